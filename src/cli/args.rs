@@ -1,0 +1,229 @@
+//! The command line.
+
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::harden::Choice;
+use crate::provider::Kind;
+use crate::referee::{Engine, Suite};
+
+const EXAMPLES: &str = "\
+Examples:
+  crucible score --module src/parse.rs
+  crucible harden --module src/parse.rs --tester anthropic --critic openai --budget 2
+  crucible harden --module parse::number --tester manual
+  crucible apply";
+
+/// Plants defects in a Rust module, names the survivors, and turns them into a patch of proven tests.
+#[derive(Parser)]
+#[command(name = "crucible", bin_name = "crucible", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Where runs are kept [default: .crucible/runs in the workspace]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub runs_dir: Option<PathBuf>,
+    /// How many tests and compilers run at once [default: the number of cores]
+    #[arg(long, short, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Log every command that is run
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Prove that a module can be hardened; no model
+    Scope {
+        #[command(flatten)]
+        scope: ScopeArgs,
+        #[command(flatten)]
+        place: PlaceArg,
+    },
+    /// Name the defects that the tests let through; no model
+    Score(ScoreArgs),
+    /// Have a Tester and then a Critic write tests; ends in a patch
+    Harden(HardenArgs),
+    /// Harden with no Critic round
+    Oneshot(HardenArgs),
+    /// Go on with a run that waits for a reply or was cut off
+    Resume {
+        /// The run's folder [default: the latest]
+        run: Option<PathBuf>,
+        /// A new limit for the whole run, in US dollars
+        #[arg(long, value_name = "USD", value_parser = dollars)]
+        budget: Option<f64>,
+    },
+    /// Add a run's tests to the working tree
+    Apply {
+        /// The run's folder [default: the latest]
+        run: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct ScopeArgs {
+    /// A folder of the cargo project
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+    /// A file (src/parse.rs), a module path (parse::number) or a glob that fits one file
+    #[arg(long, value_name = "FILE")]
+    pub module: Vec<String>,
+    /// Run only this package's tests [default: the module's package and the members that depend on it]
+    #[arg(long, short, value_name = "NAME", help_heading = "The suite")]
+    package: Vec<String>,
+    /// Features to turn on
+    #[arg(long, short = 'F', help_heading = "The suite")]
+    features: Vec<String>,
+    /// Turn on every feature
+    #[arg(long, help_heading = "The suite")]
+    all_features: bool,
+    /// Turn off the default features
+    #[arg(long, help_heading = "The suite")]
+    no_default_features: bool,
+    /// Leave out the doctests
+    #[arg(long, help_heading = "The suite")]
+    no_doctests: bool,
+    /// Keep cargo off the network
+    #[arg(long, help_heading = "The suite")]
+    offline: bool,
+    /// Require that Cargo.lock is up to date
+    #[arg(long, help_heading = "The suite")]
+    locked: bool,
+    /// Arguments for the test programs, such as `--skip slow`
+    #[arg(last = true, value_name = "TEST-ARGS")]
+    test_args: Vec<String>,
+}
+
+impl ScopeArgs {
+    pub fn suite(&self) -> Suite {
+        Suite {
+            packages: self.package.clone(),
+            features: self.features.clone(),
+            all_features: self.all_features,
+            no_default_features: self.no_default_features,
+            no_doctests: self.no_doctests,
+            offline: self.offline,
+            locked: self.locked,
+            test_args: self.test_args.clone(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct PlaceArg {
+    /// Where new tests go: `auto` (where the crate keeps such tests), `inline`, or a file
+    #[arg(long, default_value = "auto", value_name = "auto|inline|FILE", value_parser = place)]
+    pub place: Choice,
+}
+
+#[derive(Args)]
+pub struct ScoreArgs {
+    /// Exit 1 if the score is below this
+    #[arg(long, value_name = "PCT", value_parser = percentage)]
+    pub fail_under: Option<f64>,
+    /// Write the score as a shields.io endpoint
+    #[arg(long, value_name = "FILE")]
+    pub badge: Option<PathBuf>,
+    /// How mutants are built
+    #[arg(long, default_value = "auto")]
+    pub engine: Engine,
+    #[command(flatten)]
+    pub scope: ScopeArgs,
+}
+
+#[derive(Args)]
+pub struct HardenArgs {
+    /// The most Critic rounds
+    #[arg(long, default_value = "5", value_name = "N")]
+    pub rounds: u32,
+    /// Stop after this many Critic rounds in a row without a kill
+    #[arg(long, default_value = "2", value_name = "N")]
+    pub dry_rounds: NonZeroU32,
+    /// Never spend more than this many US dollars
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub budget: Option<f64>,
+    #[command(flatten)]
+    pub place: PlaceArg,
+    /// Apply the patch to the working tree
+    #[arg(long)]
+    pub apply: bool,
+    #[command(flatten)]
+    pub score: ScoreArgs,
+    #[command(flatten)]
+    pub models: ModelArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Models")]
+pub struct ModelArgs {
+    /// Who writes the first tests, without seeing the mutants; the Critic too, unless that is named
+    #[arg(long, value_name = "PROVIDER")]
+    pub tester: Option<Kind>,
+    /// The Tester's model
+    #[arg(long, value_name = "NAME")]
+    pub tester_model: Option<String>,
+    /// The base URL of the Tester's server, as its vendor's SDK takes it
+    #[arg(long, value_name = "URL")]
+    pub tester_url: Option<String>,
+    /// The shell command for `command`, or the executable for `claude-cli`
+    #[arg(long, value_name = "COMMAND")]
+    pub tester_command: Option<String>,
+    /// The cap on each of the Tester's replies [default: 32000; 4096 on loopback]
+    #[arg(long, value_name = "N")]
+    pub tester_max_tokens: Option<NonZeroU64>,
+    /// Who is handed the survivors; the Tester too, unless that is named
+    #[arg(long, value_name = "PROVIDER", hide_possible_values = true)]
+    pub critic: Option<Kind>,
+    /// The Critic's model
+    #[arg(long, value_name = "NAME")]
+    pub critic_model: Option<String>,
+    /// Like --tester-url
+    #[arg(long, value_name = "URL")]
+    pub critic_url: Option<String>,
+    /// Like --tester-command
+    #[arg(long, value_name = "COMMAND")]
+    pub critic_command: Option<String>,
+    /// Like --tester-max-tokens
+    #[arg(long, value_name = "N")]
+    pub critic_max_tokens: Option<NonZeroU64>,
+    /// The run whose replies the `replay` provider gives
+    #[arg(long, value_name = "RUN")]
+    pub replay: Option<PathBuf>,
+    /// Prices that add to or replace the built-in ones
+    #[arg(long, value_name = "FILE")]
+    pub prices: Option<PathBuf>,
+    /// A folder of templates that replace the built-in prompts
+    #[arg(long, value_name = "DIR")]
+    pub prompts: Option<PathBuf>,
+}
+
+fn place(text: &str) -> Result<Choice, String> {
+    match text {
+        "auto" => Ok(Choice::Auto),
+        "inline" => Ok(Choice::Inline),
+        file if file.ends_with(".rs") => Ok(Choice::File(file.into())),
+        _ => Err("give `auto`, `inline` or a .rs file".to_owned()),
+    }
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|value| (0.0..=100.0).contains(value))
+        .ok_or("give a number from 0 to 100")
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    text.trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("give US dollars, such as 2.50")
+}

@@ -1,0 +1,259 @@
+//! Each command, from its arguments to a report.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::args::{Cli, Command, HardenArgs, PlaceArg, ScopeArgs, ScoreArgs};
+use super::config::Config;
+use super::settings::settings;
+use crate::error::{Refusal, Usage, refuse, usage};
+use crate::harden::{self, Providers, Run, Saved, Settings};
+use crate::progress::Progress;
+use crate::receipt::{self, Ending, Lineage, Meta, Report, Roles, RunFolder};
+use crate::referee::{Engine, Referee, Scope, Workspace};
+use crate::text;
+
+pub struct Session<'a> {
+    pub cli: &'a Cli,
+    pub progress: &'a dyn Progress,
+}
+
+impl Session<'_> {
+    pub fn run(&self) -> Result<Report> {
+        match &self.cli.command {
+            Command::Scope { scope, place } => self.scope(scope, place),
+            Command::Score(args) => self.score(args),
+            Command::Harden(args) => self.harden(args, false),
+            Command::Oneshot(args) => self.harden(args, true),
+            Command::Resume { run, budget } => self.resume(&self.find_run(run.as_deref())?, *budget),
+            Command::Apply { run } => {
+                let folder = self.find_run(run.as_deref())?;
+                let place = harden::apply(&folder)?;
+                Ok(Report {
+                    verdict: Ending::Applied,
+                    place: Some(place),
+                    applied: true,
+                    ..stored_report(&folder)?
+                })
+            }
+        }
+    }
+
+    fn jobs(&self) -> usize {
+        self.cli.jobs.or(std::thread::available_parallelism().ok()).map_or(1, Into::into)
+    }
+
+    fn scope(&self, args: &ScopeArgs, place: &PlaceArg) -> Result<Report> {
+        let (workspace, config) = load(args)?;
+        let (scope, _) = resolve(workspace, &config, args)?;
+        scope.require_own_package()?;
+        let mut referee = Referee::open(&scope, Engine::Auto, self.jobs(), self.progress)?;
+        let proven = referee.prove()?;
+        let place = harden::prove_place(&referee, &place.place, self.progress)?;
+        let (mutants, tests) = (
+            text::count(scope.mutants.len() - proven.excluded(), "mutant"),
+            text::count(proven.tests, "test"),
+        );
+        Ok(Report {
+            reason: Some(format!(
+                "it is compiled and yields {mutants}, the suite is green ({tests}), and a new test in {place} is collected and notices a planted defect"
+            )),
+            module: Some(scope.source.path.clone()),
+            place: Some(place),
+            total_cost_usd: Some(0.0),
+            ..Report::new(Ending::Proved, None)
+        })
+    }
+
+    fn score(&self, args: &ScoreArgs) -> Result<Report> {
+        let (workspace, config) = load(&args.scope)?;
+        let (scope, floor) = resolve(workspace, &config, &args.scope)?;
+        // A score is worth having even where it cannot be saved.
+        let folder = self.start(&scope, args.engine, Roles::default());
+        let judged =
+            Referee::open(&scope, args.engine, self.jobs(), self.progress).and_then(|mut referee| {
+                let proven = referee.prove()?;
+                Ok(Report::scored(folder.as_ref().ok(), &scope, &referee.judge(proven)?, &config.accepted()))
+            });
+        let mut report = or_failure(judged, &scope, folder.as_ref().ok())?;
+        report.fail_under = args.fail_under.or(floor);
+        finish(&mut report, folder.as_ref(), args.badge.as_deref());
+        Ok(report)
+    }
+
+    fn harden(&self, args: &HardenArgs, oneshot: bool) -> Result<Report> {
+        let (workspace, config) = load(&args.score.scope)?;
+        let mut settings = settings(args, oneshot, &config, &workspace.root)?;
+        let providers = Providers::connect(&settings)?;
+        let (scope, floor) = resolve(workspace, &config, &args.score.scope)?;
+        scope.require_own_package()?;
+        settings.fail_under = settings.fail_under.or(floor);
+        let folder = self.start(&scope, args.score.engine, settings.roles())?;
+        let _lock = folder.lock()?;
+        let saved = Saved { settings, state: None };
+        folder.write(harden::STATE_FILE, &saved)?;
+        self.go(&scope, &folder, args.score.engine, providers, saved)
+    }
+
+    fn resume(&self, folder: &RunFolder, budget: Option<f64>) -> Result<Report> {
+        let _lock = folder.lock()?;
+        if !folder.file(harden::STATE_FILE).exists() {
+            usage!("{} is a run of `score`, which has nothing to resume", folder.path().display());
+        }
+        if let Ok(report) = stored_report(folder)
+            && report.is_final()
+            && !(report.verdict == Ending::Budget && budget.is_some())
+        {
+            self.progress.note("this run has already ended");
+            return Ok(report);
+        }
+        let (mut meta, mut saved): (Meta, Saved) =
+            (folder.read(receipt::META)?, folder.read(harden::STATE_FILE)?);
+        let root = meta.workspace_root(folder);
+        if let Some(file) = meta.source_hashes.keys().find(|file| !meta.is_unchanged(&root, file)) {
+            refuse!(
+                "{file} has changed since this run began, so its verdicts no longer hold.\n\
+                 Undo the change, or start a new run; `--tester replay --replay {}` reuses the replies.",
+                folder.path().display()
+            );
+        }
+        saved.settings.budget = budget.or(saved.settings.budget);
+        let providers = Providers::connect(&saved.settings)?;
+        meta.roles = saved.settings.roles();
+        folder.write(receipt::META, &meta)?;
+        let scope = Scope::resolve(
+            Workspace::load(&root.join(&meta.dir))?,
+            &root.join(&meta.module).to_string_lossy(),
+            meta.suite,
+        )?;
+        self.go(&scope, folder, meta.engine, providers, saved)
+    }
+
+    fn go(
+        &self,
+        scope: &Scope,
+        folder: &RunFolder,
+        engine: Engine,
+        providers: Providers,
+        saved: Saved,
+    ) -> Result<Report> {
+        let settings: &Settings = &saved.settings;
+        if let Some(lineage) = settings.lineage().filter(|_| saved.state.is_none()) {
+            self.progress.note(lineage_in_words(lineage));
+        }
+        let run = Run { scope, settings, folder, engine, jobs: self.jobs(), progress: self.progress };
+        let mut report = or_failure(run.go(providers, saved.state), scope, Some(folder))?;
+        report.fail_under = settings.fail_under;
+        finish(&mut report, Ok(folder), settings.badge.as_deref());
+        if settings.apply && report.is_final() && report.patch.is_some() {
+            match harden::apply(folder) {
+                Ok(_) => report.applied = true,
+                Err(error) => report.problems.push(format!("APPLY_FAILED: {error:#}")),
+            }
+            finish(&mut report, Ok(folder), None);
+        }
+        Ok(report)
+    }
+
+    fn start(&self, scope: &Scope, engine: Engine, roles: Roles) -> Result<RunFolder> {
+        let folder =
+            RunFolder::create(&scope.workspace.root, self.cli.runs_dir.as_deref(), &scope.source.path)?;
+        folder.write(receipt::META, &Meta::new(scope, &folder, engine, roles))?;
+        folder.write_receipt(&[])?;
+        Ok(folder)
+    }
+
+    fn find_run(&self, named: Option<&Path>) -> Result<RunFolder> {
+        let parent = || -> Result<PathBuf> {
+            self.cli
+                .runs_dir
+                .clone()
+                .map_or_else(|| Ok(RunFolder::default_parent(&Workspace::load(Path::new("."))?.root)), Ok)
+        };
+        match named {
+            // A run can be named by its folder's last part alone.
+            Some(name) if !name.exists() => RunFolder::open(
+                &parent()
+                    .map(|parent| parent.join(name))
+                    .ok()
+                    .filter(|run| run.exists())
+                    .unwrap_or(name.to_owned()),
+            ),
+            Some(path) => RunFolder::open(path),
+            None => RunFolder::latest(&parent()?, harden::STATE_FILE),
+        }
+    }
+}
+
+pub fn lineage_in_words(lineage: Lineage) -> &'static str {
+    match lineage {
+        Lineage::Same => "the Tester and the Critic are of the same lineage, and may share blind spots",
+        Lineage::Cross => "the Tester and the Critic are of different lineages",
+        Lineage::Unknown => {
+            "the lineage of the Tester and the Critic is unknown; --tester-model and --critic-model record it"
+        }
+    }
+}
+
+fn load(args: &ScopeArgs) -> Result<(Workspace, Config)> {
+    let workspace = Workspace::load(&args.dir)?;
+    let config = Config::load(&workspace.root)?;
+    Ok((workspace, config))
+}
+
+/// The scope, and the floor of the `[[critical]]` entry that it came from.
+fn resolve(workspace: Workspace, config: &Config, args: &ScopeArgs) -> Result<(Scope, Option<f64>)> {
+    let (name, floor) = match (args.module.as_slice(), config.critical.as_slice()) {
+        ([name], _) => (name, None),
+        ([], [critical]) => (&critical.module, Some(critical.fail_under)),
+        ([], []) => usage!("name the module with --module, for example --module src/lib.rs"),
+        _ => usage!("a run takes one module; give one --module, and run again for the next"),
+    };
+    Ok((Scope::resolve(workspace, name, args.suite())?, floor))
+}
+
+/// A stored result, with its paths as they are now.
+fn stored_report(folder: &RunFolder) -> Result<Report> {
+    let report: Report = folder.read(receipt::RESULT)?;
+    Ok(Report {
+        run_dir: Some(folder.path().to_owned()),
+        patch: report.patch.as_ref().map(|_| folder.file(receipt::PATCH)),
+        ..report
+    })
+}
+
+pub fn failure(error: &anyhow::Error, folder: Option<&RunFolder>) -> Report {
+    let verdict =
+        if error.is::<Refusal>() || error.is::<Usage>() { Ending::Refused } else { Ending::Aborted };
+    Report { reason: Some(format!("{error:#}")), ..Report::new(verdict, folder) }
+}
+
+/// A run that has a folder leaves a result there however it ends.
+fn or_failure(outcome: Result<Report>, scope: &Scope, folder: Option<&RunFolder>) -> Result<Report> {
+    match outcome {
+        Err(error) if !error.is::<Usage>() => {
+            Ok(Report { module: Some(scope.source.path.clone()), ..failure(&error, folder) })
+        }
+        other => other,
+    }
+}
+
+fn finish(report: &mut Report, folder: Result<&RunFolder, &anyhow::Error>, badge: Option<&Path>) {
+    if let (Some(file), Some(score), true) = (badge, report.score, report.is_final()) {
+        let color = [(80.0, "green"), (60.0, "yellow")]
+            .iter()
+            .find(|(floor, _)| score >= *floor)
+            .map_or("red", |(_, color)| color);
+        let badge = json!({"schemaVersion": 1, "label": "mutation", "message": format!("{}%", score.floor()), "color": color});
+        if let Err(error) = text::write_atomically(file, format!("{badge}\n")) {
+            report.persist_failed(&error);
+        }
+    }
+    match folder.map(|folder| folder.write(receipt::RESULT, report)) {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => report.persist_failed(&error),
+        Err(error) => report.persist_failed(error),
+    }
+}

@@ -1,0 +1,127 @@
+//! `crucible.toml`, at the workspace root.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use crate::error::{Usage, usage};
+use crate::mutant::MutantId;
+use crate::text;
+
+const FILE: &str = "crucible.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub critical: Vec<Critical>,
+    accepted: Vec<Accepted>,
+    /// Like `--prices`, from the workspace root.
+    pub prices: Option<PathBuf>,
+    /// Like `--prompts`, from the workspace root.
+    pub prompts: Option<PathBuf>,
+    /// Reserved; no command reads it.
+    #[serde(rename = "drill")]
+    _drill: Vec<toml::Table>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Critical {
+    pub module: String,
+    #[serde(default = "usual_floor")]
+    pub fail_under: f64,
+}
+
+fn usual_floor() -> f64 {
+    60.0
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Accepted {
+    id: String,
+    reason: String,
+}
+
+impl Config {
+    pub fn load(root: &Path) -> Result<Self> {
+        let path = root.join(FILE);
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        Self::parse(&text::read_as_saved(&path).map_err(|error| Usage(format!("{error:#}")))?)
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let config: Self = toml::from_str(text).map_err(|error| toml_error(FILE, text, &error))?;
+        if let Some(entry) = config.accepted.iter().find(|entry| entry.reason.trim().is_empty()) {
+            usage!("{FILE}: [[accepted]] {} has an empty `reason`; say why this survivor may stay", entry.id);
+        } else if let Some(entry) =
+            config.critical.iter().find(|entry| !(0.0..=100.0).contains(&entry.fail_under))
+        {
+            usage!("{FILE}: `fail_under` of {} must be from 0 to 100", entry.module);
+        }
+        Ok(config)
+    }
+
+    pub fn accepted(&self) -> BTreeMap<MutantId, String> {
+        self.accepted
+            .iter()
+            .map(|entry| (MutantId(entry.id.trim().to_owned()), entry.reason.clone()))
+            .collect()
+    }
+}
+
+/// Names the line, and for an unknown key the nearest known one.
+pub fn toml_error(file: &str, text: &str, error: &toml::de::Error) -> Usage {
+    let line = error
+        .span()
+        .map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    let unknown = quoted.next().filter(|_| error.message().starts_with("unknown field"));
+    Usage(
+        match unknown
+            .and_then(|key| Some((key, quoted.min_by_key(|known| strsim::damerau_levenshtein(key, known))?)))
+        {
+            Some((key, nearest)) => {
+                format!("{file}, line {line}: unknown key `{key}`; did you mean `{nearest}`?")
+            }
+            None => format!("{file}, line {line}: {}", error.message()),
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mistakes_are_named_with_their_line() {
+        let cases = [
+            (
+                "[[critical]]\nmodule = \"a.rs\"\nfail_undr = 5",
+                "crucible.toml, line 3: unknown key `fail_undr`; did you mean `fail_under`?",
+            ),
+            ("\n[[acepted]]", "crucible.toml, line 2: unknown key `acepted`; did you mean `accepted`?"),
+            ("[[accepted]]\nid = \"1\"", "crucible.toml, line 1: missing field `reason`"),
+            (
+                "[[critical]]\nmodule = \"a.rs\"\nfail_under = 800",
+                "crucible.toml: `fail_under` of a.rs must be from 0 to 100",
+            ),
+        ];
+        for (text, message) in cases {
+            assert_eq!(Config::parse(text).unwrap_err().to_string(), message);
+        }
+    }
+
+    #[test]
+    fn a_floor_is_sixty_unless_given() {
+        let config = Config::parse(
+            "[[critical]]\nmodule = \"a.rs\"\n[[critical]]\nmodule = \"b.rs\"\nfail_under = 80",
+        )
+        .unwrap();
+        assert_eq!(config.critical.iter().map(|entry| entry.fail_under).collect::<Vec<_>>(), [60.0, 80.0]);
+    }
+}

@@ -1,0 +1,115 @@
+//! Arguments in, exit code out. The only layer that prints.
+
+mod args;
+mod commands;
+mod config;
+mod progress;
+mod settings;
+mod summary;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::panic::AssertUnwindSafe;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+use clap::Parser;
+
+use crate::error::Usage;
+use crate::process;
+use crate::receipt::{Ending, Report};
+use crate::referee::capture;
+use args::Cli;
+use progress::{Display, say};
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Judged = 0,
+    GateFailed = 1,
+    Waiting = 2,
+    NoVerdict = 4,
+    Usage = 64,
+    Interrupted = 130,
+}
+
+/// Syntax trees are walked by recursion, and generated code nests deeply.
+const STACK: usize = 256 << 20;
+
+/// Runs the command line of this process, as `crucible` or as `cargo crucible`.
+pub fn main() -> ExitCode {
+    let mut args: Vec<OsString> = std::env::args_os().collect();
+    if args.first().is_some_and(|program| Path::new(program).ends_with(capture::PROGRAM)) {
+        return capture::main().unwrap_or_else(|error| {
+            say(&format!("error: {error:#}"));
+            ExitCode::from(Exit::NoVerdict as u8)
+        });
+    }
+    // cargo passes the subcommand's name on.
+    if args.get(1).is_some_and(|first| first == "crucible") {
+        args.remove(1);
+    }
+    let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || run(args));
+    ExitCode::from(thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Exit::NoVerdict) as u8)
+}
+
+fn run(args: Vec<OsString>) -> Exit {
+    let cli = match Cli::try_parse_from(&args) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
+                print(&commands::failure(&Usage(error.to_string()).into(), None), true);
+            }
+            return if error.use_stderr() { Exit::Usage } else { Exit::Judged };
+        }
+    };
+    if cli.verbose {
+        let ours = |metadata: &tracing::Metadata| metadata.target().starts_with("crucible");
+        use tracing_subscriber::prelude::*;
+        tracing_subscriber::fmt()
+            .with_max_level(tracing::Level::DEBUG)
+            .with_writer(std::io::stderr)
+            .finish()
+            .with(tracing_subscriber::filter::filter_fn(ours))
+            .init();
+    }
+
+    let display = Display::new();
+    let session = commands::Session { cli: &cli, progress: &display };
+    let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| {
+        process::catch_interrupts().and_then(|()| session.run())
+    }))
+    .unwrap_or_else(|_| {
+        Err(anyhow!("crucible itself panicked, which is a bug; please report it with the message above"))
+    });
+    display.clear();
+
+    let wrong_usage = outcome.as_ref().is_err_and(|error| error.is::<Usage>());
+    let report = outcome.unwrap_or_else(|error| commands::failure(&error, None));
+    print(&report, cli.json);
+    report.problems.iter().for_each(|problem| say(problem));
+    let failed = matches!(report.verdict, Ending::Refused | Ending::Aborted);
+    if failed {
+        let word = if report.verdict == Ending::Refused && !wrong_usage { "refused" } else { "error" };
+        say(&format!("{word}: {}", report.reason.as_deref().unwrap_or_default()));
+    }
+    match report.verdict {
+        _ if failed && process::check_interrupt().is_err() => Exit::Interrupted,
+        _ if wrong_usage => Exit::Usage,
+        _ if report.misses_floor() => Exit::GateFailed,
+        _ if failed => Exit::NoVerdict,
+        Ending::Waiting => Exit::Waiting,
+        _ => Exit::Judged,
+    }
+}
+
+/// A reader that has gone away does not change the verdict.
+fn print(report: &Report, json: bool) {
+    let text = if json {
+        serde_json::to_string_pretty(report).unwrap_or_default() + "\n"
+    } else {
+        summary::render(report)
+    };
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}

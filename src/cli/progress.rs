@@ -1,0 +1,84 @@
+//! Progress on standard error: a bar at a terminal, plain lines elsewhere.
+
+use std::io::{IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+
+use super::summary::printable;
+use crate::progress::Progress;
+
+/// How often a long stage reports where there is no terminal.
+const QUIET_FOR: Duration = Duration::from_secs(10);
+
+pub struct Display {
+    bar: ProgressBar,
+    /// Without a terminal: the stage last printed, and when anything last was.
+    plain: Option<Mutex<(String, Instant)>>,
+}
+
+impl Display {
+    pub fn new() -> Self {
+        if std::io::stderr().is_terminal() && !ProgressBar::new_spinner().is_hidden() {
+            let bar = ProgressBar::new_spinner();
+            bar.enable_steady_tick(Duration::from_millis(120));
+            Self { bar, plain: None }
+        } else {
+            Self { bar: ProgressBar::hidden(), plain: Some(Mutex::new((String::new(), Instant::now()))) }
+        }
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+impl Progress for Display {
+    fn stage(&self, name: &str, steps: Option<usize>) {
+        if steps == Some(0) {
+            return;
+        }
+        let template = match steps {
+            Some(2..) => "{spinner} {msg} {pos}/{len} [{bar:24}] {eta} left",
+            _ => "{spinner} {msg} ({elapsed})",
+        };
+        if let Ok(style) = ProgressStyle::with_template(template) {
+            self.bar.set_style(style.progress_chars("=> "));
+        }
+        self.bar.reset();
+        self.bar.set_length(steps.unwrap_or(0) as u64);
+        self.bar.set_message(name.to_owned());
+        if let Some(plain) = &self.plain {
+            let mut last = plain.lock().unwrap_or_else(PoisonError::into_inner);
+            if last.0 != name {
+                say(&steps
+                    .filter(|steps| *steps > 1)
+                    .map_or(name.to_owned(), |steps| format!("{name} ({steps})")));
+                *last = (name.to_owned(), Instant::now());
+            }
+        }
+    }
+
+    fn step(&self) {
+        self.bar.inc(1);
+        if let Some(plain) = &self.plain {
+            let mut last = plain.lock().unwrap_or_else(PoisonError::into_inner);
+            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
+            if last.1.elapsed() > QUIET_FOR && done < all {
+                let left = self.bar.elapsed().mul_f64((all - done) as f64 / done as f64);
+                say(&format!("{}: {done}/{all}, about {} left", last.0, HumanDuration(left)));
+                last.1 = Instant::now();
+            }
+        }
+    }
+
+    fn note(&self, message: &str) {
+        self.bar.suspend(|| say(&format!("note: {message}")));
+    }
+}
+
+/// A closed standard error is no reason to stop.
+pub fn say(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(line));
+}

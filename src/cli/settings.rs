@@ -1,0 +1,127 @@
+//! Turns `harden`'s flags and the configuration into a run's settings.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::args::{HardenArgs, ModelArgs};
+use super::config::{Config, toml_error};
+use crate::error::{Usage, usage};
+use crate::harden::{self, Limits, Seat, Settings};
+use crate::provider::prices::{self, Prices};
+use crate::provider::{Kind, Role};
+use crate::receipt::{self, Meta, RunFolder};
+use crate::text;
+
+pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) -> Result<Settings> {
+    let models = &args.models;
+    let [mut tester, mut critic] = roles(models)?;
+    if oneshot || args.rounds == 0 || critic.provider == Kind::None {
+        critic = Role { provider: Kind::None, model: None, url: None, command: None, max_tokens: None };
+        if tester.provider == Kind::None {
+            usage!(
+                "there is neither a Tester nor a Critic round to play. For the survivors alone, use `crucible score`."
+            );
+        }
+    }
+    let replays = [&tester, &critic].iter().any(|role| role.provider == Kind::Replay);
+    let replay = match (&models.replay, replays) {
+        (Some(run), true) => Some(RunFolder::open(run)?),
+        (None, false) => None,
+        (None, true) => usage!("the `replay` provider needs --replay RUN"),
+        (Some(_), false) => usage!("--replay needs `--tester replay` or `--critic replay`"),
+    };
+    if let Some(run) = &replay {
+        let recorded = run.read::<Meta>(receipt::META)?.roles;
+        for (role, model) in [(&mut tester, recorded.tester_model), (&mut critic, recorded.critic_model)] {
+            if role.provider == Kind::Replay && role.model.is_none() {
+                role.model = model;
+            }
+        }
+    }
+
+    let from_root = |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| root.join(path));
+    let prices = load_prices(models.prices.clone().or(from_root(&config.prices)).as_deref())?;
+    let prompts = models
+        .prompts
+        .clone()
+        .or(from_root(&config.prompts))
+        .map(|folder| harden::prompt_overrides(&folder))
+        .transpose()?;
+    let seat = |role: Role| Seat { price: role.model.as_deref().and_then(|model| prices.of(model)), role };
+    Ok(Settings {
+        limits: Limits {
+            has_tester: tester.provider != Kind::None,
+            rounds: if critic.provider == Kind::None { 0 } else { args.rounds },
+            dry_rounds: args.dry_rounds.get(),
+        },
+        tester: seat(tester),
+        critic: seat(critic),
+        budget: args.budget,
+        replay: replay.map(|run| run.path().to_owned()),
+        place: args.place.place.clone(),
+        apply: args.apply,
+        fail_under: args.score.fail_under,
+        badge: args.score.badge.as_deref().map(std::path::absolute).transpose()?,
+        prompts: prompts.unwrap_or_default(),
+        accepted: config.accepted(),
+    })
+}
+
+/// A role that names no provider takes the other's, and whatever else of it is not given.
+fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
+    let replay = args.replay.as_ref().map(|_| Kind::Replay);
+    let carried = |other: Option<Kind>| other.filter(|kind| *kind != Kind::None).or(replay);
+    let (Some(tester), Some(critic)) =
+        (args.tester.or(carried(args.critic)), args.critic.or(carried(args.tester)))
+    else {
+        usage!(
+            "name who writes the tests with --tester or --critic: anthropic, openai, claude-cli, command, manual or replay.\n\
+             With no key, `--tester manual` hands you each prompt as a file."
+        );
+    };
+    let role = |provider,
+                model: &Option<String>,
+                url: &Option<String>,
+                command: &Option<String>,
+                cap: Option<std::num::NonZeroU64>| Role {
+        provider,
+        model: model.clone(),
+        url: url.clone(),
+        command: command.clone(),
+        max_tokens: cap.map(Into::into),
+    };
+    let tester =
+        role(tester, &args.tester_model, &args.tester_url, &args.tester_command, args.tester_max_tokens);
+    let critic =
+        role(critic, &args.critic_model, &args.critic_url, &args.critic_command, args.critic_max_tokens);
+    // Also where both name the same provider: a URL given once must not send the other role to the vendor.
+    let filled = |own: &Role, other: &Role| {
+        let other = Some(other).filter(|other| other.provider == own.provider).unwrap_or(own).clone();
+        let own = own.clone();
+        Role {
+            provider: own.provider,
+            model: own.model.or(other.model),
+            url: own.url.or(other.url),
+            command: own.command.or(other.command),
+            max_tokens: own.max_tokens.or(other.max_tokens),
+        }
+    };
+    Ok([filled(&tester, &critic).with_defaults(), filled(&critic, &tester).with_defaults()])
+}
+
+fn load_prices(file: Option<&Path>) -> Result<Prices> {
+    let mut prices = Prices::default();
+    prices.read(prices::BUILT_IN)?;
+    if let Some(file) = file {
+        let (name, text) = (
+            file.display().to_string(),
+            text::read_as_saved(file).map_err(|error| Usage(format!("{error:#}")))?,
+        );
+        prices.read(&text).map_err(|error| match error.downcast_ref() {
+            Some(error) => toml_error(&name, &text, error),
+            None => Usage(format!("{name}: {error}")),
+        })?;
+    }
+    Ok(prices)
+}

@@ -1,0 +1,30 @@
+//! The failures that callers tell apart. Everything else is a plain `anyhow` error.
+
+/// Wrong flags or configuration.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+/// A scope that cannot be proven, or a run that cannot go on. The text gives cause and next step.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub String);
+
+/// The user pressed Ctrl-C, or the system asked us to stop.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub struct Interrupted;
+
+macro_rules! usage {
+    ($($message:tt)*) => {
+        return Err($crate::error::Usage(format!($($message)*)).into())
+    };
+}
+
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::error::Refusal(format!($($message)*)).into())
+    };
+}
+
+pub(crate) use {refuse, usage};

@@ -1,0 +1,395 @@
+//! Runs compiled tests on the original and against the survivors, and writes down what each earned.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::Lab;
+use super::mend::{Compiled, Warnings};
+use super::piece::Candidate;
+use super::place::{Sight, free_name};
+use super::rows::Tables;
+use super::state::{Bug, State, TestRecord};
+use crate::mutant::{Source, attrs};
+use crate::receipt::{BugCause, Outcome};
+use crate::referee::{Ending, NewTests, Panic, Status, Trial};
+use crate::text;
+
+/// How often a test must pass on the original, both alone and beside its neighbours.
+const PASSES: usize = 5;
+/// A test program that takes longer runs whole once, and the other times with the new tests only.
+const QUICK: Duration = Duration::from_secs(1);
+
+/// A round's tests on their way to an outcome.
+pub struct Admission<'a> {
+    pub lab: &'a Lab<'a>,
+    pub state: &'a mut State,
+    pub round: u32,
+}
+
+impl Admission<'_> {
+    pub fn discard(&mut self, candidate: Candidate, outcome: Outcome, reason: impl Into<String>) {
+        self.state.tests.push(TestRecord {
+            candidate,
+            round: self.round,
+            outcome,
+            reason: Some(reason.into()),
+            detects: BTreeMap::new(),
+        });
+    }
+
+    /// `fresh` compiled together with the kept tests, as `compiled`.
+    pub fn admit(&mut self, fresh: Vec<Candidate>, mut compiled: Compiled) -> Result<()> {
+        let (mut passing, failing) = self.run_alone(fresh, &compiled)?;
+        let mut bugs = self.explain(&failing, &compiled)?;
+        let mut salvaged = Vec::new();
+        for test in failing {
+            let reason = bugs
+                .iter()
+                .find(|bug| bug.candidate == test)
+                .map(|bug| bug.message.clone())
+                .unwrap_or_default();
+            self.discard(test.clone(), Outcome::FailsOnOriginal, reason);
+            salvaged.extend(self.split_table(&test, &mut bugs)?);
+        }
+        if !bugs.is_empty() {
+            // The failing tests are built along, to find the mutants under which they pass.
+            let mut all: Vec<_> = self
+                .state
+                .kept()
+                .chain(&passing)
+                .chain(&salvaged)
+                .chain(bugs.iter().map(|bug| &bug.candidate))
+                .cloned()
+                .collect();
+            compiled = self.lab.mend(&mut all, Warnings::Ignore)?.0;
+            let as_built = |test: &Candidate| all.iter().find(|built| built.name() == test.name()).cloned();
+            passing = passing.iter().filter_map(as_built).collect();
+            let (whole, still_failing) =
+                self.run_alone(salvaged.iter().filter_map(as_built).collect(), &compiled)?;
+            passing.extend(whole);
+            still_failing.into_iter().for_each(|test| {
+                self.discard(test, Outcome::FailsOnOriginal, "its rows pass only one by one")
+            });
+        }
+        let passing = self.refuse_pinned_panics(passing, &compiled)?;
+        let passing = self.run_together(passing, &compiled.trial)?;
+        self.run_against_survivors(passing, bugs, &compiled)
+    }
+
+    /// The tests that always pass, and those that never do.
+    fn run_alone(
+        &mut self,
+        tests: Vec<Candidate>,
+        compiled: &Compiled,
+    ) -> Result<(Vec<Candidate>, Vec<Candidate>)> {
+        let (tests, unlisted): (Vec<_>, Vec<_>) =
+            tests.into_iter().partition(|test| compiled.trial.full_name(test.name()).is_some());
+        unlisted
+            .into_iter()
+            .for_each(|test| self.discard(test, Outcome::Forbidden, "the test harness does not collect it"));
+        let mut endings = vec![Vec::new(); tests.len()];
+        for times in [1, PASSES - 1] {
+            // A test that hangs is not waited for again.
+            let due = (0..tests.len()).filter(|&test| !endings[test].contains(&Ending::Runaway)).cycle();
+            let due: Vec<_> = due
+                .take(times * endings.iter().filter(|seen| !seen.contains(&Ending::Runaway)).count())
+                .collect();
+            let groups = due
+                .iter()
+                .map(|&test| full_names(&compiled.trial, [&tests[test]]))
+                .collect::<Result<Vec<_>>>()?;
+            let runs = self.lab.referee.run_groups(
+                "Running each new test on the original",
+                &compiled.trial,
+                &groups,
+                true,
+            )?;
+            due.into_iter().zip(runs).for_each(|(test, run)| endings[test].push(run.ending));
+        }
+        let (mut passing, mut failing) = (Vec::new(), Vec::new());
+        for (test, endings) in tests.into_iter().zip(endings) {
+            match endings.iter().filter(|ending| **ending == Ending::Passed).count() {
+                PASSES => passing.push(test),
+                0 if endings.contains(&Ending::Inconclusive) => {
+                    self.discard(test, Outcome::Forbidden, "it does not run to its end")
+                }
+                0 => failing.push(test),
+                passes => self.discard(
+                    test,
+                    Outcome::Flaky,
+                    format!("it passed {passes} of {} runs on the original", endings.len()),
+                ),
+            }
+        }
+        Ok((passing, failing))
+    }
+
+    /// Finds out whose fault each failure is.
+    fn explain(&self, failing: &[Candidate], compiled: &Compiled) -> Result<Vec<Bug>> {
+        let reports = self.lab.referee.panics(&compiled.trial, &full_names(&compiled.trial, failing)?)?;
+        let explain = |(test, (panics, last_words)): (&Candidate, (Vec<Panic>, String))| {
+            // A `should_panic` test that fails has wanted its panic, whatever it got.
+            let own = panics
+                .iter()
+                .find(|panic| !test.expects_panic() && self.production_line(panic, compiled).is_some());
+            let (cause, message) = match (own, panics.last()) {
+                (Some(panic), _) => (BugCause::Panic, panic.message.clone()),
+                (None, Some(panic)) if !last_words.starts_with("note: ") => {
+                    (BugCause::Assertion, panic.message.clone())
+                }
+                _ if last_words.starts_with("note: ") || last_words.starts_with("Error: ") => {
+                    (BugCause::Assertion, last_words.split(" at ").next().unwrap_or_default().to_owned())
+                }
+                _ => (
+                    BugCause::Crash,
+                    format!("it does not end, or takes its process down. {last_words}").trim().to_owned(),
+                ),
+            };
+            let location =
+                own.map(|panic| format!("{}:{}", panic.file.display(), self.original_line(panic, compiled)));
+            Bug {
+                test: test.name().to_owned(),
+                candidate: test.clone(),
+                cause,
+                message: text::clip(&message, 1500),
+                location,
+                fixed_by: Vec::new(),
+            }
+        };
+        Ok(failing.iter().zip(reports).map(explain).collect())
+    }
+
+    /// The text of the line at which a panic began, unless that is test code.
+    fn production_line(&self, panic: &Panic, compiled: &Compiled) -> Option<String> {
+        let (scope, place) = (self.lab.referee.scope, &self.lab.place);
+        let (file, is_place) =
+            (scope.workspace.root.join(&panic.file), panic.file.to_str() == Some(&place.path));
+        let in_test_file = scope.files.iter().any(|known| known.file == file && known.test_only)
+            || (panic.file.iter().any(|part| part == "tests") && file != scope.module.file);
+        if panic.file.is_absolute() || in_test_file || (is_place && place.sight == Sight::Outside) {
+            return None;
+        }
+        let source = Source::parse(
+            "",
+            if is_place { compiled.draft.addition.text() } else { std::fs::read_to_string(file).ok()? },
+        )
+        .ok()?;
+        let in_tests = attrs::test_spans(&source.syntax)
+            .iter()
+            .any(|span| (source.line(span.start)..=source.line(span.end - 1)).contains(&panic.line));
+        source.text.lines().nth(panic.line.checked_sub(1)?).filter(|_| !in_tests).map(str::to_owned)
+    }
+
+    /// Code below a test module has moved down by what we added.
+    fn original_line(&self, panic: &Panic, compiled: &Compiled) -> usize {
+        let addition = &compiled.draft.addition;
+        let inserts = addition.inserts.iter().filter(|_| panic.file.to_str() == Some(&addition.path));
+        inserts.fold(panic.line, |line, (at, text)| {
+            if line > addition.original[..*at].lines().count() {
+                line.saturating_sub(text.matches('\n').count())
+            } else {
+                line
+            }
+        })
+    }
+
+    /// Runs a failing table row by row. The bad rows take the test's place among the bugs, and the
+    /// good ones come back as a new test.
+    fn split_table(&mut self, test: &Candidate, bugs: &mut Vec<Bug>) -> Result<Option<Candidate>> {
+        let Some(tables) = Tables::of(test)
+            .filter(|_| !bugs.iter().any(|bug| bug.candidate == *test && bug.cause == BugCause::Crash))
+        else {
+            return Ok(None);
+        };
+        let row_name = |row| format!("{}_row_{}", test.name(), row + 1);
+        let mut rows: Vec<_> =
+            (0..tables.len()).map(|row| tables.keeping(&row_name(row), |other| other == row)).collect();
+        let compiled = self.lab.mend(&mut rows, Warnings::Ignore)?.0;
+        let groups = rows.iter().map(|row| full_names(&compiled.trial, [row])).collect::<Result<Vec<_>>>()?;
+        let runs = self.lab.referee.run_groups(
+            "Running a failing table row by row",
+            &compiled.trial,
+            &groups,
+            true,
+        )?;
+        let bad: Vec<_> = rows
+            .into_iter()
+            .zip(runs)
+            .filter(|(_, run)| run.ending != Ending::Passed)
+            .map(|(row, _)| row)
+            .collect();
+        if bad.is_empty() || bad.len() == tables.len() {
+            return Ok(None);
+        }
+
+        let mut found = self.explain(&bad, &compiled)?;
+        let mut seen = BTreeSet::new();
+        // One row for each line that panics, and one for all the wrong expectations.
+        found.retain(|bug| seen.insert(bug.location.clone()));
+        bugs.retain(|bug| bug.candidate != *test);
+        bugs.extend(found.into_iter().map(|bug| Bug { test: test.name().to_owned(), ..bug }));
+        let name = free_name(&format!("{}_cases", test.name()), |name| {
+            compiled.trial.full_name(name).is_some() || self.state.names().contains(name)
+        });
+        Ok(Some(tables.keeping(&name, |row| !bad.iter().any(|bad| bad.name() == row_name(row)))))
+    }
+
+    /// A test may expect a panic that the code or its docs announce. Any other would lock a bug in.
+    fn refuse_pinned_panics(&mut self, tests: Vec<Candidate>, compiled: &Compiled) -> Result<Vec<Candidate>> {
+        let (expecting, mut fine): (Vec<_>, Vec<_>) = tests.into_iter().partition(Candidate::expects_panic);
+        let reports = self.lab.referee.panics(&compiled.trial, &full_names(&compiled.trial, &expecting)?)?;
+        let scope = self.lab.referee.scope;
+        for (test, (panics, _)) in expecting.into_iter().zip(reports) {
+            let mentions = test.pieces().flat_map(|piece| piece.mentions()).collect::<BTreeSet<_>>();
+            let called = scope
+                .mutants
+                .iter()
+                .map(|mutant| &mutant.item)
+                .filter(|item| item.name.rsplit("::").next().is_some_and(|name| mentions.contains(name)));
+            let mut lines = called.flat_map(|item| scope.source.text[item.span.clone()].lines());
+            let documented = lines
+                .any(|line| line.trim_start().starts_with("///") && line.to_lowercase().contains("panic"));
+            let deliberate = |line: &String| {
+                ["panic!", "assert", ".expect(", "unimplemented!"].iter().any(|call| line.contains(call))
+            };
+            match panics.iter().find(|panic| {
+                !documented && self.production_line(panic, compiled).is_some_and(|line| !deliberate(&line))
+            }) {
+                Some(panic) => self.discard(
+                    test,
+                    Outcome::Forbidden,
+                    format!(
+                        "it pins a panic that nothing announces: {}",
+                        text::one_line(&panic.message, 200)
+                    ),
+                ),
+                None => fine.push(test),
+            }
+        }
+        Ok(fine)
+    }
+
+    /// Drops the tests that fail beside their neighbours, or make those fail.
+    fn run_together(&mut self, tests: Vec<Candidate>, trial: &Trial) -> Result<Vec<Candidate>> {
+        if tests.is_empty() || self.failures_together(&tests, trial)?.is_none() {
+            return Ok(tests);
+        }
+        let mut calm = Vec::new();
+        for test in tests {
+            calm.push(test);
+            if let Some(failed) = self.failures_together(&calm, trial)? {
+                let test = calm.pop().context("just pushed")?;
+                self.discard(
+                    test,
+                    Outcome::Flaky,
+                    format!("it passes alone, but beside its neighbours this fails: {failed}"),
+                );
+            }
+        }
+        Ok(calm)
+    }
+
+    fn failures_together(&self, tests: &[Candidate], trial: &Trial) -> Result<Option<String>> {
+        let new = full_names(trial, self.state.kept().chain(tests))?;
+        let old = trial.selected.iter().map(String::as_str).filter(|name| self.lab.is_existing(name));
+        let mut group: Vec<_> = old.chain(new.iter().copied()).collect();
+        // One run after another: the user's own tests need not bear being run twice at once.
+        for _ in 0..PASSES {
+            let run = self
+                .lab
+                .referee
+                .run_groups(
+                    "Running the new tests beside their neighbours",
+                    trial,
+                    std::slice::from_ref(&group),
+                    false,
+                )?
+                .remove(0);
+            if run.ending != Ending::Passed {
+                return Ok(Some(if run.failed.is_empty() {
+                    "the test program".to_owned()
+                } else {
+                    run.failed.join(", ")
+                }));
+            } else if run.elapsed > QUICK {
+                group.clone_from(&new);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Against all that survived the existing suite, so that a new test can replace an earlier one.
+    fn run_against_survivors(
+        &mut self,
+        passing: Vec<Candidate>,
+        mut bugs: Vec<Bug>,
+        compiled: &Compiled,
+    ) -> Result<()> {
+        let referee = self.lab.referee;
+        let runnable = |bug: &&mut Bug| {
+            bug.cause != BugCause::Crash && compiled.trial.full_name(bug.candidate.name()).is_some()
+        };
+        let mut runnable: Vec<_> = bugs.iter_mut().filter(runnable).collect();
+        let names =
+            full_names(&compiled.trial, passing.iter().chain(runnable.iter().map(|bug| &bug.candidate)))?;
+        let tests: Vec<_> =
+            names.into_iter().enumerate().map(|(index, name)| (name, index < passing.len())).collect();
+        let survivors: Vec<_> = (0..self.state.baseline.len())
+            .filter(|&index| self.state.baseline[index].status.is_survivor())
+            .collect();
+        let new = NewTests {
+            additions: std::slice::from_ref(&compiled.draft.addition),
+            targets: &self.lab.place.targets,
+        };
+        let mut rows =
+            if tests.is_empty() { Vec::new() } else { referee.run_against(&new, &tests, &survivors)? };
+
+        let id = |index: usize| referee.scope.mutants[index].id.clone();
+        for (bug, row) in runnable.iter_mut().zip(rows.split_off(passing.len())) {
+            bug.fixed_by = row
+                .into_iter()
+                .flatten()
+                .filter(|(_, ending)| *ending == Ending::Passed)
+                .map(|(index, _)| id(index))
+                .collect();
+        }
+        self.state.bugs.extend(bugs);
+        for (test, row) in passing.into_iter().zip(rows) {
+            let Some(row) = row else {
+                self.discard(
+                    test,
+                    Outcome::Forbidden,
+                    "it fails when the switch is in place but no behaviour has changed",
+                );
+                continue;
+            };
+            let detection = |(index, ending)| match ending {
+                Ending::Failed => Some((id(index), Status::Killed)),
+                Ending::Runaway => Some((id(index), Status::Timeout)),
+                Ending::Passed | Ending::Inconclusive => None,
+            };
+            // Selection decides which of these are kept.
+            let detects = row.into_iter().filter_map(detection).collect();
+            self.state.tests.push(TestRecord {
+                candidate: test,
+                round: self.round,
+                outcome: Outcome::Redundant,
+                reason: None,
+                detects,
+            });
+        }
+        Ok(())
+    }
+}
+
+fn full_names<'t, 'c>(
+    trial: &'t Trial,
+    tests: impl IntoIterator<Item = &'c Candidate>,
+) -> Result<Vec<&'t str>> {
+    let name = |test: &Candidate| {
+        trial.full_name(test.name()).with_context(|| format!("the test harness lost {}", test.name()))
+    };
+    tests.into_iter().map(name).collect()
+}

@@ -1,0 +1,150 @@
+//! Fits a reply's pieces into the place: paths that resolve there, and names that clash with nothing.
+
+use std::collections::BTreeSet;
+
+use super::piece::{Candidate, Piece, PieceKind};
+use super::place::{Place, Sight, free_name};
+use crate::referee::Scope;
+
+/// `others` are the tests that the new ones may have to stand beside; `names` are taken by earlier tests.
+pub fn adopt(
+    mut pieces: Vec<Piece>,
+    scope: &Scope,
+    place: &Place,
+    others: &[&Candidate],
+    names: &BTreeSet<String>,
+) -> Vec<Candidate> {
+    pieces.iter_mut().for_each(|piece| tidy(piece, scope, place));
+    pieces.splice(..0, place.usual_imports(scope));
+
+    let beside: Vec<_> =
+        place.existing.iter().chain(others.iter().flat_map(|other| &other.support)).collect();
+    let mut bound = BTreeSet::new();
+    pieces.retain(|piece| match piece.kind {
+        // One name cannot be imported twice. If two things were meant, the compiler will say so.
+        PieceKind::Import => {
+            let clashes =
+                |other: &&Piece| !piece.name.is_empty() && other.name == piece.name && *other != piece;
+            let key = if piece.name.is_empty() { &piece.code } else { &piece.name };
+            !place.existing.contains(piece) && !beside.iter().any(clashes) && bound.insert(key.clone())
+        }
+        PieceKind::Helper => !place
+            .existing
+            .iter()
+            .any(|there| there.name == piece.name && there.fingerprint() == piece.fingerprint()),
+        PieceKind::Test => true,
+    });
+    attach_impls(&mut pieces);
+
+    // A helper with a name of the module's would hide the real thing, from the existing tests too.
+    let module_items = scope.source.production_items();
+    let mut reserved: BTreeSet<_> =
+        module_items.flat_map(|item| Piece::of(item, "")).map(|piece| piece.name).collect();
+    reserved.extend(place.existing.iter().map(|piece| piece.name.clone()).chain(names.iter().cloned()));
+    rename_helpers(&mut pieces, &reserved, &beside);
+
+    let (tests, support): (Vec<_>, Vec<_>) =
+        pieces.into_iter().partition(|piece| piece.kind == PieceKind::Test);
+    reserved.extend(beside.iter().copied().chain(&support).map(|piece| piece.name.clone()));
+    let adopt = |mut test: Piece| {
+        let name = free_name(&test.name, |name| reserved.contains(name));
+        test.set_name(&name);
+        reserved.insert(name);
+        Candidate { support: needed(&test, &support), test }
+    };
+    tests.into_iter().map(adopt).collect()
+}
+
+fn tidy(piece: &mut Piece, scope: &Scope, place: &Place) {
+    let (crate_name, module) = (scope.crate_name(), place.module_path(scope));
+    if place.sight == Sight::Outside {
+        piece.reroot("super", &module);
+        let is_local = |word: &String| {
+            place.existing.iter().any(|there| there.kind == PieceKind::Helper && there.name == *word)
+        };
+        if !piece.mentions().iter().any(is_local) {
+            piece.reroot("crate", &crate_name);
+        }
+    } else if crate::referee::is_library(&scope.module.target) {
+        piece.reroot(&crate_name, "crate");
+        if *piece == Piece::extern_crate(&crate_name) {
+            *piece = Piece::import(&format!("{module}::*"));
+        }
+    }
+    // Mutants are our business; they mean nothing to a reader of the crate.
+    let is_ours = |line: &str| {
+        let mut words = line.split(|c: char| !c.is_alphanumeric());
+        line.trim_start().starts_with("//")
+            && words.any(|word| word.len() == 12 && scope.mutants.iter().any(|mutant| mutant.id.0 == word))
+    };
+    piece.code = piece
+        .code
+        .lines()
+        .filter(|line| !is_ours(line) && *line != "#[cfg(test)]")
+        .collect::<Vec<_>>()
+        .join("\n");
+}
+
+/// An `impl` goes with the helper type or trait that it is about. Any other would change the crate's own types.
+fn attach_impls(pieces: &mut Vec<Piece>) {
+    let block = |piece: &Piece| syn::parse_str::<syn::ItemImpl>(&piece.code).ok();
+    let defined: BTreeSet<_> = pieces
+        .iter()
+        .filter(|piece| piece.kind == PieceKind::Helper && block(piece).is_none())
+        .map(|piece| piece.name.clone())
+        .collect();
+    pieces.retain_mut(|piece| {
+        let Some(block) = block(piece).filter(|_| !defined.contains(&piece.name)) else { return true };
+        let about = block.trait_.and_then(|(_, path, _)| {
+            crate::mutant::source::identifiers(&path).find(|name| defined.contains(name))
+        });
+        about.map(|name| piece.name = name).is_some()
+    });
+}
+
+/// A helper keeps its name if that is free, or if the same helper is there already.
+fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&Piece]) {
+    loop {
+        let named = |name: &str, among: &mut dyn Iterator<Item = &Piece>| -> BTreeSet<Piece> {
+            among.filter(|piece| piece.name == name).cloned().collect()
+        };
+        let clashes = |piece: &&Piece| {
+            let there = named(&piece.name, &mut beside.iter().copied());
+            let same = there.is_empty() || there == named(&piece.name, &mut pieces.iter());
+            piece.kind == PieceKind::Helper
+                && !piece.name.is_empty()
+                && (reserved.contains(&piece.name) || !same)
+        };
+        let Some(old) = pieces.iter().find(clashes).map(|piece| piece.name.clone()) else { return };
+        let new = free_name(&old, |name| {
+            reserved.contains(name) || beside.iter().copied().chain(&*pieces).any(|piece| piece.name == name)
+        });
+        pieces
+            .iter_mut()
+            .filter(|piece| piece.kind != PieceKind::Import)
+            .for_each(|piece| piece.rename(&old, &new));
+    }
+}
+
+/// Every import, since a trait is used without being named, and the helpers that the test leads to.
+fn needed(test: &Piece, support: &[Piece]) -> Vec<Piece> {
+    let mut mentioned = test.mentions();
+    mentioned.remove("");
+    loop {
+        let used = || {
+            support.iter().filter(|piece| piece.kind == PieceKind::Helper && mentioned.contains(&piece.name))
+        };
+        let more: Vec<_> = used()
+            .flat_map(Piece::mentions)
+            .filter(|word| !word.is_empty() && !mentioned.contains(word))
+            .collect();
+        if more.is_empty() {
+            return support
+                .iter()
+                .filter(|piece| piece.kind == PieceKind::Import || mentioned.contains(&piece.name))
+                .cloned()
+                .collect();
+        }
+        mentioned.extend(more);
+    }
+}

@@ -1,0 +1,101 @@
+//! Proves that a test written at the place would count: it is collected, it passes, and it goes red
+//! when the module is wrong.
+
+use anyhow::Result;
+
+use super::draft::Draft;
+use super::piece::{Candidate, Piece, PieceKind};
+use super::place::{Place, Sight};
+use crate::error::refuse;
+use crate::progress::Progress;
+use crate::referee::{Addition, Ending, NewTests, Referee};
+
+const TEST: &str = "crucible_canary";
+
+pub struct Proof {
+    /// The first of the places that could be proven.
+    pub place: usize,
+    /// The other tests in its program.
+    pub existing_tests: Vec<String>,
+}
+
+pub fn first_proven(referee: &Referee, places: &[Place], progress: &dyn Progress) -> Result<Proof> {
+    let mut last = String::new();
+    for (index, place) in places.iter().enumerate() {
+        progress.stage("Proving that a new test would count", None);
+        match prove(referee, place)? {
+            Ok(existing_tests) => return Ok(Proof { place: index, existing_tests }),
+            Err(why) => last = format!("a new test in {} {why}", place.path),
+        }
+        tracing::debug!("{last}");
+    }
+    refuse!(
+        "{last}\nChoose another place with --place inline or --place FILE, and check `test`, `harness` and `autotests` in Cargo.toml."
+    )
+}
+
+/// The other tests in the place's program, or what is wrong with a new one there.
+fn prove(referee: &Referee, place: &Place) -> Result<Result<Vec<String>, String>> {
+    let mut others = Vec::new();
+    for (healthy, expected, complaint) in [
+        (true, Ending::Passed, "does not pass on the original"),
+        (false, Ending::Failed, "does not notice a planted defect"),
+    ] {
+        let additions = additions(referee, place, healthy)?;
+        let trial =
+            match referee.build_tests(&NewTests { additions: &additions, targets: &place.targets })?.trial {
+                Ok(trial) => trial,
+                Err(failure) => return Ok(Err(format!("is not built:\n{failure}"))),
+            };
+        let Some(test) = trial.full_name(TEST) else { return Ok(Err("is not collected.".to_owned())) };
+        if referee.run_groups("Running the canary", &trial, &[vec![test]], true)?[0].ending != expected {
+            return Ok(Err(format!("{complaint}.")));
+        }
+        others = trial.all.iter().filter(|other| *other != test).cloned().collect();
+    }
+    Ok(Ok(others))
+}
+
+/// A function in the module, and a test that calls it. A public method of a type at the crate's
+/// root can be called from anywhere, however private the module that holds it.
+fn additions(referee: &Referee, place: &Place, healthy: bool) -> Result<Vec<Addition>> {
+    let scope = referee.scope;
+    let (call, in_module, in_root) = match place.sight {
+        Sight::Child => (
+            "_crucible_is_healthy()".to_owned(),
+            format!("#[cfg(test)] fn _crucible_is_healthy() -> bool {{ {healthy} }}"),
+            None,
+        ),
+        _ => (
+            format!("{}::_CrucibleCanary::_is_healthy()", place.crate_root(scope)),
+            format!(
+                "const _: () = {{ use crate::_CrucibleCanary as Canary; impl Canary {{ #[doc(hidden)] pub fn _is_healthy() -> bool {{ {healthy} }} }} }};"
+            ),
+            Some("#[doc(hidden)] #[derive(Clone, Copy, Debug)] pub struct _CrucibleCanary;"),
+        ),
+    };
+    let test = Piece {
+        kind: PieceKind::Test,
+        name: TEST.to_owned(),
+        code: format!("#[test]\nfn {TEST}() {{ assert!({call}); }}"),
+    };
+    let mut support = place.usual_imports(scope);
+    support.retain(|import| place.sight == Sight::Child || import.path().is_none());
+    let mut additions = vec![Draft::new(place, [&Candidate { test, support }]).addition];
+
+    let root = scope.module.target.src_path.canonicalize()?;
+    for (file, code) in [(&scope.module.file, Some(in_module.as_str())), (&root, in_root)] {
+        let (path, Some(code)) = (scope.workspace.relative(file), code) else { continue };
+        if !additions.iter().any(|addition| addition.path == path) {
+            additions.push(Addition {
+                path: path.clone(),
+                original: std::fs::read_to_string(file)?,
+                inserts: Vec::new(),
+            });
+        }
+        for addition in additions.iter_mut().filter(|addition| addition.path == path) {
+            addition.inserts.push((addition.original.len(), format!("\n{code}\n")));
+        }
+    }
+    Ok(additions)
+}

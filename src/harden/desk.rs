@@ -1,0 +1,312 @@
+//! Gets prompts answered: concurrently, with retries, within the budget, and never twice.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use super::state::{Seat, Settings};
+use crate::error::usage;
+use crate::process;
+use crate::progress::Progress;
+use crate::provider::{Kind, Prompt, Provider, Reply, Retry, Stop, Usage};
+use crate::receipt::{RoleName, RunFolder, Waiting};
+use crate::text;
+
+const CALLS: &str = "calls.json";
+const AT_ONCE: usize = 4;
+const RETRIES: u32 = 4;
+const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
+/// With room for fewer output tokens than this, a call would only buy a cut reply.
+const SMALLEST_REPLY: u64 = 2000;
+/// For the roles and separators that a server adds to a prompt.
+const FRAMING_TOKENS: u64 = 100;
+
+pub struct Question {
+    /// Names its files: `01-critic`.
+    pub name: String,
+    pub prompt: Prompt,
+}
+
+pub enum Answer {
+    Reply {
+        text: String,
+        stop: Option<Stop>,
+    },
+    Waiting(Waiting),
+    OverBudget,
+    /// The replayed run has no reply of this name.
+    NotRecorded,
+}
+
+/// One attempt, as `calls.json` keeps it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub name: String,
+    pub prompt_sha256: String,
+    pub stop: Option<Stop>,
+    pub error: Option<String>,
+    pub usage: Option<Usage>,
+    pub cost_usd: Option<f64>,
+    /// Against the budget: the cost, or where that is unknown the most that it can have been.
+    pub charged_usd: f64,
+}
+
+/// The providers, checked before anything is built.
+pub struct Providers([Option<Box<dyn Provider>>; 2]);
+
+impl Providers {
+    pub fn connect(settings: &Settings) -> Result<Self> {
+        let connect = |name: RoleName| {
+            let Seat { role, price } = settings.seat(name);
+            match (settings.budget, role.provider) {
+                (None, _) | (_, Kind::None | Kind::Replay) => {}
+                (_, Kind::Anthropic | Kind::Openai) if price.is_some() => {}
+                (_, Kind::Anthropic | Kind::Openai) => {
+                    usage!(
+                        "--budget needs the price of `{}`, which is unknown. Give it with --prices FILE, or drop --budget.",
+                        role.model.as_deref().unwrap_or_default()
+                    )
+                }
+                (_, other) => usage!(
+                    "--budget cannot be kept with the `{other}` provider: the price of a call is unknown. Drop --budget and bound the run with --rounds."
+                ),
+            }
+            role.connect(&name.to_string())
+        };
+        Ok(Self([connect(RoleName::Tester)?, connect(RoleName::Critic)?]))
+    }
+}
+
+pub struct Desk<'a> {
+    settings: &'a Settings,
+    providers: Providers,
+    folder: &'a RunFolder,
+    progress: &'a dyn Progress,
+    runtime: tokio::runtime::Runtime,
+    calls: RefCell<Vec<Call>>,
+    under_way: Cell<usize>,
+}
+
+impl<'a> Desk<'a> {
+    pub fn open(
+        settings: &'a Settings,
+        providers: Providers,
+        folder: &'a RunFolder,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self {
+            settings,
+            providers,
+            folder,
+            progress,
+            runtime,
+            calls: RefCell::new(calls_in(folder)?),
+            under_way: Cell::new(0),
+        })
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
+        self.calls.borrow().clone()
+    }
+
+    /// One failure does not stop the other questions: their replies are paid for, and saved for `resume`.
+    pub fn ask(&self, role: RoleName, questions: &[Question]) -> Result<Vec<Answer>> {
+        self.progress.stage(&format!("Asking the {role}"), Some(questions.len()));
+        let answers = stream::iter(questions)
+            .map(|question| self.answer(role, question))
+            .buffered(AT_ONCE)
+            .inspect(|_| self.progress.step());
+        let interrupt = async {
+            loop {
+                tokio::time::sleep(process::TICK).await;
+                if let Err(interrupted) = process::check_interrupt() {
+                    return interrupted;
+                }
+            }
+        };
+        self.runtime.block_on(async {
+            tokio::select! {
+                answers = answers.collect::<Vec<_>>() => answers.into_iter().collect(),
+                interrupted = interrupt => Err(interrupted.into()),
+            }
+        })
+    }
+
+    async fn answer(&self, role: RoleName, question: &Question) -> Result<Answer> {
+        let (name, seat) = (&question.name, self.settings.seat(role));
+        let (prompt_file, reply_file) =
+            (self.folder.file(&prompt_name(name)), self.folder.file(&reply_name(name)));
+        let stored = if reply_file.exists() { Some(text::read_as_saved(&reply_file)?) } else { None };
+        if let Some(text) = stored {
+            let recorded = answered(&self.calls.borrow(), name).map(|call| call.stop);
+            // An empty file that no provider wrote is an editor's, not an answer.
+            if recorded.is_some() || !text.trim().is_empty() {
+                if recorded.is_none() {
+                    let prompt = std::fs::read_to_string(&prompt_file).unwrap_or_default();
+                    self.record(Call { prompt_sha256: text::sha256(prompt), ..call(question) })?;
+                }
+                return Ok(Answer::Reply { text, stop: recorded.flatten() });
+            }
+        }
+        text::write_atomically(&prompt_file, question.prompt.whole())?;
+        match (&self.providers.0[role as usize], &self.settings.replay) {
+            (Some(provider), _) => self.ask_provider(role, provider.as_ref(), question).await,
+            (None, Some(run)) if seat.role.provider == Kind::Replay => {
+                self.replay(&RunFolder::open(run)?, question)
+            }
+            (None, _) => Ok(Answer::Waiting(Waiting { prompt_file, reply_file })),
+        }
+    }
+
+    fn replay(&self, run: &RunFolder, question: &Question) -> Result<Answer> {
+        let (calls, file, new) = (calls_in(run)?, run.file(&reply_name(&question.name)), call(question));
+        if !file.exists() {
+            return Ok(Answer::NotRecorded);
+        }
+        let old = answered(&calls, &question.name);
+        if old.is_some_and(|old| old.prompt_sha256 != new.prompt_sha256) {
+            self.progress.note(&format!(
+                "the recorded reply {} answered a different prompt; it is judged all the same",
+                question.name
+            ));
+        }
+        let (text, stop) = (text::read_as_saved(&file)?, old.and_then(|old| old.stop));
+        self.folder.write_text(&reply_name(&question.name), &text)?;
+        self.record(Call { stop, cost_usd: Some(0.0), ..new })?;
+        Ok(Answer::Reply { text, stop })
+    }
+
+    async fn ask_provider(
+        &self,
+        role: RoleName,
+        provider: &dyn Provider,
+        question: &Question,
+    ) -> Result<Answer> {
+        let seat = self.settings.seat(role);
+        // No tokenizer makes more than a token of a byte.
+        let most_input = question.prompt.whole().len() as u64 + FRAMING_TOKENS;
+        for attempt in 0.. {
+            let Some((max_tokens, ceiling)) = self.reserve(seat, most_input).await else {
+                return Ok(Answer::OverBudget);
+            };
+            // Charged in full until it is answered: for the calls beside it, and for `resume` after a crash.
+            let entry = self.record(Call {
+                error: Some("no answer arrived".to_owned()),
+                charged_usd: ceiling,
+                ..call(question)
+            })?;
+            let outcome = provider.ask(&question.prompt, max_tokens).await;
+            self.under_way.update(|calls| calls - 1);
+            let failure = match outcome {
+                Ok(reply) => {
+                    if reply.usage.is_some_and(|usage| usage.whole_input() * 10 < most_input) {
+                        self.progress.note("the server counted far fewer tokens than the prompt has; check that its context window did not cut it");
+                    }
+                    let cost_usd = seat.price.zip(reply.usage).map(|(price, usage)| price.cost(&usage));
+                    return self.keep(
+                        entry,
+                        reply,
+                        Call { cost_usd, charged_usd: cost_usd.unwrap_or(ceiling), ..call(question) },
+                    );
+                }
+                Err(failure) => failure,
+            };
+            let free =
+                Call { usage: Some(Usage::default()), cost_usd: seat.price.map(|_| 0.0), ..call(question) };
+            let failed =
+                if failure.billable { Call { charged_usd: ceiling, ..call(question) } } else { free };
+            self.replace(entry, Call { error: Some(failure.message.clone()), ..failed })?;
+            process::check_interrupt()?;
+            let wait = match failure.retry {
+                Retry::WithBackoff if attempt < RETRIES => {
+                    Duration::from_millis(500 << attempt).mul_f64(1.0 - fastrand::f64() / 4.0)
+                }
+                Retry::After(wait) if attempt < RETRIES && wait <= LONGEST_WAIT => wait,
+                Retry::After(wait) => bail!(
+                    "the {role}'s provider failed: {}; it asks to wait {} s",
+                    failure.message,
+                    wait.as_secs()
+                ),
+                _ => bail!("the {role}'s provider failed: {}", failure.message),
+            };
+            self.progress.note(&format!("{}; trying again in {:.1} s", failure.message, wait.as_secs_f64()));
+            tokio::time::sleep(wait).await;
+        }
+        unreachable!("the last attempt returns")
+    }
+
+    /// The output cap that the budget allows a call, and the most that it can then cost.
+    async fn reserve(&self, seat: &Seat, input: u64) -> Option<(u64, f64)> {
+        let wanted = seat.role.max_tokens();
+        loop {
+            let under_way = self.under_way.get();
+            let charged: f64 = self.calls.borrow().iter().map(|call| call.charged_usd).sum();
+            let affordable = self
+                .settings
+                .budget
+                .zip(seat.price)
+                .map_or(wanted, |(budget, price)| price.affordable_output(input, budget - charged));
+            if affordable >= wanted || (under_way == 0 && affordable >= SMALLEST_REPLY) {
+                let max_tokens = affordable.min(wanted);
+                let ceiling = seat.price.map_or(0.0, |price| price.ceiling(input, max_tokens));
+                self.under_way.set(under_way + 1);
+                return Some((max_tokens, ceiling));
+            } else if under_way == 0 {
+                return None;
+            }
+            // The others will cost less than was set aside for them.
+            tokio::time::sleep(process::TICK).await;
+        }
+    }
+
+    /// The reply is paid for even if it is rejected, so it is on disk before it is judged.
+    fn keep(&self, entry: usize, reply: Reply, call: Call) -> Result<Answer> {
+        self.folder.write_text(&reply_name(&call.name), &reply.text)?;
+        self.replace(entry, Call { stop: reply.stop, usage: reply.usage, ..call })?;
+        Ok(Answer::Reply { text: reply.text, stop: reply.stop })
+    }
+
+    fn record(&self, call: Call) -> Result<usize> {
+        self.calls.borrow_mut().push(call);
+        self.folder.write(CALLS, &*self.calls.borrow())?;
+        Ok(self.calls.borrow().len() - 1)
+    }
+
+    fn replace(&self, entry: usize, call: Call) -> Result<()> {
+        self.calls.borrow_mut()[entry] = call;
+        self.folder.write(CALLS, &*self.calls.borrow())
+    }
+}
+
+fn call(question: &Question) -> Call {
+    let prompt_sha256 = text::sha256(question.prompt.whole());
+    Call {
+        name: question.name.clone(),
+        prompt_sha256,
+        stop: None,
+        error: None,
+        usage: None,
+        cost_usd: None,
+        charged_usd: 0.0,
+    }
+}
+
+pub fn answered<'c>(calls: &'c [Call], name: &str) -> Option<&'c Call> {
+    calls.iter().find(|call| call.name == name && call.error.is_none())
+}
+
+fn calls_in(folder: &RunFolder) -> Result<Vec<Call>> {
+    if folder.file(CALLS).exists() { folder.read(CALLS) } else { Ok(Vec::new()) }
+}
+
+fn prompt_name(name: &str) -> String {
+    format!("rounds/{name}.prompt.md")
+}
+
+fn reply_name(name: &str) -> String {
+    format!("rounds/{name}.reply.md")
+}

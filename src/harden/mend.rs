@@ -1,0 +1,184 @@
+//! Gets new tests to compile with the compiler's own suggestions, and sets aside those that will not.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+
+use super::Lab;
+use super::draft::Draft;
+use super::piece::{Candidate, Piece, PieceKind};
+use crate::referee::{Built, Diagnostic, NewTests, Trial};
+use crate::text::{self, Span, contains};
+
+/// After this many builds, suggestions are no longer tried.
+const PATIENCE: usize = 5;
+
+pub struct Broken {
+    pub candidate: Candidate,
+    pub errors: String,
+}
+
+pub struct Compiled {
+    pub draft: Draft,
+    pub trial: Trial,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Warnings {
+    Ignore,
+    Mend,
+}
+
+/// What to do with a piece.
+enum Remedy {
+    Edit(Vec<(Span, String)>),
+    Import(Piece),
+    Remove,
+    GiveUp(String),
+}
+
+impl Lab<'_> {
+    /// Builds until what is left of `tests` compiles, and gives back those that do not.
+    pub fn mend(&self, tests: &mut Vec<Candidate>, warnings: Warnings) -> Result<(Compiled, Vec<Broken>)> {
+        let mut broken = Vec::new();
+        for pass in 0.. {
+            self.progress.stage("Building the new tests", None);
+            let (draft, built) = self.build(tests)?;
+            let mut remedies: BTreeMap<&Piece, Vec<Remedy>> = BTreeMap::new();
+            let heeded = |diagnostic: &&Diagnostic| {
+                diagnostic.is_error || (warnings == Warnings::Mend && pass < 2 * PATIENCE)
+            };
+            for diagnostic in built.diagnostics.iter().filter(heeded) {
+                let mut places = diagnostic
+                    .places_in(&draft.addition.path)
+                    .filter(|place| diagnostic.is_error || place.primary);
+                if let Some((span, piece)) = places
+                    .find_map(|place| draft.spans.iter().find(|(span, _)| span.contains(&place.span.start)))
+                {
+                    remedies.entry(piece).or_default().push(remedy(
+                        diagnostic,
+                        piece,
+                        span,
+                        &draft.addition.path,
+                        pass < PATIENCE,
+                    ));
+                }
+            }
+            match built.trial {
+                Ok(trial) if remedies.is_empty() => return Ok((Compiled { draft, trial }, broken)),
+                Err(failure) if remedies.is_empty() => broken.push(self.culprit(tests, failure)?),
+                _ => {
+                    let mut errors: BTreeMap<String, String> = BTreeMap::new();
+                    for test in tests.iter_mut() {
+                        let left = apply(test, &remedies);
+                        if !left.is_empty() {
+                            errors.insert(test.name().to_owned(), left);
+                        }
+                    }
+                    let failed = tests.extract_if(.., |test| errors.contains_key(test.name()));
+                    broken.extend(
+                        failed
+                            .map(|candidate| Broken { errors: errors[candidate.name()].clone(), candidate }),
+                    );
+                }
+            }
+        }
+        unreachable!("each late pass removes a piece or a test")
+    }
+
+    fn build(&self, tests: &[Candidate]) -> Result<(Draft, Built)> {
+        let draft = Draft::new(&self.place, tests);
+        let built = self.referee.build_tests(&NewTests {
+            additions: std::slice::from_ref(&draft.addition),
+            targets: &self.place.targets,
+        })?;
+        Ok((draft, built))
+    }
+
+    /// Takes out the first test that breaks the build, when no error points at one.
+    fn culprit(&self, tests: &mut Vec<Candidate>, failure: String) -> Result<Broken> {
+        let (mut good, mut bad) = (0, tests.len());
+        while good + 1 < bad {
+            let middle = (good + bad) / 2;
+            *if self.build(&tests[..middle])?.1.trial.is_ok() { &mut good } else { &mut bad } = middle;
+        }
+        if good == 0 && self.build(&[])?.1.trial.is_err() {
+            bail!("a build that passed before now fails, with no new test in it:\n{failure}");
+        }
+        Ok(Broken { candidate: tests.remove(good), errors: failure })
+    }
+}
+
+fn remedy(diagnostic: &Diagnostic, piece: &Piece, span: &Span, file: &str, hopeful: bool) -> Remedy {
+    // A test that needs it gets an error of its own, and with that the compiler's idea of the right path.
+    if piece.kind == PieceKind::Import {
+        return Remedy::Remove;
+    }
+    let harmless = matches!(diagnostic.lint(), Some("unused_variables" | "unused_must_use"));
+    for suggestion in diagnostic.suggestions.iter().filter(|_| hopeful) {
+        let inside = suggestion
+            .edits
+            .iter()
+            .all(|(place, _)| place.file.to_str() == Some(file) && contains(span, &place.span));
+        if let Some(import) = suggestion
+            .edits
+            .first()
+            .and_then(|(_, code)| import_in(code))
+            .filter(|_| diagnostic.lint().is_none())
+        {
+            return Remedy::Import(import);
+        } else if inside && (suggestion.certain || harmless) && diagnostic.lint() != Some("non_snake_case") {
+            let relative = suggestion.edits.iter().map(|(place, code)| {
+                (place.span.start - span.start..place.span.end - span.start, code.clone())
+            });
+            return Remedy::Edit(relative.collect());
+        }
+    }
+    // A test of a deprecated function is still a good test. A lint that is an error by default is not waived.
+    let waivable = |lint: &&str| {
+        !diagnostic.is_error
+            || lint.starts_with("unused")
+            || ["deprecated", "dead_code", "non_snake_case"].contains(lint)
+    };
+    match diagnostic.lint().filter(waivable).map(|lint| format!("#[allow({lint})]\n")) {
+        Some(waiver) if !piece.code.contains(&waiver) => Remedy::Edit(vec![(0..0, waiver)]),
+        _ => Remedy::GiveUp(text::clip(&diagnostic.rendered, 3000)),
+    }
+}
+
+fn import_in(code: &str) -> Option<Piece> {
+    let item = syn::parse_str(code)
+        .ok()
+        .filter(|item| matches!(item, syn::Item::Use(_) | syn::Item::ExternCrate(_)))?;
+    Piece::of(&item, code.trim()).pop()
+}
+
+/// Applies the remedies for a test's pieces, and gives the errors for which there is none.
+fn apply(test: &mut Candidate, remedies: &BTreeMap<&Piece, Vec<Remedy>>) -> String {
+    let (mut errors, mut imports, mut changed) = (Vec::new(), Vec::new(), false);
+    let mut treat = |piece: &mut Piece| {
+        let (mut edits, mut keep) = (Vec::new(), true);
+        for remedy in remedies.get(piece).into_iter().flatten() {
+            changed |= !matches!(remedy, Remedy::GiveUp(_));
+            match remedy {
+                Remedy::Edit(more) => edits.extend(more.iter().cloned()),
+                Remedy::Import(import) => imports.push(import.clone()),
+                Remedy::Remove => keep = false,
+                Remedy::GiveUp(error) => errors.push(error.clone()),
+            }
+        }
+        edits.sort_by_key(|(span, _)| span.start);
+        edits.dedup();
+        piece.code = text::splice(&piece.code, edits);
+        keep
+    };
+    test.support.retain_mut(&mut treat);
+    treat(&mut test.test);
+    for import in imports {
+        if !test.support.contains(&import) {
+            test.support.insert(0, import);
+        }
+    }
+    // One error often follows from another that was just mended.
+    if changed { String::new() } else { errors.concat() }
+}

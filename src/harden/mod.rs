@@ -1,0 +1,63 @@
+//! The orchestrator: canary, baseline, a Tester round, Critic rounds, and the patch.
+
+mod admit;
+mod adopt;
+mod canary;
+mod context;
+mod desk;
+mod draft;
+mod mend;
+mod patch;
+mod piece;
+mod place;
+mod play;
+mod prompts;
+mod reply;
+mod rounds;
+mod rows;
+mod run;
+mod rustfmt;
+mod screen;
+mod select;
+mod state;
+
+use anyhow::Result;
+
+use crate::progress::Progress;
+use crate::referee::Referee;
+pub use desk::Providers;
+pub use patch::apply;
+pub use place::Choice;
+pub use prompts::overrides as prompt_overrides;
+pub use rounds::Limits;
+pub use run::Run;
+pub use state::{FILE as STATE_FILE, Saved, Seat, Settings};
+
+/// What every step of a round works with.
+struct Lab<'a> {
+    referee: &'a Referee<'a>,
+    place: place::Place,
+    /// The full names of the tests that the place's program had before.
+    existing: &'a [String],
+    prompts: prompts::Prompts<'a>,
+    desk: desk::Desk<'a>,
+    progress: &'a dyn Progress,
+}
+
+impl Lab<'_> {
+    fn is_existing(&self, full_name: &str) -> bool {
+        self.existing.iter().any(|name| name == full_name)
+    }
+
+    /// New tests avoid these, whatever module they are in, so that a last name finds one test.
+    fn existing_names(&self) -> impl Iterator<Item = String> {
+        self.existing.iter().filter_map(|name| name.rsplit("::").next()).map(str::to_owned)
+    }
+}
+
+/// The canary by itself: gives the file in which new tests are proven to count.
+pub fn prove_place(referee: &Referee, choice: &Choice, progress: &dyn Progress) -> Result<String> {
+    let mut places = place::options(referee.scope, choice)?;
+    let proof = canary::first_proven(referee, &places, progress)?;
+    Ok(places.swap_remove(proof.place).path)
+}

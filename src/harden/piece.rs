@@ -1,0 +1,260 @@
+//! The parts that a new test is made of, kept as the text that the model wrote.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Spacing, TokenStream, TokenTree};
+use serde::{Deserialize, Serialize};
+use syn::{Item, UseTree};
+
+use crate::mutant::attrs;
+use crate::mutant::source::{identifiers, last_name, leaves, type_name};
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PieceKind {
+    Import,
+    Helper,
+    Test,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Piece {
+    pub kind: PieceKind,
+    /// What it brings into scope; for an `impl`, its type; empty for a glob or `as _`.
+    pub name: String,
+    pub code: String,
+}
+
+/// A test with everything that it needs, so that it can be judged, kept or dropped by itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub test: Piece,
+    pub support: Vec<Piece>,
+}
+
+impl Candidate {
+    pub fn name(&self) -> &str {
+        &self.test.name
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.support.iter().chain([&self.test])
+    }
+
+    pub fn expects_panic(&self) -> bool {
+        self.pieces()
+            .any(|piece| piece.mentions().iter().any(|word| word == "should_panic" || word == "catch_unwind"))
+    }
+}
+
+/// The candidates as one text, with each shared piece once.
+pub fn listing<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> String {
+    let (imports, items) = distinct(candidates);
+    let imports: String = imports.iter().flat_map(|piece| [&piece.code, "\n"]).collect();
+    let items: String = items.iter().flat_map(|piece| ["\n", &piece.code, "\n"]).collect();
+    (imports + &items).trim_start().to_owned()
+}
+
+/// The imports, and then the other pieces with helpers ahead of their first use.
+pub fn distinct<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> (Vec<&'a Piece>, Vec<&'a Piece>) {
+    let mut seen = BTreeSet::new();
+    let pieces = candidates.into_iter().flat_map(Candidate::pieces).filter(|piece| seen.insert(*piece));
+    pieces.partition(|piece| piece.kind == PieceKind::Import)
+}
+
+impl Piece {
+    pub fn import(path: &str) -> Self {
+        let name = path.rsplit([':', ' ']).next().filter(|name| !["*", "_"].contains(name)).unwrap_or("");
+        Self { kind: PieceKind::Import, name: name.to_owned(), code: format!("use {path};") }
+    }
+
+    pub fn extern_crate(name: &str) -> Self {
+        Self { kind: PieceKind::Import, name: name.to_owned(), code: format!("extern crate {name};") }
+    }
+
+    /// The pieces of an item whose text is `code`. A `use` gives one for each name.
+    pub fn of(item: &Item, code: &str) -> Vec<Self> {
+        let name = match item {
+            Item::Use(import) => {
+                return import_paths(&import.tree, "").iter().map(|path| Self::import(path)).collect();
+            }
+            Item::ExternCrate(import) => {
+                let name = import.rename.as_ref().map_or(&import.ident, |(_, name)| name);
+                return vec![Self { kind: PieceKind::Import, name: name.to_string(), code: code.to_owned() }];
+            }
+            Item::Impl(block) => type_name(&block.self_ty),
+            Item::Macro(call) if call.ident.is_none() => {
+                let declared = identifiers(&call.mac.tokens).skip_while(|word| word != "static").nth(1);
+                declared.unwrap_or_else(|| last_name(&call.mac.path))
+            }
+            other => defined_name(other).unwrap_or_default(),
+        };
+        let is_test = matches!(item, Item::Fn(function) if attrs::marks_test(&function.attrs));
+        vec![Self {
+            kind: if is_test { PieceKind::Test } else { PieceKind::Helper },
+            name,
+            code: code.to_owned(),
+        }]
+    }
+
+    /// The path of a `use`.
+    pub fn path(&self) -> Option<&str> {
+        self.code.strip_prefix("use ")?.strip_suffix(';')
+    }
+
+    pub fn tokens(&self) -> TokenStream {
+        self.code.parse().unwrap_or_default()
+    }
+
+    /// Also the words in its strings, where a format may capture a name, and in code that does not parse.
+    pub fn mentions(&self) -> BTreeSet<String> {
+        let text =
+            self.code.parse().map_or_else(|_| self.code.clone(), |tokens: TokenStream| tokens.to_string());
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect()
+    }
+
+    /// The same for two pieces that differ only in their name, comments and layout.
+    pub fn fingerprint(&self) -> String {
+        let mut unnamed = self.clone();
+        unnamed.set_name("_");
+        let tokens = unnamed.tokens();
+        if tokens.is_empty() {
+            unnamed.code
+        } else {
+            leaves(tokens)
+                .iter()
+                .map(|token| token.to_string())
+                .filter(|token| token != ",")
+                .collect::<Vec<_>>()
+                .join(" ")
+        }
+    }
+
+    /// Renames only the definition: a test that is named like the function it calls must go on calling it.
+    pub fn set_name(&mut self, name: &str) {
+        let tokens = leaves(self.tokens());
+        let definition = tokens
+            .windows(2)
+            .find(|pair| pair[0].to_string() == "fn")
+            .map(|pair| (pair[1].span().byte_range(), name));
+        self.code = text::splice(&self.code, definition);
+        name.clone_into(&mut self.name);
+    }
+
+    /// Renames where `from` stands alone or starts a path, not where it is a member or a field.
+    pub fn rename(&mut self, from: &str, to: &str) {
+        self.replace_name(from, to, false);
+        if self.name == from {
+            to.clone_into(&mut self.name);
+        }
+    }
+
+    /// Renames only where `from` starts a path.
+    pub fn reroot(&mut self, from: &str, to: &str) {
+        self.replace_name(from, to, true);
+    }
+
+    fn replace_name(&mut self, from: &str, to: &str, paths_only: bool) {
+        let tokens = leaves(self.tokens());
+        let punct = |at: Option<usize>| match at.and_then(|at| tokens.get(at)) {
+            Some(TokenTree::Punct(punct)) => Some((punct.as_char(), punct.spacing())),
+            _ => None,
+        };
+        let edits = tokens.iter().enumerate().filter_map(|(at, token)| {
+            let is_member = match (punct(at.checked_sub(2)), punct(at.checked_sub(1))) {
+                (before, Some(('.', _))) => before != Some(('.', Spacing::Joint)),
+                (before, Some((':', _))) => before == Some((':', Spacing::Joint)),
+                _ => false,
+            };
+            let starts_path = punct(Some(at + 1)) == Some((':', Spacing::Joint));
+            (matches!(token, TokenTree::Ident(name) if name == from)
+                && !is_member
+                && (starts_path || !paths_only))
+                .then(|| (token.span().byte_range(), to))
+        });
+        self.code = text::splice(&self.code, edits);
+    }
+}
+
+pub fn defined_name(item: &Item) -> Option<String> {
+    let name = match item {
+        Item::Fn(item) => &item.sig.ident,
+        Item::Const(item) => &item.ident,
+        Item::Static(item) => &item.ident,
+        Item::Struct(item) => &item.ident,
+        Item::Enum(item) => &item.ident,
+        Item::Union(item) => &item.ident,
+        Item::Trait(item) => &item.ident,
+        Item::Type(item) => &item.ident,
+        Item::Mod(item) => &item.ident,
+        Item::Macro(item) => item.ident.as_ref()?,
+        _ => return None,
+    };
+    Some(name.to_string())
+}
+
+fn import_paths(tree: &UseTree, prefix: &str) -> Vec<String> {
+    let path_to = |name: &syn::Ident| {
+        if name == "self" { prefix.trim_end_matches(':').to_owned() } else { format!("{prefix}{name}") }
+    };
+    match tree {
+        UseTree::Path(path) => import_paths(&path.tree, &format!("{prefix}{}::", path.ident)),
+        UseTree::Name(leaf) => vec![path_to(&leaf.ident)],
+        UseTree::Rename(leaf) => vec![format!("{} as {}", path_to(&leaf.ident), leaf.rename)],
+        UseTree::Glob(_) => vec![format!("{prefix}*")],
+        UseTree::Group(group) => group.items.iter().flat_map(|tree| import_paths(tree, prefix)).collect(),
+    }
+}
+
+/// Moves code left and then right by these prefixes, but not the lines inside a string literal.
+pub fn reindent(code: &str, old: &str, new: &str) -> String {
+    let tokens = leaves(code.parse().unwrap_or_default());
+    let literals: Vec<_> = tokens
+        .iter()
+        .filter(|token| matches!(token, TokenTree::Literal(_)))
+        .map(|token| token.span().byte_range())
+        .collect();
+    let starts = [0].into_iter().chain(code.match_indices('\n').map(|(at, _)| at + 1));
+    let edits = starts
+        .filter(|&at| !literals.iter().any(|literal| literal.start < at && at < literal.end))
+        .filter_map(|at| {
+            let line = code[at..].lines().next().filter(|line| !line.is_empty())?;
+            Some((at..at + if line.starts_with(old) { old.len() } else { 0 }, new))
+        });
+    text::splice(code, edits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_use_falls_into_one_import_for_each_name() {
+        let pieces = Piece::of(&syn::parse_str("use std::{fmt::{self, Write as _}, io::*};").unwrap(), "");
+        let found: Vec<_> = pieces.iter().map(|piece| (piece.name.as_str(), piece.code.as_str())).collect();
+        assert_eq!(
+            found,
+            [("fmt", "use std::fmt;"), ("", "use std::fmt::Write as _;"), ("", "use std::io::*;")]
+        );
+    }
+
+    #[test]
+    fn renaming_spares_members_and_strings() {
+        let mut piece = Piece {
+            kind: PieceKind::Helper,
+            name: "add".into(),
+            code: r#"fn add() { x.add(0..add()); super::add("add"); }"#.into(),
+        };
+        piece.rename("add", "add_2");
+        assert_eq!(piece.code, r#"fn add_2() { x.add(0..add_2()); super::add("add"); }"#);
+    }
+
+    #[test]
+    fn indenting_does_not_change_a_string() {
+        assert_eq!(
+            reindent("fn f() {\n\n  g(\"a\n  b\");\n}", "", "\t"),
+            "\tfn f() {\n\n\t  g(\"a\n  b\");\n\t}"
+        );
+    }
+}

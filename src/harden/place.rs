@@ -1,0 +1,337 @@
+//! Where new tests go, and what is already there.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use syn::Item;
+
+use super::context;
+use super::piece::{Piece, defined_name};
+use crate::error::{refuse, usage};
+use crate::mutant::attrs;
+use crate::mutant::source::{Source, span};
+use crate::referee::{Scope, Targets, folder, has_harness, is_library};
+use crate::text;
+
+/// `--place`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    #[default]
+    Auto,
+    Inline,
+    File(PathBuf),
+}
+
+/// How much of the module the tests can see.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sight {
+    /// A child of the module: everything.
+    Child,
+    /// Elsewhere in its crate.
+    Crate,
+    /// An integration test: the public API.
+    Outside,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub path: String,
+    /// None for a file that does not exist yet.
+    pub original: Option<String>,
+    pub sight: Sight,
+    pub targets: Targets,
+    pub layout: Layout,
+    /// Where the tests are inserted.
+    pub at: usize,
+    /// The end of the imports that are there, if any are.
+    pub imports_at: Option<usize>,
+    /// What is there already.
+    pub existing: Vec<Piece>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Layout {
+    TopLevel,
+    InModule,
+    NewModule(String),
+}
+
+/// The places to try, best first. The canary takes the first that it can prove.
+pub fn options(scope: &Scope, choice: &Choice) -> Result<Vec<Place>> {
+    let module = &scope.source;
+    let beside = existing_module(scope, module, Sight::Child);
+    let fresh = new_module(scope, module, Sight::Child);
+    Ok(match choice {
+        Choice::Inline => beside.into_iter().chain([fresh]).collect(),
+        Choice::File(path) => named(scope, path)?,
+        Choice::Auto => {
+            let child = |file: &&_| is_test_child(file, scope);
+            let child_file = scope
+                .files
+                .iter()
+                .find(child)
+                .and_then(|file| read(scope, &file.file))
+                .map(|source| top_level(&source, Sight::Child, own_targets(scope)));
+            let has_own_tests = module.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
+            let elsewhere = if has_own_tests || beside.is_some() || child_file.is_some() {
+                None
+            } else {
+                elsewhere(scope)
+            };
+            [beside, child_file, elsewhere, Some(fresh)].into_iter().flatten().collect()
+        }
+    })
+}
+
+fn is_test_child(file: &crate::referee::ModuleFile, scope: &Scope) -> bool {
+    let is_child = file
+        .path
+        .split_last()
+        .is_some_and(|(name, parent)| parent == scope.module.path && name.starts_with("test"));
+    file.test_only && file.target == scope.module.target && is_child
+}
+
+/// The tests in other files that use the module most, or a new file where all tests are in `tests/`.
+fn elsewhere(scope: &Scope) -> Option<Place> {
+    let module = &scope.module;
+    let in_crate = scope.files.iter().filter(|file| file.target == module.target && file.file != module.file);
+    let unit: Vec<_> = in_crate
+        .filter_map(|file| {
+            let source = read(scope, &file.file)?;
+            let place = if file.test_only {
+                Some(top_level(&source, Sight::Crate, own_targets(scope)))
+            } else {
+                existing_module(scope, &source, Sight::Crate)
+            };
+            // Another module's own tests are no home for this one's.
+            Some((place?, file.test_only || module.path.starts_with(&file.path)))
+        })
+        .collect();
+    let importable = is_library(&module.target) && !module.target.is_proc_macro();
+    let integration: Vec<_> = (scope.package.targets.iter())
+        .filter(|target| {
+            importable && target.is_test() && has_harness(scope.package.manifest_path.as_ref(), target)
+        })
+        .filter_map(|target| {
+            Some(top_level(
+                &read(scope, target.src_path.as_ref())?,
+                Sight::Outside,
+                Targets::Integration(target.name.clone()),
+            ))
+        })
+        .collect();
+
+    let (entries, stem) = (context::entry_points(scope), module.path.last());
+    let affinity = |place: &&Place| {
+        let uses =
+            place.existing.iter().map(|piece| piece.mentions().intersection(&entries).count()).sum::<usize>();
+        let file = Path::new(&place.path).file_stem().unwrap_or_default().to_string_lossy();
+        (
+            stem.is_some_and(|stem| {
+                file.trim_start_matches("test_").trim_end_matches("_tests").trim_end_matches("_test") == stem
+            }),
+            uses,
+        )
+    };
+    let homes = unit.iter().filter(|(_, is_home)| *is_home).map(|(place, _)| place).chain(&integration);
+    let best = homes.filter(|place| affinity(place) != (false, 0)).max_by_key(affinity).cloned();
+    best.or_else(|| {
+        let file = folder(&scope.package).join("tests").join(stem?).with_extension("rs");
+        (unit.is_empty() && !integration.is_empty() && module.public && !file.exists())
+            .then(|| new_file(scope, &file))
+    })
+}
+
+fn named(scope: &Scope, path: &Path) -> Result<Vec<Place>> {
+    let (workspace, package) = (&scope.workspace, folder(&scope.package));
+    let readings: Vec<PathBuf> = [&workspace.dir, &package, &workspace.root]
+        .iter()
+        .map(|base| base.join(path).components().collect())
+        .collect();
+    let Some(file) = readings.iter().find_map(|file| file.canonicalize().ok()) else {
+        let in_tests = |file: &&PathBuf| {
+            file.parent() == Some(&package.join("tests"))
+                && file.extension().is_some_and(|extension| extension == "rs")
+        };
+        return match readings.iter().find(in_tests) {
+            Some(file) => Ok(vec![new_file(scope, file)]),
+            None => refuse!(
+                "cargo would not collect a new file at {}. Give --place a .rs file directly in {}, an existing test file, `inline` or `auto`.",
+                path.display(),
+                workspace.relative(&package.join("tests"))
+            ),
+        };
+    };
+    let Some(source) = read(scope, &file).filter(|_| file.starts_with(&package)) else {
+        usage!("--place {} is no Rust file of `{}`", path.display(), scope.package.name);
+    };
+    if let Some(known) =
+        scope.files.iter().find(|known| known.file == file && known.target == scope.module.target)
+    {
+        let sight = if file == scope.module.file || is_test_child(known, scope) {
+            Sight::Child
+        } else {
+            Sight::Crate
+        };
+        return Ok(match known.test_only {
+            true => vec![top_level(&source, sight, own_targets(scope))],
+            false => existing_module(scope, &source, sight)
+                .into_iter()
+                .chain([new_module(scope, &source, sight)])
+                .collect(),
+        });
+    }
+    // The file is a test target's root, or one of its modules.
+    let root = |target: &&cargo_metadata::Target| target.src_path.canonicalize().unwrap_or_default();
+    let mut targets: Vec<_> = scope
+        .package
+        .targets
+        .iter()
+        .filter(|target| {
+            target.is_test() && root(target).parent().is_some_and(|folder| file.starts_with(folder))
+        })
+        .collect();
+    targets
+        .sort_by_key(|target| (root(target) != file, std::cmp::Reverse(root(target).components().count())));
+    let name = targets.first().map_or_else(|| stem(&file), |target| target.name.clone());
+    Ok(vec![top_level(&source, Sight::Outside, Targets::Integration(name))])
+}
+
+fn stem(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn read(scope: &Scope, file: &Path) -> Option<Source> {
+    let file = file.canonicalize().ok().filter(|file| file.starts_with(&scope.workspace.root))?;
+    Source::parse(&scope.workspace.relative(&file), std::fs::read_to_string(&file).ok()?).ok()
+}
+
+fn own_targets(scope: &Scope) -> Targets {
+    let target = &scope.module.target;
+    if is_library(target) { Targets::Library } else { Targets::Binary(target.name.clone()) }
+}
+
+fn new_file(scope: &Scope, file: &Path) -> Place {
+    let (path, targets) = (scope.workspace.relative(file), Targets::Integration(stem(file)));
+    Place {
+        path,
+        original: None,
+        sight: Sight::Outside,
+        targets,
+        layout: Layout::TopLevel,
+        at: 0,
+        imports_at: None,
+        existing: Vec::new(),
+    }
+}
+
+fn top_level(source: &Source, sight: Sight, targets: Targets) -> Place {
+    among(source, &source.syntax.items, sight, targets, Layout::TopLevel, source.text.len())
+}
+
+fn new_module(scope: &Scope, source: &Source, sight: Sight) -> Place {
+    let taken: BTreeSet<_> = source.syntax.items.iter().filter_map(defined_name).collect();
+    let name = if taken.contains("tests") {
+        free_name("more_tests", |name| taken.contains(name))
+    } else {
+        "tests".to_owned()
+    };
+    among(source, &[], sight, own_targets(scope), Layout::NewModule(name), source.text.len())
+}
+
+/// The file's plainest `#[cfg(test)] mod`, if its closing brace stands alone so that lines can go before it.
+fn existing_module(scope: &Scope, source: &Source, sight: Sight) -> Option<Place> {
+    let modules = source.syntax.items.iter().filter_map(|item| match item {
+        Item::Mod(module) if attrs::is_test_code(&module.attrs) => Some((module, module.content.as_ref()?)),
+        _ => None,
+    });
+    let usable = modules.filter_map(|(module, (_, items))| {
+        let name = module.ident.to_string();
+        let holds_tests =
+            name.contains("test") || items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
+        let brace = span(module).end - 1;
+        let at = text::line_start(&source.text, brace);
+        let rank = (attrs::cfgs(&module.attrs).any(|cfg| cfg != "test"), !name.starts_with("test"));
+        (holds_tests && source.text[at..brace].trim().is_empty()).then_some((rank, items, at))
+    });
+    let (_, items, at) = usable.min_by_key(|(rank, ..)| *rank)?;
+    Some(among(source, items, sight, own_targets(scope), Layout::InModule, at))
+}
+
+fn among(
+    source: &Source,
+    items: &[Item],
+    sight: Sight,
+    targets: Targets,
+    layout: Layout,
+    at: usize,
+) -> Place {
+    let text = &source.text;
+    let last_import = items
+        .iter()
+        .take_while(|item| !matches!(item, Item::Fn(_)))
+        .filter(|item| matches!(item, Item::Use(_) | Item::ExternCrate(_)))
+        .last();
+    let imports_at = last_import
+        .map(|item| (span(item).end, text::line_end(text, span(item).end)))
+        .filter(|&(end, next)| text[end..next].trim().is_empty() && next < at);
+    let piece = |item| {
+        let margin = &text[text::line_start(text, span(item).start)..span(item).start];
+        Piece::of(
+            item,
+            &super::piece::reindent(
+                &source.of(item).replace("\r\n", "\n"),
+                if margin.trim().is_empty() { margin } else { "" },
+                "",
+            ),
+        )
+    };
+    let existing = items.iter().flat_map(piece).collect();
+    Place {
+        path: source.path.clone(),
+        original: Some(text.clone()),
+        sight,
+        targets,
+        layout,
+        at,
+        imports_at: imports_at.map(|(_, next)| next),
+        existing,
+    }
+}
+
+/// `name`, or `name_2` and so on; `Name2` for a type.
+pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let camel = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+    let numbered = (2..).map(|number| format!("{name}{}{number}", if camel { "" } else { "_" }));
+    [name.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+impl Place {
+    /// How the tests name the root of the module's crate.
+    pub fn crate_root(&self, scope: &Scope) -> String {
+        if self.sight == Sight::Outside { scope.crate_name() } else { "crate".to_owned() }
+    }
+
+    /// How the tests name the module, or its crate where they cannot.
+    pub fn module_path(&self, scope: &Scope) -> String {
+        match self.sight {
+            Sight::Child => "super".to_owned(),
+            Sight::Outside if !scope.module.public => scope.crate_name(),
+            _ => [vec![self.crate_root(scope)], scope.module.path.clone()].concat().join("::"),
+        }
+    }
+
+    /// What every test here gets without asking, unless it is there already.
+    pub fn usual_imports(&self, scope: &Scope) -> Vec<Piece> {
+        let old_edition = scope.module.target.edition == cargo_metadata::Edition::E2015;
+        let imports = match self.sight {
+            Sight::Outside => Vec::from_iter(old_edition.then(|| Piece::extern_crate(&scope.crate_name()))),
+            _ => vec![Piece::import(&format!("{}::*", self.module_path(scope)))],
+        };
+        imports.into_iter().filter(|import| !self.existing.contains(import)).collect()
+    }
+}

@@ -1,0 +1,224 @@
+//! Fills the templates in `prompts/`, and cuts a round's work into batches.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::mend::Broken;
+use super::piece::listing;
+use super::place::Place;
+use super::state::State;
+use crate::error::{Usage, usage};
+use crate::mutant::{Item, Mutant, Operator};
+use crate::provider::Prompt;
+use crate::receipt::RoundStatus;
+use crate::referee::{Scope, Status};
+use crate::text;
+
+const TEMPLATES: [(&str, &str); 5] = [
+    ("system.md", include_str!("../../prompts/system.md")),
+    ("context.md", include_str!("../../prompts/context.md")),
+    ("tester.md", include_str!("../../prompts/tester.md")),
+    ("critic.md", include_str!("../../prompts/critic.md")),
+    ("repair.md", include_str!("../../prompts/repair.md")),
+];
+/// The characters of function bodies that one Tester is asked to cover.
+const CODE_PER_BATCH: usize = 20_000;
+const SURVIVORS_PER_BATCH: usize = 80;
+
+/// The templates in a folder that replace built-in ones.
+pub fn overrides(folder: &Path) -> Result<BTreeMap<String, String>> {
+    let names = TEMPLATES.map(|(name, _)| name);
+    let present = names.iter().filter(|name| folder.join(name).is_file());
+    let found = present
+        .map(|name| Ok((name.to_string(), text::read_as_saved(&folder.join(name))?)))
+        .collect::<Result<BTreeMap<_, _>>>()?;
+    if found.is_empty() {
+        usage!(
+            "{} holds no template; --prompts takes a folder with any of {}",
+            folder.display(),
+            names.join(", ")
+        );
+    }
+    environment(&found)?;
+    Ok(found)
+}
+
+fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'static>> {
+    let mut environment = Environment::new();
+    environment.set_syntax(
+        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?,
+    );
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.add_filter("fenced", fenced);
+    for (name, built_in) in TEMPLATES {
+        environment
+            .add_template_owned(name, overrides.get(name).map_or(built_in, String::as_str).to_owned())
+            .map_err(template_error)?;
+    }
+    Ok(environment)
+}
+
+fn template_error(error: minijinja::Error) -> Usage {
+    Usage(format!("a prompt template is wrong: {error}"))
+}
+
+/// A fence longer than any run of backticks inside, so that the text cannot end it.
+fn fenced(text: &str, label: Option<&str>) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}{}\n{}\n{fence}", label.unwrap_or("rust"), text.replace("\r\n", "\n").trim_end())
+}
+
+pub struct Prompts<'a> {
+    scope: &'a Scope,
+    environment: Environment<'static>,
+    context: Context,
+}
+
+impl<'a> Prompts<'a> {
+    pub fn new(scope: &'a Scope, place: &Place, overrides: &BTreeMap<String, String>) -> Result<Self> {
+        Ok(Self { scope, environment: environment(overrides)?, context: Context::new(scope, place) })
+    }
+
+    fn prompt(&self, template: &str, task: Value) -> Result<Prompt> {
+        let context = serde_json::to_value(&self.context)?;
+        let render = |name, values: &Value| {
+            self.environment
+                .get_template(name)
+                .and_then(|template| template.render(Serde(values)))
+                .map_err(template_error)
+        };
+        Ok(Prompt {
+            system: render("system.md", &context)?,
+            context: render("context.md", &context)?,
+            task: render(template, &task)?,
+        })
+    }
+
+    /// The code of these items, where the context has only their outline.
+    fn focus(&self, items: &[&Item]) -> String {
+        let code = items
+            .iter()
+            .filter(|_| self.context.outlined)
+            .map(|item| format!("// {}\n{}", item.name, &self.scope.source.text[item.span.clone()]));
+        code.collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// The Tester is told nothing about mutants, not even which functions have survivors.
+    pub fn tester(&self, state: &State) -> Result<Vec<Prompt>> {
+        let compiled = self
+            .scope
+            .mutants
+            .iter()
+            .zip(&state.baseline)
+            .filter(|(_, verdict)| verdict.status != Status::Skipped);
+        let items = distinct_items(compiled.map(|(mutant, _)| mutant));
+        let size = |item: &&Item| {
+            self.scope.source.text[item.span.clone()]
+                .lines()
+                .filter(|line| !line.trim_start().starts_with("//"))
+                .map(str::len)
+                .sum()
+        };
+        let batches = batches(&items, CODE_PER_BATCH, size);
+        let prompt = |batch: &&[&Item]| {
+            let functions: Vec<_> =
+                batch.iter().filter(|_| batches.len() > 1).map(|item| &item.name).collect();
+            self.prompt("tester.md", json!({"functions": functions, "focus": self.focus(batch)}))
+        };
+        batches.iter().map(prompt).collect()
+    }
+
+    /// The Critic gets the names of earlier tests, and none of their code or reasoning.
+    pub fn critic(&self, state: &State, survivors: &[usize]) -> Result<Vec<Prompt>> {
+        let cuts = state.rounds.iter().filter(|round| round.status == RoundStatus::Truncated).count();
+        let size = (SURVIVORS_PER_BATCH >> cuts.min(3)).max(1);
+        let mutant = |index: &usize| &self.scope.mutants[*index];
+        let by_function: Vec<_> = survivors
+            .chunk_by(|a, b| mutant(a).item == mutant(b).item)
+            .flat_map(|group| group.chunks(size))
+            .collect();
+        let describe = |index: &usize| {
+            let mutant = mutant(index);
+            let diff = match mutant.operator {
+                Operator::Result => format!("-(the whole body)\n+{}", mutant.replacement),
+                _ => text::clip(&dedent(&mutant.diff(&self.scope.source.text)), 1200),
+            };
+            let unreached =
+                state.baseline[*index].status == Status::Unreached && state.kept().next().is_none();
+            json!({"id": mutant.id, "line": mutant.line, "change": mutant.change, "diff": diff, "unreached": unreached, "doubted": state.opinions.contains_key(&mutant.id)})
+        };
+        let kept: Vec<_> = state.kept().map(|test| test.name()).collect();
+        let failed: Vec<_> = state
+            .bugs
+            .iter()
+            .rev()
+            .take(12)
+            .map(|bug| format!("{}: {}", bug.test, text::one_line(&bug.message, 300)))
+            .collect();
+        let prompt = |batch: &[&[usize]]| {
+            let functions: Vec<_> = batch.iter().map(|group| json!({"name": mutant(&group[0]).item.name, "survivors": group.iter().map(describe).collect::<Vec<_>>()})).collect();
+            let focus = self.focus(&distinct_items(batch.iter().map(|group| mutant(&group[0]))));
+            self.prompt(
+                "critic.md",
+                json!({"functions": functions, "focus": focus, "kept": kept, "failed": failed}),
+            )
+        };
+        batches(&by_function, size, |group| group.len()).into_iter().map(prompt).collect()
+    }
+
+    pub fn repair(&self, broken: &[Broken]) -> Result<Prompt> {
+        let mut errors: Vec<_> = broken.iter().map(|test| text::clip(&test.errors, 3000)).collect();
+        errors.dedup();
+        self.prompt("repair.md", json!({"code": listing(broken.iter().map(|test| &test.candidate)), "errors": text::clip(&errors.join("\n"), 20_000)}))
+    }
+}
+
+fn distinct_items<'m>(mutants: impl Iterator<Item = &'m Mutant>) -> Vec<&'m Item> {
+    let by_start: BTreeMap<_, _> = mutants.map(|mutant| (mutant.item.span.start, &mutant.item)).collect();
+    by_start.into_values().collect()
+}
+
+/// A diff without its heading and the indentation that all its lines share.
+fn dedent(diff: &str) -> String {
+    let lines = || diff.lines().skip(1).filter(|line| !line[1..].trim().is_empty());
+    let margin = lines()
+        .map(|line| line[1..].len() - line[1..].trim_start_matches([' ', '\t']).len())
+        .min()
+        .unwrap_or(0);
+    lines().flat_map(|line| [&line[..1], &line[1 + margin..], "\n"]).collect()
+}
+
+/// Runs of items in order, each at most `limit` heavy unless one item alone is.
+fn batches<T>(items: &[T], limit: usize, weight: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    let (mut batches, mut start, mut load) = (Vec::new(), 0, 0);
+    for (index, item) in items.iter().enumerate() {
+        if index > start && load + weight(item) > limit {
+            batches.push(&items[start..index]);
+            (start, load) = (index, 0);
+        }
+        load += weight(item);
+    }
+    batches.push(&items[start..]);
+    batches
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_end_its_fence() {
+        assert_eq!(fenced("/// ```\n````", None), "`````rust\n/// ```\n````\n`````");
+    }
+
+    #[test]
+    fn batches_keep_the_order_and_the_limit() {
+        assert_eq!(batches(&[9, 2, 3, 1], 5, |weight| *weight), [&[9][..], &[2, 3], &[1]]);
+    }
+}

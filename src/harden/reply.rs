@@ -1,0 +1,280 @@
+//! Takes a reply apart. One broken or unfinished item does not cost the others their place.
+
+use syn::Item;
+
+use super::piece::{Piece, PieceKind, reindent};
+use crate::mutant::source::{identifiers, span};
+use crate::mutant::{MutantId, attrs};
+use crate::text;
+
+#[derive(Debug, Default)]
+pub struct Parsed {
+    pub pieces: Vec<Piece>,
+    /// Tests that are not Rust, with the parser's complaint.
+    pub malformed: Vec<(Piece, String)>,
+    /// Mutants that the model calls equivalent, and why.
+    pub opinions: Vec<(MutantId, String)>,
+    /// The text stops in the middle of the code.
+    pub cut_short: bool,
+}
+
+pub fn parse(reply: &str) -> Parsed {
+    let reply = reply.replace("\r\n", "\n");
+    // Some servers leave a model's thinking in the text, with drafts in it.
+    let reply = reply.split_once("</think>").map_or(reply.as_str(), |(_, answer)| answer);
+    let mut parsed = Parsed { opinions: reply.lines().filter_map(opinion).collect(), ..Parsed::default() };
+    for (code, closed) in code_blocks(reply) {
+        match syn::parse_str::<syn::File>(&code) {
+            Ok(file) => parsed.take_items(&file.items, &code),
+            Err(_) => parsed.salvage(&code, closed),
+        }
+        parsed.cut_short |= closed == Closed::No;
+    }
+    parsed
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Closed {
+    Yes,
+    No,
+    /// The reply has no fence at all.
+    Unfenced,
+}
+
+fn code_blocks(reply: &str) -> Vec<(String, Closed)> {
+    let (mut blocks, mut lines) = (Vec::new(), reply.lines());
+    while let Some(line) = lines.next() {
+        let Some(mark) = ['`', '~'].into_iter().find(|mark| line.contains(&mark.to_string().repeat(3)))
+        else {
+            continue;
+        };
+        let opening = &line[line.find(&mark.to_string().repeat(3)).unwrap_or(0)..];
+        let label = opening.trim_start_matches(mark);
+        if label.contains(mark) {
+            continue;
+        }
+        let fence = &opening[..opening.len() - label.len()];
+        let margin = &line[..line.len() - line.trim_start().len()];
+        let (mut code, mut closed) = (String::new(), Closed::No);
+        for line in lines.by_ref() {
+            // Some models close the fence on the last line of code.
+            if let Some(last) = line.trim_end().strip_suffix(fence).map(|last| last.trim_end_matches(mark))
+                && ["", "}"].contains(&last.trim())
+            {
+                code += last;
+                closed = Closed::Yes;
+                break;
+            }
+            code.extend([line.strip_prefix(margin).unwrap_or(line), "\n"]);
+        }
+        let label = label.trim().to_lowercase();
+        let is_rust = label.starts_with("rust")
+            || label == "rs"
+            || (label.is_empty() && syn::parse_str::<syn::File>(&code).is_ok());
+        if is_rust || (label != "diff" && code.lines().any(starts_test)) {
+            blocks.push((code, closed));
+        }
+    }
+    if blocks.is_empty() && reply.lines().any(starts_test) {
+        blocks.push((reply.to_owned(), Closed::Unfenced));
+    }
+    blocks
+}
+
+fn starts_test(line: &str) -> bool {
+    let attribute = line.trim_start().strip_prefix("#[").and_then(|rest| rest.split([']', '(']).next());
+    attribute.is_some_and(|path| path.ends_with("test"))
+}
+
+fn opinion(line: &str) -> Option<(MutantId, String)> {
+    let rest = line.trim_start_matches(|c: char| !c.is_alphanumeric()).strip_prefix("EQUIVALENT")?;
+    let (id, reason) = rest
+        .trim_start_matches(|c: char| !c.is_alphanumeric())
+        .split_once(|c: char| !c.is_ascii_hexdigit())?;
+    let reason = reason.trim_start_matches(['`', '*', '>', ':', ' ', '-']);
+    (!id.is_empty()).then(|| (MutantId(id.to_owned()), text::one_line(reason, 400)))
+}
+
+impl Parsed {
+    fn take_items(&mut self, items: &[Item], code: &str) {
+        for item in items {
+            match item {
+                Item::Mod(module)
+                    if attrs::is_test_code(&module.attrs)
+                        || identifiers(module).any(|word| word == "test") =>
+                {
+                    self.take_items(module.content.as_ref().map_or(&[], |(_, items)| items), code);
+                }
+                _ => {
+                    let new = Piece::of(item, &with_comments(code, span(item)));
+                    self.pieces.extend(
+                        new.into_iter().filter(|piece| !self.pieces.contains(piece)).collect::<Vec<_>>(),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Collects lines until they make an item, and starts afresh at each test.
+    fn salvage(&mut self, code: &str, closed: Closed) {
+        let mut chunk = String::new();
+        for line in code.lines() {
+            let trimmed = line.trim();
+            let opens_module =
+                trimmed.trim_start_matches("pub ").starts_with("mod ") && trimmed.ends_with('{');
+            let is_blank = chunk.lines().all(|line| line.trim().is_empty() || line.trim().starts_with("//"));
+            let is_prose = is_blank && !trimmed.is_empty() && !could_start_item(trimmed);
+            if opens_module || trimmed == "#[cfg(test)]" || is_prose {
+                continue;
+            }
+            if starts_test(line) && chunk.contains("fn ") {
+                self.give_up_on(&std::mem::take(&mut chunk));
+            }
+            chunk.extend([line, "\n"]);
+            if trimmed.contains(['}', ';'])
+                && let Ok(file) = syn::parse_str::<syn::File>(&chunk)
+                && !file.items.is_empty()
+            {
+                self.take_items(&file.items, &std::mem::take(&mut chunk));
+            }
+        }
+        let unbalanced = chunk.parse::<proc_macro2::TokenStream>().is_err();
+        match closed {
+            Closed::No => {}
+            Closed::Unfenced if unbalanced && chunk.lines().any(starts_test) => self.cut_short = true,
+            _ => self.give_up_on(&chunk),
+        }
+    }
+
+    fn give_up_on(&mut self, chunk: &str) {
+        let name = chunk
+            .split("fn ")
+            .nth(1)
+            .and_then(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next());
+        if let (Some(name), Err(error), true) =
+            (name, syn::parse_str::<syn::File>(chunk), chunk.lines().any(starts_test))
+        {
+            let piece = Piece { kind: PieceKind::Test, name: name.to_owned(), code: chunk.trim().to_owned() };
+            self.malformed.push((piece, format!("error: `{name}` is not valid Rust: {error}")));
+        }
+    }
+}
+
+fn could_start_item(line: &str) -> bool {
+    let keywords = [
+        "use",
+        "fn",
+        "pub",
+        "const",
+        "static",
+        "struct",
+        "enum",
+        "impl",
+        "type",
+        "trait",
+        "async",
+        "unsafe",
+        "extern",
+        "macro_rules",
+    ];
+    line.starts_with("#[")
+        || line.starts_with("//")
+        || line.split([' ', '<', '!']).next().is_some_and(|word| keywords.contains(&word))
+}
+
+/// An item's text at the left margin, with the comment lines directly above it.
+fn with_comments(code: &str, item: text::Span) -> String {
+    let mut start = text::line_start(code, item.start);
+    let margin = &code[start..item.start];
+    if !margin.trim().is_empty() {
+        return code[item].to_owned();
+    }
+    while start > 0
+        && code[text::line_start(code, start - 1)..start]
+            .trim_start()
+            .strip_prefix("//")
+            .is_some_and(|rest| !rest.starts_with('!'))
+    {
+        start = text::line_start(code, start - 1);
+    }
+    reindent(&code[start..item.end], margin, "")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const A: &str = "#[test]\nfn a() {\n    assert_eq!(f(\"}\"), 1);\n}";
+
+    fn tests_in(parsed: &Parsed) -> Vec<&str> {
+        parsed
+            .pieces
+            .iter()
+            .filter(|piece| piece.kind == PieceKind::Test)
+            .map(|piece| piece.code.as_str())
+            .collect()
+    }
+
+    #[test]
+    fn the_same_test_comes_out_however_it_is_wrapped() {
+        let indented = reindent(A, "", "    ");
+        let replies = [
+            format!("```rust\n{A}\n```"),
+            format!("Here's my test:\r\n\r\n```Rust\r\n{}\r\n```\r\nDone.", A.replace('\n', "\r\n")),
+            format!("~~~rs\n{A}\n~~~\n```text\nfn b() {{}}\n```"),
+            format!("````\n{A}\n````"),
+            format!("Sure: ```rust,ignore\n{A}```"),
+            format!("1. Test\n    ```rust\n{indented}\n    ```"),
+            format!("```rust\n#[cfg(test)]\nmod tests {{\n    use super::*;\n{indented}\n}}\n```"),
+            format!("<think>\n```rust\n#[test]\nfn draft() {{}}\n```\n</think>\n```rust\n{A}\n```"),
+            format!("It's short.\n\n{A}\n\nThat's all."),
+        ];
+        for reply in replies {
+            let parsed = parse(&reply);
+            assert_eq!(
+                (tests_in(&parsed), parsed.cut_short, parsed.malformed.len()),
+                (vec![A], false, 0),
+                "{reply}"
+            );
+        }
+    }
+
+    #[test]
+    fn wherever_a_reply_is_cut_its_whole_tests_remain() {
+        let first = format!("```rust\n#[cfg(test)]\nmod tests {{\nuse super::*;\n{A}\n");
+        let reply = format!("{first}\n#[test]\nfn b() {{\n    assert_eq!(f(\"é\"), '{{');\n");
+        for end in (first.len()..reply.len()).filter(|&end| reply.is_char_boundary(end)) {
+            let parsed = parse(&reply[..end]);
+            assert_eq!(
+                (tests_in(&parsed), parsed.cut_short, parsed.malformed.len()),
+                (vec![A], true, 0),
+                "{}",
+                &reply[..end]
+            );
+        }
+    }
+
+    #[test]
+    fn a_syntax_error_costs_one_test() {
+        let parsed = parse(&format!("```rust\n#[test]\nfn bad() {{\n    assert!((1);\n}}\n\n{A}\n```"));
+        assert_eq!(tests_in(&parsed), [A]);
+        assert_eq!(
+            parsed.malformed.iter().map(|(piece, _)| piece.name.as_str()).collect::<Vec<_>>(),
+            ["bad"]
+        );
+    }
+
+    #[test]
+    fn opinions_are_read_through_markdown() {
+        let parsed = parse(
+            "EQUIVALENT 0a1b: same value\n- **EQUIVALENT `ffee`**: never negative\nNot EQUIVALENT 12: no",
+        );
+        assert_eq!(
+            parsed.opinions,
+            [
+                (MutantId("0a1b".into()), "same value".into()),
+                (MutantId("ffee".into()), "never negative".into())
+            ]
+        );
+    }
+}

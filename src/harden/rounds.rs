@@ -1,0 +1,109 @@
+//! Decides from the rounds so far what comes next. It does nothing itself.
+
+use serde::{Deserialize, Serialize};
+
+use crate::receipt::{Ending, RoleName, Round, RoundStatus};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Limits {
+    pub has_tester: bool,
+    /// The most Critic rounds; 0 for a run with no Critic.
+    pub rounds: u32,
+    /// This many Critic rounds in a row without a kill end the run.
+    pub dry_rounds: u32,
+}
+
+/// The survivors that no person has accepted.
+#[derive(Clone, Copy)]
+pub struct Left {
+    pub to_attack: usize,
+    pub candidate_fixes: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Play(RoleName, u32),
+    End(Ending),
+}
+
+pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
+    let played: Vec<_> = history.iter().filter(|round| round.status != RoundStatus::Aborted).collect();
+    let critic: Vec<_> = played.iter().filter(|round| round.role == RoleName::Critic).collect();
+    // A reply that was cut or withheld says nothing about what is left to find.
+    let since_last_kill = critic.iter().rev().take_while(|round| round.kills.is_empty());
+    let dry = since_last_kill
+        .filter(|round| matches!(round.status, RoundStatus::Ok | RoundStatus::Rejected))
+        .count();
+    match () {
+        () if limits.rounds == 0 && !played.is_empty() => Step::End(Ending::Oneshot),
+        () if left.to_attack == 0 => {
+            Step::End(if left.candidate_fixes == 0 { Ending::Clean } else { Ending::Dry })
+        }
+        () if limits.has_tester && played.is_empty() => Step::Play(RoleName::Tester, 0),
+        () if dry >= limits.dry_rounds as usize => Step::End(Ending::Dry),
+        () if critic.len() >= limits.rounds as usize => Step::End(Ending::Cap),
+        () => Step::Play(RoleName::Critic, critic.len() as u32 + 1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutant::MutantId;
+    use crate::receipt::RoundStatus::*;
+
+    const LIMITS: Limits = Limits { has_tester: true, rounds: 3, dry_rounds: 2 };
+    const SOME: Left = Left { to_attack: 1, candidate_fixes: 0 };
+
+    /// A Tester round that kills nothing, then Critic rounds with this status and number of kills.
+    fn after(critic: &[(RoundStatus, usize)]) -> Vec<Round> {
+        let round = |(index, &(status, kills))| Round {
+            round: index as u32,
+            role: if index == 0 { RoleName::Tester } else { RoleName::Critic },
+            model: None,
+            prompt_sha256: String::new(),
+            usage_in: None,
+            usage_cached: None,
+            usage_out: None,
+            cost_usd: None,
+            survivors_before: Vec::new(),
+            survivors_after: Vec::new(),
+            kills: vec![MutantId(String::new()); kills],
+            status,
+            calls: Vec::new(),
+        };
+        [(Ok, 0)].iter().chain(critic).enumerate().map(round).collect()
+    }
+
+    #[test]
+    fn rounds_follow_from_the_history() {
+        let cases = [
+            (vec![], Step::Play(RoleName::Critic, 1)),
+            (vec![(Ok, 0)], Step::Play(RoleName::Critic, 2)),
+            (vec![(Ok, 0), (Rejected, 0)], Step::End(Ending::Dry)),
+            (vec![(Ok, 0), (Ok, 1), (Ok, 0)], Step::End(Ending::Cap)),
+            (vec![(Truncated, 0), (Refused, 0), (Ok, 0)], Step::End(Ending::Cap)),
+            (vec![(Ok, 0), (Truncated, 0), (Ok, 0)], Step::End(Ending::Dry)),
+            (vec![(Ok, 0), (Aborted, 0), (Aborted, 0)], Step::Play(RoleName::Critic, 2)),
+        ];
+        for (critic, expected) in cases {
+            assert_eq!(next(LIMITS, &after(&critic), SOME), expected, "{critic:?}");
+        }
+    }
+
+    #[test]
+    fn the_tester_goes_first_if_there_is_one_and_anything_to_do() {
+        assert_eq!(next(LIMITS, &[], SOME), Step::Play(RoleName::Tester, 0));
+        assert_eq!(next(Limits { has_tester: false, ..LIMITS }, &[], SOME), Step::Play(RoleName::Critic, 1));
+        assert_eq!(next(LIMITS, &[], Left { to_attack: 0, ..SOME }), Step::End(Ending::Clean));
+        assert_eq!(next(Limits { rounds: 0, ..LIMITS }, &after(&[]), SOME), Step::End(Ending::Oneshot));
+    }
+
+    #[test]
+    fn a_suspected_bug_is_not_clean() {
+        assert_eq!(
+            next(LIMITS, &after(&[]), Left { to_attack: 0, candidate_fixes: 1 }),
+            Step::End(Ending::Dry)
+        );
+    }
+}

@@ -1,0 +1,282 @@
+//! A run from its start, or from where it stopped, to its report.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::desk::{Call, Desk, Providers, answered};
+use super::play::{Played, question_name};
+use super::prompts::Prompts;
+use super::rounds::{self, Left, Step};
+use super::state::{self, Saved, Seat, Settings, State};
+use super::{Lab, canary, place};
+use crate::error::{Interrupted, refuse};
+use crate::progress::Progress;
+use crate::provider::{Kind, Usage};
+use crate::receipt::{
+    self, Arm, Billing, Ending, Lineage, Report, RoleName, Roles, Round, RoundStatus, RunFolder, Waiting,
+};
+use crate::referee::{Engine, Referee, Scope};
+use crate::text;
+
+pub struct Run<'a> {
+    pub scope: &'a Scope,
+    pub settings: &'a Settings,
+    pub folder: &'a RunFolder,
+    pub engine: Engine,
+    pub jobs: usize,
+    pub progress: &'a dyn Progress,
+}
+
+/// Why the rounds stopped.
+enum Pause {
+    Ended(Ending),
+    Waiting(Vec<Waiting>),
+}
+
+impl Run<'_> {
+    /// `state` is what an earlier process left. An error means that no reply was asked for.
+    pub fn go(&self, providers: Providers, state: Option<State>) -> Result<Report> {
+        let mut places = place::options(self.scope, &self.settings.place)?;
+        let mut referee = Referee::open(
+            self.scope,
+            state.as_ref().map_or(self.engine, |state| state.engine),
+            self.jobs,
+            self.progress,
+        )?;
+        let mut state = match state {
+            Some(state)
+                if state.ids.iter().eq(self.scope.mutants.iter().map(|mutant| &mutant.id))
+                    && state.place < places.len() =>
+            {
+                state
+            }
+            Some(_) => refuse!(
+                "this version of crucible plants other mutants than the one that began the run. Start a new run; `--tester replay --replay RUN` reuses the replies."
+            ),
+            None => self.begin(&mut referee, &places)?,
+        };
+        let (place, existing) = (places.swap_remove(state.place), state.existing_tests.clone());
+        let prompts = Prompts::new(self.scope, &place, &self.settings.prompts)?;
+        let desk = Desk::open(self.settings, providers, self.folder, self.progress)?;
+        let lab =
+            Lab { referee: &referee, place, existing: &existing, prompts, desk, progress: self.progress };
+
+        let mut report =
+            Report::scored(Some(self.folder), self.scope, &state.baseline, &self.settings.accepted);
+        let stopped = self.play_rounds(&lab, &mut state);
+        let wants_patch = match &stopped {
+            Ok(pause) => matches!(pause, Pause::Ended(_)),
+            Err(error) => !error.is::<Interrupted>(),
+        };
+        match stopped {
+            Ok(Pause::Ended(ending)) => report.verdict = ending,
+            Ok(Pause::Waiting(waiting)) => report.wait_for(waiting),
+            Err(error) => report.abort(&error),
+        }
+        let mut credit = true;
+        match if wants_patch { lab.proven_patch(&state) } else { Ok(None) } {
+            Ok(None) => {}
+            Ok(Some(patch)) => match self.folder.write_text(receipt::PATCH, &patch) {
+                Ok(()) => report.patch = Some(self.folder.file(receipt::PATCH)),
+                Err(error) => report.persist_failed(&error),
+            },
+            Err(error) => {
+                credit = false;
+                report.abort(&error);
+            }
+        }
+        state.fill(&mut report, credit);
+        let calls = lab.desk.calls();
+        report.total_cost_usd = cost(&calls);
+        report.known_cost_usd =
+            calls.iter().filter_map(|call| call.cost_usd).fold(0.0, |sum, cost| sum + cost);
+        (report.place, report.lineage) = (Some(lab.place.path.clone()), self.settings.lineage());
+        Ok(report)
+    }
+
+    /// Everything that is proven before any spending.
+    fn begin(&self, referee: &mut Referee, places: &[place::Place]) -> Result<State> {
+        let proven = referee.prove()?;
+        let canary::Proof { place, existing_tests } = canary::first_proven(referee, places, self.progress)?;
+        let state = State {
+            baseline: referee.judge(proven)?,
+            engine: referee.engine,
+            place,
+            existing_tests,
+            ids: self.scope.mutants.iter().map(|mutant| mutant.id.clone()).collect(),
+            tests: Vec::new(),
+            bugs: Vec::new(),
+            opinions: BTreeMap::new(),
+            seen: BTreeSet::new(),
+            rounds: Vec::new(),
+        };
+        self.progress
+            .note(&format!("the existing tests leave {}", text::count(state.survivors().len(), "survivor")));
+        Ok(state)
+    }
+
+    fn play_rounds(&self, lab: &Lab, state: &mut State) -> Result<Pause> {
+        loop {
+            self.save(state)?;
+            let fixes = state.candidate_fixes();
+            let open = state
+                .survivors()
+                .into_iter()
+                .filter(|&index| !self.settings.accepted.contains_key(&state.ids[index]));
+            let (spared, targets): (Vec<_>, Vec<_>) =
+                open.partition(|&index| fixes.contains(&state.ids[index]));
+            let (role, round) = match rounds::next(
+                self.settings.limits,
+                &state.rounds,
+                Left { to_attack: targets.len(), candidate_fixes: spared.len() },
+            ) {
+                Step::Play(role, round) => (role, round),
+                Step::End(ending) => return Ok(Pause::Ended(ending)),
+            };
+            let prompts = match role {
+                RoleName::Tester => lab.prompts.tester(state)?,
+                RoleName::Critic => lab.prompts.critic(state, &targets)?,
+            };
+            let before = state.survivor_ids();
+            let (status, outcome) = match lab.play(state, role, round, prompts) {
+                Ok(Played::Waiting(waiting)) => return Ok(Pause::Waiting(waiting)),
+                Ok(Played::OverBudget) if lab.desk.calls().len() == state.calls_on_receipt() => {
+                    return Ok(Pause::Ended(Ending::Budget));
+                }
+                Ok(Played::OverBudget) => (RoundStatus::Aborted, Some(Ok(Pause::Ended(Ending::Budget)))),
+                Ok(Played::Judged { state: after, status, short_of_money }) => {
+                    *state = *after;
+                    (status, short_of_money.then_some(Ok(Pause::Ended(Ending::Budget))))
+                }
+                Err(error) => (RoundStatus::Aborted, Some(Err(error))),
+            };
+            let line = self.line(state, &lab.desk.calls(), role, round, status, before);
+            self.progress.note(&format!(
+                "round {round} ({role}): {} killed, {} left{}",
+                line.kills.len(),
+                line.survivors_after.len(),
+                remark(status)
+            ));
+            state.rounds.push(line);
+            if let Some(outcome) = outcome {
+                self.save(state)?;
+                return outcome;
+            }
+        }
+    }
+
+    fn line(
+        &self,
+        state: &State,
+        calls: &[Call],
+        role: RoleName,
+        round: u32,
+        status: RoundStatus,
+        survivors_before: Vec<crate::mutant::MutantId>,
+    ) -> Round {
+        let (prefix, survivors_after) = (question_name(role, round), state.survivor_ids());
+        let asked: BTreeSet<_> = calls
+            .iter()
+            .map(|call| &call.name)
+            .filter(|name| name.starts_with(&prefix) && !name.contains("repair"))
+            .collect();
+        let hashes: Vec<_> = asked
+            .into_iter()
+            .filter_map(|name| answered(calls, name).or(calls.iter().rfind(|call| call.name == *name)))
+            .map(|call| call.prompt_sha256.as_str())
+            .collect();
+        let new = &calls[state.calls_on_receipt().min(calls.len())..];
+        let tokens = |count: fn(&Usage) -> u64| new.iter().map(|call| call.usage.as_ref().map(count)).sum();
+        Round {
+            round,
+            role,
+            model: self.settings.seat(role).role.model.clone(),
+            prompt_sha256: if let [only] = hashes[..] {
+                only.to_owned()
+            } else {
+                text::sha256(hashes.concat())
+            },
+            usage_in: tokens(Usage::whole_input),
+            usage_cached: tokens(|usage| usage.cache_read),
+            usage_out: tokens(|usage| usage.output),
+            cost_usd: cost(new),
+            kills: survivors_before.iter().filter(|id| !survivors_after.contains(id)).cloned().collect(),
+            survivors_before,
+            survivors_after,
+            status,
+            calls: new.iter().map(|call| call.name.clone()).collect(),
+        }
+    }
+
+    /// The state goes first: the other files follow from it, and are written again on `resume`.
+    fn save(&self, state: &State) -> Result<()> {
+        self.folder
+            .write(state::FILE, &Saved { settings: self.settings.clone(), state: Some(state.clone()) })?;
+        self.folder.write_receipt(&state.rounds)?;
+        self.folder.write_text("discarded.txt", &state.discarded())
+    }
+}
+
+/// None if any part is unknown.
+fn cost(calls: &[Call]) -> Option<f64> {
+    calls.iter().try_fold(0.0, |sum, call| Some(sum + call.cost_usd?))
+}
+
+fn remark(status: RoundStatus) -> &'static str {
+    match status {
+        RoundStatus::Ok => "",
+        RoundStatus::Truncated => "; a reply was truncated",
+        RoundStatus::Refused => "; the model refused",
+        RoundStatus::Rejected => "; no test was valid",
+        RoundStatus::Aborted => "; aborted",
+    }
+}
+
+impl Settings {
+    pub fn lineage(&self) -> Option<Lineage> {
+        let both_play = self.limits.has_tester && self.limits.rounds > 0;
+        both_play.then(|| match (self.tester.role.lineage(), self.critic.role.lineage()) {
+            (Some(tester), Some(critic)) if tester == critic => Lineage::Same,
+            (Some(_), Some(_)) => Lineage::Cross,
+            // One command is one model, whatever it is called.
+            _ if self.tester.role.command.is_some()
+                && self.tester.role.command == self.critic.role.command =>
+            {
+                Lineage::Same
+            }
+            _ => Lineage::Unknown,
+        })
+    }
+
+    /// As `meta.json` has them.
+    pub fn roles(&self) -> Roles {
+        let billing = |seat: &Seat| match seat.role.provider {
+            Kind::Anthropic | Kind::Openai if seat.price.is_some() || !seat.role.is_local() => {
+                Some(Billing::Api)
+            }
+            Kind::ClaudeCli => Some(Billing::Plan),
+            Kind::Replay => Some(Billing::Replay),
+            Kind::None => None,
+            _ => Some(Billing::Local),
+        };
+        Roles {
+            arm: match self.lineage() {
+                _ if self.limits.rounds == 0 => Arm::Oneshot,
+                Some(Lineage::Same) => Arm::LoopSame,
+                Some(Lineage::Cross) => Arm::LoopCross,
+                _ => Arm::Loop,
+            },
+            max_rounds: self.limits.rounds,
+            dry_rounds: self.limits.dry_rounds,
+            budget_usd: self.budget,
+            lineage: self.lineage(),
+            tester_provider: Some(self.tester.role.provider.to_string()),
+            tester_model: self.tester.role.model.clone(),
+            tester_billing: billing(&self.tester),
+            critic_provider: Some(self.critic.role.provider.to_string()),
+            critic_model: self.critic.role.model.clone(),
+            critic_billing: billing(&self.critic),
+        }
+    }
+}

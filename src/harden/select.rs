@@ -1,0 +1,76 @@
+//! Chooses few tests that between them kill everything that any admitted test kills.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::state::{State, TestRecord};
+use crate::mutant::MutantId;
+use crate::receipt::Outcome;
+
+/// Decides anew over all rounds, since a later test may outdo an earlier one, or show that it pins a bug.
+pub fn select(state: &mut State) {
+    let fixes = state.candidate_fixes();
+    let mut pool: Vec<_> = state
+        .tests
+        .iter_mut()
+        .filter(|test| matches!(test.outcome, Outcome::Kept | Outcome::Redundant))
+        .collect();
+    pool.retain_mut(|test| {
+        let pins = test.candidate.expects_panic() && test.detects.keys().any(|id| fixes.contains(id));
+        if pins {
+            test.outcome = Outcome::Forbidden;
+            test.reason = Some("it pins a panic that is a suspected bug".to_owned());
+        }
+        !pins
+    });
+
+    // Killing a candidate fix is no reason to keep a test.
+    let worth = |test: &TestRecord| test.detects.keys().filter(|id| !fixes.contains(*id)).cloned().collect();
+    let kills: Vec<BTreeSet<MutantId>> = pool.iter().map(|test| worth(test)).collect();
+    let chosen = cover(&kills);
+    for (index, test) in pool.into_iter().enumerate() {
+        if chosen.contains(&index) {
+            (test.outcome, test.reason) = (Outcome::Kept, None);
+        } else if !kills[index].is_empty() {
+            (test.outcome, test.reason) =
+                (Outcome::Redundant, Some("other kept tests kill all that it kills".to_owned()));
+        } else {
+            test.outcome = Outcome::Redundant;
+            test.reason.get_or_insert_with(|| "it kills no survivor".to_owned());
+        }
+    }
+}
+
+/// Sets that cover the union, each with a member that no other chosen one has. Earlier ones win ties.
+fn cover<T: Ord>(sets: &[BTreeSet<T>]) -> Vec<usize> {
+    let (mut chosen, mut covered) = (Vec::new(), BTreeSet::new());
+    loop {
+        let gains = sets.iter().enumerate().map(|(index, set)| {
+            (set.iter().filter(|member| !covered.contains(member)).count(), Reverse(index))
+        });
+        let Some((1.., Reverse(best))) = gains.max() else { break };
+        covered.extend(&sets[best]);
+        chosen.push(best);
+    }
+    for index in chosen.clone() {
+        if sets[index]
+            .iter()
+            .all(|member| chosen.iter().any(|&other| other != index && sets[other].contains(member)))
+        {
+            chosen.retain(|&other| other != index);
+        }
+    }
+    chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_first_pick_that_later_ones_outdo_is_dropped() {
+        let sets =
+            [vec![1, 2, 3, 4], vec![1, 2, 5], vec![3, 4, 6], vec![], vec![1, 2, 5]].map(BTreeSet::from_iter);
+        assert_eq!(cover(&sets), [1, 2]);
+    }
+}

@@ -1,0 +1,202 @@
+//! `state.json`: all that `resume` needs. It is saved after the baseline and after every round.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::piece::{Candidate, listing};
+use super::place::Choice;
+use super::rounds::Limits;
+use crate::mutant::MutantId;
+use crate::provider::Role;
+use crate::provider::prices::Price;
+use crate::receipt::{BugCause, Oracle, Outcome, Report, RoleName, Round, SuspectedBug, TestReport};
+use crate::referee::{Engine, Status, Verdict};
+
+pub const FILE: &str = "state.json";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub tester: Seat,
+    pub critic: Seat,
+    pub limits: Limits,
+    pub budget: Option<f64>,
+    pub replay: Option<PathBuf>,
+    pub place: Choice,
+    pub apply: bool,
+    pub fail_under: Option<f64>,
+    pub badge: Option<PathBuf>,
+    /// Templates that replace the built-in ones.
+    pub prompts: BTreeMap<String, String>,
+    pub accepted: BTreeMap<MutantId, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seat {
+    pub role: Role,
+    pub price: Option<Price>,
+}
+
+impl Settings {
+    pub fn seat(&self, role: RoleName) -> &Seat {
+        match role {
+            RoleName::Tester => &self.tester,
+            RoleName::Critic => &self.critic,
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Saved {
+    pub settings: Settings,
+    /// None until the canary has passed and the existing suite is scored.
+    pub state: Option<State>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct State {
+    pub engine: Engine,
+    /// Among the places that `--place` allows.
+    pub place: usize,
+    /// The full names of the tests that the place's program had before.
+    pub existing_tests: Vec<String>,
+    /// The mutants, and what the existing suite did to each.
+    pub ids: Vec<MutantId>,
+    pub baseline: Vec<Verdict>,
+    pub tests: Vec<TestRecord>,
+    pub bugs: Vec<Bug>,
+    pub opinions: BTreeMap<MutantId, String>,
+    /// Fingerprints of the tests seen, so that none is judged twice.
+    pub seen: BTreeSet<String>,
+    pub rounds: Vec<Round>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestRecord {
+    pub candidate: Candidate,
+    pub round: u32,
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    pub detects: BTreeMap<MutantId, Status>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bug {
+    pub test: String,
+    /// The test, or the one row of it that fails.
+    pub candidate: Candidate,
+    pub cause: BugCause,
+    pub message: String,
+    pub location: Option<String>,
+    pub fixed_by: Vec<MutantId>,
+}
+
+impl State {
+    fn kept_records(&self) -> impl Iterator<Item = &TestRecord> {
+        self.tests.iter().filter(|test| test.outcome == Outcome::Kept)
+    }
+
+    pub fn kept(&self) -> impl Iterator<Item = &Candidate> {
+        self.kept_records().map(|test| &test.candidate)
+    }
+
+    /// The tests that selection may yet keep.
+    pub fn admitted(&self) -> impl Iterator<Item = &Candidate> {
+        self.tests.iter().filter(|test| !test.detects.is_empty()).map(|test| &test.candidate)
+    }
+
+    /// How many of the attempts in `calls.json` the rounds account for.
+    pub fn calls_on_receipt(&self) -> usize {
+        self.rounds.iter().map(|round| round.calls.len()).sum()
+    }
+
+    pub fn names(&self) -> BTreeSet<String> {
+        self.tests.iter().map(|test| test.candidate.name().to_owned()).collect()
+    }
+
+    /// Mutants under which a panic of the original goes away.
+    pub fn candidate_fixes(&self) -> BTreeSet<MutantId> {
+        self.bugs
+            .iter()
+            .filter(|bug| bug.cause == BugCause::Panic)
+            .flat_map(|bug| bug.fixed_by.clone())
+            .collect()
+    }
+
+    /// The indices of the mutants that neither the existing suite nor a kept test detects.
+    pub fn survivors(&self) -> Vec<usize> {
+        let lives = |index: &usize| {
+            self.baseline[*index].status.is_survivor()
+                && !self.kept_records().any(|test| test.detects.contains_key(&self.ids[*index]))
+        };
+        (0..self.ids.len()).filter(lives).collect()
+    }
+
+    pub fn survivor_ids(&self) -> Vec<MutantId> {
+        self.survivors().into_iter().map(|index| self.ids[index].clone()).collect()
+    }
+
+    /// Adds the new tests to a report of the baseline. Their kills count only with `credit`.
+    pub fn fill(&self, report: &mut Report, credit: bool) {
+        let fixes = self.candidate_fixes();
+        for mutant in &mut report.mutants {
+            let killers = self
+                .kept_records()
+                .filter_map(|test| Some((*test.detects.get(&mutant.id)?, test.candidate.name())));
+            if let Some((status, name)) = killers.min_by_key(|(status, _)| *status).filter(|_| credit) {
+                (mutant.status, mutant.killed_by) = (status, Some(name.to_owned()));
+            } else {
+                mutant.candidate_fix = fixes.contains(&mutant.id);
+                mutant.opinion = self.opinions.get(&mutant.id).cloned();
+            }
+        }
+        report.recount();
+        report.rounds.clone_from(&self.rounds);
+        report.tests = (self.tests.iter())
+            .map(|test| TestReport {
+                name: test.candidate.name().to_owned(),
+                round: test.round,
+                kills: test
+                    .detects
+                    .keys()
+                    .filter(|_| credit && test.outcome == Outcome::Kept)
+                    .cloned()
+                    .collect(),
+                oracle: Oracle::Stated,
+                outcome: test.outcome,
+                reason: test.reason.clone(),
+            })
+            .collect();
+        report.suspected_bugs = (self.bugs.iter())
+            .map(|bug| SuspectedBug {
+                test: bug.test.clone(),
+                cause: bug.cause,
+                message: bug.message.clone(),
+                location: bug.location.clone(),
+                fixed_by: bug.fixed_by.clone(),
+                code: listing([&bug.candidate]),
+            })
+            .collect();
+        report.suspected_bugs.sort_by_key(|bug| bug.cause);
+    }
+
+    /// Every test that was thrown out, with the reason, for a person to read.
+    pub fn discarded(&self) -> String {
+        let entry = |test: &TestRecord| {
+            let reason: String = test
+                .reason
+                .iter()
+                .flat_map(|reason| reason.lines())
+                .map(|line| format!("// {line}\n"))
+                .collect();
+            format!("// Round {}, {:?}:\n{reason}{}", test.round, test.outcome, listing([&test.candidate]))
+        };
+        self.tests
+            .iter()
+            .filter(|test| test.outcome != Outcome::Kept)
+            .map(entry)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}

@@ -1,0 +1,17 @@
+//! crucible plants defects in a module of a cargo project, names the ones that its tests let
+//! through, and turns them into a patch of proven tests.
+//!
+//! The command line is the interface; this library only holds what its two binaries share.
+
+mod cli;
+mod error;
+mod harden;
+mod mutant;
+mod process;
+mod progress;
+mod provider;
+mod receipt;
+mod referee;
+mod text;
+
+pub use cli::main;

@@ -1,0 +1,153 @@
+//! Source text in, mutants out. Nothing here builds or runs code.
+//!
+//! A mutant is a span and a replacement, and means the patched text under plain `cargo test`.
+
+pub mod attrs;
+mod expressions;
+mod literals;
+mod patterns;
+mod results;
+mod skip;
+pub mod source;
+pub mod switch;
+mod tables;
+mod walk;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::{self, Span};
+pub use source::Source;
+pub use walk::generate;
+
+/// Made from file, item, operator and text, so that it outlives edits elsewhere.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct MutantId(pub String);
+
+impl fmt::Display for MutantId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operator {
+    Result,
+    Arithmetic,
+    Bit,
+    Boundary,
+    Inversion,
+    Logical,
+    Assignment,
+    Negation,
+    Condition,
+    Literal,
+    RangeEnd,
+    Arm,
+    Guard,
+    Statement,
+    Call,
+    Jump,
+    SwallowedError,
+    Method,
+}
+
+impl Operator {
+    /// Whether code is taken away, which can leave something unused.
+    pub fn removes_code(self) -> bool {
+        use Operator::*;
+        matches!(self, Result | Condition | Arm | Guard | Statement | Call | SwallowedError)
+    }
+}
+
+/// How a mutant is put behind the run-time switch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Host {
+    /// This expression is swapped whole for its patched text, so precedence is that of the patch.
+    Expression(Span),
+    /// Likewise, for a statement or a loop.
+    Statement(Span),
+    /// The function returns the replacement at this offset, before its first statement.
+    Entry(usize),
+    /// The arm is guarded off, and its patched copy goes in front of it.
+    Arm(ArmParts),
+    /// No switch can stand here.
+    OwnBuild,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ArmParts {
+    pub whole: Span,
+    pub pattern: Span,
+    pub guard: Option<Span>,
+    pub body: Span,
+}
+
+/// The function or constant that a mutant lies in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Item {
+    pub name: String,
+    pub span: Span,
+    /// How many inline modules lie around it.
+    pub depth: usize,
+    /// The `const` of a `const fn`, which a switch has to take away.
+    pub const_keyword: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Mutant {
+    pub id: MutantId,
+    pub operator: Operator,
+    /// What changes, in words: "replace > with >=".
+    pub change: String,
+    pub item: Item,
+    pub span: Span,
+    pub replacement: String,
+    pub line: usize,
+    pub column: usize,
+    pub host: Host,
+    /// Beside the original code it may compile though the patched text alone would not.
+    pub doubtful: bool,
+    /// The `cfg` predicate under which its code is compiled.
+    pub cfg: Option<String>,
+    /// Why the source asks to leave it alone.
+    pub skip: Option<String>,
+}
+
+impl Mutant {
+    pub fn name(&self, file: &str) -> String {
+        format!("{file}:{}:{}: {} in {}", self.line, self.column, self.change, self.item.name)
+    }
+
+    pub fn edit(&self) -> (Span, &str) {
+        (self.span.clone(), &self.replacement)
+    }
+
+    /// The changed lines before and after, with one line around them.
+    pub fn diff(&self, source: &str) -> String {
+        let (start, end) = (text::line_start(source, self.span.start), text::line_end(source, self.span.end));
+        let after =
+            [&source[start..self.span.start], &self.replacement, &source[self.span.end..end]].concat();
+        let parts = [
+            (' ', &source[text::line_start(source, start.saturating_sub(1))..start]),
+            ('-', &source[start..end]),
+            ('+', if after.trim().is_empty() { "" } else { &after }),
+            (' ', &source[end..text::line_end(source, end)]),
+        ];
+        let size = |signs: &str| -> usize {
+            parts.iter().filter(|(sign, _)| signs.contains(*sign)).map(|(_, part)| part.lines().count()).sum()
+        };
+        let first = self.line - parts[0].1.lines().count();
+        let mut diff = format!("@@ -{first},{} +{first},{} @@\n", size(" -"), size(" +"));
+        for (sign, part) in parts {
+            diff.extend(part.lines().map(|line| format!("{sign}{}\n", line.trim_start_matches('\u{feff}'))));
+        }
+        diff
+    }
+}
+
+#[cfg(test)]
+mod tests;

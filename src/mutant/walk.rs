@@ -1,0 +1,393 @@
+//! Walks items and statements, and keeps track of what surrounds each mutant.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use quote::ToTokens;
+use syn::visit::{self, Visit};
+use syn::{Attribute, Block, Expr, Signature, Stmt};
+
+use super::expressions::{Position, is_noise};
+use super::skip::{self, SkipComment, Target};
+use super::source::{Source, bare_span, identifiers, last_name, span, type_name};
+use super::{Host, Item, Mutant, MutantId, Operator, attrs, results, tables};
+use crate::text::{self, Span};
+
+/// All mutants of a file, in the order of their positions.
+pub fn generate(source: &Source) -> Result<Vec<Mutant>> {
+    let mut walker = Walker {
+        source,
+        comments: skip::comments(source)?,
+        scope: Scope::default(),
+        position: Position::Value,
+        locals: Locals::default(),
+        seen: HashMap::new(),
+        mutants: Vec::new(),
+    };
+    walker.under(&source.syntax.attrs, 0..0, |walker| visit::visit_file(walker, &source.syntax));
+    walker.mutants.sort_by_key(|mutant| mutant.span.start);
+    Ok(walker.mutants)
+}
+
+pub(super) struct Walker<'a> {
+    pub source: &'a Source,
+    comments: Vec<SkipComment>,
+    pub scope: Scope,
+    /// Where the next expression to be visited stands.
+    pub position: Position,
+    locals: Locals,
+    seen: HashMap<String, usize>,
+    mutants: Vec<Mutant>,
+}
+
+/// What a node inherits from the nodes around it.
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    item: Item,
+    /// The start of the names of items: `module::Type::`.
+    prefix: String,
+    cfgs: Vec<String>,
+    skip: Option<String>,
+    denies_lints: bool,
+    /// The compiler evaluates this code.
+    pub constant: bool,
+    /// A switch here hides something from the compiler: a constant that it would follow to an
+    /// overflow or a bad index, or the only use that gives a variable its type.
+    pub doubtful: bool,
+}
+
+/// What the current function's `let`s left open.
+#[derive(Default)]
+struct Locals {
+    uninitialised: HashSet<String>,
+    /// Their type may hang on the first statement that names them.
+    untyped: HashSet<String>,
+}
+
+pub(super) struct Change<'a> {
+    pub operator: Operator,
+    pub span: Span,
+    pub replacement: &'a str,
+    pub host: Host,
+}
+
+impl Walker<'_> {
+    /// Visits a node under its attributes, unless they make it test code.
+    pub fn under(&mut self, attrs: &[Attribute], node: Span, visit: impl FnOnce(&mut Self)) {
+        if attrs::is_test_code(attrs) {
+            return;
+        }
+        let outer = self.scope.clone();
+        self.scope.cfgs.extend(attrs::cfgs(attrs));
+        self.scope.denies_lints |= attrs::denies_lints(attrs);
+        if attrs::asks_to_skip(attrs) {
+            self.scope.skip = Some("marked #[mutants::skip]".to_owned());
+        }
+        let head = node.start..attrs.last().map_or(node.start, |attr| span(attr).end);
+        for comment in &self.comments {
+            // Only spaces, comments and opening brackets may lie between the head and the code meant.
+            if let Target::Next(next) = comment.target
+                && node.contains(&next)
+                && (next <= head.end || self.source.text[head.end..next].lines().all(is_blank_or_comment))
+            {
+                self.scope.skip = Some(comment.reason.clone());
+            }
+        }
+        visit(self);
+        self.scope = outer;
+    }
+
+    pub fn add(&mut self, operator: Operator, span: Span, replacement: &str, host: &Host) {
+        let original = text::one_line(&self.source.text[span.clone()], 48);
+        let words = match replacement {
+            "" => format!("delete {original}"),
+            _ => format!("replace {original} with {}", text::one_line(replacement, 48)),
+        };
+        self.add_as(words, Change { operator, span, replacement, host: host.clone() });
+    }
+
+    pub fn add_as(&mut self, words: String, change: Change) {
+        let Change { operator, span, replacement, host } = change;
+        if self.source.text[span.clone()] == *replacement {
+            return;
+        }
+        let line = self.source.line(span.start);
+        let on_line =
+            self.comments.iter().find(|comment| matches!(comment.target, Target::Line(at) if at == line));
+        let skip = on_line.map(|comment| comment.reason.clone()).or(self.scope.skip.clone());
+        let calls_from_const_fn = self.scope.item.const_keyword.is_some()
+            && (replacement.contains("::") || replacement.contains(".into"));
+        let mutant = Mutant {
+            id: self.id(operator, &span, replacement, &host),
+            operator,
+            change: words,
+            item: self.scope.item.clone(),
+            line,
+            column: self.source.column(span.start),
+            span,
+            replacement: replacement.to_owned(),
+            host: if self.scope.constant { Host::OwnBuild } else { host },
+            doubtful: self.scope.doubtful
+                || calls_from_const_fn
+                || (self.scope.denies_lints && operator.removes_code()),
+            cfg: match self.scope.cfgs.as_slice() {
+                [] => None,
+                [only] => Some(only.clone()),
+                several => Some(format!("all({})", several.join(", "))),
+            },
+            skip,
+        };
+        self.mutants.push(mutant);
+    }
+
+    /// The surrounding expression is part of the id, so that an edit to the same function cannot
+    /// hand an accepted id to a neighbour with the same operator.
+    fn id(&mut self, operator: Operator, span: &Span, replacement: &str, host: &Host) -> MutantId {
+        let around = match host {
+            Host::Expression(around) => around,
+            Host::Arm(arm) if text::contains(&arm.pattern, span) => &arm.pattern,
+            _ => span,
+        };
+        let text = &self.source.text;
+        let code = match operator {
+            Operator::Result => String::new(),
+            _ => {
+                [&text[around.start..span.start], "«", &text[span.clone()], "»", &text[span.end..around.end]]
+                    .concat()
+            }
+        };
+        let squeezed: String = [&code, "→", replacement].concat().split_whitespace().collect();
+        let key = format!("{}\n{}\n{operator:?}\n{squeezed}", self.source.path, self.scope.item.name);
+        let occurrence = self.seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
+        MutantId(text::sha256(format!("{key}\n{occurrence}"))[..12].to_owned())
+    }
+
+    fn enter(&mut self, name: &syn::Ident, whole: Span) {
+        self.scope.item.name = format!("{}{name}", self.scope.prefix);
+        self.scope.item.span = whole;
+        self.scope.item.const_keyword = None;
+        self.scope.prefix = format!("{}::", self.scope.item.name);
+        (self.scope.constant, self.scope.doubtful) = (false, false);
+    }
+
+    fn function(&mut self, signature: &Signature, body: &Block, whole: Span) {
+        self.enter(&signature.ident, whole);
+        self.scope.item.const_keyword = signature.constness.as_ref().map(span);
+        let outer = std::mem::take(&mut self.locals);
+        self.replace_body(signature, body);
+        self.visit_block(body);
+        self.locals = outer;
+    }
+
+    fn replace_body(&mut self, signature: &Signature, body: &Block) {
+        let (Some(first), Some(last)) = (body.stmts.first(), body.stmts.last()) else { return };
+        if body.stmts.iter().all(is_noise) {
+            return;
+        }
+        let code = span(first).start..span(last).end;
+        // Two opaque types cannot leave one function.
+        let opaque = identifiers(&signature.output).any(|word| word == "impl");
+        let host = if opaque { Host::OwnBuild } else { Host::Entry(code.start) };
+        for value in results::values(self.source, &signature.output) {
+            // These would only call themselves.
+            if value == "Default::default()" && (signature.ident == "default" || signature.ident == "new") {
+                continue;
+            }
+            let change = Change {
+                operator: Operator::Result,
+                span: code.clone(),
+                replacement: &value,
+                host: host.clone(),
+            };
+            self.add_as(format!("replace the body with {value}"), change);
+        }
+    }
+
+    fn constant(&mut self, name: &syn::Ident, value: &Expr, whole: Span) {
+        self.enter(name, whole);
+        self.scope.constant = true;
+        self.visit_expr(value);
+    }
+
+    fn local(&mut self, local: &syn::Local) {
+        let binding = match &local.pat {
+            syn::Pat::Type(typed) => &*typed.pat,
+            other => other,
+        };
+        let Some(init) = &local.init else {
+            return self.locals.uninitialised.extend(identifiers(binding));
+        };
+        if let syn::Pat::Ident(name) = &local.pat
+            && leaves_type_open(&init.expr)
+        {
+            self.locals.untyped.insert(name.ident.to_string());
+        }
+        let by_value = matches!(binding, syn::Pat::Ident(name) if name.by_ref.is_none());
+        let mutable = matches!(binding, syn::Pat::Ident(name) if name.mutability.is_some());
+        self.scope.doubtful |= !mutable && is_constant_number(&init.expr);
+        self.child(&init.expr, if by_value { Position::Value } else { Position::Place });
+        if let Some((_, otherwise)) = &init.diverge {
+            self.visit_expr(otherwise);
+        }
+    }
+
+    fn delete_statement(&mut self, statement: &Stmt) {
+        let deletable = match statement {
+            Stmt::Macro(call) => {
+                call.semi_token.is_some() && tables::is_deletable_macro(&last_name(&call.mac.path))
+            }
+            Stmt::Expr(Expr::Assign(assign), _) => {
+                !self.locals.uninitialised.contains(self.source.of(&assign.left))
+            }
+            Stmt::Expr(
+                Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Await(_),
+                Some(_),
+            ) => true,
+            _ => false,
+        };
+        if !deletable {
+            return;
+        }
+        let whole = span(statement);
+        let host = Host::Statement(whole.clone());
+        let outer = self.scope.doubtful;
+        for name in identifiers(statement) {
+            self.scope.doubtful |= self.locals.untyped.remove(&name);
+        }
+        self.add(Operator::Statement, whole, "", &host);
+        self.scope.doubtful = outer;
+        if let Stmt::Expr(Expr::Try(attempt), Some(_)) = statement {
+            let ignored = format!("let _ = {}", &self.source.text[bare_span(&attempt.expr)]);
+            let words = format!(
+                "ignore the error of {}",
+                text::one_line(&self.source.text[bare_span(&attempt.expr)], 48)
+            );
+            self.add_as(
+                words,
+                Change {
+                    operator: Operator::SwallowedError,
+                    span: bare_span(attempt),
+                    replacement: &ignored,
+                    host,
+                },
+            );
+        }
+    }
+}
+
+impl<'ast> Visit<'ast> for Walker<'_> {
+    fn visit_item(&mut self, item: &'ast syn::Item) {
+        let attrs = match item {
+            syn::Item::Mod(module) => module.attrs.clone(),
+            _ => attrs::of(item),
+        };
+        self.under(&attrs, span(item), |walker| match item {
+            syn::Item::Fn(function) => walker.function(&function.sig, &function.block, span(item)),
+            syn::Item::Const(constant) if constant.ident != "_" => {
+                walker.constant(&constant.ident, &constant.expr, span(item))
+            }
+            syn::Item::Static(constant) => walker.constant(&constant.ident, &constant.expr, span(item)),
+            syn::Item::Mod(module) => {
+                walker.scope.prefix += &format!("{}::", module.ident);
+                walker.scope.item.depth += 1;
+                visit::visit_item_mod(walker, module);
+            }
+            syn::Item::Impl(block) => {
+                let ty = type_name(&block.self_ty);
+                walker.scope.prefix += &match &block.trait_ {
+                    Some((_, path, _)) => format!("<{ty} as {}>::", last_name(path)),
+                    None => format!("{ty}::"),
+                };
+                visit::visit_item_impl(walker, block);
+            }
+            syn::Item::Trait(definition) => {
+                walker.scope.prefix += &format!("{}::", definition.ident);
+                visit::visit_item_trait(walker, definition);
+            }
+            _ => {}
+        });
+    }
+
+    fn visit_impl_item(&mut self, item: &'ast syn::ImplItem) {
+        self.under(&attrs::of(item), span(item), |walker| match item {
+            syn::ImplItem::Fn(function) => walker.function(&function.sig, &function.block, span(item)),
+            syn::ImplItem::Const(constant) => walker.constant(&constant.ident, &constant.expr, span(item)),
+            _ => {}
+        });
+    }
+
+    fn visit_trait_item_fn(&mut self, function: &'ast syn::TraitItemFn) {
+        if let Some(body) = &function.default {
+            self.under(&function.attrs, span(function), |walker| {
+                walker.function(&function.sig, body, span(function))
+            });
+        }
+    }
+
+    fn visit_stmt(&mut self, statement: &'ast Stmt) {
+        match statement {
+            Stmt::Item(item) => self.visit_item(item),
+            _ if is_noise(statement) => {}
+            _ => self.under(&attrs::of(statement), span(statement), |walker| {
+                walker.delete_statement(statement);
+                match statement {
+                    Stmt::Local(local) => walker.local(local),
+                    Stmt::Macro(call) => walker.macro_call(&call.mac, None),
+                    // The statement's own `?` has its mutant already.
+                    Stmt::Expr(Expr::Try(attempt), Some(_)) => walker.child(&attempt.expr, Position::Value),
+                    Stmt::Expr(expr, _) => walker.expression(expr, Position::Value),
+                    Stmt::Item(_) => {}
+                }
+            }),
+        }
+    }
+
+    fn visit_expr(&mut self, expr: &'ast Expr) {
+        let position = std::mem::replace(&mut self.position, Position::Value);
+        let attrs =
+            if self.source.text.as_bytes()[span(expr).start] == b'#' { attrs::of(expr) } else { Vec::new() };
+        self.under(&attrs, span(expr), |walker| walker.expression(expr, position));
+    }
+
+    fn visit_field_value(&mut self, field: &'ast syn::FieldValue) {
+        self.under(&field.attrs, span(field), |walker| walker.visit_expr(&field.expr));
+    }
+
+    // Expressions inside these are constants that shape a type, or no code at all.
+    fn visit_type(&mut self, _: &'ast syn::Type) {}
+    fn visit_pat(&mut self, _: &'ast syn::Pat) {}
+    fn visit_attribute(&mut self, _: &'ast Attribute) {}
+    fn visit_generics(&mut self, _: &'ast syn::Generics) {}
+    fn visit_generic_argument(&mut self, _: &'ast syn::GenericArgument) {}
+    fn visit_trait_item_const(&mut self, _: &'ast syn::TraitItemConst) {}
+}
+
+fn is_blank_or_comment(line: &str) -> bool {
+    let line = line.trim_start_matches([' ', '\t', '(', '[']).trim();
+    line.is_empty() || line.starts_with("//")
+}
+
+/// `None`, `Vec::new()` and the like.
+fn leaves_type_open(init: &Expr) -> bool {
+    let words: Vec<_> = identifiers(init).take(2).collect();
+    match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["None"] | ["Default", "default"] => true,
+        ["vec"] => init.to_token_stream().to_string().ends_with("[]"),
+        [ty, "new" | "default" | "with_capacity"] => {
+            ["Vec", "Map", "Set", "Deque", "Heap", "List"].iter().any(|kind| ty.ends_with(kind))
+        }
+        _ => false,
+    }
+}
+
+fn is_constant_number(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Int(_)),
+        Expr::Path(path) => !last_name(&path.path).contains(char::is_lowercase),
+        Expr::Binary(binary) => is_constant_number(&binary.left) && is_constant_number(&binary.right),
+        Expr::Unary(syn::ExprUnary { expr, .. })
+        | Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. }) => is_constant_number(expr),
+        _ => false,
+    }
+}

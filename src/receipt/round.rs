@@ -1,0 +1,75 @@
+//! `receipt.jsonl`: a line for each round.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::mutant::MutantId;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RoleName {
+    Tester,
+    Critic,
+}
+
+impl fmt::Display for RoleName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            RoleName::Tester => "tester",
+            RoleName::Critic => "critic",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RoundStatus {
+    Ok,
+    /// A reply was cut short. Its whole tests still count.
+    Truncated,
+    /// The model declined to answer.
+    Refused,
+    /// No test of the round was valid.
+    Rejected,
+    /// The round did not finish; `resume` plays it again under the same number.
+    Aborted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Round {
+    pub round: u32,
+    pub role: RoleName,
+    pub model: Option<String>,
+    /// Of the round's prompt; with several batches, of their hashes joined.
+    pub prompt_sha256: String,
+    /// With the cached tokens.
+    pub usage_in: Option<u64>,
+    pub usage_cached: Option<u64>,
+    pub usage_out: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub survivors_before: Vec<MutantId>,
+    pub survivors_after: Vec<MutantId>,
+    pub kills: Vec<MutantId>,
+    pub status: RoundStatus,
+    /// The name of each attempt in `calls.json` that this line accounts for.
+    pub calls: Vec<String>,
+}
+
+/// The lines, each with the hash of the one before.
+pub fn chain(rounds: &[Round]) -> serde_json::Result<String> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        #[serde(flatten)]
+        round: &'a Round,
+        prev_sha256: Option<String>,
+    }
+    let (mut lines, mut prev_sha256) = (String::new(), None);
+    for round in rounds {
+        let line = serde_json::to_string(&Line { round, prev_sha256 })?;
+        prev_sha256 = Some(text::sha256(&line));
+        lines += &(line + "\n");
+    }
+    Ok(lines)
+}

@@ -1,0 +1,156 @@
+//! Runs the switched build on the original, to learn which test reaches which site and at what cost.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::capture::{Captured, Origin};
+use super::cargo::{Outcome, Profile, Targets};
+use super::runner::{Cost, Ending, Kind, Mode, Program, Request};
+use super::switched::SwitchedBuild;
+use super::workspace::{has_harness, is_library};
+use super::{Referee, libtest};
+use crate::mutant::switch::{Setting, Trace};
+use crate::process::Limits;
+
+pub struct Baseline {
+    /// Each program that reaches the module, with the cost of running it whole.
+    pub programs: Vec<(Program, Cost)>,
+    pub units: Vec<Unit>,
+    pub tests: usize,
+}
+
+/// The least that can be run by itself: one test, or a program that cannot be taken apart.
+pub struct Unit {
+    pub program: usize,
+    pub test: Option<String>,
+    pub sites: BTreeSet<usize>,
+    pub cost: Cost,
+}
+
+impl Baseline {
+    pub fn name(&self, program: usize, test: Option<&str>) -> String {
+        match (self.programs[program].0.label.as_str(), test) {
+            ("", test) => test.unwrap_or("the unit tests").to_owned(),
+            (label, None) => label.to_owned(),
+            (label, Some(test)) => format!("{label}::{test}"),
+        }
+    }
+}
+
+impl Referee<'_> {
+    /// None if the suite is red with the switch in place, or cannot be traced.
+    pub(super) fn baseline(&self, build: &mut SwitchedBuild) -> Result<Option<Baseline>> {
+        self.progress.stage("Running the suite", None);
+        let (outcome, captured) =
+            self.cargo().capture(Profile::Lean, &Targets::Suite, true, Limits::default())?;
+        if self.cargo().scratch.reset()? {
+            self.pool.go_serial("tests write into the project's folder");
+        }
+        // Macros run again when doctests are compiled.
+        build.withdraw_reached_while_building(&Trace::take(&self.cargo().build_log())?);
+        // Without a word from the runner, or from beyond the user's own, "unreached" would be a guess.
+        let unheard = captured.is_empty() && !outcome.test_programs.is_empty();
+        let untraced = self.cargo().has_runner() && !captured.iter().any(|run| run.log.exists());
+        if !outcome.done.success() || unheard || untraced {
+            tracing::debug!(unheard, untraced, "no baseline:\n{}\n{}", outcome.output, outcome.done.stderr);
+            return Ok(None);
+        }
+
+        let mut tests = libtest::passed(&outcome.output);
+        let mut wholes = Vec::new();
+        for run in &captured {
+            let trace = Trace::take(&run.log)?;
+            if trace.sites.is_empty() {
+                continue;
+            }
+            let program = self.describe(run, &outcome);
+            tests += usize::from(run.origin == Origin::Cargo && program.kind != Kind::Libtest);
+            wholes.push((
+                program,
+                Cost { time: run.elapsed, hits: trace.hits, memory: outcome.done.peak_memory },
+                trace.sites,
+            ));
+        }
+        wholes.sort_by(|a, b| a.0.label.cmp(&b.0.label));
+
+        // Each test gets a process of its own: what is set up once per process would otherwise be
+        // credited to whichever test came first.
+        let mut singles = Vec::new();
+        for (index, (program, ..)) in
+            wholes.iter().enumerate().filter(|(_, (program, ..))| program.kind == Kind::Libtest)
+        {
+            singles.extend(program.list(false)?.into_iter().map(|test| (index, test)));
+        }
+        let runs = self.pool.each("Tracing tests", &singles, |worker, (index, test)| {
+            let (program, cost, _) = &wholes[*index];
+            let ran = worker.run(Request {
+                program,
+                tests: Some(&[test]),
+                setting: Setting::Trace,
+                limits: cost.limits(),
+                mode: Mode::InTurn,
+            })?;
+            Ok((
+                ran.ending,
+                Unit { program: *index, test: Some(test.clone()), sites: ran.trace.sites, cost: ran.cost },
+            ))
+        })?;
+
+        let dependent: BTreeSet<_> = runs
+            .iter()
+            .filter(|(ending, _)| *ending != Ending::Passed)
+            .map(|(_, unit)| unit.program)
+            .collect();
+        let mut units: Vec<_> = runs
+            .into_iter()
+            .map(|(_, unit)| unit)
+            .filter(|unit| !dependent.contains(&unit.program))
+            .collect();
+        let mut programs = Vec::new();
+        for (index, (program, cost, mut sites)) in wholes.into_iter().enumerate() {
+            // The whole program answers for the sites that none of its tests reaches alone.
+            units
+                .iter()
+                .filter(|unit| unit.program == index)
+                .for_each(|unit| sites.retain(|site| !unit.sites.contains(site)));
+            units.push(Unit { program: index, test: None, sites, cost });
+            programs.push((program, cost));
+        }
+        units.retain(|unit| !unit.sites.is_empty());
+        units.sort_by_key(|unit| unit.cost.time);
+        Ok(Some(Baseline { programs, units, tests }))
+    }
+
+    pub(super) fn describe(&self, run: &Captured, outcome: &Outcome) -> Program {
+        let (kind, label) = match (run.origin, outcome.test_programs.get(&run.launch.program)) {
+            (Origin::MergedDoctests, _) => (Kind::Libtest, "doctests".to_owned()),
+            (Origin::Doctest, _) => {
+                let name = libtest::doctest_name(
+                    &std::fs::read(&run.launch.program).unwrap_or_default(),
+                    &outcome.output,
+                );
+                (
+                    if run.succeeded { Kind::Opaque } else { Kind::MustFail },
+                    name.unwrap_or_else(|| "a doctest".to_owned()),
+                )
+            }
+            (Origin::Cargo, Some(artifact)) => {
+                let (target, own) = (&artifact.target, &self.scope.module.target);
+                let kind = if has_harness(artifact.manifest_path.as_ref(), target) {
+                    Kind::Libtest
+                } else {
+                    Kind::Opaque
+                };
+                let is_own =
+                    kind == Kind::Libtest && target.name == own.name && is_library(target) && is_library(own);
+                (kind, if is_own { String::new() } else { target.name.clone() })
+            }
+            (Origin::Cargo, None) => (
+                Kind::Opaque,
+                run.launch.program.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            ),
+        };
+        Program { launch: run.launch.clone(), kind, label }
+    }
+}

@@ -1,0 +1,220 @@
+//! Every call of `cargo test`, always in the scratch copy.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result};
+use cargo_metadata::{Artifact, Message};
+use tempfile::TempDir;
+
+use super::capture::{Captured, Orders};
+use super::diagnostic::Diagnostic;
+use super::scope::{Scope, Suite};
+use super::scratch::Scratch;
+use super::workspace::folder;
+use crate::mutant::switch::{self, Setting};
+use crate::process::{self, Finished, Limits};
+use crate::text;
+
+pub struct Cargo {
+    pub scratch: Scratch,
+    /// Private to this run, and gone after it.
+    pub temp: TempDir,
+    suite: Suite,
+    cwd: PathBuf,
+    manifest: PathBuf,
+    members: Vec<String>,
+    jobs: usize,
+    runner: Vec<OsString>,
+    runner_variable: String,
+    captures: AtomicUsize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Profile {
+    /// Exactly what the user's `cargo test` builds.
+    Plain,
+    /// Less debug information for the suite's packages. It links faster, and since cargo keeps the
+    /// two apart, neither build spoils the other's incremental state.
+    Lean,
+}
+
+/// Which test programs to build or run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Targets {
+    Suite,
+    Library,
+    Binary(String),
+    Integration(String),
+}
+
+pub struct Outcome {
+    pub done: Finished,
+    pub diagnostics: Vec<Diagnostic>,
+    /// By the path of the executable.
+    pub test_programs: HashMap<PathBuf, Artifact>,
+    pub built: bool,
+    /// Standard output without cargo's JSON.
+    pub output: String,
+}
+
+impl Outcome {
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error)
+    }
+
+    /// Why the build failed, for a person.
+    pub fn build_failure(&self) -> String {
+        match self.errors().next() {
+            Some(error) => text::clip(error.rendered.trim_end(), 2000),
+            None => text::tail(&self.done.stderr, 15),
+        }
+    }
+}
+
+impl Cargo {
+    pub fn new(scope: &Scope, jobs: usize) -> Result<Self> {
+        let scratch = Scratch::open(&scope.workspace)?;
+        let cwd = scratch.copy_of(&scope.workspace.dir);
+        let config =
+            cargo_config2::Config::load_with_cwd(&cwd).context("cannot read cargo's configuration")?;
+        let triple = config
+            .build_target_for_config(None::<&str>)?
+            .into_iter()
+            .next()
+            .context("cargo names no target")?;
+        let runner = config.runner(&triple)?.map(|runner| [vec![runner.path.into()], runner.args].concat());
+        Ok(Self {
+            manifest: scratch.copy_of(&folder(&scope.package)).join("Cargo.toml"),
+            cwd,
+            scratch,
+            temp: tempfile::Builder::new().prefix("crucible-").tempdir()?,
+            suite: scope.suite.clone(),
+            members: scope
+                .suite
+                .packages
+                .iter()
+                .map(|name| Ok(format!("{name}@{}", scope.workspace.package(name)?.version)))
+                .collect::<Result<_>>()?,
+            jobs,
+            runner: runner.unwrap_or_default(),
+            runner_variable: format!(
+                "CARGO_TARGET_{}_RUNNER",
+                triple.triple().to_uppercase().replace(['-', '.'], "_")
+            ),
+            captures: AtomicUsize::new(0),
+        })
+    }
+
+    pub fn has_runner(&self) -> bool {
+        !self.runner.is_empty()
+    }
+
+    /// Where code that runs during a build logs the sites that it reaches.
+    pub fn build_log(&self) -> PathBuf {
+        self.temp.path().join("build.log")
+    }
+
+    pub fn build(&self, profile: Profile, targets: &Targets, limits: Limits) -> Result<Outcome> {
+        let outcome = self.run(self.command(profile, targets).arg("--no-run"), limits)?;
+        self.scratch.mark();
+        Ok(outcome)
+    }
+
+    /// Runs the suite that was just built, as the user would.
+    pub fn test(&self, flags: &[&str], limits: Limits) -> Result<Outcome> {
+        let mut command = self.command(Profile::Plain, &Targets::Suite);
+        let outcome = self.run(command.args(flags).arg("--").args(&self.suite.test_args), limits)?;
+        self.scratch.reset()?;
+        Ok(outcome)
+    }
+
+    /// Goes through `cargo test` with ourselves as the runner; the tests run only if `run` is set.
+    pub fn capture(
+        &self,
+        profile: Profile,
+        targets: &Targets,
+        run: bool,
+        limits: Limits,
+    ) -> Result<(Outcome, Vec<Captured>)> {
+        let orders = Orders {
+            folder: self
+                .temp
+                .path()
+                .join(format!("capture-{}", self.captures.fetch_add(1, Ordering::Relaxed))),
+            target_dir: self.scratch.target_dir().to_owned(),
+            run,
+            runner: self.runner.clone(),
+            runner_variable: self.runner_variable.clone(),
+        };
+        let mut command = self.command(profile, targets);
+        orders.install(&mut command)?;
+        let outcome =
+            self.run(command.arg("--no-fail-fast").arg("--").args(&self.suite.test_args), limits)?;
+        Ok((outcome, orders.collect()?))
+    }
+
+    // RUSTFLAGS is left alone: setting it would switch off the flags in the user's configuration.
+    fn command(&self, profile: Profile, targets: &Targets) -> Command {
+        let (mut command, suite) = (process::keyless("cargo"), &self.suite);
+        command
+            .current_dir(&self.cwd)
+            .args(["test", "--message-format=json", "--color=never", "--manifest-path"])
+            .arg(&self.manifest);
+        command
+            .env("CARGO_TARGET_DIR", self.scratch.target_dir())
+            .env("CARGO_BUILD_BUILD_DIR", self.scratch.target_dir());
+        // Resolving a backtrace takes far longer than most tests.
+        command
+            .env("RUST_BACKTRACE", "0")
+            .env("TMPDIR", self.temp.path())
+            .arg(format!("--jobs={}", self.jobs));
+        command.env(switch::VARIABLE, Setting::Trace.encode(&self.build_log()));
+        for member in &self.members {
+            command.args(["--package", member]);
+            if profile == Profile::Lean {
+                command.arg(format!("--config=profile.test.package.\"{member}\".debug=\"line-tables-only\""));
+            }
+        }
+        command.args(suite.features.iter().map(|features| format!("--features={features}")));
+        let switches = [
+            (suite.all_features, "--all-features"),
+            (suite.no_default_features, "--no-default-features"),
+            (suite.offline, "--offline"),
+            (suite.locked, "--locked"),
+        ];
+        command.args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag));
+        match targets {
+            Targets::Suite => command.args(suite.no_doctests.then_some("--tests")),
+            Targets::Library => command.arg("--lib"),
+            Targets::Binary(name) => command.args(["--bin", name]),
+            Targets::Integration(name) => command.args(["--test", name]),
+        };
+        command
+    }
+
+    fn run(&self, command: &mut Command, limits: Limits) -> Result<Outcome> {
+        let done = process::run(command, limits)?;
+        let (mut diagnostics, mut test_programs, mut built, mut output) =
+            (Vec::new(), HashMap::new(), false, String::new());
+        for line in done.stdout.lines() {
+            // Once the build has finished, every line is a test's, whatever it looks like.
+            match serde_json::from_str(if built { "" } else { line }) {
+                Ok(Message::CompilerMessage(message)) => {
+                    let diagnostic = Diagnostic::from_rustc(message.message, self.scratch.root());
+                    diagnostics.extend(diagnostic.filter(|new| !diagnostics.contains(new)));
+                }
+                Ok(Message::CompilerArtifact(artifact)) if artifact.profile.test => {
+                    test_programs.extend(artifact.executable.clone().map(|path| (path.into(), artifact)));
+                }
+                Ok(Message::BuildFinished(finished)) => built = finished.success,
+                Ok(_) => {}
+                Err(_) => output.extend([line, "\n"]),
+            }
+        }
+        Ok(Outcome { done, diagnostics, test_programs, built, output })
+    }
+}

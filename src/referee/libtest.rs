@@ -1,0 +1,67 @@
+//! Reads what libtest prints. Exit statuses decide; this only puts names to them.
+
+/// The names in `--list --format=terse`.
+pub fn listed(output: &str) -> Vec<String> {
+    output.lines().filter_map(|line| line.strip_suffix(": test")).map(str::to_owned).collect()
+}
+
+/// Whether a test began, so that a failure is the test's and not the loader's.
+pub fn started(output: &str) -> bool {
+    output.lines().any(|line| line.starts_with("running ") && !line.starts_with("running 0 "))
+}
+
+pub fn passed(output: &str) -> usize {
+    let summaries = output.lines().filter_map(|line| line.strip_prefix("test result: "));
+    summaries.filter_map(|summary| summary.split(' ').nth(1)?.parse::<usize>().ok()).sum()
+}
+
+/// The tests that failed, or else the one that was running when the output stopped.
+pub fn failed(output: &str) -> Vec<String> {
+    let lists = output.split("\nfailures:\n").skip(1);
+    let names = lists.flat_map(|list| list.lines().map_while(|line| line.strip_prefix("    ")));
+    let mut names: Vec<_> = names.map(str::to_owned).collect();
+    if names.is_empty() {
+        let last = output.lines().rev().find_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
+        let unfinished = last.filter(|(_, result)| *result != "ok" && !result.starts_with("ignored"));
+        names.extend(unfinished.map(|(name, _)| name.trim_end_matches(" - should panic").to_owned()));
+    }
+    names
+}
+
+/// The name of the doctest whose program holds `symbols`, as `output` lists it.
+pub fn doctest_name(symbols: &[u8], output: &str) -> Option<String> {
+    const MAIN: &[u8] = b"_doctest_main_";
+    let at = symbols.windows(MAIN.len()).rposition(|window| window == MAIN)? + MAIN.len();
+    let names = output.lines().filter_map(|line| Some(line.strip_prefix("test ")?.split_once(" ... ")?.0));
+    let fits = |name: &&str| {
+        let (file, line) =
+            (name.split(" - ").next().unwrap_or(""), name.rsplit("(line ").next().unwrap_or(""));
+        let id = format!("{file}_{}_", line.split(')').next().unwrap_or(""))
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        symbols[at..].starts_with(id.as_bytes())
+    };
+    names.into_iter().find(fits).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn failures_are_named_from_the_closing_list() {
+        let output = "running 2 tests\ntest a ... FAILED\ntest b ... ok\n\nfailures:\n\n---- a stdout ----\nboom\n\nfailures:\n    a\n\ntest result: FAILED. 1 passed; 1 failed";
+        assert_eq!((failed(output), passed(output), started(output)), (vec!["a".to_owned()], 1, true));
+    }
+
+    #[test]
+    fn a_crash_names_the_test_that_was_running() {
+        assert_eq!(failed("running 2 tests\ntest a ... ok\ntest b ... "), ["b"]);
+        assert!(failed("running 2 tests\ntest a ... ok\n").is_empty());
+    }
+
+    #[test]
+    fn a_run_of_no_tests_did_not_start() {
+        assert!(!started("\nrunning 0 tests\n"));
+        assert!(!started("error while loading shared libraries"));
+    }
+}

@@ -1,0 +1,254 @@
+//! The referee turns test runs into verdicts. It never hears from a model.
+
+mod baseline;
+pub mod capture;
+mod cargo;
+mod diagnostic;
+mod judge;
+mod libtest;
+mod markers;
+mod modules;
+mod rebuild;
+mod runner;
+mod scope;
+mod scratch;
+mod switched;
+mod tree;
+mod trial;
+mod warm;
+mod workspace;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::error::refuse;
+use crate::mutant::{Host, Mutant};
+use crate::progress::Progress;
+use baseline::Baseline;
+use cargo::Cargo;
+pub use cargo::Targets;
+pub use diagnostic::Diagnostic;
+use markers::Markers;
+pub use modules::ModuleFile;
+use rebuild::PlainBaseline;
+pub use runner::Ending;
+use runner::Pool;
+pub use scope::{Scope, Suite};
+use switched::SwitchedBuild;
+pub use trial::{Addition, Built, NewTests, Panic, Trial};
+pub use workspace::{Workspace, folder, has_harness, is_library};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Engine {
+    /// One build with every mutant behind a switch; a build of its own only where that cannot be
+    #[default]
+    Auto,
+    /// Patch the source and run plain `cargo test`, once per mutant: slow, and the reference
+    Rebuild,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Killed,
+    Timeout,
+    Survived,
+    Unreached,
+    Unviable,
+    Skipped,
+    Unjudged,
+}
+
+impl Status {
+    pub fn is_detected(self) -> bool {
+        matches!(self, Status::Killed | Status::Timeout)
+    }
+
+    pub fn is_survivor(self) -> bool {
+        matches!(self, Status::Survived | Status::Unreached)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub status: Status,
+    pub killed_by: Option<String>,
+    pub reason: Option<String>,
+}
+
+impl Verdict {
+    fn bare(status: Status) -> Self {
+        Self { status, killed_by: None, reason: None }
+    }
+
+    fn because(status: Status, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..Self::bare(status) }
+    }
+}
+
+/// Mutants are known by their index in [`Scope::mutants`].
+type Verdicts = BTreeMap<usize, Verdict>;
+
+pub struct Referee<'a> {
+    pub scope: &'a Scope,
+    progress: &'a dyn Progress,
+    pool: Pool<'a>,
+    /// Falls back to `Rebuild` where the switch changes what the suite does.
+    pub engine: Engine,
+}
+
+/// A module that is compiled, with a suite that is green.
+pub struct Proven {
+    /// Those that need no test run.
+    settled: Verdicts,
+    switched: Option<(SwitchedBuild, Baseline)>,
+    plain: Option<PlainBaseline>,
+    /// How many tests passed.
+    pub tests: usize,
+}
+
+impl Proven {
+    /// How many mutants are left out, or already known not to compile.
+    pub fn excluded(&self) -> usize {
+        self.settled.len()
+    }
+}
+
+impl<'a> Referee<'a> {
+    pub fn open(scope: &'a Scope, engine: Engine, jobs: usize, progress: &'a dyn Progress) -> Result<Self> {
+        progress.stage("Copying the project", None);
+        let args = scope.suite.test_args.join("=");
+        let one_thread =
+            args.split('=').collect::<Vec<_>>().windows(2).any(|pair| pair == ["--test-threads", "1"])
+                || std::env::var("RUST_TEST_THREADS").is_ok_and(|threads| threads == "1");
+        let pool = Pool::new(Cargo::new(scope, jobs)?, progress, jobs, one_thread);
+        // A procedural macro runs inside the compiler, where no switch can be flipped.
+        let engine = if scope.module.target.is_proc_macro() { Engine::Rebuild } else { engine };
+        Ok(Self { scope, progress, pool, engine })
+    }
+
+    fn cargo(&self) -> &Cargo {
+        &self.pool.cargo
+    }
+
+    fn mutant(&self, index: usize) -> &'a Mutant {
+        &self.scope.mutants[index]
+    }
+
+    fn switchable(&self, mutants: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        let fits = |index: &usize| self.engine == Engine::Auto && self.mutant(*index).host != Host::OwnBuild;
+        mutants.into_iter().filter(fits).collect()
+    }
+
+    /// Builds the suite and runs it on the original, or refuses.
+    pub fn prove(&mut self) -> Result<Proven> {
+        let mutants = self.scope.mutants.iter().enumerate();
+        let mut settled: Verdicts = mutants
+            .filter_map(|(index, mutant)| {
+                Some((index, Verdict::because(Status::Skipped, mutant.skip.clone()?)))
+            })
+            .collect();
+        let mut wanted =
+            self.switchable((0..self.scope.mutants.len()).filter(|index| !settled.contains_key(index)));
+        let markers = Markers::new(self.scope, self.cargo())?;
+        loop {
+            self.progress.stage("Building", None);
+            let mut build = self.build_suite(wanted.clone(), &markers)?;
+            settled.extend(self.left_out(&markers)?);
+            if build.module.slots.is_empty() {
+                settled.append(&mut build.unviable);
+                let plain = self.plain_baseline()?;
+                return Ok(Proven { settled, switched: None, tests: plain.tests, plain: Some(plain) });
+            }
+            if let Some(baseline) = self.baseline(&mut build)? {
+                settled.append(&mut build.unviable);
+                return Ok(Proven {
+                    settled,
+                    tests: baseline.tests,
+                    switched: Some((build, baseline)),
+                    plain: None,
+                });
+            }
+
+            // Refuses if the suite is red without us too.
+            self.plain_baseline()?;
+            // A doctest may need a function to be `const`.
+            let before = wanted.len();
+            wanted.retain(|&index| self.mutant(index).item.const_keyword.is_none());
+            if wanted.len() == before {
+                self.progress.note(
+                    "the suite notices the switch, so each mutant gets a build of its own; this is slow",
+                );
+                self.engine = Engine::Rebuild;
+                wanted.clear();
+            }
+        }
+    }
+
+    fn left_out(&self, markers: &Markers) -> Result<Verdicts> {
+        let Some(off) = markers.predicates_that_fail(self.cargo()) else {
+            return Err(self.scope.not_compiled().into());
+        };
+        let cfg_of = |mutant: &Mutant| mutant.cfg.clone().filter(|cfg| off.contains(cfg));
+        if self.scope.mutants.iter().all(|mutant| mutant.skip.is_some() || cfg_of(mutant).is_some()) {
+            refuse!(
+                "{} yields no mutants: its code needs cfg({}). {}",
+                self.scope.source.path,
+                off.join(") or cfg("),
+                scope::advice_for(&off)
+            );
+        }
+        let verdict = |(index, mutant)| {
+            Some((
+                index,
+                Verdict::because(
+                    Status::Skipped,
+                    format!("cfg({}) leaves it out of this build", cfg_of(mutant)?),
+                ),
+            ))
+        };
+        Ok(self.scope.mutants.iter().enumerate().filter_map(verdict).collect())
+    }
+
+    /// A verdict for each mutant, in order.
+    pub fn judge(&self, proven: Proven) -> Result<Vec<Verdict>> {
+        let Proven { settled: mut verdicts, switched, plain, .. } = proven;
+        if let Some((build, baseline)) = switched {
+            // Anything else that was built since has replaced the programs that the tests start.
+            self.restore(&build)?;
+            let open: Vec<_> = build
+                .module
+                .slots
+                .iter()
+                .map(|(index, slot)| (*index, *slot))
+                .filter(|(index, _)| !verdicts.contains_key(index))
+                .collect();
+            verdicts.extend(self.judge_switched(&open, baseline)?);
+            let doubtful = |index: &usize| {
+                self.mutant(*index).doubtful
+                    || (build.denies_warnings && self.mutant(*index).operator.removes_code())
+            };
+            verdicts.extend(
+                self.unviable_among(open.iter().map(|(index, _)| *index).filter(doubtful).collect())?,
+            );
+        }
+        let rest: Vec<_> =
+            (0..self.scope.mutants.len()).filter(|index| !verdicts.contains_key(index)).collect();
+        verdicts.extend(self.judge_by_rebuilding(&rest, plain)?);
+        if !verdicts.values().any(|verdict| verdict.status.is_detected() || verdict.status.is_survivor()) {
+            let reason = verdicts
+                .values()
+                .find(|verdict| verdict.status != Status::Skipped)
+                .and_then(|verdict| verdict.reason.clone());
+            refuse!(
+                "no mutant of {} could be judged; the first: {}. Name a file with more logic.",
+                self.scope.source.path,
+                reason.unwrap_or_default()
+            );
+        }
+        Ok(verdicts.into_values().collect())
+    }
+}

@@ -1,0 +1,120 @@
+//! The files of a package's crates, found by following `mod` lines.
+//!
+//! This names things and explains refusals. Whether a file is compiled is for the compiler to say.
+
+use std::path::{Path, PathBuf};
+
+use cargo_metadata::{Package, Target};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use syn::ext::IdentExt;
+
+use super::workspace::is_library;
+use crate::mutant::{Source, attrs};
+
+#[derive(Clone, Debug)]
+pub struct ModuleFile {
+    pub file: PathBuf,
+    pub target: Target,
+    /// Its module path below the crate's root.
+    pub path: Vec<String>,
+    /// The `cfg` predicates on the way to it.
+    pub cfgs: Vec<String>,
+    pub test_only: bool,
+    /// Whether other crates can name it.
+    pub public: bool,
+}
+
+/// The library's files first, then the binaries'.
+pub fn of(package: &Package) -> Vec<ModuleFile> {
+    let libraries = package.targets.iter().filter(|target| is_library(target));
+    let mut found = Vec::new();
+    for target in libraries.chain(package.targets.iter().filter(|target| target.is_bin())) {
+        let root = ModuleFile {
+            file: target.src_path.clone().into(),
+            target: target.clone(),
+            path: Vec::new(),
+            cfgs: Vec::new(),
+            test_only: false,
+            public: is_library(target),
+        };
+        visit_file(root, true, &mut found);
+    }
+    found
+}
+
+fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Vec<ModuleFile>) {
+    let (Ok(real), Ok(text)) = (module.file.canonicalize(), std::fs::read_to_string(&module.file)) else {
+        return;
+    };
+    if found.iter().any(|seen| seen.file == real && seen.target == module.target) {
+        return;
+    }
+    let source = Source::parse("", text).ok();
+    if let Some(source) = &source {
+        module.cfgs.extend(attrs::cfgs(&source.syntax.attrs));
+        module.test_only |= attrs::is_test_code(&source.syntax.attrs);
+    }
+    found.push(ModuleFile { file: real, ..module.clone() });
+    let beside = module.file.parent().unwrap_or(Path::new("")).to_owned();
+    let below = if owns_folder { beside.clone() } else { module.file.with_extension("") };
+    if let Some(source) = source {
+        visit_items(&source.syntax.items, &module, &beside, &below, found);
+    }
+}
+
+/// `#[path]` starts from `beside`, and a plain `mod x;` from `below`.
+fn visit_items(
+    items: &[syn::Item],
+    parent: &ModuleFile,
+    beside: &Path,
+    below: &Path,
+    found: &mut Vec<ModuleFile>,
+) {
+    for item in items {
+        let declared = match item {
+            syn::Item::Mod(declared) => declared,
+            syn::Item::Macro(call) if call.ident.is_none() => {
+                visit_items(&items_in_macro(call.mac.tokens.clone()), parent, beside, below, found);
+                continue;
+            }
+            _ => continue,
+        };
+        let name = declared.ident.unraw().to_string();
+        let mut module = parent.clone();
+        module.path.push(name.clone());
+        module.cfgs.extend(attrs::cfgs(&declared.attrs));
+        module.test_only |= attrs::is_test_code(&declared.attrs);
+        module.public &= matches!(declared.vis, syn::Visibility::Public(_));
+        let redirect = path_attribute(&declared.attrs).map(|path| beside.join(path));
+        if let Some((_, items)) = &declared.content {
+            let folder = redirect.unwrap_or_else(|| below.join(&name));
+            visit_items(items, &module, &folder, &folder, found);
+        } else {
+            let flat = below.join(format!("{name}.rs"));
+            let owns_folder = redirect.is_some() || !flat.exists();
+            module.file =
+                redirect.unwrap_or_else(|| if owns_folder { below.join(&name).join("mod.rs") } else { flat });
+            visit_file(module, owns_folder, found);
+        }
+    }
+}
+
+/// Macros such as `cfg_if!` wrap ordinary items in braces.
+fn items_in_macro(tokens: TokenStream) -> Vec<syn::Item> {
+    if let Ok(file) = syn::parse2::<syn::File>(tokens.clone()) {
+        return file.items;
+    }
+    let inner = |token| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => items_in_macro(group.stream()),
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(inner).collect()
+}
+
+fn path_attribute(attrs: &[syn::Attribute]) -> Option<String> {
+    let attribute = attrs.iter().find(|attr| attr.path().is_ident("path"))?;
+    match &attribute.meta.require_name_value().ok()?.value {
+        syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(path), .. }) => Some(path.value()),
+        _ => None,
+    }
+}

@@ -1,0 +1,234 @@
+//! Starts test programs, several at a time where that is safe, and reports what happened.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::capture::Launch;
+use super::cargo::Cargo;
+use super::libtest;
+use crate::mutant::switch::{self, Setting, Trace};
+use crate::process::{self, Exit, Limits};
+use crate::progress::Progress;
+
+const MIN_MEMORY: u64 = 1 << 30;
+
+/// One test program.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub launch: Launch,
+    pub kind: Kind,
+    /// What it is called, and what its tests' names start with.
+    pub label: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Libtest,
+    /// Only its exit status speaks.
+    Opaque,
+    /// A `should_panic` doctest, which passes by failing.
+    MustFail,
+}
+
+/// What a run on the original took. The limits under a mutant follow from it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    pub time: Duration,
+    pub hits: u64,
+    pub memory: u64,
+}
+
+impl Cost {
+    pub fn plus(self, other: Cost) -> Cost {
+        Cost {
+            time: self.time + other.time,
+            hits: self.hits + other.hits,
+            memory: self.memory.max(other.memory),
+        }
+    }
+
+    /// Wide, because a mutant that is merely slow, or a busy machine, must not count as a kill.
+    pub fn limits(self) -> Limits {
+        Limits {
+            time: Some(Duration::from_secs(10) + self.time * 5),
+            memory: Some(MIN_MEMORY.max(self.memory * 4)),
+        }
+    }
+
+    /// Counting hits finds an endless loop long before the clock does.
+    pub fn max_hits(self) -> u64 {
+        (self.hits * 100).max(10_000_000)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Passed,
+    Failed,
+    /// It went past the limit on hits, time, memory or output.
+    Runaway,
+    /// No test ran, or something else ended it.
+    Inconclusive,
+}
+
+pub struct Ran {
+    pub ending: Ending,
+    pub stdout: String,
+    pub stderr: String,
+    pub trace: Trace,
+    pub cost: Cost,
+}
+
+pub struct Request<'a> {
+    pub program: &'a Program,
+    /// None: the whole program, as cargo runs it.
+    pub tests: Option<&'a [&'a str]>,
+    pub setting: Setting,
+    pub limits: Limits,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// One test after another, so that the output names the one that hangs or crashes.
+    InTurn,
+    /// On libtest's threads, as under cargo.
+    Together,
+    /// With every panic and its backtrace printed, the caught ones too.
+    Verbose,
+}
+
+/// One of the places in which a test can run at a time.
+pub struct Worker<'a> {
+    pool: &'a Pool<'a>,
+    folder: PathBuf,
+    alone: bool,
+}
+
+impl Worker<'_> {
+    pub fn run(&self, request: Request) -> Result<Ran> {
+        let Request { program, tests, setting, limits, mode } = request;
+        let (log, temp) = (self.folder.join("log"), self.folder.join("tmp"));
+        std::fs::create_dir_all(&temp)?;
+        let mut command = program.launch.command();
+        command.env(switch::VARIABLE, setting.encode(&log)).env("TMPDIR", &temp);
+        match tests {
+            None => command.args(&program.launch.args),
+            Some(names) => {
+                let ignored = program
+                    .launch
+                    .args
+                    .iter()
+                    .filter(|arg| *arg == "--ignored" || *arg == "--include-ignored");
+                command.args(ignored).args(["--color=never", "--exact"]).args(names);
+                command.args((mode != Mode::Together || self.pool.one_thread).then_some("--test-threads=1"))
+            }
+        };
+        if mode == Mode::Verbose {
+            command.arg("--nocapture").env("RUST_BACKTRACE", "1");
+        }
+        let done = process::run(&mut command, limits)?;
+        let trace = Trace::take(&log)?;
+        let _ = std::fs::remove_dir_all(temp);
+        if self.alone {
+            self.pool.cargo.scratch.reset()?;
+        }
+        let ending = match done.exit {
+            Exit::Exceeded(_) => Ending::Runaway,
+            _ if trace.runaway => Ending::Runaway,
+            Exit::Ended(status) if status.signal() == Some(signal_hook::consts::SIGKILL) => {
+                Ending::Inconclusive
+            }
+            _ if program.kind == Kind::Libtest && !libtest::started(&done.stdout) => Ending::Inconclusive,
+            Exit::Ended(status) if status.success() == (program.kind != Kind::MustFail) => Ending::Passed,
+            Exit::Ended(_) => Ending::Failed,
+        };
+        let cost = Cost { time: done.elapsed, hits: trace.hits, memory: done.peak_memory };
+        Ok(Ran { ending, stdout: done.stdout, stderr: done.stderr, trace, cost })
+    }
+}
+
+impl Program {
+    /// The tests that cargo's arguments select, or with `all` every test.
+    pub fn list(&self, all: bool) -> Result<Vec<String>> {
+        let mut command = self.launch.command();
+        let selecting = self.launch.args.iter().filter(|arg| !all && *arg != "--quiet" && *arg != "-q");
+        command.args(selecting).arg("--list").env(switch::VARIABLE, Setting::Original.encode("".as_ref()));
+        Ok(libtest::listed(&process::run(&mut command, Cost::default().limits())?.stdout))
+    }
+}
+
+pub struct Pool<'a> {
+    pub cargo: Cargo,
+    progress: &'a dyn Progress,
+    jobs: usize,
+    /// The user runs the tests on one thread, so they may not run side by side at all.
+    one_thread: bool,
+    serial: AtomicBool,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(cargo: Cargo, progress: &'a dyn Progress, jobs: usize, one_thread: bool) -> Self {
+        Self { cargo, progress, jobs, one_thread, serial: AtomicBool::new(one_thread) }
+    }
+
+    /// From now on one test runs at a time, and the tree is reset after each. False if that was so already.
+    pub fn go_serial(&self, why: &str) -> bool {
+        let changed = !self.serial.swap(true, Relaxed);
+        if changed {
+            self.progress.note(&format!("{why}, so they run one at a time"));
+        }
+        changed
+    }
+
+    /// Does a job for each item, and gives the results in order. All workers share one tree, so if
+    /// a test writes there, every result is thrown away and the items are done again one by one.
+    pub fn each<T: Sync, R: Send>(
+        &self,
+        stage: &str,
+        items: &[T],
+        job: impl Fn(&Worker, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.progress.stage(stage, Some(items.len()));
+        let alone = self.serial.load(Relaxed);
+        let (next, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let work = |number: usize| -> Result<Vec<(usize, R)>> {
+            let worker =
+                Worker { pool: self, folder: self.cargo.temp.path().join(number.to_string()), alone };
+            let (mut results, mut next_look) = (Vec::new(), Instant::now());
+            while !stop.load(Relaxed) {
+                let index = next.fetch_add(1, Relaxed);
+                let Some(item) = items.get(index) else { break };
+                results.push((index, job(&worker, item).inspect_err(|_| stop.store(true, Relaxed))?));
+                self.progress.step();
+                if !alone && Instant::now() > next_look {
+                    let started = Instant::now();
+                    stop.fetch_or(self.cargo.scratch.is_disturbed(), Relaxed);
+                    next_look = Instant::now() + started.elapsed() * 100;
+                }
+            }
+            Ok(results)
+        };
+        let results: Result<Vec<_>> = std::thread::scope(|threads| {
+            let work = &work;
+            let workers: Vec<_> = (0..if alone { 1 } else { self.jobs })
+                .map(|number| threads.spawn(move || work(number)))
+                .collect();
+            workers
+                .into_iter()
+                .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        });
+        let mut results: Vec<_> = results?.into_iter().flatten().collect();
+        if !alone && self.cargo.scratch.reset()? {
+            self.go_serial("tests write into the project's folder");
+            return self.each(stage, items, job);
+        }
+        results.sort_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}

@@ -1,0 +1,248 @@
+//! Turns `--module` into one file with mutants, or refuses.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cargo_metadata::Package;
+use serde::{Deserialize, Serialize};
+
+use super::modules::{self, ModuleFile};
+use super::tree;
+use super::workspace::{Workspace, folder, is_library};
+use crate::error::{Refusal, refuse, usage};
+use crate::mutant::{self, Mutant, Source};
+
+/// cargo's own flags, which choose the suite.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Suite {
+    pub packages: Vec<String>,
+    pub features: Vec<String>,
+    pub all_features: bool,
+    pub no_default_features: bool,
+    pub no_doctests: bool,
+    pub offline: bool,
+    pub locked: bool,
+    pub test_args: Vec<String>,
+}
+
+pub struct Scope {
+    pub workspace: Workspace,
+    pub package: Package,
+    pub module: ModuleFile,
+    /// Every file of the package's library and binaries.
+    pub files: Vec<ModuleFile>,
+    pub source: Source,
+    pub mutants: Vec<Mutant>,
+    /// With `packages` filled in.
+    pub suite: Suite,
+}
+
+impl Scope {
+    pub fn resolve(workspace: Workspace, name: &str, mut suite: Suite) -> Result<Self> {
+        let chosen: Vec<_> =
+            suite.packages.iter().map(|name| workspace.package(name)).collect::<Result<_>>()?;
+        let file = find(&workspace, name, &chosen)?;
+        let path = workspace.relative(&file);
+        let Some(package) = workspace.owner(&file).filter(|_| file.starts_with(&workspace.root)).cloned()
+        else {
+            refuse!(
+                "{} is not in a package of the workspace at {}; give the folder of its own project as DIR",
+                file.display(),
+                workspace.root.display()
+            );
+        };
+        let files = modules::of(&package);
+        let module = describe(&package, &files, &file, &path)?;
+        let text = std::fs::read_to_string(&file).with_context(|| format!("cannot read {path}"))?;
+        let source = Source::parse(&path, text)
+            .map_err(|error| Refusal(format!("cannot parse {error}\nMake `cargo check` pass first.")))?;
+        let mutants = mutant::generate(&source)?;
+        if mutants.is_empty() {
+            refuse!(
+                "{path} yields no mutants: it has no logic outside tests and macros. Name a file with function bodies."
+            );
+        } else if mutants.iter().all(|mutant| mutant.skip.is_some()) {
+            refuse!(
+                "{path} yields no mutants: all of it is marked to be skipped. Remove a mark, or name another file."
+            );
+        }
+        if suite.packages.is_empty() {
+            suite.packages =
+                workspace.with_dependents(&package).iter().map(|package| package.name.to_string()).collect();
+        }
+        Ok(Self { workspace, package, module, files, source, mutants, suite })
+    }
+
+    pub fn crate_name(&self) -> String {
+        self.module.target.name.replace('-', "_")
+    }
+
+    /// The manifests and Rust files of the suite's packages.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let workspace = &self.workspace;
+        let folders: Vec<_> =
+            workspace.packages.iter().map(|package| (folder(package), package.name.to_string())).collect();
+        let in_suite = |file: &Path| {
+            let owner = folders.iter().filter(|(folder, _)| file.starts_with(folder)).max();
+            owner.is_none_or(|(_, name)| self.suite.packages.contains(name))
+        };
+        let files =
+            tree::walk(&workspace.root, &workspace.target_dir).flatten().map(walkdir::DirEntry::into_path);
+        files.filter(|file| (is_rust(file) || file.ends_with("Cargo.toml")) && in_suite(file)).collect()
+    }
+
+    /// New tests go into the module's own package, so its tests must be part of the suite.
+    pub fn require_own_package(&self) -> Result<()> {
+        let name = self.package.name.to_string();
+        if !self.suite.packages.contains(&name) {
+            usage!("new tests go into `{name}`, which -p leaves out; add -p {name}");
+        }
+        Ok(())
+    }
+
+    /// Why no build reads the file, and what to do about it.
+    pub fn not_compiled(&self) -> Refusal {
+        let (path, module) = (&self.source.path, &self.module);
+        let required =
+            module.target.required_features.iter().map(|feature| format!("feature = \"{feature}\""));
+        let cfgs: Vec<_> = module.cfgs.iter().cloned().chain(required).collect();
+        Refusal(if !cfgs.is_empty() {
+            format!("{path} is not compiled: it needs cfg({}). {}", cfgs.join(", "), advice_for(&cfgs))
+        } else if self.files.iter().any(|known| known.file == module.file) {
+            format!(
+                "{path} is not compiled for the tests of {}. Check -p, and that its target does not set `test = false`.",
+                self.suite.packages.join(", ")
+            )
+        } else {
+            format!(
+                "{path} is not compiled: no `mod` line of `{}` leads to it. Declare it, or name the file that is used in its place (look for #[path]).",
+                self.package.name
+            )
+        })
+    }
+}
+
+/// The next step when `cfg` predicates leave code out.
+pub fn advice_for(cfgs: &[String]) -> String {
+    let wanted = cfgs.iter().filter(|cfg| !cfg.starts_with("not("));
+    let features: BTreeSet<_> = wanted
+        .flat_map(|cfg| cfg.split("feature = \"").skip(1))
+        .filter_map(|rest| rest.split('"').next())
+        .collect();
+    match Vec::from_iter(features).join(",") {
+        features if features.is_empty() => {
+            "Run with features, or on a platform, for which that holds.".to_owned()
+        }
+        features => format!("Turn it on with --features {features}"),
+    }
+}
+
+fn describe(package: &Package, files: &[ModuleFile], file: &Path, path: &str) -> Result<ModuleFile> {
+    let known = files.iter().filter(|known| known.file == file).min_by_key(|known| known.test_only);
+    let aside = ["tests", "benches", "examples", "build.rs"]
+        .iter()
+        .any(|name| file.starts_with(folder(package).join(name)));
+    if known.map_or(aside, |known| known.test_only) {
+        refuse!("{path} is test or build code, which is not mutated. Name the file that it tests.");
+    }
+    if let Some(known) = known {
+        return Ok(known.clone());
+    }
+    // A macro or `include!` may still bring it in.
+    let target = package
+        .targets
+        .iter()
+        .find(|target| is_library(target))
+        .or(package.targets.first())
+        .context("a package without targets")?;
+    let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(ModuleFile {
+        file: file.to_owned(),
+        target: target.clone(),
+        path: vec![name],
+        cfgs: Vec::new(),
+        test_only: false,
+        public: false,
+    })
+}
+
+fn find(workspace: &Workspace, name: &str, chosen: &[&Package]) -> Result<PathBuf> {
+    let is_chosen = |file: &PathBuf| workspace.owner(file).is_some_and(|owner| chosen.contains(&owner));
+    let as_typed =
+        [workspace.dir.join(name), workspace.root.join(name)].into_iter().find(|path| path.is_file());
+    let as_typed = as_typed.map(|path| path.canonicalize()).transpose()?;
+    if let Some(file) = as_typed.as_ref().filter(|file| chosen.is_empty() || is_chosen(file)) {
+        return Ok(file.clone());
+    }
+
+    let all: Vec<_> = tree::walk(&workspace.root, &workspace.target_dir)
+        .flatten()
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| is_rust(path))
+        .collect();
+    let mut fits = if name.ends_with(".rs") || name.contains(['/', '*']) {
+        by_pattern(workspace, name, &all)?
+    } else {
+        by_module_path(workspace, name)
+    };
+    if fits.iter().any(is_chosen) {
+        fits.retain(is_chosen);
+    } else if let Some(file) = as_typed {
+        return Ok(file);
+    }
+    let listed = |files: &mut dyn Iterator<Item = &PathBuf>| {
+        files.map(|file| format!("\n  {}", workspace.relative(file))).collect::<String>()
+    };
+    match fits.first() {
+        Some(file) if fits.len() == 1 => Ok(file.canonicalize()?),
+        Some(_) => refuse!(
+            "`{name}` is ambiguous; it fits:{}\nGive one of these paths as --module, or choose a package with -p.",
+            listed(&mut fits.iter().take(30))
+        ),
+        None => {
+            let mut nearest: Vec<_> = all.iter().collect();
+            let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            let wanted = stem(Path::new(&name.replace("::", "/")));
+            nearest.sort_by_cached_key(|file| strsim::damerau_levenshtein(&stem(file), &wanted));
+            refuse!(
+                "`{name}` names no file or module in {}. The nearest files are:{}\nGive one as --module.",
+                workspace.root.display(),
+                listed(&mut nearest.into_iter().take(3))
+            )
+        }
+    }
+}
+
+/// Files whose path ends like `pattern`, or that lie in a folder that does.
+fn by_pattern(workspace: &Workspace, pattern: &str, all: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
+    let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+    let glob = match globset::GlobBuilder::new(&format!("**/{pattern}")).literal_separator(true).build() {
+        Ok(glob) => glob.compile_matcher(),
+        Err(error) => usage!("--module: {error}"),
+    };
+    let fits = |file: &&PathBuf| {
+        let path = PathBuf::from(workspace.relative(file));
+        workspace.owner(file).is_some()
+            && (glob.is_match(&path) || path.parent().is_some_and(|folder| folder.ends_with(pattern)))
+    };
+    Ok(all.iter().filter(fits).cloned().collect())
+}
+
+fn by_module_path(workspace: &Workspace, name: &str) -> BTreeSet<PathBuf> {
+    let wanted: Vec<_> = name.split("::").map(|segment| segment.replace('-', "_")).collect();
+    let files: Vec<_> = workspace.packages.iter().flat_map(modules::of).collect();
+    let from_root = |module: &&ModuleFile| {
+        let names_crate = wanted[0] == "crate" || wanted[0] == module.target.name.replace('-', "_");
+        module.path == wanted || (names_crate && module.path == wanted[1..])
+    };
+    let exact: BTreeSet<_> = files.iter().filter(from_root).map(|module| module.file.clone()).collect();
+    if !exact.is_empty() {
+        return exact;
+    }
+    files.into_iter().filter(|module| module.path.ends_with(&wanted)).map(|module| module.file).collect()
+}
+
+fn is_rust(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "rs")
+}

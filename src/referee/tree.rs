@@ -1,0 +1,133 @@
+//! Copies a source tree, and notices and undoes what tests do to the copy.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use walkdir::{DirEntry, WalkDir};
+
+/// Larger files are compared by size and age alone, except sources, which may still hold a mutant.
+const COMPARED_BYTES: u64 = 1 << 20;
+
+/// Everything below `root` but build output, git's store and our own runs. Links are not followed.
+pub fn walk<'a>(
+    root: &Path,
+    target_dir: &'a Path,
+) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<'a> {
+    WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter().filter_entry(move |entry| {
+        let is_cache = entry.path() == target_dir
+            || (entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists());
+        !is_cache && entry.file_name() != ".git" && entry.file_name() != ".crucible"
+    })
+}
+
+pub struct Mirror {
+    pub from: PathBuf,
+    pub from_target: PathBuf,
+    pub to: PathBuf,
+    pub to_target: PathBuf,
+}
+
+/// The size and change time of each entry. A folder's shows a file that came and went.
+#[derive(Default, PartialEq)]
+pub struct Snapshot(BTreeMap<PathBuf, (u64, i64, i64)>);
+
+impl Mirror {
+    /// Makes the copy equal to the original. Unchanged files keep their age, so cargo keeps their builds.
+    pub fn sync(&self) -> Result<()> {
+        fs::create_dir_all(&self.to)?;
+        let copies: Vec<_> = walk(&self.to, &self.to_target).flatten().collect();
+        for copy in copies.iter().rev() {
+            let path = copy.path().strip_prefix(&self.to)?;
+            // A lock file that cargo had to make stays, or each run would resolve anew.
+            if self.from.join(path).symlink_metadata().is_err() && path != Path::new("Cargo.lock") {
+                remove(copy.path())?;
+            }
+        }
+        // What cannot be read, cargo could not read either.
+        for entry in walk(&self.from, &self.from_target).flatten() {
+            crate::process::check_interrupt()?;
+            self.copy(entry.path().strip_prefix(&self.from)?)?;
+        }
+        Ok(())
+    }
+
+    /// Makes one entry of the copy equal to the original's, or absent like it.
+    pub fn copy(&self, path: &Path) -> Result<()> {
+        let (from, to) = (self.from.join(path), self.to.join(path));
+        let copy = || -> io::Result<()> {
+            let Ok(original) = from.symlink_metadata() else { return remove(&to) };
+            let present = to.symlink_metadata().ok();
+            if original.is_dir() {
+                if !present.is_some_and(|present| present.is_dir()) {
+                    remove(&to)?;
+                    fs::create_dir(&to)?;
+                }
+            } else if original.is_symlink() {
+                let link = fs::read_link(&from)?;
+                let link = link.strip_prefix(&self.from).map_or(link.clone(), |inside| self.to.join(inside));
+                if fs::read_link(&to).ok().as_ref() != Some(&link) {
+                    remove(&to)?;
+                    symlink(link, &to)?;
+                }
+            } else if original.is_file()
+                && fs::File::open(&from).is_ok()
+                && !present.is_some_and(|present| same(&from, &original, &to, &present))
+            {
+                remove(&to)?;
+                fs::copy(&from, &to)?;
+                // Some systems copy the age too, and cargo would take the file for unchanged.
+                fs::File::open(&to)?.set_modified(std::time::SystemTime::now())?;
+            }
+            Ok(())
+        };
+        copy().with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let below = walk(&self.to, &self.to_target).flatten().map(DirEntry::into_path);
+        let stamp = |path: PathBuf| {
+            let metadata = path.symlink_metadata().ok()?;
+            Some((
+                path.strip_prefix(&self.to).ok()?.to_owned(),
+                (metadata.len(), metadata.ctime(), metadata.ctime_nsec()),
+            ))
+        };
+        Snapshot([self.to.clone()].into_iter().chain(below).filter_map(stamp).collect())
+    }
+}
+
+impl Snapshot {
+    /// What came, went or changed since `earlier`, folders before their contents.
+    pub fn changes_since(&self, earlier: &Snapshot) -> Vec<PathBuf> {
+        let paths =
+            self.0.keys().chain(earlier.0.keys()).filter(|path| self.0.get(*path) != earlier.0.get(*path));
+        paths.cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn has(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+}
+
+fn same(from: &Path, original: &Metadata, to: &Path, copy: &Metadata) -> bool {
+    copy.is_file()
+        && (original.len(), original.mode()) == (copy.len(), copy.mode())
+        && if original.len() > COMPARED_BYTES && from.extension().is_none_or(|extension| extension != "rs") {
+            (original.ctime(), original.ctime_nsec()) < (copy.mtime(), copy.mtime_nsec())
+        } else {
+            fs::read(from).ok() == fs::read(to).ok()
+        }
+}
+
+/// Removes a file, link or folder if it is there, and never what a link points to.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}

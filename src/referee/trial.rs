@@ -1,0 +1,331 @@
+//! Builds and runs tests that are not yet in the project: on the original, and against mutants.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::cargo::{Profile, Targets};
+use super::rebuild::{BUILD_LIMITS, failures};
+use super::runner::{Cost, Ending, Mode, Program, Ran, Request, Worker};
+use super::switched::Surroundings;
+use super::{Diagnostic, Referee, diagnostic, libtest};
+use crate::mutant::switch::{Setting, Slot};
+use crate::process::Limits;
+use crate::text;
+
+/// For a test whose cost nobody knows yet.
+const UNKNOWN: Cost = Cost { time: Duration::from_secs(2), hits: 0, memory: 512 << 20 };
+
+/// Text inserted into one file, which may be new.
+#[derive(Clone, Debug)]
+pub struct Addition {
+    pub path: String,
+    pub original: String,
+    pub inserts: Vec<(usize, String)>,
+}
+
+impl Addition {
+    pub fn text(&self) -> String {
+        text::splice(&self.original, self.edits())
+    }
+
+    fn edits(&self) -> impl Iterator<Item = (text::Span, &str)> {
+        self.inserts.iter().map(|(at, text)| (*at..*at, text.as_str()))
+    }
+}
+
+/// Additions, and the test program that they end up in.
+pub struct NewTests<'a> {
+    pub additions: &'a [Addition],
+    pub targets: &'a Targets,
+}
+
+pub struct Built {
+    pub diagnostics: Vec<Diagnostic>,
+    /// The program, or why there is none.
+    pub trial: Result<Trial, String>,
+}
+
+/// A test program that holds new tests. The next build replaces it.
+pub struct Trial {
+    program: Program,
+    /// Every test in it, by its full name.
+    pub all: Vec<String>,
+    /// Those that the user's test arguments select.
+    pub selected: Vec<String>,
+}
+
+impl Trial {
+    /// The full name of a new test. An old one in another module may end the same way, but the
+    /// caller's names are chosen not to.
+    pub fn full_name(&self, name: &str) -> Option<&str> {
+        self.all.iter().map(String::as_str).find(|full| full.rsplit("::").next() == Some(name))
+    }
+}
+
+pub struct TestRun {
+    pub ending: Ending,
+    pub failed: Vec<String>,
+    pub elapsed: Duration,
+}
+
+/// A panic that a test printed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Panic {
+    pub message: String,
+    /// The innermost line of the project that was running.
+    pub file: PathBuf,
+    pub line: usize,
+}
+
+/// For each test, how it ended under each mutant that it reaches.
+type Matrix = Vec<BTreeMap<usize, Ending>>;
+
+impl Referee<'_> {
+    /// A folder in which tools find the project's own configuration for this file.
+    pub fn folder_of(&self, path: &str) -> PathBuf {
+        let file = self.cargo().scratch.root().join(path);
+        file.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&file).to_owned()
+    }
+
+    /// Builds the new tests against the original, with no switch in it.
+    pub fn build_tests(&self, tests: &NewTests) -> Result<Built> {
+        self.cargo()
+            .scratch
+            .show(tests.additions.iter().map(|addition| (addition.path.clone(), addition.text())))?;
+        self.find_program(Profile::Lean, tests.targets)
+    }
+
+    fn find_program(&self, profile: Profile, targets: &Targets) -> Result<Built> {
+        let (outcome, captured) = self.cargo().capture(profile, targets, false, BUILD_LIMITS)?;
+        self.cargo().scratch.mark();
+        let manifest = self.cargo().scratch.copy_of(&super::folder(&self.scope.package)).join("Cargo.toml");
+        let own = captured.iter().find(|run| {
+            outcome
+                .test_programs
+                .get(&run.launch.program)
+                .is_some_and(|built| built.manifest_path == manifest)
+        });
+        let trial = match own.map(|run| self.describe(run, &outcome)) {
+            Some(program) => Ok(Trial { all: program.list(true)?, selected: program.list(false)?, program }),
+            None => Err(outcome.build_failure()),
+        };
+        Ok(Built { diagnostics: outcome.diagnostics, trial })
+    }
+
+    /// Runs each group of tests in a process of its own.
+    pub fn run_groups(
+        &self,
+        stage: &str,
+        trial: &Trial,
+        groups: &[Vec<&str>],
+        limited: bool,
+    ) -> Result<Vec<TestRun>> {
+        self.pool.each(stage, groups, |worker, tests| {
+            let limits = if limited {
+                UNKNOWN.limits()
+            } else {
+                Limits { time: BUILD_LIMITS.time, memory: BUILD_LIMITS.memory }
+            };
+            let ran = worker.run(Request {
+                program: &trial.program,
+                tests: Some(tests),
+                setting: Setting::Original,
+                limits,
+                mode: Mode::Together,
+            })?;
+            // An ignored test, or one that leaves the process early, has not passed.
+            let hollow =
+                ran.ending == Ending::Passed && tests.len() == 1 && libtest::passed(&ran.stdout) == 0;
+            Ok(TestRun {
+                ending: if hollow { Ending::Inconclusive } else { ran.ending },
+                failed: libtest::failed(&ran.stdout),
+                elapsed: ran.cost.time,
+            })
+        })
+    }
+
+    /// Every panic of each test on the original, in order, and the end of its output.
+    pub fn panics(&self, trial: &Trial, tests: &[&str]) -> Result<Vec<(Vec<Panic>, String)>> {
+        let root = self.cargo().scratch.root();
+        let package = self.cargo().scratch.copy_of(&super::folder(&self.scope.package));
+        self.pool.each("Reading failures", tests, |worker, test| {
+            let ran = worker.run(Request {
+                program: &trial.program,
+                tests: Some(&[test]),
+                setting: Setting::Original,
+                limits: UNKNOWN.limits(),
+                mode: Mode::Verbose,
+            })?;
+            let note = ran.stdout.lines().find(|line| line.starts_with("note: "));
+            Ok((
+                parse_panics(&ran.stderr, root, &package),
+                note.map_or_else(|| text::tail(&ran.stderr, 3), str::to_owned),
+            ))
+        })
+    }
+
+    /// Runs each test against each mutant. `passing` says how each ends on the original; a test that
+    /// ends otherwise with the switch in place but off has noticed the switch, and gets `None`.
+    pub fn run_against(
+        &self,
+        new: &NewTests,
+        tests: &[(&str, bool)],
+        mutants: &[usize],
+    ) -> Result<Vec<Option<BTreeMap<usize, Ending>>>> {
+        let mut matrix: Matrix = vec![BTreeMap::new(); tests.len()];
+        let (mut honest, mut rest) = (vec![true; tests.len()], mutants.to_vec());
+        let (inline, others): (Vec<_>, Vec<_>) =
+            new.additions.iter().partition(|addition| addition.path == self.scope.source.path);
+        let other_files: Vec<_> =
+            others.iter().map(|addition| (addition.path.clone(), addition.text())).collect();
+        let additions = inline.first().map_or(&[][..], |addition| &addition.inserts);
+
+        let wanted = self.switchable(mutants.iter().copied());
+        if !wanted.is_empty() {
+            self.progress.stage("Building the new tests with the survivors", None);
+            let around = Surroundings {
+                additions,
+                other_files: other_files.clone(),
+                appendix: "",
+                targets: new.targets,
+                probe_lints: false,
+            };
+            let slots = self.build_switched(wanted, &around)?.module.slots;
+            let program = &self.expect_program(Profile::Lean, new.targets)?;
+            let traces = self.pool.each("Tracing the new tests", tests, |worker, (test, _)| {
+                run_one(worker, program, test, Setting::Trace, UNKNOWN)
+            })?;
+            let mut pairs: Vec<(usize, usize, Slot)> = Vec::new();
+            for (test, traced) in traces.iter().enumerate() {
+                honest[test] = (traced.ending == Ending::Passed) == tests[test].1;
+                let reached =
+                    slots.iter().filter(|(_, slot)| honest[test] && traced.trace.sites.contains(&slot.site));
+                pairs.extend(reached.map(|(mutant, slot)| (test, *mutant, *slot)));
+            }
+            let endings = self.pool.each(
+                "Running the new tests against the survivors",
+                &pairs,
+                |worker, &(test, _, slot)| {
+                    let cost = traces[test].cost;
+                    confirmed(
+                        worker,
+                        program,
+                        tests[test],
+                        Setting::Mutant { slot, max_hits: cost.max_hits() },
+                        cost,
+                    )
+                },
+            )?;
+            for (&(test, mutant, _), ending) in pairs.iter().zip(endings) {
+                matrix[test].insert(mutant, ending);
+            }
+            rest.retain(|mutant| !slots.contains_key(mutant));
+        }
+
+        for (done, &mutant) in rest.iter().enumerate() {
+            let stage = format!("Building survivor {} of {} with the new tests", done + 1, rest.len());
+            self.progress.stage(&stage, None);
+            let edits =
+                inline.iter().flat_map(|addition| addition.edits()).chain([self.mutant(mutant).edit()]);
+            let module = (self.scope.source.path.clone(), text::splice(&self.scope.source.text, edits));
+            self.cargo().scratch.show(other_files.iter().cloned().chain([module]))?;
+            // A build error is never a kill.
+            let Ok(trial) = self.find_program(Profile::Lean, new.targets)?.trial else { continue };
+            let endings = self.pool.each(&stage, tests, |worker, test| {
+                confirmed(worker, &trial.program, *test, Setting::Original, UNKNOWN)
+            })?;
+            for (row, ending) in matrix.iter_mut().zip(endings) {
+                row.insert(mutant, ending);
+            }
+        }
+        Ok(matrix.into_iter().zip(honest).map(|(row, honest)| honest.then_some(row)).collect())
+    }
+
+    fn expect_program(&self, profile: Profile, targets: &Targets) -> Result<Program> {
+        match self.find_program(profile, targets)?.trial {
+            Ok(trial) => Ok(trial.program),
+            Err(failure) => bail!("a build that passed before now fails:\n{failure}"),
+        }
+    }
+
+    /// Plain `cargo test` on the patched tree, with nothing of ours in it. Gives what went wrong.
+    pub fn check_patched(&self, additions: &[Addition]) -> Result<Option<String>> {
+        self.progress.stage("Running plain cargo test on the patched tree", None);
+        self.cargo()
+            .scratch
+            .show(additions.iter().map(|addition| (addition.path.clone(), addition.text())))?;
+        let build = self.cargo().build(Profile::Plain, &Targets::Suite, Limits::default())?;
+        if !build.built {
+            return Ok(Some(build.build_failure()));
+        }
+        let run = self.cargo().test(&[], Limits::default())?;
+        Ok((!run.done.success()).then(|| failures(&run)))
+    }
+}
+
+fn run_one(worker: &Worker, program: &Program, test: &str, setting: Setting, cost: Cost) -> Result<Ran> {
+    worker.run(Request { program, tests: Some(&[test]), setting, limits: cost.limits(), mode: Mode::InTurn })
+}
+
+/// A test that ends differently than on the original must do so twice, or it was chance.
+fn confirmed(
+    worker: &Worker,
+    program: &Program,
+    (test, passes): (&str, bool),
+    setting: Setting,
+    cost: Cost,
+) -> Result<Ending> {
+    let first = run_one(worker, program, test, setting, cost)?.ending;
+    let differs = first == if passes { Ending::Failed } else { Ending::Passed };
+    Ok(if differs && run_one(worker, program, test, setting, cost)?.ending != first {
+        Ending::Inconclusive
+    } else {
+        first
+    })
+}
+
+/// Backtraces print paths from the package's folder, and a panic's heading from the workspace's.
+fn parse_panics(stderr: &str, root: &Path, package: &Path) -> Vec<Panic> {
+    let place = |from: &Path, text: &str| {
+        let mut parts = text.trim_end_matches(':').rsplitn(3, ':').skip(1);
+        let (line, name) = (parts.next()?.parse().ok()?, parts.next()?);
+        let file = diagnostic::within(root, &from.join(name).to_string_lossy());
+        Some((file, line))
+    };
+    let parse = |report: &str| {
+        let (heading, rest) = report.split_once('\n')?;
+        let (message, backtrace) = rest.split_once("stack backtrace:").unwrap_or((rest, ""));
+        let mut frames =
+            backtrace.lines().filter_map(|line| place(package, line.trim().strip_prefix("at ")?));
+        let (file, line) = frames
+            .find(|(file, _)| file.is_relative() && root.join(file).is_file())
+            .or_else(|| place(root, heading))?;
+        Some(Panic { message: message.trim().to_owned(), file, line })
+    };
+    stderr.split(" panicked at ").skip(1).filter_map(parse).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_inside_std_is_placed_at_the_projects_innermost_frame() {
+        let root = tempfile::tempdir().unwrap();
+        let root = root.path().canonicalize().unwrap();
+        std::fs::create_dir_all(root.join("member/src")).unwrap();
+        std::fs::write(root.join("member/src/span.rs"), "").unwrap();
+        let stderr = "thread 't' (7) panicked at /rustc/abc/library/core/src/time.rs:201:18:\noverflow in Duration::new\n\
+            stack backtrace:\n   0: core::time::Duration::new\n             at /rustc/abc/library/core/src/time.rs:201:18\n   \
+            1: member::span::add\n             at ./src/span.rs:30:12\n   2: member::span::tests::t\n             at ./src/span.rs:90:9\n";
+        let expected = Panic {
+            message: "overflow in Duration::new".to_owned(),
+            file: "member/src/span.rs".into(),
+            line: 30,
+        };
+        assert_eq!(parse_panics(stderr, &root, &root.join("member")), [expected]);
+    }
+}

@@ -1,0 +1,121 @@
+//! The user's workspace as cargo describes it. Reading it writes nothing, not even a lock file.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cargo_metadata::{DependencyKind, Metadata, Package, Target, TargetKind};
+
+use crate::error::{refuse, usage};
+use crate::process::{self, Limits};
+use crate::text;
+
+pub struct Workspace {
+    pub root: PathBuf,
+    /// The folder that the user pointed at.
+    pub dir: PathBuf,
+    pub target_dir: PathBuf,
+    pub packages: Vec<Package>,
+}
+
+impl Workspace {
+    pub fn load(dir: &Path) -> Result<Self> {
+        let Some(dir) = dir.canonicalize().ok().filter(|dir| dir.is_dir()) else {
+            usage!(
+                "{} is not a folder; give the folder of a cargo project, and the file with --module",
+                dir.display()
+            );
+        };
+        let mut command = process::keyless("cargo");
+        command.args(["metadata", "--no-deps", "--format-version=1"]).current_dir(&dir);
+        let done =
+            process::run(&mut command, Limits::default()).context("is cargo installed and on PATH?")?;
+        if !done.success() {
+            refuse!(
+                "cargo cannot read a project in {}:\n{}\nMend that, or give the project's folder as DIR.",
+                dir.display(),
+                text::tail(&done.stderr, 12)
+            );
+        }
+        let metadata: Metadata =
+            serde_json::from_str(&done.stdout).context("cannot read cargo's metadata")?;
+        Ok(Self {
+            root: metadata.workspace_root.canonicalize()?,
+            dir,
+            target_dir: metadata.target_directory.into(),
+            packages: metadata.packages,
+        })
+    }
+
+    pub fn package(&self, name: &str) -> Result<&Package> {
+        match self.packages.iter().find(|package| package.name == name) {
+            Some(package) => Ok(package),
+            None => {
+                let names: Vec<_> = self.packages.iter().map(|package| package.name.as_str()).collect();
+                usage!("the workspace has no package `{name}`; -p takes one of: {}", names.join(", "))
+            }
+        }
+    }
+
+    /// The innermost package around a file.
+    pub fn owner(&self, file: &Path) -> Option<&Package> {
+        let around = self.packages.iter().filter(|package| file.starts_with(folder(package)));
+        around.max_by_key(|package| folder(package).components().count())
+    }
+
+    /// A package and the members whose tests can run its code.
+    pub fn with_dependents<'a>(&'a self, owner: &'a Package) -> Vec<&'a Package> {
+        let depends = |package: &Package, on: &[&Package], for_tests: bool| {
+            let wanted = package
+                .dependencies
+                .iter()
+                .filter(|dependency| for_tests || dependency.kind != DependencyKind::Development);
+            // One with no path may be patched to the member, so the name decides.
+            wanted.into_iter().any(|dependency| on.iter().any(|member| member.name == dependency.name))
+        };
+        let mut linked = vec![owner];
+        while let Some(next) =
+            self.packages.iter().find(|package| !linked.contains(package) && depends(package, &linked, false))
+        {
+            linked.push(next);
+        }
+        let testers: Vec<_> = self
+            .packages
+            .iter()
+            .filter(|package| !linked.contains(package) && depends(package, &linked, true))
+            .collect();
+        [linked, testers].concat()
+    }
+
+    pub fn relative(&self, path: &Path) -> String {
+        pathdiff::diff_paths(path, &self.root)
+            .unwrap_or_else(|| path.to_owned())
+            .to_string_lossy()
+            .into_owned()
+    }
+}
+
+pub fn folder(package: &Package) -> PathBuf {
+    let folder = package.manifest_path.parent().unwrap_or(&package.manifest_path);
+    folder.canonicalize().unwrap_or_else(|_| folder.into())
+}
+
+pub fn is_library(target: &Target) -> bool {
+    use TargetKind::*;
+    target.kind.iter().any(|kind| matches!(kind, Lib | RLib | DyLib | CDyLib | StaticLib | ProcMacro))
+}
+
+/// Whether a target's tests run under libtest, which cargo's metadata does not say.
+pub fn has_harness(manifest: &Path, target: &Target) -> bool {
+    let manifest: toml::Table =
+        std::fs::read_to_string(manifest).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
+    let entry = if is_library(target) {
+        manifest.get("lib")
+    } else {
+        let entries = target.kind.first().and_then(|kind| manifest.get(&kind.to_string())?.as_array());
+        entries
+            .into_iter()
+            .flatten()
+            .find(|entry| entry.get("name").and_then(|name| name.as_str()) == Some(&target.name))
+    };
+    entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true)
+}
