@@ -17,9 +17,10 @@ const VARIANT_BITS: usize = 12;
 const RUNTIME: &str = include_str!("runtime.rs.in");
 
 // A macro needs no parentheses, which a crate that denies warnings would reject. The original comes
-// first so that it sets the type, and a mismatch is reported on the mutant.
+// first so that it sets the type, and a mismatch is reported on the mutant. The last arm is never taken.
 const MACRO: &str = "macro_rules! __crucible { ([$($up:tt)*] $site:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
-    match $($up::)* __crucible::_pick($site) { 0 => $original, $($n => $mutant,)* _ => loop {} } } } ";
+    match $($up::)* __crucible::_pick($site) { \
+    __on if __on == 0 || true $(&& __on != $n)* => $original, $($n => $mutant,)* _ => loop {} } } } ";
 
 /// Draws the lints that taking code away can draw. Where they are errors, the build says so.
 pub const LINT_PROBE: &str = "\nmod __crucible_lints { use self::inner::f as g; mod inner { pub(crate) fn f() {} } \
