@@ -1,0 +1,53 @@
+//! The projects in `tests/cases`, each with a trap.
+
+use serde_json::Value;
+
+use crate::support::{Project, run};
+
+fn check(name: &str) {
+    let project = Project::copy_of(&format!("tests/cases/{}", name.replace('_', "-")));
+    let (case, before): (Value, _) =
+        (serde_json::from_str(&project.read("case.json")).unwrap(), project.files());
+    let mut command = project.crucible(&[
+        "score",
+        case["run_in"].as_str().unwrap(),
+        "--json",
+        "--module",
+        case["module"].as_str().unwrap(),
+    ]);
+    let ran = run(command.args(case["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap())));
+    let ran = ran.exits(if case["expect"] == "refuse" { 4 } else { 0 });
+    assert!(project.files() == before, "the tree was changed");
+
+    let stands = |mutant: &&Value| mutant["status"] == "survived" || mutant["status"] == "unreached";
+    for line in case["killed_lines"].as_array().unwrap() {
+        let on_line = || ran.list("mutants").iter().filter(|mutant| mutant["line"] == *line);
+        assert_eq!(on_line().find(stands), None);
+        assert!(
+            on_line().any(|mutant| mutant["status"] == "killed" || mutant["status"] == "timeout"),
+            "line {line}"
+        );
+    }
+    for line in case["survivor_lines"].as_array().unwrap() {
+        assert!(
+            ran.list("mutants").iter().filter(stands).any(|mutant| mutant["line"] == *line),
+            "line {line}"
+        );
+    }
+    assert_eq!(ran.json["counts"]["unjudged"], 0);
+}
+
+macro_rules! cases {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            check(stringify!($name));
+        }
+    )*};
+}
+
+cases! {
+    const_eval crlf_bom_unicode custom_harness doctest_only edition_2015 feature_cfg hang_in_child
+    memory_blowup no_std_strict outside_paths proc_macro refuse_orphan_file refuse_red_suite
+    snapshot_leftovers switch_breaks_types workspace_sibling
+}

@@ -1,0 +1,67 @@
+//! `claude-cli`, against a stand-in executable.
+
+use serde_json::{Value, json};
+
+use crate::support::{BOUNDARY, FEES, Project, fenced, run};
+
+const HARDEN: [&str; 6] = ["oneshot", "--json", "--module", "fees", "--tester", "claude-cli"];
+
+fn answering(result: &Value) -> Project {
+    let project = Project::with_module(FEES);
+    let folder = project.outside().display();
+    std::fs::write(project.outside().join("result"), format!("{{\"type\":\"system\"}}\n{result}\n")).unwrap();
+    project.stand_in("claude", &format!("{{ printf '%s\\n' \"$@\"; echo \"files: $(ls -A).\"; env; cat; }} > '{folder}/seen'; cat '{folder}/result'"));
+    project
+}
+
+#[test]
+fn the_call_is_lean_and_on_the_plan() {
+    let usage = json!({"input_tokens": 1000, "cache_read_input_tokens": 2000, "output_tokens": 100});
+    let project = answering(
+        &json!({"type": "result", "subtype": "success", "is_error": false, "result": fenced(BOUNDARY), "usage": usage}),
+    );
+    let ran = run(project.crucible(&HARDEN).env("ANTHROPIC_API_KEY", "made-up-key").env("CLAUDECODE", "1"))
+        .exits(0);
+    assert_eq!((&ran.json["score"], &ran.list("rounds")[0]["usage_in"]), (&json!(100.0), &json!(3000)));
+    assert_eq!(ran.json_file("meta.json")["tester_billing"], "plan");
+    let seen = std::fs::read_to_string(project.outside().join("seen")).unwrap();
+    for expected in [
+        "\n--tools=\n",
+        "\n--setting-sources=\n",
+        "\n--strict-mcp-config\n",
+        "files: .",
+        "\"client_composed\":true",
+        "pub fn fee",
+    ] {
+        assert!(seen.contains(expected), "{expected}");
+    }
+    assert!(!seen.contains("made-up-key") && !seen.contains("CLAUDECODE=") && !seen.contains("--bare"));
+}
+
+#[test]
+fn an_error_under_success_is_a_failure_and_a_cap_is_a_truncation() {
+    let error =
+        |text| answering(&json!({"type": "result", "subtype": "success", "is_error": true, "result": text}));
+    assert_eq!(
+        run(&mut error("Please log in").crucible(&HARDEN)).exits(4).says("Please log in").json["verdict"],
+        "aborted"
+    );
+    assert_eq!(
+        run(&mut error("exceeded the 32000 output token maximum").crucible(&HARDEN))
+            .exits(0)
+            .column("rounds", "status"),
+        ["truncated"]
+    );
+}
+
+#[test]
+fn a_missing_client_is_reported_before_any_build() {
+    let project = Project::with_module(FEES);
+    for provider in ["claude-cli", "command"] {
+        project
+            .run(&format!("harden --module fees --tester {provider} --tester-command no-such-client"))
+            .exits(4)
+            .says("cannot find `no-such-client`");
+    }
+    assert!(!project.outside().join("cache").exists());
+}

@@ -1,0 +1,69 @@
+//! The central claim: the switched build gives the verdicts of patching and plain `cargo test`.
+
+use crate::support::{Project, Ran};
+
+/// The reference cannot tell unreached from survived, and may see a failure before it sees a hang.
+fn verdicts(ran: &Ran) -> Vec<(&str, &str)> {
+    let coarse = |status| match status {
+        "unreached" => "survived",
+        "timeout" => "killed",
+        other => other,
+    };
+    ran.column("mutants", "name")
+        .into_iter()
+        .zip(ran.column("mutants", "status").into_iter().map(coarse))
+        .collect()
+}
+
+fn agreed(module: &str) -> Ran {
+    let project = Project::with_module(module);
+    let switched = project.run("score --json --no-doctests --module src/fees.rs").exits(0);
+    let rebuilt = project.run("score --json --no-doctests --module src/fees.rs --engine rebuild").exits(0);
+    assert_eq!(verdicts(&switched), verdicts(&rebuilt));
+    assert!(!switched.stderr.contains("notices the switch"), "{}", switched.stderr);
+    switched
+}
+
+#[test]
+fn on_arms_precedence_and_places() {
+    let ran = agreed(
+        r#"
+        pub fn class(c: char, strict: bool) -> &'static [u8] {
+            match c {
+                'a'..='f' | 'x' if strict => b"l",
+                '0'..='9' => b"d",
+                _ => b"",
+            }
+        }
+        pub fn either(a: bool, b: bool, c: bool) -> bool { a || b && c }
+        pub fn bump(cells: &mut [i8; 2]) { match cells[1] { ref mut cell => *cell -= 1 } }
+        #[test]
+        fn t() {
+            assert_eq!([class('a', true), class('x', true), class('9', true)], [b"l", b"l", b"d"]);
+            assert!(either(true, false, false));
+            let mut cells = [5, 5];
+            bump(&mut cells);
+            assert_eq!(cells, [5, 4]);
+        }
+        "#,
+    );
+    assert_eq!(ran.mutant("replace 'f' with 'e'")["status"], "survived");
+    assert_eq!(ran.mutant("replace 1 with 2 in bump")["status"], "unviable");
+}
+
+#[test]
+fn on_code_that_compiles_only_beside_the_original() {
+    let ran = agreed(
+        r#"
+        pub fn share(n: u8) -> [u8; 1] { let parts = 1; [n / parts] }
+        pub fn any() -> &'static bool { let mut v = Vec::new(); v.push('a'); if v.is_empty() { &false } else { &true } }
+        #[deny(unused_variables)]
+        pub const fn same(n: u8) -> u8 { n }
+        #[test]
+        fn t() { assert_eq!((share(3), any(), same(2)), ([3], &true, 2)); }
+        "#,
+    );
+    for words in ["replace 1 with 0 in share", "delete v.push('a');", "the body with 0 in same"] {
+        assert_eq!(ran.mutant(words)["status"], "unviable", "{words}");
+    }
+}

@@ -1,0 +1,209 @@
+//! The HTTP providers and the budget, against loopback mocks.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use wiremock::matchers::method;
+use wiremock::{Mock, MockServer, ResponseTemplate};
+
+use crate::support::{BOUNDARY, FEES, Project, Ran, fenced, run};
+
+const KEY: &str = "made-up-key-123";
+
+fn stream(events: &[Value]) -> ResponseTemplate {
+    let body: String = events.iter().map(|event| format!(": ping\n\ndata: {event}\n\n")).collect();
+    ResponseTemplate::new(200).set_body_raw(body, "text/event-stream")
+}
+
+fn anthropic_events(text: &str, stop: &str) -> Vec<Value> {
+    let usage = json!({"input_tokens": 1000, "cache_read_input_tokens": 2000, "cache_creation_input_tokens": 400, "output_tokens": 1});
+    let (first, second) = text.split_at(text.len() / 2);
+    vec![
+        json!({"type": "message_start", "message": {"usage": usage}}),
+        json!({"type": "content_block_delta", "delta": {"type": "thinking_delta", "thinking": "hm"}}),
+        json!({"type": "content_block_delta", "delta": {"type": "text_delta", "text": first}}),
+        json!({"type": "unheard_of"}),
+        json!({"type": "content_block_delta", "delta": {"type": "text_delta", "text": second}}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 500, "input_tokens": null}}),
+    ]
+}
+
+fn anthropic(text: &str, stop: &str) -> ResponseTemplate {
+    stream(&anthropic_events(text, stop))
+}
+
+fn openai(delta: Value, finish: &str) -> ResponseTemplate {
+    let usage = json!({"prompt_tokens": 3000, "prompt_tokens_details": {"cached_tokens": 2000}, "completion_tokens": 500});
+    stream(&[
+        json!({"choices": []}),
+        json!({"choices": [{"delta": delta}]}),
+        json!({"choices": [{"finish_reason": finish}]}),
+        json!({"choices": [], "usage": usage}),
+    ])
+}
+
+/// Gives each response once, in turn.
+async fn serve(responses: Vec<ResponseTemplate>) -> MockServer {
+    let server = MockServer::start().await;
+    for response in responses {
+        Mock::given(method("POST")).respond_with(response).up_to_n_times(1).mount(&server).await;
+    }
+    server
+}
+
+fn harden(project: &Project, server: &MockServer, provider: &str, flags: &str) -> Ran {
+    let mut command = project.crucible(&[
+        "harden",
+        "--json",
+        "--module",
+        "fees",
+        "--tester",
+        provider,
+        "--tester-url",
+        &server.uri(),
+    ]);
+    run(command.args(flags.split_whitespace()).env("ANTHROPIC_API_KEY", KEY).env("OPENAI_API_KEY", KEY))
+}
+
+async fn bodies(server: &MockServer) -> Vec<Value> {
+    server.received_requests().await.unwrap().iter().map(|request| request.body_json().unwrap()).collect()
+}
+
+fn microdollars(value: &Value) -> u64 {
+    (value.as_f64().unwrap() * 1e6).round() as u64
+}
+
+#[tokio::test]
+async fn anthropic_streams_caches_and_is_priced() {
+    let server = serve(vec![
+        anthropic(&fenced(BOUNDARY), "refusal"),
+        anthropic("```rust\n#[test]", "max_tokens"),
+        anthropic(&fenced(BOUNDARY), "end_turn"),
+    ])
+    .await;
+    let project = Project::with_module(FEES);
+    let ran = harden(&project, &server, "anthropic", "--tester-model claude-sonnet-5 --dry-rounds 1")
+        .exits(0)
+        .says("same lineage");
+    assert_eq!(ran.column("rounds", "status"), ["refused", "truncated", "ok"]);
+    let round = &ran.list("rounds")[2];
+    assert_eq!([&round["usage_in"], &round["usage_cached"], &round["usage_out"]], [3400, 2000, 500]);
+    assert_eq!(microdollars(&ran.json["total_cost_usd"]), 3 * (2000 + 400 + 1000 + 5000));
+
+    let (request, bodies) = (&server.received_requests().await.unwrap()[0], bodies(&server).await);
+    assert_eq!((request.url.path(), request.headers["x-api-key"].to_str().unwrap()), ("/v1/messages", KEY));
+    let prefix = |body: &Value| (body["system"].clone(), body["messages"][0]["content"][0].clone());
+    assert_eq!(
+        (prefix(&bodies[0]), &prefix(&bodies[0]).1["cache_control"]["type"]),
+        (prefix(&bodies[2]), &json!("ephemeral"))
+    );
+}
+
+#[tokio::test]
+async fn openai_streams_and_is_priced_only_where_the_price_is_known() {
+    let replies = || {
+        vec![
+            openai(json!({"refusal": "No."}), "stop"),
+            openai(json!({"content": null}), "length"),
+            openai(json!({"content": fenced(BOUNDARY)}), "stop"),
+        ]
+    };
+    let project = Project::with_module(FEES);
+    let ran = harden(&project, &serve(replies()).await, "openai", "--tester-model mine").exits(0);
+    assert_eq!(
+        (ran.column("rounds", "status"), &ran.json["total_cost_usd"]),
+        (vec!["refused", "truncated", "ok"], &Value::Null)
+    );
+    assert_eq!(ran.json_file("meta.json")["critic_billing"], "local");
+
+    project.write("prices.toml", "mine = { input = 1, output = 4, cache_read = 0.5 }");
+    let ran = harden(&project, &serve(replies()).await, "openai", "--tester-model mine --prices prices.toml")
+        .exits(0);
+    assert_eq!(microdollars(&ran.json["total_cost_usd"]), 3 * (1000 + 1000 + 2000));
+}
+
+#[tokio::test]
+async fn passing_failures_are_retried_after_the_servers_wait() {
+    let overloaded = json!({"type": "error", "error": {"type": "overloaded_error", "message": "busy"}});
+    let server = serve(vec![
+        stream(&[overloaded]),
+        stream(&anthropic_events("half", "end_turn")[..3]),
+        ResponseTemplate::new(429).insert_header("retry-after", "2.5"),
+        anthropic(&fenced(BOUNDARY), "end_turn"),
+    ])
+    .await;
+    let (project, started) = (Project::with_module(FEES), Instant::now());
+    let ran = harden(&project, &server, "anthropic", "").exits(0).says("trying again in 2.5 s");
+    assert!(started.elapsed() > Duration::from_millis(2500));
+    assert_eq!((&ran.json["verdict"], bodies(&server).await.len()), (&json!("clean"), 4));
+    // The broken streams may have been billed, and nobody said for how much.
+    assert_eq!(
+        (&ran.json["total_cost_usd"], microdollars(&ran.json["known_cost_usd"])),
+        (&Value::Null, 8200)
+    );
+}
+
+#[tokio::test]
+async fn lasting_failures_are_not_retried_and_leak_no_key() {
+    let error = |status, error: Value| ResponseTemplate::new(status).set_body_json(json!({"error": error}));
+    let cases = [
+        ("anthropic", error(402, json!({"type": "billing_error", "message": "no credit"})), "no credit"),
+        ("anthropic", ResponseTemplate::new(200).set_body_raw("<html>", "text/html"), "not JSON"),
+        ("openai", error(429, json!({"type": "insufficient_quota", "message": "no quota"})), "no quota"),
+        ("openai", error(200, json!({"code": 403, "message": "moderated"})), "moderated"),
+        ("openai", error(401, json!({"message": format!("bad key {KEY}")})), "bad key [key]"),
+    ];
+    let project = Project::with_module(FEES);
+    for (provider, response, words) in cases {
+        let server = serve(vec![response]).await;
+        let ran = harden(&project, &server, provider, "").exits(4).says(words);
+        assert_eq!((ran.column("rounds", "status"), bodies(&server).await.len()), (vec!["aborted"], 1));
+        assert!(!["calls.json", "result.json", "state.json"].iter().any(|file| ran.file(file).contains(KEY)));
+    }
+}
+
+#[tokio::test]
+async fn an_outage_keeps_what_was_earned_and_resume_pays_for_nothing_twice() {
+    let half = fenced("#[test] fn large() { assert_eq!(fee(900), 0); }");
+    let server = serve(vec![
+        anthropic(&half, "end_turn"),
+        ResponseTemplate::new(400),
+        anthropic(&fenced(BOUNDARY), "end_turn"),
+    ])
+    .await;
+    let project = Project::with_module(FEES);
+    assert!(harden(&project, &server, "anthropic", "").exits(4).file("tests.patch").contains("fn large"));
+    let ran = project.run("resume --json").exits(0);
+    assert_eq!(
+        (ran.column("rounds", "status"), bodies(&server).await.len()),
+        (vec!["ok", "aborted", "ok"], 3)
+    );
+    assert_eq!(
+        ran.list("rounds").iter().map(|round| microdollars(&round["cost_usd"])).collect::<Vec<_>>(),
+        [8200, 0, 8200]
+    );
+}
+
+#[tokio::test]
+async fn no_call_is_made_that_could_exceed_the_budget() {
+    let server = serve(vec![anthropic("None.", "end_turn"), anthropic(&fenced(BOUNDARY), "end_turn")]).await;
+    let project = Project::with_module(FEES);
+    let ran = harden(&project, &server, "anthropic", "--budget 0.035").exits(0);
+    let sent = bodies(&server).await;
+    assert_eq!((&ran.json["verdict"], sent.len()), (&json!("budget"), 1));
+    // In millionths of a dollar, if each byte were a token written to the cache.
+    let worst = ran.file("rounds/00-tester.prompt.md").len() as f64 * 2.5
+        + sent[0]["max_tokens"].as_f64().unwrap() * 10.0;
+    assert!((30_000.0..=35_000.0).contains(&worst), "{worst}");
+    assert_eq!(project.run("resume --json --budget 1").exits(0).json["verdict"], "clean");
+}
+
+#[test]
+fn a_missing_key_or_price_is_reported_before_any_build() {
+    let project = Project::with_module(FEES);
+    project.run("harden --module fees --tester anthropic").exits(4).says("ANTHROPIC_API_KEY");
+    project.run("harden --module fees --tester manual --critic openai").exits(4).says("OPENAI_API_KEY");
+    project.run("harden --module fees --tester openai --tester-url http://127.0.0.1:9 --tester-model mine --budget 1").exits(64).says("price of `mine`");
+    project.run("harden --module fees --tester manual --budget 1").exits(64).says("price");
+    assert!(!project.outside().join("cache").exists());
+}

@@ -1,0 +1,13 @@
+//! The tool as its users meet it: the built executable, on small projects in temporary folders.
+
+mod cases;
+mod claude_cli;
+mod engines;
+mod example;
+mod harden;
+mod http;
+mod manual;
+mod patch;
+mod scope;
+mod score;
+mod support;

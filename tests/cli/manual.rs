@@ -1,0 +1,73 @@
+//! `manual`, `resume` and `replay`.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use crate::support::{BOUNDARY, FEES, Project, fenced, run};
+
+#[test]
+fn a_run_can_be_driven_from_the_printed_text_alone() {
+    let project = Project::with_module(FEES);
+    let mut ran = project.run("harden --module src/fees.rs --tester manual");
+    for reply in [
+        "I have none.".to_owned(),
+        fenced("#[test] fn free_from_fifty() { nope(); }"),
+        format!("\u{feff}{}", fenced(BOUNDARY).replace('\n', "\r\n")),
+    ] {
+        ran = ran.exits(2);
+        let after = |label: &str| {
+            ran.stdout.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().trim().to_owned()
+        };
+        let (reply_file, next) = (after("reply:"), after("Next: crucible"));
+        assert!(project.read(after("prompt:")).contains("pub fn fee"));
+        project.write(&reply_file, "\n");
+        project.run(&next).exits(2).says(&reply_file);
+        project.write(&reply_file, reply);
+        ran = project.run(&next);
+    }
+    ran.exits(0)
+        .says("score 54.5% before, 100.0% after, with 1 new test")
+        .says("cost:   unknown")
+        .says("Next: crucible apply");
+    let stored = project.run("resume --json").exits(0);
+    assert_eq!(stored.column("rounds", "status"), ["rejected", "ok"]);
+
+    let replayed = run(project
+        .crucible(&["harden", "--json", "--module", "fees", "--tester", "replay", "--replay"])
+        .arg(stored.run_dir()))
+    .exits(0);
+    assert_eq!(
+        (replayed.file("tests.patch"), &replayed.json["total_cost_usd"]),
+        (stored.file("tests.patch"), &0.0.into())
+    );
+}
+
+#[test]
+fn resume_refuses_sources_that_have_changed() {
+    let project = Project::with_module(FEES);
+    let waiting = project.run("harden --json --module fees --tester manual").exits(2);
+    project.write(waiting.json["reply_file"].as_str().unwrap(), fenced(BOUNDARY));
+    project.write("src/fees.rs", FEES.replace("50", "60"));
+    project.run("resume").exits(4).says("src/fees.rs has changed");
+    project.write("src/fees.rs", FEES);
+    assert_eq!(project.run("resume --json").exits(0).json["verdict"], "clean");
+}
+
+#[test]
+fn an_interrupt_exits_130_and_resume_goes_on() {
+    let project = Project::with_module(FEES);
+    let (asked, reply) = (project.outside().join("asked"), project.outside().join("reply"));
+    let script = format!("cat '{}' || {{ touch '{}'; sleep 600; }}", reply.display(), asked.display());
+    let mut command =
+        project.crucible(&["harden", "--module", "fees", "--tester", "command", "--tester-command", &script]);
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while !asked.exists() {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT)
+        .unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    std::fs::write(reply, fenced(BOUNDARY)).unwrap();
+    assert_eq!(project.run("resume --json").exits(0).column("rounds", "status"), ["aborted", "ok"]);
+}

@@ -1,0 +1,134 @@
+//! The patch: where it goes, how it looks, and how it is applied.
+
+use crate::support::{BOUNDARY, FEES, MANIFEST, Project, Ran, run};
+
+const UNTESTED: &str =
+    "pub fn fee(total: u32) -> u32 {\n    if total < 50 {\n        5\n    } else {\n        0\n    }\n}\n";
+
+fn assert_adds_only(ran: &Ran) {
+    let patch = ran.file("tests.patch");
+    assert!(patch.lines().skip(2).all(|line| !line.starts_with('-')), "{patch}");
+}
+
+#[test]
+fn only_the_added_lines_are_formatted_and_they_draw_no_warning() {
+    let ugly = FEES.replace("fee(10), 5", "fee( 10 ),5");
+    let project = Project::with_module(&ugly);
+    let reply = "use std::fmt::Write; use std::collections::{BTreeSet, BTreeMap, HashMap}; use shop::fees::fee;\nfn unused() {}\n\
+        // The edge.\n#[test] fn small_orders_pay() { let mut spare = 1; let fees=BTreeSet::from([fee(49)]); assert_eq!(BTreeMap::from([(fee(50),fees)])[&0].last(),Some(&5)); }";
+    assert_adds_only(&project.harden("--apply", &[reply]).exits(0));
+    let imports = "    use super::*;\n\n    use std::collections::{BTreeMap, BTreeSet};\n";
+    let test = "
+    // The edge.
+    #[test]
+    fn small_orders_pay_2() {
+        let _spare = 1;
+        let fees = BTreeSet::from([fee(49)]);
+        assert_eq!(BTreeMap::from([(fee(50), fees)])[&0].last(), Some(&5));
+    }
+}
+";
+    assert_eq!(
+        project.read("src/fees.rs"),
+        ugly.replace("    use super::*;\n", imports).strip_suffix("}\n").unwrap().to_owned() + test
+    );
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+fn line_endings_and_a_missing_final_newline_are_kept() {
+    let original = format!("\u{feff}{}", UNTESTED.replace("    ", "\t").trim_end().replace('\n', "\r\n"));
+    let added = "\r\n\r\n#[cfg(test)]\r\nmod tests {\r\n\tuse super::*;\r\n\r\n\t#[test]\r\n\tfn free_from_fifty() {\r\n\t\tassert_eq!((fee(49), fee(50)), (5, 0));\r\n\t}\r\n}";
+    let project = Project::with_module(&original);
+    let ran = project.harden("", &[BOUNDARY]).exits(0);
+    assert_adds_only(&ran);
+    for tool in ["git", "crucible"] {
+        project.write("src/fees.rs", &original);
+        match tool {
+            "git" => run(project.command("git").arg("apply").arg(ran.run_dir().join("tests.patch"))).exits(0),
+            _ => project.run("apply").exits(0),
+        };
+        assert_eq!(project.read("src/fees.rs"), format!("{original}{added}"), "{tool}");
+    }
+}
+
+#[test]
+fn tests_go_where_the_crate_keeps_them() {
+    let api = "use shop::fees::fee;\n\n#[test]\nfn small() {\n    assert_eq!(fee(1), 5);\n}\n";
+    let in_root = "pub mod fees;\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn small() {\n        assert_eq!(crate::fees::fee(1), 5);\n    }\n}\n";
+    let declared = format!("{UNTESTED}\n#[cfg(test)]\nmod tests;\n");
+    let cases: [(&[(&str, &str)], &str); 4] = [
+        (&[("tests/api.rs", api), ("tests/other.rs", "#[test]\nfn t() {}\n")], "tests/api.rs"),
+        (&[("tests/other.rs", "#[test]\nfn t() {}\n")], "tests/fees.rs"),
+        (&[("src/lib.rs", in_root)], "src/lib.rs"),
+        (&[("src/fees.rs", &declared), ("src/fees/tests.rs", "")], "src/fees/tests.rs"),
+    ];
+    for (files, place) in cases {
+        let project = Project::with_module(UNTESTED);
+        files.iter().for_each(|(path, text)| project.write(path, text));
+        let ran = project.harden("--apply", &[&format!("use super::*;\n{BOUNDARY}")]).exits(0);
+        assert_eq!([&ran.json["verdict"], &ran.json["place"]], ["clean", place]);
+        assert!(project.read(place).contains("fn free_from_fifty"));
+    }
+}
+
+#[test]
+fn old_editions_strict_crates_and_binaries_take_new_tests() {
+    let old = MANIFEST.replace("edition = \"2021\"\n", "");
+    let cases = [
+        (old.as_str(), "src/lib.rs", "pub mod fees;", "--place tests/new.rs"),
+        (MANIFEST, "src/lib.rs", "#![no_std]\n#![deny(warnings)]\npub mod fees;", "--place inline"),
+        (MANIFEST, "src/main.rs", "mod fees;\nfn main() { fees::fee(1); }", ""),
+    ];
+    for (manifest, root, code, flags) in cases {
+        let project = Project::new(&[("Cargo.toml", manifest), (root, code), ("src/fees.rs", UNTESTED)]);
+        let reply = format!("use super::fee;\nuse core::cmp::Ordering;\n{BOUNDARY}");
+        assert_eq!(
+            project.harden(&format!("--apply {flags}"), &[&reply]).exits(0).json["verdict"],
+            "clean",
+            "{code}"
+        );
+        project.assert_cargo_test_is_clean();
+    }
+}
+
+#[test]
+fn apply_refuses_files_that_have_moved_on() {
+    let project = Project::with_module(FEES);
+    project.harden("--place tests/edge.rs", &[&format!("use shop::fees::fee;\n{BOUNDARY}")]).exits(0);
+    for (file, text) in [("src/fees.rs", FEES.replace("50", "60")), ("tests/edge.rs", "// mine\n".to_owned())]
+    {
+        project.write(file, text);
+        let before = project.files();
+        project.run("apply").exits(4).says(&format!("{file} has changed"));
+        assert!(project.files() == before);
+        project.write("src/fees.rs", FEES);
+    }
+    std::fs::remove_file(project.root.join("tests/edge.rs")).unwrap();
+    project.run("apply").exits(0).says("Added 1 test to tests/edge.rs");
+    project.run("apply").exits(4).says("already holds these tests");
+}
+
+#[test]
+fn a_second_run_adds_no_duplicate_and_clashes_with_nothing() {
+    let project = Project::with_module(UNTESTED);
+    let reply = |total| {
+        format!(
+            "fn order() -> u32 {{ {total} }}\n#[test]\nfn fee_of_order() {{ assert_eq!(fee(order()), if order() < 50 {{ 5 }} else {{ 0 }}); }}"
+        )
+    };
+    project.harden("--apply --critic none", &[&reply(49)]).exits(0);
+    let again = project.harden("--apply", &[&reply(49), &reply(50)]).exits(0);
+    assert_eq!(again.column("tests", "outcome"), ["redundant", "kept"]);
+    let module = project.read("src/fees.rs");
+    assert_eq!((module.matches("mod ").count(), module.matches("#[test]").count()), (1, 2));
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+fn no_patch_and_no_credit_if_plain_cargo_test_fails_with_it() {
+    let project = Project::with_module(FEES);
+    project.write("tests/count.rs", "#[test] fn one_test() { assert_eq!(include_str!(\"../src/fees.rs\").matches(\"#[test]\").count(), 1); }");
+    let ran = project.harden("", &[BOUNDARY]).exits(4).says("one_test fails");
+    assert_eq!((&ran.json["patch"], &ran.json["counts"]), (&().into(), &ran.json["baseline_counts"]));
+}
