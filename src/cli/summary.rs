@@ -51,6 +51,9 @@ pub fn render(report: &Report) -> String {
             report.place.as_deref().unwrap_or_default()
         )),
         Ending::Waiting => waiting(&mut screen, report, &run),
+        Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {
+            screen.line(format!("Receipts: {run}"))
+        }
         _ if report.mutants.is_empty() => {}
         _ => {
             survivors(&mut screen, report);
@@ -94,9 +97,17 @@ fn waiting(screen: &mut Screen, report: &Report, run: &str) {
 
 fn survivors(screen: &mut Screen, report: &Report) {
     let alive = || report.mutants.iter().filter(|mutant| mutant.status.is_survivor());
-    let lists: [(&str, Vec<_>); 3] = [
+    let lists: [(&str, Vec<_>); 4] = [
         ("Survivors", alive().filter(|mutant| mutant.accepted.is_none()).collect()),
         ("Accepted survivors", alive().filter(|mutant| mutant.accepted.is_some()).collect()),
+        (
+            "Accepted, but no survivors; their entries can go",
+            report
+                .mutants
+                .iter()
+                .filter(|mutant| mutant.accepted.is_some() && !mutant.status.is_survivor())
+                .collect(),
+        ),
         ("Not judged", report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged).collect()),
     ];
     for (title, mutants) in lists.iter().filter(|(_, mutants)| !mutants.is_empty()) {

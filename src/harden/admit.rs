@@ -13,7 +13,7 @@ use super::rows::Tables;
 use super::state::{Bug, State, TestRecord};
 use crate::mutant::{Source, attrs};
 use crate::receipt::{BugCause, Outcome};
-use crate::referee::{Ending, NewTests, Panic, Status, Trial};
+use crate::referee::{Ending, Panic, Status};
 use crate::text;
 
 /// How often a test must pass on the original, both alone and beside its neighbours.
@@ -63,7 +63,7 @@ impl Admission<'_> {
                 .chain(bugs.iter().map(|bug| &bug.candidate))
                 .cloned()
                 .collect();
-            compiled = self.lab.mend(&mut all, Warnings::Ignore)?.0;
+            compiled = self.lab.mend(&mut all, self.state.kept().count(), Warnings::Ignore)?.0;
             let as_built = |test: &Candidate| all.iter().find(|built| built.name() == test.name()).cloned();
             passing = passing.iter().filter_map(as_built).collect();
             let (whole, still_failing) =
@@ -74,7 +74,7 @@ impl Admission<'_> {
             });
         }
         let passing = self.refuse_pinned_panics(passing, &compiled)?;
-        let passing = self.run_together(passing, &compiled.trial)?;
+        let passing = self.run_together(passing, &compiled)?;
         self.run_against_survivors(passing, bugs, &compiled)
     }
 
@@ -96,10 +96,8 @@ impl Admission<'_> {
             let due: Vec<_> = due
                 .take(times * endings.iter().filter(|seen| !seen.contains(&Ending::Runaway)).count())
                 .collect();
-            let groups = due
-                .iter()
-                .map(|&test| full_names(&compiled.trial, [&tests[test]]))
-                .collect::<Result<Vec<_>>>()?;
+            let groups =
+                due.iter().map(|&test| compiled.names_of([&tests[test]])).collect::<Result<Vec<_>>>()?;
             let runs = self.lab.referee.run_groups(
                 "Running each new test on the original",
                 &compiled.trial,
@@ -128,7 +126,7 @@ impl Admission<'_> {
 
     /// Finds out whose fault each failure is.
     fn explain(&self, failing: &[Candidate], compiled: &Compiled) -> Result<Vec<Bug>> {
-        let reports = self.lab.referee.panics(&compiled.trial, &full_names(&compiled.trial, failing)?)?;
+        let reports = self.lab.referee.panics(&compiled.trial, &compiled.names_of(failing)?)?;
         let explain = |(test, (panics, last_words)): (&Candidate, (Vec<Panic>, String))| {
             // A `should_panic` test that fails has wanted its panic, whatever it got.
             let own = panics
@@ -206,8 +204,8 @@ impl Admission<'_> {
         let row_name = |row| format!("{}_row_{}", test.name(), row + 1);
         let mut rows: Vec<_> =
             (0..tables.len()).map(|row| tables.keeping(&row_name(row), |other| other == row)).collect();
-        let compiled = self.lab.mend(&mut rows, Warnings::Ignore)?.0;
-        let groups = rows.iter().map(|row| full_names(&compiled.trial, [row])).collect::<Result<Vec<_>>>()?;
+        let compiled = self.lab.mend(&mut rows, 0, Warnings::Ignore)?.0;
+        let groups = rows.iter().map(|row| compiled.names_of([row])).collect::<Result<Vec<_>>>()?;
         let runs = self.lab.referee.run_groups(
             "Running a failing table row by row",
             &compiled.trial,
@@ -239,7 +237,7 @@ impl Admission<'_> {
     /// A test may expect a panic that the code or its docs announce. Any other would lock a bug in.
     fn refuse_pinned_panics(&mut self, tests: Vec<Candidate>, compiled: &Compiled) -> Result<Vec<Candidate>> {
         let (expecting, mut fine): (Vec<_>, Vec<_>) = tests.into_iter().partition(Candidate::expects_panic);
-        let reports = self.lab.referee.panics(&compiled.trial, &full_names(&compiled.trial, &expecting)?)?;
+        let reports = self.lab.referee.panics(&compiled.trial, &compiled.names_of(&expecting)?)?;
         let scope = self.lab.referee.scope;
         for (test, (panics, _)) in expecting.into_iter().zip(reports) {
             let mentions = test.pieces().flat_map(|piece| piece.mentions()).collect::<BTreeSet<_>>();
@@ -272,14 +270,14 @@ impl Admission<'_> {
     }
 
     /// Drops the tests that fail beside their neighbours, or make those fail.
-    fn run_together(&mut self, tests: Vec<Candidate>, trial: &Trial) -> Result<Vec<Candidate>> {
-        if tests.is_empty() || self.failures_together(&tests, trial)?.is_none() {
+    fn run_together(&mut self, tests: Vec<Candidate>, compiled: &Compiled) -> Result<Vec<Candidate>> {
+        if tests.is_empty() || self.failures_together(&tests, compiled)?.is_none() {
             return Ok(tests);
         }
         let mut calm = Vec::new();
         for test in tests {
             calm.push(test);
-            if let Some(failed) = self.failures_together(&calm, trial)? {
+            if let Some(failed) = self.failures_together(&calm, compiled)? {
                 let test = calm.pop().context("just pushed")?;
                 self.discard(
                     test,
@@ -291,8 +289,9 @@ impl Admission<'_> {
         Ok(calm)
     }
 
-    fn failures_together(&self, tests: &[Candidate], trial: &Trial) -> Result<Option<String>> {
-        let new = full_names(trial, self.state.kept().chain(tests))?;
+    fn failures_together(&self, tests: &[Candidate], compiled: &Compiled) -> Result<Option<String>> {
+        let trial = &compiled.trial;
+        let new = compiled.names_of(self.state.kept().chain(tests))?;
         let old = trial.selected.iter().map(String::as_str).filter(|name| self.lab.is_existing(name));
         let mut group: Vec<_> = old.chain(new.iter().copied()).collect();
         // One run after another: the user's own tests need not bear being run twice at once.
@@ -332,17 +331,13 @@ impl Admission<'_> {
             bug.cause != BugCause::Crash && compiled.trial.full_name(bug.candidate.name()).is_some()
         };
         let mut runnable: Vec<_> = bugs.iter_mut().filter(runnable).collect();
-        let names =
-            full_names(&compiled.trial, passing.iter().chain(runnable.iter().map(|bug| &bug.candidate)))?;
+        let names = compiled.names_of(passing.iter().chain(runnable.iter().map(|bug| &bug.candidate)))?;
         let tests: Vec<_> =
             names.into_iter().enumerate().map(|(index, name)| (name, index < passing.len())).collect();
         let survivors: Vec<_> = (0..self.state.baseline.len())
             .filter(|&index| self.state.baseline[index].status.is_survivor())
             .collect();
-        let new = NewTests {
-            additions: std::slice::from_ref(&compiled.draft.addition),
-            targets: &self.lab.place.targets,
-        };
+        let new = self.lab.new_tests(&compiled.draft.addition);
         let mut rows =
             if tests.is_empty() { Vec::new() } else { referee.run_against(&new, &tests, &survivors)? };
 
@@ -382,14 +377,4 @@ impl Admission<'_> {
         }
         Ok(())
     }
-}
-
-fn full_names<'t, 'c>(
-    trial: &'t Trial,
-    tests: impl IntoIterator<Item = &'c Candidate>,
-) -> Result<Vec<&'t str>> {
-    let name = |test: &Candidate| {
-        trial.full_name(test.name()).with_context(|| format!("the test harness lost {}", test.name()))
-    };
-    tests.into_iter().map(name).collect()
 }

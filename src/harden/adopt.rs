@@ -19,27 +19,19 @@ pub fn adopt(
 
     let beside: Vec<_> =
         place.existing.iter().chain(others.iter().flat_map(|other| &other.support)).collect();
-    let mut bound = BTreeSet::new();
-    pieces.retain(|piece| match piece.kind {
-        // One name cannot be imported twice. If two things were meant, the compiler will say so.
-        PieceKind::Import => {
-            let clashes =
-                |other: &&Piece| !piece.name.is_empty() && other.name == piece.name && *other != piece;
-            let key = if piece.name.is_empty() { &piece.code } else { &piece.name };
-            !place.existing.contains(piece) && !beside.iter().any(clashes) && bound.insert(key.clone())
-        }
-        PieceKind::Helper => !place
+    let in_module: Vec<_> = scope.source.production_items().flat_map(|item| Piece::of(item, "")).collect();
+    settle_imports(&mut pieces, scope, place, &beside, &in_module);
+    let is_there = |piece: &Piece| {
+        place
             .existing
             .iter()
-            .any(|there| there.name == piece.name && there.fingerprint() == piece.fingerprint()),
-        PieceKind::Test => true,
-    });
+            .any(|there| there.name == piece.name && there.fingerprint() == piece.fingerprint())
+    };
+    pieces.retain(|piece| piece.kind != PieceKind::Helper || !is_there(piece));
     attach_impls(&mut pieces);
 
     // A helper with a name of the module's would hide the real thing, from the existing tests too.
-    let module_items = scope.source.production_items();
-    let mut reserved: BTreeSet<_> =
-        module_items.flat_map(|item| Piece::of(item, "")).map(|piece| piece.name).collect();
+    let mut reserved: BTreeSet<_> = in_module.into_iter().map(|piece| piece.name).collect();
     reserved.extend(place.existing.iter().map(|piece| piece.name.clone()).chain(names.iter().cloned()));
     rename_helpers(&mut pieces, &reserved, &beside);
 
@@ -83,6 +75,50 @@ fn tidy(piece: &mut Piece, scope: &Scope, place: &Place) {
         .filter(|line| !is_ours(line) && *line != "#[cfg(test)]")
         .collect::<Vec<_>>()
         .join("\n");
+}
+
+/// A name is imported once. Where it already means something else, the import moves into the
+/// functions that use it, so that it cannot change what another test sees.
+fn settle_imports(
+    pieces: &mut Vec<Piece>,
+    scope: &Scope,
+    place: &Place,
+    beside: &[&Piece],
+    in_module: &[Piece],
+) {
+    let crate_name = scope.crate_name();
+    // Paths into the crate are taken for the same item, as are those into std, core and alloc.
+    let meaning = |piece: &Piece| match piece.path().and_then(|path| path.split_once("::")) {
+        Some(("std" | "core" | "alloc", rest)) => Some(rest.to_owned()),
+        Some((root, _)) if !["crate", "super", "self", &crate_name].contains(&root) => {
+            Some(piece.code.clone())
+        }
+        _ => None,
+    };
+    let mut settled: Vec<Piece> = Vec::new();
+    for import in pieces.extract_if(.., |piece| piece.kind == PieceKind::Import).collect::<Vec<_>>() {
+        let by_glob = in_module.iter().filter(|_| place.sight == Sight::Child && import.path().is_some());
+        let all = settled.iter().chain(beside.iter().copied()).chain(by_glob);
+        let rivals: Vec<_> = all
+            .filter(|other| **other == import || (!import.name.is_empty() && other.name == import.name))
+            .cloned()
+            .collect();
+        match rivals.iter().find(|rival| meaning(rival) == meaning(&import)) {
+            None if rivals.is_empty() => settled.push(import),
+            None => pieces
+                .iter_mut()
+                .filter(|piece| piece.mentions().contains(&import.name))
+                .for_each(|piece| piece.import_inside(&import)),
+            // Another new test brings it, but may not be kept.
+            Some(same)
+                if beside.contains(&same) && !place.existing.contains(same) && !settled.contains(same) =>
+            {
+                settled.push(same.clone())
+            }
+            Some(_) => {}
+        }
+    }
+    pieces.splice(..0, settled);
 }
 
 /// An `impl` goes with the helper type or trait that it is about. Any other would change the crate's own types.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::Lab;
 use super::draft::Draft;
 use super::piece::{Candidate, Piece, PieceKind};
-use crate::referee::{Built, Diagnostic, NewTests, Trial};
+use crate::referee::{Built, Diagnostic, Trial};
 use crate::text::{self, Span, contains};
 
 /// After this many builds, suggestions are no longer tried.
@@ -21,6 +21,18 @@ pub struct Broken {
 pub struct Compiled {
     pub draft: Draft,
     pub trial: Trial,
+}
+
+impl Compiled {
+    /// The names by which the test program knows these tests.
+    pub fn names_of<'c>(&self, tests: impl IntoIterator<Item = &'c Candidate>) -> Result<Vec<&str>> {
+        let name = |test: &Candidate| {
+            self.trial
+                .full_name(test.name())
+                .with_context(|| format!("the test harness lost {}", test.name()))
+        };
+        tests.into_iter().map(name).collect()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,8 +50,14 @@ enum Remedy {
 }
 
 impl Lab<'_> {
-    /// Builds until what is left of `tests` compiles, and gives back those that do not.
-    pub fn mend(&self, tests: &mut Vec<Candidate>, warnings: Warnings) -> Result<(Compiled, Vec<Broken>)> {
+    /// Builds until what is left of `tests` compiles, and gives back those that do not. The
+    /// first `settled` have compiled before, so an error in one of them is a newcomer's fault.
+    pub fn mend(
+        &self,
+        tests: &mut Vec<Candidate>,
+        settled: usize,
+        warnings: Warnings,
+    ) -> Result<(Compiled, Vec<Broken>)> {
         let mut broken = Vec::new();
         for pass in 0.. {
             self.progress.stage("Building the new tests", None);
@@ -75,6 +93,11 @@ impl Lab<'_> {
                             errors.insert(test.name().to_owned(), left);
                         }
                     }
+                    if let Some(failure) = tests.iter().take(settled).find_map(|test| errors.get(test.name()))
+                    {
+                        broken.push(self.culprit(tests, failure.clone())?);
+                        continue;
+                    }
                     let failed = tests.extract_if(.., |test| errors.contains_key(test.name()));
                     broken.extend(
                         failed
@@ -88,10 +111,7 @@ impl Lab<'_> {
 
     fn build(&self, tests: &[Candidate]) -> Result<(Draft, Built)> {
         let draft = Draft::new(&self.place, tests);
-        let built = self.referee.build_tests(&NewTests {
-            additions: std::slice::from_ref(&draft.addition),
-            targets: &self.place.targets,
-        })?;
+        let built = self.referee.build_tests(&self.new_tests(&draft.addition))?;
         Ok((draft, built))
     }
 

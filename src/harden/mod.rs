@@ -24,7 +24,7 @@ mod state;
 use anyhow::Result;
 
 use crate::progress::Progress;
-use crate::referee::Referee;
+use crate::referee::{Addition, NewTests, Referee};
 pub use desk::Providers;
 pub use patch::apply;
 pub use place::Choice;
@@ -36,6 +36,7 @@ pub use state::{FILE as STATE_FILE, Saved, Seat, Settings};
 /// What every step of a round works with.
 struct Lab<'a> {
     referee: &'a Referee<'a>,
+    settings: &'a Settings,
     place: place::Place,
     /// The full names of the tests that the place's program had before.
     existing: &'a [String],
@@ -45,6 +46,10 @@ struct Lab<'a> {
 }
 
 impl Lab<'_> {
+    fn new_tests<'t>(&'t self, addition: &'t Addition) -> NewTests<'t> {
+        NewTests { additions: std::slice::from_ref(addition), targets: &self.place.targets }
+    }
+
     fn is_existing(&self, full_name: &str) -> bool {
         self.existing.iter().any(|name| name == full_name)
     }

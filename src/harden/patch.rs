@@ -20,11 +20,14 @@ impl Lab<'_> {
         if tests.is_empty() {
             return Ok(None);
         }
-        if let Some(broken) = self.mend(&mut tests, Warnings::Mend)?.1.first() {
+        let (compiled, broken) = self.mend(&mut tests, 0, Warnings::Mend)?;
+        if let Some(broken) = broken.first() {
             refuse!("the kept tests do not compile together, so no patch is offered:\n{}", broken.errors);
         }
         let addition = polished(&self.place, &tests, &Formatter::new(self.referee, &self.place));
-        if let Some(failure) = self.referee.check_patched(std::slice::from_ref(&addition))? {
+        if let Some(failure) =
+            self.referee.check_patched(&self.new_tests(&addition), &compiled.names_of(&tests)?)?
+        {
             refuse!("plain `cargo test` fails with the new tests, so no patch is offered:\n{failure}");
         }
         let (path, text) = (&addition.path, addition.text());

@@ -131,6 +131,14 @@ impl Piece {
         }
     }
 
+    /// Puts an import at the top of a function's body.
+    pub fn import_inside(&mut self, import: &Piece) {
+        if let Ok(function) = syn::parse_str::<syn::ItemFn>(&self.code) {
+            let at = function.block.brace_token.span.open().byte_range().end;
+            self.code.insert_str(at, &format!("\n    {}", import.code));
+        }
+    }
+
     /// Renames only the definition: a test that is named like the function it calls must go on calling it.
     pub fn set_name(&mut self, name: &str) {
         let tokens = leaves(self.tokens());

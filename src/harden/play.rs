@@ -103,7 +103,7 @@ impl Lab<'_> {
         if let Some(compiled) = compiled {
             admission.admit(fresh, compiled)?;
         }
-        select::select(&mut state);
+        select::select(&mut state, &self.settings.accepted);
         let any_valid = state.tests[before.tests.len()..]
             .iter()
             .any(|test| matches!(test.outcome, Outcome::Kept | Outcome::Redundant));
@@ -207,7 +207,7 @@ impl Inbox<'_> {
     fn compile(&mut self) -> Result<super::mend::Compiled> {
         let kept: Vec<_> = self.admission.state.kept().cloned().collect();
         let mut all = [kept.clone(), std::mem::take(&mut self.fresh)].concat();
-        let (compiled, broken) = self.admission.lab.mend(&mut all, Warnings::Ignore)?;
+        let (compiled, broken) = self.admission.lab.mend(&mut all, kept.len(), Warnings::Ignore)?;
         let is_kept = |test: &Candidate| kept.iter().any(|kept| kept.name() == test.name());
         self.fresh = all.into_iter().filter(|test| !is_kept(test)).collect();
         self.broken.extend(broken.into_iter().filter(|test| !is_kept(&test.candidate)));

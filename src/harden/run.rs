@@ -59,8 +59,15 @@ impl Run<'_> {
         let (place, existing) = (places.swap_remove(state.place), state.existing_tests.clone());
         let prompts = Prompts::new(self.scope, &place, &self.settings.prompts)?;
         let desk = Desk::open(self.settings, providers, self.folder, self.progress)?;
-        let lab =
-            Lab { referee: &referee, place, existing: &existing, prompts, desk, progress: self.progress };
+        let lab = Lab {
+            referee: &referee,
+            settings: self.settings,
+            place,
+            existing: &existing,
+            prompts,
+            desk,
+            progress: self.progress,
+        };
 
         let mut report =
             Report::scored(Some(self.folder), self.scope, &state.baseline, &self.settings.accepted);

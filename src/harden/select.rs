@@ -1,14 +1,14 @@
 //! Chooses few tests that between them kill everything that any admitted test kills.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::state::{State, TestRecord};
 use crate::mutant::MutantId;
 use crate::receipt::Outcome;
 
 /// Decides anew over all rounds, since a later test may outdo an earlier one, or show that it pins a bug.
-pub fn select(state: &mut State) {
+pub fn select(state: &mut State, accepted: &BTreeMap<MutantId, String>) {
     let fixes = state.candidate_fixes();
     let mut pool: Vec<_> = state
         .tests
@@ -24,8 +24,14 @@ pub fn select(state: &mut State) {
         !pins
     });
 
-    // Killing a candidate fix is no reason to keep a test.
-    let worth = |test: &TestRecord| test.detects.keys().filter(|id| !fixes.contains(*id)).cloned().collect();
+    // Killing a candidate fix or an accepted survivor is no reason to keep a test.
+    let worth = |test: &TestRecord| {
+        test.detects
+            .keys()
+            .filter(|id| !fixes.contains(*id) && !accepted.contains_key(*id))
+            .cloned()
+            .collect()
+    };
     let kills: Vec<BTreeSet<MutantId>> = pool.iter().map(|test| worth(test)).collect();
     let chosen = cover(&kills);
     for (index, test) in pool.into_iter().enumerate() {

@@ -18,7 +18,8 @@ const RUNTIME: &str = include_str!("runtime.rs.in");
 
 // A macro needs no parentheses, which a crate that denies warnings would reject. The original comes
 // first so that it sets the type, and a mismatch is reported on the mutant. The last arm is never taken.
-const MACRO: &str = "macro_rules! __crucible { ([$($up:tt)*] $site:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
+const MACRO: &str = "#[allow(unknown_lints, edition_2024_expr_fragment_specifier)] \
+    macro_rules! __crucible { ([$($up:tt)*] $site:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
     match $($up::)* __crucible::_pick($site) { \
     __on if __on == 0 || true $(&& __on != $n)* => $original, $($n => $mutant,)* _ => loop {} } } } ";
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::capture::{Captured, Origin};
-use super::cargo::{Outcome, Profile, Targets};
+use super::cargo::{Outcome, Targets};
 use super::runner::{Cost, Ending, Kind, Mode, Program, Request};
 use super::switched::SwitchedBuild;
 use super::workspace::{has_harness, is_library};
@@ -42,8 +42,7 @@ impl Referee<'_> {
     /// None if the suite is red with the switch in place, or cannot be traced.
     pub(super) fn baseline(&self, build: &mut SwitchedBuild) -> Result<Option<Baseline>> {
         self.progress.stage("Running the suite", None);
-        let (outcome, captured) =
-            self.cargo().capture(Profile::Lean, &Targets::Suite, true, Limits::default())?;
+        let (outcome, captured) = self.cargo().capture(&Targets::Suite, true, Limits::default())?;
         if self.cargo().scratch.reset()? {
             self.pool.go_serial("tests write into the project's folder");
         }

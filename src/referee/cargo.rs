@@ -132,14 +132,13 @@ impl Cargo {
         Ok(outcome)
     }
 
+    /// Runs these tests of the plain build, whatever the user's test arguments select.
+    pub fn test_only(&self, targets: &Targets, names: &[&str]) -> Result<Outcome> {
+        self.run(self.command(Profile::Plain, targets).args(["--", "--exact"]).args(names), Limits::default())
+    }
+
     /// Goes through `cargo test` with ourselves as the runner; the tests run only if `run` is set.
-    pub fn capture(
-        &self,
-        profile: Profile,
-        targets: &Targets,
-        run: bool,
-        limits: Limits,
-    ) -> Result<(Outcome, Vec<Captured>)> {
+    pub fn capture(&self, targets: &Targets, run: bool, limits: Limits) -> Result<(Outcome, Vec<Captured>)> {
         let orders = Orders {
             folder: self
                 .temp
@@ -150,7 +149,7 @@ impl Cargo {
             runner: self.runner.clone(),
             runner_variable: self.runner_variable.clone(),
         };
-        let mut command = self.command(profile, targets);
+        let mut command = self.command(Profile::Lean, targets);
         orders.install(&mut command)?;
         let outcome =
             self.run(command.arg("--no-fail-fast").arg("--").args(&self.suite.test_args), limits)?;

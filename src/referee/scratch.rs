@@ -146,17 +146,24 @@ impl Scratch {
 
 fn cache_folder() -> Result<PathBuf> {
     let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let usual = set("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    let folder =
-        set(CACHE_VARIABLE).unwrap_or_else(|| usual.unwrap_or_else(std::env::temp_dir).join("crucible"));
-    let made = fs::DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(&folder)
-        .and_then(|()| folder.canonicalize());
-    let folder = made.with_context(|| {
-        format!("cannot make {}; set {CACHE_VARIABLE} to a writable folder", folder.display())
-    })?;
+    let make = |folder: PathBuf| {
+        let made = fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+            .and_then(|()| folder.canonicalize());
+        made.with_context(|| {
+            format!("cannot make {}; set {CACHE_VARIABLE} to a writable folder", folder.display())
+        })
+    };
+    let usual = set("XDG_CACHE_HOME")
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")))
+        .map(|cache| cache.join("crucible"));
+    let folder = make(
+        set(CACHE_VARIABLE)
+            .or(usual)
+            .with_context(|| format!("there is no home folder; set {CACHE_VARIABLE}"))?,
+    )?;
     // Keeps backups out, and ourselves where the folder lies inside a project.
     fs::write(folder.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?;
     Ok(folder)

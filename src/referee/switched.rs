@@ -69,6 +69,7 @@ impl Referee<'_> {
         around: &Surroundings,
     ) -> Result<SwitchedBuild> {
         let (path, mut unviable, mut denies_warnings) = (&self.scope.source.path, Verdicts::new(), false);
+        let mut gave_up = false;
         for pass in 1.. {
             let mutants: Vec<_> = wanted.iter().map(|&index| (index, self.mutant(index))).collect();
             let module = switch::render(&self.scope.source, &mutants, around.additions);
@@ -86,6 +87,9 @@ impl Referee<'_> {
             let profile = if wanted.is_empty() { Profile::Plain } else { Profile::Lean };
             let outcome = self.cargo().build(profile, around.targets, Limits::default())?;
             if outcome.built {
+                if gave_up {
+                    self.progress.note("the module does not compile with a switch in it, so each mutant gets a build of its own; this is slow");
+                }
                 let mut build = SwitchedBuild { module, unviable, denies_warnings, text };
                 build.withdraw_reached_while_building(&Trace::take(&self.cargo().build_log())?);
                 return Ok(build);
@@ -111,6 +115,7 @@ impl Referee<'_> {
                 // Something outside the module may need its functions to be `const`.
                 wanted.retain(|&index| self.mutant(index).item.const_keyword.is_none());
                 if wanted.len() == before || pass == MAX_PASSES {
+                    gave_up = true;
                     wanted.clear();
                 }
             }

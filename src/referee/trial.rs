@@ -95,21 +95,24 @@ impl Referee<'_> {
         self.cargo()
             .scratch
             .show(tests.additions.iter().map(|addition| (addition.path.clone(), addition.text())))?;
-        self.find_program(Profile::Lean, tests.targets)
+        self.find_program(tests.targets)
     }
 
-    fn find_program(&self, profile: Profile, targets: &Targets) -> Result<Built> {
-        let (outcome, captured) = self.cargo().capture(profile, targets, false, BUILD_LIMITS)?;
+    fn find_program(&self, targets: &Targets) -> Result<Built> {
+        let (outcome, captured) = self.cargo().capture(targets, false, BUILD_LIMITS)?;
         self.cargo().scratch.mark();
         let manifest = self.cargo().scratch.copy_of(&super::folder(&self.scope.package)).join("Cargo.toml");
-        let own = captured.iter().find(|run| {
-            outcome
-                .test_programs
-                .get(&run.launch.program)
-                .is_some_and(|built| built.manifest_path == manifest)
+        let own = captured.iter().find_map(|run| {
+            let built = outcome.test_programs.get(&run.launch.program)?;
+            (built.manifest_path == manifest).then_some((run, built.target.test))
         });
-        let trial = match own.map(|run| self.describe(run, &outcome)) {
-            Some(program) => Ok(Trial { all: program.list(true)?, selected: program.list(false)?, program }),
+        let trial = match own {
+            Some((run, true)) => {
+                let program = self.describe(run, &outcome);
+                Ok(Trial { all: program.list(true)?, selected: program.list(false)?, program })
+            }
+            // Naming a target runs it even so, which plain `cargo test` would not.
+            Some((_, false)) => Err("its target has `test = false`".to_owned()),
             None => Err(outcome.build_failure()),
         };
         Ok(Built { diagnostics: outcome.diagnostics, trial })
@@ -194,7 +197,7 @@ impl Referee<'_> {
                 probe_lints: false,
             };
             let slots = self.build_switched(wanted, &around)?.module.slots;
-            let program = &self.expect_program(Profile::Lean, new.targets)?;
+            let program = &self.expect_program(new.targets)?;
             let traces = self.pool.each("Tracing the new tests", tests, |worker, (test, _)| {
                 run_one(worker, program, test, Setting::Trace, UNKNOWN)
             })?;
@@ -233,7 +236,7 @@ impl Referee<'_> {
             let module = (self.scope.source.path.clone(), text::splice(&self.scope.source.text, edits));
             self.cargo().scratch.show(other_files.iter().cloned().chain([module]))?;
             // A build error is never a kill.
-            let Ok(trial) = self.find_program(Profile::Lean, new.targets)?.trial else { continue };
+            let Ok(trial) = self.find_program(new.targets)?.trial else { continue };
             let endings = self.pool.each(&stage, tests, |worker, test| {
                 confirmed(worker, &trial.program, *test, Setting::Original, UNKNOWN)
             })?;
@@ -244,25 +247,30 @@ impl Referee<'_> {
         Ok(matrix.into_iter().zip(honest).map(|(row, honest)| honest.then_some(row)).collect())
     }
 
-    fn expect_program(&self, profile: Profile, targets: &Targets) -> Result<Program> {
-        match self.find_program(profile, targets)?.trial {
+    fn expect_program(&self, targets: &Targets) -> Result<Program> {
+        match self.find_program(targets)?.trial {
             Ok(trial) => Ok(trial.program),
             Err(failure) => bail!("a build that passed before now fails:\n{failure}"),
         }
     }
 
     /// Plain `cargo test` on the patched tree, with nothing of ours in it. Gives what went wrong.
-    pub fn check_patched(&self, additions: &[Addition]) -> Result<Option<String>> {
+    pub fn check_patched(&self, new: &NewTests, names: &[&str]) -> Result<Option<String>> {
         self.progress.stage("Running plain cargo test on the patched tree", None);
         self.cargo()
             .scratch
-            .show(additions.iter().map(|addition| (addition.path.clone(), addition.text())))?;
+            .show(new.additions.iter().map(|addition| (addition.path.clone(), addition.text())))?;
         let build = self.cargo().build(Profile::Plain, &Targets::Suite, Limits::default())?;
         if !build.built {
             return Ok(Some(build.build_failure()));
         }
         let run = self.cargo().test(&[], Limits::default())?;
-        Ok((!run.done.success()).then(|| failures(&run)))
+        if !run.done.success() {
+            return Ok(Some(failures(&run)));
+        }
+        // The user's test arguments may have left the new tests out.
+        let run = self.cargo().test_only(new.targets, names)?;
+        Ok((!run.done.success() || libtest::passed(&run.output) < names.len()).then(|| failures(&run)))
     }
 }
 

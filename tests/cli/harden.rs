@@ -49,7 +49,7 @@ fn tester_then_critic_leave_receipts_and_no_trace_in_the_tree() {
     );
     assert!(
         critic.contains(mutant["id"].as_str().unwrap())
-            && critic.contains("+if total <= 50 {")
+            && critic.contains("+    if total <= 50 {")
             && !critic.contains("MY REASONING")
     );
 
@@ -116,10 +116,10 @@ fn a_copy_of_the_function_kills_nothing() {
 
 #[test]
 fn compile_errors_go_to_the_compiler_first_and_then_back_to_the_model() {
-    let reply = "#[test] fn by_table() { assert_eq!(HashMap::from([(0, fee(900))])[&0], 0); }\n#[test] fn free_from_fifty() { fee(49, 50); }";
+    let reply = "#[test] fn by_table() { assert_eq!(HashMap::from([(0, fee(900))])[&0], 0); }\n#[test] fn free_from_fifty() { fee(\"49\"); }";
     let ran = Project::with_module(FEES).harden("", &[reply, BOUNDARY]).exits(0);
     let repair = ran.file("rounds/00-tester-repair-1.prompt.md");
-    assert!(repair.contains("E0061") && !repair.contains("by_table"));
+    assert!(repair.contains("E0308") && !repair.contains("by_table"));
     assert_eq!(ran.outcomes(), [("by_table", "redundant"), ("free_from_fifty", "kept")].into());
     assert_eq!((&ran.json["verdict"], ran.list("rounds").len()), (&json!("clean"), 1));
 }

@@ -132,3 +132,14 @@ fn no_patch_and_no_credit_if_plain_cargo_test_fails_with_it() {
     let ran = project.harden("", &[BOUNDARY]).exits(4).says("one_test fails");
     assert_eq!((&ran.json["patch"], &ran.json["counts"]), (&().into(), &ran.json["baseline_counts"]));
 }
+
+#[test]
+fn an_import_cannot_change_what_existing_tests_see() {
+    let module = FEES
+        .replace("pub fn fee", "pub struct Error;\npub fn fee")
+        .replace("        assert_eq!", "        let _: Error = Error;\n        assert_eq!");
+    let project = Project::with_module(&module);
+    let reply = "use std::error::Error;\n#[test]\nfn edge() -> Result<(), Box<dyn std::error::Error>> {\n    let total: Result<u32, Box<dyn Error>> = Ok(50);\n    assert_eq!((fee(49), fee(total?)), (5, 0));\n    Ok(())\n}";
+    assert_eq!(project.harden("--apply", &[reply]).exits(0).json["verdict"], "clean");
+    assert!(project.read("src/fees.rs").contains("{\n        use std::error::Error;\n"));
+}

@@ -179,3 +179,13 @@ fn wrong_usage_exits_64_with_json() {
         .exits(64)
         .says("--module");
 }
+
+#[test]
+fn the_module_may_be_the_allocator() {
+    let module = "use std::alloc::*;\npub struct Counting;\nfn sane(size: usize) -> bool { size < usize::MAX }\n\
+        // crucible: skip undefined behaviour\nunsafe impl GlobalAlloc for Counting {\n\
+        unsafe fn alloc(&self, l: Layout) -> *mut u8 { assert!(sane(l.size())); System.alloc(l) }\n\
+        unsafe fn dealloc(&self, p: *mut u8, l: Layout) { System.dealloc(p, l) }\n}\n\
+        #[global_allocator] static A: Counting = Counting;\n#[test] fn t() { assert!(!sane(usize::MAX)); }";
+    assert_eq!(Project::with_module(module).run(SCORE).exits(0).mutant("with <=")["status"], "killed");
+}

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -37,7 +38,7 @@ mod tests {
 pub const BOUNDARY: &str = "#[test]\nfn free_from_fifty() { assert_eq!((fee(49), fee(50)), (5, 0)); }";
 
 pub struct Project {
-    home: TempDir,
+    home: Rc<TempDir>,
     pub root: PathBuf,
 }
 
@@ -47,11 +48,13 @@ pub struct Ran {
     pub stderr: String,
     /// Null without `--json`.
     pub json: Value,
+    /// Keeps the run's folder when the project is dropped first.
+    _home: Option<Rc<TempDir>>,
 }
 
 impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let home = tempfile::tempdir().unwrap();
+        let home = Rc::new(tempfile::tempdir().unwrap());
         let project = Self { root: home.path().canonicalize().unwrap().join("a project"), home };
         fs::create_dir_all(&project.root).unwrap();
         project.stand_in("claude", "echo 'not the real client' >&2; exit 1");
@@ -125,7 +128,7 @@ impl Project {
 
     /// `line` is split at spaces.
     pub fn run(&self, line: &str) -> Ran {
-        run(&mut self.crucible(&line.split(' ').collect::<Vec<_>>()))
+        self.keep(run(&mut self.crucible(&line.split(' ').collect::<Vec<_>>())))
     }
 
     /// Hardens `src/fees.rs` with a model that gives these replies in turn, and then none.
@@ -152,7 +155,11 @@ impl Project {
             "--tester-command",
             &script,
         ]);
-        run(command.args(flags.split_whitespace()))
+        self.keep(run(command.args(flags.split_whitespace())))
+    }
+
+    fn keep(&self, ran: Ran) -> Ran {
+        Ran { _home: Some(Rc::clone(&self.home)), ..ran }
     }
 
     /// Passes, with no warning.
@@ -185,6 +192,7 @@ pub fn run(command: &mut Command) -> Ran {
         json: serde_json::from_str(&stdout).unwrap_or_default(),
         stdout,
         stderr,
+        _home: None,
     }
 }
 
