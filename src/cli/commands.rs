@@ -8,10 +8,11 @@ use serde_json::json;
 use super::args::{Cli, Command, HardenArgs, PlaceArg, ScopeArgs, ScoreArgs};
 use super::config::Config;
 use super::settings::settings;
+use super::summary::lineage_in_words;
 use crate::error::{Refusal, Usage, refuse, usage};
 use crate::harden::{self, Providers, Run, Saved, Settings};
 use crate::progress::Progress;
-use crate::receipt::{self, Ending, Lineage, Meta, Report, Roles, RunFolder};
+use crate::receipt::{self, Ending, Meta, Report, Roles, RunFolder};
 use crate::referee::{Engine, Referee, Scope, Workspace};
 use crate::text;
 
@@ -111,7 +112,7 @@ impl Session<'_> {
         }
         let (mut meta, mut saved): (Meta, Saved) =
             (folder.read(receipt::META)?, folder.read(harden::STATE_FILE)?);
-        let root = meta.workspace_root(folder);
+        let root = meta.workspace_root(folder)?;
         if let Some(file) = meta.source_hashes.keys().find(|file| !meta.is_unchanged(&root, file)) {
             refuse!(
                 "{file} has changed since this run began, so its verdicts no longer hold.\n\
@@ -183,16 +184,6 @@ impl Session<'_> {
             ),
             Some(path) => RunFolder::open(path),
             None => RunFolder::latest(&parent()?, harden::STATE_FILE),
-        }
-    }
-}
-
-pub fn lineage_in_words(lineage: Lineage) -> &'static str {
-    match lineage {
-        Lineage::Same => "the Tester and the Critic are of the same lineage, and may share blind spots",
-        Lineage::Cross => "the Tester and the Critic are of different lineages",
-        Lineage::Unknown => {
-            "the lineage of the Tester and the Critic is unknown; --tester-model and --critic-model record it"
         }
     }
 }

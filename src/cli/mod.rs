@@ -59,7 +59,7 @@ fn run(args: Vec<OsString>) -> Exit {
         Err(error) => {
             let _ = error.print();
             if error.use_stderr() && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
-                print(&commands::failure(&Usage(error.to_string()).into(), None), true);
+                print(&commands::failure(&Usage(error.to_string()).into(), None), true, &args);
             }
             return if error.use_stderr() { Exit::Usage } else { Exit::Judged };
         }
@@ -87,7 +87,7 @@ fn run(args: Vec<OsString>) -> Exit {
 
     let wrong_usage = outcome.as_ref().is_err_and(|error| error.is::<Usage>());
     let report = outcome.unwrap_or_else(|error| commands::failure(&error, None));
-    print(&report, cli.json);
+    print(&report, cli.json, &args);
     report.problems.iter().for_each(|problem| say(problem));
     let failed = matches!(report.verdict, Ending::Refused | Ending::Aborted);
     if failed {
@@ -105,11 +105,11 @@ fn run(args: Vec<OsString>) -> Exit {
 }
 
 /// A reader that has gone away does not change the verdict.
-fn print(report: &Report, json: bool) {
+fn print(report: &Report, json: bool, args: &[OsString]) {
     let text = if json {
         serde_json::to_string_pretty(report).unwrap_or_default() + "\n"
     } else {
-        summary::render(report)
+        summary::render(report, args)
     };
     let _ = std::io::stdout().write_all(text.as_bytes());
 }

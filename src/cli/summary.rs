@@ -1,12 +1,14 @@
 //! The last screen, from the report alone.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::Path;
 
 use console::style;
 
-use super::commands::lineage_in_words;
-use crate::receipt::{BugCause, Counts, Ending, MutantReport, Outcome, Report, RoundStatus, SuspectedBug};
+use crate::receipt::{
+    BugCause, Counts, Ending, Lineage, MutantReport, Outcome, Report, RoundStatus, SuspectedBug,
+};
 use crate::referee::Status;
 use crate::text::{count, one_line};
 
@@ -33,7 +35,8 @@ impl Screen {
     }
 }
 
-pub fn render(report: &Report) -> String {
+/// `args` are those of this process, from which the next command is made.
+pub fn render(report: &Report, args: &[OsString]) -> String {
     let mut screen = Screen::default();
     let (module, run) = (
         report.module.as_deref().unwrap_or_default(),
@@ -43,7 +46,7 @@ pub fn render(report: &Report) -> String {
         Ending::Proved => {
             screen
                 .line(format!("{module} can be hardened: {}.", report.reason.as_deref().unwrap_or_default()));
-            screen.line("Next: the same command with `score` in place of `scope`");
+            screen.line(harden_instead(args));
         }
         Ending::Applied => screen.line(format!(
             "Added {} to {}.",
@@ -60,7 +63,7 @@ pub fn render(report: &Report) -> String {
             thrown_out(&mut screen, report);
             bugs(&mut screen, report);
             totals(&mut screen, report);
-            next(&mut screen, report, &run);
+            next(&mut screen, report, &run, args);
         }
     }
     screen.0
@@ -232,6 +235,16 @@ fn totals(screen: &mut Screen, report: &Report) {
     }
 }
 
+pub fn lineage_in_words(lineage: Lineage) -> &'static str {
+    match lineage {
+        Lineage::Same => "the Tester and the Critic are of the same lineage, and may share blind spots",
+        Lineage::Cross => "the Tester and the Critic are of different lineages",
+        Lineage::Unknown => {
+            "the lineage of the Tester and the Critic is unknown; --tester-model and --critic-model record it"
+        }
+    }
+}
+
 fn ending(report: &Report) -> String {
     let why = match report.verdict {
         Ending::Clean => "clean, no survivor is left to attack",
@@ -269,7 +282,7 @@ fn cost(report: &Report) -> String {
     money + &tokens.unwrap_or_default()
 }
 
-fn next(screen: &mut Screen, report: &Report, run: &str) {
+fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
     screen.line("");
     if let Some(patch) = &report.patch {
         screen.line(format!(
@@ -282,7 +295,7 @@ fn next(screen: &mut Screen, report: &Report, run: &str) {
     }
     let place = report.place.as_deref().unwrap_or_default();
     match report.verdict {
-        Ending::Scored if report.counts.survivors() > 0 => screen.line("Next: the same command with `harden` in place of `score`, and --tester PROVIDER"),
+        Ending::Scored if report.counts.survivors() > 0 => screen.line(harden_instead(args)),
         Ending::Scored => {}
         Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
@@ -293,6 +306,15 @@ fn next(screen: &mut Screen, report: &Report, run: &str) {
     if report.verdict == Ending::Budget {
         screen.line(format!("To go on: crucible resume {run} --budget USD"));
     }
+}
+
+/// The user's own `scope` or `score` line as a `harden` line.
+fn harden_instead(args: &[OsString]) -> String {
+    let mut words: Vec<_> = args.iter().skip(1).map(|arg| quoted(&arg.to_string_lossy())).collect();
+    if let Some(command) = words.iter_mut().find(|word| *word == "scope" || *word == "score") {
+        *command = "harden --tester manual".to_owned();
+    }
+    format!("Next: crucible {}\n      (or --tester anthropic, openai or claude-cli)", words.join(" "))
 }
 
 fn kept(report: &Report) -> usize {
@@ -318,21 +340,16 @@ fn percent(score: Option<f64>) -> String {
     score.map_or("none".to_owned(), |score| format!("{:.1}%", (score * 10.0 + 1e-9).floor() / 10.0))
 }
 
-/// Short where it lies below the current folder, and quoted where a shell needs that.
+/// Short where it lies below the current folder.
 fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    let text = path
-        .strip_prefix(here)
-        .ok()
-        .filter(|rest| *rest != Path::new(""))
-        .unwrap_or(path)
-        .display()
-        .to_string();
-    if text.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c)) {
-        text
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
+    let short = path.strip_prefix(here).ok().filter(|rest| *rest != Path::new(""));
+    quoted(&short.unwrap_or(path).to_string_lossy())
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-+:=,".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ mod canary;
 mod context;
 mod desk;
 mod draft;
+mod failures;
 mod mend;
 mod patch;
 mod piece;

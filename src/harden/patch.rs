@@ -55,7 +55,7 @@ pub fn apply(folder: &RunFolder) -> Result<String> {
             }
         );
     };
-    let root = meta.workspace_root(folder);
+    let root = meta.workspace_root(folder)?;
     let file = root.join(&path);
     let real = file.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
     if !Path::new(&path).components().all(|part| matches!(part, Component::Normal(_)))

@@ -77,7 +77,8 @@ impl Lab<'_> {
             answered_in_words: false,
         };
         replies.iter().for_each(|(text, stop)| inbox.receive(text, *stop, &[]));
-        let mut compiled = None;
+        // A repair that repeats a broken test says nothing.
+        let (answered_in_words, mut compiled) = (inbox.answered_in_words, None);
         for attempt in 1.. {
             if !inbox.fresh.is_empty() {
                 compiled = Some(inbox.compile()?);
@@ -96,7 +97,7 @@ impl Lab<'_> {
             }
         }
 
-        let Inbox { mut admission, fresh, broken, stops, answered_in_words } = inbox;
+        let Inbox { mut admission, fresh, broken, stops, .. } = inbox;
         for Broken { candidate, errors } in broken {
             admission.discard(candidate, Outcome::Uncompilable, text::clip(errors.trim_end(), 2000));
         }
@@ -107,11 +108,14 @@ impl Lab<'_> {
         let any_valid = state.tests[before.tests.len()..]
             .iter()
             .any(|test| matches!(test.outcome, Outcome::Kept | Outcome::Redundant));
-        let status = match () {
-            () if stops.contains(&Stop::Truncated) => RoundStatus::Truncated,
-            () if stops.contains(&Stop::Refused) => RoundStatus::Refused,
-            () if any_valid || answered_in_words => RoundStatus::Ok,
-            () => RoundStatus::Rejected,
+        let status = if stops.contains(&Stop::Truncated) {
+            RoundStatus::Truncated
+        } else if stops.contains(&Stop::Refused) {
+            RoundStatus::Refused
+        } else if any_valid || answered_in_words {
+            RoundStatus::Ok
+        } else {
+            RoundStatus::Rejected
         };
         Ok(Played::Judged { state: Box::new(state), status, short_of_money })
     }

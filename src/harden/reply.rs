@@ -88,10 +88,9 @@ fn starts_test(line: &str) -> bool {
 
 fn opinion(line: &str) -> Option<(MutantId, String)> {
     let rest = line.trim_start_matches(|c: char| !c.is_alphanumeric()).strip_prefix("EQUIVALENT")?;
-    let (id, reason) = rest
-        .trim_start_matches(|c: char| !c.is_alphanumeric())
-        .split_once(|c: char| !c.is_ascii_hexdigit())?;
-    let reason = reason.trim_start_matches(['`', '*', '>', ':', ' ', '-']);
+    let rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let (id, reason) = rest.split_at(rest.find(|c: char| !c.is_ascii_hexdigit())?);
+    let reason = reason.trim_start_matches(['`', '*', '>']).trim_start_matches([':', ' ', '-']);
     (!id.is_empty()).then(|| (MutantId(id.to_owned()), text::one_line(reason, 400)))
 }
 
@@ -267,12 +266,12 @@ mod tests {
     #[test]
     fn opinions_are_read_through_markdown() {
         let parsed = parse(
-            "EQUIVALENT 0a1b: same value\n- **EQUIVALENT `ffee`**: never negative\nNot EQUIVALENT 12: no",
+            "EQUIVALENT 0a1b: `a` is 0\n- **EQUIVALENT `ffee`**: never negative\nNot EQUIVALENT 12: no",
         );
         assert_eq!(
             parsed.opinions,
             [
-                (MutantId("0a1b".into()), "same value".into()),
+                (MutantId("0a1b".into()), "`a` is 0".into()),
                 (MutantId("ffee".into()), "never negative".into())
             ]
         );

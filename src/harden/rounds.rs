@@ -34,15 +34,18 @@ pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
     let dry = since_last_kill
         .filter(|round| matches!(round.status, RoundStatus::Ok | RoundStatus::Rejected))
         .count();
-    match () {
-        () if limits.rounds == 0 && !played.is_empty() => Step::End(Ending::Oneshot),
-        () if left.to_attack == 0 => {
-            Step::End(if left.candidate_fixes == 0 { Ending::Clean } else { Ending::Dry })
-        }
-        () if limits.has_tester && played.is_empty() => Step::Play(RoleName::Tester, 0),
-        () if dry >= limits.dry_rounds as usize => Step::End(Ending::Dry),
-        () if critic.len() >= limits.rounds as usize => Step::End(Ending::Cap),
-        () => Step::Play(RoleName::Critic, critic.len() as u32 + 1),
+    if limits.rounds == 0 && !played.is_empty() {
+        Step::End(Ending::Oneshot)
+    } else if left.to_attack == 0 {
+        Step::End(if left.candidate_fixes == 0 { Ending::Clean } else { Ending::Dry })
+    } else if limits.has_tester && played.is_empty() {
+        Step::Play(RoleName::Tester, 0)
+    } else if dry >= limits.dry_rounds as usize {
+        Step::End(Ending::Dry)
+    } else if critic.len() >= limits.rounds as usize {
+        Step::End(Ending::Cap)
+    } else {
+        Step::Play(RoleName::Critic, critic.len() as u32 + 1)
     }
 }
 

@@ -6,12 +6,12 @@
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
-use syn::{BinOp, Expr, Stmt, Token};
+use syn::{BinOp, Expr, Token};
 
 use super::source::{bare_span, last_name, span};
+use super::statements::is_noise;
 use super::walk::{Change, Walker};
 use super::{Host, Operator, literals, tables};
-use crate::text::{self, Span};
 
 /// A constant table longer than this is mutated at its ends and middle only: each costs a build.
 const LONG_TABLE: usize = 16;
@@ -137,10 +137,6 @@ impl Walker<'_> {
             }
             _ => visit::visit_expr(self, expr),
         }
-    }
-
-    fn brief(&self, code: Span) -> String {
-        text::one_line(&self.source.text[code], 48)
     }
 
     /// Looks for values inside a place that cannot itself be swapped.
@@ -270,17 +266,6 @@ impl Walker<'_> {
                 other => self.child(other, Position::Place),
             }
         }
-    }
-}
-
-/// A statement that only logs or manages capacity.
-pub(super) fn is_noise(statement: &Stmt) -> bool {
-    match statement {
-        Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
-            tables::is_noise_macro(&last_name(&mac.path))
-        }
-        Stmt::Expr(Expr::MethodCall(call), Some(_)) => tables::is_capacity_hint(&call.method.to_string()),
-        _ => false,
     }
 }
 

@@ -9,6 +9,7 @@ mod patterns;
 mod results;
 mod skip;
 pub mod source;
+mod statements;
 pub mod switch;
 mod tables;
 mod walk;

@@ -8,7 +8,6 @@ use super::expressions::{Position, binds};
 use super::source::span;
 use super::walk::{Change, Walker};
 use super::{ArmParts, Host, Operator, literals};
-use crate::text;
 
 impl Walker<'_> {
     pub fn arms(&mut self, arms: &[Arm]) {
@@ -41,7 +40,7 @@ impl Walker<'_> {
         });
         // A guard forced false deletes its arm already.
         if guard.is_none() {
-            let words = format!("delete the arm {}", text::one_line(&self.source.text[pattern], 48));
+            let words = format!("delete the arm {}", self.brief(pattern));
             self.add_as(
                 words,
                 Change { operator: Operator::Arm, span: span(arm), replacement: "", host: host.clone() },
@@ -96,10 +95,7 @@ impl Visit<'_> for Narrower<'_, '_> {
                         0 => case.start..cases[1].start,
                         _ => cases[index - 1].end..case.end,
                     };
-                    let words = format!(
-                        "delete the alternative {}",
-                        text::one_line(&self.walker.source.text[case.clone()], 48)
-                    );
+                    let words = format!("delete the alternative {}", self.walker.brief(case.clone()));
                     self.walker.add_as(
                         words,
                         Change {

@@ -1,17 +1,19 @@
-//! Walks items and statements, and keeps track of what surrounds each mutant.
+//! Walks items, and keeps track of what surrounds each mutant.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
-use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature, Stmt};
 
-use super::expressions::{Position, is_noise};
+use super::expressions::Position;
 use super::skip::{self, SkipComment, Target};
-use super::source::{Source, bare_span, identifiers, last_name, span, type_name};
-use super::{Host, Item, Mutant, MutantId, Operator, attrs, results, tables};
+use super::source::{Source, identifiers, last_name, span, type_name};
+use super::statements::{Locals, is_noise};
+use super::{Host, Item, Mutant, MutantId, Operator, attrs, results};
 use crate::text::{self, Span};
+
+const BRIEF: usize = 48;
 
 /// All mutants of a file, in the order of their positions.
 pub fn generate(source: &Source) -> Result<Vec<Mutant>> {
@@ -35,7 +37,7 @@ pub(super) struct Walker<'a> {
     pub scope: Scope,
     /// Where the next expression to be visited stands.
     pub position: Position,
-    locals: Locals,
+    pub locals: Locals,
     seen: HashMap<String, usize>,
     mutants: Vec<Mutant>,
 }
@@ -54,14 +56,6 @@ pub(super) struct Scope {
     /// A switch here hides something from the compiler: a constant that it would follow to an
     /// overflow or a bad index, or the only use that gives a variable its type.
     pub doubtful: bool,
-}
-
-/// What the current function's `let`s left open.
-#[derive(Default)]
-struct Locals {
-    uninitialised: HashSet<String>,
-    /// Their type may hang on the first statement that names them.
-    untyped: HashSet<String>,
 }
 
 pub(super) struct Change<'a> {
@@ -97,11 +91,16 @@ impl Walker<'_> {
         self.scope = outer;
     }
 
+    /// Code as a mutant's name quotes it.
+    pub fn brief(&self, code: Span) -> String {
+        text::one_line(&self.source.text[code], BRIEF)
+    }
+
     pub fn add(&mut self, operator: Operator, span: Span, replacement: &str, host: &Host) {
-        let original = text::one_line(&self.source.text[span.clone()], 48);
+        let original = self.brief(span.clone());
         let words = match replacement {
             "" => format!("delete {original}"),
-            _ => format!("replace {original} with {}", text::one_line(replacement, 48)),
+            _ => format!("replace {original} with {}", text::one_line(replacement, BRIEF)),
         };
         self.add_as(words, Change { operator, span, replacement, host: host.clone() });
     }
@@ -208,71 +207,6 @@ impl Walker<'_> {
         self.scope.constant = true;
         self.visit_expr(value);
     }
-
-    fn local(&mut self, local: &syn::Local) {
-        let binding = match &local.pat {
-            syn::Pat::Type(typed) => &*typed.pat,
-            other => other,
-        };
-        let Some(init) = &local.init else {
-            return self.locals.uninitialised.extend(identifiers(binding));
-        };
-        if let syn::Pat::Ident(name) = &local.pat
-            && leaves_type_open(&init.expr)
-        {
-            self.locals.untyped.insert(name.ident.to_string());
-        }
-        let by_value = matches!(binding, syn::Pat::Ident(name) if name.by_ref.is_none());
-        let mutable = matches!(binding, syn::Pat::Ident(name) if name.mutability.is_some());
-        self.scope.doubtful |= !mutable && is_constant_number(&init.expr);
-        self.child(&init.expr, if by_value { Position::Value } else { Position::Place });
-        if let Some((_, otherwise)) = &init.diverge {
-            self.visit_expr(otherwise);
-        }
-    }
-
-    fn delete_statement(&mut self, statement: &Stmt) {
-        let deletable = match statement {
-            Stmt::Macro(call) => {
-                call.semi_token.is_some() && tables::is_deletable_macro(&last_name(&call.mac.path))
-            }
-            Stmt::Expr(Expr::Assign(assign), _) => {
-                !self.locals.uninitialised.contains(self.source.of(&assign.left))
-            }
-            Stmt::Expr(
-                Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Await(_),
-                Some(_),
-            ) => true,
-            _ => false,
-        };
-        if !deletable {
-            return;
-        }
-        let whole = span(statement);
-        let host = Host::Statement(whole.clone());
-        let outer = self.scope.doubtful;
-        for name in identifiers(statement) {
-            self.scope.doubtful |= self.locals.untyped.remove(&name);
-        }
-        self.add(Operator::Statement, whole, "", &host);
-        self.scope.doubtful = outer;
-        if let Stmt::Expr(Expr::Try(attempt), Some(_)) = statement {
-            let ignored = format!("let _ = {}", &self.source.text[bare_span(&attempt.expr)]);
-            let words = format!(
-                "ignore the error of {}",
-                text::one_line(&self.source.text[bare_span(&attempt.expr)], 48)
-            );
-            self.add_as(
-                words,
-                Change {
-                    operator: Operator::SwallowedError,
-                    span: bare_span(attempt),
-                    replacement: &ignored,
-                    host,
-                },
-            );
-        }
-    }
 }
 
 impl<'ast> Visit<'ast> for Walker<'_> {
@@ -325,21 +259,7 @@ impl<'ast> Visit<'ast> for Walker<'_> {
     }
 
     fn visit_stmt(&mut self, statement: &'ast Stmt) {
-        match statement {
-            Stmt::Item(item) => self.visit_item(item),
-            _ if is_noise(statement) => {}
-            _ => self.under(&attrs::of(statement), span(statement), |walker| {
-                walker.delete_statement(statement);
-                match statement {
-                    Stmt::Local(local) => walker.local(local),
-                    Stmt::Macro(call) => walker.macro_call(&call.mac, None),
-                    // The statement's own `?` has its mutant already.
-                    Stmt::Expr(Expr::Try(attempt), Some(_)) => walker.child(&attempt.expr, Position::Value),
-                    Stmt::Expr(expr, _) => walker.expression(expr, Position::Value),
-                    Stmt::Item(_) => {}
-                }
-            }),
-        }
+        self.statement(statement);
     }
 
     fn visit_expr(&mut self, expr: &'ast Expr) {
@@ -365,29 +285,4 @@ impl<'ast> Visit<'ast> for Walker<'_> {
 fn is_blank_or_comment(line: &str) -> bool {
     let line = line.trim_start_matches([' ', '\t', '(', '[']).trim();
     line.is_empty() || line.starts_with("//")
-}
-
-/// `None`, `Vec::new()` and the like.
-fn leaves_type_open(init: &Expr) -> bool {
-    let words: Vec<_> = identifiers(init).take(2).collect();
-    match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-        ["None"] | ["Default", "default"] => true,
-        ["vec"] => init.to_token_stream().to_string().ends_with("[]"),
-        [ty, "new" | "default" | "with_capacity"] => {
-            ["Vec", "Map", "Set", "Deque", "Heap", "List"].iter().any(|kind| ty.ends_with(kind))
-        }
-        _ => false,
-    }
-}
-
-fn is_constant_number(expr: &Expr) -> bool {
-    match expr {
-        Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Int(_)),
-        Expr::Path(path) => !last_name(&path.path).contains(char::is_lowercase),
-        Expr::Binary(binary) => is_constant_number(&binary.left) && is_constant_number(&binary.right),
-        Expr::Unary(syn::ExprUnary { expr, .. })
-        | Expr::Paren(syn::ExprParen { expr, .. })
-        | Expr::Cast(syn::ExprCast { expr, .. }) => is_constant_number(expr),
-        _ => false,
-    }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::RunFolder;
 use crate::process::{self, Limits};
-use crate::referee::{Engine, Scope, Suite};
+use crate::referee::{Engine, Scope, Suite, Workspace};
 use crate::text;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -113,9 +113,12 @@ impl Meta {
         }
     }
 
-    pub fn workspace_root(&self, folder: &RunFolder) -> PathBuf {
-        let root = folder.path().join(&self.workspace);
-        root.canonicalize().unwrap_or(root)
+    /// For a run that was moved away from its workspace, the current one.
+    pub fn workspace_root(&self, folder: &RunFolder) -> anyhow::Result<PathBuf> {
+        match folder.path().join(&self.workspace).canonicalize() {
+            Ok(root) if root.join("Cargo.toml").exists() => Ok(root),
+            _ => Ok(Workspace::load(Path::new("."))?.root),
+        }
     }
 
     /// Whether a file is as the run found it, or as absent.

@@ -283,8 +283,10 @@ impl Report {
         )
     }
 
+    /// A run that broke off after scoring misses its floor too: a crash hides no violation.
     pub fn misses_floor(&self) -> bool {
-        self.is_final() && self.fail_under.is_some_and(|floor| !self.counts.reaches(floor))
+        let scored = self.is_final() || (self.verdict == Ending::Aborted && self.score.is_some());
+        scored && self.fail_under.is_some_and(|floor| !self.counts.reaches(floor))
     }
 }
 

@@ -26,7 +26,8 @@ pub struct Cargo {
     suite: Suite,
     cwd: PathBuf,
     manifest: PathBuf,
-    members: Vec<String>,
+    /// The name and the package id of each of the suite's packages.
+    members: Vec<(String, String)>,
     jobs: usize,
     runner: Vec<OsString>,
     runner_variable: String,
@@ -87,18 +88,19 @@ impl Cargo {
             .next()
             .context("cargo names no target")?;
         let runner = config.runner(&triple)?.map(|runner| [vec![runner.path.into()], runner.args].concat());
+        // By path, since a published copy of a member may be among its own dev-dependencies.
+        let member = |name: &String| {
+            let url = url::Url::from_file_path(scratch.copy_of(&folder(scope.workspace.package(name)?)));
+            Ok((name.clone(), format!("path+{}#{name}", url.ok().context("the scratch folder has no URL")?)))
+        };
+        let members = scope.suite.packages.iter().map(member).collect::<Result<_>>()?;
         Ok(Self {
             manifest: scratch.copy_of(&folder(&scope.package)).join("Cargo.toml"),
             cwd,
             scratch,
             temp: tempfile::Builder::new().prefix("crucible-").tempdir()?,
             suite: scope.suite.clone(),
-            members: scope
-                .suite
-                .packages
-                .iter()
-                .map(|name| Ok(format!("{name}@{}", scope.workspace.package(name)?.version)))
-                .collect::<Result<_>>()?,
+            members,
             jobs,
             runner: runner.unwrap_or_default(),
             runner_variable: format!(
@@ -172,10 +174,10 @@ impl Cargo {
             .env("TMPDIR", self.temp.path())
             .arg(format!("--jobs={}", self.jobs));
         command.env(switch::VARIABLE, Setting::Trace.encode(&self.build_log()));
-        for member in &self.members {
-            command.args(["--package", member]);
+        for (name, id) in &self.members {
+            command.args(["--package", id]);
             if profile == Profile::Lean {
-                command.arg(format!("--config=profile.test.package.\"{member}\".debug=\"line-tables-only\""));
+                command.arg(format!("--config=profile.test.package.{name}.debug=\"line-tables-only\""));
             }
         }
         command.args(suite.features.iter().map(|features| format!("--features={features}")));

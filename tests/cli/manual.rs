@@ -71,3 +71,11 @@ fn an_interrupt_exits_130_and_resume_goes_on() {
     std::fs::write(reply, fenced(BOUNDARY)).unwrap();
     assert_eq!(project.run("resume --json").exits(0).column("rounds", "status"), ["aborted", "ok"]);
 }
+
+#[test]
+fn a_failing_provider_does_not_hide_a_missed_floor() {
+    let project = Project::with_module(FEES);
+    let harden = "harden --module fees --tester command --tester-command false";
+    project.run(harden).exits(4).says("Next: mend the cause, then crucible resume");
+    project.run(&format!("{harden} --fail-under 90")).exits(1).says("provider failed");
+}

@@ -23,7 +23,8 @@ fn it_names_the_survivors_and_leaves_only_receipts() {
         .run("score --module fees")
         .exits(0)
         .says("src/fees.rs:2:14: replace < with <= in fee")
-        .says("score 54.5%");
+        .says("score 54.5%")
+        .says("Next: crucible harden --tester manual --module fees\n");
 }
 
 #[test]
