@@ -212,7 +212,7 @@ fn totals(screen: &mut Screen, report: &Report) {
                 RoundStatus::Truncated,
                 "a reply was truncated, and its whole tests were judged; --tester-max-tokens and --critic-max-tokens raise the cap",
             ),
-            (RoundStatus::Refused, "the model refused to answer"),
+            (RoundStatus::Refused, "the model refused, or its reply was empty"),
         ] {
             let rounds: Vec<_> = report
                 .rounds

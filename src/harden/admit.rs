@@ -32,6 +32,7 @@ impl Admission<'_> {
             outcome,
             reason: Some(reason.into()),
             detects: BTreeMap::new(),
+            panics: false,
         });
     }
 
@@ -69,8 +70,8 @@ impl Admission<'_> {
                 self.discard(test, Outcome::FailsOnOriginal, "its rows pass only one by one")
             });
         }
-        let passing = self.refuse_pinned_panics(passing, &compiled)?;
         let passing = self.run_together(passing, &compiled)?;
+        let passing = self.refuse_pinned_panics(passing, &compiled)?;
         self.run_against_survivors(passing, bugs, &compiled)
     }
 
@@ -173,7 +174,7 @@ impl Admission<'_> {
     /// Against all that survived the existing suite, so that a new test can replace an earlier one.
     fn run_against_survivors(
         &mut self,
-        passing: Vec<Candidate>,
+        passing: Vec<(Candidate, bool)>,
         mut bugs: Vec<Bug>,
         compiled: &Compiled,
     ) -> Result<()> {
@@ -182,7 +183,9 @@ impl Admission<'_> {
             bug.cause != BugCause::Crash && compiled.trial.full_name(bug.candidate.name()).is_some()
         };
         let mut runnable: Vec<_> = bugs.iter_mut().filter(runnable).collect();
-        let names = compiled.names_of(passing.iter().chain(runnable.iter().map(|bug| &bug.candidate)))?;
+        let names = compiled.names_of(
+            passing.iter().map(|(test, _)| test).chain(runnable.iter().map(|bug| &bug.candidate)),
+        )?;
         let tests: Vec<_> =
             names.into_iter().enumerate().map(|(index, name)| (name, index < passing.len())).collect();
         let survivors: Vec<_> = (0..self.state.baseline.len())
@@ -202,7 +205,7 @@ impl Admission<'_> {
                 .collect();
         }
         self.state.bugs.extend(bugs);
-        for (test, row) in passing.into_iter().zip(rows) {
+        for ((test, panics), row) in passing.into_iter().zip(rows) {
             let Some(row) = row else {
                 self.discard(
                     test,
@@ -224,6 +227,7 @@ impl Admission<'_> {
                 outcome: Outcome::Redundant,
                 reason: None,
                 detects,
+                panics,
             });
         }
         Ok(())

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::piece::{Candidate, Piece, PieceKind};
-use super::place::{Place, Sight, free_name};
+use super::piece::{Candidate, Piece, PieceKind, free_name};
+use super::place::{Place, Sight};
 use crate::referee::Scope;
 
 /// `others` are the tests that the new ones may have to stand beside; `names` are taken by earlier tests.
@@ -97,6 +97,14 @@ fn settle_imports(
     };
     let mut settled: Vec<Piece> = Vec::new();
     for import in pieces.extract_if(.., |piece| piece.kind == PieceKind::Import).collect::<Vec<_>>() {
+        // Naming what a glob already brings could leave that glob unused.
+        let glob = import
+            .path()
+            .filter(|path| !path.contains(' '))
+            .and_then(|path| Some(Piece::import(&format!("{}::*", path.rsplit_once("::")?.0))));
+        if glob.is_some_and(|glob| place.existing.contains(&glob)) {
+            continue;
+        }
         let by_glob = in_module.iter().filter(|_| place.sight == Sight::Child && import.path().is_some());
         let all = settled.iter().chain(beside.iter().copied()).chain(by_glob);
         let rivals: Vec<_> = all
@@ -163,7 +171,7 @@ fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&
 }
 
 /// Every import, since a trait is used without being named, and the helpers that the test leads to.
-fn needed(test: &Piece, support: &[Piece]) -> Vec<Piece> {
+pub fn needed(test: &Piece, support: &[Piece]) -> Vec<Piece> {
     let mut mentioned = test.mentions();
     mentioned.remove("");
     loop {

@@ -60,7 +60,7 @@ impl Context {
             no_std: root.is_some_and(|root| {
                 root.syntax.attrs.iter().any(|attr| identifiers(attr).any(|word| word == "no_std"))
             }),
-            features: features(scope),
+            features: scope.features(&scope.suite),
             dependencies: usable
                 .map(|dependency| dependency.rename.as_ref().unwrap_or(&dependency.name).replace('-', "_"))
                 .collect(),
@@ -81,25 +81,6 @@ impl Context {
             existing: existing_tests(scope, place),
         }
     }
-}
-
-fn features(scope: &Scope) -> BTreeSet<String> {
-    let (suite, declared) = (&scope.suite, &scope.package.features);
-    let named = suite
-        .features
-        .iter()
-        .flat_map(|list| list.split([',', ' ']))
-        .map(|name| name.rsplit('/').next().unwrap_or(name));
-    let mut pending: Vec<_> = named.chain((!suite.no_default_features).then_some("default")).collect();
-    pending.extend(declared.keys().map(String::as_str).filter(|_| suite.all_features));
-    let mut on = BTreeSet::new();
-    while let Some(name) = pending.pop() {
-        if declared.contains_key(name) && on.insert(name.to_owned()) {
-            pending.extend(declared[name].iter().map(String::as_str));
-        }
-    }
-    on.remove("default");
-    on
 }
 
 /// The names by which a test would get at the module: its own, and those of its callers.

@@ -6,24 +6,35 @@ use anyhow::Result;
 
 use super::admit::Admission;
 use super::mend::{Compiled, Warnings};
-use super::piece::Candidate;
-use super::place::{Sight, free_name};
+use super::piece::{Candidate, free_name};
 use super::rows::Tables;
 use super::state::Bug;
 use crate::mutant::{Source, attrs};
 use crate::receipt::{BugCause, Outcome};
-use crate::referee::{Ending, Panic};
-use crate::text;
+use crate::referee::{Addition, Ending, Frame, Panic};
+use crate::text::{self, Span};
+
+/// What warning the project gives of a panic.
+struct Notice {
+    /// The line calls `panic!`, an assertion or `expect`.
+    deliberate: bool,
+    /// The docs of a function on the way to it mention one.
+    documented: bool,
+}
 
 impl Admission<'_> {
     /// Finds out whose fault each failure is.
     pub fn explain(&self, failing: &[Candidate], compiled: &Compiled) -> Result<Vec<Bug>> {
         let reports = self.lab.referee.panics(&compiled.trial, &compiled.names_of(failing)?)?;
         let explain = |(test, (panics, last_words)): (&Candidate, (Vec<Panic>, String))| {
-            // A `should_panic` test that fails has wanted its panic, whatever it got.
-            let own = panics
-                .iter()
-                .find(|panic| !test.expects_panic() && self.production_line(panic, compiled).is_some());
+            // A `should_panic` test that fails has wanted its panic, whatever it got. And a panic
+            // that the docs announce and the code means is no bug.
+            let own = panics.iter().find(|panic| {
+                !test.expects_panic()
+                    && self
+                        .notice(panic, compiled)
+                        .is_some_and(|notice| !(notice.documented && notice.deliberate))
+            });
             let (cause, message) = match (own, panics.last()) {
                 (Some(panic), _) => (BugCause::Panic, panic.message.clone()),
                 (None, Some(panic)) if !last_words.starts_with("note: ") => {
@@ -37,8 +48,10 @@ impl Admission<'_> {
                     format!("it does not end, or takes its process down. {last_words}").trim().to_owned(),
                 ),
             };
-            let location =
-                own.map(|panic| format!("{}:{}", panic.file.display(), self.original_line(panic, compiled)));
+            let location = own.and_then(|panic| panic.frames.first());
+            let location = location.map(|frame| {
+                format!("{}:{}", frame.file.display(), original_line(frame, &compiled.draft.addition))
+            });
             Bug {
                 test: test.name().to_owned(),
                 candidate: test.clone(),
@@ -51,38 +64,35 @@ impl Admission<'_> {
         Ok(failing.iter().zip(reports).map(explain).collect())
     }
 
-    /// The text of the line at which a panic began, unless that is test code.
-    fn production_line(&self, panic: &Panic, compiled: &Compiled) -> Option<String> {
-        let (scope, place) = (self.lab.referee.scope, &self.lab.place);
-        let (file, is_place) =
-            (scope.workspace.root.join(&panic.file), panic.file.to_str() == Some(&place.path));
-        let in_test_file = scope.files.iter().any(|known| known.file == file && known.test_only)
-            || (panic.file.iter().any(|part| part == "tests") && file != scope.module.file);
-        if panic.file.is_absolute() || in_test_file || (is_place && place.sight == Sight::Outside) {
-            return None;
-        }
-        let source = Source::parse(
-            "",
-            if is_place { compiled.draft.addition.text() } else { std::fs::read_to_string(file).ok()? },
-        )
-        .ok()?;
-        let in_tests = attrs::test_spans(&source.syntax)
-            .iter()
-            .any(|span| (source.line(span.start)..=source.line(span.end - 1)).contains(&panic.line));
-        source.text.lines().nth(panic.line.checked_sub(1)?).filter(|_| !in_tests).map(str::to_owned)
+    /// None for a panic that began in test code.
+    fn notice(&self, panic: &Panic, compiled: &Compiled) -> Option<Notice> {
+        let lines: Vec<_> =
+            panic.frames.iter().map_while(|frame| self.production_lines(frame, compiled)).collect();
+        let at = lines.first()?.last()?;
+        Some(Notice {
+            deliberate: ["panic!", "assert", ".expect(", "unimplemented!"]
+                .iter()
+                .any(|call| at.contains(call)),
+            documented: lines.iter().any(|above| announces_panic(above)),
+        })
     }
 
-    /// Code below a test module has moved down by what we added.
-    fn original_line(&self, panic: &Panic, compiled: &Compiled) -> usize {
-        let addition = &compiled.draft.addition;
-        let inserts = addition.inserts.iter().filter(|_| panic.file.to_str() == Some(&addition.path));
-        inserts.fold(panic.line, |line, (at, text)| {
-            if line > addition.original[..*at].lines().count() {
-                line.saturating_sub(text.matches('\n').count())
-            } else {
-                line
-            }
-        })
+    /// The lines of a file up to a frame's, unless that is test code.
+    fn production_lines(&self, frame: &Frame, compiled: &Compiled) -> Option<Vec<String>> {
+        let (scope, place) = (self.lab.referee.scope, &self.lab.place);
+        let (file, is_place) =
+            (scope.workspace.root.join(&frame.file), frame.file.to_str() == Some(&place.path));
+        let in_test_file = match scope.files.iter().find(|known| known.file == file) {
+            Some(known) => known.test_only,
+            None => is_place || frame.file.iter().any(|part| part == "tests"),
+        };
+        let text =
+            if is_place { compiled.draft.addition.text() } else { std::fs::read_to_string(file).ok()? };
+        let source = Source::parse("", text).ok()?;
+        let holds_frame =
+            |span: &Span| (source.line(span.start)..=source.line(span.end - 1)).contains(&frame.line);
+        let is_test = in_test_file || attrs::test_spans(&source.syntax).iter().any(holds_frame);
+        (!is_test).then(|| source.text.lines().take(frame.line).map(str::to_owned).collect())
     }
 
     /// Runs a failing table row by row. The bad rows take the test's place among the bugs, and the
@@ -126,42 +136,89 @@ impl Admission<'_> {
         Ok(Some(tables.keeping(&name, |row| !bad.iter().any(|bad| bad.name() == row_name(row)))))
     }
 
-    /// A test may expect a panic that the code or its docs announce. Any other would lock a bug in.
+    /// A test may pass through a panic that the code or its docs announce. Any other would lock a
+    /// bug in. Gives the tests that remain, each with whether the project's code panics under it.
     pub fn refuse_pinned_panics(
         &mut self,
         tests: Vec<Candidate>,
         compiled: &Compiled,
-    ) -> Result<Vec<Candidate>> {
-        let (expecting, mut fine): (Vec<_>, Vec<_>) = tests.into_iter().partition(Candidate::expects_panic);
-        let reports = self.lab.referee.panics(&compiled.trial, &compiled.names_of(&expecting)?)?;
-        let scope = self.lab.referee.scope;
-        for (test, (panics, _)) in expecting.into_iter().zip(reports) {
-            let mentions = test.pieces().flat_map(|piece| piece.mentions()).collect::<BTreeSet<_>>();
-            let called = scope
-                .mutants
-                .iter()
-                .map(|mutant| &mutant.item)
-                .filter(|item| item.name.rsplit("::").next().is_some_and(|name| mentions.contains(name)));
-            let mut lines = called.flat_map(|item| scope.source.text[item.span.clone()].lines());
-            let documented = lines
-                .any(|line| line.trim_start().starts_with("///") && line.to_lowercase().contains("panic"));
-            let deliberate = |line: &String| {
-                ["panic!", "assert", ".expect(", "unimplemented!"].iter().any(|call| line.contains(call))
-            };
-            match panics.iter().find(|panic| {
-                !documented && self.production_line(panic, compiled).is_some_and(|line| !deliberate(&line))
-            }) {
-                Some(panic) => self.discard(
-                    test,
-                    Outcome::Forbidden,
-                    format!(
+    ) -> Result<Vec<(Candidate, bool)>> {
+        let reports = self.lab.referee.panics(&compiled.trial, &compiled.names_of(&tests)?)?;
+        let mut fine = Vec::new();
+        for (test, (panics, _)) in tests.into_iter().zip(reports) {
+            let own: Vec<_> =
+                panics.iter().filter_map(|panic| Some((panic, self.notice(panic, compiled)?))).collect();
+            match own.iter().find(|(_, notice)| !notice.documented && !notice.deliberate) {
+                Some((panic, _)) => {
+                    let reason = format!(
                         "it pins a panic that nothing announces: {}",
                         text::one_line(&panic.message, 200)
-                    ),
-                ),
-                None => fine.push(test),
+                    );
+                    self.discard(test, Outcome::Forbidden, reason);
+                }
+                None => {
+                    // A test can hide a panic's message, but hardly without these words.
+                    let panics = !own.is_empty() || test.expects_panic();
+                    fine.push((test, panics));
+                }
             }
         }
         Ok(fine)
+    }
+}
+
+/// Whether the docs of the function in which these lines end say that it can panic.
+fn announces_panic(lines: &[String]) -> bool {
+    let is_doc = |line: &&String| line.trim_start().starts_with("///");
+    let mut above = lines
+        .iter()
+        .rev()
+        .skip_while(|line| is_doc(line) || !line.split_whitespace().any(|word| word == "fn"));
+    above.next();
+    let head: Vec<_> =
+        above.take_while(|line| is_doc(line) || line.trim_start().starts_with("#[")).filter(is_doc).collect();
+    let docs =
+        head.iter().rev().map(|line| line.trim_start()[3..].to_lowercase()).collect::<Vec<_>>().join(" ");
+    let words: Vec<_> =
+        docs.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty()).collect();
+    let denies = |word: &&str| {
+        ["never", "not", "no", "cannot", "without", "of", "than"].contains(word) || word.ends_with("n't")
+    };
+    let is_denied = |at: usize| {
+        words[at.saturating_sub(2)..at].iter().any(denies)
+            || words.get(at + 1).is_some_and(|next| ["never", "free"].contains(next))
+    };
+    (0..words.len()).any(|at| words[at].starts_with("panic") && !is_denied(at))
+}
+
+/// Code below a test module has moved down by what we added.
+fn original_line(frame: &Frame, addition: &Addition) -> usize {
+    let inserts = addition.inserts.iter().filter(|_| frame.file.to_str() == Some(&addition.path));
+    inserts.fold(frame.line, |line, (at, text)| {
+        let below = line > addition.original[..*at].lines().count();
+        if below { line.saturating_sub(text.matches('\n').count()) } else { line }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_docs_that_affirm_a_panic_announce_one() {
+        let cases = [
+            ("/// # Panics\n///\n/// If `v` is empty.\n#[inline]", true),
+            ("/// The last byte. Will panic on an empty slice.", true),
+            ("/// The last byte. Never panics.", false),
+            ("/// Gives 0 instead of\n/// panicking.", false),
+            ("/// # Panics\nfn other() {}\n", false),
+        ];
+        for (docs, announced) in cases {
+            let lines: Vec<_> = format!("{docs}\npub fn last(v: &[u8]) -> u8 {{\n    v[0]")
+                .lines()
+                .map(str::to_owned)
+                .collect();
+            assert_eq!(announces_panic(&lines), announced, "{docs}");
+        }
     }
 }

@@ -117,16 +117,22 @@ impl Lab<'_> {
 
     /// Takes out the first test that breaks the build, when no error points at one.
     fn culprit(&self, tests: &mut Vec<Candidate>, failure: String) -> Result<Broken> {
-        let (mut good, mut bad) = (0, tests.len());
-        while good + 1 < bad {
-            let middle = (good + bad) / 2;
-            *if self.build(&tests[..middle])?.1.trial.is_ok() { &mut good } else { &mut bad } = middle;
+        match first_bad(tests, |some| Ok(self.build(some)?.1.trial.is_ok()))? {
+            Some(culprit) => Ok(Broken { candidate: tests.remove(culprit), errors: failure }),
+            None => bail!("a build that passed before now fails, with no new test in it:\n{failure}"),
         }
-        if good == 0 && self.build(&[])?.1.trial.is_err() {
-            bail!("a build that passed before now fails, with no new test in it:\n{failure}");
-        }
-        Ok(Broken { candidate: tests.remove(good), errors: failure })
     }
+}
+
+/// Given that all of `tests` together do not work: the first whose addition to those before it
+/// breaks them. None if not even no test works.
+pub fn first_bad(tests: &[Candidate], works: impl Fn(&[Candidate]) -> Result<bool>) -> Result<Option<usize>> {
+    let (mut good, mut bad) = (0, tests.len());
+    while good + 1 < bad {
+        let middle = (good + bad) / 2;
+        if works(&tests[..middle])? { good = middle } else { bad = middle }
+    }
+    Ok((good > 0 || works(&[])?).then_some(good))
 }
 
 fn remedy(diagnostic: &Diagnostic, piece: &Piece, span: &Span, file: &str, hopeful: bool) -> Remedy {

@@ -1,44 +1,23 @@
-//! Turns the kept tests into `tests.patch`, and applies that to the user's tree.
+//! Writes `tests.patch`, and applies it to the user's tree.
 
 use std::path::{Component, Path};
 
 use anyhow::{Context, Result};
 
-use super::Lab;
-use super::draft::polished;
-use super::mend::Warnings;
-use super::rustfmt::Formatter;
-use super::state::State;
 use crate::error::refuse;
 use crate::receipt::{self, Meta, Report, RunFolder};
+use crate::referee::Addition;
 use crate::text;
 
-impl Lab<'_> {
-    /// The patch, once plain `cargo test` has passed with it. None if no test was kept.
-    pub fn proven_patch(&self, state: &State) -> Result<Option<String>> {
-        let mut tests: Vec<_> = state.kept().cloned().collect();
-        if tests.is_empty() {
-            return Ok(None);
-        }
-        let (compiled, broken) = self.mend(&mut tests, 0, Warnings::Mend)?;
-        if let Some(broken) = broken.first() {
-            refuse!("the kept tests do not compile together, so no patch is offered:\n{}", broken.errors);
-        }
-        let addition = polished(&self.place, &tests, &Formatter::new(self.referee, &self.place));
-        if let Some(failure) =
-            self.referee.check_patched(&self.new_tests(&addition), &compiled.names_of(&tests)?)?
-        {
-            refuse!("plain `cargo test` fails with the new tests, so no patch is offered:\n{failure}");
-        }
-        let (path, text) = (&addition.path, addition.text());
-        let hunks = diffy::create_patch(&addition.original, &text).to_string();
-        let hunks = hunks.splitn(3, '\n').nth(2).unwrap_or_default();
-        // The tab tells `patch` where a name with spaces ends.
-        let end = if path.contains(' ') { "\t" } else { "" };
-        let old =
-            if self.place.original.is_some() { format!("a/{path}{end}") } else { "/dev/null".to_owned() };
-        Ok(Some(format!("--- {old}\n+++ b/{path}{end}\n{hunks}")))
-    }
+/// A diff that `git apply` and `patch -p1` take at the workspace root.
+pub fn diff(addition: &Addition, is_new: bool) -> String {
+    let (path, text) = (&addition.path, addition.text());
+    let hunks = diffy::create_patch(&addition.original, &text).to_string();
+    let hunks = hunks.splitn(3, '\n').nth(2).unwrap_or_default();
+    // The tab tells `patch` where a name with spaces ends.
+    let end = if path.contains(' ') { "\t" } else { "" };
+    let old = if is_new { "/dev/null".to_owned() } else { format!("a/{path}{end}") };
+    format!("--- {old}\n+++ b/{path}{end}\n{hunks}")
 }
 
 /// Changes one file in one step, or nothing. Gives that file's path.

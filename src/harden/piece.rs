@@ -119,16 +119,18 @@ impl Piece {
         let mut unnamed = self.clone();
         unnamed.set_name("_");
         let tokens = unnamed.tokens();
-        if tokens.is_empty() {
-            unnamed.code
-        } else {
-            leaves(tokens)
-                .iter()
-                .map(|token| token.to_string())
-                .filter(|token| token != ",")
-                .collect::<Vec<_>>()
-                .join(" ")
-        }
+        let code = if tokens.is_empty() { unnamed.code } else { tokens.to_string() };
+        // rustfmt adds and removes trailing commas.
+        code.replace(' ', "").replace(",)", ")").replace(",]", "]").replace(",}", "}") + &self.literals()
+    }
+
+    /// Its literals, in which spaces and commas matter.
+    fn literals(&self) -> String {
+        leaves(self.tokens())
+            .iter()
+            .filter(|token| matches!(token, TokenTree::Literal(_)))
+            .map(ToString::to_string)
+            .collect()
     }
 
     /// Puts an import at the top of a function's body.
@@ -183,6 +185,13 @@ impl Piece {
         });
         self.code = text::splice(&self.code, edits);
     }
+}
+
+/// `name`, or `name_2` and so on; `Name2` for a type.
+pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let camel = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+    let numbered = (2..).map(|number| format!("{name}{}{number}", if camel { "" } else { "_" }));
+    [name.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 pub fn defined_name(item: &Item) -> Option<String> {
@@ -256,6 +265,16 @@ mod tests {
         };
         piece.rename("add", "add_2");
         assert_eq!(piece.code, r#"fn add_2() { x.add(0..add_2()); super::add("add"); }"#);
+    }
+
+    #[test]
+    fn a_fingerprint_ignores_only_name_and_layout() {
+        let of = |code: &str| {
+            Piece { kind: PieceKind::Test, name: String::new(), code: code.into() }.fingerprint()
+        };
+        assert_eq!(of("fn a() { f(1, \"x y\"); }"), of("// Why.\nfn b() {\n    f(\n1,\n\"x y\",\n);\n}"));
+        assert_ne!(of("fn a() { f(1, 2); }"), of("fn a() { f((1, 2)); }"));
+        assert_ne!(of("fn a() { f(\"x y\"); }"), of("fn a() { f(\"xy\"); }"));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use syn::Item;
 
 use super::context;
-use super::piece::{Piece, defined_name};
+use super::piece::{Piece, defined_name, free_name};
 use crate::error::{refuse, usage};
 use crate::mutant::attrs;
 use crate::mutant::source::{Source, span};
@@ -301,13 +301,6 @@ fn among(
         imports_at: imports_at.map(|(_, next)| next),
         existing,
     }
-}
-
-/// `name`, or `name_2` and so on; `Name2` for a type.
-pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let camel = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-    let numbered = (2..).map(|number| format!("{name}{}{number}", if camel { "" } else { "_" }));
-    [name.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 impl Place {

@@ -2,7 +2,7 @@
 
 use syn::Item;
 
-use super::piece::{Piece, PieceKind, reindent};
+use super::piece::{Piece, PieceKind, defined_name, free_name, reindent};
 use crate::mutant::source::{identifiers, span};
 use crate::mutant::{MutantId, attrs};
 use crate::text;
@@ -21,13 +21,16 @@ pub struct Parsed {
 pub fn parse(reply: &str) -> Parsed {
     let reply = reply.replace("\r\n", "\n");
     // Some servers leave a model's thinking in the text, with drafts in it.
-    let reply = reply.split_once("</think>").map_or(reply.as_str(), |(_, answer)| answer);
+    let end = if reply.trim_start().starts_with("<think>") { "</think>" } else { "\n</think>\n" };
+    let reply = reply.split_once(end).map_or(reply.as_str(), |(_, answer)| answer);
     let mut parsed = Parsed { opinions: reply.lines().filter_map(opinion).collect(), ..Parsed::default() };
     for (code, closed) in code_blocks(reply) {
+        let start = parsed.pieces.len();
         match syn::parse_str::<syn::File>(&code) {
             Ok(file) => parsed.take_items(&file.items, &code),
             Err(_) => parsed.salvage(&code, closed),
         }
+        parsed.close_scope(start);
         parsed.cut_short |= closed == Closed::No;
     }
     parsed
@@ -102,14 +105,35 @@ impl Parsed {
                     if attrs::is_test_code(&module.attrs)
                         || identifiers(module).any(|word| word == "test") =>
                 {
+                    let start = self.pieces.len();
                     self.take_items(module.content.as_ref().map_or(&[], |(_, items)| items), code);
+                    self.close_scope(start);
                 }
-                _ => {
-                    let new = Piece::of(item, &with_comments(code, span(item)));
-                    self.pieces.extend(
-                        new.into_iter().filter(|piece| !self.pieces.contains(piece)).collect::<Vec<_>>(),
-                    );
-                }
+                _ => self.pieces.extend(Piece::of(item, &with_comments(code, span(item)))),
+            }
+        }
+    }
+
+    /// The pieces from `start` on had a module or a block to themselves, and now join the others.
+    fn close_scope(&mut self, start: usize) {
+        let mut own = self.pieces.split_off(start);
+        let defines = |piece: &&Piece| {
+            piece.kind == PieceKind::Helper
+                && syn::parse_str(&piece.code).ok().as_ref().and_then(defined_name).is_some()
+        };
+        let clashes = |piece: &&Piece| {
+            !self.pieces.contains(piece)
+                && self.pieces.iter().filter(defines).any(|other| other.name == piece.name)
+        };
+        for name in
+            own.iter().filter(defines).filter(clashes).map(|piece| piece.name.clone()).collect::<Vec<_>>()
+        {
+            let new = free_name(&name, |name| self.pieces.iter().chain(&own).any(|piece| piece.name == name));
+            own.iter_mut().for_each(|piece| piece.rename(&name, &new));
+        }
+        for piece in own {
+            if !self.pieces.contains(&piece) {
+                self.pieces.push(piece);
             }
         }
     }
@@ -261,6 +285,20 @@ mod tests {
             parsed.malformed.iter().map(|(piece, _)| piece.name.as_str()).collect::<Vec<_>>(),
             ["bad"]
         );
+    }
+
+    #[test]
+    fn each_module_keeps_its_own_helper() {
+        let module = |n| format!("mod m{n} {{ fn check() {{ f({n}) }} #[test] fn t{n}() {{ check(); }} }}");
+        let parsed = parse(&format!("```rust\n{}\n{}\n```", module(1), module(2)));
+        assert_eq!(tests_in(&parsed), ["#[test] fn t1() { check(); }", "#[test] fn t2() { check_2(); }"]);
+        assert_eq!(parsed.pieces[2].code, "fn check_2() { f(2) }");
+    }
+
+    #[test]
+    fn a_test_may_mention_the_end_of_thinking() {
+        let test = A.replace('}', "</think>").replace("\n</think>", "\n}");
+        assert_eq!(tests_in(&parse(&format!("```rust\n{test}\n```"))), [test]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::desk::{Call, Desk, Providers, answered};
+use super::offer::Offer;
 use super::play::{Played, question_name};
 use super::prompts::Prompts;
 use super::rounds::{self, Left, Step};
@@ -71,27 +72,11 @@ impl Run<'_> {
 
         let mut report =
             Report::scored(Some(self.folder), self.scope, &state.baseline, &self.settings.accepted);
-        let stopped = self.play_rounds(&lab, &mut state);
-        let wants_patch = match &stopped {
-            Ok(pause) => matches!(pause, Pause::Ended(_)),
-            Err(error) => !error.is::<Interrupted>(),
-        };
-        match stopped {
-            Ok(Pause::Ended(ending)) => report.verdict = ending,
-            Ok(Pause::Waiting(waiting)) => report.wait_for(waiting),
-            Err(error) => report.abort(&error),
-        }
         let mut credit = true;
-        match if wants_patch { lab.proven_patch(&state) } else { Ok(None) } {
-            Ok(None) => {}
-            Ok(Some(patch)) => match self.folder.write_text(receipt::PATCH, &patch) {
-                Ok(()) => report.patch = Some(self.folder.file(receipt::PATCH)),
-                Err(error) => report.persist_failed(&error),
-            },
-            Err(error) => {
-                credit = false;
-                report.abort(&error);
-            }
+        if let Err(error) = self.drive(&lab, &mut state, &mut report) {
+            // The new tests were not proven under plain `cargo test`.
+            credit = false;
+            report.abort(&error);
         }
         state.fill(&mut report, credit);
         let calls = lab.desk.calls();
@@ -100,6 +85,34 @@ impl Run<'_> {
             calls.iter().filter_map(|call| call.cost_usd).fold(0.0, |sum, cost| sum + cost);
         (report.place, report.lineage) = (Some(lab.place.path.clone()), self.settings.lineage());
         Ok(report)
+    }
+
+    /// Plays rounds and makes the patch. A provider that fails does not cost what was earned before.
+    fn drive(&self, lab: &Lab, state: &mut State, report: &mut Report) -> Result<()> {
+        loop {
+            if !matches!(report.verdict, Ending::Aborted | Ending::Budget) {
+                match self.play_rounds(lab, state) {
+                    Ok(Pause::Ended(ending)) => report.verdict = ending,
+                    Ok(Pause::Waiting(waiting)) => {
+                        report.wait_for(waiting);
+                        return Ok(());
+                    }
+                    Err(error) if error.is::<Interrupted>() => return Err(error),
+                    Err(error) => report.abort(&error),
+                }
+            }
+            match lab.offer(state)? {
+                Offer::Withdrawn => self.save(state)?,
+                Offer::NoTests => return Ok(()),
+                Offer::Patch(patch) => {
+                    match self.folder.write_text(receipt::PATCH, &patch) {
+                        Ok(()) => report.patch = Some(self.folder.file(receipt::PATCH)),
+                        Err(error) => report.persist_failed(&error),
+                    }
+                    return Ok(());
+                }
+            }
+        }
     }
 
     /// Everything that is proven before any spending.
@@ -152,9 +165,9 @@ impl Run<'_> {
                     return Ok(Pause::Ended(Ending::Budget));
                 }
                 Ok(Played::OverBudget) => (RoundStatus::Aborted, Some(Ok(Pause::Ended(Ending::Budget)))),
-                Ok(Played::Judged { state: after, status, short_of_money }) => {
+                Ok(Played::Judged { state: after, status }) => {
                     *state = *after;
-                    (status, short_of_money.then_some(Ok(Pause::Ended(Ending::Budget))))
+                    (status, (status == RoundStatus::Aborted).then_some(Ok(Pause::Ended(Ending::Budget))))
                 }
                 Err(error) => (RoundStatus::Aborted, Some(Err(error))),
             };
@@ -234,7 +247,7 @@ fn remark(status: RoundStatus) -> &'static str {
     match status {
         RoundStatus::Ok => "",
         RoundStatus::Truncated => "; a reply was truncated",
-        RoundStatus::Refused => "; the model refused",
+        RoundStatus::Refused => "; the model refused, or said nothing",
         RoundStatus::Rejected => "; no test was valid",
         RoundStatus::Aborted => "; aborted",
     }

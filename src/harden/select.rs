@@ -16,22 +16,16 @@ pub fn select(state: &mut State, accepted: &BTreeMap<MutantId, String>) {
         .filter(|test| matches!(test.outcome, Outcome::Kept | Outcome::Redundant))
         .collect();
     pool.retain_mut(|test| {
-        let pins = test.candidate.expects_panic() && test.detects.keys().any(|id| fixes.contains(id));
+        let pins = test.detects.keys().any(|id| fixes.contains(id));
         if pins {
-            test.outcome = Outcome::Forbidden;
-            test.reason = Some("it pins a panic that is a suspected bug".to_owned());
+            test.throw_out(Outcome::Forbidden, "it pins a panic that is a suspected bug".to_owned());
         }
         !pins
     });
 
-    // Killing a candidate fix or an accepted survivor is no reason to keep a test.
-    let worth = |test: &TestRecord| {
-        test.detects
-            .keys()
-            .filter(|id| !fixes.contains(*id) && !accepted.contains_key(*id))
-            .cloned()
-            .collect()
-    };
+    // Killing an accepted survivor is no reason to keep a test.
+    let worth =
+        |test: &TestRecord| test.detects.keys().filter(|id| !accepted.contains_key(*id)).cloned().collect();
     let kills: Vec<BTreeSet<MutantId>> = pool.iter().map(|test| worth(test)).collect();
     let chosen = cover(&kills);
     for (index, test) in pool.into_iter().enumerate() {

@@ -79,6 +79,15 @@ pub struct TestRecord {
     pub outcome: Outcome,
     pub reason: Option<String>,
     pub detects: BTreeMap<MutantId, Status>,
+    /// It passes by way of a panic of the original.
+    pub panics: bool,
+}
+
+impl TestRecord {
+    pub fn throw_out(&mut self, outcome: Outcome, reason: String) {
+        (self.outcome, self.reason) = (outcome, Some(reason));
+        self.detects.clear();
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -115,13 +124,13 @@ impl State {
         self.tests.iter().map(|test| test.candidate.name().to_owned()).collect()
     }
 
-    /// Mutants under which a panic of the original goes away.
+    /// Mutants under which a panic of the original goes away, and which break no other behaviour
+    /// that a valid test checks.
     pub fn candidate_fixes(&self) -> BTreeSet<MutantId> {
-        self.bugs
-            .iter()
-            .filter(|bug| bug.cause == BugCause::Panic)
-            .flat_map(|bug| bug.fixed_by.clone())
-            .collect()
+        let fixes = self.bugs.iter().filter(|bug| bug.cause == BugCause::Panic).flat_map(|bug| &bug.fixed_by);
+        let is_disproved =
+            |id: &MutantId| self.tests.iter().any(|test| !test.panics && test.detects.contains_key(id));
+        fixes.filter(|id| !is_disproved(id)).cloned().collect()
     }
 
     /// The indices of the mutants that neither the existing suite nor a kept test detects.

@@ -55,12 +55,13 @@ impl Provider for Anthropic {
             (None, None) => request,
         };
         let mut message = Message::default();
-        http::exchange(request, self.key.as_deref().or(self.token.as_deref()), |event| message.read(event))
-            .await?;
-        let stop = match message.stop_reason.as_deref() {
-            None => return Err(http::broken("it has no stop reason")),
-            Some(reason) => stop(reason).map_err(|failure| Failure { billable: true, ..failure })?,
+        let key = self.key.as_deref().or(self.token.as_deref());
+        let streamed = http::exchange(request, key, |event| message.read(event)).await;
+        // With its stop reason the reply is whole and paid for, whatever becomes of the stream then.
+        let Some(reason) = &message.stop_reason else {
+            return Err(streamed.err().unwrap_or_else(|| http::broken("it has no stop reason")));
         };
+        let stop = stop(reason).map_err(|failure| Failure { billable: true, ..failure })?;
         Ok(Reply { text: message.text, stop: Some(stop), usage: message.usage })
     }
 }

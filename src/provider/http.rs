@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
-use eventsource_stream::Eventsource;
+use eventsource_stream::{Event, Eventsource};
 use futures_util::StreamExt;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder, Url};
@@ -99,10 +99,11 @@ async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) 
     let bytes = response.bytes_stream().chain(futures_util::stream::iter([Ok("\n\n".into())]));
     let (mut events, mut size) = (bytes.eventsource(), 0);
     while let Some(event) = events.next().await {
-        let data = event.map_err(broken)?.data;
+        let Event { event, data, .. } = event.map_err(broken)?;
         size += data.len();
         match data.trim() {
             "[DONE]" => break,
+            _ if event == "message_stop" => break,
             "" => {}
             _ if size > MAX_STREAM_BYTES => {
                 return Err(Failure { retry: Retry::Never, ..broken("the reply does not end") });

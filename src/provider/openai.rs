@@ -68,14 +68,15 @@ impl Provider for OpenAi {
             }
         }
         let mut completion = Completion::default();
-        http::exchange(request, self.key.as_deref(), |chunk| completion.read(chunk)).await?;
+        let streamed = http::exchange(request, self.key.as_deref(), |chunk| completion.read(chunk)).await;
+        // With its finish reason the reply is whole and paid for, whatever becomes of the stream then.
         let stop = match completion.finish_reason.as_deref() {
             _ if !completion.refusal.is_empty() => Stop::Refused,
             Some("stop" | "eos" | "end_turn") => Stop::Complete,
             Some("length") => Stop::Truncated,
             Some("content_filter") => Stop::Refused,
             Some(other) => return Err(http::broken(format!("its finish reason is `{other}`"))),
-            None => return Err(http::broken("it has no finish reason")),
+            None => return Err(streamed.err().unwrap_or_else(|| http::broken("it has no finish reason"))),
         };
         Ok(Reply { text: completion.text + &completion.refusal, stop: Some(stop), usage: completion.usage })
     }

@@ -43,6 +43,13 @@ pub enum Profile {
     Lean,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Features {
+    /// Those that the user's flags choose.
+    Chosen,
+    Default,
+}
+
 /// Which test programs to build or run.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Targets {
@@ -121,22 +128,25 @@ impl Cargo {
     }
 
     pub fn build(&self, profile: Profile, targets: &Targets, limits: Limits) -> Result<Outcome> {
-        let outcome = self.run(self.command(profile, targets).arg("--no-run"), limits)?;
+        let outcome = self.run(self.command(profile, Features::Chosen, targets).arg("--no-run"), limits)?;
         self.scratch.mark();
         Ok(outcome)
     }
 
     /// Runs the suite that was just built, as the user would.
     pub fn test(&self, flags: &[&str], limits: Limits) -> Result<Outcome> {
-        let mut command = self.command(Profile::Plain, &Targets::Suite);
+        let mut command = self.command(Profile::Plain, Features::Chosen, &Targets::Suite);
         let outcome = self.run(command.args(flags).arg("--").args(&self.suite.test_args), limits)?;
         self.scratch.reset()?;
         Ok(outcome)
     }
 
     /// Runs these tests of the plain build, whatever the user's test arguments select.
-    pub fn test_only(&self, targets: &Targets, names: &[&str]) -> Result<Outcome> {
-        self.run(self.command(Profile::Plain, targets).args(["--", "--exact"]).args(names), Limits::default())
+    pub fn test_only(&self, features: Features, targets: &Targets, names: &[&str]) -> Result<Outcome> {
+        self.run(
+            self.command(Profile::Plain, features, targets).args(["--", "--exact"]).args(names),
+            Limits::default(),
+        )
     }
 
     /// Goes through `cargo test` with ourselves as the runner; the tests run only if `run` is set.
@@ -151,7 +161,7 @@ impl Cargo {
             runner: self.runner.clone(),
             runner_variable: self.runner_variable.clone(),
         };
-        let mut command = self.command(Profile::Lean, targets);
+        let mut command = self.command(Profile::Lean, Features::Chosen, targets);
         orders.install(&mut command)?;
         let outcome =
             self.run(command.arg("--no-fail-fast").arg("--").args(&self.suite.test_args), limits)?;
@@ -159,7 +169,7 @@ impl Cargo {
     }
 
     // RUSTFLAGS is left alone: setting it would switch off the flags in the user's configuration.
-    fn command(&self, profile: Profile, targets: &Targets) -> Command {
+    fn command(&self, profile: Profile, features: Features, targets: &Targets) -> Command {
         let (mut command, suite) = (process::keyless("cargo"), &self.suite);
         command
             .current_dir(&self.cwd)
@@ -180,10 +190,12 @@ impl Cargo {
                 command.arg(format!("--config=profile.test.package.{name}.debug=\"line-tables-only\""));
             }
         }
-        command.args(suite.features.iter().map(|features| format!("--features={features}")));
+        let chosen = features == Features::Chosen;
+        command
+            .args(suite.features.iter().filter(|_| chosen).map(|features| format!("--features={features}")));
         let switches = [
-            (suite.all_features, "--all-features"),
-            (suite.no_default_features, "--no-default-features"),
+            (chosen && suite.all_features, "--all-features"),
+            (chosen && suite.no_default_features, "--no-default-features"),
             (suite.offline, "--offline"),
             (suite.locked, "--locked"),
         ];

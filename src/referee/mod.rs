@@ -1,5 +1,6 @@
 //! The referee turns test runs into verdicts. It never hears from a model.
 
+mod backtrace;
 mod baseline;
 pub mod capture;
 mod cargo;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::refuse;
 use crate::mutant::{Host, Mutant};
 use crate::progress::Progress;
+pub use backtrace::{Frame, Panic};
 use baseline::Baseline;
 use cargo::Cargo;
 pub use cargo::Targets;
@@ -37,7 +39,7 @@ pub use runner::Ending;
 use runner::Pool;
 pub use scope::{Scope, Suite};
 use switched::SwitchedBuild;
-pub use trial::{Addition, Built, NewTests, Panic, Trial};
+pub use trial::{Addition, Built, NewTests, Trial};
 pub use workspace::{Workspace, folder, has_harness, is_library};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]

@@ -78,6 +78,26 @@ impl Scope {
         self.module.target.name.replace('-', "_")
     }
 
+    /// The features of the module's package that these flags turn on.
+    pub fn features(&self, suite: &Suite) -> BTreeSet<String> {
+        let declared = &self.package.features;
+        let named = suite
+            .features
+            .iter()
+            .flat_map(|list| list.split([',', ' ']))
+            .map(|name| name.rsplit('/').next().unwrap_or(name));
+        let mut pending: Vec<_> = named.chain((!suite.no_default_features).then_some("default")).collect();
+        pending.extend(declared.keys().map(String::as_str).filter(|_| suite.all_features));
+        let mut on = BTreeSet::new();
+        while let Some(name) = pending.pop() {
+            if declared.contains_key(name) && on.insert(name.to_owned()) {
+                pending.extend(declared[name].iter().map(String::as_str));
+            }
+        }
+        on.remove("default");
+        on
+    }
+
     /// The manifests and Rust files of the suite's packages.
     pub fn sources(&self) -> Vec<PathBuf> {
         let workspace = &self.workspace;

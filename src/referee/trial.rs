@@ -1,16 +1,17 @@
 //! Builds and runs tests that are not yet in the project: on the original, and against mutants.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::cargo::{Profile, Targets};
+use super::backtrace::{self, Panic};
+use super::cargo::{Features, Profile, Targets};
 use super::rebuild::{BUILD_LIMITS, failures};
 use super::runner::{Cost, Ending, Mode, Program, Ran, Request, Worker};
 use super::switched::Surroundings;
-use super::{Diagnostic, Referee, diagnostic, libtest};
+use super::{Diagnostic, Referee, libtest};
 use crate::mutant::switch::{Setting, Slot};
 use crate::process::Limits;
 use crate::text;
@@ -71,15 +72,6 @@ pub struct TestRun {
     pub elapsed: Duration,
 }
 
-/// A panic that a test printed.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Panic {
-    pub message: String,
-    /// The innermost line of the project that was running.
-    pub file: PathBuf,
-    pub line: usize,
-}
-
 /// For each test, how it ended under each mutant that it reaches.
 type Matrix = Vec<BTreeMap<usize, Ending>>;
 
@@ -92,9 +84,7 @@ impl Referee<'_> {
 
     /// Builds the new tests against the original, with no switch in it.
     pub fn build_tests(&self, tests: &NewTests) -> Result<Built> {
-        self.cargo()
-            .scratch
-            .show(tests.additions.iter().map(|addition| (addition.path.clone(), addition.text())))?;
+        self.show(tests)?;
         self.find_program(tests.targets)
     }
 
@@ -154,7 +144,7 @@ impl Referee<'_> {
     pub fn panics(&self, trial: &Trial, tests: &[&str]) -> Result<Vec<(Vec<Panic>, String)>> {
         let root = self.cargo().scratch.root();
         let package = self.cargo().scratch.copy_of(&super::folder(&self.scope.package));
-        self.pool.each("Reading failures", tests, |worker, test| {
+        self.pool.each("Looking for panics", tests, |worker, test| {
             let ran = worker.run(Request {
                 program: &trial.program,
                 tests: Some(&[test]),
@@ -164,7 +154,7 @@ impl Referee<'_> {
             })?;
             let note = ran.stdout.lines().find(|line| line.starts_with("note: "));
             Ok((
-                parse_panics(&ran.stderr, root, &package),
+                backtrace::panics(&ran.stderr, root, &package),
                 note.map_or_else(|| text::tail(&ran.stderr, 3), str::to_owned),
             ))
         })
@@ -254,12 +244,25 @@ impl Referee<'_> {
         }
     }
 
+    /// Whether the new tests also pass for someone who gives cargo no feature flag.
+    pub fn passes_with_default_features(&self, new: &NewTests, names: &[&str]) -> Result<bool> {
+        self.progress.stage("Running the new tests with the default features", None);
+        self.show(new)?;
+        let run = self.cargo().test_only(Features::Default, new.targets, names)?;
+        // Such a target is left out of a plain `cargo test`.
+        Ok(run.done.success() || run.done.stderr.contains("requires the features"))
+    }
+
+    fn show(&self, new: &NewTests) -> Result<bool> {
+        self.cargo()
+            .scratch
+            .show(new.additions.iter().map(|addition| (addition.path.clone(), addition.text())))
+    }
+
     /// Plain `cargo test` on the patched tree, with nothing of ours in it. Gives what went wrong.
     pub fn check_patched(&self, new: &NewTests, names: &[&str]) -> Result<Option<String>> {
         self.progress.stage("Running plain cargo test on the patched tree", None);
-        self.cargo()
-            .scratch
-            .show(new.additions.iter().map(|addition| (addition.path.clone(), addition.text())))?;
+        self.show(new)?;
         let build = self.cargo().build(Profile::Plain, &Targets::Suite, Limits::default())?;
         if !build.built {
             return Ok(Some(build.build_failure()));
@@ -269,7 +272,7 @@ impl Referee<'_> {
             return Ok(Some(failures(&run)));
         }
         // The user's test arguments may have left the new tests out.
-        let run = self.cargo().test_only(new.targets, names)?;
+        let run = self.cargo().test_only(Features::Chosen, new.targets, names)?;
         Ok((!run.done.success() || libtest::passed(&run.output) < names.len()).then(|| failures(&run)))
     }
 }
@@ -293,47 +296,4 @@ fn confirmed(
     } else {
         first
     })
-}
-
-/// Backtraces print paths from the package's folder, and a panic's heading from the workspace's.
-fn parse_panics(stderr: &str, root: &Path, package: &Path) -> Vec<Panic> {
-    let place = |from: &Path, text: &str| {
-        let mut parts = text.trim_end_matches(':').rsplitn(3, ':').skip(1);
-        let (line, name) = (parts.next()?.parse().ok()?, parts.next()?);
-        let file = diagnostic::within(root, &from.join(name).to_string_lossy());
-        Some((file, line))
-    };
-    let parse = |report: &str| {
-        let (heading, rest) = report.split_once('\n')?;
-        let (message, backtrace) = rest.split_once("stack backtrace:").unwrap_or((rest, ""));
-        let mut frames =
-            backtrace.lines().filter_map(|line| place(package, line.trim().strip_prefix("at ")?));
-        let (file, line) = frames
-            .find(|(file, _)| file.is_relative() && root.join(file).is_file())
-            .or_else(|| place(root, heading))?;
-        Some(Panic { message: message.trim().to_owned(), file, line })
-    };
-    stderr.split(" panicked at ").skip(1).filter_map(parse).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_inside_std_is_placed_at_the_projects_innermost_frame() {
-        let root = tempfile::tempdir().unwrap();
-        let root = root.path().canonicalize().unwrap();
-        std::fs::create_dir_all(root.join("member/src")).unwrap();
-        std::fs::write(root.join("member/src/span.rs"), "").unwrap();
-        let stderr = "thread 't' (7) panicked at /rustc/abc/library/core/src/time.rs:201:18:\noverflow in Duration::new\n\
-            stack backtrace:\n   0: core::time::Duration::new\n             at /rustc/abc/library/core/src/time.rs:201:18\n   \
-            1: member::span::add\n             at ./src/span.rs:30:12\n   2: member::span::tests::t\n             at ./src/span.rs:90:9\n";
-        let expected = Panic {
-            message: "overflow in Duration::new".to_owned(),
-            file: "member/src/span.rs".into(),
-            line: 30,
-        };
-        assert_eq!(parse_panics(stderr, &root, &root.join("member")), [expected]);
-    }
 }

@@ -225,3 +225,50 @@ fn templates_can_be_replaced() {
     project.write("my/critic.md", "{% if");
     project.run("harden --module fees --tester manual --prompts my").exits(64).says("critic.md");
 }
+
+#[test]
+fn a_mutant_that_breaks_something_else_is_no_candidate_fix() {
+    let reply = "#[test] fn zero() { assert!(!is_big(0)); }\n#[test] fn huge() { assert!(is_big(200)); }";
+    let ran = Project::with_module("pub fn is_big(n: u8) -> bool { n * 2 > 10 }")
+        .harden("--critic none", &[reply])
+        .exits(0);
+    let always = ran.mutant("the body with true");
+    assert!(ran.list("suspected_bugs")[0]["fixed_by"].as_array().unwrap().contains(&always["id"]));
+    assert_eq!([&always["status"], &always["killed_by"]], ["killed", "zero"]);
+}
+
+#[test]
+fn a_documented_panic_is_no_bug_and_an_unannounced_one_is_not_pinned() {
+    let module = "/// # Panics\n/// If `n` is 0.\npub fn pred(n: i8) -> i8 {\n    assert!(n != 0);\n    n - 1\n}\n\
+        /// Never panics.\npub fn head(v: &[u8]) -> u8 {\n    v[0]\n}\n";
+    let reply = "#[test] fn wrong() { assert_eq!(pred(0), -1); }\n#[test] #[should_panic] fn right() { pred(0); }\n\
+        #[test] fn pins() { assert!(std::thread::spawn(|| head(&[])).join().is_err()); }";
+    let ran = Project::with_module(module).harden("--critic none", &[reply]).exits(0);
+    assert_eq!(
+        ran.outcomes(),
+        [("pins", "forbidden"), ("right", "kept"), ("wrong", "fails_on_original")].into()
+    );
+    assert_eq!(ran.column("suspected_bugs", "cause"), ["assertion"]);
+}
+
+#[test]
+fn a_repair_may_change_only_a_helper() {
+    let reply = |total| {
+        format!(
+            "fn edge() -> u32 {{ {total} }}\nfn both() -> [u32; 2] {{ [fee(edge() - 1), fee(edge())] }}\n#[test] fn t() {{ assert_eq!(both(), [5, 0]); }}"
+        )
+    };
+    assert_eq!(
+        Project::with_module(FEES).harden("--critic none", &[&reply("fifty()"), &reply("50")]).exits(0).json
+            ["score"],
+        100.0
+    );
+}
+
+#[test]
+fn silence_is_no_dry_round() {
+    let ran = Project::with_module(FEES)
+        .run("harden --json --module fees --tester command --tester-command true --rounds 2")
+        .exits(0);
+    assert_eq!((ran.column("rounds", "status"), &ran.json["verdict"]), (vec!["refused"; 3], &json!("cap")));
+}

@@ -207,3 +207,24 @@ fn a_missing_key_or_price_is_reported_before_any_build() {
     project.run("harden --module fees --tester manual --budget 1").exits(64).says("price");
     assert!(!project.outside().join("cache").exists());
 }
+
+#[tokio::test]
+async fn a_stream_that_breaks_after_its_finish_reason_is_not_paid_for_again() {
+    let chunk = json!({"choices": [{"delta": {"content": fenced(BOUNDARY)}, "finish_reason": "stop"}]});
+    let body = format!("data: {chunk}\n\ndata: {{\"choices\": [], \"usa");
+    let server = serve(vec![ResponseTemplate::new(200).set_body_raw(body, "text/event-stream")]).await;
+    let ran = harden(&Project::with_module(FEES), &server, "openai", "").exits(0);
+    assert_eq!((&ran.json["verdict"], &ran.json["total_cost_usd"]), (&json!("clean"), &Value::Null));
+}
+
+#[tokio::test]
+async fn a_repair_that_the_budget_does_not_allow_ends_the_run_as_budget() {
+    let server = serve(vec![
+        anthropic(&fenced("#[test] fn t() { nope(); }"), "end_turn"),
+        anthropic(&fenced(BOUNDARY), "end_turn"),
+    ])
+    .await;
+    let ran =
+        harden(&Project::with_module(FEES), &server, "anthropic", "--budget 0.035 --critic none").exits(0);
+    assert_eq!((&ran.json["verdict"], ran.column("rounds", "status")), (&json!("budget"), vec!["aborted"]));
+}

@@ -126,14 +126,6 @@ fn a_second_run_adds_no_duplicate_and_clashes_with_nothing() {
 }
 
 #[test]
-fn no_patch_and_no_credit_if_plain_cargo_test_fails_with_it() {
-    let project = Project::with_module(FEES);
-    project.write("tests/count.rs", "#[test] fn one_test() { assert_eq!(include_str!(\"../src/fees.rs\").matches(\"#[test]\").count(), 1); }");
-    let ran = project.harden("", &[BOUNDARY]).exits(4).says("one_test fails");
-    assert_eq!((&ran.json["patch"], &ran.json["counts"]), (&().into(), &ran.json["baseline_counts"]));
-}
-
-#[test]
 fn an_import_cannot_change_what_existing_tests_see() {
     let module = FEES
         .replace("pub fn fee", "pub struct Error;\npub fn fee")
@@ -142,4 +134,47 @@ fn an_import_cannot_change_what_existing_tests_see() {
     let reply = "use std::error::Error;\n#[test]\nfn edge() -> Result<(), Box<dyn std::error::Error>> {\n    let total: Result<u32, Box<dyn Error>> = Ok(50);\n    assert_eq!((fee(49), fee(total?)), (5, 0));\n    Ok(())\n}";
     assert_eq!(project.harden("--apply", &[reply]).exits(0).json["verdict"], "clean");
     assert!(project.read("src/fees.rs").contains("{\n        use std::error::Error;\n"));
+}
+
+#[test]
+fn a_test_that_breaks_plain_cargo_test_goes_and_takes_only_its_own_kills() {
+    let project = Project::with_module(FEES);
+    project.write("src/lib.rs", "pub mod fees;\npub const FIFTY: u32 = 50;");
+    project.write("src/main.rs", "mod fees;\nfn main() { fees::fee(1); }");
+    let reply = "#[test] fn large() { assert_eq!(fee(900), 0); }\n\
+        #[test] fn library_only() { assert_eq!((fee(49), fee(crate::FIFTY)), (5, 0)); }";
+    let ran = project.harden("--apply --dry-rounds 1", &[reply]).exits(0);
+    assert_eq!(ran.outcomes(), [("large", "kept"), ("library_only", "flaky")].into());
+    assert_eq!([&ran.json["verdict"], &ran.mutant("with <=")["status"]], ["dry", "survived"]);
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+fn tests_that_need_a_feature_are_gated_on_it() {
+    for (module, gated) in
+        [(format!("#[cfg(feature = \"extra\")]\n{UNTESTED}"), true), (UNTESTED.to_owned(), false)]
+    {
+        let project = Project::with_module(&module);
+        project.write("Cargo.toml", format!("{MANIFEST}[features]\nextra = []"));
+        assert_eq!(project.harden("--apply --features extra", &[BOUNDARY]).exits(0).json["verdict"], "clean");
+        assert_eq!(
+            project.read("src/fees.rs").contains("    #[cfg(feature = \"extra\")]\n    #[test]"),
+            gated
+        );
+        project.assert_cargo_test_is_clean();
+    }
+}
+
+#[test]
+fn an_old_glob_import_is_not_left_unused() {
+    let project = Project::with_module(UNTESTED);
+    project.write(
+        "tests/api.rs",
+        "use shop::fees::*;\n\n#[test]\nfn small() {\n    assert_eq!(fee(1), 5);\n}\n",
+    );
+    assert_eq!(
+        project.harden("--apply", &[&format!("use shop::fees::fee;\n{BOUNDARY}")]).exits(0).json["verdict"],
+        "clean"
+    );
+    project.assert_cargo_test_is_clean();
 }
