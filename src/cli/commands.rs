@@ -55,7 +55,7 @@ impl Session<'_> {
         let place = harden::prove_place(&referee, &place.place, self.progress)?;
         let (mutants, tests) = (
             text::count(scope.mutants.len() - proven.excluded(), "mutant"),
-            text::count(proven.tests, "test"),
+            text::count(proven.tests(), "test"),
         );
         Ok(Report {
             reason: Some(format!(

@@ -9,7 +9,7 @@ use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Token};
 
 use super::source::{bare_span, last_name, span};
-use super::statements::is_noise;
+use super::statements::{is_capacity_hint, is_noise, is_on_self};
 use super::walk::{Change, Walker};
 use super::{Host, Operator, literals, tables};
 
@@ -39,6 +39,7 @@ impl Walker<'_> {
             _ => Host::Expression(bare_span(expr)),
         };
         let within = || Position::Within(host.clone());
+        let construct = || Host::Statement(bare_span(expr));
         match expr {
             Expr::Binary(binary) => self.binary(binary, &host),
             Expr::Unary(unary) => {
@@ -106,25 +107,40 @@ impl Walker<'_> {
             Expr::Call(call) => self.call(call, &host),
             Expr::Macro(call) => self.macro_call(&call.mac, Some(&host)),
             Expr::If(branch) => {
-                if branch.else_branch.is_some() || !branch.then_branch.stmts.iter().all(is_noise) {
-                    self.condition(Operator::Condition, &branch.cond, &["true", "false"]);
-                    self.visit_block(&branch.then_branch);
+                self.scope.construct = Some(construct());
+                let only_logs = branch.else_branch.is_none() && branch.then_branch.stmts.iter().all(is_noise);
+                match &*branch.cond {
+                    condition if !only_logs => {
+                        self.condition(Operator::Condition, condition, &["true", "false"])
+                    }
+                    // Whether it logs is noise, but not what it tries.
+                    Expr::MethodCall(call) => self.child(&call.receiver, Position::Within(construct())),
+                    Expr::Let(_) => self.visit_expr(&branch.cond),
+                    _ => {}
                 }
+                self.visit_block(&branch.then_branch);
                 branch.else_branch.iter().for_each(|(_, otherwise)| self.visit_expr(otherwise));
             }
             Expr::While(repeat) => {
+                self.scope.construct = Some(construct());
                 self.condition(Operator::Condition, &repeat.cond, &["false"]);
                 self.visit_block(&repeat.body);
             }
             Expr::ForLoop(repeat) => {
                 // A mutant of the head may change the iterator's type, which only the loop hides.
-                self.child(&repeat.expr, Position::Within(Host::Statement(bare_span(expr))));
+                self.child(&repeat.expr, Position::Within(construct()));
                 self.visit_block(&repeat.body);
             }
-            Expr::Let(binding) => self.child(&binding.expr, Position::Place),
+            Expr::Let(binding) => self.scrutinee(&binding.expr, self.scope.construct.clone()),
             Expr::Match(choice) => {
-                self.child(&choice.expr, Position::Place);
+                self.scope.construct = Some(construct());
+                self.scrutinee(&choice.expr, Some(construct()));
                 self.arms(&choice.arms);
+            }
+            // What a constant holds as a closure runs later, like any function.
+            Expr::Closure(closure) => {
+                self.scope.constant = false;
+                self.visit_expr(&closure.body);
             }
             Expr::Break(jump) if jump.expr.is_none() => {
                 self.add(Operator::Jump, span(&jump.break_token), "continue", &host)
@@ -137,6 +153,12 @@ impl Walker<'_> {
             }
             _ => visit::visit_expr(self, expr),
         }
+    }
+
+    /// A guard that a call returns must stay alive through the arms, so then the whole construct is the host.
+    pub fn scrutinee(&mut self, expr: &Expr, construct: Option<Host>) {
+        let may_call = self.source.of(expr).contains('(');
+        self.child(expr, construct.filter(|_| may_call).map_or(Position::Place, Position::Within));
     }
 
     /// Looks for values inside a place that cannot itself be swapped.
@@ -212,10 +234,15 @@ impl Walker<'_> {
             self.add(Operator::Method, span(&call.method), other, host);
         }
         if tables::is_removable(&name, call.args.len()) {
+            // At the end of its host, the switch would coerce the receiver to the call's type.
+            let outer = self.scope.doubtful;
+            self.scope.doubtful |= matches!(host, Host::Expression(host) if host.end == span(call).end);
             self.add(Operator::Call, span(&call.dot_token).start..span(call).end, "", host);
+            self.scope.doubtful = outer;
         }
         self.child(&call.receiver, Position::Within(host.clone()));
-        if !tables::is_capacity_hint(&name) && !name.starts_with("expect") {
+        let is_message = ["expect", "expect_err"].contains(&name.as_str()) && !is_on_self(call);
+        if !is_message && !is_capacity_hint(call) {
             self.arguments(&call.args, host);
         }
     }

@@ -57,10 +57,10 @@ pub enum Operator {
 }
 
 impl Operator {
-    /// Whether code is taken away, which can leave something unused.
+    /// Whether code is taken away, which can leave something unused or unreachable.
     pub fn removes_code(self) -> bool {
         use Operator::*;
-        matches!(self, Result | Condition | Arm | Guard | Statement | Call | SwallowedError)
+        matches!(self, Result | Condition | Arm | Guard | Statement | Call | Jump | SwallowedError)
     }
 }
 
@@ -69,7 +69,7 @@ impl Operator {
 pub enum Host {
     /// This expression is swapped whole for its patched text, so precedence is that of the patch.
     Expression(Span),
-    /// Likewise, for a statement or a loop.
+    /// Likewise, for a statement, or a whole loop, `if` or `match`.
     Statement(Span),
     /// The function returns the replacement at this offset, before its first statement.
     Entry(usize),

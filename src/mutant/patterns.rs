@@ -4,7 +4,7 @@ use syn::parse::ParseStream;
 use syn::visit::{self, Visit};
 use syn::{Arm, Expr, Pat, Token};
 
-use super::expressions::{Position, binds};
+use super::expressions::binds;
 use super::source::span;
 use super::walk::{Change, Walker};
 use super::{ArmParts, Host, Operator, literals};
@@ -60,7 +60,7 @@ impl Walker<'_> {
             Ok((value, pattern, guard))
         };
         let Ok((value, pattern, guard)) = call.parse_body_with(parts) else { return };
-        self.child(&value, Position::Place);
+        self.scrutinee(&value, Some(host.clone()));
         Narrower { walker: self, host }.visit_pat(&pattern);
         if let Some(guard) = guard {
             self.condition(Operator::Guard, &guard, &["true", "false"]);

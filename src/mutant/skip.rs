@@ -9,15 +9,11 @@ use crate::error::usage;
 use crate::text::{self, Span};
 
 pub struct SkipComment {
-    pub target: Target,
+    /// It covers the mutants that start on this line: its own, or the next with code.
+    pub line: usize,
+    /// On a line of its own, it also covers the whole node that starts at this offset.
+    pub next: Option<usize>,
     pub reason: String,
-}
-
-pub enum Target {
-    /// A comment after code covers the mutants that start on its line.
-    Line(usize),
-    /// A comment on a line of its own covers the item, statement or arm around this offset: the next code.
-    Next(usize),
 }
 
 pub fn comments(source: &Source) -> Result<Vec<SkipComment>> {
@@ -44,14 +40,16 @@ pub fn comments(source: &Source) -> Result<Vec<SkipComment>> {
         if reason.is_empty() {
             usage!("{}:{line}: this skip comment has no reason; write `// crucible: skip WHY`", source.path);
         }
-        let target = if text[text::line_start(text, at)..at].trim_start_matches('\u{feff}').trim().is_empty()
-        {
-            let starts = tokens.iter().map(|token| token.span().byte_range().start);
-            Target::Next(starts.filter(|&start| start >= end).min().unwrap_or(end))
-        } else {
-            Target::Line(line)
-        };
-        found.push(SkipComment { target, reason });
+        let stands_alone =
+            text[text::line_start(text, at)..at].trim_start_matches('\u{feff}').trim().is_empty();
+        let next = stands_alone.then(|| next_code(text, at));
+        found.push(SkipComment { line: next.map_or(line, |next| source.line(next)), next, reason });
     }
     Ok(found)
+}
+
+/// The first offset from `at` on that is no space and no line comment.
+pub fn next_code(text: &str, at: usize) -> usize {
+    let at = text.len() - text[at..].trim_start().len();
+    if text[at..].starts_with("//") { next_code(text, text::line_end(text, at)) } else { at }
 }

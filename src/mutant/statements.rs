@@ -107,9 +107,18 @@ pub(super) fn is_noise(statement: &Stmt) -> bool {
         Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
             tables::is_noise_macro(&last_name(&mac.path))
         }
-        Stmt::Expr(Expr::MethodCall(call), Some(_)) => tables::is_capacity_hint(&call.method.to_string()),
+        Stmt::Expr(Expr::MethodCall(call), Some(_)) => is_capacity_hint(call),
         _ => false,
     }
+}
+
+pub(super) fn is_capacity_hint(call: &syn::ExprMethodCall) -> bool {
+    tables::is_capacity_hint(&call.method.to_string()) && !is_on_self(call)
+}
+
+/// Then it is the project's own method, whatever std means by that name.
+pub(super) fn is_on_self(call: &syn::ExprMethodCall) -> bool {
+    matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self"))
 }
 
 /// `None`, `Vec::new()` and the like.

@@ -25,7 +25,7 @@ const MACRO: &str = "#[allow(unknown_lints, edition_2024_expr_fragment_specifier
 
 /// Draws the lints that taking code away can draw. Where they are errors, the build says so.
 pub const LINT_PROBE: &str = "\nmod __crucible_lints { use self::inner::f as g; mod inner { pub(crate) fn f() {} } \
-    fn dead(unused: u8) { let mut a = 0; let mut b = 0; b = a; 'label: loop {} } }\n";
+    fn dead(unused: u8) { let mut a = 0; let mut b = 0; b = a; 'label: loop {} dead(0); } }\n";
 
 /// Where a mutant sits behind the switch. Both numbers count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -190,9 +190,10 @@ fn wrap(text: &str, site: usize, mutants: &[(usize, &Mutant)]) -> Vec<Wrapper> {
                 variants(&|mutant| patched(text, host, mutant), ")"),
             )]
         }
+        // As a block it can also follow `else`, and be an arm with no comma.
         Host::Statement(host) => {
-            let close = variants(&|mutant| format!("{{ {} }}", patched(text, host, mutant)), "}");
-            vec![wrapper(host, format!(" __crucible!{{{head}{{ "), [plain(" }"), close].concat())]
+            let close = variants(&|mutant| format!("{{ {} }}", patched(text, host, mutant)), "} }");
+            vec![wrapper(host, format!(" {{ __crucible!{{{head}{{ "), [plain(" }"), close].concat())]
         }
         Host::Entry(at) => {
             let close = variants(&|mutant| format!("return {}", mutant.replacement), "); ");

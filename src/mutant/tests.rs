@@ -105,6 +105,18 @@ fn test_code_and_noise_are_not_mutated() {
 }
 
 #[test]
+fn a_projects_own_method_is_no_noise_whatever_its_name() {
+    let body = "self.reserve(a - b); self.expect(c - d); if send(e - f).is_err() { warn!(); }";
+    assert_eq!(patched(Operator::Arithmetic, body).len(), 3);
+}
+
+#[test]
+fn only_what_the_compiler_evaluates_needs_its_own_build() {
+    let found = mutants("static T: Lazy<u8> = Lazy::new(a - b, || c - d);");
+    assert_eq!(found.iter().map(|mutant| mutant.host == Host::OwnBuild).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
 fn marks_skip_what_they_stand_on() {
     let code = r#"
         #[cfg_attr(test, mutants::skip)]
@@ -118,11 +130,21 @@ fn marks_skip_what_they_stand_on() {
             let n = x - y;
             let m = x - y; // crucible: skip a hint
             let s = ("// crucible: skip no", x - y);
+            let t = (
+                // crucible: skip the first
+                x - y,
+                x - y,
+            );
+            // crucible: skip nothing follows
         }
+        fn d() -> ! { x - y }
     "#;
     let arithmetic = mutants(code).into_iter().filter(|mutant| mutant.operator == Operator::Arithmetic);
     let reasons: Vec<_> = arithmetic.map(|mutant| mutant.skip.unwrap_or_default()).collect();
-    assert_eq!(reasons, ["marked #[mutants::skip]", "only for show", "tuning", "a hint", ""]);
+    assert_eq!(
+        reasons,
+        ["marked #[mutants::skip]", "only for show", "tuning", "a hint", "", "the first", "", ""]
+    );
 }
 
 #[test]

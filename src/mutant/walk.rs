@@ -7,7 +7,7 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature, Stmt};
 
 use super::expressions::Position;
-use super::skip::{self, SkipComment, Target};
+use super::skip::{self, SkipComment};
 use super::source::{Source, identifiers, last_name, span, type_name};
 use super::statements::{Locals, is_noise};
 use super::{Host, Item, Mutant, MutantId, Operator, attrs, results};
@@ -51,6 +51,8 @@ pub(super) struct Scope {
     cfgs: Vec<String>,
     skip: Option<String>,
     denies_lints: bool,
+    /// The innermost `if`, `while` or `match`.
+    pub construct: Option<Host>,
     /// The compiler evaluates this code.
     pub constant: bool,
     /// A switch here hides something from the compiler: a constant that it would follow to an
@@ -77,15 +79,13 @@ impl Walker<'_> {
         if attrs::asks_to_skip(attrs) {
             self.scope.skip = Some("marked #[mutants::skip]".to_owned());
         }
-        let head = node.start..attrs.last().map_or(node.start, |attr| span(attr).end);
-        for comment in &self.comments {
-            // Only spaces, comments and opening brackets may lie between the head and the code meant.
-            if let Target::Next(next) = comment.target
-                && node.contains(&next)
-                && (next <= head.end || self.source.text[head.end..next].lines().all(is_blank_or_comment))
-            {
-                self.scope.skip = Some(comment.reason.clone());
-            }
+        // A comment may stand before the node's attributes, or after them.
+        let code =
+            || skip::next_code(&self.source.text, attrs.last().map_or(node.start, |attr| span(attr).end));
+        let covers =
+            |comment: &&SkipComment| comment.next.is_some_and(|next| node.contains(&next) && next <= code());
+        if let Some(comment) = self.comments.iter().find(covers) {
+            self.scope.skip = Some(comment.reason.clone());
         }
         visit(self);
         self.scope = outer;
@@ -111,8 +111,7 @@ impl Walker<'_> {
             return;
         }
         let line = self.source.line(span.start);
-        let on_line =
-            self.comments.iter().find(|comment| matches!(comment.target, Target::Line(at) if at == line));
+        let on_line = self.comments.iter().find(|comment| comment.line == line);
         let skip = on_line.map(|comment| comment.reason.clone()).or(self.scope.skip.clone());
         let calls_from_const_fn = self.scope.item.const_keyword.is_some()
             && (replacement.contains("::") || replacement.contains(".into"));
@@ -280,9 +279,4 @@ impl<'ast> Visit<'ast> for Walker<'_> {
     fn visit_generics(&mut self, _: &'ast syn::Generics) {}
     fn visit_generic_argument(&mut self, _: &'ast syn::GenericArgument) {}
     fn visit_trait_item_const(&mut self, _: &'ast syn::TraitItemConst) {}
-}
-
-fn is_blank_or_comment(line: &str) -> bool {
-    let line = line.trim_start_matches([' ', '\t', '(', '[']).trim();
-    line.is_empty() || line.starts_with("//")
 }

@@ -6,18 +6,17 @@ use anyhow::Result;
 
 use super::capture::{Captured, Origin};
 use super::cargo::{Outcome, Targets};
+use super::rebuild::PlainBaseline;
 use super::runner::{Cost, Ending, Kind, Mode, Program, Request};
 use super::switched::SwitchedBuild;
 use super::workspace::{has_harness, is_library};
 use super::{Referee, libtest};
 use crate::mutant::switch::{Setting, Trace};
-use crate::process::Limits;
 
 pub struct Baseline {
     /// Each program that reaches the module, with the cost of running it whole.
     pub programs: Vec<(Program, Cost)>,
     pub units: Vec<Unit>,
-    pub tests: usize,
 }
 
 /// The least that can be run by itself: one test, or a program that cannot be taken apart.
@@ -40,9 +39,13 @@ impl Baseline {
 
 impl Referee<'_> {
     /// None if the suite is red with the switch in place, or cannot be traced.
-    pub(super) fn baseline(&self, build: &mut SwitchedBuild) -> Result<Option<Baseline>> {
-        self.progress.stage("Running the suite", None);
-        let (outcome, captured) = self.cargo().capture(&Targets::Suite, true, Limits::default())?;
+    pub(super) fn baseline(
+        &self,
+        build: &mut SwitchedBuild,
+        plain: &PlainBaseline,
+    ) -> Result<Option<Baseline>> {
+        self.progress.stage("Tracing the suite", None);
+        let (outcome, captured) = self.cargo().capture(&Targets::Suite, true, plain.limits_when_traced())?;
         if self.cargo().scratch.reset()? {
             self.pool.go_serial("tests write into the project's folder");
         }
@@ -56,7 +59,6 @@ impl Referee<'_> {
             return Ok(None);
         }
 
-        let mut tests = libtest::passed(&outcome.output);
         let mut wholes = Vec::new();
         for run in &captured {
             let trace = Trace::take(&run.log)?;
@@ -64,7 +66,7 @@ impl Referee<'_> {
                 continue;
             }
             let program = self.describe(run, &outcome);
-            tests += usize::from(run.origin == Origin::Cargo && program.kind != Kind::Libtest);
+
             wholes.push((
                 program,
                 Cost { time: run.elapsed, hits: trace.hits, memory: outcome.done.peak_memory },
@@ -118,7 +120,7 @@ impl Referee<'_> {
         }
         units.retain(|unit| !unit.sites.is_empty());
         units.sort_by_key(|unit| unit.cost.time);
-        Ok(Some(Baseline { programs, units, tests }))
+        Ok(Some(Baseline { programs, units }))
     }
 
     pub(super) fn describe(&self, run: &Captured, outcome: &Outcome) -> Program {

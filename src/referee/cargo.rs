@@ -19,10 +19,16 @@ use crate::mutant::switch::{self, Setting};
 use crate::process::{self, Finished, Limits};
 use crate::text;
 
+const THREADS: &str = "RUST_TEST_THREADS";
+
 pub struct Cargo {
     pub scratch: Scratch,
     /// Private to this run, and gone after it.
     pub temp: TempDir,
+    /// The user runs the tests on one thread, so they may not run side by side at all.
+    pub one_thread: bool,
+    /// What `rustup override` chose for the real folder, which says nothing about the copy.
+    toolchain: Option<String>,
     suite: Suite,
     cwd: PathBuf,
     manifest: PathBuf,
@@ -95,6 +101,15 @@ impl Cargo {
             .next()
             .context("cargo names no target")?;
         let runner = config.runner(&triple)?.map(|runner| [vec![runner.path.into()], runner.args].concat());
+        let configured = config.env.get(THREADS).map(|setting| setting.value.clone());
+        let one_thread = std::env::var_os(THREADS).or(configured).is_some_and(|threads| threads == "1")
+            || format!("{}=", scope.suite.test_args.join("=")).contains("--test-threads=1=");
+        let rustup = process::run(
+            process::keyless("rustup").args(["show", "active-toolchain"]).current_dir(&scope.workspace.dir),
+            Limits::default(),
+        );
+        let toolchain =
+            rustup.ok().and_then(|done| Some(done.stdout.split_once(" (directory override")?.0.to_owned()));
         // By path, since a published copy of a member may be among its own dev-dependencies.
         let member = |name: &String| {
             let url = url::Url::from_file_path(scratch.copy_of(&folder(scope.workspace.package(name)?)));
@@ -108,6 +123,8 @@ impl Cargo {
             temp: tempfile::Builder::new().prefix("crucible-").tempdir()?,
             suite: scope.suite.clone(),
             members,
+            one_thread,
+            toolchain,
             jobs,
             runner: runner.unwrap_or_default(),
             runner_variable: format!(
@@ -184,6 +201,7 @@ impl Cargo {
             .env("TMPDIR", self.temp.path())
             .arg(format!("--jobs={}", self.jobs));
         command.env(switch::VARIABLE, Setting::Trace.encode(&self.build_log()));
+        command.envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
         for (name, id) in &self.members {
             command.args(["--package", id]);
             if profile == Profile::Lean {

@@ -1,6 +1,6 @@
 //! Judges switched mutants: only the tests that reach one run, the cheapest first.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,6 +13,9 @@ use crate::mutant::switch::{Setting, Slot};
 /// Tests share a process until they add up to this much; each later tier may take four times more.
 const FIRST_TIER: Duration = Duration::from_millis(40);
 
+/// A test that fails this often in a row on the original is not flaky, but needs an earlier test.
+const RETRIALS: usize = 12;
+
 /// Tests that run in one process. No tests means the whole program.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Batch {
@@ -21,46 +24,70 @@ struct Batch {
 }
 
 impl Referee<'_> {
+    /// Leaves out the mutants that only the whole suite can judge.
     pub(super) fn judge_switched(
         &self,
         mutants: &[(usize, Slot)],
         mut baseline: Baseline,
     ) -> Result<Verdicts> {
+        let (mut flaky, mut dependent) = (BTreeSet::new(), BTreeSet::new());
         loop {
             let judged = self
                 .pool
                 .each("Judging mutants", mutants, |worker, (_, slot)| judge(worker, &baseline, *slot))?;
             let killers: BTreeSet<_> = judged.iter().filter_map(|(_, killer)| killer.as_ref()).collect();
-
-            // A control: each killer must still pass on the original, also while it runs beside itself.
-            let controls: Vec<_> = killers.into_iter().flat_map(|killer| [killer; 2]).collect();
-            let passed = self.pool.each("Checking the killers", &controls, |worker, killer| {
-                Ok(run(worker, &baseline, killer, None)?.ending == Ending::Passed)
-            })?;
-            let unreliable: BTreeSet<_> = controls
-                .into_iter()
-                .zip(passed)
-                .filter(|(_, passed)| !passed)
-                .map(|(killer, _)| killer)
-                .collect();
+            // Twice, so that each also runs beside itself.
+            let mut unreliable = self.failures_on_original(&baseline, killers, 2)?;
             if unreliable.is_empty() {
-                return Ok(mutants
-                    .iter()
-                    .map(|(index, _)| *index)
-                    .zip(judged.into_iter().map(|(verdict, _)| verdict))
-                    .collect());
-            }
-            if self.pool.go_serial("tests may disturb each other") {
+                let verdicts = mutants.iter().zip(judged).filter_map(|((index, slot), (verdict, _))| {
+                    match verdict.status {
+                        status if status.is_survivor() && dependent.contains(&slot.site) => None,
+                        Status::Unreached if flaky.contains(&slot.site) => {
+                            Some((*index, Verdict::because(Status::Survived, "only a flaky test reaches it")))
+                        }
+                        _ => Some((*index, verdict)),
+                    }
+                });
+                return Ok(verdicts.collect());
+            } else if self.pool.go_serial("tests may disturb each other") {
                 continue;
             }
-            for batch in unreliable {
+            let failures =
+                self.failures_on_original(&baseline, unreliable.keys().copied().collect(), RETRIALS)?;
+            unreliable.extend(failures);
+            for (batch, failures) in unreliable {
                 let name = baseline.name(batch.program, batch.tests.first().map(String::as_str));
-                self.progress.note(&format!(
-                    "{name} is flaky: it both passes and fails on the original, so it earns no kill"
-                ));
-                baseline.units.retain(|unit| !batch.holds(unit));
+                let sites =
+                    baseline.units.extract_if(.., |unit| batch.holds(unit)).flat_map(|unit| unit.sites);
+                if failures == RETRIALS {
+                    self.progress.note(&format!("{name} passes only within the whole suite, so the mutants that it may kill get builds of their own"));
+                    dependent.extend(sites);
+                } else {
+                    self.progress.note(&format!(
+                        "{name} is flaky: it both passes and fails on the original, so it earns no kill"
+                    ));
+                    flaky.extend(sites);
+                }
             }
         }
+    }
+
+    /// A control: how often each batch fails on the original, for those that do.
+    fn failures_on_original<'b>(
+        &self,
+        baseline: &Baseline,
+        batches: BTreeSet<&'b Batch>,
+        times: usize,
+    ) -> Result<BTreeMap<&'b Batch, usize>> {
+        let runs: Vec<_> = batches.into_iter().flat_map(|batch| vec![batch; times]).collect();
+        let endings = self.pool.each("Checking the killers", &runs, |worker, batch| {
+            Ok(run(worker, baseline, batch, None)?.ending)
+        })?;
+        let mut failures = BTreeMap::new();
+        for (batch, _) in runs.into_iter().zip(endings).filter(|(_, ending)| *ending != Ending::Passed) {
+            *failures.entry(batch).or_default() += 1;
+        }
+        Ok(failures)
     }
 }
 

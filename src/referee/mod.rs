@@ -107,12 +107,15 @@ pub struct Proven {
     /// Those that need no test run.
     settled: Verdicts,
     switched: Option<(SwitchedBuild, Baseline)>,
-    plain: Option<PlainBaseline>,
-    /// How many tests passed.
-    pub tests: usize,
+    plain: PlainBaseline,
 }
 
 impl Proven {
+    /// How many tests passed.
+    pub fn tests(&self) -> usize {
+        self.plain.tests
+    }
+
     /// How many mutants are left out, or already known not to compile.
     pub fn excluded(&self) -> usize {
         self.settled.len()
@@ -122,11 +125,7 @@ impl Proven {
 impl<'a> Referee<'a> {
     pub fn open(scope: &'a Scope, engine: Engine, jobs: usize, progress: &'a dyn Progress) -> Result<Self> {
         progress.stage("Copying the project", None);
-        let args = scope.suite.test_args.join("=");
-        let one_thread =
-            args.split('=').collect::<Vec<_>>().windows(2).any(|pair| pair == ["--test-threads", "1"])
-                || std::env::var("RUST_TEST_THREADS").is_ok_and(|threads| threads == "1");
-        let pool = Pool::new(Cargo::new(scope, jobs)?, progress, jobs, one_thread);
+        let pool = Pool::new(Cargo::new(scope, jobs)?, progress, jobs);
         // A procedural macro runs inside the compiler, where no switch can be flipped.
         let engine = if scope.module.target.is_proc_macro() { Engine::Rebuild } else { engine };
         Ok(Self { scope, progress, pool, engine })
@@ -155,28 +154,19 @@ impl<'a> Referee<'a> {
             .collect();
         let mut wanted =
             self.switchable((0..self.scope.mutants.len()).filter(|index| !settled.contains_key(index)));
+        let plain = self.plain_baseline()?;
         let markers = Markers::new(self.scope, self.cargo())?;
         loop {
-            self.progress.stage("Building", None);
+            self.progress.stage("Building the mutants", None);
             let mut build = self.build_suite(wanted.clone(), &markers)?;
             settled.extend(self.left_out(&markers)?);
-            if build.module.slots.is_empty() {
+            let has_switches = !build.module.slots.is_empty();
+            let baseline = if has_switches { self.baseline(&mut build, &plain)? } else { None };
+            if baseline.is_some() || !has_switches {
                 settled.append(&mut build.unviable);
-                let plain = self.plain_baseline()?;
-                return Ok(Proven { settled, switched: None, tests: plain.tests, plain: Some(plain) });
-            }
-            if let Some(baseline) = self.baseline(&mut build)? {
-                settled.append(&mut build.unviable);
-                return Ok(Proven {
-                    settled,
-                    tests: baseline.tests,
-                    switched: Some((build, baseline)),
-                    plain: None,
-                });
+                return Ok(Proven { settled, plain, switched: baseline.map(|baseline| (build, baseline)) });
             }
 
-            // Refuses if the suite is red without us too.
-            self.plain_baseline()?;
             // A doctest may need a function to be `const`.
             let before = wanted.len();
             wanted.retain(|&index| self.mutant(index).item.const_keyword.is_none());
@@ -217,7 +207,7 @@ impl<'a> Referee<'a> {
 
     /// A verdict for each mutant, in order.
     pub fn judge(&self, proven: Proven) -> Result<Vec<Verdict>> {
-        let Proven { settled: mut verdicts, switched, plain, .. } = proven;
+        let Proven { settled: mut verdicts, switched, plain } = proven;
         if let Some((build, baseline)) = switched {
             // Anything else that was built since has replaced the programs that the tests start.
             self.restore(&build)?;
@@ -234,12 +224,18 @@ impl<'a> Referee<'a> {
                     || (build.denies_warnings && self.mutant(*index).operator.removes_code())
             };
             verdicts.extend(
-                self.unviable_among(open.iter().map(|(index, _)| *index).filter(doubtful).collect())?,
+                self.unviable_among(
+                    open.iter()
+                        .map(|(index, _)| *index)
+                        .filter(|index| verdicts.contains_key(index))
+                        .filter(doubtful)
+                        .collect(),
+                )?,
             );
         }
         let rest: Vec<_> =
             (0..self.scope.mutants.len()).filter(|index| !verdicts.contains_key(index)).collect();
-        verdicts.extend(self.judge_by_rebuilding(&rest, plain)?);
+        verdicts.extend(self.judge_by_rebuilding(&rest, &plain)?);
         if !verdicts.values().any(|verdict| verdict.status.is_detected() || verdict.status.is_survivor()) {
             let reason = verdicts
                 .values()

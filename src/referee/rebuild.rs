@@ -21,9 +21,16 @@ pub struct PlainBaseline {
     pub tests: usize,
 }
 
+impl PlainBaseline {
+    /// For the whole suite with the switch in it, which slows hot loops down a lot.
+    pub fn limits_when_traced(&self) -> Limits {
+        Limits { time: Some(Duration::from_secs(60) + self.cost.time * 50), memory: None }
+    }
+}
+
 impl Referee<'_> {
     pub(super) fn plain_baseline(&self) -> Result<PlainBaseline> {
-        self.progress.stage("Running the suite unchanged", None);
+        self.progress.stage("Building and running the suite", None);
         let build = self.build_patched(&[], Limits::default())?;
         if !build.built {
             return self.refuse_broken_build(&build);
@@ -49,16 +56,12 @@ impl Referee<'_> {
     pub(super) fn judge_by_rebuilding(
         &self,
         mutants: &[usize],
-        baseline: Option<PlainBaseline>,
+        baseline: &PlainBaseline,
     ) -> Result<Verdicts> {
-        if mutants.is_empty() {
-            return Ok(Verdicts::new());
-        }
-        let baseline = baseline.map_or_else(|| self.plain_baseline(), Ok)?;
         self.progress.stage("Building mutants one by one", Some(mutants.len()));
         let judge = |&index: &usize| {
             tracing::debug!("own build: {}", self.mutant(index).name(&self.scope.source.path));
-            let verdict = self.rebuild_and_test(index, &baseline)?;
+            let verdict = self.rebuild_and_test(index, baseline)?;
             self.progress.step();
             Ok((index, verdict))
         };
@@ -94,9 +97,7 @@ impl Referee<'_> {
     /// into the same build, since that usually passes.
     pub(super) fn unviable_among(&self, mut doubts: Vec<usize>) -> Result<Verdicts> {
         let mut unviable = Verdicts::new();
-        if !doubts.is_empty() {
-            self.progress.stage("Checking that mutants compile", Some(doubts.len()));
-        }
+        self.progress.stage("Checking that mutants compile", Some(doubts.len()));
         while !doubts.is_empty() {
             let (mut group, mut end) = (Vec::new(), 0);
             doubts.retain(|&index| {

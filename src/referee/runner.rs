@@ -59,9 +59,10 @@ impl Cost {
         }
     }
 
-    /// Counting hits finds an endless loop long before the clock does.
+    /// Counting hits finds an endless loop before the clock does. The floor lets a mutant finish
+    /// that only turns a quick search into a linear one.
     pub fn max_hits(self) -> u64 {
-        (self.hits * 100).max(10_000_000)
+        (self.hits * 100).max(100_000_000)
     }
 }
 
@@ -125,7 +126,9 @@ impl Worker<'_> {
                     .iter()
                     .filter(|arg| *arg == "--ignored" || *arg == "--include-ignored");
                 command.args(ignored).args(["--color=never", "--exact"]).args(names);
-                command.args((mode != Mode::Together || self.pool.one_thread).then_some("--test-threads=1"))
+                command.args(
+                    (mode != Mode::Together || self.pool.cargo.one_thread).then_some("--test-threads=1"),
+                )
             }
         };
         if mode == Mode::Verbose {
@@ -166,14 +169,12 @@ pub struct Pool<'a> {
     pub cargo: Cargo,
     progress: &'a dyn Progress,
     jobs: usize,
-    /// The user runs the tests on one thread, so they may not run side by side at all.
-    one_thread: bool,
     serial: AtomicBool,
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(cargo: Cargo, progress: &'a dyn Progress, jobs: usize, one_thread: bool) -> Self {
-        Self { cargo, progress, jobs, one_thread, serial: AtomicBool::new(one_thread) }
+    pub fn new(cargo: Cargo, progress: &'a dyn Progress, jobs: usize) -> Self {
+        Self { serial: AtomicBool::new(cargo.one_thread), cargo, progress, jobs }
     }
 
     /// From now on one test runs at a time, and the tree is reset after each. False if that was so already.

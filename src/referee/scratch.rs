@@ -46,7 +46,9 @@ impl Scratch {
         let root = link_surroundings(&home.join("fs"), &workspace.root, &cache)?;
         // Tests look for `target` where it usually is, unless the project keeps something else there.
         let own = workspace.root.join("target");
-        let taken = own.exists() && own != workspace.target_dir && !own.join("CACHEDIR.TAG").exists();
+        // A link there would lead our builds into the user's.
+        let taken = own != workspace.target_dir
+            && (own.is_symlink() || (own.exists() && !own.join("CACHEDIR.TAG").exists()));
         let to_target = root.join(if taken { "target-crucible" } else { "target" });
         let mirror = Mirror {
             from: workspace.root.clone(),
@@ -54,6 +56,9 @@ impl Scratch {
             to: root,
             to_target,
         };
+        if mirror.to_target.is_symlink() {
+            tree::remove(&mirror.to_target)?;
+        }
         mirror.sync()?;
         if !mirror.to_target.exists() {
             warm::copy_dependencies(workspace, &home.join("warming"), &mirror.to_target)?;
@@ -127,6 +132,8 @@ impl Scratch {
         for path in &changes {
             match state.overlay.get(path) {
                 Some(text) => self.write(path, text)?,
+                // It may be a cache that is dear to fill, and `cargo test` would leave it too.
+                None if self.root().join(path).starts_with(self.target_dir()) => {}
                 None if !state.expected.has(path) => tree::remove(&self.root().join(path))?,
                 // A build made it, so there is nothing to restore it from.
                 None if self.mirror.from.join(path).symlink_metadata().is_err() => {}
@@ -146,27 +153,20 @@ impl Scratch {
 
 fn cache_folder() -> Result<PathBuf> {
     let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let make = |folder: PathBuf| {
-        let made = fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&folder)
-            .and_then(|()| folder.canonicalize());
-        made.with_context(|| {
-            format!("cannot make {}; set {CACHE_VARIABLE} to a writable folder", folder.display())
-        })
-    };
     let usual = set("XDG_CACHE_HOME")
         .or_else(|| Some(std::env::home_dir()?.join(".cache")))
         .map(|cache| cache.join("crucible"));
-    let folder = make(
-        set(CACHE_VARIABLE)
-            .or(usual)
-            .with_context(|| format!("there is no home folder; set {CACHE_VARIABLE}"))?,
-    )?;
-    // Keeps backups out, and ourselves where the folder lies inside a project.
-    fs::write(folder.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?;
-    Ok(folder)
+    let folder = set(CACHE_VARIABLE)
+        .or(usual)
+        .with_context(|| format!("there is no home folder; set {CACHE_VARIABLE}"))?;
+    let made = fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(&folder)
+        .and_then(|()| folder.canonicalize());
+    made.with_context(|| {
+        format!("cannot make {}; set {CACHE_VARIABLE} to a writable folder", folder.display())
+    })
 }
 
 /// Locks the first copy of this workspace that no other run is using.
@@ -180,6 +180,8 @@ fn claim(cache: &Path, workspace: &Path) -> Result<(PathBuf, File)> {
             other => other.with_context(|| format!("cannot lock {}", home.display()))?,
         }
         text::write_atomically(&home.join(ORIGIN), origin)?;
+        // Keeps backups out, and ourselves where the cache lies inside a project.
+        fs::write(home.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?;
         return Ok((home, lock));
     }
     unreachable!("there is always another slot")

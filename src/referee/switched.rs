@@ -9,6 +9,7 @@ use super::markers::Markers;
 use super::{Diagnostic, Referee, Status, Verdict, Verdicts};
 use crate::error::refuse;
 use crate::mutant::switch::{self, Switched, Trace};
+use crate::mutant::{Item, Operator};
 use crate::process::Limits;
 use crate::text::{Span, contains};
 
@@ -56,7 +57,7 @@ impl Referee<'_> {
 
     pub(super) fn restore(&self, build: &SwitchedBuild) -> Result<()> {
         if self.cargo().scratch.show([(self.scope.source.path.clone(), build.text.clone())])? {
-            self.progress.stage("Building", None);
+            self.progress.stage("Building the mutants", None);
             let outcome = self.cargo().build(Profile::Lean, &Targets::Suite, Limits::default())?;
             ensure!(outcome.built, "a build that passed before now fails:\n{}", outcome.build_failure());
         }
@@ -134,7 +135,7 @@ impl Referee<'_> {
     fn blame(&self, error: &Diagnostic, module: &Switched) -> Blame {
         let places: Vec<_> = error.places_in(&self.scope.source.path).collect();
         let suspects = |mutants: Vec<usize>| Blame { mutants, conclusive: false };
-        let in_items = |fits: &dyn Fn(&crate::mutant::Item) -> bool| -> Vec<usize> {
+        let in_items = |fits: &dyn Fn(&Item) -> bool| -> Vec<usize> {
             module.slots.keys().copied().filter(|&index| fits(&self.mutant(index).item)).collect()
         };
 
@@ -151,6 +152,23 @@ impl Referee<'_> {
         for place in &places {
             if let Some((_, index)) = module.variants.iter().find(|(code, _)| contains(code, &place.span)) {
                 return Blame { mutants: vec![*index], conclusive: place.primary && is_conclusive(error) };
+            }
+        }
+        let in_same_item = in_items(&|item| {
+            places.iter().any(|place| item.span.contains(&module.source_offset(place.span.start)))
+        });
+        // The borrow checker points at a variable's uses, not at the jump that upset their order.
+        if matches!(
+            error.code.as_deref(),
+            Some("E0381" | "E0382" | "E0384" | "E0499" | "E0502" | "E0505" | "E0506")
+        ) {
+            let jumps: Vec<_> = in_same_item
+                .iter()
+                .copied()
+                .filter(|&index| self.mutant(index).operator == Operator::Jump)
+                .collect();
+            if !jumps.is_empty() {
+                return suspects(jumps);
             }
         }
         let innermost = |around: &Span| {
@@ -171,9 +189,7 @@ impl Referee<'_> {
                 return suspects(mutants);
             }
         }
-        suspects(in_items(&|item| {
-            places.iter().any(|place| item.span.contains(&module.source_offset(place.span.start)))
-        }))
+        suspects(in_same_item)
     }
 }
 

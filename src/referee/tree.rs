@@ -96,7 +96,20 @@ impl Mirror {
                 (metadata.len(), metadata.ctime(), metadata.ctime_nsec()),
             ))
         };
-        Snapshot([self.to.clone()].into_iter().chain(below).filter_map(stamp).collect())
+        // Tests may also write beside cargo's output, as in `CARGO_TARGET_TMPDIR`.
+        let is_cargos = |entry: &DirEntry| {
+            entry.file_name().to_string_lossy().starts_with('.')
+                || entry.path().join("deps").exists()
+                || entry.path().join("debug/deps").exists()
+        };
+        let in_target = WalkDir::new(&self.to_target)
+            .min_depth(1)
+            .max_depth(4)
+            .into_iter()
+            .filter_entry(|entry| entry.depth() > 1 || !is_cargos(entry));
+        let all =
+            [self.to.clone()].into_iter().chain(below).chain(in_target.flatten().map(DirEntry::into_path));
+        Snapshot(all.filter_map(stamp).collect())
     }
 }
 

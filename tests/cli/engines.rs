@@ -67,3 +67,33 @@ fn on_code_that_compiles_only_beside_the_original() {
         assert_eq!(ran.mutant(words)["status"], "unviable", "{words}");
     }
 }
+
+#[test]
+fn on_guards_that_live_through_a_branch_and_on_coercions() {
+    let ran = agreed(
+        r#"
+        use std::cell::RefCell;
+        pub fn held(cell: &RefCell<Vec<u8>>, skip: bool) -> bool {
+            if skip { false } else if let Some(_) = cell.borrow().first().copied() { cell.try_borrow_mut().is_err() } else { false }
+        }
+        pub fn yes(line: &String) -> bool { match line.trim() { "y" => true, _ => false } }
+        #[test]
+        fn t() { assert!(held(&RefCell::new(vec![1]), false) && yes(&" y".into())); }
+        "#,
+    );
+    assert_eq!(ran.mutant("delete .trim()")["status"], "unviable");
+}
+
+#[test]
+fn on_a_mutant_that_is_only_slower() {
+    let ran = agreed(
+        "// crucible: skip not the point
+        fn prime(n: u64, fits: fn(u64, u64) -> bool) -> bool { (2..n).take_while(|&i| fits(i, n)).all(|i| n % i != 0) }
+        // crucible: skip not the point
+        pub fn is_prime(n: u64) -> bool { prime(n, fits) }
+        fn fits(i: u64, n: u64) -> bool { i * i <= n }
+        #[test]
+        fn t() { assert!(is_prime(15_485_863)); }",
+    );
+    assert_eq!(ran.mutant("replace * with +")["status"], "survived");
+}

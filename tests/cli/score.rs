@@ -190,3 +190,47 @@ fn the_module_may_be_the_allocator() {
         #[global_allocator] static A: Counting = Counting;\n#[test] fn t() { assert!(!sane(usize::MAX)); }";
     assert_eq!(Project::with_module(module).run(SCORE).exits(0).mutant("with <=")["status"], "killed");
 }
+
+#[test]
+fn a_link_to_the_users_build_folder_is_not_built_through() {
+    let project = Project::with_module(FEES);
+    let real = project.outside().join("builds");
+    std::fs::create_dir(&real).unwrap();
+    std::fs::write(real.join("CACHEDIR.TAG"), "").unwrap();
+    std::os::unix::fs::symlink(&real, project.root.join("target")).unwrap();
+    run(project.crucible(&["score", "--module", "fees"]).env("CARGO_TARGET_DIR", &real)).exits(0);
+    assert_eq!(std::fs::read_dir(real).unwrap().count(), 1);
+}
+
+#[test]
+fn tests_that_share_a_file_beside_the_build_run_one_at_a_time() {
+    let project = Project::with_module(FEES);
+    project.write(
+        "tests/out.rs",
+        "#[test] fn t() { std::fs::write(concat!(env!(\"CARGO_TARGET_TMPDIR\"), \"/out\"), \"\").unwrap(); }",
+    );
+    project.run(SCORE).exits(0).says("one at a time");
+}
+
+#[test]
+fn a_test_that_needs_an_earlier_one_still_kills_and_a_flaky_one_does_not() {
+    let project = Project::with_module("pub fn on() -> bool { true }");
+    project.write("tests/a.rs", "#[test] fn makes() { std::fs::write(\"made\", \"\").unwrap(); }");
+    project.write(
+        "tests/b.rs",
+        "#[test] fn reads() { assert!(shop::fees::on() && std::fs::exists(\"made\").unwrap()); }",
+    );
+    assert_eq!(project.run(SCORE).exits(0).says("only within the whole suite").json["score"], 100.0);
+
+    // It passes its first three runs, and then every other one.
+    let runs = project.outside().join("runs");
+    let count = format!(
+        "let n = std::fs::read({runs:?}).unwrap_or_default().len(); std::fs::write({runs:?}, vec![0; n + 1]).unwrap();"
+    );
+    project.write(
+        "tests/b.rs",
+        format!("#[test] fn coin() {{ shop::fees::on(); {count} assert!(n < 3 || n % 2 == 0); }}"),
+    );
+    let ran = project.run(SCORE).exits(0).says("b::coin is flaky");
+    assert_eq!(ran.column("mutants", "status"), ["survived"; 2]);
+}
