@@ -1,1 +1,70 @@
+//! The README's example, and the run that was recorded on it.
 
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::{Project, run};
+
+/// The example and its recorded run, where they are in this repository.
+fn checkout() -> Project {
+    let project = Project::new(&[]);
+    for folder in ["examples/invoice", "runs/invoice"] {
+        for (path, bytes) in Project::copy_of(folder).files() {
+            project.write(Path::new(folder).join(path), bytes);
+        }
+    }
+    project.write("rustfmt.toml", include_str!("../../rustfmt.toml"));
+    project
+}
+
+#[test]
+fn the_readmes_command_replays_to_the_recorded_result() {
+    let (project, readme) = (checkout(), include_str!("../../README.md"));
+    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
+    let ran = project.run(&format!("{command} --json")).exits(0);
+    let recorded: Value = serde_json::from_str(&project.read("runs/invoice/result.json")).unwrap();
+    for key in ["verdict", "score", "counts", "baseline_counts"] {
+        assert_eq!(ran.json[key], recorded[key], "{key}");
+    }
+    // Which old test kills first depends on timing, and the wording of messages on the toolchain.
+    let fields = [
+        ("mutants", ["id", "status", "baseline_status"]),
+        ("tests", ["name", "outcome", "kills"]),
+        ("suspected_bugs", ["test", "location", "fixed_by"]),
+    ];
+    for (key, fields) in fields {
+        let picked = |report: &Value| -> Vec<_> {
+            report[key]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|entry| fields.map(|field| entry[field].clone()))
+                .collect()
+        };
+        assert_eq!(picked(&ran.json), picked(&recorded), "{key}");
+    }
+    assert_eq!(ran.file("tests.patch"), project.read("runs/invoice/tests.patch"));
+}
+
+#[test]
+fn the_recorded_run_opens_and_applies() {
+    let project = checkout();
+    let screen = project.run("resume runs/invoice").exits(0).stdout;
+    let shown =
+        include_str!("../../README.md").split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(shown.lines().find(|line| !screen.contains(line)), None);
+    project.run("apply runs/invoice").exits(0);
+    run(project.command("cargo").args(["test", "--manifest-path", "examples/invoice/Cargo.toml"]))
+        .exits(0)
+        .says("12 passed");
+}
+
+#[test]
+fn a_run_that_stopped_before_its_result_is_finished_from_its_state() {
+    let project = checkout();
+    std::fs::remove_file(project.root.join("runs/invoice/result.json")).unwrap();
+    let patch = project.read("runs/invoice/tests.patch");
+    let ran = project.run("resume --json runs/invoice").exits(0);
+    assert_eq!((&ran.json["verdict"], ran.file("tests.patch")), (&"clean".into(), patch));
+}
