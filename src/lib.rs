@@ -12,6 +12,7 @@ mod progress;
 mod provider;
 mod receipt;
 mod referee;
+mod search;
 mod text;
 
 pub use cli::main;

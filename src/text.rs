@@ -102,6 +102,16 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// `HttpDate` as `http_date`.
+pub fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    for (c, before) in name.chars().zip([' '].into_iter().chain(name.chars())) {
+        snake.extend((c.is_uppercase() && (before.is_lowercase() || before.is_numeric())).then_some('_'));
+        snake.extend(c.to_lowercase());
+    }
+    snake
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

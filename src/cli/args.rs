@@ -8,10 +8,12 @@ use clap::{Args, Parser, Subcommand};
 use crate::harden::Choice;
 use crate::provider::Kind;
 use crate::referee::{Engine, Suite};
+use crate::search::Effort;
 
 const EXAMPLES: &str = "\
 Examples:
   crucible score --module src/parse.rs
+  crucible harden --module src/parse.rs
   crucible harden --module src/parse.rs --tester anthropic --critic openai --budget 2
   crucible harden --module parse::number --tester manual
   crucible apply";
@@ -47,7 +49,7 @@ pub enum Command {
     },
     /// Name the defects that the tests let through; no model
     Score(ScoreArgs),
-    /// Have a Tester and then a Critic write tests; ends in a patch
+    /// Write tests that kill the survivors, by search or with models; ends in a patch
     Harden(HardenArgs),
     /// Harden with no Critic round
     Oneshot(HardenArgs),
@@ -150,6 +152,15 @@ pub struct HardenArgs {
     pub budget: Option<f64>,
     #[command(flatten)]
     pub place: PlaceArg,
+    /// Seeds the search; the same seed gives the same patch
+    #[arg(long, default_value_t = Effort::default().seed, value_name = "N")]
+    pub seed: u64,
+    /// The most inputs that the search generates
+    #[arg(long, default_value_t = Effort::default().inputs, value_name = "N", value_parser = inputs)]
+    pub inputs: usize,
+    /// Do not search for inputs to give to a model Critic
+    #[arg(long)]
+    pub no_witnesses: bool,
     /// Apply the patch to the working tree
     #[arg(long)]
     pub apply: bool,
@@ -162,7 +173,7 @@ pub struct HardenArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Models")]
 pub struct ModelArgs {
-    /// Who writes the first tests, without seeing the mutants; the Critic too, unless that is named
+    /// Who writes the first tests, without seeing the mutants; the Critic too, unless that is named [default: search]
     #[arg(long, value_name = "PROVIDER")]
     pub tester: Option<Kind>,
     /// The Tester's model
@@ -218,6 +229,10 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|value| (0.0..=100.0).contains(value))
         .ok_or("give a number from 0 to 100")
+}
+
+fn inputs(text: &str) -> Result<usize, &'static str> {
+    text.replace(['_', ','], "").parse().ok().filter(|count| (1..=100_000_000).contains(count)).ok_or("give a number from 1 to 100000000")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

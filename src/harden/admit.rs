@@ -9,7 +9,7 @@ use super::Lab;
 use super::mend::{Compiled, Warnings};
 use super::piece::Candidate;
 use super::state::{Bug, State, TestRecord};
-use crate::receipt::{BugCause, Outcome};
+use crate::receipt::{BugCause, Oracle, Outcome};
 use crate::referee::{Ending, Status};
 
 /// How often a test must pass on the original, both alone and beside its neighbours.
@@ -22,6 +22,7 @@ pub struct Admission<'a> {
     pub lab: &'a Lab<'a>,
     pub state: &'a mut State,
     pub round: u32,
+ pub oracle: Oracle,
 }
 
 impl Admission<'_> {
@@ -32,7 +33,7 @@ impl Admission<'_> {
             outcome,
             reason: Some(reason.into()),
             detects: BTreeMap::new(),
-            panics: false,
+            panics: false, oracle: self.oracle,
         });
     }
 
@@ -226,8 +227,7 @@ impl Admission<'_> {
                 round: self.round,
                 outcome: Outcome::Redundant,
                 reason: None,
-                detects,
-                panics,
+                detects, panics, oracle: self.oracle,
             });
         }
         Ok(())

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::piece::{Candidate, Piece, PieceKind, free_name};
-use super::place::{Place, Sight};
-use crate::referee::Scope;
+use super::place::Place;
+use crate::referee::{Scope, Sight};
 
 /// `others` are the tests that the new ones may have to stand beside; `names` are taken by earlier tests.
 pub fn adopt(

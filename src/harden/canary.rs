@@ -5,10 +5,10 @@ use anyhow::Result;
 
 use super::draft::Draft;
 use super::piece::{Candidate, Piece, PieceKind};
-use super::place::{Place, Sight};
+use super::place::Place;
 use crate::error::refuse;
 use crate::progress::Progress;
-use crate::referee::{Addition, Ending, NewTests, Referee};
+use crate::referee::{Addition, Ending, NewTests, Referee, Sight};
 
 const TEST: &str = "crucible_canary";
 
@@ -84,18 +84,9 @@ fn additions(referee: &Referee, place: &Place, healthy: bool) -> Result<Vec<Addi
     let mut additions = vec![Draft::new(place, [&Candidate { test, support }]).addition];
 
     let root = scope.module.target.src_path.canonicalize()?;
-    for (file, code) in [(&scope.module.file, Some(in_module.as_str())), (&root, in_root)] {
-        let (path, Some(code)) = (scope.workspace.relative(file), code) else { continue };
-        if !additions.iter().any(|addition| addition.path == path) {
-            additions.push(Addition {
-                path: path.clone(),
-                original: std::fs::read_to_string(file)?,
-                inserts: Vec::new(),
-            });
-        }
-        for addition in additions.iter_mut().filter(|addition| addition.path == path) {
-            addition.inserts.push((addition.original.len(), format!("\n{code}\n")));
-        }
+    Addition::append(&mut additions, scope, &scope.module.file, &in_module)?;
+    if let Some(code) = in_root {
+        Addition::append(&mut additions, scope, &root, code)?;
     }
     Ok(additions)
 }

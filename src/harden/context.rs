@@ -7,10 +7,10 @@ use syn::visit::Visit;
 use syn::{ImplItem, Item, Visibility};
 
 use super::piece::{PieceKind, defined_name};
-use super::place::{self, Place, Sight};
+use super::place::{self, Place};
 use crate::mutant::attrs;
 use crate::mutant::source::{Source, bare_span, identifiers, span, type_name};
-use crate::referee::Scope;
+use crate::referee::{Scope, Sight};
 use crate::text::{self, Span};
 
 /// A longer module is shown as an outline, and its functions go with the batches.
@@ -48,7 +48,6 @@ impl Context {
         let tests = attrs::test_spans(&source.syntax);
         let whole = without(&source.text, 0..source.text.len(), tests.iter().map(|span| (span.clone(), "")));
         let outlined = whole.len() > WHOLE_MODULE;
-        let root = place::read(scope, scope.module.target.src_path.as_ref());
         let usable = scope.package.dependencies.iter().filter(|dependency| {
             !dependency.optional && dependency.kind != cargo_metadata::DependencyKind::Build
         });
@@ -57,9 +56,7 @@ impl Context {
             crate_name: scope.crate_name(),
             edition: scope.module.target.edition.as_str(),
             rust_version: scope.package.rust_version.as_ref().map(ToString::to_string),
-            no_std: root.is_some_and(|root| {
-                root.syntax.attrs.iter().any(|attr| identifiers(attr).any(|word| word == "no_std"))
-            }),
+            no_std: scope.lacks_std(),
             features: scope.features(&scope.suite),
             dependencies: usable
                 .map(|dependency| dependency.rename.as_ref().unwrap_or(&dependency.name).replace('-', "_"))

@@ -62,7 +62,7 @@ impl Providers {
         let connect = |name: RoleName| {
             let Seat { role, price } = settings.seat(name);
             match (settings.budget, role.provider) {
-                (None, _) | (_, Kind::None | Kind::Replay) => {}
+                (None, _) | (_, Kind::None | Kind::Replay | Kind::Search) => {}
                 (_, Kind::Anthropic | Kind::Openai) if price.is_some() => {}
                 (_, Kind::Anthropic | Kind::Openai) => {
                     usage!(

@@ -58,7 +58,7 @@ impl Admission<'_> {
                 cause,
                 message: text::clip(&message, 1500),
                 location,
-                fixed_by: Vec::new(),
+                fixed_by: Vec::new(), input: None,
             }
         };
         Ok(failing.iter().zip(reports).map(explain).collect())
@@ -177,18 +177,7 @@ fn announces_panic(lines: &[String]) -> bool {
     above.next();
     let head: Vec<_> =
         above.take_while(|line| is_doc(line) || line.trim_start().starts_with("#[")).filter(is_doc).collect();
-    let docs =
-        head.iter().rev().map(|line| line.trim_start()[3..].to_lowercase()).collect::<Vec<_>>().join(" ");
-    let words: Vec<_> =
-        docs.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty()).collect();
-    let denies = |word: &&str| {
-        ["never", "not", "no", "cannot", "without", "of", "than"].contains(word) || word.ends_with("n't")
-    };
-    let is_denied = |at: usize| {
-        words[at.saturating_sub(2)..at].iter().any(denies)
-            || words.get(at + 1).is_some_and(|next| ["never", "free"].contains(next))
-    };
-    (0..words.len()).any(|at| words[at].starts_with("panic") && !is_denied(at))
+    attrs::announces_panic(&head.iter().rev().map(|line| &line.trim_start()[3..]).collect::<Vec<_>>().join(" "))
 }
 
 /// Code below a test module has moved down by what we added.

@@ -22,7 +22,20 @@ pub struct Inbox<'a> {
     pub answered_in_words: bool,
 }
 
-impl Inbox<'_> {
+impl<'a> Inbox<'a> {
+    pub fn new(admission: Admission<'a>) -> Self {
+        Self { admission, fresh: Vec::new(), broken: Vec::new(), stops: Vec::new(), answered_in_words: false }
+    }
+
+    /// Gives every test its outcome. `compiled` is the last build of the fresh ones.
+    pub fn close(mut self, compiled: Option<Compiled>) -> Result<()> {
+        for Broken { candidate, errors } in self.broken {
+            self.admission.discard(candidate, Outcome::Uncompilable, text::clip(errors.trim_end(), 2000));
+        }
+        compiled.map_or(Ok(()), |compiled| self.admission.admit(self.fresh, compiled))
+    }
+
+
     /// `inherited` are pieces that the reply may rely on without repeating them.
     pub fn receive(&mut self, text: &str, stop: Option<Stop>, inherited: &[Piece]) {
         let mut parsed = reply::parse(text);

@@ -21,6 +21,7 @@ mod rows;
 mod run;
 mod rustfmt;
 mod screen;
+mod searching;
 mod select;
 mod state;
 
@@ -32,7 +33,7 @@ pub use desk::Providers;
 pub use patch::apply;
 pub use place::Choice;
 pub use prompts::overrides as prompt_overrides;
-pub use rounds::Limits;
+pub use rounds::{Limits, Searches};
 pub use run::Run;
 pub use state::{FILE as STATE_FILE, Saved, Seat, Settings};
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{Spacing, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
-use syn::{Item, UseTree};
+use syn::Item;
 
 use crate::mutant::attrs;
-use crate::mutant::source::{identifiers, last_name, leaves, type_name};
+use crate::mutant::source::{identifiers, import_paths, last_name, leaves, type_name};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -209,19 +209,6 @@ pub fn defined_name(item: &Item) -> Option<String> {
         _ => return None,
     };
     Some(name.to_string())
-}
-
-fn import_paths(tree: &UseTree, prefix: &str) -> Vec<String> {
-    let path_to = |name: &syn::Ident| {
-        if name == "self" { prefix.trim_end_matches(':').to_owned() } else { format!("{prefix}{name}") }
-    };
-    match tree {
-        UseTree::Path(path) => import_paths(&path.tree, &format!("{prefix}{}::", path.ident)),
-        UseTree::Name(leaf) => vec![path_to(&leaf.ident)],
-        UseTree::Rename(leaf) => vec![format!("{} as {}", path_to(&leaf.ident), leaf.rename)],
-        UseTree::Glob(_) => vec![format!("{prefix}*")],
-        UseTree::Group(group) => group.items.iter().flat_map(|tree| import_paths(tree, prefix)).collect(),
-    }
 }
 
 /// Moves code left and then right by these prefixes, but not the lines inside a string literal.

@@ -12,7 +12,7 @@ use super::piece::{Piece, defined_name, free_name};
 use crate::error::{refuse, usage};
 use crate::mutant::attrs;
 use crate::mutant::source::{Source, span};
-use crate::referee::{Scope, Targets, folder, has_harness, is_library};
+use crate::referee::{Scope, Sight, Targets, folder, has_harness, is_library};
 use crate::text;
 
 /// `--place`.
@@ -23,18 +23,6 @@ pub enum Choice {
     Auto,
     Inline,
     File(PathBuf),
-}
-
-/// How much of the module the tests can see.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Sight {
-    /// A child of the module: everything.
-    Child,
-    /// Elsewhere in its crate.
-    Crate,
-    /// An integration test: the public API.
-    Outside,
 }
 
 #[derive(Clone, Debug)]

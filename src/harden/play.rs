@@ -5,12 +5,12 @@ use anyhow::{Result, bail};
 use super::admit::Admission;
 use super::desk::{Answer, Question};
 use super::inbox::Inbox;
-use super::mend::Broken;
+
 use super::state::State;
 use super::{Lab, select};
 use crate::provider::{Prompt, Stop};
-use crate::receipt::{Outcome, RoleName, RoundStatus, Waiting};
-use crate::text;
+use crate::receipt::{Oracle, Outcome, RoleName, RoundStatus, Waiting};
+
 
 const REPAIRS: usize = 3;
 
@@ -57,14 +57,7 @@ impl Lab<'_> {
         }
 
         let mut state = before.clone();
-        let admission = Admission { lab: self, state: &mut state, round };
-        let mut inbox = Inbox {
-            admission,
-            fresh: Vec::new(),
-            broken: Vec::new(),
-            stops: Vec::new(),
-            answered_in_words: false,
-        };
+        let mut inbox = Inbox::new(Admission { lab: self, state: &mut state, round, oracle: Oracle::Stated });
         replies.iter().for_each(|(text, stop)| inbox.receive(text, *stop, &[]));
         // A repair that repeats a broken test says nothing.
         let (answered_in_words, mut compiled) = (inbox.answered_in_words, None);
@@ -89,13 +82,8 @@ impl Lab<'_> {
             }
         }
 
-        let Inbox { mut admission, fresh, broken, stops, .. } = inbox;
-        for Broken { candidate, errors } in broken {
-            admission.discard(candidate, Outcome::Uncompilable, text::clip(errors.trim_end(), 2000));
-        }
-        if let Some(compiled) = compiled {
-            admission.admit(fresh, compiled)?;
-        }
+        let stops = inbox.stops.clone();
+ inbox.close(compiled)?;
         select::select(&mut state, &self.settings.accepted);
         let any_valid = state.tests[before.tests.len()..]
             .iter()

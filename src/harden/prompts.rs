@@ -135,12 +135,16 @@ impl<'a> Prompts<'a> {
     }
 
     /// The Critic gets the names of earlier tests, and none of their code or reasoning.
-    pub fn critic(&self, state: &State, survivors: &[usize]) -> Result<Vec<Prompt>> {
+    pub fn critic(&self, state: &State, survivors: &[usize], witnesses: bool) -> Result<Vec<Prompt>> {
         let cuts = state.rounds.iter().filter(|round| round.status == RoundStatus::Truncated).count();
         let size = (SURVIVORS_PER_BATCH >> cuts.min(3)).max(1);
         let mutant = |index: &usize| &self.scope.mutants[*index];
+        let searched = state.searched.as_ref().filter(|_| witnesses);
+        let resisted = |index: &usize| searched.and_then(|searched| searched.resisted.get(&mutant(index).id)).filter(|tried| **tried > 0);
+        let mut survivors = survivors.to_vec();
+        survivors.sort_by_key(|index| resisted(index).is_some());
         let by_function: Vec<_> = survivors
-            .chunk_by(|a, b| mutant(a).item == mutant(b).item)
+            .chunk_by(|a, b| mutant(a).item == mutant(b).item && resisted(a).is_some() == resisted(b).is_some())
             .flat_map(|group| group.chunks(size))
             .collect();
         let describe = |index: &usize| {
@@ -151,7 +155,8 @@ impl<'a> Prompts<'a> {
             };
             let unreached =
                 state.baseline[*index].status == Status::Unreached && state.kept().next().is_none();
-            json!({"id": mutant.id, "line": mutant.line, "change": mutant.change, "diff": diff, "unreached": unreached, "doubted": state.opinions.contains_key(&mutant.id)})
+            let witness = searched.and_then(|searched| searched.witnesses.get(&mutant.id));
+            json!({"witness": witness, "resisted": resisted(index), "id": mutant.id, "line": mutant.line, "change": mutant.change, "diff": diff, "unreached": unreached, "doubted": state.opinions.contains_key(&mutant.id)})
         };
         let kept: Vec<_> = state.kept().map(|test| test.name()).collect();
         let failed: Vec<_> = state
@@ -166,7 +171,7 @@ impl<'a> Prompts<'a> {
             let focus = self.focus(&distinct_items(batch.iter().map(|group| mutant(&group[0]))));
             self.prompt(
                 "critic.md",
-                json!({"functions": functions, "focus": focus, "kept": kept, "failed": failed}),
+                json!({"functions": functions, "focus": focus, "kept": kept, "failed": failed, "searched": searched.is_some_and(|searched| !searched.witnesses.is_empty())}),
             )
         };
         batches(&by_function, size, |group| group.len()).into_iter().map(prompt).collect()

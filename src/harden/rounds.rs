@@ -11,6 +11,19 @@ pub struct Limits {
     pub rounds: u32,
     /// This many Critic rounds in a row without a kill end the run.
     pub dry_rounds: u32,
+    #[serde(default)]
+    pub searches: Searches,
+}
+
+/// Whose place the search takes. It plays once, since a second time would find the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Searches {
+    #[default]
+    Never,
+    AsTester,
+    AsCritic,
+    Alone,
 }
 
 /// The survivors that no person has accepted.
@@ -34,13 +47,17 @@ pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
     let dry = since_last_kill
         .filter(|round| matches!(round.status, RoundStatus::Ok | RoundStatus::Rejected))
         .count();
+    let has_searched = played.iter().any(|round| round.role == RoleName::Search);
+    let search_is_last = matches!(limits.searches, Searches::AsCritic | Searches::Alone);
     if limits.rounds == 0 && !played.is_empty() {
         Step::End(Ending::Oneshot)
     } else if left.to_attack == 0 {
         Step::End(if left.candidate_fixes == 0 { Ending::Clean } else { Ending::Dry })
     } else if limits.has_tester && played.is_empty() {
-        Step::Play(RoleName::Tester, 0)
-    } else if dry >= limits.dry_rounds as usize {
+        Step::Play(if matches!(limits.searches, Searches::AsTester | Searches::Alone) { RoleName::Search } else { RoleName::Tester }, 0)
+    } else if search_is_last && !has_searched {
+        Step::Play(RoleName::Search, u32::from(limits.has_tester))
+    } else if search_is_last || dry >= limits.dry_rounds as usize {
         Step::End(Ending::Dry)
     } else if critic.len() >= limits.rounds as usize {
         Step::End(Ending::Cap)
@@ -55,7 +72,7 @@ mod tests {
     use crate::mutant::MutantId;
     use crate::receipt::RoundStatus::*;
 
-    const LIMITS: Limits = Limits { has_tester: true, rounds: 3, dry_rounds: 2 };
+    const LIMITS: Limits = Limits { has_tester: true, rounds: 3, dry_rounds: 2, searches: Searches::Never };
     const SOME: Left = Left { to_attack: 1, candidate_fixes: 0 };
 
     /// A Tester round that kills nothing, then Critic rounds with this status and number of kills.
@@ -100,6 +117,21 @@ mod tests {
         assert_eq!(next(Limits { has_tester: false, ..LIMITS }, &[], SOME), Step::Play(RoleName::Critic, 1));
         assert_eq!(next(LIMITS, &[], Left { to_attack: 0, ..SOME }), Step::End(Ending::Clean));
         assert_eq!(next(Limits { rounds: 0, ..LIMITS }, &after(&[]), SOME), Step::End(Ending::Oneshot));
+    }
+
+    #[test]
+    fn the_search_plays_once_in_the_place_that_it_was_given() {
+        let searched = |round| Round { round, role: RoleName::Search, ..after(&[]).remove(0) };
+        let cases = [
+            (Searches::Alone, vec![], Step::Play(RoleName::Search, 0)),
+            (Searches::Alone, vec![searched(0)], Step::End(Ending::Dry)),
+            (Searches::AsTester, vec![searched(0)], Step::Play(RoleName::Critic, 1)),
+            (Searches::AsCritic, after(&[]), Step::Play(RoleName::Search, 1)),
+            (Searches::AsCritic, [after(&[]), vec![searched(1)]].concat(), Step::End(Ending::Dry)),
+        ];
+        for (searches, history, expected) in cases {
+            assert_eq!(next(Limits { searches, ..LIMITS }, &history, SOME), expected, "{searches:?}");
+        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use super::desk::{Call, Desk, Providers, answered};
 use super::offer::Offer;
 use super::play::{Played, question_name};
 use super::prompts::Prompts;
-use super::rounds::{self, Left, Step};
+use super::rounds::{self, Left, Searches, Step};
 use super::state::{self, Saved, Seat, Settings, State};
 use super::{Lab, canary, place};
 use crate::error::{Interrupted, refuse};
@@ -129,7 +129,7 @@ impl Run<'_> {
             bugs: Vec::new(),
             opinions: BTreeMap::new(),
             seen: BTreeSet::new(),
-            rounds: Vec::new(),
+            rounds: Vec::new(), searched: None,
         };
         self.progress
             .note(&format!("the existing tests leave {}", text::count(state.survivors().len(), "survivor")));
@@ -154,12 +154,17 @@ impl Run<'_> {
                 Step::Play(role, round) => (role, round),
                 Step::End(ending) => return Ok(Pause::Ended(ending)),
             };
-            let prompts = match role {
-                RoleName::Tester => lab.prompts.tester(state)?,
-                RoleName::Critic => lab.prompts.critic(state, &targets)?,
+            if role == RoleName::Critic && self.settings.witnesses && state.searched.is_none() {
+                lab.search(state, &targets)?;
+                self.save(state)?;
+            }
+            let played = match role {
+                RoleName::Tester => lab.play(state, role, round, lab.prompts.tester(state)?),
+                RoleName::Critic => lab.play(state, role, round, lab.prompts.critic(state, &targets, self.settings.witnesses)?),
+                RoleName::Search => (lab.play_search(state, round, &targets)).map(|state| Played::Judged { state: Box::new(state), status: RoundStatus::Ok }),
             };
             let before = state.survivor_ids();
-            let (status, outcome) = match lab.play(state, role, round, prompts) {
+            let (status, outcome) = match played {
                 Ok(Played::Waiting(waiting)) => return Ok(Pause::Waiting(waiting)),
                 Ok(Played::OverBudget) if lab.desk.calls().len() == state.calls_on_receipt() => {
                     return Ok(Pause::Ended(Ending::Budget));
@@ -255,7 +260,7 @@ fn remark(status: RoundStatus) -> &'static str {
 
 impl Settings {
     pub fn lineage(&self) -> Option<Lineage> {
-        let both_play = self.limits.has_tester && self.limits.rounds > 0;
+        let both_play = self.limits.has_tester && self.limits.rounds > 0 && self.limits.searches == Searches::Never;
         both_play.then(|| match (self.tester.role.lineage(), self.critic.role.lineage()) {
             (Some(tester), Some(critic)) if tester == critic => Lineage::Same,
             (Some(_), Some(_)) => Lineage::Cross,
@@ -280,9 +285,12 @@ impl Settings {
             Kind::None => None,
             _ => Some(Billing::Local),
         };
+        let effort = Some(self.effort).filter(|_| self.witnesses || self.limits.searches != Searches::Never);
         Roles {
+ seed: effort.map(|effort| effort.seed), max_inputs: effort.map(|effort| effort.inputs), witnesses: Some(self.witnesses),
             arm: match self.lineage() {
-                _ if self.limits.rounds == 0 => Arm::Oneshot,
+                _ if self.limits.searches == Searches::Alone => Arm::Search,
+_ if self.limits.rounds == 0 => Arm::Oneshot,
                 Some(Lineage::Same) => Arm::LoopSame,
                 Some(Lineage::Cross) => Arm::LoopCross,
                 _ => Arm::Loop,

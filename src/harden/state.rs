@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::piece::{Candidate, listing};
 use super::place::Choice;
 use super::rounds::Limits;
+use super::searching::Searched;
 use crate::mutant::MutantId;
-use crate::provider::Role;
+use crate::provider::{Kind, Role};
 use crate::provider::prices::Price;
 use crate::receipt::{BugCause, Oracle, Outcome, Report, RoleName, Round, SuspectedBug, TestReport};
 use crate::referee::{Engine, Status, Verdict};
+use crate::search::Effort;
 
 pub const FILE: &str = "state.json";
 
@@ -21,6 +23,11 @@ pub struct Settings {
     pub tester: Seat,
     pub critic: Seat,
     pub limits: Limits,
+    #[serde(default)]
+ pub effort: Effort,
+/// Whether a model Critic is given the search's inputs.
+#[serde(default)]
+pub witnesses: bool,
     pub budget: Option<f64>,
     pub replay: Option<PathBuf>,
     pub place: Choice,
@@ -42,7 +49,8 @@ impl Settings {
     pub fn seat(&self, role: RoleName) -> &Seat {
         match role {
             RoleName::Tester => &self.tester,
-            RoleName::Critic => &self.critic,
+            RoleName::Search if self.tester.role.provider == Kind::Search => &self.tester,
+RoleName::Critic | RoleName::Search => &self.critic,
         }
     }
 }
@@ -70,6 +78,7 @@ pub struct State {
     /// Fingerprints of the tests seen, so that none is judged twice.
     pub seen: BTreeSet<String>,
     pub rounds: Vec<Round>,
+ pub searched: Option<Searched>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,6 +90,8 @@ pub struct TestRecord {
     pub detects: BTreeMap<MutantId, Status>,
     /// It passes by way of a panic of the original.
     pub panics: bool,
+#[serde(default)]
+pub oracle: Oracle,
 }
 
 impl TestRecord {
@@ -99,6 +110,7 @@ pub struct Bug {
     pub message: String,
     pub location: Option<String>,
     pub fixed_by: Vec<MutantId>,
+ pub input: Option<String>,
 }
 
 impl State {
@@ -161,6 +173,7 @@ impl State {
             }
         }
         report.recount();
+self.searched.iter().for_each(|searched| searched.fill(report));
         report.rounds.clone_from(&self.rounds);
         report.tests = (self.tests.iter())
             .map(|test| TestReport {
@@ -172,7 +185,7 @@ impl State {
                     .filter(|_| credit && test.outcome == Outcome::Kept)
                     .cloned()
                     .collect(),
-                oracle: Oracle::Stated,
+                oracle: test.oracle,
                 outcome: test.outcome,
                 reason: test.reason.clone(),
             })
@@ -183,7 +196,7 @@ impl State {
                 cause: bug.cause,
                 message: bug.message.clone(),
                 location: bug.location.clone(),
-                fixed_by: bug.fixed_by.clone(),
+                fixed_by: bug.fixed_by.clone(), input: bug.input.clone(),
                 code: listing([&bug.candidate]),
             })
             .collect();

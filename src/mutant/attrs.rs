@@ -82,3 +82,27 @@ pub fn test_spans(file: &syn::File) -> Vec<Span> {
     finder.visit_file(file);
     finder.0
 }
+
+pub fn docs(attrs: &[Attribute]) -> String {
+    let line = |attr: &Attribute| match &attr.meta.require_name_value().ok()?.value {
+        syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(line), .. }) => Some(line.value()),
+        _ => None,
+    };
+    attrs.iter().filter(|attr| attr.path().is_ident("doc")).filter_map(line).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a function's docs say that it can panic.
+pub fn announces_panic(docs: &str) -> bool {
+    let docs = docs.to_lowercase();
+    let words: Vec<_> =
+        docs.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty()).collect();
+    let denies = |word: &&str| {
+        ["never", "not", "no", "cannot", "without", "of", "than"].contains(word) || word.ends_with("n't")
+    };
+    let is_denied = |at: usize| {
+        words[at.saturating_sub(2)..at].iter().any(denies)
+            || words.get(at + 1).is_some_and(|next| ["never", "free"].contains(next))
+    };
+    (0..words.len()).any(|at| words[at].starts_with("panic") && !is_denied(at))
+}
+

@@ -14,7 +14,35 @@ use crate::text::{self, Span};
 /// The variable that tells a test process which mutant is on.
 pub const VARIABLE: &str = "CRUCIBLE_SWITCH";
 const VARIANT_BITS: usize = 12;
-const RUNTIME: &str = include_str!("runtime.rs.in");
+
+/// What answers the switches.
+#[derive(Clone, Copy)]
+pub enum Runtime<'a> {
+    /// One choice for the whole process, from [`VARIABLE`].
+    Tests,
+    /// The search's drivers choose before each call. The hits of these mutants' sites are not counted.
+    Search { quiet: &'a BTreeSet<usize> },
+}
+
+impl Runtime<'_> {
+    fn code(self, slots: &BTreeMap<usize, Slot>) -> String {
+        let code = match self {
+            Runtime::Tests => include_str!("runtime.rs.in").replace("@VARIABLE@", VARIABLE),
+            Runtime::Search { quiet } => {
+                let sites: BTreeSet<_> = quiet.iter().filter_map(|key| Some(slots.get(key)?.site)).collect();
+                let exceptions: String = sites.iter().map(|site| format!("&& site != {site} ")).collect();
+                include_str!("search_runtime.rs.in").replace("@QUIET@", &exceptions)
+            }
+        };
+        let sites = slots.values().map(|slot| slot.site).max().unwrap_or(0) + 1;
+        format!("\n{code}").replace("@SITES@", &sites.to_string()).replace("@VARIANT_BITS@", &VARIANT_BITS.to_string())
+    }
+}
+
+/// For a module with no switch in it, which the search's drivers call all the same.
+pub fn idle_search_runtime() -> String {
+    Runtime::Search { quiet: &BTreeSet::new() }.code(&BTreeMap::new())
+}
 
 // A macro needs no parentheses, which a crate that denies warnings would reject. The original comes
 // first so that it sets the type, and a mismatch is reported on the mutant. The last arm is never taken.
@@ -32,6 +60,11 @@ pub const LINT_PROBE: &str = "\nmod __crucible_lints { use self::inner::f as g; 
 pub struct Slot {
     pub site: usize,
     variant: usize,
+}
+
+impl Slot {
+    /// As the run-time knows it.
+    pub fn choice(self) -> usize { self.site << VARIANT_BITS | self.variant }
 }
 
 /// What a test process is told to do.
@@ -53,7 +86,7 @@ impl Setting {
         let (choice, max_hits) = match self {
             Setting::Original => (0, 0),
             Setting::Trace => (u32::MAX as usize, 0),
-            Setting::Mutant { slot, max_hits } => (slot.site << VARIANT_BITS | slot.variant, max_hits),
+            Setting::Mutant { slot, max_hits } => (slot.choice(), max_hits),
         };
         format!("{choice}:{max_hits}:{}", log.display())
     }
@@ -127,7 +160,7 @@ impl Wrapper {
 }
 
 /// Mutants that need their own build get no slot. `additions` are inserted as they are.
-pub fn render(source: &Source, mutants: &[(usize, &Mutant)], additions: &[(usize, String)]) -> Switched {
+pub fn render(source: &Source, mutants: &[(usize, &Mutant)], additions: &[(usize, String)], runtime: Runtime) -> Switched {
     let mut switched = Switched::default();
     let mut sites: Vec<Vec<(usize, &Mutant)>> = Vec::new();
     let mut by_host: HashMap<&Host, usize> = HashMap::new();
@@ -142,6 +175,7 @@ pub fn render(source: &Source, mutants: &[(usize, &Mutant)], additions: &[(usize
     let mut wrappers: Vec<_> = additions.iter().map(|(at, text)| Wrapper::insertion(*at, text)).collect();
     let Some(first_item) = source.syntax.items.first().filter(|_| !sites.is_empty()) else {
         weave(&source.text, &wrappers, &mut switched);
+ switched.text.extend(matches!(runtime, Runtime::Search { .. }).then(idle_search_runtime));
         return switched;
     };
 
@@ -153,11 +187,7 @@ pub fn render(source: &Source, mutants: &[(usize, &Mutant)], additions: &[(usize
         wrappers.extend(wrap(&text, index + 1, site));
     }
     weave(&text, &wrappers, &mut switched);
-    switched.text.push('\n');
-    switched.text += &RUNTIME
-        .replace("@SITES@", &(sites.len() + 1).to_string())
-        .replace("@VARIANT_BITS@", &VARIANT_BITS.to_string())
-        .replace("@VARIABLE@", VARIABLE);
+    switched.text += &runtime.code(&switched.slots);
     switched
 }
 

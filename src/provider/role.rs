@@ -16,6 +16,8 @@ use crate::error::usage;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
+/// The built-in differential search: no model, key or network
+Search,
     /// The Anthropic Messages API, or a compatible server
     Anthropic,
     /// The OpenAI Chat Completions API, or a compatible server
@@ -94,7 +96,7 @@ impl Role {
         })
     }
 
-    /// Checks what can be checked without spending. None for a role whose replies come from files.
+    /// Checks what can be checked without spending. None for a role that calls no model.
     pub fn connect(&self, role: &str) -> Result<Option<Box<dyn Provider>>> {
         let (model, url) = (self.model.clone().unwrap_or_default(), self.base_url().unwrap_or_default());
         if self.base_url().is_some()
@@ -108,7 +110,7 @@ impl Role {
             (Kind::ClaudeCli, program) => Box::new(ClaudeCli::new(program.as_deref(), model)?),
             (Kind::Command, Some(line)) => Box::new(ShellCommand::new(line)?),
             (Kind::Command, None) => usage!("the `command` provider needs --{role}-command"),
-            (Kind::Manual | Kind::Replay | Kind::None, _) => return Ok(None),
+            (Kind::Search | Kind::Manual | Kind::Replay | Kind::None, _) => return Ok(None),
         }))
     }
 }

@@ -40,6 +40,11 @@ pub struct Roles {
     pub dry_rounds: u32,
     pub budget_usd: Option<f64>,
     pub lineage: Option<Lineage>,
+/// Of the search, where it runs.
+pub seed: Option<u64>,
+pub max_inputs: Option<usize>,
+/// Whether a model Critic is given the search's inputs.
+pub witnesses: Option<bool>,
     pub tester_provider: Option<String>,
     pub tester_model: Option<String>,
     pub tester_billing: Option<Billing>,
@@ -58,6 +63,8 @@ pub enum Arm {
     LoopCross,
     /// A loop with no Tester, or with a model that is not named.
     Loop,
+    /// The built-in search, with no model.
+    Search,
 }
 
 /// Whether the Tester's and the Critic's models are of one family, and so may share blind spots.

@@ -56,6 +56,8 @@ pub struct Report {
     pub suspected_bugs: Vec<SuspectedBug>,
     pub tests: Vec<TestReport>,
     pub rounds: Vec<Round>,
+    /// Where the search has run.
+    pub search: Option<SearchReport>,
     pub mutants: Vec<MutantReport>,
 }
 
@@ -87,6 +89,33 @@ pub struct MutantReport {
     pub candidate_fix: bool,
     /// Why a model thinks that no test can kill it. This changes no score.
     pub opinion: Option<String>,
+    /// An input on which the search saw it differ from the original, as code.
+    pub witness: Option<String>,
+    /// How many of the search's inputs reached it and showed no difference.
+    pub inputs_tried: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SearchReport {
+    pub seed: u64,
+    pub inputs: usize,
+    pub undriven: Vec<Undriven>,
+    pub panics: Vec<SearchPanic>,
+}
+
+/// A function with survivors that no input of the search ran.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Undriven {
+    pub function: String,
+    pub reason: String,
+    pub survivors: usize,
+}
+
+/// An input on which the original panics though its docs do not say so.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SearchPanic {
+    pub input: String,
+    pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -100,11 +129,14 @@ pub enum Outcome {
     Forbidden,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Oracle {
     /// A model stated the expected values.
+    #[default]
     Stated,
+    /// They are what the code gives today, right or wrong.
+    Pinned,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -138,6 +170,8 @@ pub struct SuspectedBug {
     /// The project's line that panicked.
     pub location: Option<String>,
     pub fixed_by: Vec<MutantId>,
+    /// The smallest input that the search found, as code.
+    pub input: Option<String>,
     /// The test, with what it needs to compile.
     pub code: String,
 }
@@ -206,7 +240,7 @@ impl Report {
             problems: Vec::new(),
             suspected_bugs: Vec::new(),
             tests: Vec::new(),
-            rounds: Vec::new(),
+            rounds: Vec::new(), search: None,
             mutants: Vec::new(),
         }
     }
@@ -238,7 +272,7 @@ impl Report {
                 reason: verdict.reason.clone().or(accepted.as_ref().map(|why| format!("accepted: {why}"))),
                 accepted,
                 candidate_fix: false,
-                opinion: None,
+                opinion: None, witness: None, inputs_tried: None,
             }
         });
         let mut report = Self {

@@ -10,6 +10,7 @@ mod libtest;
 mod markers;
 mod modules;
 mod rebuild;
+mod rig;
 mod runner;
 mod scope;
 mod scratch;
@@ -35,11 +36,12 @@ pub use diagnostic::Diagnostic;
 use markers::Markers;
 pub use modules::ModuleFile;
 use rebuild::PlainBaseline;
-pub use runner::Ending;
+pub use rig::{Drivers, Mount, Rig};
+pub use runner::{Ending, Worker};
 use runner::Pool;
 pub use scope::{Scope, Suite};
 use switched::SwitchedBuild;
-pub use trial::{Addition, Built, NewTests, Trial};
+pub use trial::{Addition, Built, NewTests, Sight, Trial};
 pub use workspace::{Workspace, folder, has_harness, is_library};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]

@@ -111,9 +111,13 @@ pub struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    pub fn run(&self, request: Request) -> Result<Ran> {
+    /// Where the process under way leaves word.
+    pub(super) fn log(&self) -> PathBuf { self.folder.join("log") }
+
+
+    pub(super) fn run(&self, request: Request) -> Result<Ran> {
         let Request { program, tests, setting, limits, mode } = request;
-        let (log, temp) = (self.folder.join("log"), self.folder.join("tmp"));
+        let (log, temp) = (self.log(), self.folder.join("tmp"));
         std::fs::create_dir_all(&temp)?;
         let mut command = program.launch.command();
         command.env(switch::VARIABLE, setting.encode(&log)).env("TMPDIR", &temp);
@@ -186,8 +190,7 @@ impl<'a> Pool<'a> {
         changed
     }
 
-    /// Does a job for each item, and gives the results in order. All workers share one tree, so if
-    /// a test writes there, every result is thrown away and the items are done again one by one.
+    /// Does a job for each item, and gives the results in order.
     pub fn each<T: Sync, R: Send>(
         &self,
         stage: &str,
@@ -195,6 +198,12 @@ impl<'a> Pool<'a> {
         job: impl Fn(&Worker, &T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         self.progress.stage(stage, Some(items.len()));
+        self.each_unannounced(items, job, &|| self.progress.step())
+    }
+
+    /// All workers share one tree, so if a test writes there, every result is thrown away and the
+    /// items are done again one by one.
+    pub fn each_unannounced<T: Sync, R: Send>(&self, items: &[T], job: impl Fn(&Worker, &T) -> Result<R> + Sync, step: &(dyn Fn() + Sync)) -> Result<Vec<R>> {
         let alone = self.serial.load(Relaxed);
         let (next, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
         let work = |number: usize| -> Result<Vec<(usize, R)>> {
@@ -205,8 +214,8 @@ impl<'a> Pool<'a> {
                 let index = next.fetch_add(1, Relaxed);
                 let Some(item) = items.get(index) else { break };
                 results.push((index, job(&worker, item).inspect_err(|_| stop.store(true, Relaxed))?));
-                self.progress.step();
-                if !alone && Instant::now() > next_look {
+                step();
+ if !alone && Instant::now() > next_look {
                     let started = Instant::now();
                     stop.fetch_or(self.cargo.scratch.is_disturbed(), Relaxed);
                     next_look = Instant::now() + started.elapsed() * 100;
@@ -227,7 +236,7 @@ impl<'a> Pool<'a> {
         let mut results: Vec<_> = results?.into_iter().flatten().collect();
         if !alone && self.cargo.scratch.reset()? {
             self.go_serial("tests write into the project's folder");
-            return self.each(stage, items, job);
+            return self.each_unannounced(items, job, step);
         }
         results.sort_by_key(|(index, _)| *index);
         Ok(results.into_iter().map(|(_, result)| result).collect())

@@ -78,6 +78,12 @@ impl Scope {
         self.module.target.name.replace('-', "_")
     }
 
+    /// Whether the crate's root may turn std off.
+    pub fn lacks_std(&self) -> bool {
+        let root = std::fs::read_to_string(&self.module.target.src_path).unwrap_or_default();
+        root.lines().any(|line| line.starts_with("#![") && line.contains("no_std"))
+    }
+
     /// The features of the module's package that these flags turn on.
     pub fn features(&self, suite: &Suite) -> BTreeSet<String> {
         let declared = &self.package.features;

@@ -1,14 +1,16 @@
 //! Compiles the switched module, withdrawing the mutants that the compiler objects to.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
 use super::cargo::{Outcome, Profile, Targets};
 use super::markers::Markers;
+use super::rig::{self, Drivers};
 use super::{Diagnostic, Referee, Status, Verdict, Verdicts};
 use crate::error::refuse;
-use crate::mutant::switch::{self, Switched, Trace};
+use crate::mutant::switch::{self, Runtime, Switched, Trace};
 use crate::mutant::{Item, Operator};
 use crate::process::Limits;
 use crate::text::{Span, contains};
@@ -35,12 +37,15 @@ impl SwitchedBuild {
 }
 
 /// What is built besides the switches.
-pub struct Surroundings<'a> {
+pub struct Surroundings<'a, 'd> {
     pub additions: &'a [(usize, String)],
     pub other_files: Vec<(String, String)>,
     pub appendix: &'a str,
     pub targets: &'a Targets,
     pub probe_lints: bool,
+ pub runtime: Runtime<'a>,
+ /// The search's, which lose the parts that do not compile.
+ pub drivers: Option<RefCell<&'d mut dyn Drivers>>,
 }
 
 impl Referee<'_> {
@@ -50,7 +55,7 @@ impl Referee<'_> {
             other_files: Vec::new(),
             appendix: &markers.code(),
             targets: &Targets::Suite,
-            probe_lints: true,
+            probe_lints: true, runtime: Runtime::Tests, drivers: None,
         };
         self.build_switched(wanted, &around)
     }
@@ -73,7 +78,7 @@ impl Referee<'_> {
         let mut gave_up = false;
         for pass in 1.. {
             let mutants: Vec<_> = wanted.iter().map(|&index| (index, self.mutant(index))).collect();
-            let module = switch::render(&self.scope.source, &mutants, around.additions);
+            let module = switch::render(&self.scope.source, &mutants, around.additions, around.runtime);
             let probe = if around.probe_lints && !denies_warnings && !wanted.is_empty() {
                 switch::LINT_PROBE
             } else {
@@ -81,11 +86,10 @@ impl Referee<'_> {
             };
             let text = [&module.text, around.appendix, probe].concat();
             let probe = text.len() - probe.len()..text.len();
-            self.cargo()
-                .scratch
-                .show(around.other_files.iter().cloned().chain([(path.clone(), text.clone())]))?;
+            let drivers = around.drivers.iter().map(|drivers| (rig::FILE.to_owned(), drivers.borrow().text()));
+ self.cargo().scratch.show(around.other_files.iter().cloned().chain(drivers).chain([(path.clone(), text.clone())]))?;
             Trace::take(&self.cargo().build_log())?;
-            let profile = if wanted.is_empty() { Profile::Plain } else { Profile::Lean };
+            let profile = if wanted.is_empty() && around.drivers.is_none() { Profile::Plain } else { Profile::Lean };
             let outcome = self.cargo().build(profile, around.targets, Limits::default())?;
             if outcome.built {
                 if gave_up {
@@ -94,14 +98,18 @@ impl Referee<'_> {
                 let mut build = SwitchedBuild { module, unviable, denies_warnings, text };
                 build.withdraw_reached_while_building(&Trace::take(&self.cargo().build_log())?);
                 return Ok(build);
-            } else if wanted.is_empty() {
+            }
+            let in_drivers = |error: &Diagnostic| error.places_in(rig::FILE).next().map(|place| place.span.start);
+            let theirs: Vec<_> = outcome.errors().filter_map(|error| Some((in_drivers(error)?, error))).collect();
+            let mended = around.drivers.as_ref().is_some_and(|drivers| drivers.borrow_mut().drop_broken(&theirs));
+            if !mended && (wanted.is_empty() || !theirs.is_empty()) {
                 return self.refuse_broken_build(&outcome);
             }
 
             let (before, mut probe_tripped) = (wanted.len(), false);
             for error in outcome.errors() {
                 tracing::debug!("pass {pass}: {}", error.rendered);
-                if error.places_in(path).any(|place| contains(&probe, &place.span)) {
+                if in_drivers(error).is_some() { continue; } else if error.places_in(path).any(|place| contains(&probe, &place.span)) {
                     probe_tripped = true;
                     continue;
                 }
@@ -112,7 +120,7 @@ impl Referee<'_> {
                 wanted.retain(|index| !blame.mutants.contains(index));
             }
             denies_warnings |= probe_tripped;
-            if (wanted.len() == before && !probe_tripped) || pass == MAX_PASSES {
+            if (wanted.len() == before && !probe_tripped && !mended) || pass == MAX_PASSES {
                 // Something outside the module may need its functions to be `const`.
                 wanted.retain(|&index| self.mutant(index).item.const_keyword.is_none());
                 if wanted.len() == before || pass == MAX_PASSES {

@@ -1,23 +1,36 @@
 //! Builds and runs tests that are not yet in the project: on the original, and against mutants.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use serde::Serialize;
 
 use super::backtrace::{self, Panic};
 use super::cargo::{Features, Profile, Targets};
 use super::rebuild::{BUILD_LIMITS, failures};
 use super::runner::{Cost, Ending, Mode, Program, Ran, Request, Worker};
 use super::switched::Surroundings;
-use super::{Diagnostic, Referee, libtest};
-use crate::mutant::switch::{Setting, Slot};
+use super::{Diagnostic, Referee, Scope, libtest};
+use crate::mutant::switch::{Runtime, Setting, Slot};
 use crate::process::Limits;
 use crate::text;
 
 /// For a test whose cost nobody knows yet.
 const UNKNOWN: Cost = Cost { time: Duration::from_secs(2), hits: 0, memory: 512 << 20 };
+
+/// How much of the module the tests can see.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sight {
+    /// A child of the module: everything.
+    Child,
+    /// Elsewhere in its crate.
+    Crate,
+    /// An integration test: the public API.
+    Outside,
+}
 
 /// Text inserted into one file, which may be new.
 #[derive(Clone, Debug)]
@@ -28,6 +41,19 @@ pub struct Addition {
 }
 
 impl Addition {
+    /// Adds code at the end of a file, which may have an addition already.
+    pub fn append(all: &mut Vec<Addition>, scope: &Scope, file: &Path, code: &str) -> Result<()> {
+        let path = scope.workspace.relative(file);
+        if !all.iter().any(|addition| addition.path == path) {
+            all.push(Addition { path: path.clone(), original: std::fs::read_to_string(file)?, inserts: Vec::new() });
+        }
+        for addition in all.iter_mut().filter(|addition| addition.path == path) {
+            addition.inserts.push((addition.original.len(), format!("\n{code}\n")));
+        }
+        Ok(())
+    }
+
+
     pub fn text(&self) -> String {
         text::splice(&self.original, self.edits())
     }
@@ -51,7 +77,7 @@ pub struct Built {
 
 /// A test program that holds new tests. The next build replaces it.
 pub struct Trial {
-    program: Program,
+    pub(super) program: Program,
     /// Every test in it, by its full name.
     pub all: Vec<String>,
     /// Those that the user's test arguments select.
@@ -88,7 +114,7 @@ impl Referee<'_> {
         self.find_program(tests.targets)
     }
 
-    fn find_program(&self, targets: &Targets) -> Result<Built> {
+    pub(super) fn find_program(&self, targets: &Targets) -> Result<Built> {
         let (outcome, captured) = self.cargo().capture(targets, false, BUILD_LIMITS)?;
         self.cargo().scratch.mark();
         let manifest = self.cargo().scratch.copy_of(&super::folder(&self.scope.package)).join("Cargo.toml");
@@ -184,7 +210,7 @@ impl Referee<'_> {
                 other_files: other_files.clone(),
                 appendix: "",
                 targets: new.targets,
-                probe_lints: false,
+                probe_lints: false, runtime: Runtime::Tests, drivers: None,
             };
             let slots = self.build_switched(wanted, &around)?.module.slots;
             let program = &self.expect_program(new.targets)?;

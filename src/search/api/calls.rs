@@ -1,0 +1,347 @@
+//! How a test calls each function of the crate, or why it cannot.
+
+use std::fmt;
+
+use syn::{FnArg, Pat};
+
+use super::hazard::Hazard;
+use super::index::{Exposure, Function, Home, Index, Resolved};
+use super::lower::Lowering;
+use super::ty::{Int, Std, Ty};
+use crate::mutant::source::{identifiers, last_name};
+use crate::mutant::attrs;
+use crate::search::code::{MOVE, hole, path};
+
+/// Fails one write, so that a test can see whether the error is passed on.
+pub const FAILING_WRITER: &str = "FailsAtByte";
+
+/// An expression with a hole for each parameter.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub code: String,
+    pub params: Vec<Param>,
+    pub result: Ty,
+    /// The traits that must be in scope.
+    pub traits: Vec<String>,
+    pub exposure: Exposure,
+    /// How it takes its first parameter, if that is `self`.
+    pub receiver: Option<Receiver>,
+    /// Its number in the index.
+    pub function: Option<usize>,
+    /// What a test of it is named after.
+    pub name: String,
+    pub announces_panic: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: String,
+    pub ty: Ty,
+    /// The call does not tell the compiler this type, so the argument must.
+    pub is_ambiguous: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Receiver {
+    Owned,
+    Shared,
+    Mutable,
+}
+
+/// Why a function is not called.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Obstacle {
+    Unsafe,
+    Async,
+    Hazard(Hazard),
+    Hidden,
+    /// Only other code calls it: `drop`, `hash`.
+    Implicit,
+    /// No way to make a value of this type.
+    Unmakeable(String),
+    Uncompilable(String),
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Obstacle::Unsafe => f.write_str("it is an `unsafe fn`"),
+            Obstacle::Async => f.write_str("it is `async`"),
+            Obstacle::Hazard(hazard) => hazard.fmt(f),
+            Obstacle::Hidden => f.write_str("the new tests cannot name it, and no call that they can make reached it"),
+            Obstacle::Implicit => f.write_str("only other code calls it, and no call reached it"),
+            Obstacle::Unmakeable(ty) => write!(f, "the search cannot make a `{ty}`"),
+            Obstacle::Uncompilable(error) => write!(f, "the search's call of it does not compile: {error}"),
+        }
+    }
+}
+
+impl Call {
+    /// An expression that involves none of the crate's functions.
+    pub fn plain(code: impl Into<String>, params: impl IntoIterator<Item = Ty>, result: Ty) -> Self {
+        let param = |ty| Param { name: String::new(), ty, is_ambiguous: false };
+        Self {
+            code: code.into(),
+            params: params.into_iter().map(param).collect(),
+            result,
+            traits: Vec::new(),
+            exposure: Exposure::Public,
+            receiver: None,
+            function: None,
+            name: String::new(),
+            announces_panic: false,
+        }
+    }
+
+    /// The ways to call a function; more than one for `fmt` and `next`.
+    pub fn all_of(index: &Index, id: usize) -> Result<Vec<Call>, Obstacle> {
+        let function = &index.functions[id];
+        let sig = &function.sig;
+        if sig.unsafety.is_some() || sig.abi.is_some() {
+            return Err(Obstacle::Unsafe);
+        } else if sig.asyncness.is_some() {
+            return Err(Obstacle::Async);
+        }
+        let outer = function.owner().map_or(Lowering::new(index, function.module), |owner| Lowering::in_impl(index, owner));
+        let lowering = outer.with(function.module, &sig.generics);
+        let own = lowering.named("Self");
+        let mut call = Call {
+            exposure: exposure(index, function, own.as_ref()).ok_or(Obstacle::Hidden)?,
+            function: Some(id),
+            name: sig.ident.to_string(),
+            announces_panic: attrs::announces_panic(&attrs::docs(&function.attrs)),
+            ..Call::plain("", [], lowering.result(&sig.output))
+        };
+        let args = call.take_inputs(function, &lowering)?;
+        let name = format!("{}{}", sig.ident, turbofish(index, function, &lowering));
+        let (owner, own) = match (&function.home, own) {
+            (Home::Impl(owner), Some(own)) => (owner, own),
+            (Home::Free(def), _) => {
+                let generics = name.trim_start_matches(|c| c != ':');
+                call.code = format!("{}{generics}({})", path(&index.path_of(*def)), args.join(", "));
+                return Ok(vec![call]);
+            }
+            _ => return Err(Obstacle::Hidden),
+        };
+        call.code = match call.receiver {
+            Some(_) => format!("{}.{name}({})", args[0], args[1..].join(", ")),
+            None => format!("{}::{name}({})", own.before_member(index), args.join(", ")),
+        };
+        match index.trait_of(owner) {
+            Some(Resolved::Def(def)) => call.traits.push(index.path_of(def)),
+            Some(Resolved::Foreign(path)) => return call.through_trait(index, function, &path, &own, &args),
+            _ => {}
+        }
+        Ok(vec![call])
+    }
+
+    /// Fills in the parameters, and gives the code of each argument.
+    fn take_inputs(&mut self, function: &Function, lowering: &Lowering) -> Result<Vec<String>, Obstacle> {
+        let generic: Vec<_> = function.sig.generics.type_params().map(|param| param.ident.to_string()).collect();
+        let of_generic_trait = function.owner().and_then(|owner| owner.block.trait_.as_ref()).is_some_and(|(_, path, _)| !lowering.arguments(path).is_empty());
+        let mut args = Vec::new();
+        for input in &function.sig.inputs {
+            let at = hole(self.params.len());
+            let input = match input {
+                FnArg::Typed(input) => input,
+                FnArg::Receiver(receiver) => {
+                    let (how, ty) = match lowering.lower(&receiver.ty) {
+                        Ty::Ref(own) if own.is_sized() => (Receiver::Shared, *own),
+                        Ty::Mut(own) if own.is_sized() => (Receiver::Mutable, *own),
+                        own => (Receiver::Owned, own),
+                    };
+                    self.receiver = Some(how);
+                    let name = function.owner_name().map(|name| crate::text::snake_case(&name));
+                    self.params.push(Param { name: name.unwrap_or_default(), ty, is_ambiguous: true });
+                    args.push(at);
+                    continue;
+                }
+            };
+            let name = match &*input.pat {
+                Pat::Ident(name) => name.ident.to_string().trim_start_matches('_').to_owned(),
+                _ => String::new(),
+            };
+            let is_ambiguous = of_generic_trait || identifiers(&input.ty).any(|word| word == "impl" || word == "dyn" || generic.contains(&word));
+            let (code, ty) = match lowering.lower(&input.ty) {
+                Ty::Closure(inputs, result) => closure(&inputs, &result, &at),
+                Ty::Ref(to) | Ty::Mut(to) if matches!(*to, Ty::Closure(..)) => return Err(Obstacle::Unmakeable("&dyn Fn".to_owned())),
+                // Its elements are to be seen after the call.
+                Ty::Mut(to) if matches!(*to, Ty::Slice(_)) => (at, Some(Ty::Mut(Box::new(to.parts()[0].clone().in_vec())))),
+                ty => (at, Some(ty)),
+            };
+            self.params.extend(ty.map(|ty| Param { name, ty, is_ambiguous }));
+            args.push(code);
+        }
+        Ok(args)
+    }
+
+    /// The traits of std have their own syntax.
+    fn through_trait(mut self, index: &Index, function: &Function, of: &[String], own: &Ty, args: &[String]) -> Result<Vec<Call>, Obstacle> {
+        let (name, first) = (of[of.len() - 1].as_str(), hole(0));
+        let method = function.sig.ident.to_string();
+        let second = args.get(1).cloned().unwrap_or_default();
+        if let Some((_, flag)) = FORMATS.iter().find(|(format, _)| *format == name) {
+            self.params.truncate(1);
+            self.name = crate::text::snake_case(name);
+            return Ok(self.formats(function, flag));
+        }
+        let operator = OPERATORS.iter().find(|(operation, _)| name.trim_end_matches("Assign") == *operation);
+        self.code = match (name, method.as_str(), operator) {
+            ("Drop" | "Hash" | "Borrow" | "BorrowMut" | "DerefMut" | "IndexMut", ..) => return Err(Obstacle::Implicit),
+            ("FromStr", ..) => {
+                "parse".clone_into(&mut self.name);
+                format!("{first}.parse::<{}>()", own.written(index))
+            }
+            ("Into" | "AsRef", ..) => {
+                let target = if name == "Into" { &self.result } else { self.result.bare() }.written(index);
+                format!("{name}::<{target}>::{method}({}{first})", if name == "Into" { "" } else { "&" })
+            }
+            ("FromIterator", ..) => format!("{first}.into_iter().collect::<{}>()", own.written(index)),
+            ("PartialEq", "eq", _) => {
+                self.params[1].ty = self.params[1].ty.parts().first().filter(|ty| ty.is_sized()).cloned().ok_or(Obstacle::Implicit)?;
+                "equality".clone_into(&mut self.name);
+                format!("{first} == {second}")
+            }
+            // On an iterator or a reference, the method's name would find another.
+            ("Ord", "cmp", _) => format!("Ord::cmp(&{first}, {second})"),
+            ("Neg", ..) => format!("-{first}"),
+            ("Not", ..) => format!("!{first}"),
+            ("Deref", ..) => format!("&*{first}"),
+            ("Index", ..) => format!("&{first}[{second}]"),
+            (_, _, Some((_, sign))) => format!("{first} {sign}{} {second}", if name.ends_with("Assign") { "=" } else { "" }),
+            _ => {
+                let is_std = ["std", "core", "alloc"].contains(&of[0].as_str());
+                let in_prelude = PRELUDE.contains(&name);
+                match (in_prelude, is_std, of.len()) {
+                    (true, ..) => {}
+                    (_, true, _) => self.traits.push(format!("std::{}", of[1..].join("::"))),
+                    (_, _, 1) if name.starts_with("Try") => self.traits.push(format!("std::convert::{name}")),
+                    _ => self.traits.push(of.join("::")),
+                }
+                self.code
+            }
+        };
+        if let (Ty::Std(Std::Option, item), "next" | "next_back") = (&self.result, method.as_str()) {
+            let (code, name) = if method == "next" { (first, "iteration") } else { (format!("{first}.rev()"), "reverse_iteration") };
+            let whole = Call { code, result: Ty::Iter(Box::new(item[0].clone())), receiver: Some(Receiver::Owned), name: name.to_owned(), ..self.clone() };
+            return Ok(vec![whole, self]);
+        }
+        Ok(vec![self])
+    }
+
+    /// The plain format, those whose flags the function looks at, and a write that fails.
+    fn formats(self, function: &Function, flag: &str) -> Vec<Call> {
+        let mentions = |words: &[&str]| identifiers(&function.body).any(|word| words.contains(&word.as_str()));
+        let specs = [
+            ("", true),
+            ("#", mentions(&["alternate"])),
+            (".2", mentions(&["precision", "pad"])),
+            (".0", mentions(&["precision"])),
+            ("12", mentions(&["width", "pad", "pad_integral"])),
+            ("*>12", mentions(&["align", "fill"])),
+            ("*^12", mentions(&["align"])),
+            ("+", mentions(&["sign_plus", "pad_integral"])),
+        ];
+        let format = |spec: &str| match [spec, flag].concat() {
+            spec if spec.is_empty() => "\"{}\"".to_owned(),
+            spec => format!("\"{{:{spec}}}\""),
+        };
+        let with_spec = |(spec, _): &(&str, bool)| Call {
+            code: match [*spec, flag] {
+                ["", ""] => format!("{}.to_string()", hole(0)),
+                _ => format!("format!({}, {})", format(spec), hole(0)),
+            },
+            result: Ty::STRING,
+            ..self.clone()
+        };
+        let mut failing = Call {
+            code: format!("{}(&mut {FAILING_WRITER}({}), format_args!({}, {}))", path("std::fmt::write"), hole(1), format(""), hole(0)),
+            result: Ty::Std(Std::Result, vec![Ty::UNIT, Ty::Unknown(FAILING_WRITER.to_owned())]),
+            ..self.clone()
+        };
+        failing.params.push(Param { name: "byte".to_owned(), ty: Ty::Int(Int { max: 60, ..Int::USIZE }), is_ambiguous: false });
+        specs.iter().filter(|(_, wanted)| *wanted).map(with_spec).chain([failing]).collect()
+    }
+
+    pub fn fails_a_write(&self) -> bool {
+        self.code.contains(FAILING_WRITER)
+    }
+}
+
+const PRELUDE: [&str; 12] = [
+    "From", "Default", "Clone", "Iterator", "IntoIterator", "DoubleEndedIterator", "ExactSizeIterator", "Extend",
+    "PartialOrd", "PartialEq", "Ord", "ToOwned",
+];
+const FORMATS: [(&str, &str); 7] =
+    [("Display", ""), ("Debug", "?"), ("LowerHex", "x"), ("UpperHex", "X"), ("Binary", "b"), ("Octal", "o"), ("LowerExp", "e")];
+const OPERATORS: [(&str, &str); 10] = [
+    ("Add", "+"), ("Sub", "-"), ("Mul", "*"), ("Div", "/"), ("Rem", "%"),
+    ("BitAnd", "&"), ("BitOr", "|"), ("BitXor", "^"), ("Shl", "<<"), ("Shr", ">>"),
+];
+
+fn exposure(index: &Index, function: &Function, own: Option<&Ty>) -> Option<Exposure> {
+    let owner = match &function.home {
+        Home::Free(def) => return index.exposure(*def),
+        Home::Impl(owner) => owner,
+    };
+    let of_member = match index.trait_of(owner) {
+        Some(Resolved::Def(def)) => index.exposure(def)?,
+        Some(_) => Exposure::Public,
+        None => index.exposure_of_member(function.module, &function.visibility)?,
+    };
+    Some(match own.map(Ty::bare) {
+        Some(Ty::Own(def, _)) => of_member.max(index.exposure(*def)?),
+        _ => of_member,
+    })
+}
+
+/// Spelled out only where no argument tells one of the function's parameters.
+fn turbofish(index: &Index, function: &Function, lowering: &Lowering) -> String {
+    let sig = &function.sig;
+    let names: Vec<_> = (sig.generics.params.iter())
+        .filter_map(|param| match param {
+            syn::GenericParam::Type(param) => Some(param.ident.to_string()),
+            syn::GenericParam::Const(param) => Some(param.ident.to_string()),
+            syn::GenericParam::Lifetime(_) => None,
+        })
+        .collect();
+    let bounds = sig.generics.type_params().flat_map(|param| &param.bounds);
+    let clauses = sig.generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| match predicate {
+        syn::WherePredicate::Type(predicate) => Some(&predicate.bounds),
+        _ => None,
+    });
+    let by_bounds = bounds.chain(clauses.flatten()).filter(|bound| match bound {
+        syn::TypeParamBound::Trait(bound) => !["Add", "Sub", "Mul", "Div"].contains(&last_name(&bound.path).as_str()),
+        _ => false,
+    });
+    let told: Vec<_> = by_bounds.flat_map(|bound| identifiers(bound).collect::<Vec<_>>()).chain(identifiers(&sig.inputs)).collect();
+    if names.iter().all(|name| told.contains(name)) {
+        return String::new();
+    }
+    let argument = |name: &String| lowering.named(name).filter(|_| !told.contains(name)).map_or("_".to_owned(), |ty| ty.written(index));
+    format!("::<{}>", names.iter().map(argument).collect::<Vec<_>>().join(", "))
+}
+
+/// A simple closure of this type, and the type of the one value that it is made from.
+fn closure(inputs: &[Ty], result: &Ty, value: &str) -> (String, Option<Ty>) {
+    let head = |first: &str| {
+        let names = (0..inputs.len()).map(|at| if at == 0 { first } else { "_" });
+        format!("{MOVE}|{}|", names.collect::<Vec<_>>().join(", "))
+    };
+    let (pattern, mut subject) = match inputs.first() {
+        Some(Ty::Tuple(parts)) if parts.len() == 2 => ("(x, _)", parts.first()),
+        first => ("x", first),
+    };
+    let mut stars = String::new();
+    while let Some(Ty::Ref(inner) | Ty::Mut(inner)) = subject {
+        stars.push('*');
+        subject = Some(inner);
+    }
+    match (result, subject) {
+        (Ty::Bool, Some(ty @ (Ty::Int(_) | Ty::Char | Ty::Float(_)))) => (format!("{} {stars}x > {value}", head(pattern)), Some(ty.clone())),
+        (Ty::Std(Std::Ordering, _), _) if inputs.len() == 2 => ("|a, b| a.cmp(b)".to_owned(), None),
+        (result, Some(ty)) if result == ty && *ty != Ty::UNIT => (format!("{} {stars}x", head(pattern)), None),
+        (result, _) if *result == Ty::UNIT => (format!("{} {{}}", head("_")), None),
+        (result, _) => (format!("{} {value}", head("_")), Some(result.clone())),
+    }
+}

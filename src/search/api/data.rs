@@ -1,0 +1,100 @@
+//! What the crate's structs and enums are made of, and which traits they have.
+
+use syn::{Attribute, Fields, Item};
+
+use super::index::{DefId, Exposure, Index};
+use super::lower::Lowering;
+use super::ty::Ty;
+use crate::mutant::source::{identifiers, last_name};
+use crate::search::code::path;
+
+/// A struct, or one variant of an enum.
+pub struct Shape {
+    pub name: String,
+    /// As code.
+    pub path: String,
+    pub fields: Vec<Field>,
+    braces: bool,
+    /// Another crate cannot write it as a literal.
+    is_sealed: bool,
+}
+
+pub struct Field {
+    /// A number in a tuple.
+    pub name: String,
+    pub ty: Ty,
+    pub exposure: Option<Exposure>,
+}
+
+impl Shape {
+    pub fn all_of(index: &Index, def: DefId, args: &[Ty]) -> Vec<Shape> {
+        let (lowering, own) = (Lowering::in_def(index, def, args), path(&index.path_of(def)));
+        let shape = |name: &syn::Ident, path: String, fields: &Fields, attrs: &[Attribute], in_enum: bool| {
+            let field = |(at, field): (usize, &syn::Field)| Field {
+                name: field.ident.as_ref().map_or(at.to_string(), ToString::to_string),
+                ty: lowering.lower(&field.ty),
+                exposure: match in_enum {
+                    true => Some(Exposure::Public),
+                    false => index.exposure_of_member(index.defs[def].module, &field.vis),
+                },
+            };
+            Shape {
+                name: name.to_string(),
+                path,
+                fields: fields.iter().enumerate().map(field).collect(),
+                braces: matches!(fields, Fields::Named(_)),
+                is_sealed: attrs.iter().any(|attr| attr.path().is_ident("non_exhaustive") || attr.path().is_ident("cfg") && in_enum),
+            }
+        };
+        match &index.defs[def].item {
+            Item::Struct(item) => vec![shape(&item.ident, own, &item.fields, &item.attrs, false)],
+            Item::Enum(item) => (item.variants.iter())
+                .map(|variant| shape(&variant.ident, format!("{own}::{}", variant.ident), &variant.fields, &variant.attrs, true))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Who can write it as a literal, given who can name its type.
+    pub fn exposure(&self) -> Option<Exposure> {
+        let least = if self.is_sealed { Exposure::Crate } else { Exposure::Public };
+        self.fields.iter().try_fold(least, |most, field| Some(most.max(field.exposure?)))
+    }
+
+    pub fn literal(&self, values: &[String]) -> String {
+        let named = self.fields.iter().zip(values).map(|(field, value)| format!("{}: {value}", field.name));
+        match (self.braces, values) {
+            (true, _) => format!("{} {{ {} }}", self.path, named.collect::<Vec<_>>().join(", ")),
+            (false, []) => self.path.clone(),
+            (false, _) => format!("{}({})", self.path, values.join(", ")),
+        }
+    }
+
+    /// Matches any value of this shape.
+    pub fn pattern(&self) -> String {
+        match (self.braces, self.fields.len()) {
+            (true, _) => format!("{} {{ .. }}", self.path),
+            (false, 0) => self.path.clone(),
+            (false, _) => format!("{}(..)", self.path),
+        }
+    }
+}
+
+pub fn derives(index: &Index, def: DefId, name: &str) -> bool {
+    let attrs = match &index.defs[def].item {
+        Item::Struct(item) => &item.attrs,
+        Item::Enum(item) => &item.attrs,
+        _ => return false,
+    };
+    attrs.iter().any(|attr| attr.path().is_ident("derive") && identifiers(attr).any(|word| word == name))
+}
+
+pub fn implements(index: &Index, def: DefId, name: &str) -> bool {
+    let by_hand = |owner: &super::index::Impl| owner.block.trait_.as_ref().is_some_and(|(_, path, _)| last_name(path) == name);
+    derives(index, def, name) || index.impls_of(def).any(by_hand)
+}
+
+/// Whether its definition holds a name for which `fits` holds.
+pub fn mentions(index: &Index, def: DefId, fits: impl Fn(&str) -> bool) -> bool {
+    identifiers(&index.defs[def].item).any(|word| fits(&word))
+}

@@ -1,0 +1,333 @@
+//! Turns a written type into a concrete one, choosing a type for each generic parameter.
+
+use std::collections::BTreeMap;
+
+use quote::ToTokens;
+use syn::{GenericArgument, GenericParam, Item, PathArguments, Type, TypeParamBound, WherePredicate};
+
+use super::index::{DefId, Impl, Index, ModuleId, Namespace, Resolved};
+use super::ty::{Int, STD, Std, Ty, generics};
+use crate::mutant::source::{last_name, type_name};
+
+/// A plain integer literal has this type, so tests need no annotation for it.
+const ANY: Ty = Ty::Int(Int::I32);
+const ANY_LENGTH: usize = 4;
+const MAX_DEPTH: usize = 10;
+
+/// What the names in a signature stand for.
+#[derive(Clone)]
+pub struct Lowering<'a> {
+    index: &'a Index,
+    module: ModuleId,
+    owner: Option<&'a Impl>,
+    fixed: BTreeMap<String, Ty>,
+    /// The generic parameters that are still free, with their bounds.
+    free: BTreeMap<String, Vec<syn::Path>>,
+    depth: usize,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(index: &'a Index, module: ModuleId) -> Self {
+        Self { index, module, owner: None, fixed: BTreeMap::new(), free: BTreeMap::new(), depth: 0 }
+    }
+
+    /// Inside a type's definition.
+    pub fn in_def(index: &'a Index, def: DefId, args: &[Ty]) -> Self {
+        let mut lowering = Self::new(index, index.defs[def].module);
+        for (position, (name, default)) in parameters(&index.defs[def].item).into_iter().enumerate() {
+            let ty = args.get(position).cloned().or_else(|| Some(lowering.lower(default?)));
+            lowering.fixed.insert(name, ty.unwrap_or(ANY));
+        }
+        lowering.fixed.insert("Self".to_owned(), Ty::Own(def, args.to_vec()));
+        lowering
+    }
+
+    /// Inside an `impl`. All blocks of one type get the same arguments, so that their methods meet.
+    pub fn in_impl(index: &'a Index, owner: &'a Impl) -> Self {
+        let mut lowering = Self::in_block(index, owner);
+        if let Ty::Own(def, _) = *lowering.lower(&owner.block.self_ty).bare() {
+            let chosen = |position: usize| {
+                let wishes = index.impls_of(def).filter_map(|other| {
+                    let (lowering, name) = (Self::in_block(index, other), own_arguments(other).nth(position)?);
+                    lowering.free.contains_key(&name).then(|| lowering.named(&name))?
+                });
+                wishes.into_iter().find(|wish| *wish != ANY)
+            };
+            let declared = parameters(&index.defs[def].item);
+            for (position, name) in own_arguments(owner).enumerate() {
+                let default = declared.get(position).and_then(|(_, default)| *default);
+                let default = default.map(|ty| Self::new(index, index.defs[def].module).lower(ty));
+                if let (true, Some(ty)) = (lowering.free.contains_key(&name), default.or_else(|| chosen(position))) {
+                    lowering.fixed.insert(name, ty);
+                }
+            }
+        }
+        // A method's own bounds must not change the type's parameters.
+        let settled: Vec<_> = lowering.free.keys().filter_map(|name| Some((name.clone(), lowering.named(name)?))).collect();
+        lowering.fixed.extend(settled);
+        lowering.fixed.insert("Self".to_owned(), lowering.lower(&owner.block.self_ty));
+        lowering
+    }
+
+    fn in_block(index: &'a Index, owner: &'a Impl) -> Self {
+        Self { owner: Some(owner), ..Self::new(index, owner.module) }.with(owner.module, &owner.block.generics)
+    }
+
+    /// Inside an item of `module` that adds these generic parameters.
+    pub fn with(mut self, module: ModuleId, generics: &syn::Generics) -> Self {
+        self.module = module;
+        for param in generics.type_params() {
+            self.free.insert(param.ident.to_string(), traits(&param.bounds));
+        }
+        self.fixed.extend(generics.const_params().map(|param| (param.ident.to_string(), Ty::Const(ANY_LENGTH))));
+        for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
+            let WherePredicate::Type(predicate) = predicate else { continue };
+            let bounds = traits(&predicate.bounds);
+            let is_plain = matches!(&predicate.bounded_ty, Type::Path(ty) if ty.path.get_ident().is_some());
+            if let Some(known) = self.free.get_mut(&type_name(&predicate.bounded_ty)) {
+                // For `&T: IntoIterator<Item = E>`, `E` is left to the compiler.
+                let bare = |bound: syn::Path| syn::parse_str(&last_name(&bound)).unwrap_or(bound);
+                known.extend(bounds.into_iter().map(|bound| if is_plain { bound } else { bare(bound) }));
+            }
+        }
+        self
+    }
+
+    /// A generic parameter, `Self`, or an associated type of the `impl`.
+    pub fn named(&self, name: &str) -> Option<Ty> {
+        self.fixed.get(name).cloned().or_else(|| Some(self.deeper()?.satisfying(self.free.get(name)?)))
+    }
+
+    pub fn associated(&self, name: &str) -> Option<Ty> {
+        let of = |owner: &'a Impl| {
+            owner.block.items.iter().find_map(|item| match item {
+                syn::ImplItem::Type(item) if item.ident == name => Some(&item.ty),
+                _ => None,
+            })
+        };
+        // `DoubleEndedIterator` uses the `Item` of another block.
+        let siblings = self.index.impls.iter().filter(|other| {
+            self.owner.is_some_and(|own| type_name(&own.block.self_ty) == type_name(&other.block.self_ty))
+        });
+        let written = of(self.owner?).or_else(|| siblings.into_iter().find_map(|other| of(other)))?;
+        Some(self.deeper()?.lower(written))
+    }
+
+    fn deeper(&self) -> Option<Self> {
+        (self.depth < MAX_DEPTH).then(|| Self { depth: self.depth + 1, ..self.clone() })
+    }
+
+    pub fn result(&self, output: &syn::ReturnType) -> Ty {
+        match output {
+            syn::ReturnType::Default => Ty::UNIT,
+            syn::ReturnType::Type(_, ty) => match &**ty {
+                Type::ImplTrait(some) if !traits(&some.bounds).iter().any(is_iterator) => unknown(ty),
+                other => self.lower(other),
+            },
+        }
+    }
+
+    pub fn lower(&self, ty: &Type) -> Ty {
+        let boxed = |inner: &Type| Box::new(self.lower(inner));
+        let known = match ty {
+            Type::Paren(inner) => Some(self.lower(&inner.elem)),
+            Type::Group(inner) => Some(self.lower(&inner.elem)),
+            Type::Reference(to) => Some(match (to.mutability, self.lower(&to.elem)) {
+                // A `&dyn Write` or `&mut W`, for which a reference was chosen anyway.
+                (Some(_), chosen @ Ty::Mut(_)) if !matches!(*to.elem, Type::Reference(_)) => chosen,
+                (Some(_), inner) => Ty::Mut(Box::new(inner)),
+                (None, inner) => inner.borrowed(),
+            }),
+            Type::Slice(slice) => Some(Ty::Slice(boxed(&slice.elem))),
+            Type::Array(array) => self.length(&array.len).map(|length| Ty::Array(boxed(&array.elem), length)),
+            Type::Tuple(tuple) => Some(Ty::Tuple(tuple.elems.iter().map(|ty| self.lower(ty)).collect())),
+            Type::ImplTrait(some) => Some(self.satisfying(&traits(&some.bounds))),
+            Type::TraitObject(some) => Some(self.satisfying(&traits(&some.bounds))).filter(|ty| *ty != ANY),
+            Type::BareFn(function) => Some(Ty::Closure(
+                function.inputs.iter().map(|input| self.lower(&input.ty)).collect(),
+                Box::new(self.result(&function.output)),
+            )),
+            Type::Path(path) if path.qself.is_none() => self.path(&path.path),
+            Type::Path(path) => self.associated(&last_name(&path.path)),
+            _ => None,
+        };
+        known.unwrap_or_else(|| unknown(ty))
+    }
+
+    fn length(&self, length: &syn::Expr) -> Option<usize> {
+        match length {
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }) => number.base10_parse().ok(),
+            syn::Expr::Path(name) => match self.fixed.get(&last_name(&name.path)) {
+                Some(Ty::Const(length)) => Some(*length),
+                _ => match self.index.resolve_path(self.module, &name.path, Namespace::Value)? {
+                    Resolved::Def(def) => match &self.index.defs[def].item {
+                        Item::Const(constant) => self.deeper()?.length(&constant.expr),
+                        _ => None,
+                    },
+                    _ => None,
+                },
+            },
+            _ => None,
+        }
+    }
+
+    fn path(&self, path: &syn::Path) -> Option<Ty> {
+        let (first, name) = (path.segments.first()?.ident.to_string(), last_name(path));
+        match (self.named(&first), path.segments.len()) {
+            (Some(ty), 1) => return Some(ty),
+            (Some(_), _) if first == "Self" => return self.associated(&name),
+            (Some(ty), _) => return ty.parts().first().cloned().filter(|_| name == "Item"),
+            (None, _) => {}
+        }
+        let mut args = self.arguments(path);
+        match self.index.resolve_path(self.module, path, Namespace::Type)? {
+            Resolved::Def(def) => match &self.index.defs[def].item {
+                Item::Type(alias) => {
+                    Some(Self { depth: self.depth, ..Self::in_def(self.index, def, &args) }.deeper()?.lower(&alias.ty))
+                }
+                item @ (Item::Struct(_) | Item::Enum(_)) => {
+                    args.truncate(parameters(item).iter().take_while(|(_, default)| default.is_none()).count());
+                    Some(Ty::Own(def, args))
+                }
+                _ => None,
+            },
+            Resolved::Foreign(path) => foreign(&path, args),
+            // A module can share its name with a primitive type.
+            Resolved::Module(_) => foreign(&[name], args),
+        }
+    }
+
+    /// The type arguments at the end of a path, then the types that it binds: `Item = T`.
+    pub fn arguments(&self, path: &syn::Path) -> Vec<Ty> {
+        let Some(PathArguments::AngleBracketed(args)) = path.segments.last().map(|last| &last.arguments) else {
+            return Vec::new();
+        };
+        let lower = |arg: &GenericArgument| match arg {
+            GenericArgument::Type(ty) => Some(self.lower(ty)),
+            GenericArgument::AssocType(binding) => Some(self.lower(&binding.ty)),
+            GenericArgument::Const(length) => self.length(length).map(Ty::Const),
+            _ => None,
+        };
+        args.args.iter().filter_map(lower).collect()
+    }
+
+    /// The first bound that asks for something particular decides.
+    fn satisfying(&self, bounds: &[syn::Path]) -> Ty {
+        bounds.iter().find_map(|bound| self.asked_by(bound)).unwrap_or(ANY)
+    }
+
+    fn asked_by(&self, bound: &syn::Path) -> Option<Ty> {
+        if let PathArguments::Parenthesized(call) = &bound.segments.last()?.arguments {
+            let inputs = call.inputs.iter().map(|ty| self.lower(ty)).collect();
+            return Some(Ty::Closure(inputs, Box::new(self.result(&call.output))));
+        }
+        let path = match self.index.resolve_path(self.module, bound, Namespace::Type)? {
+            Resolved::Foreign(path) => path,
+            Resolved::Def(def) => {
+                let is_of = |owner: &&_| self.index.trait_of(owner) == Some(Resolved::Def(def));
+                let types = self.index.impls.iter().map(|owner| &**owner).filter(is_of).filter_map(|owner| {
+                    Some(Self { depth: self.depth, ..Self::in_block(self.index, owner) }.deeper()?.lower(&owner.block.self_ty))
+                });
+                // One that the tests can name, and then one that is easy to make.
+                return types.min_by_key(|ty| match ty.bare() {
+                    Ty::Unknown(_) => 3,
+                    Ty::Own(def, _) => self.index.exposure(*def).map_or(3, |_| 2),
+                    other => usize::from(*other == Ty::UNIT) * 3,
+                }).map(|ty| if ty.is_sized() { ty } else { ty.borrowed() });
+            }
+            Resolved::Module(_) => return None,
+        };
+        let argument = || self.arguments(bound).into_iter().next();
+        Some(match path.last()?.as_str() {
+            "AsRef" | "Borrow" | "Deref" => Some(argument()?).filter(|ty| *ty != ANY)?.borrowed(),
+            "AsMut" => Ty::Mut(Box::new(argument()?)),
+            "Into" | "TryInto" => match argument()? {
+                Ty::Std(Std::String, _) => Ty::Str.borrowed(),
+                Ty::Std(Std::Cow, parts) => parts[0].clone().borrowed(),
+                other => other,
+            },
+            "IntoIterator" | "FromIterator" | "Extend" => argument().unwrap_or(ANY).in_vec(),
+            _ if is_iterator(bound) => Ty::Iter(Box::new(argument().unwrap_or(ANY))),
+            "RangeBounds" => Ty::Std(Std::Range, vec![argument()?]),
+            "Write" if path.iter().any(|part| part == "fmt") => Ty::Mut(Box::new(Ty::STRING)),
+            "Write" => Ty::Mut(Box::new(Ty::BYTE.in_vec())),
+            "Read" | "BufRead" => Ty::BYTE.in_slice(),
+            "BuildHasher" => Ty::Std(Std::RandomState, Vec::new()),
+            "Float" | "FloatCore" | "Real" => Ty::Float("f64"),
+            "Unsigned" => Ty::Int(Int::named("u32")?),
+            _ => return None,
+        })
+    }
+}
+
+fn foreign(path: &[String], mut args: Vec<Ty>) -> Option<Ty> {
+    let name = path.last()?.as_str();
+    let is_std = path.len() == 1 || ["std", "core", "alloc"].contains(&path[0].as_str());
+    if name == "Result" {
+        // `fmt::Result`, `io::Result<T>` and their kin.
+        args.extend([Ty::UNIT, Ty::Unknown("an error".to_owned())].into_iter().skip(args.len()));
+    } else if !is_std || path.iter().any(|part| part == "atomic") {
+        return None;
+    }
+    let non_zero = name.strip_prefix("NonZero").and_then(|int| Int::named(&int.to_lowercase()));
+    Some(match (name, non_zero) {
+        (_, Some(int)) => Ty::Std(Std::NonZero, vec![Ty::Int(int)]),
+        ("bool", _) => Ty::Bool,
+        ("char", _) => Ty::Char,
+        ("str", _) => Ty::Str,
+        ("f32", _) => Ty::Float("f32"),
+        ("f64", _) => Ty::Float("f64"),
+        ("Chars", _) => Ty::Iter(Box::new(Ty::Char)),
+        ("Box", _) if matches!(args[..], [Ty::Iter(_)]) => args.remove(0),
+        _ => match STD.iter().find(|(_, at, count)| at.ends_with(&format!("::{name}")) && *count == args.len()) {
+            Some((std, ..)) => Ty::Std(*std, args),
+            None => Ty::Int(Int::named(name)?),
+        },
+    })
+}
+
+fn unknown(ty: &Type) -> Ty {
+    let spaced = ty.to_token_stream().to_string();
+    Ty::Unknown([" ::", ":: ", " <", "< ", " >", "& ", " ,"].iter().fold(spaced, |text, gap| text.replace(gap, gap.trim())))
+}
+
+fn is_iterator(bound: &syn::Path) -> bool {
+    ["Iterator", "DoubleEndedIterator", "ExactSizeIterator"].contains(&last_name(bound).as_str())
+}
+
+fn traits<'b>(bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Vec<syn::Path> {
+    let path = |bound: &TypeParamBound| match bound {
+        TypeParamBound::Trait(bound) => Some(bound.path.clone()),
+        _ => None,
+    };
+    bounds.into_iter().filter_map(path).collect()
+}
+
+/// The type and const parameters of a definition, each with its default type.
+fn parameters(item: &Item) -> Vec<(String, Option<&Type>)> {
+    let params = generics(item).into_iter().flat_map(|generics| &generics.params);
+    params
+        .filter_map(|param| match param {
+            GenericParam::Type(param) => Some((param.ident.to_string(), param.default.as_ref())),
+            GenericParam::Const(param) => Some((param.ident.to_string(), None)),
+            GenericParam::Lifetime(_) => None,
+        })
+        .collect()
+}
+
+/// `K` and `V` in `impl<K, V> Cache<K, V>`.
+fn own_arguments(owner: &Impl) -> impl Iterator<Item = String> {
+    let mut ty = &*owner.block.self_ty;
+    while let Type::Reference(to) = ty {
+        ty = &to.elem;
+    }
+    let args = match ty {
+        Type::Path(ty) => ty.path.segments.last().map(|last| &last.arguments),
+        _ => None,
+    };
+    let args = args.into_iter().flat_map(|args| match args {
+        PathArguments::AngleBracketed(args) => args.args.iter().collect(),
+        _ => Vec::new(),
+    });
+    args.filter(|arg| !matches!(arg, GenericArgument::Lifetime(_))).map(|arg| arg.to_token_stream().to_string())
+}

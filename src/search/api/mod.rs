@@ -1,0 +1,63 @@
+//! What the crate offers to a test, read from its source alone.
+
+pub mod calls;
+pub mod data;
+mod graph;
+mod hazard;
+pub mod index;
+pub mod lower;
+pub mod ty;
+
+use std::collections::BTreeMap;
+
+use calls::{Call, Obstacle};
+use graph::Graph;
+pub use hazard::dependencies;
+use index::Index;
+
+pub struct Api {
+    pub index: Index,
+    /// For each function of the index, the ways to call it.
+    pub calls: Vec<Result<Vec<Call>, Obstacle>>,
+    graph: Graph,
+ hazards: BTreeMap<usize, hazard::Hazard>,
+}
+
+impl Api {
+    pub fn new(index: Index, dependencies: &BTreeMap<String, bool>) -> Self {
+        let graph = Graph::new(&index);
+        let hazards = hazard::screen(&index, &graph, dependencies);
+        let calls = (0..index.functions.len()).map(|id| match hazards.get(&id) {
+            Some(hazard) => Err(Obstacle::Hazard(hazard.clone())),
+            None => Call::all_of(&index, id),
+        });
+        Self { calls: calls.collect(), index, graph, hazards }
+    }
+
+    /// Whether a value of this type may do harm unasked, as when it is dropped.
+    pub fn is_hazardous(&self, def: index::DefId) -> bool {
+        self.hazards.contains_key(&(self.index.functions.len() + def))
+    }
+
+    pub fn all_calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls.iter().flatten().flatten()
+    }
+
+    /// The functions of the file under test whose code holds this offset. A trait's method is there
+    /// once for each type that has it.
+    pub fn functions_at(&self, offset: usize) -> impl Iterator<Item = usize> {
+        let holds = move |id: &usize| self.index.functions[*id].span.as_ref().is_some_and(|span| span.contains(&offset));
+        (0..self.index.functions.len()).filter(holds)
+    }
+
+    /// The functions that may lead to one of these, nearest first.
+    pub fn leading_to(&self, functions: impl IntoIterator<Item = usize>) -> impl Iterator<Item = usize> {
+        let nodes = self.graph.leading_to(functions.into_iter().map(|id| (id, ())));
+        nodes.into_iter().map(|(id, ())| id).filter(|id| *id < self.index.functions.len())
+    }
+
+    /// Whether any code of the crate holds one of these names.
+    pub fn mentions(&self, names: &[&str]) -> bool {
+        self.graph.nodes.iter().flat_map(|node| &node.paths).flatten().any(|name| names.contains(&name.as_str()))
+    }
+}

@@ -1,0 +1,107 @@
+//! The inputs that took a new way through the code, from which further ones are bred.
+
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
+use super::bench::{Outcome, Sample};
+use super::dice::Dice;
+use crate::search::plan::value::Value;
+use crate::search::plan::{Form, Plan};
+
+/// How many inputs are kept for each feature, values for each kind, and printed texts.
+const PER_FEATURE: usize = 24;
+const PER_KIND: usize = 300;
+const OUTPUTS: usize = 300;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Novelty {
+    /// It reached a site, or hit one a number of times, as none before.
+    Feature,
+    /// Only its combination of those is new.
+    Path,
+    None,
+}
+
+pub struct Corpus {
+    /// By site, and by the rough number of its hits.
+    by_feature: BTreeMap<(usize, u32), Vec<Rc<Sample>>>,
+    paths: HashSet<(usize, Vec<(usize, u32)>, Vec<usize>)>,
+    pub accepted: Vec<Vec<Value>>,
+    pub outputs: Vec<Vec<u8>>,
+}
+
+impl Corpus {
+    pub fn new(plan: &Plan) -> Self {
+        Self { by_feature: BTreeMap::new(), paths: HashSet::new(), accepted: vec![Vec::new(); plan.kinds.len()], outputs: Vec::new() }
+    }
+
+    pub fn add(&mut self, sample: &Rc<Sample>, plan: &Plan, dice: &mut Dice) -> Novelty {
+        let views = match &sample.outcome {
+            Outcome::Seen(views) => views.as_slice(),
+            Outcome::Panicked => &[],
+            _ => return Novelty::None,
+        };
+        let rough = |count: usize| if count < 4 { count as u32 } else { count.ilog2() + 2 };
+        let features: Vec<_> = sample.sites.iter().map(|(site, count)| (*site, rough(*count))).collect();
+        let is_primer = plan.probes[sample.case.probe].views.is_empty();
+        let is_new = self.paths.insert((sample.case.probe, features.clone(), views.iter().map(|(view, _)| *view).collect()));
+        if is_new || is_primer || dice.percent(5) {
+            for (_, kind, value) in sample.case.nodes(plan).into_iter().filter(|(_, kind, _)| plan.kinds[*kind].form == Form::Made) {
+                keep(&mut self.accepted[kind], value.clone(), PER_KIND, dice);
+            }
+            let texts = views.iter().filter(|(_, text)| text.starts_with('"') && text.len() < 200);
+            for text in texts.filter_map(|(_, text)| text.get(1..text.len() - 1)).filter(|text| !text.contains('\\')) {
+                keep(&mut self.outputs, text.into(), OUTPUTS, dice);
+            }
+        }
+        if is_primer || !(is_new || dice.percent(3)) {
+            return Novelty::None;
+        }
+        let has_new_feature = features.iter().any(|feature| !self.by_feature.contains_key(feature));
+        let size = sample.case.size(plan) + sample.hits / 20;
+        for feature in features {
+            let kept = self.by_feature.entry(feature).or_default();
+            let at = dice.below(kept.len());
+            // Small inputs mostly win, so that they do not swell over the generations.
+            if kept.len() < PER_FEATURE {
+                kept.push(Rc::clone(sample));
+            } else if dice.percent(30) && (dice.percent(15) || size <= kept[at].case.size(plan) + kept[at].hits / 20) {
+                kept[at] = Rc::clone(sample);
+            }
+        }
+        match (has_new_feature, is_new) {
+            (true, _) => Novelty::Feature,
+            (_, true) => Novelty::Path,
+            _ => Novelty::None,
+        }
+    }
+
+    pub fn has_reached(&self, site: usize) -> bool {
+        self.by_feature.range((site, 0)..(site + 1, 0)).next().is_some()
+    }
+
+    /// An input that reaches this site, or else one that stands near it in the source.
+    pub fn near(&self, site: usize, dice: &mut Dice) -> Option<&Rc<Sample>> {
+        let here: Vec<_> = self.by_feature.range((site, 0)..(site + 1, 0)).collect();
+        let around = || self.by_feature.range(..(site, 0)).rev().take(4).chain(self.by_feature.range((site, 0)..).take(3)).collect();
+        let features: Vec<_> = if here.is_empty() { around() } else { here };
+        let (_, kept) = *dice.pick(&features)?;
+        dice.pick(kept)
+    }
+
+    /// Each once.
+    pub fn all(&self) -> Vec<&Sample> {
+        let mut seen = HashSet::new();
+        self.by_feature.values().flatten().filter(|sample| seen.insert(Rc::as_ptr(sample))).map(Rc::as_ref).collect()
+    }
+}
+
+/// Adds to a list of limited length, in place of any one item once it is full.
+pub fn keep<T: PartialEq>(kept: &mut Vec<T>, item: T, limit: usize, dice: &mut Dice) {
+    if kept.contains(&item) {
+        return;
+    } else if kept.len() >= limit {
+        kept.swap_remove(dice.below(limit));
+    }
+    kept.push(item);
+}

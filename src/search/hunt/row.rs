@@ -1,0 +1,134 @@
+//! One assertion: an input, a way to look at its result, and the survivors that it tells from the original.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::bench::{Outcome, Sample};
+use crate::search::plan::Plan;
+use crate::search::plan::view::View;
+
+/// What is asserted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Claim {
+    View(usize),
+    /// The call panics, as its docs say.
+    Panics,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub sample: Rc<Sample>,
+    pub claim: Claim,
+    /// Indices of mutants.
+    pub kills: BTreeSet<usize>,
+}
+
+impl Row {
+    pub fn view<'p>(&self, plan: &'p Plan) -> Option<&'p View> {
+        match self.claim {
+            Claim::View(view) => plan.probes[self.sample.case.probe].views.get(view),
+            Claim::Panics => None,
+        }
+    }
+
+    /// What the original printed.
+    pub fn text(&self) -> &str {
+        self.sample.outcome.text(self.claim).unwrap_or_default()
+    }
+
+    /// How much it asks of a reader.
+    pub fn cost(&self, plan: &Plan) -> usize {
+        let extra = match self.view(plan) {
+            Some(view) => view.lens.len() + if view.is_last_resort { 600 } else { 0 } + if view.argument.is_some() { 30 } else { 0 },
+            None => 200,
+        };
+        120 + self.sample.case.size(plan) + self.text().len() + extra
+    }
+}
+
+impl Outcome {
+    pub fn text(&self, claim: Claim) -> Option<&str> {
+        match self {
+            Outcome::Seen(views) => views.iter().find(|(view, _)| Claim::View(*view) == claim).map(|(_, text)| text.as_str()),
+            _ => None,
+        }
+    }
+}
+
+impl Sample {
+    /// Whether a test may assert this of the original.
+    pub fn allows(&self, claim: Claim, plan: &Plan) -> bool {
+        let probe = &plan.probes[self.case.probe];
+        match claim {
+            Claim::Panics => self.outcome == Outcome::Panicked && probe.call.announces_panic,
+            Claim::View(view) => self.outcome.text(claim).is_some_and(|text| text != "!" && probe.views[view].expectation(plan.api, text).is_some()),
+        }
+    }
+
+    /// Whether a test that asserts this fails on a mutant with this outcome.
+    pub fn tells_apart(&self, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
+        match (claim, self.outcome.text(claim).zip(mutant.text(claim))) {
+            // With a constructor that fails, the test would panic all the same.
+            (Claim::Panics, _) => matches!(mutant, Outcome::Seen(_)),
+            (Claim::View(view), Some((original, mutant))) => plan.probes[self.case.probe].views[view].tells_apart(original, mutant),
+            (Claim::View(_), None) => true,
+        }
+    }
+
+    /// The claims that hold on the original and fail on a mutant with this outcome.
+    pub fn claims_against(&self, mutant: &Outcome, plan: &Plan) -> Vec<Claim> {
+        let claims = match &self.outcome {
+            Outcome::Seen(views) => views.iter().map(|(view, _)| Claim::View(*view)).collect(),
+            _ => vec![Claim::Panics],
+        };
+        claims.into_iter().filter(|claim| self.tells_apart(*claim, mutant, plan) && self.allows(*claim, plan)).collect()
+    }
+
+    /// If the original panics though no docs on the way say that it can: the view in which it does, if in one.
+    pub fn unannounced_panic(&self, plan: &Plan) -> Option<Option<usize>> {
+        let views = &plan.probes[self.case.probe].views;
+        let view = match &self.outcome {
+            Outcome::Panicked | Outcome::Unmade => None,
+            Outcome::Seen(seen) => Some(seen.iter().find(|(view, text)| text == "!" && !views[*view].announces_panic)?.0),
+            _ => return None,
+        };
+        (!self.case.calls(plan).iter().any(|call| call.announces_panic)).then_some(view)
+    }
+
+    /// Where its last panic began.
+    pub fn panic_site(&self) -> &str {
+        self.panic.split(": ").next().unwrap_or_default()
+    }
+}
+
+/// Few cheap rows that between them kill all that any does. Each keeps the kills that it is needed for.
+pub fn cover(mut rows: Vec<Row>, plan: &Plan) -> Vec<Row> {
+    let mut costs: Vec<_> = rows.iter().map(|row| row.cost(plan)).collect();
+    // A last resort counts only for what nothing else kills.
+    let is_last_resort = |row: &Row| row.view(plan).is_some_and(|view| view.is_last_resort);
+    let otherwise: BTreeSet<_> = rows.iter().filter(|row| !is_last_resort(row)).flat_map(|row| row.kills.clone()).collect();
+    rows.iter_mut().filter(|row| is_last_resort(row)).for_each(|row| row.kills.retain(|kill| !otherwise.contains(kill)));
+
+    let (mut chosen, mut covered) = (Vec::<Row>::new(), BTreeSet::new());
+    loop {
+        let worth = |at: &usize| rows[*at].kills.difference(&covered).count() * 1_000_000 / costs[*at];
+        let Some(best) = (0..rows.len()).rev().max_by_key(worth).filter(|best| worth(best) > 0) else { break };
+        covered.extend(rows[best].kills.clone());
+        // Another row of a table that exists costs less than a new test.
+        for (row, cost) in rows.iter().zip(&mut costs) {
+            let is_beside = |other: &Row| (other.sample.case.probe, other.claim) == (row.sample.case.probe, row.claim);
+            if is_beside(&rows[best]) && !chosen.iter().any(is_beside) {
+                *cost -= 70;
+            }
+        }
+        chosen.push(rows[best].clone());
+    }
+    for at in (0..chosen.len()).rev() {
+        if chosen[at].kills.iter().all(|kill| chosen.iter().filter(|row| row.kills.contains(kill)).count() > 1) {
+            chosen.remove(at);
+        }
+    }
+    covered.clear();
+    chosen.iter_mut().for_each(|row| row.kills.retain(|kill| covered.insert(*kill)));
+    chosen
+}

@@ -1,0 +1,150 @@
+//! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
+
+use super::view::{Check, Gate, View};
+use super::{Form, Maker, Part, Plan, Probe, Role};
+use crate::mutant::switch;
+use crate::referee::{Diagnostic, Drivers, Sight};
+use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::ty::Ty;
+use crate::search::code::{MOVE, fill, spell_paths};
+
+const FRAME: &str = include_str!("drivers.rs.in");
+/// A crate may deny any of these. Each is waived by itself, since waiving one that it forbids is an error.
+const LINTS: &str = "unknown_lints warnings unused deprecated irrefutable_let_patterns unused_qualifications \
+    unused_results unused_extern_crates rust_2018_idioms trivial_casts trivial_numeric_casts unreachable_pub \
+    let_underscore_drop nonstandard_style missing_debug_implementations unreachable_patterns";
+
+pub struct Source<'p, 'a> {
+    pub plan: &'p mut Plan<'a>,
+    pub crate_name: String,
+}
+
+impl Drivers for Source<'_, '_> {
+    fn text(&self) -> String {
+        self.lines().into_iter().map(|(_, line)| line + "\n").collect()
+    }
+
+    fn drop_broken(&mut self, errors: &[(usize, &Diagnostic)]) -> bool {
+        let (lines, text) = (self.lines(), self.text());
+        let part_at = |offset: usize| lines.get(text.get(..offset)?.matches('\n').count())?.0;
+        let broken: Vec<_> = errors.iter().filter_map(|(offset, error)| Some((part_at(*offset)?, error.message.clone()))).collect();
+        let any = !broken.is_empty();
+        self.plan.drop_parts(broken);
+        any
+    }
+}
+
+impl Source<'_, '_> {
+    fn lines(&self) -> Vec<(Option<Part>, String)> {
+        let plan = &*self.plan;
+        let is_outside = plan.api.index.sight == Sight::Outside;
+        let waivers = LINTS.split_whitespace().enumerate().map(|(id, lint)| (Some(Part::Waiver(id)), format!("#![allow({lint})]")));
+        let mut lines: Vec<_> = waivers.collect();
+        lines.extend(is_outside.then(|| (None, format!("extern crate {} as subject;", self.crate_name))));
+        lines.extend(FRAME.replace("@VARIABLE@", switch::VARIABLE).lines().map(|line| (None, line.to_owned())));
+        for (id, kind) in plan.kinds.iter().enumerate().filter(|(_, kind)| kind.reach.is_some()) {
+            let ty = kind.ty.spelled(&plan.api.index);
+            lines.push((Some(Part::Kind(id)), format!("fn k{id}(t: &mut Tape) -> Option<{ty}> {{ {} }}", self.reader(id))));
+            for maker in &kind.makers {
+                let body = maker_body(&plan.makers[*maker]);
+                lines.push((Some(Part::Maker(*maker)), format!("fn m{maker}(t: &mut Tape) -> Option<{ty}> {{ {body} }}")));
+            }
+        }
+        let mut table = Vec::new();
+        for (id, probe) in plan.probes.iter().enumerate() {
+            table.push(if probe.exposure.is_some() { format!("p{id}") } else { "|_, _| None".to_owned() });
+            if probe.exposure.is_some() {
+                lines.push((Some(Part::Probe(id)), format!("fn p{id}(t: &mut Tape, o: &mut Seen) -> Option<()> {{ {}", probe_call(probe))));
+                lines.extend(probe.views.iter().enumerate().map(|(at, view)| (Some(Part::View(id, at)), look(at, view))));
+                lines.push((Some(Part::Probe(id)), "Some(()) }".to_owned()));
+            }
+        }
+        lines.push((None, format!("static PROBES: &[fn(&mut Tape, &mut Seen) -> Option<()>] = &[{}];", table.join(", "))));
+
+        let spell = |path: &str| match path.split_once("::").unwrap_or((path, "")) {
+            ("std", rest) => format!("self::host::{rest}"),
+            ("crate", rest) if is_outside => format!("self::subject::{rest}"),
+            ("crate", _) => path.to_owned(),
+            _ => format!("::{path}"),
+        };
+        lines.retain(|(part, _)| part.is_none_or(|part| plan.has(part)));
+        lines.into_iter().map(|(part, line)| (part, spell_paths(&line, spell).replace(MOVE, "move "))).collect()
+    }
+
+    /// Reads a value of a kind from the tape.
+    fn reader(&self, id: usize) -> String {
+        let kind = &self.plan.kinds[id];
+        match kind.form {
+            Form::Bool => "Some(t.number() != 0)".to_owned(),
+            Form::Char => "host::char::from_u32(t.number() as u32)".to_owned(),
+            Form::Int(_) => "Some(t.wide() as _)".to_owned(),
+            Form::Float => "Some(f64::from_bits(t.wide() as u64) as _)".to_owned(),
+            Form::Text => "host::str::from_utf8(t.bytes()).ok()".to_owned(),
+            Form::Bytes => "Some(t.bytes())".to_owned(),
+            Form::List(item, _) => match kind.ty {
+                Ty::Ref(_) => format!("Some(&leak(list(t, k{item})?)[..])"),
+                _ => format!("host::convert::TryFrom::try_from(list(t, k{item})?).ok()"),
+            },
+            Form::Made => {
+                let arms: String = kind.makers.iter().map(|maker| format!("{maker} => m{maker}(t), ")).collect();
+                format!("match t.number() {{ {arms}_ => None }}")
+            }
+        }
+    }
+}
+
+/// Statements that bring traits and arguments into scope, and the call that uses them.
+fn prepare(call: &Call, kinds: &[usize], lends_receiver: bool) -> (String, String) {
+    let traits = call.traits.iter().map(|name| format!("use «{name}» as _; "));
+    let arguments = kinds.iter().enumerate().map(|(at, kind)| match at == 0 && lends_receiver {
+        true => format!("let a0 = leak(k{kind}(t)?); "),
+        false => format!("let mut a{at} = k{kind}(t)?; "),
+    });
+    let name = |(at, param): (usize, &crate::search::api::calls::Param)| match param.ty {
+        _ if at == 0 && lends_receiver => "(*a0)".to_owned(),
+        _ => format!("a{at}"),
+    };
+    (traits.chain(arguments).collect(), fill(&call.code, &call.params.iter().enumerate().map(name).collect::<Vec<_>>()))
+}
+
+fn maker_body(maker: &Maker) -> String {
+    // What it makes may borrow from its receiver, so that is never freed.
+    let lends = maker.role != Role::Step && matches!(maker.call.receiver, Some(Receiver::Shared | Receiver::Mutable));
+    let (setup, call) = prepare(&maker.call, &maker.args, lends);
+    match maker.role {
+        Role::Build => format!("{setup}Some({call})"),
+        Role::Unwrap => format!("{setup}({call}).into_iter().next()"),
+        Role::Step => format!("{setup}let _ = {call}; Some(a0)"),
+        Role::Borrow => format!("{setup}Some(leak(a0))"),
+    }
+}
+
+fn probe_call(probe: &Probe) -> String {
+    // Borrowed anew, so that the argument can be looked at afterwards.
+    let mut call = probe.call.clone();
+    for (at, _) in probe.call.params.iter().enumerate().filter(|(_, param)| matches!(param.ty, Ty::Mut(_))) {
+        let hole = crate::search::code::hole(at);
+        call.code = call.code.replace(&hole, &format!("(&mut *{hole})"));
+    }
+    let (setup, call) = prepare(&call, &probe.args, false);
+    format!("{setup}o.has_arguments = true; let r = {call};")
+}
+
+fn look(number: usize, view: &View) -> String {
+    let pattern = view.gates.iter().rev().fold("v".to_owned(), |inner, gate| match gate {
+        Gate::Ok => format!("Ok({inner})"),
+        Gate::Err(_) => format!("Err({inner})"),
+        Gate::Some => format!("Some({inner})"),
+        Gate::None => "None".to_owned(),
+    });
+    let subject = match view.argument {
+        Some(at) => format!("&a{at}"),
+        None => if view.consumes { "r" } else { "&r" }.to_owned(),
+    };
+    let text = match view.check {
+        Check::Gate => "String::new()".to_owned(),
+        Check::Variant(_) => format!("variant(format!(\"{{:?}}\", {}))", fill(&view.lens, &["v".to_owned()])),
+        _ => format!("format!(\"{{:?}}\", {})", fill(&view.lens, &["v".to_owned()])),
+    };
+    format!("o.look({number}, || match {subject} {{ {pattern} => Some({text}), _ => None }});")
+}

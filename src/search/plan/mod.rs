@@ -1,0 +1,227 @@
+//! What the drivers can do: make values of each kind, call functions with them, and look at the results.
+
+pub mod drivers;
+mod literal;
+mod makers;
+pub mod value;
+pub mod view;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::api::Api;
+use super::api::calls::{Call, Obstacle};
+use super::api::index::Exposure;
+use super::api::ty::{Int, Std, Ty};
+use view::View;
+
+pub type KindId = usize;
+
+/// Beyond this many, the functions furthest from the module are left out, to keep the build short.
+const MAX_PROBES: usize = 400;
+const MAX_ARRAY: usize = 64;
+/// Generic types can nest without end.
+const MAX_KINDS: usize = 400;
+
+/// A type that the drivers may be able to make.
+pub struct Kind {
+    pub ty: Ty,
+    pub form: Form,
+    /// The makers that are in use.
+    pub makers: Vec<usize>,
+    /// Who can make it, and how deep its simplest value is. None if nobody can.
+    pub reach: Option<(Exposure, usize)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Bool,
+    Char,
+    Int(Int),
+    Float,
+    Text,
+    Bytes,
+    /// Its elements, and their number if that is fixed.
+    List(KindId, Option<usize>),
+    Made,
+}
+
+pub struct Maker {
+    pub call: Call,
+    pub role: Role,
+    pub args: Vec<KindId>,
+    pub makes: KindId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// The call gives the value.
+    Build,
+    /// The call gives it in an `Option` or a `Result`.
+    Unwrap,
+    /// The call changes its first argument, which is then the value.
+    Step,
+    /// The value is a reference to the argument.
+    Borrow,
+}
+
+/// A call whose results are compared.
+pub struct Probe {
+    pub call: Call,
+    pub args: Vec<KindId>,
+    /// None for a probe that only finds out which arguments a maker accepts.
+    pub views: Vec<View>,
+    /// Who can make the call with its arguments. None if nobody can.
+    pub exposure: Option<Exposure>,
+}
+
+/// What can be dropped by itself when it does not compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    Kind(KindId),
+    Maker(usize),
+    Probe(usize),
+    View(usize, usize),
+    Waiver(usize),
+}
+
+pub struct Plan<'a> {
+    pub api: &'a Api,
+    pub kinds: Vec<Kind>,
+    pub makers: Vec<Maker>,
+    pub probes: Vec<Probe>,
+    /// Each with the compiler's complaint.
+    dropped: BTreeMap<Part, String>,
+}
+
+impl<'a> Plan<'a> {
+    /// `targets` are the functions that hold survivors.
+    pub fn new(api: &'a Api, targets: &BTreeSet<usize>) -> Self {
+        let mut plan = Self { api, kinds: Vec::new(), makers: Vec::new(), probes: Vec::new(), dropped: BTreeMap::new() };
+        let functions = &api.index.functions;
+        let local = (0..functions.len()).filter(|id| functions[*id].span.is_some());
+        // A change to a value shows through any method of its type, wherever that is written.
+        let types: BTreeSet<_> = targets.iter().filter_map(|id| functions[*id].owner_name()).collect();
+        let siblings = (0..functions.len()).filter(|id| functions[*id].owner_name().is_some_and(|name| types.contains(&name)));
+        let starts: Vec<_> = if targets.is_empty() { local.clone().collect() } else { targets.iter().copied().collect() };
+        let mut seen = BTreeSet::new();
+        let wanted = targets.iter().copied().chain(local).chain(siblings).chain(api.leading_to(starts)).filter(|id| seen.insert(*id));
+        for call in wanted.flat_map(|id| api.calls[id].iter().flatten()).take(MAX_PROBES) {
+            let views = View::all_of(api, call);
+            if !views.is_empty() {
+                plan.add_probe(call.clone(), views);
+            }
+        }
+        for kind in 0.. {
+            let Some(Kind { ty, form, .. }) = plan.kinds.get(kind).filter(|_| kind < MAX_KINDS) else { break };
+            for (call, role) in if *form == Form::Made { makers::of(api, ty) } else { Vec::new() } {
+                let args = plan.kinds_of(&call);
+                plan.makers.push(Maker { call, role, args, makes: kind });
+            }
+        }
+        let fallible: BTreeSet<_> = plan.makers.iter().filter(|maker| maker.role == Role::Unwrap).map(|maker| maker.makes).collect();
+        for kind in fallible {
+            let ty = plan.kinds[kind].ty.clone();
+            plan.add_probe(Call::plain(super::code::hole(0), [ty.clone()], ty), Vec::new());
+        }
+        plan.settle();
+        plan
+    }
+
+    fn add_probe(&mut self, call: Call, views: Vec<View>) {
+        let args = self.kinds_of(&call);
+        self.probes.push(Probe { call, args, views, exposure: None });
+    }
+
+    fn kinds_of(&mut self, call: &Call) -> Vec<KindId> {
+        call.params.iter().map(|param| self.kind(&param.ty)).collect()
+    }
+
+    fn kind(&mut self, ty: &Ty) -> KindId {
+        if let Some(known) = self.kinds.iter().position(|kind| kind.ty == *ty) {
+            return known;
+        }
+        let form = match ty {
+            Ty::Bool => Form::Bool,
+            Ty::Char => Form::Char,
+            Ty::Int(int) => Form::Int(*int),
+            Ty::Float(_) => Form::Float,
+            Ty::Ref(to) => match &**to {
+                Ty::Str => Form::Text,
+                Ty::Slice(item) if **item == Ty::BYTE => Form::Bytes,
+                Ty::Slice(item) => Form::List(self.kind(item), None),
+                _ => Form::Made,
+            },
+            Ty::Array(item, length @ ..=MAX_ARRAY) => Form::List(self.kind(item), Some(*length)),
+            Ty::Std(Std::Vec, item) if item[0] != Ty::BYTE => Form::List(self.kind(&item[0]), None),
+            _ => Form::Made,
+        };
+        self.kinds.push(Kind { ty: ty.clone(), form, makers: Vec::new(), reach: None });
+        self.kinds.len() - 1
+    }
+
+    pub fn drop_parts(&mut self, parts: impl IntoIterator<Item = (Part, String)>) {
+        parts.into_iter().for_each(|(part, why)| drop(self.dropped.entry(part).or_insert(why)));
+        self.settle();
+    }
+
+    pub fn has(&self, part: Part) -> bool {
+        !self.dropped.contains_key(&part)
+    }
+
+    /// Works out what can be made. A type that the public API can make is never made another way.
+    fn settle(&mut self) {
+        self.kinds.iter_mut().for_each(|kind| kind.reach = None);
+        for exposure in [Exposure::Public, Exposure::Crate, Exposure::Private] {
+            for depth in 0.. {
+                let can_make = |id: &KindId| match self.kinds[*id].form {
+                    Form::List(item, _) => self.kinds[item].reach.is_some(),
+                    Form::Made => !self.usable_makers(*id, exposure).is_empty(),
+                    _ => true,
+                };
+                let open = (0..self.kinds.len()).filter(|id| self.kinds[*id].reach.is_none() && self.has(Part::Kind(*id)));
+                let made: Vec<_> = open.filter(can_make).collect();
+                if made.is_empty() {
+                    break;
+                }
+                made.into_iter().for_each(|id| self.kinds[id].reach = Some((exposure, depth)));
+            }
+        }
+        for id in 0..self.kinds.len() {
+            self.kinds[id].makers = self.kinds[id].reach.map(|(exposure, _)| self.usable_makers(id, exposure)).unwrap_or_default();
+        }
+        for id in 0..self.probes.len() {
+            let probe = &self.probes[id];
+            self.probes[id].exposure = self.exposure(&probe.call, &probe.args).filter(|_| self.has(Part::Probe(id)));
+        }
+    }
+
+    fn usable_makers(&self, kind: KindId, most: Exposure) -> Vec<usize> {
+        let is_usable = |(id, maker): &(usize, &Maker)| {
+            maker.makes == kind && self.has(Part::Maker(*id)) && self.exposure(&maker.call, &maker.args).is_some_and(|own| own <= most)
+        };
+        self.makers.iter().enumerate().filter(is_usable).map(|(id, _)| id).collect()
+    }
+
+    fn exposure(&self, call: &Call, args: &[KindId]) -> Option<Exposure> {
+        args.iter().try_fold(call.exposure, |most, arg| Some(most.max(self.kinds[*arg].reach?.0)))
+    }
+
+    /// Whether a maker's arguments are all simpler than what it makes, so that using it comes to an end.
+    pub fn is_basic(&self, maker: usize) -> bool {
+        let Maker { args, makes, .. } = &self.makers[maker];
+        args.iter().all(|arg| self.kinds[*arg].reach < self.kinds[*makes].reach)
+    }
+
+    /// Why a function is not called directly, if it is not.
+    pub fn obstacle(&self, function: usize) -> Option<Obstacle> {
+        if let Err(obstacle) = &self.api.calls[function] {
+            return Some(obstacle.clone());
+        }
+        let probes = self.probes.iter().enumerate().map(|(id, probe)| (Part::Probe(id), &probe.call, &probe.args));
+        let makers = self.makers.iter().enumerate().map(|(id, maker)| (Part::Maker(id), &maker.call, &maker.args));
+        let (part, _, args) = probes.chain(makers).find(|(_, call, _)| call.function == Some(function))?;
+        let missing = args.iter().map(|arg| &self.kinds[*arg]).find(|kind| kind.reach.is_none());
+        let unmakeable = missing.map(|kind| Obstacle::Unmakeable(super::code::spell_paths(&kind.ty.written(&self.api.index), |path| path.rsplit("::").next().unwrap_or(path).to_owned())));
+        unmakeable.or_else(|| self.dropped.get(&part).cloned().map(Obstacle::Uncompilable))
+    }
+}

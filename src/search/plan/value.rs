@@ -1,0 +1,147 @@
+//! An input: a probe, and a tree of values for each of its arguments.
+
+use super::{Form, KindId, Plan, Role};
+use crate::search::api::calls::Call;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Value {
+    Bool(bool),
+    Char(char),
+    Int(i128),
+    /// Its bits.
+    Float(u64),
+    Text(String),
+    Bytes(Vec<u8>),
+    List(Vec<Value>),
+    /// A maker, and its arguments.
+    Made(usize, Vec<Value>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Case {
+    pub probe: usize,
+    pub args: Vec<Value>,
+}
+
+/// The way to a value inside a case: the argument, and then one child after another.
+pub type Route = Vec<usize>;
+
+impl Value {
+    pub fn children(&self) -> &[Value] {
+        match self {
+            Value::List(children) | Value::Made(_, children) => children,
+            _ => &[],
+        }
+    }
+
+    /// As `Tape` in the drivers reads it.
+    fn encode(&self, tape: &mut Vec<u8>) {
+        match self {
+            Value::Bool(value) => push_number(tape, usize::from(*value)),
+            Value::Char(value) => push_number(tape, *value as usize),
+            Value::Int(value) => tape.extend(value.to_le_bytes()),
+            Value::Float(bits) => tape.extend(i128::from(*bits).to_le_bytes()),
+            Value::Text(text) => push_bytes(tape, text.as_bytes()),
+            Value::Bytes(bytes) => push_bytes(tape, bytes),
+            Value::List(items) => push_number(tape, items.len()),
+            Value::Made(maker, _) => push_number(tape, *maker),
+        }
+        self.children().iter().for_each(|child| child.encode(tape));
+    }
+
+    /// How hard it is to read, roughly in half characters.
+    pub fn size(&self, plan: &Plan) -> usize {
+        let of_char = |c: char| match c {
+            'a' | '0' | '1' => 2,
+            'b'..='z' | '2'..='9' | ' ' => 3,
+            '!'..='~' => 4,
+            '\n' | '\t' => 6,
+            _ if c.is_alphabetic() => 7,
+            _ => 12,
+        };
+        let of_text = |text: &str| text.chars().map(of_char).sum::<usize>();
+        let own = match self {
+            Value::Bool(value) => 2 + usize::from(*value),
+            Value::Char(c) => of_char(*c),
+            Value::Int(value) if *value > 1 << 30 && (value.unsigned_abs() + 1).is_power_of_two() => 18,
+            Value::Int(value) => of_text(&value.to_string()) + value.to_string().trim_end_matches('0').len().min(usize::from(*value != 0) * 40),
+            Value::Float(bits) => of_text(&format!("{:?}", f64::from_bits(*bits))),
+            Value::Text(text) => of_text(text),
+            Value::Bytes(bytes) => bytes.iter().map(|byte| if byte.is_ascii() { of_char(char::from(*byte)) } else { 10 }).sum(),
+            Value::List(items) => 4 * items.len(),
+            Value::Made(maker, _) => {
+                let maker = &plan.makers[*maker];
+                let name = maker.call.name.len().max(maker.call.params.len() * 4);
+                2 + name + if maker.role == Role::Step { 40 } else { 12 * usize::from(maker.call.function.is_some()) }
+            }
+        };
+        own + self.children().iter().map(|child| child.size(plan)).sum::<usize>()
+    }
+}
+
+impl Case {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut tape = Vec::new();
+        self.args.iter().for_each(|arg| arg.encode(&mut tape));
+        tape
+    }
+
+    pub fn size(&self, plan: &Plan) -> usize {
+        plan.probes[self.probe].call.name.len() / 2 + self.args.iter().map(|arg| arg.size(plan)).sum::<usize>()
+    }
+
+    /// Every value in it, each before its children.
+    pub fn nodes(&self, plan: &Plan) -> Vec<(Route, KindId, &Value)> {
+        let args = plan.probes[self.probe].args.iter().zip(&self.args).enumerate();
+        let mut nodes: Vec<_> = args.map(|(at, (kind, value))| (vec![at], *kind, value)).collect();
+        for next in 0.. {
+            let Some((route, kind, value)) = nodes.get(next).cloned() else { break };
+            for (at, child) in value.children().iter().enumerate() {
+                nodes.push(([&route[..], &[at]].concat(), plan.kind_of_child(kind, value, at), child));
+            }
+        }
+        nodes
+    }
+
+    /// The same case with another value at the end of a route.
+    pub fn with(&self, route: &[usize], value: Value) -> Case {
+        let mut case = self.clone();
+        let mut place = &mut case.args[route[0]];
+        for at in &route[1..] {
+            place = match place {
+                Value::List(children) | Value::Made(_, children) => &mut children[*at],
+                leaf => leaf,
+            };
+        }
+        *place = value;
+        case
+    }
+
+    /// The calls that it makes, the probe's first.
+    pub fn calls<'p>(&self, plan: &'p Plan) -> Vec<&'p Call> {
+        let makers = self.nodes(plan).into_iter().filter_map(|(_, _, value)| match value {
+            Value::Made(maker, _) => Some(&plan.makers[*maker].call),
+            _ => None,
+        });
+        [&plan.probes[self.probe].call].into_iter().chain(makers).collect()
+    }
+}
+
+impl Plan<'_> {
+    pub fn kind_of_child(&self, kind: KindId, parent: &Value, at: usize) -> KindId {
+        match (parent, self.kinds[kind].form) {
+            (Value::Made(maker, _), _) => self.makers[*maker].args[at],
+            (_, Form::List(item, _)) => item,
+            _ => kind,
+        }
+    }
+}
+
+pub fn push_number(tape: &mut Vec<u8>, number: usize) {
+    tape.extend(u32::try_from(number).unwrap_or(u32::MAX).to_le_bytes());
+}
+
+pub fn push_bytes(tape: &mut Vec<u8>, bytes: &[u8]) {
+    push_number(tape, bytes.len());
+    tape.extend(bytes);
+}

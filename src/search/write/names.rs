@@ -1,0 +1,100 @@
+//! Gives the paths in a test short names, and the imports that those need.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::referee::Sight;
+use crate::search::Site;
+use crate::search::api::index::{Index, Namespace, Resolved};
+use crate::search::code::{MOVE, spell_paths};
+
+/// What std's prelude has and core's has not: the word in a test, and its path.
+const ALLOCATED: [(&str, &str); 7] = [
+    ("vec!", "vec"),
+    ("format!", "format"),
+    ("Vec", "vec::Vec"),
+    ("String", "string::String"),
+    ("Box", "boxed::Box"),
+    (".to_string()", "string::ToString"),
+    (".to_owned()", "borrow::ToOwned"),
+];
+const PRELUDE: [&str; 5] = ["Vec", "String", "Box", "Option", "Result"];
+
+pub struct Names<'a> {
+    index: &'a Index,
+    site: &'a Site,
+    /// By the name that each brings in.
+    imported: BTreeMap<String, String>,
+    pub imports: BTreeSet<String>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(index: &'a Index, site: &'a Site) -> Self {
+        Self { index, site, imported: BTreeMap::new(), imports: BTreeSet::new() }
+    }
+
+    pub fn spell(&mut self, code: &str) -> String {
+        let code = spell_paths(code, |path| self.name(path)).replace(MOVE, "");
+        for (_, path) in ALLOCATED.iter().filter(|(word, _)| self.site.lacks_std && code.contains(word)) {
+            self.import(&format!("std::{path}"));
+        }
+        code
+    }
+
+    /// A trait needs no name of its own.
+    pub fn use_trait(&mut self, path: &str) {
+        if self.name(path).contains("::") {
+            self.import(&format!("{path} as _"));
+        }
+    }
+
+    fn name(&mut self, path: &str) -> String {
+        let name = path.rsplit("::").next().unwrap_or(path);
+        if path.starts_with("std::") && PRELUDE.contains(&name) && self.is_seen_as(name).is_none() {
+            return name.to_owned();
+        }
+        match self.is_seen_as(name).or_else(|| self.imported.get(name).cloned()) {
+            Some(known) if known == path => {}
+            Some(_) => return self.rooted(path),
+            None => {
+                self.imported.insert(name.to_owned(), path.to_owned());
+                self.import(path);
+            }
+        }
+        name.to_owned()
+    }
+
+    /// The path of what the name already means in the tests.
+    fn is_seen_as(&self, name: &str) -> Option<String> {
+        if self.site.taken.contains(name) {
+            return Some(String::new());
+        }
+        let index = Some(self.index).filter(|index| index.sight != Sight::Outside)?;
+        let meaning = [Namespace::Type, Namespace::Value].into_iter().rev().find_map(|space| index.lookup(index.subject, name, space, 0))?;
+        match meaning {
+            // Elsewhere in the crate, the module's own imports are not seen.
+            Resolved::Def(def) if index.sight == Sight::Child || index.defs[def].module == index.subject => Some(index.path_of(def)),
+            Resolved::Foreign(path) if index.sight == Sight::Child => {
+                Some(if ["core", "alloc"].contains(&path[0].as_str()) { format!("std::{}", path[1..].join("::")) } else { path.join("::") })
+            }
+            Resolved::Module(_) => Some(String::new()),
+            _ => None,
+        }
+    }
+
+    fn rooted(&mut self, path: &str) -> String {
+        match path.split_once("::") {
+            Some(("crate", rest)) if self.index.sight == Sight::Outside => format!("{}::{rest}", self.site.crate_name),
+            Some(("std", _)) if self.site.lacks_std => {
+                self.imports.insert("extern crate std;".to_owned());
+                if self.site.is_2015 { format!("self::{path}") } else { path.to_owned() }
+            }
+            Some(("std", _)) if self.site.is_2015 => format!("::{path}"),
+            _ => path.to_owned(),
+        }
+    }
+
+    fn import(&mut self, path: &str) {
+        let path = self.rooted(path);
+        self.imports.insert(format!("use {};", path.trim_start_matches(':')));
+    }
+}
