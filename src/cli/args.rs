@@ -232,7 +232,11 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 fn inputs(text: &str) -> Result<usize, &'static str> {
-    text.replace(['_', ','], "").parse().ok().filter(|count| (1..=100_000_000).contains(count)).ok_or("give a number from 1 to 100000000")
+    text.replace(['_', ','], "")
+        .parse()
+        .ok()
+        .filter(|count| (1..=100_000_000).contains(count))
+        .ok_or("give a number from 1 to 100000000")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -34,7 +34,10 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
     };
     if let Some(run) = &replay {
         let recorded = run.read::<Meta>(receipt::META)?.roles;
-        for (role, provider, model) in [(&mut tester, recorded.tester_provider, recorded.tester_model), (&mut critic, recorded.critic_provider, recorded.critic_model)] {
+        for (role, provider, model) in [
+            (&mut tester, recorded.tester_provider, recorded.tester_model),
+            (&mut critic, recorded.critic_provider, recorded.critic_model),
+        ] {
             // The search left no reply, and gives the same again.
             if role.provider == Kind::Replay && provider.as_deref() == Some("search") {
                 role.provider = Kind::Search;
@@ -58,15 +61,15 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
             has_tester: tester.provider != Kind::None,
             rounds: if critic.provider == Kind::None { 0 } else { args.rounds },
             dry_rounds: args.dry_rounds.get(),
- searches: match (tester.provider, critic.provider) {
- (Kind::Search, Kind::Search | Kind::None) | (Kind::None, Kind::Search) => Searches::Alone,
- (Kind::Search, _) => Searches::AsTester,
- (_, Kind::Search) => Searches::AsCritic,
- _ => Searches::Never,
- },
+            searches: match (tester.provider, critic.provider) {
+                (Kind::Search, Kind::Search | Kind::None) | (Kind::None, Kind::Search) => Searches::Alone,
+                (Kind::Search, _) => Searches::AsTester,
+                (_, Kind::Search) => Searches::AsCritic,
+                _ => Searches::Never,
+            },
         },
- effort: Effort { seed: args.seed, inputs: args.inputs },
- witnesses: !args.no_witnesses && !matches!(critic.provider, Kind::Search | Kind::None),
+        effort: Effort { seed: args.seed, inputs: args.inputs },
+        witnesses: !args.no_witnesses && !matches!(critic.provider, Kind::Search | Kind::None),
         tester: seat(tester),
         critic: seat(critic),
         budget: args.budget,
@@ -83,11 +86,24 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
 /// A role that names no provider takes the other's, and whatever else of it is not given.
 fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
     let replay = args.replay.as_ref().map(|_| Kind::Replay);
-    let carried = |other: Option<Kind>| other.filter(|kind| *kind != Kind::None).or(replay).unwrap_or(Kind::Search);
-    let (tester, critic) = (args.tester.unwrap_or(carried(args.critic)), args.critic.unwrap_or(carried(args.tester)));
-    let for_a_model = [&args.tester_model, &args.tester_url, &args.tester_command, &args.critic_model, &args.critic_url, &args.critic_command];
-    if [tester, critic].iter().all(|kind| matches!(kind, Kind::Search | Kind::None)) && for_a_model.iter().any(|flag| flag.is_some()) {
-        usage!("the search takes no model, URL or command. Name the provider with --tester or --critic: anthropic, openai, claude-cli, command or manual.");
+    let carried =
+        |other: Option<Kind>| other.filter(|kind| *kind != Kind::None).or(replay).unwrap_or(Kind::Search);
+    let (tester, critic) =
+        (args.tester.unwrap_or(carried(args.critic)), args.critic.unwrap_or(carried(args.tester)));
+    let for_a_model = [
+        &args.tester_model,
+        &args.tester_url,
+        &args.tester_command,
+        &args.critic_model,
+        &args.critic_url,
+        &args.critic_command,
+    ];
+    if [tester, critic].iter().all(|kind| matches!(kind, Kind::Search | Kind::None))
+        && for_a_model.iter().any(|flag| flag.is_some())
+    {
+        usage!(
+            "the search takes no model, URL or command. Name the provider with --tester or --critic: anthropic, openai, claude-cli, command or manual."
+        );
     }
     let role = |provider,
                 model: &Option<String>,

@@ -1,6 +1,6 @@
 //! Runs compiled tests on the original and against the survivors, and writes down what each earned.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -22,7 +22,9 @@ pub struct Admission<'a> {
     pub lab: &'a Lab<'a>,
     pub state: &'a mut State,
     pub round: u32,
- pub oracle: Oracle,
+    pub oracle: Oracle,
+    /// The mutants that the search has seen not to end.
+    pub endless: BTreeSet<usize>,
 }
 
 impl Admission<'_> {
@@ -33,7 +35,8 @@ impl Admission<'_> {
             outcome,
             reason: Some(reason.into()),
             detects: BTreeMap::new(),
-            panics: false, oracle: self.oracle,
+            panics: false,
+            oracle: self.oracle,
         });
     }
 
@@ -193,8 +196,11 @@ impl Admission<'_> {
             .filter(|&index| self.state.baseline[index].status.is_survivor())
             .collect();
         let new = self.lab.new_tests(&compiled.draft.addition);
-        let mut rows =
-            if tests.is_empty() { Vec::new() } else { referee.run_against(&new, &tests, &survivors)? };
+        let mut rows = if tests.is_empty() {
+            Vec::new()
+        } else {
+            referee.run_against(&new, &tests, &survivors, &self.endless)?
+        };
 
         let id = |index: usize| referee.scope.mutants[index].id.clone();
         for (bug, row) in runnable.iter_mut().zip(rows.split_off(passing.len())) {
@@ -227,7 +233,9 @@ impl Admission<'_> {
                 round: self.round,
                 outcome: Outcome::Redundant,
                 reason: None,
-                detects, panics, oracle: self.oracle,
+                detects,
+                panics,
+                oracle: self.oracle,
             });
         }
         Ok(())

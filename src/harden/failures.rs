@@ -58,7 +58,8 @@ impl Admission<'_> {
                 cause,
                 message: text::clip(&message, 1500),
                 location,
-                fixed_by: Vec::new(), input: None,
+                fixed_by: Vec::new(),
+                input: None,
             }
         };
         Ok(failing.iter().zip(reports).map(explain).collect())
@@ -177,7 +178,9 @@ fn announces_panic(lines: &[String]) -> bool {
     above.next();
     let head: Vec<_> =
         above.take_while(|line| is_doc(line) || line.trim_start().starts_with("#[")).filter(is_doc).collect();
-    attrs::announces_panic(&head.iter().rev().map(|line| &line.trim_start()[3..]).collect::<Vec<_>>().join(" "))
+    attrs::announces_panic(
+        &head.iter().rev().map(|line| &line.trim_start()[3..]).collect::<Vec<_>>().join(" "),
+    )
 }
 
 /// Code below a test module has moved down by what we added.

@@ -35,7 +35,6 @@ impl<'a> Inbox<'a> {
         compiled.map_or(Ok(()), |compiled| self.admission.admit(self.fresh, compiled))
     }
 
-
     /// `inherited` are pieces that the reply may rely on without repeating them.
     pub fn receive(&mut self, text: &str, stop: Option<Stop>, inherited: &[Piece]) {
         let mut parsed = reply::parse(text);

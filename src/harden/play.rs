@@ -11,7 +11,6 @@ use super::{Lab, select};
 use crate::provider::{Prompt, Stop};
 use crate::receipt::{Oracle, Outcome, RoleName, RoundStatus, Waiting};
 
-
 const REPAIRS: usize = 3;
 
 pub enum Played {
@@ -57,7 +56,13 @@ impl Lab<'_> {
         }
 
         let mut state = before.clone();
-        let mut inbox = Inbox::new(Admission { lab: self, state: &mut state, round, oracle: Oracle::Stated });
+        let mut inbox = Inbox::new(Admission {
+            lab: self,
+            state: &mut state,
+            round,
+            oracle: Oracle::Stated,
+            endless: Default::default(),
+        });
         replies.iter().for_each(|(text, stop)| inbox.receive(text, *stop, &[]));
         // A repair that repeats a broken test says nothing.
         let (answered_in_words, mut compiled) = (inbox.answered_in_words, None);
@@ -83,7 +88,7 @@ impl Lab<'_> {
         }
 
         let stops = inbox.stops.clone();
- inbox.close(compiled)?;
+        inbox.close(compiled)?;
         select::select(&mut state, &self.settings.accepted);
         let any_valid = state.tests[before.tests.len()..]
             .iter()

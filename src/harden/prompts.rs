@@ -140,11 +140,15 @@ impl<'a> Prompts<'a> {
         let size = (SURVIVORS_PER_BATCH >> cuts.min(3)).max(1);
         let mutant = |index: &usize| &self.scope.mutants[*index];
         let searched = state.searched.as_ref().filter(|_| witnesses);
-        let resisted = |index: &usize| searched.and_then(|searched| searched.resisted.get(&mutant(index).id)).filter(|tried| **tried > 0);
+        let resisted = |index: &usize| {
+            searched.and_then(|searched| searched.resisted.get(&mutant(index).id)).filter(|tried| **tried > 0)
+        };
         let mut survivors = survivors.to_vec();
         survivors.sort_by_key(|index| resisted(index).is_some());
         let by_function: Vec<_> = survivors
-            .chunk_by(|a, b| mutant(a).item == mutant(b).item && resisted(a).is_some() == resisted(b).is_some())
+            .chunk_by(|a, b| {
+                mutant(a).item == mutant(b).item && resisted(a).is_some() == resisted(b).is_some()
+            })
             .flat_map(|group| group.chunks(size))
             .collect();
         let describe = |index: &usize| {

@@ -54,7 +54,14 @@ pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
     } else if left.to_attack == 0 {
         Step::End(if left.candidate_fixes == 0 { Ending::Clean } else { Ending::Dry })
     } else if limits.has_tester && played.is_empty() {
-        Step::Play(if matches!(limits.searches, Searches::AsTester | Searches::Alone) { RoleName::Search } else { RoleName::Tester }, 0)
+        Step::Play(
+            if matches!(limits.searches, Searches::AsTester | Searches::Alone) {
+                RoleName::Search
+            } else {
+                RoleName::Tester
+            },
+            0,
+        )
     } else if search_is_last && !has_searched {
         Step::Play(RoleName::Search, u32::from(limits.has_tester))
     } else if search_is_last || dry >= limits.dry_rounds as usize {

@@ -129,7 +129,8 @@ impl Run<'_> {
             bugs: Vec::new(),
             opinions: BTreeMap::new(),
             seen: BTreeSet::new(),
-            rounds: Vec::new(), searched: None,
+            rounds: Vec::new(),
+            searched: None,
         };
         self.progress
             .note(&format!("the existing tests leave {}", text::count(state.survivors().len(), "survivor")));
@@ -160,8 +161,14 @@ impl Run<'_> {
             }
             let played = match role {
                 RoleName::Tester => lab.play(state, role, round, lab.prompts.tester(state)?),
-                RoleName::Critic => lab.play(state, role, round, lab.prompts.critic(state, &targets, self.settings.witnesses)?),
-                RoleName::Search => (lab.play_search(state, round, &targets)).map(|state| Played::Judged { state: Box::new(state), status: RoundStatus::Ok }),
+                RoleName::Critic => lab.play(
+                    state,
+                    role,
+                    round,
+                    lab.prompts.critic(state, &targets, self.settings.witnesses)?,
+                ),
+                RoleName::Search => (lab.play_search(state, round, &targets))
+                    .map(|state| Played::Judged { state: Box::new(state), status: RoundStatus::Ok }),
             };
             let before = state.survivor_ids();
             let (status, outcome) = match played {
@@ -260,7 +267,8 @@ fn remark(status: RoundStatus) -> &'static str {
 
 impl Settings {
     pub fn lineage(&self) -> Option<Lineage> {
-        let both_play = self.limits.has_tester && self.limits.rounds > 0 && self.limits.searches == Searches::Never;
+        let both_play =
+            self.limits.has_tester && self.limits.rounds > 0 && self.limits.searches == Searches::Never;
         both_play.then(|| match (self.tester.role.lineage(), self.critic.role.lineage()) {
             (Some(tester), Some(critic)) if tester == critic => Lineage::Same,
             (Some(_), Some(_)) => Lineage::Cross,
@@ -287,10 +295,12 @@ impl Settings {
         };
         let effort = Some(self.effort).filter(|_| self.witnesses || self.limits.searches != Searches::Never);
         Roles {
- seed: effort.map(|effort| effort.seed), max_inputs: effort.map(|effort| effort.inputs), witnesses: Some(self.witnesses),
+            seed: effort.map(|effort| effort.seed),
+            max_inputs: effort.map(|effort| effort.inputs),
+            witnesses: Some(self.witnesses),
             arm: match self.lineage() {
                 _ if self.limits.searches == Searches::Alone => Arm::Search,
-_ if self.limits.rounds == 0 => Arm::Oneshot,
+                _ if self.limits.rounds == 0 => Arm::Oneshot,
                 Some(Lineage::Same) => Arm::LoopSame,
                 Some(Lineage::Cross) => Arm::LoopCross,
                 _ => Arm::Loop,

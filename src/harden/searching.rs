@@ -41,7 +41,8 @@ impl Lab<'_> {
     /// Searches, and writes what it found into the state.
     pub fn search(&self, state: &mut State, survivors: &[usize]) -> Result<Findings> {
         let (scope, effort) = (self.referee.scope, self.settings.effort);
-        let detected: Vec<_> = (0..state.ids.len()).filter(|&index| state.baseline[index].status.is_detected()).collect();
+        let detected: Vec<_> =
+            (0..state.ids.len()).filter(|&index| state.baseline[index].status.is_detected()).collect();
         let search = Search { referee: self.referee, site: &self.site(), effort, progress: self.progress };
         let findings = search.run(survivors, &detected)?;
 
@@ -50,14 +51,34 @@ impl Lab<'_> {
             let function = &scope.mutants[*index].item.name;
             match undriven.iter_mut().find(|known| known.function == *function) {
                 Some(known) => known.survivors += 1,
-                None => undriven.push(Undriven { function: function.clone(), reason: reason.clone(), survivors: 1 }),
+                None => undriven.push(Undriven {
+                    function: function.clone(),
+                    reason: reason.clone(),
+                    survivors: 1,
+                }),
             }
         }
-        let panics = findings.panics.iter().map(|panic| SearchPanic { input: panic.input.clone(), message: panic.message.clone() });
+        let panics = findings
+            .panics
+            .iter()
+            .map(|panic| SearchPanic { input: panic.input.clone(), message: panic.message.clone() });
         state.searched = Some(Searched {
-            witnesses: findings.witnesses.iter().map(|(index, input)| (state.ids[*index].clone(), input.clone())).collect(),
-            resisted: findings.resisted.iter().map(|(index, tried)| (state.ids[*index].clone(), *tried)).collect(),
-            report: SearchReport { seed: effort.seed, inputs: findings.inputs, undriven, panics: panics.collect() },
+            witnesses: findings
+                .witnesses
+                .iter()
+                .map(|(index, input)| (state.ids[*index].clone(), input.clone()))
+                .collect(),
+            resisted: findings
+                .resisted
+                .iter()
+                .map(|(index, tried)| (state.ids[*index].clone(), *tried))
+                .collect(),
+            report: SearchReport {
+                seed: effort.seed,
+                inputs: findings.inputs,
+                undriven,
+                panics: panics.collect(),
+            },
         });
         self.progress.note(&format!(
             "the search tried {}, and told {} of {} from the original",
@@ -72,14 +93,31 @@ impl Lab<'_> {
     pub fn play_search(&self, before: &State, round: u32, survivors: &[usize]) -> Result<State> {
         let mut state = before.clone();
         let findings = self.search(&mut state, survivors)?;
-        let mut inbox = Inbox::new(Admission { lab: self, state: &mut state, round, oracle: Oracle::Pinned });
-        let receive = |inbox: &mut Inbox, code: &str| inbox.receive(&format!("````rust\n{code}\n````"), Some(Stop::Complete), &[]);
+        let mut inbox = Inbox::new(Admission {
+            lab: self,
+            state: &mut state,
+            round,
+            oracle: Oracle::Pinned,
+            endless: findings.endless.clone(),
+        });
+        let receive = |inbox: &mut Inbox, code: &str| {
+            inbox.receive(&format!("````rust\n{code}\n````"), Some(Stop::Complete), &[])
+        };
         for test in findings.tests.iter().chain(findings.panics.iter().map(|panic| &panic.test)) {
             receive(&mut inbox, &test.code);
         }
         let mut compiled = if inbox.fresh.is_empty() { None } else { Some(inbox.compile()?) };
-        let plainer = |name: &str| findings.tests.iter().filter(|test| name.starts_with(&test.name)).max_by_key(|test| test.name.len())?.plainer.as_ref();
-        let retried: Vec<_> = inbox.broken.extract_if(.., |test| plainer(test.candidate.name()).is_some()).collect();
+        let plainer = |name: &str| {
+            findings
+                .tests
+                .iter()
+                .filter(|test| name.starts_with(&test.name))
+                .max_by_key(|test| test.name.len())?
+                .plainer
+                .as_ref()
+        };
+        let retried: Vec<_> =
+            inbox.broken.extract_if(.., |test| plainer(test.candidate.name()).is_some()).collect();
         for test in &retried {
             tracing::debug!("{} is written again with Debug text:\n{}", test.candidate.name(), test.errors);
             plainer(test.candidate.name()).into_iter().for_each(|code| receive(&mut inbox, code));
@@ -95,13 +133,23 @@ impl Lab<'_> {
         for mut bug in state.bugs.split_off(before.bugs.len()) {
             bug.fixed_by.retain(|id| !wrong.contains(id) && before.survivor_ids().contains(id));
             if bug.cause == BugCause::Panic && places.insert(bug.location.clone()) {
-                bug.input = findings.panics.iter().find(|panic| bug.candidate.test.code.contains(panic.input.lines().last().unwrap_or_default())).map(|panic| panic.input.clone());
+                bug.input = findings
+                    .panics
+                    .iter()
+                    .find(|panic| {
+                        bug.candidate.test.code.contains(panic.input.lines().last().unwrap_or_default())
+                    })
+                    .map(|panic| panic.input.clone());
                 state.bugs.push(bug);
             }
         }
         // A test that only calls the code asserts nothing, whatever it kills.
-        for test in state.tests[before.tests.len()..].iter_mut().filter(|test| test.outcome == Outcome::Redundant) {
-            if !identifiers(&test.candidate.test.tokens()).any(|word| word.starts_with("assert") || word == "should_panic") {
+        for test in
+            state.tests[before.tests.len()..].iter_mut().filter(|test| test.outcome == Outcome::Redundant)
+        {
+            if !identifiers(&test.candidate.test.tokens())
+                .any(|word| word.starts_with("assert") || word == "should_panic")
+            {
                 test.throw_out(Outcome::Flaky, "its input does not panic again".to_owned());
             }
         }
@@ -114,10 +162,21 @@ impl Lab<'_> {
         let tests: Vec<_> = place.existing.iter().filter(|piece| piece.kind == PieceKind::Test).collect();
         let has_prefix = tests.iter().filter(|test| test.name.starts_with("test_")).count() * 2 > tests.len();
         Site {
-            mount: Mount { path: place.path.clone(), original: place.original.clone().unwrap_or_default(), at: place.at, targets: place.targets.clone() },
+            mount: Mount {
+                path: place.path.clone(),
+                original: place.original.clone().unwrap_or_default(),
+                at: place.at,
+                targets: place.targets.clone(),
+            },
             sight: place.sight,
             crate_name: scope.crate_name(),
-            taken: place.existing.iter().filter(|piece| piece.kind != PieceKind::Import).map(|piece| piece.name.clone()).collect(),
+            taken: place
+                .existing
+                .iter()
+                .filter(|piece| piece.kind != PieceKind::Import)
+                .map(|piece| piece.name.clone())
+                .collect(),
+            indent: super::rustfmt::Formatter::new(self.referee, place).indent(),
             prefix: if has_prefix { "test_" } else { "" },
             lacks_std: place.sight != Sight::Outside && scope.lacks_std(),
             is_2015: scope.module.target.edition == cargo_metadata::Edition::E2015,

@@ -10,8 +10,8 @@ use super::place::Choice;
 use super::rounds::Limits;
 use super::searching::Searched;
 use crate::mutant::MutantId;
-use crate::provider::{Kind, Role};
 use crate::provider::prices::Price;
+use crate::provider::{Kind, Role};
 use crate::receipt::{BugCause, Oracle, Outcome, Report, RoleName, Round, SuspectedBug, TestReport};
 use crate::referee::{Engine, Status, Verdict};
 use crate::search::Effort;
@@ -24,10 +24,10 @@ pub struct Settings {
     pub critic: Seat,
     pub limits: Limits,
     #[serde(default)]
- pub effort: Effort,
-/// Whether a model Critic is given the search's inputs.
-#[serde(default)]
-pub witnesses: bool,
+    pub effort: Effort,
+    /// Whether a model Critic is given the search's inputs.
+    #[serde(default)]
+    pub witnesses: bool,
     pub budget: Option<f64>,
     pub replay: Option<PathBuf>,
     pub place: Choice,
@@ -50,7 +50,7 @@ impl Settings {
         match role {
             RoleName::Tester => &self.tester,
             RoleName::Search if self.tester.role.provider == Kind::Search => &self.tester,
-RoleName::Critic | RoleName::Search => &self.critic,
+            RoleName::Critic | RoleName::Search => &self.critic,
         }
     }
 }
@@ -78,7 +78,7 @@ pub struct State {
     /// Fingerprints of the tests seen, so that none is judged twice.
     pub seen: BTreeSet<String>,
     pub rounds: Vec<Round>,
- pub searched: Option<Searched>,
+    pub searched: Option<Searched>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,8 +90,8 @@ pub struct TestRecord {
     pub detects: BTreeMap<MutantId, Status>,
     /// It passes by way of a panic of the original.
     pub panics: bool,
-#[serde(default)]
-pub oracle: Oracle,
+    #[serde(default)]
+    pub oracle: Oracle,
 }
 
 impl TestRecord {
@@ -110,7 +110,7 @@ pub struct Bug {
     pub message: String,
     pub location: Option<String>,
     pub fixed_by: Vec<MutantId>,
- pub input: Option<String>,
+    pub input: Option<String>,
 }
 
 impl State {
@@ -173,7 +173,7 @@ impl State {
             }
         }
         report.recount();
-self.searched.iter().for_each(|searched| searched.fill(report));
+        self.searched.iter().for_each(|searched| searched.fill(report));
         report.rounds.clone_from(&self.rounds);
         report.tests = (self.tests.iter())
             .map(|test| TestReport {
@@ -196,7 +196,8 @@ self.searched.iter().for_each(|searched| searched.fill(report));
                 cause: bug.cause,
                 message: bug.message.clone(),
                 location: bug.location.clone(),
-                fixed_by: bug.fixed_by.clone(), input: bug.input.clone(),
+                fixed_by: bug.fixed_by.clone(),
+                input: bug.input.clone(),
                 code: listing([&bug.candidate]),
             })
             .collect();

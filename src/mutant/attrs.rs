@@ -105,4 +105,3 @@ pub fn announces_panic(docs: &str) -> bool {
     };
     (0..words.len()).any(|at| words[at].starts_with("panic") && !is_denied(at))
 }
-

@@ -96,6 +96,8 @@ pub struct Item {
     pub depth: usize,
     /// The `const` of a `const fn`, which a switch has to take away.
     pub const_keyword: Option<Span>,
+    /// Where the body of each of its `loop`s and `while`s begins.
+    pub loops: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]

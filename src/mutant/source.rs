@@ -154,4 +154,3 @@ pub fn import_paths(tree: &UseTree, prefix: &str) -> Vec<String> {
         UseTree::Group(group) => group.items.iter().flat_map(|tree| import_paths(tree, prefix)).collect(),
     }
 }
-

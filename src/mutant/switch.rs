@@ -35,7 +35,9 @@ impl Runtime<'_> {
             }
         };
         let sites = slots.values().map(|slot| slot.site).max().unwrap_or(0) + 1;
-        format!("\n{code}").replace("@SITES@", &sites.to_string()).replace("@VARIANT_BITS@", &VARIANT_BITS.to_string())
+        format!("\n{code}")
+            .replace("@SITES@", &sites.to_string())
+            .replace("@VARIANT_BITS@", &VARIANT_BITS.to_string())
     }
 }
 
@@ -64,7 +66,9 @@ pub struct Slot {
 
 impl Slot {
     /// As the run-time knows it.
-    pub fn choice(self) -> usize { self.site << VARIANT_BITS | self.variant }
+    pub fn choice(self) -> usize {
+        self.site << VARIANT_BITS | self.variant
+    }
 }
 
 /// What a test process is told to do.
@@ -160,7 +164,12 @@ impl Wrapper {
 }
 
 /// Mutants that need their own build get no slot. `additions` are inserted as they are.
-pub fn render(source: &Source, mutants: &[(usize, &Mutant)], additions: &[(usize, String)], runtime: Runtime) -> Switched {
+pub fn render(
+    source: &Source,
+    mutants: &[(usize, &Mutant)],
+    additions: &[(usize, String)],
+    runtime: Runtime,
+) -> Switched {
     let mut switched = Switched::default();
     let mut sites: Vec<Vec<(usize, &Mutant)>> = Vec::new();
     let mut by_host: HashMap<&Host, usize> = HashMap::new();
@@ -175,7 +184,7 @@ pub fn render(source: &Source, mutants: &[(usize, &Mutant)], additions: &[(usize
     let mut wrappers: Vec<_> = additions.iter().map(|(at, text)| Wrapper::insertion(*at, text)).collect();
     let Some(first_item) = source.syntax.items.first().filter(|_| !sites.is_empty()) else {
         weave(&source.text, &wrappers, &mut switched);
- switched.text.extend(matches!(runtime, Runtime::Search { .. }).then(idle_search_runtime));
+        switched.text.extend(matches!(runtime, Runtime::Search { .. }).then(idle_search_runtime));
         return switched;
     };
 
@@ -183,12 +192,20 @@ pub fn render(source: &Source, mutants: &[(usize, &Mutant)], additions: &[(usize
     let keywords = sites.iter().filter_map(|site| site[0].1.item.const_keyword.clone());
     let text = text::splice(&source.text, keywords.map(|keyword| (keyword, "     ")));
     wrappers.push(Wrapper::insertion(span(first_item).start, MACRO));
+    let ticks: BTreeMap<_, _> = sites.iter().flat_map(|site| ticks(site[0].1)).collect();
+    wrappers.extend(ticks.iter().map(|(at, tick)| Wrapper::insertion(*at, tick)));
     for (index, site) in sites.iter().enumerate() {
         wrappers.extend(wrap(&text, index + 1, site));
     }
     weave(&text, &wrappers, &mut switched);
     switched.text += &runtime.code(&switched.slots);
     switched
+}
+
+/// Each turn of a loop counts as a hit of site 0, or one with no other site in it could spin unseen.
+fn ticks(mutant: &Mutant) -> impl Iterator<Item = (usize, String)> {
+    let tick = format!(" __crucible!([{}] 0; ()); ", "super ".repeat(mutant.item.depth));
+    mutant.item.loops.iter().map(move |at| (*at, tick.clone()))
 }
 
 fn plain(text: impl Into<String>) -> Parts {
@@ -251,10 +268,15 @@ fn wrap(text: &str, site: usize, mutants: &[(usize, &Mutant)]) -> Vec<Wrapper> {
 }
 
 fn patched(text: &str, host: &Span, mutant: &Mutant) -> String {
-    flatten(
-        &[&text[host.start..mutant.span.start], &mutant.replacement, &text[mutant.span.end..host.end]]
-            .concat(),
-    )
+    let is_kept = |at: &usize| {
+        host.start < *at && *at < host.end && !(mutant.span.start < *at && *at < mutant.span.end)
+    };
+    let ticks = ticks(mutant).filter(|(at, _)| is_kept(at)).map(|(at, tick)| (at..at, tick));
+    let edits = ticks.chain([(mutant.span.clone(), mutant.replacement.clone())]);
+    flatten(&text::splice(
+        &text[host.clone()],
+        edits.map(|(span, code)| (span.start - host.start..span.end - host.start, code)),
+    ))
 }
 
 fn arm_copy(text: &str, arm: &ArmParts, mutant: &Mutant, head: &str, variant: usize) -> String {

@@ -9,7 +9,7 @@ use syn::{Attribute, Block, Expr, Signature, Stmt};
 use super::expressions::Position;
 use super::skip::{self, SkipComment};
 use super::source::{Source, identifiers, last_name, span, type_name};
-use super::statements::{Locals, is_noise};
+use super::statements::{self, Locals, is_noise};
 use super::{Host, Item, Mutant, MutantId, Operator, attrs, results};
 use crate::text::{self, Span};
 
@@ -164,6 +164,7 @@ impl Walker<'_> {
         self.scope.item.name = format!("{}{name}", self.scope.prefix);
         self.scope.item.span = whole;
         self.scope.item.const_keyword = None;
+        self.scope.item.loops.clear();
         self.scope.prefix = format!("{}::", self.scope.item.name);
         (self.scope.constant, self.scope.doubtful) = (false, false);
     }
@@ -171,6 +172,7 @@ impl Walker<'_> {
     fn function(&mut self, signature: &Signature, body: &Block, whole: Span) {
         self.enter(&signature.ident, whole);
         self.scope.item.const_keyword = signature.constness.as_ref().map(span);
+        self.scope.item.loops = statements::loop_bodies(body);
         let outer = std::mem::take(&mut self.locals);
         self.replace_body(signature, body);
         self.visit_block(body);

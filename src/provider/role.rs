@@ -16,8 +16,8 @@ use crate::error::usage;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
-/// The built-in differential search: no model, key or network
-Search,
+    /// The built-in differential search: no model, key or network
+    Search,
     /// The Anthropic Messages API, or a compatible server
     Anthropic,
     /// The OpenAI Chat Completions API, or a compatible server

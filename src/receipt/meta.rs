@@ -40,11 +40,11 @@ pub struct Roles {
     pub dry_rounds: u32,
     pub budget_usd: Option<f64>,
     pub lineage: Option<Lineage>,
-/// Of the search, where it runs.
-pub seed: Option<u64>,
-pub max_inputs: Option<usize>,
-/// Whether a model Critic is given the search's inputs.
-pub witnesses: Option<bool>,
+    /// Of the search, where it runs.
+    pub seed: Option<u64>,
+    pub max_inputs: Option<usize>,
+    /// Whether a model Critic is given the search's inputs.
+    pub witnesses: Option<bool>,
     pub tester_provider: Option<String>,
     pub tester_model: Option<String>,
     pub tester_billing: Option<Billing>,

@@ -17,7 +17,8 @@ use crate::error::{refuse, usage};
 use crate::text;
 pub use meta::{Arm, Billing, Lineage, Meta, Roles};
 pub use report::{
-    BugCause, Counts, Ending, MutantReport, Oracle, Outcome, Report, SearchPanic, SearchReport, SuspectedBug, TestReport, Undriven, Waiting,
+    BugCause, Counts, Ending, MutantReport, Oracle, Outcome, Report, SearchPanic, SearchReport, SuspectedBug,
+    TestReport, Undriven, Waiting,
 };
 pub use round::{RoleName, Round, RoundStatus};
 

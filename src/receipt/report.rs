@@ -240,7 +240,8 @@ impl Report {
             problems: Vec::new(),
             suspected_bugs: Vec::new(),
             tests: Vec::new(),
-            rounds: Vec::new(), search: None,
+            rounds: Vec::new(),
+            search: None,
             mutants: Vec::new(),
         }
     }
@@ -272,7 +273,9 @@ impl Report {
                 reason: verdict.reason.clone().or(accepted.as_ref().map(|why| format!("accepted: {why}"))),
                 accepted,
                 candidate_fix: false,
-                opinion: None, witness: None, inputs_tried: None,
+                opinion: None,
+                witness: None,
+                inputs_tried: None,
             }
         });
         let mut report = Self {

@@ -12,8 +12,8 @@ use crate::text;
 pub enum RoleName {
     Tester,
     Critic,
- /// The built-in search, in the place of either.
- Search,
+    /// The built-in search, in the place of either.
+    Search,
 }
 
 impl fmt::Display for RoleName {
@@ -21,7 +21,7 @@ impl fmt::Display for RoleName {
         f.write_str(match self {
             RoleName::Tester => "tester",
             RoleName::Critic => "critic",
-RoleName::Search => "search",
+            RoleName::Search => "search",
         })
     }
 }

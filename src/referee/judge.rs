@@ -1,12 +1,12 @@
 //! Judges switched mutants: only the tests that reach one run, the cheapest first.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::baseline::{Baseline, Unit};
-use super::runner::{Cost, Ending, Mode, Ran, Request, Worker};
+use super::runner::{Cost, Ending, Mode, Patience, Ran, Request, Worker};
 use super::{Referee, Status, Verdict, Verdicts, libtest};
 use crate::mutant::switch::{Setting, Slot};
 
@@ -102,23 +102,37 @@ impl Batch {
 fn judge(worker: &Worker, baseline: &Baseline, slot: Slot) -> Result<(Verdict, Option<Batch>)> {
     let batches = batches(baseline.units.iter().filter(|unit| unit.sites.contains(&slot.site)));
     let mut verdict = Verdict::bare(if batches.is_empty() { Status::Unreached } else { Status::Survived });
-    for mut batch in batches {
-        let mut ran = run(worker, baseline, &batch, Some(slot))?;
+    let mut queue: VecDeque<_> = batches.into_iter().map(|batch| (batch, Patience::Glance)).collect();
+    let mut ran_away = false;
+    while let Some((mut batch, patience)) = queue.pop_front() {
+        let run = |batch: &Batch| run(worker, baseline, batch, Some((slot, patience)));
+        let (mut ran, mut others) = (run(&batch)?, Vec::new());
         let culprit = libtest::failed(&ran.stdout).into_iter().next();
         if let Some(test) = culprit.clone().filter(|test| batch.tests.len() > 1 && batch.tests.contains(test))
         {
-            batch.tests = vec![test];
+            others = std::mem::replace(&mut batch.tests, vec![test.clone()]);
+            others.retain(|other| *other != test);
             // Only a test alone and the whole program are known to pass on the original.
             if ran.ending == Ending::Failed {
-                ran = run(worker, baseline, &batch, Some(slot))?;
+                ran = run(&batch)?;
                 if ran.ending == Ending::Passed {
                     batch.tests.clear();
-                    ran = run(worker, baseline, &batch, Some(slot))?;
+                    ran = run(&batch)?;
                 }
             }
         }
         let status = match ran.ending {
             Ending::Passed => continue,
+            Ending::Runaway if ran.trace.runaway && patience == Patience::Glance => {
+                ran_away = true;
+                if !others.is_empty() && !batch.tests.is_empty() {
+                    queue.push_front((Batch { program: batch.program, tests: others }, Patience::Glance));
+                }
+                queue.push_back((batch, Patience::Full));
+                continue;
+            }
+            // Under `cargo test`, the test that ran away would most likely keep this one from being heard.
+            Ending::Failed if ran_away && patience == Patience::Glance => Status::Timeout,
             Ending::Failed => Status::Killed,
             Ending::Runaway => Status::Timeout,
             Ending::Inconclusive => {
@@ -157,14 +171,16 @@ fn batches<'a>(units: impl Iterator<Item = &'a Unit>) -> Vec<Batch> {
     batches
 }
 
-fn run(worker: &Worker, baseline: &Baseline, batch: &Batch, mutant: Option<Slot>) -> Result<Ran> {
+fn run(worker: &Worker, baseline: &Baseline, batch: &Batch, mutant: Option<(Slot, Patience)>) -> Result<Ran> {
     let (program, whole) = &baseline.programs[batch.program];
     let names: Vec<_> = batch.tests.iter().map(String::as_str).collect();
     let units = baseline.units.iter().filter(|unit| batch.holds(unit));
     let cost =
         if names.is_empty() { *whole } else { units.map(|unit| unit.cost).fold(Cost::default(), Cost::plus) };
-    let setting =
-        mutant.map_or(Setting::Original, |slot| Setting::Mutant { slot, max_hits: cost.max_hits() });
+    let setting = mutant.map_or(Setting::Original, |(slot, patience)| Setting::Mutant {
+        slot,
+        max_hits: cost.max_hits(patience),
+    });
     let tests = (!names.is_empty()).then_some(names.as_slice());
     worker.run(Request { program, tests, setting, limits: cost.limits(), mode: Mode::InTurn })
 }

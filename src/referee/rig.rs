@@ -62,7 +62,13 @@ impl Rig {
 
 impl Referee<'_> {
     /// The program, or why there is none. The hits of `quiet` mutants are not counted.
-    pub fn build_rig(&self, mount: &Mount, drivers: &mut dyn Drivers, mutants: BTreeSet<usize>, quiet: &BTreeSet<usize>) -> Result<Result<Rig, String>> {
+    pub fn build_rig(
+        &self,
+        mount: &Mount,
+        drivers: &mut dyn Drivers,
+        mutants: BTreeSet<usize>,
+        quiet: &BTreeSet<usize>,
+    ) -> Result<Result<Rig, String>> {
         self.progress.stage("Building the drivers with the survivors", None);
         let (own, other_files) = self.mounted(mount)?;
         let around = Surroundings {
@@ -76,15 +82,23 @@ impl Referee<'_> {
         };
         match self.build_switched(mutants, &around) {
             Ok(build) => self.rig(mount, build.module.slots),
-            Err(error) if error.is::<Refusal>() => Ok(Err(error.to_string().lines().nth(1).unwrap_or_default().to_owned())),
+            Err(error) if error.is::<Refusal>() => {
+                Ok(Err(error.to_string().lines().nth(1).unwrap_or_default().to_owned()))
+            }
             Err(error) => Err(error),
         }
     }
 
     /// The same drivers around the module with one mutant patched in.
-    pub fn build_patched_rig(&self, mount: &Mount, drivers: &str, mutant: usize) -> Result<Result<Rig, String>> {
+    pub fn build_patched_rig(
+        &self,
+        mount: &Mount,
+        drivers: &str,
+        mutant: usize,
+    ) -> Result<Result<Rig, String>> {
         let (own, other_files) = self.mounted(mount)?;
-        let edits = own.iter().map(|(at, text)| (*at..*at, text.as_str())).chain([self.mutant(mutant).edit()]);
+        let edits =
+            own.iter().map(|(at, text)| (*at..*at, text.as_str())).chain([self.mutant(mutant).edit()]);
         let module = text::splice(&self.scope.source.text, edits) + &switch::idle_search_runtime();
         let ours = [(self.scope.source.path.clone(), module), (FILE.to_owned(), drivers.to_owned())];
         self.cargo().scratch.show(other_files.into_iter().chain(ours))?;
@@ -92,7 +106,11 @@ impl Referee<'_> {
     }
 
     /// Does a job for each item as part of a stage that is under way.
-    pub fn in_parallel<T: Sync, R: Send>(&self, items: &[T], job: impl Fn(&Worker, &T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    pub fn in_parallel<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        job: impl Fn(&Worker, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
         self.pool.each_unannounced(items, job, &|| {})
     }
 
@@ -108,12 +126,20 @@ impl Referee<'_> {
     fn mounted(&self, mount: &Mount) -> Result<(Vec<(usize, String)>, Vec<(String, String)>)> {
         let file = self.cargo().scratch.root().join(FILE);
         let declaration = format!("\n#[cfg(test)] #[path = {file:?}] mod __crucible_drivers;\n");
-        let mut additions = vec![Addition { path: mount.path.clone(), original: mount.original.clone(), inserts: vec![(mount.at, declaration)] }];
+        let mut additions = vec![Addition {
+            path: mount.path.clone(),
+            original: mount.original.clone(),
+            inserts: vec![(mount.at, declaration)],
+        }];
         // A public type at the root can be named from anywhere, however private the module.
         let root = self.scope.module.target.src_path.canonicalize()?;
         let switch = "#[doc(hidden)] #[derive(Clone, Copy, Debug)] pub struct _CrucibleSwitch;";
         Addition::append(&mut additions, self.scope, &root, switch)?;
-        let (own, others): (Vec<_>, Vec<_>) = additions.into_iter().partition(|addition| addition.path == self.scope.source.path);
-        Ok((own.into_iter().flat_map(|addition| addition.inserts).collect(), others.iter().map(|addition| (addition.path.clone(), addition.text())).collect()))
+        let (own, others): (Vec<_>, Vec<_>) =
+            additions.into_iter().partition(|addition| addition.path == self.scope.source.path);
+        Ok((
+            own.into_iter().flat_map(|addition| addition.inserts).collect(),
+            others.iter().map(|addition| (addition.path.clone(), addition.text())).collect(),
+        ))
     }
 }

@@ -59,11 +59,21 @@ impl Cost {
         }
     }
 
-    /// Counting hits finds an endless loop before the clock does. The floor lets a mutant finish
-    /// that only turns a quick search into a linear one.
-    pub fn max_hits(self) -> u64 {
-        (self.hits * 100).max(100_000_000)
+    /// Counting hits finds an endless loop before the clock does.
+    pub fn max_hits(self, patience: Patience) -> u64 {
+        (self.hits * 100).max(patience as u64)
     }
+}
+
+/// The fewest hits after which a mutant is given up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Patience {
+    /// A first look, which decides nothing: another test may fail outright, and spare the wait.
+    Glance = 500_000,
+    /// For a mutant that did not end on the smallest input that a search could find.
+    Short = 10_000_000,
+    /// It lets a mutant finish that only turns a quick search into a linear one.
+    Full = 100_000_000,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,8 +122,9 @@ pub struct Worker<'a> {
 
 impl Worker<'_> {
     /// Where the process under way leaves word.
-    pub(super) fn log(&self) -> PathBuf { self.folder.join("log") }
-
+    pub(super) fn log(&self) -> PathBuf {
+        self.folder.join("log")
+    }
 
     pub(super) fn run(&self, request: Request) -> Result<Ran> {
         let Request { program, tests, setting, limits, mode } = request;
@@ -203,7 +214,12 @@ impl<'a> Pool<'a> {
 
     /// All workers share one tree, so if a test writes there, every result is thrown away and the
     /// items are done again one by one.
-    pub fn each_unannounced<T: Sync, R: Send>(&self, items: &[T], job: impl Fn(&Worker, &T) -> Result<R> + Sync, step: &(dyn Fn() + Sync)) -> Result<Vec<R>> {
+    pub fn each_unannounced<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        job: impl Fn(&Worker, &T) -> Result<R> + Sync,
+        step: &(dyn Fn() + Sync),
+    ) -> Result<Vec<R>> {
         let alone = self.serial.load(Relaxed);
         let (next, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
         let work = |number: usize| -> Result<Vec<(usize, R)>> {
@@ -215,7 +231,7 @@ impl<'a> Pool<'a> {
                 let Some(item) = items.get(index) else { break };
                 results.push((index, job(&worker, item).inspect_err(|_| stop.store(true, Relaxed))?));
                 step();
- if !alone && Instant::now() > next_look {
+                if !alone && Instant::now() > next_look {
                     let started = Instant::now();
                     stop.fetch_or(self.cargo.scratch.is_disturbed(), Relaxed);
                     next_look = Instant::now() + started.elapsed() * 100;

@@ -43,9 +43,9 @@ pub struct Surroundings<'a, 'd> {
     pub appendix: &'a str,
     pub targets: &'a Targets,
     pub probe_lints: bool,
- pub runtime: Runtime<'a>,
- /// The search's, which lose the parts that do not compile.
- pub drivers: Option<RefCell<&'d mut dyn Drivers>>,
+    pub runtime: Runtime<'a>,
+    /// The search's, which lose the parts that do not compile.
+    pub drivers: Option<RefCell<&'d mut dyn Drivers>>,
 }
 
 impl Referee<'_> {
@@ -55,7 +55,9 @@ impl Referee<'_> {
             other_files: Vec::new(),
             appendix: &markers.code(),
             targets: &Targets::Suite,
-            probe_lints: true, runtime: Runtime::Tests, drivers: None,
+            probe_lints: true,
+            runtime: Runtime::Tests,
+            drivers: None,
         };
         self.build_switched(wanted, &around)
     }
@@ -86,10 +88,14 @@ impl Referee<'_> {
             };
             let text = [&module.text, around.appendix, probe].concat();
             let probe = text.len() - probe.len()..text.len();
-            let drivers = around.drivers.iter().map(|drivers| (rig::FILE.to_owned(), drivers.borrow().text()));
- self.cargo().scratch.show(around.other_files.iter().cloned().chain(drivers).chain([(path.clone(), text.clone())]))?;
+            let drivers =
+                around.drivers.iter().map(|drivers| (rig::FILE.to_owned(), drivers.borrow().text()));
+            self.cargo().scratch.show(
+                around.other_files.iter().cloned().chain(drivers).chain([(path.clone(), text.clone())]),
+            )?;
             Trace::take(&self.cargo().build_log())?;
-            let profile = if wanted.is_empty() && around.drivers.is_none() { Profile::Plain } else { Profile::Lean };
+            let profile =
+                if wanted.is_empty() && around.drivers.is_none() { Profile::Plain } else { Profile::Lean };
             let outcome = self.cargo().build(profile, around.targets, Limits::default())?;
             if outcome.built {
                 if gave_up {
@@ -99,9 +105,12 @@ impl Referee<'_> {
                 build.withdraw_reached_while_building(&Trace::take(&self.cargo().build_log())?);
                 return Ok(build);
             }
-            let in_drivers = |error: &Diagnostic| error.places_in(rig::FILE).next().map(|place| place.span.start);
-            let theirs: Vec<_> = outcome.errors().filter_map(|error| Some((in_drivers(error)?, error))).collect();
-            let mended = around.drivers.as_ref().is_some_and(|drivers| drivers.borrow_mut().drop_broken(&theirs));
+            let in_drivers =
+                |error: &Diagnostic| error.places_in(rig::FILE).next().map(|place| place.span.start);
+            let theirs: Vec<_> =
+                outcome.errors().filter_map(|error| Some((in_drivers(error)?, error))).collect();
+            let mended =
+                around.drivers.as_ref().is_some_and(|drivers| drivers.borrow_mut().drop_broken(&theirs));
             if !mended && (wanted.is_empty() || !theirs.is_empty()) {
                 return self.refuse_broken_build(&outcome);
             }
@@ -109,7 +118,9 @@ impl Referee<'_> {
             let (before, mut probe_tripped) = (wanted.len(), false);
             for error in outcome.errors() {
                 tracing::debug!("pass {pass}: {}", error.rendered);
-                if in_drivers(error).is_some() { continue; } else if error.places_in(path).any(|place| contains(&probe, &place.span)) {
+                if in_drivers(error).is_some() {
+                    continue;
+                } else if error.places_in(path).any(|place| contains(&probe, &place.span)) {
                     probe_tripped = true;
                     continue;
                 }

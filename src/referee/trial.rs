@@ -1,6 +1,6 @@
 //! Builds and runs tests that are not yet in the project: on the original, and against mutants.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,10 +10,10 @@ use serde::Serialize;
 use super::backtrace::{self, Panic};
 use super::cargo::{Features, Profile, Targets};
 use super::rebuild::{BUILD_LIMITS, failures};
-use super::runner::{Cost, Ending, Mode, Program, Ran, Request, Worker};
+use super::runner::{Cost, Ending, Mode, Patience, Program, Ran, Request, Worker};
 use super::switched::Surroundings;
 use super::{Diagnostic, Referee, Scope, libtest};
-use crate::mutant::switch::{Runtime, Setting, Slot};
+use crate::mutant::switch::{Runtime, Setting};
 use crate::process::Limits;
 use crate::text;
 
@@ -45,14 +45,17 @@ impl Addition {
     pub fn append(all: &mut Vec<Addition>, scope: &Scope, file: &Path, code: &str) -> Result<()> {
         let path = scope.workspace.relative(file);
         if !all.iter().any(|addition| addition.path == path) {
-            all.push(Addition { path: path.clone(), original: std::fs::read_to_string(file)?, inserts: Vec::new() });
+            all.push(Addition {
+                path: path.clone(),
+                original: std::fs::read_to_string(file)?,
+                inserts: Vec::new(),
+            });
         }
         for addition in all.iter_mut().filter(|addition| addition.path == path) {
             addition.inserts.push((addition.original.len(), format!("\n{code}\n")));
         }
         Ok(())
     }
-
 
     pub fn text(&self) -> String {
         text::splice(&self.original, self.edits())
@@ -188,11 +191,13 @@ impl Referee<'_> {
 
     /// Runs each test against each mutant. `passing` says how each ends on the original; a test that
     /// ends otherwise with the switch in place but off has noticed the switch, and gets `None`.
+    /// `endless` are mutants that a search has seen not to end.
     pub fn run_against(
         &self,
         new: &NewTests,
         tests: &[(&str, bool)],
         mutants: &[usize],
+        endless: &BTreeSet<usize>,
     ) -> Result<Vec<Option<BTreeMap<usize, Ending>>>> {
         let mut matrix: Matrix = vec![BTreeMap::new(); tests.len()];
         let (mut honest, mut rest) = (vec![true; tests.len()], mutants.to_vec());
@@ -210,36 +215,53 @@ impl Referee<'_> {
                 other_files: other_files.clone(),
                 appendix: "",
                 targets: new.targets,
-                probe_lints: false, runtime: Runtime::Tests, drivers: None,
+                probe_lints: false,
+                runtime: Runtime::Tests,
+                drivers: None,
             };
             let slots = self.build_switched(wanted, &around)?.module.slots;
             let program = &self.expect_program(new.targets)?;
             let traces = self.pool.each("Tracing the new tests", tests, |worker, (test, _)| {
                 run_one(worker, program, test, Setting::Trace, UNKNOWN)
             })?;
-            let mut pairs: Vec<(usize, usize, Slot)> = Vec::new();
-            for (test, traced) in traces.iter().enumerate() {
-                honest[test] = (traced.ending == Ending::Passed) == tests[test].1;
-                let reached =
-                    slots.iter().filter(|(_, slot)| honest[test] && traced.trace.sites.contains(&slot.site));
-                pairs.extend(reached.map(|(mutant, slot)| (test, *mutant, *slot)));
-            }
-            let endings = self.pool.each(
+            honest = traces
+                .iter()
+                .zip(tests)
+                .map(|(traced, (_, passes))| (traced.ending == Ending::Passed) == *passes)
+                .collect();
+            let attacked: Vec<_> = slots.iter().collect();
+            let columns = self.pool.each(
                 "Running the new tests against the survivors",
-                &pairs,
-                |worker, &(test, _, slot)| {
-                    let cost = traces[test].cost;
-                    confirmed(
-                        worker,
-                        program,
-                        tests[test],
-                        Setting::Mutant { slot, max_hits: cost.max_hits() },
-                        cost,
-                    )
+                &attacked,
+                |worker, (mutant, slot)| {
+                    let reaching = (0..tests.len())
+                        .filter(|test| honest[*test] && traces[*test].trace.sites.contains(&slot.site));
+                    let patience = if endless.contains(mutant) { Patience::Short } else { Patience::Full };
+                    let run = |test: usize, patience| {
+                        let cost = traces[test].cost;
+                        confirmed(
+                            worker,
+                            program,
+                            tests[test],
+                            Setting::Mutant { slot: **slot, max_hits: cost.max_hits(patience) },
+                            cost,
+                        )
+                    };
+                    let mut column = reaching
+                        .map(|test| Ok((test, run(test, Patience::Glance)?)))
+                        .collect::<Result<Vec<_>>>()?;
+                    // One detection is enough, so a test that ran away is waited for only while there is none.
+                    let mut is_detected =
+                        column.iter().any(|(test, ran)| tests[*test].1 && ran.0 == Ending::Failed);
+                    for (test, ran) in column.iter_mut().filter(|(_, ran)| ran.1) {
+                        ran.0 = if is_detected { Ending::Inconclusive } else { run(*test, patience)?.0 };
+                        is_detected |= tests[*test].1 && matches!(ran.0, Ending::Failed | Ending::Runaway);
+                    }
+                    Ok(column)
                 },
             )?;
-            for (&(test, mutant, _), ending) in pairs.iter().zip(endings) {
-                matrix[test].insert(mutant, ending);
+            for ((mutant, _), column) in attacked.into_iter().zip(columns) {
+                column.into_iter().for_each(|(test, (ending, _))| _ = matrix[test].insert(*mutant, ending));
             }
             rest.retain(|mutant| !slots.contains_key(mutant));
         }
@@ -256,7 +278,7 @@ impl Referee<'_> {
             let endings = self.pool.each(&stage, tests, |worker, test| {
                 confirmed(worker, &trial.program, *test, Setting::Original, UNKNOWN)
             })?;
-            for (row, ending) in matrix.iter_mut().zip(endings) {
+            for (row, (ending, _)) in matrix.iter_mut().zip(endings) {
                 row.insert(mutant, ending);
             }
         }
@@ -307,19 +329,17 @@ fn run_one(worker: &Worker, program: &Program, test: &str, setting: Setting, cos
     worker.run(Request { program, tests: Some(&[test]), setting, limits: cost.limits(), mode: Mode::InTurn })
 }
 
-/// A test that ends differently than on the original must do so twice, or it was chance.
+/// A test that ends differently than on the original must do so twice, or it was chance. Also says
+/// whether it was the limit on hits that ended it.
 fn confirmed(
     worker: &Worker,
     program: &Program,
     (test, passes): (&str, bool),
     setting: Setting,
     cost: Cost,
-) -> Result<Ending> {
-    let first = run_one(worker, program, test, setting, cost)?.ending;
-    let differs = first == if passes { Ending::Failed } else { Ending::Passed };
-    Ok(if differs && run_one(worker, program, test, setting, cost)?.ending != first {
-        Ending::Inconclusive
-    } else {
-        first
-    })
+) -> Result<(Ending, bool)> {
+    let first = run_one(worker, program, test, setting, cost)?;
+    let differs = first.ending == if passes { Ending::Failed } else { Ending::Passed };
+    let is_chance = differs && run_one(worker, program, test, setting, cost)?.ending != first.ending;
+    Ok((if is_chance { Ending::Inconclusive } else { first.ending }, first.trace.runaway))
 }

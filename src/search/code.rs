@@ -24,7 +24,11 @@ pub fn fill(code: &str, args: &[String]) -> String {
     between(code, '‹', '›', |number, before, after| {
         let arg = number.parse().ok().and_then(|number: usize| args.get(number)).cloned().unwrap_or_default();
         let is_postfix = after.starts_with(['.', '[']) && !after.starts_with("..");
-        let opens = before.is_empty() || before.ends_with(['(', '[', '|', ',', ':']) || before.ends_with(' ') && before.trim_end().ends_with([',', ':', '|']) && !before.ends_with(" | ");
+        let opens = before.is_empty()
+            || before.ends_with(['(', '[', '|', ',', ':'])
+            || before.ends_with(' ')
+                && before.trim_end().ends_with([',', ':', '|'])
+                && !before.ends_with(" | ");
         let closes = after.is_empty() || after.starts_with([')', ',', ']']) || after.starts_with(" }");
         match binding(&arg) {
             Binding::Prefix if is_postfix => format!("({arg})"),
@@ -39,7 +43,12 @@ pub fn spell_paths(code: &str, mut spell: impl FnMut(&str) -> String) -> String 
 }
 
 /// Replaces what stands between two marks, given the text before and after them.
-fn between(code: &str, open: char, close: char, mut replace: impl FnMut(&str, &str, &str) -> String) -> String {
+fn between(
+    code: &str,
+    open: char,
+    close: char,
+    mut replace: impl FnMut(&str, &str, &str) -> String,
+) -> String {
     let (mut out, mut rest) = (String::new(), code);
     while let Some((before, (inside, after))) =
         rest.split_once(open).and_then(|(before, rest)| Some((before, rest.split_once(close)?)))
@@ -68,7 +77,10 @@ fn binding(code: &str) -> Binding {
 
 /// A quoted text or character in which nothing passes for a mark.
 pub fn unmarked(literal: &str) -> String {
-    literal.chars().map(|c| if MARKS.contains(&c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+    literal
+        .chars()
+        .map(|c| if MARKS.contains(&c) { c.escape_unicode().to_string() } else { c.to_string() })
+        .collect()
 }
 
 pub fn byte_string(bytes: &[u8]) -> String {
@@ -79,7 +91,8 @@ pub fn byte_string(bytes: &[u8]) -> String {
     };
     // `\0` before a digit looks like an octal escape.
     let digit_after_zero = bytes.windows(2).any(|pair| pair[0] == 0 && pair[1].is_ascii_digit());
-    let text: String = if digit_after_zero { bytes.escape_ascii().to_string() } else { bytes.iter().map(escape).collect() };
+    let text: String =
+        if digit_after_zero { bytes.escape_ascii().to_string() } else { bytes.iter().map(escape).collect() };
     format!("b\"{text}\"")
 }
 
@@ -95,7 +108,12 @@ pub fn integer(value: i128, ty: &str) -> String {
         }
     }
     let digits = value.unsigned_abs().to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(if digits.len() > 4 { 3 } else { 4 }).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(if digits.len() > 4 { 3 } else { 4 })
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     format!("{}{}", if value < 0 { "-" } else { "" }, groups.join("_"))
 }
 
@@ -120,7 +138,14 @@ mod tests {
 
     #[test]
     fn integers_read_as_a_person_writes_them() {
-        let cases = [(9999, "u32", "9999"), (-10_000, "i64", "-10_000"), (255, "u8", "255"), (u64::MAX.into(), "u64", "u64::MAX"), (i32::MIN.into(), "i32", "i32::MIN"), (i128::MAX, "i128", "i128::MAX")];
+        let cases = [
+            (9999, "u32", "9999"),
+            (-10_000, "i64", "-10_000"),
+            (255, "u8", "255"),
+            (u64::MAX.into(), "u64", "u64::MAX"),
+            (i32::MIN.into(), "i32", "i32::MIN"),
+            (i128::MAX, "i128", "i128::MAX"),
+        ];
         for (value, ty, text) in cases {
             assert_eq!(integer(value, ty), text);
         }

@@ -8,8 +8,8 @@ use super::hazard::Hazard;
 use super::index::{Exposure, Function, Home, Index, Resolved};
 use super::lower::Lowering;
 use super::ty::{Int, Std, Ty};
-use crate::mutant::source::{identifiers, last_name};
 use crate::mutant::attrs;
+use crate::mutant::source::{identifiers, last_name};
 use crate::search::code::{MOVE, hole, path};
 
 /// Fails one write, so that a test can see whether the error is passed on.
@@ -68,7 +68,9 @@ impl fmt::Display for Obstacle {
             Obstacle::Unsafe => f.write_str("it is an `unsafe fn`"),
             Obstacle::Async => f.write_str("it is `async`"),
             Obstacle::Hazard(hazard) => hazard.fmt(f),
-            Obstacle::Hidden => f.write_str("the new tests cannot name it, and no call that they can make reached it"),
+            Obstacle::Hidden => {
+                f.write_str("the new tests cannot name it, and no call that they can make reached it")
+            }
             Obstacle::Implicit => f.write_str("only other code calls it, and no call reached it"),
             Obstacle::Unmakeable(ty) => write!(f, "the search cannot make a `{ty}`"),
             Obstacle::Uncompilable(error) => write!(f, "the search's call of it does not compile: {error}"),
@@ -102,7 +104,9 @@ impl Call {
         } else if sig.asyncness.is_some() {
             return Err(Obstacle::Async);
         }
-        let outer = function.owner().map_or(Lowering::new(index, function.module), |owner| Lowering::in_impl(index, owner));
+        let outer = function
+            .owner()
+            .map_or(Lowering::new(index, function.module), |owner| Lowering::in_impl(index, owner));
         let lowering = outer.with(function.module, &sig.generics);
         let own = lowering.named("Self");
         let mut call = Call {
@@ -137,8 +141,12 @@ impl Call {
 
     /// Fills in the parameters, and gives the code of each argument.
     fn take_inputs(&mut self, function: &Function, lowering: &Lowering) -> Result<Vec<String>, Obstacle> {
-        let generic: Vec<_> = function.sig.generics.type_params().map(|param| param.ident.to_string()).collect();
-        let of_generic_trait = function.owner().and_then(|owner| owner.block.trait_.as_ref()).is_some_and(|(_, path, _)| !lowering.arguments(path).is_empty());
+        let generic: Vec<_> =
+            function.sig.generics.type_params().map(|param| param.ident.to_string()).collect();
+        let of_generic_trait = function
+            .owner()
+            .and_then(|owner| owner.block.trait_.as_ref())
+            .is_some_and(|(_, path, _)| !lowering.arguments(path).is_empty());
         let mut args = Vec::new();
         for input in &function.sig.inputs {
             let at = hole(self.params.len());
@@ -146,6 +154,7 @@ impl Call {
                 FnArg::Typed(input) => input,
                 FnArg::Receiver(receiver) => {
                     let (how, ty) = match lowering.lower(&receiver.ty) {
+                        own if receiver.reference.is_none() => (Receiver::Owned, own),
                         Ty::Ref(own) if own.is_sized() => (Receiver::Shared, *own),
                         Ty::Mut(own) if own.is_sized() => (Receiver::Mutable, *own),
                         own => (Receiver::Owned, own),
@@ -161,12 +170,18 @@ impl Call {
                 Pat::Ident(name) => name.ident.to_string().trim_start_matches('_').to_owned(),
                 _ => String::new(),
             };
-            let is_ambiguous = of_generic_trait || identifiers(&input.ty).any(|word| word == "impl" || word == "dyn" || generic.contains(&word));
+            let is_ambiguous = of_generic_trait
+                || identifiers(&input.ty)
+                    .any(|word| word == "impl" || word == "dyn" || generic.contains(&word));
             let (code, ty) = match lowering.lower(&input.ty) {
                 Ty::Closure(inputs, result) => closure(&inputs, &result, &at),
-                Ty::Ref(to) | Ty::Mut(to) if matches!(*to, Ty::Closure(..)) => return Err(Obstacle::Unmakeable("&dyn Fn".to_owned())),
+                Ty::Ref(to) | Ty::Mut(to) if matches!(*to, Ty::Closure(..)) => {
+                    return Err(Obstacle::Unmakeable("&dyn Fn".to_owned()));
+                }
                 // Its elements are to be seen after the call.
-                Ty::Mut(to) if matches!(*to, Ty::Slice(_)) => (at, Some(Ty::Mut(Box::new(to.parts()[0].clone().in_vec())))),
+                Ty::Mut(to) if matches!(*to, Ty::Slice(_)) => {
+                    (at, Some(Ty::Mut(Box::new(to.parts()[0].clone().in_vec()))))
+                }
                 ty => (at, Some(ty)),
             };
             self.params.extend(ty.map(|ty| Param { name, ty, is_ambiguous }));
@@ -176,7 +191,14 @@ impl Call {
     }
 
     /// The traits of std have their own syntax.
-    fn through_trait(mut self, index: &Index, function: &Function, of: &[String], own: &Ty, args: &[String]) -> Result<Vec<Call>, Obstacle> {
+    fn through_trait(
+        mut self,
+        index: &Index,
+        function: &Function,
+        of: &[String],
+        own: &Ty,
+        args: &[String],
+    ) -> Result<Vec<Call>, Obstacle> {
         let (name, first) = (of[of.len() - 1].as_str(), hole(0));
         let method = function.sig.ident.to_string();
         let second = args.get(1).cloned().unwrap_or_default();
@@ -187,7 +209,9 @@ impl Call {
         }
         let operator = OPERATORS.iter().find(|(operation, _)| name.trim_end_matches("Assign") == *operation);
         self.code = match (name, method.as_str(), operator) {
-            ("Drop" | "Hash" | "Borrow" | "BorrowMut" | "DerefMut" | "IndexMut", ..) => return Err(Obstacle::Implicit),
+            ("Drop" | "Hash" | "Borrow" | "BorrowMut" | "DerefMut" | "IndexMut", ..) => {
+                return Err(Obstacle::Implicit);
+            }
             ("FromStr", ..) => {
                 "parse".clone_into(&mut self.name);
                 format!("{first}.parse::<{}>()", own.written(index))
@@ -198,7 +222,13 @@ impl Call {
             }
             ("FromIterator", ..) => format!("{first}.into_iter().collect::<{}>()", own.written(index)),
             ("PartialEq", "eq", _) => {
-                self.params[1].ty = self.params[1].ty.parts().first().filter(|ty| ty.is_sized()).cloned().ok_or(Obstacle::Implicit)?;
+                self.params[1].ty = self.params[1]
+                    .ty
+                    .parts()
+                    .first()
+                    .filter(|ty| ty.is_sized())
+                    .cloned()
+                    .ok_or(Obstacle::Implicit)?;
                 "equality".clone_into(&mut self.name);
                 format!("{first} == {second}")
             }
@@ -208,7 +238,9 @@ impl Call {
             ("Not", ..) => format!("!{first}"),
             ("Deref", ..) => format!("&*{first}"),
             ("Index", ..) => format!("&{first}[{second}]"),
-            (_, _, Some((_, sign))) => format!("{first} {sign}{} {second}", if name.ends_with("Assign") { "=" } else { "" }),
+            (_, _, Some((_, sign))) => {
+                format!("{first} {sign}{} {second}", if name.ends_with("Assign") { "=" } else { "" })
+            }
             _ => {
                 let is_std = ["std", "core", "alloc"].contains(&of[0].as_str());
                 let in_prelude = PRELUDE.contains(&name);
@@ -222,8 +254,18 @@ impl Call {
             }
         };
         if let (Ty::Std(Std::Option, item), "next" | "next_back") = (&self.result, method.as_str()) {
-            let (code, name) = if method == "next" { (first, "iteration") } else { (format!("{first}.rev()"), "reverse_iteration") };
-            let whole = Call { code, result: Ty::Iter(Box::new(item[0].clone())), receiver: Some(Receiver::Owned), name: name.to_owned(), ..self.clone() };
+            let (code, name) = if method == "next" {
+                (first, "iteration")
+            } else {
+                (format!("{first}.rev()"), "reverse_iteration")
+            };
+            let whole = Call {
+                code,
+                result: Ty::Iter(Box::new(item[0].clone())),
+                receiver: Some(Receiver::Owned),
+                name: name.to_owned(),
+                ..self.clone()
+            };
             return Ok(vec![whole, self]);
         }
         Ok(vec![self])
@@ -231,7 +273,8 @@ impl Call {
 
     /// The plain format, those whose flags the function looks at, and a write that fails.
     fn formats(self, function: &Function, flag: &str) -> Vec<Call> {
-        let mentions = |words: &[&str]| identifiers(&function.body).any(|word| words.contains(&word.as_str()));
+        let mentions =
+            |words: &[&str]| identifiers(&function.body).any(|word| words.contains(&word.as_str()));
         let specs = [
             ("", true),
             ("#", mentions(&["alternate"])),
@@ -255,11 +298,16 @@ impl Call {
             ..self.clone()
         };
         let mut failing = Call {
-            code: format!("{}(&mut {FAILING_WRITER}({}), format_args!({}, {}))", path("std::fmt::write"), hole(1), format(""), hole(0)),
+            code: format!("write!({FAILING_WRITER}({}), {}, {})", hole(1), format(""), hole(0)),
+            traits: vec!["std::fmt::Write".to_owned()],
             result: Ty::Std(Std::Result, vec![Ty::UNIT, Ty::Unknown(FAILING_WRITER.to_owned())]),
             ..self.clone()
         };
-        failing.params.push(Param { name: "byte".to_owned(), ty: Ty::Int(Int { max: 60, ..Int::USIZE }), is_ambiguous: false });
+        failing.params.push(Param {
+            name: "byte".to_owned(),
+            ty: Ty::Int(Int { max: 60, ..Int::USIZE }),
+            is_ambiguous: false,
+        });
         specs.iter().filter(|(_, wanted)| *wanted).map(with_spec).chain([failing]).collect()
     }
 
@@ -269,14 +317,39 @@ impl Call {
 }
 
 const PRELUDE: [&str; 12] = [
-    "From", "Default", "Clone", "Iterator", "IntoIterator", "DoubleEndedIterator", "ExactSizeIterator", "Extend",
-    "PartialOrd", "PartialEq", "Ord", "ToOwned",
+    "From",
+    "Default",
+    "Clone",
+    "Iterator",
+    "IntoIterator",
+    "DoubleEndedIterator",
+    "ExactSizeIterator",
+    "Extend",
+    "PartialOrd",
+    "PartialEq",
+    "Ord",
+    "ToOwned",
 ];
-const FORMATS: [(&str, &str); 7] =
-    [("Display", ""), ("Debug", "?"), ("LowerHex", "x"), ("UpperHex", "X"), ("Binary", "b"), ("Octal", "o"), ("LowerExp", "e")];
+const FORMATS: [(&str, &str); 7] = [
+    ("Display", ""),
+    ("Debug", "?"),
+    ("LowerHex", "x"),
+    ("UpperHex", "X"),
+    ("Binary", "b"),
+    ("Octal", "o"),
+    ("LowerExp", "e"),
+];
 const OPERATORS: [(&str, &str); 10] = [
-    ("Add", "+"), ("Sub", "-"), ("Mul", "*"), ("Div", "/"), ("Rem", "%"),
-    ("BitAnd", "&"), ("BitOr", "|"), ("BitXor", "^"), ("Shl", "<<"), ("Shr", ">>"),
+    ("Add", "+"),
+    ("Sub", "-"),
+    ("Mul", "*"),
+    ("Div", "/"),
+    ("Rem", "%"),
+    ("BitAnd", "&"),
+    ("BitOr", "|"),
+    ("BitXor", "^"),
+    ("Shl", "<<"),
+    ("Shr", ">>"),
 ];
 
 fn exposure(index: &Index, function: &Function, own: Option<&Ty>) -> Option<Exposure> {
@@ -306,19 +379,29 @@ fn turbofish(index: &Index, function: &Function, lowering: &Lowering) -> String 
         })
         .collect();
     let bounds = sig.generics.type_params().flat_map(|param| &param.bounds);
-    let clauses = sig.generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| match predicate {
-        syn::WherePredicate::Type(predicate) => Some(&predicate.bounds),
-        _ => None,
-    });
+    let clauses =
+        sig.generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| {
+            match predicate {
+                syn::WherePredicate::Type(predicate) => Some(&predicate.bounds),
+                _ => None,
+            }
+        });
     let by_bounds = bounds.chain(clauses.flatten()).filter(|bound| match bound {
-        syn::TypeParamBound::Trait(bound) => !["Add", "Sub", "Mul", "Div"].contains(&last_name(&bound.path).as_str()),
+        syn::TypeParamBound::Trait(bound) => {
+            !["Add", "Sub", "Mul", "Div"].contains(&last_name(&bound.path).as_str())
+        }
         _ => false,
     });
-    let told: Vec<_> = by_bounds.flat_map(|bound| identifiers(bound).collect::<Vec<_>>()).chain(identifiers(&sig.inputs)).collect();
+    let told: Vec<_> = by_bounds
+        .flat_map(|bound| identifiers(bound).collect::<Vec<_>>())
+        .chain(identifiers(&sig.inputs))
+        .collect();
     if names.iter().all(|name| told.contains(name)) {
         return String::new();
     }
-    let argument = |name: &String| lowering.named(name).filter(|_| !told.contains(name)).map_or("_".to_owned(), |ty| ty.written(index));
+    let argument = |name: &String| {
+        lowering.named(name).filter(|_| !told.contains(name)).map_or("_".to_owned(), |ty| ty.written(index))
+    };
     format!("::<{}>", names.iter().map(argument).collect::<Vec<_>>().join(", "))
 }
 
@@ -338,9 +421,13 @@ fn closure(inputs: &[Ty], result: &Ty, value: &str) -> (String, Option<Ty>) {
         subject = Some(inner);
     }
     match (result, subject) {
-        (Ty::Bool, Some(ty @ (Ty::Int(_) | Ty::Char | Ty::Float(_)))) => (format!("{} {stars}x > {value}", head(pattern)), Some(ty.clone())),
+        (Ty::Bool, Some(ty @ (Ty::Int(_) | Ty::Char | Ty::Float(_)))) => {
+            (format!("{} {stars}x > {value}", head(pattern)), Some(ty.clone()))
+        }
         (Ty::Std(Std::Ordering, _), _) if inputs.len() == 2 => ("|a, b| a.cmp(b)".to_owned(), None),
-        (result, Some(ty)) if result == ty && *ty != Ty::UNIT => (format!("{} {stars}x", head(pattern)), None),
+        (result, Some(ty)) if result == ty && *ty != Ty::UNIT => {
+            (format!("{} {stars}x", head(pattern)), None)
+        }
         (result, _) if *result == Ty::UNIT => (format!("{} {{}}", head("_")), None),
         (result, _) => (format!("{} {value}", head("_")), Some(result.clone())),
     }

@@ -43,13 +43,23 @@ impl Shape {
                 path,
                 fields: fields.iter().enumerate().map(field).collect(),
                 braces: matches!(fields, Fields::Named(_)),
-                is_sealed: attrs.iter().any(|attr| attr.path().is_ident("non_exhaustive") || attr.path().is_ident("cfg") && in_enum),
+                is_sealed: attrs.iter().any(|attr| {
+                    attr.path().is_ident("non_exhaustive") || attr.path().is_ident("cfg") && in_enum
+                }),
             }
         };
         match &index.defs[def].item {
             Item::Struct(item) => vec![shape(&item.ident, own, &item.fields, &item.attrs, false)],
             Item::Enum(item) => (item.variants.iter())
-                .map(|variant| shape(&variant.ident, format!("{own}::{}", variant.ident), &variant.fields, &variant.attrs, true))
+                .map(|variant| {
+                    shape(
+                        &variant.ident,
+                        format!("{own}::{}", variant.ident),
+                        &variant.fields,
+                        &variant.attrs,
+                        true,
+                    )
+                })
                 .collect(),
             _ => Vec::new(),
         }
@@ -90,7 +100,9 @@ pub fn derives(index: &Index, def: DefId, name: &str) -> bool {
 }
 
 pub fn implements(index: &Index, def: DefId, name: &str) -> bool {
-    let by_hand = |owner: &super::index::Impl| owner.block.trait_.as_ref().is_some_and(|(_, path, _)| last_name(path) == name);
+    let by_hand = |owner: &super::index::Impl| {
+        owner.block.trait_.as_ref().is_some_and(|(_, path, _)| last_name(path) == name)
+    };
     derives(index, def, name) || index.impls_of(def).any(by_hand)
 }
 

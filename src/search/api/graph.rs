@@ -34,8 +34,10 @@ impl Graph {
             Item::Fn(_) | Item::Trait(_) => (def.module, TokenStream::new()),
             item => (def.module, item.to_token_stream()),
         });
-        let nodes: Vec<_> =
-            functions.chain(defs).map(|(module, tokens)| Node { module, paths: paths(index, module, tokens) }).collect();
+        let nodes: Vec<_> = functions
+            .chain(defs)
+            .map(|(module, tokens)| Node { module, paths: paths(index, module, tokens) })
+            .collect();
 
         let mut by_name: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for (id, function) in index.functions.iter().enumerate() {
@@ -57,9 +59,9 @@ impl Graph {
                         (Some(function), Some("")) => function.sig.receiver().is_some(),
                         (Some(_), Some("Self")) => owners[*callee] == owners.get(caller).cloned().flatten(),
                         // A trait, an alias or a generic parameter can stand for any type.
-                        (Some(_), Some(ty)) if ty.starts_with(char::is_uppercase) => {
-                            owners[*callee].as_ref().is_some_and(|owner| owner == ty || stands_for_any(index, ty))
-                        }
+                        (Some(_), Some(ty)) if ty.starts_with(char::is_uppercase) => owners[*callee]
+                            .as_ref()
+                            .is_some_and(|owner| owner == ty || stands_for_any(index, ty)),
                         (Some(function), _) => function.owner().is_none(),
                     };
                     for callee in by_name.get(name).into_iter().flatten().copied().filter(fits) {
@@ -93,7 +95,8 @@ impl Graph {
 }
 
 fn stands_for_any(index: &Index, name: &str) -> bool {
-    let is_loose = |def: &super::index::Def| def.name == name && matches!(def.item, Item::Trait(_) | Item::Type(_));
+    let is_loose =
+        |def: &super::index::Def| def.name == name && matches!(def.item, Item::Trait(_) | Item::Type(_));
     name.len() <= 2 || index.defs.iter().any(is_loose)
 }
 
@@ -129,14 +132,17 @@ fn paths(index: &Index, module: ModuleId, tokens: TokenStream) -> Vec<Vec<String
                 found.push(vec!["T".to_owned(), name]);
             }
             (Some((':', Spacing::Joint)), Some((':', _)), Some(path)) => path.push(name),
-            (before, Some(('.', _)), _) if before != Some(('.', Spacing::Joint)) => found.push(vec![String::new(), name]),
+            (before, Some(('.', _)), _) if before != Some(('.', Spacing::Joint)) => {
+                found.push(vec![String::new(), name])
+            }
             _ => found.push(vec![name]),
         }
     }
     found.sort();
     found.dedup();
     let imported = |path: &Vec<String>| {
-        let meanings = [Namespace::Type, Namespace::Value].map(|space| index.lookup(module, &path[0], space, 0));
+        let meanings =
+            [Namespace::Type, Namespace::Value].map(|space| index.lookup(module, &path[0], space, 0));
         let start = match meanings.into_iter().flatten().next()? {
             Resolved::Foreign(start) => start,
             Resolved::Def(def) => vec![index.defs[def].name.clone()],

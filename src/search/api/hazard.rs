@@ -66,12 +66,17 @@ fn mentions_outside(folder: &std::path::Path) -> bool {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten();
     files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).any(|text| {
         let tokens: proc_macro2::TokenStream = text.parse().unwrap_or_default();
-        crate::mutant::source::identifiers(&tokens).any(|word| listed(OUTSIDE, &word) && word != "ignore" && word != "windows")
+        crate::mutant::source::identifiers(&tokens)
+            .any(|word| listed(OUTSIDE, &word) && word != "ignore" && word != "windows")
     })
 }
 
 /// By the function's number in the index.
-pub fn screen(index: &Index, graph: &Graph, dependencies: &BTreeMap<String, bool>) -> BTreeMap<usize, Hazard> {
+pub fn screen(
+    index: &Index,
+    graph: &Graph,
+    dependencies: &BTreeMap<String, bool>,
+) -> BTreeMap<usize, Hazard> {
     let own = graph.nodes.iter().enumerate().filter_map(|(id, node)| {
         let def = id.checked_sub(index.functions.len()).map(|def| &index.defs[def]);
         if def.is_some_and(|def| matches!(def.item, Item::ForeignMod(_))) {
@@ -79,10 +84,11 @@ pub fn screen(index: &Index, graph: &Graph, dependencies: &BTreeMap<String, bool
         }
         // A glob hides where a name comes from.
         let globs = index.modules[node.module].globs.iter().filter(|_| def.is_none());
-        let globs = globs.filter_map(|(glob, _)| match index.resolve(node.module, glob, Namespace::Type)? {
-            Resolved::Foreign(path) => Some([path, vec!["*".to_owned()]].concat()),
-            _ => None,
-        });
+        let globs =
+            globs.filter_map(|(glob, _)| match index.resolve(node.module, glob, Namespace::Type)? {
+                Resolved::Foreign(path) => Some([path, vec!["*".to_owned()]].concat()),
+                _ => None,
+            });
         let paths = node.paths.iter().cloned().chain(globs);
         let hazards = paths.filter_map(|path| of_path(index, &path, dependencies));
         Some((id, hazards.min_by_key(|hazard| matches!(hazard, Hazard::Varying(_)))?))
@@ -95,17 +101,26 @@ fn of_path(index: &Index, path: &[String], dependencies: &BTreeMap<String, bool>
     let is_own = |name: &String| index.defs.iter().any(|def| def.name == *name);
     let any = |list| match path {
         // A word alone is a variable, unless it is a type or a macro.
-        [alone] => listed(list, alone) && !is_own(alone) && (alone.starts_with(char::is_uppercase) || alone.ends_with("asm")),
+        [alone] => {
+            listed(list, alone)
+                && !is_own(alone)
+                && (alone.starts_with(char::is_uppercase) || alone.ends_with("asm"))
+        }
         [start, ..] if start.is_empty() || start == "Self" || is_own(start) => false,
         [.., last] if start_is_own(path) && is_own(last) => false,
         _ => path.iter().any(|name| listed(list, name)),
     };
     let is_method = |list| path[0].is_empty() && listed(list, &path[1]);
-    let in_dependency = dependencies.get(&path[0]).filter(|_| path.len() > 1).is_some_and(|reaches_outside| {
-        let mut words = path.iter().flat_map(|name| crate::text::snake_case(name).split('_').map(str::to_owned).collect::<Vec<_>>());
-        *reaches_outside || words.any(|word| listed(OUTSIDE_WORDS, &word))
-    });
-    let is_path_call = path.len() > 1 && path.iter().any(|name| name == "Path") && path.iter().any(|name| listed(OUTSIDE_METHODS, name));
+    let in_dependency =
+        dependencies.get(&path[0]).filter(|_| path.len() > 1).is_some_and(|reaches_outside| {
+            let mut words = path.iter().flat_map(|name| {
+                crate::text::snake_case(name).split('_').map(str::to_owned).collect::<Vec<_>>()
+            });
+            *reaches_outside || words.any(|word| listed(OUTSIDE_WORDS, &word))
+        });
+    let is_path_call = path.len() > 1
+        && path.iter().any(|name| name == "Path")
+        && path.iter().any(|name| listed(OUTSIDE_METHODS, name));
     if any(OUTSIDE) || is_method(OUTSIDE_METHODS) || is_path_call || in_dependency {
         Some(Hazard::Outside(shown()))
     } else if any(VARYING) || is_method("elapsed") || path == ["rand", "rng"] {

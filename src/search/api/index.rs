@@ -188,7 +188,8 @@ impl Index {
                 }
                 Item::Mod(child) => {
                     let name = child.ident.unraw().to_string();
-                    let id = self.module_at(&[self.modules[module].path.clone(), vec![name.clone()]].concat());
+                    let id =
+                        self.module_at(&[self.modules[module].path.clone(), vec![name.clone()]].concat());
                     self.bind(module, &name, Binding::Here(Resolved::Module(id)), is_pub(&child.vis));
                     child.content.iter().for_each(|(_, items)| self.add(id, items, is_subject));
                     continue;
@@ -249,7 +250,9 @@ impl Index {
             let Some(Resolved::Def(def)) = self.trait_of(&owner) else { continue };
             let Item::Trait(declared) = &self.defs[def].item else { continue };
             for item in &declared.items {
-                let TraitItem::Fn(item @ syn::TraitItemFn { default: Some(body), .. }) = item else { continue };
+                let TraitItem::Fn(item @ syn::TraitItemFn { default: Some(body), .. }) = item else {
+                    continue;
+                };
                 let overrides =
                     |own: &ImplItem| matches!(own, ImplItem::Fn(own) if own.sig.ident == item.sig.ident);
                 if !owner.block.items.iter().any(overrides) {
@@ -282,7 +285,9 @@ impl Index {
             }
             let globs = here.globs.iter().filter(|(_, is_pub)| *is_pub);
             let globbed = globs.filter_map(|(glob, _)| self.resolve(module, glob, Namespace::Type));
-            found.extend(globbed.filter(|glob| matches!(glob, Resolved::Module(_))).map(|glob| (glob, path.clone())));
+            found.extend(
+                globbed.filter(|glob| matches!(glob, Resolved::Module(_))).map(|glob| (glob, path.clone())),
+            );
             for (meaning, path) in found {
                 match meaning {
                     Resolved::Module(child) if !seen.contains(&child) => {
@@ -329,19 +334,33 @@ impl Index {
     }
 
     /// What a name means in a module, if that brings it into scope.
-    pub fn lookup(&self, module: ModuleId, name: &str, namespace: Namespace, hops: usize) -> Option<Resolved> {
+    pub fn lookup(
+        &self,
+        module: ModuleId,
+        name: &str,
+        namespace: Namespace,
+        hops: usize,
+    ) -> Option<Resolved> {
         let here = Some(&self.modules[module]).filter(|_| hops < MAX_HOPS)?;
         let mut bindings = here.names.get(name).into_iter().flatten();
         bindings.find_map(|(binding, _)| self.follow(module, binding, namespace, hops)).or_else(|| {
             // Each glob multiplies the work, so they count for more.
-            here.globs.iter().find_map(|(glob, _)| match self.walk(module, glob, Namespace::Type, hops + 2)? {
-                Resolved::Module(other) => self.lookup(other, name, namespace, hops + 2),
-                _ => None,
+            here.globs.iter().find_map(|(glob, _)| {
+                match self.walk(module, glob, Namespace::Type, hops + 2)? {
+                    Resolved::Module(other) => self.lookup(other, name, namespace, hops + 2),
+                    _ => None,
+                }
             })
         })
     }
 
-    fn follow(&self, module: ModuleId, binding: &Binding, wanted: Namespace, hops: usize) -> Option<Resolved> {
+    fn follow(
+        &self,
+        module: ModuleId,
+        binding: &Binding,
+        wanted: Namespace,
+        hops: usize,
+    ) -> Option<Resolved> {
         match binding {
             Binding::Import(path) => self.walk(module, path, wanted, hops + 1),
             Binding::Here(meaning) => {

@@ -48,7 +48,8 @@ impl<'a> Lowering<'a> {
         if let Ty::Own(def, _) = *lowering.lower(&owner.block.self_ty).bare() {
             let chosen = |position: usize| {
                 let wishes = index.impls_of(def).filter_map(|other| {
-                    let (lowering, name) = (Self::in_block(index, other), own_arguments(other).nth(position)?);
+                    let (lowering, name) =
+                        (Self::in_block(index, other), own_arguments(other).nth(position)?);
                     lowering.free.contains_key(&name).then(|| lowering.named(&name))?
                 });
                 wishes.into_iter().find(|wish| *wish != ANY)
@@ -57,20 +58,24 @@ impl<'a> Lowering<'a> {
             for (position, name) in own_arguments(owner).enumerate() {
                 let default = declared.get(position).and_then(|(_, default)| *default);
                 let default = default.map(|ty| Self::new(index, index.defs[def].module).lower(ty));
-                if let (true, Some(ty)) = (lowering.free.contains_key(&name), default.or_else(|| chosen(position))) {
+                if let (true, Some(ty)) =
+                    (lowering.free.contains_key(&name), default.or_else(|| chosen(position)))
+                {
                     lowering.fixed.insert(name, ty);
                 }
             }
         }
         // A method's own bounds must not change the type's parameters.
-        let settled: Vec<_> = lowering.free.keys().filter_map(|name| Some((name.clone(), lowering.named(name)?))).collect();
+        let settled: Vec<_> =
+            lowering.free.keys().filter_map(|name| Some((name.clone(), lowering.named(name)?))).collect();
         lowering.fixed.extend(settled);
         lowering.fixed.insert("Self".to_owned(), lowering.lower(&owner.block.self_ty));
         lowering
     }
 
     fn in_block(index: &'a Index, owner: &'a Impl) -> Self {
-        Self { owner: Some(owner), ..Self::new(index, owner.module) }.with(owner.module, &owner.block.generics)
+        Self { owner: Some(owner), ..Self::new(index, owner.module) }
+            .with(owner.module, &owner.block.generics)
     }
 
     /// Inside an item of `module` that adds these generic parameters.
@@ -79,7 +84,8 @@ impl<'a> Lowering<'a> {
         for param in generics.type_params() {
             self.free.insert(param.ident.to_string(), traits(&param.bounds));
         }
-        self.fixed.extend(generics.const_params().map(|param| (param.ident.to_string(), Ty::Const(ANY_LENGTH))));
+        self.fixed
+            .extend(generics.const_params().map(|param| (param.ident.to_string(), Ty::Const(ANY_LENGTH))));
         for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
             let WherePredicate::Type(predicate) = predicate else { continue };
             let bounds = traits(&predicate.bounds);
@@ -182,11 +188,15 @@ impl<'a> Lowering<'a> {
         let mut args = self.arguments(path);
         match self.index.resolve_path(self.module, path, Namespace::Type)? {
             Resolved::Def(def) => match &self.index.defs[def].item {
-                Item::Type(alias) => {
-                    Some(Self { depth: self.depth, ..Self::in_def(self.index, def, &args) }.deeper()?.lower(&alias.ty))
-                }
+                Item::Type(alias) => Some(
+                    Self { depth: self.depth, ..Self::in_def(self.index, def, &args) }
+                        .deeper()?
+                        .lower(&alias.ty),
+                ),
                 item @ (Item::Struct(_) | Item::Enum(_)) => {
-                    args.truncate(parameters(item).iter().take_while(|(_, default)| default.is_none()).count());
+                    args.truncate(
+                        parameters(item).iter().take_while(|(_, default)| default.is_none()).count(),
+                    );
                     Some(Ty::Own(def, args))
                 }
                 _ => None,
@@ -199,7 +209,8 @@ impl<'a> Lowering<'a> {
 
     /// The type arguments at the end of a path, then the types that it binds: `Item = T`.
     pub fn arguments(&self, path: &syn::Path) -> Vec<Ty> {
-        let Some(PathArguments::AngleBracketed(args)) = path.segments.last().map(|last| &last.arguments) else {
+        let Some(PathArguments::AngleBracketed(args)) = path.segments.last().map(|last| &last.arguments)
+        else {
             return Vec::new();
         };
         let lower = |arg: &GenericArgument| match arg {
@@ -226,14 +237,20 @@ impl<'a> Lowering<'a> {
             Resolved::Def(def) => {
                 let is_of = |owner: &&_| self.index.trait_of(owner) == Some(Resolved::Def(def));
                 let types = self.index.impls.iter().map(|owner| &**owner).filter(is_of).filter_map(|owner| {
-                    Some(Self { depth: self.depth, ..Self::in_block(self.index, owner) }.deeper()?.lower(&owner.block.self_ty))
+                    Some(
+                        Self { depth: self.depth, ..Self::in_block(self.index, owner) }
+                            .deeper()?
+                            .lower(&owner.block.self_ty),
+                    )
                 });
                 // One that the tests can name, and then one that is easy to make.
-                return types.min_by_key(|ty| match ty.bare() {
-                    Ty::Unknown(_) => 3,
-                    Ty::Own(def, _) => self.index.exposure(*def).map_or(3, |_| 2),
-                    other => usize::from(*other == Ty::UNIT) * 3,
-                }).map(|ty| if ty.is_sized() { ty } else { ty.borrowed() });
+                return types
+                    .min_by_key(|ty| match ty.bare() {
+                        Ty::Unknown(_) => 3,
+                        Ty::Own(def, _) => self.index.exposure(*def).map_or(3, |_| 2),
+                        other => usize::from(*other == Ty::UNIT) * 3,
+                    })
+                    .map(|ty| if ty.is_sized() { ty } else { ty.borrowed() });
             }
             Resolved::Module(_) => return None,
         };
@@ -279,16 +296,23 @@ fn foreign(path: &[String], mut args: Vec<Ty>) -> Option<Ty> {
         ("f64", _) => Ty::Float("f64"),
         ("Chars", _) => Ty::Iter(Box::new(Ty::Char)),
         ("Box", _) if matches!(args[..], [Ty::Iter(_)]) => args.remove(0),
-        _ => match STD.iter().find(|(_, at, count)| at.ends_with(&format!("::{name}")) && *count == args.len()) {
-            Some((std, ..)) => Ty::Std(*std, args),
-            None => Ty::Int(Int::named(name)?),
-        },
+        _ => {
+            match STD.iter().find(|(_, at, count)| at.ends_with(&format!("::{name}")) && *count == args.len())
+            {
+                Some((std, ..)) => Ty::Std(*std, args),
+                None => Ty::Int(Int::named(name)?),
+            }
+        }
     })
 }
 
 fn unknown(ty: &Type) -> Ty {
     let spaced = ty.to_token_stream().to_string();
-    Ty::Unknown([" ::", ":: ", " <", "< ", " >", "& ", " ,"].iter().fold(spaced, |text, gap| text.replace(gap, gap.trim())))
+    Ty::Unknown(
+        [" ::", ":: ", " <", "< ", " >", "& ", " ,"]
+            .iter()
+            .fold(spaced, |text, gap| text.replace(gap, gap.trim())),
+    )
 }
 
 fn is_iterator(bound: &syn::Path) -> bool {
@@ -329,5 +353,6 @@ fn own_arguments(owner: &Impl) -> impl Iterator<Item = String> {
         PathArguments::AngleBracketed(args) => args.args.iter().collect(),
         _ => Vec::new(),
     });
-    args.filter(|arg| !matches!(arg, GenericArgument::Lifetime(_))).map(|arg| arg.to_token_stream().to_string())
+    args.filter(|arg| !matches!(arg, GenericArgument::Lifetime(_)))
+        .map(|arg| arg.to_token_stream().to_string())
 }

@@ -20,7 +20,7 @@ pub struct Api {
     /// For each function of the index, the ways to call it.
     pub calls: Vec<Result<Vec<Call>, Obstacle>>,
     graph: Graph,
- hazards: BTreeMap<usize, hazard::Hazard>,
+    hazards: BTreeMap<usize, hazard::Hazard>,
 }
 
 impl Api {
@@ -46,7 +46,9 @@ impl Api {
     /// The functions of the file under test whose code holds this offset. A trait's method is there
     /// once for each type that has it.
     pub fn functions_at(&self, offset: usize) -> impl Iterator<Item = usize> {
-        let holds = move |id: &usize| self.index.functions[*id].span.as_ref().is_some_and(|span| span.contains(&offset));
+        let holds = move |id: &usize| {
+            self.index.functions[*id].span.as_ref().is_some_and(|span| span.contains(&offset))
+        };
         (0..self.index.functions.len()).filter(holds)
     }
 
@@ -58,6 +60,11 @@ impl Api {
 
     /// Whether any code of the crate holds one of these names.
     pub fn mentions(&self, names: &[&str]) -> bool {
-        self.graph.nodes.iter().flat_map(|node| &node.paths).flatten().any(|name| names.contains(&name.as_str()))
+        self.graph
+            .nodes
+            .iter()
+            .flat_map(|node| &node.paths)
+            .flatten()
+            .any(|name| names.contains(&name.as_str()))
     }
 }

@@ -122,7 +122,10 @@ pub const STD: [(Std, &str, usize); 24] = [
 impl Std {
     /// As code, without arguments.
     pub fn path(self) -> String {
-        STD.iter().find(|(std, ..)| *std == self).map(|(_, at, _)| path(&format!("std::{at}"))).unwrap_or_default()
+        STD.iter()
+            .find(|(std, ..)| *std == self)
+            .map(|(_, at, _)| path(&format!("std::{at}")))
+            .unwrap_or_default()
     }
 }
 
@@ -200,7 +203,11 @@ impl Ty {
 
     /// As a person would write it inside a function.
     pub fn written(&self, index: &Index) -> String {
-        self.spelled(index).replace("<'static>", "").replace("'static, ", "").replace("<'static>", "").replace("'static ", "")
+        self.spelled(index)
+            .replace("<'static>", "")
+            .replace("'static, ", "")
+            .replace("<'static>", "")
+            .replace("'static ", "")
     }
 
     /// As the start of a path: `Cache::<i32>`, `<&str>`.

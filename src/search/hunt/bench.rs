@@ -107,16 +107,22 @@ impl Bench<'_> {
             case,
         };
         let mut samples: Vec<_> = cases.into_iter().map(blank).collect();
-        let chunks: Vec<Vec<_>> = samples.chunks(CASES_PER_PROCESS).map(|chunk| chunk.iter().collect()).collect();
+        let chunks: Vec<Vec<_>> =
+            samples.chunks(CASES_PER_PROCESS).map(|chunk| chunk.iter().collect()).collect();
         let rig = &self.rig;
         let traces = self.referee.in_parallel(&chunks, |worker, chunk| {
             let (mut traces, mut crashes) = (Vec::new(), BTreeMap::<usize, usize>::new());
             while traces.len() < chunk.len() {
                 // A function that keeps hanging must not eat the whole search's time.
                 let rest = &chunk[traces.len()..];
-                let count = rest.iter().take_while(|sample| crashes.get(&sample.case.probe) < Some(&2)).count();
+                let count =
+                    rest.iter().take_while(|sample| crashes.get(&sample.case.probe) < Some(&2)).count();
                 let order = Order { choice: TRACE, samples: &rest[..count], enough: usize::MAX };
-                let (mut answers, crash) = if count > 0 { launch(rig, worker, &[order], false)? } else { (vec![Answer::default()], Some(None)) };
+                let (mut answers, crash) = if count > 0 {
+                    launch(rig, worker, &[order], false)?
+                } else {
+                    (vec![Answer::default()], Some(None))
+                };
                 traces.extend(answers.remove(0).traces.into_iter().map(Some));
                 if crash.is_some() && traces.len() < chunk.len() {
                     *crashes.entry(chunk[traces.len()].case.probe).or_default() += 1;
@@ -127,15 +133,25 @@ impl Bench<'_> {
         })?;
         for (sample, trace) in samples.iter_mut().zip(traces.into_iter().flatten()) {
             let Some((hits, sites, panic, printed)) = trace else { continue };
-            let site = |entry: &str| entry.split_once(':').and_then(|(site, count)| site.parse().ok().zip(count.parse().ok()));
+            let site = |entry: &str| {
+                entry.split_once(':').and_then(|(site, count)| site.parse().ok().zip(count.parse().ok()))
+            };
             sample.sites = sites.split(',').filter_map(site).collect();
-            (sample.outcome, sample.hits, sample.panic, sample.printed) = (outcome(&printed), hits, panic, printed);
+            (sample.outcome, sample.hits, sample.panic, sample.printed) =
+                (outcome(&printed), hits, panic, printed);
         }
         Ok(samples)
     }
 
     pub fn against(&self, jobs: &[Job]) -> Result<Vec<Answer>> {
-        let orders: Vec<_> = jobs.iter().map(|job| Order { choice: job.slot.map_or(0, Slot::choice), samples: &job.samples, enough: job.enough }).collect();
+        let orders: Vec<_> = jobs
+            .iter()
+            .map(|job| Order {
+                choice: job.slot.map_or(0, Slot::choice),
+                samples: &job.samples,
+                enough: job.enough,
+            })
+            .collect();
         let mut load = 0;
         let processes: Vec<_> = (orders.chunk_by(|before, _| {
             load += before.samples.iter().map(|sample| sample.work()).sum::<usize>();
@@ -154,7 +170,8 @@ impl Bench<'_> {
                 let at = match crash {
                     Some(None) => {
                         answers.pop();
-                        let (again, crash) = launch(rig, worker, &orders[answers.len()..=answers.len()], true)?;
+                        let (again, crash) =
+                            launch(rig, worker, &orders[answers.len()..=answers.len()], true)?;
                         answers.extend(again);
                         crash.flatten()
                     }
@@ -170,47 +187,65 @@ impl Bench<'_> {
     }
 }
 
-    /// An answer for each order that was begun. If the last did not end: the input that it was at, where known.
-    fn launch(rig: &Rig, worker: &Worker, orders: &[Order], careful: bool) -> Result<(Vec<Answer>, Option<Option<usize>>)> {
-        if orders.iter().all(|order| order.samples.is_empty()) {
-            return Ok((orders.iter().map(|_| Answer::default()).collect(), None));
-        }
-        let output = rig.exchange(worker, &encode(orders, careful))?;
-        let (mut answers, mut at) = (vec![Answer::default()], None);
-        for (word, rest) in output.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')?.split_once(' ')) {
-            let (last, fields) = (answers.len() - 1, rest.splitn(5, '\x1e').collect::<Vec<_>>());
-            let Some(order) = orders.get(last) else { break };
-            let position = |text: &str| text.parse().ok().filter(|at| *at < order.samples.len());
-            match (word, fields.as_slice()) {
-                ("at", _) => at = position(rest),
-                ("saw", [_, hits, sites, panic, printed]) if order.choice == TRACE => {
-                    answers[last].traces.push((hits.parse()?, sites.to_string(), panic.to_string(), printed.to_string()));
-                }
-                ("saw", [at, .., printed]) => answers[last].differences.extend(position(at).map(|at| (at, outcome(printed)))),
-                ("done", _) => {
-                    answers[last].bent = rest.split(',').filter_map(position).collect();
-                    answers.push(Answer::default());
-                    at = None;
-                }
-                _ => {}
-            }
-        }
-        ensure!(at.is_some() || !careful || answers.len() > 1, "the drivers stop before their first input");
-        let crash = (answers.len() <= orders.len()).then_some(at);
-        answers.truncate(orders.len());
-        Ok((answers, crash))
+/// An answer for each order that was begun. If the last did not end: the input that it was at, where known.
+fn launch(
+    rig: &Rig,
+    worker: &Worker,
+    orders: &[Order],
+    careful: bool,
+) -> Result<(Vec<Answer>, Option<Option<usize>>)> {
+    if orders.iter().all(|order| order.samples.is_empty()) {
+        return Ok((orders.iter().map(|_| Answer::default()).collect(), None));
     }
+    let output = rig.exchange(worker, &encode(orders, careful))?;
+    let (mut answers, mut at) = (vec![Answer::default()], None);
+    for (word, rest) in
+        output.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')?.split_once(' '))
+    {
+        let (last, fields) = (answers.len() - 1, rest.splitn(5, '\x1e').collect::<Vec<_>>());
+        let Some(order) = orders.get(last) else { break };
+        let position = |text: &str| text.parse().ok().filter(|at| *at < order.samples.len());
+        match (word, fields.as_slice()) {
+            ("at", _) => at = position(rest),
+            ("saw", [_, hits, sites, panic, printed]) if order.choice == TRACE => {
+                answers[last].traces.push((
+                    hits.parse()?,
+                    sites.to_string(),
+                    panic.to_string(),
+                    printed.to_string(),
+                ));
+            }
+            ("saw", [at, .., printed]) => {
+                answers[last].differences.extend(position(at).map(|at| (at, outcome(printed))))
+            }
+            ("done", _) => {
+                answers[last].bent = rest.split(',').filter_map(position).collect();
+                answers.push(Answer::default());
+                at = None;
+            }
+            _ => {}
+        }
+    }
+    ensure!(at.is_some() || !careful || answers.len() > 1, "the drivers stop before their first input");
+    let crash = (answers.len() <= orders.len()).then_some(at);
+    answers.truncate(orders.len());
+    Ok((answers, crash))
+}
 
 /// As `crucible_drivers` reads it.
 fn encode(orders: &[Order], careful: bool) -> Vec<u8> {
     let (mut numbers, mut cases, mut jobs) = (std::collections::HashMap::new(), Vec::new(), Vec::new());
     for order in orders {
-        [order.choice, order.enough, order.samples.len()].into_iter().for_each(|number| push_number(&mut jobs, number));
+        [order.choice, order.enough, order.samples.len()]
+            .into_iter()
+            .for_each(|number| push_number(&mut jobs, number));
         for sample in order.samples {
             let next = numbers.len();
             let number = *numbers.entry(std::ptr::from_ref(*sample)).or_insert_with(|| {
-                let fuel = if order.choice == TRACE { MAX_HITS } else { sample.hits * 20 + MAX_HITS };
-                [sample.case.probe, sample.blind, fuel, sample.hits].into_iter().for_each(|number| push_number(&mut cases, number));
+                let fuel = if order.choice == TRACE { MAX_HITS } else { sample.hits * 8 + 10_000 };
+                [sample.case.probe, sample.blind, fuel, sample.hits]
+                    .into_iter()
+                    .for_each(|number| push_number(&mut cases, number));
                 push_bytes(&mut cases, &sample.tape);
                 push_bytes(&mut cases, sample.printed.as_bytes());
                 next
@@ -219,14 +254,17 @@ fn encode(orders: &[Order], careful: bool) -> Vec<u8> {
         }
     }
     let mut input = Vec::new();
-    [PATIENCE.as_millis() as usize, careful.into(), numbers.len()].into_iter().for_each(|number| push_number(&mut input, number));
+    [PATIENCE.as_millis() as usize, careful.into(), numbers.len()]
+        .into_iter()
+        .for_each(|number| push_number(&mut input, number));
     input.extend(cases);
     push_number(&mut input, orders.len());
     [input, jobs].concat()
 }
 
 fn outcome(printed: &str) -> Outcome {
-    let view = |text: &str| Some((usize::from(text.bytes().next()?.checked_sub(b'A')?), text.get(1..)?.to_owned()));
+    let view =
+        |text: &str| Some((usize::from(text.bytes().next()?.checked_sub(b'A')?), text.get(1..)?.to_owned()));
     match printed {
         "#declined" => Outcome::Declined,
         "#unmade" => Outcome::Unmade,

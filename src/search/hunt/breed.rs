@@ -18,19 +18,25 @@ pub struct Breeder<'a> {
 
 impl Breeder<'_> {
     pub fn fresh(&mut self, probe: usize) -> Case {
-        let case = Case { probe, args: self.plan.probes[probe].args.iter().map(|kind| self.value(*kind, 0)).collect() };
+        let case = Case {
+            probe,
+            args: self.plan.probes[probe].args.iter().map(|kind| self.value(*kind, 0)).collect(),
+        };
         if self.scalars.dice.percent(30) { self.echo(&case).unwrap_or(case) } else { case }
     }
 
     pub fn child(&mut self, parent: &Case) -> Case {
         let mut case = parent.clone();
-        for _ in 0..=self.scalars.dice.streak(35, 3) {
+        for _ in 0..=self.scalars.dice.streak(25, 3) {
             let changed = match self.scalars.dice.below(10) {
                 0 => self.other_probe(&case),
                 1 => self.echo(&case),
                 _ => None,
             };
-            case = changed.or_else(|| self.change_one(&case)).filter(|case| case.nodes(self.plan).len() <= MAX_NODES).unwrap_or(case);
+            case = changed
+                .or_else(|| self.change_one(&case))
+                .filter(|case| case.nodes(self.plan).len() <= MAX_NODES)
+                .unwrap_or(case);
         }
         case
     }
@@ -45,11 +51,15 @@ impl Breeder<'_> {
             Form::Text => text(&scalars.text()),
             Form::Bytes if scalars.dice.percent(25) => {
                 let count = scalars.dice.streak(85, 70);
-                Value::Bytes((0..count).map(|_| scalars.integer(crate::search::api::ty::Int::U8) as u8).collect())
+                Value::Bytes(
+                    (0..count).map(|_| scalars.integer(crate::search::api::ty::Int::U8) as u8).collect(),
+                )
             }
             Form::Bytes => Value::Bytes(scalars.text()),
             Form::List(item, length) => {
-                let length = length.unwrap_or_else(|| if depth < MAX_DEPTH { scalars.dice.streak(72 - 10 * depth, 12) } else { 0 });
+                let length = length.unwrap_or_else(|| {
+                    if depth < MAX_DEPTH { scalars.dice.streak(72 - 10 * depth, 12) } else { 0 }
+                });
                 Value::List((0..length).map(|_| self.value(item, depth + 1)).collect())
             }
             Form::Made => match scalars.dice.pick(&self.accepted[kind]).filter(|_| depth < MAX_DEPTH) {
@@ -64,12 +74,21 @@ impl Breeder<'_> {
         let plan = self.plan;
         let starts = plan.kinds[kind].makers.iter().copied();
         let only_basic = depth >= MAX_DEPTH || self.scalars.dice.percent(50);
-        let is_start = |maker: &usize| plan.is_basic(*maker) || (!only_basic && plan.makers[*maker].args.first() != Some(&kind));
+        let is_start = |maker: &usize| {
+            plan.is_basic(*maker) || (!only_basic && plan.makers[*maker].args.first() != Some(&kind))
+        };
         let starts: Vec<_> = starts.filter(is_start).collect();
         let maker = starts[self.scalars.dice.below(starts.len())];
-        let mut value = Value::Made(maker, plan.makers[maker].args.iter().map(|arg| self.value(*arg, depth + 1)).collect());
+        let mut value = Value::Made(
+            maker,
+            plan.makers[maker].args.iter().map(|arg| self.value(*arg, depth + 1)).collect(),
+        );
         let has_state = plan.kinds[kind].makers.iter().any(|maker| plan.makers[*maker].role == Role::Step);
-        for _ in 0..self.scalars.dice.streak(if has_state { 70 } else { 30 }, (MAX_DEPTH - depth.min(MAX_DEPTH)) * 2) {
+        for _ in 0..self
+            .scalars
+            .dice
+            .streak(if has_state { 70 } else { 30 }, (MAX_DEPTH - depth.min(MAX_DEPTH)) * 2)
+        {
             value = self.stepped(kind, value, depth);
         }
         value
@@ -77,7 +96,11 @@ impl Breeder<'_> {
 
     fn stepped(&mut self, kind: KindId, value: Value, depth: usize) -> Value {
         let plan = self.plan;
-        let steps: Vec<_> = plan.kinds[kind].makers.iter().filter(|maker| plan.makers[**maker].args.first() == Some(&kind)).collect();
+        let steps: Vec<_> = plan.kinds[kind]
+            .makers
+            .iter()
+            .filter(|maker| plan.makers[**maker].args.first() == Some(&kind))
+            .collect();
         let Some(&&step) = self.scalars.dice.pick(&steps) else { return value };
         let rest = plan.makers[step].args[1..].iter().map(|arg| self.value(*arg, depth + 2));
         Value::Made(step, [value].into_iter().chain(rest).collect())
@@ -87,7 +110,8 @@ impl Breeder<'_> {
         let nodes = case.nodes(self.plan);
         let (first, second) = (self.scalars.dice.pick(&nodes)?, self.scalars.dice.pick(&nodes)?);
         // Leaves are where most of the behaviour is.
-        let (route, kind, old) = if matches!(first.2, Value::Made(..)) && self.scalars.dice.percent(60) { second } else { first };
+        let (route, kind, old) =
+            if matches!(first.2, Value::Made(..)) && self.scalars.dice.percent(60) { second } else { first };
         let (scalars, form) = (&mut self.scalars, self.plan.kinds[*kind].form);
         let new = match (old, form) {
             _ if scalars.dice.percent(8) => self.value(*kind, route.len().min(2)),
@@ -115,10 +139,15 @@ impl Breeder<'_> {
                     1 if is_step => self.stepped(*kind, args[0].clone(), 1),
                     // The same call again, with other arguments: a container fills up.
                     2 if is_step => {
-                        let rest: Vec<_> = self.plan.makers[*maker].args[1..].iter().map(|arg| self.value(*arg, 2)).collect();
+                        let rest: Vec<_> = self.plan.makers[*maker].args[1..]
+                            .iter()
+                            .map(|arg| self.value(*arg, 2))
+                            .collect();
                         Value::Made(*maker, [vec![old.to_owned().clone()], rest].concat())
                     }
-                    _ => Some(self.stepped(*kind, (*old).clone(), 1)).filter(|new| new != *old).unwrap_or_else(|| self.value(*kind, 1)),
+                    _ => Some(self.stepped(*kind, (*old).clone(), 1))
+                        .filter(|new| new != *old)
+                        .unwrap_or_else(|| self.value(*kind, 1)),
                 }
             }
             _ => self.value(*kind, route.len()),
@@ -130,7 +159,10 @@ impl Breeder<'_> {
     fn echo(&mut self, case: &Case) -> Option<Case> {
         let nodes = case.nodes(self.plan);
         let (to, kind, _) = self.scalars.dice.pick(&nodes)?;
-        let others: Vec<_> = nodes.iter().filter(|(from, other, _)| other == kind && !from.starts_with(to) && !to.starts_with(from)).collect();
+        let others: Vec<_> = nodes
+            .iter()
+            .filter(|(from, other, _)| other == kind && !from.starts_with(to) && !to.starts_with(from))
+            .collect();
         let copy = case.with(to, self.scalars.dice.pick(&others)?.2.clone());
         if self.scalars.dice.percent(70) { self.change_one(&copy) } else { Some(copy) }
     }
@@ -138,13 +170,24 @@ impl Breeder<'_> {
     /// Another look at the same values. If this call changes its receiver, it may become a step on the way.
     fn other_probe(&mut self, case: &Case) -> Option<Case> {
         let plan = self.plan;
-        let (old, mut values) = (&plan.probes[case.probe], case.nodes(plan).into_iter().map(|(_, kind, value)| (kind, value.clone())).collect::<Vec<_>>());
-        let as_maker = |id: &usize| plan.makers[*id].call.code == old.call.code && plan.makers[*id].args == old.args;
-        if let Some(maker) = plan.kinds.iter().flat_map(|kind| kind.makers.iter().copied()).find(as_maker).filter(|_| self.scalars.dice.percent(70)) {
+        let (old, mut values) = (
+            &plan.probes[case.probe],
+            case.nodes(plan).into_iter().map(|(_, kind, value)| (kind, value.clone())).collect::<Vec<_>>(),
+        );
+        let as_maker =
+            |id: &usize| plan.makers[*id].call.code == old.call.code && plan.makers[*id].args == old.args;
+        if let Some(maker) = plan
+            .kinds
+            .iter()
+            .flat_map(|kind| kind.makers.iter().copied())
+            .find(as_maker)
+            .filter(|_| self.scalars.dice.percent(70))
+        {
             values.insert(0, (plan.makers[maker].makes, Value::Made(maker, case.args.clone())));
         }
         let wanted = values.first()?.0;
-        let takes_it: Vec<_> = self.probes.iter().filter(|probe| plan.probes[**probe].args.contains(&wanted)).collect();
+        let takes_it: Vec<_> =
+            self.probes.iter().filter(|probe| plan.probes[**probe].args.contains(&wanted)).collect();
         let probe = **self.scalars.dice.pick(&takes_it)?;
         let mut argument = |kind: &KindId| match values.iter().position(|(other, _)| other == kind) {
             Some(at) => values.remove(at).1,

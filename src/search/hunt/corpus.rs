@@ -32,7 +32,12 @@ pub struct Corpus {
 
 impl Corpus {
     pub fn new(plan: &Plan) -> Self {
-        Self { by_feature: BTreeMap::new(), paths: HashSet::new(), accepted: vec![Vec::new(); plan.kinds.len()], outputs: Vec::new() }
+        Self {
+            by_feature: BTreeMap::new(),
+            paths: HashSet::new(),
+            accepted: vec![Vec::new(); plan.kinds.len()],
+            outputs: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, sample: &Rc<Sample>, plan: &Plan, dice: &mut Dice) -> Novelty {
@@ -44,13 +49,24 @@ impl Corpus {
         let rough = |count: usize| if count < 4 { count as u32 } else { count.ilog2() + 2 };
         let features: Vec<_> = sample.sites.iter().map(|(site, count)| (*site, rough(*count))).collect();
         let is_primer = plan.probes[sample.case.probe].views.is_empty();
-        let is_new = self.paths.insert((sample.case.probe, features.clone(), views.iter().map(|(view, _)| *view).collect()));
+        let is_new = self.paths.insert((
+            sample.case.probe,
+            features.clone(),
+            views.iter().map(|(view, _)| *view).collect(),
+        ));
         if is_new || is_primer || dice.percent(5) {
-            for (_, kind, value) in sample.case.nodes(plan).into_iter().filter(|(_, kind, _)| plan.kinds[*kind].form == Form::Made) {
+            for (_, kind, value) in sample
+                .case
+                .nodes(plan)
+                .into_iter()
+                .filter(|(_, kind, _)| plan.kinds[*kind].form == Form::Made)
+            {
                 keep(&mut self.accepted[kind], value.clone(), PER_KIND, dice);
             }
             let texts = views.iter().filter(|(_, text)| text.starts_with('"') && text.len() < 200);
-            for text in texts.filter_map(|(_, text)| text.get(1..text.len() - 1)).filter(|text| !text.contains('\\')) {
+            for text in
+                texts.filter_map(|(_, text)| text.get(1..text.len() - 1)).filter(|text| !text.contains('\\'))
+            {
                 keep(&mut self.outputs, text.into(), OUTPUTS, dice);
             }
         }
@@ -65,7 +81,9 @@ impl Corpus {
             // Small inputs mostly win, so that they do not swell over the generations.
             if kept.len() < PER_FEATURE {
                 kept.push(Rc::clone(sample));
-            } else if dice.percent(30) && (dice.percent(15) || size <= kept[at].case.size(plan) + kept[at].hits / 20) {
+            } else if dice.percent(30)
+                && (dice.percent(15) || size <= kept[at].case.size(plan) + kept[at].hits / 20)
+            {
                 kept[at] = Rc::clone(sample);
             }
         }
@@ -83,16 +101,34 @@ impl Corpus {
     /// An input that reaches this site, or else one that stands near it in the source.
     pub fn near(&self, site: usize, dice: &mut Dice) -> Option<&Rc<Sample>> {
         let here: Vec<_> = self.by_feature.range((site, 0)..(site + 1, 0)).collect();
-        let around = || self.by_feature.range(..(site, 0)).rev().take(4).chain(self.by_feature.range((site, 0)..).take(3)).collect();
+        let around = || {
+            self.by_feature
+                .range(..(site, 0))
+                .rev()
+                .take(4)
+                .chain(self.by_feature.range((site, 0)..).take(3))
+                .collect()
+        };
         let features: Vec<_> = if here.is_empty() { around() } else { here };
-        let (_, kept) = *dice.pick(&features)?;
-        dice.pick(kept)
+        let count = dice.one_of([1, 2, 6]);
+        let mut any = || {
+            let (_, kept) = *dice.pick(&features)?;
+            dice.pick(kept)
+        };
+        // One that gets far is mostly one that the code accepts, and those are the hard ones to come by.
+        let drawn: Vec<_> = (0..count).filter_map(|_| any()).collect();
+        drawn.into_iter().max_by_key(|sample| (sample.sites.len() / 4, std::cmp::Reverse(sample.hits / 500)))
     }
 
     /// Each once.
     pub fn all(&self) -> Vec<&Sample> {
         let mut seen = HashSet::new();
-        self.by_feature.values().flatten().filter(|sample| seen.insert(Rc::as_ptr(sample))).map(Rc::as_ref).collect()
+        self.by_feature
+            .values()
+            .flatten()
+            .filter(|sample| seen.insert(Rc::as_ptr(sample)))
+            .map(Rc::as_ref)
+            .collect()
     }
 }
 

@@ -31,7 +31,7 @@ use words::Words;
 
 pub const GENERATION: usize = 1500;
 /// The hits that a generation may spend on mutants, for each of its inputs.
-const WORK_PER_INPUT: usize = 4000;
+const WORK_PER_INPUT: usize = 5000;
 /// A probe that hangs or crashes on the original this often is given up.
 const STRIKES: usize = 6;
 const MAX_PANICS: usize = 10;
@@ -63,16 +63,37 @@ enum Flaw {
     LastResort,
     /// The mutant does not end, so a test would wait for a limit.
     Hangs,
+    /// It takes its process down.
+    Crashes,
+}
+
+/// The groups of probes, in the order in which they come into use.
+#[derive(Clone, Copy, PartialEq)]
+enum Tier {
+    Local,
+    Remote,
+    Below(Exposure),
 }
 
 impl Target {
     pub fn new(mutant: usize, words: [Words; 2], functions: Vec<usize>) -> Self {
-        Self { mutant, slot: None, is_quiet: false, words, functions, tried: 0, witnesses: Vec::new(), bent: Vec::new(), patience: 0 }
+        Self {
+            mutant,
+            slot: None,
+            is_quiet: false,
+            words,
+            functions,
+            tried: 0,
+            witnesses: Vec::new(),
+            bent: Vec::new(),
+            patience: 0,
+        }
     }
 
     /// A flawed witness is kept, but a better one is looked for a while longer.
     fn is_open(&self) -> bool {
-        self.slot.is_some() && self.witnesses.first().is_none_or(|(flaw, _)| self.patience < [0, 8, 2][*flaw as usize])
+        self.slot.is_some()
+            && self.witnesses.first().is_none_or(|(flaw, _)| self.patience < [0, 8, 3, 2][*flaw as usize])
     }
 
     fn is_reached_by(&self, sample: &Sample) -> bool {
@@ -98,7 +119,13 @@ pub struct Hunt<'a> {
 }
 
 impl<'a> Hunt<'a> {
-    pub fn new(plan: &'a Plan<'a>, bench: Bench<'a>, targets: Vec<Target>, words: [Words; 2], seed: u64) -> Self {
+    pub fn new(
+        plan: &'a Plan<'a>,
+        bench: Bench<'a>,
+        targets: Vec<Target>,
+        words: [Words; 2],
+        seed: u64,
+    ) -> Self {
         Self {
             plan,
             bench,
@@ -116,16 +143,23 @@ impl<'a> Hunt<'a> {
 
     /// Tries at most this many inputs, and calls `step` after each generation.
     pub fn run(&mut self, inputs: usize, step: impl Fn()) -> Result<()> {
-        let (generations, mut tiers) = (inputs.div_ceil(GENERATION), [Exposure::Public, Exposure::Crate, Exposure::Private].into_iter());
-        let mut age = 0;
+        let generations = inputs.div_ceil(GENERATION);
+        // The module's own public functions go first, and the public API has half of the effort to itself.
+        let tiers = [
+            (0, Tier::Local),
+            (generations / 4, Tier::Remote),
+            (generations / 2, Tier::Below(Exposure::Crate)),
+            (generations * 3 / 4, Tier::Below(Exposure::Private)),
+        ];
+        let (mut tiers, mut age) = (tiers.into_iter().peekable(), 0);
         for generation in 0..generations {
-            // The public API gets half of the effort to itself.
-            let is_due = [generations / 2, generations * 3 / 4].contains(&generation) && generation > 0;
-            while (self.probes.iter().all(|probe| self.plan.probes[*probe].views.is_empty()) || (is_due && age > 0))
-                && let Some(exposure) = tiers.next()
-            {
-                self.open(exposure);
-                age = 0;
+            while let Some((_, tier)) = tiers.next_if(|(due, _)| {
+                (*due <= generation && age > 0)
+                    || self.probes.iter().all(|probe| self.plan.probes[*probe].views.is_empty())
+            }) {
+                let before = self.probes.len();
+                self.open(tier);
+                age *= usize::from(self.probes.len() == before);
             }
             // Even with every survivor found, a few generations look for panics and for constants.
             let is_done = !self.targets.iter().any(Target::is_open) && generation >= generations / 4;
@@ -141,16 +175,40 @@ impl<'a> Hunt<'a> {
     }
 
     /// Below the public API, only the probes that lead to functions which nothing has reached.
-    fn open(&mut self, exposure: Exposure) {
+    fn open(&mut self, tier: Tier) {
         let plan = self.plan;
-        let reached: Vec<_> = self.targets.iter().filter(|target| self.has_reached(target)).flat_map(|target| &target.functions).collect();
-        let unreached = self.targets.iter().flat_map(|target| &target.functions).filter(|function| !reached.contains(function) && !self.was_entered(**function));
+        let Tier::Below(exposure) = tier else {
+            let is_wanted = |id: &usize| {
+                plan.probes[*id].exposure == Some(Exposure::Public)
+                    && plan.is_remote(&plan.probes[*id].call) == (tier == Tier::Remote)
+            };
+            return self.probes.extend((0..plan.probes.len()).filter(is_wanted));
+        };
+        let reached: Vec<_> = self
+            .targets
+            .iter()
+            .filter(|target| self.has_reached(target))
+            .flat_map(|target| &target.functions)
+            .collect();
+        let unreached = self
+            .targets
+            .iter()
+            .flat_map(|target| &target.functions)
+            .filter(|function| !reached.contains(function) && !self.was_entered(**function));
         let leads: HashSet<_> = plan.api.leading_to(unreached.copied()).collect();
-        let owners: HashSet<_> = leads.iter().filter_map(|function| plan.api.index.functions[*function].owner_name()).collect();
+        let owners: HashSet<_> =
+            leads.iter().filter_map(|function| plan.api.index.functions[*function].owner_name()).collect();
         let is_wanted = |id: &usize| {
             let probe = &plan.probes[*id];
-            let leads_there = |function: usize| leads.contains(&function) || plan.api.index.functions[function].owner_name().is_some_and(|name| exposure == Exposure::Crate && owners.contains(&name));
-            probe.exposure == Some(exposure) && (exposure == Exposure::Public || (!leads.is_empty() && probe.call.function.is_none_or(leads_there)))
+            let leads_there = |function: usize| {
+                leads.contains(&function)
+                    || plan.api.index.functions[function]
+                        .owner_name()
+                        .is_some_and(|name| exposure == Exposure::Crate && owners.contains(&name))
+            };
+            probe.exposure == Some(exposure)
+                && !leads.is_empty()
+                && probe.call.function.is_none_or(leads_there)
         };
         self.probes.extend((0..plan.probes.len()).filter(is_wanted));
     }
@@ -163,7 +221,9 @@ impl<'a> Hunt<'a> {
     pub fn was_entered(&self, function: usize) -> bool {
         let span = self.plan.api.index.functions[function].span.clone().unwrap_or_default();
         let mutants = &self.bench.referee.scope.mutants;
-        self.bench.rig.slots.iter().any(|(mutant, slot)| span.contains(&mutants[*mutant].span.start) && self.corpus.has_reached(slot.site))
+        self.bench.rig.slots.iter().any(|(mutant, slot)| {
+            span.contains(&mutants[*mutant].span.start) && self.corpus.has_reached(slot.site)
+        })
     }
 
     /// New inputs, each with the target that it was bred for.
@@ -175,13 +235,23 @@ impl<'a> Hunt<'a> {
         for _ in 0..count * 3 {
             let aim = self.dice.pick(&open).copied().filter(|_| self.dice.percent(75));
             let target = aim.map(|target| &self.targets[target]);
-            let site = target.and_then(|target| target.slot).map_or_else(|| self.dice.below(sites + 1), |slot| slot.site);
-            let bent = target.and_then(|target| self.dice.pick(&target.bent)).filter(|_| self.dice.percent(50));
-            let parent = bent.or_else(|| Some(&self.corpus.near(site, &mut self.dice)?.case)).filter(|_| !self.dice.percent(fresh_share));
+            let site = target
+                .and_then(|target| target.slot)
+                .map_or_else(|| self.dice.below(sites + 1), |slot| slot.site);
+            let bent =
+                target.and_then(|target| self.dice.pick(&target.bent)).filter(|_| self.dice.percent(50));
+            let parent = bent
+                .or_else(|| Some(&self.corpus.near(site, &mut self.dice)?.case))
+                .filter(|_| !self.dice.percent(fresh_share));
             let probe = self.probes[self.dice.below(self.probes.len())];
             let [line, function] = target.map_or([module, module], |target| target.words.each_ref());
-            let scalars = Scalars { dice: &mut self.dice, words: [line, function, module, package], outputs: &self.corpus.outputs };
-            let mut breeder = Breeder { plan: self.plan, scalars, accepted: &self.corpus.accepted, probes: &self.probes };
+            let scalars = Scalars {
+                dice: &mut self.dice,
+                words: [line, function, module, package],
+                outputs: &self.corpus.outputs,
+            };
+            let mut breeder =
+                Breeder { plan: self.plan, scalars, accepted: &self.corpus.accepted, probes: &self.probes };
             let case = match parent {
                 Some(parent) => breeder.child(parent),
                 None => breeder.fresh(probe),
@@ -203,7 +273,9 @@ impl<'a> Hunt<'a> {
         for (sample, aim) in self.bench.originals(cases)?.into_iter().map(Rc::new).zip(aims) {
             let novelty = self.corpus.add(&sample, self.plan, &mut self.dice);
             self.note_trouble(&sample);
-            if matches!(&sample.outcome, Outcome::Seen(views) if !views.is_empty()) || sample.allows(Claim::Panics, self.plan) {
+            if matches!(&sample.outcome, Outcome::Seen(views) if !views.is_empty())
+                || sample.allows(Claim::Panics, self.plan)
+            {
                 ranked.push((novelty, aim, sample));
             }
         }
@@ -213,8 +285,11 @@ impl<'a> Hunt<'a> {
         let allowance = (GENERATION * WORK_PER_INPUT / open.len().max(1)).max(30_000);
         let chosen: Vec<Vec<&Rc<Sample>>> = (open.iter())
             .map(|&target| {
-                let mut reaching: Vec<_> = ranked.iter().filter(|(.., sample)| self.targets[target].is_reached_by(sample)).collect();
-                reaching.sort_by_key(|(novelty, aim, _)| if *aim == Some(target) { Novelty::Feature } else { *novelty });
+                let mut reaching: Vec<_> =
+                    ranked.iter().filter(|(.., sample)| self.targets[target].is_reached_by(sample)).collect();
+                reaching.sort_by_key(
+                    |(novelty, aim, _)| if *aim == Some(target) { Novelty::Feature } else { *novelty },
+                );
                 let mut spent = 0;
                 let affordable = |sample: &&Rc<Sample>| {
                     let had_room = spent < allowance;
@@ -224,16 +299,26 @@ impl<'a> Hunt<'a> {
                 reaching.into_iter().map(|(.., sample)| sample).take_while(affordable).collect()
             })
             .collect();
-        let jobs = open.iter().zip(&chosen).map(|(target, samples)| Job { slot: self.targets[*target].slot, samples: samples.iter().map(|sample| &***sample).collect(), enough: 5 });
+        let jobs = open.iter().zip(&chosen).map(|(target, samples)| Job {
+            slot: self.targets[*target].slot,
+            samples: samples.iter().map(|sample| &***sample).collect(),
+            enough: 5,
+        });
         let answers = self.bench.against(&jobs.collect::<Vec<_>>())?;
 
-        let differing = answers.iter().zip(&chosen).flat_map(|(answer, samples)| answer.differences.iter().map(|(at, _)| &**samples[*at]));
+        let differing = answers
+            .iter()
+            .zip(&chosen)
+            .flat_map(|(answer, samples)| answer.differences.iter().map(|(at, _)| &**samples[*at]));
         let mut distinct = HashSet::new();
         self.blind_varying_views(differing.filter(|sample| distinct.insert(&sample.case)).collect(), 4)?;
         for ((target, samples), answer) in open.into_iter().zip(&chosen).zip(answers) {
             self.targets[target].tried += samples.len();
             self.targets[target].patience += usize::from(!self.targets[target].witnesses.is_empty());
-            answer.differences.iter().for_each(|(at, outcome)| self.note_witness(target, samples[*at], outcome));
+            answer
+                .differences
+                .iter()
+                .for_each(|(at, outcome)| self.note_witness(target, samples[*at], outcome));
             for at in answer.bent.iter().take(4) {
                 corpus::keep(&mut self.targets[target].bent, samples[*at].case.clone(), 12, &mut self.dice);
             }
@@ -249,6 +334,7 @@ impl<'a> Hunt<'a> {
         // A private function may rely on its callers.
         if plan.probes[sample.case.probe].exposure < Some(Exposure::Private)
             && !sample.panic.is_empty()
+            && !sample.sites.is_empty()
             && sample.unannounced_panic(plan).is_some()
             && match self.panics.get(sample.panic_site()) {
                 Some(known) => sample.case.size(plan) < known.case.size(plan),
@@ -264,13 +350,13 @@ impl<'a> Hunt<'a> {
         let is_last_resort = |claim: &Claim| matches!(claim, Claim::View(view) if plan.probes[sample.case.probe].views[*view].is_last_resort);
         let flaw = match mutant {
             _ if claims.is_empty() => return,
-            Outcome::Runaway | Outcome::Crashed => Flaw::Hangs,
+            Outcome::Runaway => Flaw::Hangs,
+            Outcome::Crashed => Flaw::Crashes,
             _ if claims.iter().all(is_last_resort) => Flaw::LastResort,
             _ => Flaw::None,
         };
         let target = &mut self.targets[target];
-        // Each try of a mutant that takes its process down costs a wait.
-        target.patience += usize::from(*mutant == Outcome::Crashed) * 2;
+
         target.witnesses.push((flaw, Rc::clone(sample)));
         target.witnesses.sort_by_cached_key(|(flaw, sample)| (*flaw, sample.case.size(plan)));
         target.witnesses.truncate(3);
@@ -286,7 +372,9 @@ impl<'a> Hunt<'a> {
     /// Runs inputs again in other processes. A view that ever gives another text is used no more,
     /// since hash order or an address is in it.
     fn blind_varying_views(&mut self, samples: Vec<&Sample>, times: usize) -> Result<()> {
-        let again = self.bench.originals((0..times).flat_map(|_| samples.iter().rev().map(|sample| sample.case.clone())).collect())?;
+        let again = self.bench.originals(
+            (0..times).flat_map(|_| samples.iter().rev().map(|sample| sample.case.clone())).collect(),
+        )?;
         for (first, second) in samples.iter().rev().cycle().zip(again) {
             for view in 0..self.plan.probes[first.case.probe].views.len() {
                 if first.outcome.text(Claim::View(view)) != second.outcome.text(Claim::View(view)) {

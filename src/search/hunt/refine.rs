@@ -13,82 +13,160 @@ use crate::search::plan::value::Case;
 
 const SHRINK_ROUNDS: usize = 40;
 /// How many simpler inputs a row tries in one round.
-const SHRINK_WIDTH: usize = 40;
+const SHRINK_WIDTH: usize = 30;
+/// The hits that shrinking one row may cost.
+const SHRINK_WORK: usize = 20_000_000;
 
 impl Hunt<'_> {
     pub fn rows(&mut self) -> Result<Vec<Row>> {
-        let witnesses: BTreeSet<_> = self.targets.iter().flat_map(|target| &target.witnesses).map(|(_, sample)| sample.case.clone()).collect();
+        let witnesses: BTreeSet<_> = self
+            .targets
+            .iter()
+            .flat_map(|target| &target.witnesses)
+            .map(|(_, sample)| sample.case.clone())
+            .collect();
         let mut rows = self.covering(witnesses)?;
+        rows = self.covering(self.with_siblings(&rows).collect())?;
         let large: Vec<_> = rows.iter().map(|row| row.sample.case.clone()).collect();
         self.shrink(&mut rows)?;
         // The large ones fill in for a small one that turns out to vary.
-        self.covering(rows.into_iter().map(|row| row.sample.case.clone()).chain(large).collect())
+        self.covering(self.with_siblings(&rows).chain(large).collect())
+    }
+
+    /// Each row's arguments for each probe that takes the same, so that rows gather in few tables.
+    fn with_siblings(&self, rows: &[Row]) -> impl Iterator<Item = Case> + use<> {
+        let probes = &self.plan.probes;
+        let siblings = |row: &Row| {
+            let case = &row.sample.case;
+            let is_in_use = |probe: &&usize| rows.iter().any(|row| row.sample.case.probe == **probe);
+            let same = self
+                .probes
+                .iter()
+                .filter(is_in_use)
+                .filter(|probe| probes[**probe].args == probes[case.probe].args);
+            same.take(8)
+                .map(|probe| Case { probe: *probe, args: case.args.clone() })
+                .chain([case.clone()])
+                .collect::<Vec<_>>()
+        };
+        rows.iter().flat_map(siblings).collect::<Vec<_>>().into_iter()
     }
 
     fn covering(&mut self, cases: BTreeSet<Case>) -> Result<Vec<Row>> {
         let samples = self.bench.originals(Vec::from_iter(cases))?;
         self.blind_varying_views(samples.iter().collect(), 12)?;
-        let samples: Vec<_> = self.bench.originals(samples.into_iter().map(|sample| sample.case).collect())?.into_iter().map(Rc::new).collect();
+        let samples: Vec<_> = self
+            .bench
+            .originals(samples.into_iter().map(|sample| sample.case).collect())?
+            .into_iter()
+            .map(Rc::new)
+            .collect();
 
         let found: Vec<_> = self.targets.iter().filter(|target| !target.witnesses.is_empty()).collect();
         let fitting = |target: &Target| -> Vec<usize> {
             let is_own = |sample: &Sample| target.witnesses.iter().any(|(_, own)| own.case == sample.case);
-            let fits = |at: &usize| target.is_reached_by(&samples[*at]) && (!target.hangs() || is_own(&samples[*at]));
+            let fits = |at: &usize| {
+                target.is_reached_by(&samples[*at])
+                    && (target.flaw() != Some(Flaw::Crashes) || is_own(&samples[*at]))
+            };
             let mut fitting: Vec<_> = (0..samples.len()).filter(fits).collect();
             // A crash ends a job, so its own witnesses go first.
             fitting.sort_by_key(|at| !is_own(&samples[*at]));
             fitting
         };
         let tried: Vec<_> = found.iter().map(|target| fitting(target)).collect();
-        let job = |(target, tried): (&&Target, &Vec<usize>)| Job { slot: target.slot, samples: tried.iter().map(|at| &*samples[*at]).collect(), enough: if target.hangs() { 1 } else { usize::MAX } };
+        let job = |(target, tried): (&&Target, &Vec<usize>)| Job {
+            slot: target.slot,
+            samples: tried.iter().map(|at| &*samples[*at]).collect(),
+            enough: if target.hangs() { 12 } else { usize::MAX },
+        };
         let answers = self.bench.against(&found.iter().zip(&tried).map(job).collect::<Vec<_>>())?;
 
         let mut kills: BTreeMap<(usize, Claim), BTreeSet<usize>> = BTreeMap::new();
         let mut allowed: BTreeMap<usize, Vec<Claim>> = BTreeMap::new();
         for ((target, tried), answer) in found.iter().zip(&tried).zip(answers) {
-            for (at, outcome) in answer.differences.iter().filter(|(_, outcome)| target.hangs() || ends(outcome)) {
+            for (at, outcome) in
+                answer.differences.iter().filter(|(_, outcome)| target.hangs() || ends(outcome))
+            {
                 let sample = &samples[tried[*at]];
-                let claims = allowed.entry(tried[*at]).or_insert_with(|| self.claims(sample, &Outcome::Seen(Vec::new())));
+                let claims = allowed
+                    .entry(tried[*at])
+                    .or_insert_with(|| self.claims(sample, &Outcome::Seen(Vec::new())));
                 for claim in claims.iter().filter(|claim| sample.tells_apart(**claim, outcome, self.plan)) {
                     kills.entry((tried[*at], *claim)).or_default().insert(target.mutant);
                 }
             }
         }
-        Ok(cover(kills.into_iter().map(|((at, claim), kills)| Row { sample: Rc::clone(&samples[at]), claim, kills }).collect(), self.plan))
+        Ok(cover(
+            kills
+                .into_iter()
+                .map(|((at, claim), kills)| Row { sample: Rc::clone(&samples[at]), claim, kills })
+                .collect(),
+            self.plan,
+        ))
     }
 
     /// Makes each row as simple as it can be and still kill all that it is there for.
     fn shrink(&self, rows: &mut [Row]) -> Result<()> {
         let target = |mutant: &usize| self.targets.iter().find(|target| target.mutant == *mutant);
         let mut tried: Vec<HashSet<Case>> = vec![HashSet::new(); rows.len()];
-        let mut active: Vec<_> = (0..rows.len()).filter(|row| !rows[*row].kills.iter().filter_map(target).any(Target::hangs)).collect();
+        // Each try of a mutant that takes its process down costs a wait.
+        let mut active: Vec<_> = (0..rows.len())
+            .filter(|row| {
+                !rows[*row].kills.iter().filter_map(target).any(|target| target.flaw() == Some(Flaw::Crashes))
+            })
+            .collect();
+        let mut work = vec![0; rows.len()];
         for _ in 0..SHRINK_ROUNDS {
+            active.retain(|row| work[*row] < SHRINK_WORK);
             let mut owners = Vec::new();
             let mut cases = Vec::new();
             active.retain(|&row| {
-                let untried = simpler(&rows[row].sample.case, self.plan).into_iter().filter(|case| tried[row].insert(case.clone()));
-                cases.extend(untried.take(SHRINK_WIDTH));
+                let mut untried = simpler(&rows[row].sample.case, self.plan);
+                untried.retain(|case| !tried[row].contains(case));
+                // Bold steps and timid ones alike.
+                let chosen = untried.iter().step_by(untried.len().div_ceil(SHRINK_WIDTH).max(1));
+                cases.extend(chosen.inspect(|case| _ = tried[row].insert((*case).clone())).cloned());
                 let had = owners.len();
                 owners.resize(cases.len(), row);
                 owners.len() > had
             });
             let mut hopefuls: BTreeMap<usize, Vec<Sample>> = BTreeMap::new();
             for (row, sample) in owners.into_iter().zip(self.bench.originals(cases)?) {
-                let reaches_all = rows[row].kills.iter().filter_map(target).all(|target| target.is_reached_by(&sample));
+                let reaches_all =
+                    rows[row].kills.iter().filter_map(target).all(|target| target.is_reached_by(&sample));
+                work[row] += sample.work();
                 if reaches_all && sample.allows(rows[row].claim, self.plan) {
+ work[row] += rows[row].kills.iter().filter_map(target).map(|target| sample.work() * if target.hangs() { 8 } else { 1 }).sum::<usize>();
                     hopefuls.entry(row).or_default().push(sample);
                 }
             }
-            let pairs: Vec<_> = hopefuls.keys().flat_map(|row| rows[*row].kills.iter().filter_map(target).map(|target| (*row, target.slot))).collect();
-            let jobs: Vec<_> = pairs.iter().map(|(row, slot)| Job { slot: *slot, samples: hopefuls[row].iter().collect(), enough: usize::MAX }).collect();
+            let pairs: Vec<_> = hopefuls
+                .keys()
+                .flat_map(|row| rows[*row].kills.iter().filter_map(target).map(|target| (*row, target)))
+                .collect();
+            let jobs: Vec<_> = pairs
+                .iter()
+                .map(|(row, target)| Job {
+                    slot: target.slot,
+                    samples: hopefuls[row].iter().collect(),
+                    enough: usize::MAX,
+                })
+                .collect();
             let mut kills: BTreeMap<(usize, usize), usize> = BTreeMap::new();
-            for ((row, _), answer) in pairs.iter().zip(self.bench.against(&jobs)?) {
+            for ((row, target), answer) in pairs.iter().zip(self.bench.against(&jobs)?) {
                 for (at, outcome) in answer.differences {
-                    *kills.entry((*row, at)).or_default() += usize::from(ends(&outcome) && hopefuls[row][at].tells_apart(rows[*row].claim, &outcome, self.plan));
+                    *kills.entry((*row, at)).or_default() += usize::from(
+                        (target.hangs() || ends(&outcome))
+                            && hopefuls[row][at].tells_apart(rows[*row].claim, &outcome, self.plan),
+                    );
                 }
             }
             for (row, samples) in hopefuls {
-                let best = samples.into_iter().enumerate().find(|(at, _)| kills.get(&(row, *at)) == Some(&rows[row].kills.len()));
+                let best = samples
+                    .into_iter()
+                    .enumerate()
+                    .find(|(at, _)| kills.get(&(row, *at)) == Some(&rows[row].kills.len()));
                 if let Some((_, sample)) = best {
                     rows[row].sample = Rc::new(sample);
                 }
@@ -101,8 +179,12 @@ impl Hunt<'_> {
     pub fn shrink_panics(&mut self) -> Result<()> {
         for sample in self.panics.values_mut() {
             for _ in 0..SHRINK_ROUNDS * 2 {
-                let simpler = self.bench.originals(simpler(&sample.case, self.plan).into_iter().take(1000).collect())?;
-                let same = |other: &Sample| other.panic_site() == sample.panic_site() && other.unannounced_panic(self.plan).is_some();
+                let simpler = self
+                    .bench
+                    .originals(simpler(&sample.case, self.plan).into_iter().take(1000).collect())?;
+                let same = |other: &Sample| {
+                    other.panic_site() == sample.panic_site() && other.unannounced_panic(self.plan).is_some()
+                };
                 let Some(next) = simpler.into_iter().find(same) else { break };
                 *sample = Rc::new(next);
             }
@@ -117,7 +199,9 @@ impl Hunt<'_> {
         let samples: Vec<_> = rows.iter().map(|row| &*row.sample).chain(kept).take(50_000).collect();
         let answer = bench.against(&[Job { slot: None, samples: samples.clone(), enough: 200 }])?.remove(0);
         let (mutant, tried) = (self.targets[target].mutant, samples.len());
-        let known = answer.differences.iter().find(|(at, outcome)| rows.get(*at).is_some_and(|row| row.sample.tells_apart(row.claim, outcome, self.plan)));
+        let known = answer.differences.iter().find(|(at, outcome)| {
+            rows.get(*at).is_some_and(|row| row.sample.tells_apart(row.claim, outcome, self.plan))
+        });
         let fresh = answer.differences.iter().flat_map(|(at, outcome)| {
             let row = |claim| Row { sample: Rc::new(samples[*at].clone()), claim, kills: [mutant].into() };
             self.claims(samples[*at], outcome).into_iter().map(row).collect::<Vec<_>>()
@@ -133,8 +217,12 @@ impl Hunt<'_> {
 
 impl Target {
     /// Whether it was only ever seen not to end.
-    fn hangs(&self) -> bool {
-        self.witnesses.first().is_some_and(|(flaw, _)| *flaw == Flaw::Hangs)
+    pub fn hangs(&self) -> bool {
+        self.flaw() >= Some(Flaw::Hangs)
+    }
+
+    fn flaw(&self) -> Option<Flaw> {
+        self.witnesses.first().map(|(flaw, _)| *flaw)
     }
 }
 

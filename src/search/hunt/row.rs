@@ -39,17 +39,24 @@ impl Row {
     /// How much it asks of a reader.
     pub fn cost(&self, plan: &Plan) -> usize {
         let extra = match self.view(plan) {
-            Some(view) => view.lens.len() + if view.is_last_resort { 600 } else { 0 } + if view.argument.is_some() { 30 } else { 0 },
+            Some(view) => {
+                view.lens.len()
+                    + if view.is_last_resort { 600 } else { 0 }
+                    + if view.argument.is_some() { 30 } else { 0 }
+            }
             None => 200,
         };
-        120 + self.sample.case.size(plan) + self.text().len() + extra
+        let remote = plan.is_remote(&plan.probes[self.sample.case.probe].call);
+        200 + self.sample.case.size(plan) + self.text().len() + extra + 150 * usize::from(remote)
     }
 }
 
 impl Outcome {
     pub fn text(&self, claim: Claim) -> Option<&str> {
         match self {
-            Outcome::Seen(views) => views.iter().find(|(view, _)| Claim::View(*view) == claim).map(|(_, text)| text.as_str()),
+            Outcome::Seen(views) => {
+                views.iter().find(|(view, _)| Claim::View(*view) == claim).map(|(_, text)| text.as_str())
+            }
             _ => None,
         }
     }
@@ -61,7 +68,10 @@ impl Sample {
         let probe = &plan.probes[self.case.probe];
         match claim {
             Claim::Panics => self.outcome == Outcome::Panicked && probe.call.announces_panic,
-            Claim::View(view) => self.outcome.text(claim).is_some_and(|text| text != "!" && probe.views[view].expectation(plan.api, text).is_some()),
+            Claim::View(view) => self
+                .outcome
+                .text(claim)
+                .is_some_and(|text| text != "!" && probe.views[view].expectation(plan.api, text).is_some()),
         }
     }
 
@@ -70,8 +80,13 @@ impl Sample {
         match (claim, self.outcome.text(claim).zip(mutant.text(claim))) {
             // With a constructor that fails, the test would panic all the same.
             (Claim::Panics, _) => matches!(mutant, Outcome::Seen(_)),
-            (Claim::View(view), Some((original, mutant))) => plan.probes[self.case.probe].views[view].tells_apart(original, mutant),
-            (Claim::View(_), None) => true,
+            (Claim::View(view), Some((original, mutant))) => {
+                plan.probes[self.case.probe].views[view].tells_apart(original, mutant)
+            }
+            // A view that panics hides those after it.
+            (Claim::View(view), None) => {
+                !matches!(mutant, Outcome::Seen(seen) if seen.last().is_some_and(|(last, text)| *last < view && text == "!"))
+            }
         }
     }
 
@@ -81,7 +96,10 @@ impl Sample {
             Outcome::Seen(views) => views.iter().map(|(view, _)| Claim::View(*view)).collect(),
             _ => vec![Claim::Panics],
         };
-        claims.into_iter().filter(|claim| self.tells_apart(*claim, mutant, plan) && self.allows(*claim, plan)).collect()
+        claims
+            .into_iter()
+            .filter(|claim| self.tells_apart(*claim, mutant, plan) && self.allows(*claim, plan))
+            .collect()
     }
 
     /// If the original panics though no docs on the way say that it can: the view in which it does, if in one.
@@ -89,7 +107,9 @@ impl Sample {
         let views = &plan.probes[self.case.probe].views;
         let view = match &self.outcome {
             Outcome::Panicked | Outcome::Unmade => None,
-            Outcome::Seen(seen) => Some(seen.iter().find(|(view, text)| text == "!" && !views[*view].announces_panic)?.0),
+            Outcome::Seen(seen) => {
+                Some(seen.iter().find(|(view, text)| text == "!" && !views[*view].announces_panic)?.0)
+            }
             _ => return None,
         };
         (!self.case.calls(plan).iter().any(|call| call.announces_panic)).then_some(view)
@@ -106,25 +126,35 @@ pub fn cover(mut rows: Vec<Row>, plan: &Plan) -> Vec<Row> {
     let mut costs: Vec<_> = rows.iter().map(|row| row.cost(plan)).collect();
     // A last resort counts only for what nothing else kills.
     let is_last_resort = |row: &Row| row.view(plan).is_some_and(|view| view.is_last_resort);
-    let otherwise: BTreeSet<_> = rows.iter().filter(|row| !is_last_resort(row)).flat_map(|row| row.kills.clone()).collect();
-    rows.iter_mut().filter(|row| is_last_resort(row)).for_each(|row| row.kills.retain(|kill| !otherwise.contains(kill)));
+    let otherwise: BTreeSet<_> =
+        rows.iter().filter(|row| !is_last_resort(row)).flat_map(|row| row.kills.clone()).collect();
+    rows.iter_mut()
+        .filter(|row| is_last_resort(row))
+        .for_each(|row| row.kills.retain(|kill| !otherwise.contains(kill)));
 
     let (mut chosen, mut covered) = (Vec::<Row>::new(), BTreeSet::new());
     loop {
         let worth = |at: &usize| rows[*at].kills.difference(&covered).count() * 1_000_000 / costs[*at];
-        let Some(best) = (0..rows.len()).rev().max_by_key(worth).filter(|best| worth(best) > 0) else { break };
+        let Some(best) = (0..rows.len()).rev().max_by_key(worth).filter(|best| worth(best) > 0) else {
+            break;
+        };
         covered.extend(rows[best].kills.clone());
         // Another row of a table that exists costs less than a new test.
         for (row, cost) in rows.iter().zip(&mut costs) {
-            let is_beside = |other: &Row| (other.sample.case.probe, other.claim) == (row.sample.case.probe, row.claim);
+            let is_beside =
+                |other: &Row| (other.sample.case.probe, other.claim) == (row.sample.case.probe, row.claim);
             if is_beside(&rows[best]) && !chosen.iter().any(is_beside) {
-                *cost -= 70;
+                *cost -= 150;
             }
         }
         chosen.push(rows[best].clone());
     }
     for at in (0..chosen.len()).rev() {
-        if chosen[at].kills.iter().all(|kill| chosen.iter().filter(|row| row.kills.contains(kill)).count() > 1) {
+        if chosen[at]
+            .kills
+            .iter()
+            .all(|kill| chosen.iter().filter(|row| row.kills.contains(kill)).count() > 1)
+        {
             chosen.remove(at);
         }
     }

@@ -5,8 +5,10 @@ use super::words::Words;
 use crate::search::api::ty::Int;
 
 const MAX_TEXT: usize = 320;
-const ODD_CHARS: [char; 20] =
-    [' ', '\t', '\n', '\r', '\0', '\u{7f}', '\u{80}', 'é', 'ß', 'É', 'ÿ', 'Ā', 'Σ', 'я', '€', '中', '\u{a0}', '\u{301}', '\u{ffff}', '😀'];
+const ODD_CHARS: [char; 20] = [
+    ' ', '\t', '\n', '\r', '\0', '\u{7f}', '\u{80}', 'é', 'ß', 'É', 'ÿ', 'Ā', 'Σ', 'я', '€', '中', '\u{a0}',
+    '\u{301}', '\u{ffff}', '😀',
+];
 
 /// Where literals come from: the nearer to a survivor, the likelier.
 pub struct Scalars<'a> {
@@ -31,7 +33,9 @@ impl<'a> Scalars<'a> {
             6..=7 => self.dice.below(20) as i128,
             8..=11 => literal,
             12 => literal.saturating_mul(self.word(|words| &words.integers).copied().unwrap_or(2)),
-            13 if int.max != Int::USIZE.max => self.dice.one_of([int.max, int.max, int.min, int.max / literal.max(2)]),
+            13 if int.max != Int::USIZE.max => {
+                self.dice.one_of([int.max, int.max, int.min, int.max / literal.max(2)])
+            }
             14 => 1 << self.dice.below(width.min(126) as usize + 1),
             15 => 10_i128.pow(self.dice.below(width as usize * 3 / 10 + 1) as u32),
             _ => {
@@ -49,7 +53,13 @@ impl<'a> Scalars<'a> {
             0..=2 => old.saturating_add(sign),
             3 => old.saturating_add(sign * self.dice.below(20) as i128),
             4 | 5 => old.saturating_add(other.saturating_mul(sign)),
-            6 => self.dice.one_of([old / 2, old.saturating_mul(2), old / 10, old.saturating_mul(10), old.saturating_neg()]),
+            6 => self.dice.one_of([
+                old / 2,
+                old.saturating_mul(2),
+                old / 10,
+                old.saturating_mul(10),
+                old.saturating_neg(),
+            ]),
             // The ends of a unit: a day, a page.
             7 => (old - old.checked_rem(other).unwrap_or(0)).saturating_sub(self.dice.below(2) as i128),
             8 => old ^ 1 << self.dice.below((128 - old.unsigned_abs().leading_zeros() as usize).min(125) + 1),
@@ -83,7 +93,9 @@ impl<'a> Scalars<'a> {
                 let chars: Vec<_> = String::from_utf8_lossy(text).chars().collect();
                 near(*self.dice.pick(&chars)?, self.dice.one_of([0, 0, 0, 0, 1, -1]))
             }),
-            4 => u32::try_from(self.integer(Int { max: 0x10ffff, ..Int::USIZE })).ok().and_then(char::from_u32),
+            4 => {
+                u32::try_from(self.integer(Int { max: 0x10ffff, ..Int::USIZE })).ok().and_then(char::from_u32)
+            }
             5 => Some(self.dice.one_of(ODD_CHARS)),
             6 => near(' ', self.dice.below(95) as i32),
             7 => Some(self.dice.one_of(['0', '1', '9', 'A', 'Z', 'z', ' ', '/', ':'])),
@@ -94,7 +106,16 @@ impl<'a> Scalars<'a> {
 
     fn characters(&mut self, count: usize) -> Vec<u8> {
         // One script at a time, since code often treats a whole range alike.
-        let (first, span) = self.dice.one_of([(0, 0), (0, 0), (97, 2), (97, 4), (97, 26), (48, 10), (0x430, 32), (0x4e00, 200)]);
+        let (first, span) = self.dice.one_of([
+            (0, 0),
+            (0, 0),
+            (97, 2),
+            (97, 4),
+            (97, 26),
+            (48, 10),
+            (0x430, 32),
+            (0x4e00, 200),
+        ]);
         let next = |_| match span {
             0 => self.character(),
             _ => char::from_u32(first + self.dice.below(span) as u32).unwrap_or('a'),
@@ -121,7 +142,9 @@ impl<'a> Scalars<'a> {
     fn token(&mut self) -> Vec<u8> {
         match (self.dice.below(10), self.word(|words| &words.texts)) {
             (0..=4, Some(word)) => word.clone(),
-            (5, Some(word)) => self.dice.pick(&tokens(word)).map_or(Vec::new(), |token| word[token.clone()].to_vec()),
+            (5, Some(word)) => {
+                self.dice.pick(&tokens(word)).map_or(Vec::new(), |token| word[token.clone()].to_vec())
+            }
             (6 | 7, _) => self.digits(),
             _ => self.characters(1),
         }
@@ -139,7 +162,7 @@ impl<'a> Scalars<'a> {
     /// `is_text` keeps it to whole characters.
     pub fn change_text(&mut self, old: &[u8], is_text: bool) -> Vec<u8> {
         let mut text = old.to_vec();
-        for _ in 0..=self.dice.streak(45, 4) {
+        for _ in 0..=self.dice.streak(35, 4) {
             let (range, new) = self.edit(&text, is_text);
             text.splice(range, new);
         }
@@ -149,12 +172,15 @@ impl<'a> Scalars<'a> {
 
     /// A part of the text, and what to put there.
     fn edit(&mut self, text: &[u8], is_text: bool) -> (std::ops::Range<usize>, Vec<u8>) {
-        let starts: Vec<_> = (0..=text.len()).filter(|at| !is_text || text.get(*at).is_none_or(|byte| byte & 0xc0 != 0x80)).collect();
+        let starts: Vec<_> = (0..=text.len())
+            .filter(|at| !is_text || text.get(*at).is_none_or(|byte| byte & 0xc0 != 0x80))
+            .collect();
         let index = self.dice.below(starts.len());
         let (at, next) = (starts[index], starts[(index + 1).min(starts.len() - 1)]);
         let all = tokens(text);
         let token = self.dice.pick(&all).cloned().unwrap_or(0..0);
-        let numbers: Vec<_> = all.iter().filter(|token| text[token.start].is_ascii_digit()).cloned().collect();
+        let numbers: Vec<_> =
+            all.iter().filter(|token| text[token.start].is_ascii_digit()).cloned().collect();
         let gap = self.dice.one_of([token.start, token.end, 0, text.len()]);
         match (self.dice.below(24), self.dice.pick(&numbers).cloned()) {
             (0..=3, Some(number)) => {
@@ -162,7 +188,10 @@ impl<'a> Scalars<'a> {
                 // Half the time it keeps its width, as a field of a date does.
                 let width = if self.dice.percent(50) { number.len().min(30) } else { 0 };
                 let max = if width > 0 { 10_i128.pow(width as u32) - 1 } else { i128::from(u64::MAX) + 1 };
-                (number, format!("{:0width$}", self.change_integer(old, Int { name: "u128", min: 0, max })).into())
+                (
+                    number,
+                    format!("{:0width$}", self.change_integer(old, Int { name: "u128", min: 0, max })).into(),
+                )
             }
             (4, Some(number)) => (number, self.digits()),
             (5..=9, _) => self.swap_sibling(text).unwrap_or_else(|| (token, self.token())),
@@ -170,6 +199,11 @@ impl<'a> Scalars<'a> {
             (11 | 12, _) => (gap..gap, self.token()),
             (13, _) => (token, Vec::new()),
             (14, _) => (at..next, Vec::new()),
+            // Just outside the digits.
+            (22, Some(number)) => {
+                let at = number.start + self.dice.below(number.len());
+                (at..at + 1, vec![self.dice.one_of([b':', b':', b'/', b'9', b'0', b'a'])])
+            }
             (15, _) => (if self.dice.percent(50) { at..text.len() } else { 0..at }, Vec::new()),
             (16, _) => {
                 let part = &text[at..starts[index + self.dice.below(starts.len() - index)]];
@@ -178,11 +212,20 @@ impl<'a> Scalars<'a> {
             (17, _) => {
                 let other = self.text();
                 let cut = self.dice.pick(&tokens(&other)).map_or(0, |token| token.start);
-                if self.dice.percent(50) { (gap..text.len(), other[cut..].to_vec()) } else { (text.len()..text.len(), [self.dice.one_of([&b""[..], b" "]), &other].concat()) }
+                if self.dice.percent(50) {
+                    (gap..text.len(), other[cut..].to_vec())
+                } else {
+                    (text.len()..text.len(), [self.dice.one_of([&b""[..], b" "]), &other].concat())
+                }
             }
-            (18, _) if index + 2 < starts.len() => (at..starts[index + 2], [&text[next..starts[index + 2]], &text[at..next]].concat()),
+            (18, _) if index + 2 < starts.len() => {
+                (at..starts[index + 2], [&text[next..starts[index + 2]], &text[at..next]].concat())
+            }
             (19, _) if !is_text => (at..next, vec![self.integer(Int::U8) as u8]),
-            (19, _) if next == at + 1 => (at..next, vec![self.dice.one_of([text[at] ^ 0x20, text[at] + 1, text[at].saturating_sub(1)]) & 0x7f]),
+            (19, _) if next == at + 1 => (
+                at..next,
+                vec![self.dice.one_of([text[at] ^ 0x20, text[at] + 1, text[at].saturating_sub(1)]) & 0x7f],
+            ),
             (20 | 21, _) => (at..at, self.characters(1)),
             _ => (at..next, self.characters(1)),
         }
@@ -192,7 +235,8 @@ impl<'a> Scalars<'a> {
     fn swap_sibling(&mut self, text: &[u8]) -> Option<(std::ops::Range<usize>, Vec<u8>)> {
         let module = &self.words[2].texts;
         let find = |word: &[u8]| text.windows(word.len().max(1)).position(|window| window == word);
-        let held: Vec<_> = module.iter().enumerate().filter_map(|(at, word)| Some((at, find(word)?))).collect();
+        let held: Vec<_> =
+            module.iter().enumerate().filter_map(|(at, word)| Some((at, find(word)?))).collect();
         let (a, b) = (*self.dice.pick(&held)?, *self.dice.pick(&held)?);
         let (at, start) = if module[a.0].len() > module[b.0].len() { a } else { b };
         // Literals that stand near each other are alternatives, as the arms of a `match` are.
@@ -206,13 +250,17 @@ impl<'a> Scalars<'a> {
 
 /// Runs of digits, runs of letters, and each other character.
 pub fn tokens(text: &[u8]) -> Vec<std::ops::Range<usize>> {
-    let joins = |a: &u8, b: &u8| (a.is_ascii_digit() && b.is_ascii_digit()) || (a.is_ascii_alphabetic() && b.is_ascii_alphabetic()) || b & 0xc0 == 0x80;
+    let joins = |a: &u8, b: &u8| {
+        (a.is_ascii_digit() && b.is_ascii_digit())
+            || (a.is_ascii_alphabetic() && b.is_ascii_alphabetic())
+            || b & 0xc0 == 0x80
+    };
     let mut start = 0;
     let range = |run: &[u8]| {
- start += run.len();
- start - run.len()..start
- };
- text.chunk_by(joins).map(range).collect()
+        start += run.len();
+        start - run.len()..start
+    };
+    text.chunk_by(joins).map(range).collect()
 }
 
 fn fit(value: i128, int: Int) -> i128 {
@@ -226,5 +274,11 @@ fn fit(value: i128, int: Int) -> i128 {
 /// Six digits are few enough to read, and for an `f32` to hold.
 fn short(value: f64) -> f64 {
     let value: f64 = format!("{value:.5e}").parse().unwrap_or(0.0);
-    if value.is_nan() { f64::NAN } else if value.is_finite() { value.clamp(-1e30, 1e30) } else { value }
+    if value.is_nan() {
+        f64::NAN
+    } else if value.is_finite() {
+        value.clamp(-1e30, 1e30)
+    } else {
+        value
+    }
 }

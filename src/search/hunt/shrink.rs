@@ -9,56 +9,104 @@ pub fn simpler(case: &Case, plan: &Plan) -> Vec<Case> {
     let nodes = case.nodes(plan);
     let mut cases = Vec::new();
     for (route, kind, value) in &nodes {
-        let inside = nodes.iter().filter(|(other, same, _)| same == kind && other.starts_with(route)).map(|(.., inner)| (*inner).clone());
-        let twins: Vec<_> = nodes.iter().filter(|(other, same, twin)| same == kind && twin == value && other != route).collect();
-        for new in inside.chain(of_value(value, *kind, plan)) {
+        let inside = nodes.iter().filter(|(other, ..)| other.starts_with(route) && other != route);
+        let mut parts: Vec<_> = inside.collect();
+        // A step's own arguments come before those of the steps inside its receiver.
+        parts.sort_by_key(|(other, ..)| other[route.len()] == 0 && other.len() > route.len() + 1);
+        let parts: Vec<_> = parts.into_iter().map(|(_, kind, part)| (*kind, *part)).collect();
+        let inside = parts.iter().filter(|(same, _)| same == kind).map(|(_, part)| (*part).clone());
+        let twins: Vec<_> = nodes
+            .iter()
+            .filter(|(other, same, twin)| same == kind && twin == value && other != route)
+            .collect();
+        for new in inside.chain(of_value(value, *kind, &parts, plan)) {
             // Values that are equal often have to stay so.
             if !twins.is_empty() {
-                cases.push(twins.iter().fold(case.with(route, new.clone()), |case, (twin, ..)| case.with(twin, new.clone())));
+                cases.push(
+                    twins
+                        .iter()
+                        .fold(case.with(route, new.clone()), |case, (twin, ..)| case.with(twin, new.clone())),
+                );
             }
             cases.push(case.with(route, new));
         }
     }
     let texts: Vec<_> = nodes.iter().filter(|(.., value)| matches!(value, Value::Text(_))).collect();
     if let [(first, _, Value::Text(a)), (second, _, Value::Text(b))] = texts[..] {
-        let both = |change: &dyn Fn(&str) -> String| case.with(first, Value::Text(change(a))).with(second, Value::Text(change(b)));
+        let both = |change: &dyn Fn(&str) -> String| {
+            case.with(first, Value::Text(change(a))).with(second, Value::Text(change(b)))
+        };
         for c in a.chars().filter(|c| b.contains(*c)) {
             cases.extend(["", "a", "b", "c"].map(|new| both(&|text| text.replace(c, new))));
         }
     }
     let size = case.size(plan);
-    let mut sized: Vec<_> = cases.into_iter().map(|case| (case.size(plan), case)).filter(|(own, _)| *own < size).collect();
+    let mut sized: Vec<_> =
+        cases.into_iter().map(|case| (case.size(plan), case)).filter(|(own, _)| *own < size).collect();
     sized.sort();
     sized.dedup();
     sized.into_iter().map(|(_, case)| case).collect()
 }
 
-fn of_value(value: &Value, kind: KindId, plan: &Plan) -> Vec<Value> {
+/// `parts` are all the values inside it.
+fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan) -> Vec<Value> {
     match (value, plan.kinds[kind].form) {
         (Value::Bool(_), _) => vec![Value::Bool(false)],
         (Value::Char(_), _) => ['a', 'b', 'A', ' ', 'é'].map(Value::Char).into(),
-        (Value::Int(value), Form::Int(int)) => of_integer(*value).into_iter().chain([int.max]).filter(|value| (int.min..=int.max).contains(value)).map(Value::Int).collect(),
+        (Value::Int(value), Form::Int(int)) => of_integer(*value)
+            .into_iter()
+            .chain([int.max])
+            .filter(|value| (int.min..=int.max).contains(value))
+            .map(Value::Int)
+            .collect(),
         (Value::Float(bits), _) => {
             let value = f64::from_bits(*bits);
             let rounded = (0..3).map(|digits| format!("{value:.digits$e}").parse().unwrap_or(0.0));
-            rounded.chain([0.0, 1.0, 2.0, 0.5, -1.0, value.abs(), value.trunc()]).map(|value: f64| Value::Float(value.to_bits())).collect()
+            rounded
+                .chain([0.0, 1.0, 2.0, 0.5, -1.0, value.abs(), value.trunc()])
+                .map(|value: f64| Value::Float(value.to_bits()))
+                .collect()
         }
         (Value::Text(text), _) => {
             let chars: Vec<_> = text.chars().collect();
             let shorter = without_parts(&chars).into_iter().map(String::from_iter);
-            let plainer = chars.iter().flat_map(|c| ["a", "b", "0", "1", "é"].map(|new| [text.replacen(*c, new, 1), text.replace(*c, new)])).flatten();
-            shorter.chain(plainer).chain(of_tokens(text.as_bytes()).into_iter().filter_map(|text| String::from_utf8(text).ok())).map(Value::Text).collect()
+            let plainer = chars
+                .iter()
+                .flat_map(|c| {
+                    ["a", "b", "0", "1", "é"].map(|new| [text.replacen(*c, new, 1), text.replace(*c, new)])
+                })
+                .flatten();
+            shorter
+                .chain(plainer)
+                .chain(of_tokens(text.as_bytes()).into_iter().filter_map(|text| String::from_utf8(text).ok()))
+                .map(Value::Text)
+                .collect()
         }
         (Value::Bytes(bytes), _) => {
-            let plainer = (0..bytes.len()).flat_map(|at| [b'a', b'0', 0].map(|new| [&bytes[..at], &[new], &bytes[at + 1..]].concat()));
-            without_parts(bytes).into_iter().chain(plainer).chain(of_tokens(bytes)).chain([vec![b'a'; bytes.len()]]).map(Value::Bytes).collect()
+            let plainer = (0..bytes.len())
+                .flat_map(|at| [b'a', b'0', 0].map(|new| [&bytes[..at], &[new], &bytes[at + 1..]].concat()));
+            without_parts(bytes)
+                .into_iter()
+                .chain(plainer)
+                .chain(of_tokens(bytes))
+                .chain([vec![b'a'; bytes.len()]])
+                .map(Value::Bytes)
+                .collect()
         }
-        (Value::List(items), Form::List(_, None)) => without_parts(items).into_iter().map(Value::List).collect(),
-        // Another maker, with those of the arguments that fit it.
-        (Value::Made(old, args), _) => {
+        (Value::List(items), Form::List(_, None)) => {
+            without_parts(items).into_iter().map(Value::List).collect()
+        }
+        // Another maker, with such parts of the value as fit it.
+        (Value::Made(..), _) => {
             let with = |maker: &usize| {
-                let mut left: Vec<_> = plan.makers[*old].args.iter().zip(args).collect();
-                let take = |kind| Some(left.remove(left.iter().position(|(own, _)| *own == kind)?).1.clone());
+                let mut used = Vec::new();
+                let take = |kind: &KindId| {
+                    let fitting = || parts.iter().enumerate().filter(|(_, (own, _))| own == kind);
+                    let (at, (_, part)) =
+                        fitting().find(|(at, _)| !used.contains(at)).or_else(|| fitting().next())?;
+                    used.push(at);
+                    Some((*part).clone())
+                };
                 Some(Value::Made(*maker, plan.makers[*maker].args.iter().map(take).collect::<Option<_>>()?))
             };
             plan.kinds[kind].makers.iter().filter_map(with).collect()
@@ -69,8 +117,12 @@ fn of_value(value: &Value, kind: KindId, plan: &Plan) -> Vec<Value> {
 
 fn of_integer(value: i128) -> Vec<i128> {
     let units = (1..38).map(|power| 10_i128.pow(power)).take_while(|unit| *unit <= value.saturating_abs());
-    let rounded = units.flat_map(|unit| [value - value % unit, (value - value % unit).saturating_add(unit), value % unit, unit]);
-    rounded.chain([0, 1, 2, 3, -1, value / 2, value / 10, value.saturating_abs(), value - value.signum()]).collect()
+    let rounded = units.flat_map(|unit| {
+        [value - value % unit, (value - value % unit).saturating_add(unit), value % unit, unit]
+    });
+    rounded
+        .chain([0, 1, 2, 3, -1, value / 2, value / 10, value.saturating_abs(), value - value.signum()])
+        .collect()
 }
 
 /// Without one or two tokens, and with each number simpler.
@@ -79,9 +131,12 @@ fn of_tokens(text: &[u8]) -> Vec<Vec<u8>> {
     for (at, token) in all.iter().enumerate() {
         let with = |end: usize, new: &[u8]| [&text[..token.start], new, &text[end..]].concat();
         texts.extend(all[at..].iter().take(4).map(|last| with(last.end, b"")));
-        let numbers = String::from_utf8_lossy(&text[token.clone()]).parse().map(of_integer).unwrap_or_default();
+        let numbers =
+            String::from_utf8_lossy(&text[token.clone()]).parse().map(of_integer).unwrap_or_default();
         for number in numbers.into_iter().filter(|number| *number >= 0) {
-            texts.extend([0, token.len()].map(|width| with(token.end, format!("{number:0width$}").as_bytes())));
+            texts.extend(
+                [0, token.len()].map(|width| with(token.end, format!("{number:0width$}").as_bytes())),
+            );
         }
     }
     texts
@@ -89,7 +144,10 @@ fn of_tokens(text: &[u8]) -> Vec<Vec<u8>> {
 
 /// Without each half, each quarter and so on, down to each item.
 fn without_parts<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
-    let sizes = std::iter::successors(Some(items.len()), |size| (*size > 1).then(|| size.div_ceil(2))).filter(|size| *size > 0);
-    let parts = sizes.flat_map(|size| (0..items.len()).step_by(size).map(move |start| start..items.len().min(start + size)));
+    let sizes = std::iter::successors(Some(items.len()), |size| (*size > 1).then(|| size.div_ceil(2)))
+        .filter(|size| *size > 0);
+    let parts = sizes.flat_map(|size| {
+        (0..items.len()).step_by(size).map(move |start| start..items.len().min(start + size))
+    });
     parts.map(|part| [&items[..part.start], &items[part.end..]].concat()).collect()
 }

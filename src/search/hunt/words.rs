@@ -32,13 +32,18 @@ impl Words {
         for file in files {
             let (docs, code): (Vec<_>, Vec<_>) = file.lines().partition(|line| is_doc(line));
             let is_rust = words.read(&code.join("\n"));
-            for line in docs.iter().map(|line| &line.trim_start()[3..]).chain(code.into_iter().filter(|_| !is_rust)) {
+            for line in
+                docs.iter().map(|line| &line.trim_start()[3..]).chain(code.into_iter().filter(|_| !is_rust))
+            {
                 for (at, quote) in ['"', '`'].into_iter().flat_map(|mark| line.split(mark).enumerate()) {
                     if at % 2 == 1 && !words.read(&format!("\"{quote}\"")) {
                         words.texts.push(quote.into());
                     }
                 }
-                words.integers.extend(line.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<i128>().ok()));
+                words.integers.extend(
+                    line.split(|c: char| !c.is_ascii_digit())
+                        .filter_map(|digits| digits.parse::<i128>().ok()),
+                );
             }
         }
         words.tidy()
@@ -47,9 +52,12 @@ impl Words {
     /// False if it is not made of Rust's tokens.
     fn read(&mut self, code: &str) -> bool {
         let Ok(tokens) = code.parse() else { return false };
-        for token in leaves(tokens) {
+        let tokens = leaves(tokens);
+        for (at, token) in tokens.iter().enumerate() {
             let TokenTree::Literal(literal) = token else { continue };
-            match syn::Lit::new(literal) {
+            let is_message = tokens[at.saturating_sub(2)..at].iter().any(|before| matches!(before, TokenTree::Ident(name) if name == "expect" || name == "panic" || name == "unreachable"));
+            match syn::Lit::new(literal.clone()) {
+                _ if is_message => {}
                 syn::Lit::Str(text) => self.texts.push(text.value().into()),
                 syn::Lit::ByteStr(bytes) => self.texts.push(bytes.value()),
                 syn::Lit::Char(c) => self.texts.push(c.value().to_string().into()),
@@ -88,9 +96,14 @@ mod tests {
     #[test]
     fn code_and_the_examples_in_docs_give_words() {
         let file = "/// Reads `1h 30m`, or \"2\\td\".\nfn f() { g(b\"ab\", 'c', 0x10, 1.5) }";
-        let texts = |words: &Words| words.texts.iter().map(|text| String::from_utf8_lossy(text).into_owned()).collect::<Vec<_>>();
+        let texts = |words: &Words| {
+            words.texts.iter().map(|text| String::from_utf8_lossy(text).into_owned()).collect::<Vec<_>>()
+        };
         assert_eq!(texts(&Words::in_files([file.to_owned()])), ["ab", "c", "2\td", "1h 30m"]);
         let own = Words::in_code(file);
-        assert_eq!((texts(&own), own.integers, own.floats), (vec!["ab".into(), "c".into()], vec![16], vec![1.5]));
+        assert_eq!(
+            (texts(&own), own.integers, own.floats),
+            (vec!["ab".into(), "c".into()], vec![16], vec![1.5])
+        );
     }
 }

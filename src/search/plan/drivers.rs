@@ -27,7 +27,10 @@ impl Drivers for Source<'_, '_> {
     fn drop_broken(&mut self, errors: &[(usize, &Diagnostic)]) -> bool {
         let (lines, text) = (self.lines(), self.text());
         let part_at = |offset: usize| lines.get(text.get(..offset)?.matches('\n').count())?.0;
-        let broken: Vec<_> = errors.iter().filter_map(|(offset, error)| Some((part_at(*offset)?, error.message.clone()))).collect();
+        let broken: Vec<_> = errors
+            .iter()
+            .filter_map(|(offset, error)| Some((part_at(*offset)?, error.message.clone())))
+            .collect();
         let any = !broken.is_empty();
         self.plan.drop_parts(broken);
         any
@@ -38,28 +41,51 @@ impl Source<'_, '_> {
     fn lines(&self) -> Vec<(Option<Part>, String)> {
         let plan = &*self.plan;
         let is_outside = plan.api.index.sight == Sight::Outside;
-        let waivers = LINTS.split_whitespace().enumerate().map(|(id, lint)| (Some(Part::Waiver(id)), format!("#![allow({lint})]")));
+        let waivers = LINTS
+            .split_whitespace()
+            .enumerate()
+            .map(|(id, lint)| (Some(Part::Waiver(id)), format!("#![allow({lint})]")));
         let mut lines: Vec<_> = waivers.collect();
         lines.extend(is_outside.then(|| (None, format!("extern crate {} as subject;", self.crate_name))));
-        lines.extend(FRAME.replace("@VARIABLE@", switch::VARIABLE).lines().map(|line| (None, line.to_owned())));
+        lines.extend(
+            FRAME.replace("@VARIABLE@", switch::VARIABLE).lines().map(|line| (None, line.to_owned())),
+        );
         for (id, kind) in plan.kinds.iter().enumerate().filter(|(_, kind)| kind.reach.is_some()) {
             let ty = kind.ty.spelled(&plan.api.index);
-            lines.push((Some(Part::Kind(id)), format!("fn k{id}(t: &mut Tape) -> Option<{ty}> {{ {} }}", self.reader(id))));
+            lines.push((
+                Some(Part::Kind(id)),
+                format!("fn k{id}(t: &mut Tape) -> Option<{ty}> {{ {} }}", self.reader(id)),
+            ));
             for maker in &kind.makers {
                 let body = maker_body(&plan.makers[*maker]);
-                lines.push((Some(Part::Maker(*maker)), format!("fn m{maker}(t: &mut Tape) -> Option<{ty}> {{ {body} }}")));
+                lines.push((
+                    Some(Part::Maker(*maker)),
+                    format!("fn m{maker}(t: &mut Tape) -> Option<{ty}> {{ {body} }}"),
+                ));
             }
         }
         let mut table = Vec::new();
         for (id, probe) in plan.probes.iter().enumerate() {
             table.push(if probe.exposure.is_some() { format!("p{id}") } else { "|_, _| None".to_owned() });
             if probe.exposure.is_some() {
-                lines.push((Some(Part::Probe(id)), format!("fn p{id}(t: &mut Tape, o: &mut Seen) -> Option<()> {{ {}", probe_call(probe))));
-                lines.extend(probe.views.iter().enumerate().map(|(at, view)| (Some(Part::View(id, at)), look(at, view))));
+                lines.push((
+                    Some(Part::Probe(id)),
+                    format!("fn p{id}(t: &mut Tape, o: &mut Seen) -> Option<()> {{ {}", probe_call(probe)),
+                ));
+                lines.extend(
+                    probe
+                        .views
+                        .iter()
+                        .enumerate()
+                        .map(|(at, view)| (Some(Part::View(id, at)), look(at, view))),
+                );
                 lines.push((Some(Part::Probe(id)), "Some(()) }".to_owned()));
             }
         }
-        lines.push((None, format!("static PROBES: &[fn(&mut Tape, &mut Seen) -> Option<()>] = &[{}];", table.join(", "))));
+        lines.push((
+            None,
+            format!("static PROBES: &[fn(&mut Tape, &mut Seen) -> Option<()>] = &[{}];", table.join(", ")),
+        ));
 
         let spell = |path: &str| match path.split_once("::").unwrap_or((path, "")) {
             ("std", rest) => format!("self::host::{rest}"),
@@ -68,7 +94,10 @@ impl Source<'_, '_> {
             _ => format!("::{path}"),
         };
         lines.retain(|(part, _)| part.is_none_or(|part| plan.has(part)));
-        lines.into_iter().map(|(part, line)| (part, spell_paths(&line, spell).replace(MOVE, "move "))).collect()
+        lines
+            .into_iter()
+            .map(|(part, line)| (part, spell_paths(&line, spell).replace(MOVE, "move ")))
+            .collect()
     }
 
     /// Reads a value of a kind from the tape.
@@ -86,7 +115,8 @@ impl Source<'_, '_> {
                 _ => format!("host::convert::TryFrom::try_from(list(t, k{item})?).ok()"),
             },
             Form::Made => {
-                let arms: String = kind.makers.iter().map(|maker| format!("{maker} => m{maker}(t), ")).collect();
+                let arms: String =
+                    kind.makers.iter().map(|maker| format!("{maker} => m{maker}(t), ")).collect();
                 format!("match t.number() {{ {arms}_ => None }}")
             }
         }
@@ -104,12 +134,16 @@ fn prepare(call: &Call, kinds: &[usize], lends_receiver: bool) -> (String, Strin
         _ if at == 0 && lends_receiver => "(*a0)".to_owned(),
         _ => format!("a{at}"),
     };
-    (traits.chain(arguments).collect(), fill(&call.code, &call.params.iter().enumerate().map(name).collect::<Vec<_>>()))
+    (
+        traits.chain(arguments).collect(),
+        fill(&call.code, &call.params.iter().enumerate().map(name).collect::<Vec<_>>()),
+    )
 }
 
 fn maker_body(maker: &Maker) -> String {
     // What it makes may borrow from its receiver, so that is never freed.
-    let lends = maker.role != Role::Step && matches!(maker.call.receiver, Some(Receiver::Shared | Receiver::Mutable));
+    let lends =
+        maker.role != Role::Step && matches!(maker.call.receiver, Some(Receiver::Shared | Receiver::Mutable));
     let (setup, call) = prepare(&maker.call, &maker.args, lends);
     match maker.role {
         Role::Build => format!("{setup}Some({call})"),
@@ -141,10 +175,11 @@ fn look(number: usize, view: &View) -> String {
         Some(at) => format!("&a{at}"),
         None => if view.consumes { "r" } else { "&r" }.to_owned(),
     };
-    let text = match view.check {
-        Check::Gate => "String::new()".to_owned(),
-        Check::Variant(_) => format!("variant(format!(\"{{:?}}\", {}))", fill(&view.lens, &["v".to_owned()])),
-        _ => format!("format!(\"{{:?}}\", {})", fill(&view.lens, &["v".to_owned()])),
+    let value = fill("&‹0›", &[fill(&view.lens, &["v".to_owned()])]);
+    let put = match view.check {
+        Check::Gate => "put_text(\"\")".to_owned(),
+        Check::Variant(_) => format!("put_variant({value})"),
+        _ => format!("put({value})"),
     };
-    format!("o.look({number}, || match {subject} {{ {pattern} => Some({text}), _ => None }});")
+    format!("if o.wants({number}) {{ if let {pattern} = {subject} {{ o.{put}; }} }}")
 }

@@ -8,7 +8,7 @@ use crate::search::code::{byte_string, integer, path, unmarked};
 /// A longer expectation is one that nobody reads.
 const MAX_TEXT: usize = 400;
 /// Texts that hold one of these come from the platform.
-const PLATFORM: [&str; 6] = ["tv_sec", "os error", "Os {", "0x7f", "0x55", "0x56"];
+const PLATFORM: [&str; 3] = ["tv_sec", "os error", "Os {"];
 
 /// Whether values of this type can be written down and compared by those who can name `exposure`.
 pub fn is_plain(index: &Index, ty: &Ty, exposure: Exposure) -> bool {
@@ -25,7 +25,10 @@ pub fn is_plain(index: &Index, ty: &Ty, exposure: Exposure) -> bool {
                     // Outside its crate, a sealed variant is just one value that cannot be expected.
                     let is_enum = matches!(index.defs[*def].item, syn::Item::Enum(_));
                     (is_enum || shape.exposure().is_some_and(|least| least <= exposure))
-                        && shape.fields.iter().all(|field| check(index, &field.ty, exposure, &mut around.clone()))
+                        && shape
+                            .fields
+                            .iter()
+                            .all(|field| check(index, &field.ty, exposure, &mut around.clone()))
                 };
                 let is_plain = data::derives(index, *def, "Debug")
                     && data::implements(index, *def, "PartialEq")
@@ -49,8 +52,16 @@ pub fn is_brief(ty: &Ty) -> bool {
 /// Code that a value of this type and text equals under `assert_eq!`. None if it must not be pinned.
 pub fn expected(index: &Index, ty: &Ty, text: &str) -> Option<String> {
     let is_time = |ty: &Ty| format!("{ty:?}").contains("SystemTime");
-    let has_long_fraction = text.split('.').skip(1).any(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() > 12);
-    if text.len() > MAX_TEXT * if text.starts_with('[') { 2 } else { 1 } || has_long_fraction || (!is_time(ty) && PLATFORM.iter().any(|mark| text.contains(mark))) {
+    let has_long_fraction =
+        text.split('.').skip(1).any(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() > 12);
+    if text.len() > MAX_TEXT * if text.starts_with('[') { 2 } else { 1 }
+        || has_long_fraction
+        || (!is_time(ty) && PLATFORM.iter().any(|mark| text.contains(mark)))
+    {
+        return None;
+    }
+    // In a text, nothing tells `usize::MAX` from a number that is the same everywhere.
+    if text.starts_with('"') && text.contains(&format!(": {}", u64::MAX)) {
         return None;
     }
     let mut reader = Reader { index, rest: text };
@@ -61,7 +72,9 @@ pub fn expected(index: &Index, ty: &Ty, text: &str) -> Option<String> {
 pub fn length(text: &str) -> usize {
     let tokens = text.parse::<proc_macro2::TokenStream>().ok().and_then(|tokens| tokens.into_iter().next());
     match tokens {
-        Some(proc_macro2::TokenTree::Group(list)) => 1 + list.stream().into_iter().filter(|token| token.to_string() == ",").count(),
+        Some(proc_macro2::TokenTree::Group(list)) => {
+            1 + list.stream().into_iter().filter(|token| token.to_string() == ",").count()
+        }
         _ => usize::MAX,
     }
 }
@@ -82,7 +95,9 @@ impl<'a> Reader<'a> {
         match (owned, owned.parts()) {
             (Ty::Str | Ty::Std(Std::String, _), _) => self.quoted('"'),
             (Ty::Slice(_) | Ty::Std(Std::Vec, _), [Ty::BYTE]) => Some(format!("&{}[..]", self.bytes()?)),
-            (Ty::Slice(_) | Ty::Std(Std::Vec, _), [item]) => Some(format!("vec![{}]", self.list(|reader| reader.loose(item))?.join(", "))),
+            (Ty::Slice(_) | Ty::Std(Std::Vec, _), [item]) => {
+                Some(format!("vec![{}]", self.list(|reader| reader.loose(item))?.join(", ")))
+            }
             _ => self.exact(ty),
         }
     }
@@ -92,7 +107,9 @@ impl<'a> Reader<'a> {
             Ty::Bool => self.word().to_owned(),
             Ty::Char => self.quoted('\'')?,
             Ty::Str => self.quoted('"')?,
-            Ty::Float(_) => Some(self.word()).filter(|word| word.parse().is_ok_and(f64::is_finite))?.to_owned(),
+            Ty::Float(_) => {
+                Some(self.word()).filter(|word| word.parse().is_ok_and(f64::is_finite))?.to_owned()
+            }
             Ty::Int(int) => match (self.word().parse::<i128>().ok()?, int.name) {
                 (value, "usize") if value == u64::MAX.into() => "usize::MAX".to_owned(),
                 // It would not fit a narrower platform.
@@ -114,12 +131,24 @@ impl<'a> Reader<'a> {
             Ty::Std(std, parts) => self.of_std(ty, *std, parts)?,
             Ty::Own(def, args) => {
                 let name = self.word();
-                let shape = Shape::all_of(self.index, *def, args).into_iter().find(|shape| shape.name == name)?;
+                let shape =
+                    Shape::all_of(self.index, *def, args).into_iter().find(|shape| shape.name == name)?;
                 let has_names = self.skip(" { ").is_some();
                 let is_tuple = !has_names && !shape.fields.is_empty() && self.skip("(").is_some();
-                let values = self.fields(shape.fields.iter().map(|field| (has_names.then_some(field.name.as_str()), &field.ty)))?;
-                self.skip(if has_names { " }" } else if is_tuple { ")" } else { "" })?;
-                Some(shape.literal(&values)).filter(|_| shape.exposure() == Some(Exposure::Public) || self.index.sight != crate::referee::Sight::Outside)?
+                let values = self.fields(
+                    shape.fields.iter().map(|field| (has_names.then_some(field.name.as_str()), &field.ty)),
+                )?;
+                self.skip(if has_names {
+                    " }"
+                } else if is_tuple {
+                    ")"
+                } else {
+                    ""
+                })?;
+                Some(shape.literal(&values)).filter(|_| {
+                    shape.exposure() == Some(Exposure::Public)
+                        || self.index.sight != crate::referee::Sight::Outside
+                })?
             }
             _ => return None,
         })
@@ -142,7 +171,9 @@ impl<'a> Reader<'a> {
                 }
             },
             Std::Ordering => format!("{name}::{}", self.word()),
-            Std::NonZero => format!("{}::new({}).unwrap()", ty.before_member(self.index), self.exact(&parts[0])?),
+            Std::NonZero => {
+                format!("{}::new({}).unwrap()", ty.before_member(self.index), self.exact(&parts[0])?)
+            }
             Std::Range | Std::RangeInclusive => {
                 let (start, dots) = (self.exact(&parts[0])?, if std == Std::Range { ".." } else { "..=" });
                 self.skip(dots)?;
@@ -161,11 +192,20 @@ impl<'a> Reader<'a> {
                 self.skip(", tv_nsec: ")?;
                 let nanos = seconds * 1_000_000_000 + self.word().parse::<i128>().ok()?;
                 self.skip(" }").filter(|()| nanos % 100 == 0)?;
-                format!("{} {} {}", path("std::time::UNIX_EPOCH"), if nanos < 0 { '-' } else { '+' }, duration(nanos.abs()))
+                format!(
+                    "{} {} {}",
+                    path("std::time::UNIX_EPOCH"),
+                    if nanos < 0 { '-' } else { '+' },
+                    duration(nanos.abs())
+                )
             }
             Std::IpAddr | Std::Ipv4Addr | Std::Ipv6Addr | Std::SocketAddr => {
                 let end = self.rest.find([',', ')', ' ']).unwrap_or(self.rest.len());
-                let address = if self.rest.starts_with('[') { self.take(end) } else { self.take(self.rest[..end].find(']').unwrap_or(end)) };
+                let address = if self.rest.starts_with('[') {
+                    self.take(end)
+                } else {
+                    self.take(self.rest[..end].find(']').unwrap_or(end))
+                };
                 format!("\"{address}\".parse::<{name}>().unwrap()")
             }
             _ => return None,
@@ -207,7 +247,8 @@ impl<'a> Reader<'a> {
 
     /// A name or a number.
     fn word(&mut self) -> &'a str {
-        let end = self.rest.find(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).unwrap_or(self.rest.len());
+        let end =
+            self.rest.find(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).unwrap_or(self.rest.len());
         self.take(self.rest[..end].find("..").unwrap_or(end))
     }
 
@@ -229,6 +270,8 @@ fn duration(nanos: i128) -> String {
     let units = [("secs", second), ("millis", 1_000_000), ("micros", 1000), ("nanos", 1)];
     match units.iter().find(|(unit, size)| nanos % size == 0 && (*unit == "secs" || nanos / size < second)) {
         Some((unit, size)) => format!("{name}::from_{unit}({})", integer(nanos / size, "u64")),
-        None => format!("{name}::new({}, {})", integer(nanos / second, "u64"), integer(nanos % second, "u32")),
+        None => {
+            format!("{name}::new({}, {})", integer(nanos / second, "u64"), integer(nanos % second, "u32"))
+        }
     }
 }

@@ -43,7 +43,9 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
     let (name, seconds) = (std.path(), format!("{}::from_secs(‹0›)", Std::Duration.path()));
     let (any_u64, part) = (up_to("u64", u64::MAX.into()), |at: usize| vec![parts[at].clone()]);
     let plain = |other: Std| Ty::Std(other, Vec::new());
-    let collected = |item: Ty| (format!("‹0›.into_iter().collect::<{}>()", own.replacen("::<", "<", 1)), vec![item.in_vec()]);
+    let collected = |item: Ty| {
+        (format!("‹0›.into_iter().collect::<{}>()", own.replacen("::<", "<", 1)), vec![item.in_vec()])
+    };
     match std {
         Std::String => vec![("‹0›.to_string()".into(), vec![Ty::Str.borrowed()])],
         Std::Vec => vec![("‹0›.to_vec()".into(), vec![Ty::BYTE.in_slice()])],
@@ -53,7 +55,9 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
             vec![(format!("Ok::<{types}(‹0›)"), part(0)), (format!("Err::<{types}(‹0›)"), part(1))]
         }
         Std::Box | Std::Rc | Std::Arc if parts[0].is_sized() => vec![(format!("{name}::new(‹0›)"), part(0))],
-        Std::Box | Std::Rc | Std::Arc => vec![(format!("{own}::from(‹0›)"), vec![parts[0].clone().borrowed()])],
+        Std::Box | Std::Rc | Std::Arc => {
+            vec![(format!("{own}::from(‹0›)"), vec![parts[0].clone().borrowed()])]
+        }
         Std::Cow => vec![(format!("{name}::Borrowed(‹0›)"), vec![parts[0].clone().borrowed()])],
         Std::Duration => vec![
             (seconds, vec![any_u64.clone()]),
@@ -69,7 +73,9 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
                 (format!("{epoch} - {seconds}"), vec![up_to("u64", 1 << 31)]),
             ]
         }
-        Std::Ordering => ["Less", "Equal", "Greater"].map(|way| (format!("{name}::{way}"), Vec::new())).into(),
+        Std::Ordering => {
+            ["Less", "Equal", "Greater"].map(|way| (format!("{name}::{way}"), Vec::new())).into()
+        }
         Std::NonZero => match parts[0] {
             Ty::Int(int) => vec![(format!("{own}::new(‹0›).unwrap()"), vec![Ty::Int(Int { min: 1, ..int })])],
             _ => Vec::new(),
@@ -79,12 +85,16 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
         Std::HashMap | Std::BTreeMap => vec![collected(Ty::Tuple(parts.to_vec()))],
         Std::VecDeque | Std::HashSet | Std::BTreeSet => vec![collected(parts[0].clone())],
         Std::Ipv4Addr => vec![(format!("{name}::new({})", holes(4).join(", ")), vec![Ty::BYTE; 4])],
-        Std::Ipv6Addr => vec![(format!("{name}::new({})", holes(8).join(", ")), vec![up_to("u16", 0xffff); 8])],
+        Std::Ipv6Addr => {
+            vec![(format!("{name}::new({})", holes(8).join(", ")), vec![up_to("u16", 0xffff); 8])]
+        }
         Std::IpAddr => vec![
             (format!("{name}::V4(‹0›)"), vec![plain(Std::Ipv4Addr)]),
             (format!("{name}::V6(‹0›)"), vec![plain(Std::Ipv6Addr)]),
         ],
-        Std::SocketAddr => vec![(format!("{name}::new(‹0›, ‹1›)"), vec![plain(Std::IpAddr), up_to("u16", 0xffff)])],
+        Std::SocketAddr => {
+            vec![(format!("{name}::new(‹0›, ‹1›)"), vec![plain(Std::IpAddr), up_to("u16", 0xffff)])]
+        }
         Std::RandomState => vec![(format!("{name}::new()"), Vec::new())],
     }
 }
@@ -92,7 +102,9 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
 fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
     let index = &api.index;
     let Some(exposure) = index.exposure(def).filter(|_| !api.is_hazardous(def)) else { return Vec::new() };
-    let changes_when_shared = data::mentions(index, def, |word| word.ends_with("Cell") || word.starts_with("Atomic") || word == "Mutex" || word == "RwLock");
+    let changes_when_shared = data::mentions(index, def, |word| {
+        word.ends_with("Cell") || word.starts_with("Atomic") || word == "Mutex" || word == "RwLock"
+    });
     let role = |call: &Call| {
         let is_own = call.params.first().is_some_and(|first| first.ty == *ty);
         match (&call.result, call.receiver) {
@@ -104,21 +116,34 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
         }
     };
     let mut all: Vec<_> = api.all_calls().filter_map(|call| Some((call.clone(), role(call)?))).collect();
-    let plain = |code: String, params: Vec<Ty>, least: Exposure| Call { exposure: exposure.max(least), ..Call::plain(code, params, ty.clone()) };
+    let plain = |code: String, params: Vec<Ty>, least: Exposure| Call {
+        exposure: exposure.max(least),
+        ..Call::plain(code, params, ty.clone())
+    };
     if data::derives(index, def, "Default") {
-        all.push((plain(format!("{}::default()", ty.before_member(index)), Vec::new(), exposure), Role::Build));
+        all.push((
+            plain(format!("{}::default()", ty.before_member(index)), Vec::new(), exposure),
+            Role::Build,
+        ));
     }
 
     let is_enum = matches!(index.defs[def].item, Item::Enum(_));
     for shape in Shape::all_of(index, def, args) {
         // A literal can break what a constructor guards, so it only fills in where there is none.
         let replaces_literal = |(call, role): &(Call, Role)| {
-            call.receiver.is_none() && call.exposure <= exposure && (*role == Role::Unwrap || call.params.len() >= shape.fields.len())
+            call.receiver.is_none()
+                && call.exposure <= exposure
+                && (*role == Role::Unwrap || call.params.len() >= shape.fields.len())
         };
-        let Some(least) = shape.exposure().filter(|_| is_enum || !all.iter().any(replaces_literal)) else { continue };
+        let Some(least) = shape.exposure().filter(|_| is_enum || !all.iter().any(replaces_literal)) else {
+            continue;
+        };
         let types = shape.fields.iter().map(|field| field.ty.clone()).collect();
         let mut call = plain(shape.literal(&holes(shape.fields.len())), types, least);
-        call.params.iter_mut().zip(&shape.fields).for_each(|(param, field)| param.name.clone_from(&field.name));
+        call.params
+            .iter_mut()
+            .zip(&shape.fields)
+            .for_each(|(param, field)| param.name.clone_from(&field.name));
         all.push((call, Role::Build));
     }
     // Constructors first, since the list may be cut.
@@ -130,14 +155,17 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
 fn constants<'a>(api: &'a Api, ty: &'a Ty) -> impl Iterator<Item = Call> + 'a {
     let index = &api.index;
     let free = index.defs.iter().enumerate().filter_map(move |(id, def)| match &def.item {
-        Item::Const(item) if Lowering::new(index, def.module).lower(&item.ty) == *ty => Some((path(&index.path_of(id)), index.exposure(id)?)),
+        Item::Const(item) if Lowering::new(index, def.module).lower(&item.ty) == *ty => {
+            Some((path(&index.path_of(id)), index.exposure(id)?))
+        }
         _ => None,
     });
     let own = match ty {
         Ty::Own(def, _) => Some(*def),
         _ => None,
     };
-    let blocks = own.into_iter().flat_map(|def| index.impls_of(def)).filter(|owner| owner.block.trait_.is_none());
+    let blocks =
+        own.into_iter().flat_map(|def| index.impls_of(def)).filter(|owner| owner.block.trait_.is_none());
     let associated = blocks.flat_map(move |owner| {
         owner.block.items.iter().filter_map(move |item| match item {
             ImplItem::Const(item) if Lowering::in_impl(index, owner).lower(&item.ty) == *ty => {

@@ -96,15 +96,24 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     /// `targets` are the functions that hold survivors.
     pub fn new(api: &'a Api, targets: &BTreeSet<usize>) -> Self {
-        let mut plan = Self { api, kinds: Vec::new(), makers: Vec::new(), probes: Vec::new(), dropped: BTreeMap::new() };
+        let mut plan =
+            Self { api, kinds: Vec::new(), makers: Vec::new(), probes: Vec::new(), dropped: BTreeMap::new() };
         let functions = &api.index.functions;
         let local = (0..functions.len()).filter(|id| functions[*id].span.is_some());
         // A change to a value shows through any method of its type, wherever that is written.
         let types: BTreeSet<_> = targets.iter().filter_map(|id| functions[*id].owner_name()).collect();
-        let siblings = (0..functions.len()).filter(|id| functions[*id].owner_name().is_some_and(|name| types.contains(&name)));
-        let starts: Vec<_> = if targets.is_empty() { local.clone().collect() } else { targets.iter().copied().collect() };
+        let siblings = (0..functions.len())
+            .filter(|id| functions[*id].owner_name().is_some_and(|name| types.contains(&name)));
+        let starts: Vec<_> =
+            if targets.is_empty() { local.clone().collect() } else { targets.iter().copied().collect() };
         let mut seen = BTreeSet::new();
-        let wanted = targets.iter().copied().chain(local).chain(siblings).chain(api.leading_to(starts)).filter(|id| seen.insert(*id));
+        let wanted = targets
+            .iter()
+            .copied()
+            .chain(local)
+            .chain(siblings)
+            .chain(api.leading_to(starts))
+            .filter(|id| seen.insert(*id));
         for call in wanted.flat_map(|id| api.calls[id].iter().flatten()).take(MAX_PROBES) {
             let views = View::all_of(api, call);
             if !views.is_empty() {
@@ -112,13 +121,16 @@ impl<'a> Plan<'a> {
             }
         }
         for kind in 0.. {
-            let Some(Kind { ty, form, .. }) = plan.kinds.get(kind).filter(|_| kind < MAX_KINDS) else { break };
+            let Some(Kind { ty, form, .. }) = plan.kinds.get(kind).filter(|_| kind < MAX_KINDS) else {
+                break;
+            };
             for (call, role) in if *form == Form::Made { makers::of(api, ty) } else { Vec::new() } {
                 let args = plan.kinds_of(&call);
                 plan.makers.push(Maker { call, role, args, makes: kind });
             }
         }
-        let fallible: BTreeSet<_> = plan.makers.iter().filter(|maker| maker.role == Role::Unwrap).map(|maker| maker.makes).collect();
+        let fallible: BTreeSet<_> =
+            plan.makers.iter().filter(|maker| maker.role == Role::Unwrap).map(|maker| maker.makes).collect();
         for kind in fallible {
             let ty = plan.kinds[kind].ty.clone();
             plan.add_probe(Call::plain(super::code::hole(0), [ty.clone()], ty), Vec::new());
@@ -160,7 +172,9 @@ impl<'a> Plan<'a> {
     }
 
     pub fn drop_parts(&mut self, parts: impl IntoIterator<Item = (Part, String)>) {
-        parts.into_iter().for_each(|(part, why)| drop(self.dropped.entry(part).or_insert(why)));
+        for (part, why) in parts {
+            self.dropped.entry(part).or_insert(why);
+        }
         self.settle();
     }
 
@@ -178,7 +192,8 @@ impl<'a> Plan<'a> {
                     Form::Made => !self.usable_makers(*id, exposure).is_empty(),
                     _ => true,
                 };
-                let open = (0..self.kinds.len()).filter(|id| self.kinds[*id].reach.is_none() && self.has(Part::Kind(*id)));
+                let open = (0..self.kinds.len())
+                    .filter(|id| self.kinds[*id].reach.is_none() && self.has(Part::Kind(*id)));
                 let made: Vec<_> = open.filter(can_make).collect();
                 if made.is_empty() {
                     break;
@@ -187,17 +202,23 @@ impl<'a> Plan<'a> {
             }
         }
         for id in 0..self.kinds.len() {
-            self.kinds[id].makers = self.kinds[id].reach.map(|(exposure, _)| self.usable_makers(id, exposure)).unwrap_or_default();
+            self.kinds[id].makers = self.kinds[id]
+                .reach
+                .map(|(exposure, _)| self.usable_makers(id, exposure))
+                .unwrap_or_default();
         }
         for id in 0..self.probes.len() {
             let probe = &self.probes[id];
-            self.probes[id].exposure = self.exposure(&probe.call, &probe.args).filter(|_| self.has(Part::Probe(id)));
+            self.probes[id].exposure =
+                self.exposure(&probe.call, &probe.args).filter(|_| self.has(Part::Probe(id)));
         }
     }
 
     fn usable_makers(&self, kind: KindId, most: Exposure) -> Vec<usize> {
         let is_usable = |(id, maker): &(usize, &Maker)| {
-            maker.makes == kind && self.has(Part::Maker(*id)) && self.exposure(&maker.call, &maker.args).is_some_and(|own| own <= most)
+            maker.makes == kind
+                && self.has(Part::Maker(*id))
+                && self.exposure(&maker.call, &maker.args).is_some_and(|own| own <= most)
         };
         self.makers.iter().enumerate().filter(is_usable).map(|(id, _)| id).collect()
     }
@@ -212,16 +233,28 @@ impl<'a> Plan<'a> {
         args.iter().all(|arg| self.kinds[*arg].reach < self.kinds[*makes].reach)
     }
 
+    /// Whether a call is of a function outside the file under test. A maintainer expects a module's
+    /// tests to call the module.
+    pub fn is_remote(&self, call: &Call) -> bool {
+        call.function.is_some_and(|id| self.api.index.functions[id].span.is_none())
+    }
+
     /// Why a function is not called directly, if it is not.
     pub fn obstacle(&self, function: usize) -> Option<Obstacle> {
         if let Err(obstacle) = &self.api.calls[function] {
             return Some(obstacle.clone());
         }
-        let probes = self.probes.iter().enumerate().map(|(id, probe)| (Part::Probe(id), &probe.call, &probe.args));
-        let makers = self.makers.iter().enumerate().map(|(id, maker)| (Part::Maker(id), &maker.call, &maker.args));
+        let probes =
+            self.probes.iter().enumerate().map(|(id, probe)| (Part::Probe(id), &probe.call, &probe.args));
+        let makers =
+            self.makers.iter().enumerate().map(|(id, maker)| (Part::Maker(id), &maker.call, &maker.args));
         let (part, _, args) = probes.chain(makers).find(|(_, call, _)| call.function == Some(function))?;
         let missing = args.iter().map(|arg| &self.kinds[*arg]).find(|kind| kind.reach.is_none());
-        let unmakeable = missing.map(|kind| Obstacle::Unmakeable(super::code::spell_paths(&kind.ty.written(&self.api.index), |path| path.rsplit("::").next().unwrap_or(path).to_owned())));
+        let unmakeable = missing.map(|kind| {
+            Obstacle::Unmakeable(super::code::spell_paths(&kind.ty.written(&self.api.index), |path| {
+                path.rsplit("::").next().unwrap_or(path).to_owned()
+            }))
+        });
         unmakeable.or_else(|| self.dropped.get(&part).cloned().map(Obstacle::Uncompilable))
     }
 }

@@ -64,15 +64,34 @@ impl Value {
             Value::Bool(value) => 2 + usize::from(*value),
             Value::Char(c) => of_char(*c),
             Value::Int(value) if *value > 1 << 30 && (value.unsigned_abs() + 1).is_power_of_two() => 18,
-            Value::Int(value) => of_text(&value.to_string()) + value.to_string().trim_end_matches('0').len().min(usize::from(*value != 0) * 40),
+            Value::Int(value) => {
+                of_text(&value.to_string())
+                    + value.to_string().trim_end_matches('0').len().min(usize::from(*value != 0) * 40)
+            }
             Value::Float(bits) => of_text(&format!("{:?}", f64::from_bits(*bits))),
             Value::Text(text) => of_text(text),
-            Value::Bytes(bytes) => bytes.iter().map(|byte| if byte.is_ascii() { of_char(char::from(*byte)) } else { 10 }).sum(),
+            Value::Bytes(bytes) => {
+                bytes.iter().map(|byte| if byte.is_ascii() { of_char(char::from(*byte)) } else { 10 }).sum()
+            }
             Value::List(items) => 4 * items.len(),
             Value::Made(maker, _) => {
                 let maker = &plan.makers[*maker];
-                let name = maker.call.name.len().max(maker.call.params.len() * 4);
-                2 + name + if maker.role == Role::Step { 40 } else { 12 * usize::from(maker.call.function.is_some()) }
+                let call = &maker.call;
+                // Of two ways to the same value, always the same one wins, so that rows share a table.
+                let is_of_trait = call
+                    .function
+                    .and_then(|id| plan.api.index.functions[id].owner())
+                    .is_some_and(|owner| owner.block.trait_.is_some());
+                let name = call.name.len()
+                    + call.params.len() * 4
+                    + usize::from(is_of_trait) * 3
+                    + usize::from(plan.is_remote(call)) * 4;
+                2 + name
+                    + if maker.role == Role::Step {
+                        40
+                    } else {
+                        12 * usize::from(maker.call.function.is_some())
+                    }
             }
         };
         own + self.children().iter().map(|child| child.size(plan)).sum::<usize>()
@@ -87,7 +106,8 @@ impl Case {
     }
 
     pub fn size(&self, plan: &Plan) -> usize {
-        plan.probes[self.probe].call.name.len() / 2 + self.args.iter().map(|arg| arg.size(plan)).sum::<usize>()
+        plan.probes[self.probe].call.name.len() / 2
+            + self.args.iter().map(|arg| arg.size(plan)).sum::<usize>()
     }
 
     /// Every value in it, each before its children.

@@ -64,10 +64,12 @@ impl View {
             false => finder.views(&call.result, 0),
         };
         // A builder hands back its receiver, which its other methods show.
-        if call.receiver == Some(Receiver::Mutable) && matches!(&call.result, Ty::Mut(to) if **to == call.params[0].ty) {
+        if call.receiver == Some(Receiver::Mutable)
+            && matches!(&call.result, Ty::Mut(to) if **to == call.params[0].ty)
+        {
             views.clear();
         }
-        views.sort_by_key(|view| view.consumes);
+        views.sort_by_key(|view| (view.consumes, view.announces_panic));
         views.dedup_by(|later, earlier| earlier.consumes && later.consumes);
         views.truncate(MAX_VIEWS / 2);
         for (at, param) in call.params.iter().enumerate() {
@@ -89,30 +91,43 @@ impl View {
             Check::Gate => Some(String::new()),
             Check::Equal(ty) => literal::expected(&api.index, ty, text),
             Check::Near(tolerance) => {
-                let value = text.parse::<f64>().ok().filter(|value| value.abs() < tolerance.recip().min(1e6))?;
+                let value =
+                    text.parse::<f64>().ok().filter(|value| value.abs() < tolerance.recip().min(1e6))?;
                 let scale = (10.0 / tolerance).round();
                 Some(format!("{:?}", (value * scale).round() / scale + 0.0))
             }
-            Check::Variant(patterns) => patterns.iter().find(|(name, _)| name == text).map(|(_, pattern)| pattern.clone()),
+            Check::Variant(patterns) => {
+                patterns.iter().find(|(name, _)| name == text).map(|(_, pattern)| pattern.clone())
+            }
         }
     }
 
     /// Whether a test that expects `original` fails on `mutant`.
     pub fn tells_apart(&self, original: &str, mutant: &str) -> bool {
         match (&self.check, original.parse::<f64>(), mutant.parse::<f64>()) {
-            (Check::Near(tolerance), Ok(original), Ok(mutant)) => mutant.is_nan() || (original - mutant).abs() > 2.0 * tolerance,
+            (Check::Near(tolerance), Ok(original), Ok(mutant)) => {
+                mutant.is_nan() || (original - mutant).abs() > 2.0 * tolerance
+            }
             _ => original != mutant,
         }
     }
 
     /// Whether an iterator that gave this text ended by itself.
     pub fn ran_out(&self, text: &str) -> bool {
-        matches!(&self.check, Check::Equal(_)) && literal::length(text) < TAKEN
+        self.lens.contains(TAKE) && literal::length(text) < TAKEN
     }
 }
 
 fn view(lens: impl Into<String>, check: Check) -> View {
-    View { argument: None, gates: Vec::new(), lens: lens.into(), check, consumes: false, is_last_resort: false, announces_panic: false }
+    View {
+        argument: None,
+        gates: Vec::new(),
+        lens: lens.into(),
+        check,
+        consumes: false,
+        is_last_resort: false,
+        announces_panic: false,
+    }
 }
 
 fn gate_only(gate: Gate) -> View {
@@ -128,9 +143,13 @@ struct Finder<'a> {
 impl Finder<'_> {
     fn views(&self, ty: &Ty, depth: usize) -> Vec<View> {
         let behind = |gate: Gate, inner: &Ty| {
-            let views = self.views(inner, depth).into_iter().map(|view| View { gates: [vec![gate], view.gates].concat(), ..view });
+            let views = self
+                .views(inner, depth)
+                .into_iter()
+                .map(|view| View { gates: [vec![gate], view.gates].concat(), ..view });
             let views: Vec<_> = views.collect();
-            let is_exact = views.iter().any(|view| view.lens == "‹0›" && matches!(view.check, Check::Equal(_)));
+            let is_exact =
+                views.iter().any(|view| view.lens == "‹0›" && matches!(view.check, Check::Equal(_)));
             let suffices = views.is_empty() || (!is_exact && matches!(gate, Gate::Err(_)));
             suffices.then(|| gate_only(gate)).into_iter().chain(views).collect::<Vec<_>>()
         };
@@ -138,7 +157,8 @@ impl Finder<'_> {
             Ty::Tuple(parts) if parts.is_empty() => Vec::new(),
             Ty::Float(name) => vec![view("‹0›", Check::Near(if *name == "f32" { 1e-3 } else { 1e-9 }))],
             Ty::Std(Std::Result, parts) if ty.parts()[0] != Ty::UNIT || !self.is_plain(ty) => {
-                let has_debug = literal::is_plain(&self.api.index, &parts[0], self.exposure) || matches!(parts[0], Ty::Own(def, _) if data::implements(&self.api.index, def, "Debug"));
+                let has_debug = literal::is_plain(&self.api.index, &parts[0], self.exposure)
+                    || matches!(parts[0], Ty::Own(def, _) if data::implements(&self.api.index, def, "Debug"));
                 match self.is_plain(ty) && literal::is_brief(&parts[0]) {
                     true => vec![view("‹0›", Check::Equal(ty.clone()))],
                     false => [behind(Gate::Err(has_debug), &parts[1]), behind(Gate::Ok, &parts[0])].concat(),
@@ -151,9 +171,17 @@ impl Finder<'_> {
             Ty::Ref(to) | Ty::Mut(to) => {
                 // A reference equals a reference, unless a lens has looked through it.
                 let through = self.views(to, depth).into_iter();
-                through.filter(|view| !view.consumes && view.gates.is_empty() && (view.lens != "‹0›" || !matches!(view.check, Check::Equal(_)))).collect()
+                through
+                    .filter(|view| {
+                        !view.consumes
+                            && view.gates.is_empty()
+                            && (view.lens != "‹0›" || !matches!(view.check, Check::Equal(_)))
+                    })
+                    .collect()
             }
-            Ty::Std(Std::Box | Std::Rc | Std::Arc | Std::Cow, parts) => self.within("&*‹0›", &parts[0].clone().borrowed(), depth),
+            Ty::Std(Std::Box | Std::Rc | Std::Arc | Std::Cow, parts) => {
+                self.within("&*‹0›", &parts[0].clone().borrowed(), depth)
+            }
             Ty::Iter(item) => self.of_items("‹0›", item, true),
             Ty::Std(Std::Vec | Std::VecDeque | Std::BTreeSet, _) | Ty::Slice(_) | Ty::Array(..) => {
                 self.of_items("‹0›.iter()", &ty.parts()[0].clone().borrowed(), false)
@@ -168,7 +196,11 @@ impl Finder<'_> {
                 };
                 self.of_items(&sorted, &item, false)
             }
-            Ty::Tuple(parts) => parts.iter().enumerate().flat_map(|(at, part)| self.within(&format!("‹0›.{at}"), part, depth)).collect(),
+            Ty::Tuple(parts) => parts
+                .iter()
+                .enumerate()
+                .flat_map(|(at, part)| self.within(&format!("‹0›.{at}"), part, depth))
+                .collect(),
             Ty::Own(def, args) => self.of_own(ty, *def, args, depth),
             Ty::Closure(..) | Ty::Std(Std::RandomState, _) => Vec::new(),
             // An error or a type of another crate: the compiler says which of these it has.
@@ -179,7 +211,9 @@ impl Finder<'_> {
     /// Floats are compared one by one where they can be.
     fn is_plain(&self, ty: &Ty) -> bool {
         fn holds_float(ty: &Ty) -> bool {
-            matches!(ty, Ty::Float(_)) || (matches!(ty, Ty::Tuple(_) | Ty::Std(Std::Option | Std::Result, _)) && ty.parts().iter().any(holds_float))
+            matches!(ty, Ty::Float(_))
+                || (matches!(ty, Ty::Tuple(_) | Ty::Std(Std::Option | Std::Result, _))
+                    && ty.parts().iter().any(holds_float))
         }
         let has_float_field = matches!(ty, Ty::Own(def, _) if matches!(self.api.index.defs[*def].item, Item::Struct(_)) && data::mentions(&self.api.index, *def, |word| word == "f32" || word == "f64"));
         !holds_float(ty) && !has_float_field && literal::is_plain(&self.api.index, ty, self.exposure)
@@ -193,19 +227,30 @@ impl Finder<'_> {
             _ => Vec::new(),
         };
         // A method's result is ours to use up; a field is not.
-        let usable = inner.into_iter().filter(|view| view.gates.is_empty() && (!view.consumes || lens.ends_with(')')));
-        usable.map(|view| View { lens: fill(&view.lens, &[lens.to_owned()]), consumes: false, ..view }).take(4).collect()
+        let usable =
+            inner.into_iter().filter(|view| view.gates.is_empty() && (!view.consumes || lens.ends_with(')')));
+        usable
+            .map(|view| View { lens: fill(&view.lens, &[lens.to_owned()]), consumes: false, ..view })
+            .take(4)
+            .collect()
     }
 
     fn of_items(&self, iterator: &str, item: &Ty, consumes: bool) -> Vec<View> {
         let take = if consumes { TAKE } else { "" };
-        let whole = |map: &str, item: Ty| View { consumes, ..view(format!("{iterator}{take}{map}.collect::<Vec<_>>()"), Check::Equal(item.in_vec())) };
+        let whole = |map: &str, item: Ty| View {
+            consumes,
+            ..view(format!("{iterator}{take}{map}.collect::<Vec<_>>()"), Check::Equal(item.in_vec()))
+        };
         if literal::is_plain(&self.api.index, item, self.exposure) {
             return vec![whole("", item.clone())];
         }
-        let has_display = matches!(item.bare(), Ty::Own(def, _) if data::implements(&self.api.index, *def, "Display"));
+        let has_display =
+            matches!(item.bare(), Ty::Own(def, _) if data::implements(&self.api.index, *def, "Display"));
         let each = if has_display { displayed() } else { debugged() };
-        vec![View { is_last_resort: !has_display, ..whole(&format!(".map(|item| {})", fill(&each.lens, &["item".to_owned()])), Ty::STRING) }]
+        vec![View {
+            is_last_resort: !has_display,
+            ..whole(&format!(".map(|item| {})", fill(&each.lens, &["item".to_owned()])), Ty::STRING)
+        }]
     }
 
     fn of_own(&self, ty: &Ty, def: DefId, args: &[Ty], depth: usize) -> Vec<View> {
@@ -217,28 +262,57 @@ impl Finder<'_> {
         let is_named = index.exposure(def).is_some_and(|own| own <= self.exposure);
         let has = |name| data::implements(index, def, name);
         if matches!(index.defs[def].item, Item::Struct(_)) {
-            let fields = shapes.iter().flat_map(|shape| &shape.fields).filter(|field| field.exposure.is_some_and(|own| own <= self.exposure));
-            views.extend(fields.flat_map(|field| self.within(&format!("‹0›.{}", field.name), &field.ty, depth)));
+            let fields = shapes
+                .iter()
+                .flat_map(|shape| &shape.fields)
+                .filter(|field| field.exposure.is_some_and(|own| own <= self.exposure));
+            views.extend(
+                fields.flat_map(|field| self.within(&format!("‹0›.{}", field.name), &field.ty, depth)),
+            );
         } else if is_named && data::derives(index, def, "Debug") {
-            views.push(view("‹0›", Check::Variant(shapes.iter().map(|shape| (shape.name.clone(), shape.pattern())).collect())));
+            views.push(view(
+                "‹0›",
+                Check::Variant(shapes.iter().map(|shape| (shape.name.clone(), shape.pattern())).collect()),
+            ));
         }
         views.extend(has("Display").then(displayed));
 
         let getters = self.api.all_calls().filter(|call| {
-            let leaves_it = call.receiver == Some(Receiver::Shared) || (call.receiver == Some(Receiver::Owned) && has("Copy"));
-            let is_inherent = call.function.and_then(|id| index.functions[id].owner()).is_some_and(|owner| owner.block.trait_.is_none());
+            let leaves_it = call.receiver == Some(Receiver::Shared)
+                || (call.receiver == Some(Receiver::Owned) && has("Copy"));
+            let is_inherent = call
+                .function
+                .and_then(|id| index.functions[id].owner())
+                .is_some_and(|owner| owner.block.trait_.is_none());
             let is_incidental = ["capacity", "ptr", "addr"].iter().any(|word| call.name.contains(word));
-            leaves_it && is_inherent && !is_incidental && call.exposure <= self.exposure && call.result != *ty && matches!(&call.params[..], [own] if own.ty == *ty)
+            leaves_it
+                && is_inherent
+                && !is_incidental
+                && call.exposure <= self.exposure
+                && call.result != *ty
+                && matches!(&call.params[..], [own] if own.ty == *ty)
         });
-        let seen = getters.filter_map(|call| Some(View { announces_panic: call.announces_panic, ..self.within(&call.code, &call.result, depth).into_iter().find(|view| !view.is_last_resort)? }));
+        let seen = getters.filter_map(|call| {
+            Some(View {
+                announces_panic: call.announces_panic,
+                ..self
+                    .within(&call.code, &call.result, depth)
+                    .into_iter()
+                    .find(|view| !view.is_last_resort)?
+            })
+        });
         views.extend(seen.take(MAX_GETTERS));
 
-        let iterator = index.impls_of(def).find(|owner| owner.block.trait_.as_ref().is_some_and(|(_, path, _)| last_name(path) == "Iterator"));
+        let iterator = index.impls_of(def).find(|owner| {
+            owner.block.trait_.as_ref().is_some_and(|(_, path, _)| last_name(path) == "Iterator")
+        });
         if let Some(item) = iterator.and_then(|owner| Lowering::in_impl(index, owner).associated("Item")) {
             let items = self.of_items("‹0›", &item, true);
             // Its other methods are probes of their own.
             views = if depth > 0 { items } else { [views, items].concat() };
-        } else if has("Debug") && !data::mentions(index, def, |word| word.starts_with("Hash") && word != "Hash") {
+        } else if has("Debug")
+            && !data::mentions(index, def, |word| word.starts_with("Hash") && word != "Hash")
+        {
             views.push(debugged());
         }
         views

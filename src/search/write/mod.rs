@@ -20,6 +20,8 @@ use script::{Script, skeleton};
 const PINNED: &str = "// Pins current behaviour: the expected values were recorded from the code.";
 /// Fewer rows than this read better as plain assertions.
 const MIN_TABLE: usize = 3;
+/// rustfmt breaks a wider row into a line for each cell.
+const ROW_WIDTH: usize = 62;
 
 /// A test, or several, with the imports and helpers that they need.
 pub struct Written {
@@ -46,9 +48,25 @@ impl Writer<'_> {
     pub fn tests(&self, rows: &[Row]) -> Vec<Written> {
         let mut titled: Vec<(String, Vec<&Row>)> = Vec::new();
         let mut sorted: Vec<_> = rows.iter().collect();
-        sorted.sort_by_cached_key(|row| (self.plan.probes[row.sample.case.probe].call.function, row.sample.case.probe, row.claim, row.sample.case.clone()));
+        sorted.sort_by_cached_key(|row| {
+            (
+                self.plan.probes[row.sample.case.probe].call.function,
+                row.sample.case.probe,
+                row.claim,
+                row.sample.case.clone(),
+            )
+        });
         for row in sorted {
-            let title = title::of(row, self.plan);
+            let narrow = title::of(row, true, self.plan);
+            let title = title::of(
+                row,
+                rows.iter().filter(|other| title::of(other, true, self.plan) == narrow).count() >= MIN_TABLE
+                    || rows.iter().all(|other| {
+                        title::of(other, false, self.plan) != title::of(row, false, self.plan)
+                            || title::of(other, true, self.plan) == narrow
+                    }),
+                self.plan,
+            );
             // A test ends at its first panic.
             match titled.iter_mut().find(|(other, _)| *other == title && row.view(self.plan).is_some()) {
                 Some((_, rows)) => rows.push(row),
@@ -59,8 +77,13 @@ impl Writer<'_> {
         let mut seen = BTreeMap::new();
         let write = |(title, rows): (String, Vec<&Row>)| {
             let number = *seen.entry(title.clone()).and_modify(|number| *number += 1).or_insert(1);
-            let name = format!("{}{title}{}", self.site.prefix, if number > 1 { format!("_{number}") } else { String::new() });
-            let [code, plainer] = [Style::Usual, Style::Plainer].map(|style| self.test(&name, &rows, style, &mut names));
+            let name = format!(
+                "{}{title}{}",
+                self.site.prefix,
+                if number > 1 { format!("_{number}") } else { String::new() }
+            );
+            let [code, plainer] =
+                [Style::Usual, Style::Plainer].map(|style| self.test(&name, &rows, style, &mut names));
             Written { plainer: Some(plainer).filter(|plainer| *plainer != code), name, code }
         };
         titled.into_iter().map(write).collect()
@@ -70,50 +93,79 @@ impl Writer<'_> {
         let mut tables: Vec<(_, Vec<&Row>)> = Vec::new();
         for row in rows {
             let case = &row.sample.case;
-            let ran_out = row.view(self.plan).is_some_and(|view| view.consumes && view.ran_out(row.text()));
-            let key = (case.probe, row.claim, ran_out, case.args.iter().map(|arg| skeleton(arg, self.plan)).collect::<Vec<_>>());
+            let ran_out = row.view(self.plan).is_some_and(|view| view.ran_out(row.text()));
+            let key = (
+                case.probe,
+                row.claim,
+                ran_out,
+                case.args.iter().map(|arg| skeleton(arg, self.plan)).collect::<Vec<_>>(),
+            );
             match tables.iter_mut().find(|(other, _)| *other == key) {
                 Some((_, rows)) => rows.push(row),
                 None => tables.push((key, vec![row])),
             }
         }
-        let is_table = |rows: &[&Row]| style == Style::Usual && rows.len() >= MIN_TABLE && rows[0].view(self.plan).is_some_and(|view| !matches!(view.check, Check::Variant(_)));
+        let is_table = |rows: &[&Row]| {
+            style == Style::Usual
+                && rows.len() >= MIN_TABLE
+                && rows[0].view(self.plan).is_some_and(|view| !matches!(view.check, Check::Variant(_)))
+        };
         tables.sort_by_key(|(_, rows)| !is_table(rows));
-        let blocks = tables.iter().flat_map(|(_, rows)| rows.chunks(if is_table(rows) { rows.len() } else { 1 }));
+        let blocks =
+            tables.iter().flat_map(|(_, rows)| rows.chunks(if is_table(rows) { rows.len() } else { 1 }));
         let mut body = String::new();
-        for block in blocks.map(|rows| self.block(rows, style)) {
-            let is_scenario = block.starts_with("let ") && !body.is_empty();
-            body.extend([if is_scenario { "\n" } else { "" }, &block, "\n"]);
+        for block in blocks.map(|rows| self.block(rows, style, names)) {
+            let is_scenario = block.contains('\n') && !body.is_empty();
+            body.extend([if is_scenario { "\n" } else { "" }, &self.indented(&block)]);
         }
-        let should_panic = if rows[0].view(self.plan).is_none() { should_panic(&rows[0].sample) } else { String::new() };
-        self.finish(&format!("{PINNED}\n#[test]\n{should_panic}fn {name}() {{\n{body}}}\n"), rows.iter().map(|row| &*row.sample), names)
+        let should_panic =
+            if rows[0].view(self.plan).is_none() { should_panic(&rows[0].sample) } else { String::new() };
+        self.finish(
+            &format!("{PINNED}\n#[test]\n{should_panic}fn {name}() {{\n{body}}}\n"),
+            rows.iter().map(|row| &*row.sample),
+            names,
+        )
+    }
+
+    fn indented(&self, code: &str) -> String {
+        code.lines().flat_map(|line| [self.site.indent, line, "\n"]).collect()
     }
 
     /// Spells the paths, and puts the imports and helpers in front.
     fn finish<'s>(&self, code: &str, samples: impl Iterator<Item = &'s Sample>, names: &mut Names) -> String {
         let calls: Vec<_> = samples.flat_map(|sample| sample.case.calls(self.plan)).collect();
         calls.iter().flat_map(|call| &call.traits).for_each(|name| names.use_trait(name));
-        let helper = if calls.iter().any(|call| call.fails_a_write()) { failing_writer() } else { String::new() };
-        let code = names.spell(&(helper + code).replace(&path("std::fmt::write"), &format!("{}::write", path("std::fmt"))));
+        let helper =
+            if calls.iter().any(|call| call.fails_a_write()) { failing_writer() } else { String::new() };
+        let code = names.spell(&(helper + code));
         names.imports.iter().flat_map(|import| [import, "\n"]).chain([code.as_str()]).collect()
     }
 
     /// One assertion, or a table of them.
-    fn block(&self, rows: &[&Row], style: Style) -> String {
+    fn block(&self, rows: &[&Row], style: Style, names: &mut Names) -> String {
         let (mut script, view) = (Script::new(self.plan), rows[0].view(self.plan));
         let mut actual = script.subject(&rows.iter().map(|row| &row.sample.case).collect::<Vec<_>>(), view);
-        let Some(view) = view else { return [script.statements, vec![format!("let _ = {actual};")]].concat().join("\n") };
-        if view.consumes && view.ran_out(rows[0].text()) {
+        let Some(view) = view else {
+            return [script.statements, vec![format!("let _ = {actual};")]].concat().join("\n");
+        };
+        if view.ran_out(rows[0].text()) {
             actual = actual.replace(TAKE, "");
         }
-        let shown: Vec<_> = script.columns.iter().filter(|column| column.is_simple).map(|column| column.name.clone()).collect();
+        let shown: Vec<_> = script
+            .columns
+            .iter()
+            .filter(|column| column.is_simple)
+            .map(|column| column.name.clone())
+            .collect();
         let message = match shown.as_slice() {
             [] => String::new(),
             [only] => format!(", \"{{:?}}\", {only}"),
             several => format!(", \"{{:?}}\", {}", tuple(several)),
         };
-        let cells: Vec<_> = rows.iter().map(|row| view.expectation(self.plan.api, row.text()).unwrap_or_default()).collect();
-        let mut columns: Vec<_> = script.columns.into_iter().map(|column| (column.name, column.cells)).collect();
+        let cells: Vec<_> =
+            rows.iter().map(|row| view.expectation(self.plan.api, row.text()).unwrap_or_default()).collect();
+        let mut columns: Vec<_> =
+            script.columns.into_iter().map(|column| (column.name, column.cells)).collect();
         let mut expected = cells[0].clone();
         if cells.iter().any(|cell| *cell != expected) {
             "expected".clone_into(&mut expected);
@@ -122,12 +174,22 @@ impl Writer<'_> {
         let assertion = match (&view.check, expected.as_str()) {
             (Check::Gate, _) | (Check::Equal(Ty::Bool), "true") => format!("assert!({actual}{message});"),
             (Check::Equal(Ty::Bool), "false") => format!("assert!({}{message});", fill("!‹0›", &[actual])),
-            (Check::Near(tolerance), _) => format!("assert!({} < {tolerance:e}{message});", fill("(‹0› - ‹1›).abs()", &[actual, expected])),
+            (Check::Near(tolerance), _) => format!(
+                "assert!({} < {tolerance:e}{message});",
+                fill("(‹0› - ‹1›).abs()", &[actual, expected])
+            ),
             (Check::Variant(_), _) => format!("assert!(matches!({actual}, {expected}));"),
-            _ if style == Style::Plainer => format!("assert_eq!(format!(\"{{:?}}\", {actual}), {});", super::code::unmarked(&format!("{:?}", rows[0].text()))),
+            _ if style == Style::Plainer => format!(
+                "assert_eq!(format!(\"{{:?}}\", {actual}), {});",
+                super::code::unmarked(&format!("{:?}", rows[0].text()))
+            ),
             (_, "vec![]") => format!("assert!({}{message});", fill("‹0›.is_empty()", &[actual])),
             // A byte string needs to be a slice only beside others, or for a `Cow`.
-            (Check::Equal(ty), bytes) if bytes.starts_with("&b\"") && bytes.ends_with("\"[..]") && !matches!(ty, Ty::Std(Std::Cow, _)) => {
+            (Check::Equal(ty), bytes)
+                if bytes.starts_with("&b\"")
+                    && bytes.ends_with("\"[..]")
+                    && !matches!(ty, Ty::Std(Std::Cow, _)) =>
+            {
                 format!("assert_eq!({actual}, {}{message});", &bytes[1..bytes.len() - 4])
             }
             _ => format!("assert_eq!({actual}, {expected}{message});"),
@@ -137,25 +199,50 @@ impl Writer<'_> {
             return body;
         }
         let across = |items: Vec<String>| if items.len() == 1 { items.concat() } else { tuple(&items) };
-        let lines: String = (0..rows.len()).map(|row| across(columns.iter().map(|(_, cells)| cells[row].clone()).collect()) + ",\n").collect();
-        format!("for {} in [\n{lines}] {{\n{body}\n}}", across(columns.into_iter().map(|(name, _)| name).collect()))
+        let lines: Vec<_> = (0..rows.len())
+            .map(|row| {
+                names.spell(&across(columns.iter().map(|(_, cells)| cells[row].clone()).collect())) + ","
+            })
+            .collect();
+        let (pattern, table, body) = (
+            across(columns.into_iter().map(|(name, _)| name).collect()),
+            self.indented(&lines.join("\n")),
+            self.indented(&body),
+        );
+        let widest = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
+        // In a `let`, a temporary inside a call would not live long enough.
+        if (widest > ROW_WIDTH || table.contains(" { ")) && !table.replace("(&b\"", "").contains("(&") {
+            format!("#[rustfmt::skip]\nlet cases = [\n{table}];\nfor {pattern} in cases {{\n{body}}}")
+        } else {
+            format!("for {pattern} in [\n{table}] {{\n{body}}}")
+        }
     }
 
     /// A test that fails for as long as the original panics on this input.
     pub fn panic_test(&self, sample: &Sample) -> Written {
-        let view = sample.unannounced_panic(self.plan).flatten().map(|view| &self.plan.probes[sample.case.probe].views[view]);
+        let view = sample
+            .unannounced_panic(self.plan)
+            .flatten()
+            .map(|view| &self.plan.probes[sample.case.probe].views[view]);
         let mut script = Script::new(self.plan);
         let call = script.subject(&[&sample.case], view);
-        let name = format!("{}{}_does_not_panic", self.site.prefix, title::subject(sample.case.probe, self.plan));
+        let name =
+            format!("{}{}_does_not_panic", self.site.prefix, title::subject(sample.case.probe, self.plan));
         let body = [script.statements, vec![format!("let _ = {call};")]].concat().join("\n    ");
-        let code = self.finish(&format!("#[test]\nfn {name}() {{\n    {body}\n}}\n"), [sample].into_iter(), &mut Names::new(&self.plan.api.index, self.site));
+        let code = self.finish(
+            &format!("#[test]\nfn {name}() {{\n    {body}\n}}\n"),
+            [sample].into_iter(),
+            &mut Names::new(&self.plan.api.index, self.site),
+        );
         Written { name, code, plainer: None }
     }
 
     /// An input as code, with no word of its result: not even whether that is `Ok`.
     pub fn input(&self, sample: &Sample, row: Option<&Row>) -> String {
         let mut script = Script::new(self.plan);
-        let view = row.and_then(|row| row.view(self.plan)).filter(|view| view.gates.is_empty() && !view.is_last_resort);
+        let view = row
+            .and_then(|row| row.view(self.plan))
+            .filter(|view| view.gates.is_empty() && !view.is_last_resort);
         let call = script.subject(&[&sample.case], view).replace(TAKE, "");
         let mut code = [script.statements, vec![call]].concat().join("\n");
         if self.plan.probes[sample.case.probe].call.fails_a_write() {
@@ -168,9 +255,15 @@ impl Writer<'_> {
 /// With the start of the message, where that is plain words.
 fn should_panic(sample: &Sample) -> String {
     let message = sample.panic.split_once(": ").map_or("", |(_, message)| message);
-    let words = message.split(|c: char| !c.is_ascii_alphabetic() && c != ' ').next().unwrap_or_default().trim();
-    let is_stds = ["assertion", "attempt", "called", "index", "range"].iter().any(|start| words.starts_with(start));
-    if words.len() < 8 || is_stds { "#[should_panic]\n".to_owned() } else { format!("#[should_panic(expected = {words:?})]\n") }
+    let words =
+        message.split(|c: char| !c.is_ascii_alphabetic() && c != ' ').next().unwrap_or_default().trim();
+    let is_stds =
+        ["assertion", "attempt", "called", "index", "range"].iter().any(|start| words.starts_with(start));
+    if words.len() < 8 || is_stds {
+        "#[should_panic]\n".to_owned()
+    } else {
+        format!("#[should_panic(expected = {words:?})]\n")
+    }
 }
 
 fn failing_writer() -> String {

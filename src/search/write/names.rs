@@ -40,15 +40,22 @@ impl<'a> Names<'a> {
         code
     }
 
-    /// A trait needs no name of its own.
+    /// A trait needs no name of its own, and std has two that are called `Write`.
     pub fn use_trait(&mut self, path: &str) {
-        if self.name(path).contains("::") {
+        if path.ends_with("::Write") || self.name(path).contains("::") {
             self.import(&format!("{path} as _"));
         }
     }
 
     fn name(&mut self, path: &str) -> String {
         let name = path.rsplit("::").next().unwrap_or(path);
+        // An item may be exported under another name than the one that the module knows it by.
+        let mut own_names =
+            self.index.defs.iter().enumerate().filter(|(def, _)| self.index.path_of(*def) == path);
+        if let Some((_, def)) = own_names.find(|(_, def)| self.is_seen_as(&def.name).as_deref() == Some(path))
+        {
+            return def.name.clone();
+        }
         if path.starts_with("std::") && PRELUDE.contains(&name) && self.is_seen_as(name).is_none() {
             return name.to_owned();
         }
@@ -69,12 +76,21 @@ impl<'a> Names<'a> {
             return Some(String::new());
         }
         let index = Some(self.index).filter(|index| index.sight != Sight::Outside)?;
-        let meaning = [Namespace::Type, Namespace::Value].into_iter().rev().find_map(|space| index.lookup(index.subject, name, space, 0))?;
+        let meaning = [Namespace::Type, Namespace::Value]
+            .into_iter()
+            .rev()
+            .find_map(|space| index.lookup(index.subject, name, space, 0))?;
         match meaning {
             // Elsewhere in the crate, the module's own imports are not seen.
-            Resolved::Def(def) if index.sight == Sight::Child || index.defs[def].module == index.subject => Some(index.path_of(def)),
+            Resolved::Def(def) if index.sight == Sight::Child || index.defs[def].module == index.subject => {
+                Some(index.path_of(def))
+            }
             Resolved::Foreign(path) if index.sight == Sight::Child => {
-                Some(if ["core", "alloc"].contains(&path[0].as_str()) { format!("std::{}", path[1..].join("::")) } else { path.join("::") })
+                Some(if ["core", "alloc"].contains(&path[0].as_str()) {
+                    format!("std::{}", path[1..].join("::"))
+                } else {
+                    path.join("::")
+                })
             }
             Resolved::Module(_) => Some(String::new()),
             _ => None,
@@ -83,7 +99,9 @@ impl<'a> Names<'a> {
 
     fn rooted(&mut self, path: &str) -> String {
         match path.split_once("::") {
-            Some(("crate", rest)) if self.index.sight == Sight::Outside => format!("{}::{rest}", self.site.crate_name),
+            Some(("crate", rest)) if self.index.sight == Sight::Outside => {
+                format!("{}::{rest}", self.site.crate_name)
+            }
             Some(("std", _)) if self.site.lacks_std => {
                 self.imports.insert("extern crate std;".to_owned());
                 if self.site.is_2015 { format!("self::{path}") } else { path.to_owned() }

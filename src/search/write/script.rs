@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::search::api::calls::{Call, Param, Receiver};
+use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::ty::{Std, Ty};
 use crate::search::code::{byte_string, fill, integer, unmarked};
 use crate::search::plan::value::{Case, Value};
@@ -10,13 +10,16 @@ use crate::search::plan::view::{Gate, View};
 use crate::search::plan::{Form, KindId, Plan, Role};
 
 /// What the compiler knows of a value's type from where it stands.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Context {
     /// A parameter of that type, to which an array reference is coerced.
     Parameter,
     /// The type follows from a use elsewhere.
     Inferred,
+    /// Only the value tells, and a bare number is an `i32` or an `f64`.
     Unknown,
+    /// A method is called on it, for which even those must be named.
+    Receiver,
 }
 
 pub struct Column {
@@ -37,7 +40,9 @@ impl<'a> Script<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
         // A variable must not hide a function.
         let functions = plan.api.index.functions.iter().filter(|function| function.owner().is_none());
-        let names = functions.map(|function| function.sig.ident.to_string()).chain(["expected", "actual", "item", "x"].map(str::to_owned));
+        let names = functions
+            .map(|function| function.sig.ident.to_string())
+            .chain(["expected", "cases", "item", "x"].map(str::to_owned));
         Self { plan, statements: Vec::new(), columns: Vec::new(), names: names.collect() }
     }
 
@@ -49,7 +54,23 @@ impl<'a> Script<'a> {
         for (at, (param, kind)) in probe.call.params.iter().zip(&probe.args).enumerate() {
             let values: Vec<_> = cases.iter().map(|case| &case.args[at]).collect();
             args.push(match (&param.ty, values[0]) {
-                _ if watched != Some(at) => self.value(*kind, &values, context(param), &param.name),
+                _ if watched != Some(at) => {
+                    let code = self.value(*kind, &values, context(&probe.call, at), &param.name);
+                    // rustfmt would break a long chain of calls into a line each.
+                    if at == 0
+                        && probe.call.receiver.is_some()
+                        && code.ends_with(".unwrap()")
+                        && probe.args.len() > 1
+                    {
+                        let name = self.name(&param.name, "value");
+                        let keyword =
+                            if probe.call.receiver == Some(Receiver::Mutable) { "let mut" } else { "let" };
+                        self.statements.push(format!("{keyword} {name} = {code};"));
+                        name
+                    } else {
+                        code
+                    }
+                }
                 (Ty::Mut(_), Value::Made(borrow, _)) => {
                     let inner: Vec<_> = values.iter().map(|value| &value.children()[0]).collect();
                     variable = self.variable(self.plan.makers[*borrow].args[0], &inner, &param.name);
@@ -79,12 +100,17 @@ impl<'a> Script<'a> {
             (Gate::Err(true), false) => "‹0›.unwrap_err()",
             (Gate::Err(false), false) => "‹0›.err().unwrap()",
         };
-        view.gates.iter().enumerate().map(open).chain([view.lens.as_str()]).fold(whole, |inner, lens| fill(lens, &[inner]))
+        view.gates
+            .iter()
+            .enumerate()
+            .map(open)
+            .chain([view.lens.as_str()])
+            .fold(whole, |inner, lens| fill(lens, &[inner]))
     }
 
     /// A mutable variable that holds these values.
     fn variable(&mut self, kind: KindId, values: &[&Value], name: &str) -> String {
-        let code = self.value(kind, values, Context::Unknown, name);
+        let code = self.value(kind, values, Context::Receiver, name);
         if self.statements.iter().any(|statement| statement.starts_with(&format!("let mut {code} ="))) {
             return code;
         }
@@ -99,7 +125,9 @@ impl<'a> Script<'a> {
             && values.iter().all(|value| matches!(value, Value::Made(other, _) if other == id))
         {
             return self.made(*id, values, context, name);
-        } else if values.iter().any(|value| *value != values[0]) && !values.iter().any(|value| has_steps(value, plan)) {
+        } else if values.iter().any(|value| *value != values[0])
+            && !values.iter().any(|value| has_steps(value, plan))
+        {
             let context = if context == Context::Parameter { Context::Inferred } else { context };
             let cells = values.iter().map(|value| self.value(kind, &[value], context, name)).collect();
             let is_simple = !matches!(plan.kinds[kind].form, Form::Made | Form::List(..));
@@ -108,8 +136,20 @@ impl<'a> Script<'a> {
             return name;
         }
         let ty = &plan.kinds[kind].ty;
-        let slice = |array: String| if context == Context::Parameter { array } else { format!("&{}[..]", array.trim_start_matches('&')) };
-        let suffix = |name: &str, usual: &str| if context == Context::Unknown && name != usual { format!("_{name}") } else { String::new() };
+        let slice = |array: String| {
+            if context == Context::Parameter {
+                array
+            } else {
+                format!("&{}[..]", array.trim_start_matches('&'))
+            }
+        };
+        let suffix = |name: &str, usual: &str| {
+            if context == Context::Receiver || (context == Context::Unknown && name != usual) {
+                format!("_{name}")
+            } else {
+                String::new()
+            }
+        };
         match (values[0], ty) {
             (Value::Bool(value), _) => value.to_string(),
             (Value::Char(value), _) => unmarked(&format!("{value:?}")),
@@ -117,23 +157,33 @@ impl<'a> Script<'a> {
             (Value::Bytes(value), _) => slice(byte_string(value)),
             (Value::Int(value), Ty::Int(int)) => match integer(*value, int.name) {
                 named if named.contains("::") => named,
-                digits => digits + &suffix(int.name, ""),
+                digits => digits + &suffix(int.name, "i32"),
             },
             (Value::Float(bits), Ty::Float(name)) => match f64::from_bits(*bits) {
                 value if value.is_nan() => format!("{name}::NAN"),
-                value if value.is_infinite() => format!("{name}::{}INFINITY", if value < 0.0 { "NEG_" } else { "" }),
-                value => format!("{value:?}{}", suffix(name, "")),
+                value if value.is_infinite() => {
+                    format!("{name}::{}INFINITY", if value < 0.0 { "NEG_" } else { "" })
+                }
+                value => format!("{value:?}{}", suffix(name, "f64")),
             },
             (Value::List(items), _) => {
                 let item = plan.kind_of_child(kind, values[0], 0);
-                // One element tells the type of all, and a plain integer needs no telling.
-                let inner = |at: usize| if at == 0 && context == Context::Unknown && !matches!(plan.kinds[item].ty, Ty::Int(int) if int.name == "i32") { context } else { Context::Inferred };
+                // One element tells the type of all.
+                let inner = |at: usize| {
+                    if at == 0 && context >= Context::Unknown { Context::Unknown } else { Context::Inferred }
+                };
                 let column = |at: usize| values.iter().map(|value| &value.children()[at]).collect::<Vec<_>>();
-                let items: Vec<_> = (0..items.len()).map(|at| self.value(item, &column(at), inner(at), name)).collect();
-                let (list, item) = (format!("[{}]", items.join(", ")), plan.kinds[item].ty.written(&plan.api.index));
+                let items: Vec<_> =
+                    (0..items.len()).map(|at| self.value(item, &column(at), inner(at), name)).collect();
+                let (list, item) =
+                    (format!("[{}]", items.join(", ")), plan.kinds[item].ty.written(&plan.api.index));
                 match ty {
-                    _ if items.is_empty() && context == Context::Unknown && !matches!(ty, Ty::Array(..)) => {
-                        if matches!(ty, Ty::Ref(_)) { format!("<&[{item}]>::default()") } else { format!("Vec::<{item}>::new()") }
+                    _ if items.is_empty() && context >= Context::Unknown && !matches!(ty, Ty::Array(..)) => {
+                        if matches!(ty, Ty::Ref(_)) {
+                            format!("<&[{item}]>::default()")
+                        } else {
+                            format!("Vec::<{item}>::new()")
+                        }
                     }
                     Ty::Ref(_) => slice(format!("&{list}")),
                     Ty::Array(..) => list,
@@ -150,17 +200,27 @@ impl<'a> Script<'a> {
         let mut args = Vec::new();
         for (at, (param, kind)) in call.params.iter().zip(&maker.args).enumerate() {
             let children: Vec<_> = values.iter().map(|value| &value.children()[at]).collect();
-            let is_only = call.params.len() == 1 && !name.is_empty();
-            let name = if is_only || param.name.is_empty() || maker.makes == *kind { name } else { &param.name };
+            // The text that a version is parsed from goes by `version`.
+            let is_only = call.params.len() == 1
+                && !name.is_empty()
+                && maker.role == Role::Unwrap
+                && call.receiver.is_none();
+            let name = if is_only || param.name.is_empty() { name } else { &param.name };
             // `Some(x)` and `&x` say nothing about `x`.
-            let passes_through = call.function.is_none() && !matches!(made, Ty::Own(..)) && (made.parts().contains(&param.ty) || matches!(made, Ty::Iter(_)));
+            let passes_through = call.function.is_none()
+                && !matches!(made, Ty::Own(..))
+                && (made.parts().contains(&param.ty) || matches!(made, Ty::Iter(_)));
             let context = match passes_through {
-                true if outer == Context::Unknown => outer,
+                true if outer >= Context::Unknown => outer,
                 true => Context::Inferred,
-                false => context(param),
+                false => context(call, at),
             };
             let is_lent = at == 0 && call.receiver == Some(Receiver::Mutable);
-            args.push(if at == 0 && maker.role == Role::Step || is_lent { self.variable(*kind, &children, name) } else { self.value(*kind, &children, context, name) });
+            args.push(if at == 0 && maker.role == Role::Step || is_lent {
+                self.variable(*kind, &children, name)
+            } else {
+                self.value(*kind, &children, context, name)
+            });
         }
         let code = fill(&call.code, &args);
         match (maker.role, made) {
@@ -169,7 +229,9 @@ impl<'a> Script<'a> {
                 args.remove(0)
             }
             (Role::Unwrap, _) => fill("‹0›.unwrap()", &[code]),
-            (_, Ty::Std(Std::Option, parts)) if args.is_empty() && outer == Context::Unknown => format!("None::<{}>", parts[0].written(&self.plan.api.index)),
+            (_, Ty::Std(Std::Option, parts)) if args.is_empty() && outer >= Context::Unknown => {
+                format!("None::<{}>", parts[0].written(&self.plan.api.index))
+            }
             _ => match code.as_str() {
                 "\"\".to_string()" => "String::new()".to_owned(),
                 _ => code,
@@ -178,15 +240,29 @@ impl<'a> Script<'a> {
     }
 
     fn name(&mut self, wanted: &str, otherwise: &str) -> String {
-        let is_usable = |name: &&str| syn::parse_str::<syn::Ident>(name).is_ok() && crate::search::api::ty::Int::named(name).is_none() && *name != "str";
+        let is_usable = |name: &&str| {
+            syn::parse_str::<syn::Ident>(name).is_ok()
+                && crate::search::api::ty::Int::named(name).is_none()
+                && *name != "str"
+        };
         let base = Some(wanted).filter(is_usable).unwrap_or(otherwise);
-        let mut options = [base.to_owned(), format!("other_{base}")].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
+        // A column is done with once its value is built.
+        if self.columns.iter().any(|column| column.name == base) && otherwise == "value" {
+            return base.to_owned();
+        }
+        let mut options = [base.to_owned(), format!("other_{base}")]
+            .into_iter()
+            .chain((2..).map(|number| format!("{base}_{number}")));
         options.find(|name| self.names.insert(name.clone())).unwrap_or_default()
     }
 }
 
-fn context(param: &Param) -> Context {
-    if param.is_ambiguous { Context::Unknown } else { Context::Parameter }
+fn context(call: &Call, at: usize) -> Context {
+    match call.params[at].is_ambiguous {
+        true if at == 0 && call.receiver.is_some() => Context::Receiver,
+        true => Context::Unknown,
+        false => Context::Parameter,
+    }
 }
 
 fn statement(code: &str, call: &Call) -> String {
@@ -203,7 +279,13 @@ fn has_steps(value: &Value, plan: &Plan) -> bool {
 pub fn skeleton(value: &Value, plan: &Plan) -> String {
     let inner = || value.children().iter().map(|child| skeleton(child, plan)).collect::<Vec<_>>();
     match value {
-        Value::Made(id, _) if plan.makers[*id].call.function.is_some() || plan.makers[*id].role == Role::Borrow || has_steps(value, plan) => format!("{id}{:?}", inner()),
+        Value::Made(id, _)
+            if plan.makers[*id].call.function.is_some()
+                || plan.makers[*id].role == Role::Borrow
+                || has_steps(value, plan) =>
+        {
+            format!("{id}{:?}", inner())
+        }
         Value::List(_) if has_steps(value, plan) => format!("{:?}", inner()),
         _ => String::new(),
     }

@@ -14,13 +14,20 @@ pub fn subject(row_probe: usize, plan: &Plan) -> String {
         Some(Ty::Own(def, _)) if call.function.is_none() => Some(plan.api.index.defs[*def].name.clone()),
         _ => function.and_then(|function| function.owner_name()),
     };
-    let words = own.map(|own| snake_case(&own)).into_iter().chain([call.name.trim_start_matches("r#").to_owned()]);
-    let words: Vec<_> = words.collect::<Vec<_>>().join("_").split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect();
+    let words =
+        own.map(|own| snake_case(&own)).into_iter().chain([call.name.trim_start_matches("r#").to_owned()]);
+    let words: Vec<_> = words
+        .collect::<Vec<_>>()
+        .join("_")
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect();
     words.join("_")
 }
 
-/// Rows with the same title make one test.
-pub fn of(row: &Row, plan: &Plan) -> String {
+/// Rows with the same title make one test. An error that is common among them gets its own.
+pub fn of(row: &Row, is_common: bool, plan: &Plan) -> String {
     let probe = &plan.probes[row.sample.case.probe];
     let (call, text) = (&probe.call, row.text());
     let behaviour = match row.view(plan) {
@@ -28,14 +35,35 @@ pub fn of(row: &Row, plan: &Plan) -> String {
         Some(_) if call.fails_a_write() => "passes_on_write_errors".to_owned(),
         Some(view) => match (view.argument, view.gates.last(), &view.check) {
             (Some(0), ..) if call.receiver.is_some() => "updates_the_state".to_owned(),
-            (Some(at), ..) => format!("updates_{}", Some(call.params[at].name.as_str()).filter(|name| !name.is_empty()).unwrap_or("its_argument").trim_start_matches("r#")),
-            _ if view.gates.iter().any(|gate| matches!(gate, Gate::Err(_))) || text.starts_with("Err(") => "rejects_invalid_input".to_owned(),
-            _ if view.gates.last() == Some(&Gate::None) || (text == "None" && view.lens == "‹0›") => "returns_none".to_owned(),
-            _ if view.gates.first() == Some(&Gate::Ok) || text.starts_with("Ok(") => "accepts_valid_input".to_owned(),
-            (.., Check::Equal(Ty::Bool)) if view.lens == "‹0›" => format!("is_{text}"),
+            (Some(at), ..) => format!(
+                "updates_{}",
+                Some(call.params[at].name.as_str())
+                    .filter(|name| !name.is_empty())
+                    .unwrap_or("its_argument")
+                    .trim_start_matches("r#")
+            ),
+            _ if view.gates.iter().any(|gate| matches!(gate, Gate::Err(_))) || text.starts_with("Err(") => {
+                let variant = text
+                    .trim_start_matches("Err(")
+                    .split(|c: char| !c.is_alphanumeric())
+                    .next()
+                    .filter(|name| name.starts_with(char::is_uppercase) && !name.ends_with("Error"));
+                variant.filter(|_| is_common).map_or("rejects_invalid_input".to_owned(), |name| {
+                    format!("fails_with_{}", snake_case(name))
+                })
+            }
+            _ if view.gates.last() == Some(&Gate::None) || (text == "None" && view.lens == "‹0›") => {
+                "returns_none".to_owned()
+            }
+            _ if view.gates.first() == Some(&Gate::Ok) || text.starts_with("Ok(") => {
+                "accepts_valid_input".to_owned()
+            }
+            (.., Check::Equal(Ty::Bool)) if view.lens == "‹0›" => format!("returns_{text}"),
             _ if call.code.contains("format!") || call.code.ends_with(".to_string()") => "text".to_owned(),
             _ if view.consumes => "yields_items_in_order".to_owned(),
-            _ if matches!(call.result.bare(), Ty::Own(..)) && call.receiver.is_none() => "builds_the_value".to_owned(),
+            _ if matches!(call.result.bare(), Ty::Own(..)) && call.receiver.is_none() => {
+                "builds_the_value".to_owned()
+            }
             _ => "returns_known_values".to_owned(),
         },
     };
