@@ -7,7 +7,8 @@ use std::path::Path;
 use console::style;
 
 use crate::receipt::{
-    BugCause, Counts, Ending, Lineage, MutantReport, Outcome, Report, RoundStatus, SuspectedBug,
+    BugCause, Counts, Ending, Lineage, MutantReport, Oracle, Outcome, Report, RoleName, RoundStatus,
+    SuspectedBug, TestReport,
 };
 use crate::referee::Status;
 use crate::text::{count, one_line};
@@ -61,6 +62,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
         _ => {
             survivors(&mut screen, report);
             thrown_out(&mut screen, report);
+            undriven(&mut screen, report);
             bugs(&mut screen, report);
             totals(&mut screen, report);
             next(&mut screen, report, &run, args);
@@ -116,10 +118,12 @@ fn survivors(screen: &mut Screen, report: &Report) {
     for (title, mutants) in lists.iter().filter(|(_, mutants)| !mutants.is_empty()) {
         screen.heading(format!("{title} ({})", mutants.len()));
         for mutant in mutants {
-            let unreached = if mutant.status == Status::Unreached && report.tests.is_empty() {
-                ", never reached"
-            } else {
-                ""
+            let unreached = match mutant.inputs_tried {
+                Some(tried @ 1..) => format!(", resisted {}", count(tried, "input")),
+                _ if mutant.status == Status::Unreached && report.tests.is_empty() => {
+                    ", never reached".to_owned()
+                }
+                _ => String::new(),
             };
             screen.line(format!("  {}{unreached}  [{}]", mutant.name, mutant.id));
             remark(mutant).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
@@ -133,17 +137,23 @@ fn remark(mutant: &MutantReport) -> Option<String> {
         .reason
         .clone()
         .or(fix)
+        .or(mutant.witness.as_ref().map(|input| format!("differs from the original on {input}")))
         .or(mutant.opinion.as_ref().map(|opinion| format!("a model calls it equivalent: {opinion}")))
 }
 
 fn thrown_out(screen: &mut Screen, report: &Report) {
     let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let is_shown_elsewhere = |test: &TestReport| {
+        report.suspected_bugs.iter().any(|bug| bug.test == test.name && bug.input.is_some())
+    };
     for test in &report.tests {
         let reason = one_line(
             test.reason.as_deref().and_then(|reason| reason.lines().next()).unwrap_or_default(),
             110,
         );
         let why = match test.outcome {
+            // The search's call that panics is listed as a bug.
+            _ if is_shown_elsewhere(test) => continue,
             Outcome::Kept => continue,
             Outcome::Redundant => format!("redundant: {reason}"),
             Outcome::Uncompilable => format!("does not compile: {reason}"),
@@ -156,11 +166,31 @@ fn thrown_out(screen: &mut Screen, report: &Report) {
     if !by_reason.is_empty() {
         screen.heading(format!(
             "Thrown out ({}; their code is in discarded.txt)",
-            report.tests.len() - kept(report)
+            by_reason.values().flatten().count()
         ));
     }
     for (why, names) in by_reason {
         screen.line(format!("  {why}\n      {}", one_line(&names.join(", "), 200)));
+    }
+}
+
+fn undriven(screen: &mut Screen, report: &Report) {
+    let by_search = report.rounds.iter().all(|round| round.role == RoleName::Search);
+    let Some(search) = report.search.as_ref().filter(|search| by_search && !search.undriven.is_empty())
+    else {
+        return;
+    };
+    screen.heading(format!(
+        "Functions that the search could not drive; a model can take them ({})",
+        search.undriven.len()
+    ));
+    for function in &search.undriven {
+        screen.line(format!(
+            "  {} ({}): {}",
+            function.function,
+            count(function.survivors, "survivor"),
+            one_line(&function.reason, 200)
+        ));
     }
 }
 
@@ -179,11 +209,26 @@ fn bugs(screen: &mut Screen, report: &Report) {
         }
         bugs.into_iter().for_each(|one| bug(screen, report, one));
     }
+    // In a round of its own, the search's panics are among the bugs above.
+    let has_played = report.rounds.iter().any(|round| round.role == RoleName::Search);
+    if let Some(search) = report.search.as_ref().filter(|search| !has_played && !search.panics.is_empty()) {
+        screen.heading(format!("Panics that the search for witnesses met ({})", search.panics.len()));
+        for panic in &search.panics {
+            screen.line(format!("  {}: {}", one_line(&panic.input, 200), one_line(&panic.message, 200)));
+        }
+    }
 }
 
 fn bug(screen: &mut Screen, report: &Report, bug: &SuspectedBug) {
     let at = bug.location.as_ref().map(|location| format!("{location} panics: ")).unwrap_or_default();
-    screen.line(format!("  {}: {at}{}", bug.test, one_line(&bug.message, 200)));
+    match &bug.input {
+        Some(input) => screen.line(format!(
+            "  {at}{}\n      {}",
+            one_line(&bug.message, 200),
+            input.replace('\n', "\n      ")
+        )),
+        None => screen.line(format!("  {}: {at}{}", bug.test, one_line(&bug.message, 200))),
+    }
     for mutant in report.mutants.iter().filter(|mutant| bug.fixed_by.contains(&mutant.id)).take(5) {
         screen.line(format!("      passes with {}", mutant.name));
     }
@@ -228,7 +273,20 @@ fn totals(screen: &mut Screen, report: &Report) {
             .lineage
             .iter()
             .for_each(|lineage| screen.line(format!("  roles:  {}", lineage_in_words(*lineage))));
-        screen.line(format!("  cost:   {}", cost(report)));
+        let pinned = report
+            .tests
+            .iter()
+            .filter(|test| test.outcome == Outcome::Kept && test.oracle == Oracle::Pinned)
+            .count();
+        if pinned > 0 {
+            screen.line(format!(
+                "  pinned: {} what the code does today, right or wrong; read them",
+                if pinned == 1 { "1 test expects".to_owned() } else { format!("{pinned} tests expect") }
+            ));
+        }
+        if report.rounds.iter().any(|round| round.role != RoleName::Search) {
+            screen.line(format!("  cost:   {}", cost(report)));
+        }
     }
     if let Some(floor) = report.fail_under.filter(|_| report.misses_floor()) {
         screen.line(format!("  below the floor of {floor}%"));
@@ -255,6 +313,7 @@ fn ending(report: &Report) -> String {
         {
             "dry, only candidate fixes are left"
         }
+        Ending::Dry if searched_last(report) => "dry, the search found nothing more",
         Ending::Dry => "dry, the Critic killed nothing more",
         Ending::Cap => "cap, --rounds is used up",
         Ending::Oneshot => "oneshot, with no Critic",
@@ -301,9 +360,12 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
         _ if report.patch.is_some() => screen.line(format!("Next: crucible apply {run}")),
         Ending::Budget | Ending::Clean => {}
+ _ if searched_last(report) => {}
         _ => screen.line("Next: try another model, or list the survivors that may stay under [[accepted]] in crucible.toml"),
     }
-    if report.verdict == Ending::Budget {
+    if searched_last(report) && report.verdict == Ending::Dry {
+        screen.line("For what is left: raise --inputs, or name a model with --tester (manual needs no key)");
+    } else if report.verdict == Ending::Budget {
         screen.line(format!("To go on: crucible resume {run} --budget USD"));
     }
 }
@@ -312,9 +374,13 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
 fn harden_instead(args: &[OsString]) -> String {
     let mut words: Vec<_> = args.iter().skip(1).map(|arg| quoted(&arg.to_string_lossy())).collect();
     if let Some(command) = words.iter_mut().find(|word| *word == "scope" || *word == "score") {
-        *command = "harden --tester manual".to_owned();
+        "harden".clone_into(command);
     }
-    format!("Next: crucible {}\n      (or --tester anthropic, openai or claude-cli)", words.join(" "))
+    format!("Next: crucible {}", words.join(" "))
+}
+
+fn searched_last(report: &Report) -> bool {
+    report.rounds.last().is_some_and(|round| round.role == RoleName::Search)
 }
 
 fn kept(report: &Report) -> usize {

@@ -132,7 +132,14 @@ impl Lab<'_> {
         let mut places: BTreeSet<_> = before.bugs.iter().map(|bug| bug.location.clone()).collect();
         for mut bug in state.bugs.split_off(before.bugs.len()) {
             bug.fixed_by.retain(|id| !wrong.contains(id) && before.survivor_ids().contains(id));
-            if bug.cause == BugCause::Panic && places.insert(bug.location.clone()) {
+            let is_bug = bug.cause == BugCause::Panic && places.insert(bug.location.clone());
+            // A call that panics as documented, or where another does, is no test of anything.
+            state.tests.retain(|test| {
+                is_bug
+                    || test.candidate != bug.candidate
+                    || findings.tests.iter().any(|own| own.name == bug.test)
+            });
+            if is_bug {
                 bug.input = findings
                     .panics
                     .iter()

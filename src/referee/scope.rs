@@ -78,10 +78,11 @@ impl Scope {
         self.module.target.name.replace('-', "_")
     }
 
-    /// Whether the crate's root may turn std off.
+    /// Whether the crate's root may turn std off for its unit tests.
     pub fn lacks_std(&self) -> bool {
         let root = std::fs::read_to_string(&self.module.target.src_path).unwrap_or_default();
-        root.lines().any(|line| line.starts_with("#![") && line.contains("no_std"))
+        root.lines()
+            .any(|line| line.starts_with("#![") && line.contains("no_std") && !line.contains("not(test)"))
     }
 
     /// The features of the module's package that these flags turn on.

@@ -39,7 +39,7 @@ pub struct Effort {
 
 impl Default for Effort {
     fn default() -> Self {
-        Self { seed: 0, inputs: 60_000 }
+        Self { seed: 0, inputs: 150_000 }
     }
 }
 
@@ -149,10 +149,7 @@ impl Search<'_> {
             self.effort.seed,
         );
 
-        self.progress.stage(
-            "Searching for inputs that tell survivors apart",
-            Some(self.effort.inputs.div_ceil(hunt::GENERATION)),
-        );
+        self.progress.stage("Searching for inputs that tell survivors apart", Some(hunt::STEPS));
         hunt.run(self.effort.inputs, || self.progress.step())?;
         self.progress.stage("Shrinking the inputs", None);
         let mut rows = hunt.rows()?;
@@ -184,7 +181,13 @@ impl Search<'_> {
 
         let writer = Writer { plan: &plan, site: self.site };
         let panic = |sample: &std::rc::Rc<hunt::bench::Sample>| Panic {
-            input: writer.input(sample, None),
+            input: writer.input(
+                sample,
+                sample
+                    .unannounced_panic(&plan)
+                    .flatten()
+                    .map(|view| &plan.probes[sample.case.probe].views[view]),
+            ),
             message: sample.panic.split_once(": ").map_or("", |(_, message)| message).to_owned(),
             test: writer.panic_test(sample),
         };
@@ -194,7 +197,15 @@ impl Search<'_> {
             witnesses: rows
                 .iter()
                 .flat_map(|row| {
-                    row.kills.iter().map(|mutant| (*mutant, writer.input(&row.sample, Some(row))))
+                    row.kills.iter().map(|mutant| {
+                        (
+                            *mutant,
+                            writer.input(
+                                &row.sample,
+                                row.view(&plan).filter(|view| view.gates.is_empty() && !view.is_last_resort),
+                            ),
+                        )
+                    })
                 })
                 .collect(),
             inputs: hunt.inputs,
@@ -251,8 +262,9 @@ fn why_undriven(plan: &Plan, functions: impl Iterator<Item = usize>) -> String {
     let functions: Vec<_> = functions.collect();
     let own = functions.iter().find_map(|function| plan.obstacle(*function));
     let is_indirect = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Hidden | Obstacle::Implicit);
+    let is_direct = |caller: &usize| plan.api.calls_by_name(*caller, &functions);
     let of_caller = || {
-        plan.api.leading_to(functions.clone()).find_map(|caller| {
+        (0..plan.api.calls.len()).filter(is_direct).find_map(|caller| {
             Some((caller, plan.obstacle(caller).filter(|obstacle| !is_indirect(obstacle))?))
         })
     };

@@ -10,4 +10,5 @@ mod manual;
 mod patch;
 mod scope;
 mod score;
+mod search;
 mod support;

@@ -24,7 +24,7 @@ fn it_names_the_survivors_and_leaves_only_receipts() {
         .exits(0)
         .says("src/fees.rs:2:14: replace < with <= in fee")
         .says("score 54.5%")
-        .says("Next: crucible harden --tester manual --module fees\n");
+        .says("Next: crucible harden --module fees\n");
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn wrong_usage_exits_64_with_json() {
         "score --json",
         "score --json --nonsense",
         "score --json --module fees -p nobody",
-        "harden --json --module fees",
+        "harden --json --module fees --tester-model some",
         "apply --json",
     ] {
         assert_eq!(project.run(line).exits(64).json["verdict"], "refused", "{line}");

@@ -31,6 +31,7 @@ pub struct Call {
     /// What a test of it is named after.
     pub name: String,
     pub announces_panic: bool,
+    pub is_deprecated: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -92,6 +93,7 @@ impl Call {
             function: None,
             name: String::new(),
             announces_panic: false,
+            is_deprecated: false,
         }
     }
 
@@ -113,6 +115,7 @@ impl Call {
             exposure: exposure(index, function, own.as_ref()).ok_or(Obstacle::Hidden)?,
             function: Some(id),
             name: sig.ident.to_string(),
+            is_deprecated: function.attrs.iter().any(|attr| attr.path().is_ident("deprecated")),
             announces_panic: attrs::announces_panic(&attrs::docs(&function.attrs)),
             ..Call::plain("", [], lowering.result(&sig.output))
         };
@@ -207,6 +210,8 @@ impl Call {
             self.name = crate::text::snake_case(name);
             return Ok(self.formats(function, flag));
         }
+        // The docs of these traits say so for them.
+        self.announces_panic |= ["Index", "Div", "Rem"].contains(&name.trim_end_matches("Assign"));
         let operator = OPERATORS.iter().find(|(operation, _)| name.trim_end_matches("Assign") == *operation);
         self.code = match (name, method.as_str(), operator) {
             ("Drop" | "Hash" | "Borrow" | "BorrowMut" | "DerefMut" | "IndexMut", ..) => {

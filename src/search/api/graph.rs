@@ -12,7 +12,7 @@ use crate::mutant::source::{identifiers, last_name, leaves};
 /// The functions come first, under their numbers in the index, and then the definitions.
 pub struct Graph {
     pub nodes: Vec<Node>,
-    callers: Vec<BTreeSet<usize>>,
+    pub callers: Vec<BTreeSet<usize>>,
 }
 
 pub struct Node {

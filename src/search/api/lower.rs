@@ -50,7 +50,11 @@ impl<'a> Lowering<'a> {
                 let wishes = index.impls_of(def).filter_map(|other| {
                     let (lowering, name) =
                         (Self::in_block(index, other), own_arguments(other).nth(position)?);
-                    lowering.free.contains_key(&name).then(|| lowering.named(&name))?
+                    // A type that writes owns its buffer, and hands it back.
+                    match lowering.free.contains_key(&name).then(|| lowering.named(&name))?? {
+                        Ty::Mut(buffer) if buffer.is_sized() => Some(*buffer),
+                        other => Some(other),
+                    }
                 });
                 wishes.into_iter().find(|wish| *wish != ANY)
             };
@@ -247,10 +251,17 @@ impl<'a> Lowering<'a> {
                 return types
                     .min_by_key(|ty| match ty.bare() {
                         Ty::Unknown(_) => 3,
+                        Ty::Std(Std::Range, _) => 1,
                         Ty::Own(def, _) => self.index.exposure(*def).map_or(3, |_| 2),
                         other => usize::from(*other == Ty::UNIT) * 3,
                     })
-                    .map(|ty| if ty.is_sized() { ty } else { ty.borrowed() });
+                    .map(|ty| match ty {
+                        Ty::Std(range @ (Std::Range | Std::RangeInclusive), parts) if parts == [ANY] => {
+                            Ty::Std(range, vec![Ty::Int(Int::USIZE)])
+                        }
+                        ty if ty.is_sized() => ty,
+                        ty => ty.borrowed(),
+                    });
             }
             Resolved::Module(_) => return None,
         };

@@ -39,6 +39,14 @@ impl Api {
         self.hazards.contains_key(&(self.index.functions.len() + def))
     }
 
+    /// Whether a function reports how much std has allocated, which std does not promise.
+    pub fn shows_capacity(&self, function: usize) -> bool {
+        let name = self.index.functions[function].sig.ident.to_string();
+        (name == "fmt" || name.contains("capacity"))
+            && self.graph.nodes[function].paths.iter().any(|path| path == &["", "capacity"])
+            && self.mentions(&["with_capacity", "reserve"])
+    }
+
     pub fn all_calls(&self) -> impl Iterator<Item = &Call> {
         self.calls.iter().flatten().flatten()
     }
@@ -56,6 +64,10 @@ impl Api {
     pub fn leading_to(&self, functions: impl IntoIterator<Item = usize>) -> impl Iterator<Item = usize> {
         let nodes = self.graph.leading_to(functions.into_iter().map(|id| (id, ())));
         nodes.into_iter().map(|(id, ())| id).filter(|id| *id < self.index.functions.len())
+    }
+
+    pub fn calls_by_name(&self, caller: usize, callees: &[usize]) -> bool {
+        callees.iter().any(|callee| self.graph.callers[*callee].contains(&caller))
     }
 
     /// Whether any code of the crate holds one of these names.

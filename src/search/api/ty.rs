@@ -158,6 +158,16 @@ impl Ty {
         !matches!(self, Ty::Str | Ty::Slice(_))
     }
 
+    /// Whether it has a lifetime.
+    pub fn borrows(&self, index: &Index) -> bool {
+        let is_generic = |def: &DefId| {
+            generics(&index.defs[*def].item).is_some_and(|generics| generics.lifetimes().count() > 0)
+        };
+        matches!(self, Ty::Ref(_) | Ty::Mut(_) | Ty::Std(Std::Cow, _))
+            || matches!(self, Ty::Own(def, _) if is_generic(def))
+            || self.parts().iter().any(|part| part.borrows(index))
+    }
+
     pub fn parts(&self) -> &[Ty] {
         match self {
             Ty::Slice(inner) | Ty::Array(inner, _) | Ty::Ref(inner) | Ty::Mut(inner) | Ty::Iter(inner) => {

@@ -57,7 +57,7 @@ impl Sample {
 
     /// What running it costs, in hits.
     pub fn work(&self) -> usize {
-        self.hits + 100 + self.tape.len() + self.printed.len()
+        self.hits + 100 + 2 * self.tape.len() + 3 * self.printed.len()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The inputs that took a new way through the code, from which further ones are bred.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::rc::Rc;
 
 use super::bench::{Outcome, Sample};
@@ -22,10 +23,14 @@ pub enum Novelty {
     None,
 }
 
+/// An input, after its weight.
+type Kept = (usize, Rc<Sample>);
+
 pub struct Corpus {
     /// By site, and by the rough number of its hits.
-    by_feature: BTreeMap<(usize, u32), Vec<Rc<Sample>>>,
-    paths: HashSet<(usize, Vec<(usize, u32)>, Vec<usize>)>,
+    by_feature: BTreeMap<(usize, u32), Vec<Kept>>,
+    /// Digests of the paths and values seen.
+    seen: HashSet<u64>,
     pub accepted: Vec<Vec<Value>>,
     pub outputs: Vec<Vec<u8>>,
 }
@@ -34,7 +39,7 @@ impl Corpus {
     pub fn new(plan: &Plan) -> Self {
         Self {
             by_feature: BTreeMap::new(),
-            paths: HashSet::new(),
+            seen: HashSet::new(),
             accepted: vec![Vec::new(); plan.kinds.len()],
             outputs: Vec::new(),
         }
@@ -49,11 +54,11 @@ impl Corpus {
         let rough = |count: usize| if count < 4 { count as u32 } else { count.ilog2() + 2 };
         let features: Vec<_> = sample.sites.iter().map(|(site, count)| (*site, rough(*count))).collect();
         let is_primer = plan.probes[sample.case.probe].views.is_empty();
-        let is_new = self.paths.insert((
+        let is_new = self.seen.insert(digest(&(
             sample.case.probe,
-            features.clone(),
-            views.iter().map(|(view, _)| *view).collect(),
-        ));
+            &features,
+            views.iter().map(|(view, _)| *view).collect::<Vec<_>>(),
+        )));
         if is_new || is_primer || dice.percent(5) {
             for (_, kind, value) in sample
                 .case
@@ -61,13 +66,19 @@ impl Corpus {
                 .into_iter()
                 .filter(|(_, kind, _)| plan.kinds[*kind].form == Form::Made)
             {
-                keep(&mut self.accepted[kind], value.clone(), PER_KIND, dice);
+                if (is_primer || self.accepted[kind].len() < 30 || dice.percent(10))
+                    && self.seen.insert(digest(value))
+                {
+                    keep(&mut self.accepted[kind], value.clone(), PER_KIND, dice);
+                }
             }
             let texts = views.iter().filter(|(_, text)| text.starts_with('"') && text.len() < 200);
             for text in
                 texts.filter_map(|(_, text)| text.get(1..text.len() - 1)).filter(|text| !text.contains('\\'))
             {
-                keep(&mut self.outputs, text.into(), OUTPUTS, dice);
+                if self.seen.insert(digest(&text)) {
+                    keep(&mut self.outputs, text.into(), OUTPUTS, dice);
+                }
             }
         }
         if is_primer || !(is_new || dice.percent(3)) {
@@ -80,11 +91,9 @@ impl Corpus {
             let at = dice.below(kept.len());
             // Small inputs mostly win, so that they do not swell over the generations.
             if kept.len() < PER_FEATURE {
-                kept.push(Rc::clone(sample));
-            } else if dice.percent(30)
-                && (dice.percent(15) || size <= kept[at].case.size(plan) + kept[at].hits / 20)
-            {
-                kept[at] = Rc::clone(sample);
+                kept.push((size, Rc::clone(sample)));
+            } else if dice.percent(30) && (dice.percent(15) || size <= kept[at].0) {
+                kept[at] = (size, Rc::clone(sample));
             }
         }
         match (has_new_feature, is_new) {
@@ -117,7 +126,9 @@ impl Corpus {
         };
         // One that gets far is mostly one that the code accepts, and those are the hard ones to come by.
         let drawn: Vec<_> = (0..count).filter_map(|_| any()).collect();
-        drawn.into_iter().max_by_key(|sample| (sample.sites.len() / 4, std::cmp::Reverse(sample.hits / 500)))
+        let best =
+            drawn.into_iter().max_by_key(|(weight, sample)| sample.sites.len() * 1000 / (weight + 200));
+        best.map(|(_, sample)| sample)
     }
 
     /// Each once.
@@ -126,17 +137,21 @@ impl Corpus {
         self.by_feature
             .values()
             .flatten()
+            .map(|(_, sample)| sample)
             .filter(|sample| seen.insert(Rc::as_ptr(sample)))
             .map(Rc::as_ref)
             .collect()
     }
 }
 
+/// The same in every run.
+pub fn digest(value: &impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
 /// Adds to a list of limited length, in place of any one item once it is full.
-pub fn keep<T: PartialEq>(kept: &mut Vec<T>, item: T, limit: usize, dice: &mut Dice) {
-    if kept.contains(&item) {
-        return;
-    } else if kept.len() >= limit {
+pub fn keep<T>(kept: &mut Vec<T>, item: T, limit: usize, dice: &mut Dice) {
+    if kept.len() >= limit {
         kept.swap_remove(dice.below(limit));
     }
     kept.push(item);

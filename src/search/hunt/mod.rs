@@ -29,9 +29,12 @@ use row::Claim;
 use scalars::Scalars;
 use words::Words;
 
-pub const GENERATION: usize = 1500;
-/// The hits that a generation may spend on mutants, for each of its inputs.
-const WORK_PER_INPUT: usize = 5000;
+pub const STEPS: usize = 100;
+const GENERATION: usize = 1500;
+/// Work is counted in hits, about 20 ns each. This much may be spent for each input that is allowed.
+const WORK_PER_INPUT: usize = 4000;
+const WORK_OF_BREEDING: usize = 600;
+const WORK_OF_A_LAUNCH: usize = 80_000;
 /// A probe that hangs or crashes on the original this often is given up.
 const STRIKES: usize = 6;
 const MAX_PANICS: usize = 10;
@@ -114,7 +117,10 @@ pub struct Hunt<'a> {
     dice: Dice,
     /// The probes in use.
     probes: Vec<usize>,
-    seen: HashSet<Case>,
+    seen: HashSet<u64>,
+    /// How many inputs were asked for, though a small function may not have that many.
+    bred: usize,
+    work: usize,
     strikes: BTreeMap<usize, usize>,
 }
 
@@ -137,39 +143,41 @@ impl<'a> Hunt<'a> {
             dice: Dice::new(seed),
             probes: Vec::new(),
             seen: HashSet::new(),
+            bred: 0,
+            work: 0,
             strikes: BTreeMap::new(),
         }
     }
 
-    /// Tries at most this many inputs, and calls `step` after each generation.
+    /// Tries at most this many inputs, and fewer where they are dear to run. Calls `step` up to [`STEPS`] times.
     pub fn run(&mut self, inputs: usize, step: impl Fn()) -> Result<()> {
-        let generations = inputs.div_ceil(GENERATION);
         // The module's own public functions go first, and the public API has half of the effort to itself.
         let tiers = [
             (0, Tier::Local),
-            (generations / 4, Tier::Remote),
-            (generations / 2, Tier::Below(Exposure::Crate)),
-            (generations * 3 / 4, Tier::Below(Exposure::Private)),
+            (STEPS / 5, Tier::Remote),
+            (STEPS / 2, Tier::Below(Exposure::Crate)),
+            (STEPS * 3 / 4, Tier::Below(Exposure::Private)),
         ];
-        let (mut tiers, mut age) = (tiers.into_iter().peekable(), 0);
-        for generation in 0..generations {
+        let (mut tiers, mut age, mut done) = (tiers.into_iter().peekable(), 0, 0);
+        // Even with every survivor found, some effort goes into panics and constants.
+        while done < STEPS && (done < STEPS / 10 || self.targets.iter().any(Target::is_open)) {
             while let Some((_, tier)) = tiers.next_if(|(due, _)| {
-                (*due <= generation && age > 0)
+                (*due <= done && age > 0)
                     || self.probes.iter().all(|probe| self.plan.probes[*probe].views.is_empty())
             }) {
                 let before = self.probes.len();
                 self.open(tier);
                 age *= usize::from(self.probes.len() == before);
             }
-            // Even with every survivor found, a few generations look for panics and for constants.
-            let is_done = !self.targets.iter().any(Target::is_open) && generation >= generations / 4;
-            if self.probes.is_empty() || is_done {
+            if self.probes.is_empty() {
                 break;
             }
-            let cases = self.breed(GENERATION.min(inputs - generation * GENERATION), age);
+            let count = GENERATION.min(inputs - self.bred).min(inputs.div_ceil(8));
+            let cases = self.breed(count, age);
             self.judge(cases)?;
-            age += 1;
-            step();
+            (self.bred, age) = (self.bred + count, age + 1);
+            let now = (self.bred.max(self.work / WORK_PER_INPUT) * STEPS / inputs).min(STEPS);
+            (std::mem::replace(&mut done, now)..now).for_each(|_| step());
         }
         Ok(())
     }
@@ -256,7 +264,7 @@ impl<'a> Hunt<'a> {
                 Some(parent) => breeder.child(parent),
                 None => breeder.fresh(probe),
             };
-            if self.strikes.get(&case.probe) < Some(&STRIKES) && self.seen.insert(case.clone()) {
+            if self.strikes.get(&case.probe) < Some(&STRIKES) && self.seen.insert(corpus::digest(&case)) {
                 cases.push((case, aim));
             }
             if cases.len() == count {
@@ -273,6 +281,7 @@ impl<'a> Hunt<'a> {
         for (sample, aim) in self.bench.originals(cases)?.into_iter().map(Rc::new).zip(aims) {
             let novelty = self.corpus.add(&sample, self.plan, &mut self.dice);
             self.note_trouble(&sample);
+            self.work += WORK_OF_BREEDING + 2 * sample.work();
             if matches!(&sample.outcome, Outcome::Seen(views) if !views.is_empty())
                 || sample.allows(Claim::Panics, self.plan)
             {
@@ -314,6 +323,8 @@ impl<'a> Hunt<'a> {
         self.blind_varying_views(differing.filter(|sample| distinct.insert(&sample.case)).collect(), 4)?;
         for ((target, samples), answer) in open.into_iter().zip(&chosen).zip(answers) {
             self.targets[target].tried += samples.len();
+            let launch = if self.bench.isolates && !samples.is_empty() { WORK_OF_A_LAUNCH } else { 0 };
+            self.work += launch + samples.iter().map(|sample| sample.work()).sum::<usize>();
             self.targets[target].patience += usize::from(!self.targets[target].witnesses.is_empty());
             answer
                 .differences

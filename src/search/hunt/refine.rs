@@ -29,6 +29,10 @@ impl Hunt<'_> {
         rows = self.covering(self.with_siblings(&rows).collect())?;
         let large: Vec<_> = rows.iter().map(|row| row.sample.case.clone()).collect();
         self.shrink(&mut rows)?;
+        for target in &mut self.targets {
+            let own = rows.iter().find(|row| row.kills.contains(&target.mutant)).zip(target.flaw());
+            target.witnesses.extend(own.map(|(row, flaw)| (flaw, Rc::clone(&row.sample))));
+        }
         // The large ones fill in for a small one that turns out to vary.
         self.covering(self.with_siblings(&rows).chain(large).collect())
     }
@@ -71,7 +75,7 @@ impl Hunt<'_> {
             };
             let mut fitting: Vec<_> = (0..samples.len()).filter(fits).collect();
             // A crash ends a job, so its own witnesses go first.
-            fitting.sort_by_key(|at| !is_own(&samples[*at]));
+            fitting.sort_by_cached_key(|at| (!is_own(&samples[*at]), samples[*at].case.size(self.plan)));
             fitting
         };
         let tried: Vec<_> = found.iter().map(|target| fitting(target)).collect();
@@ -110,12 +114,7 @@ impl Hunt<'_> {
     fn shrink(&self, rows: &mut [Row]) -> Result<()> {
         let target = |mutant: &usize| self.targets.iter().find(|target| target.mutant == *mutant);
         let mut tried: Vec<HashSet<Case>> = vec![HashSet::new(); rows.len()];
-        // Each try of a mutant that takes its process down costs a wait.
-        let mut active: Vec<_> = (0..rows.len())
-            .filter(|row| {
-                !rows[*row].kills.iter().filter_map(target).any(|target| target.flaw() == Some(Flaw::Crashes))
-            })
-            .collect();
+        let mut active: Vec<_> = (0..rows.len()).collect();
         let mut work = vec![0; rows.len()];
         for _ in 0..SHRINK_ROUNDS {
             active.retain(|row| work[*row] < SHRINK_WORK);
@@ -137,7 +136,12 @@ impl Hunt<'_> {
                     rows[row].kills.iter().filter_map(target).all(|target| target.is_reached_by(&sample));
                 work[row] += sample.work();
                 if reaches_all && sample.allows(rows[row].claim, self.plan) {
- work[row] += rows[row].kills.iter().filter_map(target).map(|target| sample.work() * if target.hangs() { 8 } else { 1 }).sum::<usize>();
+                    work[row] += rows[row]
+                        .kills
+                        .iter()
+                        .filter_map(target)
+                        .map(|target| sample.work() * if target.hangs() { 8 } else { 1 })
+                        .sum::<usize>();
                     hopefuls.entry(row).or_default().push(sample);
                 }
             }
@@ -156,6 +160,8 @@ impl Hunt<'_> {
             let mut kills: BTreeMap<(usize, usize), usize> = BTreeMap::new();
             for ((row, target), answer) in pairs.iter().zip(self.bench.against(&jobs)?) {
                 for (at, outcome) in answer.differences {
+                    // A mutant that takes its process down may cost a wait.
+                    work[*row] += usize::from(outcome == Outcome::Crashed) * SHRINK_WORK / 12;
                     *kills.entry((*row, at)).or_default() += usize::from(
                         (target.hangs() || ends(&outcome))
                             && hopefuls[row][at].tells_apart(rows[*row].claim, &outcome, self.plan),

@@ -43,7 +43,8 @@ impl<'a> Scalars<'a> {
                 self.dice.bits(bits)
             }
         };
-        let value = value.saturating_add(self.dice.one_of([0, 0, 0, 0, 1, -1]));
+        let value = if value == literal { value } else { modest(value, int) }
+            .saturating_add(self.dice.one_of([0, 0, 0, 0, 1, -1]));
         fit(if int.min < 0 && self.dice.percent(20) { value.saturating_neg() } else { value }, int)
     }
 
@@ -63,15 +64,15 @@ impl<'a> Scalars<'a> {
             // The ends of a unit: a day, a page.
             7 => (old - old.checked_rem(other).unwrap_or(0)).saturating_sub(self.dice.below(2) as i128),
             8 => old ^ 1 << self.dice.below((128 - old.unsigned_abs().leading_zeros() as usize).min(125) + 1),
-            _ => other,
+            _ => return other,
         };
-        fit(value, int)
+        fit(if value.abs_diff(old) < 20 { value } else { modest(value, int) }, int)
     }
 
     pub fn float(&mut self) -> f64 {
         let literal = self.word(|words| &words.floats).copied().unwrap_or(0.5);
         let value = match self.dice.below(20) {
-            0..=4 => self.integer(Int { max: 1 << 20, ..Int::USIZE }) as f64,
+            0..=4 => self.integer(Int { max: 1 << 20, min: 0, ..Int::I32 }) as f64,
             5..=9 => literal + self.dice.one_of([0.0, 0.0, 0.0, 0.001, -0.001]),
             10..=13 => self.dice.below(41) as f64 / 4.0,
             14..=16 => self.dice.below(101) as f64 / 100.0,
@@ -261,6 +262,11 @@ pub fn tokens(text: &[u8]) -> Vec<std::ops::Range<usize>> {
         start - run.len()..start
     };
     text.chunk_by(joins).map(range).collect()
+}
+
+/// Code works through as many items as a size says, unseen by any site. So a large one must come from the source.
+fn modest(value: i128, int: Int) -> i128 {
+    if int.max == Int::USIZE.max { value % 300 } else { value }
 }
 
 fn fit(value: i128, int: Int) -> i128 {

@@ -52,10 +52,13 @@ pub fn is_brief(ty: &Ty) -> bool {
 /// Code that a value of this type and text equals under `assert_eq!`. None if it must not be pinned.
 pub fn expected(index: &Index, ty: &Ty, text: &str) -> Option<String> {
     let is_time = |ty: &Ty| format!("{ty:?}").contains("SystemTime");
+    let has_address =
+        text.split("0x").skip(1).any(|rest| rest.bytes().take_while(u8::is_ascii_hexdigit).count() == 12);
     let has_long_fraction =
         text.split('.').skip(1).any(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() > 12);
     if text.len() > MAX_TEXT * if text.starts_with('[') { 2 } else { 1 }
         || has_long_fraction
+        || has_address
         || (!is_time(ty) && PLATFORM.iter().any(|mark| text.contains(mark)))
     {
         return None;

@@ -6,7 +6,7 @@ use super::Role;
 use crate::referee::Sight;
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Receiver};
-use crate::search::api::data::{self, Shape};
+use crate::search::api::data::{self, Field, Shape};
 use crate::search::api::index::{DefId, Exposure};
 use crate::search::api::lower::Lowering;
 use crate::search::api::ty::{Int, Std, Ty, tuple};
@@ -115,7 +115,11 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
             _ => None,
         }
     };
-    let mut all: Vec<_> = api.all_calls().filter_map(|call| Some((call.clone(), role(call)?))).collect();
+    let mut all: Vec<_> = api
+        .all_calls()
+        .filter(|call| !call.is_deprecated)
+        .filter_map(|call| Some((call.clone(), role(call)?)))
+        .collect();
     let plain = |code: String, params: Vec<Ty>, least: Exposure| Call {
         exposure: exposure.max(least),
         ..Call::plain(code, params, ty.clone())
@@ -135,6 +139,19 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
                 && call.exposure <= exposure
                 && (*role == Role::Unwrap || call.params.len() >= shape.fields.len())
         };
+        if !is_enum
+            && shape.exposure().is_none_or(|least| least > exposure)
+            && data::implements(index, def, "Default")
+        {
+            let settable = shape.fields.iter().filter(|field| field.exposure == Some(Exposure::Public));
+            let set = |field: &Field| {
+                let mut call =
+                    plain(format!("‹0›.{} = ‹1›", field.name), vec![ty.clone(), field.ty.clone()], exposure);
+                call.params[1].name.clone_from(&field.name);
+                (Call { receiver: Some(Receiver::Mutable), result: Ty::UNIT, ..call }, Role::Step)
+            };
+            all.extend(settable.map(set));
+        }
         let Some(least) = shape.exposure().filter(|_| is_enum || !all.iter().any(replaces_literal)) else {
             continue;
         };

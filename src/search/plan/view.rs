@@ -61,6 +61,7 @@ impl View {
         let finder = Finder { api, exposure: call.exposure };
         let mut views = match call.fails_a_write() {
             true => vec![gate_only(Gate::Err(true))],
+            false if call.function.is_some_and(|id| api.shows_capacity(id)) => Vec::new(),
             false => finder.views(&call.result, 0),
         };
         // A builder hands back its receiver, which its other methods show.
@@ -88,6 +89,7 @@ impl View {
     /// What a test expects, as code, given the text that the driver printed. None if that must not be pinned.
     pub fn expectation(&self, api: &Api, text: &str) -> Option<String> {
         match &self.check {
+            _ if text == "~" => None,
             Check::Gate => Some(String::new()),
             Check::Equal(ty) => literal::expected(&api.index, ty, text),
             Check::Near(tolerance) => {
@@ -179,7 +181,9 @@ impl Finder<'_> {
                     })
                     .collect()
             }
-            Ty::Std(Std::Box | Std::Rc | Std::Arc | Std::Cow, parts) => {
+            Ty::Std(Std::Box | Std::Rc | Std::Arc | Std::Cow, parts)
+                if !matches!(parts[0], Ty::Unknown(_)) =>
+            {
                 self.within("&*‹0›", &parts[0].clone().borrowed(), depth)
             }
             Ty::Iter(item) => self.of_items("‹0›", item, true),
@@ -284,7 +288,9 @@ impl Finder<'_> {
                 .function
                 .and_then(|id| index.functions[id].owner())
                 .is_some_and(|owner| owner.block.trait_.is_none());
-            let is_incidental = ["capacity", "ptr", "addr"].iter().any(|word| call.name.contains(word));
+            let is_incidental = call.is_deprecated
+                || call.name.ends_with("ptr")
+                || call.function.is_some_and(|id| self.api.shows_capacity(id));
             leaves_it
                 && is_inherent
                 && !is_incidental
@@ -311,6 +317,11 @@ impl Finder<'_> {
             // Its other methods are probes of their own.
             views = if depth > 0 { items } else { [views, items].concat() };
         } else if has("Debug")
+            && !self.api.all_calls().any(|call| {
+                call.name == "debug"
+                    && call.params[0].ty == *ty
+                    && call.function.is_some_and(|id| self.api.shows_capacity(id))
+            })
             && !data::mentions(index, def, |word| word.starts_with("Hash") && word != "Hash")
         {
             views.push(debugged());

@@ -13,7 +13,7 @@ use super::code::{fill, path};
 use super::hunt::bench::Sample;
 use super::hunt::row::Row;
 use super::plan::Plan;
-use super::plan::view::{Check, TAKE};
+use super::plan::view::{Check, TAKE, View};
 use names::Names;
 use script::{Script, skeleton};
 
@@ -237,12 +237,10 @@ impl Writer<'_> {
         Written { name, code, plainer: None }
     }
 
-    /// An input as code, with no word of its result: not even whether that is `Ok`.
-    pub fn input(&self, sample: &Sample, row: Option<&Row>) -> String {
+    /// An input as code, with no word of its result.
+    pub fn input(&self, sample: &Sample, view: Option<&View>) -> String {
         let mut script = Script::new(self.plan);
-        let view = row
-            .and_then(|row| row.view(self.plan))
-            .filter(|view| view.gates.is_empty() && !view.is_last_resort);
+
         let call = script.subject(&[&sample.case], view).replace(TAKE, "");
         let mut code = [script.statements, vec![call]].concat().join("\n");
         if self.plan.probes[sample.case.probe].call.fails_a_write() {

@@ -34,16 +34,24 @@ pub struct Script<'a> {
     pub statements: Vec<String>,
     pub columns: Vec<Column>,
     names: BTreeSet<String>,
+    /// What is being written will be bound by a `let`, so it cannot borrow from a temporary.
+    lasts: bool,
 }
 
 impl<'a> Script<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
         // A variable must not hide a function.
-        let functions = plan.api.index.functions.iter().filter(|function| function.owner().is_none());
+        let functions = plan
+            .api
+            .index
+            .functions
+            .iter()
+            .zip(&plan.api.calls)
+            .filter(|(function, calls)| function.owner().is_none() && calls.is_ok());
         let names = functions
-            .map(|function| function.sig.ident.to_string())
+            .map(|(function, _)| function.sig.ident.to_string())
             .chain(["expected", "cases", "item", "x"].map(str::to_owned));
-        Self { plan, statements: Vec::new(), columns: Vec::new(), names: names.collect() }
+        Self { plan, statements: Vec::new(), columns: Vec::new(), names: names.collect(), lasts: false }
     }
 
     /// The expression that a view of these cases compares, after [`Script::statements`] have run.
@@ -57,16 +65,12 @@ impl<'a> Script<'a> {
                 _ if watched != Some(at) => {
                     let code = self.value(*kind, &values, context(&probe.call, at), &param.name);
                     // rustfmt would break a long chain of calls into a line each.
-                    if at == 0
+                    let is_long = at == 0
                         && probe.call.receiver.is_some()
                         && code.ends_with(".unwrap()")
-                        && probe.args.len() > 1
-                    {
-                        let name = self.name(&param.name, "value");
-                        let keyword =
-                            if probe.call.receiver == Some(Receiver::Mutable) { "let mut" } else { "let" };
-                        self.statements.push(format!("{keyword} {name} = {code};"));
-                        name
+                        && probe.args.len() > 1;
+                    if is_long && !(param.ty.borrows(&self.plan.api.index) && code.contains('&')) {
+                        self.bind(probe.call.receiver == Some(Receiver::Mutable), &param.name, &code)
                     } else {
                         code
                     }
@@ -110,12 +114,18 @@ impl<'a> Script<'a> {
 
     /// A mutable variable that holds these values.
     fn variable(&mut self, kind: KindId, values: &[&Value], name: &str) -> String {
+        let outer = std::mem::replace(&mut self.lasts, true);
         let code = self.value(kind, values, Context::Receiver, name);
+        self.lasts = outer;
         if self.statements.iter().any(|statement| statement.starts_with(&format!("let mut {code} ="))) {
             return code;
         }
+        self.bind(true, name, &code)
+    }
+
+    fn bind(&mut self, is_mutable: bool, name: &str, code: &str) -> String {
         let name = self.name(name, "value");
-        self.statements.push(format!("let mut {name} = {code};"));
+        self.statements.push(format!("let {}{name} = {code};", if is_mutable { "mut " } else { "" }));
         name
     }
 
@@ -129,7 +139,9 @@ impl<'a> Script<'a> {
             && !values.iter().any(|value| has_steps(value, plan))
         {
             let context = if context == Context::Parameter { Context::Inferred } else { context };
+            let outer = std::mem::take(&mut self.lasts);
             let cells = values.iter().map(|value| self.value(kind, &[value], context, name)).collect();
+            self.lasts = outer;
             let is_simple = !matches!(plan.kinds[kind].form, Form::Made | Form::List(..));
             let name = self.name(name, "input");
             self.columns.push(Column { name: name.clone(), cells, is_simple });
@@ -215,11 +227,26 @@ impl<'a> Script<'a> {
                 true => Context::Inferred,
                 false => context(call, at),
             };
-            let is_lent = at == 0 && call.receiver == Some(Receiver::Mutable);
-            args.push(if at == 0 && maker.role == Role::Step || is_lent {
+            let is_changed =
+                at == 0 && (maker.role == Role::Step || call.receiver == Some(Receiver::Mutable));
+            // What cannot borrow from its arguments may be made from temporaries.
+            let outer_lasts = self.lasts;
+            self.lasts &= made.borrows(&self.plan.api.index);
+            let arg = if is_changed {
                 self.variable(*kind, &children, name)
             } else {
                 self.value(*kind, &children, context, name)
+            };
+            self.lasts = outer_lasts;
+            let is_lent = self.lasts
+                && (maker.role == Role::Borrow
+                    || (at == 0
+                        && call.receiver == Some(Receiver::Shared)
+                        && made.borrows(&self.plan.api.index)));
+            args.push(if is_lent && arg.ends_with([')', ']', '}']) {
+                self.bind(matches!(made, Ty::Mut(_)), name, &arg)
+            } else {
+                arg
             });
         }
         let code = fill(&call.code, &args);
@@ -250,9 +277,10 @@ impl<'a> Script<'a> {
         if self.columns.iter().any(|column| column.name == base) && otherwise == "value" {
             return base.to_owned();
         }
-        let mut options = [base.to_owned(), format!("other_{base}")]
-            .into_iter()
-            .chain((2..).map(|number| format!("{base}_{number}")));
+        let mut options =
+            [base.to_owned(), if self.statements.is_empty() { otherwise } else { "other" }.to_owned()]
+                .into_iter()
+                .chain((2..).map(|number| format!("{base}_{number}")));
         options.find(|name| self.names.insert(name.clone())).unwrap_or_default()
     }
 }

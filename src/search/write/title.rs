@@ -14,8 +14,11 @@ pub fn subject(row_probe: usize, plan: &Plan) -> String {
         Some(Ty::Own(def, _)) if call.function.is_none() => Some(plan.api.index.defs[*def].name.clone()),
         _ => function.and_then(|function| function.owner_name()),
     };
-    let words =
-        own.map(|own| snake_case(&own)).into_iter().chain([call.name.trim_start_matches("r#").to_owned()]);
+    let words = own
+        .filter(|own| own.len() > 1)
+        .map(|own| snake_case(&own))
+        .into_iter()
+        .chain([call.name.trim_start_matches("r#").to_owned()]);
     let words: Vec<_> = words
         .collect::<Vec<_>>()
         .join("_")
