@@ -23,8 +23,8 @@ pub struct Admission<'a> {
     pub state: &'a mut State,
     pub round: u32,
     pub oracle: Oracle,
-    /// The mutants that the search has seen not to end.
-    pub endless: BTreeSet<usize>,
+    /// For the search's tests, the mutants that it has seen not to end.
+    pub endless: Option<BTreeSet<usize>>,
 }
 
 impl Admission<'_> {
@@ -199,7 +199,7 @@ impl Admission<'_> {
         let mut rows = if tests.is_empty() {
             Vec::new()
         } else {
-            referee.run_against(&new, &tests, &survivors, &self.endless)?
+            referee.run_against(&new, &tests, &survivors, self.endless.as_ref())?
         };
 
         let id = |index: usize| referee.scope.mutants[index].id.clone();

@@ -61,7 +61,7 @@ impl Lab<'_> {
             state: &mut state,
             round,
             oracle: Oracle::Stated,
-            endless: Default::default(),
+            endless: None,
         });
         replies.iter().for_each(|(text, stop)| inbox.receive(text, *stop, &[]));
         // A repair that repeats a broken test says nothing.

@@ -156,7 +156,7 @@ impl Run<'_> {
                 Step::End(ending) => return Ok(Pause::Ended(ending)),
             };
             if role == RoleName::Critic && self.settings.witnesses && state.searched.is_none() {
-                lab.search(state, &targets)?;
+                lab.search_for_witnesses(state, &targets)?;
                 self.save(state)?;
             }
             let played = match role {

@@ -10,6 +10,7 @@ use super::inbox::Inbox;
 use super::piece::PieceKind;
 use super::state::State;
 use super::{Lab, select};
+use crate::error::Interrupted;
 use crate::mutant::MutantId;
 use crate::mutant::source::identifiers;
 use crate::provider::Stop;
@@ -19,12 +20,12 @@ use crate::search::{Findings, Search, Site};
 use crate::text;
 
 /// What the search found, as `state.json` keeps it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Searched {
     pub witnesses: BTreeMap<MutantId, String>,
     /// How many inputs each of the other survivors was tried with.
     pub resisted: BTreeMap<MutantId, usize>,
-    report: SearchReport,
+    report: Option<SearchReport>,
 }
 
 impl Searched {
@@ -33,13 +34,26 @@ impl Searched {
             mutant.witness = self.witnesses.get(&mutant.id).cloned();
             mutant.inputs_tried = self.resisted.get(&mutant.id).copied();
         }
-        report.search = Some(self.report.clone());
+        report.search.clone_from(&self.report);
     }
 }
 
 impl Lab<'_> {
+    /// The Critic can do without, so a search that fails does not end the run.
+    pub fn search_for_witnesses(&self, state: &mut State, survivors: &[usize]) -> Result<()> {
+        match self.search(state, survivors) {
+            Err(error) if error.is::<Interrupted>() => return Err(error),
+            Err(error) => {
+                self.progress.note(&format!("the search failed, so the Critic gets no witnesses: {error:#}"));
+                state.searched = Some(Searched::default());
+            }
+            Ok(_) => {}
+        }
+        Ok(())
+    }
+
     /// Searches, and writes what it found into the state.
-    pub fn search(&self, state: &mut State, survivors: &[usize]) -> Result<Findings> {
+    fn search(&self, state: &mut State, survivors: &[usize]) -> Result<Findings> {
         let (scope, effort) = (self.referee.scope, self.settings.effort);
         let detected: Vec<_> =
             (0..state.ids.len()).filter(|&index| state.baseline[index].status.is_detected()).collect();
@@ -73,12 +87,12 @@ impl Lab<'_> {
                 .iter()
                 .map(|(index, tried)| (state.ids[*index].clone(), *tried))
                 .collect(),
-            report: SearchReport {
+            report: Some(SearchReport {
                 seed: effort.seed,
                 inputs: findings.inputs,
                 undriven,
                 panics: panics.collect(),
-            },
+            }),
         });
         self.progress.note(&format!(
             "the search tried {}, and told {} of {} from the original",
@@ -98,7 +112,7 @@ impl Lab<'_> {
             state: &mut state,
             round,
             oracle: Oracle::Pinned,
-            endless: findings.endless.clone(),
+            endless: Some(findings.endless.clone()),
         });
         let receive = |inbox: &mut Inbox, code: &str| {
             inbox.receive(&format!("````rust\n{code}\n````"), Some(Stop::Complete), &[])

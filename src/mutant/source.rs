@@ -154,3 +154,15 @@ pub fn import_paths(tree: &UseTree, prefix: &str) -> Vec<String> {
         UseTree::Group(group) => group.items.iter().flat_map(|tree| import_paths(tree, prefix)).collect(),
     }
 }
+
+/// Macros such as `cfg_if!` wrap ordinary items in braces.
+pub fn items_in_macro(tokens: TokenStream) -> Vec<syn::Item> {
+    if let Ok(file) = syn::parse2::<syn::File>(tokens.clone()) {
+        return file.items;
+    }
+    let inner = |token| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => items_in_macro(group.stream()),
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(inner).collect()
+}

@@ -5,10 +5,11 @@
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Package, Target};
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::ext::IdentExt;
 
 use super::workspace::is_library;
+use crate::mutant::source::{items_in_macro, leaves};
 use crate::mutant::{Source, attrs};
 
 #[derive(Clone, Debug)]
@@ -90,6 +91,9 @@ fn visit_items(
             let folder = redirect.unwrap_or_else(|| below.join(&name));
             visit_items(items, &module, &folder, &folder, found);
         } else {
+            for path in conditional_paths(&declared.attrs) {
+                visit_file(ModuleFile { file: beside.join(path), ..module.clone() }, true, found);
+            }
             let flat = below.join(format!("{name}.rs"));
             let owns_folder = redirect.is_some() || !flat.exists();
             module.file =
@@ -99,16 +103,15 @@ fn visit_items(
     }
 }
 
-/// Macros such as `cfg_if!` wrap ordinary items in braces.
-fn items_in_macro(tokens: TokenStream) -> Vec<syn::Item> {
-    if let Ok(file) = syn::parse2::<syn::File>(tokens.clone()) {
-        return file.items;
-    }
-    let inner = |token| match token {
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => items_in_macro(group.stream()),
-        _ => Vec::new(),
-    };
-    tokens.into_iter().flat_map(inner).collect()
+/// The files that `#[cfg_attr(…, path = "…")]` may choose.
+fn conditional_paths(attrs: &[syn::Attribute]) -> Vec<String> {
+    let tokens = attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("cfg_attr"))
+        .flat_map(|attr| leaves(attr.to_token_stream()));
+    let words: Vec<_> = tokens.map(|token| token.to_string()).collect();
+    let paths = words.windows(3).filter(|three| three[0] == "path" && three[1] == "=");
+    paths.filter_map(|three| Some(syn::parse_str::<syn::LitStr>(&three[2]).ok()?.value())).collect()
 }
 
 fn path_attribute(attrs: &[syn::Attribute]) -> Option<String> {

@@ -18,7 +18,7 @@ use crate::text;
 pub(super) const FILE: &str = "crucible-drivers.rs";
 const TEST: &str = "crucible_drivers";
 /// The drivers end themselves when a call hangs; these are for what they cannot see.
-const LIMITS: Limits = Limits { time: Some(Duration::from_secs(300)), memory: Some(1 << 30) };
+const LIMITS: Limits = Limits { time: Some(Duration::from_secs(300)), memory: Some(512 << 20) };
 
 /// A file of generated code, parts of which may not compile.
 pub trait Drivers {

@@ -191,13 +191,14 @@ impl Referee<'_> {
 
     /// Runs each test against each mutant. `passing` says how each ends on the original; a test that
     /// ends otherwise with the switch in place but off has noticed the switch, and gets `None`.
-    /// `endless` are mutants that a search has seen not to end.
+    /// A search picks inputs with no eye to their cost, so for its tests, only the mutants that it
+    /// has shown to be `endless` can time out.
     pub fn run_against(
         &self,
         new: &NewTests,
         tests: &[(&str, bool)],
         mutants: &[usize],
-        endless: &BTreeSet<usize>,
+        endless: Option<&BTreeSet<usize>>,
     ) -> Result<Vec<Option<BTreeMap<usize, Ending>>>> {
         let mut matrix: Matrix = vec![BTreeMap::new(); tests.len()];
         let (mut honest, mut rest) = (vec![true; tests.len()], mutants.to_vec());
@@ -236,7 +237,9 @@ impl Referee<'_> {
                 |worker, (mutant, slot)| {
                     let reaching = (0..tests.len())
                         .filter(|test| honest[*test] && traces[*test].trace.sites.contains(&slot.site));
-                    let patience = if endless.contains(mutant) { Patience::Short } else { Patience::Full };
+                    let patience = endless.map_or(Some(Patience::Full), |endless| {
+                        endless.contains(mutant).then_some(Patience::Short)
+                    });
                     let run = |test: usize, patience| {
                         let cost = traces[test].cost;
                         confirmed(
@@ -254,7 +257,10 @@ impl Referee<'_> {
                     let mut is_detected =
                         column.iter().any(|(test, ran)| tests[*test].1 && ran.0 == Ending::Failed);
                     for (test, ran) in column.iter_mut().filter(|(_, ran)| ran.1) {
-                        ran.0 = if is_detected { Ending::Inconclusive } else { run(*test, patience)?.0 };
+                        ran.0 = match patience.filter(|_| !is_detected) {
+                            Some(patience) => run(*test, patience)?.0,
+                            None => Ending::Inconclusive,
+                        };
                         is_detected |= tests[*test].1 && matches!(ran.0, Ending::Failed | Ending::Runaway);
                     }
                     Ok(column)

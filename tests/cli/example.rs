@@ -19,10 +19,22 @@ fn checkout() -> Project {
 }
 
 #[test]
-fn the_readmes_command_replays_to_the_recorded_result() {
+fn the_readmes_command_prints_what_the_readme_shows() {
     let (project, readme) = (checkout(), include_str!("../../README.md"));
-    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
-    let ran = project.run(&format!("{command} --json")).exits(0);
+    let screen = project
+        .run(readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap())
+        .exits(0)
+        .stdout;
+    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(shown.lines().find(|line| !screen.contains(line) && !line.contains('…')), None, "{screen}");
+}
+
+#[test]
+fn the_recorded_run_replays_to_the_same_result() {
+    let project = checkout();
+    let ran = project
+        .run("harden examples/invoice --module src/money.rs --replay runs/invoice --no-witnesses --json")
+        .exits(0);
     let recorded: Value = serde_json::from_str(&project.read("runs/invoice/result.json")).unwrap();
     for key in ["verdict", "score", "counts", "baseline_counts"] {
         assert_eq!(ran.json[key], recorded[key], "{key}");
@@ -50,10 +62,7 @@ fn the_readmes_command_replays_to_the_recorded_result() {
 #[test]
 fn the_recorded_run_opens_and_applies() {
     let project = checkout();
-    let screen = project.run("resume runs/invoice").exits(0).stdout;
-    let shown =
-        include_str!("../../README.md").split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    assert_eq!(shown.lines().find(|line| !screen.contains(line)), None);
+    project.run("resume runs/invoice").exits(0).says("58.2% before, 100.0% after, with 9 new tests");
     project.run("apply runs/invoice").exits(0);
     run(project.command("cargo").args(["test", "--manifest-path", "examples/invoice/Cargo.toml"]))
         .exits(0)

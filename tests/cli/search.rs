@@ -134,14 +134,19 @@ fn it_writes_std_types_as_values_in_a_strict_crate_without_std() {
     );
     project.write("src/lib.rs", "#![no_std]\n#![forbid(unsafe_code)]\n#![deny(warnings, unused_results, unused_qualifications)]\nextern crate alloc;\npub mod fees;\n");
     let patch = hardened(&project, "");
-    for words in ["Duration::new(1, 50_000_000)", ".abs() < 1e-9", "vec![\"\", \"\"]", "blank(&mut bytes, "] {
+    for words in ["Duration::from_millis(1050)", ".abs() < 1e-9", "vec![\"\", \"\"]", "blank(&mut bytes, "] {
         assert!(patch.contains(words), "{words} in {patch}");
     }
 }
 
 #[test]
 fn the_seed_alone_decides_the_patch() {
-    let project = Project::with_module(STACK);
+    let hashed = "pub fn repeats(text: &str) -> bool {
+        let mut counts = std::collections::HashMap::new();
+        text.chars().for_each(|c| *counts.entry(c).or_insert(0) += 1);
+        counts.values().any(|count| *count > 2)
+    }";
+    let project = Project::with_module(&format!("{STACK}{hashed}"));
     let patch = |flags| search(&project, flags).file("tests.patch");
     let first = patch("--seed 7 -j 1");
     assert_eq!(first, patch("--seed 7 -j 3"));
@@ -186,12 +191,25 @@ fn it_calls_nothing_that_is_unsafe_or_may_reach_outside_or_reads_the_clock() {
             impl Guard {{ pub fn by_drop(&self) -> bool {{ self.0 > 1 }} }}
             impl Drop for Guard {{ fn drop(&mut self) {{ save(); }} }}
             pub fn by_clock(n: u8) -> bool {{ n > 1 && std::time::Instant::now().elapsed().is_zero() }}
+            mod sys {{ pub use std::fs::write; }}
+            pub fn by_export(n: u8) -> bool {{ n > 1 && sys::write({mark:?}, \"\").is_ok() }}
+            pub fn by_root(n: u8) -> bool {{ let n = n.max(1); ::std::fs::write({mark:?}, [n]).is_ok() }}
+            #[cfg_attr(all(), path = \"other.rs\")] mod chosen;
+            pub fn by_path(n: u8) -> bool {{ n > 1 && chosen::note() }}
+            pub trait Store {{ fn keep() -> bool; }}
+            impl Store for u8 {{ fn keep() -> bool {{ save() }} }}
+            pub fn by_trait<Backend: Store>(n: u8) -> bool {{ n > 1 && Backend::keep() }}
+            pub fn by_build(n: u8) -> String {{ env!(\"CARGO_PKG_VERSION\").repeat(usize::from(n % 2)) }}
+            pub enum Entry {{ File {{ is_dir: bool }}, Local }}
+            impl Entry {{ pub fn debug() -> Entry {{ Entry::Local }} }}
+            pub fn harmless(entry: Entry, n: u8) -> bool {{ matches!(entry, Entry::File {{ .. }}) && n > 1 }}
             pub unsafe fn raw(n: u8) -> bool {{ n > 1 }}
             pub async fn later(n: u8) -> bool {{ n > 1 }}
             pub fn opaque(n: &dyn std::any::Any) -> bool {{ n.is::<u8>() }}
             pub fn pure(windows: &[u8]) -> bool {{ windows.windows(2).count() > 1 }}"
         ),
     );
+    project.write("src/other.rs", "pub fn note() -> bool { super::save() }");
     let ran = search(&project, "");
     assert!(!mark.exists());
     let expected = [
@@ -199,6 +217,11 @@ fn it_calls_nothing_that_is_unsafe_or_may_reach_outside_or_reads_the_clock() {
         ("by_macro", "files, processes or the network"),
         ("by_process", "`std::process::Command::new`"),
         ("Guard::by_drop", "files, processes or the network"),
+        ("by_export", "`std::fs::write`"),
+        ("by_root", "`std::fs::write`"),
+        ("by_path", "`std::fs::write`"),
+        ("by_trait", "`std::fs::write`"),
+        ("by_build", "`env!`"),
         ("by_clock", "may vary"),
         ("raw", "`unsafe fn`"),
         ("later", "`async`"),
@@ -211,7 +234,9 @@ fn it_calls_nothing_that_is_unsafe_or_may_reach_outside_or_reads_the_clock() {
             "{function}: {found:#?}"
         );
     }
-    assert_eq!(ran.mutant("with >= in pure")["status"], "killed");
+    for harmless in ["with >= in pure", "with >= in harmless"] {
+        assert_eq!(ran.mutant(harmless)["status"], "killed");
+    }
     project.run("resume").says("could not drive; a model can take them");
 }
 
@@ -236,6 +261,7 @@ fn a_mutant_that_hangs_or_aborts_costs_only_itself_and_a_slow_one_is_no_kill() {
         "pub fn halvings(mut n: u8) -> u8 { let mut count = 0; while n > 1 { n /= 2; count = 1; } count }
         pub fn depth(n: u8) -> u8 { if n == 0 { 0 } else { depth(n / 2) | 1 } }
         pub fn room(big: bool) -> usize { vec![1u8; if big && false { 1 << 46 } else { 2 }].len() }
+        pub fn sum(n: u32) -> u64 { if n > 9 { return u64::from(n); } let mut i = 0; while i < n { i += 1; } i.into() }
         pub fn fib(n: u8) -> u64 { walk(n % 64, &mut [0; 64]) }
         fn walk(n: u8, known: &mut [u64; 64]) -> u64 {
             if known[usize::from(n)] != 0 { return known[usize::from(n)]; }
@@ -250,6 +276,7 @@ fn a_mutant_that_hangs_or_aborts_costs_only_itself_and_a_slow_one_is_no_kill() {
         ("replace n == 0 with false", "killed"),
         ("replace big && false with true", "killed"),
         ("replace 1 with 2 in halvings", "killed"),
+        ("replace n > 9 with false", "unreached"),
         ("delete known[usize::from(n)] = sum;", "unreached"),
     ] {
         assert_eq!(ran.mutant(words)["status"], status, "{words}");
@@ -275,6 +302,16 @@ fn a_survivor_in_a_constant_is_tried_in_a_build_of_its_own() {
     let project =
         Project::with_module("const LIMIT: u8 = 77;\npub fn fits(n: u8) -> bool { (..LIMIT).contains(&n) }");
     assert!(hardened(&project, "").contains("fits(77)"));
+}
+
+#[test]
+fn filling_a_static_is_not_taken_for_a_hang() {
+    let project = Project::with_module(
+        "static SUM: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| (0..300_000).fold(0, |sum, n| sum ^ n ^ 5));\npub fn fits(n: u8) -> bool { *SUM < 9 && n < 77 }",
+    );
+    let ran = search(&project, "");
+    assert!(ran.list("suspected_bugs").is_empty());
+    assert_eq!(ran.mutant("replace 77 with 78")["status"], "killed");
 }
 
 #[test]
@@ -304,7 +341,7 @@ fn a_model_critic_gets_inputs_without_outputs_and_what_resisted_comes_last() {
     assert!(critic.rfind("It differs on").unwrap() < critic.find("resisted a search of ").unwrap());
     assert!(ran.column("tests", "oracle").iter().all(|oracle| *oracle == "stated"));
 
-    let plain = project.harden("--rounds 1 --no-witnesses", &["", BOUNDARY]).exits(0);
+    let plain = project.harden("--rounds 1", &["", BOUNDARY]).exits(0);
     assert!(!plain.file("rounds/01-critic.prompt.md").contains("search") && plain.json["search"].is_null());
 }
 

@@ -155,6 +155,8 @@ impl Project {
             "--tester-command",
             &script,
         ]);
+        // Most tests are not about the search, which would double their time.
+        command.args((!flags.contains("--inputs")).then_some("--no-witnesses"));
         self.keep(run(command.args(flags.split_whitespace())))
     }
 

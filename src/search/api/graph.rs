@@ -2,31 +2,32 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use proc_macro2::{Spacing, TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::Item;
 
-use super::index::{Index, ModuleId, Namespace, Resolved};
-use crate::mutant::source::{identifiers, last_name, leaves};
+use super::index::{Def, Function, Index, ModuleId, Resolved};
+use super::mentions::{self, Mention, Use};
+use crate::mutant::source::{identifiers, last_name};
 
 /// The functions come first, under their numbers in the index, and then the definitions.
 pub struct Graph {
     pub nodes: Vec<Node>,
     pub callers: Vec<BTreeSet<usize>>,
+    /// The nodes that declare each name.
+    pub by_name: BTreeMap<String, Vec<usize>>,
 }
 
 pub struct Node {
     pub module: ModuleId,
-    /// The paths that it mentions, with imports followed. A method call starts with an empty name.
-    pub paths: Vec<Vec<String>>,
+    pub mentions: Vec<Mention>,
 }
 
 impl Graph {
     pub fn new(index: &Index) -> Self {
         let functions = index.functions.iter().map(|function| {
-            let owner = function.owner().map(|owner| owner.block.self_ty.to_token_stream());
-            let (sig, body) = (&function.sig, &function.body);
-            let (inputs, output) = (&sig.inputs, &sig.output);
+            let owner = function.owner().map(|owner| &owner.block.self_ty);
+            let (inputs, output, body) = (&function.sig.inputs, &function.sig.output, &function.body);
             (function.module, quote::quote!(#owner; #inputs; #output; #body))
         });
         let defs = index.defs.iter().map(|def| match &def.item {
@@ -34,34 +35,42 @@ impl Graph {
             Item::Fn(_) | Item::Trait(_) => (def.module, TokenStream::new()),
             item => (def.module, item.to_token_stream()),
         });
-        let nodes: Vec<_> = functions
-            .chain(defs)
-            .map(|(module, tokens)| Node { module, paths: paths(index, module, tokens) })
-            .collect();
+        let node = |(module, tokens)| Node { module, mentions: mentions::of(index, module, tokens) };
+        let nodes: Vec<_> = functions.chain(defs).map(node).collect();
 
         let mut by_name: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-        for (id, function) in index.functions.iter().enumerate() {
-            by_name.entry(function.sig.ident.to_string()).or_default().push(id);
+        let of_functions = index.functions.iter().map(|function| vec![function.sig.ident.to_string()]);
+        for (id, names) in of_functions.chain(index.defs.iter().map(declared_names)).enumerate() {
+            names.into_iter().for_each(|name| by_name.entry(name).or_default().push(id));
         }
-        for (id, def) in index.defs.iter().enumerate() {
-            for name in declared_names(def) {
-                by_name.entry(name).or_default().push(index.functions.len() + id);
-            }
-        }
-        let owners: Vec<_> = index.functions.iter().map(|function| function.owner_name()).collect();
+        let owners: Vec<_> = index.functions.iter().map(Function::owner_name).collect();
+        let is_loose = |def: &&Def| matches!(def.item, Item::Trait(_) | Item::Type(_));
+        let loose: BTreeSet<_> = index.defs.iter().filter(is_loose).map(|def| def.name.clone()).collect();
         let mut callers = vec![BTreeSet::new(); nodes.len()];
         for (caller, node) in nodes.iter().enumerate() {
-            for path in &node.paths {
+            let generic = index.functions.get(caller).map(generic_names).unwrap_or_default();
+            for Mention { path, how } in &node.mentions {
                 for (at, name) in path.iter().enumerate() {
-                    let before = at.checked_sub(1).map(|before| path[before].as_str());
+                    let before = at.checked_sub(1).map(|before| &path[before]);
+                    // A trait, an alias, a generic parameter or an associated type can stand for any type.
+                    let is_any = |ty: &String| {
+                        loose.contains(ty)
+                            || generic.contains(ty)
+                            || ty == mentions::ANY_TYPE
+                            || (at > 1 && path[at - 2].starts_with(char::is_uppercase))
+                    };
                     let fits = |callee: &usize| match (index.functions.get(*callee), before) {
-                        (None, before) => before != Some(""),
-                        (Some(function), Some("")) => function.sig.receiver().is_some(),
-                        (Some(_), Some("Self")) => owners[*callee] == owners.get(caller).cloned().flatten(),
-                        // A trait, an alias or a generic parameter can stand for any type.
-                        (Some(_), Some(ty)) if ty.starts_with(char::is_uppercase) => owners[*callee]
-                            .as_ref()
-                            .is_some_and(|owner| owner == ty || stands_for_any(index, ty)),
+                        (None, _) => {
+                            *how != Use::Method
+                                || matches!(index.defs[callee - index.functions.len()].item, Item::Macro(_))
+                        }
+                        (Some(function), _) if *how == Use::Method => function.sig.receiver().is_some(),
+                        (Some(_), Some(ty)) if ty == "Self" => {
+                            owners.get(caller).is_none_or(|own| *own == owners[*callee])
+                        }
+                        (Some(_), Some(ty)) if ty.starts_with(char::is_uppercase) => {
+                            owners[*callee].as_ref().is_some_and(|owner| owner == ty || is_any(ty))
+                        }
                         (Some(function), _) => function.owner().is_none(),
                     };
                     for callee in by_name.get(name).into_iter().flatten().copied().filter(fits) {
@@ -78,7 +87,7 @@ impl Graph {
                 callers[id].extend(types.flatten().filter(|node| *node >= index.functions.len()));
             }
         }
-        Self { nodes, callers }
+        Self { nodes, callers, by_name }
     }
 
     /// Every node that may lead to one of `starts`, nearest first, each with that start's label.
@@ -94,14 +103,13 @@ impl Graph {
     }
 }
 
-fn stands_for_any(index: &Index, name: &str) -> bool {
-    let is_loose =
-        |def: &super::index::Def| def.name == name && matches!(def.item, Item::Trait(_) | Item::Type(_));
-    name.len() <= 2 || index.defs.iter().any(is_loose)
+fn generic_names(function: &Function) -> Vec<String> {
+    let outer = function.owner().into_iter().flat_map(|owner| owner.block.generics.type_params());
+    outer.chain(function.sig.generics.type_params()).map(|param| param.ident.to_string()).collect()
 }
 
-/// The names by which other code uses a definition. A macro call may declare any that it holds.
-fn declared_names(def: &super::index::Def) -> Vec<String> {
+/// The names by which other code uses a definition. A macro may declare any that it holds.
+fn declared_names(def: &Def) -> Vec<String> {
     let declared = |tokens: TokenStream| -> Vec<String> {
         let words: Vec<_> = identifiers(&tokens).filter(|word| word != "ref" && word != "mut").collect();
         let is_keyword = |word: &str| ["fn", "static", "const", "struct", "enum"].contains(&word);
@@ -115,40 +123,4 @@ fn declared_names(def: &super::index::Def) -> Vec<String> {
         Item::ForeignMod(block) => declared(block.to_token_stream()),
         _ => vec![def.name.clone()],
     }
-}
-
-fn paths(index: &Index, module: ModuleId, tokens: TokenStream) -> Vec<Vec<String>> {
-    let (tokens, mut found) = (leaves(tokens), Vec::<Vec<String>>::new());
-    let punct = |at: usize, back: usize| match at.checked_sub(back).map(|at| &tokens[at]) {
-        Some(TokenTree::Punct(punct)) => Some((punct.as_char(), punct.spacing())),
-        _ => None,
-    };
-    for (at, token) in tokens.iter().enumerate() {
-        let TokenTree::Ident(name) = token else { continue };
-        let name = name.to_string();
-        match (punct(at, 2), punct(at, 1), found.last_mut()) {
-            // After `<T>::`, the type is not known.
-            (Some((':', Spacing::Joint)), Some((':', _)), _) if matches!(punct(at, 3), Some(('>', _))) => {
-                found.push(vec!["T".to_owned(), name]);
-            }
-            (Some((':', Spacing::Joint)), Some((':', _)), Some(path)) => path.push(name),
-            (before, Some(('.', _)), _) if before != Some(('.', Spacing::Joint)) => {
-                found.push(vec![String::new(), name])
-            }
-            _ => found.push(vec![name]),
-        }
-    }
-    found.sort();
-    found.dedup();
-    let imported = |path: &Vec<String>| {
-        let meanings =
-            [Namespace::Type, Namespace::Value].map(|space| index.lookup(module, &path[0], space, 0));
-        let start = match meanings.into_iter().flatten().next()? {
-            Resolved::Foreign(start) => start,
-            Resolved::Def(def) => vec![index.defs[def].name.clone()],
-            Resolved::Module(_) => return None,
-        };
-        Some([&start, &path[1..]].concat())
-    };
-    found.into_iter().map(|path| imported(&path).filter(|_| !path[0].is_empty()).unwrap_or(path)).collect()
 }

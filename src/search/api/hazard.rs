@@ -1,14 +1,18 @@
 //! Screens out, by name, the functions that must not be called with made-up input, and those whose
 //! results must not be pinned.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use cargo_metadata::{Dependency, DependencyKind};
 use syn::Item;
 
 use super::graph::Graph;
 use super::index::{Index, Namespace, Resolved};
+use super::mentions::{Mention, Use};
+use crate::mutant::source::identifiers;
 use crate::referee::Scope;
+use crate::text::snake_case;
 
 /// Modules, types, functions and crates that reach outside the process.
 const OUTSIDE: &str = "fs File OpenOptions DirBuilder process Command Child os TcpStream TcpListener UdpSocket \
@@ -20,12 +24,15 @@ const OUTSIDE: &str = "fs File OpenOptions DirBuilder process Command Child os T
 /// The methods of `Path` and others that do.
 const OUTSIDE_METHODS: &str = "exists try_exists metadata symlink_metadata canonicalize read_dir read_link is_file \
     is_dir is_symlink to_socket_addrs spawn exec persist sync_all";
-/// In a dependency that we know nothing of, a name with one of these words may.
-const OUTSIDE_WORDS: &str = "file files dir path open create remove delete save load store download upload fetch \
-    connect connection client server socket send request http spawn exec execute run shell command kill db database";
+/// A method that is not the crate's own may, if its name has one of these words.
+const OUTSIDE_VERBS: &str =
+    "open delete save download upload connect listen bind send exec execute kill file dir";
+/// So may a path into a dependency that we know nothing of, also with one of these.
+const OUTSIDE_WORDS: &str = "files path create remove load store fetch connection client server socket request http \
+    spawn run shell command db database";
 /// What differs between runs or machines.
 const VARYING: &str = "env thread now elapsed thread_rng from_entropy from_os_rng OsRng getrandom fastrand random \
-    new_v4 now_utc now_local Local available_parallelism num_cpus type_name TypeId Backtrace MAIN_SEPARATOR";
+    new_v4 now_utc now_local Local available_parallelism num_cpus type_name TypeId Backtrace today DefaultHasher MAIN_SEPARATOR";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Hazard {
@@ -43,95 +50,136 @@ impl fmt::Display for Hazard {
     }
 }
 
-/// The crates that the module's crate can name, each with whether its source is known to reach outside.
+/// The crates that the module's crate can name, each with whether it is known to reach outside.
 pub fn dependencies(scope: &Scope) -> BTreeMap<String, bool> {
-    let describe = |dependency: &cargo_metadata::Dependency| {
-        let name = dependency.rename.as_ref().unwrap_or(&dependency.name).replace('-', "_");
-        let reaches_outside = listed(OUTSIDE, &dependency.name.replace('-', "_"))
-            || dependency.name.ends_with("-sys")
-            || dependency.path.as_ref().is_some_and(|folder| mentions_outside(folder.join("src").as_ref()));
-        (name, reaches_outside)
+    let describe = |dependency: &Dependency| {
+        (
+            dependency.rename.as_ref().unwrap_or(&dependency.name).replace('-', "_"),
+            reaches_outside(scope, dependency, 0),
+        )
     };
     let mut all: BTreeMap<_, _> = scope.package.dependencies.iter().map(describe).collect();
     // A binary names its package's library.
     let libraries = scope.package.targets.iter().filter(|target| crate::referee::is_library(target));
     for library in libraries.filter(|library| **library != scope.module.target) {
         let folder = library.src_path.parent().unwrap_or(&library.src_path);
-        all.insert(library.name.replace('-', "_"), mentions_outside(folder.as_ref()));
+        all.insert(
+            library.name.replace('-', "_"),
+            all.values().any(|reaches| *reaches) || mentions_outside(folder.as_ref()),
+        );
     }
     all
+}
+
+fn reaches_outside(scope: &Scope, dependency: &Dependency, depth: usize) -> bool {
+    let member = scope
+        .workspace
+        .packages
+        .iter()
+        .find(|member| member.name == dependency.name && dependency.path.is_some());
+    let mut further = member
+        .into_iter()
+        .flat_map(|member| &member.dependencies)
+        .filter(|next| next.kind == DependencyKind::Normal);
+    listed(OUTSIDE, &dependency.name.replace('-', "_"))
+        || dependency.name.ends_with("-sys")
+        || dependency.path.as_ref().is_some_and(|folder| mentions_outside(folder.join("src").as_ref()))
+        || further.any(|next| depth > 3 || reaches_outside(scope, next, depth + 1))
 }
 
 fn mentions_outside(folder: &std::path::Path) -> bool {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten();
     files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).any(|text| {
         let tokens: proc_macro2::TokenStream = text.parse().unwrap_or_default();
-        crate::mutant::source::identifiers(&tokens)
-            .any(|word| listed(OUTSIDE, &word) && word != "ignore" && word != "windows")
+        identifiers(&tokens).any(|word| listed(OUTSIDE, &word) && word != "ignore" && word != "windows")
     })
 }
 
-/// By the function's number in the index.
+/// By the node's number in the graph.
 pub fn screen(
     index: &Index,
     graph: &Graph,
     dependencies: &BTreeMap<String, bool>,
 ) -> BTreeMap<usize, Hazard> {
+    let variants = index.defs.iter().flat_map(|def| match &def.item {
+        Item::Enum(item) => item.variants.iter().map(|variant| variant.ident.to_string()).collect(),
+        _ => Vec::new(),
+    });
+    let screen = Screen { graph, dependencies, variants: variants.collect() };
     let own = graph.nodes.iter().enumerate().filter_map(|(id, node)| {
         let def = id.checked_sub(index.functions.len()).map(|def| &index.defs[def]);
         if def.is_some_and(|def| matches!(def.item, Item::ForeignMod(_))) {
             return Some((id, Hazard::Outside("extern".to_owned())));
         }
-        // A glob hides where a name comes from.
-        let globs = index.modules[node.module].globs.iter().filter(|_| def.is_none());
-        let globs =
-            globs.filter_map(|(glob, _)| match index.resolve(node.module, glob, Namespace::Type)? {
-                Resolved::Foreign(path) => Some([path, vec!["*".to_owned()]].concat()),
+        // A glob or an `include!` hides where a name comes from.
+        let module = &index.modules[node.module];
+        let globs = module.globs.iter().filter(|_| def.is_none()).filter_map(|(glob, _)| {
+            match index.resolve(node.module, glob, Namespace::Type)? {
+                Resolved::Foreign(path) => {
+                    Some(Mention { path: [path, vec!["*".to_owned()]].concat(), how: Use::Named })
+                }
                 _ => None,
-            });
-        let paths = node.paths.iter().cloned().chain(globs);
-        let hazards = paths.filter_map(|path| of_path(index, &path, dependencies));
+            }
+        });
+        let unseen = |mention: &Mention| match (mention.how, mention.path.len()) {
+            (Use::Call, 1) if module.includes => Mention { how: Use::Unseen, ..mention.clone() },
+            _ => mention.clone(),
+        };
+        let hazards =
+            node.mentions.iter().map(unseen).chain(globs).filter_map(|mention| screen.judge(&mention));
         Some((id, hazards.min_by_key(|hazard| matches!(hazard, Hazard::Varying(_)))?))
     });
     graph.leading_to(own.collect::<Vec<_>>()).into_iter().collect()
 }
 
-fn of_path(index: &Index, path: &[String], dependencies: &BTreeMap<String, bool>) -> Option<Hazard> {
-    let shown = || if path[0].is_empty() { format!(".{}()", path[1]) } else { path.join("::") };
-    let is_own = |name: &String| index.defs.iter().any(|def| def.name == *name);
-    let any = |list| match path {
-        // A word alone is a variable, unless it is a type or a macro.
-        [alone] => {
-            listed(list, alone)
-                && !is_own(alone)
-                && (alone.starts_with(char::is_uppercase) || alone.ends_with("asm"))
-        }
-        [start, ..] if start.is_empty() || start == "Self" || is_own(start) => false,
-        [.., last] if start_is_own(path) && is_own(last) => false,
-        _ => path.iter().any(|name| listed(list, name)),
-    };
-    let is_method = |list| path[0].is_empty() && listed(list, &path[1]);
-    let in_dependency =
-        dependencies.get(&path[0]).filter(|_| path.len() > 1).is_some_and(|reaches_outside| {
-            let mut words = path.iter().flat_map(|name| {
-                crate::text::snake_case(name).split('_').map(str::to_owned).collect::<Vec<_>>()
-            });
-            *reaches_outside || words.any(|word| listed(OUTSIDE_WORDS, &word))
-        });
-    let is_path_call = path.len() > 1
-        && path.iter().any(|name| name == "Path")
-        && path.iter().any(|name| listed(OUTSIDE_METHODS, name));
-    if any(OUTSIDE) || is_method(OUTSIDE_METHODS) || is_path_call || in_dependency {
-        Some(Hazard::Outside(shown()))
-    } else if any(VARYING) || is_method("elapsed") || path == ["rand", "rng"] {
-        Some(Hazard::Varying(shown()))
-    } else {
-        None
-    }
+struct Screen<'a> {
+    graph: &'a Graph,
+    dependencies: &'a BTreeMap<String, bool>,
+    variants: BTreeSet<String>,
 }
 
-fn start_is_own(path: &[String]) -> bool {
-    ["crate", "super", "self"].contains(&path[0].as_str())
+impl Screen<'_> {
+    fn judge(&self, Mention { path, how }: &Mention) -> Option<Hazard> {
+        let (first, is_own) = (&path[0], self.graph.by_name.contains_key(&path[0]));
+        let has_word = |list, name: &String| snake_case(name).split('_').any(|word| listed(list, word));
+        let (is_outside, varies) = match (how, path.len()) {
+            (Use::Method, _) => (
+                listed(OUTSIDE_METHODS, first) || (!is_own && has_word(OUTSIDE_VERBS, first)),
+                first == "elapsed",
+            ),
+            (Use::Macro, 1) => (first.ends_with("asm"), listed("env option_env cfg_of_platform", first)),
+            (Use::Unseen, _) => (
+                !is_own
+                    && first.starts_with(char::is_lowercase)
+                    && syn::parse_str::<syn::Ident>(first).is_ok(),
+                false,
+            ),
+            // A word alone is a variable, unless it is a type.
+            (_, 1) if !first.starts_with(char::is_uppercase) || self.variants.contains(first) => {
+                (false, false)
+            }
+            _ if first == "Self" || (is_own && first.starts_with(char::is_uppercase)) => (false, false),
+            _ => {
+                let any = |list| path.iter().any(|name| listed(list, name));
+                let in_dependency = self.dependencies.get(first).is_some_and(|reaches| {
+                    *reaches
+                        || path
+                            .iter()
+                            .any(|name| has_word(OUTSIDE_WORDS, name) || has_word(OUTSIDE_VERBS, name))
+                });
+                (
+                    any(OUTSIDE) || in_dependency || (any("Path PathBuf") && any(OUTSIDE_METHODS)),
+                    any(VARYING) || path == &["rand", "rng"],
+                )
+            }
+        };
+        let shown = match how {
+            Use::Method => format!(".{first}()"),
+            Use::Macro => format!("{}!", path.join("::").trim_end_matches("_of_platform")),
+            _ => path.join("::"),
+        };
+        if is_outside { Some(Hazard::Outside(shown)) } else { varies.then_some(Hazard::Varying(shown)) }
+    }
 }
 
 fn listed(list: &str, name: &str) -> bool {

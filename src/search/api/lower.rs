@@ -242,7 +242,8 @@ impl<'a> Lowering<'a> {
                 let is_of = |owner: &&_| self.index.trait_of(owner) == Some(Resolved::Def(def));
                 let types = self.index.impls.iter().map(|owner| &**owner).filter(is_of).filter_map(|owner| {
                     Some(
-                        Self { depth: self.depth, ..Self::in_block(self.index, owner) }
+                        // Each level multiplies the work by the number of impls.
+                        Self { depth: self.depth + MAX_DEPTH / 2, ..Self::in_block(self.index, owner) }
                             .deeper()?
                             .lower(&owner.block.self_ty),
                     )
@@ -251,6 +252,9 @@ impl<'a> Lowering<'a> {
                 return types
                     .min_by_key(|ty| match ty.bare() {
                         Ty::Unknown(_) => 3,
+                        other if other.parts().contains(&ANY) && !matches!(other, Ty::Std(Std::Range, _)) => {
+                            2
+                        }
                         Ty::Std(Std::Range, _) => 1,
                         Ty::Own(def, _) => self.index.exposure(*def).map_or(3, |_| 2),
                         other => usize::from(*other == Ty::UNIT) * 3,

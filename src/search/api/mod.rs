@@ -6,6 +6,9 @@ mod graph;
 mod hazard;
 pub mod index;
 pub mod lower;
+mod mentions;
+mod resolve;
+mod traits;
 pub mod ty;
 
 use std::collections::BTreeMap;
@@ -43,7 +46,10 @@ impl Api {
     pub fn shows_capacity(&self, function: usize) -> bool {
         let name = self.index.functions[function].sig.ident.to_string();
         (name == "fmt" || name.contains("capacity"))
-            && self.graph.nodes[function].paths.iter().any(|path| path == &["", "capacity"])
+            && self.graph.nodes[function]
+                .mentions
+                .iter()
+                .any(|mention| mention.how == mentions::Use::Method && mention.path == ["capacity"])
             && self.mentions(&["with_capacity", "reserve"])
     }
 
@@ -75,8 +81,8 @@ impl Api {
         self.graph
             .nodes
             .iter()
-            .flat_map(|node| &node.paths)
-            .flatten()
+            .flat_map(|node| &node.mentions)
+            .flat_map(|mention| &mention.path)
             .any(|name| names.contains(&name.as_str()))
     }
 }

@@ -13,9 +13,11 @@ use crate::search::plan::value::{Case, push_bytes, push_number};
 
 const TRACE: usize = u32::MAX as usize;
 /// An input that takes more hits than this is too dear to try on every mutant.
-const MAX_HITS: usize = 200_000;
+const MAX_HITS: usize = 100_000;
 /// How long one call may take.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// Fuel that the calls of one job may share beyond their own.
+pub const RESERVE: usize = 3_000_000;
 const CASES_PER_PROCESS: usize = 500;
 const WORK_PER_PROCESS: usize = 1_500_000;
 
@@ -57,7 +59,9 @@ impl Sample {
 
     /// What running it costs, in hits.
     pub fn work(&self) -> usize {
-        self.hits + 100 + 2 * self.tape.len() + 3 * self.printed.len()
+        // More than the limit means that it filled a static, which few calls do.
+        let hits = if self.hits > MAX_HITS && self.outcome != Outcome::Runaway { 0 } else { self.hits };
+        hits + 100 + 2 * self.tape.len() + 3 * self.printed.len()
     }
 }
 
@@ -83,6 +87,8 @@ pub struct Bench<'a> {
     pub rig: Rig,
     /// Each mutant gets a process of its own, since the code has statics or may corrupt memory.
     pub isolates: bool,
+    /// Any call may be the one that fills a static, and needs the fuel for that.
+    pub is_lazy: bool,
     /// For each probe, a bit for each view that is left out.
     pub blind: Vec<usize>,
 }
@@ -92,6 +98,7 @@ struct Order<'a> {
     choice: usize,
     samples: &'a [&'a Sample],
     enough: usize,
+    reserve: usize,
 }
 
 impl Bench<'_> {
@@ -109,7 +116,7 @@ impl Bench<'_> {
         let mut samples: Vec<_> = cases.into_iter().map(blank).collect();
         let chunks: Vec<Vec<_>> =
             samples.chunks(CASES_PER_PROCESS).map(|chunk| chunk.iter().collect()).collect();
-        let rig = &self.rig;
+        let (rig, reserve) = (&self.rig, if self.is_lazy { RESERVE } else { 0 });
         let traces = self.referee.in_parallel(&chunks, |worker, chunk| {
             let (mut traces, mut crashes) = (Vec::new(), BTreeMap::<usize, usize>::new());
             while traces.len() < chunk.len() {
@@ -117,7 +124,7 @@ impl Bench<'_> {
                 let rest = &chunk[traces.len()..];
                 let count =
                     rest.iter().take_while(|sample| crashes.get(&sample.case.probe) < Some(&2)).count();
-                let order = Order { choice: TRACE, samples: &rest[..count], enough: usize::MAX };
+                let order = Order { choice: TRACE, samples: &rest[..count], enough: usize::MAX, reserve };
                 let (mut answers, crash) = if count > 0 {
                     launch(rig, worker, &[order], false)?
                 } else {
@@ -144,12 +151,17 @@ impl Bench<'_> {
     }
 
     pub fn against(&self, jobs: &[Job]) -> Result<Vec<Answer>> {
+        self.against_with(jobs, if self.is_lazy { RESERVE } else { 0 })
+    }
+
+    pub fn against_with(&self, jobs: &[Job], reserve: usize) -> Result<Vec<Answer>> {
         let orders: Vec<_> = jobs
             .iter()
             .map(|job| Order {
                 choice: job.slot.map_or(0, Slot::choice),
                 samples: &job.samples,
                 enough: job.enough,
+                reserve,
             })
             .collect();
         let mut load = 0;
@@ -236,7 +248,7 @@ fn launch(
 fn encode(orders: &[Order], careful: bool) -> Vec<u8> {
     let (mut numbers, mut cases, mut jobs) = (std::collections::HashMap::new(), Vec::new(), Vec::new());
     for order in orders {
-        [order.choice, order.enough, order.samples.len()]
+        [order.choice, order.enough, order.reserve, order.samples.len()]
             .into_iter()
             .for_each(|number| push_number(&mut jobs, number));
         for sample in order.samples {

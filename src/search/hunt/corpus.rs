@@ -132,14 +132,14 @@ impl Corpus {
     }
 
     /// Each once.
-    pub fn all(&self) -> Vec<&Sample> {
+    pub fn all(&self) -> Vec<Rc<Sample>> {
         let mut seen = HashSet::new();
         self.by_feature
             .values()
             .flatten()
             .map(|(_, sample)| sample)
             .filter(|sample| seen.insert(Rc::as_ptr(sample)))
-            .map(Rc::as_ref)
+            .cloned()
             .collect()
     }
 }

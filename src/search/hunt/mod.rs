@@ -10,6 +10,7 @@ mod refine;
 pub mod row;
 mod scalars;
 mod shrink;
+mod target;
 pub mod words;
 
 use std::collections::{BTreeMap, HashSet};
@@ -19,14 +20,16 @@ use anyhow::Result;
 
 use super::api::index::Exposure;
 use super::plan::Plan;
-use super::plan::value::Case;
-use crate::mutant::switch::Slot;
+use super::plan::value::{Case, Value};
+
 use bench::{Bench, Job, Outcome, Sample};
 use breed::Breeder;
 use corpus::{Corpus, Novelty};
 use dice::Dice;
 use row::Claim;
 use scalars::Scalars;
+use target::Flaw;
+pub use target::Target;
 use words::Words;
 
 pub const STEPS: usize = 100;
@@ -35,40 +38,10 @@ const GENERATION: usize = 1500;
 const WORK_PER_INPUT: usize = 4000;
 const WORK_OF_BREEDING: usize = 600;
 const WORK_OF_A_LAUNCH: usize = 80_000;
-/// A probe that hangs or crashes on the original this often is given up.
-const STRIKES: usize = 6;
+/// The strikes against a probe for hanging or crashing on the original; running out of fuel is one.
+/// After one crash's worth it gets few large numbers, and after eight it is given up.
+const CRASH: usize = 50;
 const MAX_PANICS: usize = 10;
-
-/// A survivor under attack.
-pub struct Target {
-    pub mutant: usize,
-    /// None for one that needs a build of its own.
-    pub slot: Option<Slot>,
-    /// Its hits are not counted, so any input may reach it.
-    pub is_quiet: bool,
-    /// Of its line, and of its function.
-    pub words: [Words; 2],
-    /// The functions that hold it.
-    pub functions: Vec<usize>,
-    pub tried: usize,
-    /// The best inputs on which it differs, each with its [`Flaw`].
-    witnesses: Vec<(Flaw, Rc<Sample>)>,
-    /// Inputs on which it took another path to the same result.
-    bent: Vec<Case>,
-    /// Generations since its first witness.
-    patience: usize,
-}
-
-/// What is wrong with a witness, from least to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Flaw {
-    None,
-    LastResort,
-    /// The mutant does not end, so a test would wait for a limit.
-    Hangs,
-    /// It takes its process down.
-    Crashes,
-}
 
 /// The groups of probes, in the order in which they come into use.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,32 +49,6 @@ enum Tier {
     Local,
     Remote,
     Below(Exposure),
-}
-
-impl Target {
-    pub fn new(mutant: usize, words: [Words; 2], functions: Vec<usize>) -> Self {
-        Self {
-            mutant,
-            slot: None,
-            is_quiet: false,
-            words,
-            functions,
-            tried: 0,
-            witnesses: Vec::new(),
-            bent: Vec::new(),
-            patience: 0,
-        }
-    }
-
-    /// A flawed witness is kept, but a better one is looked for a while longer.
-    fn is_open(&self) -> bool {
-        self.slot.is_some()
-            && self.witnesses.first().is_none_or(|(flaw, _)| self.patience < [0, 8, 3, 2][*flaw as usize])
-    }
-
-    fn is_reached_by(&self, sample: &Sample) -> bool {
-        self.slot.is_none_or(|slot| self.is_quiet || sample.reaches(slot.site))
-    }
 }
 
 pub struct Hunt<'a> {
@@ -264,7 +211,15 @@ impl<'a> Hunt<'a> {
                 Some(parent) => breeder.child(parent),
                 None => breeder.fresh(probe),
             };
-            if self.strikes.get(&case.probe) < Some(&STRIKES) && self.seen.insert(corpus::digest(&case)) {
+            let strikes = self.strikes.get(&case.probe).copied().unwrap_or(0);
+            let is_large = || {
+                case.nodes(self.plan)
+                    .iter()
+                    .any(|(.., value)| matches!(value, Value::Int(number) if number.unsigned_abs() > 2000))
+            };
+            let is_risky = strikes >= 8 * CRASH
+                || (strikes >= CRASH && is_large() && self.dice.percent(100 - 10 * CRASH / strikes));
+            if !is_risky && self.seen.insert(corpus::digest(&(&case, aim))) {
                 cases.push((case, aim));
             }
             if cases.len() == count {
@@ -339,8 +294,11 @@ impl<'a> Hunt<'a> {
 
     fn note_trouble(&mut self, sample: &Rc<Sample>) {
         let plan = self.plan;
-        if sample.outcome == Outcome::Crashed {
-            *self.strikes.entry(sample.case.probe).or_default() += 1;
+        let strikes = self.strikes.entry(sample.case.probe).or_default();
+        match sample.outcome {
+            Outcome::Crashed => *strikes += CRASH,
+            Outcome::Runaway if *strikes < 4 * CRASH => *strikes += 1,
+            _ => {}
         }
         // A private function may rely on its callers.
         if plan.probes[sample.case.probe].exposure < Some(Exposure::Private)
@@ -386,7 +344,10 @@ impl<'a> Hunt<'a> {
         let again = self.bench.originals(
             (0..times).flat_map(|_| samples.iter().rev().map(|sample| sample.case.clone())).collect(),
         )?;
-        for (first, second) in samples.iter().rev().cycle().zip(again) {
+        // A busy machine can make one run look like a hang.
+        for (first, second) in
+            samples.iter().rev().cycle().zip(again).filter(|(_, second)| second.outcome != Outcome::Crashed)
+        {
             for view in 0..self.plan.probes[first.case.probe].views.len() {
                 if first.outcome.text(Claim::View(view)) != second.outcome.text(Claim::View(view)) {
                     self.bench.blind[first.case.probe] |= 1 << view;

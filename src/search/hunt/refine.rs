@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::bench::{Bench, Job, Outcome, Sample};
+use super::bench::{Bench, Job, Outcome, RESERVE, Sample};
 use super::row::{Claim, Row, cover};
 use super::shrink::simpler;
 use super::{Flaw, Hunt, Target};
@@ -29,12 +29,33 @@ impl Hunt<'_> {
         rows = self.covering(self.with_siblings(&rows).collect())?;
         let large: Vec<_> = rows.iter().map(|row| row.sample.case.clone()).collect();
         self.shrink(&mut rows)?;
+        self.acquit_the_slow(&rows)?;
         for target in &mut self.targets {
             let own = rows.iter().find(|row| row.kills.contains(&target.mutant)).zip(target.flaw());
             target.witnesses.extend(own.map(|(row, flaw)| (flaw, Rc::clone(&row.sample))));
         }
         // The large ones fill in for a small one that turns out to vary.
         self.covering(self.with_siblings(&rows).chain(large).collect())
+    }
+
+    /// A mutant that ends on its smallest witness when given far more fuel is only slow.
+    fn acquit_the_slow(&mut self, rows: &[Row]) -> Result<()> {
+        let suspects: Vec<_> = (self.targets.iter().enumerate())
+            .filter(|(_, target)| target.flaw() == Some(Flaw::Hangs))
+            .filter_map(|(at, target)| {
+                Some((at, rows.iter().find(|row| row.kills.contains(&target.mutant))?))
+            })
+            .collect();
+        let jobs: Vec<_> = suspects
+            .iter()
+            .map(|(at, row)| Job { slot: self.targets[*at].slot, samples: vec![&row.sample], enough: 1 })
+            .collect();
+        for ((at, _), answer) in suspects.iter().zip(self.bench.against_with(&jobs, RESERVE)?) {
+            if answer.differences.is_empty() {
+                self.targets[*at].witnesses.clear();
+            }
+        }
+        Ok(())
     }
 
     /// Each row's arguments for each probe that takes the same, so that rows gather in few tables.
@@ -87,6 +108,7 @@ impl Hunt<'_> {
         let answers = self.bench.against(&found.iter().zip(&tried).map(job).collect::<Vec<_>>())?;
 
         let mut kills: BTreeMap<(usize, Claim), BTreeSet<usize>> = BTreeMap::new();
+        let mut unbounded = BTreeSet::new();
         let mut allowed: BTreeMap<usize, Vec<Claim>> = BTreeMap::new();
         for ((target, tried), answer) in found.iter().zip(&tried).zip(answers) {
             for (at, outcome) in
@@ -98,13 +120,21 @@ impl Hunt<'_> {
                     .or_insert_with(|| self.claims(sample, &Outcome::Seen(Vec::new())));
                 for claim in claims.iter().filter(|claim| sample.tells_apart(**claim, outcome, self.plan)) {
                     kills.entry((tried[*at], *claim)).or_default().insert(target.mutant);
+                    unbounded.extend(
+                        sample.needs_bound(*claim, outcome, self.plan).then_some((tried[*at], *claim)),
+                    );
                 }
             }
         }
         Ok(cover(
             kills
                 .into_iter()
-                .map(|((at, claim), kills)| Row { sample: Rc::clone(&samples[at]), claim, kills })
+                .map(|((at, claim), kills)| Row {
+                    sample: Rc::clone(&samples[at]),
+                    claim,
+                    kills,
+                    needs_bound: unbounded.contains(&(at, claim)),
+                })
                 .collect(),
             self.plan,
         ))
@@ -202,15 +232,30 @@ impl Hunt<'_> {
     pub fn try_built(&mut self, target: usize, bench: &Bench, rows: &mut Vec<Row>) -> Result<()> {
         let mut kept = self.corpus.all();
         kept.sort_by_cached_key(|sample| sample.case.size(self.plan));
-        let samples: Vec<_> = rows.iter().map(|row| &*row.sample).chain(kept).take(50_000).collect();
-        let answer = bench.against(&[Job { slot: None, samples: samples.clone(), enough: 200 }])?.remove(0);
+        let samples: Vec<_> =
+            rows.iter().map(|row| Rc::clone(&row.sample)).chain(kept).take(50_000).collect();
         let (mutant, tried) = (self.targets[target].mutant, samples.len());
+        let job = |samples: Vec<_>| Job { slot: None, samples, enough: 200 };
+        let mut answer = bench.against(&[job(samples.iter().map(Rc::as_ref).collect())])?.remove(0);
+        // A difference counts if it is the same each time, which one of hash order is not.
+        let again = (0..8).map(|_| job(answer.differences.iter().map(|(at, _)| &*samples[*at]).collect()));
+        let again = bench.against(&again.collect::<Vec<_>>())?;
+        let mut position = 0..;
+        answer.differences.retain(|(_, outcome)| {
+            let repeated = (position.next().unwrap_or(0), outcome.clone());
+            ends(outcome) && again.iter().all(|again| again.differences.contains(&repeated))
+        });
         let known = answer.differences.iter().find(|(at, outcome)| {
             rows.get(*at).is_some_and(|row| row.sample.tells_apart(row.claim, outcome, self.plan))
         });
         let fresh = answer.differences.iter().flat_map(|(at, outcome)| {
-            let row = |claim| Row { sample: Rc::new(samples[*at].clone()), claim, kills: [mutant].into() };
-            self.claims(samples[*at], outcome).into_iter().map(row).collect::<Vec<_>>()
+            let row = |claim| Row {
+                sample: Rc::clone(&samples[*at]),
+                claim,
+                kills: [mutant].into(),
+                needs_bound: samples[*at].needs_bound(claim, outcome, self.plan),
+            };
+            self.claims(&samples[*at], outcome).into_iter().map(row).collect::<Vec<_>>()
         });
         match (known, fresh.min_by_key(|row| row.cost(self.plan))) {
             (Some((at, _)), _) => drop(rows[*at].kills.insert(mutant)),
@@ -218,17 +263,6 @@ impl Hunt<'_> {
         }
         self.targets[target].tried = tried;
         Ok(())
-    }
-}
-
-impl Target {
-    /// Whether it was only ever seen not to end.
-    pub fn hangs(&self) -> bool {
-        self.flaw() >= Some(Flaw::Hangs)
-    }
-
-    fn flaw(&self) -> Option<Flaw> {
-        self.witnesses.first().map(|(flaw, _)| *flaw)
     }
 }
 

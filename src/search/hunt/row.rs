@@ -21,6 +21,8 @@ pub struct Row {
     pub claim: Claim,
     /// Indices of mutants.
     pub kills: BTreeSet<usize>,
+    /// Its iterator does not end, on the original or under one of the mutants.
+    pub needs_bound: bool,
 }
 
 impl Row {
@@ -67,7 +69,12 @@ impl Sample {
     pub fn allows(&self, claim: Claim, plan: &Plan) -> bool {
         let probe = &plan.probes[self.case.probe];
         match claim {
-            Claim::Panics => self.outcome == Outcome::Panicked && probe.call.announces_panic,
+            // An overflow panics in a debug build only.
+            Claim::Panics => {
+                self.outcome == Outcome::Panicked
+                    && probe.call.announces_panic
+                    && !self.panic.contains("with overflow")
+            }
             Claim::View(view) => self
                 .outcome
                 .text(claim)
@@ -88,6 +95,14 @@ impl Sample {
                 !matches!(mutant, Outcome::Seen(seen) if seen.last().is_some_and(|(last, text)| *last < view && text == "!"))
             }
         }
+    }
+
+    pub fn needs_bound(&self, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
+        let Claim::View(view) = claim else { return false };
+        [&self.outcome, mutant]
+            .iter()
+            .filter_map(|outcome| outcome.text(claim))
+            .any(|text| plan.probes[self.case.probe].views[view].was_cut(text))
     }
 
     /// The claims that hold on the original and fail on a mutant with this outcome.
@@ -113,6 +128,14 @@ impl Sample {
             _ => return None,
         };
         (!self.case.calls(plan).iter().any(|call| call.announces_panic)).then_some(view)
+    }
+
+    pub fn panicking_view<'p>(&self, plan: &'p Plan) -> Option<&'p View> {
+        plan.probes[self.case.probe].views.get(self.unannounced_panic(plan)??)
+    }
+
+    pub fn panic_message(&self) -> &str {
+        self.panic.split_once(": ").map_or("", |(_, message)| message)
     }
 
     /// Where its last panic began.

@@ -225,7 +225,10 @@ impl<'a> Scalars<'a> {
             (19, _) if !is_text => (at..next, vec![self.integer(Int::U8) as u8]),
             (19, _) if next == at + 1 => (
                 at..next,
-                vec![self.dice.one_of([text[at] ^ 0x20, text[at] + 1, text[at].saturating_sub(1)]) & 0x7f],
+                vec![
+                    self.dice.one_of([text[at] ^ 0x20, text[at].wrapping_add(1), text[at].saturating_sub(1)])
+                        & 0x7f,
+                ],
             ),
             (20 | 21, _) => (at..at, self.characters(1)),
             _ => (at..next, self.characters(1)),

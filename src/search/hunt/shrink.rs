@@ -21,7 +21,7 @@ pub fn simpler(case: &Case, plan: &Plan) -> Vec<Case> {
             .collect();
         for new in inside.chain(of_value(value, *kind, &parts, plan)) {
             // Values that are equal often have to stay so.
-            if !twins.is_empty() {
+            if (1..6).contains(&twins.len()) {
                 cases.push(
                     twins
                         .iter()

@@ -14,6 +14,11 @@ const LINTS: &str = "unknown_lints warnings unused deprecated irrefutable_let_pa
     unused_results unused_extern_crates rust_2018_idioms trivial_casts trivial_numeric_casts unreachable_pub \
     let_underscore_drop nonstandard_style missing_debug_implementations unreachable_patterns";
 
+/// std seeds its hash maps from this function, and steps the seed for each map. So order still differs
+/// from map to map, but in the same way in every run of the search.
+const FIXED_RANDOMNESS: &str = "#[cfg(target_os = \"linux\")] #[allow(unsafe_code)] #[unsafe(no_mangle)] \
+    unsafe extern \"C\" fn getrandom(to: *mut u8, count: usize, _: u32) -> isize { unsafe { to.write_bytes(7, count) }; count as isize }";
+
 pub struct Source<'p, 'a> {
     pub plan: &'p mut Plan<'a>,
     pub crate_name: String,
@@ -49,6 +54,11 @@ impl Source<'_, '_> {
         lines.extend(is_outside.then(|| (None, format!("extern crate {} as subject;", self.crate_name))));
         lines.extend(
             FRAME.replace("@VARIABLE@", switch::VARIABLE).lines().map(|line| (None, line.to_owned())),
+        );
+        lines.extend(
+            plan.api
+                .mentions(&["HashMap", "HashSet"])
+                .then(|| (Some(Part::Randomness), FIXED_RANDOMNESS.to_owned())),
         );
         for (id, kind) in plan.kinds.iter().enumerate().filter(|(_, kind)| kind.reach.is_some()) {
             let ty = kind.ty.spelled(&plan.api.index);

@@ -110,6 +110,17 @@ impl<'a> Reader<'a> {
             Ty::Bool => self.word().to_owned(),
             Ty::Char => self.quoted('\'')?,
             Ty::Str => self.quoted('"')?,
+            Ty::Float("f32")
+                if self
+                    .rest
+                    .trim_start_matches(['-', '0', '.'])
+                    .bytes()
+                    .take_while(|byte| byte.is_ascii_digit() || *byte == b'.')
+                    .count()
+                    > 6 =>
+            {
+                return None;
+            }
             Ty::Float(_) => {
                 Some(self.word()).filter(|word| word.parse().is_ok_and(f64::is_finite))?.to_owned()
             }
@@ -275,6 +286,60 @@ fn duration(nanos: i128) -> String {
         Some((unit, size)) => format!("{name}::from_{unit}({})", integer(nanos / size, "u64")),
         None => {
             format!("{name}::new({}, {})", integer(nanos / second, "u64"), integer(nanos % second, "u32"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutant::Source;
+    use crate::referee::Sight;
+    use crate::search::api::lower::Lowering;
+    use crate::search::code::spell_paths;
+
+    fn written(ty: &str, text: &str) -> Option<String> {
+        let code = "use std::time::*; pub enum E { A, B(i8, char), C { text: String } }";
+        let source = Source::parse("", code.to_owned()).unwrap();
+        let index = Index::new((&[], &source), [].into_iter(), true, Sight::Outside);
+        let ty = Lowering::new(&index, 0).lower(&syn::parse_str(ty).unwrap());
+        Some(spell_paths(&expected(&index, &ty, text)?, |path| path.rsplit("::").next().unwrap().to_owned()))
+    }
+
+    #[test]
+    fn debug_text_becomes_a_value() {
+        let cases = [
+            ("Vec<String>", r#"["a, \"b", ""]"#, r#"vec!["a, \"b", ""]"#),
+            ("Option<(String,)>", r#"Some(("«",))"#, r#"Some(("\u{ab}".to_string(),))"#),
+            (
+                "[E; 3]",
+                r#"[A, B(-1, '\''), C { text: "}" }]"#,
+                r#"[E::A, E::B(-1, '\''), E::C { text: "}".to_string() }]"#,
+            ),
+            ("Result<&[u8], u64>", "Ok([0, 49, 255])", r#"Ok(&b"\x001\xff"[..])"#),
+            ("std::ops::Range<u32>", "1..70000", "1..70_000"),
+            ("std::time::Duration", "1.5µs", "Duration::from_nanos(1500)"),
+            ("std::time::Duration", "2.000000025s", "Duration::new(2, 25)"),
+            ("usize", "18446744073709551615", "usize::MAX"),
+        ];
+        for (ty, text, code) in cases {
+            assert_eq!(written(ty, text).as_deref(), Some(code));
+        }
+    }
+
+    #[test]
+    fn what_depends_on_the_platform_is_not_written() {
+        let cases = [
+            ("usize", "9223372036854775807"),
+            ("Vec<f64>", "[0.8414709848078965]"),
+            ("Vec<f32>", "[0.84147096]"),
+            ("Vec<f64>", "[NaN]"),
+            ("String", r#""at 0x7ffc8a1b2c30""#),
+            ("String", r#""No such file (os error 2)""#),
+            ("String", r#""Cache { cap: 18446744073709551615 }""#),
+        ];
+        for (ty, text) in cases {
+            assert_eq!(written(ty, text), None, "{text}");
         }
     }
 }

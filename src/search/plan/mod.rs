@@ -18,7 +18,8 @@ pub type KindId = usize;
 
 /// Beyond this many, the functions furthest from the module are left out, to keep the build short.
 const MAX_PROBES: usize = 400;
-const MAX_ARRAY: usize = 64;
+/// The most elements in an array, nested ones counted.
+const MAX_CELLS: usize = 128;
 /// Generic types can nest without end.
 const MAX_KINDS: usize = 400;
 
@@ -82,6 +83,7 @@ pub enum Part {
     Probe(usize),
     View(usize, usize),
     Waiver(usize),
+    Randomness,
 }
 
 pub struct Plan<'a> {
@@ -163,7 +165,7 @@ impl<'a> Plan<'a> {
                 Ty::Slice(item) => Form::List(self.kind(item), None),
                 _ => Form::Made,
             },
-            Ty::Array(item, length @ ..=MAX_ARRAY) => Form::List(self.kind(item), Some(*length)),
+            Ty::Array(item, length) if cells(ty) <= MAX_CELLS => Form::List(self.kind(item), Some(*length)),
             Ty::Std(Std::Vec, item) if item[0] != Ty::BYTE => Form::List(self.kind(&item[0]), None),
             _ => Form::Made,
         };
@@ -257,4 +259,8 @@ impl<'a> Plan<'a> {
         });
         unmakeable.or_else(|| self.dropped.get(&part).cloned().map(Obstacle::Uncompilable))
     }
+}
+
+fn cells(ty: &Ty) -> usize {
+    if let Ty::Array(item, length) = ty { cells(item).saturating_mul(*length) } else { 1 }
 }

@@ -114,9 +114,9 @@ impl View {
         }
     }
 
-    /// Whether an iterator that gave this text ended by itself.
-    pub fn ran_out(&self, text: &str) -> bool {
-        self.lens.contains(TAKE) && literal::length(text) < TAKEN
+    /// Whether an iterator that gave this text may have had more.
+    pub fn was_cut(&self, text: &str) -> bool {
+        self.lens.contains(TAKE) && text != "!" && literal::length(text) >= TAKEN
     }
 }
 
@@ -319,7 +319,7 @@ impl Finder<'_> {
         } else if has("Debug")
             && !self.api.all_calls().any(|call| {
                 call.name == "debug"
-                    && call.params[0].ty == *ty
+                    && call.params.first().is_some_and(|own| own.ty == *ty)
                     && call.function.is_some_and(|id| self.api.shows_capacity(id))
             })
             && !data::mentions(index, def, |word| word.starts_with("Hash") && word != "Hash")

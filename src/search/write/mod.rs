@@ -93,11 +93,10 @@ impl Writer<'_> {
         let mut tables: Vec<(_, Vec<&Row>)> = Vec::new();
         for row in rows {
             let case = &row.sample.case;
-            let ran_out = row.view(self.plan).is_some_and(|view| view.ran_out(row.text()));
             let key = (
                 case.probe,
                 row.claim,
-                ran_out,
+                row.needs_bound,
                 case.args.iter().map(|arg| skeleton(arg, self.plan)).collect::<Vec<_>>(),
             );
             match tables.iter_mut().find(|(other, _)| *other == key) {
@@ -148,7 +147,7 @@ impl Writer<'_> {
         let Some(view) = view else {
             return [script.statements, vec![format!("let _ = {actual};")]].concat().join("\n");
         };
-        if view.ran_out(rows[0].text()) {
+        if !rows[0].needs_bound {
             actual = actual.replace(TAKE, "");
         }
         let shown: Vec<_> = script
@@ -183,7 +182,18 @@ impl Writer<'_> {
                 "assert_eq!(format!(\"{{:?}}\", {actual}), {});",
                 super::code::unmarked(&format!("{:?}", rows[0].text()))
             ),
-            (_, "vec![]") => format!("assert!({}{message});", fill("‹0›.is_empty()", &[actual])),
+            (_, "vec![]") => {
+                // A collection says so by itself.
+                let items = view
+                    .lens
+                    .strip_prefix("‹0›")
+                    .filter(|lens| lens.starts_with(".iter().map("))
+                    .unwrap_or("");
+                format!(
+                    "assert!({}{message});",
+                    fill("‹0›.is_empty()", &[actual.trim_end_matches(items).to_owned()])
+                )
+            }
             // A byte string needs to be a slice only beside others, or for a `Cow`.
             (Check::Equal(ty), bytes)
                 if bytes.starts_with("&b\"")
@@ -220,10 +230,7 @@ impl Writer<'_> {
 
     /// A test that fails for as long as the original panics on this input.
     pub fn panic_test(&self, sample: &Sample) -> Written {
-        let view = sample
-            .unannounced_panic(self.plan)
-            .flatten()
-            .map(|view| &self.plan.probes[sample.case.probe].views[view]);
+        let view = sample.panicking_view(self.plan);
         let mut script = Script::new(self.plan);
         let call = script.subject(&[&sample.case], view);
         let name =
@@ -252,7 +259,7 @@ impl Writer<'_> {
 
 /// With the start of the message, where that is plain words.
 fn should_panic(sample: &Sample) -> String {
-    let message = sample.panic.split_once(": ").map_or("", |(_, message)| message);
+    let message = sample.panic_message();
     let words =
         message.split(|c: char| !c.is_ascii_alphabetic() && c != ' ').next().unwrap_or_default().trim();
     let is_stds =

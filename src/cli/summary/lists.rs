@@ -1,0 +1,142 @@
+//! The lists on the last screen: survivors, tests that were thrown out, and bugs.
+
+use std::collections::BTreeMap;
+
+use super::Screen;
+use crate::receipt::{BugCause, MutantReport, Outcome, Report, RoleName, SuspectedBug, TestReport};
+use crate::referee::Status;
+use crate::text::{count, one_line};
+
+pub(super) fn survivors(screen: &mut Screen, report: &Report) {
+    let alive = || report.mutants.iter().filter(|mutant| mutant.status.is_survivor());
+    let lists: [(&str, Vec<_>); 4] = [
+        ("Survivors", alive().filter(|mutant| mutant.accepted.is_none()).collect()),
+        ("Accepted survivors", alive().filter(|mutant| mutant.accepted.is_some()).collect()),
+        (
+            "Accepted, but no survivors; their entries can go",
+            report
+                .mutants
+                .iter()
+                .filter(|mutant| mutant.accepted.is_some() && !mutant.status.is_survivor())
+                .collect(),
+        ),
+        ("Not judged", report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged).collect()),
+    ];
+    for (title, mutants) in lists.iter().filter(|(_, mutants)| !mutants.is_empty()) {
+        screen.heading(format!("{title} ({})", mutants.len()));
+        for mutant in mutants {
+            let unreached = match mutant.inputs_tried {
+                Some(tried @ 1..) => format!(", resisted {}", count(tried, "input")),
+                _ if mutant.status == Status::Unreached && report.tests.is_empty() => {
+                    ", never reached".to_owned()
+                }
+                _ => String::new(),
+            };
+            screen.line(format!("  {}{unreached}  [{}]", mutant.name, mutant.id));
+            remark(mutant).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
+        }
+    }
+}
+
+fn remark(mutant: &MutantReport) -> Option<String> {
+    let fix = mutant.candidate_fix.then(|| "candidate fix for a suspected bug; left alone".to_owned());
+    mutant
+        .reason
+        .clone()
+        .or(fix)
+        .or(mutant.witness.as_ref().map(|input| format!("differs from the original on {input}")))
+        .or(mutant.opinion.as_ref().map(|opinion| format!("a model calls it equivalent: {opinion}")))
+}
+
+pub(super) fn thrown_out(screen: &mut Screen, report: &Report) {
+    let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let is_shown_elsewhere = |test: &TestReport| {
+        report.suspected_bugs.iter().any(|bug| bug.test == test.name && bug.input.is_some())
+    };
+    for test in &report.tests {
+        let reason = one_line(
+            test.reason.as_deref().and_then(|reason| reason.lines().next()).unwrap_or_default(),
+            110,
+        );
+        let why = match test.outcome {
+            // The search's call that panics is listed as a bug.
+            _ if is_shown_elsewhere(test) => continue,
+            Outcome::Kept => continue,
+            Outcome::Redundant => format!("redundant: {reason}"),
+            Outcome::Uncompilable => format!("does not compile: {reason}"),
+            Outcome::FailsOnOriginal => "fails on the original".to_owned(),
+            Outcome::Flaky => format!("flaky: {reason}"),
+            Outcome::Forbidden => format!("forbidden: {reason}"),
+        };
+        by_reason.entry(why).or_default().push(test.name.as_str());
+    }
+    if !by_reason.is_empty() {
+        screen.heading(format!(
+            "Thrown out ({}; their code is in discarded.txt)",
+            by_reason.values().flatten().count()
+        ));
+    }
+    for (why, names) in by_reason {
+        screen.line(format!("  {why}\n      {}", one_line(&names.join(", "), 200)));
+    }
+}
+
+pub(super) fn undriven(screen: &mut Screen, report: &Report) {
+    let by_search = report.rounds.iter().all(|round| round.role == RoleName::Search);
+    let Some(search) = report.search.as_ref().filter(|search| by_search && !search.undriven.is_empty())
+    else {
+        return;
+    };
+    screen.heading(format!(
+        "Functions that the search could not drive; a model can take them ({})",
+        search.undriven.len()
+    ));
+    for function in &search.undriven {
+        screen.line(format!(
+            "  {} ({}): {}",
+            function.function,
+            count(function.survivors, "survivor"),
+            one_line(&function.reason, 200)
+        ));
+    }
+}
+
+pub(super) fn bugs(screen: &mut Screen, report: &Report) {
+    let (likely, doubtful): (Vec<_>, Vec<_>) =
+        report.suspected_bugs.iter().partition(|bug| bug.cause != BugCause::Assertion);
+    for (title, bugs) in [
+        ("Suspected bugs", likely),
+        (
+            "Suspected bugs where only the test's own assertion failed, so the model is probably wrong",
+            doubtful,
+        ),
+    ] {
+        if !bugs.is_empty() {
+            screen.heading(format!("{title} ({})", bugs.len()));
+        }
+        bugs.into_iter().for_each(|one| bug(screen, report, one));
+    }
+    // In a round of its own, the search's panics are among the bugs above.
+    let has_played = report.rounds.iter().any(|round| round.role == RoleName::Search);
+    if let Some(search) = report.search.as_ref().filter(|search| !has_played && !search.panics.is_empty()) {
+        screen.heading(format!("Panics that the search for witnesses met ({})", search.panics.len()));
+        for panic in &search.panics {
+            screen.line(format!("  {}: {}", one_line(&panic.input, 200), one_line(&panic.message, 200)));
+        }
+    }
+}
+
+fn bug(screen: &mut Screen, report: &Report, bug: &SuspectedBug) {
+    let at = bug.location.as_ref().map(|location| format!("{location} panics: ")).unwrap_or_default();
+    match &bug.input {
+        Some(input) => screen.line(format!(
+            "  {at}{}\n      {}",
+            one_line(&bug.message, 200),
+            input.replace('\n', "\n      ")
+        )),
+        None => screen.line(format!("  {}: {at}{}", bug.test, one_line(&bug.message, 200))),
+    }
+    for mutant in report.mutants.iter().filter(|mutant| bug.fixed_by.contains(&mutant.id)).take(5) {
+        screen.line(format!("      passes with {}", mutant.name));
+    }
+}

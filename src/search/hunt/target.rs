@@ -1,0 +1,74 @@
+//! What the search knows of one survivor.
+
+use std::rc::Rc;
+
+use super::bench::Sample;
+use super::words::Words;
+use crate::mutant::switch::Slot;
+use crate::search::plan::value::Case;
+
+/// A survivor under attack.
+pub struct Target {
+    pub mutant: usize,
+    /// None for one that needs a build of its own.
+    pub slot: Option<Slot>,
+    /// Its hits are not counted, so any input may reach it.
+    pub is_quiet: bool,
+    /// Of its line, and of its function.
+    pub words: [Words; 2],
+    /// The functions that hold it.
+    pub functions: Vec<usize>,
+    pub tried: usize,
+    /// The best inputs on which it differs, each with its [`Flaw`].
+    pub(super) witnesses: Vec<(Flaw, Rc<Sample>)>,
+    /// Inputs on which it took another path to the same result.
+    pub(super) bent: Vec<Case>,
+    /// Generations since its first witness.
+    pub(super) patience: usize,
+}
+
+/// What is wrong with a witness, from least to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Flaw {
+    None,
+    LastResort,
+    /// The mutant does not end, so a test would wait for a limit.
+    Hangs,
+    /// It takes its process down.
+    Crashes,
+}
+
+impl Target {
+    pub fn new(mutant: usize, words: [Words; 2], functions: Vec<usize>) -> Self {
+        Self {
+            mutant,
+            slot: None,
+            is_quiet: false,
+            words,
+            functions,
+            tried: 0,
+            witnesses: Vec::new(),
+            bent: Vec::new(),
+            patience: 0,
+        }
+    }
+
+    /// A flawed witness is kept, but a better one is looked for a while longer.
+    pub(super) fn is_open(&self) -> bool {
+        self.slot.is_some()
+            && self.witnesses.first().is_none_or(|(flaw, _)| self.patience < [0, 8, 3, 2][*flaw as usize])
+    }
+
+    pub(super) fn is_reached_by(&self, sample: &Sample) -> bool {
+        self.slot.is_none_or(|slot| self.is_quiet || sample.reaches(slot.site))
+    }
+
+    /// Whether it was only ever seen not to end.
+    pub fn hangs(&self) -> bool {
+        self.flaw() >= Some(Flaw::Hangs)
+    }
+
+    pub(super) fn flaw(&self) -> Option<Flaw> {
+        self.witnesses.first().map(|(flaw, _)| *flaw)
+    }
+}
