@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::harden::Choice;
+use crate::process::Leeway;
 use crate::provider::Kind;
 use crate::referee::{Engine, Suite};
 use crate::search::Effort;
@@ -97,6 +98,15 @@ pub struct ScopeArgs {
     /// Require that Cargo.lock is up to date
     #[arg(long, help_heading = "The suite")]
     locked: bool,
+    /// A folder outside the project that tests may write to; they then run one at a time
+    #[arg(long, value_name = "DIR", help_heading = "The sandbox", value_parser = existing)]
+    allow_write: Vec<PathBuf>,
+    /// A variable that generated tests and their build may see
+    #[arg(long, value_name = "NAME", help_heading = "The sandbox")]
+    allow_env: Vec<String>,
+    /// Run everything with your own rights
+    #[arg(long, help_heading = "The sandbox")]
+    no_sandbox: bool,
     /// Arguments for the test programs, such as `--skip slow`
     #[arg(last = true, value_name = "TEST-ARGS")]
     test_args: Vec<String>,
@@ -113,6 +123,11 @@ impl ScopeArgs {
             offline: self.offline,
             locked: self.locked,
             test_args: self.test_args.clone(),
+            leeway: Leeway {
+                no_sandbox: self.no_sandbox,
+                allow_write: self.allow_write.clone(),
+                allow_env: self.allow_env.clone(),
+            },
         }
     }
 }
@@ -229,6 +244,10 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|value| (0.0..=100.0).contains(value))
         .ok_or("give a number from 0 to 100")
+}
+
+fn existing(text: &str) -> Result<PathBuf, String> {
+    std::fs::canonicalize(text).map_err(|error| format!("{error}; give a folder or file that exists"))
 }
 
 fn inputs(text: &str) -> Result<usize, &'static str> {

@@ -122,7 +122,7 @@ impl Session<'_> {
         }
         saved.settings.budget = budget.or(saved.settings.budget);
         let providers = Providers::connect(&saved.settings)?;
-        meta.roles = saved.settings.roles();
+        (meta.roles, meta.sandbox) = (saved.settings.roles(), meta.suite.leeway.protection());
         folder.write(receipt::META, &meta)?;
         let scope = Scope::resolve(
             Workspace::load(&root.join(&meta.dir))?,

@@ -17,7 +17,7 @@ use anyhow::anyhow;
 use clap::Parser;
 
 use crate::error::Usage;
-use crate::process;
+use crate::process::{self, reaper};
 use crate::receipt::{Ending, Report};
 use crate::referee::capture;
 use args::Cli;
@@ -44,6 +44,12 @@ pub fn main() -> ExitCode {
             say(&format!("error: {error:#}"));
             ExitCode::from(Exit::NoVerdict as u8)
         });
+    }
+    if let [program, mark] = &args[..]
+        && program == reaper::PROGRAM
+    {
+        reaper::main(&mark.to_string_lossy());
+        return ExitCode::SUCCESS;
     }
     // cargo passes the subcommand's name on.
     if args.get(1).is_some_and(|first| first == "crucible") {
@@ -78,11 +84,14 @@ fn run(args: Vec<OsString>) -> Exit {
     let display = Display::new();
     let session = commands::Session { cli: &cli, progress: &display };
     let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| {
-        process::catch_interrupts().and_then(|()| session.run())
+        process::catch_interrupts()?;
+        reaper::start()?;
+        session.run()
     }))
     .unwrap_or_else(|_| {
         Err(anyhow!("crucible itself panicked, which is a bug; please report it with the message above"))
     });
+    reaper::finish();
     display.clear();
 
     let wrong_usage = outcome.as_ref().is_err_and(|error| error.is::<Usage>());

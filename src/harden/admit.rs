@@ -111,9 +111,11 @@ impl Admission<'_> {
         for (test, endings) in tests.into_iter().zip(endings) {
             match endings.iter().filter(|ending| **ending == Ending::Passed).count() {
                 PASSES => passing.push(test),
-                0 if endings.contains(&Ending::Inconclusive) => {
-                    self.discard(test, Outcome::Forbidden, "it does not run to its end")
-                }
+                0 if endings.contains(&Ending::Inconclusive) => self.discard(
+                    test,
+                    Outcome::Forbidden,
+                    "it does not run to its end, or reaches outside the sandbox",
+                ),
                 0 => failing.push(test),
                 passes => self.discard(
                     test,
@@ -127,13 +129,23 @@ impl Admission<'_> {
 
     /// Drops the tests that fail beside their neighbours, or make those fail.
     fn run_together(&mut self, tests: Vec<Candidate>, compiled: &Compiled) -> Result<Vec<Candidate>> {
-        if tests.is_empty() || self.failures_together(&tests, compiled)?.is_none() {
+        let selected = compiled.trial.selected.iter().map(String::as_str);
+        let mut old: Vec<_> = selected.filter(|name| self.lab.is_existing(name)).collect();
+        if tests.is_empty() || self.failures_together(&old, &tests, compiled)?.is_none() {
             return Ok(tests);
         }
+        // An old test may need what the sandbox denies to new ones, and cannot be their neighbour here.
+        let alone: Vec<_> = old.iter().map(|name| vec![*name]).collect();
+        let mut runs = self
+            .lab
+            .referee
+            .run_groups("Running the old tests in the sandbox", &compiled.trial, &alone, true)?
+            .into_iter();
+        old.retain(|_| runs.next().is_some_and(|run| run.ending == Ending::Passed));
         let mut calm = Vec::new();
         for test in tests {
             calm.push(test);
-            if let Some(failed) = self.failures_together(&calm, compiled)? {
+            if let Some(failed) = self.failures_together(&old, &calm, compiled)? {
                 let test = calm.pop().context("just pushed")?;
                 self.discard(
                     test,
@@ -145,11 +157,16 @@ impl Admission<'_> {
         Ok(calm)
     }
 
-    fn failures_together(&self, tests: &[Candidate], compiled: &Compiled) -> Result<Option<String>> {
+    fn failures_together(
+        &self,
+        old: &[&str],
+        tests: &[Candidate],
+        compiled: &Compiled,
+    ) -> Result<Option<String>> {
         let trial = &compiled.trial;
         let new = compiled.names_of(self.state.kept().chain(tests))?;
-        let old = trial.selected.iter().map(String::as_str).filter(|name| self.lab.is_existing(name));
-        let mut group: Vec<_> = old.chain(new.iter().copied()).collect();
+
+        let mut group: Vec<_> = old.iter().chain(&new).copied().collect();
         // One run after another: the user's own tests need not bear being run twice at once.
         for _ in 0..PASSES {
             let run = self

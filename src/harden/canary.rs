@@ -30,7 +30,7 @@ pub fn first_proven(referee: &Referee, places: &[Place], progress: &dyn Progress
         tracing::debug!("{last}");
     }
     refuse!(
-        "{last}\nChoose another place with --place inline or --place FILE, and check `test`, `harness` and `autotests` in Cargo.toml."
+        "{last}\nChoose another place with --place inline or --place FILE, and check `test`, `harness` and `autotests` in Cargo.toml. If the build needs a secret or a folder, see --allow-env and --allow-write."
     )
 }
 

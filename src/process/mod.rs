@@ -1,6 +1,10 @@
 //! The one way to start a child: in its own process group, under limits, and gone when we return.
 
+#[cfg(target_os = "linux")]
+mod linux;
 mod memory;
+pub mod reaper;
+mod sandbox;
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -15,6 +19,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use crate::error::Interrupted;
+pub use sandbox::{Confinement, Leeway, Protection, Sandbox};
 
 /// How often limits are checked. A child's exit is noticed at once.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -83,27 +88,51 @@ impl Finished {
 }
 
 pub fn run(command: &mut Command, limits: Limits) -> Result<Finished> {
-    supervise(command.stdin(Stdio::null()), limits)
+    supervise(command.stdin(Stdio::null()), limits, |command| Ok(command.spawn()?))
+}
+
+impl Sandbox {
+    pub fn run(&self, command: &mut Command, limits: Limits, confinement: Confinement) -> Result<Finished> {
+        if confinement != Confinement::Free {
+            reaper::mark(command);
+        }
+        // The thread ends at once, or the child could read our memory through it.
+        let start = |command: &mut Command| {
+            std::thread::scope(|threads| {
+                let started = threads.spawn(|| {
+                    self.enter(confinement)?;
+                    Ok(command.spawn()?)
+                });
+                started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        };
+        supervise(command.stdin(Stdio::null()), limits, start)
+    }
 }
 
 pub fn run_with_input(command: &mut Command, input: &str, limits: Limits) -> Result<Finished> {
     let mut file = tempfile::tempfile()?;
     file.write_all(input.as_bytes())?;
     file.rewind()?;
-    supervise(command.stdin(file), limits)
+    supervise(command.stdin(file), limits, |command| Ok(command.spawn()?))
 }
 
-fn supervise(command: &mut Command, limits: Limits) -> Result<Finished> {
+fn supervise(
+    command: &mut Command,
+    limits: Limits,
+    start: impl FnOnce(&mut Command) -> Result<Child>,
+) -> Result<Finished> {
     check_interrupt()?;
     tracing::debug!(program = ?command.get_program(), args = ?command.get_args().collect::<Vec<_>>(), "run");
     // Files, not pipes: a grandchild that keeps them open cannot make us wait.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
     let started = Instant::now();
-    let child = command.spawn();
+    let child = start(command);
     let mut group =
-        Group(child.with_context(|| format!("cannot start {}", command.get_program().display()))?);
+        Group(child.with_context(|| format!("cannot start {}", command.get_program().display()))?, false);
     let pid = Pid::from_child(&group.0);
+    reaper::tell(pid);
 
     let (exited, exit) = mpsc::channel();
     std::thread::spawn(move || {
@@ -148,19 +177,21 @@ fn read_back(mut file: File, exceeded: Option<Limit>) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// A child and whatever it started.
-struct Group(Child);
+/// A child and whatever it started, and whether they have been ended.
+struct Group(Child, bool);
 
 impl Group {
     fn end(&mut self) -> std::io::Result<ExitStatus> {
+        self.1 = true;
         let _ = rustix::process::kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        reaper::tell(Pid::from_child(&self.0));
         self.0.wait()
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if matches!(self.0.try_wait(), Ok(None)) {
+        if !self.1 {
             let _ = self.end();
         }
     }

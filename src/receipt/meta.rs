@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::RunFolder;
-use crate::process::{self, Limits};
+use crate::process::{self, Limits, Protection};
 use crate::referee::{Engine, Scope, Suite, Workspace};
 use crate::text;
 
@@ -27,6 +27,8 @@ pub struct Meta {
     pub source_hashes: BTreeMap<String, String>,
     pub toolchain: Option<String>,
     pub engine: Engine,
+    #[serde(default)]
+    pub sandbox: Protection,
     #[serde(flatten)]
     pub suite: Suite,
     #[serde(flatten)]
@@ -115,6 +117,7 @@ impl Meta {
             source_hashes,
             toolchain: ask("rustc", &["--version"]),
             engine,
+            sandbox: scope.suite.leeway.protection(),
             suite: scope.suite.clone(),
             roles,
         }

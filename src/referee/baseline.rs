@@ -81,7 +81,7 @@ impl Referee<'_> {
         for (index, (program, ..)) in
             wholes.iter().enumerate().filter(|(_, (program, ..))| program.kind == Kind::Libtest)
         {
-            singles.extend(program.list(false)?.into_iter().map(|test| (index, test)));
+            singles.extend(program.list(self.cargo(), false)?.into_iter().map(|test| (index, test)));
         }
         let runs = self.pool.each("Tracing tests", &singles, |worker, (index, test)| {
             let (program, cost, _) = &wholes[*index];

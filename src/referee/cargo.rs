@@ -13,10 +13,10 @@ use tempfile::TempDir;
 use super::capture::{Captured, Orders};
 use super::diagnostic::Diagnostic;
 use super::scope::{Scope, Suite};
-use super::scratch::Scratch;
+use super::scratch::{Content, Scratch};
 use super::workspace::folder;
 use crate::mutant::switch::{self, Setting};
-use crate::process::{self, Finished, Limits};
+use crate::process::{self, Confinement, Finished, Limits, Sandbox};
 use crate::text;
 
 const THREADS: &str = "RUST_TEST_THREADS";
@@ -25,6 +25,9 @@ pub struct Cargo {
     pub scratch: Scratch,
     /// Private to this run, and gone after it.
     pub temp: TempDir,
+    pub sandbox: Sandbox,
+    /// A compiler cache needs its daemon and its folder, which the sandbox withholds.
+    has_compiler_cache: bool,
     /// The user runs the tests on one thread, so they may not run side by side at all.
     pub one_thread: bool,
     /// What `rustup override` chose for the real folder, which says nothing about the copy.
@@ -116,11 +119,18 @@ impl Cargo {
             Ok((name.clone(), format!("path+{}#{name}", url.ok().context("the scratch folder has no URL")?)))
         };
         let members = scope.suite.packages.iter().map(member).collect::<Result<_>>()?;
+        let temp = tempfile::Builder::new().prefix("crucible-").tempdir()?;
         Ok(Self {
+            sandbox: Sandbox::new(&[scratch.root().to_owned(), temp.path().to_owned()], &scope.suite.leeway)?,
+            has_compiler_cache: config
+                .build
+                .rustc_wrapper
+                .as_ref()
+                .is_some_and(|wrapper| wrapper.to_string_lossy().contains("cache")),
             manifest: scratch.copy_of(&folder(&scope.package)).join("Cargo.toml"),
             cwd,
             scratch,
-            temp: tempfile::Builder::new().prefix("crucible-").tempdir()?,
+            temp,
             suite: scope.suite.clone(),
             members,
             one_thread,
@@ -135,6 +145,15 @@ impl Cargo {
         })
     }
 
+    /// How far the code in the copy is trusted just now.
+    pub fn confinement(&self) -> Confinement {
+        match self.scratch.content() {
+            Content::Original => Confinement::Free,
+            Content::Mutated => Confinement::Writes,
+            Content::Generated => Confinement::Strict,
+        }
+    }
+
     pub fn has_runner(&self) -> bool {
         !self.runner.is_empty()
     }
@@ -145,15 +164,33 @@ impl Cargo {
     }
 
     pub fn build(&self, profile: Profile, targets: &Targets, limits: Limits) -> Result<Outcome> {
-        let outcome = self.run(self.command(profile, Features::Chosen, targets).arg("--no-run"), limits)?;
+        let outcome = self.run(
+            self.command(profile, Features::Chosen, targets).arg("--no-run"),
+            limits,
+            self.confinement(),
+        )?;
         self.scratch.mark();
         Ok(outcome)
     }
 
-    /// Runs the suite that was just built, as the user would.
-    pub fn test(&self, flags: &[&str], limits: Limits) -> Result<Outcome> {
+    /// Runs the suite that was just built, as the user would, but for the tests in `skip`.
+    pub fn test(
+        &self,
+        flags: &[&str],
+        skip: &[&str],
+        limits: Limits,
+        confinement: Confinement,
+    ) -> Result<Outcome> {
         let mut command = self.command(Profile::Plain, Features::Chosen, &Targets::Suite);
-        let outcome = self.run(command.args(flags).arg("--").args(&self.suite.test_args), limits)?;
+        let outcome = self.run(
+            command
+                .args(flags)
+                .arg("--")
+                .args(&self.suite.test_args)
+                .args(skip.iter().flat_map(|name| ["--skip", name])),
+            limits,
+            confinement,
+        )?;
         self.scratch.reset()?;
         Ok(outcome)
     }
@@ -163,6 +200,7 @@ impl Cargo {
         self.run(
             self.command(Profile::Plain, features, targets).args(["--", "--exact"]).args(names),
             Limits::default(),
+            self.confinement(),
         )
     }
 
@@ -180,8 +218,11 @@ impl Cargo {
         };
         let mut command = self.command(Profile::Lean, Features::Chosen, targets);
         orders.install(&mut command)?;
-        let outcome =
-            self.run(command.arg("--no-fail-fast").arg("--").args(&self.suite.test_args), limits)?;
+        let outcome = self.run(
+            command.arg("--no-fail-fast").arg("--").args(&self.suite.test_args),
+            limits,
+            self.confinement(),
+        )?;
         Ok((outcome, orders.collect()?))
     }
 
@@ -227,8 +268,14 @@ impl Cargo {
         command
     }
 
-    fn run(&self, command: &mut Command, limits: Limits) -> Result<Outcome> {
-        let done = process::run(command, limits)?;
+    fn run(&self, command: &mut Command, limits: Limits, confinement: Confinement) -> Result<Outcome> {
+        if self.has_compiler_cache && confinement != Confinement::Free {
+            command.env("RUSTC_WRAPPER", "");
+        }
+        for secret in self.sandbox.secrets().filter(|_| confinement == Confinement::Strict) {
+            command.env_remove(secret);
+        }
+        let done = self.sandbox.run(command, limits, confinement)?;
         let (mut diagnostics, mut test_programs, mut built, mut output) =
             (Vec::new(), HashMap::new(), false, String::new());
         for line in done.stdout.lines() {

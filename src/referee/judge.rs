@@ -139,7 +139,7 @@ fn judge(worker: &Worker, baseline: &Baseline, slot: Slot) -> Result<(Verdict, O
                 let name = baseline.name(batch.program, None);
                 verdict = Verdict::because(
                     Status::Unjudged,
-                    format!("{name} did not start, or something else ended it"),
+                    format!("{name} did not start, was ended from outside, or was stopped by the sandbox"),
                 );
                 continue;
             }

@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::refuse;
 use crate::mutant::{Host, Mutant};
+use crate::process::Protection;
 use crate::progress::Progress;
 pub use backtrace::{Frame, Panic};
 use baseline::Baseline;
@@ -128,6 +129,12 @@ impl<'a> Referee<'a> {
     pub fn open(scope: &'a Scope, engine: Engine, jobs: usize, progress: &'a dyn Progress) -> Result<Self> {
         progress.stage("Copying the project", None);
         let pool = Pool::new(Cargo::new(scope, jobs)?, progress, jobs);
+        if scope.suite.leeway.protection() == Protection::Unavailable {
+            progress
+                .note("this system has no sandbox, so generated tests and mutated code run with your rights");
+        } else if !scope.suite.leeway.allow_write.is_empty() {
+            pool.go_serial("tests may write outside the project");
+        }
         // A procedural macro runs inside the compiler, where no switch can be flipped.
         let engine = if scope.module.target.is_proc_macro() { Engine::Rebuild } else { engine };
         Ok(Self { scope, progress, pool, engine })

@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::cargo::{Outcome, Profile, Targets};
 use super::runner::Cost;
+use super::scratch::Content;
 use super::{Referee, Status, Verdict, Verdicts, libtest};
 use crate::error::refuse;
-use crate::process::{Exit, Limits};
+use crate::process::{Confinement, Exit, Limits};
 use crate::text;
 
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
@@ -35,10 +36,20 @@ impl Referee<'_> {
         if !build.built {
             return self.refuse_broken_build(&build);
         }
-        let run = self.cargo().test(&["--no-fail-fast"], Limits::default())?;
-        if !run.done.success() {
+        let test = |confinement| self.cargo().test(&["--no-fail-fast"], &[], Limits::default(), confinement);
+        let run = test(Confinement::Writes)?;
+        if !run.done.success()
+            && self.cargo().sandbox.is_on()
+            && was_denied(&run)
+            && test(Confinement::Free)?.done.success()
+        {
             refuse!(
-                "the suite is red before any mutant is planted:\n{}\nMake `cargo test` pass, or leave tests out with -p, --no-doctests or `-- --skip NAME`.",
+                "the suite is green, but red in the sandbox, where tests write only to their copy of the project and to TMPDIR:\n{}\nName the folder that they need with --allow-write DIR, or give --no-sandbox.",
+                failures(&run)
+            );
+        } else if !run.done.success() {
+            refuse!(
+                "the suite is red before any mutant is planted:\n{}\nMake `cargo test` pass, or leave tests out with -p, --no-doctests or `-- --skip NAME`. If it passes for you, try --allow-write DIR or --no-sandbox.",
                 failures(&run)
             );
         }
@@ -49,7 +60,10 @@ impl Referee<'_> {
     fn build_patched(&self, mutants: &[usize], limits: Limits) -> Result<Outcome> {
         let source = &self.scope.source;
         let text = text::splice(&source.text, mutants.iter().map(|&index| self.mutant(index).edit()));
-        self.cargo().scratch.show([(source.path.clone(), text)])?;
+        self.cargo().scratch.show(
+            if mutants.is_empty() { Content::Original } else { Content::Mutated },
+            [(source.path.clone(), text)],
+        )?;
         self.cargo().build(Profile::Plain, &Targets::Suite, limits)
     }
 
@@ -75,12 +89,15 @@ impl Referee<'_> {
         if !build.built {
             return Ok(build_verdict(&build));
         }
-        let run = self.cargo().test(&[], baseline.cost.limits())?;
+        let run = self.cargo().test(&[], &[], baseline.cost.limits(), Confinement::Writes)?;
         let killed_by = libtest::failed(&run.output).into_iter().next();
         let uncompiled = run.output.matches("Couldn't compile the test.").count();
         Ok(match run.done.exit {
             _ if run.done.success() => Verdict::bare(Status::Survived),
             Exit::Exceeded(_) => Verdict::bare(Status::Timeout),
+            _ if self.cargo().sandbox.may_have_refused(&run.done) => {
+                Verdict::because(Status::Unjudged, "a test was stopped by the sandbox")
+            }
             _ if uncompiled > 0 && uncompiled >= libtest::failed(&run.output).len() => {
                 Verdict::because(Status::Unviable, "a doctest does not compile")
             }
@@ -149,6 +166,13 @@ impl Referee<'_> {
         self.check_group(first, unviable)?;
         self.check_group(second, unviable)
     }
+}
+
+/// Only then is it worth running the suite with the user's own rights, to see if the sandbox is why.
+fn was_denied(run: &Outcome) -> bool {
+    [&run.output, &run.done.stderr].iter().any(|text| {
+        ["ermission denied", "PermissionDenied", "not permitted"].iter().any(|words| text.contains(words))
+    })
 }
 
 /// A build that fails is never a kill. It is the mutant's fault only if the compiler says so.

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::cargo::Targets;
 use super::runner::{Mode, Program, Request, Worker};
+use super::scratch::Content;
 use super::switched::Surroundings;
 use super::{Addition, Diagnostic, Referee};
 use crate::error::Refusal;
@@ -77,6 +78,7 @@ impl Referee<'_> {
             appendix: "",
             targets: &mount.targets,
             probe_lints: false,
+            content: Content::Generated,
             runtime: Runtime::Search { quiet },
             drivers: Some(RefCell::new(drivers)),
         };
@@ -101,7 +103,7 @@ impl Referee<'_> {
             own.iter().map(|(at, text)| (*at..*at, text.as_str())).chain([self.mutant(mutant).edit()]);
         let module = text::splice(&self.scope.source.text, edits) + &switch::idle_search_runtime();
         let ours = [(self.scope.source.path.clone(), module), (FILE.to_owned(), drivers.to_owned())];
-        self.cargo().scratch.show(other_files.into_iter().chain(ours))?;
+        self.cargo().scratch.show(Content::Generated, other_files.into_iter().chain(ours))?;
         self.rig(mount, BTreeMap::new())
     }
 

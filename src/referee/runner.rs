@@ -2,6 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use super::capture::Launch;
 use super::cargo::Cargo;
 use super::libtest;
 use crate::mutant::switch::{self, Setting, Trace};
-use crate::process::{self, Exit, Limits};
+use crate::process::{Confinement, Exit, Limits};
 use crate::progress::Progress;
 
 const MIN_MEMORY: u64 = 1 << 30;
@@ -82,7 +83,7 @@ pub enum Ending {
     Failed,
     /// It went past the limit on hits, time, memory or output.
     Runaway,
-    /// No test ran, or something else ended it.
+    /// No test ran, something else ended it, or the sandbox was in its way.
     Inconclusive,
 }
 
@@ -130,7 +131,7 @@ impl Worker<'_> {
         let Request { program, tests, setting, limits, mode } = request;
         let (log, temp) = (self.log(), self.folder.join("tmp"));
         std::fs::create_dir_all(&temp)?;
-        let mut command = program.launch.command();
+        let mut command = program.command(&self.pool.cargo);
         command.env(switch::VARIABLE, setting.encode(&log)).env("TMPDIR", &temp);
         match tests {
             None => command.args(&program.launch.args),
@@ -149,7 +150,7 @@ impl Worker<'_> {
         if mode == Mode::Verbose {
             command.arg("--nocapture").env("RUST_BACKTRACE", "1");
         }
-        let done = process::run(&mut command, limits)?;
+        let done = self.pool.cargo.sandbox.run(&mut command, limits, self.pool.cargo.confinement())?;
         let trace = Trace::take(&log)?;
         let _ = std::fs::remove_dir_all(temp);
         if self.alone {
@@ -163,6 +164,8 @@ impl Worker<'_> {
             }
             _ if program.kind == Kind::Libtest && !libtest::started(&done.stdout) => Ending::Inconclusive,
             Exit::Ended(status) if status.success() == (program.kind != Kind::MustFail) => Ending::Passed,
+            // Under plain `cargo test` it might have passed.
+            _ if self.pool.cargo.sandbox.may_have_refused(&done) => Ending::Inconclusive,
             Exit::Ended(_) => Ending::Failed,
         };
         let cost = Cost { time: done.elapsed, hits: trace.hits, memory: done.peak_memory };
@@ -171,12 +174,22 @@ impl Worker<'_> {
 }
 
 impl Program {
-    /// The tests that cargo's arguments select, or with `all` every test.
-    pub fn list(&self, all: bool) -> Result<Vec<String>> {
+    fn command(&self, cargo: &Cargo) -> Command {
         let mut command = self.launch.command();
+        for name in cargo.sandbox.all_but_ordinary().filter(|_| cargo.confinement() == Confinement::Strict) {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    /// The tests that cargo's arguments select, or with `all` every test.
+    pub fn list(&self, cargo: &Cargo, all: bool) -> Result<Vec<String>> {
+        let mut command = self.command(cargo);
         let selecting = self.launch.args.iter().filter(|arg| !all && *arg != "--quiet" && *arg != "-q");
         command.args(selecting).arg("--list").env(switch::VARIABLE, Setting::Original.encode("".as_ref()));
-        Ok(libtest::listed(&process::run(&mut command, Cost::default().limits())?.stdout))
+        Ok(libtest::listed(
+            &cargo.sandbox.run(&mut command, Cost::default().limits(), cargo.confinement())?.stdout,
+        ))
     }
 }
 

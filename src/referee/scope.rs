@@ -12,8 +12,9 @@ use super::tree;
 use super::workspace::{Workspace, folder, is_library};
 use crate::error::{Refusal, refuse, usage};
 use crate::mutant::{self, Mutant, Source};
+use crate::process::Leeway;
 
-/// cargo's own flags, which choose the suite.
+/// cargo's own flags, which choose the suite, and what the suite needs beyond the sandbox.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Suite {
     pub packages: Vec<String>,
@@ -24,6 +25,8 @@ pub struct Suite {
     pub offline: bool,
     pub locked: bool,
     pub test_args: Vec<String>,
+    #[serde(flatten)]
+    pub leeway: Leeway,
 }
 
 pub struct Scope {

@@ -28,8 +28,19 @@ pub struct Scratch {
     _lock: File,
 }
 
+/// Whose code the copy holds.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Content {
+    #[default]
+    Original,
+    Mutated,
+    /// Tests or drivers that nobody has read.
+    Generated,
+}
+
 #[derive(Default)]
 struct State {
+    content: Content,
     /// Files that we changed, with the text that they should have.
     overlay: BTreeMap<PathBuf, String>,
     /// What they held before, if they existed. The user's own may have been edited since.
@@ -81,10 +92,11 @@ impl Scratch {
 
     /// Gives these files this text, and every file that we changed before its own again.
     /// False if that was so already.
-    pub fn show(&self, files: impl IntoIterator<Item = (String, String)>) -> Result<bool> {
+    pub fn show(&self, content: Content, files: impl IntoIterator<Item = (String, String)>) -> Result<bool> {
         let wanted: BTreeMap<_, _> =
             files.into_iter().map(|(path, text)| (PathBuf::from(path), text)).collect();
         let mut state = self.state();
+        state.content = content;
         for path in state.overlay.keys().filter(|path| !wanted.contains_key(*path)) {
             match &state.originals[path] {
                 Some(text) => self.write(path, text)?,
@@ -101,6 +113,10 @@ impl Scratch {
             }
         }
         Ok(std::mem::replace(&mut state.overlay, wanted) != state.overlay)
+    }
+
+    pub fn content(&self) -> Content {
+        self.state().content
     }
 
     fn write(&self, path: &Path, text: &str) -> Result<()> {

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::cargo::{Outcome, Profile, Targets};
 use super::markers::Markers;
 use super::rig::{self, Drivers};
+use super::scratch::Content;
 use super::{Diagnostic, Referee, Status, Verdict, Verdicts};
 use crate::error::refuse;
 use crate::mutant::switch::{self, Runtime, Switched, Trace};
@@ -43,6 +44,7 @@ pub struct Surroundings<'a, 'd> {
     pub appendix: &'a str,
     pub targets: &'a Targets,
     pub probe_lints: bool,
+    pub content: Content,
     pub runtime: Runtime<'a>,
     /// The search's, which lose the parts that do not compile.
     pub drivers: Option<RefCell<&'d mut dyn Drivers>>,
@@ -56,6 +58,7 @@ impl Referee<'_> {
             appendix: &markers.code(),
             targets: &Targets::Suite,
             probe_lints: true,
+            content: Content::Mutated,
             runtime: Runtime::Tests,
             drivers: None,
         };
@@ -63,7 +66,11 @@ impl Referee<'_> {
     }
 
     pub(super) fn restore(&self, build: &SwitchedBuild) -> Result<()> {
-        if self.cargo().scratch.show([(self.scope.source.path.clone(), build.text.clone())])? {
+        if self
+            .cargo()
+            .scratch
+            .show(Content::Mutated, [(self.scope.source.path.clone(), build.text.clone())])?
+        {
             self.progress.stage("Building the mutants", None);
             let outcome = self.cargo().build(Profile::Lean, &Targets::Suite, Limits::default())?;
             ensure!(outcome.built, "a build that passed before now fails:\n{}", outcome.build_failure());
@@ -91,6 +98,7 @@ impl Referee<'_> {
             let drivers =
                 around.drivers.iter().map(|drivers| (rig::FILE.to_owned(), drivers.borrow().text()));
             self.cargo().scratch.show(
+                around.content,
                 around.other_files.iter().cloned().chain(drivers).chain([(path.clone(), text.clone())]),
             )?;
             Trace::take(&self.cargo().build_log())?;

@@ -11,10 +11,11 @@ use super::backtrace::{self, Panic};
 use super::cargo::{Features, Profile, Targets};
 use super::rebuild::{BUILD_LIMITS, failures};
 use super::runner::{Cost, Ending, Mode, Patience, Program, Ran, Request, Worker};
+use super::scratch::Content;
 use super::switched::Surroundings;
 use super::{Diagnostic, Referee, Scope, libtest};
 use crate::mutant::switch::{Runtime, Setting};
-use crate::process::Limits;
+use crate::process::{Confinement, Limits};
 use crate::text;
 
 /// For a test whose cost nobody knows yet.
@@ -128,7 +129,11 @@ impl Referee<'_> {
         let trial = match own {
             Some((run, true)) => {
                 let program = self.describe(run, &outcome);
-                Ok(Trial { all: program.list(true)?, selected: program.list(false)?, program })
+                Ok(Trial {
+                    all: program.list(self.cargo(), true)?,
+                    selected: program.list(self.cargo(), false)?,
+                    program,
+                })
             }
             // Naming a target runs it even so, which plain `cargo test` would not.
             Some((_, false)) => Err("its target has `test = false`".to_owned()),
@@ -217,6 +222,7 @@ impl Referee<'_> {
                 appendix: "",
                 targets: new.targets,
                 probe_lints: false,
+                content: Content::Generated,
                 runtime: Runtime::Tests,
                 drivers: None,
             };
@@ -278,7 +284,7 @@ impl Referee<'_> {
             let edits =
                 inline.iter().flat_map(|addition| addition.edits()).chain([self.mutant(mutant).edit()]);
             let module = (self.scope.source.path.clone(), text::splice(&self.scope.source.text, edits));
-            self.cargo().scratch.show(other_files.iter().cloned().chain([module]))?;
+            self.cargo().scratch.show(Content::Generated, other_files.iter().cloned().chain([module]))?;
             // A build error is never a kill.
             let Ok(trial) = self.find_program(new.targets)?.trial else { continue };
             let endings = self.pool.each(&stage, tests, |worker, test| {
@@ -307,10 +313,18 @@ impl Referee<'_> {
         Ok(run.done.success() || run.done.stderr.contains("requires the features"))
     }
 
+    /// Whether the existing tests need what generated ones are denied, such as the network.
+    fn suite_needs_more(&self) -> Result<bool> {
+        self.cargo().scratch.show(Content::Mutated, [])?;
+        self.cargo().build(Profile::Plain, &Targets::Suite, Limits::default())?;
+        Ok(!self.cargo().test(&[], &[], Limits::default(), Confinement::Strict)?.done.success())
+    }
+
     fn show(&self, new: &NewTests) -> Result<bool> {
-        self.cargo()
-            .scratch
-            .show(new.additions.iter().map(|addition| (addition.path.clone(), addition.text())))
+        self.cargo().scratch.show(
+            Content::Generated,
+            new.additions.iter().map(|addition| (addition.path.clone(), addition.text())),
+        )
     }
 
     /// Plain `cargo test` on the patched tree, with nothing of ours in it. Gives what went wrong.
@@ -321,7 +335,17 @@ impl Referee<'_> {
         if !build.built {
             return Ok(Some(build.build_failure()));
         }
-        let run = self.cargo().test(&[], Limits::default())?;
+        let mut run = self.cargo().test(&[], &[], Limits::default(), Confinement::Strict)?;
+        if !run.done.success() && self.suite_needs_more()? {
+            // The old tests get what they need, and the new ones do not run with them.
+            self.show(new)?;
+            let build = self.cargo().build(Profile::Plain, &Targets::Suite, Limits::default())?;
+            run = if build.built {
+                self.cargo().test(&[], names, Limits::default(), Confinement::Writes)?
+            } else {
+                build
+            };
+        }
         if !run.done.success() {
             return Ok(Some(failures(&run)));
         }

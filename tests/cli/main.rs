@@ -8,6 +8,7 @@ mod harden;
 mod http;
 mod manual;
 mod patch;
+mod sandbox;
 mod scope;
 mod score;
 mod search;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::bench::{Bench, Job, Outcome, RESERVE, Sample};
 use super::row::{Claim, Row, cover};
-use super::shrink::simpler;
+use super::shrink::{inner_calls, simpler};
 use super::{Flaw, Hunt, Target};
 use crate::search::plan::value::Case;
 
@@ -215,9 +215,13 @@ impl Hunt<'_> {
     pub fn shrink_panics(&mut self) -> Result<()> {
         for sample in self.panics.values_mut() {
             for _ in 0..SHRINK_ROUNDS * 2 {
-                let simpler = self
-                    .bench
-                    .originals(simpler(&sample.case, self.plan).into_iter().take(1000).collect())?;
+                let simpler = self.bench.originals(
+                    inner_calls(&sample.case, self.plan)
+                        .into_iter()
+                        .chain(simpler(&sample.case, self.plan))
+                        .take(1000)
+                        .collect(),
+                )?;
                 let same = |other: &Sample| {
                     other.panic_site() == sample.panic_site() && other.unannounced_panic(self.plan).is_some()
                 };

@@ -48,6 +48,19 @@ pub fn simpler(case: &Case, plan: &Plan) -> Vec<Case> {
     sized.into_iter().map(|(_, case)| case).collect()
 }
 
+/// Each call that makes one of its values, as an input by itself.
+pub fn inner_calls(case: &Case, plan: &Plan) -> Vec<Case> {
+    let alone = |value: &Value| {
+        let Value::Made(maker, args) = value else { return None };
+        let maker = &plan.makers[*maker];
+        let probe = plan.probes.iter().position(|probe| {
+            probe.exposure.is_some() && probe.call.code == maker.call.code && probe.args == maker.args
+        })?;
+        Some(Case { probe, args: args.clone() })
+    };
+    case.nodes(plan).into_iter().filter_map(|(.., value)| alone(value)).collect()
+}
+
 /// `parts` are all the values inside it.
 fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan) -> Vec<Value> {
     match (value, plan.kinds[kind].form) {

@@ -1,0 +1,182 @@
+//! What a child may touch. The rules are laid on the thread that starts it, and it inherits them.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Finished;
+#[cfg(target_os = "linux")]
+use super::linux::Rules;
+
+/// Below the home folder.
+const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc .pgpass \
+    .vault-token .terraform.d .password-store .claude .claude.json .codex .gemini .mozilla .config/gcloud .config/gh \
+    .config/op .config/anthropic .config/git/credentials .config/google-chrome .config/chromium \
+    .local/share/keyrings .cache/huggingface/token";
+const SECRET_WORDS: &str = "TOKEN SECRET PASSWORD PASSWD PASS PASSPHRASE KEY KEYS APIKEY CREDENTIAL CREDENTIALS AUTH \
+    COOKIE SESSION PRIVATE DSN PAT JWT WEBHOOK AWS ANTHROPIC OPENAI CLAUDE CODEX SSH GPG";
+/// What any test program may need of the user's environment; a `*` stands for any end.
+const ORDINARY: &str =
+    "PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_* TMPDIR NO_COLOR CI RUST* CARGO* LD_* DYLD_*";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Confinement {
+    /// The user's own code, unchanged.
+    Free,
+    /// It writes only where it is allowed to. For the user's tests under a mutant.
+    Writes,
+    /// Also no network, no credentials and no secrets. For generated code.
+    Strict,
+}
+
+/// How the user has widened the sandbox.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Leeway {
+    pub no_sandbox: bool,
+    pub allow_write: Vec<PathBuf>,
+    pub allow_env: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Protection {
+    /// Landlock and seccomp.
+    On,
+    /// The user turned it off.
+    Off,
+    #[default]
+    Unavailable,
+}
+
+impl Leeway {
+    pub fn protection(&self) -> Protection {
+        match (self.no_sandbox, Rules::are_available()) {
+            (true, _) => Protection::Off,
+            (false, true) => Protection::On,
+            (false, false) => Protection::Unavailable,
+        }
+    }
+}
+
+pub struct Sandbox {
+    rules: Option<Rules>,
+    leeway: Leeway,
+}
+
+impl Sandbox {
+    pub fn new(writable: &[PathBuf], leeway: &Leeway) -> Result<Self> {
+        let is_on = leeway.protection() == Protection::On;
+        let rules = is_on
+            .then(|| Rules::new(&[writable, &leeway.allow_write].concat(), &credentials()))
+            .transpose()?;
+        Ok(Self { rules, leeway: leeway.clone() })
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.rules.is_some()
+    }
+
+    /// Whether a child's output tells of something that the sandbox may have refused it.
+    pub fn may_have_refused(&self, done: &Finished) -> bool {
+        let tells =
+            |text: &&String| ["Os { code: 13,", "(os error 13)"].iter().any(|words| text.contains(words));
+        self.is_on() && [&done.stdout, &done.stderr].iter().any(tells)
+    }
+
+    /// Confines this thread for good, and whatever it starts.
+    pub(super) fn enter(&self, confinement: Confinement) -> Result<()> {
+        self.rules
+            .as_ref()
+            .filter(|_| confinement != Confinement::Free)
+            .map_or(Ok(()), |rules| rules.enter(confinement))
+    }
+
+    /// The variables of ours that a build of generated code must not see. A build needs too many
+    /// others to list, so these go by their looks.
+    pub fn secrets(&self) -> impl Iterator<Item = std::ffi::OsString> {
+        self.withheld(looks_secret)
+    }
+
+    /// Those that generated code must not see when it runs: all but the ordinary ones.
+    pub fn all_but_ordinary(&self) -> impl Iterator<Item = std::ffi::OsString> {
+        let fits = |pattern: &str, name: &str| {
+            pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
+        };
+        self.withheld(move |name, value| {
+            looks_secret(name, value) || !ORDINARY.split_whitespace().any(|pattern| fits(pattern, name))
+        })
+    }
+
+    fn withheld(&self, is_withheld: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = std::ffi::OsString> {
+        let is_allowed = |name: &OsStr| {
+            self.leeway.no_sandbox || self.leeway.allow_env.iter().any(|allowed| name == allowed.as_str())
+        };
+        let all = std::env::vars_os().filter(move |(name, value)| {
+            !is_allowed(name) && is_withheld(&name.to_string_lossy(), &value.to_string_lossy())
+        });
+        all.map(|(name, _)| name)
+    }
+}
+
+fn looks_secret(name: &str, value: &str) -> bool {
+    let name = name.to_uppercase();
+    let has_login = url::Url::parse(value).is_ok_and(|url| url.password().is_some());
+    has_login
+        || SECRET_WORDS
+            .split_whitespace()
+            .any(|word| name.split('_').any(|part| part == word) || (word.len() > 4 && name.contains(word)))
+}
+
+/// Those that exist, by their real paths.
+fn credentials() -> Vec<PathBuf> {
+    let home = std::env::home_dir().unwrap_or_default();
+    let cargo = std::env::var_os("CARGO_HOME").map_or(home.join(".cargo"), PathBuf::from);
+    let all = CREDENTIALS
+        .split_whitespace()
+        .map(|path| home.join(path))
+        .chain(["credentials", "credentials.toml"].map(|name| cargo.join(name)));
+    all.filter_map(|path| path.canonicalize().ok()).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+enum Rules {}
+
+#[cfg(not(target_os = "linux"))]
+impl Rules {
+    fn are_available() -> bool {
+        false
+    }
+
+    fn new(_: &[PathBuf], _: &[PathBuf]) -> Result<Self> {
+        anyhow::bail!("there is no sandbox on this system")
+    }
+
+    fn enter(&self, _: Confinement) -> Result<()> {
+        match *self {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_known_by_name_or_by_a_login_in_a_url() {
+        for (name, value) in [
+            ("GITHUB_TOKEN", ""),
+            ("pgpassword", ""),
+            ("CARGO_REGISTRY_TOKEN", ""),
+            ("DB", "postgres://me:pw@db/x"),
+        ] {
+            assert!(looks_secret(name, value), "{name}");
+        }
+        for (name, value) in
+            [("PATH", "/bin"), ("KEYBOARD", ""), ("CARGO_PKG_AUTHORS", ""), ("DB", "postgres://db/x")]
+        {
+            assert!(!looks_secret(name, value), "{name}");
+        }
+    }
+}
