@@ -14,5 +14,6 @@ mod receipt;
 mod referee;
 mod search;
 mod text;
+mod verify;
 
 pub use cli::main;

@@ -62,6 +62,13 @@ pub enum Command {
         #[arg(long, value_name = "USD", value_parser = dollars)]
         budget: Option<f64>,
     },
+    /// Prove a run's every kill again, by patching the source and plain `cargo test`; no model
+    Verify {
+        /// The run's folder [default: the latest]
+        run: Option<PathBuf>,
+        #[command(flatten)]
+        sandbox: SandboxArgs,
+    },
     /// Add a run's tests to the working tree
     Apply {
         /// The run's folder [default: the latest]
@@ -98,15 +105,8 @@ pub struct ScopeArgs {
     /// Require that Cargo.lock is up to date
     #[arg(long, help_heading = "The suite")]
     locked: bool,
-    /// A folder outside the project that tests may write to; they then run one at a time
-    #[arg(long, value_name = "DIR", help_heading = "The sandbox", value_parser = existing)]
-    allow_write: Vec<PathBuf>,
-    /// A variable that generated tests and their build may see
-    #[arg(long, value_name = "NAME", help_heading = "The sandbox")]
-    allow_env: Vec<String>,
-    /// Run everything with your own rights
-    #[arg(long, help_heading = "The sandbox")]
-    no_sandbox: bool,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
     /// Arguments for the test programs, such as `--skip slow`
     #[arg(last = true, value_name = "TEST-ARGS")]
     test_args: Vec<String>,
@@ -123,11 +123,30 @@ impl ScopeArgs {
             offline: self.offline,
             locked: self.locked,
             test_args: self.test_args.clone(),
-            leeway: Leeway {
-                no_sandbox: self.no_sandbox,
-                allow_write: self.allow_write.clone(),
-                allow_env: self.allow_env.clone(),
-            },
+            leeway: self.sandbox.leeway(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct SandboxArgs {
+    /// A folder outside the project that tests may write to; they then run one at a time
+    #[arg(long, value_name = "DIR", help_heading = "The sandbox", value_parser = existing)]
+    allow_write: Vec<PathBuf>,
+    /// A variable that generated tests and their build may see
+    #[arg(long, value_name = "NAME", help_heading = "The sandbox")]
+    allow_env: Vec<String>,
+    /// Run everything with your own rights
+    #[arg(long, help_heading = "The sandbox")]
+    no_sandbox: bool,
+}
+
+impl SandboxArgs {
+    pub fn leeway(&self) -> Leeway {
+        Leeway {
+            no_sandbox: self.no_sandbox,
+            allow_write: self.allow_write.clone(),
+            allow_env: self.allow_env.clone(),
         }
     }
 }

@@ -15,6 +15,7 @@ use crate::progress::Progress;
 use crate::receipt::{self, Ending, Meta, Report, Roles, RunFolder};
 use crate::referee::{Engine, Referee, Scope, Workspace};
 use crate::text;
+use crate::verify::verify;
 
 pub struct Session<'a> {
     pub cli: &'a Cli,
@@ -28,9 +29,15 @@ impl Session<'_> {
             Command::Score(args) => self.score(args),
             Command::Harden(args) => self.harden(args, false),
             Command::Oneshot(args) => self.harden(args, true),
-            Command::Resume { run, budget } => self.resume(&self.find_run(run.as_deref())?, *budget),
+            Command::Resume { run, budget } => {
+                self.resume(&self.find_run(run.as_deref(), harden::STATE_FILE)?, *budget)
+            }
+            Command::Verify { run, sandbox } => {
+                let folder = self.find_run(run.as_deref(), receipt::RESULT)?;
+                verify(&folder, stored_report(&folder)?, sandbox.leeway(), self.jobs(), self.progress)
+            }
             Command::Apply { run } => {
-                let folder = self.find_run(run.as_deref())?;
+                let folder = self.find_run(run.as_deref(), harden::STATE_FILE)?;
                 let place = harden::apply(&folder)?;
                 Ok(Report {
                     verdict: Ending::Applied,
@@ -166,7 +173,8 @@ impl Session<'_> {
         Ok(folder)
     }
 
-    fn find_run(&self, named: Option<&Path>) -> Result<RunFolder> {
+    /// The default is the latest run that has the file `having`.
+    fn find_run(&self, named: Option<&Path>, having: &str) -> Result<RunFolder> {
         let parent = || -> Result<PathBuf> {
             self.cli
                 .runs_dir
@@ -183,7 +191,7 @@ impl Session<'_> {
                     .unwrap_or(name.to_owned()),
             ),
             Some(path) => RunFolder::open(path),
-            None => RunFolder::latest(&parent()?, harden::STATE_FILE),
+            None => RunFolder::latest(&parent()?, having),
         }
     }
 }

@@ -107,6 +107,7 @@ fn run(args: Vec<OsString>) -> Exit {
         _ if failed && process::check_interrupt().is_err() => Exit::Interrupted,
         _ if wrong_usage => Exit::Usage,
         _ if report.misses_floor() => Exit::GateFailed,
+        Ending::Refuted => Exit::GateFailed,
         _ if failed => Exit::NoVerdict,
         Ending::Waiting => Exit::Waiting,
         _ => Exit::Judged,

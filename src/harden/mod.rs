@@ -30,7 +30,7 @@ use anyhow::Result;
 use crate::progress::Progress;
 use crate::referee::{Addition, NewTests, Referee};
 pub use desk::Providers;
-pub use patch::apply;
+pub use patch::{StoredPatch, apply};
 pub use place::Choice;
 pub use prompts::overrides as prompt_overrides;
 pub use rounds::{Limits, Searches};

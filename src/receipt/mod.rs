@@ -17,13 +17,14 @@ use crate::error::{refuse, usage};
 use crate::text;
 pub use meta::{Arm, Billing, Lineage, Meta, Roles};
 pub use report::{
-    BugCause, Counts, Ending, MutantReport, Oracle, Outcome, Report, SearchPanic, SearchReport, SuspectedBug,
-    TestReport, Undriven, Waiting,
+    BugCause, Counts, Ending, FalseClaim, MutantReport, Oracle, Outcome, Report, SearchPanic, SearchReport,
+    SuspectedBug, TestReport, Undriven, Waiting,
 };
 pub use round::{RoleName, Round, RoundStatus};
 
 pub const FORMAT: u32 = 1;
 pub const META: &str = "meta.json";
+pub const RECEIPT: &str = "receipt.jsonl";
 pub const RESULT: &str = "result.json";
 pub const PATCH: &str = "tests.patch";
 const HOME: &str = ".crucible";
@@ -110,7 +111,7 @@ impl RunFolder {
     }
 
     pub fn write_receipt(&self, rounds: &[Round]) -> Result<()> {
-        self.write_text("receipt.jsonl", &round::chain(rounds)?)
+        self.write_text(RECEIPT, &round::chain(rounds)?)
     }
 
     /// Keeps other processes from working on this run until the lock is dropped.

@@ -21,6 +21,8 @@ pub enum Ending {
     Oneshot,
     Budget,
     Applied,
+    Verified,
+    Refuted,
     Waiting,
     Aborted,
     Refused,
@@ -53,6 +55,9 @@ pub struct Report {
     pub waiting: Vec<Waiting>,
     /// What went wrong beside the verdict, each starting with a word such as `PERSIST_FAILED`.
     pub problems: Vec<String>,
+    /// From `verify`.
+    #[serde(default)]
+    pub false_claims: Vec<FalseClaim>,
     pub suspected_bugs: Vec<SuspectedBug>,
     pub tests: Vec<TestReport>,
     pub rounds: Vec<Round>,
@@ -176,6 +181,22 @@ pub struct SuspectedBug {
     pub code: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FalseClaim {
+    pub mutant: Option<MutantId>,
+    pub message: String,
+}
+
+impl FalseClaim {
+    pub fn about(mutant: &MutantReport, why: &str) -> Self {
+        Self { mutant: Some(mutant.id.clone()), message: format!("{}: {why}", mutant.name) }
+    }
+
+    pub fn general(message: impl Into<String>) -> Self {
+        Self { mutant: None, message: message.into() }
+    }
+}
+
 /// Mutants by status, with every status present.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -238,6 +259,7 @@ impl Report {
             reply_file: None,
             waiting: Vec::new(),
             problems: Vec::new(),
+            false_claims: Vec::new(),
             suspected_bugs: Vec::new(),
             tests: Vec::new(),
             rounds: Vec::new(),
@@ -316,7 +338,13 @@ impl Report {
     pub fn is_final(&self) -> bool {
         !matches!(
             self.verdict,
-            Ending::Proved | Ending::Applied | Ending::Waiting | Ending::Aborted | Ending::Refused
+            Ending::Proved
+                | Ending::Applied
+                | Ending::Verified
+                | Ending::Refuted
+                | Ending::Waiting
+                | Ending::Aborted
+                | Ending::Refused
         )
     }
 

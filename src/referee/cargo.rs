@@ -195,11 +195,17 @@ impl Cargo {
         Ok(outcome)
     }
 
-    /// Runs these tests of the plain build, whatever the user's test arguments select.
-    pub fn test_only(&self, features: Features, targets: &Targets, names: &[&str]) -> Result<Outcome> {
+    /// Runs the tests of the plain build that `filters` select, whatever the user's test arguments do.
+    pub fn test_only(
+        &self,
+        features: Features,
+        targets: &Targets,
+        filters: &[&str],
+        limits: Limits,
+    ) -> Result<Outcome> {
         self.run(
-            self.command(Profile::Plain, features, targets).args(["--", "--exact"]).args(names),
-            Limits::default(),
+            self.command(Profile::Plain, features, targets).arg("--").args(filters),
+            limits,
             self.confinement(),
         )
     }

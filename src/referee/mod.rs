@@ -10,6 +10,7 @@ mod libtest;
 mod markers;
 mod modules;
 mod rebuild;
+mod reproof;
 mod rig;
 mod runner;
 mod scope;

@@ -9,7 +9,7 @@ use super::runner::Cost;
 use super::scratch::Content;
 use super::{Referee, Status, Verdict, Verdicts, libtest};
 use crate::error::refuse;
-use crate::process::{Confinement, Exit, Limits};
+use crate::process::{Confinement, Exit, Finished, Limits};
 use crate::text;
 
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
@@ -23,6 +23,11 @@ pub struct PlainBaseline {
 }
 
 impl PlainBaseline {
+    /// For the suite together with tests that took this on the original.
+    pub fn limits_with(&self, more: &Finished) -> Limits {
+        self.cost.plus(Cost { time: more.elapsed, hits: 0, memory: more.peak_memory }).limits()
+    }
+
     /// For the whole suite with the switch in it, which slows hot loops down a lot.
     pub fn limits_when_traced(&self) -> Limits {
         Limits { time: Some(Duration::from_secs(60) + self.cost.time * 50), memory: None }
@@ -89,10 +94,13 @@ impl Referee<'_> {
         if !build.built {
             return Ok(build_verdict(&build));
         }
-        let run = self.cargo().test(&[], &[], baseline.cost.limits(), Confinement::Writes)?;
+        Ok(self.verdict_of(&self.cargo().test(&[], &[], baseline.cost.limits(), Confinement::Writes)?))
+    }
+
+    pub(super) fn verdict_of(&self, run: &Outcome) -> Verdict {
         let killed_by = libtest::failed(&run.output).into_iter().next();
         let uncompiled = run.output.matches("Couldn't compile the test.").count();
-        Ok(match run.done.exit {
+        match run.done.exit {
             _ if run.done.success() => Verdict::bare(Status::Survived),
             Exit::Exceeded(_) => Verdict::bare(Status::Timeout),
             _ if self.cargo().sandbox.may_have_refused(&run.done) => {
@@ -101,13 +109,13 @@ impl Referee<'_> {
             _ if uncompiled > 0 && uncompiled >= libtest::failed(&run.output).len() => {
                 Verdict::because(Status::Unviable, "a doctest does not compile")
             }
-            _ if killed_by.is_some() || a_test_program_failed(&run) => Verdict {
+            _ if killed_by.is_some() || a_test_program_failed(run) => Verdict {
                 status: Status::Killed,
-                killed_by: killed_by.or_else(|| rerun_hint(&run)),
+                killed_by: killed_by.or_else(|| rerun_hint(run)),
                 reason: None,
             },
             _ => Verdict::because(Status::Unjudged, text::one_line(&text::tail(&run.done.stderr, 3), 300)),
-        })
+        }
     }
 
     /// Finds out which of these mutants do not compile as patched text. One from each item goes
@@ -176,7 +184,7 @@ fn was_denied(run: &Outcome) -> bool {
 }
 
 /// A build that fails is never a kill. It is the mutant's fault only if the compiler says so.
-fn build_verdict(build: &Outcome) -> Verdict {
+pub fn build_verdict(build: &Outcome) -> Verdict {
     match build.errors().find(|error| !error.places.is_empty()) {
         Some(error) => Verdict::because(Status::Unviable, &error.message),
         None if matches!(build.done.exit, Exit::Exceeded(_)) => {

@@ -115,6 +115,11 @@ impl Scratch {
         Ok(std::mem::replace(&mut state.overlay, wanted) != state.overlay)
     }
 
+    /// Gives a file another text of its own, before anything is shown.
+    pub fn rebase(&self, path: &Path, text: &str) -> Result<()> {
+        self.write(path, text)
+    }
+
     pub fn content(&self) -> Content {
         self.state().content
     }

@@ -62,7 +62,7 @@ impl Addition {
         text::splice(&self.original, self.edits())
     }
 
-    fn edits(&self) -> impl Iterator<Item = (text::Span, &str)> {
+    pub(super) fn edits(&self) -> impl Iterator<Item = (text::Span, &str)> {
         self.inserts.iter().map(|(at, text)| (*at..*at, text.as_str()))
     }
 }
@@ -308,7 +308,12 @@ impl Referee<'_> {
     pub fn passes_with_default_features(&self, new: &NewTests, names: &[&str]) -> Result<bool> {
         self.progress.stage("Running the new tests with the default features", None);
         self.show(new)?;
-        let run = self.cargo().test_only(Features::Default, new.targets, names)?;
+        let run = self.cargo().test_only(
+            Features::Default,
+            new.targets,
+            &[&["--exact"], names].concat(),
+            Limits::default(),
+        )?;
         // Such a target is left out of a plain `cargo test`.
         Ok(run.done.success() || run.done.stderr.contains("requires the features"))
     }
@@ -329,6 +334,20 @@ impl Referee<'_> {
 
     /// Plain `cargo test` on the patched tree, with nothing of ours in it. Gives what went wrong.
     pub fn check_patched(&self, new: &NewTests, names: &[&str]) -> Result<Option<String>> {
+        if let Some(failure) = self.check_suite(new, names)? {
+            return Ok(Some(failure));
+        }
+        // The user's test arguments may have left the new tests out.
+        let run = self.cargo().test_only(
+            Features::Chosen,
+            new.targets,
+            &[&["--exact"], names].concat(),
+            Limits::default(),
+        )?;
+        Ok((!run.done.success() || libtest::passed(&run.output) < names.len()).then(|| failures(&run)))
+    }
+
+    pub(super) fn check_suite(&self, new: &NewTests, names: &[&str]) -> Result<Option<String>> {
         self.progress.stage("Running plain cargo test on the patched tree", None);
         self.show(new)?;
         let build = self.cargo().build(Profile::Plain, &Targets::Suite, Limits::default())?;
@@ -346,12 +365,7 @@ impl Referee<'_> {
                 build
             };
         }
-        if !run.done.success() {
-            return Ok(Some(failures(&run)));
-        }
-        // The user's test arguments may have left the new tests out.
-        let run = self.cargo().test_only(Features::Chosen, new.targets, names)?;
-        Ok((!run.done.success() || libtest::passed(&run.output) < names.len()).then(|| failures(&run)))
+        Ok((!run.done.success()).then(|| failures(&run)))
     }
 }
 

@@ -13,3 +13,4 @@ mod scope;
 mod score;
 mod search;
 mod support;
+mod verify;

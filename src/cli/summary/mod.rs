@@ -55,6 +55,19 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
             count(kept(report), "test"),
             report.place.as_deref().unwrap_or_default()
         )),
+        Ending::Verified => {
+            screen.line(format!("{run} holds: {}.", report.reason.as_deref().unwrap_or_default()))
+        }
+        Ending::Refuted => {
+            screen.heading(format!("False claims in {run} ({})", report.false_claims.len()));
+            for claim in &report.false_claims {
+                screen.line(format!(
+                    "  {}{}",
+                    claim.message,
+                    claim.mutant.as_ref().map(|id| format!("  [{id}]")).unwrap_or_default()
+                ));
+            }
+        }
         Ending::Waiting => waiting(&mut screen, report, &run),
         Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {
             screen.line(format!("Receipts: {run}"))

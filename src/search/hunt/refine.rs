@@ -15,7 +15,7 @@ const SHRINK_ROUNDS: usize = 40;
 /// How many simpler inputs a row tries in one round.
 const SHRINK_WIDTH: usize = 30;
 /// The hits that shrinking one row may cost.
-const SHRINK_WORK: usize = 20_000_000;
+const SHRINK_WORK: usize = 14_000_000;
 
 impl Hunt<'_> {
     pub fn rows(&mut self) -> Result<Vec<Row>> {
@@ -30,12 +30,10 @@ impl Hunt<'_> {
         let large: Vec<_> = rows.iter().map(|row| row.sample.case.clone()).collect();
         self.shrink(&mut rows)?;
         self.acquit_the_slow(&rows)?;
-        for target in &mut self.targets {
-            let own = rows.iter().find(|row| row.kills.contains(&target.mutant)).zip(target.flaw());
-            target.witnesses.extend(own.map(|(row, flaw)| (flaw, Rc::clone(&row.sample))));
-        }
-        // The large ones fill in for a small one that turns out to vary.
-        self.covering(self.with_siblings(&rows).chain(large).collect())
+        // The large ones fill in for a small one that turns out to vary, and those that do are shrunk in turn.
+        rows = self.covering(self.with_siblings(&rows).chain(large).collect())?;
+        self.shrink(&mut rows)?;
+        self.covering(self.with_siblings(&rows).collect())
     }
 
     /// A mutant that ends on its smallest witness when given far more fuel is only slow.
@@ -141,7 +139,7 @@ impl Hunt<'_> {
     }
 
     /// Makes each row as simple as it can be and still kill all that it is there for.
-    fn shrink(&self, rows: &mut [Row]) -> Result<()> {
+    fn shrink(&mut self, rows: &mut [Row]) -> Result<()> {
         let target = |mutant: &usize| self.targets.iter().find(|target| target.mutant == *mutant);
         let mut tried: Vec<HashSet<Case>> = vec![HashSet::new(); rows.len()];
         let mut active: Vec<_> = (0..rows.len()).collect();
@@ -207,6 +205,10 @@ impl Hunt<'_> {
                     rows[row].sample = Rc::new(sample);
                 }
             }
+        }
+        for target in &mut self.targets {
+            let own = rows.iter().find(|row| row.kills.contains(&target.mutant)).zip(target.flaw());
+            target.witnesses.extend(own.map(|(row, flaw)| (flaw, Rc::clone(&row.sample))));
         }
         Ok(())
     }

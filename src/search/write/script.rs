@@ -25,7 +25,7 @@ enum Context {
 pub struct Column {
     pub name: String,
     pub cells: Vec<String>,
-    /// It is `Copy` and `Debug`, so a message can show it.
+    /// It is `Copy` and `Debug` and not shadowed, so a message can show it.
     pub is_simple: bool,
 }
 
@@ -125,6 +125,10 @@ impl<'a> Script<'a> {
 
     fn bind(&mut self, is_mutable: bool, name: &str, code: &str) -> String {
         let name = self.name(name, "value");
+        self.columns
+            .iter_mut()
+            .filter(|column| column.name == name)
+            .for_each(|column| column.is_simple = false);
         self.statements.push(format!("let {}{name} = {code};", if is_mutable { "mut " } else { "" }));
         name
     }

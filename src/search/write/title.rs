@@ -63,6 +63,7 @@ pub fn of(row: &Row, is_common: bool, plan: &Plan) -> String {
             }
             (.., Check::Equal(Ty::Bool)) if view.lens == "‹0›" => format!("returns_{text}"),
             _ if call.code.contains("format!") || call.code.ends_with(".to_string()") => "text".to_owned(),
+            _ if call.name.ends_with("cmp") => "orders_values".to_owned(),
             _ if view.consumes => "yields_items_in_order".to_owned(),
             _ if matches!(call.result.bare(), Ty::Own(..)) && call.receiver.is_none() => {
                 "builds_the_value".to_owned()

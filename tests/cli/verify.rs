@@ -1,0 +1,59 @@
+//! `verify`: an honest run holds, and no edit that flatters one does.
+
+use serde_json::{Value, json};
+
+use crate::support::{FEES, Project, Ran, run};
+
+/// It leaves the mutants at the boundary standing.
+const HALF: &str = "#[test]\nfn large_orders_are_free() { assert_eq!(fee(900), 0); }";
+
+fn hardened() -> (Project, Ran) {
+    let project = Project::with_module(FEES);
+    let ran = project.harden("--rounds 0 --no-doctests", &[HALF]).exits(0);
+    (project, ran)
+}
+
+#[test]
+fn an_honest_run_holds_before_and_after_apply_but_not_on_other_sources() {
+    let (project, ran) = hardened();
+    let (before, kills) = (project.files(), ran.json["counts"]["killed"].clone());
+    project.run("verify").exits(0).says(&format!("{kills} kills proven again"));
+    assert!(project.files() == before);
+    project.run("apply").exits(0);
+    assert_eq!(project.run("verify --json").exits(0).json["verdict"], "verified");
+    project.write("src/lib.rs", "pub mod fees; // Changed.\n");
+    project.run("verify").exits(4).says("src/lib.rs is not as the run found it");
+}
+
+#[test]
+fn one_more_kill_is_named_even_when_every_file_was_made_to_agree() {
+    let (project, ran) = hardened();
+    let (survivor, mut result) = (ran.mutant("with <="), ran.json.clone());
+    let mutants = result["mutants"].as_array_mut().unwrap();
+    mutants.iter_mut().find(|mutant| mutant["id"] == survivor["id"]).unwrap()["status"] = json!("killed");
+    let (all, killed) = (mutants.len(), mutants.iter().filter(|mutant| mutant["status"] == "killed").count());
+    (result["counts"]["killed"], result["counts"]["survived"]) = (json!(killed), json!(all - killed));
+    result["score"] = json!(100.0 * killed as f64 / all as f64);
+    result["rounds"][0]["kills"].as_array_mut().unwrap().push(survivor["id"].clone());
+    let mut line = result["rounds"][0].clone();
+    line["prev_sha256"] = Value::Null;
+    std::fs::write(ran.run_dir().join("receipt.jsonl"), format!("{line}\n")).unwrap();
+
+    let named = survivor["name"].as_str().unwrap();
+    project.run("verify").exits(1).says(&format!("{named}: it is claimed for a round"));
+    std::fs::write(ran.run_dir().join("result.json"), result.to_string()).unwrap();
+    let refuted = run(project.crucible(&["verify", "--json"]).arg(ran.run_dir())).exits(1);
+    let message = format!("{named}: it is claimed as a kill, but no test fails with it");
+    assert_eq!(refuted.json["false_claims"], json!([{"mutant": survivor["id"], "message": message}]));
+}
+
+#[test]
+fn a_broken_chain_or_a_better_score_is_a_false_claim_whatever_else_goes_wrong() {
+    let (project, ran) = hardened();
+    let mut result = ran.json.clone();
+    result["score"] = json!(99.0);
+    std::fs::write(ran.run_dir().join("result.json"), result.to_string()).unwrap();
+    std::fs::write(ran.run_dir().join("receipt.jsonl"), ran.file("receipt.jsonl").repeat(2)).unwrap();
+    project.write("src/lib.rs", "pub mod fees; // Changed.\n");
+    project.run("verify").exits(1).says("breaks at line 2").says("scores are not those of its mutants");
+}
