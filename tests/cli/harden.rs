@@ -85,7 +85,8 @@ fn each_test_is_judged_by_itself() {
         #[test] fn wants_to_go_first() {{ assert_eq!(fee(49), 5); assert!(first()); }}
         "#
     );
-    let ran = project.harden("--critic none", &[&reply]).exits(0);
+    let flags = format!("--critic none --allow-write {}", project.outside().display());
+    let ran = project.harden(&flags, &[&reply]).exits(0);
     let expected = [
         ("large_orders_are_free", "kept"),
         ("wrong", "fails_on_original"),

@@ -231,6 +231,7 @@ fn a_test_that_needs_an_earlier_one_still_kills_and_a_flaky_one_does_not() {
         "tests/b.rs",
         format!("#[test] fn coin() {{ shop::fees::on(); {count} assert!(n < 3 || n % 2 == 0); }}"),
     );
-    let ran = project.run(SCORE).exits(0).says("b::coin is flaky");
+    let score = format!("{SCORE} --allow-write {}", project.outside().display());
+    let ran = project.run(&score).exits(0).says("b::coin is flaky");
     assert_eq!(ran.column("mutants", "status"), ["survived"; 2]);
 }

@@ -175,6 +175,14 @@ fn an_unannounced_panic_is_a_suspected_bug_and_a_documented_one_is_pinned() {
 }
 
 #[test]
+fn an_assigning_operator_that_panics_is_shown_on_a_variable() {
+    let module = "pub struct Stock(pub u8);
+        impl std::ops::SubAssign<u8> for Stock { fn sub_assign(&mut self, sold: u8) { self.0 -= sold; } }";
+    let ran = search(&Project::with_module(module), "");
+    assert_eq!(ran.column("suspected_bugs", "input"), ["let mut stock = Stock(0);\nstock -= 1_u8"]);
+}
+
+#[test]
 fn it_calls_nothing_that_is_unsafe_or_may_reach_outside_or_reads_the_clock() {
     let project = Project::with_module("");
     let mark = project.outside().join("mark");

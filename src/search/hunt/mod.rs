@@ -300,9 +300,11 @@ impl<'a> Hunt<'a> {
             Outcome::Runaway if *strikes < 4 * CRASH => *strikes += 1,
             _ => {}
         }
-        // A private function may rely on its callers.
+        // A private function may rely on its callers, and another module's panics are not this run's business.
         if plan.probes[sample.case.probe].exposure < Some(Exposure::Private)
             && !sample.panic.is_empty()
+            && (!plan.is_remote(&plan.probes[sample.case.probe].call)
+                || sample.panic_site().contains(&self.bench.referee.scope.source.path))
             && !sample.sites.is_empty()
             && sample.unannounced_panic(plan).is_some()
             && match self.panics.get(sample.panic_site()) {

@@ -62,6 +62,14 @@ impl<'a> Script<'a> {
         for (at, (param, kind)) in probe.call.params.iter().zip(&probe.args).enumerate() {
             let values: Vec<_> = cases.iter().map(|case| &case.args[at]).collect();
             args.push(match (&param.ty, values[0]) {
+                // `+=` takes no temporary.
+                _ if at == 0
+                    && watched.is_none()
+                    && probe.call.code.contains("= ‹1›")
+                    && probe.call.result == Ty::UNIT =>
+                {
+                    self.variable(*kind, &values, &param.name)
+                }
                 _ if watched != Some(at) => {
                     let code = self.value(*kind, &values, context(&probe.call, at), &param.name);
                     // rustfmt would break a long chain of calls into a line each.
