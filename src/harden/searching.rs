@@ -142,10 +142,11 @@ impl Lab<'_> {
         inbox.close(compiled)?;
 
         // Only a panic is a finding here, and a mutant that is wrong on another input mends nothing.
-        let wrong: BTreeSet<_> = findings.witnesses.keys().map(|index| state.ids[*index].clone()).collect();
+        let open = before.survivors().into_iter().filter(|index| !findings.witnesses.contains_key(index));
+        let may_mend: BTreeSet<_> = open.map(|index| &before.ids[index]).collect();
         let mut places: BTreeSet<_> = before.bugs.iter().map(|bug| bug.location.clone()).collect();
         for mut bug in state.bugs.split_off(before.bugs.len()) {
-            bug.fixed_by.retain(|id| !wrong.contains(id) && before.survivor_ids().contains(id));
+            bug.fixed_by.retain(|id| may_mend.contains(id));
             let is_bug = bug.cause == BugCause::Panic && places.insert(bug.location.clone());
             // A call that panics as documented, or where another does, is no test of anything.
             state.tests.retain(|test| {

@@ -278,8 +278,10 @@ impl Cargo {
         if self.has_compiler_cache && confinement != Confinement::Free {
             command.env("RUSTC_WRAPPER", "");
         }
-        for secret in self.sandbox.secrets().filter(|_| confinement == Confinement::Strict) {
-            command.env_remove(secret);
+        if confinement == Confinement::Strict {
+            for secret in self.sandbox.secrets() {
+                command.env_remove(secret);
+            }
         }
         let done = self.sandbox.run(command, limits, confinement)?;
         let (mut diagnostics, mut test_programs, mut built, mut output) =

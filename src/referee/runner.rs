@@ -176,8 +176,10 @@ impl Worker<'_> {
 impl Program {
     fn command(&self, cargo: &Cargo) -> Command {
         let mut command = self.launch.command();
-        for name in cargo.sandbox.all_but_ordinary().filter(|_| cargo.confinement() == Confinement::Strict) {
-            command.env_remove(name);
+        if cargo.confinement() == Confinement::Strict {
+            for name in cargo.sandbox.all_but_ordinary() {
+                command.env_remove(name);
+            }
         }
         command
     }

@@ -26,14 +26,14 @@ impl Hunt<'_> {
             .map(|(_, sample)| sample.case.clone())
             .collect();
         let mut rows = self.covering(witnesses)?;
-        rows = self.covering(self.with_siblings(&rows).collect())?;
+        rows = self.covering(self.with_siblings(&rows))?;
         let large: Vec<_> = rows.iter().map(|row| row.sample.case.clone()).collect();
         self.shrink(&mut rows)?;
         self.acquit_the_slow(&rows)?;
         // The large ones fill in for a small one that turns out to vary, and those that do are shrunk in turn.
-        rows = self.covering(self.with_siblings(&rows).chain(large).collect())?;
+        rows = self.covering(self.with_siblings(&rows).into_iter().chain(large).collect())?;
         self.shrink(&mut rows)?;
-        self.covering(self.with_siblings(&rows).collect())
+        self.covering(self.with_siblings(&rows))
     }
 
     /// A mutant that ends on its smallest witness when given far more fuel is only slow.
@@ -57,7 +57,7 @@ impl Hunt<'_> {
     }
 
     /// Each row's arguments for each probe that takes the same, so that rows gather in few tables.
-    fn with_siblings(&self, rows: &[Row]) -> impl Iterator<Item = Case> + use<> {
+    fn with_siblings(&self, rows: &[Row]) -> BTreeSet<Case> {
         let probes = &self.plan.probes;
         let siblings = |row: &Row| {
             let case = &row.sample.case;
@@ -72,7 +72,7 @@ impl Hunt<'_> {
                 .chain([case.clone()])
                 .collect::<Vec<_>>()
         };
-        rows.iter().flat_map(siblings).collect::<Vec<_>>().into_iter()
+        rows.iter().flat_map(siblings).collect()
     }
 
     fn covering(&mut self, cases: BTreeSet<Case>) -> Result<Vec<Row>> {

@@ -56,17 +56,14 @@ impl Writer<'_> {
                 row.sample.case.clone(),
             )
         });
-        for row in sorted {
-            let narrow = title::of(row, true, self.plan);
-            let title = title::of(
-                row,
-                rows.iter().filter(|other| title::of(other, true, self.plan) == narrow).count() >= MIN_TABLE
-                    || rows.iter().all(|other| {
-                        title::of(other, false, self.plan) != title::of(row, false, self.plan)
-                            || title::of(other, true, self.plan) == narrow
-                    }),
-                self.plan,
-            );
+        let titles: Vec<_> = sorted
+            .iter()
+            .map(|row| [true, false].map(|is_common| title::of(row, is_common, self.plan)))
+            .collect();
+        for (row, [narrow, wide]) in sorted.into_iter().zip(&titles) {
+            let is_common = titles.iter().filter(|[other, _]| other == narrow).count() >= MIN_TABLE;
+            let is_sole = titles.iter().all(|[other, other_wide]| other_wide != wide || other == narrow);
+            let title = if is_common || is_sole { narrow } else { wide }.clone();
             // A test ends at its first panic.
             match titled.iter_mut().find(|(other, _)| *other == title && row.view(self.plan).is_some()) {
                 Some((_, rows)) => rows.push(row),
