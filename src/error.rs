@@ -10,6 +10,11 @@ pub struct Usage(pub String);
 #[error("{0}")]
 pub struct Refusal(pub String);
 
+/// A kill that the switch gave did not hold under a real patch, so none of the run's can be trusted.
+#[derive(Debug, thiserror::Error)]
+#[error("the run is void: {0}")]
+pub struct Void(pub String);
+
 /// The user pressed Ctrl-C, or the system asked us to stop.
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]

@@ -61,6 +61,9 @@ pub enum Command {
         /// A new limit for the whole run, in US dollars
         #[arg(long, value_name = "USD", value_parser = dollars)]
         budget: Option<f64>,
+        /// Use the URLs, commands and sandbox flags of a run that was copied here
+        #[arg(long)]
+        trust: bool,
     },
     /// Prove a run's every kill again, by patching the source and plain `cargo test`; no model
     Verify {
@@ -73,6 +76,15 @@ pub enum Command {
     Apply {
         /// The run's folder [default: the latest]
         run: Option<PathBuf>,
+    },
+    /// Remove a project's scratch copies and their builds; its runs stay
+    Clean {
+        /// A folder of the cargo project
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// Those of every project
+        #[arg(long, conflicts_with = "dir")]
+        all: bool,
     },
 }
 
@@ -116,6 +128,7 @@ impl ScopeArgs {
     pub fn suite(&self) -> Suite {
         Suite {
             packages: self.package.clone(),
+            implied_packages: false,
             features: self.features.clone(),
             all_features: self.all_features,
             no_default_features: self.no_default_features,

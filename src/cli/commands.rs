@@ -10,10 +10,11 @@ use super::config::Config;
 use super::settings::settings;
 use super::summary::lineage_in_words;
 use crate::error::{Refusal, Usage, refuse, usage};
-use crate::harden::{self, Providers, Run, Saved, Settings};
+use crate::harden::{self, Providers, Run, Saved, Settings, StoredPatch};
+use crate::process::Leeway;
 use crate::progress::Progress;
 use crate::receipt::{self, Ending, Meta, Report, Roles, RunFolder};
-use crate::referee::{Engine, Referee, Scope, Workspace};
+use crate::referee::{Cache, Engine, Referee, Scope, Workspace};
 use crate::text;
 use crate::verify::verify;
 
@@ -29,9 +30,10 @@ impl Session<'_> {
             Command::Score(args) => self.score(args),
             Command::Harden(args) => self.harden(args, false),
             Command::Oneshot(args) => self.harden(args, true),
-            Command::Resume { run, budget } => {
-                self.resume(&self.find_run(run.as_deref(), harden::STATE_FILE)?, *budget)
+            Command::Resume { run, budget, trust } => {
+                self.resume(&self.find_run(run.as_deref(), harden::STATE_FILE)?, *budget, *trust)
             }
+            Command::Clean { dir, all } => clean(Some(dir.as_path()).filter(|_| !all)),
             Command::Verify { run, sandbox } => {
                 let folder = self.find_run(run.as_deref(), receipt::RESULT)?;
                 verify(&folder, stored_report(&folder)?, sandbox.leeway(), self.jobs(), self.progress)
@@ -61,7 +63,7 @@ impl Session<'_> {
         let proven = referee.prove()?;
         let place = harden::prove_place(&referee, &place.place, self.progress)?;
         let (mutants, tests) = (
-            text::count(scope.mutants.len() - proven.excluded(), "mutant"),
+            text::count(scope.mutants.len() - proven.settled(), "mutant"),
             text::count(proven.tests(), "test"),
         );
         Ok(Report {
@@ -79,11 +81,13 @@ impl Session<'_> {
         let (workspace, config) = load(&args.scope)?;
         let (scope, floor) = resolve(workspace, &config, &args.scope)?;
         // A score is worth having even where it cannot be saved.
-        let folder = self.start(&scope, args.engine, Roles::default());
+        let folder = self.start(&scope, args.engine, Roles::default(), |_| Ok(()));
         let judged =
             Referee::open(&scope, args.engine, self.jobs(), self.progress).and_then(|mut referee| {
                 let proven = referee.prove()?;
-                Ok(Report::scored(folder.as_ref().ok(), &scope, &referee.judge(proven)?, &config.accepted()))
+                let report =
+                    Report::scored(folder.as_ref().ok(), &scope, &referee.judge(proven)?, &config.accepted());
+                Ok(Report { excluded_tests: referee.excluded(), ..report })
             });
         let mut report = or_failure(judged, &scope, folder.as_ref().ok())?;
         report.fail_under = args.fail_under.or(floor);
@@ -98,27 +102,42 @@ impl Session<'_> {
         let (scope, floor) = resolve(workspace, &config, &args.score.scope)?;
         scope.require_own_package()?;
         settings.fail_under = settings.fail_under.or(floor);
-        let folder = self.start(&scope, args.score.engine, settings.roles())?;
-        let _lock = folder.lock()?;
-        let saved = Saved { settings, state: None };
-        folder.write(harden::STATE_FILE, &saved)?;
+        let (mut saved, mut _lock) = (Saved { settings, state: None }, None);
+        let folder = self.start(&scope, args.score.engine, saved.settings.roles(), |folder| {
+            (saved.settings.given_in, _lock) = (Some(folder.identity()?), Some(folder.lock()?));
+            folder.write(harden::STATE_FILE, &saved)
+        })?;
         self.go(&scope, &folder, args.score.engine, providers, saved)
     }
 
-    fn resume(&self, folder: &RunFolder, budget: Option<f64>) -> Result<Report> {
+    fn resume(&self, folder: &RunFolder, budget: Option<f64>, trust: bool) -> Result<Report> {
         let _lock = folder.lock()?;
         if !folder.file(harden::STATE_FILE).exists() {
             usage!("{} is a run of `score`, which has nothing to resume", folder.path().display());
         }
-        if let Ok(report) = stored_report(folder)
+        let (mut meta, mut saved): (Meta, Saved) =
+            (folder.read(receipt::META)?, folder.read(harden::STATE_FILE)?);
+        let is_trusted = trust || saved.settings.given_in == Some(folder.identity()?);
+        if let Ok(mut report) = stored_report(folder)
             && report.is_final()
             && !(report.verdict == Ending::Budget && budget.is_some())
         {
             self.progress.note("this run has already ended");
+            if is_trusted {
+                apply_if_asked(&mut report, &saved.settings, folder);
+            }
             return Ok(report);
         }
-        let (mut meta, mut saved): (Meta, Saved) =
-            (folder.read(receipt::META)?, folder.read(harden::STATE_FILE)?);
+        let powers = powers(&saved.settings, &meta.suite.leeway);
+        if is_trusted {
+            saved.settings.given_in = Some(folder.identity()?);
+        } else if !powers.is_empty() {
+            refuse!(
+                "{} was not started in this folder, and may have come with the repository. It would:\n  {}\nIf that is what you want, give --trust.",
+                folder.path().display(),
+                powers.join("\n  ")
+            );
+        }
         let root = meta.workspace_root(folder)?;
         if let Some(file) = meta.source_hashes.keys().find(|file| !meta.is_unchanged(&root, file)) {
             refuse!(
@@ -155,22 +174,22 @@ impl Session<'_> {
         let mut report = or_failure(run.go(providers, saved.state), scope, Some(folder))?;
         report.fail_under = settings.fail_under;
         finish(&mut report, Ok(folder), settings.badge.as_deref());
-        if settings.apply && report.is_final() && report.patch.is_some() {
-            match harden::apply(folder) {
-                Ok(_) => report.applied = true,
-                Err(error) => report.problems.push(format!("APPLY_FAILED: {error:#}")),
-            }
-            finish(&mut report, Ok(folder), None);
-        }
+        apply_if_asked(&mut report, settings, folder);
         Ok(report)
     }
 
-    fn start(&self, scope: &Scope, engine: Engine, roles: Roles) -> Result<RunFolder> {
-        let folder =
-            RunFolder::create(&scope.workspace.root, self.cli.runs_dir.as_deref(), &scope.source.path)?;
-        folder.write(receipt::META, &Meta::new(scope, &folder, engine, roles))?;
-        folder.write_receipt(&[])?;
-        Ok(folder)
+    fn start(
+        &self,
+        scope: &Scope,
+        engine: Engine,
+        roles: Roles,
+        more: impl FnOnce(&RunFolder) -> Result<()>,
+    ) -> Result<RunFolder> {
+        RunFolder::create(&scope.workspace.root, self.cli.runs_dir.as_deref(), &scope.source.path, |folder| {
+            folder.write(receipt::META, &Meta::new(scope, folder, engine, roles))?;
+            folder.write_receipt(&[])?;
+            more(folder)
+        })
     }
 
     /// The default is the latest run that has the file `having`.
@@ -193,6 +212,51 @@ impl Session<'_> {
             Some(path) => RunFolder::open(path),
             None => RunFolder::latest(&parent()?, having),
         }
+    }
+}
+
+fn clean(dir: Option<&Path>) -> Result<Report> {
+    let workspace = dir.map(Workspace::load).transpose()?;
+    let cache = Cache::open()?;
+    let cleaned = cache.clean(workspace.as_ref().map(|workspace| workspace.root.as_path()))?;
+    let mut reason = format!("Freed {} in {}", text::bytes(cleaned.bytes), cache.folder.display());
+    if cleaned.busy > 0 {
+        reason += &format!(
+            "; left what {} still using",
+            if cleaned.busy == 1 { "a run is" } else { "other runs are" }
+        );
+    }
+    Ok(Report { reason: Some(reason), ..Report::new(Ending::Cleaned, None) })
+}
+
+/// What a stored run would do that only its user can allow.
+fn powers(settings: &Settings, leeway: &Leeway) -> Vec<String> {
+    let roles = [&settings.tester.role, &settings.critic.role];
+    let mut powers: Vec<_> = (roles
+        .iter()
+        .flat_map(|role| &role.url)
+        .map(|url| format!("send your key and code to {url}")))
+    .chain(roles.iter().flat_map(|role| &role.command).map(|command| format!("run {command}")))
+    .chain(leeway.no_sandbox.then(|| "turn the sandbox off".to_owned()))
+    .chain(
+        leeway.allow_write.iter().chain(&settings.badge).map(|path| format!("write to {}", path.display())),
+    )
+    .chain(leeway.allow_env.iter().map(|name| format!("show {name} to generated tests")))
+    .chain(settings.apply.then(|| "apply its patch".to_owned()))
+    .collect();
+    powers.dedup();
+    powers
+}
+
+/// An earlier process may have been killed just before or just after it applied the patch.
+fn apply_if_asked(report: &mut Report, settings: &Settings, folder: &RunFolder) {
+    if settings.apply && report.is_final() && report.patch.is_some() && !report.applied {
+        let is_applied = || Ok(StoredPatch::open(folder, &folder.read(receipt::META)?, report)?.is_applied);
+        match is_applied().and_then(|done| if done { Ok(()) } else { harden::apply(folder).map(drop) }) {
+            Ok(()) => report.applied = true,
+            Err(error) => report.problems.push(format!("APPLY_FAILED: {error:#}")),
+        }
+        finish(report, Ok(folder), None);
     }
 }
 

@@ -23,7 +23,7 @@ use crate::referee::capture;
 use args::Cli;
 use progress::{Display, say};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Exit {
     Judged = 0,
     GateFailed = 1,
@@ -83,27 +83,33 @@ fn run(args: Vec<OsString>) -> Exit {
 
     let display = Display::new();
     let session = commands::Session { cli: &cli, progress: &display };
-    let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| {
+    let (report, exit) = conclude(|| {
         process::catch_interrupts()?;
+        process::forbid_core_files();
         reaper::start()?;
         session.run()
-    }))
-    .unwrap_or_else(|_| {
-        Err(anyhow!("crucible itself panicked, which is a bug; please report it with the message above"))
     });
     reaper::finish();
     display.clear();
 
-    let wrong_usage = outcome.as_ref().is_err_and(|error| error.is::<Usage>());
-    let report = outcome.unwrap_or_else(|error| commands::failure(&error, None));
     print(&report, cli.json, &args);
     report.problems.iter().for_each(|problem| say(problem));
-    let failed = matches!(report.verdict, Ending::Refused | Ending::Aborted);
-    if failed {
-        let word = if report.verdict == Ending::Refused && !wrong_usage { "refused" } else { "error" };
+    if matches!(report.verdict, Ending::Refused | Ending::Aborted) {
+        let word = if report.verdict == Ending::Refused && exit != Exit::Usage { "refused" } else { "error" };
         say(&format!("{word}: {}", report.reason.as_deref().unwrap_or_default()));
     }
-    match report.verdict {
+    exit
+}
+
+/// However a command ends, there is a report and an exit code.
+fn conclude(command: impl FnOnce() -> anyhow::Result<Report>) -> (Report, Exit) {
+    let outcome = std::panic::catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|_| {
+        Err(anyhow!("crucible itself panicked, which is a bug; please report it with the message above"))
+    });
+    let wrong_usage = outcome.as_ref().is_err_and(|error| error.is::<Usage>());
+    let report = outcome.unwrap_or_else(|error| commands::failure(&error, None));
+    let failed = matches!(report.verdict, Ending::Refused | Ending::Aborted);
+    let exit = match report.verdict {
         _ if failed && process::check_interrupt().is_err() => Exit::Interrupted,
         _ if wrong_usage => Exit::Usage,
         _ if report.misses_floor() => Exit::GateFailed,
@@ -111,7 +117,8 @@ fn run(args: Vec<OsString>) -> Exit {
         _ if failed => Exit::NoVerdict,
         Ending::Waiting => Exit::Waiting,
         _ => Exit::Judged,
-    }
+    };
+    (report, exit)
 }
 
 /// A reader that has gone away does not change the verdict.
@@ -122,4 +129,16 @@ fn print(report: &Report, json: bool, args: &[OsString]) {
         summary::render(report, args)
     };
     let _ = std::io::stdout().write_all(text.as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_of_ours_is_no_verdict() {
+        let (report, exit) = conclude(|| panic!("planted"));
+        assert_eq!((report.verdict, exit as u8), (Ending::Aborted, 4));
+        assert!(report.reason.unwrap().contains("crucible itself panicked"));
+    }
 }

@@ -8,6 +8,7 @@ use super::args::{HardenArgs, ModelArgs};
 use super::config::{Config, toml_error};
 use crate::error::{Usage, usage};
 use crate::harden::{self, Limits, Searches, Seat, Settings};
+use crate::process::secrets;
 use crate::provider::prices::{self, Prices};
 use crate::provider::{Kind, Role};
 use crate::receipt::{self, Meta, RunFolder};
@@ -80,6 +81,7 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
         badge: args.score.badge.as_deref().map(std::path::absolute).transpose()?,
         prompts: prompts.unwrap_or_default(),
         accepted: config.accepted(),
+        given_in: None,
     })
 }
 
@@ -105,6 +107,17 @@ fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
             "the search takes no model, URL or command. Name the provider with --tester or --critic: anthropic, openai, claude-cli, command or manual."
         );
     }
+    let holds_key = |url: &&String| {
+        secrets::conceal(url) != **url
+            || url::Url::parse(url).is_ok_and(|url| {
+                !url.username().is_empty() || url.password().is_some() || url.query().is_some()
+            })
+    };
+    if args.tester_url.iter().chain(&args.critic_url).any(|url| holds_key(&url)) {
+        usage!(
+            "a URL is stored with the run, so it may hold no login, key or query. Give the key in ANTHROPIC_API_KEY or OPENAI_API_KEY, or such a URL in ANTHROPIC_BASE_URL or OPENAI_BASE_URL."
+        );
+    }
     let role = |provider,
                 model: &Option<String>,
                 url: &Option<String>,
@@ -113,7 +126,7 @@ fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
         provider,
         model: model.clone(),
         url: url.clone(),
-        command: command.clone(),
+        command: command.as_deref().map(secrets::conceal),
         max_tokens: cap.map(Into::into),
     };
     let tester =

@@ -234,14 +234,14 @@ impl Admission<'_> {
                 self.discard(
                     test,
                     Outcome::Forbidden,
-                    "it fails when the switch is in place but no behaviour has changed",
+                    "it fails when no behaviour has changed, so it notices the switch, the source or line numbers",
                 );
                 continue;
             };
             let detection = |(index, ending)| match ending {
                 Ending::Failed => Some((id(index), Status::Killed)),
                 Ending::Runaway => Some((id(index), Status::Timeout)),
-                Ending::Passed | Ending::Inconclusive => None,
+                Ending::Passed | Ending::LeftEarly | Ending::Inconclusive => None,
             };
             // Selection decides which of these are kept.
             let detects = row.into_iter().filter_map(detection).collect();

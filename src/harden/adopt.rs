@@ -33,6 +33,7 @@ pub fn adopt(
     // A helper with a name of the module's would hide the real thing, from the existing tests too.
     let mut reserved: BTreeSet<_> = in_module.into_iter().map(|piece| piece.name).collect();
     reserved.extend(place.existing.iter().map(|piece| piece.name.clone()).chain(names.iter().cloned()));
+    reserved.extend(place.existing.iter().flat_map(Piece::outer_names));
     rename_helpers(&mut pieces, &reserved, &beside);
 
     let (tests, support): (Vec<_>, Vec<_>) =
@@ -95,6 +96,7 @@ fn settle_imports(
         }
         _ => None,
     };
+    let relied_on: BTreeSet<_> = place.existing.iter().flat_map(Piece::outer_names).collect();
     let mut settled: Vec<Piece> = Vec::new();
     for import in pieces.extract_if(.., |piece| piece.kind == PieceKind::Import).collect::<Vec<_>>() {
         // Naming what a glob already brings could leave that glob unused.
@@ -112,7 +114,12 @@ fn settle_imports(
             .cloned()
             .collect();
         match rivals.iter().find(|rival| meaning(rival) == meaning(&import)) {
-            None if rivals.is_empty() => settled.push(import),
+            // The old tests may have the name from a glob or the prelude.
+            None if rivals.is_empty()
+                && (meaning(&import).is_none() || !relied_on.contains(&import.name)) =>
+            {
+                settled.push(import)
+            }
             None => pieces
                 .iter_mut()
                 .filter(|piece| piece.mentions().contains(&import.name))

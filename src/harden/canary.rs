@@ -83,7 +83,7 @@ fn additions(referee: &Referee, place: &Place, healthy: bool) -> Result<Vec<Addi
     support.retain(|import| place.sight == Sight::Child || import.path().is_none());
     let mut additions = vec![Draft::new(place, [&Candidate { test, support }]).addition];
 
-    let root = scope.module.target.src_path.canonicalize()?;
+    let root = scope.crate_root();
     Addition::append(&mut additions, scope, &scope.module.file, &in_module)?;
     if let Some(code) = in_root {
         Addition::append(&mut additions, scope, &root, code)?;

@@ -1,21 +1,22 @@
 //! Gets prompts answered: concurrently, with retries, within the budget, and never twice.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
 
+use super::calls::{Call, Calls, answered};
+use super::reply;
 use super::state::{Seat, Settings};
-use crate::error::usage;
-use crate::process;
+use crate::error::{refuse, usage};
+use crate::process::{self, secrets};
 use crate::progress::Progress;
-use crate::provider::{Kind, Prompt, Provider, Reply, Retry, Stop, Usage};
+use crate::provider::{Failure, Kind, Prompt, Provider, Retry, Stop, Usage};
 use crate::receipt::{RoleName, RunFolder, Waiting};
 use crate::text;
 
-const CALLS: &str = "calls.json";
 const AT_ONCE: usize = 4;
 const RETRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
@@ -39,19 +40,6 @@ pub enum Answer {
     OverBudget,
     /// The replayed run has no reply of this name.
     NotRecorded,
-}
-
-/// One attempt, as `calls.json` keeps it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Call {
-    pub name: String,
-    pub prompt_sha256: String,
-    pub stop: Option<Stop>,
-    pub error: Option<String>,
-    pub usage: Option<Usage>,
-    pub cost_usd: Option<f64>,
-    /// Against the budget: the cost, or where that is unknown the most that it can have been.
-    pub charged_usd: f64,
 }
 
 /// The providers, checked before anything is built.
@@ -83,10 +71,9 @@ impl Providers {
 pub struct Desk<'a> {
     settings: &'a Settings,
     providers: Providers,
-    folder: &'a RunFolder,
     progress: &'a dyn Progress,
     runtime: tokio::runtime::Runtime,
-    calls: RefCell<Vec<Call>>,
+    calls: Calls<'a>,
     under_way: Cell<usize>,
 }
 
@@ -101,16 +88,19 @@ impl<'a> Desk<'a> {
         Ok(Self {
             settings,
             providers,
-            folder,
             progress,
             runtime,
-            calls: RefCell::new(calls_in(folder)?),
+            calls: Calls::take_over(folder)?,
             under_way: Cell::new(0),
         })
     }
 
     pub fn calls(&self) -> Vec<Call> {
-        self.calls.borrow().clone()
+        self.calls.all()
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        self.calls.folder
     }
 
     /// One failure does not stop the other questions: their replies are paid for, and saved for `resume`.
@@ -124,6 +114,8 @@ impl<'a> Desk<'a> {
             loop {
                 tokio::time::sleep(process::TICK).await;
                 if let Err(interrupted) = process::check_interrupt() {
+                    // Time to take in a reply that has just arrived.
+                    tokio::time::sleep(process::TICK * 2).await;
                     return interrupted;
                 }
             }
@@ -138,16 +130,15 @@ impl<'a> Desk<'a> {
 
     async fn answer(&self, role: RoleName, question: &Question) -> Result<Answer> {
         let (name, seat) = (&question.name, self.settings.seat(role));
-        let (prompt_file, reply_file) =
-            (self.folder.file(&prompt_name(name)), self.folder.file(&reply_name(name)));
-        let stored = if reply_file.exists() { Some(text::read_as_saved(&reply_file)?) } else { None };
+        let (prompt_file, reply_file) = (self.calls.prompt_file(name), self.calls.reply_file(name));
+        let stored = reply_file.exists().then(|| read_reply(&reply_file)).transpose()?;
         if let Some(text) = stored {
-            let recorded = answered(&self.calls.borrow(), name).map(|call| call.stop);
+            let recorded = answered(&self.calls.all(), name).map(|call| call.stop);
             // An empty file that no provider wrote is an editor's, not an answer.
             if recorded.is_some() || !text.trim().is_empty() {
                 if recorded.is_none() {
                     let prompt = std::fs::read_to_string(&prompt_file).unwrap_or_default();
-                    self.record(Call { prompt_sha256: text::sha256(prompt), ..call(question) })?;
+                    self.calls.record(Call { prompt_sha256: text::sha256(prompt), ..call(question) })?;
                 }
                 return Ok(Answer::Reply { text, stop: recorded.flatten() });
             }
@@ -163,7 +154,8 @@ impl<'a> Desk<'a> {
     }
 
     fn replay(&self, run: &RunFolder, question: &Question) -> Result<Answer> {
-        let (calls, file, new) = (calls_in(run)?, run.file(&reply_name(&question.name)), call(question));
+        let recorded = Calls::read(run)?;
+        let (calls, file, new) = (recorded.all(), recorded.reply_file(&question.name), call(question));
         if !file.exists() {
             return Ok(Answer::NotRecorded);
         }
@@ -174,9 +166,10 @@ impl<'a> Desk<'a> {
                 question.name
             ));
         }
-        let (text, stop) = (text::read_as_saved(&file)?, old.and_then(|old| old.stop));
-        self.folder.write_text(&reply_name(&question.name), &text)?;
-        self.record(Call { stop, cost_usd: Some(0.0), ..new })?;
+        let (text, stop) = (read_reply(&file)?, old.and_then(|old| old.stop));
+        let call = Call { stop, cost_usd: Some(0.0), ..new };
+        let pending = self.calls.begin(Call { error: Some("not copied".to_owned()), ..call.clone() })?;
+        self.calls.arrive(pending, call, text.clone())?;
         Ok(Answer::Reply { text, stop })
     }
 
@@ -190,15 +183,14 @@ impl<'a> Desk<'a> {
         // No tokenizer makes more than a token of a byte.
         let most_input = question.prompt.whole().len() as u64 + FRAMING_TOKENS;
         for attempt in 0.. {
+            process::check_interrupt()?;
             let Some((max_tokens, ceiling)) = self.reserve(seat, most_input).await else {
                 return Ok(Answer::OverBudget);
             };
-            // Charged in full until it is answered: for the calls beside it, and for `resume` after a crash.
-            let entry = self.record(Call {
-                error: Some("no answer arrived".to_owned()),
-                charged_usd: ceiling,
-                ..call(question)
-            })?;
+            let unanswered =
+                Call { error: Some("no answer arrived".to_owned()), charged_usd: ceiling, ..call(question) };
+            let pending = self.calls.begin(unanswered)?;
+            self.under_way.update(|calls| calls + 1);
             let outcome = provider.ask(&question.prompt, max_tokens).await;
             self.under_way.update(|calls| calls - 1);
             let failure = match outcome {
@@ -207,19 +199,24 @@ impl<'a> Desk<'a> {
                         self.progress.note("the server counted far fewer tokens than the prompt has; check that its context window did not cut it");
                     }
                     let cost_usd = seat.price.zip(reply.usage).map(|(price, usage)| price.cost(&usage));
-                    return self.keep(
-                        entry,
-                        reply,
-                        Call { cost_usd, charged_usd: cost_usd.unwrap_or(ceiling), ..call(question) },
-                    );
+                    let (stop, usage, charged_usd) = (reply.stop, reply.usage, cost_usd.unwrap_or(ceiling));
+                    self.calls.arrive(
+                        pending,
+                        Call { stop, usage, cost_usd, charged_usd, ..call(question) },
+                        secrets::conceal(&reply.text),
+                    )?;
+                    return Ok(Answer::Reply {
+                        text: read_reply(&self.calls.reply_file(&question.name))?,
+                        stop,
+                    });
                 }
-                Err(failure) => failure,
+                Err(failure) => Failure { message: secrets::conceal(&failure.message), ..failure },
             };
             let free =
                 Call { usage: Some(Usage::default()), cost_usd: seat.price.map(|_| 0.0), ..call(question) };
             let failed =
                 if failure.billable { Call { charged_usd: ceiling, ..call(question) } } else { free };
-            self.replace(entry, Call { error: Some(failure.message.clone()), ..failed })?;
+            self.calls.fail(pending, Call { error: Some(failure.message.clone()), ..failed })?;
             process::check_interrupt()?;
             let wait = match failure.retry {
                 Retry::WithBackoff if attempt < RETRIES => {
@@ -244,7 +241,7 @@ impl<'a> Desk<'a> {
         let wanted = seat.role.max_tokens();
         loop {
             let under_way = self.under_way.get();
-            let charged: f64 = self.calls.borrow().iter().map(|call| call.charged_usd).sum();
+            let charged: f64 = self.calls.all().iter().map(|call| call.charged_usd).sum();
             let affordable = self
                 .settings
                 .budget
@@ -253,7 +250,6 @@ impl<'a> Desk<'a> {
             if affordable >= wanted || (under_way == 0 && affordable >= SMALLEST_REPLY) {
                 let max_tokens = affordable.min(wanted);
                 let ceiling = seat.price.map_or(0.0, |price| price.ceiling(input, max_tokens));
-                self.under_way.set(under_way + 1);
                 return Some((max_tokens, ceiling));
             } else if under_way == 0 {
                 return None;
@@ -261,24 +257,6 @@ impl<'a> Desk<'a> {
             // The others will cost less than was set aside for them.
             tokio::time::sleep(process::TICK).await;
         }
-    }
-
-    /// The reply is paid for even if it is rejected, so it is on disk before it is judged.
-    fn keep(&self, entry: usize, reply: Reply, call: Call) -> Result<Answer> {
-        self.folder.write_text(&reply_name(&call.name), &reply.text)?;
-        self.replace(entry, Call { stop: reply.stop, usage: reply.usage, ..call })?;
-        Ok(Answer::Reply { text: reply.text, stop: reply.stop })
-    }
-
-    fn record(&self, call: Call) -> Result<usize> {
-        self.calls.borrow_mut().push(call);
-        self.folder.write(CALLS, &*self.calls.borrow())?;
-        Ok(self.calls.borrow().len() - 1)
-    }
-
-    fn replace(&self, entry: usize, call: Call) -> Result<()> {
-        self.calls.borrow_mut()[entry] = call;
-        self.folder.write(CALLS, &*self.calls.borrow())
     }
 }
 
@@ -295,18 +273,25 @@ fn call(question: &Question) -> Call {
     }
 }
 
-pub fn answered<'c>(calls: &'c [Call], name: &str) -> Option<&'c Call> {
-    calls.iter().find(|call| call.name == name && call.error.is_none())
-}
-
-fn calls_in(folder: &RunFolder) -> Result<Vec<Call>> {
-    if folder.file(CALLS).exists() { folder.read(CALLS) } else { Ok(Vec::new()) }
-}
-
-fn prompt_name(name: &str) -> String {
-    format!("rounds/{name}.prompt.md")
-}
-
-fn reply_name(name: &str) -> String {
-    format!("rounds/{name}.reply.md")
+/// Every reply is judged from its file, so that a resumed run sees what an unbroken one did.
+fn read_reply(file: &Path) -> Result<String> {
+    let advice = "Shorten it, or delete it to ask again; then `crucible resume`.";
+    let size = file.metadata().with_context(|| format!("cannot read {}", file.display()))?.len();
+    if size > reply::MAX_BYTES {
+        refuse!(
+            "{} has {}, and the limit for a reply is {}. {advice}",
+            file.display(),
+            text::bytes(size),
+            text::bytes(reply::MAX_BYTES)
+        );
+    }
+    let text = text::read_as_saved(file)?;
+    if reply::count_tests(&text) > reply::MAX_TESTS {
+        refuse!(
+            "{} has more tests than the limit of {} for a reply. {advice}",
+            file.display(),
+            reply::MAX_TESTS
+        );
+    }
+    Ok(text)
 }

@@ -2,7 +2,9 @@
 
 mod admit;
 mod adopt;
+mod calls;
 mod canary;
+mod confirm;
 mod context;
 mod desk;
 mod draft;

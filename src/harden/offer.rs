@@ -9,11 +9,15 @@ use super::rustfmt::Formatter;
 use super::state::State;
 use super::{Lab, patch, select};
 use crate::error::refuse;
+use crate::mutant::MutantId;
 use crate::receipt::Outcome;
 use crate::referee::{Addition, Suite};
 
 pub enum Offer {
-    Patch(String),
+    Patch {
+        diff: String,
+        confirmed: Vec<MutantId>,
+    },
     NoTests,
     /// A test was thrown out, so the state has other kills and survivors now.
     Withdrawn,
@@ -26,7 +30,13 @@ impl Lab<'_> {
             return Ok(Offer::NoTests);
         }
         let failure = match self.prove(&tests)? {
-            Ok(addition) => return Ok(Offer::Patch(patch::diff(&addition, self.place.original.is_none()))),
+            Ok((addition, names)) => {
+                let confirmed = self.confirm(state, &addition, &names)?;
+                return Ok(Offer::Patch {
+                    diff: patch::diff(&addition, self.place.original.is_none()),
+                    confirmed,
+                });
+            }
             Err(failure) => failure,
         };
         let Some(culprit) = first_bad(&tests, |some| Ok(self.prove(some)?.is_ok()))? else {
@@ -41,8 +51,8 @@ impl Lab<'_> {
         Ok(Offer::Withdrawn)
     }
 
-    /// The addition, or what went wrong with it.
-    fn prove(&self, tests: &[Candidate]) -> Result<Result<Addition, String>> {
+    /// The addition and the full names of its tests, or what went wrong with it.
+    fn prove(&self, tests: &[Candidate]) -> Result<Result<(Addition, Vec<String>), String>> {
         let mut tests = tests.to_vec();
         let (compiled, broken) = self.mend(&mut tests, 0, Warnings::Mend)?;
         if let Some(broken) = broken.into_iter().next() {
@@ -57,7 +67,8 @@ impl Lab<'_> {
             pieces.for_each(|piece| piece.code.insert_str(0, &gate));
             addition = polished(&self.place, &tests, &formatter);
         }
-        Ok(self.referee.check_patched(&self.new_tests(&addition), &names)?.map_or(Ok(addition), Err))
+        let failure = self.referee.check_patched(&self.new_tests(&addition), &names)?;
+        Ok(failure.map_or(Ok((addition, names.into_iter().map(str::to_owned).collect())), Err))
     }
 
     /// An attribute that holds with this run's features and not with the default ones, if they differ.

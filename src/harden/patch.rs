@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use crate::error::{Refusal, refuse};
 use crate::receipt::{self, Meta, Report, RunFolder};
-use crate::referee::Addition;
+use crate::referee::{Addition, Workspace};
 use crate::text;
 
 /// A diff that `git apply` and `patch -p1` take at the workspace root.
@@ -40,9 +40,8 @@ impl StoredPatch {
         };
         let root = meta.workspace_root(folder)?;
         let file = root.join(path);
-        let real = file.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
         if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
-            || !real.starts_with(&root)
+            || Workspace::leads_outside(&root, &file)
         {
             refuse!("{path} lies outside the workspace at {}; nothing was changed.", root.display());
         }

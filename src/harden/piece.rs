@@ -114,6 +114,18 @@ impl Piece {
         text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect()
     }
 
+    /// The functions, types and constants that it names without a path.
+    pub fn outer_names(&self) -> BTreeSet<String> {
+        let text = self.tokens().to_string();
+        let words: Vec<_> = text.split(' ').collect();
+        let name = |three: &[&str]| {
+            let word = three[1].trim_start_matches(['(', '[']).trim_end_matches([')', ']']);
+            let is_outer = word.starts_with(char::is_uppercase) || three[2].starts_with('(');
+            (is_outer && ![".", "::", "fn"].contains(&three[0])).then(|| word.to_owned())
+        };
+        words.windows(3).filter_map(name).collect()
+    }
+
     /// The same for two pieces that differ only in their name, comments and layout.
     pub fn fingerprint(&self) -> String {
         let mut unnamed = self.clone();

@@ -12,7 +12,7 @@ use super::piece::{Piece, defined_name, free_name};
 use crate::error::{refuse, usage};
 use crate::mutant::attrs;
 use crate::mutant::source::{Source, span};
-use crate::referee::{Scope, Sight, Targets, folder, has_harness, is_library};
+use crate::referee::{Scope, Sight, Targets, Workspace, folder, has_harness, is_library};
 use crate::text;
 
 /// `--place`.
@@ -53,7 +53,7 @@ pub fn options(scope: &Scope, choice: &Choice) -> Result<Vec<Place>> {
     let module = &scope.source;
     let beside = existing_module(scope, module, Sight::Child);
     let fresh = new_module(scope, module, Sight::Child);
-    Ok(match choice {
+    let mut places: Vec<_> = match choice {
         Choice::Inline => beside.into_iter().chain([fresh]).collect(),
         Choice::File(path) => named(scope, path)?,
         Choice::Auto => {
@@ -72,7 +72,19 @@ pub fn options(scope: &Scope, choice: &Choice) -> Result<Vec<Place>> {
             };
             [beside, child_file, elsewhere, Some(fresh)].into_iter().flatten().collect()
         }
-    })
+    };
+    let root = &scope.workspace.root;
+    places.retain(|place| !Workspace::leads_outside(root, &root.join(&place.path)));
+    if places.is_empty() && *choice == Choice::Auto {
+        places.extend(elsewhere(scope));
+    }
+    if places.is_empty() {
+        refuse!(
+            "new tests would go into a file behind a link that leaves the project, which is never written. Name a file of the project with --place, such as tests/{}.rs.",
+            stem(&scope.module.file)
+        );
+    }
+    Ok(places)
 }
 
 fn is_test_child(file: &crate::referee::ModuleFile, scope: &Scope) -> bool {

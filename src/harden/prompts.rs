@@ -56,6 +56,7 @@ fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'stat
     );
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.add_filter("fenced", fenced);
+    environment.add_filter("inline", inline);
     for (name, built_in) in TEMPLATES {
         environment
             .add_template_owned(name, overrides.get(name).map_or(built_in, String::as_str).to_owned())
@@ -70,8 +71,24 @@ fn template_error(error: minijinja::Error) -> Usage {
 
 /// A fence longer than any run of backticks inside, so that the text cannot end it.
 fn fenced(text: &str, label: Option<&str>) -> String {
+    let text = without_control_tokens(text);
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
     format!("{fence}{}\n{}\n{fence}", label.unwrap_or("rust"), text.replace("\r\n", "\n").trim_end())
+}
+
+/// A name that cannot end its line or its backticks.
+fn inline(name: &str) -> String {
+    format!("`{}`", without_control_tokens(&text::one_line(name, 300)).replace('`', "'"))
+}
+
+/// Some servers take `<|im_end|>` and its kin for the end of a turn. In a string, the escape means the same.
+fn without_control_tokens(text: &str) -> String {
+    let is_token = |rest: &str| {
+        let after = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        after.len() < rest.len() && after.starts_with("|>")
+    };
+    let bars = text.match_indices("<|").filter(|(at, _)| is_token(&text[at + 2..]));
+    text::splice(text, bars.map(|(at, _)| (at + 1..at + 2, "\\x7c")))
 }
 
 pub struct Prompts<'a> {

@@ -3,9 +3,18 @@
 use syn::Item;
 
 use super::piece::{Piece, PieceKind, defined_name, free_name, reindent};
-use crate::mutant::source::{identifiers, span};
+use crate::mutant::source::{identifiers, parse_file, span};
 use crate::mutant::{MutantId, attrs};
 use crate::text;
+
+pub const MAX_BYTES: u64 = 1 << 20;
+pub const MAX_TESTS: usize = 500;
+/// An item that has not come to an end by then never will.
+const MAX_ITEM_BYTES: usize = 64 << 10;
+
+pub fn count_tests(reply: &str) -> usize {
+    reply.matches("test]").count()
+}
 
 #[derive(Debug, Default)]
 pub struct Parsed {
@@ -26,7 +35,7 @@ pub fn parse(reply: &str) -> Parsed {
     let mut parsed = Parsed { opinions: reply.lines().filter_map(opinion).collect(), ..Parsed::default() };
     for (code, closed) in code_blocks(reply) {
         let start = parsed.pieces.len();
-        match syn::parse_str::<syn::File>(&code) {
+        match parse_file(&code) {
             Ok(file) => parsed.take_items(&file.items, &code),
             Err(_) => parsed.salvage(&code, closed),
         }
@@ -71,9 +80,8 @@ fn code_blocks(reply: &str) -> Vec<(String, Closed)> {
             code.extend([line.strip_prefix(margin).unwrap_or(line), "\n"]);
         }
         let label = label.trim().to_lowercase();
-        let is_rust = label.starts_with("rust")
-            || label == "rs"
-            || (label.is_empty() && syn::parse_str::<syn::File>(&code).is_ok());
+        let is_rust =
+            label.starts_with("rust") || label == "rs" || (label.is_empty() && parse_file(&code).is_ok());
         if is_rust || (label != "diff" && code.lines().any(starts_test)) {
             blocks.push((code, closed));
         }
@@ -123,10 +131,10 @@ impl Parsed {
         };
         let clashes = |piece: &&Piece| {
             !self.pieces.contains(piece)
-                && self.pieces.iter().filter(defines).any(|other| other.name == piece.name)
+                && self.pieces.iter().any(|other| other.name == piece.name && defines(&other))
         };
         for name in
-            own.iter().filter(defines).filter(clashes).map(|piece| piece.name.clone()).collect::<Vec<_>>()
+            own.iter().filter(clashes).filter(defines).map(|piece| piece.name.clone()).collect::<Vec<_>>()
         {
             let new = free_name(&name, |name| self.pieces.iter().chain(&own).any(|piece| piece.name == name));
             own.iter_mut().for_each(|piece| piece.rename(&name, &new));
@@ -140,22 +148,29 @@ impl Parsed {
 
     /// Collects lines until they make an item, and starts afresh at each test.
     fn salvage(&mut self, code: &str, closed: Closed) {
-        let mut chunk = String::new();
+        let (mut chunk, mut margin) = (String::new(), None);
         for line in code.lines() {
             let trimmed = line.trim();
             let opens_module =
                 trimmed.trim_start_matches("pub ").starts_with("mod ") && trimmed.ends_with('{');
-            let is_blank = chunk.lines().all(|line| line.trim().is_empty() || line.trim().starts_with("//"));
-            let is_prose = is_blank && !trimmed.is_empty() && !could_start_item(trimmed);
+            margin.take_if(|_| chunk.is_empty());
+            let is_prose = margin.is_none() && !trimmed.is_empty() && !could_start_item(trimmed);
             if opens_module || trimmed == "#[cfg(test)]" || is_prose {
                 continue;
             }
-            if starts_test(line) && chunk.contains("fn ") {
+            if (starts_test(line) && chunk.contains("fn ")) || chunk.len() > MAX_ITEM_BYTES {
                 self.give_up_on(&std::mem::take(&mut chunk));
+                margin = None;
             }
             chunk.extend([line, "\n"]);
+            let indent = line.len() - line.trim_start().len();
+            if !trimmed.is_empty() && !trimmed.starts_with("//") {
+                margin.get_or_insert(indent);
+            }
+            // Trying after every line of a long item would take quadratic time.
             if trimmed.contains(['}', ';'])
-                && let Ok(file) = syn::parse_str::<syn::File>(&chunk)
+                && (chunk.len() < 2000 || (margin >= Some(indent) && trimmed.starts_with(['}', ']', ')'])))
+                && let Ok(file) = parse_file(&chunk)
                 && !file.items.is_empty()
             {
                 self.take_items(&file.items, &std::mem::take(&mut chunk));
@@ -174,10 +189,12 @@ impl Parsed {
             .split("fn ")
             .nth(1)
             .and_then(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next());
-        if let (Some(name), Err(error), true) =
-            (name, syn::parse_str::<syn::File>(chunk), chunk.lines().any(starts_test))
-        {
-            let piece = Piece { kind: PieceKind::Test, name: name.to_owned(), code: chunk.trim().to_owned() };
+        if let (Some(name), Err(error), true) = (name, parse_file(chunk), chunk.lines().any(starts_test)) {
+            let piece = Piece {
+                kind: PieceKind::Test,
+                name: name.to_owned(),
+                code: text::clip(chunk.trim(), 20_000),
+            };
             self.malformed.push((piece, format!("error: `{name}` is not valid Rust: {error}")));
         }
     }
@@ -273,6 +290,68 @@ mod tests {
                 (vec![A], true, 0),
                 "{}",
                 &reply[..end]
+            );
+        }
+    }
+
+    /// Some tests, and a reply that holds them as a model or an editor might leave it.
+    fn any_reply(dice: &mut fastrand::Rng) -> (Vec<String>, String) {
+        let values = ["1", "\"}\"", "'{'", "\"é```\"", "r#\"\" #[test]\"#", "{ f(|x| [x; 2]) }", "/* } */ 2"];
+        let test = |number| {
+            let line = |_| format!("    assert_eq!(f({}), 0);\n", dice.choice(values).unwrap());
+            format!("#[test]\nfn t{number}() {{\n{}}}", (0..3).map(line).collect::<String>())
+        };
+        let tests: Vec<_> = (0..4).map(test).collect();
+        let mut reply = String::new();
+        for block in tests.chunks(dice.usize(1..=4)) {
+            let mut code = block.join(dice.choice(["\n", "\n\n", "\n\nfn helper() {}\n"]).unwrap());
+            if dice.bool() {
+                code = format!("#[cfg(test)]\nmod tests {{\n{}\n}}", reindent(&code, "", "    "));
+            }
+            let prose =
+                dice.choice(["", "Here's one (of `two`:\n", "```text\nok\n```\n", "## Tests\n\n"]).unwrap();
+            let (fence, label) = (
+                dice.choice(["```", "````", "~~~"]).unwrap(),
+                dice.choice(["rust", "Rust", "rs", "", " rust title=x", "python"]).unwrap(),
+            );
+            reply += &format!("{prose}{fence}{label}\n{code}\n{fence}\n");
+        }
+        let reply = if dice.bool() { reply.trim_end() } else { &reply };
+        (tests, if dice.bool() { reply.replace('\n', "\r\n") } else { reply.to_owned() })
+    }
+
+    #[test]
+    fn any_reply_gives_its_tests_and_any_cut_gives_only_whole_ones() {
+        for seed in 0..300 {
+            let mut dice = fastrand::Rng::with_seed(seed);
+            let (tests, reply) = any_reply(&mut dice);
+            let parsed = parse(&reply);
+            assert_eq!(
+                (tests_in(&parsed), parsed.cut_short),
+                (tests.iter().map(String::as_str).collect(), false),
+                "{reply}"
+            );
+
+            let cut = &reply[..reply.floor_char_boundary(dice.usize(..reply.len()))];
+            let begun = cut.matches("fn t").count();
+            let parsed = parse(cut);
+            let whole = tests_in(&parsed);
+            assert!(whole.len() + 1 >= begun && whole.iter().eq(&tests[..whole.len()]), "{cut}");
+        }
+    }
+
+    #[test]
+    fn damage_to_one_test_spares_the_others() {
+        for seed in 0..300 {
+            let mut dice = fastrand::Rng::with_seed(seed);
+            let (tests, mut reply) = any_reply(&mut dice);
+            let at = reply.find(&format!("fn t{}() {{", dice.usize(..4))).unwrap() + "fn t0() {".len();
+            reply.insert_str(at, dice.choice(["(", "]", "{", " let ", "\u{0}", "'", "<|", "\\"]).unwrap());
+            let parsed = parse(&reply);
+            assert_eq!(
+                tests.iter().filter(|test| tests_in(&parsed).contains(&test.as_str())).count(),
+                3,
+                "{reply}"
             );
         }
     }

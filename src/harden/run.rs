@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::desk::{Call, Desk, Providers, answered};
+use super::calls::{Call, answered};
+use super::desk::{Desk, Providers};
 use super::offer::Offer;
 use super::play::{Played, question_name};
 use super::prompts::Prompts;
@@ -50,6 +51,7 @@ impl Run<'_> {
                 if state.ids.iter().eq(self.scope.mutants.iter().map(|mutant| &mutant.id))
                     && state.place < places.len() =>
             {
+                referee.exclude_all(&state.excluded);
                 state
             }
             Some(_) => refuse!(
@@ -73,6 +75,8 @@ impl Run<'_> {
         let mut report =
             Report::scored(Some(self.folder), self.scope, &state.baseline, &self.settings.accepted);
         let mut credit = true;
+        // An earlier process may have left one, of tests that are no longer all kept.
+        let _ = std::fs::remove_file(self.folder.file(receipt::PATCH));
         if let Err(error) = self.drive(&lab, &mut state, &mut report) {
             // The new tests were not proven under plain `cargo test`.
             credit = false;
@@ -104,8 +108,9 @@ impl Run<'_> {
             match lab.offer(state)? {
                 Offer::Withdrawn => self.save(state)?,
                 Offer::NoTests => return Ok(()),
-                Offer::Patch(patch) => {
-                    match self.folder.write_text(receipt::PATCH, &patch) {
+                Offer::Patch { diff, confirmed } => {
+                    report.confirmed = confirmed;
+                    match self.folder.write_text(receipt::PATCH, &diff) {
                         Ok(()) => report.patch = Some(self.folder.file(receipt::PATCH)),
                         Err(error) => report.persist_failed(&error),
                     }
@@ -122,6 +127,7 @@ impl Run<'_> {
         let state = State {
             baseline: referee.judge(proven)?,
             engine: referee.engine,
+            excluded: referee.excluded(),
             place,
             existing_tests,
             ids: self.scope.mutants.iter().map(|mutant| mutant.id.clone()).collect(),

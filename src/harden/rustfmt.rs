@@ -40,7 +40,7 @@ impl Formatter {
         let done = process::run_with_input(
             &mut command,
             &input,
-            Limits { time: Some(Duration::from_secs(60)), memory: None },
+            Limits { time: Duration::from_secs(60), ..Limits::WIDE },
         )
         .ok()?;
         let output = Some(done.stdout.as_str()).filter(|output| done.success() && !output.is_empty())?;

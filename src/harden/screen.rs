@@ -1,78 +1,160 @@
-//! Reads a test for ways to tell mutants apart other than by what the code does.
+//! Reads a test for ways to tell mutants apart other than by what the code does, and for ways to
+//! change code that is not its own.
 //!
-//! This catches a model's shortcuts. It is no defence against hostile code.
+//! This names a model's shortcuts. What hides from it is left to the referee's controls.
 
-use super::piece::{Candidate, PieceKind};
-use crate::mutant::source::leaves;
+use std::collections::BTreeSet;
+
+use syn::visit::Visit;
+
+use super::piece::{Candidate, Piece, PieceKind, defined_name};
+use crate::mutant::source::{identifiers, leaves, parse_file};
 
 const READS_SOURCE: &str = "it reads or includes source text";
 const READS_ENVIRONMENT: &str = "it reads or changes the environment";
+const READS_LINES: &str = "it depends on line numbers";
+const READS_CLOCK: &str = "it reads the clock";
+const ALTERS: &str = "it changes code or tests that are not its own";
 
-/// Tokens without spaces, and why a test may not hold them.
-const FORBIDDEN: [(&str, &str); 21] = [
-    ("include_str !", READS_SOURCE),
-    ("include_bytes !", READS_SOURCE),
-    ("include !", READS_SOURCE),
-    ("file !", READS_SOURCE),
-    (".rs\"", READS_SOURCE),
-    ("line !", "it depends on line numbers"),
-    ("column !", "it depends on line numbers"),
-    ("Location : : caller", "it depends on line numbers"),
-    ("Backtrace", "it depends on line numbers"),
-    ("env : : var", READS_ENVIRONMENT),
-    ("env : : set_var", READS_ENVIRONMENT),
-    ("env : : current_exe", READS_ENVIRONMENT),
-    ("option_env !", READS_ENVIRONMENT),
-    ("\"/proc/", READS_ENVIRONMENT),
-    ("CRUCIBLE_", "it looks at the switch"),
-    ("__crucible", "it looks at the switch"),
-    ("Instant : : now", "it reads the clock"),
-    ("SystemTime : : now", "it reads the clock"),
-    ("process : : exit", "it ends the test process"),
-    ("macro_export", "it adds to the crate's API"),
-    ("global_allocator", "it changes how all tests run"),
+/// Runs of tokens, and why a test may not hold them. A `*` stands for any end of the last token.
+const FORBIDDEN: [(&str, &[&str]); 7] = [
+    (READS_SOURCE, &["include_str", "include_bytes", "include !", ":: include as", "file !", "# path ="]),
+    (READS_LINES, &["line !", "column !", ":: line as", ":: column as", "Location :: caller", "Backtrace"]),
+    (
+        READS_ENVIRONMENT,
+        &[
+            "env :: var*",
+            "env :: args*",
+            "env :: set_*",
+            "env :: remove_var",
+            "current_exe",
+            "option_env",
+            "getenv",
+            "env !",
+            ":: env as",
+        ],
+    ),
+    (READS_CLOCK, &[":: now", ":: now_*", ". elapsed", "clock_gettime"]),
+    ("it ends the test process", &["process :: exit", "process :: abort"]),
+    ("it is marked #[ignore], so it would never run", &["# ignore"]),
+    (
+        ALTERS,
+        &[
+            "macro_export",
+            "global_allocator",
+            "set_hook",
+            "no_mangle",
+            "export_name",
+            "link_section",
+            "# ctor",
+            "macro_rules ! assert*",
+        ],
+    ),
 ];
 
-/// `module` is the source under test: code that takes a path or a time needs tests that name one.
+/// `module` is the source under test: code that takes a time needs tests that name one.
 pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
-    let pieces = candidate.pieces().filter(|piece| piece.kind != PieceKind::Import);
+    let own: Vec<_> = candidate.pieces().filter(|piece| piece.kind != PieceKind::Import).collect();
+    let mentioned: BTreeSet<_> = own.iter().flat_map(|piece| piece.mentions()).collect();
+    let used =
+        candidate.pieces().filter(|piece| piece.kind != PieceKind::Import || mentioned.contains(&piece.name));
     let tokens: Vec<_> =
-        pieces.flat_map(|piece| leaves(piece.tokens())).map(|token| token.to_string()).collect();
-    let code = format!(" {} ", tokens.join(" "));
-    let reads_files = ["fs", "File", "Command"].iter().any(|name| tokens.iter().any(|token| token == name));
-    let applies = |pattern: &str| match pattern {
-        ".rs\"" | "\"/proc/" => reads_files && code.contains(pattern),
-        "Instant : : now" => code.contains(pattern) && !module.contains("Instant"),
-        "CRUCIBLE_" | "__crucible" => code.contains(pattern),
-        _ => code.contains(&format!(" {pattern}")) && !code.contains(&format!(" {pattern} =")),
+        used.flat_map(|piece| leaves(piece.tokens())).map(|token| token.to_string()).collect();
+    // Neither `!=` nor the variables that cargo sets for every test are what is looked for.
+    let code = format!(" {} ", tokens.join(" "))
+        .replace(" : : ", " :: ")
+        .replace(" ! = ", " != ")
+        .replace(" env ! \"CARGO_", " \"");
+    let has = |run: &str| {
+        code.contains(&run.strip_suffix('*').map_or(format!(" {run} "), |start| format!(" {start}")))
     };
-    let ignored = code.contains("# ignore ").then_some("it is marked #[ignore], so it would never run");
-    FORBIDDEN.iter().find(|(pattern, _)| applies(pattern)).map(|(_, why)| *why).or(ignored)
+
+    let takes_a_time =
+        module.contains("Instant") && has("Instant") || module.contains("elapsed") && !has(":: now*");
+    let forbidden = FORBIDDEN
+        .iter()
+        .find(|(why, runs)| runs.iter().any(|run| has(run)) && !(*why == READS_CLOCK && takes_a_time));
+    let opens_files = ["fs", "File", "Command"].into_iter().any(has);
+    if code.contains("CRUCIBLE_") || code.contains("__crucible") {
+        Some("it looks at the switch")
+    } else if let Some((why, _)) = forbidden {
+        Some(why)
+    } else if opens_files && code.contains(".rs\"") {
+        Some(READS_SOURCE)
+    } else if (opens_files && code.contains("\"/proc/"))
+        || (code.contains(" env :: * ") && (has("var*") || has("args*")))
+    {
+        Some(READS_ENVIRONMENT)
+    } else {
+        extends_the_crate(&own).then_some(ALTERS)
+    }
+}
+
+/// An `impl` holds for the whole crate even inside a function, unless it is about something of the test's own.
+fn extends_the_crate(pieces: &[&Piece]) -> bool {
+    #[derive(Default)]
+    struct Items {
+        defined: BTreeSet<String>,
+        /// The names in the head of each `impl`.
+        heads: Vec<Vec<String>>,
+    }
+    impl Visit<'_> for Items {
+        fn visit_item(&mut self, item: &syn::Item) {
+            self.defined.extend(defined_name(item));
+            if let syn::Item::Impl(block) = item {
+                let of_trait = block.trait_.iter().flat_map(|(_, path, _)| identifiers(path));
+                self.heads.push(identifiers(&block.self_ty).chain(of_trait).collect());
+            }
+            syn::visit::visit_item(self, item);
+        }
+    }
+    let mut items = Items::default();
+    pieces.iter().flat_map(|piece| parse_file(&piece.code)).for_each(|file| items.visit_file(&file));
+    items.heads.iter().any(|head| !head.iter().any(|name| items.defined.contains(name)))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::harden::piece::Piece;
 
-    fn verdict(body: &str) -> Option<&'static str> {
+    fn verdict(import: &str, body: &str) -> Option<&'static str> {
         let test =
             Piece { kind: PieceKind::Test, name: "t".into(), code: format!("#[test] fn t() {{ {body} }}") };
-        objection(&Candidate { test, support: Vec::new() }, "")
+        objection(&Candidate { test, support: vec![Piece::import(import)] }, "")
     }
 
     #[test]
-    fn shortcuts_are_named() {
-        assert_eq!(verdict(r#"assert!(include_str!("x").contains("a + b"));"#), Some(READS_SOURCE));
-        assert_eq!(verdict(r#"std::fs::read_to_string("src/lib.rs").unwrap();"#), Some(READS_SOURCE));
-        assert_eq!(verdict("assert_eq!(std::env::vars().count(), 3);"), Some(READS_ENVIRONMENT));
+    fn shortcuts_are_named_under_any_name() {
+        let cases = [
+            ("super::*", r#"assert!(include_str!("x").contains("a + b"));"#, READS_SOURCE),
+            ("std::include_str as text", r#"text!("x");"#, READS_SOURCE),
+            ("super::*", r#"std::fs::read_to_string("src/lib.rs").unwrap();"#, READS_SOURCE),
+            ("super::*", r#"#[path = "x"] mod copy;"#, READS_SOURCE),
+            ("super::*", "assert_eq!(std::env::vars().count(), 3);", READS_ENVIRONMENT),
+            ("super::*", r#"env!("HOME");"#, READS_ENVIRONMENT),
+            ("std::env::var as get", r#"get("X");"#, READS_ENVIRONMENT),
+            ("std::env as e", r#"e::var("X");"#, READS_ENVIRONMENT),
+            ("std::env::*", "args();", READS_ENVIRONMENT),
+            ("super::*", "assert_eq!(line!(), 3);", READS_LINES),
+            ("std::time::Instant as Clock", "Clock::now();", READS_CLOCK),
+            ("super::*", "std::time::UNIX_EPOCH.elapsed();", READS_CLOCK),
+            ("super::*", "impl Cart { fn len(&self) -> usize { 0 } }", ALTERS),
+            ("super::*", "#[unsafe(no_mangle)] fn memcmp() {}", ALTERS),
+            ("super::*", "macro_rules! assert_eq { () => {} }", ALTERS),
+        ];
+        for (import, body, why) in cases {
+            assert_eq!(verdict(import, body), Some(why), "{body}");
+        }
     }
 
     #[test]
     fn ordinary_tests_pass() {
-        assert_eq!(
-            verdict(r#"for line in lines { assert!(line != file); assert_eq!(stem("main.rs"), "main"); }"#),
-            None
-        );
+        for body in [
+            r#"for line in lines { assert!(line != file); assert_eq!(stem("main.rs"), "main"); }"#,
+            r#"let (env, now) = (env!("CARGO_BIN_EXE_shop"), 5); env.var(args, std::env::temp_dir());"#,
+            "struct Full; impl std::fmt::Write for Full {}",
+        ] {
+            assert_eq!(verdict("std::env::var as unused", body), None, "{body}");
+        }
     }
 }

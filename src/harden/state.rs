@@ -13,7 +13,7 @@ use crate::mutant::MutantId;
 use crate::provider::prices::Price;
 use crate::provider::{Kind, Role};
 use crate::receipt::{BugCause, Oracle, Outcome, Report, RoleName, Round, SuspectedBug, TestReport};
-use crate::referee::{Engine, Status, Verdict};
+use crate::referee::{Engine, Excluded, Status, Verdict};
 use crate::search::Effort;
 
 pub const FILE: &str = "state.json";
@@ -37,6 +37,8 @@ pub struct Settings {
     /// Templates that replace the built-in ones.
     pub prompts: BTreeMap<String, String>,
     pub accepted: BTreeMap<MutantId, String>,
+    /// The identity of the folder in which the user gave these settings.
+    pub given_in: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +74,8 @@ pub struct State {
     /// The mutants, and what the existing suite did to each.
     pub ids: Vec<MutantId>,
     pub baseline: Vec<Verdict>,
+    #[serde(default)]
+    pub excluded: Vec<Excluded>,
     pub tests: Vec<TestRecord>,
     pub bugs: Vec<Bug>,
     pub opinions: BTreeMap<MutantId, String>,
@@ -114,7 +118,7 @@ pub struct Bug {
 }
 
 impl State {
-    fn kept_records(&self) -> impl Iterator<Item = &TestRecord> {
+    pub fn kept_records(&self) -> impl Iterator<Item = &TestRecord> {
         self.tests.iter().filter(|test| test.outcome == Outcome::Kept)
     }
 
@@ -175,6 +179,7 @@ impl State {
         report.recount();
         self.searched.iter().for_each(|searched| searched.fill(report));
         report.rounds.clone_from(&self.rounds);
+        report.excluded_tests.clone_from(&self.excluded);
         report.tests = (self.tests.iter())
             .map(|test| TestReport {
                 name: test.candidate.name().to_owned(),

@@ -5,6 +5,7 @@
 pub mod attrs;
 mod expressions;
 mod literals;
+mod nesting;
 mod patterns;
 mod results;
 mod skip;
@@ -21,6 +22,9 @@ use serde::{Deserialize, Serialize};
 use crate::text::{self, Span};
 pub use source::Source;
 pub use walk::generate;
+
+/// The most bytes that a diff shows on either side of the change.
+const MARGIN: usize = 1000;
 
 /// Made from file, item, operator and text, so that it outlives edits elsewhere.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -131,9 +135,14 @@ impl Mutant {
 
     /// The changed lines before and after, with one line around them.
     pub fn diff(&self, source: &str) -> String {
-        let (start, end) = (text::line_start(source, self.span.start), text::line_end(source, self.span.end));
-        let after =
-            [&source[start..self.span.start], &self.replacement, &source[self.span.end..end]].concat();
+        // Generated code may be all on one line.
+        let (from, to) = (
+            source.floor_char_boundary(self.span.start.saturating_sub(MARGIN)),
+            source.ceil_char_boundary(self.span.end + MARGIN),
+        );
+        let (source, span) = (&source[from..to], self.span.start - from..self.span.end - from);
+        let (start, end) = (text::line_start(source, span.start), text::line_end(source, span.end));
+        let after = [&source[start..span.start], &self.replacement, &source[span.end..end]].concat();
         let parts = [
             (' ', &source[text::line_start(source, start.saturating_sub(1))..start]),
             ('-', &source[start..end]),

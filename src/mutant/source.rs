@@ -4,8 +4,10 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::UseTree;
 
-use super::attrs;
+use super::{attrs, nesting};
 use crate::text::{self, Span};
+
+const MAX_BYTES: usize = 4 << 20;
 
 pub struct Source {
     /// From the workspace root, with forward slashes.
@@ -25,7 +27,7 @@ pub struct SyntaxError {
 
 impl Source {
     pub fn parse(path: &str, text: String) -> Result<Self, SyntaxError> {
-        let syntax = syn::parse_str(&blank_preamble(&text)).map_err(|error| SyntaxError {
+        let syntax = parse_file(&blank_preamble(&text)).map_err(|error| SyntaxError {
             path: path.to_owned(),
             line: error.span().start().line,
             message: error.to_string(),
@@ -52,6 +54,26 @@ impl Source {
     pub fn column(&self, offset: usize) -> usize {
         let before = &self.text[self.line_starts[self.line(offset) - 1]..offset];
         before.trim_start_matches('\u{feff}').chars().count() + 1
+    }
+}
+
+/// Refuses what is too large or too deep to walk.
+pub fn parse_file(code: &str) -> syn::Result<syn::File> {
+    if code.len() > MAX_BYTES {
+        let message = format!(
+            "it has {}, and the limit is {}",
+            text::bytes(code.len() as u64),
+            text::bytes(MAX_BYTES as u64)
+        );
+        return Err(syn::Error::new(proc_macro2::Span::call_site(), message));
+    }
+    let tokens = code.parse()?;
+    match nesting::too_deep(&tokens) {
+        Some(at) => Err(syn::Error::new(
+            at,
+            format!("brackets and chains nest deeper than the limit of {}", nesting::MAX_DEPTH),
+        )),
+        None => syn::parse2(tokens),
     }
 }
 

@@ -139,6 +139,11 @@ pub struct Switched {
 }
 
 impl Switched {
+    /// Looks like one more mutant of this site, and runs the original.
+    pub fn placebo(&self, site: usize) -> Slot {
+        Slot { site, variant: self.slots.values().filter(|slot| slot.site == site).count() + 1 }
+    }
+
     /// The offset in the source of an offset in `text` that lies in unchanged code.
     pub fn source_offset(&self, offset: usize) -> usize {
         let before = self.growth.iter().take_while(|(at, grown)| at + grown <= offset).last();
@@ -176,7 +181,7 @@ pub fn render(
     for &(key, mutant) in mutants.iter().filter(|(_, mutant)| mutant.host != Host::OwnBuild) {
         let index = *by_host.entry(&mutant.host).or_insert(sites.len());
         sites.resize_with(sites.len().max(index + 1), Vec::new);
-        if sites[index].len() + 1 < 1 << VARIANT_BITS {
+        if sites[index].len() + 2 < 1 << VARIANT_BITS {
             sites[index].push((key, mutant));
             switched.slots.insert(key, Slot { site: index + 1, variant: sites[index].len() });
         }

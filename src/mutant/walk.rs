@@ -11,9 +11,11 @@ use super::skip::{self, SkipComment};
 use super::source::{Source, identifiers, last_name, span, type_name};
 use super::statements::{self, Locals, is_noise};
 use super::{Host, Item, Mutant, MutantId, Operator, attrs, results};
+use crate::error::refuse;
 use crate::text::{self, Span};
 
 const BRIEF: usize = 48;
+const MAX_MUTANTS: usize = 20_000;
 
 /// All mutants of a file, in the order of their positions.
 pub fn generate(source: &Source) -> Result<Vec<Mutant>> {
@@ -27,6 +29,12 @@ pub fn generate(source: &Source) -> Result<Vec<Mutant>> {
         mutants: Vec::new(),
     };
     walker.under(&source.syntax.attrs, 0..0, |walker| visit::visit_file(walker, &source.syntax));
+    if walker.mutants.len() > MAX_MUTANTS {
+        refuse!(
+            "{} yields more mutants than the limit of {MAX_MUTANTS}. Split it into modules.",
+            source.path
+        );
+    }
     walker.mutants.sort_by_key(|mutant| mutant.span.start);
     Ok(walker.mutants)
 }
@@ -70,7 +78,7 @@ pub(super) struct Change<'a> {
 impl Walker<'_> {
     /// Visits a node under its attributes, unless they make it test code.
     pub fn under(&mut self, attrs: &[Attribute], node: Span, visit: impl FnOnce(&mut Self)) {
-        if attrs::is_test_code(attrs) {
+        if attrs::is_test_code(attrs) || self.mutants.len() > MAX_MUTANTS {
             return;
         }
         let outer = self.scope.clone();

@@ -1,10 +1,11 @@
 //! The one way to start a child: in its own process group, under limits, and gone when we return.
 
+mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
-mod memory;
 pub mod reaper;
 mod sandbox;
+pub mod secrets;
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -15,16 +16,20 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use crate::error::Interrupted;
+use limits::Sample;
+pub use limits::{Limit, Limits, forbid_core_files};
 pub use sandbox::{Confinement, Leeway, Protection, Sandbox};
+pub use secrets::keyless;
 
 /// How often limits are checked. A child's exit is noticed at once.
 pub const TICK: Duration = Duration::from_millis(50);
+/// A child in which every thread waits on a lock gets only this part of its time.
+const DEADLOCK_SHARE: u32 = 20;
 const MAX_OUTPUT: u64 = 256 << 20;
-const PROVIDER_KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY"];
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -39,29 +44,6 @@ pub fn catch_interrupts() -> Result<()> {
 
 pub fn check_interrupt() -> Result<(), Interrupted> {
     if INTERRUPTED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
-}
-
-/// A command that does not inherit the providers' keys.
-pub fn keyless(program: impl AsRef<std::ffi::OsStr>) -> Command {
-    let mut command = Command::new(program);
-    for key in PROVIDER_KEYS {
-        command.env_remove(key);
-    }
-    command
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Limits {
-    pub time: Option<Duration>,
-    /// Resident bytes of the largest process in the group. Enforced on Linux only.
-    pub memory: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Limit {
-    Time,
-    Memory,
-    Output,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +75,7 @@ pub fn run(command: &mut Command, limits: Limits) -> Result<Finished> {
 
 impl Sandbox {
     pub fn run(&self, command: &mut Command, limits: Limits, confinement: Confinement) -> Result<Finished> {
+        require_room(command, None)?;
         if confinement != Confinement::Free {
             reaper::mark(command);
         }
@@ -106,12 +89,44 @@ impl Sandbox {
                 started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })
         };
-        supervise(command.stdin(Stdio::null()), limits, start)
+        let done = supervise(command.stdin(Stdio::null()), limits, start)?;
+        if !done.success() {
+            require_room(command, Some(&done))?;
+        }
+        Ok(done)
     }
 }
 
+/// What fails for want of room says nothing about the code.
+fn require_room(command: &Command, failed: Option<&Finished>) -> Result<()> {
+    // A linker that maps its output into memory only gets a signal.
+    let words = ["No space left on device", "Bus error", "SIGBUS", "linking with"];
+    let texts = failed.iter().flat_map(|done| [&done.stdout, &done.stderr]);
+    let complains = texts.into_iter().any(|text| words.iter().any(|words| text.contains(words)));
+    for folder in command.get_current_dir().into_iter().chain([std::env::temp_dir().as_path()]) {
+        if limits::is_full(folder, if complains { 1 << 30 } else { 0 }) {
+            bail!(
+                "the disk that holds {} is full, or nearly. Make room; `crucible clean --all` removes our own copies.",
+                folder.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+/// In memory where that can be had, so that a full disk loses no output.
+fn nameless_file() -> std::io::Result<File> {
+    #[cfg(target_os = "linux")]
+    if let Ok(file) = rustix::fs::memfd_create("crucible", rustix::fs::MemfdFlags::CLOEXEC) {
+        // Or processes that share it would write over each other.
+        rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::APPEND)?;
+        return Ok(file.into());
+    }
+    tempfile::tempfile()
+}
+
 pub fn run_with_input(command: &mut Command, input: &str, limits: Limits) -> Result<Finished> {
-    let mut file = tempfile::tempfile()?;
+    let mut file = nameless_file()?;
     file.write_all(input.as_bytes())?;
     file.rewind()?;
     supervise(command.stdin(file), limits, |command| Ok(command.spawn()?))
@@ -123,9 +138,13 @@ fn supervise(
     start: impl FnOnce(&mut Command) -> Result<Child>,
 ) -> Result<Finished> {
     check_interrupt()?;
-    tracing::debug!(program = ?command.get_program(), args = ?command.get_args().collect::<Vec<_>>(), "run");
+    tracing::debug!(
+        "run {:?} {}",
+        command.get_program(),
+        secrets::conceal(&format!("{:?}", command.get_args().collect::<Vec<_>>()))
+    );
     // Files, not pipes: a grandchild that keeps them open cannot make us wait.
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let (stdout, stderr) = (nameless_file()?, nameless_file()?);
     command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
     let started = Instant::now();
     let child = start(command);
@@ -142,16 +161,20 @@ fn supervise(
         let _ = exited.send(());
     });
 
-    let mut peak_memory = 0;
+    let (mut peak_memory, mut last_stir) = (0, (None, started));
     let exceeded = loop {
         if exit.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
             break None;
         }
         check_interrupt()?;
-        peak_memory = peak_memory.max(memory::largest_in_tree(pid));
-        if limits.memory.is_some_and(|limit| peak_memory > limit) {
-            break Some(Limit::Memory);
-        } else if limits.time.is_some_and(|limit| started.elapsed() > limit) {
+        let sample = Sample::of(pid);
+        peak_memory = peak_memory.max(sample.largest);
+        if sample.asleep_after.is_none() || sample.asleep_after != last_stir.0 {
+            last_stir = (sample.asleep_after, Instant::now());
+        }
+        if let Some(limit) = sample.exceeds(limits) {
+            break Some(limit);
+        } else if started.elapsed() > limits.time || last_stir.1.elapsed() > limits.time / DEADLOCK_SHARE {
             break Some(Limit::Time);
         } else if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT {
             break Some(Limit::Output);
@@ -159,7 +182,10 @@ fn supervise(
     };
     let elapsed = started.elapsed();
     let status = group.end()?;
-    check_interrupt()?;
+    // The signal may have reached the child too. But what it finished may be paid for.
+    if !status.success() {
+        check_interrupt()?;
+    }
     Ok(Finished {
         exit: exceeded.map_or(Exit::Ended(status), Exit::Exceeded),
         stdout: read_back(stdout, exceeded)?,
@@ -209,19 +235,32 @@ mod tests {
 
     #[test]
     fn input_output_and_status_come_through() {
-        let done = run_with_input(&mut shell("cat; echo err >&2; exit 3"), "in", Limits::default()).unwrap();
+        let done = run_with_input(&mut shell("cat; echo err >&2; exit 3"), "in", Limits::WIDE).unwrap();
         assert_eq!((done.stdout.as_str(), done.stderr.as_str()), ("in", "err\n"));
         assert!(matches!(done.exit, Exit::Ended(status) if status.code() == Some(3)));
     }
 
     #[test]
+    fn endless_output_ends_the_child() {
+        assert_eq!(run(&mut keyless("yes"), Limits::WIDE).unwrap().exit, Exit::Exceeded(Limit::Output));
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_grandchild_that_swells_ends_the_child() {
+        let limits = Limits { time: Duration::from_secs(120), memory: 64 << 20, ..Limits::WIDE };
+        let done = run(&mut shell("head -c 500m /dev/zero | tail; sleep 600"), limits).unwrap();
+        assert_eq!(done.exit, Exit::Exceeded(Limit::Memory));
+    }
+
+    #[test]
     fn a_deadline_ends_the_child_and_its_children() {
-        let limits = Limits { time: Some(Duration::from_millis(300)), memory: None };
+        let limits = Limits { time: Duration::from_millis(300), ..Limits::WIDE };
         let done = run(&mut shell("sleep 600 & echo $!; wait"), limits).unwrap();
         assert_eq!(done.exit, Exit::Exceeded(Limit::Time));
         let is_gone = || {
             std::thread::sleep(TICK);
-            let state = run(keyless("ps").args(["-o", "stat=", "-p", done.stdout.trim()]), Limits::default());
+            let state = run(keyless("ps").args(["-o", "stat=", "-p", done.stdout.trim()]), Limits::WIDE);
             matches!(state.unwrap().stdout.trim().chars().next(), None | Some('Z'))
         };
         assert!((0..100).any(|_| is_gone()));

@@ -9,14 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::Finished;
 #[cfg(target_os = "linux")]
 use super::linux::Rules;
+use super::secrets::looks_secret;
 
 /// Below the home folder.
 const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc .pgpass \
     .vault-token .terraform.d .password-store .claude .claude.json .codex .gemini .mozilla .config/gcloud .config/gh \
     .config/op .config/anthropic .config/git/credentials .config/google-chrome .config/chromium \
     .local/share/keyrings .cache/huggingface/token";
-const SECRET_WORDS: &str = "TOKEN SECRET PASSWORD PASSWD PASS PASSPHRASE KEY KEYS APIKEY CREDENTIAL CREDENTIALS AUTH \
-    COOKIE SESSION PRIVATE DSN PAT JWT WEBHOOK AWS ANTHROPIC OPENAI CLAUDE CODEX SSH GPG";
 /// What any test program may need of the user's environment; a `*` stands for any end.
 const ORDINARY: &str =
     "PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_* TMPDIR NO_COLOR CI RUST* CARGO* LD_* DYLD_*";
@@ -81,8 +80,9 @@ impl Sandbox {
 
     /// Whether a child's output tells of something that the sandbox may have refused it.
     pub fn may_have_refused(&self, done: &Finished) -> bool {
-        let tells =
-            |text: &&String| ["Os { code: 13,", "(os error 13)"].iter().any(|words| text.contains(words));
+        // As Rust prints the error, and as a shell or another program does.
+        let words = ["Os { code: 13,", "(os error 13)", ": Permission denied"];
+        let tells = |text: &&String| words.iter().any(|words| text.contains(words));
         self.is_on() && [&done.stdout, &done.stderr].iter().any(tells)
     }
 
@@ -121,15 +121,6 @@ impl Sandbox {
     }
 }
 
-fn looks_secret(name: &str, value: &str) -> bool {
-    let name = name.to_uppercase();
-    let has_login = url::Url::parse(value).is_ok_and(|url| url.password().is_some());
-    has_login
-        || SECRET_WORDS
-            .split_whitespace()
-            .any(|word| name.split('_').any(|part| part == word) || (word.len() > 4 && name.contains(word)))
-}
-
 /// Those that exist, by their real paths.
 fn credentials() -> Vec<PathBuf> {
     let home = std::env::home_dir().unwrap_or_default();
@@ -156,27 +147,5 @@ impl Rules {
 
     fn enter(&self, _: Confinement) -> Result<()> {
         match *self {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn secrets_are_known_by_name_or_by_a_login_in_a_url() {
-        for (name, value) in [
-            ("GITHUB_TOKEN", ""),
-            ("pgpassword", ""),
-            ("CARGO_REGISTRY_TOKEN", ""),
-            ("DB", "postgres://me:pw@db/x"),
-        ] {
-            assert!(looks_secret(name, value), "{name}");
-        }
-        for (name, value) in
-            [("PATH", "/bin"), ("KEYBOARD", ""), ("CARGO_PKG_AUTHORS", ""), ("DB", "postgres://db/x")]
-        {
-            assert!(!looks_secret(name, value), "{name}");
-        }
     }
 }

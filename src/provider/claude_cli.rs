@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Failure, Prompt, Provider, Reply, Stop, anthropic, command};
 use crate::error::refuse;
-use crate::{process, text};
+use crate::process::{self, secrets};
+use crate::text;
 
 pub struct ClaudeCli {
     program: PathBuf,
@@ -39,6 +40,7 @@ impl Provider for ClaudeCli {
             .args(["--model", &self.model, "--system-prompt", &prompt.system])
             .args(["--tools=", "--setting-sources=", "--strict-mcp-config", "--no-session-persistence"])
             .current_dir(empty.path())
+            .envs(std::env::var_os(secrets::CLAUDE_LOGIN).map(|login| (secrets::CLAUDE_LOGIN, login)))
             .env_remove("CLAUDECODE")
             .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
             .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", max_tokens.to_string());
@@ -93,7 +95,7 @@ fn read(stdout: &str) -> Option<Result<Reply, Failure>> {
         // The client has done its own retrying.
         Err(Failure {
             billable: true,
-            ..Failure::for_good(format!("claude failed: {}", text::one_line(&said, 600)))
+            ..Failure::for_good(format!("claude failed: {}", text::one_line(&secrets::conceal(&said), 600)))
         })
     } else {
         Ok(Reply { text: said, stop: Some(Stop::Complete), usage })

@@ -8,10 +8,10 @@ use async_trait::async_trait;
 
 use super::{Failure, Prompt, Provider, Reply};
 use crate::error::refuse;
-use crate::process::{self, Exit, Finished, Limits};
+use crate::process::{self, Exit, Finished, Limits, secrets};
 use crate::text;
 
-const LIMITS: Limits = Limits { time: Some(Duration::from_secs(60 * 60)), memory: None };
+const LIMITS: Limits = Limits { time: Duration::from_secs(60 * 60), ..Limits::WIDE };
 
 pub struct ShellCommand(String);
 
@@ -20,12 +20,13 @@ impl ShellCommand {
         // Only a plain first word can be looked up; anything else is for the shell to make sense of.
         let program = line.split_whitespace().next().unwrap_or("");
         if program.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
-            let lookup = process::run(Command::new("sh").args(["-c", "command -v \"$0\"", program]), LIMITS)?;
+            let lookup =
+                process::run(process::keyless("sh").args(["-c", "command -v \"$0\"", program]), LIMITS)?;
             if !lookup.success() {
                 refuse!("the `command` provider cannot find `{program}`. Install it, or give its full path.");
             }
         }
-        Ok(Self(line.to_owned()))
+        Ok(Self(secrets::reveal(line)))
     }
 }
 
@@ -56,6 +57,9 @@ pub fn failure(what: &str, done: &Finished) -> Failure {
     let said = if done.stderr.trim().is_empty() { &done.stdout } else { &done.stderr };
     Failure {
         billable: true,
-        ..Failure::for_good(format!("{what} {ending}: {}", text::one_line(&text::tail(said, 5), 600)))
+        ..Failure::for_good(format!(
+            "{what} {ending}: {}",
+            text::one_line(&text::tail(&secrets::conceal(said), 5), 600)
+        ))
     }
 }

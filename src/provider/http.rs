@@ -10,6 +10,7 @@ use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
 
 use super::{Failure, Retry};
+use crate::process::secrets;
 use crate::text;
 
 const MAX_STREAM_BYTES: usize = 64 << 20;
@@ -69,7 +70,7 @@ async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) 
             billable: true,
             ..Failure::for_good(format!(
                 "the server's answer is not JSON; check the URL: {}",
-                text::one_line(data, 200)
+                text::one_line(&secrets::conceal(data), 200)
             ))
         })?;
         match error_in(&event) {
@@ -147,7 +148,7 @@ fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
     let source = status.map_or("the server reported an error".to_owned(), |status| format!("HTTP {status}"));
     let kind = error["type"].as_str().map(|kind| format!(" {kind}")).unwrap_or_default();
     Failure {
-        message: format!("{source}{kind}: {}{advice}", text::one_line(&said, 600)),
+        message: format!("{source}{kind}: {}{advice}", text::one_line(&secrets::conceal(&said), 600)),
         retry: if out_of_money || !passing {
             Retry::Never
         } else {

@@ -23,6 +23,8 @@ pub struct Meta {
     pub module: String,
     pub package: String,
     pub head_sha: Option<String>,
+    /// Whether the workspace differed from that commit.
+    pub uncommitted: Option<bool>,
     /// SHA-256 of the manifests and Rust files of the suite's packages.
     pub source_hashes: BTreeMap<String, String>,
     pub toolchain: Option<String>,
@@ -92,8 +94,12 @@ impl Meta {
         let workspace = &scope.workspace;
         let ask = |program: &str, args: &[&str]| {
             let done = process::run(
-                process::keyless(program).args(args).current_dir(&workspace.dir),
-                Limits::default(),
+                process::keyless(program).args(args).current_dir(if program == "git" {
+                    &workspace.root
+                } else {
+                    &workspace.dir
+                }),
+                Limits::WIDE,
             )
             .ok()?;
             done.success().then(|| done.stdout.trim().to_owned())
@@ -114,6 +120,9 @@ impl Meta {
             module: scope.source.path.clone(),
             package: scope.package.name.to_string(),
             head_sha: ask("git", &["rev-parse", "HEAD"]),
+            // Without that flag, git would write to its index.
+            uncommitted: ask("git", &["--no-optional-locks", "status", "--porcelain", "."])
+                .map(|changes| !changes.is_empty()),
             source_hashes,
             toolchain: ask("rustc", &["--version"]),
             engine,

@@ -6,6 +6,7 @@ mod round;
 
 use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -28,6 +29,7 @@ pub const RECEIPT: &str = "receipt.jsonl";
 pub const RESULT: &str = "result.json";
 pub const PATCH: &str = "tests.patch";
 const HOME: &str = ".crucible";
+const DRAFT: &str = ".new-";
 
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);
@@ -37,25 +39,41 @@ impl RunFolder {
         workspace.join(HOME).join("runs")
     }
 
-    /// A new folder, named so that later runs sort after earlier ones.
-    pub fn create(workspace: &Path, runs_dir: Option<&Path>, module: &str) -> Result<Self> {
+    /// A new folder, named so that later runs sort after earlier ones. It gets that name only once
+    /// `fill` has written its first files.
+    pub fn create(
+        workspace: &Path,
+        runs_dir: Option<&Path>,
+        module: &str,
+        fill: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<Self> {
         let parent = runs_dir.map_or_else(|| Self::default_parent(workspace), Path::to_owned);
         let advice =
             || format!("cannot write to {}; choose another folder with --runs-dir", parent.display());
         fs::create_dir_all(&parent).with_context(advice)?;
-        if runs_dir.is_none() {
+        if runs_dir.is_none() && !workspace.join(HOME).join(".gitignore").exists() {
             text::write_atomically(&workspace.join(HOME).join(".gitignore"), "*\n")?;
         }
+        let draft =
+            tempfile::Builder::new().prefix(DRAFT).tempdir_in(parent.canonicalize()?).with_context(advice)?;
+        fill(&Self(draft.path().to_owned()))?;
         let stem = Path::new(module).file_stem().unwrap_or_default().to_string_lossy();
         loop {
             let time =
                 humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(['-', ':'], "");
-            let path = parent.canonicalize()?.join(format!("{time}-{stem}"));
-            match fs::create_dir(&path) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            let path = draft.path().with_file_name(format!("{time}-{stem}"));
+            match fs::rename(draft.path(), &path) {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty) => {}
                 other => return other.map(|()| Self(path)).with_context(advice),
             }
         }
+    }
+
+    /// It stays through a move, but no copy, archive or commit can carry it.
+    pub fn identity(&self) -> Result<String> {
+        let folder = fs::metadata(&self.0)?;
+        Ok(text::sha256(format!("{} {:?}", folder.ino(), folder.created().ok())))
     }
 
     pub fn open(path: &Path) -> Result<Self> {
@@ -78,7 +96,10 @@ impl RunFolder {
 
     /// The latest run below `parent` that has this file.
     pub fn latest(parent: &Path, having: &str) -> Result<Self> {
-        let runs = fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path());
+        let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+        let runs = entries
+            .filter(|entry| !entry.file_name().to_string_lossy().starts_with(DRAFT))
+            .map(|entry| entry.path());
         match runs.filter(|run| run.join(having).is_file()).max() {
             Some(run) => Self::open(&run),
             None => usage!(
@@ -121,5 +142,68 @@ impl RunFolder {
             refuse!("another crucible is working on {}. Wait for it to end.", self.0.display());
         }
         Ok(folder)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::mutant::MutantId;
+
+    fn any_text(dice: &mut Rng) -> String {
+        let parts = ["a", "\"", "\\", "\n", "\r\n", "\r", "\0", "\u{feff}", "\u{2028}", "é", "🦀", "}"];
+        (0..dice.usize(..6)).filter_map(|_| dice.choice(parts)).collect()
+    }
+
+    fn any_round(dice: &mut Rng) -> Round {
+        let ids = |dice: &mut Rng| (0..dice.usize(..3)).map(|_| MutantId(any_text(dice))).collect();
+        let count = |dice: &mut Rng| dice.bool().then(|| dice.u64(..));
+        use RoundStatus::*;
+        Round {
+            round: dice.u32(..),
+            role: dice.choice([RoleName::Tester, RoleName::Critic, RoleName::Search]).unwrap(),
+            model: dice.bool().then(|| any_text(dice)),
+            prompt_sha256: any_text(dice),
+            usage_in: count(dice),
+            usage_cached: count(dice),
+            usage_out: count(dice),
+            cost_usd: dice.bool().then(|| dice.f64() * 10f64.powi(dice.i32(-9..4))),
+            survivors_before: ids(dice),
+            survivors_after: ids(dice),
+            kills: ids(dice),
+            status: dice.choice([Ok, Truncated, Refused, Rejected, Aborted]).unwrap(),
+            calls: vec![any_text(dice)],
+        }
+    }
+
+    /// `resume` writes the chain again from what it has read, so not one digit may change.
+    #[test]
+    fn any_receipt_reads_back_as_it_was_written() {
+        let workspace = tempfile::tempdir().unwrap();
+        let folder = RunFolder::create(workspace.path(), None, "a.rs", |_| Ok(())).unwrap();
+        for seed in 0..100 {
+            let mut dice = Rng::with_seed(seed);
+            let rounds: Vec<_> = (0..dice.usize(..8)).map(|_| any_round(&mut dice)).collect();
+            let written = Report {
+                rounds,
+                reason: Some(any_text(&mut dice)),
+                score: Some(dice.f64() * 100.0),
+                ..Report::new(Ending::Dry, None)
+            };
+            folder.write(RESULT, &written).unwrap();
+            folder.write_receipt(&written.rounds).unwrap();
+
+            let (read, chain): (Report, _) =
+                (folder.read(RESULT).unwrap(), text::read_as_saved(&folder.file(RECEIPT)).unwrap());
+            let lines: Vec<Round> = chain.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+            assert_eq!(
+                format!("{:?}", (&read, &lines)),
+                format!("{:?}", (&written, &written.rounds)),
+                "seed {seed}"
+            );
+            assert_eq!(round::chain(&read.rounds).unwrap(), chain, "seed {seed}");
+        }
     }
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Lineage, Round, RunFolder};
+use crate::error::Void;
 use crate::mutant::{MutantId, Operator};
-use crate::referee::{Scope, Status, Verdict};
+use crate::referee::{Excluded, Scope, Status, Verdict};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,7 @@ pub enum Ending {
     Oneshot,
     Budget,
     Applied,
+    Cleaned,
     Verified,
     Refuted,
     Waiting,
@@ -58,6 +60,15 @@ pub struct Report {
     /// From `verify`.
     #[serde(default)]
     pub false_claims: Vec<FalseClaim>,
+    /// The new kills that were seen again by real patch and plain `cargo test`.
+    #[serde(default)]
+    pub confirmed: Vec<MutantId>,
+    /// One of them was not, so the new tests get no credit.
+    #[serde(default)]
+    pub voided: bool,
+    /// Existing tests that earn no kill.
+    #[serde(default)]
+    pub excluded_tests: Vec<Excluded>,
     pub suspected_bugs: Vec<SuspectedBug>,
     pub tests: Vec<TestReport>,
     pub rounds: Vec<Round>,
@@ -260,6 +271,9 @@ impl Report {
             waiting: Vec::new(),
             problems: Vec::new(),
             false_claims: Vec::new(),
+            confirmed: Vec::new(),
+            voided: false,
+            excluded_tests: Vec::new(),
             suspected_bugs: Vec::new(),
             tests: Vec::new(),
             rounds: Vec::new(),
@@ -320,6 +334,7 @@ impl Report {
 
     pub fn abort(&mut self, error: &anyhow::Error) {
         (self.verdict, self.reason) = (Ending::Aborted, Some(format!("{error:#}")));
+        self.voided = error.is::<Void>();
     }
 
     /// The verdict stands, though it could not be saved.
@@ -336,16 +351,8 @@ impl Report {
 
     /// Whether the run came to a score that a floor can be held against.
     pub fn is_final(&self) -> bool {
-        !matches!(
-            self.verdict,
-            Ending::Proved
-                | Ending::Applied
-                | Ending::Verified
-                | Ending::Refuted
-                | Ending::Waiting
-                | Ending::Aborted
-                | Ending::Refused
-        )
+        use Ending::*;
+        matches!(self.verdict, Scored | Clean | Dry | Cap | Oneshot | Budget)
     }
 
     /// A run that broke off after scoring misses its floor too: a crash hides no violation.

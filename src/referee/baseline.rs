@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::capture::{Captured, Origin};
-use super::cargo::{Outcome, Targets};
-use super::rebuild::PlainBaseline;
+use super::cargo::Targets;
+use super::exclusion::Cause;
+use super::green::{PlainBaseline, SECOND_LOOKS};
+use super::outcome::Outcome;
 use super::runner::{Cost, Ending, Kind, Mode, Program, Request};
 use super::switched::SwitchedBuild;
 use super::workspace::{has_harness, is_library};
@@ -45,10 +47,15 @@ impl Referee<'_> {
         plain: &PlainBaseline,
     ) -> Result<Option<Baseline>> {
         self.progress.stage("Tracing the suite", None);
-        let (outcome, captured) = self.cargo().capture(&Targets::Suite, true, plain.limits_when_traced())?;
-        if self.cargo().scratch.reset()? {
-            self.pool.go_serial("tests write into the project's folder");
-        }
+        let mut captured = Vec::new();
+        let outcome = self.without_flaky(|| {
+            let outcome;
+            (outcome, captured) = self.cargo().capture(&Targets::Suite, true, plain.limits_when_traced())?;
+            if self.cargo().scratch.reset()? {
+                self.pool.go_serial("tests write into the project's folder");
+            }
+            Ok(outcome)
+        })?;
         // Macros run again when doctests are compiled.
         build.withdraw_reached_while_building(&Trace::take(&self.cargo().build_log())?);
         // Without a word from the runner, or from beyond the user's own, "unreached" would be a guess.
@@ -83,29 +90,44 @@ impl Referee<'_> {
         {
             singles.extend(program.list(self.cargo(), false)?.into_iter().map(|test| (index, test)));
         }
-        let runs = self.pool.each("Tracing tests", &singles, |worker, (index, test)| {
-            let (program, cost, _) = &wholes[*index];
-            let ran = worker.run(Request {
-                program,
-                tests: Some(&[test]),
-                setting: Setting::Trace,
-                limits: cost.limits(),
-                mode: Mode::InTurn,
+        let runs = loop {
+            let runs = self.pool.each("Tracing tests", &singles, |worker, (index, test)| {
+                let (program, cost, _) = &wholes[*index];
+                let (setting, limits) = (Setting::Trace, cost.limits());
+                let run = || {
+                    worker.run(Request { program, tests: Some(&[test]), setting, limits, mode: Mode::InTurn })
+                };
+                let (mut ran, mut failures) = (run()?, 0);
+                while ran.ending == Ending::Failed && failures < SECOND_LOOKS {
+                    (ran, failures) = (run()?, failures + 1);
+                }
+                let unit = Unit {
+                    program: *index,
+                    test: Some(test.clone()),
+                    sites: ran.trace.sites,
+                    cost: ran.cost,
+                };
+                Ok((ran.ending, failures > 0 && ran.ending == Ending::Passed, unit))
             })?;
-            Ok((
-                ran.ending,
-                Unit { program: *index, test: Some(test.clone()), sites: ran.trace.sites, cost: ran.cost },
-            ))
-        })?;
+            let flaky: Vec<_> = runs
+                .iter()
+                .filter(|(_, is_flaky, _)| *is_flaky)
+                .filter_map(|(.., unit)| unit.test.clone())
+                .collect();
+            if flaky.is_empty() || !self.pool.go_serial("tests may disturb each other") {
+                self.exclude(flaky, Cause::Flaky);
+                break runs;
+            }
+        };
 
         let dependent: BTreeSet<_> = runs
             .iter()
-            .filter(|(ending, _)| *ending != Ending::Passed)
-            .map(|(_, unit)| unit.program)
+            .filter(|(ending, ..)| *ending != Ending::Passed)
+            .map(|(.., unit)| unit.program)
             .collect();
         let mut units: Vec<_> = runs
             .into_iter()
-            .map(|(_, unit)| unit)
+            .map(|(.., unit)| unit)
             .filter(|unit| !dependent.contains(&unit.program))
             .collect();
         let mut programs = Vec::new();

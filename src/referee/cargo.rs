@@ -1,31 +1,26 @@
 //! Every call of `cargo test`, always in the scratch copy.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
-use cargo_metadata::{Artifact, Message};
-use tempfile::TempDir;
 
 use super::capture::{Captured, Orders};
-use super::diagnostic::Diagnostic;
+use super::exclusion::Exclusions;
+use super::outcome::Outcome;
 use super::scope::{Scope, Suite};
 use super::scratch::{Content, Scratch};
 use super::workspace::folder;
 use crate::mutant::switch::{self, Setting};
-use crate::process::{self, Confinement, Finished, Limits, Sandbox};
-use crate::text;
+use crate::process::{self, Confinement, Limits, Sandbox};
 
 const THREADS: &str = "RUST_TEST_THREADS";
 
 pub struct Cargo {
     pub scratch: Scratch,
-    /// Private to this run, and gone after it.
-    pub temp: TempDir,
     pub sandbox: Sandbox,
+    pub exclusions: Exclusions,
     /// A compiler cache needs its daemon and its folder, which the sandbox withholds.
     has_compiler_cache: bool,
     /// The user runs the tests on one thread, so they may not run side by side at all.
@@ -40,7 +35,6 @@ pub struct Cargo {
     jobs: usize,
     runner: Vec<OsString>,
     runner_variable: String,
-    captures: AtomicUsize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,33 +57,11 @@ pub enum Features {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Targets {
     Suite,
+    /// The suite without its doctests.
+    Programs,
     Library,
     Binary(String),
     Integration(String),
-}
-
-pub struct Outcome {
-    pub done: Finished,
-    pub diagnostics: Vec<Diagnostic>,
-    /// By the path of the executable.
-    pub test_programs: HashMap<PathBuf, Artifact>,
-    pub built: bool,
-    /// Standard output without cargo's JSON.
-    pub output: String,
-}
-
-impl Outcome {
-    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error)
-    }
-
-    /// Why the build failed, for a person.
-    pub fn build_failure(&self) -> String {
-        match self.errors().next() {
-            Some(error) => text::clip(error.rendered.trim_end(), 2000),
-            None => text::tail(&self.done.stderr, 15),
-        }
-    }
 }
 
 impl Cargo {
@@ -109,7 +81,7 @@ impl Cargo {
             || format!("{}=", scope.suite.test_args.join("=")).contains("--test-threads=1=");
         let rustup = process::run(
             process::keyless("rustup").args(["show", "active-toolchain"]).current_dir(&scope.workspace.dir),
-            Limits::default(),
+            Limits::WIDE,
         );
         let toolchain =
             rustup.ok().and_then(|done| Some(done.stdout.split_once(" (directory override")?.0.to_owned()));
@@ -119,9 +91,11 @@ impl Cargo {
             Ok((name.clone(), format!("path+{}#{name}", url.ok().context("the scratch folder has no URL")?)))
         };
         let members = scope.suite.packages.iter().map(member).collect::<Result<_>>()?;
-        let temp = tempfile::Builder::new().prefix("crucible-").tempdir()?;
         Ok(Self {
-            sandbox: Sandbox::new(&[scratch.root().to_owned(), temp.path().to_owned()], &scope.suite.leeway)?,
+            sandbox: Sandbox::new(
+                &[scratch.root().to_owned(), scratch.temp().to_owned()],
+                &scope.suite.leeway,
+            )?,
             has_compiler_cache: config
                 .build
                 .rustc_wrapper
@@ -129,8 +103,8 @@ impl Cargo {
                 .is_some_and(|wrapper| wrapper.to_string_lossy().contains("cache")),
             manifest: scratch.copy_of(&folder(&scope.package)).join("Cargo.toml"),
             cwd,
+            exclusions: Exclusions::default(),
             scratch,
-            temp,
             suite: scope.suite.clone(),
             members,
             one_thread,
@@ -141,7 +115,6 @@ impl Cargo {
                 "CARGO_TARGET_{}_RUNNER",
                 triple.triple().to_uppercase().replace(['-', '.'], "_")
             ),
-            captures: AtomicUsize::new(0),
         })
     }
 
@@ -160,17 +133,22 @@ impl Cargo {
 
     /// Where code that runs during a build logs the sites that it reaches.
     pub fn build_log(&self) -> PathBuf {
-        self.temp.path().join("build.log")
+        self.scratch.temp().join("build.log")
     }
 
     pub fn build(&self, profile: Profile, targets: &Targets, limits: Limits) -> Result<Outcome> {
-        let outcome = self.run(
-            self.command(profile, Features::Chosen, targets).arg("--no-run"),
-            limits,
-            self.confinement(),
-        )?;
-        self.scratch.mark();
-        Ok(outcome)
+        self.build_with(Features::Chosen, profile, targets, limits)
+    }
+
+    pub fn build_with(
+        &self,
+        features: Features,
+        profile: Profile,
+        targets: &Targets,
+        limits: Limits,
+    ) -> Result<Outcome> {
+        let mut command = self.command(profile, features, targets);
+        self.scratch.build(|| self.run(command.arg("--no-run"), limits, self.confinement()))
     }
 
     /// Runs the suite that was just built, as the user would, but for the tests in `skip`.
@@ -182,15 +160,8 @@ impl Cargo {
         confinement: Confinement,
     ) -> Result<Outcome> {
         let mut command = self.command(Profile::Plain, Features::Chosen, &Targets::Suite);
-        let outcome = self.run(
-            command
-                .args(flags)
-                .arg("--")
-                .args(&self.suite.test_args)
-                .args(skip.iter().flat_map(|name| ["--skip", name])),
-            limits,
-            confinement,
-        )?;
+        let outcome =
+            self.run(command.args(flags).arg("--").args(self.test_args(skip)), limits, confinement)?;
         self.scratch.reset()?;
         Ok(outcome)
     }
@@ -203,20 +174,16 @@ impl Cargo {
         filters: &[&str],
         limits: Limits,
     ) -> Result<Outcome> {
-        self.run(
-            self.command(Profile::Plain, features, targets).arg("--").args(filters),
-            limits,
-            self.confinement(),
-        )
+        let mut command = self.command(Profile::Plain, features, targets);
+        let outcome = self.run(command.arg("--").args(filters), limits, self.confinement())?;
+        self.scratch.reset()?;
+        Ok(outcome)
     }
 
     /// Goes through `cargo test` with ourselves as the runner; the tests run only if `run` is set.
     pub fn capture(&self, targets: &Targets, run: bool, limits: Limits) -> Result<(Outcome, Vec<Captured>)> {
         let orders = Orders {
-            folder: self
-                .temp
-                .path()
-                .join(format!("capture-{}", self.captures.fetch_add(1, Ordering::Relaxed))),
+            folder: self.scratch.temp().join(format!("capture-{:x}", fastrand::u64(..))),
             target_dir: self.scratch.target_dir().to_owned(),
             run,
             runner: self.runner.clone(),
@@ -225,15 +192,39 @@ impl Cargo {
         let mut command = self.command(Profile::Lean, Features::Chosen, targets);
         orders.install(&mut command)?;
         let outcome = self.run(
-            command.arg("--no-fail-fast").arg("--").args(&self.suite.test_args),
+            command.arg("--no-fail-fast").arg("--").args(self.test_args(&[])),
             limits,
             self.confinement(),
         )?;
         Ok((outcome, orders.collect()?))
     }
 
-    // RUSTFLAGS is left alone: setting it would switch off the flags in the user's configuration.
+    /// Whether the tests of just these members build.
+    pub fn builds(&self, members: &[String]) -> Result<bool> {
+        let mut command = self
+            .command_for(Profile::Plain, Features::Chosen, &Targets::Suite, |name| members.contains(name));
+        Ok(self.scratch.build(|| self.run(command.arg("--no-run"), Limits::WIDE, self.confinement()))?.built)
+    }
+
+    fn test_args(&self, skip: &[&str]) -> Vec<String> {
+        let mut args = self.suite.test_args.clone();
+        args.extend(skip.iter().map(|name| format!("--skip={name}")));
+        args.extend(self.exclusions.skips(&args));
+        args
+    }
+
     fn command(&self, profile: Profile, features: Features, targets: &Targets) -> Command {
+        self.command_for(profile, features, targets, |name| !self.exclusions.has_member(name))
+    }
+
+    // RUSTFLAGS is left alone: setting it would switch off the flags in the user's configuration.
+    fn command_for(
+        &self,
+        profile: Profile,
+        features: Features,
+        targets: &Targets,
+        is_wanted: impl Fn(&String) -> bool,
+    ) -> Command {
         let (mut command, suite) = (process::keyless("cargo"), &self.suite);
         command
             .current_dir(&self.cwd)
@@ -245,11 +236,11 @@ impl Cargo {
         // Resolving a backtrace takes far longer than most tests.
         command
             .env("RUST_BACKTRACE", "0")
-            .env("TMPDIR", self.temp.path())
+            .env("TMPDIR", self.scratch.temp())
             .arg(format!("--jobs={}", self.jobs));
         command.env(switch::VARIABLE, Setting::Trace.encode(&self.build_log()));
         command.envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
-        for (name, id) in &self.members {
+        for (name, id) in self.members.iter().filter(|(name, _)| is_wanted(name)) {
             command.args(["--package", id]);
             if profile == Profile::Lean {
                 command.arg(format!("--config=profile.test.package.{name}.debug=\"line-tables-only\""));
@@ -267,6 +258,7 @@ impl Cargo {
         command.args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag));
         match targets {
             Targets::Suite => command.args(suite.no_doctests.then_some("--tests")),
+            Targets::Programs => command.arg("--tests"),
             Targets::Library => command.arg("--lib"),
             Targets::Binary(name) => command.args(["--bin", name]),
             Targets::Integration(name) => command.args(["--test", name]),
@@ -283,24 +275,6 @@ impl Cargo {
                 command.env_remove(secret);
             }
         }
-        let done = self.sandbox.run(command, limits, confinement)?;
-        let (mut diagnostics, mut test_programs, mut built, mut output) =
-            (Vec::new(), HashMap::new(), false, String::new());
-        for line in done.stdout.lines() {
-            // Once the build has finished, every line is a test's, whatever it looks like.
-            match serde_json::from_str(if built { "" } else { line }) {
-                Ok(Message::CompilerMessage(message)) => {
-                    let diagnostic = Diagnostic::from_rustc(message.message, self.scratch.root());
-                    diagnostics.extend(diagnostic.filter(|new| !diagnostics.contains(new)));
-                }
-                Ok(Message::CompilerArtifact(artifact)) if artifact.profile.test => {
-                    test_programs.extend(artifact.executable.clone().map(|path| (path.into(), artifact)));
-                }
-                Ok(Message::BuildFinished(finished)) => built = finished.success,
-                Ok(_) => {}
-                Err(_) => output.extend([line, "\n"]),
-            }
-        }
-        Ok(Outcome { done, diagnostics, test_programs, built, output })
+        Ok(Outcome::read(self.sandbox.run(command, limits, confinement)?, self.scratch.root()))
     }
 }

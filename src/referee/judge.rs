@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::baseline::{Baseline, Unit};
+use super::exclusion::{Cause, can_skip};
 use super::runner::{Cost, Ending, Mode, Patience, Ran, Request, Worker};
 use super::{Referee, Status, Verdict, Verdicts, libtest};
 use crate::mutant::switch::{Setting, Slot};
@@ -13,14 +14,33 @@ use crate::mutant::switch::{Setting, Slot};
 /// Tests share a process until they add up to this much; each later tier may take four times more.
 const FIRST_TIER: Duration = Duration::from_millis(40);
 
-/// A test that fails this often in a row on the original is not flaky, but needs an earlier test.
-const RETRIALS: usize = 12;
+/// A kill must show twice, within this many runs.
+pub const REPEATS: usize = 6;
+/// How often a test under suspicion runs on the original. If it always fails, it needs an earlier test.
+pub const RETRIALS: usize = 12;
+/// Each killer runs on the original for about this long, and at least twice so that it meets itself.
+const CONTROL: Duration = Duration::from_millis(40);
 
 /// Tests that run in one process. No tests means the whole program.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Batch {
     program: usize,
     tests: Vec<String>,
+}
+
+#[derive(Default)]
+struct Judged {
+    /// None where only a build of its own can tell.
+    verdict: Option<Verdict>,
+    /// What ran to earn the kill.
+    killer: Option<Batch>,
+    /// Those that both failed and passed under the mutant.
+    doubted: Vec<Batch>,
+}
+
+/// The verdict for a mutant under which a test failed only once.
+pub fn by_chance(test: &str) -> Verdict {
+    Verdict::because(Status::Survived, format!("{test} failed with it once, and never again"))
 }
 
 impl Referee<'_> {
@@ -30,62 +50,78 @@ impl Referee<'_> {
         mutants: &[(usize, Slot)],
         mut baseline: Baseline,
     ) -> Result<Verdicts> {
-        let (mut flaky, mut dependent) = (BTreeSet::new(), BTreeSet::new());
+        let (mut flaky, mut dependent, may_exit) =
+            (BTreeSet::new(), BTreeSet::new(), self.scope.may_exit_with_success());
         loop {
-            let judged = self
-                .pool
-                .each("Judging mutants", mutants, |worker, (_, slot)| judge(worker, &baseline, *slot))?;
-            let killers: BTreeSet<_> = judged.iter().filter_map(|(_, killer)| killer.as_ref()).collect();
-            // Twice, so that each also runs beside itself.
-            let mut unreliable = self.failures_on_original(&baseline, killers, 2)?;
+            let excluded = self.cargo().exclusions.tests();
+            let is_excluded = |unit: &mut Unit| {
+                excluded.contains(unit.test.as_ref().unwrap_or(&baseline.programs[unit.program].0.label))
+            };
+            flaky.extend(baseline.units.extract_if(.., is_excluded).flat_map(|unit| unit.sites));
+            let judged = self.pool.each("Judging mutants", mutants, |worker, (_, slot)| {
+                judge(worker, &baseline, *slot, may_exit)
+            })?;
+
+            let controls = |batch: &Batch| {
+                (CONTROL.div_duration_f64(batch.cost(&baseline).time) as usize).clamp(2, RETRIALS)
+            };
+            let killers =
+                judged.iter().flat_map(|judged| &judged.killer).map(|batch| (batch, controls(batch)));
+            let doubted = judged.iter().flat_map(|judged| &judged.doubted).map(|batch| (batch, RETRIALS));
+            let mut unreliable = self.failures_on_original(&baseline, killers.chain(doubted).collect())?;
             if unreliable.is_empty() {
-                let verdicts = mutants.iter().zip(judged).filter_map(|((index, slot), (verdict, _))| {
-                    match verdict.status {
-                        status if status.is_survivor() && dependent.contains(&slot.site) => None,
-                        Status::Unreached if flaky.contains(&slot.site) => {
+                let verdicts =
+                    mutants.iter().zip(judged).filter_map(|((index, slot), judged)| match judged.verdict? {
+                        verdict if verdict.status.is_survivor() && dependent.contains(&slot.site) => None,
+                        verdict if verdict.status == Status::Unreached && flaky.contains(&slot.site) => {
                             Some((*index, Verdict::because(Status::Survived, "only a flaky test reaches it")))
                         }
-                        _ => Some((*index, verdict)),
-                    }
-                });
+                        verdict => Some((*index, verdict)),
+                    });
                 return Ok(verdicts.collect());
             } else if self.pool.go_serial("tests may disturb each other") {
                 continue;
             }
-            let failures =
-                self.failures_on_original(&baseline, unreliable.keys().copied().collect(), RETRIALS)?;
-            unreliable.extend(failures);
+            unreliable.extend(self.failures_on_original(
+                &baseline,
+                unreliable.keys().map(|batch| (*batch, RETRIALS)).collect(),
+            )?);
             for (batch, failures) in unreliable {
-                let name = baseline.name(batch.program, batch.tests.first().map(String::as_str));
-                let sites =
-                    baseline.units.extract_if(.., |unit| batch.holds(unit)).flat_map(|unit| unit.sites);
-                if failures == RETRIALS {
+                let (name, label) = (batch.name(&baseline), baseline.programs[batch.program].0.label.clone());
+                if failures.len() == RETRIALS {
                     self.progress.note(&format!("{name} passes only within the whole suite, so the mutants that it may kill get builds of their own"));
-                    dependent.extend(sites);
-                } else {
-                    self.progress.note(&format!(
-                        "{name} is flaky: it both passes and fails on the original, so it earns no kill"
-                    ));
-                    flaky.extend(sites);
+                    dependent.extend(
+                        baseline.units.extract_if(.., |unit| batch.holds(unit)).flat_map(|unit| unit.sites),
+                    );
+                    continue;
+                }
+                let named =
+                    failures.into_iter().flatten().filter(|test| can_skip(test) || !batch.tests.is_empty());
+                if !self.exclude(named, Cause::Flaky) {
+                    self.exclude([if batch.tests.is_empty() { label } else { name }], Cause::Flaky);
+                    flaky.extend(
+                        baseline.units.extract_if(.., |unit| batch.holds(unit)).flat_map(|unit| unit.sites),
+                    );
                 }
             }
         }
     }
 
-    /// A control: how often each batch fails on the original, for those that do.
+    /// A control: runs each batch so many times on the original, and gives the tests named by each failure.
     fn failures_on_original<'b>(
         &self,
         baseline: &Baseline,
-        batches: BTreeSet<&'b Batch>,
-        times: usize,
-    ) -> Result<BTreeMap<&'b Batch, usize>> {
-        let runs: Vec<_> = batches.into_iter().flat_map(|batch| vec![batch; times]).collect();
-        let endings = self.pool.each("Checking the killers", &runs, |worker, batch| {
-            Ok(run(worker, baseline, batch, None)?.ending)
+        batches: BTreeMap<&'b Batch, usize>,
+    ) -> Result<BTreeMap<&'b Batch, Vec<Vec<String>>>> {
+        let runs: Vec<_> = batches.into_iter().flat_map(|(batch, times)| vec![batch; times]).collect();
+        let failed = self.pool.each("Checking the killers", &runs, |worker, batch| {
+            let ran = run(worker, baseline, batch, None)?;
+            Ok((ran.ending != Ending::Passed).then(|| libtest::failed(&ran.stdout)))
         })?;
-        let mut failures = BTreeMap::new();
-        for (batch, _) in runs.into_iter().zip(endings).filter(|(_, ending)| *ending != Ending::Passed) {
-            *failures.entry(batch).or_default() += 1;
+        let mut failures: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (batch, tests) in runs.into_iter().zip(failed).filter_map(|(batch, tests)| Some((batch, tests?)))
+        {
+            failures.entry(batch).or_default().push(tests);
         }
         Ok(failures)
     }
@@ -96,17 +132,35 @@ impl Batch {
         unit.program == self.program
             && (self.tests.is_empty() || unit.test.as_ref().is_some_and(|test| self.tests.contains(test)))
     }
+
+    fn name(&self, baseline: &Baseline) -> String {
+        baseline.name(self.program, self.tests.first().map(String::as_str))
+    }
+
+    fn cost(&self, baseline: &Baseline) -> Cost {
+        if self.tests.is_empty() {
+            return baseline.programs[self.program].1;
+        }
+        baseline
+            .units
+            .iter()
+            .filter(|unit| self.holds(unit))
+            .map(|unit| unit.cost)
+            .fold(Cost::default(), Cost::plus)
+    }
 }
 
-/// The verdict, and for a kill what ran to earn it.
-fn judge(worker: &Worker, baseline: &Baseline, slot: Slot) -> Result<(Verdict, Option<Batch>)> {
+/// With `may_exit`, another test of the killer's program may hide its failure.
+fn judge(worker: &Worker, baseline: &Baseline, slot: Slot, may_exit: bool) -> Result<Judged> {
     let batches = batches(baseline.units.iter().filter(|unit| unit.sites.contains(&slot.site)));
-    let mut verdict = Verdict::bare(if batches.is_empty() { Status::Unreached } else { Status::Survived });
+    let status = if batches.is_empty() { Status::Unreached } else { Status::Survived };
+    let mut judged = Judged { verdict: Some(Verdict::bare(status)), ..Judged::default() };
     let mut queue: VecDeque<_> = batches.into_iter().map(|batch| (batch, Patience::Glance)).collect();
     let mut ran_away = false;
     while let Some((mut batch, patience)) = queue.pop_front() {
         let run = |batch: &Batch| run(worker, baseline, batch, Some((slot, patience)));
-        let (mut ran, mut others) = (run(&batch)?, Vec::new());
+        let whole = Batch { program: batch.program, tests: Vec::new() };
+        let (mut ran, mut others, mut failures) = (run(&batch)?, Vec::new(), 1);
         let culprit = libtest::failed(&ran.stdout).into_iter().next();
         if let Some(test) = culprit.clone().filter(|test| batch.tests.len() > 1 && batch.tests.contains(test))
         {
@@ -114,11 +168,21 @@ fn judge(worker: &Worker, baseline: &Baseline, slot: Slot) -> Result<(Verdict, O
             others.retain(|other| *other != test);
             // Only a test alone and the whole program are known to pass on the original.
             if ran.ending == Ending::Failed {
-                ran = run(&batch)?;
+                (ran, failures) = (run(&batch)?, 2);
                 if ran.ending == Ending::Passed {
-                    batch.tests.clear();
-                    ran = run(&batch)?;
+                    judged.doubted.push(std::mem::replace(&mut batch, whole.clone()));
+                    (ran, failures) = (run(&batch)?, 1);
                 }
+            }
+        }
+        if ran.ending == Ending::Failed && failures == 1 {
+            for _ in 1..REPEATS {
+                ran = run(&batch)?;
+                if ran.ending != Ending::Passed {
+                    break;
+                }
+                judged.doubted.push(batch.clone());
+                judged.verdict = judged.verdict.map(|_| by_chance(&batch.name(baseline)));
             }
         }
         let status = match ran.ending {
@@ -131,24 +195,28 @@ fn judge(worker: &Worker, baseline: &Baseline, slot: Slot) -> Result<(Verdict, O
                 queue.push_back((batch, Patience::Full));
                 continue;
             }
+            Ending::Inconclusive => {
+                judged.verdict = None;
+                continue;
+            }
+            Ending::LeftEarly => return Ok(Judged { verdict: None, ..judged }),
+            _ if may_exit && batch != whole && run(&whole)?.ending == Ending::LeftEarly => {
+                return Ok(Judged { verdict: None, ..judged });
+            }
             // Under `cargo test`, the test that ran away would most likely keep this one from being heard.
             Ending::Failed if ran_away && patience == Patience::Glance => Status::Timeout,
             Ending::Failed => Status::Killed,
             Ending::Runaway => Status::Timeout,
-            Ending::Inconclusive => {
-                let name = baseline.name(batch.program, None);
-                verdict = Verdict::because(
-                    Status::Unjudged,
-                    format!("{name} did not start, was ended from outside, or was stopped by the sandbox"),
-                );
-                continue;
-            }
         };
         let killed_by =
             Some(baseline.name(batch.program, batch.tests.first().or(culprit.as_ref()).map(String::as_str)));
-        return Ok((Verdict { status, killed_by, reason: None }, Some(batch)));
+        return Ok(Judged {
+            verdict: Some(Verdict { status, killed_by, reason: None }),
+            killer: Some(batch),
+            ..judged
+        });
     }
-    Ok((verdict, None))
+    Ok(judged)
 }
 
 /// `units` come cheapest first. A launch costs more than most tests, so the cheap ones share one.
@@ -172,11 +240,8 @@ fn batches<'a>(units: impl Iterator<Item = &'a Unit>) -> Vec<Batch> {
 }
 
 fn run(worker: &Worker, baseline: &Baseline, batch: &Batch, mutant: Option<(Slot, Patience)>) -> Result<Ran> {
-    let (program, whole) = &baseline.programs[batch.program];
+    let (program, cost) = (&baseline.programs[batch.program].0, batch.cost(baseline));
     let names: Vec<_> = batch.tests.iter().map(String::as_str).collect();
-    let units = baseline.units.iter().filter(|unit| batch.holds(unit));
-    let cost =
-        if names.is_empty() { *whole } else { units.map(|unit| unit.cost).fold(Cost::default(), Cost::plus) };
     let setting = mutant.map_or(Setting::Original, |(slot, patience)| Setting::Mutant {
         slot,
         max_hits: cost.max_hits(patience),

@@ -10,6 +10,16 @@ pub fn started(output: &str) -> bool {
     output.lines().any(|line| line.starts_with("running ") && !line.starts_with("running 0 "))
 }
 
+/// A test that calls `exit` keeps the others from being heard.
+pub fn finished(output: &str) -> bool {
+    output.contains("test result: ")
+}
+
+pub fn has_passed(output: &str, test: &str) -> bool {
+    let results = output.lines().filter_map(|line| line.strip_prefix("test ")?.strip_prefix(test));
+    results.into_iter().any(|result| result.trim_start_matches(" - should panic") == " ... ok")
+}
+
 pub fn passed(output: &str) -> usize {
     let summaries = output.lines().filter_map(|line| line.strip_prefix("test result: "));
     summaries.filter_map(|summary| summary.split(' ').nth(1)?.parse::<usize>().ok()).sum()

@@ -27,7 +27,7 @@ impl Markers {
         let cfgs: BTreeSet<_> = scope.mutants.iter().filter_map(|mutant| mutant.cfg.clone()).collect();
         let markers = Self {
             predicates: ["all()".to_owned()].into_iter().chain(cfgs).collect(),
-            folder: cargo.temp.path().to_owned(),
+            folder: cargo.scratch.temp().to_owned(),
             nonce: format!("marker-{:x}", fastrand::u64(..)),
             since: SystemTime::now() - Duration::from_secs(5),
         };

@@ -1,14 +1,18 @@
 //! The referee turns test runs into verdicts. It never hears from a model.
 
+mod attack;
 mod backtrace;
 mod baseline;
 pub mod capture;
 mod cargo;
 mod diagnostic;
+mod exclusion;
+mod green;
 mod judge;
 mod libtest;
 mod markers;
 mod modules;
+mod outcome;
 mod rebuild;
 mod reproof;
 mod rig;
@@ -16,9 +20,7 @@ mod runner;
 mod scope;
 mod scratch;
 mod switched;
-mod tree;
 mod trial;
-mod warm;
 mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,13 +37,15 @@ use baseline::Baseline;
 use cargo::Cargo;
 pub use cargo::Targets;
 pub use diagnostic::Diagnostic;
+pub use exclusion::Excluded;
+use green::PlainBaseline;
 use markers::Markers;
 pub use modules::ModuleFile;
-use rebuild::PlainBaseline;
 pub use rig::{Drivers, Mount, Rig};
 use runner::Pool;
 pub use runner::{Ending, Worker};
 pub use scope::{Scope, Suite};
+pub use scratch::Cache;
 use switched::SwitchedBuild;
 pub use trial::{Addition, Built, NewTests, Sight, Trial};
 pub use workspace::{Workspace, folder, has_harness, is_library};
@@ -121,7 +125,7 @@ impl Proven {
     }
 
     /// How many mutants are left out, or already known not to compile.
-    pub fn excluded(&self) -> usize {
+    pub fn settled(&self) -> usize {
         self.settled.len()
     }
 }
@@ -165,6 +169,9 @@ impl<'a> Referee<'a> {
         let mut wanted =
             self.switchable((0..self.scope.mutants.len()).filter(|index| !settled.contains_key(index)));
         let plain = self.plain_baseline()?;
+        if self.engine == Engine::Rebuild {
+            self.exclude_readers_of_the_source(&plain)?;
+        }
         let markers = Markers::new(self.scope, self.cargo())?;
         loop {
             self.progress.stage("Building the mutants", None);
@@ -180,7 +187,7 @@ impl<'a> Referee<'a> {
             // A doctest may need a function to be `const`.
             let before = wanted.len();
             wanted.retain(|&index| self.mutant(index).item.const_keyword.is_none());
-            if wanted.len() == before {
+            if wanted.len() == before && !self.exclude_readers_of_the_source(&plain)? {
                 self.progress.note(
                     "the suite notices the switch, so each mutant gets a build of its own; this is slow",
                 );

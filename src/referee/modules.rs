@@ -8,7 +8,7 @@ use cargo_metadata::{Package, Target};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 
-use super::workspace::is_library;
+use super::workspace::{Workspace, is_library};
 use crate::mutant::source::{items_in_macro, leaves};
 use crate::mutant::{Source, attrs};
 
@@ -26,9 +26,9 @@ pub struct ModuleFile {
 }
 
 /// The library's files first, then the binaries'.
-pub fn of(package: &Package) -> Vec<ModuleFile> {
+pub fn of(workspace: &Workspace, package: &Package) -> Vec<ModuleFile> {
     let libraries = package.targets.iter().filter(|target| is_library(target));
-    let mut found = Vec::new();
+    let mut found = Found { workspace, files: Vec::new() };
     for target in libraries.chain(package.targets.iter().filter(|target| target.is_bin())) {
         let root = ModuleFile {
             file: target.src_path.clone().into(),
@@ -40,14 +40,21 @@ pub fn of(package: &Package) -> Vec<ModuleFile> {
         };
         visit_file(root, true, &mut found);
     }
-    found
+    found.files
 }
 
-fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Vec<ModuleFile>) {
-    let (Ok(real), Ok(text)) = (module.file.canonicalize(), std::fs::read_to_string(&module.file)) else {
+struct Found<'a> {
+    workspace: &'a Workspace,
+    files: Vec<ModuleFile>,
+}
+
+fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
+    let (Some(real), Ok(text)) =
+        (found.workspace.locate(&module.file), std::fs::read_to_string(&module.file))
+    else {
         return;
     };
-    if found.iter().any(|seen| seen.file == real && seen.target == module.target) {
+    if found.files.iter().any(|seen| seen.file == real && seen.target == module.target) {
         return;
     }
     let source = Source::parse("", text).ok();
@@ -55,7 +62,7 @@ fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Vec<ModuleF
         module.cfgs.extend(attrs::cfgs(&source.syntax.attrs));
         module.test_only |= attrs::is_test_code(&source.syntax.attrs);
     }
-    found.push(ModuleFile { file: real, ..module.clone() });
+    found.files.push(ModuleFile { file: real, ..module.clone() });
     let beside = module.file.parent().unwrap_or(Path::new("")).to_owned();
     let below = if owns_folder { beside.clone() } else { module.file.with_extension("") };
     if let Some(source) = source {
@@ -64,16 +71,21 @@ fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Vec<ModuleF
 }
 
 /// `#[path]` starts from `beside`, and a plain `mod x;` from `below`.
-fn visit_items(
-    items: &[syn::Item],
-    parent: &ModuleFile,
-    beside: &Path,
-    below: &Path,
-    found: &mut Vec<ModuleFile>,
-) {
+fn visit_items(items: &[syn::Item], parent: &ModuleFile, beside: &Path, below: &Path, found: &mut Found) {
     for item in items {
         let declared = match item {
             syn::Item::Mod(declared) => declared,
+            // What it includes belongs to the module that includes it.
+            syn::Item::Macro(call) if call.mac.path.is_ident("include") => {
+                if let (Ok(path), Some(folder)) = (call.mac.parse_body::<syn::LitStr>(), parent.file.parent())
+                {
+                    let mut module = ModuleFile { file: folder.join(path.value()), ..parent.clone() };
+                    module.cfgs.extend(attrs::cfgs(&call.attrs));
+                    module.test_only |= attrs::is_test_code(&call.attrs);
+                    visit_file(module, true, found);
+                }
+                continue;
+            }
             syn::Item::Macro(call) if call.ident.is_none() => {
                 visit_items(&items_in_macro(call.mac.tokens.clone()), parent, beside, below, found);
                 continue;

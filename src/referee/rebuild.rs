@@ -1,68 +1,25 @@
 //! The reference: patch the source, and run plain `cargo test`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::cargo::{Outcome, Profile, Targets};
-use super::runner::Cost;
+use super::cargo::{Features, Profile, Targets};
+use super::exclusion::{Cause, can_skip};
+use super::green::PlainBaseline;
+use super::judge::{REPEATS, RETRIALS, by_chance};
+use super::outcome::Outcome;
 use super::scratch::Content;
 use super::{Referee, Status, Verdict, Verdicts, libtest};
-use crate::error::refuse;
-use crate::process::{Confinement, Exit, Finished, Limits};
+use crate::process::{Confinement, Exit, Limits};
 use crate::text;
 
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
-pub const BUILD_LIMITS: Limits = Limits { time: Some(Duration::from_secs(600)), memory: Some(8 << 30) };
-
-/// The unchanged project, seen green under plain `cargo test`.
-pub struct PlainBaseline {
-    build_time: Duration,
-    cost: Cost,
-    pub tests: usize,
-}
-
-impl PlainBaseline {
-    /// For the suite together with tests that took this on the original.
-    pub fn limits_with(&self, more: &Finished) -> Limits {
-        self.cost.plus(Cost { time: more.elapsed, hits: 0, memory: more.peak_memory }).limits()
-    }
-
-    /// For the whole suite with the switch in it, which slows hot loops down a lot.
-    pub fn limits_when_traced(&self) -> Limits {
-        Limits { time: Some(Duration::from_secs(60) + self.cost.time * 50), memory: None }
-    }
-}
+pub const BUILD_LIMITS: Limits = Limits { time: Duration::from_secs(600), memory: 8 << 30, ..Limits::WIDE };
 
 impl Referee<'_> {
-    pub(super) fn plain_baseline(&self) -> Result<PlainBaseline> {
-        self.progress.stage("Building and running the suite", None);
-        let build = self.build_patched(&[], Limits::default())?;
-        if !build.built {
-            return self.refuse_broken_build(&build);
-        }
-        let test = |confinement| self.cargo().test(&["--no-fail-fast"], &[], Limits::default(), confinement);
-        let run = test(Confinement::Writes)?;
-        if !run.done.success()
-            && self.cargo().sandbox.is_on()
-            && was_denied(&run)
-            && test(Confinement::Free)?.done.success()
-        {
-            refuse!(
-                "the suite is green, but red in the sandbox, where tests write only to their copy of the project and to TMPDIR:\n{}\nName the folder that they need with --allow-write DIR, or give --no-sandbox.",
-                failures(&run)
-            );
-        } else if !run.done.success() {
-            refuse!(
-                "the suite is red before any mutant is planted:\n{}\nMake `cargo test` pass, or leave tests out with -p, --no-doctests or `-- --skip NAME`. If it passes for you, try --allow-write DIR or --no-sandbox.",
-                failures(&run)
-            );
-        }
-        let cost = Cost { time: run.done.elapsed, hits: 0, memory: run.done.peak_memory };
-        Ok(PlainBaseline { build_time: build.done.elapsed, cost, tests: libtest::passed(&run.output) })
-    }
-
-    fn build_patched(&self, mutants: &[usize], limits: Limits) -> Result<Outcome> {
+    pub(super) fn build_patched(&self, mutants: &[usize], limits: Limits) -> Result<Outcome> {
         let source = &self.scope.source;
         let text = text::splice(&source.text, mutants.iter().map(|&index| self.mutant(index).edit()));
         self.cargo().scratch.show(
@@ -77,28 +34,102 @@ impl Referee<'_> {
         mutants: &[usize],
         baseline: &PlainBaseline,
     ) -> Result<Verdicts> {
-        self.progress.stage("Building mutants one by one", Some(mutants.len()));
-        let judge = |&index: &usize| {
-            tracing::debug!("own build: {}", self.mutant(index).name(&self.scope.source.path));
-            let verdict = self.rebuild_and_test(index, baseline)?;
-            self.progress.step();
-            Ok((index, verdict))
-        };
-        mutants.iter().map(judge).collect()
+        let (mut verdicts, mut due) = (Verdicts::new(), mutants.to_vec());
+        while !due.is_empty() {
+            self.progress.stage("Building mutants one by one", Some(due.len()));
+            let mut doubted = BTreeSet::new();
+            for index in due {
+                tracing::debug!("own build: {}", self.mutant(index).name(&self.scope.source.path));
+                verdicts.insert(index, self.rebuild_and_test(index, baseline, &mut doubted)?);
+                self.progress.step();
+            }
+            let flaky = self.flaky_among(doubted, baseline)?;
+            let is_void =
+                |verdict: &Verdict| verdict.killed_by.as_ref().is_some_and(|name| flaky.contains(name));
+            due = verdicts.iter().filter(|(_, verdict)| is_void(verdict)).map(|(index, _)| *index).collect();
+            self.exclude(flaky, Cause::Flaky);
+        }
+        Ok(verdicts)
     }
 
-    fn rebuild_and_test(&self, index: usize, baseline: &PlainBaseline) -> Result<Verdict> {
-        let limits =
-            Limits { time: Some(Duration::from_secs(60) + baseline.build_time * 10), ..BUILD_LIMITS };
+    /// `doubted` gains the tests that both failed and passed under the mutant.
+    fn rebuild_and_test(
+        &self,
+        index: usize,
+        baseline: &PlainBaseline,
+        doubted: &mut BTreeSet<String>,
+    ) -> Result<Verdict> {
+        let limits = Limits { time: Duration::from_secs(60) + baseline.build_time * 10, ..BUILD_LIMITS };
         let build = self.build_patched(&[index], limits)?;
         if !build.built {
             return Ok(build_verdict(&build));
         }
-        Ok(self.verdict_of(&self.cargo().test(&[], &[], baseline.cost.limits(), Confinement::Writes)?))
+        let (mut seen, mut has_passed) = (None, false);
+        for _ in 0..REPEATS {
+            let verdict =
+                self.verdict_of(&self.cargo().test(&[], &[], baseline.cost.limits(), Confinement::Writes)?);
+            match (&verdict.killed_by, verdict.status) {
+                (Some(name), Status::Killed)
+                    if seen.as_ref() != Some(name) && !self.fails_again(name, baseline)? =>
+                {
+                    doubted.extend(seen.replace(name.clone()));
+                }
+                (_, Status::Survived) if seen.is_some() => {
+                    has_passed = true;
+                    doubted.extend(seen.clone());
+                }
+                _ => return Ok(verdict),
+            }
+        }
+        // Where every run failed, each time another test was quickest to.
+        Ok(match seen {
+            Some(name) if has_passed => by_chance(&name),
+            killed_by => Verdict { status: Status::Killed, killed_by, reason: None },
+        })
+    }
+
+    /// Spares a second run of the whole suite, where the test can be run by itself.
+    fn fails_again(&self, test: &str, baseline: &PlainBaseline) -> Result<bool> {
+        let run = || {
+            self.cargo().test_only(
+                Features::Chosen,
+                &Targets::Programs,
+                &["--exact", test],
+                baseline.cost.limits(),
+            )
+        };
+        Ok(can_skip(test) && !test.starts_with('-') && self.verdict_of(&run()?).status.is_detected())
+    }
+
+    /// Those that fail on the original now and then.
+    fn flaky_among(
+        &self,
+        mut doubted: BTreeSet<String>,
+        baseline: &PlainBaseline,
+    ) -> Result<BTreeSet<String>> {
+        let mut flaky = BTreeSet::new();
+        if !doubted.is_empty() && self.build_patched(&[], Limits::WIDE)?.built {
+            self.progress.stage("Checking the killers", None);
+            for _ in 0..RETRIALS {
+                let run = self.cargo().test(
+                    &["--no-fail-fast"],
+                    &[],
+                    baseline.cost.limits(),
+                    Confinement::Writes,
+                )?;
+                let failed = libtest::failed(&run.output);
+                flaky.extend(doubted.extract_if(.., |name| failed.contains(name)));
+                if doubted.is_empty() {
+                    break;
+                }
+            }
+        }
+        Ok(flaky)
     }
 
     pub(super) fn verdict_of(&self, run: &Outcome) -> Verdict {
-        let killed_by = libtest::failed(&run.output).into_iter().next();
+        let (failed, excluded) = (libtest::failed(&run.output), self.cargo().exclusions.tests());
+        let killed_by = failed.iter().find(|name| !excluded.contains(*name)).cloned();
         let uncompiled = run.output.matches("Couldn't compile the test.").count();
         match run.done.exit {
             _ if run.done.success() => Verdict::bare(Status::Survived),
@@ -106,12 +137,14 @@ impl Referee<'_> {
             _ if self.cargo().sandbox.may_have_refused(&run.done) => {
                 Verdict::because(Status::Unjudged, "a test was stopped by the sandbox")
             }
-            _ if uncompiled > 0 && uncompiled >= libtest::failed(&run.output).len() => {
+            _ if uncompiled > 0 && uncompiled >= failed.len() => {
                 Verdict::because(Status::Unviable, "a doctest does not compile")
             }
-            _ if killed_by.is_some() || a_test_program_failed(run) => Verdict {
+            // A flaky doctest, which cannot be skipped. Doctests run last, so all else has passed.
+            _ if killed_by.is_none() && !failed.is_empty() => Verdict::bare(Status::Survived),
+            _ if a_test_program_failed(run) => Verdict {
                 status: Status::Killed,
-                killed_by: killed_by.or_else(|| rerun_hint(run)),
+                killed_by: killed_by.or_else(|| run.failed_programs().next().map(str::to_owned)),
                 reason: None,
             },
             _ => Verdict::because(Status::Unjudged, text::one_line(&text::tail(&run.done.stderr, 3), 300)),
@@ -176,13 +209,6 @@ impl Referee<'_> {
     }
 }
 
-/// Only then is it worth running the suite with the user's own rights, to see if the sandbox is why.
-fn was_denied(run: &Outcome) -> bool {
-    [&run.output, &run.done.stderr].iter().any(|text| {
-        ["ermission denied", "PermissionDenied", "not permitted"].iter().any(|words| text.contains(words))
-    })
-}
-
 /// A build that fails is never a kill. It is the mutant's fault only if the compiler says so.
 pub fn build_verdict(build: &Outcome) -> Verdict {
     match build.errors().find(|error| !error.places.is_empty()) {
@@ -200,19 +226,5 @@ pub fn build_verdict(build: &Outcome) -> Verdict {
 /// As opposed to cargo failing by itself, or a program that could not be started or was killed from outside.
 fn a_test_program_failed(run: &Outcome) -> bool {
     let said = |words| run.done.stderr.contains(words);
-    rerun_hint(run).is_some() && !said("(never executed)") && !said("SIGKILL")
-}
-
-/// cargo's flags for the first program that failed: `--test spec`.
-fn rerun_hint(run: &Outcome) -> Option<String> {
-    Some(run.done.stderr.split("to rerun pass `").nth(1)?.split('`').next()?.to_owned())
-}
-
-/// The failing tests of a run, for a person.
-pub fn failures(run: &Outcome) -> String {
-    let names = libtest::failed(&run.output);
-    let programs =
-        run.done.stderr.lines().filter(|line| line.contains("to rerun pass")).map(|line| format!("  {line}"));
-    let lines: Vec<_> = names.iter().take(20).map(|name| format!("  {name} fails")).chain(programs).collect();
-    if lines.is_empty() { text::tail(&run.done.stderr, 15) } else { lines.join("\n") }
+    run.failed_programs().next().is_some() && !said("(never executed)") && !said("SIGKILL")
 }

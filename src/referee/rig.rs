@@ -8,18 +8,17 @@ use anyhow::Result;
 
 use super::cargo::Targets;
 use super::runner::{Mode, Program, Request, Worker};
-use super::scratch::Content;
+use super::scratch::{Content, tree};
 use super::switched::Surroundings;
 use super::{Addition, Diagnostic, Referee};
 use crate::error::Refusal;
 use crate::mutant::switch::{self, Runtime, Setting, Slot};
 use crate::process::Limits;
-use crate::text;
 
 pub(super) const FILE: &str = "crucible-drivers.rs";
 const TEST: &str = "crucible_drivers";
 /// The drivers end themselves when a call hangs; these are for what they cannot see.
-const LIMITS: Limits = Limits { time: Some(Duration::from_secs(300)), memory: Some(512 << 20) };
+const LIMITS: Limits = Limits { time: Duration::from_secs(300), memory: 512 << 20, written: 4 << 30 };
 
 /// A file of generated code, parts of which may not compile.
 pub trait Drivers {
@@ -48,6 +47,7 @@ impl Rig {
     pub fn exchange(&self, worker: &Worker, input: &[u8]) -> Result<String> {
         let [inward, outward] = ["in", "out"].map(|end| worker.log().with_extension(end));
         std::fs::create_dir_all(inward.parent().unwrap_or(&inward))?;
+        [&inward, &outward].into_iter().try_for_each(|file| tree::remove(file))?;
         std::fs::write(inward, input)?;
         std::fs::write(&outward, "")?;
         worker.run(Request {
@@ -71,7 +71,7 @@ impl Referee<'_> {
         quiet: &BTreeSet<usize>,
     ) -> Result<Result<Rig, String>> {
         self.progress.stage("Building the drivers with the survivors", None);
-        let (own, other_files) = self.mounted(mount)?;
+        let (own, other_files) = self.split_by_file(&self.mounted(mount)?);
         let around = Surroundings {
             additions: &own,
             other_files,
@@ -98,12 +98,10 @@ impl Referee<'_> {
         drivers: &str,
         mutant: usize,
     ) -> Result<Result<Rig, String>> {
-        let (own, other_files) = self.mounted(mount)?;
-        let edits =
-            own.iter().map(|(at, text)| (*at..*at, text.as_str())).chain([self.mutant(mutant).edit()]);
-        let module = text::splice(&self.scope.source.text, edits) + &switch::idle_search_runtime();
-        let ours = [(self.scope.source.path.clone(), module), (FILE.to_owned(), drivers.to_owned())];
-        self.cargo().scratch.show(Content::Generated, other_files.into_iter().chain(ours))?;
+        let mut files = self.patched(&self.mounted(mount)?, Some(mutant));
+        files.last_mut().into_iter().for_each(|(_, module)| *module += &switch::idle_search_runtime());
+        files.push((FILE.to_owned(), drivers.to_owned()));
+        self.cargo().scratch.show(Content::Generated, files)?;
         self.rig(mount, BTreeMap::new())
     }
 
@@ -123,9 +121,7 @@ impl Referee<'_> {
         }))
     }
 
-    /// What is inserted into the module, and the other files that change.
-    #[expect(clippy::type_complexity, reason = "these are two fields of `Surroundings`")]
-    fn mounted(&self, mount: &Mount) -> Result<(Vec<(usize, String)>, Vec<(String, String)>)> {
+    fn mounted(&self, mount: &Mount) -> Result<Vec<Addition>> {
         let file = self.cargo().scratch.root().join(FILE);
         let declaration = format!("\n#[cfg(test)] #[path = {file:?}] mod __crucible_drivers;\n");
         let mut additions = vec![Addition {
@@ -134,14 +130,9 @@ impl Referee<'_> {
             inserts: vec![(mount.at, declaration)],
         }];
         // A public type at the root can be named from anywhere, however private the module.
-        let root = self.scope.module.target.src_path.canonicalize()?;
+        let root = self.scope.crate_root();
         let switch = "#[doc(hidden)] #[derive(Clone, Copy, Debug)] pub struct _CrucibleSwitch;";
         Addition::append(&mut additions, self.scope, &root, switch)?;
-        let (own, others): (Vec<_>, Vec<_>) =
-            additions.into_iter().partition(|addition| addition.path == self.scope.source.path);
-        Ok((
-            own.into_iter().flat_map(|addition| addition.inserts).collect(),
-            others.iter().map(|addition| (addition.path.clone(), addition.text())).collect(),
-        ))
+        Ok(additions)
     }
 }

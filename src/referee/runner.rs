@@ -11,11 +11,15 @@ use anyhow::Result;
 use super::capture::Launch;
 use super::cargo::Cargo;
 use super::libtest;
+use super::scratch::tree;
 use crate::mutant::switch::{self, Setting, Trace};
 use crate::process::{Confinement, Exit, Limits};
 use crate::progress::Progress;
 
 const MIN_MEMORY: u64 = 1 << 30;
+const ROOMY_STACK: usize = 64 << 20;
+/// For each second that the tests took on the original, in which few disks take as much.
+const WRITTEN_PER_SECOND: u64 = 4 << 30;
 
 /// One test program.
 #[derive(Clone, Debug)]
@@ -55,8 +59,9 @@ impl Cost {
     /// Wide, because a mutant that is merely slow, or a busy machine, must not count as a kill.
     pub fn limits(self) -> Limits {
         Limits {
-            time: Some(Duration::from_secs(10) + self.time * 5),
-            memory: Some(MIN_MEMORY.max(self.memory * 4)),
+            time: Duration::from_secs(10) + self.time * 5,
+            memory: MIN_MEMORY.max(self.memory * 4),
+            written: WRITTEN_PER_SECOND * (1 + self.time.as_secs()),
         }
     }
 
@@ -83,6 +88,8 @@ pub enum Ending {
     Failed,
     /// It went past the limit on hits, time, memory or output.
     Runaway,
+    /// A test ended its process with success, which hides every failure in it from `cargo test` too.
+    LeftEarly,
     /// No test ran, something else ended it, or the sandbox was in its way.
     Inconclusive,
 }
@@ -95,6 +102,7 @@ pub struct Ran {
     pub cost: Cost,
 }
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub program: &'a Program,
     /// None: the whole program, as cargo runs it.
@@ -110,6 +118,8 @@ pub enum Mode {
     InTurn,
     /// On libtest's threads, as under cargo.
     Together,
+    /// In turn, and with far more stack.
+    Roomy,
     /// With every panic and its backtrace printed, the caught ones too.
     Verbose,
 }
@@ -134,6 +144,11 @@ impl Worker<'_> {
         let mut command = program.command(&self.pool.cargo);
         command.env(switch::VARIABLE, setting.encode(&log)).env("TMPDIR", &temp);
         match tests {
+            None if program.kind == Kind::Libtest => {
+                let given: Vec<_> =
+                    program.launch.args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+                command.args(&program.launch.args).args(self.pool.cargo.exclusions.skips(&given))
+            }
             None => command.args(&program.launch.args),
             Some(names) => {
                 let ignored = program
@@ -149,10 +164,13 @@ impl Worker<'_> {
         };
         if mode == Mode::Verbose {
             command.arg("--nocapture").env("RUST_BACKTRACE", "1");
+        } else if mode == Mode::Roomy {
+            command.env("RUST_MIN_STACK", ROOMY_STACK.to_string());
         }
         let done = self.pool.cargo.sandbox.run(&mut command, limits, self.pool.cargo.confinement())?;
         let trace = Trace::take(&log)?;
-        let _ = std::fs::remove_dir_all(temp);
+        // A test can put a link to anywhere in the place of its folder.
+        let _ = tree::remove(if self.folder.is_symlink() { &self.folder } else { &temp });
         if self.alone {
             self.pool.cargo.scratch.reset()?;
         }
@@ -163,11 +181,28 @@ impl Worker<'_> {
                 Ending::Inconclusive
             }
             _ if program.kind == Kind::Libtest && !libtest::started(&done.stdout) => Ending::Inconclusive,
+            Exit::Ended(status)
+                if status.success() && program.kind == Kind::Libtest && !libtest::finished(&done.stdout) =>
+            {
+                Ending::LeftEarly
+            }
             Exit::Ended(status) if status.success() == (program.kind != Kind::MustFail) => Ending::Passed,
             // Under plain `cargo test` it might have passed.
             _ if self.pool.cargo.sandbox.may_have_refused(&done) => Ending::Inconclusive,
+            // The switch makes frames larger, so only a recursion that has no end is sure to overflow without it.
+            _ if matches!((setting, mode), (Setting::Mutant { .. }, Mode::InTurn))
+                && done.stderr.contains("has overflowed its stack")
+                && self.run(Request { mode: Mode::Roomy, ..request })?.ending == Ending::Passed =>
+            {
+                Ending::Inconclusive
+            }
             Exit::Ended(_) => Ending::Failed,
         };
+        if ending != Ending::Passed
+            && [&done.stdout, &done.stderr].iter().any(|text| text.contains("Address already in use"))
+        {
+            self.pool.port_was_taken.store(true, Relaxed);
+        }
         let cost = Cost { time: done.elapsed, hits: trace.hits, memory: done.peak_memory };
         Ok(Ran { ending, stdout: done.stdout, stderr: done.stderr, trace, cost })
     }
@@ -200,11 +235,18 @@ pub struct Pool<'a> {
     progress: &'a dyn Progress,
     jobs: usize,
     serial: AtomicBool,
+    port_was_taken: AtomicBool,
 }
 
 impl<'a> Pool<'a> {
     pub fn new(cargo: Cargo, progress: &'a dyn Progress, jobs: usize) -> Self {
-        Self { serial: AtomicBool::new(cargo.one_thread), cargo, progress, jobs }
+        Self {
+            serial: AtomicBool::new(cargo.one_thread),
+            port_was_taken: AtomicBool::new(false),
+            cargo,
+            progress,
+            jobs,
+        }
     }
 
     /// From now on one test runs at a time, and the tree is reset after each. False if that was so already.
@@ -239,7 +281,7 @@ impl<'a> Pool<'a> {
         let (next, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
         let work = |number: usize| -> Result<Vec<(usize, R)>> {
             let worker =
-                Worker { pool: self, folder: self.cargo.temp.path().join(number.to_string()), alone };
+                Worker { pool: self, folder: self.cargo.scratch.temp().join(number.to_string()), alone };
             let (mut results, mut next_look) = (Vec::new(), Instant::now());
             while !stop.load(Relaxed) {
                 let index = next.fetch_add(1, Relaxed);
@@ -267,6 +309,9 @@ impl<'a> Pool<'a> {
         let mut results: Vec<_> = results?.into_iter().flatten().collect();
         if !alone && self.cargo.scratch.reset()? {
             self.go_serial("tests write into the project's folder");
+            return self.each_unannounced(items, job, step);
+        } else if !alone && self.port_was_taken.load(Relaxed) {
+            self.go_serial("tests may share a port");
             return self.each_unannounced(items, job, step);
         }
         results.sort_by_key(|(index, _)| *index);

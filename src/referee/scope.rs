@@ -8,7 +8,7 @@ use cargo_metadata::Package;
 use serde::{Deserialize, Serialize};
 
 use super::modules::{self, ModuleFile};
-use super::tree;
+use super::scratch::tree;
 use super::workspace::{Workspace, folder, is_library};
 use crate::error::{Refusal, refuse, usage};
 use crate::mutant::{self, Mutant, Source};
@@ -18,6 +18,9 @@ use crate::process::Leeway;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Suite {
     pub packages: Vec<String>,
+    /// The user named none, so they are the module's and those that depend on it.
+    #[serde(default)]
+    pub implied_packages: bool,
     pub features: Vec<String>,
     pub all_features: bool,
     pub no_default_features: bool,
@@ -47,7 +50,8 @@ impl Scope {
             suite.packages.iter().map(|name| workspace.package(name)).collect::<Result<_>>()?;
         let file = find(&workspace, name, &chosen)?;
         let path = workspace.relative(&file);
-        let Some(package) = workspace.owner(&file).filter(|_| file.starts_with(&workspace.root)).cloned()
+        let compilers = compilers_of(&workspace, &file);
+        let Some(package) = compilers.first().copied().filter(|_| file.starts_with(&workspace.root)).cloned()
         else {
             refuse!(
                 "{} is not in a package of the workspace at {}; give the folder of its own project as DIR",
@@ -55,11 +59,11 @@ impl Scope {
                 workspace.root.display()
             );
         };
-        let files = modules::of(&package);
+        let files = modules::of(&workspace, &package);
         let module = describe(&package, &files, &file, &path)?;
         let text = std::fs::read_to_string(&file).with_context(|| format!("cannot read {path}"))?;
         let source = Source::parse(&path, text)
-            .map_err(|error| Refusal(format!("cannot parse {error}\nMake `cargo check` pass first.")))?;
+            .map_err(|error| Refusal(format!("cannot parse {error}\nMake `cargo check` pass first, or move the part past a limit into a file of its own.")))?;
         let mutants = mutant::generate(&source)?;
         if mutants.is_empty() {
             refuse!(
@@ -71,8 +75,9 @@ impl Scope {
             );
         }
         if suite.packages.is_empty() {
+            suite.implied_packages = true;
             suite.packages =
-                workspace.with_dependents(&package).iter().map(|package| package.name.to_string()).collect();
+                workspace.with_dependents(compilers).iter().map(|package| package.name.to_string()).collect();
         }
         Ok(Self { workspace, package, module, files, source, mutants, suite })
     }
@@ -81,11 +86,32 @@ impl Scope {
         self.module.target.name.replace('-', "_")
     }
 
+    pub fn crate_root(&self) -> PathBuf {
+        let root = self.module.target.src_path.as_std_path();
+        self.workspace.locate(root).unwrap_or_else(|| root.to_owned())
+    }
+
     /// Whether the crate's root may turn std off for its unit tests.
     pub fn lacks_std(&self) -> bool {
         let root = std::fs::read_to_string(&self.module.target.src_path).unwrap_or_default();
         root.lines()
             .any(|line| line.starts_with("#![") && line.contains("no_std") && !line.contains("not(test)"))
+    }
+
+    /// Whether a mutant could lead a test to `exit(0)`. No test calls `main`.
+    pub fn may_exit_with_success(&self) -> bool {
+        let own = self.files.iter().filter(|file| file.target == self.module.target && !file.test_only);
+        own.into_iter().any(|file| {
+            let text = std::fs::read_to_string(&file.file).ok().filter(|text| text.contains("exit("));
+            let Some(source) = text.and_then(|text| Source::parse("", text).ok()) else { return false };
+            let items = source
+                .production_items()
+                .filter(|item| !matches!(item, syn::Item::Fn(main) if main.sig.ident == "main"));
+            let mut statuses = items.flat_map(|item| source.of(item).split("exit(").skip(1));
+            statuses.any(|status| {
+                file.file == self.module.file || !status.starts_with(|digit| ('1'..='9').contains(&digit))
+            })
+        })
     }
 
     /// The features of the module's package that these flags turn on.
@@ -168,6 +194,27 @@ pub fn advice_for(cfgs: &[String]) -> String {
     }
 }
 
+/// The packages that compile a file, which `#[path]` can lend to any. The one that it lies in comes first.
+fn compilers_of<'w>(workspace: &'w Workspace, file: &Path) -> Vec<&'w Package> {
+    let (owner, name) = (workspace.owner(file), file.file_name().unwrap_or_default().to_string_lossy());
+    let compiles = |package: &Package| modules::of(workspace, package).iter().any(|known| known.file == file);
+    let own = owner.filter(|owner| compiles(owner));
+    // Parsing a large workspace takes seconds, so only those that name the file are asked.
+    let may_borrow = |package: &Package| {
+        let sources = tree::walk(&folder(package), &workspace.target_dir)
+            .flatten()
+            .filter(|entry| is_rust(entry.path()));
+        let mut texts = sources.filter_map(|entry| std::fs::read_to_string(entry.path()).ok());
+        own.is_none() || texts.any(|text| text.contains(&format!("/{name}\"")))
+    };
+    let others = workspace
+        .packages
+        .iter()
+        .filter(|package| Some(*package) != owner && may_borrow(package) && compiles(package));
+    let all: Vec<_> = own.into_iter().chain(others).collect();
+    if all.is_empty() { Vec::from_iter(owner) } else { all }
+}
+
 fn describe(package: &Package, files: &[ModuleFile], file: &Path, path: &str) -> Result<ModuleFile> {
     let known = files.iter().filter(|known| known.file == file).min_by_key(|known| known.test_only);
     let aside = ["tests", "benches", "examples", "build.rs"]
@@ -201,7 +248,7 @@ fn find(workspace: &Workspace, name: &str, chosen: &[&Package]) -> Result<PathBu
     let is_chosen = |file: &PathBuf| workspace.owner(file).is_some_and(|owner| chosen.contains(&owner));
     let as_typed =
         [workspace.dir.join(name), workspace.root.join(name)].into_iter().find(|path| path.is_file());
-    let as_typed = as_typed.map(|path| path.canonicalize()).transpose()?;
+    let as_typed = as_typed.and_then(|path| workspace.locate(&path));
     if let Some(file) = as_typed.as_ref().filter(|file| chosen.is_empty() || is_chosen(file)) {
         return Ok(file.clone());
     }
@@ -225,7 +272,9 @@ fn find(workspace: &Workspace, name: &str, chosen: &[&Package]) -> Result<PathBu
         files.map(|file| format!("\n  {}", workspace.relative(file))).collect::<String>()
     };
     match fits.first() {
-        Some(file) if fits.len() == 1 => Ok(file.canonicalize()?),
+        Some(file) if fits.len() == 1 => {
+            workspace.locate(file).with_context(|| format!("cannot read {}", file.display()))
+        }
         Some(_) => refuse!(
             "`{name}` is ambiguous; it fits:{}\nGive one of these paths as --module, or choose a package with -p.",
             listed(&mut fits.iter().take(30))
@@ -261,7 +310,8 @@ fn by_pattern(workspace: &Workspace, pattern: &str, all: &[PathBuf]) -> Result<B
 
 fn by_module_path(workspace: &Workspace, name: &str) -> BTreeSet<PathBuf> {
     let wanted: Vec<_> = name.split("::").map(|segment| segment.replace('-', "_")).collect();
-    let files: Vec<_> = workspace.packages.iter().flat_map(modules::of).collect();
+    let files: Vec<_> =
+        workspace.packages.iter().flat_map(|package| modules::of(workspace, package)).collect();
     let from_root = |module: &&ModuleFile| {
         let names_crate = wanted[0] == "crate" || wanted[0] == module.target.name.replace('-', "_");
         module.path == wanted || (names_crate && module.path == wanted[1..])

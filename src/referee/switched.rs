@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
-use super::cargo::{Outcome, Profile, Targets};
+use super::cargo::{Profile, Targets};
 use super::markers::Markers;
+use super::outcome::Outcome;
 use super::rig::{self, Drivers};
 use super::scratch::Content;
 use super::{Diagnostic, Referee, Status, Verdict, Verdicts};
@@ -72,7 +73,7 @@ impl Referee<'_> {
             .show(Content::Mutated, [(self.scope.source.path.clone(), build.text.clone())])?
         {
             self.progress.stage("Building the mutants", None);
-            let outcome = self.cargo().build(Profile::Lean, &Targets::Suite, Limits::default())?;
+            let outcome = self.cargo().build(Profile::Lean, &Targets::Suite, Limits::WIDE)?;
             ensure!(outcome.built, "a build that passed before now fails:\n{}", outcome.build_failure());
         }
         Ok(())
@@ -102,9 +103,12 @@ impl Referee<'_> {
                 around.other_files.iter().cloned().chain(drivers).chain([(path.clone(), text.clone())]),
             )?;
             Trace::take(&self.cargo().build_log())?;
-            let profile =
-                if wanted.is_empty() && around.drivers.is_none() { Profile::Plain } else { Profile::Lean };
-            let outcome = self.cargo().build(profile, around.targets, Limits::default())?;
+            let profile = if wanted.is_empty() && around.content == Content::Mutated {
+                Profile::Plain
+            } else {
+                Profile::Lean
+            };
+            let outcome = self.cargo().build(profile, around.targets, Limits::WIDE)?;
             if outcome.built {
                 if gave_up {
                     self.progress.note("the module does not compile with a switch in it, so each mutant gets a build of its own; this is slow");

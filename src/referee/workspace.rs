@@ -27,8 +27,7 @@ impl Workspace {
         };
         let mut command = process::keyless("cargo");
         command.args(["metadata", "--no-deps", "--format-version=1"]).current_dir(&dir);
-        let done =
-            process::run(&mut command, Limits::default()).context("is cargo installed and on PATH?")?;
+        let done = process::run(&mut command, Limits::WIDE).context("is cargo installed and on PATH?")?;
         if !done.success() {
             refuse!(
                 "cargo cannot read a project in {}:\n{}\nMend that, or give the project's folder as DIR.",
@@ -62,8 +61,8 @@ impl Workspace {
         around.max_by_key(|package| folder(package).components().count())
     }
 
-    /// A package and the members whose tests can run its code.
-    pub fn with_dependents<'a>(&'a self, owner: &'a Package) -> Vec<&'a Package> {
+    /// Some packages and the members whose tests can run their code.
+    pub fn with_dependents<'a>(&'a self, mut linked: Vec<&'a Package>) -> Vec<&'a Package> {
         let depends = |package: &Package, on: &[&Package], for_tests: bool| {
             let wanted = package
                 .dependencies
@@ -72,7 +71,6 @@ impl Workspace {
             // One with no path may be patched to the member, so the name decides.
             wanted.into_iter().any(|dependency| on.iter().any(|member| member.name == dependency.name))
         };
-        let mut linked = vec![owner];
         while let Some(next) =
             self.packages.iter().find(|package| !linked.contains(package) && depends(package, &linked, false))
         {
@@ -86,6 +84,22 @@ impl Workspace {
         [linked, testers].concat()
     }
 
+    /// The real path of a file that exists, but a link that leaves the workspace is not followed.
+    pub fn locate(&self, file: &Path) -> Option<PathBuf> {
+        let real = file.canonicalize().ok()?;
+        let inside = |part: &Path| {
+            let start = part.canonicalize().ok().filter(|start| start.starts_with(&self.root))?;
+            Some(start.components().chain(file.strip_prefix(part).ok()?.components()).collect::<PathBuf>())
+        };
+        let located = file.ancestors().find_map(inside);
+        Some(located.filter(|located| !located.iter().any(|part| part == "..")).unwrap_or(real))
+    }
+
+    /// Whether writing to this path would change something outside the workspace.
+    pub fn leads_outside(root: &Path, file: &Path) -> bool {
+        !file.ancestors().find_map(|part| part.canonicalize().ok()).is_some_and(|real| real.starts_with(root))
+    }
+
     pub fn relative(&self, path: &Path) -> String {
         pathdiff::diff_paths(path, &self.root)
             .unwrap_or_else(|| path.to_owned())
@@ -95,8 +109,7 @@ impl Workspace {
 }
 
 pub fn folder(package: &Package) -> PathBuf {
-    let folder = package.manifest_path.parent().unwrap_or(&package.manifest_path);
-    folder.canonicalize().unwrap_or_else(|_| folder.into())
+    package.manifest_path.parent().unwrap_or(&package.manifest_path).into()
 }
 
 pub fn is_library(target: &Target) -> bool {

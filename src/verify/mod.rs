@@ -39,9 +39,16 @@ pub fn verify(
         }
         Err(error) => return Err(error),
     };
+    let without = match report.excluded_tests.len() {
+        0 => String::new(),
+        excluded => format!(", without the {} that the run excluded", text::count(excluded, "existing test")),
+    };
     Ok(Report {
         verdict: if false_claims.is_empty() { Ending::Verified } else { Ending::Refuted },
-        reason: Some(format!("{} proven again by patch and plain `cargo test`", text::count(proven, "kill"))),
+        reason: Some(format!(
+            "{} proven again by patch and plain `cargo test`{without}",
+            text::count(proven, "kill")
+        )),
         false_claims,
         ..report
     })
@@ -94,6 +101,7 @@ fn reprove(
 
     let mut referee = Referee::open(&scope, Engine::Rebuild, jobs, progress)?;
     applied.map(|applied| referee.take_back(applied)).transpose()?;
+    referee.exclude_all(&report.excluded_tests);
     let proven = referee.prove()?;
     // To call a survivor one flatters nothing, unless a new test is said to kill it.
     let claims: Vec<_> = (0..scope.mutants.len())

@@ -15,11 +15,11 @@ fn verdicts(ran: &Ran) -> Vec<(&str, &str)> {
         .collect()
 }
 
-fn agreed(module: &str) -> Ran {
+pub fn agreed(module: &str) -> Ran {
     let project = Project::with_module(module);
     let switched = project.run("score --json --no-doctests --module src/fees.rs").exits(0);
     let rebuilt = project.run("score --json --no-doctests --module src/fees.rs --engine rebuild").exits(0);
-    assert_eq!(verdicts(&switched), verdicts(&rebuilt));
+    assert_eq!(verdicts(&switched), verdicts(&rebuilt), "{module}");
     assert!(!switched.stderr.contains("notices the switch"), "{}", switched.stderr);
     switched
 }
@@ -96,4 +96,38 @@ fn on_a_mutant_that_is_only_slower() {
         fn t() { assert!(is_prime(15_485_863)); }",
     );
     assert_eq!(ran.mutant("replace * with +")["status"], "survived");
+}
+
+#[test]
+fn on_an_exit_that_hides_another_tests_failure() {
+    let ran = agreed(
+        r#"
+        pub fn is_done(left: u8) -> bool { left == 0 }
+        // crucible: skip not the point
+        pub fn step(left: u8) { if is_done(left) { std::process::exit(if left > 5 { 3 } else { 0 }) } }
+        pub fn far() -> u8 { 0 }
+        #[test] fn a() { assert!(!is_done(1)); }
+        #[test] fn b() { std::thread::sleep(std::time::Duration::from_millis(60)); step(1); }
+        #[test] fn c() { if far() > 0 { std::process::exit(3) } }
+        "#,
+    );
+    assert_eq!(
+        [&ran.mutant("== with !=")["status"], &ran.mutant("with 1 in far")["status"]],
+        ["survived", "killed"]
+    );
+}
+
+#[test]
+fn on_a_stack_that_only_the_switch_overflows() {
+    let ran = agreed(
+        r#"
+        pub fn depth() -> usize { 1 }
+        pub fn ends(left: usize) -> bool { left == 0 }
+        pub fn dig(left: usize) { if ends(left) { return } std::hint::black_box(([0u8; 40_000].is_empty(), true)); dig(left.wrapping_sub(ONE)) }
+        // crucible: skip not the point
+        const ONE: usize = 1;
+        #[test] fn t() { dig(depth() * 15); }
+        "#,
+    );
+    assert_eq!(ran.mutant("the body with false in ends")["status"], "killed");
 }

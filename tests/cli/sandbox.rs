@@ -152,3 +152,42 @@ fn nothing_outlives_a_run_that_is_killed() {
     crucible.wait().unwrap();
     assert!(soon(&|| states().lines().all(|state| state.starts_with('Z'))));
 }
+
+#[test]
+fn where_there_is_no_sandbox_a_run_says_so_once_and_still_withholds_secrets() {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+    let as_on_an_old_kernel = || {
+        let (calls, absent) = (
+            [(libc::SYS_landlock_create_ruleset, Vec::new())],
+            SeccompAction::Errno(libc::ENOSYS.unsigned_abs()),
+        );
+        let filter = SeccompFilter::new(
+            calls.into(),
+            SeccompAction::Allow,
+            absent,
+            std::env::consts::ARCH.try_into().unwrap(),
+        );
+        seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+        let helper =
+            "// crucible: skip a helper\npub fn token() -> bool { std::env::var(\"SHOP_TOKEN\").is_ok() }\n";
+        let project = Project::with_module(&format!("{helper}{FEES}"));
+        let reply = format!("echo '{}'", BOUNDARY.replace("assert_eq!", "assert!(!token()); assert_eq!"));
+        let mut command = project.crucible(&[
+            "oneshot",
+            "--json",
+            "--module",
+            "fees",
+            "--tester",
+            "command",
+            "--tester-command",
+            &reply,
+        ]);
+        let ran = run(command.env("SHOP_TOKEN", "hunter2")).exits(0);
+        assert_eq!(
+            (&ran.json_file("meta.json")["sandbox"], &ran.json["score"]),
+            (&"unavailable".into(), &100.0.into())
+        );
+        assert_eq!(ran.stderr.matches("this system has no sandbox").count(), 1);
+    };
+    std::thread::spawn(as_on_an_old_kernel).join().unwrap();
+}

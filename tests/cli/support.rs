@@ -13,6 +13,8 @@ use walkdir::WalkDir;
 
 pub const MANIFEST: &str = "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n";
 
+pub const SCORE: &str = "score --json --module src/fees.rs";
+
 /// Its one test leaves the mutants of `fee`'s condition and of its second branch standing.
 pub const FEES: &str = "\
 pub fn fee(total: u32) -> u32 {
@@ -84,6 +86,18 @@ impl Project {
 
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn link(&self, path: &str, target: impl AsRef<Path>) {
+        std::os::unix::fs::symlink(target, self.root.join(path)).unwrap();
+    }
+
+    /// `line` is split at spaces.
+    pub fn git(&self, line: &str) -> String {
+        let mut git = self.command("git");
+        run(git.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(line.split(' ')))
+            .exits(0)
+            .stdout
     }
 
     /// A folder beside the project.
@@ -176,7 +190,12 @@ pub fn fenced(code: &str) -> String {
     format!("Here you are.\n\n```rust\n{code}\n```\n")
 }
 
-fn files_in(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+/// The seeds of a randomised test: a few fixed ones, or as many as `CRUCIBLE_TEST_SEEDS` says.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("CRUCIBLE_TEST_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
+
+pub fn files_in(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let entries =
         WalkDir::new(root).into_iter().filter_entry(|entry| entry.file_name() != ".crucible").flatten();
     let files = entries.filter(|entry| entry.file_type().is_file());
@@ -223,6 +242,14 @@ impl Ran {
     /// One field of each entry of a list.
     pub fn column(&self, key: &str, field: &str) -> Vec<&str> {
         self.list(key).iter().map(|entry| entry[field].as_str().unwrap_or_default()).collect()
+    }
+
+    /// The mutants of [`FEES`] have the verdicts that its one test gives them.
+    #[track_caller]
+    pub fn scores_as_fees(self) -> Self {
+        let counts = ["killed", "survived", "unreached"].map(|status| self.json["counts"][status].as_u64());
+        assert_eq!(counts, [6, 4, 1].map(Some), "{}", self.stderr);
+        self.exits(0)
     }
 
     /// Each new test's outcome, by name.

@@ -48,6 +48,13 @@ fn remark(mutant: &MutantReport) -> Option<String> {
         .or(mutant.opinion.as_ref().map(|opinion| format!("a model calls it equivalent: {opinion}")))
 }
 
+pub(super) fn excluded(screen: &mut Screen, report: &Report) {
+    if !report.excluded_tests.is_empty() {
+        screen.heading(format!("Existing tests that earn no kill ({})", report.excluded_tests.len()));
+    }
+    report.excluded_tests.iter().for_each(|test| screen.line(format!("  {test}")));
+}
+
 pub(super) fn thrown_out(screen: &mut Screen, report: &Report) {
     let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let is_shown_elsewhere = |test: &TestReport| {

@@ -10,7 +10,7 @@ use console::style;
 
 use crate::receipt::{Ending, Outcome, Report, RoleName};
 use crate::text::count;
-use lists::{bugs, survivors, thrown_out, undriven};
+use lists::{bugs, excluded, survivors, thrown_out, undriven};
 pub use totals::lineage_in_words;
 use totals::totals;
 
@@ -55,6 +55,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
             count(kept(report), "test"),
             report.place.as_deref().unwrap_or_default()
         )),
+        Ending::Cleaned => screen.line(format!("{}.", report.reason.as_deref().unwrap_or_default())),
         Ending::Verified => {
             screen.line(format!("{run} holds: {}.", report.reason.as_deref().unwrap_or_default()))
         }
@@ -75,6 +76,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
         _ if report.mutants.is_empty() => {}
         _ => {
             survivors(&mut screen, report);
+            excluded(&mut screen, report);
             thrown_out(&mut screen, report);
             undriven(&mut screen, report);
             bugs(&mut screen, report);
@@ -129,7 +131,8 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
     match report.verdict {
         Ending::Scored if report.counts.survivors() > 0 => screen.line(harden_instead(args)),
         Ending::Scored => {}
-        Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
+        Ending::Aborted if report.voided => {}
+Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
         _ if report.patch.is_some() => screen.line(format!("Next: crucible apply {run}")),
         Ending::Budget | Ending::Clean => {}

@@ -44,6 +44,12 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             .lineage
             .iter()
             .for_each(|lineage| screen.line(format!("  roles:  {}", lineage_in_words(*lineage))));
+        if !report.confirmed.is_empty() {
+            screen.line(format!(
+                "  proof:  {} seen again by real patch; `crucible verify` does all",
+                count(report.confirmed.len(), "new kill")
+            ));
+        }
         let pinned = report
             .tests
             .iter()

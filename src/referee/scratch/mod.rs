@@ -3,29 +3,36 @@
 //! The copy sits at the workspace's own path below a folder of ours, and whatever else lies along
 //! that path is linked in. So `../sibling` and a `.cargo` folder above the project are found.
 
+mod cache;
+mod git;
+mod seal;
+pub(super) mod tree;
+mod warm;
+
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::tree::{self, Mirror, Snapshot};
-use super::warm;
 use super::workspace::Workspace;
+use crate::error::refuse;
 use crate::text;
+pub use cache::Cache;
+use cache::Home;
+use seal::Seal;
+use tree::{Mirror, Snapshot};
 
-const CACHE_VARIABLE: &str = "CRUCIBLE_CACHE_DIR";
-/// Names the workspace that a copy belongs to; its age is that of the last use.
-const ORIGIN: &str = "crucible-origin";
-const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+/// The folder of a home that stands for `/`.
+const BASE: &str = "fs";
 
 pub struct Scratch {
     mirror: Mirror,
+    seal: Seal,
     state: Mutex<State>,
-    _lock: File,
+    home: Home,
 }
 
 /// Whose code the copy holds.
@@ -51,30 +58,32 @@ struct State {
 
 impl Scratch {
     pub fn open(workspace: &Workspace) -> Result<Self> {
-        let cache = cache_folder()?;
-        let (home, lock) = claim(&cache, &workspace.root)?;
-        prune(&cache);
-        let root = link_surroundings(&home.join("fs"), &workspace.root, &cache)?;
-        // Tests look for `target` where it usually is, unless the project keeps something else there.
-        let own = workspace.root.join("target");
-        // A link there would lead our builds into the user's.
-        let taken = own != workspace.target_dir
-            && (own.is_symlink() || (own.exists() && !own.join("CACHEDIR.TAG").exists()));
-        let to_target = root.join(if taken { "target-crucible" } else { "target" });
+        let cache = Cache::open()?;
+        require_room(workspace, &cache)?;
+        let home = cache.claim(&workspace.root)?;
+        let root = link_surroundings(&home.path.join(BASE), &workspace.root, &cache.folder)?;
         let mirror = Mirror {
             from: workspace.root.clone(),
             from_target: workspace.target_dir.clone(),
+            to_target: root.join(target_folder(workspace)),
             to: root,
-            to_target,
         };
-        if mirror.to_target.is_symlink() {
-            tree::remove(&mirror.to_target)?;
+        let seal = Seal(home.path.join("sealed"));
+        if home.was_abandoned || seal.0.exists() {
+            // One that cargo had to make would stay, though it may be half written, or a test's work.
+            tree::remove(&mirror.to.join("Cargo.lock"))?;
         }
         mirror.sync()?;
+        seal.open(&mirror.to_target)?;
         if !mirror.to_target.exists() {
-            warm::copy_dependencies(workspace, &home.join("warming"), &mirror.to_target)?;
+            warm::copy_dependencies(workspace, &home.path.join("warming"), &mirror.to_target)?;
         }
-        Ok(Self { mirror, state: Mutex::default(), _lock: lock })
+        Ok(Self { mirror, seal, state: Mutex::default(), home })
+    }
+
+    /// Private to this run, and gone after it.
+    pub fn temp(&self) -> &Path {
+        self.home.temp.path()
     }
 
     pub fn root(&self) -> &Path {
@@ -85,9 +94,9 @@ impl Scratch {
         &self.mirror.to_target
     }
 
-    /// The copy of a path in the workspace.
+    /// Where a real path lies in the copy or around it.
     pub fn copy_of(&self, path: &Path) -> PathBuf {
-        self.root().join(path.strip_prefix(&self.mirror.from).unwrap_or(Path::new("")))
+        self.home.path.join(BASE).join(path.strip_prefix("/").unwrap_or(path))
     }
 
     /// Gives these files this text, and every file that we changed before its own again.
@@ -100,7 +109,7 @@ impl Scratch {
         for path in state.overlay.keys().filter(|path| !wanted.contains_key(*path)) {
             match &state.originals[path] {
                 Some(text) => self.write(path, text)?,
-                None => tree::remove(&self.root().join(path))?,
+                None => tree::remove(&self.mirror.make_way(path)?)?,
             }
         }
         for (path, text) in &wanted {
@@ -120,33 +129,42 @@ impl Scratch {
         self.write(path, text)
     }
 
+    /// Empties a file that is shown, until the next is.
+    pub fn blank(&self, path: &Path) -> Result<()> {
+        let mut state = self.state();
+        self.write(path, "")?;
+        state.overlay.insert(path.to_owned(), String::new());
+        state.expected = self.mirror.snapshot();
+        Ok(())
+    }
+
     pub fn content(&self) -> Content {
         self.state().content
     }
 
     fn write(&self, path: &Path, text: &str) -> Result<()> {
-        let file = self.root().join(path);
-        let existing = file.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(self.root());
-        ensure!(
-            existing.canonicalize()?.starts_with(self.root()),
-            "{} lies behind a link that leaves the project",
-            path.display()
-        );
-        fs::create_dir_all(file.parent().unwrap_or(self.root()))?;
+        let file = self.mirror.make_way(path)?;
         tree::remove(&file)?;
         fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))
     }
 
-    /// Takes the tree as it is now, after a build, for what every test run starts from.
-    pub fn mark(&self) {
-        self.state().expected = self.mirror.snapshot();
+    /// Runs a build, and takes the tree as that leaves it for what every test run starts from.
+    pub fn build<T>(&self, build: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.seal.open(self.target_dir())?;
+        let built = build()?;
+        let mut state = self.state();
+        state.expected = self.mirror.snapshot();
+        if state.content == Content::Generated {
+            self.seal.set()?;
+        }
+        Ok(built)
     }
 
     pub fn is_disturbed(&self) -> bool {
         self.mirror.snapshot() != self.state().expected
     }
 
-    /// Undoes what tests wrote since the mark, and says whether there was anything.
+    /// Undoes what tests wrote since the build, and says whether there was anything.
     pub fn reset(&self) -> Result<bool> {
         let mut state = self.state();
         let changes = self.mirror.snapshot().changes_since(&state.expected);
@@ -155,6 +173,10 @@ impl Scratch {
                 Some(text) => self.write(path, text)?,
                 // It may be a cache that is dear to fill, and `cargo test` would leave it too.
                 None if self.root().join(path).starts_with(self.target_dir()) => {}
+                // A link that we had to make a folder of stays one.
+                None if state.overlay.keys().any(|file| file.starts_with(path))
+                    && !self.root().join(path).is_symlink()
+                    && self.root().join(path).is_dir() => {}
                 None if !state.expected.has(path) => tree::remove(&self.root().join(path))?,
                 // A build made it, so there is nothing to restore it from.
                 None if self.mirror.from.join(path).symlink_metadata().is_err() => {}
@@ -172,57 +194,43 @@ impl Scratch {
     }
 }
 
-fn cache_folder() -> Result<PathBuf> {
-    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let usual = set("XDG_CACHE_HOME")
-        .or_else(|| Some(std::env::home_dir()?.join(".cache")))
-        .map(|cache| cache.join("crucible"));
-    let folder = set(CACHE_VARIABLE)
-        .or(usual)
-        .with_context(|| format!("there is no home folder; set {CACHE_VARIABLE}"))?;
-    let made = fs::DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(&folder)
-        .and_then(|()| folder.canonicalize());
-    made.with_context(|| {
-        format!("cannot make {}; set {CACHE_VARIABLE} to a writable folder", folder.display())
-    })
+/// Tests look for the build folder where the project has it, or else where it usually is.
+fn target_folder(workspace: &Workspace) -> &Path {
+    let (own, usual) = (&workspace.target_dir, workspace.root.join("target"));
+    // A link on the way would lead our builds into the user's.
+    let has_plain_way = own.parent().is_some_and(|way| way.canonicalize().is_ok_and(|real| real == way));
+    match own.strip_prefix(&workspace.root) {
+        Ok(inside) if has_plain_way && inside.file_name().is_some() => inside,
+        _ if usual.is_symlink() || (usual.exists() && !usual.join("CACHEDIR.TAG").exists()) => {
+            "target-crucible".as_ref()
+        }
+        _ => "target".as_ref(),
+    }
 }
 
-/// Locks the first copy of this workspace that no other run is using.
-fn claim(cache: &Path, workspace: &Path) -> Result<(PathBuf, File)> {
-    let origin = workspace.as_os_str().as_encoded_bytes();
-    for slot in 0.. {
-        let home = cache.join(format!("{}-{slot}", &text::sha256(origin)[..12]));
-        let lock = File::create(home.with_extension("lock"))?;
-        match lock.try_lock() {
-            Err(fs::TryLockError::WouldBlock) => continue,
-            other => other.with_context(|| format!("cannot lock {}", home.display()))?,
-        }
-        text::write_atomically(&home.join(ORIGIN), origin)?;
-        // Keeps backups out, and ourselves where the cache lies inside a project.
-        fs::write(home.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?;
-        return Ok((home, lock));
+fn require_room(workspace: &Workspace, cache: &Cache) -> Result<()> {
+    let mut sizes: BTreeMap<PathBuf, u64> = BTreeMap::new();
+    for entry in tree::walk(&workspace.root, &workspace.target_dir)
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+    {
+        let top = entry.path().ancestors().nth(entry.depth() - 1).unwrap_or(entry.path());
+        *sizes.entry(top.to_owned()).or_default() += entry.metadata().map_or(0, |file| file.len());
     }
-    unreachable!("there is always another slot")
-}
-
-/// Removes copies whose project is gone or was not run for long. A failure only costs space.
-fn prune(cache: &Path) {
-    for home in fs::read_dir(cache).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let Ok(origin) = fs::read_to_string(home.join(ORIGIN)) else { continue };
-        let age = fs::metadata(home.join(ORIGIN))
-            .and_then(|file| file.modified())
-            .ok()
-            .and_then(|time| time.elapsed().ok());
-        if (!Path::new(&origin).exists() || age > Some(KEPT_FOR))
-            && let Ok(lock) = File::open(home.with_extension("lock"))
-            && lock.try_lock().is_ok()
-        {
-            let _ = fs::remove_dir_all(&home);
-        }
+    let total: u64 = sizes.values().sum();
+    if let Some((largest, size)) = sizes.iter().max_by_key(|(_, size)| **size).filter(|_| total > cache.limit)
+    {
+        refuse!(
+            "a copy of the project would take {}, of which {} is {}, and the cache is limited to {}.\n\
+             Raise {}, or put a file named CACHEDIR.TAG into each folder that no test needs.",
+            text::bytes(total),
+            text::bytes(*size),
+            workspace.relative(largest),
+            text::bytes(cache.limit),
+            cache::SIZE_VARIABLE
+        );
     }
+    Ok(())
 }
 
 /// Rebuilds the path to `workspace` below `base`, and returns its end.
@@ -243,6 +251,7 @@ fn link_surroundings(base: &Path, workspace: &Path, cache: &Path) -> Result<Path
                 symlink(entry.path(), link)?;
             }
         }
+        git::mirror(&real, &copy)?;
         real.push(next);
         copy.push(next);
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::tree;
-use super::workspace::Workspace;
+use crate::referee::Workspace;
 
 /// Beyond this, a target folder holds mostly old builds, and compiling afresh is the better use of disk.
 const MAX_BYTES: u64 = 4 << 30;

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
+
+use super::git;
 
 /// Larger files are compared by size and age alone, except sources, which may still hold a mutant.
 const COMPARED_BYTES: u64 = 1 << 20;
@@ -47,12 +49,38 @@ impl Mirror {
                 remove(copy.path())?;
             }
         }
+        git::mirror(&self.from, &self.to)?;
         // What cannot be read, cargo could not read either.
         for entry in walk(&self.from, &self.from_target).flatten() {
             crate::process::check_interrupt()?;
-            self.copy(entry.path().strip_prefix(&self.from)?)?;
+            let path = entry.path().strip_prefix(&self.from)?;
+            self.copy(path)?;
+            if entry.file_type().is_dir() {
+                git::mirror(entry.path(), &self.to.join(path))?;
+            }
         }
         Ok(())
+    }
+
+    /// The copy's path for a file that we may write or remove. Each link on the way that leaves the
+    /// copy becomes a folder of links first, so that nothing is written through it.
+    pub fn make_way(&self, path: &Path) -> Result<PathBuf> {
+        let mut folder = self.to.clone();
+        for name in path.parent().unwrap_or(path) {
+            folder.push(name);
+            let leaves =
+                folder.canonicalize().ok().filter(|real| !real.starts_with(&self.to) || !real.is_dir());
+            if leaves.is_some() || !folder.exists() {
+                anyhow::ensure!(name != "..", "{} lies outside the project", path.display());
+                remove(&folder)?;
+                fs::create_dir(&folder)?;
+            }
+            for entry in leaves.iter().flat_map(fs::read_dir).flatten() {
+                let entry = entry?;
+                symlink(entry.path(), folder.join(entry.file_name()))?;
+            }
+        }
+        Ok(self.to.join(path))
     }
 
     /// Makes one entry of the copy equal to the original's, or absent like it.
@@ -97,12 +125,8 @@ impl Mirror {
             ))
         };
         // Tests may also write beside cargo's output, as in `CARGO_TARGET_TMPDIR`.
-        let is_cargos = |entry: &DirEntry| {
-            entry.file_name().to_string_lossy().starts_with('.')
-                || entry.path().join("deps").exists()
-                || entry.path().join("debug/deps").exists()
-        };
         let in_target = WalkDir::new(&self.to_target)
+            .follow_root_links(false)
             .min_depth(1)
             .max_depth(4)
             .into_iter()
@@ -126,6 +150,15 @@ impl Snapshot {
     }
 }
 
+/// Whether an entry at the top of a build folder is cargo's own.
+pub fn is_cargos(entry: &DirEntry) -> bool {
+    let has = |name| entry.path().join(name).exists();
+    entry.file_name().to_string_lossy().starts_with('.')
+        || entry.file_name() == "debug"
+        || has("deps")
+        || has("debug/deps")
+}
+
 fn same(from: &Path, original: &Metadata, to: &Path, copy: &Metadata) -> bool {
     copy.is_file()
         && (original.len(), original.mode()) == (copy.len(), copy.mode())
@@ -139,7 +172,12 @@ fn same(from: &Path, original: &Metadata, to: &Path, copy: &Metadata) -> bool {
 /// Removes a file, link or folder if it is there, and never what a link points to.
 pub fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            // A test may leave a folder that cannot be written or listed.
+            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
+            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
+            fs::remove_dir(path)
+        }),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }

@@ -1,0 +1,179 @@
+//! Runs new tests against survivors, with controls for a test that notices anything but behaviour.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+
+use super::Referee;
+use super::runner::{Cost, Ending, Mode, Patience, Program, Ran, Request, Worker};
+use super::scratch::Content;
+use super::switched::Surroundings;
+use super::trial::{NewTests, UNKNOWN};
+use crate::mutant::source::span;
+use crate::mutant::switch::{Runtime, Setting, Slot, Switched};
+
+/// A new test by its full name, and whether it passes on the original.
+type Test<'a> = (&'a str, bool);
+/// How a test ended under each mutant that it reaches.
+type Row = BTreeMap<usize, Ending>;
+
+impl Referee<'_> {
+    /// A test gets `None` if it fails a control: it ends otherwise than on the original though only
+    /// the module's lines have moved, its file is empty, or the switch is set to a placebo.
+    ///
+    /// A search picks inputs with no eye to their cost, so for its tests, only the mutants that it
+    /// has shown to be `endless` can time out.
+    pub fn run_against(
+        &self,
+        new: &NewTests,
+        tests: &[Test],
+        mutants: &[usize],
+        endless: Option<&BTreeSet<usize>>,
+    ) -> Result<Vec<Option<Row>>> {
+        let module = self.build_with_survivors(new, self.switchable(mutants.iter().copied()))?;
+        let program = &match self.program_without_source(new)? {
+            Ok(program) => program,
+            Err(failure) => bail!("a build that passed before now fails:\n{failure}"),
+        };
+        let traces = self.pool.each("Tracing the new tests", tests, |worker, (test, _)| {
+            run_one(worker, program, test, Setting::Trace, UNKNOWN)
+        })?;
+        let is_as_before = |test: usize, ran: &Ran| (ran.ending == Ending::Passed) == tests[test].1;
+        let mut rows: Vec<_> =
+            (0..tests.len()).map(|test| is_as_before(test, &traces[test]).then(Row::new)).collect();
+
+        let attacked: Vec<_> = module.slots.iter().collect();
+        let columns = self.pool.each(
+            "Running the new tests against the survivors",
+            &attacked,
+            |worker, (mutant, slot)| {
+                let reaches =
+                    |test: &usize| rows[*test].is_some() && traces[*test].trace.sites.contains(&slot.site);
+                let patience = endless.map_or(Some(Patience::Full), |endless| {
+                    endless.contains(mutant).then_some(Patience::Short)
+                });
+                let reaching =
+                    (0..tests.len()).filter(reaches).map(|test| (test, tests[test], traces[test].cost));
+                attack(worker, program, **slot, &reaching.collect::<Vec<_>>(), patience)
+            },
+        )?;
+        for ((mutant, _), column) in attacked.into_iter().zip(columns) {
+            column.into_iter().for_each(|(test, ending)| {
+                rows[test].iter_mut().for_each(|row| _ = row.insert(*mutant, ending))
+            });
+        }
+
+        // Last, so that it also catches a test that counts its own runs.
+        let placebos: Vec<_> = (0..tests.len())
+            .filter_map(|test| {
+                Some((test, module.placebo(module.slots[rows[test].as_ref()?.keys().next()?].site)))
+            })
+            .collect();
+        let controls = self.pool.each(
+            "Running the new tests against a placebo",
+            &placebos,
+            |worker, &(test, slot)| {
+                let cost = traces[test].cost;
+                run_one(
+                    worker,
+                    program,
+                    tests[test].0,
+                    Setting::Mutant { slot, max_hits: cost.max_hits(Patience::Full) },
+                    cost,
+                )
+            },
+        )?;
+        for ((test, _), ran) in placebos.into_iter().zip(controls) {
+            rows[test].take_if(|_| !is_as_before(test, &ran));
+        }
+
+        let rest: Vec<_> =
+            mutants.iter().copied().filter(|mutant| !module.slots.contains_key(mutant)).collect();
+        for (done, &mutant) in rest.iter().enumerate() {
+            let stage = format!("Building survivor {} of {} with the new tests", done + 1, rest.len());
+            self.progress.stage(&stage, None);
+            self.show_patched(new.additions, Some(mutant))?;
+            // A build error is never a kill.
+            let Ok(program) = self.program_without_source(new)? else { continue };
+            let honest: Vec<_> = (0..tests.len()).filter(|test| rows[*test].is_some()).collect();
+            let endings = self.pool.each(&stage, &honest, |worker, &test| {
+                twice(worker, &program, tests[test], Setting::Original, UNKNOWN)
+            })?;
+            for (test, (ending, _)) in honest.into_iter().zip(endings) {
+                rows[test].iter_mut().for_each(|row| _ = row.insert(mutant, ending));
+            }
+        }
+        Ok(rows)
+    }
+
+    fn build_with_survivors(&self, new: &NewTests, wanted: BTreeSet<usize>) -> Result<Switched> {
+        self.progress.stage("Building the new tests with the survivors", None);
+        let (mut additions, other_files) = self.split_by_file(new.additions);
+        additions
+            .extend(self.scope.source.syntax.items.first().map(|first| (span(first).start, "\n".to_owned())));
+        let around = Surroundings {
+            additions: &additions,
+            other_files,
+            appendix: "",
+            targets: new.targets,
+            probe_lints: false,
+            content: Content::Generated,
+            runtime: Runtime::Tests,
+            drivers: None,
+        };
+        Ok(self.build_switched(wanted, &around)?.module)
+    }
+
+    /// Once the program is built, the module's file is emptied, so that reading it tells nothing.
+    fn program_without_source(&self, new: &NewTests) -> Result<Result<Program, String>> {
+        let trial = self.find_program(new.targets)?.trial;
+        self.cargo().scratch.blank(self.scope.source.path.as_ref())?;
+        Ok(trial.map(|trial| trial.program))
+    }
+}
+
+/// How each of these tests ends under one mutant. With no `patience`, running away proves nothing.
+fn attack(
+    worker: &Worker,
+    program: &Program,
+    slot: Slot,
+    tests: &[(usize, Test, Cost)],
+    patience: Option<Patience>,
+) -> Result<Vec<(usize, Ending)>> {
+    let run = |&(_, test, cost): &(usize, Test, Cost), patience| {
+        twice(worker, program, test, Setting::Mutant { slot, max_hits: cost.max_hits(patience) }, cost)
+    };
+    let mut column =
+        tests.iter().map(|test| Ok((test, run(test, Patience::Glance)?))).collect::<Result<Vec<_>>>()?;
+    // One detection is enough, so a test that ran away is waited for only while there is none.
+    let mut is_detected =
+        column.iter().any(|((_, (_, passes), _), (ending, _))| *passes && *ending == Ending::Failed);
+    for (test, (ending, _)) in column.iter_mut().filter(|(_, (_, ran_away))| *ran_away) {
+        *ending = match patience.filter(|_| !is_detected) {
+            Some(patience) => run(test, patience)?.0,
+            None => Ending::Inconclusive,
+        };
+        let (_, (_, passes), _) = test;
+        is_detected |= *passes && matches!(ending, Ending::Failed | Ending::Runaway);
+    }
+    Ok(column.into_iter().map(|((test, ..), (ending, _))| (*test, ending)).collect())
+}
+
+fn run_one(worker: &Worker, program: &Program, test: &str, setting: Setting, cost: Cost) -> Result<Ran> {
+    worker.run(Request { program, tests: Some(&[test]), setting, limits: cost.limits(), mode: Mode::InTurn })
+}
+
+/// A test that ends differently than on the original must do so twice, or it was chance. Also says
+/// whether it was the limit on hits that ended it.
+fn twice(
+    worker: &Worker,
+    program: &Program,
+    (test, passes): Test,
+    setting: Setting,
+    cost: Cost,
+) -> Result<(Ending, bool)> {
+    let first = run_one(worker, program, test, setting, cost)?;
+    let differs = first.ending == if passes { Ending::Failed } else { Ending::Passed };
+    let is_chance = differs && run_one(worker, program, test, setting, cost)?.ending != first.ending;
+    Ok((if is_chance { Ending::Inconclusive } else { first.ending }, first.trace.runaway))
+}

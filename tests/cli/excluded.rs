@@ -1,0 +1,112 @@
+//! Existing tests whose failure says nothing about a mutant.
+
+use serde_json::json;
+
+use crate::support::{BOUNDARY, FEES, MANIFEST, Project, SCORE};
+
+/// A test that reaches every mutant of [`FEES`], and fails on those of its runs for which `fails` holds.
+fn with_flaky(fails: &str) -> (Project, String) {
+    let project = Project::with_module(FEES);
+    let runs = project.outside().join("runs");
+    project.write(
+        "tests/luck.rs",
+        format!(
+            "#[test] fn coin() {{ shop::fees::fee(99); let n = std::fs::read({runs:?}).unwrap_or_default().len(); \
+             std::fs::write({runs:?}, vec![0; n + 1]).unwrap(); assert!(!({fails})); }}"
+        ),
+    );
+    let flags = format!("--no-doctests --allow-write {}", project.outside().display());
+    (project, flags)
+}
+
+#[test]
+fn a_flaky_test_is_named_and_earns_nothing_whenever_it_first_fails() {
+    let cases = [
+        ("n % 2 == 0", "auto"),
+        ("n % 3 == 1", "auto"),
+        ("n % 3 == 2", "auto"),
+        ("n % 7 == 6", "auto"),
+        ("n % 4 == 3", "rebuild"),
+    ];
+    for (fails, engine) in cases {
+        let (project, flags) = with_flaky(fails);
+        let ran = project.run(&format!("{SCORE} {flags} --engine {engine}")).exits(0).says("coin is flaky");
+        assert_eq!(
+            (&ran.json["counts"]["killed"], &ran.json["excluded_tests"]),
+            (&json!(6), &json!([{"name": "coin", "cause": "flaky"}])),
+            "{fails}"
+        );
+        assert!(!ran.stderr.contains("notices the switch"));
+    }
+}
+
+#[test]
+fn a_flaky_test_costs_no_new_test_its_place_after_resume() {
+    let (project, flags) = with_flaky("n != 1 && n != 2");
+    let waiting = project.run(&format!("harden --json --module fees --tester manual {flags}")).exits(2);
+    project.write(waiting.json["reply_file"].as_str().unwrap(), BOUNDARY);
+    project.run("resume").exits(0).says("100.0% after").says("Existing tests that earn no kill (1)");
+}
+
+#[test]
+fn members_that_are_red_for_their_own_reasons_lend_the_tests_that_work() {
+    let member = |name: &str| {
+        format!("{}[dependencies]\nshop = {{ path = \"../shop\" }}", MANIFEST.replace("shop", name))
+    };
+    let project = Project::new(&[
+        (
+            "Cargo.toml",
+            "[workspace]\nmembers = [\"shop\", \"till\", \"queries\", \"daemon\"]\nresolver = \"2\"",
+        ),
+        ("shop/Cargo.toml", MANIFEST),
+        ("shop/src/lib.rs", FEES),
+        ("till/Cargo.toml", &member("till")),
+        (
+            "till/src/lib.rs",
+            "#[test] fn edge() { panic!(\"no database\") }\n#[test] fn edges() { assert_eq!((shop::fee(49), shop::fee(50)), (5, 0)); }",
+        ),
+        ("queries/Cargo.toml", &member("queries")),
+        ("queries/src/lib.rs", "const URL: &str = env!(\"NO_SUCH_DATABASE\");"),
+        ("daemon/Cargo.toml", &member("daemon")),
+        ("daemon/src/lib.rs", "/// ```\n/// panic!()\n/// ```\npub struct Daemon;"),
+    ]);
+    let ran = project.run("score --json --module shop/src/lib.rs").exits(0);
+    assert_eq!(
+        (ran.column("excluded_tests", "name"), &ran.json["score"]),
+        (vec!["queries", "edge", "daemon"], &json!(100.0))
+    );
+    project.run("score --module shop/src/lib.rs -p shop -p till").exits(4).says("edge fails");
+    project.write("shop/tests/own.rs", "#[test] fn own() { panic!() }");
+    project.run("score --module shop/src/lib.rs --no-doctests").exits(4).says("own fails");
+}
+
+#[test]
+fn a_test_that_notices_any_edit_kills_nothing() {
+    let project = Project::with_module(FEES);
+    let checksum =
+        format!("#[test] fn sealed() {{ assert_eq!(include_str!(\"../src/fees.rs\"), {FEES:?}); }}");
+    project.write("tests/tidy.rs", checksum);
+    project.run(SCORE).scores_as_fees().says("sealed fails when only a comment is added");
+    assert_eq!(project.run(&format!("{SCORE} --no-doctests --engine rebuild")).json["counts"]["killed"], 6);
+}
+
+#[test]
+fn a_suite_that_reads_the_source_is_judged_by_rebuilding() {
+    let project = Project::with_module("pub fn on() -> bool { true }");
+    project.write(
+        "tests/tidy.rs",
+        "#[test] fn short() { assert!(include_str!(\"../src/fees.rs\").len() < 80); }",
+    );
+    assert_eq!(project.run(SCORE).exits(0).says("notices the switch").json["score"], 0.0);
+}
+
+#[test]
+fn a_test_that_needs_an_earlier_one_still_kills() {
+    let project = Project::with_module("pub fn on() -> bool { true }");
+    project.write("tests/a.rs", "#[test] fn makes() { std::fs::write(\"made\", \"\").unwrap(); }");
+    project.write(
+        "tests/b.rs",
+        "#[test] fn reads() { assert!(shop::fees::on() && std::fs::exists(\"made\").unwrap()); }",
+    );
+    assert_eq!(project.run(SCORE).exits(0).says("only within the whole suite").json["score"], 100.0);
+}

@@ -1,0 +1,77 @@
+//! Input that is wrong, or larger than any that a person brings.
+
+use crate::support::{BOUNDARY, FEES, Project, SCORE, fenced, run};
+
+#[test]
+fn a_module_past_a_limit_is_refused_before_any_build() {
+    let cases = [
+        (format!("{FEES}// {}", "x".repeat(5 << 20)), "the limit is 4.00 MiB"),
+        (
+            format!("pub fn f() -> u8 {{\n{}1{} }}", "(".repeat(200_000), ")".repeat(200_000)),
+            "src/fees.rs:2: brackets and chains nest deeper",
+        ),
+        (format!("pub fn f() -> u8 {{ 1{} }}", " + 1".repeat(200_000)), "the limit of 1000"),
+        (
+            (0..6000).map(|n| format!("pub fn f{n}(a: u8) -> u8 {{ a + 1 }}\n")).collect(),
+            "more mutants than the limit of 20000",
+        ),
+    ];
+    for (module, words) in cases {
+        let project = Project::with_module(&module);
+        project.run(SCORE).exits(4).says(words);
+        assert!(!project.outside().join("cache").exists());
+    }
+}
+
+#[test]
+fn a_module_just_within_the_limit_on_nesting_is_judged() {
+    let deep = format!(
+        "#[allow(unused_parens)] pub fn f() -> bool {{ {}true{} }}",
+        "(".repeat(450),
+        ")".repeat(450)
+    );
+    let project = Project::with_module(&format!("{deep}\n#[test] fn t() {{ assert!(f()); }}"));
+    assert_eq!(project.run(SCORE).exits(0).mutant("replace true with false")["status"], "killed");
+}
+
+#[test]
+fn a_reply_past_a_limit_is_refused_and_can_be_replaced() {
+    let project = Project::with_module(FEES);
+    let waiting = project.run("oneshot --json --module fees --tester manual").exits(2);
+    let many: String = (0..600).map(|n| format!("#[test] fn t{n}() {{}}\n")).collect();
+    let cases: [(Vec<u8>, _); 3] = [
+        (vec![b'x'; 2 << 20], "the limit for a reply is 1.00 MiB"),
+        (fenced(&many).into(), "limit of 500"),
+        (b"caf\xe9".into(), "save it as UTF-8"),
+    ];
+    for (reply, words) in cases {
+        project.write(waiting.json["reply_file"].as_str().unwrap(), reply);
+        project.run("resume").exits(4).says(words).says("00-tester.reply.md");
+    }
+    let deep = format!("#[test]\nfn deep() {{ {} }}\n{BOUNDARY}", "[".repeat(100_000) + &"]".repeat(100_000));
+    project.write(waiting.json["reply_file"].as_str().unwrap(), fenced(&deep));
+    let repair = project.run("resume --json").exits(2);
+    assert!(project.read(repair.json["prompt_file"].as_str().unwrap()).contains("nest deeper"));
+    project.write(repair.json["reply_file"].as_str().unwrap(), "No.");
+    assert_eq!(
+        project.run("resume --json").exits(0).outcomes(),
+        [("deep", "uncompilable"), ("free_from_fifty", "kept")].into()
+    );
+}
+
+#[test]
+fn wrong_usage_exits_64_with_json() {
+    let project = Project::with_module(FEES);
+    for line in [
+        "score --json",
+        "score --json --nonsense",
+        "score --json --module fees -p nobody",
+        "harden --json --module fees --tester-model some",
+        "apply --json",
+    ] {
+        assert_eq!(project.run(line).exits(64).json["verdict"], "refused", "{line}");
+    }
+    run(project.command(env!("CARGO_BIN_EXE_cargo-crucible")).args(["crucible", "score"]))
+        .exits(64)
+        .says("--module");
+}
