@@ -36,7 +36,8 @@ fn keys() -> Vec<(String, String)> {
     let key = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         let (name, value) = (name.into_string().ok()?, value.to_str()?.trim().to_owned());
         let is_key = ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| name.ends_with(end));
-        (is_key && value.len() >= SHORTEST_KEY).then(|| (value, format!("[the value of {name}]")))
+        (is_key && (value.len() >= SHORTEST_KEY || value.starts_with("sk-") && value.len() > 4))
+            .then(|| (value, format!("[the value of {name}]")))
     };
     let mut keys: Vec<_> = std::env::vars_os().filter_map(key).collect();
     keys.sort_by_cached_key(|(key, words)| (Reverse(key.len()), words.clone()));

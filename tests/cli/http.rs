@@ -151,7 +151,7 @@ async fn lasting_failures_are_not_retried_and_leak_no_key() {
         ("anthropic", ResponseTemplate::new(200).set_body_raw("<html>", "text/html"), "not JSON"),
         ("openai", error(429, json!({"type": "insufficient_quota", "message": "no quota"})), "no quota"),
         ("openai", error(200, json!({"code": 403, "message": "moderated"})), "moderated"),
-        ("openai", error(401, json!({"message": format!("bad key {KEY}")})), "bad key [key]"),
+        ("openai", error(401, json!({"message": format!("bad key {KEY}")})), "bad key [the value of "),
     ];
     let project = Project::with_module(FEES);
     for (provider, response, words) in cases {
