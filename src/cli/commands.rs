@@ -153,8 +153,15 @@ impl Session<'_> {
         let scope = Scope::resolve(
             Workspace::load(&root.join(&meta.dir))?,
             &root.join(&meta.module).to_string_lossy(),
-            meta.suite,
+            meta.suite.clone(),
         )?;
+        if let Some(file) = meta.added_test(&scope, None) {
+            refuse!(
+                "{file} is new since this run began, so its verdicts no longer hold. Move it away, or start a new run."
+            );
+        }
+        // If this process is killed, an earlier ending must not pass for the run's.
+        let _ = std::fs::remove_file(folder.file(receipt::RESULT));
         self.go(&scope, folder, meta.engine, providers, saved)
     }
 
@@ -237,6 +244,12 @@ fn powers(settings: &Settings, leeway: &Leeway) -> Vec<String> {
         .flat_map(|role| &role.url)
         .map(|url| format!("send your key and code to {url}")))
     .chain(roles.iter().flat_map(|role| &role.command).map(|command| format!("run {command}")))
+    .chain(
+        roles
+            .iter()
+            .filter(|role| role.model_is_paid())
+            .map(|role| format!("send your code to `{}`, at your cost", role.provider)),
+    )
     .chain(leeway.no_sandbox.then(|| "turn the sandbox off".to_owned()))
     .chain(
         leeway.allow_write.iter().chain(&settings.badge).map(|path| format!("write to {}", path.display())),

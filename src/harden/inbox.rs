@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::admit::Admission;
 use super::mend::{Broken, Compiled, Warnings};
-use super::piece::{Candidate, Piece, PieceKind};
+use super::piece::{Candidate, Piece, PieceKind, defined_name};
 use super::{adopt, reply, screen};
 use crate::provider::Stop;
 use crate::receipt::Outcome;
@@ -51,6 +51,13 @@ impl<'a> Inbox<'a> {
         self.answered_in_words |= !parsed.opinions.is_empty();
         state.opinions.extend(parsed.opinions);
 
+        let of_module: Vec<_> =
+            lab.referee.scope.source.production_items().filter_map(defined_name).collect();
+        parsed.pieces.retain(|piece| {
+            piece.kind != PieceKind::Helper
+                || !parsed.aside.contains(&piece.name)
+                || !of_module.contains(&piece.name)
+        });
         let replaced = |old: &&Piece| {
             parsed.pieces.iter().any(|new| new == *old || (!old.name.is_empty() && new.name == old.name))
         };

@@ -21,6 +21,8 @@ pub struct Parsed {
     pub pieces: Vec<Piece>,
     /// Tests that are not Rust, with the parser's complaint.
     pub malformed: Vec<(Piece, String)>,
+    /// The names in blocks with no test, which may only quote the module.
+    pub aside: Vec<String>,
     /// Mutants that the model calls equivalent, and why.
     pub opinions: Vec<(MutantId, String)>,
     /// The text stops in the middle of the code.
@@ -40,6 +42,9 @@ pub fn parse(reply: &str) -> Parsed {
             Err(_) => parsed.salvage(&code, closed),
         }
         parsed.close_scope(start);
+        if parsed.pieces[start..].iter().all(|piece| piece.kind != PieceKind::Test) {
+            parsed.aside.extend(parsed.pieces[start..].iter().map(|piece| piece.name.clone()));
+        }
         parsed.cut_short |= closed == Closed::No;
     }
     parsed

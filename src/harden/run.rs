@@ -51,7 +51,7 @@ impl Run<'_> {
                 if state.ids.iter().eq(self.scope.mutants.iter().map(|mutant| &mutant.id))
                     && state.place < places.len() =>
             {
-                referee.exclude_all(&state.excluded);
+                referee.take_up(&state.excluded)?;
                 state
             }
             Some(_) => refuse!(

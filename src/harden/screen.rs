@@ -69,25 +69,37 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
         code.contains(&run.strip_suffix('*').map_or(format!(" {run} "), |start| format!(" {start}")))
     };
 
-    let takes_a_time =
-        module.contains("Instant") && has("Instant") || module.contains("elapsed") && !has(":: now*");
-    let forbidden = FORBIDDEN
-        .iter()
-        .find(|(why, runs)| runs.iter().any(|run| has(run)) && !(*why == READS_CLOCK && takes_a_time));
-    let opens_files = ["fs", "File", "Command"].into_iter().any(has);
+    let is_allowed = |run: &str| match run {
+        // One time can be handed to the code. It takes two to measure it.
+        ":: now" => {
+            names_the_type_instant(module) && has("Instant :: now") && code.matches(" :: now ").count() == 1
+        }
+        ". elapsed" => module.contains("fn elapsed"),
+        _ => false,
+    };
+    let forbidden = FORBIDDEN.iter().find(|(_, runs)| runs.iter().any(|run| has(run) && !is_allowed(run)));
+    let opens_files = ["fs ::", "File :: open", "process :: Command"].into_iter().any(has);
+    let names_source = tokens.iter().any(|token| token.contains("src/") && token.ends_with(".rs\""));
+    let sees_all_of_env = code.contains(" std :: env :: * ");
     if code.contains("CRUCIBLE_") || code.contains("__crucible") {
         Some("it looks at the switch")
     } else if let Some((why, _)) = forbidden {
         Some(why)
-    } else if opens_files && code.contains(".rs\"") {
+    } else if opens_files && names_source {
         Some(READS_SOURCE)
-    } else if (opens_files && code.contains("\"/proc/"))
-        || (code.contains(" env :: * ") && (has("var*") || has("args*")))
+    } else if (opens_files && code.contains("\"/proc/")) || (sees_all_of_env && (has("var*") || has("args*")))
     {
         Some(READS_ENVIRONMENT)
     } else {
         extends_the_crate(&own).then_some(ALTERS)
     }
+}
+
+fn names_the_type_instant(module: &str) -> bool {
+    let code =
+        module.lines().map(str::trim).filter(|line| !line.starts_with("//") && !line.starts_with("use "));
+    let mut rests = code.flat_map(|line| line.split("Instant").skip(1));
+    rests.any(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == ':'))
 }
 
 /// An `impl` holds for the whole crate even inside a function, unless it is about something of the test's own.
@@ -148,10 +160,32 @@ mod tests {
     }
 
     #[test]
+    fn code_that_takes_a_time_may_be_handed_one_but_not_timed() {
+        let verdict = |module, body| {
+            let test = Piece {
+                kind: PieceKind::Test,
+                name: "t".into(),
+                code: format!("fn t() {{ let t = Instant::now(); {body} }}"),
+            };
+            objection(&Candidate { test, support: Vec::new() }, module)
+        };
+        let takes = "pub fn f(at: Instant) {}";
+        assert_eq!(verdict(takes, "f(t)"), None);
+        for (module, body) in [
+            (takes, "t.elapsed()"),
+            (takes, "Instant::now() - t"),
+            ("/// Instant.\nfn f() { Instant::now(); }", "f()"),
+        ] {
+            assert_eq!(verdict(module, body), Some(READS_CLOCK), "{module} {body}");
+        }
+    }
+
+    #[test]
     fn ordinary_tests_pass() {
         for body in [
             r#"for line in lines { assert!(line != file); assert_eq!(stem("main.rs"), "main"); }"#,
             r#"let (env, now) = (env!("CARGO_BIN_EXE_shop"), 5); env.var(args, std::env::temp_dir());"#,
+            r#"File::new("main.rs"); std::fs::write(dir.join("a.rs"), "");"#,
             "struct Full; impl std::fmt::Write for Full {}",
         ] {
             assert_eq!(verdict("std::env::var as unused", body), None, "{body}");

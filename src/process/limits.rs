@@ -30,6 +30,8 @@ impl Limits {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     Time,
+    /// Time too, but it hardly ran, so the machine may have held it up.
+    Waiting,
     Memory,
     Output,
 }
@@ -37,7 +39,7 @@ pub enum Limit {
 impl std::fmt::Display for Limit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Limit::Time => "time",
+            Limit::Time | Limit::Waiting => "time",
             Limit::Memory => "memory",
             Limit::Output => "output",
         })
@@ -51,7 +53,7 @@ pub(super) struct Sample {
     /// Without the pages that they may share.
     total: u64,
     written: u64,
-    processes: usize,
+    pub processes: Vec<Pid>,
     /// How often their threads have woken, if each now waits on a lock with no deadline.
     pub asleep_after: Option<u64>,
 }
@@ -60,7 +62,7 @@ impl Sample {
     pub fn of(root: Pid) -> Self {
         let (mut sample, mut pending) =
             (Self { asleep_after: Some(0), ..Self::default() }, vec![root.as_raw_nonzero().to_string()]);
-        while let Some(pid) = pending.pop().filter(|_| sample.processes <= MAX_PROCESSES) {
+        while let Some(pid) = pending.pop().filter(|_| sample.processes.len() <= MAX_PROCESSES) {
             let sizes = read(format!("/proc/{pid}/statm"));
             let bytes = |column| {
                 sizes.split(' ').nth(column).and_then(|pages| pages.parse().ok()).unwrap_or(0)
@@ -70,7 +72,7 @@ impl Sample {
             sample.total += bytes(1).saturating_sub(bytes(2));
             sample.written =
                 sample.written.max(field(&format!("/proc/{pid}/io"), "write_bytes:").unwrap_or(0));
-            sample.processes += 1;
+            sample.processes.extend(pid.parse().ok().and_then(Pid::from_raw));
             for thread in std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
                 pending.extend(read(thread.path().join("children")).split_whitespace().map(str::to_owned));
                 sample.asleep_after =
@@ -81,13 +83,28 @@ impl Sample {
         sample
     }
 
+    /// On all cores together.
+    pub fn time_spent_running(&self) -> Duration {
+        let ticks = |pid: &Pid| -> u64 {
+            let status = read(format!("/proc/{}/stat", pid.as_raw_nonzero()));
+            let columns = status.rsplit(") ").next().unwrap_or_default().split(' ');
+            columns.skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok()).sum()
+        };
+        Duration::from_millis(
+            self.processes.iter().map(ticks).sum::<u64>() * 1000 / rustix::param::clock_ticks_per_second(),
+        )
+    }
+
     pub fn exceeds(&self, limits: Limits) -> Option<Limit> {
         static MACHINE: LazyLock<u64> = LazyLock::new(|| {
             let installed = field("/proc/meminfo", "MemTotal:").map(|kib| kib << 10);
             let container = field("/sys/fs/cgroup/memory.max", "");
             installed.into_iter().chain(container).min().unwrap_or(u64::MAX)
         });
-        if self.largest > limits.memory || self.total > *MACHINE / 10 * 9 || self.processes > MAX_PROCESSES {
+        if self.largest > limits.memory
+            || self.total > *MACHINE / 10 * 9
+            || self.processes.len() > MAX_PROCESSES
+        {
             Some(Limit::Memory)
         } else {
             (self.written > limits.written).then_some(Limit::Output)

@@ -172,12 +172,19 @@ fn supervise(
         if sample.asleep_after.is_none() || sample.asleep_after != last_stir.0 {
             last_stir = (sample.asleep_after, Instant::now());
         }
-        if let Some(limit) = sample.exceeds(limits) {
-            break Some(limit);
-        } else if started.elapsed() > limits.time || last_stir.1.elapsed() > limits.time / DEADLOCK_SHARE {
-            break Some(Limit::Time);
-        } else if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT {
-            break Some(Limit::Output);
+        let limit = if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT {
+            Some(Limit::Output)
+        } else if last_stir.1.elapsed() > limits.time / DEADLOCK_SHARE {
+            Some(Limit::Time)
+        } else if started.elapsed() > limits.time {
+            Some(if sample.time_spent_running() * 2 > limits.time { Limit::Time } else { Limit::Waiting })
+        } else {
+            sample.exceeds(limits)
+        };
+        if limit.is_some() {
+            // Some may have left the group.
+            sample.processes.into_iter().for_each(|pid| _ = rustix::process::kill_process(pid, Signal::KILL));
+            break limit;
         }
     };
     let elapsed = started.elapsed();
@@ -254,10 +261,20 @@ mod tests {
     }
 
     #[test]
+    #[cfg(target_os = "linux")]
+    fn a_child_may_write_only_so_much_to_disk() {
+        // The temporary folder may be in memory.
+        let folder = tempfile::tempdir_in(std::env::current_exe().unwrap().parent().unwrap()).unwrap();
+        let limits = Limits { time: Duration::from_secs(120), written: 1 << 20, ..Limits::WIDE };
+        let done = run(shell("head -c 8m /dev/zero > file; sleep 600").current_dir(&folder), limits).unwrap();
+        assert_eq!(done.exit, Exit::Exceeded(Limit::Output));
+    }
+
+    #[test]
     fn a_deadline_ends_the_child_and_its_children() {
         let limits = Limits { time: Duration::from_millis(300), ..Limits::WIDE };
-        let done = run(&mut shell("sleep 600 & echo $!; wait"), limits).unwrap();
-        assert_eq!(done.exit, Exit::Exceeded(Limit::Time));
+        let done = run(&mut shell("$(command -v setsid) sleep 600 & echo $!; wait"), limits).unwrap();
+        assert_eq!(done.exit, Exit::Exceeded(Limit::Waiting));
         let is_gone = || {
             std::thread::sleep(TICK);
             let state = run(keyless("ps").args(["-o", "stat=", "-p", done.stdout.trim()]), Limits::WIDE);

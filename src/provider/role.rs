@@ -76,6 +76,10 @@ impl Role {
         Some(url.trim_end_matches('/').to_owned())
     }
 
+    pub fn model_is_paid(&self) -> bool {
+        matches!(self.provider, Kind::Anthropic | Kind::Openai | Kind::ClaudeCli)
+    }
+
     pub fn is_local(&self) -> bool {
         self.base_url().is_some_and(|url| http::is_loopback(&url))
     }

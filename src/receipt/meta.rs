@@ -140,6 +140,13 @@ impl Meta {
         }
     }
 
+    /// cargo finds a new file in `tests/` with no change to any other.
+    pub fn added_test(&self, scope: &Scope, except: Option<&str>) -> Option<String> {
+        let files = scope.sources().into_iter().map(|file| scope.workspace.relative(&file));
+        let mut tests = files.filter(|file| file.split('/').any(|part| part == "tests"));
+        tests.find(|file| !self.source_hashes.contains_key(file) && except != Some(file))
+    }
+
     /// Whether a file is as the run found it, or as absent.
     pub fn is_unchanged(&self, root: &Path, file: &str) -> bool {
         hash_file(&root.join(file)).as_ref() == self.source_hashes.get(file)

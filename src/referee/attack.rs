@@ -99,7 +99,12 @@ impl Referee<'_> {
             let endings = self.pool.each(&stage, &honest, |worker, &test| {
                 twice(worker, &program, tests[test], Setting::Original, UNKNOWN)
             })?;
-            for (test, (ending, _)) in honest.into_iter().zip(endings) {
+            let may_time_out = endless.is_none_or(|endless| endless.contains(&mutant));
+            for (test, (ending, _)) in honest
+                .into_iter()
+                .zip(endings)
+                .filter(|(_, (ending, _))| may_time_out || *ending != Ending::Runaway)
+            {
                 rows[test].iter_mut().for_each(|row| _ = row.insert(mutant, ending));
             }
         }

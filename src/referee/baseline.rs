@@ -51,7 +51,7 @@ impl Referee<'_> {
         let outcome = self.without_flaky(|| {
             let outcome;
             (outcome, captured) = self.cargo().capture(&Targets::Suite, true, plain.limits_when_traced())?;
-            if self.cargo().scratch.reset()? {
+            if self.cargo().scratch.reset(outcome.done.success())? {
                 self.pool.go_serial("tests write into the project's folder");
             }
             Ok(outcome)

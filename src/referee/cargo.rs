@@ -10,7 +10,7 @@ use super::capture::{Captured, Orders};
 use super::exclusion::Exclusions;
 use super::outcome::Outcome;
 use super::scope::{Scope, Suite};
-use super::scratch::{Content, Scratch};
+use super::scratch::{Content, Scratch, tree};
 use super::workspace::folder;
 use crate::mutant::switch::{self, Setting};
 use crate::process::{self, Confinement, Limits, Sandbox};
@@ -131,6 +131,11 @@ impl Cargo {
         !self.runner.is_empty()
     }
 
+    /// Emptied after each call, or what one mutant leaves there could fail the tests of the next.
+    fn temp(&self) -> PathBuf {
+        self.scratch.temp().join("tmp")
+    }
+
     /// Where code that runs during a build logs the sites that it reaches.
     pub fn build_log(&self) -> PathBuf {
         self.scratch.temp().join("build.log")
@@ -162,7 +167,7 @@ impl Cargo {
         let mut command = self.command(Profile::Plain, Features::Chosen, &Targets::Suite);
         let outcome =
             self.run(command.args(flags).arg("--").args(self.test_args(skip)), limits, confinement)?;
-        self.scratch.reset()?;
+        self.scratch.reset(outcome.done.success())?;
         Ok(outcome)
     }
 
@@ -176,7 +181,7 @@ impl Cargo {
     ) -> Result<Outcome> {
         let mut command = self.command(Profile::Plain, features, targets);
         let outcome = self.run(command.arg("--").args(filters), limits, self.confinement())?;
-        self.scratch.reset()?;
+        self.scratch.reset(outcome.done.success())?;
         Ok(outcome)
     }
 
@@ -234,10 +239,7 @@ impl Cargo {
             .env("CARGO_TARGET_DIR", self.scratch.target_dir())
             .env("CARGO_BUILD_BUILD_DIR", self.scratch.target_dir());
         // Resolving a backtrace takes far longer than most tests.
-        command
-            .env("RUST_BACKTRACE", "0")
-            .env("TMPDIR", self.scratch.temp())
-            .arg(format!("--jobs={}", self.jobs));
+        command.env("RUST_BACKTRACE", "0").env("TMPDIR", self.temp()).arg(format!("--jobs={}", self.jobs));
         command.env(switch::VARIABLE, Setting::Trace.encode(&self.build_log()));
         command.envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
         for (name, id) in self.members.iter().filter(|(name, _)| is_wanted(name)) {
@@ -275,6 +277,9 @@ impl Cargo {
                 command.env_remove(secret);
             }
         }
-        Ok(Outcome::read(self.sandbox.run(command, limits, confinement)?, self.scratch.root()))
+        std::fs::create_dir_all(self.temp())?;
+        let done = self.sandbox.run(command, limits, confinement)?;
+        tree::remove(&self.temp())?;
+        Ok(Outcome::read(done, self.scratch.root()))
     }
 }

@@ -55,6 +55,13 @@ impl Referee<'_> {
             .for_each(|excluded| _ = self.cargo().exclusions.add(excluded.clone()));
     }
 
+    /// For a run that was proven before. Its copy may be cold, and only this build may fetch.
+    pub fn take_up(&self, excluded: &[Excluded]) -> Result<()> {
+        self.exclude_all(excluded);
+        self.progress.stage("Building the suite", None);
+        self.first_build().map(drop)
+    }
+
     /// Whether any of them is new.
     pub(super) fn exclude(&self, names: impl IntoIterator<Item = String>, cause: Cause) -> bool {
         let all = names.into_iter().map(|name| Excluded { name, cause });
@@ -65,10 +72,11 @@ impl Referee<'_> {
 
     pub(super) fn plain_baseline(&self) -> Result<PlainBaseline> {
         self.progress.stage("Building and running the suite", None);
-        let test = |confinement| self.cargo().test(&["--no-fail-fast"], &[], Limits::WIDE, confinement);
         loop {
             let build = self.first_build()?;
-            let run = self.without_flaky(|| test(Confinement::Writes))?;
+            let run = self.without_flaky(|| {
+                self.cargo().test(&["--no-fail-fast"], &[], Limits::WIDE, Confinement::Writes)
+            })?;
             if run.done.success() {
                 let cost = Cost { time: run.done.elapsed, hits: 0, memory: run.done.peak_memory };
                 return Ok(PlainBaseline {
@@ -76,11 +84,9 @@ impl Referee<'_> {
                     cost,
                     tests: libtest::passed(&run.output),
                 });
-            } else if self.cargo().sandbox.may_have_refused(&run.done)
-                && test(Confinement::Free)?.done.success()
-            {
+            } else if self.cargo().sandbox.may_have_refused(&run.done) {
                 refuse!(
-                    "the suite is green, but red in the sandbox, where tests write only to their copy of the project and to TMPDIR:\n{}\nName the folder that they need with --allow-write DIR, or give --no-sandbox.",
+                    "the suite is red in the sandbox, with \"permission denied\". There, tests write only to their copy of the project and to TMPDIR:\n{}\nName the folder that they need with --allow-write DIR, or give --no-sandbox.",
                     run.failures()
                 );
             } else if !self.exclude_red_elsewhere(&run) {
@@ -142,7 +148,7 @@ impl Referee<'_> {
                 if last.done.success() || matches!(last.done.exit, Exit::Exceeded(_)) {
                     break;
                 }
-                failed.extend(libtest::failed(&last.output));
+                failed.extend(last.culprits());
                 last = run()?;
                 let passed_now =
                     |name: &String| last.done.success() || libtest::has_passed(&last.output, name);

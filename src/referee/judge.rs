@@ -55,7 +55,8 @@ impl Referee<'_> {
         loop {
             let excluded = self.cargo().exclusions.tests();
             let is_excluded = |unit: &mut Unit| {
-                excluded.contains(unit.test.as_ref().unwrap_or(&baseline.programs[unit.program].0.label))
+                excluded
+                    .contains(&unit.test.clone().unwrap_or_else(|| baseline.programs[unit.program].0.name()))
             };
             flaky.extend(baseline.units.extract_if(.., is_excluded).flat_map(|unit| unit.sites));
             let judged = self.pool.each("Judging mutants", mutants, |worker, (_, slot)| {
@@ -87,7 +88,7 @@ impl Referee<'_> {
                 unreliable.keys().map(|batch| (*batch, RETRIALS)).collect(),
             )?);
             for (batch, failures) in unreliable {
-                let (name, label) = (batch.name(&baseline), baseline.programs[batch.program].0.label.clone());
+                let (name, label) = (batch.name(&baseline), baseline.programs[batch.program].0.name());
                 if failures.len() == RETRIALS {
                     self.progress.note(&format!("{name} passes only within the whole suite, so the mutants that it may kill get builds of their own"));
                     dependent.extend(

@@ -179,6 +179,9 @@ impl<'a> Referee<'a> {
             settled.extend(self.left_out(&markers)?);
             let has_switches = !build.module.slots.is_empty();
             let baseline = if has_switches { self.baseline(&mut build, &plain)? } else { None };
+            if !has_switches && self.engine == Engine::Auto {
+                self.exclude_readers_of_the_source(&plain)?;
+            }
             if baseline.is_some() || !has_switches {
                 settled.append(&mut build.unviable);
                 return Ok(Proven { settled, plain, switched: baseline.map(|baseline| (build, baseline)) });

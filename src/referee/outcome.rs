@@ -60,6 +60,19 @@ impl Outcome {
         errors.filter_map(|line| line.split_once(", to rerun pass `")?.1.strip_suffix('`'))
     }
 
+    /// The tests that failed, or where none is named, the programs: `--test spec`.
+    pub fn culprits(&self) -> Vec<String> {
+        let tests = libtest::failed(&self.output);
+        let program = |flags: &str| {
+            let target = flags
+                .strip_prefix("-p ")
+                .and_then(|rest| rest.split_once(' '))
+                .map_or(flags, |(_, target)| target);
+            if target.contains(' ') { target.to_owned() } else { format!("cargo test {target}") }
+        };
+        if tests.is_empty() { self.failed_programs().map(program).collect() } else { tests }
+    }
+
     /// The failing tests, for a person.
     pub fn failures(&self) -> String {
         let names = libtest::failed(&self.output).into_iter().take(20).map(|name| format!("  {name} fails"));

@@ -11,8 +11,9 @@ use super::green::PlainBaseline;
 use super::judge::{REPEATS, RETRIALS, by_chance};
 use super::outcome::Outcome;
 use super::scratch::Content;
-use super::{Referee, Status, Verdict, Verdicts, libtest};
-use crate::process::{Confinement, Exit, Limits};
+use super::{Referee, Status, Verdict, Verdicts};
+use crate::error::refuse;
+use crate::process::{Confinement, Exit, Limit, Limits};
 use crate::text;
 
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
@@ -43,7 +44,9 @@ impl Referee<'_> {
                 verdicts.insert(index, self.rebuild_and_test(index, baseline, &mut doubted)?);
                 self.progress.step();
             }
-            let flaky = self.flaky_among(doubted, baseline)?;
+            let has_kills = verdicts.values().any(|verdict| verdict.status.is_detected());
+            let runs = if doubted.is_empty() { usize::from(has_kills) } else { RETRIALS };
+            let flaky = self.failures_on_the_original(runs, baseline)?;
             let is_void =
                 |verdict: &Verdict| verdict.killed_by.as_ref().is_some_and(|name| flaky.contains(name));
             due = verdicts.iter().filter(|(_, verdict)| is_void(verdict)).map(|(index, _)| *index).collect();
@@ -65,10 +68,11 @@ impl Referee<'_> {
             return Ok(build_verdict(&build));
         }
         let (mut seen, mut has_passed) = (None, false);
-        for _ in 0..REPEATS {
-            let verdict =
-                self.verdict_of(&self.cargo().test(&[], &[], baseline.cost.limits(), Confinement::Writes)?);
+        for attempt in 0..REPEATS {
+            let run = self.cargo().test(&[], &[], baseline.cost.limits(), Confinement::Writes)?;
+            let verdict = self.verdict_of(&run);
             match (&verdict.killed_by, verdict.status) {
+                _ if attempt == 0 && run.done.exit == Exit::Exceeded(Limit::Waiting) => {}
                 (Some(name), Status::Killed)
                     if seen.as_ref() != Some(name) && !self.fails_again(name, baseline)? =>
                 {
@@ -98,37 +102,35 @@ impl Referee<'_> {
                 baseline.cost.limits(),
             )
         };
-        Ok(can_skip(test) && !test.starts_with('-') && self.verdict_of(&run()?).status.is_detected())
+        Ok(can_skip(test) && self.verdict_of(&run()?).status.is_detected())
     }
 
-    /// Those that fail on the original now and then.
-    fn flaky_among(
-        &self,
-        mut doubted: BTreeSet<String>,
-        baseline: &PlainBaseline,
-    ) -> Result<BTreeSet<String>> {
+    /// A control: the tests that no longer pass without any mutant, in so many runs.
+    fn failures_on_the_original(&self, runs: usize, baseline: &PlainBaseline) -> Result<BTreeSet<String>> {
         let mut flaky = BTreeSet::new();
-        if !doubted.is_empty() && self.build_patched(&[], Limits::WIDE)?.built {
+        if runs > 0 {
             self.progress.stage("Checking the killers", None);
-            for _ in 0..RETRIALS {
-                let run = self.cargo().test(
-                    &["--no-fail-fast"],
-                    &[],
-                    baseline.cost.limits(),
-                    Confinement::Writes,
-                )?;
-                let failed = libtest::failed(&run.output);
-                flaky.extend(doubted.extract_if(.., |name| failed.contains(name)));
-                if doubted.is_empty() {
-                    break;
-                }
+            let build = self.build_patched(&[], Limits::WIDE)?;
+            if !build.built {
+                return self.refuse_broken_build(&build);
             }
         }
-        Ok(flaky)
+        for _ in 0..runs {
+            let run =
+                self.cargo().test(&["--no-fail-fast"], &[], baseline.cost.limits(), Confinement::Writes)?;
+            if !run.done.success() && run.culprits().is_empty() {
+                refuse!(
+                    "the suite was green, and is now red with no mutant in it:\n{}\nMake it pass run after run, or leave tests out with `-- --skip NAME`.",
+                    run.failures()
+                );
+            }
+            flaky.extend(run.culprits());
+        }
+        Ok(&flaky - &self.cargo().exclusions.tests())
     }
 
     pub(super) fn verdict_of(&self, run: &Outcome) -> Verdict {
-        let (failed, excluded) = (libtest::failed(&run.output), self.cargo().exclusions.tests());
+        let (failed, excluded) = (run.culprits(), self.cargo().exclusions.tests());
         let killed_by = failed.iter().find(|name| !excluded.contains(*name)).cloned();
         let uncompiled = run.output.matches("Couldn't compile the test.").count();
         match run.done.exit {
@@ -140,13 +142,14 @@ impl Referee<'_> {
             _ if uncompiled > 0 && uncompiled >= failed.len() => {
                 Verdict::because(Status::Unviable, "a doctest does not compile")
             }
-            // A flaky doctest, which cannot be skipped. Doctests run last, so all else has passed.
-            _ if killed_by.is_none() && !failed.is_empty() => Verdict::bare(Status::Survived),
-            _ if a_test_program_failed(run) => Verdict {
-                status: Status::Killed,
-                killed_by: killed_by.or_else(|| run.failed_programs().next().map(str::to_owned)),
-                reason: None,
-            },
+            // A flaky doctest or program cannot be skipped. Doctests run last, so all else has passed.
+            _ if killed_by.is_none() && run.done.stderr.contains("doctest failed") => {
+                Verdict::bare(Status::Survived)
+            }
+            _ if killed_by.is_none() && !failed.is_empty() => {
+                Verdict::because(Status::Unjudged, format!("{} is flaky, and failed", failed[0]))
+            }
+            _ if a_test_program_failed(run) => Verdict { status: Status::Killed, killed_by, reason: None },
             _ => Verdict::because(Status::Unjudged, text::one_line(&text::tail(&run.done.stderr, 3), 300)),
         }
     }

@@ -13,7 +13,7 @@ use super::cargo::Cargo;
 use super::libtest;
 use super::scratch::tree;
 use crate::mutant::switch::{self, Setting, Trace};
-use crate::process::{Confinement, Exit, Limits};
+use crate::process::{Confinement, Exit, Limit, Limits};
 use crate::progress::Progress;
 
 const MIN_MEMORY: u64 = 1 << 30;
@@ -138,6 +138,10 @@ impl Worker<'_> {
     }
 
     pub(super) fn run(&self, request: Request) -> Result<Ran> {
+        self.try_run(request, false)
+    }
+
+    fn try_run(&self, request: Request, is_second_try: bool) -> Result<Ran> {
         let Request { program, tests, setting, limits, mode } = request;
         let (log, temp) = (self.log(), self.folder.join("tmp"));
         std::fs::create_dir_all(&temp)?;
@@ -172,7 +176,10 @@ impl Worker<'_> {
         // A test can put a link to anywhere in the place of its folder.
         let _ = tree::remove(if self.folder.is_symlink() { &self.folder } else { &temp });
         if self.alone {
-            self.pool.cargo.scratch.reset()?;
+            self.pool.cargo.scratch.reset(done.success())?;
+        }
+        if done.exit == Exit::Exceeded(Limit::Waiting) && !is_second_try {
+            return self.try_run(request, true);
         }
         let ending = match done.exit {
             Exit::Exceeded(_) => Ending::Runaway,
@@ -209,6 +216,11 @@ impl Worker<'_> {
 }
 
 impl Program {
+    /// As a failed `cargo test` names it.
+    pub fn name(&self) -> String {
+        if self.label.contains(' ') { self.label.clone() } else { format!("--test {}", self.label) }
+    }
+
     fn command(&self, cargo: &Cargo) -> Command {
         let mut command = self.launch.command();
         if cargo.confinement() == Confinement::Strict {
@@ -307,7 +319,7 @@ impl<'a> Pool<'a> {
                 .collect()
         });
         let mut results: Vec<_> = results?.into_iter().flatten().collect();
-        if !alone && self.cargo.scratch.reset()? {
+        if !alone && (self.cargo.scratch.reset(false)? || results.len() < items.len()) {
             self.go_serial("tests write into the project's folder");
             return self.each_unannounced(items, job, step);
         } else if !alone && self.port_was_taken.load(Relaxed) {

@@ -77,10 +77,14 @@ fn reprove(
         );
     }
     let (workspace, module) = (Workspace::load(&root.join(&meta.dir))?, root.join(&meta.module));
-    let mut scope = Scope::resolve(workspace, &module.to_string_lossy(), Suite { leeway, ..meta.suite })?;
+    let mut scope =
+        Scope::resolve(workspace, &module.to_string_lossy(), Suite { leeway, ..meta.suite.clone() })?;
     if let Some(applied) = applied.filter(|applied| applied.path == scope.source.path) {
         scope.source = Source::parse(&applied.path, applied.original.clone())?;
         scope.mutants = mutant::generate(&scope.source)?;
+    }
+    if let Some(file) = meta.added_test(&scope, patch.as_ref().map(|patch| patch.addition.path.as_str())) {
+        refuse!("{file} is new since the run, so its claims cannot be checked here. Move it away first.");
     }
     let claim = |index: usize| report.mutants.iter().find(|claim| claim.id == scope.mutants[index].id);
     let ids: BTreeSet<_> = scope.mutants.iter().map(|mutant| &mutant.id).collect();
@@ -149,12 +153,7 @@ fn reprove(
             _ if is_new(index) && before.status.is_detected() => {
                 "it is claimed for the new tests, but the old ones kill it"
             }
-            status
-                if !status.is_survivor()
-                    && !status.is_detected()
-                    && status != Status::Unjudged
-                    && before.status.is_survivor() =>
-            {
+            status if !status.is_survivor() && !status.is_detected() && before.status.is_survivor() => {
                 "it is left out of the score, but it survives"
             }
             status => {

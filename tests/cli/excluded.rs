@@ -41,6 +41,18 @@ fn a_flaky_test_is_named_and_earns_nothing_whenever_it_first_fails() {
 }
 
 #[test]
+fn a_flaky_program_with_no_harness_earns_nothing() {
+    let (project, flags) = with_flaky("n % 3 == 1");
+    project.write("tests/luck.rs", project.read("tests/luck.rs").replace("#[test] fn coin", "fn main"));
+    project.write("Cargo.toml", format!("{MANIFEST}[[test]]\nname = \"luck\"\nharness = false"));
+    for engine in ["auto", "rebuild"] {
+        let ran =
+            project.run(&format!("{SCORE} {flags} --engine {engine}")).exits(0).says("--test luck is flaky");
+        assert_eq!(ran.json["counts"]["killed"], 6, "{engine}");
+    }
+}
+
+#[test]
 fn a_flaky_test_costs_no_new_test_its_place_after_resume() {
     let (project, flags) = with_flaky("n != 1 && n != 2");
     let waiting = project.run(&format!("harden --json --module fees --tester manual {flags}")).exits(2);
@@ -88,6 +100,14 @@ fn a_test_that_notices_any_edit_kills_nothing() {
     project.write("tests/tidy.rs", checksum);
     project.run(SCORE).scores_as_fees().says("sealed fails when only a comment is added");
     assert_eq!(project.run(&format!("{SCORE} --no-doctests --engine rebuild")).json["counts"]["killed"], 6);
+
+    let table = "pub const FEE: u32 = 5;";
+    project.write("src/fees.rs", table);
+    project.write(
+        "tests/tidy.rs",
+        format!("#[test] fn sealed() {{ assert_eq!(include_str!(\"../src/fees.rs\"), {table:?}); }}"),
+    );
+    assert_eq!(project.run(SCORE).exits(0).json["score"], 0.0);
 }
 
 #[test]

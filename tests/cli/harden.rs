@@ -116,6 +116,14 @@ fn a_copy_of_the_function_kills_nothing() {
 }
 
 #[test]
+fn a_quotation_of_the_function_is_no_copy_of_it() {
+    let reply = format!(
+        "The code is:\n```rust\npub fn fee(total: u32) -> u32 {{ todo!() }}\n```\n```rust\n{BOUNDARY}\n```"
+    );
+    assert_eq!(Project::with_module(FEES).harden("--critic none", &[&reply]).exits(0).json["score"], 100.0);
+}
+
+#[test]
 fn compile_errors_go_to_the_compiler_first_and_then_back_to_the_model() {
     let reply = "#[test] fn by_table() { assert_eq!(HashMap::from([(0, fee(900))])[&0], 0); }\n#[test] fn free_from_fifty() { fee(\"49\"); }";
     let ran = Project::with_module(FEES).harden("", &[reply, BOUNDARY]).exits(0);

@@ -77,6 +77,9 @@ fn a_module_behind_a_link_that_leaves_the_project_is_scored_and_never_written() 
     for module in ["src/fees.rs", "src/lent/fees.rs"] {
         project.run(&format!("score --json --no-sandbox --module {module}")).scores_as_fees();
     }
+    project.write("tests/writes.rs", "#[test] fn t() { std::fs::write(\"src/lent/out\", \"\").unwrap(); }");
+    project.run(SCORE).exits(4).says("--allow-write");
+    std::fs::remove_file(project.root.join("tests/writes.rs")).unwrap();
     project.harden("", &[BOUNDARY]).exits(4).says("behind a link").says("--place");
     let reply = format!("use shop::fees::fee;\n{BOUNDARY}");
     assert_eq!(project.harden("--apply --place tests/fees.rs", &[&reply]).exits(0).json["score"], 100.0);
@@ -163,6 +166,36 @@ fn tests_that_share_a_fixed_file_or_port_kill_nothing_by_meeting() {
         format!("let _port = std::net::TcpListener::bind(\"{port}\").unwrap(); {hold}"),
     ] {
         Project::with_module(&needing(&check)).run(&format!("{SCORE} -j 4")).scores_as_fees();
+    }
+}
+
+#[test]
+fn what_a_failing_test_leaves_behind_kills_no_later_mutant() {
+    for (folder, engine) in
+        [("std::env::temp_dir()", "rebuild"), ("std::path::Path::new(env!(\"CARGO_TARGET_TMPDIR\"))", "auto")]
+    {
+        let project = Project::with_module(FEES.split("#[cfg").next().unwrap());
+        project.write("big", vec![0; 2 << 20]);
+        let mark = |byte| {
+            format!(
+                "std::os::unix::fs::FileExt::write_at(&std::fs::File::options().write(true).open(\"big\").unwrap(), &[{byte}], 0).unwrap();"
+            )
+        };
+        project.write(
+            "tests/untidy.rs",
+            format!(
+                "#[test] fn t() {{ let own = {folder}.join(\"own\"); std::fs::create_dir(&own).unwrap(); assert_eq!(std::fs::read(\"big\").unwrap()[0], 0); \
+                 {} assert_eq!(shop::fees::fee(10), 5); {} std::fs::remove_dir(own).unwrap(); }}",
+                mark(1),
+                mark(0)
+            ),
+        );
+        let ran = project.run(&format!("{SCORE} --no-doctests --engine {engine}")).exits(0);
+        assert_eq!(
+            (&ran.json["counts"]["killed"], ran.list("excluded_tests").len()),
+            (&6.into(), 0),
+            "{engine}"
+        );
     }
 }
 

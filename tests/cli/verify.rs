@@ -57,3 +57,29 @@ fn a_broken_chain_or_a_better_score_is_a_false_claim_whatever_else_goes_wrong() 
     project.write("src/lib.rs", "pub mod fees; // Changed.\n");
     project.run("verify").exits(1).says("breaks at line 2").says("scores are not those of its mutants");
 }
+
+#[test]
+fn a_survivor_cannot_be_passed_off_as_unjudged_and_a_new_test_file_is_not_the_runs() {
+    let project = Project::with_module(
+        "pub fn on() -> bool { true }\npub fn off() {  on(); }\n#[test] fn t() { assert!(on()); }",
+    );
+    let ran = project.run("score --json --module fees --no-doctests").exits(0);
+    let mut result: Value =
+        serde_json::from_str(&ran.stdout.replace("status\": \"unreached", "status\": \"unjudged")).unwrap();
+    for (counts, score) in [("counts", "score"), ("baseline_counts", "baseline_score")] {
+        (result[counts]["unjudged"], result[counts]["unreached"], result[score]) =
+            (json!(2), json!(0), json!(100.0));
+    }
+    std::fs::write(ran.run_dir().join("result.json"), result.to_string()).unwrap();
+    assert_eq!(
+        project
+            .run("verify --json")
+            .exits(1)
+            .says("left out of the score, but it survives")
+            .list("false_claims")
+            .len(),
+        2
+    );
+    project.write("tests/more.rs", "");
+    project.run("verify").exits(4).says("tests/more.rs is new since the run");
+}

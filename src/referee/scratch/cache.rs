@@ -37,8 +37,6 @@ pub struct Cache {
 pub struct Home {
     pub path: PathBuf,
     pub temp: TempDir,
-    /// The run before did not get to tidy up.
-    pub was_abandoned: bool,
     _lock: File,
 }
 
@@ -84,7 +82,7 @@ impl Cache {
             let Some(lock) = lock(&path).with_context(|| format!("cannot lock {}", path.display()))? else {
                 continue;
             };
-            let was_abandoned = remove_temp(&path)?;
+            remove_temp(&path)?;
             text::write_atomically(&path.join(ORIGIN), origin)?;
             // Keeps backups out, and ourselves where the cache lies inside a project.
             text::write_atomically(
@@ -95,7 +93,7 @@ impl Cache {
             let temp = tempfile::Builder::new().prefix(TEMP_PREFIX).tempdir();
             let temp = temp.context("cannot make a temporary folder; check TMPDIR")?;
             symlink(temp.path(), path.join(TEMP))?;
-            return Ok(Home { path, temp, was_abandoned, _lock: lock });
+            return Ok(Home { path, temp, _lock: lock });
         }
         unreachable!("there is always another slot")
     }
@@ -185,14 +183,13 @@ fn lock(home: &Path) -> std::io::Result<Option<File>> {
     }
 }
 
-/// Whether there was one.
-fn remove_temp(home: &Path) -> std::io::Result<bool> {
-    let Ok(temp) = fs::read_link(home.join(TEMP)) else { return Ok(false) };
+fn remove_temp(home: &Path) -> std::io::Result<()> {
+    let Ok(temp) = fs::read_link(home.join(TEMP)) else { return Ok(()) };
     if temp.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TEMP_PREFIX)) {
         // A restored cache may name another user's.
         let _ = tree::remove(&temp);
     }
-    fs::remove_file(home.join(TEMP)).map(|()| true)
+    fs::remove_file(home.join(TEMP))
 }
 
 fn measure(folder: &Path) -> u64 {

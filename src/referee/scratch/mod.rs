@@ -27,6 +27,8 @@ use tree::{Mirror, Snapshot};
 
 /// The folder of a home that stands for `/`.
 const BASE: &str = "fs";
+/// One that cargo had to make is kept in the home, or each run would resolve anew.
+const LOCK: &str = "Cargo.lock";
 
 pub struct Scratch {
     mirror: Mirror,
@@ -69,12 +71,17 @@ impl Scratch {
             to: root,
         };
         let seal = Seal(home.path.join("sealed"));
-        if home.was_abandoned || seal.0.exists() {
-            // One that cargo had to make would stay, though it may be half written, or a test's work.
-            tree::remove(&mirror.to.join("Cargo.lock"))?;
-        }
         mirror.sync()?;
+        if !mirror.to.join(LOCK).exists() && home.path.join(LOCK).exists() {
+            tree::remove(&mirror.to.join(LOCK))?;
+            fs::copy(home.path.join(LOCK), mirror.to.join(LOCK))?;
+        }
         seal.open(&mirror.to_target)?;
+        let temp = mirror.to_target.join("tmp");
+        if temp.symlink_metadata().is_ok() {
+            tree::remove(&temp)?;
+            fs::create_dir(temp)?;
+        }
         if !mirror.to_target.exists() {
             warm::copy_dependencies(workspace, &home.path.join("warming"), &mirror.to_target)?;
         }
@@ -156,6 +163,11 @@ impl Scratch {
         state.expected = self.mirror.snapshot();
         if state.content == Content::Generated {
             self.seal.set()?;
+        } else if !self.mirror.from.join(LOCK).exists()
+            && let Ok(lock) = fs::read(self.root().join(LOCK))
+            && fs::read(self.home.path.join(LOCK)).ok().as_ref() != Some(&lock)
+        {
+            text::write_atomically(&self.home.path.join(LOCK), lock)?;
         }
         Ok(built)
     }
@@ -164,15 +176,16 @@ impl Scratch {
         self.mirror.snapshot() != self.state().expected
     }
 
-    /// Undoes what tests wrote since the build, and says whether there was anything.
-    pub fn reset(&self) -> Result<bool> {
+    /// Undoes what tests wrote since the build, and says whether there was anything. What tests
+    /// that `passed` add to the build folder stays: it may be a cache that is dear to fill.
+    pub fn reset(&self, passed: bool) -> Result<bool> {
         let mut state = self.state();
         let changes = self.mirror.snapshot().changes_since(&state.expected);
         for path in &changes {
             match state.overlay.get(path) {
                 Some(text) => self.write(path, text)?,
-                // It may be a cache that is dear to fill, and `cargo test` would leave it too.
-                None if self.root().join(path).starts_with(self.target_dir()) => {}
+                None if self.root().join(path).starts_with(self.target_dir())
+                    && (passed || state.expected.has(path)) => {}
                 // A link that we had to make a folder of stays one.
                 None if state.overlay.keys().any(|file| file.starts_with(path))
                     && !self.root().join(path).is_symlink()

@@ -5,6 +5,7 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
@@ -13,6 +14,9 @@ use super::git;
 
 /// Larger files are compared by size and age alone, except sources, which may still hold a mutant.
 const COMPARED_BYTES: u64 = 1 << 20;
+/// The age of a file that we copied ends in these nanoseconds, until something else writes to it.
+const SIGNATURE: i64 = 77_777;
+const SIGNED_DIGITS: i64 = 100_000;
 
 /// Everything below `root` but build output, git's store and our own runs. Links are not followed.
 pub fn walk<'a>(
@@ -41,11 +45,10 @@ impl Mirror {
     /// Makes the copy equal to the original. Unchanged files keep their age, so cargo keeps their builds.
     pub fn sync(&self) -> Result<()> {
         fs::create_dir_all(&self.to)?;
-        let copies: Vec<_> = walk(&self.to, &self.to_target).flatten().collect();
+        let copies: Vec<_> = self.walk_copy().collect();
         for copy in copies.iter().rev() {
             let path = copy.path().strip_prefix(&self.to)?;
-            // A lock file that cargo had to make stays, or each run would resolve anew.
-            if self.from.join(path).symlink_metadata().is_err() && path != Path::new("Cargo.lock") {
+            if self.from.join(path).symlink_metadata().is_err() {
                 remove(copy.path())?;
             }
         }
@@ -83,6 +86,15 @@ impl Mirror {
         Ok(self.to.join(path))
     }
 
+    /// A test may build a fixture in a `target` of its own, but cannot hide any other folder from us.
+    fn walk_copy(&self) -> impl Iterator<Item = DirEntry> {
+        let is_seen = |entry: &DirEntry| {
+            let is_build = entry.file_name() == "target" && entry.path().join("CACHEDIR.TAG").exists();
+            !is_build && entry.path() != self.to_target && entry.file_name() != ".git"
+        };
+        WalkDir::new(&self.to).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_seen).flatten()
+    }
+
     /// Makes one entry of the copy equal to the original's, or absent like it.
     pub fn copy(&self, path: &Path) -> Result<()> {
         let (from, to) = (self.from.join(path), self.to.join(path));
@@ -108,7 +120,7 @@ impl Mirror {
                 remove(&to)?;
                 fs::copy(&from, &to)?;
                 // Some systems copy the age too, and cargo would take the file for unchanged.
-                fs::File::open(&to)?.set_modified(std::time::SystemTime::now())?;
+                fs::File::open(&to)?.set_modified(signed_now())?;
             }
             Ok(())
         };
@@ -116,7 +128,7 @@ impl Mirror {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        let below = walk(&self.to, &self.to_target).flatten().map(DirEntry::into_path);
+        let below = self.walk_copy().map(DirEntry::into_path);
         let stamp = |path: PathBuf| {
             let metadata = path.symlink_metadata().ok()?;
             Some((
@@ -131,8 +143,10 @@ impl Mirror {
             .max_depth(4)
             .into_iter()
             .filter_entry(|entry| entry.depth() > 1 || !is_cargos(entry));
-        let all =
-            [self.to.clone()].into_iter().chain(below).chain(in_target.flatten().map(DirEntry::into_path));
+        let all = [self.to.clone(), self.to_target.clone()]
+            .into_iter()
+            .chain(below)
+            .chain(in_target.flatten().map(DirEntry::into_path));
         Snapshot(all.filter_map(stamp).collect())
     }
 }
@@ -159,11 +173,18 @@ pub fn is_cargos(entry: &DirEntry) -> bool {
         || has("debug/deps")
 }
 
+fn signed_now() -> SystemTime {
+    let now = SystemTime::now();
+    let nanos = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().subsec_nanos();
+    now - Duration::from_nanos((i64::from(nanos) - SIGNATURE).rem_euclid(SIGNED_DIGITS).unsigned_abs())
+}
+
 fn same(from: &Path, original: &Metadata, to: &Path, copy: &Metadata) -> bool {
     copy.is_file()
         && (original.len(), original.mode()) == (copy.len(), copy.mode())
         && if original.len() > COMPARED_BYTES && from.extension().is_none_or(|extension| extension != "rs") {
-            (original.ctime(), original.ctime_nsec()) < (copy.mtime(), copy.mtime_nsec())
+            copy.mtime_nsec() % SIGNED_DIGITS == SIGNATURE
+                && (original.ctime(), original.ctime_nsec()) < (copy.mtime(), copy.mtime_nsec())
         } else {
             fs::read(from).ok() == fs::read(to).ok()
         }
