@@ -179,6 +179,9 @@ pub struct ScoreArgs {
     /// Write the score as a shields.io endpoint
     #[arg(long, value_name = "FILE")]
     pub badge: Option<PathBuf>,
+    /// Judge these mutants in place of ours: `cargo mutants --list --json`, or a Stryker report
+    #[arg(long, value_name = "FILE")]
+    pub mutants: Option<PathBuf>,
     /// How mutants are built
     #[arg(long, default_value = "auto")]
     pub engine: Engine,

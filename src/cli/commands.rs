@@ -11,10 +11,11 @@ use super::settings::settings;
 use super::summary::lineage_in_words;
 use crate::error::{Refusal, Usage, refuse, usage};
 use crate::harden::{self, Providers, Run, Saved, Settings, StoredPatch};
+use crate::mutant::List;
 use crate::process::Leeway;
 use crate::progress::Progress;
 use crate::receipt::{self, Ending, Meta, Report, Roles, RunFolder};
-use crate::referee::{Cache, Engine, Referee, Scope, Workspace};
+use crate::referee::{Basis, Cache, Engine, Proof, Referee, Scope, Workspace};
 use crate::text;
 use crate::verify::verify;
 
@@ -57,10 +58,10 @@ impl Session<'_> {
 
     fn scope(&self, args: &ScopeArgs, place: &PlaceArg) -> Result<Report> {
         let (workspace, config) = load(args)?;
-        let (scope, _) = resolve(workspace, &config, args)?;
+        let (scope, _) = resolve(workspace, &config, args, None)?;
         scope.require_own_package()?;
         let mut referee = Referee::open(&scope, Engine::Auto, self.jobs(), self.progress)?;
-        let proven = referee.prove()?;
+        let proven = referee.prove(Proof::Plain)?;
         let place = harden::prove_place(&referee, &place.place, self.progress)?;
         let (mutants, tests) = (
             text::count(scope.mutants.len() - proven.settled(), "mutant"),
@@ -79,12 +80,12 @@ impl Session<'_> {
 
     fn score(&self, args: &ScoreArgs) -> Result<Report> {
         let (workspace, config) = load(&args.scope)?;
-        let (scope, floor) = resolve(workspace, &config, &args.scope)?;
+        let (scope, floor) = resolve(workspace, &config, &args.scope, args.mutants.as_deref())?;
         // A score is worth having even where it cannot be saved.
         let folder = self.start(&scope, args.engine, Roles::default(), |_| Ok(()));
         let judged =
             Referee::open(&scope, args.engine, self.jobs(), self.progress).and_then(|mut referee| {
-                let proven = referee.prove()?;
+                let proven = referee.prove(Proof::Switched)?;
                 let report =
                     Report::scored(folder.as_ref().ok(), &scope, &referee.judge(proven)?, &config.accepted());
                 Ok(Report { excluded_tests: referee.excluded(), ..report })
@@ -99,7 +100,7 @@ impl Session<'_> {
         let (workspace, config) = load(&args.score.scope)?;
         let mut settings = settings(args, oneshot, &config, &workspace.root)?;
         let providers = Providers::connect(&settings)?;
-        let (scope, floor) = resolve(workspace, &config, &args.score.scope)?;
+        let (scope, floor) = resolve(workspace, &config, &args.score.scope, args.score.mutants.as_deref())?;
         scope.require_own_package()?;
         settings.fail_under = settings.fail_under.or(floor);
         let (mut saved, mut _lock) = (Saved { settings, state: None }, None);
@@ -154,6 +155,7 @@ impl Session<'_> {
             Workspace::load(&root.join(&meta.dir))?,
             &root.join(&meta.module).to_string_lossy(),
             meta.suite.clone(),
+            Basis { list: folder.list()?.as_ref(), unpatched: None },
         )?;
         if let Some(file) = meta.added_test(&scope, None) {
             refuse!(
@@ -195,6 +197,9 @@ impl Session<'_> {
         RunFolder::create(&scope.workspace.root, self.cli.runs_dir.as_deref(), &scope.source.path, |folder| {
             folder.write(receipt::META, &Meta::new(scope, folder, engine, roles))?;
             folder.write_receipt(&[])?;
+            if let Some(listed) = &scope.listed {
+                folder.write(receipt::LIST, &List([(scope.source.path.clone(), listed.clone())].into()))?;
+            }
             more(folder)
         })
     }
@@ -280,14 +285,32 @@ fn load(args: &ScopeArgs) -> Result<(Workspace, Config)> {
 }
 
 /// The scope, and the floor of the `[[critical]]` entry that it came from.
-fn resolve(workspace: Workspace, config: &Config, args: &ScopeArgs) -> Result<(Scope, Option<f64>)> {
+fn resolve(
+    workspace: Workspace,
+    config: &Config,
+    args: &ScopeArgs,
+    list: Option<&Path>,
+) -> Result<(Scope, Option<f64>)> {
+    let list = list.map(List::read).transpose()?;
+    let listed: Option<Vec<_>> = list.as_ref().map(|list| list.0.keys().cloned().collect());
     let (name, floor) = match (args.module.as_slice(), config.critical.as_slice()) {
         ([name], _) => (name, None),
+        ([], _) if let Some(files) = &listed => match files.as_slice() {
+            [name] => (name, None),
+            [] => refuse!("the list holds no mutants. Make it again, for a file with function bodies."),
+            _ => usage!(
+                "the list has mutants in several files; choose one with --module: {}",
+                text::clip(&files.join(", "), 2000)
+            ),
+        },
         ([], [critical]) => (&critical.module, Some(critical.fail_under)),
         ([], []) => usage!("name the module with --module, for example --module src/lib.rs"),
         _ => usage!("a run takes one module; give one --module, and run again for the next"),
     };
-    Ok((Scope::resolve(workspace, name, args.suite())?, floor))
+    Ok((
+        Scope::resolve(workspace, name, args.suite(), Basis { list: list.as_ref(), unpatched: None })?,
+        floor,
+    ))
 }
 
 /// A stored result, with its paths as they are now.

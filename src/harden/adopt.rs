@@ -68,7 +68,8 @@ fn tidy(piece: &mut Piece, scope: &Scope, place: &Place) {
     let is_ours = |line: &str| {
         let mut words = line.split(|c: char| !c.is_alphanumeric());
         line.trim_start().starts_with("//")
-            && words.any(|word| word.len() == 12 && scope.mutants.iter().any(|mutant| mutant.id.0 == word))
+            && words
+                .any(|word| word.len() == 12 && scope.mutants.iter().any(|mutant| mutant.id.short() == word))
     };
     piece.code = piece
         .code

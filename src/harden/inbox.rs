@@ -47,7 +47,9 @@ impl<'a> Inbox<'a> {
             return;
         }
         let Admission { lab, state, .. } = &mut self.admission;
-        parsed.opinions.retain(|(id, _)| state.ids.contains(id));
+        parsed.opinions.retain_mut(|(short, _)| {
+            state.ids.iter().find(|id| id.short() == short.0).map(|id| short.clone_from(id)).is_some()
+        });
         self.answered_in_words |= !parsed.opinions.is_empty();
         state.opinions.extend(parsed.opinions);
 

@@ -177,7 +177,7 @@ impl<'a> Prompts<'a> {
             let unreached =
                 state.baseline[*index].status == Status::Unreached && state.kept().next().is_none();
             let witness = searched.and_then(|searched| searched.witnesses.get(&mutant.id));
-            json!({"witness": witness, "resisted": resisted(index), "id": mutant.id, "line": mutant.line, "change": mutant.change, "diff": diff, "unreached": unreached, "doubted": state.opinions.contains_key(&mutant.id)})
+            json!({"witness": witness, "resisted": resisted(index), "id": mutant.id.short(), "line": mutant.line, "change": mutant.change, "diff": diff, "unreached": unreached, "doubted": state.opinions.contains_key(&mutant.id)})
         };
         let kept: Vec<_> = state.kept().map(|test| test.name()).collect();
         let failed: Vec<_> = state
@@ -206,7 +206,7 @@ impl<'a> Prompts<'a> {
 }
 
 fn distinct_items<'m>(mutants: impl Iterator<Item = &'m Mutant>) -> Vec<&'m Item> {
-    let by_start: BTreeMap<_, _> = mutants.map(|mutant| (mutant.item.span.start, &mutant.item)).collect();
+    let by_start: BTreeMap<_, _> = mutants.map(|mutant| (mutant.item.span.start, &*mutant.item)).collect();
     by_start.into_values().collect()
 }
 

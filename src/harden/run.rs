@@ -18,7 +18,7 @@ use crate::provider::{Kind, Usage};
 use crate::receipt::{
     self, Arm, Billing, Ending, Lineage, Report, RoleName, Roles, Round, RoundStatus, RunFolder, Waiting,
 };
-use crate::referee::{Engine, Referee, Scope};
+use crate::referee::{Engine, Proof, Referee, Scope};
 use crate::text;
 
 pub struct Run<'a> {
@@ -122,7 +122,7 @@ impl Run<'_> {
 
     /// Everything that is proven before any spending.
     fn begin(&self, referee: &mut Referee, places: &[place::Place]) -> Result<State> {
-        let proven = referee.prove()?;
+        let proven = referee.prove(Proof::Plain)?;
         let canary::Proof { place, existing_tests } = canary::first_proven(referee, places, self.progress)?;
         let state = State {
             baseline: referee.judge(proven)?,

@@ -40,6 +40,25 @@ impl Walker<'_> {
         };
         let within = || Position::Within(host.clone());
         let construct = || Host::Statement(bare_span(expr));
+        if self.spots.is_some() {
+            match (&position, expr) {
+                (Position::Within(_), _) => self.offer(bare_span(expr), &host),
+                (
+                    _,
+                    Expr::If(_)
+                    | Expr::Match(_)
+                    | Expr::While(_)
+                    | Expr::ForLoop(_)
+                    | Expr::Loop(_)
+                    | Expr::Block(_)
+                    | Expr::Unsafe(_),
+                ) => self.offer(bare_span(expr), &construct()),
+                // A switch would copy the variable, or hide the bindings.
+                (Position::Place, Expr::Path(_)) => {}
+                _ if binds(expr) => {}
+                _ => self.offer(bare_span(expr), &host),
+            }
+        }
         match expr {
             Expr::Binary(binary) => self.binary(binary, &host),
             Expr::Unary(unary) => {

@@ -4,10 +4,14 @@
 
 pub mod attrs;
 mod expressions;
+mod import;
+mod list;
 mod literals;
 mod nesting;
 mod patterns;
+mod peer_config;
 mod results;
+mod shape;
 mod skip;
 pub mod source;
 mod statements;
@@ -16,13 +20,18 @@ mod tables;
 mod walk;
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::text::{self, Span};
+pub use import::import;
+pub use list::{List, Listed};
+pub use peer_config::PeerConfig;
 pub use source::Source;
 pub use walk::generate;
 
+const ID_DIGITS: usize = 12;
 /// The most bytes that a diff shows on either side of the change.
 const MARGIN: usize = 1000;
 
@@ -30,6 +39,14 @@ const MARGIN: usize = 1000;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct MutantId(pub String);
+
+impl MutantId {
+    /// For prompts: ours as it is, and in the same form for another tool's, which may be any text.
+    pub fn short(&self) -> String {
+        let is_short = self.0.len() == ID_DIGITS && self.0.bytes().all(|digit| digit.is_ascii_hexdigit());
+        if is_short { self.0.clone() } else { text::sha256(&self.0)[..ID_DIGITS].to_owned() }
+    }
+}
 
 impl fmt::Display for MutantId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -58,13 +75,15 @@ pub enum Operator {
     Jump,
     SwallowedError,
     Method,
+    /// Another tool's, with no twin among ours.
+    Imported,
 }
 
 impl Operator {
     /// Whether code is taken away, which can leave something unused or unreachable.
     pub fn removes_code(self) -> bool {
         use Operator::*;
-        matches!(self, Result | Condition | Arm | Guard | Statement | Call | Jump | SwallowedError)
+        matches!(self, Result | Condition | Arm | Guard | Statement | Call | Jump | SwallowedError | Imported)
     }
 }
 
@@ -75,8 +94,8 @@ pub enum Host {
     Expression(Span),
     /// Likewise, for a statement, or a whole loop, `if` or `match`.
     Statement(Span),
-    /// The function returns the replacement at this offset, before its first statement.
-    Entry(usize),
+    /// Before these statements, which are a function's body, it returns what their patched text does.
+    Entry(Span),
     /// The arm is guarded off, and its patched copy goes in front of it.
     Arm(ArmParts),
     /// No switch can stand here.
@@ -100,8 +119,30 @@ pub struct Item {
     pub depth: usize,
     /// The `const` of a `const fn`, which a switch has to take away.
     pub const_keyword: Option<Span>,
-    /// Where the body of each of its `loop`s and `while`s begins.
-    pub loops: Vec<usize>,
+    /// A function's statements.
+    pub body: Option<Span>,
+    /// Whether a copy of them means the same beside them.
+    pub can_be_copied: bool,
+    pub loops: Vec<Loop>,
+    /// With its `async` blocks.
+    pub closures: Vec<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Loop {
+    /// Where its body begins.
+    pub at: usize,
+    pub is_for: bool,
+}
+
+/// Why a mutant may compile behind a switch though its patched text alone would not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    None,
+    /// The switch hides a constant from the compiler, or the original code settles a type.
+    Types,
+    /// The switch takes the `const` from its function, or the original code keeps something in use.
+    Surroundings,
 }
 
 #[derive(Clone, Debug)]
@@ -110,14 +151,13 @@ pub struct Mutant {
     pub operator: Operator,
     /// What changes, in words: "replace > with >=".
     pub change: String,
-    pub item: Item,
+    pub item: Arc<Item>,
     pub span: Span,
     pub replacement: String,
     pub line: usize,
     pub column: usize,
     pub host: Host,
-    /// Beside the original code it may compile though the patched text alone would not.
-    pub doubtful: bool,
+    pub doubt: Doubt,
     /// The `cfg` predicate under which its code is compiled.
     pub cfg: Option<String>,
     /// Why the source asks to leave it alone.

@@ -50,6 +50,15 @@ impl Source {
         self.line_starts.partition_point(|&start| start <= offset)
     }
 
+    /// The other way round; the end of a line is a column too.
+    pub fn offset(&self, line: usize, column: usize) -> Option<usize> {
+        let start = *self.line_starts.get(line.checked_sub(1)?)?;
+        let end = text::line_end(&self.text, start);
+        let rest = self.text[start..end].trim_start_matches('\u{feff}');
+        let within = rest.char_indices().map(|(at, _)| at).chain([rest.len()]).nth(column.checked_sub(1)?)?;
+        Some(end - rest.len() + within)
+    }
+
     /// Counts characters from 1, as an editor does.
     pub fn column(&self, offset: usize) -> usize {
         let before = &self.text[self.line_starts[self.line(offset) - 1]..offset];

@@ -25,6 +25,9 @@ impl Walker<'_> {
             Stmt::Item(item) => self.visit_item(item),
             _ if is_noise(statement) => {}
             _ => self.under(&attrs::of(statement), span(statement), |walker| {
+                if !matches!(statement, Stmt::Local(_) | Stmt::Expr(_, None)) {
+                    walker.offer(span(statement), &Host::Statement(span(statement)));
+                }
                 walker.delete_statement(statement);
                 match statement {
                     Stmt::Local(local) => walker.local(local),
@@ -144,26 +147,4 @@ fn is_constant_number(expr: &Expr) -> bool {
         | Expr::Cast(syn::ExprCast { expr, .. }) => is_constant_number(expr),
         _ => false,
     }
-}
-
-/// Where the body of each `loop` and `while` begins, but for those that the compiler evaluates.
-pub(super) fn loop_bodies(body: &syn::Block) -> Vec<usize> {
-    struct Finder(Vec<usize>);
-    impl syn::visit::Visit<'_> for Finder {
-        fn visit_expr(&mut self, expr: &Expr) {
-            match expr {
-                Expr::Const(_) => return,
-                Expr::Repeat(repeat) => return self.visit_expr(&repeat.expr),
-                Expr::Loop(syn::ExprLoop { body, .. }) | Expr::While(syn::ExprWhile { body, .. }) => {
-                    self.0.push(body.brace_token.span.open().byte_range().end);
-                }
-                _ => {}
-            }
-            syn::visit::visit_expr(self, expr);
-        }
-        fn visit_item(&mut self, _: &syn::Item) {}
-    }
-    let mut finder = Finder(Vec::new());
-    syn::visit::visit_block(&mut finder, body);
-    finder.0
 }

@@ -186,8 +186,12 @@ fn the_switch_parses_and_moves_no_line() {
     let code = "//! Docs.\nconst fn f(a: u8) -> u8 {\n    g(\"two\nlines\", // why\n      a + 1).min(2);\n    match a {\n        1 | 2 if a > 1 => {\n            h();\n        }\n        _ => {}\n    }\n    last\n}";
     let source = Source::parse("src/m.rs", code.to_owned()).unwrap();
     let all = generate(&source).unwrap();
-    let switched =
-        switch::render(&source, &all.iter().enumerate().collect::<Vec<_>>(), &[], switch::Runtime::Tests);
+    let placed: Vec<_> = all
+        .iter()
+        .enumerate()
+        .map(|(key, mutant)| (key, mutant, switch::Width::of(mutant).unwrap()))
+        .collect();
+    let switched = switch::render(&source, &placed, &[], switch::Runtime::Tests);
     assert_eq!(switched.slots.len(), all.len());
     assert!(syn::parse_file(&switched.text).is_ok());
     assert_eq!(switched.text.lines().position(|line| line.trim() == "last"), Some(11));

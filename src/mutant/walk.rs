@@ -1,6 +1,7 @@
 //! Walks items, and keeps track of what surrounds each mutant.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use syn::visit::{self, Visit};
@@ -8,9 +9,9 @@ use syn::{Attribute, Block, Expr, Signature, Stmt};
 
 use super::expressions::Position;
 use super::skip::{self, SkipComment};
-use super::source::{Source, identifiers, last_name, span, type_name};
-use super::statements::{self, Locals, is_noise};
-use super::{Host, Item, Mutant, MutantId, Operator, attrs, results};
+use super::source::{Source, last_name, span, type_name};
+use super::statements::{Locals, is_noise};
+use super::{Doubt, Host, ID_DIGITS, Item, Mutant, MutantId, Operator, attrs, results, shape};
 use crate::error::refuse;
 use crate::text::{self, Span};
 
@@ -19,24 +20,20 @@ const MAX_MUTANTS: usize = 20_000;
 
 /// All mutants of a file, in the order of their positions.
 pub fn generate(source: &Source) -> Result<Vec<Mutant>> {
-    let mut walker = Walker {
-        source,
-        comments: skip::comments(source)?,
-        scope: Scope::default(),
-        position: Position::Value,
-        locals: Locals::default(),
-        seen: HashMap::new(),
-        mutants: Vec::new(),
-    };
-    walker.under(&source.syntax.attrs, 0..0, |walker| visit::visit_file(walker, &source.syntax));
-    if walker.mutants.len() > MAX_MUTANTS {
+    let mut mutants = Walker::over(source, false)?.mutants;
+    require_few(source, mutants.len())?;
+    mutants.sort_by_key(|mutant| mutant.span.start);
+    Ok(mutants)
+}
+
+pub(super) fn require_few(source: &Source, mutants: usize) -> Result<()> {
+    if mutants > MAX_MUTANTS {
         refuse!(
             "{} yields more mutants than the limit of {MAX_MUTANTS}. Split it into modules.",
             source.path
         );
     }
-    walker.mutants.sort_by_key(|mutant| mutant.span.start);
-    Ok(walker.mutants)
+    Ok(())
 }
 
 pub(super) struct Walker<'a> {
@@ -47,13 +44,22 @@ pub(super) struct Walker<'a> {
     pub position: Position,
     pub locals: Locals,
     seen: HashMap<String, usize>,
-    mutants: Vec<Mutant>,
+    pub mutants: Vec<Mutant>,
+    /// Kept only for another tool's mutants.
+    pub spots: Option<Vec<Spot>>,
+}
+
+/// A node, and the host for any change within it.
+pub(super) struct Spot {
+    pub span: Span,
+    pub host: Host,
+    pub scope: Scope,
 }
 
 /// What a node inherits from the nodes around it.
 #[derive(Clone, Default)]
 pub(super) struct Scope {
-    item: Item,
+    pub item: Arc<Item>,
     /// The start of the names of items: `module::Type::`.
     prefix: String,
     cfgs: Vec<String>,
@@ -75,7 +81,23 @@ pub(super) struct Change<'a> {
     pub host: Host,
 }
 
-impl Walker<'_> {
+impl<'a> Walker<'a> {
+    pub fn over(source: &'a Source, keep_spots: bool) -> Result<Self> {
+        let mut walker = Walker {
+            source,
+            comments: skip::comments(source)?,
+            scope: Scope::default(),
+            position: Position::Value,
+            locals: Locals::default(),
+            seen: HashMap::new(),
+            mutants: Vec::new(),
+            spots: keep_spots.then(Vec::new),
+        };
+        Arc::make_mut(&mut walker.scope.item).name = "the module".to_owned();
+        walker.under(&source.syntax.attrs, 0..0, |walker| visit::visit_file(walker, &source.syntax));
+        Ok(walker)
+    }
+
     /// Visits a node under its attributes, unless they make it test code.
     pub fn under(&mut self, attrs: &[Attribute], node: Span, visit: impl FnOnce(&mut Self)) {
         if attrs::is_test_code(attrs) || self.mutants.len() > MAX_MUTANTS {
@@ -104,46 +126,65 @@ impl Walker<'_> {
         text::one_line(&self.source.text[code], BRIEF)
     }
 
-    pub fn add(&mut self, operator: Operator, span: Span, replacement: &str, host: &Host) {
+    pub fn words(&self, span: &Span, replacement: &str) -> String {
         let original = self.brief(span.clone());
-        let words = match replacement {
+        match replacement {
             "" => format!("delete {original}"),
             _ => format!("replace {original} with {}", text::one_line(replacement, BRIEF)),
-        };
-        self.add_as(words, Change { operator, span, replacement, host: host.clone() });
+        }
+    }
+
+    pub fn offer(&mut self, span: Span, host: &Host) {
+        if let Some(spots) = &mut self.spots {
+            spots.push(Spot { span, host: host.clone(), scope: self.scope.clone() });
+        }
+    }
+
+    pub fn add(&mut self, operator: Operator, span: Span, replacement: &str, host: &Host) {
+        self.add_as(
+            self.words(&span, replacement),
+            Change { operator, span, replacement, host: host.clone() },
+        );
     }
 
     pub fn add_as(&mut self, words: String, change: Change) {
-        let Change { operator, span, replacement, host } = change;
-        if self.source.text[span.clone()] == *replacement {
-            return;
+        if self.source.text[change.span.clone()] != *change.replacement {
+            let mutant = self.mutant(words, change);
+            self.mutants.push(mutant);
         }
+    }
+
+    pub fn mutant(&mut self, words: String, change: Change) -> Mutant {
+        let Change { operator, span, replacement, host } = change;
         let line = self.source.line(span.start);
         let on_line = self.comments.iter().find(|comment| comment.line == line);
         let skip = on_line.map(|comment| comment.reason.clone()).or(self.scope.skip.clone());
         let calls_from_const_fn = self.scope.item.const_keyword.is_some()
             && (replacement.contains("::") || replacement.contains(".into"));
-        let mutant = Mutant {
+        Mutant {
             id: self.id(operator, &span, replacement, &host),
             operator,
             change: words,
-            item: self.scope.item.clone(),
+            item: Arc::clone(&self.scope.item),
             line,
             column: self.source.column(span.start),
             span,
             replacement: replacement.to_owned(),
             host: if self.scope.constant { Host::OwnBuild } else { host },
-            doubtful: self.scope.doubtful
-                || calls_from_const_fn
-                || (self.scope.denies_lints && operator.removes_code()),
+            doubt: match self.scope.doubtful {
+                _ if calls_from_const_fn || (self.scope.denies_lints && operator.removes_code()) => {
+                    Doubt::Surroundings
+                }
+                true => Doubt::Types,
+                false => Doubt::None,
+            },
             cfg: match self.scope.cfgs.as_slice() {
                 [] => None,
                 [only] => Some(only.clone()),
                 several => Some(format!("all({})", several.join(", "))),
             },
             skip,
-        };
-        self.mutants.push(mutant);
+        }
     }
 
     /// The surrounding expression is part of the id, so that an edit to the same function cannot
@@ -165,22 +206,21 @@ impl Walker<'_> {
         let squeezed: String = [&code, "→", replacement].concat().split_whitespace().collect();
         let key = format!("{}\n{}\n{operator:?}\n{squeezed}", self.source.path, self.scope.item.name);
         let occurrence = self.seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
-        MutantId(text::sha256(format!("{key}\n{occurrence}"))[..12].to_owned())
+        MutantId(text::sha256(format!("{key}\n{occurrence}"))[..ID_DIGITS].to_owned())
     }
 
     fn enter(&mut self, name: &syn::Ident, whole: Span) {
-        self.scope.item.name = format!("{}{name}", self.scope.prefix);
-        self.scope.item.span = whole;
-        self.scope.item.const_keyword = None;
-        self.scope.item.loops.clear();
-        self.scope.prefix = format!("{}::", self.scope.item.name);
+        let name = format!("{}{name}", self.scope.prefix);
+        self.scope.prefix = format!("{name}::");
+        self.scope.item =
+            Arc::new(Item { name, span: whole, depth: self.scope.item.depth, ..Item::default() });
         (self.scope.constant, self.scope.doubtful) = (false, false);
     }
 
     fn function(&mut self, signature: &Signature, body: &Block, whole: Span) {
-        self.enter(&signature.ident, whole);
-        self.scope.item.const_keyword = signature.constness.as_ref().map(span);
-        self.scope.item.loops = statements::loop_bodies(body);
+        self.enter(&signature.ident, whole.clone());
+        Arc::make_mut(&mut self.scope.item).take_shape_from(signature, body);
+        self.offer(whole, &Host::OwnBuild);
         let outer = std::mem::take(&mut self.locals);
         self.replace_body(signature, body);
         self.visit_block(body);
@@ -188,14 +228,12 @@ impl Walker<'_> {
     }
 
     fn replace_body(&mut self, signature: &Signature, body: &Block) {
-        let (Some(first), Some(last)) = (body.stmts.first(), body.stmts.last()) else { return };
+        let Some(code) = self.scope.item.body.clone() else { return };
+        let host = if shape::returns_opaque(signature) { Host::OwnBuild } else { Host::Entry(code.clone()) };
+        self.offer(code.clone(), &host);
         if body.stmts.iter().all(is_noise) {
             return;
         }
-        let code = span(first).start..span(last).end;
-        // Two opaque types cannot leave one function.
-        let opaque = identifiers(&signature.output).any(|word| word == "impl");
-        let host = if opaque { Host::OwnBuild } else { Host::Entry(code.start) };
         for value in results::values(self.source, &signature.output) {
             // These would only call themselves.
             if value == "Default::default()" && (signature.ident == "default" || signature.ident == "new") {
@@ -212,8 +250,9 @@ impl Walker<'_> {
     }
 
     fn constant(&mut self, name: &syn::Ident, value: &Expr, whole: Span) {
-        self.enter(name, whole);
+        self.enter(name, whole.clone());
         self.scope.constant = true;
+        self.offer(whole, &Host::OwnBuild);
         self.visit_expr(value);
     }
 }
@@ -232,7 +271,7 @@ impl<'ast> Visit<'ast> for Walker<'_> {
             syn::Item::Static(constant) => walker.constant(&constant.ident, &constant.expr, span(item)),
             syn::Item::Mod(module) => {
                 walker.scope.prefix += &format!("{}::", module.ident);
-                walker.scope.item.depth += 1;
+                Arc::make_mut(&mut walker.scope.item).depth += 1;
                 visit::visit_item_mod(walker, module);
             }
             syn::Item::Impl(block) => {
@@ -247,7 +286,7 @@ impl<'ast> Visit<'ast> for Walker<'_> {
                 walker.scope.prefix += &format!("{}::", definition.ident);
                 visit::visit_item_trait(walker, definition);
             }
-            _ => {}
+            _ => walker.offer(span(item), &Host::OwnBuild),
         });
     }
 
@@ -279,7 +318,9 @@ impl<'ast> Visit<'ast> for Walker<'_> {
     }
 
     fn visit_field_value(&mut self, field: &'ast syn::FieldValue) {
-        self.under(&field.attrs, span(field), |walker| walker.visit_expr(&field.expr));
+        if field.colon_token.is_some() {
+            self.under(&field.attrs, span(field), |walker| walker.visit_expr(&field.expr));
+        }
     }
 
     // Expressions inside these are constants that shape a type, or no code at all.

@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{refuse, usage};
+use crate::mutant::List;
 use crate::text;
 pub use meta::{Arm, Billing, Lineage, Meta, Roles};
 pub use report::{
@@ -27,6 +28,7 @@ pub const FORMAT: u32 = 1;
 pub const META: &str = "meta.json";
 pub const RECEIPT: &str = "receipt.jsonl";
 pub const RESULT: &str = "result.json";
+pub const LIST: &str = "mutants.json";
 pub const PATCH: &str = "tests.patch";
 const HOME: &str = ".crucible";
 const DRAFT: &str = ".new-";
@@ -129,6 +131,11 @@ impl RunFolder {
         let path = self.file(name);
         serde_json::from_str(&text::read_as_saved(&path)?)
             .with_context(|| format!("{} is damaged; start a new run", path.display()))
+    }
+
+    /// The mutants that the run took from another tool.
+    pub fn list(&self) -> Result<Option<List>> {
+        self.file(LIST).exists().then(|| self.read(LIST)).transpose()
     }
 
     pub fn write_receipt(&self, rounds: &[Round]) -> Result<()> {

@@ -66,7 +66,7 @@ impl Referee<'_> {
         // Last, so that it also catches a test that counts its own runs.
         let placebos: Vec<_> = (0..tests.len())
             .filter_map(|test| {
-                Some((test, module.placebo(module.slots[rows[test].as_ref()?.keys().next()?].site)))
+                Some((test, module.placebo(module.slots[rows[test].as_ref()?.keys().next()?])))
             })
             .collect();
         let controls = self.pool.each(

@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::capture::{Captured, Origin};
-use super::cargo::Targets;
+use super::cargo::{Profile, Targets};
 use super::exclusion::Cause;
-use super::green::{PlainBaseline, SECOND_LOOKS};
+use super::green::{Green, SECOND_LOOKS};
 use super::outcome::Outcome;
 use super::runner::{Cost, Ending, Kind, Mode, Program, Request};
 use super::switched::SwitchedBuild;
 use super::workspace::{has_harness, is_library};
 use super::{Referee, libtest};
 use crate::mutant::switch::{Setting, Trace};
+use crate::process::Limits;
 
 pub struct Baseline {
     /// Each program that reaches the module, with the cost of running it whole.
@@ -44,13 +45,13 @@ impl Referee<'_> {
     pub(super) fn baseline(
         &self,
         build: &mut SwitchedBuild,
-        plain: &PlainBaseline,
-    ) -> Result<Option<Baseline>> {
+        limits: Limits,
+    ) -> Result<Option<(Baseline, Green)>> {
         self.progress.stage("Tracing the suite", None);
         let mut captured = Vec::new();
         let outcome = self.without_flaky(|| {
             let outcome;
-            (outcome, captured) = self.cargo().capture(&Targets::Suite, true, plain.limits_when_traced())?;
+            (outcome, captured) = self.cargo().capture(&Targets::Suite, true, limits)?;
             if self.cargo().scratch.reset(outcome.done.success())? {
                 self.pool.go_serial("tests write into the project's folder");
             }
@@ -142,7 +143,7 @@ impl Referee<'_> {
         }
         units.retain(|unit| !unit.sites.is_empty());
         units.sort_by_key(|unit| unit.cost.time);
-        Ok(Some(Baseline { programs, units }))
+        Ok(Some((Baseline { programs, units }, Green::new(Profile::Lean, build.time, &outcome))))
     }
 
     pub(super) fn describe(&self, run: &Captured, outcome: &Outcome) -> Program {

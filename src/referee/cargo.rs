@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
@@ -35,6 +36,8 @@ pub struct Cargo {
     jobs: usize,
     runner: Vec<OsString>,
     runner_variable: String,
+    /// That of the last build, which is the one whose tests are run.
+    built: Mutex<(Profile, Features)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -104,6 +107,7 @@ impl Cargo {
             manifest: scratch.copy_of(&folder(&scope.package)).join("Cargo.toml"),
             cwd,
             exclusions: Exclusions::default(),
+            built: Mutex::new((Profile::Plain, Features::Chosen)),
             scratch,
             suite: scope.suite.clone(),
             members,
@@ -122,7 +126,7 @@ impl Cargo {
     pub fn confinement(&self) -> Confinement {
         match self.scratch.content() {
             Content::Original => Confinement::Free,
-            Content::Mutated => Confinement::Writes,
+            Content::Switched | Content::Mutated => Confinement::Writes,
             Content::Generated => Confinement::Strict,
         }
     }
@@ -153,7 +157,11 @@ impl Cargo {
         limits: Limits,
     ) -> Result<Outcome> {
         let mut command = self.command(profile, features, targets);
-        self.scratch.build(|| self.run(command.arg("--no-run"), limits, self.confinement()))
+        *self.built.lock().unwrap_or_else(PoisonError::into_inner) = (profile, features);
+        // No switch is on during a build, which may be the first and have to fetch.
+        let confinement =
+            if self.scratch.content() == Content::Switched { Confinement::Free } else { self.confinement() };
+        self.scratch.build(|| self.run(command.arg("--no-run"), limits, confinement))
     }
 
     /// Runs the suite that was just built, as the user would, but for the tests in `skip`.
@@ -164,22 +172,16 @@ impl Cargo {
         limits: Limits,
         confinement: Confinement,
     ) -> Result<Outcome> {
-        let mut command = self.command(Profile::Plain, Features::Chosen, &Targets::Suite);
+        let mut command = self.as_built(&Targets::Suite);
         let outcome =
             self.run(command.args(flags).arg("--").args(self.test_args(skip)), limits, confinement)?;
         self.scratch.reset(outcome.done.success())?;
         Ok(outcome)
     }
 
-    /// Runs the tests of the plain build that `filters` select, whatever the user's test arguments do.
-    pub fn test_only(
-        &self,
-        features: Features,
-        targets: &Targets,
-        filters: &[&str],
-        limits: Limits,
-    ) -> Result<Outcome> {
-        let mut command = self.command(Profile::Plain, features, targets);
+    /// Runs the tests of the last build that `filters` select, whatever the user's test arguments do.
+    pub fn test_only(&self, targets: &Targets, filters: &[&str], limits: Limits) -> Result<Outcome> {
+        let mut command = self.as_built(targets);
         let outcome = self.run(command.arg("--").args(filters), limits, self.confinement())?;
         self.scratch.reset(outcome.done.success())?;
         Ok(outcome)
@@ -209,6 +211,11 @@ impl Cargo {
         let mut command = self
             .command_for(Profile::Plain, Features::Chosen, &Targets::Suite, |name| members.contains(name));
         Ok(self.scratch.build(|| self.run(command.arg("--no-run"), Limits::WIDE, self.confinement()))?.built)
+    }
+
+    fn as_built(&self, targets: &Targets) -> Command {
+        let (profile, features) = *self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        self.command(profile, features, targets)
     }
 
     fn test_args(&self, skip: &[&str]) -> Vec<String> {

@@ -10,7 +10,7 @@ use super::exclusion::{Cause, Excluded, can_skip};
 use super::outcome::Outcome;
 use super::runner::Cost;
 use super::scratch::Content;
-use super::{Referee, libtest};
+use super::{Engine, Referee, libtest};
 use crate::error::refuse;
 use crate::process::{Confinement, Exit, Finished, Limits};
 
@@ -20,14 +20,21 @@ const QUICK: Duration = Duration::from_secs(5);
 /// Changes the text, its layout and what git sees, but no behaviour and no line number.
 const HARMLESS_EDIT: &str = "\n\n\n  //\n";
 
-/// The unchanged project, seen green under plain `cargo test`.
-pub struct PlainBaseline {
+/// The suite, seen green on the original.
+pub struct Green {
+    /// For the mutants that get builds of their own.
+    pub profile: Profile,
     pub build_time: Duration,
     pub cost: Cost,
     pub tests: usize,
 }
 
-impl PlainBaseline {
+impl Green {
+    pub fn new(profile: Profile, build_time: Duration, run: &Outcome) -> Self {
+        let cost = Cost { time: run.done.elapsed, hits: 0, memory: run.done.peak_memory };
+        Self { profile, build_time, cost, tests: libtest::passed(&run.output) }
+    }
+
     /// For the suite together with tests that took this on the original.
     pub fn limits_with(&self, more: &Finished) -> Limits {
         self.cost.plus(Cost { time: more.elapsed, hits: 0, memory: more.peak_memory }).limits()
@@ -70,7 +77,7 @@ impl Referee<'_> {
         !new.is_empty()
     }
 
-    pub(super) fn plain_baseline(&self) -> Result<PlainBaseline> {
+    pub(super) fn plain_baseline(&self) -> Result<Green> {
         self.progress.stage("Building and running the suite", None);
         loop {
             let build = self.first_build()?;
@@ -78,12 +85,8 @@ impl Referee<'_> {
                 self.cargo().test(&["--no-fail-fast"], &[], Limits::WIDE, Confinement::Writes)
             })?;
             if run.done.success() {
-                let cost = Cost { time: run.done.elapsed, hits: 0, memory: run.done.peak_memory };
-                return Ok(PlainBaseline {
-                    build_time: build.done.elapsed,
-                    cost,
-                    tests: libtest::passed(&run.output),
-                });
+                let profile = if self.engine == Engine::Rebuild { Profile::Plain } else { Profile::Lean };
+                return Ok(Green::new(profile, build.done.elapsed, &run));
             } else if self.cargo().sandbox.may_have_refused(&run.done) {
                 refuse!(
                     "the suite is red in the sandbox, with \"permission denied\". There, tests write only to their copy of the project and to TMPDIR:\n{}\nName the folder that they need with --allow-write DIR, or give --no-sandbox.",
@@ -106,7 +109,7 @@ impl Referee<'_> {
     }
 
     fn first_build(&self) -> Result<Outcome> {
-        let build = self.build_patched(&[], Limits::WIDE)?;
+        let build = self.build_patched(&[], Profile::Plain, Limits::WIDE)?;
         if build.built {
             return Ok(build);
         }
@@ -121,7 +124,7 @@ impl Referee<'_> {
                 self.exclude(sound.pop(), Cause::BrokenMember);
             }
         }
-        let build = self.build_patched(&[], Limits::WIDE)?;
+        let build = self.build_patched(&[], Profile::Plain, Limits::WIDE)?;
         if build.built { Ok(build) } else { self.refuse_broken_build(&build) }
     }
 
@@ -167,7 +170,7 @@ impl Referee<'_> {
 
     /// A test of the layout, of a checksum or of a clean checkout would seem to kill every mutant.
     /// Whether there was one.
-    pub(super) fn exclude_readers_of_the_source(&self, plain: &PlainBaseline) -> Result<bool> {
+    pub(super) fn exclude_readers_of_the_source(&self, plain: &Green) -> Result<bool> {
         self.progress.stage("Running the suite with a comment added", None);
         let (cargo, source) = (self.cargo(), &self.scope.source);
         cargo

@@ -3,6 +3,7 @@
 mod attack;
 mod backtrace;
 mod baseline;
+mod blame;
 pub mod capture;
 mod cargo;
 mod diagnostic;
@@ -28,9 +29,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::error::refuse;
-use crate::mutant::{Host, Mutant};
-use crate::process::Protection;
+use crate::error::{Refusal, refuse};
+use crate::mutant::switch::Width;
+use crate::mutant::{Doubt, Mutant};
+use crate::process::{Limits, Protection};
 use crate::progress::Progress;
 pub use backtrace::{Frame, Panic};
 use baseline::Baseline;
@@ -38,13 +40,13 @@ use cargo::Cargo;
 pub use cargo::Targets;
 pub use diagnostic::Diagnostic;
 pub use exclusion::Excluded;
-use green::PlainBaseline;
+use green::Green;
 use markers::Markers;
 pub use modules::ModuleFile;
 pub use rig::{Drivers, Mount, Rig};
 use runner::Pool;
 pub use runner::{Ending, Worker};
-pub use scope::{Scope, Suite};
+pub use scope::{Basis, Scope, Suite};
 pub use scratch::Cache;
 use switched::SwitchedBuild;
 pub use trial::{Addition, Built, NewTests, Sight, Trial};
@@ -108,6 +110,17 @@ pub struct Referee<'a> {
     pool: Pool<'a>,
     /// Falls back to `Rebuild` where the switch changes what the suite does.
     pub engine: Engine,
+    /// How each mutant is switched, as far as the compiler has been asked. Those that cannot be are absent.
+    widths: BTreeMap<usize, Width>,
+}
+
+/// Which build of the original must be seen green.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proof {
+    /// The one with the switches in it and off, which spares a build.
+    Switched,
+    /// Also the user's own.
+    Plain,
 }
 
 /// A module that is compiled, with a suite that is green.
@@ -115,13 +128,13 @@ pub struct Proven {
     /// Those that need no test run.
     settled: Verdicts,
     switched: Option<(SwitchedBuild, Baseline)>,
-    plain: PlainBaseline,
+    green: Green,
 }
 
 impl Proven {
     /// How many tests passed.
     pub fn tests(&self) -> usize {
-        self.plain.tests
+        self.green.tests
     }
 
     /// How many mutants are left out, or already known not to compile.
@@ -142,7 +155,13 @@ impl<'a> Referee<'a> {
         }
         // A procedural macro runs inside the compiler, where no switch can be flipped.
         let engine = if scope.module.target.is_proc_macro() { Engine::Rebuild } else { engine };
-        Ok(Self { scope, progress, pool, engine })
+        let widths = scope
+            .mutants
+            .iter()
+            .enumerate()
+            .filter_map(|(index, mutant)| Some((index, Width::of(mutant)?)))
+            .collect();
+        Ok(Self { scope, progress, pool, engine, widths })
     }
 
     fn cargo(&self) -> &Cargo {
@@ -154,12 +173,12 @@ impl<'a> Referee<'a> {
     }
 
     fn switchable(&self, mutants: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
-        let fits = |index: &usize| self.engine == Engine::Auto && self.mutant(*index).host != Host::OwnBuild;
+        let fits = |index: &usize| self.engine == Engine::Auto && self.widths.contains_key(index);
         mutants.into_iter().filter(fits).collect()
     }
 
     /// Builds the suite and runs it on the original, or refuses.
-    pub fn prove(&mut self) -> Result<Proven> {
+    pub fn prove(&mut self, proof: Proof) -> Result<Proven> {
         let mutants = self.scope.mutants.iter().enumerate();
         let mut settled: Verdicts = mutants
             .filter_map(|(index, mutant)| {
@@ -168,29 +187,48 @@ impl<'a> Referee<'a> {
             .collect();
         let mut wanted =
             self.switchable((0..self.scope.mutants.len()).filter(|index| !settled.contains_key(index)));
-        let plain = self.plain_baseline()?;
-        if self.engine == Engine::Rebuild {
-            self.exclude_readers_of_the_source(&plain)?;
-        }
+        // The plain suite is also what explains a failure, and finds the members to leave out.
+        let mut plain =
+            (proof == Proof::Plain || wanted.is_empty()).then(|| self.plain_baseline()).transpose()?;
         let markers = Markers::new(self.scope, self.cargo())?;
         loop {
             self.progress.stage("Building the mutants", None);
-            let mut build = self.build_suite(wanted.clone(), &markers)?;
+            let mut build = match self.build_suite(wanted.clone(), &markers) {
+                Err(error) if error.is::<Refusal>() && plain.is_none() => {
+                    plain = Some(self.plain_baseline()?);
+                    continue;
+                }
+                other => other?,
+            };
             settled.extend(self.left_out(&markers)?);
-            let has_switches = !build.module.slots.is_empty();
-            let baseline = if has_switches { self.baseline(&mut build, &plain)? } else { None };
-            if !has_switches && self.engine == Engine::Auto {
-                self.exclude_readers_of_the_source(&plain)?;
-            }
-            if baseline.is_some() || !has_switches {
+            if build.module.slots.is_empty() {
+                let green = plain.map_or_else(|| self.plain_baseline(), Ok)?;
+                self.exclude_readers_of_the_source(&green)?;
                 settled.append(&mut build.unviable);
-                return Ok(Proven { settled, plain, switched: baseline.map(|baseline| (build, baseline)) });
+                self.widths.clear();
+                return Ok(Proven { settled, green, switched: None });
+            }
+            let limits = plain.as_ref().map_or(Limits::WIDE, Green::limits_when_traced);
+            if let Some((baseline, traced)) = self.baseline(&mut build, limits)? {
+                settled.append(&mut build.unviable);
+                self.widths = std::mem::take(&mut build.widths);
+                self.widths.retain(|index, _| build.module.slots.contains_key(index));
+                return Ok(Proven {
+                    settled,
+                    green: plain.unwrap_or(traced),
+                    switched: Some((build, baseline)),
+                });
             }
 
+            let known = self.excluded().len();
+            let green = plain.take().map_or_else(|| self.plain_baseline(), Ok)?;
+            let green = plain.insert(green);
             // A doctest may need a function to be `const`.
-            let before = wanted.len();
-            wanted.retain(|&index| self.mutant(index).item.const_keyword.is_none());
-            if wanted.len() == before && !self.exclude_readers_of_the_source(&plain)? {
+            let is_const = |index: &usize| self.mutant(*index).item.const_keyword.is_some();
+            if self.excluded().len() == known
+                && wanted.extract_if(.., is_const).count() == 0
+                && !self.exclude_readers_of_the_source(green)?
+            {
                 self.progress.note(
                     "the suite notices the switch, so each mutant gets a build of its own; this is slow",
                 );
@@ -227,7 +265,7 @@ impl<'a> Referee<'a> {
 
     /// A verdict for each mutant, in order.
     pub fn judge(&self, proven: Proven) -> Result<Vec<Verdict>> {
-        let Proven { settled: mut verdicts, switched, plain } = proven;
+        let Proven { settled: mut verdicts, switched, green } = proven;
         if let Some((build, baseline)) = switched {
             // Anything else that was built since has replaced the programs that the tests start.
             self.restore(&build)?;
@@ -240,8 +278,10 @@ impl<'a> Referee<'a> {
                 .collect();
             verdicts.extend(self.judge_switched(&open, baseline)?);
             let doubtful = |index: &usize| {
-                self.mutant(*index).doubtful
-                    || (build.denies_warnings && self.mutant(*index).operator.removes_code())
+                let mutant = self.mutant(*index);
+                mutant.doubt == Doubt::Surroundings
+                    || (mutant.doubt == Doubt::Types && self.widths.get(index) == Some(&Width::Narrow))
+                    || (build.denies_warnings && mutant.operator.removes_code())
             };
             verdicts.extend(
                 self.unviable_among(
@@ -255,7 +295,7 @@ impl<'a> Referee<'a> {
         }
         let rest: Vec<_> =
             (0..self.scope.mutants.len()).filter(|index| !verdicts.contains_key(index)).collect();
-        verdicts.extend(self.judge_by_rebuilding(&rest, &plain)?);
+        verdicts.extend(self.judge_by_rebuilding(&rest, &green)?);
         if !verdicts.values().any(|verdict| verdict.status.is_detected() || verdict.status.is_survivor()) {
             let reason = verdicts
                 .values()

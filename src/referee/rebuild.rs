@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::cargo::{Features, Profile, Targets};
+use super::cargo::{Profile, Targets};
 use super::exclusion::{Cause, can_skip};
-use super::green::PlainBaseline;
+use super::green::Green;
 use super::judge::{REPEATS, RETRIALS, by_chance};
 use super::outcome::Outcome;
 use super::scratch::Content;
@@ -20,21 +20,22 @@ use crate::text;
 pub const BUILD_LIMITS: Limits = Limits { time: Duration::from_secs(600), memory: 8 << 30, ..Limits::WIDE };
 
 impl Referee<'_> {
-    pub(super) fn build_patched(&self, mutants: &[usize], limits: Limits) -> Result<Outcome> {
+    pub(super) fn build_patched(
+        &self,
+        mutants: &[usize],
+        profile: Profile,
+        limits: Limits,
+    ) -> Result<Outcome> {
         let source = &self.scope.source;
         let text = text::splice(&source.text, mutants.iter().map(|&index| self.mutant(index).edit()));
         self.cargo().scratch.show(
             if mutants.is_empty() { Content::Original } else { Content::Mutated },
             [(source.path.clone(), text)],
         )?;
-        self.cargo().build(Profile::Plain, &Targets::Suite, limits)
+        self.cargo().build(profile, &Targets::Suite, limits)
     }
 
-    pub(super) fn judge_by_rebuilding(
-        &self,
-        mutants: &[usize],
-        baseline: &PlainBaseline,
-    ) -> Result<Verdicts> {
+    pub(super) fn judge_by_rebuilding(&self, mutants: &[usize], baseline: &Green) -> Result<Verdicts> {
         let (mut verdicts, mut due) = (Verdicts::new(), mutants.to_vec());
         while !due.is_empty() {
             self.progress.stage("Building mutants one by one", Some(due.len()));
@@ -59,11 +60,11 @@ impl Referee<'_> {
     fn rebuild_and_test(
         &self,
         index: usize,
-        baseline: &PlainBaseline,
+        baseline: &Green,
         doubted: &mut BTreeSet<String>,
     ) -> Result<Verdict> {
         let limits = Limits { time: Duration::from_secs(60) + baseline.build_time * 10, ..BUILD_LIMITS };
-        let build = self.build_patched(&[index], limits)?;
+        let build = self.build_patched(&[index], baseline.profile, limits)?;
         if !build.built {
             return Ok(build_verdict(&build));
         }
@@ -93,24 +94,17 @@ impl Referee<'_> {
     }
 
     /// Spares a second run of the whole suite, where the test can be run by itself.
-    fn fails_again(&self, test: &str, baseline: &PlainBaseline) -> Result<bool> {
-        let run = || {
-            self.cargo().test_only(
-                Features::Chosen,
-                &Targets::Programs,
-                &["--exact", test],
-                baseline.cost.limits(),
-            )
-        };
+    fn fails_again(&self, test: &str, baseline: &Green) -> Result<bool> {
+        let run = || self.cargo().test_only(&Targets::Programs, &["--exact", test], baseline.cost.limits());
         Ok(can_skip(test) && self.verdict_of(&run()?).status.is_detected())
     }
 
     /// A control: the tests that no longer pass without any mutant, in so many runs.
-    fn failures_on_the_original(&self, runs: usize, baseline: &PlainBaseline) -> Result<BTreeSet<String>> {
+    fn failures_on_the_original(&self, runs: usize, baseline: &Green) -> Result<BTreeSet<String>> {
         let mut flaky = BTreeSet::new();
         if runs > 0 {
             self.progress.stage("Checking the killers", None);
-            let build = self.build_patched(&[], Limits::WIDE)?;
+            let build = self.build_patched(&[], baseline.profile, Limits::WIDE)?;
             if !build.built {
                 return self.refuse_broken_build(&build);
             }
@@ -180,7 +174,7 @@ impl Referee<'_> {
         if group.is_empty() {
             return Ok(());
         }
-        let build = self.build_patched(group, BUILD_LIMITS)?;
+        let build = self.build_patched(group, Profile::Lean, BUILD_LIMITS)?;
         if build.built {
             return Ok(());
         } else if let [only] = group {

@@ -24,7 +24,7 @@ impl Referee<'_> {
         let open: Vec<_> =
             mutants.iter().copied().filter(|index| !proven.settled.contains_key(index)).collect();
         Ok(self
-            .judge_by_rebuilding(&open, &proven.plain)?
+            .judge_by_rebuilding(&open, &proven.green)?
             .into_iter()
             .chain(proven.settled.clone())
             .collect())
@@ -42,14 +42,14 @@ impl Referee<'_> {
         if let Some(failure) = self.check_suite(&new, names)? {
             return Ok(Err(failure));
         }
-        let control = self.cargo().test_only(Features::Chosen, new.targets, names, Limits::WIDE)?;
+        let control = self.cargo().test_only(new.targets, names, Limits::WIDE)?;
         if !control.done.success() || libtest::passed(&control.output) < names.len() {
             return Ok(Err(control.failures()));
         }
 
         self.progress.stage("Proving the new kills one by one", Some(mutants.len()));
         let judge = |&index: &usize| {
-            let verdict = self.patch_and_test(&new, index, names, proven.plain.limits_with(&control.done))?;
+            let verdict = self.patch_and_test(&new, index, names, proven.green.limits_with(&control.done))?;
             self.progress.step();
             Ok((index, verdict))
         };
@@ -72,8 +72,7 @@ impl Referee<'_> {
         let build = self.cargo().build(Profile::Plain, new.targets, BUILD_LIMITS)?;
         let mut verdict = build_verdict(&build);
         for _ in 0..if build.built { CHANCES } else { 0 } {
-            verdict =
-                self.verdict_of(&self.cargo().test_only(Features::Chosen, new.targets, filters, limits)?);
+            verdict = self.verdict_of(&self.cargo().test_only(new.targets, filters, limits)?);
             if !verdict.status.is_survivor() {
                 break;
             }
@@ -88,7 +87,7 @@ impl Referee<'_> {
         let mut run =
             self.cargo().build_with(Features::Default, Profile::Plain, new.targets, Limits::WIDE)?;
         if run.built {
-            run = self.run_exactly(Features::Default, new, names)?;
+            run = self.run_exactly(new, names)?;
         }
         // Such a target is left out of a plain `cargo test`.
         Ok(run.done.success() || run.done.stderr.contains("requires the features"))
@@ -100,12 +99,12 @@ impl Referee<'_> {
             return Ok(Some(failure));
         }
         // The user's test arguments may have left the new tests out.
-        let run = self.run_exactly(Features::Chosen, new, names)?;
+        let run = self.run_exactly(new, names)?;
         Ok((!run.done.success() || libtest::passed(&run.output) < names.len()).then(|| run.failures()))
     }
 
-    fn run_exactly(&self, features: Features, new: &NewTests, names: &[&str]) -> Result<Outcome> {
-        self.cargo().test_only(features, new.targets, &[&["--exact"], names].concat(), BUILD_LIMITS)
+    fn run_exactly(&self, new: &NewTests, names: &[&str]) -> Result<Outcome> {
+        self.cargo().test_only(new.targets, &[&["--exact"], names].concat(), BUILD_LIMITS)
     }
 
     fn check_suite(&self, new: &NewTests, names: &[&str]) -> Result<Option<String>> {

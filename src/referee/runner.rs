@@ -75,7 +75,7 @@ impl Cost {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Patience {
     /// A first look, which decides nothing: another test may fail outright, and spare the wait.
-    Glance = 500_000,
+    Glance = 200_000,
     /// For a mutant that did not end on the smallest input that a search could find.
     Short = 10_000_000,
     /// It lets a mutant finish that only turns a quick search into a linear one.

@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use serde::{Deserialize, Serialize};
 
+use super::Addition;
 use super::modules::{self, ModuleFile};
 use super::scratch::tree;
 use super::workspace::{Workspace, folder, is_library};
 use crate::error::{Refusal, refuse, usage};
-use crate::mutant::{self, Mutant, Source};
+use crate::mutant::{self, List, Listed, Mutant, PeerConfig, Source};
 use crate::process::Leeway;
 
 /// cargo's own flags, which choose the suite, and what the suite needs beyond the sandbox.
@@ -40,12 +41,22 @@ pub struct Scope {
     pub files: Vec<ModuleFile>,
     pub source: Source,
     pub mutants: Vec<Mutant>,
+    /// Where they are another tool's.
+    pub listed: Option<Listed>,
     /// With `packages` filled in.
     pub suite: Suite,
 }
 
+/// What the mutants are made from, where that is not just the module's file.
+#[derive(Clone, Copy, Default)]
+pub struct Basis<'a> {
+    pub list: Option<&'a List>,
+    /// A patch that has been applied since.
+    pub unpatched: Option<&'a Addition>,
+}
+
 impl Scope {
-    pub fn resolve(workspace: Workspace, name: &str, mut suite: Suite) -> Result<Self> {
+    pub fn resolve(workspace: Workspace, name: &str, mut suite: Suite, basis: Basis) -> Result<Self> {
         let chosen: Vec<_> =
             suite.packages.iter().map(|name| workspace.package(name)).collect::<Result<_>>()?;
         let file = find(&workspace, name, &chosen)?;
@@ -61,17 +72,26 @@ impl Scope {
         };
         let files = modules::of(&workspace, &package);
         let module = describe(&package, &files, &file, &path)?;
-        let text = std::fs::read_to_string(&file).with_context(|| format!("cannot read {path}"))?;
+        let text = match basis.unpatched.filter(|addition| addition.path == path) {
+            Some(addition) => addition.original.clone(),
+            None => std::fs::read_to_string(&file).with_context(|| format!("cannot read {path}"))?,
+        };
         let source = Source::parse(&path, text)
             .map_err(|error| Refusal(format!("cannot parse {error}\nMake `cargo check` pass first, or move the part past a limit into a file of its own.")))?;
-        let mutants = mutant::generate(&source)?;
+        let listed =
+            basis.list.map(|list| listed_for(list, &workspace, &package, &file)).transpose()?.cloned();
+        let mut mutants = listed
+            .as_ref()
+            .map_or_else(|| mutant::generate(&source), |listed| mutant::import(&source, listed))?;
+        PeerConfig::load(&workspace.root)?.apply(&source, &mut mutants)?;
         if mutants.is_empty() {
             refuse!(
                 "{path} yields no mutants: it has no logic outside tests and macros. Name a file with function bodies."
             );
         } else if mutants.iter().all(|mutant| mutant.skip.is_some()) {
             refuse!(
-                "{path} yields no mutants: all of it is marked to be skipped. Remove a mark, or name another file."
+                "{path} yields no mutants: all of it is marked to be skipped ({}). Remove a mark, or name another file.",
+                mutants[0].skip.as_deref().unwrap_or_default()
             );
         }
         if suite.packages.is_empty() {
@@ -79,7 +99,7 @@ impl Scope {
             suite.packages =
                 workspace.with_dependents(compilers).iter().map(|package| package.name.to_string()).collect();
         }
-        Ok(Self { workspace, package, module, files, source, mutants, suite })
+        Ok(Self { workspace, package, module, files, source, mutants, listed, suite })
     }
 
     pub fn crate_name(&self) -> String {
@@ -191,6 +211,32 @@ pub fn advice_for(cfgs: &[String]) -> String {
             "Run with features, or on a platform, for which that holds.".to_owned()
         }
         features => format!("Turn it on with --features {features}"),
+    }
+}
+
+/// A list's paths start at the workspace or at the package, or are those of another machine.
+fn listed_for<'l>(
+    list: &'l List,
+    workspace: &Workspace,
+    package: &Package,
+    file: &Path,
+) -> Result<&'l Listed> {
+    let path = workspace.relative(file);
+    let from = |start: &Path| {
+        list.0.iter().find(|(name, _)| workspace.locate(&start.join(name)).is_some_and(|found| found == file))
+    };
+    let elsewhere =
+        || list.0.iter().find(|(name, _)| Path::new(name).is_absolute() && Path::new(name).ends_with(&path));
+    match from(&workspace.root).or_else(|| from(&folder(package))).or_else(elsewhere) {
+        Some((_, listed)) => Ok(listed),
+        None => refuse!(
+            "the list has no mutant in {path}. Its files are: {}",
+            if list.0.is_empty() {
+                "none".to_owned()
+            } else {
+                crate::text::clip(&list.0.keys().cloned().collect::<Vec<_>>().join(", "), 2000)
+            }
+        ),
     }
 }
 

@@ -8,11 +8,10 @@ use anyhow::Result;
 
 use crate::error::refuse;
 use crate::harden::StoredPatch;
-use crate::mutant::{self, Source};
 use crate::process::Leeway;
 use crate::progress::Progress;
 use crate::receipt::{self, Ending, FalseClaim, Meta, Outcome, Report, RunFolder};
-use crate::referee::{Engine, Referee, Scope, Status, Suite, Verdict, Workspace};
+use crate::referee::{Basis, Engine, Proof, Referee, Scope, Status, Suite, Verdict, Workspace};
 use crate::text;
 
 /// The stored report, with the verdict of this check. `leeway` is the checker's: a run cannot widen its own sandbox.
@@ -77,12 +76,13 @@ fn reprove(
         );
     }
     let (workspace, module) = (Workspace::load(&root.join(&meta.dir))?, root.join(&meta.module));
-    let mut scope =
-        Scope::resolve(workspace, &module.to_string_lossy(), Suite { leeway, ..meta.suite.clone() })?;
-    if let Some(applied) = applied.filter(|applied| applied.path == scope.source.path) {
-        scope.source = Source::parse(&applied.path, applied.original.clone())?;
-        scope.mutants = mutant::generate(&scope.source)?;
-    }
+    let (suite, list) = (Suite { leeway, ..meta.suite.clone() }, folder.list()?);
+    let scope = Scope::resolve(
+        workspace,
+        &module.to_string_lossy(),
+        suite,
+        Basis { list: list.as_ref(), unpatched: applied },
+    )?;
     if let Some(file) = meta.added_test(&scope, patch.as_ref().map(|patch| patch.addition.path.as_str())) {
         refuse!("{file} is new since the run, so its claims cannot be checked here. Move it away first.");
     }
@@ -106,7 +106,7 @@ fn reprove(
     let mut referee = Referee::open(&scope, Engine::Rebuild, jobs, progress)?;
     applied.map(|applied| referee.take_back(applied)).transpose()?;
     referee.exclude_all(&report.excluded_tests);
-    let proven = referee.prove()?;
+    let proven = referee.prove(Proof::Plain)?;
     // To call a survivor one flatters nothing, unless a new test is said to kill it.
     let claims: Vec<_> = (0..scope.mutants.len())
         .filter_map(|index| Some((index, claim(index)?)))

@@ -42,6 +42,8 @@ pub struct Scratch {
 pub enum Content {
     #[default]
     Original,
+    /// Mutants, each behind a switch.
+    Switched,
     Mutated,
     /// Tests or drivers that nobody has read.
     Generated,
