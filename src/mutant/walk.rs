@@ -67,6 +67,8 @@ pub(super) struct Scope {
     denies_lints: bool,
     /// The innermost `if`, `while` or `match`.
     pub construct: Option<Host>,
+    /// The host of every mutant here, whatever is around it.
+    copied: Option<Host>,
     /// The compiler evaluates this code.
     pub constant: bool,
     /// A switch here hides something from the compiler: a constant that it would follow to an
@@ -170,7 +172,11 @@ impl<'a> Walker<'a> {
             column: self.source.column(span.start),
             span,
             replacement: replacement.to_owned(),
-            host: if self.scope.constant { Host::OwnBuild } else { host },
+            host: match &self.scope.copied {
+                Some(copied) => copied.clone(),
+                None if self.scope.constant => Host::OwnBuild,
+                None => host,
+            },
             doubt: match self.scope.doubtful {
                 _ if calls_from_const_fn || (self.scope.denies_lints && operator.removes_code()) => {
                     Doubt::Surroundings
@@ -214,7 +220,7 @@ impl<'a> Walker<'a> {
         self.scope.prefix = format!("{name}::");
         self.scope.item =
             Arc::new(Item { name, span: whole, depth: self.scope.item.depth, ..Item::default() });
-        (self.scope.constant, self.scope.doubtful) = (false, false);
+        (self.scope.constant, self.scope.doubtful, self.scope.copied) = (false, false, None);
     }
 
     fn function(&mut self, signature: &Signature, body: &Block, whole: Span) {
@@ -250,8 +256,14 @@ impl<'a> Walker<'a> {
     }
 
     fn constant(&mut self, name: &syn::Ident, value: &Expr, whole: Span) {
+        let around = Arc::clone(&self.scope.item);
         self.enter(name, whole.clone());
         self.scope.constant = true;
+        // A copy of the function's body has a constant of its own.
+        if let Some(body) = around.body.clone().filter(|_| around.can_be_copied) {
+            self.scope.item = Arc::new(Item { name: self.scope.item.name.clone(), ..Item::clone(&around) });
+            self.scope.copied = Some(Host::Entry(body));
+        }
         self.offer(whole, &Host::OwnBuild);
         self.visit_expr(value);
     }

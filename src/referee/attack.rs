@@ -74,13 +74,7 @@ impl Referee<'_> {
             &placebos,
             |worker, &(test, slot)| {
                 let cost = traces[test].cost;
-                run_one(
-                    worker,
-                    program,
-                    tests[test].0,
-                    Setting::Mutant { slot, max_hits: cost.max_hits(Patience::Full) },
-                    cost,
-                )
+                run_one(worker, program, tests[test].0, program.setting(slot, cost, Patience::Full), cost)
             },
         )?;
         for ((test, _), ran) in placebos.into_iter().zip(controls) {
@@ -146,7 +140,7 @@ fn attack(
     patience: Option<Patience>,
 ) -> Result<Vec<(usize, Ending)>> {
     let run = |&(_, test, cost): &(usize, Test, Cost), patience| {
-        twice(worker, program, test, Setting::Mutant { slot, max_hits: cost.max_hits(patience) }, cost)
+        twice(worker, program, test, program.setting(slot, cost, patience), cost)
     };
     let mut column =
         tests.iter().map(|test| Ok((test, run(test, Patience::Glance)?))).collect::<Result<Vec<_>>>()?;

@@ -175,6 +175,7 @@ impl Referee<'_> {
                 run.launch.program.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             ),
         };
-        Program { launch: run.launch.clone(), kind, label }
+        let is_optimised = outcome.test_programs.values().any(|artifact| artifact.profile.opt_level != "0");
+        Program { launch: run.launch.clone(), kind, label, is_optimised }
     }
 }

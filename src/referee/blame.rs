@@ -138,7 +138,10 @@ fn is_conclusive(error: &Diagnostic) -> bool {
 /// A copy of a whole body gets the errors that the patched text would, but may draw other lints.
 fn is_no_lint_of_the_copy(error: &Diagnostic) -> bool {
     match error.lint() {
-        Some(lint) => ["overflowing_literals", "unconditional_panic", "arithmetic_overflow"].contains(&lint),
+        Some(lint) => {
+            ["overflowing_literals", "unconditional_panic", "arithmetic_overflow", "long_running_const_eval"]
+                .contains(&lint)
+        }
         None => error.code.is_some(),
     }
 }

@@ -18,8 +18,8 @@ const FIRST_TIER: Duration = Duration::from_millis(40);
 pub const REPEATS: usize = 6;
 /// How often a test under suspicion runs on the original. If it always fails, it needs an earlier test.
 pub const RETRIALS: usize = 12;
-/// Each killer runs on the original for about this long, and at least twice so that it meets itself.
-const CONTROL: Duration = Duration::from_millis(40);
+/// How often each killer runs on the original: twice, so that it also meets itself.
+const CONTROLS: usize = 2;
 
 /// Tests that run in one process. No tests means the whole program.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,11 +63,7 @@ impl Referee<'_> {
                 judge(worker, &baseline, *slot, may_exit)
             })?;
 
-            let controls = |batch: &Batch| {
-                (CONTROL.div_duration_f64(batch.cost(&baseline).time) as usize).clamp(2, RETRIALS)
-            };
-            let killers =
-                judged.iter().flat_map(|judged| &judged.killer).map(|batch| (batch, controls(batch)));
+            let killers = judged.iter().flat_map(|judged| &judged.killer).map(|batch| (batch, CONTROLS));
             let doubted = judged.iter().flat_map(|judged| &judged.doubted).map(|batch| (batch, RETRIALS));
             let mut unreliable = self.failures_on_original(&baseline, killers.chain(doubted).collect())?;
             if unreliable.is_empty() {
@@ -243,10 +239,7 @@ fn batches<'a>(units: impl Iterator<Item = &'a Unit>) -> Vec<Batch> {
 fn run(worker: &Worker, baseline: &Baseline, batch: &Batch, mutant: Option<(Slot, Patience)>) -> Result<Ran> {
     let (program, cost) = (&baseline.programs[batch.program].0, batch.cost(baseline));
     let names: Vec<_> = batch.tests.iter().map(String::as_str).collect();
-    let setting = mutant.map_or(Setting::Original, |(slot, patience)| Setting::Mutant {
-        slot,
-        max_hits: cost.max_hits(patience),
-    });
+    let setting = mutant.map_or(Setting::Original, |(slot, patience)| program.setting(slot, cost, patience));
     let tests = (!names.is_empty()).then_some(names.as_slice());
     worker.run(Request { program, tests, setting, limits: cost.limits(), mode: Mode::InTurn })
 }

@@ -12,7 +12,7 @@ use super::capture::Launch;
 use super::cargo::Cargo;
 use super::libtest;
 use super::scratch::tree;
-use crate::mutant::switch::{self, Setting, Trace};
+use crate::mutant::switch::{self, Setting, Slot, Trace};
 use crate::process::{Confinement, Exit, Limit, Limits};
 use crate::progress::Progress;
 
@@ -28,6 +28,8 @@ pub struct Program {
     pub kind: Kind,
     /// What it is called, and what its tests' names start with.
     pub label: String,
+    /// It may keep state in registers alone.
+    pub is_optimised: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,11 +66,6 @@ impl Cost {
             written: WRITTEN_PER_SECOND * (1 + self.time.as_secs()),
         }
     }
-
-    /// Counting hits finds an endless loop before the clock does.
-    pub fn max_hits(self, patience: Patience) -> u64 {
-        (self.hits * 100).max(patience as u64)
-    }
 }
 
 /// The fewest hits after which a mutant is given up.
@@ -77,7 +74,7 @@ pub enum Patience {
     /// A first look, which decides nothing: another test may fail outright, and spare the wait.
     Glance = 200_000,
     /// For a mutant that did not end on the smallest input that a search could find.
-    Short = 10_000_000,
+    Short = 5_000_000,
     /// It lets a mutant finish that only turns a quick search into a linear one.
     Full = 100_000_000,
 }
@@ -216,6 +213,13 @@ impl Worker<'_> {
 }
 
 impl Program {
+    /// For tests that took `cost` on the original. Counting hits finds an endless loop before the clock does.
+    pub fn setting(&self, slot: Slot, cost: Cost, patience: Patience) -> Setting {
+        let after = |patience| (cost.hits * 100).max(patience as u64);
+        let watch_at = (patience != Patience::Glance && !self.is_optimised).then(|| after(Patience::Glance));
+        Setting::Mutant { slot, max_hits: after(patience), watch_at }
+    }
+
     /// As a failed `cargo test` names it.
     pub fn name(&self) -> String {
         if self.label.contains(' ') { self.label.clone() } else { format!("--test {}", self.label) }

@@ -3,7 +3,7 @@
 use crate::support::{Project, Ran};
 
 /// The reference cannot tell unreached from survived, and may see a failure before it sees a hang.
-fn verdicts(ran: &Ran) -> Vec<(&str, &str)> {
+pub fn verdicts(ran: &Ran) -> Vec<(&str, &str)> {
     let coarse = |status| match status {
         "unreached" => "survived",
         "timeout" => "killed",
@@ -130,4 +130,43 @@ fn on_a_stack_that_only_the_switch_overflows() {
         "#,
     );
     assert_eq!(ran.mutant("the body with false in ends")["status"], "killed");
+}
+
+#[test]
+fn on_constants_and_types_that_need_a_copy_of_the_function() {
+    let ran = agreed(
+        r#"
+        pub fn hours(days: u8) -> u8 { const DAY: u8 = 4 * 6; match days { DAY => 0, _ => days * DAY } }
+        pub fn total(list: &[u8]) -> u8 { let all = list.iter().rev(); all.sum() }
+        #[test]
+        fn t() { assert_eq!((hours(2), total(&[1, 2])), (48, 3)); }
+        "#,
+    );
+    assert_eq!(
+        [&ran.mutant("* with + in hours::DAY")["status"], &ran.mutant("delete .rev()")["status"]],
+        ["killed", "survived"]
+    );
+    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+}
+
+#[test]
+fn on_a_loop_that_goes_in_circles_until_something_else_lets_it_out() {
+    let ran = agreed(
+        r#"
+        pub fn wait(is_over: &mut dyn FnMut() -> bool) { while !is_over() { rest(); } }
+        // crucible: skip not the point
+        fn rest() { std::thread::sleep(std::time::Duration::from_millis(20)) }
+        #[test]
+        fn for_a_thread() {
+            let worker = std::thread::spawn(|| std::thread::sleep(std::time::Duration::from_millis(150)));
+            wait(&mut || worker.is_finished());
+        }
+        #[test]
+        fn for_a_child() {
+            let mut child = std::process::Command::new("sleep").arg("0.3").spawn().unwrap();
+            wait(&mut || child.try_wait().unwrap().is_some());
+        }
+        "#,
+    );
+    assert_eq!(ran.mutant("delete rest();")["status"], "survived");
 }

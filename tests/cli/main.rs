@@ -10,6 +10,7 @@ mod excluded;
 mod generated;
 mod harden;
 mod http;
+mod import;
 mod input;
 mod keys;
 mod manual;

@@ -33,18 +33,20 @@ pub enum Setting {
     Mutant {
         slot: Slot,
         max_hits: u64,
+        /// From this many hits on, it looks for proof that it goes in circles.
+        watch_at: Option<u64>,
     },
 }
 
 impl Setting {
     /// The value of [`VARIABLE`].
     pub fn encode(self, log: &Path) -> String {
-        let (choice, max_hits) = match self {
-            Setting::Original => (0, 0),
-            Setting::Trace => (u32::MAX as usize, 0),
-            Setting::Mutant { slot, max_hits } => (slot.choice(), max_hits),
+        let (choice, max_hits, watch_at) = match self {
+            Setting::Original => (0, 0, 0),
+            Setting::Trace => (u32::MAX as usize, 0, 0),
+            Setting::Mutant { slot, max_hits, watch_at } => (slot.choice(), max_hits, watch_at.unwrap_or(0)),
         };
-        format!("{choice}:{max_hits}:{}", log.display())
+        format!("{choice}:{max_hits}:{watch_at}:{}", log.display())
     }
 }
 

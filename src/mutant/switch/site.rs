@@ -14,7 +14,7 @@ use crate::text::{self, Span};
 // While tracing, `$on` is negative, and has a bit for each site that has yet to be reported.
 pub const MACRO: &str = "#[allow(unknown_lints, edition_2024_expr_fragment_specifier)] macro_rules! __crucible { \
     (enter [$($up:tt)*] $on:ident $turns:ident $f:tt) => { let (mut $on, mut $turns) = ($($up::)* __crucible::_enter($f, 1), 0i64); }; \
-    (turn [$($up:tt)*] $on:ident $turns:ident $f:tt) => { $turns += 1; if $turns & 63 == 0 { $on = $($up::)* __crucible::_enter($f, 64); } }; \
+    (turn [$($up:tt)*] $on:ident $turns:ident $f:tt) => { $turns = ($turns + 1) & 63; if $turns == 0 { $on = $($up::)* __crucible::_enter($f, 64); } }; \
     ([$($up:tt)*] $site:tt $low:tt $high:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
     match $($up::)* __crucible::_pick($site) { __on if __on <= $low || __on > $high => $original, $($n => $mutant,)* _ => loop {} } }; \
     ([$($up:tt)*] $site:tt $on:ident $f:tt $bit:tt $low:tt $high:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \

@@ -21,7 +21,7 @@ const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 /// Names the workspace that a home belongs to; its age is that of the last use.
 const ORIGIN: &str = "crucible-origin";
-/// The home's bytes when its last run ended.
+/// The home's bytes when they were last counted.
 const SIZE: &str = "size";
 /// A link to the run's temporary folder, which only a run that was killed leaves behind.
 const TEMP: &str = "temp";
@@ -142,7 +142,7 @@ impl Cache {
 impl Entry {
     fn size(&self) -> u64 {
         let recorded = fs::read_to_string(self.path.join(SIZE)).ok().and_then(|size| size.parse().ok());
-        recorded.unwrap_or_else(|| measure(&self.path))
+        recorded.unwrap_or_else(|| record_size(&self.path))
     }
 
     /// False if a run is using it.
@@ -164,7 +164,7 @@ impl Entry {
 impl Drop for Home {
     fn drop(&mut self) {
         let _ = remove_temp(&self.path);
-        let _ = fs::write(self.path.join(SIZE), measure(&self.path).to_string());
+        record_size(&self.path);
     }
 }
 
@@ -192,7 +192,9 @@ fn remove_temp(home: &Path) -> std::io::Result<()> {
     fs::remove_file(home.join(TEMP))
 }
 
-fn measure(folder: &Path) -> u64 {
-    let files = WalkDir::new(folder).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
-    files.filter(|file| file.is_file()).map(|file| file.len() / file.nlink().max(1)).sum()
+fn record_size(home: &Path) -> u64 {
+    let files = WalkDir::new(home).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    let size: u64 = files.filter(|file| file.is_file()).map(|file| file.len() / file.nlink().max(1)).sum();
+    let _ = fs::write(home.join(SIZE), size.to_string());
+    size
 }

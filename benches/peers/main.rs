@@ -1,0 +1,82 @@
+//! crucible beside cargo-mutants and cargo-gamma, each on its own mutants. Prints Markdown.
+//!
+//! `cargo bench --bench peers [-- PART...]`, where a part is `large`, `small`, `round`, `scale` or a crate's name.
+
+mod compare;
+mod measure;
+mod peer;
+mod round;
+mod scale;
+mod subject;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use peer::Peer;
+use subject::{LARGE, SMALL, Subject};
+
+/// Where peers, subjects and caches are kept, and how each tool is started.
+pub struct Bench {
+    pub folder: PathBuf,
+    pub jobs: usize,
+}
+
+impl Bench {
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, dir: &std::path::Path) -> Command {
+        let mut command = Command::new(program);
+        // `cargo bench` sets these for our own package.
+        for (name, _) in std::env::vars().filter(|(name, _)| {
+            name.starts_with("CARGO_") && name != "CARGO_HOME" && !name.contains("REGISTR")
+        }) {
+            command.env_remove(name);
+        }
+        command
+            .current_dir(dir)
+            .env("CRUCIBLE_CACHE_DIR", self.folder.join("cache"))
+            .env_remove("RUST_BACKTRACE");
+        command
+    }
+
+    pub fn crucible(&self, dir: &std::path::Path, subcommand: &str, module: &str) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_crucible"), dir);
+        command.args([
+            subcommand,
+            "--json",
+            "--no-doctests",
+            "--module",
+            module,
+            "-j",
+            &self.jobs.to_string(),
+        ]);
+        command
+    }
+}
+
+fn main() -> Result<()> {
+    let parts: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let wanted = |part: &str| parts.is_empty() || parts.iter().any(|named| named == part);
+    let folder = std::env::var_os("CRUCIBLE_BENCH_DIR")
+        .map_or(std::env::temp_dir().join("crucible-bench"), PathBuf::from);
+    std::fs::create_dir_all(&folder)?;
+    let bench = Bench { folder, jobs: std::thread::available_parallelism()?.get() };
+    println!("{} jobs, no doctests.", bench.jobs);
+
+    for (part, subjects, peers) in
+        [("large", &LARGE[..], &[Peer::Mutants, Peer::Gamma][..]), ("small", &SMALL[..], &[Peer::Gamma][..])]
+    {
+        let chosen: Vec<&Subject> =
+            subjects.iter().filter(|subject| wanted(part) || wanted(subject.name)).collect();
+        for peer in peers.iter().filter(|_| !chosen.is_empty()) {
+            compare::table(&bench, *peer, &chosen)?;
+        }
+    }
+    if wanted("round") {
+        round::table(&bench)?;
+    }
+    if wanted("scale") {
+        scale::table(&bench)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! The published crates that are measured on.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use cargo_metadata::{Message, Metadata};
+
+use crate::Bench;
+use crate::measure::succeed;
+
+pub struct Subject {
+    pub name: &'static str,
+    version: &'static str,
+    pub module: &'static str,
+}
+
+const fn subject(name: &'static str, version: &'static str, module: &'static str) -> Subject {
+    Subject { name, version, module }
+}
+
+pub const LARGE: [Subject; 6] = [
+    subject("humantime", "2.4.0", "src/duration.rs"),
+    subject("semver", "1.0.28", "src/eval.rs"),
+    subject("shlex", "2.0.1", "src/bytes.rs"),
+    subject("httpdate", "1.0.4", "src/date.rs"),
+    subject("strsim", "0.11.1", "src/lib.rs"),
+    subject("lru", "0.19.2", "src/lib.rs"),
+];
+
+pub const SMALL: [Subject; 3] = [
+    subject("version-compare", "0.2.2", "src/version.rs"),
+    subject("heck", "0.5.0", "src/lib.rs"),
+    subject("colorsys", "0.7.3", "src/hsl/mod.rs"),
+];
+
+/// What no tool can do without.
+pub struct Floor {
+    pub rebuild: Duration,
+    /// Starting a test program that runs no test.
+    pub launch: Duration,
+    pub suite: Duration,
+}
+
+impl Subject {
+    /// A fresh copy, after a plain `cargo test`.
+    pub fn unpack(&self, bench: &Bench) -> Result<PathBuf> {
+        let (user, copy) = (bench.folder.join("fetch"), bench.folder.join(self.name));
+        fs::create_dir_all(user.join("src"))?;
+        fs::write(user.join("src/lib.rs"), "")?;
+        let manifest = format!(
+            "[package]\nname = \"fetch\"\nedition = \"2021\"\n[dependencies]\n{} = \"={}\"",
+            self.name, self.version
+        );
+        fs::write(user.join("Cargo.toml"), manifest)?;
+        let metadata: Metadata = serde_json::from_str(
+            &succeed(bench.command("cargo", &user).args(["metadata", "--format-version=1"]))?.stdout,
+        )?;
+        let package = metadata
+            .packages
+            .iter()
+            .find(|package| package.name == self.name)
+            .context("cargo did not fetch it")?;
+        let published = package.manifest_path.parent().context("a manifest with no folder")?;
+        for entry in walkdir::WalkDir::new(published) {
+            let entry = entry?;
+            let to = copy.join(entry.path().strip_prefix(published)?);
+            if entry.file_type().is_dir() {
+                fs::create_dir_all(to)?
+            } else {
+                fs::write(to, fs::read(entry.path())?)?
+            }
+        }
+        succeed(bench.command("cargo", &copy).args(["test", "--tests"]))?;
+        Ok(copy)
+    }
+
+    /// The rebuild is an incremental one, after a line has been added above the module's functions.
+    pub fn floor(&self, bench: &Bench, dir: &Path) -> Result<Floor> {
+        let (file, build) = (dir.join(self.module), || {
+            succeed(bench.command("cargo", dir).args([
+                "test",
+                "--tests",
+                "--no-run",
+                "--message-format=json",
+            ]))
+        });
+        let text = fs::read_to_string(&file)?;
+        fs::write(&file, format!("\n{text}"))?;
+        let edited = build();
+        fs::write(&file, text)?;
+        let (rebuild, built) = (edited?.time, build()?);
+
+        let (mut launch, mut suite) = (Duration::MAX, Duration::ZERO);
+        for message in Message::parse_stream(built.stdout.as_bytes()) {
+            if let Message::CompilerArtifact(cargo_metadata::Artifact {
+                executable: Some(program),
+                profile,
+                ..
+            }) = message?
+                && profile.test
+            {
+                let run = |args: &[&str]| -> Result<Duration> {
+                    let started = std::time::Instant::now();
+                    bench.command(&program, dir).arg("--test-threads=1").args(args).output()?;
+                    Ok(started.elapsed())
+                };
+                suite += run(&[])?;
+                launch = launch.min(run(&["--exact", "none"])?);
+            }
+        }
+        Ok(Floor { rebuild, launch, suite })
+    }
+}
