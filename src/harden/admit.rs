@@ -1,21 +1,16 @@
 //! Runs compiled tests on the original and against the survivors, and writes down what each earned.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::Lab;
 use super::mend::{Compiled, Warnings};
+use super::neighbours::PASSES;
 use super::piece::Candidate;
 use super::state::{Bug, State, TestRecord};
 use crate::receipt::{BugCause, Oracle, Outcome};
 use crate::referee::{Ending, Status};
-
-/// How often a test must pass on the original, both alone and beside its neighbours.
-const PASSES: usize = 5;
-/// A test program that takes longer runs whole once, and the other times with the new tests only.
-const QUICK: Duration = Duration::from_secs(1);
 
 /// A round's tests on their way to an outcome.
 pub struct Admission<'a> {
@@ -127,69 +122,24 @@ impl Admission<'_> {
         Ok((passing, failing))
     }
 
-    /// Drops the tests that fail beside their neighbours, or make those fail.
+    /// Drops the tests that fail beside the other new ones, or make those fail. The old ones may be
+    /// slow, and meet only the tests that are offered.
     fn run_together(&mut self, tests: Vec<Candidate>, compiled: &Compiled) -> Result<Vec<Candidate>> {
-        let selected = compiled.trial.selected.iter().map(String::as_str);
-        let mut old: Vec<_> = selected.filter(|name| self.lab.is_existing(name)).collect();
-        if tests.is_empty() || self.failures_together(&old, &tests, compiled)?.is_none() {
+        let failures = |state: &State, tests: &[Candidate]| {
+            self.lab.failures_together(&[], &compiled.names_of(state.kept().chain(tests))?, compiled)
+        };
+        if tests.is_empty() || failures(self.state, &tests)?.is_none() {
             return Ok(tests);
         }
-        // An old test may need what the sandbox denies to new ones, and cannot be their neighbour here.
-        let alone: Vec<_> = old.iter().map(|name| vec![*name]).collect();
-        let mut runs = self
-            .lab
-            .referee
-            .run_groups("Running the old tests in the sandbox", &compiled.trial, &alone, true)?
-            .into_iter();
-        old.retain(|_| runs.next().is_some_and(|run| run.ending == Ending::Passed));
-        let mut calm = Vec::new();
+        let (mut calm, mut restless) = (Vec::new(), Vec::new());
         for test in tests {
             calm.push(test);
-            if let Some(failed) = self.failures_together(&old, &calm, compiled)? {
-                let test = calm.pop().context("just pushed")?;
-                self.discard(
-                    test,
-                    Outcome::Flaky,
-                    format!("it passes alone, but beside its neighbours this fails: {failed}"),
-                );
+            if let Some(failed) = failures(self.state, &calm)? {
+                restless.push((calm.pop().context("just pushed")?, failed));
             }
         }
+        restless.into_iter().for_each(|(test, failed)| self.discard(test, Outcome::Flaky, failed));
         Ok(calm)
-    }
-
-    fn failures_together(
-        &self,
-        old: &[&str],
-        tests: &[Candidate],
-        compiled: &Compiled,
-    ) -> Result<Option<String>> {
-        let trial = &compiled.trial;
-        let new = compiled.names_of(self.state.kept().chain(tests))?;
-
-        let mut group: Vec<_> = old.iter().chain(&new).copied().collect();
-        // One run after another: the user's own tests need not bear being run twice at once.
-        for _ in 0..PASSES {
-            let run = self
-                .lab
-                .referee
-                .run_groups(
-                    "Running the new tests beside their neighbours",
-                    trial,
-                    std::slice::from_ref(&group),
-                    false,
-                )?
-                .remove(0);
-            if run.ending != Ending::Passed {
-                return Ok(Some(if run.failed.is_empty() {
-                    "the test program".to_owned()
-                } else {
-                    run.failed.join(", ")
-                }));
-            } else if run.elapsed > QUICK {
-                group.clone_from(&new);
-            }
-        }
-        Ok(None)
     }
 
     /// Against all that survived the existing suite, so that a new test can replace an earlier one.
@@ -209,14 +159,12 @@ impl Admission<'_> {
         )?;
         let tests: Vec<_> =
             names.into_iter().enumerate().map(|(index, name)| (name, index < passing.len())).collect();
-        let survivors: Vec<_> = (0..self.state.baseline.len())
-            .filter(|&index| self.state.baseline[index].status.is_survivor())
-            .collect();
+        let survivors = self.state.old_survivors();
         let new = self.lab.new_tests(&compiled.draft.addition);
         let mut rows = if tests.is_empty() {
             Vec::new()
         } else {
-            referee.run_against(&new, &tests, &survivors, self.endless.as_ref())?
+            referee.run_against(&new, &compiled.trial, &tests, &survivors, self.endless.as_ref())?
         };
 
         let id = |index: usize| referee.scope.mutants[index].id.clone();

@@ -9,7 +9,7 @@ use super::mend::{Broken, Compiled, Warnings};
 use super::piece::{Candidate, Piece, PieceKind, defined_name};
 use super::{adopt, reply, screen};
 use crate::provider::Stop;
-use crate::receipt::Outcome;
+use crate::receipt::{Oracle, Outcome};
 use crate::text;
 
 /// What has arrived in this round so far.
@@ -136,6 +136,17 @@ impl<'a> Inbox<'a> {
     pub fn compile(&mut self) -> Result<Compiled> {
         let kept: Vec<_> = self.admission.state.kept().cloned().collect();
         let mut all = [kept.clone(), std::mem::take(&mut self.fresh)].concat();
+        // The search's tests include calls that panic.
+        if self.admission.oracle == Oracle::Stated
+            && let Some(compiled) = self.admission.lab.try_directly(
+                &all,
+                &all[kept.len()..],
+                &self.admission.state.old_survivors(),
+            )?
+        {
+            self.fresh = all.split_off(kept.len());
+            return Ok(compiled);
+        }
         let (compiled, broken) = self.admission.lab.mend(&mut all, kept.len(), Warnings::Ignore)?;
         let is_kept = |test: &Candidate| kept.iter().any(|kept| kept.name() == test.name());
         self.fresh = all.into_iter().filter(|test| !is_kept(test)).collect();

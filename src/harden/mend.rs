@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::Lab;
 use super::draft::Draft;
 use super::piece::{Candidate, Piece, PieceKind};
-use crate::referee::{Built, Diagnostic, Trial};
+use crate::referee::{Built, Diagnostic, Ending, Trial};
 use crate::text::{self, Span, contains};
 
 /// After this many builds, suggestions are no longer tried.
@@ -107,6 +107,32 @@ impl Lab<'_> {
             }
         }
         unreachable!("each late pass removes a piece or a test")
+    }
+
+    /// Spares a build where nothing needs mending or explaining: all compile, and the `fresh` pass with no panic.
+    pub fn try_directly(
+        &self,
+        tests: &[Candidate],
+        fresh: &[Candidate],
+        survivors: &[usize],
+    ) -> Result<Option<Compiled>> {
+        let draft = Draft::new(&self.place, tests);
+        let Some(trial) = self.referee.try_with_survivors(&self.new_tests(&draft.addition), survivors)?
+        else {
+            return Ok(None);
+        };
+        let compiled = Compiled { draft, trial };
+        let Ok(names) = compiled.names_of(fresh) else { return Ok(None) };
+        let alone: Vec<_> = names.iter().map(|name| vec![*name]).collect();
+        let runs = self.referee.run_groups(
+            "Running each new test on the original",
+            &compiled.trial,
+            &alone,
+            true,
+        )?;
+        let is_plain = runs.iter().all(|run| run.ending == Ending::Passed)
+            && self.referee.panics(&compiled.trial, &names)?.iter().all(|(panics, _)| panics.is_empty());
+        Ok(is_plain.then_some(compiled))
     }
 
     fn build(&self, tests: &[Candidate]) -> Result<(Draft, Built)> {

@@ -11,6 +11,7 @@ mod draft;
 mod failures;
 mod inbox;
 mod mend;
+mod neighbours;
 mod offer;
 mod patch;
 mod piece;

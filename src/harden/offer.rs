@@ -43,7 +43,7 @@ impl Lab<'_> {
             refuse!("plain `cargo test` now fails with no new test, so no patch is offered:\n{failure}");
         };
         for test in state.tests.iter_mut().filter(|test| test.candidate == tests[culprit]) {
-            let reason = format!("plain `cargo test` fails with it: {}", failure.trim());
+            let reason = failure.trim().to_owned();
             self.progress.note(&format!("{} is thrown out: {reason}", test.candidate.name()));
             test.throw_out(Outcome::Flaky, reason);
         }
@@ -56,9 +56,12 @@ impl Lab<'_> {
         let mut tests = tests.to_vec();
         let (compiled, broken) = self.mend(&mut tests, 0, Warnings::Mend)?;
         if let Some(broken) = broken.into_iter().next() {
-            return Ok(Err(broken.errors));
+            return Ok(Err(format!("it does not compile beside the others: {}", broken.errors)));
         }
         let (names, formatter) = (compiled.names_of(&tests)?, Formatter::new(self.referee, &self.place));
+        if let Some(failure) = self.failures_beside_old(&names, &compiled)? {
+            return Ok(Err(failure));
+        }
         let mut addition = polished(&self.place, &tests, &formatter);
         if let Some(gate) = self.feature_gate()
             && !self.referee.passes_with_default_features(&self.new_tests(&addition), &names)?
@@ -67,7 +70,10 @@ impl Lab<'_> {
             pieces.for_each(|piece| piece.code.insert_str(0, &gate));
             addition = polished(&self.place, &tests, &formatter);
         }
-        let failure = self.referee.check_patched(&self.new_tests(&addition), &names)?;
+        let failure = self
+            .referee
+            .check_patched(&self.new_tests(&addition), &names)?
+            .map(|failure| format!("plain `cargo test` fails with it: {}", failure.trim()));
         Ok(failure.map_or(Ok((addition, names.into_iter().map(str::to_owned).collect())), Err))
     }
 

@@ -149,6 +149,11 @@ impl State {
         fixes.filter(|id| !is_disproved(id)).cloned().collect()
     }
 
+    /// The indices of the mutants that the existing suite does not detect.
+    pub fn old_survivors(&self) -> Vec<usize> {
+        (0..self.ids.len()).filter(|&index| self.baseline[index].status.is_survivor()).collect()
+    }
+
     /// The indices of the mutants that neither the existing suite nor a kept test detects.
     pub fn survivors(&self) -> Vec<usize> {
         let lives = |index: &usize| {

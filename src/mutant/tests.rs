@@ -195,5 +195,5 @@ fn the_switch_parses_and_moves_no_line() {
     assert_eq!(switched.slots.len(), all.len());
     assert!(syn::parse_file(&switched.text).is_ok());
     assert_eq!(switched.text.lines().position(|line| line.trim() == "last"), Some(11));
-    assert_eq!(switched.source_offset(switched.text.find("last").unwrap()), code.find("last").unwrap());
+    assert_eq!(switched.source_offset(switched.text.find("last\n").unwrap()), code.find("last").unwrap());
 }

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::Referee;
 use super::runner::{Cost, Ending, Mode, Patience, Program, Ran, Request, Worker};
 use super::scratch::Content;
 use super::switched::Surroundings;
-use super::trial::{NewTests, UNKNOWN};
+use super::trial::{Inserts, NewTests, Trial, UNKNOWN};
 use crate::mutant::source::span;
-use crate::mutant::switch::{Runtime, Setting, Slot, Switched};
+use crate::mutant::switch::{self, Runtime, Setting, Slot, Trace};
 
 /// A new test by its full name, and whether it passes on the original.
 type Test<'a> = (&'a str, bool);
@@ -26,15 +26,19 @@ impl Referee<'_> {
     pub fn run_against(
         &self,
         new: &NewTests,
+        trial: &Trial,
         tests: &[Test],
         mutants: &[usize],
         endless: Option<&BTreeSet<usize>>,
     ) -> Result<Vec<Option<Row>>> {
-        let module = self.build_with_survivors(new, self.switchable(mutants.iter().copied()))?;
-        let program = &match self.program_without_source(new)? {
-            Ok(program) => program,
-            Err(failure) => bail!("a build that passed before now fails:\n{failure}"),
+        let rebuilt;
+        let trial = if trial.switched.is_some() {
+            trial
+        } else {
+            rebuilt = self.build_with_survivors(new, mutants)?;
+            &rebuilt
         };
+        let (program, module) = (&trial.program, trial.switched.as_ref().context("it was just built")?);
         let traces = self.pool.each("Tracing the new tests", tests, |worker, (test, _)| {
             run_one(worker, program, test, Setting::Trace, UNKNOWN)
         })?;
@@ -88,7 +92,7 @@ impl Referee<'_> {
             self.progress.stage(&stage, None);
             self.show_patched(new.additions, Some(mutant))?;
             // A build error is never a kill.
-            let Ok(program) = self.program_without_source(new)? else { continue };
+            let Ok(Trial { program, .. }) = self.trial_without_source(new)? else { continue };
             let honest: Vec<_> = (0..tests.len()).filter(|test| rows[*test].is_some()).collect();
             let endings = self.pool.each(&stage, &honest, |worker, &test| {
                 twice(worker, &program, tests[test], Setting::Original, UNKNOWN)
@@ -105,11 +109,24 @@ impl Referee<'_> {
         Ok(rows)
     }
 
-    fn build_with_survivors(&self, new: &NewTests, wanted: BTreeSet<usize>) -> Result<Switched> {
+    /// The program that [`Referee::run_against`] needs, if a single build gives it.
+    pub fn try_with_survivors(&self, new: &NewTests, mutants: &[usize]) -> Result<Option<Trial>> {
         self.progress.stage("Building the new tests with the survivors", None);
-        let (mut additions, other_files) = self.split_by_file(new.additions);
-        additions
-            .extend(self.scope.source.syntax.items.first().map(|first| (span(first).start, "\n".to_owned())));
+        let (additions, other_files) = self.shifted(new);
+        let wanted = self.switchable(mutants.iter().copied()).into_iter();
+        let placed: Vec<_> = wanted.map(|index| (index, self.mutant(index), self.widths[&index])).collect();
+        let module = switch::render(&self.scope.source, &placed, &additions, Runtime::Tests);
+        let own = (self.scope.source.path.clone(), module.text.clone());
+        self.cargo().scratch.show(Content::Generated, other_files.into_iter().chain([own]))?;
+        Trace::take(&self.cargo().build_log())?;
+        let trial = self.trial_without_source(new)?.ok();
+        let ran_while_building = !Trace::take(&self.cargo().build_log())?.sites.is_empty();
+        Ok(trial.filter(|_| !ran_while_building).map(|trial| Trial { switched: Some(module), ..trial }))
+    }
+
+    fn build_with_survivors(&self, new: &NewTests, mutants: &[usize]) -> Result<Trial> {
+        self.progress.stage("Building the new tests with the survivors", None);
+        let (additions, other_files) = self.shifted(new);
         let around = Surroundings {
             additions: &additions,
             other_files,
@@ -120,14 +137,25 @@ impl Referee<'_> {
             runtime: Runtime::Tests,
             drivers: None,
         };
-        Ok(self.build_switched(wanted, &around)?.module)
+        let module = self.build_switched(self.switchable(mutants.iter().copied()), &around)?.module;
+        match self.trial_without_source(new)? {
+            Ok(trial) => Ok(Trial { switched: Some(module), ..trial }),
+            Err(failure) => bail!("a build that passed before now fails:\n{failure}"),
+        }
+    }
+
+    /// The additions, with one that moves the module's lines.
+    fn shifted(&self, new: &NewTests) -> (Inserts, Vec<(String, String)>) {
+        let (mut own, other_files) = self.split_by_file(new.additions);
+        own.extend(self.scope.source.syntax.items.first().map(|first| (span(first).start, "\n".to_owned())));
+        (own, other_files)
     }
 
     /// Once the program is built, the module's file is emptied, so that reading it tells nothing.
-    fn program_without_source(&self, new: &NewTests) -> Result<Result<Program, String>> {
+    fn trial_without_source(&self, new: &NewTests) -> Result<Result<Trial, String>> {
         let trial = self.find_program(new.targets)?.trial;
         self.cargo().scratch.blank(self.scope.source.path.as_ref())?;
-        Ok(trial.map(|trial| trial.program))
+        Ok(trial)
     }
 }
 

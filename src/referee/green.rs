@@ -62,11 +62,14 @@ impl Referee<'_> {
             .for_each(|excluded| _ = self.cargo().exclusions.add(excluded.clone()));
     }
 
-    /// For a run that was proven before. Its copy may be cold, and only this build may fetch.
+    /// For a run that was proven before. No later build may fetch what a cold copy lacks.
     pub fn take_up(&self, excluded: &[Excluded]) -> Result<()> {
         self.exclude_all(excluded);
-        self.progress.stage("Building the suite", None);
-        self.first_build().map(drop)
+        if self.cargo().scratch.was_cold {
+            self.progress.stage("Building the suite", None);
+            self.first_build()?;
+        }
+        Ok(())
     }
 
     /// Whether any of them is new.

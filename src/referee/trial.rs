@@ -12,14 +12,14 @@ use super::rebuild::BUILD_LIMITS;
 use super::runner::{Cost, Ending, Mode, Program, Request};
 use super::scratch::Content;
 use super::{Diagnostic, Referee, Scope, libtest};
-use crate::mutant::switch::Setting;
+use crate::mutant::switch::{Setting, Switched};
 use crate::text;
 
 /// For a test whose cost nobody knows yet.
 pub const UNKNOWN: Cost = Cost { time: Duration::from_secs(2), hits: 0, memory: 512 << 20 };
 
 /// Text, and the offset at which it goes.
-type Inserts = Vec<(usize, String)>;
+pub type Inserts = Vec<(usize, String)>;
 
 /// How much of the module the tests can see.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -78,6 +78,8 @@ pub struct Built {
 /// A test program that holds new tests. The next build replaces it.
 pub struct Trial {
     pub(super) program: Program,
+    /// Where it holds survivors too.
+    pub(super) switched: Option<Switched>,
     /// Every test in it, by its full name.
     pub all: Vec<String>,
     /// Those that the user's test arguments select.
@@ -126,6 +128,7 @@ impl Referee<'_> {
                     all: program.list(self.cargo(), true)?,
                     selected: program.list(self.cargo(), false)?,
                     program,
+                    switched: None,
                 })
             }
             // Naming a target runs it even so, which plain `cargo test` would not.

@@ -150,6 +150,19 @@ fn a_test_that_breaks_plain_cargo_test_goes_and_takes_only_its_own_kills() {
 }
 
 #[test]
+fn a_test_that_disturbs_an_old_one_goes() {
+    let shared = "static USED: std::sync::Mutex<u8> = std::sync::Mutex::new(0);\n    fn first() -> bool { let mut used = USED.lock().unwrap(); *used += 1; *used == 1 }\n    #[test]";
+    let project = Project::with_module(
+        &FEES.replace("#[test]", shared).replace("assert_eq!", "assert!(first()); assert_eq!"),
+    );
+    let reply = "#[test] fn large() { assert_eq!(fee(900), 0); }\n#[test] fn rude() { assert_eq!(fee(49), 5); assert!(first()); }";
+    assert_eq!(
+        project.harden("--critic none", &[reply]).exits(0).outcomes(),
+        [("large", "kept"), ("rude", "flaky")].into()
+    );
+}
+
+#[test]
 fn tests_that_need_a_feature_are_gated_on_it() {
     for (module, gated) in
         [(format!("#[cfg(feature = \"extra\")]\n{UNTESTED}"), true), (UNTESTED.to_owned(), false)]

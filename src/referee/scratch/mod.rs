@@ -31,6 +31,8 @@ const BASE: &str = "fs";
 const LOCK: &str = "Cargo.lock";
 
 pub struct Scratch {
+    /// No earlier run has built in it.
+    pub was_cold: bool,
     mirror: Mirror,
     seal: Seal,
     state: Mutex<State>,
@@ -84,10 +86,11 @@ impl Scratch {
             tree::remove(&temp)?;
             fs::create_dir(temp)?;
         }
+        let was_cold = !mirror.to_target.exists() || !mirror.to.join(LOCK).exists();
         if !mirror.to_target.exists() {
             warm::copy_dependencies(workspace, &home.path.join("warming"), &mirror.to_target)?;
         }
-        Ok(Self { mirror, seal, state: Mutex::default(), home })
+        Ok(Self { was_cold, mirror, seal, state: Mutex::default(), home })
     }
 
     /// Private to this run, and gone after it.
