@@ -126,6 +126,12 @@ pub struct Item {
     pub loops: Vec<Loop>,
     /// With its `async` blocks.
     pub closures: Vec<Span>,
+    /// Calls of macros that can tell a copy on one line from the original.
+    pub layout_readers: Vec<Span>,
+    /// Its body imports names, which a replacement of that body would not see.
+    pub has_imports: bool,
+    /// It is a `const fn` with an argument that may need dropping, which it cannot do.
+    pub must_not_drop: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

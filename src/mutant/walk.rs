@@ -11,7 +11,7 @@ use super::expressions::Position;
 use super::skip::{self, SkipComment};
 use super::source::{Source, last_name, span, type_name};
 use super::statements::{Locals, is_noise};
-use super::{Doubt, Host, ID_DIGITS, Item, Mutant, MutantId, Operator, attrs, results, shape};
+use super::{ArmParts, Doubt, Host, ID_DIGITS, Item, Mutant, MutantId, Operator, attrs, results, shape};
 use crate::error::refuse;
 use crate::text::{self, Span};
 
@@ -163,6 +163,14 @@ impl<'a> Walker<'a> {
         let skip = on_line.map(|comment| comment.reason.clone()).or(self.scope.skip.clone());
         let calls_from_const_fn = self.scope.item.const_keyword.is_some()
             && (replacement.contains("::") || replacement.contains(".into"));
+        let is_copied = |call: &Span| match &host {
+            Host::Expression(part) | Host::Statement(part) | Host::Arm(ArmParts { whole: part, .. }) => {
+                text::contains(part, call) && !text::contains(&span, call)
+            }
+            Host::Entry(_) | Host::OwnBuild => false,
+        };
+        let copy_would_differ = self.scope.item.layout_readers.iter().any(is_copied);
+        let may_leave_something = self.scope.denies_lints || self.scope.item.must_not_drop;
         Mutant {
             id: self.id(operator, &span, replacement, &host),
             operator,
@@ -174,11 +182,11 @@ impl<'a> Walker<'a> {
             replacement: replacement.to_owned(),
             host: match &self.scope.copied {
                 Some(copied) => copied.clone(),
-                None if self.scope.constant => Host::OwnBuild,
+                None if self.scope.constant || copy_would_differ => Host::OwnBuild,
                 None => host,
             },
             doubt: match self.scope.doubtful {
-                _ if calls_from_const_fn || (self.scope.denies_lints && operator.removes_code()) => {
+                _ if calls_from_const_fn || (may_leave_something && operator.removes_code()) => {
                     Doubt::Surroundings
                 }
                 true => Doubt::Types,

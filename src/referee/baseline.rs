@@ -175,7 +175,7 @@ impl Referee<'_> {
                 run.launch.program.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             ),
         };
-        let is_optimised = outcome.test_programs.values().any(|artifact| artifact.profile.opt_level != "0");
-        Program { launch: run.launch.clone(), kind, label, is_optimised }
+        let has_hidden_state = outcome.is_optimised || self.cargo().optimises || self.reads_the_clock;
+        Program { launch: run.launch.clone(), kind, label, has_hidden_state }
     }
 }

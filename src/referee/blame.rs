@@ -55,9 +55,13 @@ impl Blame<'_> {
         let (module, places): (_, Vec<_>) = (self.module, error.places_in(&self.scope.source.path).collect());
         if error.code.as_deref() == Some("E0015") {
             let words: Vec<_> = error.message.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+            // By the text, since a constant within the function has a name of its own.
+            let function = |keyword: &Span| {
+                let signature = self.scope.source.text[keyword.end..].split_once("fn ")?.1;
+                signature.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next()
+            };
             let named = self.in_items(|item| {
-                item.const_keyword.is_some()
-                    && item.name.rsplit("::").next().is_some_and(|name| words.contains(&name))
+                item.const_keyword.as_ref().and_then(function).is_some_and(|name| words.contains(&name))
             });
             if !named.is_empty() {
                 return (named, Fate::OwnBuild);
@@ -66,8 +70,13 @@ impl Blame<'_> {
         for place in &places {
             if let Some(&(_, index)) = module.variants.iter().find(|(code, _)| contains(code, &place.span)) {
                 let is_wide = self.widths[&index] != Width::Narrow;
+                let mutant = &self.scope.mutants[index];
+                let sees_other_names = mutant.item.has_imports
+                    && mutant.item.body.as_ref() == Some(&mutant.span)
+                    && error.code.as_deref() != Some("E0277");
                 let fate = match place.primary
-                    && if is_wide { is_no_lint_of_the_copy(error) } else { is_conclusive(error) }
+                    && !sees_other_names
+                    && if is_wide { is_not_due_to_the_copy(error) } else { is_conclusive(error) }
                 {
                     true => Fate::Unviable(error.message.clone()),
                     false if is_wide => Fate::OwnBuild,
@@ -135,13 +144,16 @@ fn is_conclusive(error: &Diagnostic) -> bool {
     }
 }
 
-/// A copy of a whole body gets the errors that the patched text would, but may draw other lints.
-fn is_no_lint_of_the_copy(error: &Diagnostic) -> bool {
+/// A copy of a whole body gets the errors that the patched text would, but may draw other lints. It also
+/// repeats any `impl` that a macro makes, and is hidden from an attribute that takes `.await` out.
+fn is_not_due_to_the_copy(error: &Diagnostic) -> bool {
     match error.lint() {
         Some(lint) => {
             ["overflowing_literals", "unconditional_panic", "arithmetic_overflow", "long_running_const_eval"]
                 .contains(&lint)
         }
-        None => error.code.is_some(),
+        None => {
+            error.code.as_deref().is_some_and(|code| !["E0015", "E0119", "E0592", "E0728"].contains(&code))
+        }
     }
 }

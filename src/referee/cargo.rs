@@ -26,6 +26,8 @@ pub struct Cargo {
     has_compiler_cache: bool,
     /// The user runs the tests on one thread, so they may not run side by side at all.
     pub one_thread: bool,
+    /// By the user's flags for rustc, whatever the profile says.
+    pub optimises: bool,
     /// What `rustup override` chose for the real folder, which says nothing about the copy.
     toolchain: Option<String>,
     suite: Suite,
@@ -112,6 +114,8 @@ impl Cargo {
             suite: scope.suite.clone(),
             members,
             one_thread,
+            optimises: (config.rustflags(&triple)?.iter().flat_map(|flags| &flags.flags))
+                .any(|flag| flag == "-O" || flag.contains("opt-level")),
             toolchain,
             jobs,
             runner: runner.unwrap_or_default(),

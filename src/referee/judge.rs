@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::baseline::{Baseline, Unit};
 use super::exclusion::{Cause, can_skip};
+use super::hints::Hints;
 use super::runner::{Cost, Ending, Mode, Patience, Ran, Request, Worker};
 use super::{Referee, Status, Verdict, Verdicts, libtest};
 use crate::mutant::switch::{Setting, Slot};
@@ -52,6 +53,7 @@ impl Referee<'_> {
     ) -> Result<Verdicts> {
         let (mut flaky, mut dependent, may_exit) =
             (BTreeSet::new(), BTreeSet::new(), self.scope.may_exit_with_success());
+        let (hints, all) = (Hints::recall(self.scope, &self.cargo().scratch), &self.scope.mutants);
         loop {
             let excluded = self.cargo().exclusions.tests();
             let is_excluded = |unit: &mut Unit| {
@@ -59,8 +61,8 @@ impl Referee<'_> {
                     .contains(&unit.test.clone().unwrap_or_else(|| baseline.programs[unit.program].0.name()))
             };
             flaky.extend(baseline.units.extract_if(.., is_excluded).flat_map(|unit| unit.sites));
-            let judged = self.pool.each("Judging mutants", mutants, |worker, (_, slot)| {
-                judge(worker, &baseline, *slot, may_exit)
+            let judged = self.pool.each("Judging mutants", mutants, |worker, (index, slot)| {
+                judge(worker, &baseline, *slot, hints.killer_of(&all[*index].id), may_exit)
             })?;
 
             let killers = judged.iter().flat_map(|judged| &judged.killer).map(|batch| (batch, CONTROLS));
@@ -75,7 +77,9 @@ impl Referee<'_> {
                         }
                         verdict => Some((*index, verdict)),
                     });
-                return Ok(verdicts.collect());
+                let verdicts = verdicts.collect();
+                hints.remember(self.scope, &verdicts);
+                return Ok(verdicts);
             } else if self.pool.go_serial("tests may disturb each other") {
                 continue;
             }
@@ -138,18 +142,31 @@ impl Batch {
         if self.tests.is_empty() {
             return baseline.programs[self.program].1;
         }
+        let tests: BTreeSet<_> = self.tests.iter().collect();
         baseline
             .units
             .iter()
-            .filter(|unit| self.holds(unit))
+            .filter(|unit| {
+                unit.program == self.program && unit.test.as_ref().is_some_and(|test| tests.contains(test))
+            })
             .map(|unit| unit.cost)
             .fold(Cost::default(), Cost::plus)
     }
 }
 
 /// With `may_exit`, another test of the killer's program may hide its failure.
-fn judge(worker: &Worker, baseline: &Baseline, slot: Slot, may_exit: bool) -> Result<Judged> {
-    let batches = batches(baseline.units.iter().filter(|unit| unit.sites.contains(&slot.site)));
+fn judge(
+    worker: &Worker,
+    baseline: &Baseline,
+    slot: Slot,
+    hint: Option<&str>,
+    may_exit: bool,
+) -> Result<Judged> {
+    let (likely, others): (Vec<_>, Vec<_>) =
+        (baseline.units.iter().filter(|unit| unit.sites.contains(&slot.site))).partition(|unit| {
+            hint.is_some_and(|name| name == baseline.name(unit.program, unit.test.as_deref()))
+        });
+    let batches = [batches(likely.into_iter()), batches(others.into_iter())].concat();
     let status = if batches.is_empty() { Status::Unreached } else { Status::Survived };
     let mut judged = Judged { verdict: Some(Verdict::bare(status)), ..Judged::default() };
     let mut queue: VecDeque<_> = batches.into_iter().map(|batch| (batch, Patience::Glance)).collect();

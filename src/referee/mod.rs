@@ -9,6 +9,7 @@ mod cargo;
 mod diagnostic;
 mod exclusion;
 mod green;
+mod hints;
 mod judge;
 mod libtest;
 mod markers;
@@ -112,6 +113,7 @@ pub struct Referee<'a> {
     pub engine: Engine,
     /// How each mutant is switched, as far as the compiler has been asked. Those that cannot be are absent.
     widths: BTreeMap<usize, Width>,
+    reads_the_clock: bool,
 }
 
 /// Which build of the original must be seen green.
@@ -161,7 +163,7 @@ impl<'a> Referee<'a> {
             .enumerate()
             .filter_map(|(index, mutant)| Some((index, Width::of(mutant)?)))
             .collect();
-        Ok(Self { scope, progress, pool, engine, widths })
+        Ok(Self { scope, progress, pool, engine, widths, reads_the_clock: scope.may_read_the_clock() })
     }
 
     fn cargo(&self) -> &Cargo {

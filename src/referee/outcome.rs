@@ -16,6 +16,8 @@ pub struct Outcome {
     /// By the path of the executable.
     pub test_programs: HashMap<PathBuf, Artifact>,
     pub built: bool,
+    /// By its profile, in any part.
+    pub is_optimised: bool,
     /// Standard output without cargo's JSON.
     pub output: String,
 }
@@ -24,6 +26,7 @@ impl Outcome {
     pub fn read(done: Finished, root: &Path) -> Self {
         let (mut diagnostics, mut test_programs, mut built, mut output) =
             (Vec::new(), HashMap::new(), false, String::new());
+        let mut is_optimised = false;
         for line in done.stdout.lines() {
             // Once the build has finished, every line is a test's, whatever it looks like.
             match serde_json::from_str(if built { "" } else { line }) {
@@ -31,15 +34,17 @@ impl Outcome {
                     let diagnostic = Diagnostic::from_rustc(message.message, root);
                     diagnostics.extend(diagnostic.filter(|new| !diagnostics.contains(new)));
                 }
-                Ok(Message::CompilerArtifact(artifact)) if artifact.profile.test => {
-                    test_programs.extend(artifact.executable.clone().map(|path| (path.into(), artifact)));
+                Ok(Message::CompilerArtifact(artifact)) => {
+                    is_optimised |= artifact.profile.opt_level != "0";
+                    let program = artifact.executable.clone().filter(|_| artifact.profile.test);
+                    test_programs.extend(program.map(|path| (path.into(), artifact)));
                 }
                 Ok(Message::BuildFinished(finished)) => built = finished.success,
                 Ok(_) => {}
                 Err(_) => output.extend([line, "\n"]),
             }
         }
-        Self { done, diagnostics, test_programs, built, output }
+        Self { done, diagnostics, test_programs, built, is_optimised, output }
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {

@@ -28,8 +28,8 @@ pub struct Program {
     pub kind: Kind,
     /// What it is called, and what its tests' names start with.
     pub label: String,
-    /// It may keep state in registers alone.
-    pub is_optimised: bool,
+    /// What it does next may hang on more than its memory: on registers, if it is optimised, or on the clock.
+    pub has_hidden_state: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -216,7 +216,8 @@ impl Program {
     /// For tests that took `cost` on the original. Counting hits finds an endless loop before the clock does.
     pub fn setting(&self, slot: Slot, cost: Cost, patience: Patience) -> Setting {
         let after = |patience| (cost.hits * 100).max(patience as u64);
-        let watch_at = (patience != Patience::Glance && !self.is_optimised).then(|| after(Patience::Glance));
+        let watch_at =
+            (patience != Patience::Glance && !self.has_hidden_state).then(|| after(Patience::Glance));
         Setting::Mutant { slot, max_hits: after(patience), watch_at }
     }
 

@@ -134,6 +134,15 @@ impl Scope {
         })
     }
 
+    /// Whether the code or its tests may wait for a time, or for luck.
+    pub fn may_read_the_clock(&self) -> bool {
+        let words = ["now(", "::now", "elapsed(", "clock_gettime", "getrandom", "OsRng"];
+        let texts = self.sources().into_iter().filter(|file| !file.iter().any(|part| part == "benches"));
+        texts
+            .filter_map(|file| std::fs::read_to_string(file).ok())
+            .any(|text| words.iter().any(|word| text.contains(word)))
+    }
+
     /// The features of the module's package that these flags turn on.
     pub fn features(&self, suite: &Suite) -> BTreeSet<String> {
         let declared = &self.package.features;

@@ -170,3 +170,40 @@ fn on_a_loop_that_goes_in_circles_until_something_else_lets_it_out() {
     );
     assert_eq!(ran.mutant("delete rest();")["status"], "survived");
 }
+
+#[test]
+fn on_a_loop_that_waits_for_the_clock() {
+    let ran = agreed(
+        r#"
+        use std::time::{Duration, Instant};
+        pub fn wait(end: &Instant) { while is_early(end) { rest(); } }
+        // crucible: skip not the point
+        fn is_early(end: &Instant) -> bool { Instant::now() < *end }
+        // crucible: skip not the point
+        fn rest() { std::thread::sleep(Duration::from_millis(20)) }
+        #[test]
+        fn t() { wait(&(Instant::now() + Duration::from_millis(400))); }
+        "#,
+    );
+    assert_eq!(ran.mutant("delete rest();")["status"], "survived");
+}
+
+#[test]
+fn on_code_whose_copy_would_mean_something_else() {
+    let ran = agreed(
+        r#"
+        macro_rules! as_written { ($text:tt) => { stringify!($text) } }
+        pub fn is_tall(least: usize) -> bool { as_written!("a
+            b").lines().count() > least }
+        pub const fn wrap<T>(value: T) -> Option<T> { Some(value) }
+        const fn one() -> u8 { const ONE: u8 = 1; ONE }
+        pub fn two() -> u8 { const TWO: u8 = one() << 1; TWO }
+        pub enum Mode { None }
+        pub fn mode() -> Option<Mode> { use Mode::*; Some(None) }
+        #[test]
+        fn t() { assert!(is_tall(1) && wrap(two()) == Some(2) && mode().is_some()); }
+        "#,
+    );
+    assert_eq!(ran.mutant("the body with None in wrap")["status"], "unviable");
+    assert_eq!(ran.mutant("the body with None in mode")["status"], "killed");
+}

@@ -90,3 +90,23 @@ fn doctests_count_in_every_form_unless_left_out() {
         assert_eq!(project.run(&format!("{SCORE} --no-doctests")).json["score"], 0.0);
     }
 }
+
+#[test]
+fn the_last_killer_goes_first_and_decides_nothing() {
+    let module = |quick: &str, slow: &str| {
+        format!(
+            "pub fn yes() -> bool {{ cfg!(test) }}
+            #[test] fn quick() {{ assert!(yes() || {quick}); }}
+            #[test] fn slow() {{ std::thread::sleep(std::time::Duration::from_millis(200)); assert!(yes() || {slow}); }}"
+        )
+    };
+    let project = Project::with_module("");
+    let killer = |quick, slow| {
+        project.write("src/fees.rs", module(quick, slow));
+        project.run(SCORE).exits(0).mutant("with false")["killed_by"].as_str().map(str::to_owned)
+    };
+    assert_eq!(killer("true", "false").as_deref(), Some("fees::slow"));
+    assert_eq!(killer("false", "false").as_deref(), Some("fees::slow"));
+    assert_eq!(killer("false", "true").as_deref(), Some("fees::quick"));
+    assert_eq!(killer("true", "true"), None);
+}

@@ -98,6 +98,11 @@ impl Scratch {
         self.home.temp.path()
     }
 
+    /// Beside the copy, for as long as that is kept.
+    pub fn kept_file(&self, name: &str) -> PathBuf {
+        self.home.path.join(name)
+    }
+
     pub fn root(&self) -> &Path {
         &self.mirror.to
     }
