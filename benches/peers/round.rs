@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -30,7 +31,9 @@ const CHECKS: [(&str, &str); 6] = [
 const ROUNDS: usize = 4;
 
 pub fn table(bench: &Bench) -> Result<()> {
-    println!("\n## A Critic round\n\n| Crate | Incremental build, s | Round, s | Ratio |\n|---|---|---|---|");
+    println!(
+        "\n## A Critic round\n\n| Crate | Incremental build, s | Round, s | Of that, tests running | The rest, in builds |\n|---|---|---|---|---|"
+    );
     for (subject, (name, check)) in LARGE.iter().zip(CHECKS) {
         let (dir, runs) = (subject.unpack(bench)?, tempfile::tempdir()?);
         let build = subject.floor(bench, &dir)?.rebuild;
@@ -40,6 +43,7 @@ pub fn table(bench: &Bench) -> Result<()> {
         );
         let mut harden = bench.crucible(&dir, "harden", subject.module);
         harden.args([
+            "--verbose",
             "--no-witnesses",
             "--tester",
             "none",
@@ -64,11 +68,17 @@ pub fn table(bench: &Bench) -> Result<()> {
             fs::metadata(whole).or_else(|_| fs::metadata(first))?.modified()
         };
         let round = at(ROUNDS)?.duration_since(at(1)?)? / (ROUNDS as u32 - 1);
+        // As if all jobs had been busy with them, which counts against us.
+        let in_rounds = done.stderr.split("Asking the critic").skip(1).take(ROUNDS - 1);
+        let micros = in_rounds.flat_map(|log| log.split("the tests took ").skip(1));
+        let micros: u64 = micros.filter_map(|rest| rest.split(' ').next()?.parse::<u64>().ok()).sum();
+        let running = Duration::from_micros(micros) / (bench.jobs * (ROUNDS - 1)) as u32;
         println!(
-            "| {name} | {:.2} | {:.2} | {:.1} |",
+            "| {name} | {:.2} | {:.2} | {:.2} | {:.1} |",
             build.as_secs_f64(),
             round.as_secs_f64(),
-            round.div_duration_f64(build)
+            running.as_secs_f64(),
+            (round - running).div_duration_f64(build)
         );
     }
     Ok(())

@@ -175,6 +175,17 @@ impl Mutant {
         format!("{file}:{}:{}: {} in {}", self.line, self.column, self.change, self.item.name)
     }
 
+    /// Whether it uses a value at once whose type could only be inferred from later use. The compiler
+    /// refuses that too, but names only one to a function in each pass.
+    pub fn has_no_type(&self, source: &str) -> bool {
+        let (before, after) = (source[..self.span.start].trim_end(), source[self.span.end..].trim_start());
+        let is_receiver = after.starts_with(['?', '.']) && !after.starts_with("..");
+        let is_iterated = before.ends_with(" in") && after.starts_with('{');
+        self.replacement.trim_matches(['(', ')']) == "Default::default"
+            && self.operator == Operator::Imported
+            && (is_receiver || is_iterated)
+    }
+
     pub fn edit(&self) -> (Span, &str) {
         (self.span.clone(), &self.replacement)
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail};
 
 use super::Referee;
+use super::cargo::Profile;
 use super::runner::{Cost, Ending, Mode, Patience, Program, Ran, Request, Worker};
 use super::scratch::Content;
 use super::switched::Surroundings;
@@ -132,6 +133,7 @@ impl Referee<'_> {
             other_files,
             appendix: "",
             targets: new.targets,
+            profile: Profile::Lean,
             probe_lints: false,
             content: Content::Generated,
             runtime: Runtime::Tests,

@@ -51,7 +51,7 @@ impl Referee<'_> {
         let mut captured = Vec::new();
         let outcome = self.without_flaky(|| {
             let outcome;
-            (outcome, captured) = self.cargo().capture(&Targets::Suite, true, limits)?;
+            (outcome, captured) = self.cargo().capture(build.profile, &Targets::Suite, true, limits)?;
             if self.cargo().scratch.reset(outcome.done.success())? {
                 self.pool.go_serial("tests write into the project's folder");
             }

@@ -49,6 +49,8 @@ pub enum Profile {
     /// Less debug information for the suite's packages. It links faster, and since cargo keeps the
     /// two apart, neither build spoils the other's incremental state.
     Lean,
+    /// No debug information and no incremental state. That is quickest for one build of a small suite.
+    Bare,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -192,7 +194,13 @@ impl Cargo {
     }
 
     /// Goes through `cargo test` with ourselves as the runner; the tests run only if `run` is set.
-    pub fn capture(&self, targets: &Targets, run: bool, limits: Limits) -> Result<(Outcome, Vec<Captured>)> {
+    pub fn capture(
+        &self,
+        profile: Profile,
+        targets: &Targets,
+        run: bool,
+        limits: Limits,
+    ) -> Result<(Outcome, Vec<Captured>)> {
         let orders = Orders {
             folder: self.scratch.temp().join(format!("capture-{:x}", fastrand::u64(..))),
             target_dir: self.scratch.target_dir().to_owned(),
@@ -200,7 +208,7 @@ impl Cargo {
             runner: self.runner.clone(),
             runner_variable: self.runner_variable.clone(),
         };
-        let mut command = self.command(Profile::Lean, Features::Chosen, targets);
+        let mut command = self.command(profile, Features::Chosen, targets);
         orders.install(&mut command)?;
         let outcome = self.run(
             command.arg("--no-fail-fast").arg("--").args(self.test_args(&[])),
@@ -253,11 +261,17 @@ impl Cargo {
         command.env("RUST_BACKTRACE", "0").env("TMPDIR", self.temp()).arg(format!("--jobs={}", self.jobs));
         command.env(switch::VARIABLE, Setting::Trace.encode(&self.build_log()));
         command.envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
+        let units = format!("codegen-units={}", self.jobs);
         for (name, id) in self.members.iter().filter(|(name, _)| is_wanted(name)) {
             command.args(["--package", id]);
-            if profile == Profile::Lean {
-                command.arg(format!("--config=profile.test.package.{name}.debug=\"line-tables-only\""));
-            }
+            let settings = match profile {
+                Profile::Plain => &[][..],
+                Profile::Lean => &["debug=\"line-tables-only\""],
+                Profile::Bare => &["debug=0", "strip=\"debuginfo\"", "incremental=false", &units],
+            };
+            command.args(
+                settings.iter().map(|setting| format!("--config=profile.test.package.{name}.{setting}")),
+            );
         }
         let chosen = features == Features::Chosen;
         command

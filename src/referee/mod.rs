@@ -182,11 +182,14 @@ impl<'a> Referee<'a> {
     /// Builds the suite and runs it on the original, or refuses.
     pub fn prove(&mut self, proof: Proof) -> Result<Proven> {
         let mutants = self.scope.mutants.iter().enumerate();
-        let mut settled: Verdicts = mutants
-            .filter_map(|(index, mutant)| {
-                Some((index, Verdict::because(Status::Skipped, mutant.skip.clone()?)))
-            })
-            .collect();
+        let verdict = |mutant: &Mutant| match &mutant.skip {
+            Some(reason) => Some(Verdict::because(Status::Skipped, reason)),
+            None => (self.engine == Engine::Auto && mutant.has_no_type(&self.scope.source.text)).then(|| {
+                Verdict::because(Status::Unviable, "nothing there gives `Default::default()` a type")
+            }),
+        };
+        let mut settled: Verdicts =
+            mutants.filter_map(|(index, mutant)| Some((index, verdict(mutant)?))).collect();
         let mut wanted =
             self.switchable((0..self.scope.mutants.len()).filter(|index| !settled.contains_key(index)));
         // The plain suite is also what explains a failure, and finds the members to leave out.
@@ -195,7 +198,7 @@ impl<'a> Referee<'a> {
         let markers = Markers::new(self.scope, self.cargo())?;
         loop {
             self.progress.stage("Building the mutants", None);
-            let mut build = match self.build_suite(wanted.clone(), &markers) {
+            let mut build = match self.build_suite(wanted.clone(), &markers, proof) {
                 Err(error) if error.is::<Refusal>() && plain.is_none() => {
                     plain = Some(self.plain_baseline()?);
                     continue;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::cargo::Targets;
+use super::cargo::{Profile, Targets};
 use super::runner::{Mode, Program, Request, Worker};
 use super::scratch::{Content, tree};
 use super::switched::Surroundings;
@@ -77,6 +77,7 @@ impl Referee<'_> {
             other_files,
             appendix: "",
             targets: &mount.targets,
+            profile: Profile::Lean,
             probe_lints: false,
             content: Content::Generated,
             runtime: Runtime::Search { quiet },

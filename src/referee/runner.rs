@@ -169,6 +169,7 @@ impl Worker<'_> {
             command.env("RUST_MIN_STACK", ROOMY_STACK.to_string());
         }
         let done = self.pool.cargo.sandbox.run(&mut command, limits, self.pool.cargo.confinement())?;
+        tracing::debug!("the tests took {} µs", done.elapsed.as_micros());
         let trace = Trace::take(&log)?;
         // A test can put a link to anywhere in the place of its folder.
         let _ = tree::remove(if self.folder.is_symlink() { &self.folder } else { &temp });

@@ -12,7 +12,7 @@ use super::markers::Markers;
 use super::outcome::Outcome;
 use super::rig::{self, Drivers};
 use super::scratch::Content;
-use super::{Diagnostic, Engine, Referee, Status, Verdict, Verdicts};
+use super::{Diagnostic, Engine, Proof, Referee, Status, Verdict, Verdicts};
 use crate::error::refuse;
 use crate::mutant::switch::{self, Runtime, Switched, Trace, Width};
 use crate::process::Limits;
@@ -24,6 +24,9 @@ const MAX_PASSES: usize = 20;
 /// Some errors are reported only one to a function and pass. After this many, that is not waited for.
 const PATIENT_PASSES: usize = 12;
 
+/// In bytes of source. Up to here, keeping incremental state costs more than it saves.
+const SMALL_SUITE: u64 = 80 << 10;
+
 pub struct SwitchedBuild {
     pub module: Switched,
     /// Those whose own code is wrong wherever it stands.
@@ -31,6 +34,7 @@ pub struct SwitchedBuild {
     /// Unused code is an error here, which the original code beside a mutant would hide.
     pub denies_warnings: bool,
     pub widths: BTreeMap<usize, Width>,
+    pub profile: Profile,
     /// With the passes that failed.
     pub time: Duration,
     /// The module's text as built, markers included.
@@ -50,6 +54,7 @@ pub struct Surroundings<'a, 'd> {
     pub other_files: Vec<(String, String)>,
     pub appendix: &'a str,
     pub targets: &'a Targets,
+    pub profile: Profile,
     pub probe_lints: bool,
     pub content: Content,
     pub runtime: Runtime<'a>,
@@ -58,12 +63,26 @@ pub struct Surroundings<'a, 'd> {
 }
 
 impl Referee<'_> {
-    pub(super) fn build_suite(&self, wanted: BTreeSet<usize>, markers: &Markers) -> Result<SwitchedBuild> {
+    pub(super) fn build_suite(
+        &self,
+        wanted: BTreeSet<usize>,
+        markers: &Markers,
+        proof: Proof,
+    ) -> Result<SwitchedBuild> {
+        let size =
+            || self.scope.sources().iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum::<u64>();
+        let profile = match (self.engine, proof) {
+            (Engine::Rebuild, _) => Profile::Plain,
+            // Where rounds follow, they build on this one.
+            (_, Proof::Switched) if size() <= SMALL_SUITE => Profile::Bare,
+            _ => Profile::Lean,
+        };
         let around = Surroundings {
             additions: &[],
             other_files: Vec::new(),
             appendix: &markers.code(),
             targets: &Targets::Suite,
+            profile,
             probe_lints: true,
             content: Content::Switched,
             runtime: Runtime::Tests,
@@ -79,7 +98,7 @@ impl Referee<'_> {
             .show(Content::Switched, [(self.scope.source.path.clone(), build.text.clone())])?
         {
             self.progress.stage("Building the mutants", None);
-            let outcome = self.cargo().build(Profile::Lean, &Targets::Suite, Limits::WIDE)?;
+            let outcome = self.cargo().build(build.profile, &Targets::Suite, Limits::WIDE)?;
             ensure!(outcome.built, "a build that passed before now fails:\n{}", outcome.build_failure());
         }
         Ok(())
@@ -116,12 +135,7 @@ impl Referee<'_> {
                 around.other_files.iter().cloned().chain(drivers).chain([(path.clone(), text.clone())]),
             )?;
             Trace::take(&self.cargo().build_log())?;
-            let profile = if self.engine == Engine::Rebuild && around.content == Content::Switched {
-                Profile::Plain
-            } else {
-                Profile::Lean
-            };
-            let outcome = self.cargo().build(profile, around.targets, Limits::WIDE)?;
+            let outcome = self.cargo().build(around.profile, around.targets, Limits::WIDE)?;
             if outcome.built {
                 if gave_up {
                     self.progress.note("the module does not compile with a switch in it, so each mutant gets a build of its own; this is slow");
@@ -131,6 +145,7 @@ impl Referee<'_> {
                     unviable,
                     denies_warnings,
                     widths,
+                    profile: around.profile,
                     time: started.elapsed(),
                     text,
                 };

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::backtrace::{self, Panic};
-use super::cargo::Targets;
+use super::cargo::{Profile, Targets};
 use super::rebuild::BUILD_LIMITS;
 use super::runner::{Cost, Ending, Mode, Program, Request};
 use super::scratch::Content;
@@ -114,8 +114,10 @@ impl Referee<'_> {
     }
 
     pub(super) fn find_program(&self, targets: &Targets) -> Result<Built> {
-        let (outcome, captured) =
-            self.cargo().scratch.build(|| self.cargo().capture(targets, false, BUILD_LIMITS))?;
+        let (outcome, captured) = self
+            .cargo()
+            .scratch
+            .build(|| self.cargo().capture(Profile::Lean, targets, false, BUILD_LIMITS))?;
         let manifest = self.cargo().scratch.copy_of(&super::folder(&self.scope.package)).join("Cargo.toml");
         let own = captured.iter().find_map(|run| {
             let built = outcome.test_programs.get(&run.launch.program)?;

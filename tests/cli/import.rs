@@ -36,6 +36,7 @@ fn a_stryker_report_is_judged_by_nodes_on_the_fast_path() {
 pub struct Pair { pub left: u8, pub right: u8 }
 pub fn größe(a: u32, b: u32) -> u32 { a * b * 2 }
 pub fn pair(left: u8) -> Pair { let mut seen = Vec::new(); seen.push(left); Pair { left, right: seen.len() as u8 } }
+pub fn width(text: &str) -> usize { text.trim().len() }
 pub fn first(list: &[u8]) -> Option<u8> { for item in list { match item { 0 => continue, _ => return Some(*item) } } None }
 #[test]
 fn t() { assert_eq!((größe(2, 2), pair(3).right, first(&[0, 7])), (8, 1, Some(7))); }
@@ -50,6 +51,7 @@ fn t() { assert_eq!((größe(2, 2), pair(3).right, first(&[0, 7])), (8, 1, Some(
         ("Vec::new()", "vec![1]", "killed"),
         ("continue", "break", "killed"),
         ("Some(*item)", "None", "killed"),
+        ("text.trim()", "Default::default()", "unviable"),
         ("Some(*item)", "::gamma_rt::default_after(Some(*item))", "skipped"),
         ("0 => continue", "=> continue", "skipped"),
         ("(8, 1", "(9, 1", "skipped"),
