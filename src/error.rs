@@ -10,6 +10,11 @@ pub struct Usage(pub String);
 #[error("{0}")]
 pub struct Refusal(pub String);
 
+/// The refusal of a file that has nothing to judge. One that only a glob or a diff led to is passed over.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Barren(pub String);
+
 /// A kill that the switch gave did not hold under a real patch, so none of the run's can be trusted.
 #[derive(Debug, thiserror::Error)]
 #[error("the run is void: {0}")]
@@ -32,4 +37,10 @@ macro_rules! refuse {
     };
 }
 
-pub(crate) use {refuse, usage};
+macro_rules! barren {
+    ($($message:tt)*) => {
+        return Err($crate::error::Barren(format!($($message)*)).into())
+    };
+}
+
+pub(crate) use {barren, refuse, usage};

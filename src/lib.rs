@@ -6,12 +6,14 @@
 mod cli;
 mod error;
 mod harden;
+mod job;
 mod mutant;
 mod process;
 mod progress;
 mod provider;
 mod receipt;
 mod referee;
+mod report;
 mod search;
 mod text;
 mod verify;

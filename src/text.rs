@@ -56,6 +56,41 @@ pub fn one_line(text: &str, limit: usize) -> String {
     clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), limit)
 }
 
+/// A character that steers a terminal, or makes text read in another order than it has.
+fn is_steering(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+pub fn without_controls(text: &str) -> String {
+    text.replace("\r\n", "\n").replace(is_steering, "\u{fffd}")
+}
+
+/// Text from a crate, a model or a server must not steer the terminal or a CI runner.
+pub fn printable(text: &str) -> String {
+    let line = |line: &str| {
+        if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() }
+    };
+    without_controls(text).replace("##[", "## [").split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The same for JSON, whose escapes lose nothing.
+pub fn printable_json(value: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).unwrap_or_default().replace("##[", "#\\u0023[");
+    let escapes = json.char_indices().filter(|(_, c)| is_steering(*c));
+    splice(&json, escapes.map(|(at, c)| (at..at + c.len_utf8(), format!("\\u{:04x}", c as u32)))) + "\n"
+}
+
+/// Rounded down, so that 100% means all.
+pub fn percent(score: Option<f64>) -> String {
+    score.map_or("none".to_owned(), |score| format!("{:.1}%", (score * 10.0 + 1e-9).floor() / 10.0))
+}
+
+/// A run of backticks that is longer than any in the text.
+pub fn backticks(text: &str, at_least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(at_least))
+}
+
 /// The last `count` lines.
 pub fn tail(text: &str, count: usize) -> String {
     let lines: Vec<_> = text.trim_end().lines().collect();
@@ -75,16 +110,19 @@ pub fn bytes(number: u64) -> String {
 /// Reads a file that a person may have saved with a BOM, as UTF-16 or with CRLF endings.
 pub fn read_as_saved(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    as_saved(&bytes).with_context(|| format!("{} is not UTF-8; save it as UTF-8", path.display()))
+}
+
+pub fn as_saved(bytes: &[u8]) -> Option<String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
     };
-    let text = match bytes.as_slice() {
+    let text = match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes)
-            .with_context(|| format!("{} is not UTF-8; save it as UTF-8", path.display()))?,
+        _ => str::from_utf8(bytes).ok()?.to_owned(),
     };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Replaces a file in one step, so that a crash leaves the old content or the new.
@@ -124,6 +162,22 @@ mod tests {
     #[test]
     fn splicing_sorts_edits_and_drops_overlaps() {
         assert_eq!(splice("abcdef", [(4..5, "E"), (0..2, "_"), (1..3, "no")]), "_cdEf");
+    }
+
+    #[test]
+    fn a_score_is_never_rounded_up() {
+        assert_eq!([99.99, 100.0, 57.3].map(|score| percent(Some(score))), ["99.9%", "100.0%", "57.3%"]);
+    }
+
+    #[test]
+    fn foreign_text_stays_text() {
+        let foreign = "\x1b[2Ja::b\n  ::error::x ##[error]\u{9b}\u{202e}";
+        assert_eq!(printable(foreign), "\u{fffd}[2Ja::b\n  : :error::x ## [error]\u{fffd}\u{fffd}");
+        let json = printable_json(&foreign);
+        assert_eq!(
+            (printable(&json), serde_json::from_str::<String>(&json).unwrap()),
+            (json, foreign.to_owned())
+        );
     }
 
     #[test]

@@ -1,22 +1,21 @@
 //! `crucible.toml`, at the workspace root.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
 
 use crate::error::{Usage, usage};
-use crate::mutant::MutantId;
+use crate::mutant::{Accepted, MutantId};
 use crate::text;
 
-const FILE: &str = "crucible.toml";
+pub const FILE: &str = "crucible.toml";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub critical: Vec<Critical>,
-    accepted: Vec<Accepted>,
+    accepted: Vec<Acceptance>,
     /// Like `--prices`, from the workspace root.
     pub prices: Option<PathBuf>,
     /// Like `--prompts`, from the workspace root.
@@ -40,7 +39,7 @@ fn usual_floor() -> f64 {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Accepted {
+struct Acceptance {
     id: String,
     reason: String,
 }
@@ -66,7 +65,7 @@ impl Config {
         Ok(config)
     }
 
-    pub fn accepted(&self) -> BTreeMap<MutantId, String> {
+    pub fn accepted(&self) -> Accepted {
         self.accepted
             .iter()
             .map(|entry| (MutantId(entry.id.trim().to_owned()), entry.reason.clone()))

@@ -3,6 +3,8 @@
 mod args;
 mod commands;
 mod config;
+mod init;
+mod pages;
 mod progress;
 mod settings;
 mod summary;
@@ -20,8 +22,18 @@ use crate::error::Usage;
 use crate::process::{self, reaper};
 use crate::receipt::{Ending, Report};
 use crate::referee::capture;
-use args::Cli;
+use crate::text;
+use args::{Cli, Command};
 use progress::{Display, say};
+
+enum Answer {
+    Verdict(Box<Report>),
+    /// Printed as it is.
+    Page {
+        text: String,
+        fails_a_gate: bool,
+    },
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Exit {
@@ -65,7 +77,7 @@ fn run(args: Vec<OsString>) -> Exit {
         Err(error) => {
             let _ = error.print();
             if error.use_stderr() && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
-                print(&commands::failure(&Usage(error.to_string()).into(), None), true, &args);
+                print(&text::printable_json(&Report::failed(&Usage(error.to_string()).into(), None)));
             }
             return if error.use_stderr() { Exit::Usage } else { Exit::Judged };
         }
@@ -83,7 +95,7 @@ fn run(args: Vec<OsString>) -> Exit {
 
     let display = Display::new();
     let session = commands::Session { cli: &cli, progress: &display };
-    let (report, exit) = conclude(|| {
+    let (answer, exit) = conclude(|| {
         process::catch_interrupts()?;
         process::forbid_core_files();
         reaper::start()?;
@@ -92,42 +104,53 @@ fn run(args: Vec<OsString>) -> Exit {
     reaper::finish();
     display.clear();
 
-    print(&report, cli.json, &args);
-    report.problems.iter().for_each(|problem| say(problem));
-    if matches!(report.verdict, Ending::Refused | Ending::Aborted) {
-        let word = if report.verdict == Ending::Refused && exit != Exit::Usage { "refused" } else { "error" };
-        say(&format!("{word}: {}", report.reason.as_deref().unwrap_or_default()));
+    match answer {
+        Answer::Page { text, .. } => print(&text),
+        Answer::Verdict(report) => {
+            print(&if cli.json { text::printable_json(&report) } else { summary::render(&report, &args) });
+            if !matches!(cli.command, Command::Apply { .. } | Command::Verify { .. }) {
+                // The runner reads both streams, and one of them may be promised to JSON.
+                let stream: &mut dyn Write =
+                    if cli.json { &mut std::io::stderr() } else { &mut std::io::stdout() };
+                let _ = stream.write_all(pages::annotations(&report).as_bytes());
+            }
+            report
+                .problems
+                .iter()
+                .chain(&summary::failure(&report, exit == Exit::Usage))
+                .for_each(|line| say(line));
+        }
     }
     exit
 }
 
-/// However a command ends, there is a report and an exit code.
-fn conclude(command: impl FnOnce() -> anyhow::Result<Report>) -> (Report, Exit) {
+/// However a command ends, there is an answer and an exit code.
+fn conclude(command: impl FnOnce() -> anyhow::Result<Answer>) -> (Answer, Exit) {
     let outcome = std::panic::catch_unwind(AssertUnwindSafe(command)).unwrap_or_else(|_| {
         Err(anyhow!("crucible itself panicked, which is a bug; please report it with the message above"))
     });
     let wrong_usage = outcome.as_ref().is_err_and(|error| error.is::<Usage>());
-    let report = outcome.unwrap_or_else(|error| commands::failure(&error, None));
-    let failed = matches!(report.verdict, Ending::Refused | Ending::Aborted);
-    let exit = match report.verdict {
-        _ if failed && process::check_interrupt().is_err() => Exit::Interrupted,
-        _ if wrong_usage => Exit::Usage,
-        _ if report.misses_floor() => Exit::GateFailed,
-        Ending::Refuted => Exit::GateFailed,
-        _ if failed => Exit::NoVerdict,
-        Ending::Waiting => Exit::Waiting,
-        _ => Exit::Judged,
+    let answer = outcome.unwrap_or_else(|error| Answer::Verdict(Box::new(Report::failed(&error, None))));
+    let exit = match &answer {
+        Answer::Page { fails_a_gate: true, .. } => Exit::GateFailed,
+        Answer::Page { .. } => Exit::Judged,
+        Answer::Verdict(report) => match report.verdict {
+            verdict if verdict.is_failure() && process::check_interrupt().is_err() => Exit::Interrupted,
+            _ if wrong_usage => Exit::Usage,
+            // These carry a stored run's scores, whose gates have had their say.
+            Ending::Applied | Ending::Verified => Exit::Judged,
+            Ending::Refuted => Exit::GateFailed,
+            _ if report.fails_a_gate() => Exit::GateFailed,
+            Ending::Refused | Ending::Aborted => Exit::NoVerdict,
+            Ending::Waiting => Exit::Waiting,
+            _ => Exit::Judged,
+        },
     };
-    (report, exit)
+    (answer, exit)
 }
 
 /// A reader that has gone away does not change the verdict.
-fn print(report: &Report, json: bool, args: &[OsString]) {
-    let text = if json {
-        serde_json::to_string_pretty(report).unwrap_or_default() + "\n"
-    } else {
-        summary::render(report, args)
-    };
+fn print(text: &str) {
     let _ = std::io::stdout().write_all(text.as_bytes());
 }
 
@@ -137,7 +160,7 @@ mod tests {
 
     #[test]
     fn a_panic_of_ours_is_no_verdict() {
-        let (report, exit) = conclude(|| panic!("planted"));
+        let (Answer::Verdict(report), exit) = conclude(|| panic!("planted")) else { panic!("a page") };
         assert_eq!((report.verdict, exit as u8), (Ending::Aborted, 4));
         assert!(report.reason.unwrap().contains("crucible itself panicked"));
     }

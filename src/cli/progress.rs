@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
-use super::summary::printable;
 use crate::progress::Progress;
+use crate::text::printable;
 
 /// How often a long stage reports where there is no terminal.
 const QUIET_FOR: Duration = Duration::from_secs(10);
@@ -48,7 +48,7 @@ impl Progress for Display {
         }
         self.bar.reset();
         self.bar.set_length(steps.unwrap_or(0) as u64);
-        self.bar.set_message(name.to_owned());
+        self.bar.set_message(printable(name));
         if let Some(plain) = &self.plain {
             let mut last = plain.lock().unwrap_or_else(PoisonError::into_inner);
             if last.0 != name {

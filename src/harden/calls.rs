@@ -144,6 +144,11 @@ impl<'a> Calls<'a> {
     }
 }
 
+/// What the run in a folder has taken from its budget.
+pub fn charged(folder: &RunFolder) -> Result<f64> {
+    Ok(Calls::read(folder)?.all().iter().map(|call| call.charged_usd).sum())
+}
+
 pub fn answered<'c>(calls: &'c [Call], name: &str) -> Option<&'c Call> {
     calls.iter().rfind(|call| call.name == name && call.error.is_none())
 }

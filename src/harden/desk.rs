@@ -43,6 +43,7 @@ pub enum Answer {
 }
 
 /// The providers, checked before anything is built.
+#[derive(Default)]
 pub struct Providers([Option<Box<dyn Provider>>; 2]);
 
 impl Providers {

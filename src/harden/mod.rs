@@ -4,6 +4,7 @@ mod admit;
 mod adopt;
 mod calls;
 mod canary;
+mod combine;
 mod confirm;
 mod context;
 mod desk;
@@ -19,6 +20,7 @@ mod place;
 mod play;
 mod prompts;
 mod reply;
+mod resisted;
 mod rounds;
 mod rows;
 mod run;
@@ -27,17 +29,20 @@ mod screen;
 mod searching;
 mod select;
 mod state;
+mod unite;
 
 use anyhow::Result;
 
 use crate::progress::Progress;
 use crate::referee::{Addition, NewTests, Referee};
+pub use calls::charged;
+pub use combine::{Share, combine};
 pub use desk::Providers;
-pub use patch::{StoredPatch, apply};
+pub use patch::{ADDITION, StoredPatch, apply};
 pub use place::Choice;
 pub use prompts::overrides as prompt_overrides;
 pub use rounds::{Limits, Searches};
-pub use run::Run;
+pub use run::{Run, recall_spending};
 pub use state::{FILE as STATE_FILE, Saved, Seat, Settings};
 
 /// What every step of a round works with.
@@ -46,7 +51,7 @@ struct Lab<'a> {
     settings: &'a Settings,
     place: place::Place,
     /// The full names of the tests that the place's program had before.
-    existing: &'a [String],
+    existing: Vec<String>,
     prompts: prompts::Prompts<'a>,
     desk: desk::Desk<'a>,
     progress: &'a dyn Progress,

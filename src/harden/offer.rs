@@ -7,7 +7,7 @@ use super::mend::{Warnings, first_bad};
 use super::piece::Candidate;
 use super::rustfmt::Formatter;
 use super::state::State;
-use super::{Lab, patch, select};
+use super::{Lab, select};
 use crate::error::refuse;
 use crate::mutant::MutantId;
 use crate::receipt::Outcome;
@@ -15,7 +15,7 @@ use crate::referee::{Addition, Suite};
 
 pub enum Offer {
     Patch {
-        diff: String,
+        addition: Addition,
         confirmed: Vec<MutantId>,
     },
     NoTests,
@@ -32,10 +32,7 @@ impl Lab<'_> {
         let failure = match self.prove(&tests)? {
             Ok((addition, names)) => {
                 let confirmed = self.confirm(state, &addition, &names)?;
-                return Ok(Offer::Patch {
-                    diff: patch::diff(&addition, self.place.original.is_none()),
-                    confirmed,
-                });
+                return Ok(Offer::Patch { addition, confirmed });
             }
             Err(failure) => failure,
         };

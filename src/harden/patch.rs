@@ -2,12 +2,16 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use regex::{Captures, Regex};
 
 use crate::error::{Refusal, refuse};
 use crate::receipt::{self, Meta, Report, RunFolder};
 use crate::referee::{Addition, Workspace};
 use crate::text;
+
+/// The patch as text to insert into the file as it was. A diff may draw the line between old and new elsewhere.
+pub const ADDITION: &str = "addition.json";
 
 /// A diff that `git apply` and `patch -p1` take at the workspace root.
 pub fn diff(addition: &Addition, is_new: bool) -> String {
@@ -22,35 +26,55 @@ pub fn diff(addition: &Addition, is_new: bool) -> String {
 
 /// A run's patch, checked against the project as it is now.
 pub struct StoredPatch {
+    pub files: Vec<PatchedFile>,
+    root: PathBuf,
+}
+
+pub struct PatchedFile {
     pub addition: Addition,
     /// The project's file holds it already.
     pub is_applied: bool,
-    file: PathBuf,
 }
 
 impl StoredPatch {
     pub fn open(folder: &RunFolder, meta: &Meta, report: &Report) -> Result<Self> {
-        let (Some(path), true) = (&report.place, report.patch.is_some()) else {
+        if report.patch.is_none() {
             let why = if report.waiting.is_empty() {
                 "it kept no test."
             } else {
                 "it is waiting for a reply. Finish it with `crucible resume`."
             };
             refuse!("{} has no patch: {why}", folder.path().display());
-        };
+        }
         let root = meta.workspace_root(folder)?;
+        let patch =
+            std::fs::read_to_string(folder.file(receipt::PATCH)).context("cannot read the run's patch")?;
+        let headers: Vec<_> =
+            Regex::new(r"(?m)^--- .*\n\+\+\+ b/(.*?)\t?\n")?.captures_iter(&patch).collect();
+        ensure!(!headers.is_empty(), "the run's patch is damaged");
+        let ends = headers.iter().skip(1).map(|next| next.get_match().start()).chain([patch.len()]);
+        let file = |(header, end): (&Captures, usize)| {
+            PatchedFile::read(&header[1], &patch[header.get_match().end()..end], &root, folder, meta)
+        };
+        Ok(Self { files: headers.iter().zip(ends).map(file).collect::<Result<_>>()?, root })
+    }
+
+    pub fn is_applied(&self) -> bool {
+        self.files.iter().all(|file| file.is_applied)
+    }
+}
+
+impl PatchedFile {
+    fn read(path: &str, hunks: &str, root: &Path, folder: &RunFolder, meta: &Meta) -> Result<Self> {
         let file = root.join(path);
         if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
-            || Workspace::leads_outside(&root, &file)
+            || Workspace::leads_outside(root, &file)
         {
             refuse!("{path} lies outside the workspace at {}; nothing was changed.", root.display());
         }
-        let patch =
-            std::fs::read_to_string(folder.file(receipt::PATCH)).context("cannot read the run's patch")?;
-        let hunks = diffy::Patch::from_str(&patch[patch.find("\n@@").map_or(0, |at| at + 1)..])
-            .context("the run's patch is damaged")?;
+        let hunks = diffy::Patch::from_str(hunks).context("the run's patch is damaged")?;
         let current = std::fs::read_to_string(&file).unwrap_or_default();
-        let is_applied = !meta.is_unchanged(&root, path);
+        let is_applied = !meta.is_unchanged(root, path);
         let is_recorded = |text: &String| {
             meta.source_hashes.get(path).map_or(text.is_empty(), |hash| *hash == text::sha256(text))
         };
@@ -62,7 +86,7 @@ impl StoredPatch {
         let Some(original) = original else { return Err(moved_on(path, folder).into()) };
         let addition = as_addition(path, original, &hunks)
             .context("the run's patch does not fit its file, or does more than add lines")?;
-        Ok(Self { addition, is_applied, file })
+        Ok(Self { addition, is_applied })
     }
 }
 
@@ -101,16 +125,22 @@ fn moved_on(file: &str, folder: &RunFolder) -> Refusal {
     ))
 }
 
-/// Changes one file in one step, or nothing. Gives that file's path.
-pub fn apply(folder: &RunFolder) -> Result<String> {
-    let meta: Meta = folder.read(receipt::META)?;
-    let StoredPatch { addition, is_applied, file } =
-        StoredPatch::open(folder, &meta, &folder.read(receipt::RESULT)?)?;
-    if is_applied {
-        refuse!("{} already holds these tests; nothing was changed.", addition.path);
-    } else if !meta.is_unchanged(&meta.workspace_root(folder)?, &meta.module) {
-        return Err(moved_on(&meta.module, folder).into());
+/// Checks every file before it changes one, and changes each in one step. After a break it does the rest.
+pub fn apply(folder: &RunFolder) -> Result<()> {
+    let (meta, report): (Meta, _) = (folder.read(receipt::META)?, folder.result()?);
+    let patch = StoredPatch::open(folder, &meta, &report)?;
+    let (done, due): (Vec<_>, Vec<_>) = patch.files.iter().partition(|file| file.is_applied);
+    let has_moved = |module: &&str| {
+        !meta.is_unchanged(&patch.root, module) && !done.iter().any(|file| file.addition.path == *module)
+    };
+    if patch.is_applied() {
+        refuse!("{} already holds these tests; nothing was changed.", done[0].addition.path);
+    } else if let Some(module) =
+        report.kept_tests().map(|test| test.module.as_deref().unwrap_or(&meta.module)).find(has_moved)
+    {
+        return Err(moved_on(module, folder).into());
     }
-    text::write_atomically(&file, addition.text())?;
-    Ok(addition.path)
+    due.iter().try_for_each(|file| {
+        text::write_atomically(&patch.root.join(&file.addition.path), file.addition.text())
+    })
 }

@@ -1,6 +1,6 @@
 //! Fills the templates in `prompts/`, and cuts a round's work into batches.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -72,7 +72,7 @@ fn template_error(error: minijinja::Error) -> Usage {
 /// A fence longer than any run of backticks inside, so that the text cannot end it.
 fn fenced(text: &str, label: Option<&str>) -> String {
     let text = without_control_tokens(text);
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    let fence = text::backticks(&text, 3);
     format!("{fence}{}\n{}\n{fence}", label.unwrap_or("rust"), text.replace("\r\n", "\n").trim_end())
 }
 
@@ -126,15 +126,22 @@ impl<'a> Prompts<'a> {
         code.collect::<Vec<_>>().join("\n\n")
     }
 
-    /// The Tester is told nothing about mutants, not even which functions have survivors.
-    pub fn tester(&self, state: &State) -> Result<Vec<Prompt>> {
+    /// The Tester is told nothing about mutants, not even which functions have survivors. But it is not
+    /// paid for a function whose survivors have all `resisted`.
+    pub fn tester(&self, state: &State, resisted: &BTreeSet<usize>) -> Result<Vec<Prompt>> {
         let compiled = self
             .scope
             .mutants
             .iter()
             .zip(&state.baseline)
             .filter(|(_, verdict)| verdict.status != Status::Skipped);
-        let items = distinct_items(compiled.map(|(mutant, _)| mutant));
+        let mut items = distinct_items(compiled.map(|(mutant, _)| mutant));
+        let (given_up, open): (Vec<_>, Vec<_>) =
+            state.survivors().into_iter().partition(|index| resisted.contains(index));
+        let lies_in = |mutants: &[usize], item: &Item| {
+            mutants.iter().any(|index| self.scope.mutants[*index].item.span == item.span)
+        };
+        let left_out = items.extract_if(.., |item| lies_in(&given_up, item) && !lies_in(&open, item)).count();
         let size = |item: &&Item| {
             self.scope.source.text[item.span.clone()]
                 .lines()
@@ -143,9 +150,9 @@ impl<'a> Prompts<'a> {
                 .sum()
         };
         let batches = batches(&items, CODE_PER_BATCH, size);
+        let is_partial = batches.len() > 1 || left_out > 0 || self.scope.is_narrowed;
         let prompt = |batch: &&[&Item]| {
-            let functions: Vec<_> =
-                batch.iter().filter(|_| batches.len() > 1).map(|item| &item.name).collect();
+            let functions: Vec<_> = batch.iter().filter(|_| is_partial).map(|item| &item.name).collect();
             self.prompt("tester.md", json!({"functions": functions, "focus": self.focus(batch)}))
         };
         batches.iter().map(prompt).collect()

@@ -30,7 +30,8 @@ pub enum Searches {
 #[derive(Clone, Copy)]
 pub struct Left {
     pub to_attack: usize,
-    pub candidate_fixes: usize,
+    /// Candidate fixes, and those that resisted this Critic before.
+    pub spared: usize,
 }
 
 #[derive(Debug, PartialEq)]
@@ -52,7 +53,7 @@ pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
     if limits.rounds == 0 && !played.is_empty() {
         Step::End(Ending::Oneshot)
     } else if left.to_attack == 0 {
-        Step::End(if left.candidate_fixes == 0 { Ending::Clean } else { Ending::Dry })
+        Step::End(if left.spared == 0 { Ending::Clean } else { Ending::Dry })
     } else if limits.has_tester && played.is_empty() {
         Step::Play(
             if matches!(limits.searches, Searches::AsTester | Searches::Alone) {
@@ -80,7 +81,7 @@ mod tests {
     use crate::receipt::RoundStatus::*;
 
     const LIMITS: Limits = Limits { has_tester: true, rounds: 3, dry_rounds: 2, searches: Searches::Never };
-    const SOME: Left = Left { to_attack: 1, candidate_fixes: 0 };
+    const SOME: Left = Left { to_attack: 1, spared: 0 };
 
     /// A Tester round that kills nothing, then Critic rounds with this status and number of kills.
     fn after(critic: &[(RoundStatus, usize)]) -> Vec<Round> {
@@ -98,6 +99,7 @@ mod tests {
             kills: vec![MutantId(String::new()); kills],
             status,
             calls: Vec::new(),
+            module: None,
         };
         [(Ok, 0)].iter().chain(critic).enumerate().map(round).collect()
     }
@@ -143,9 +145,6 @@ mod tests {
 
     #[test]
     fn a_suspected_bug_is_not_clean() {
-        assert_eq!(
-            next(LIMITS, &after(&[]), Left { to_attack: 0, candidate_fixes: 1 }),
-            Step::End(Ending::Dry)
-        );
+        assert_eq!(next(LIMITS, &after(&[]), Left { to_attack: 0, spared: 1 }), Step::End(Ending::Dry));
     }
 }

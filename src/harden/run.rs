@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::calls::{Call, answered};
+use super::calls::{Call, Calls, answered};
 use super::desk::{Desk, Providers};
 use super::offer::Offer;
 use super::play::{Played, question_name};
 use super::prompts::Prompts;
 use super::rounds::{self, Left, Searches, Step};
 use super::state::{self, Saved, Seat, Settings, State};
-use super::{Lab, canary, place};
+use super::{Lab, canary, patch, place};
 use crate::error::{Interrupted, refuse};
 use crate::progress::Progress;
 use crate::provider::{Kind, Usage};
@@ -47,10 +47,7 @@ impl Run<'_> {
             self.progress,
         )?;
         let mut state = match state {
-            Some(state)
-                if state.ids.iter().eq(self.scope.mutants.iter().map(|mutant| &mutant.id))
-                    && state.place < places.len() =>
-            {
+            Some(state) if state.ids == self.scope.ids() && state.place < places.len() => {
                 referee.take_up(&state.excluded)?;
                 state
             }
@@ -59,18 +56,7 @@ impl Run<'_> {
             ),
             None => self.begin(&mut referee, &places)?,
         };
-        let (place, existing) = (places.swap_remove(state.place), state.existing_tests.clone());
-        let prompts = Prompts::new(self.scope, &place, &self.settings.prompts)?;
-        let desk = Desk::open(self.settings, providers, self.folder, self.progress)?;
-        let lab = Lab {
-            referee: &referee,
-            settings: self.settings,
-            place,
-            existing: &existing,
-            prompts,
-            desk,
-            progress: self.progress,
-        };
+        let lab = self.lab(&referee, places.swap_remove(state.place), &state, providers)?;
 
         let mut report =
             Report::scored(Some(self.folder), self.scope, &state.baseline, &self.settings.accepted);
@@ -83,12 +69,28 @@ impl Run<'_> {
             report.abort(&error);
         }
         state.fill(&mut report, credit);
-        let calls = lab.desk.calls();
-        report.total_cost_usd = cost(&calls);
-        report.known_cost_usd =
-            calls.iter().filter_map(|call| call.cost_usd).fold(0.0, |sum, cost| sum + cost);
+        self.mark_resisted(&mut report);
+        add_costs(&mut report, &lab.desk.calls());
         (report.place, report.lineage) = (Some(lab.place.path.clone()), self.settings.lineage());
         Ok(report)
+    }
+
+    pub(super) fn lab<'l>(
+        &'l self,
+        referee: &'l Referee<'l>,
+        place: place::Place,
+        state: &State,
+        providers: Providers,
+    ) -> Result<Lab<'l>> {
+        Ok(Lab {
+            referee,
+            settings: self.settings,
+            prompts: Prompts::new(self.scope, &place, &self.settings.prompts)?,
+            place,
+            existing: state.existing_tests.clone(),
+            desk: Desk::open(self.settings, providers, self.folder, self.progress)?,
+            progress: self.progress,
+        })
     }
 
     /// Plays rounds and makes the patch. A provider that fails does not cost what was earned before.
@@ -105,19 +107,29 @@ impl Run<'_> {
                     Err(error) => report.abort(&error),
                 }
             }
-            match lab.offer(state)? {
-                Offer::Withdrawn => self.save(state)?,
-                Offer::NoTests => return Ok(()),
-                Offer::Patch { diff, confirmed } => {
-                    report.confirmed = confirmed;
-                    match self.folder.write_text(receipt::PATCH, &diff) {
-                        Ok(()) => report.patch = Some(self.folder.file(receipt::PATCH)),
-                        Err(error) => report.persist_failed(&error),
-                    }
-                    return Ok(());
+            if self.hand_over(lab, state, report)? {
+                return Ok(());
+            }
+            self.save(state)?;
+        }
+    }
+
+    /// Proves the kept tests and writes their patch. False if one was thrown out instead.
+    pub(super) fn hand_over(&self, lab: &Lab, state: &mut State, report: &mut Report) -> Result<bool> {
+        match lab.offer(state)? {
+            Offer::Withdrawn => return Ok(false),
+            Offer::NoTests => {}
+            Offer::Patch { addition, confirmed } => {
+                report.confirmed = confirmed;
+                let diff = patch::diff(&addition, lab.place.original.is_none());
+                let saved = self.folder.write(patch::ADDITION, &addition);
+                match saved.and_then(|()| self.folder.write_text(receipt::PATCH, &diff)) {
+                    Ok(()) => report.patch = Some(self.folder.file(receipt::PATCH)),
+                    Err(error) => report.persist_failed(&error),
                 }
             }
         }
+        Ok(true)
     }
 
     /// Everything that is proven before any spending.
@@ -130,7 +142,7 @@ impl Run<'_> {
             excluded: referee.excluded(),
             place,
             existing_tests,
-            ids: self.scope.mutants.iter().map(|mutant| mutant.id.clone()).collect(),
+            ids: self.scope.ids(),
             tests: Vec::new(),
             bugs: Vec::new(),
             opinions: BTreeMap::new(),
@@ -144,6 +156,14 @@ impl Run<'_> {
     }
 
     fn play_rounds(&self, lab: &Lab, state: &mut State) -> Result<Pause> {
+        let resisted = self.resisted_before();
+        let given_up = state.survivors().into_iter().filter(|index| resisted.contains(index)).count();
+        if given_up > 0 && state.rounds.is_empty() {
+            let survivors = text::count(given_up, "survivor");
+            self.progress.note(&format!(
+                "{survivors} resisted this Critic before, on the same code; it is not asked again"
+            ));
+        }
         loop {
             self.save(state)?;
             let fixes = state.candidate_fixes();
@@ -152,11 +172,11 @@ impl Run<'_> {
                 .into_iter()
                 .filter(|&index| !self.settings.accepted.contains_key(&state.ids[index]));
             let (spared, targets): (Vec<_>, Vec<_>) =
-                open.partition(|&index| fixes.contains(&state.ids[index]));
+                open.partition(|&index| fixes.contains(&state.ids[index]) || resisted.contains(&index));
             let (role, round) = match rounds::next(
                 self.settings.limits,
                 &state.rounds,
-                Left { to_attack: targets.len(), candidate_fixes: spared.len() },
+                Left { to_attack: targets.len(), spared: spared.len() },
             ) {
                 Step::Play(role, round) => (role, round),
                 Step::End(ending) => return Ok(Pause::Ended(ending)),
@@ -166,7 +186,7 @@ impl Run<'_> {
                 self.save(state)?;
             }
             let played = match role {
-                RoleName::Tester => lab.play(state, role, round, lab.prompts.tester(state)?),
+                RoleName::Tester => lab.play(state, role, round, lab.prompts.tester(state, &resisted)?),
                 RoleName::Critic => lab.play(
                     state,
                     role,
@@ -244,6 +264,7 @@ impl Run<'_> {
             survivors_after,
             status,
             calls: new.iter().map(|call| call.name.clone()).collect(),
+            module: None,
         }
     }
 
@@ -254,6 +275,20 @@ impl Run<'_> {
         self.folder.write_receipt(&state.rounds)?;
         self.folder.write_text("discarded.txt", &state.discarded())
     }
+}
+
+/// For a run that broke off before it could take up its earlier rounds: what those were, and what they cost.
+pub fn recall_spending(report: &mut Report, folder: &RunFolder) {
+    if let (Ok(Saved { state: Some(state), .. }), Ok(calls)) = (folder.read(state::FILE), Calls::read(folder))
+    {
+        report.rounds = state.rounds;
+        add_costs(report, &calls.all());
+    }
+}
+
+fn add_costs(report: &mut Report, calls: &[Call]) {
+    report.total_cost_usd = cost(calls);
+    report.known_cost_usd = calls.iter().filter_map(|call| call.cost_usd).fold(0.0, |sum, cost| sum + cost);
 }
 
 /// None if any part is unknown.

@@ -1,14 +1,14 @@
 //! Chooses few tests that between them kill everything that any admitted test kills.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::state::{State, TestRecord};
-use crate::mutant::MutantId;
+use crate::mutant::{Accepted, MutantId};
 use crate::receipt::Outcome;
 
 /// Decides anew over all rounds, since a later test may outdo an earlier one, or show that it pins a bug.
-pub fn select(state: &mut State, accepted: &BTreeMap<MutantId, String>) {
+pub fn select(state: &mut State, accepted: &Accepted) {
     let fixes = state.candidate_fixes();
     let mut pool: Vec<_> = state
         .tests

@@ -9,10 +9,10 @@ use super::piece::{Candidate, listing};
 use super::place::Choice;
 use super::rounds::Limits;
 use super::searching::Searched;
-use crate::mutant::MutantId;
+use crate::mutant::{Accepted, MutantId};
 use crate::provider::prices::Price;
 use crate::provider::{Kind, Role};
-use crate::receipt::{BugCause, Oracle, Outcome, Report, RoleName, Round, SuspectedBug, TestReport};
+use crate::receipt::{BugCause, Gates, Oracle, Outcome, Report, RoleName, Round, SuspectedBug, TestReport};
 use crate::referee::{Engine, Excluded, Status, Verdict};
 use crate::search::Effort;
 
@@ -32,11 +32,11 @@ pub struct Settings {
     pub replay: Option<PathBuf>,
     pub place: Choice,
     pub apply: bool,
-    pub fail_under: Option<f64>,
-    pub badge: Option<PathBuf>,
+    #[serde(flatten)]
+    pub gates: Gates,
     /// Templates that replace the built-in ones.
     pub prompts: BTreeMap<String, String>,
-    pub accepted: BTreeMap<MutantId, String>,
+    pub accepted: Accepted,
     /// The identity of the folder in which the user gave these settings.
     pub given_in: Option<String>,
 }
@@ -198,6 +198,8 @@ impl State {
                 oracle: test.oracle,
                 outcome: test.outcome,
                 reason: test.reason.clone(),
+                module: report.module.clone(),
+                code: Some(test.candidate.test.code.clone()),
             })
             .collect();
         report.suspected_bugs = (self.bugs.iter())

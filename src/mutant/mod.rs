@@ -40,6 +40,9 @@ const MARGIN: usize = 1000;
 #[serde(transparent)]
 pub struct MutantId(pub String);
 
+/// Survivors that a person has judged, each with the reason.
+pub type Accepted = std::collections::BTreeMap<MutantId, String>;
+
 impl MutantId {
     /// For prompts: ours as it is, and in the same form for another tool's, which may be any text.
     pub fn short(&self) -> String {

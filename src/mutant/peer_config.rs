@@ -10,7 +10,7 @@ use syn::visit::{self, Visit};
 
 use super::source::{Source, last_name, span};
 use super::{Mutant, Operator};
-use crate::error::{Usage, refuse};
+use crate::error::{Usage, barren};
 use crate::text::{self, Span, contains};
 
 const FILE: &str = ".cargo/mutants.toml";
@@ -44,7 +44,7 @@ impl PeerConfig {
             let matcher =
                 GlobBuilder::new(&whole).literal_separator(true).build().map_err(wrong)?.compile_matcher();
             if Path::new(&source.path).ancestors().any(|path| matcher.is_match(path)) {
-                refuse!(
+                barren!(
                     "{} is excluded by \"{glob}\" in {FILE}. Remove that, or name another file.",
                     source.path
                 );

@@ -50,6 +50,14 @@ pub struct Role {
 }
 
 impl Role {
+    /// The same for two runs that ask the same model. None where nobody is asked.
+    pub fn identity(&self) -> Option<String> {
+        let command = self.command.as_ref().map(|command| crate::text::sha256(command)[..12].to_owned());
+        let words = [Some(self.provider.to_string()), self.model.clone(), command];
+        (!matches!(self.provider, Kind::Search | Kind::Replay | Kind::None))
+            .then(|| Vec::from_iter(words.into_iter().flatten()).join(" "))
+    }
+
     /// Fills in the provider's usual model.
     pub fn with_defaults(mut self) -> Self {
         let usual = match self.provider {

@@ -1,17 +1,21 @@
 //! `meta.json`: what was run, on what.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::SystemTime;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::RunFolder;
+use super::{RunFolder, Shard};
+use crate::error::refuse;
+use crate::mutant::MutantId;
 use crate::process::{self, Limits, Protection};
-use crate::referee::{Engine, Scope, Suite, Workspace};
+use crate::referee::{Addition, Basis, Engine, Scope, Suite, Workspace};
 use crate::text;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Meta {
     pub format: u32,
     pub tool_version: String,
@@ -20,8 +24,16 @@ pub struct Meta {
     pub workspace: PathBuf,
     /// Where cargo is run, from the workspace root.
     pub dir: PathBuf,
+    /// The workspace root, from that of its git repository.
+    #[serde(default)]
+    pub repo_prefix: String,
+    /// In a run of several parts, all of them with commas between.
     pub module: String,
     pub package: String,
+    /// The mutants that a shard or a diff has left of the module's.
+    pub only: Option<Vec<MutantId>>,
+    /// None for a run of one whole module, and for a part.
+    pub layout: Option<Layout>,
     pub head_sha: Option<String>,
     /// Whether the workspace differed from that commit.
     pub uncommitted: Option<bool>,
@@ -37,7 +49,62 @@ pub struct Meta {
     pub roles: Roles,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// How a run is made of parts, each of which is a run of one module in a folder of its own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Layout {
+    /// The same in each shard.
+    pub parts: Vec<Part>,
+    /// The modules that each glob fits.
+    pub globs: BTreeMap<String, Vec<String>>,
+    pub in_diff: bool,
+    pub shard: Option<Shard>,
+    /// It was made of shards.
+    pub is_merged: bool,
+    /// Of the mutants' ids in all shards.
+    pub mutants_sha256: String,
+}
+
+impl Layout {
+    /// Such a run is its only part, and has one folder.
+    pub fn is_one_module(&self) -> bool {
+        self.parts.len() == 1 && !self.in_diff && self.shard.is_none() && !self.is_merged
+    }
+
+    /// For the name of the run's folder.
+    pub fn title(&self) -> String {
+        let judged: Vec<_> =
+            self.parts.iter().filter(|part| matches!(part.standing, Standing::Judged(_))).collect();
+        match (self.shard, &judged[..]) {
+            (Some(shard), _) => format!("shard-{}-of-{}", shard.index, shard.count),
+            (None, [only]) => {
+                Path::new(&only.module).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+            }
+            (None, _) => format!("{}-modules", judged.len()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub module: String,
+    /// From `[[critical]]`.
+    pub fail_under: Option<f64>,
+    /// Only a glob or a diff led to it.
+    pub is_implied: bool,
+    pub standing: Standing,
+}
+
+/// What was known of a module before anything was built.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// This folder exists in each shard that has some of its mutants.
+    Judged(PathBuf),
+    Skipped(String),
+    Refused(String),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Roles {
     pub arm: Arm,
     pub max_rounds: u32,
@@ -90,8 +157,8 @@ pub enum Billing {
 }
 
 impl Meta {
-    pub fn new(scope: &Scope, folder: &RunFolder, engine: Engine, roles: Roles) -> Self {
-        let workspace = &scope.workspace;
+    /// Of no module yet, and in no folder.
+    pub fn new(workspace: &Workspace, suite: &Suite, engine: Engine, roles: Roles) -> Self {
         let ask = |program: &str, args: &[&str]| {
             let done = process::run(
                 process::keyless(program).args(args).current_dir(if program == "git" {
@@ -104,36 +171,105 @@ impl Meta {
             .ok()?;
             done.success().then(|| done.stdout.trim().to_owned())
         };
-        let mut source_hashes: BTreeMap<_, _> = scope
-            .sources()
-            .iter()
-            .filter_map(|file| Some((workspace.relative(file), hash_file(file)?)))
-            .collect();
-        source_hashes.insert(scope.source.path.clone(), text::sha256(&scope.source.text));
         Self {
             format: super::FORMAT,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-            workspace: pathdiff::diff_paths(&workspace.root, folder.path())
-                .unwrap_or_else(|| workspace.root.clone()),
+            workspace: workspace.root.clone(),
             dir: workspace.relative(&workspace.dir).into(),
-            module: scope.source.path.clone(),
-            package: scope.package.name.to_string(),
+            repo_prefix: ask("git", &["rev-parse", "--show-prefix"]).unwrap_or_default(),
+            module: String::new(),
+            package: String::new(),
+            only: None,
+            layout: None,
             head_sha: ask("git", &["rev-parse", "HEAD"]),
             // Without that flag, git would write to its index.
             uncommitted: ask("git", &["--no-optional-locks", "status", "--porcelain", "."])
                 .map(|changes| !changes.is_empty()),
-            source_hashes,
+            source_hashes: BTreeMap::new(),
             toolchain: ask("rustc", &["--version"]),
             engine,
-            sandbox: scope.suite.leeway.protection(),
-            suite: scope.suite.clone(),
+            sandbox: suite.leeway.protection(),
+            suite: suite.clone(),
             roles,
         }
     }
 
+    /// As the run of one module.
+    pub fn about(&self, scope: &Scope) -> Self {
+        let only = scope.is_narrowed.then(|| scope.ids());
+        Self { suite: scope.suite.clone(), only, layout: None, ..self.covering(&[scope]) }
+    }
+
+    /// With the names and the source hashes of these modules.
+    pub fn covering(&self, scopes: &[&Scope]) -> Self {
+        let (mut source_hashes, mut suites) = (BTreeMap::new(), BTreeSet::new());
+        for scope in scopes.iter().filter(|scope| suites.insert(&scope.suite.packages)) {
+            let hash = |file: &PathBuf| Some((scope.workspace.relative(file), hash_file(file)?));
+            source_hashes.extend(scope.sources().iter().filter_map(hash));
+        }
+        source_hashes
+            .extend(scopes.iter().map(|scope| (scope.source.path.clone(), text::sha256(&scope.source.text))));
+        let modules: Vec<_> = scopes.iter().map(|scope| scope.source.path.as_str()).collect();
+        let packages: BTreeSet<_> = scopes.iter().map(|scope| scope.package.name.as_str()).collect();
+        Self {
+            module: modules.join(", "),
+            package: Vec::from_iter(packages).join(", "),
+            source_hashes,
+            ..self.clone()
+        }
+    }
+
+    /// `root` is the workspace's.
+    pub fn save(&self, folder: &RunFolder, root: &Path) -> Result<()> {
+        let workspace = pathdiff::diff_paths(root, folder.path()).unwrap_or_else(|| root.to_owned());
+        folder.write(super::META, &Self { workspace, ..self.clone() })
+    }
+
+    /// The folder of each module that was to be judged here.
+    pub fn judged_parts(&self, folder: &RunFolder) -> Vec<(String, RunFolder)> {
+        let Some(layout) = &self.layout else { return vec![(self.module.clone(), folder.clone())] };
+        let judged = |part: &Part| match &part.standing {
+            Standing::Judged(name) => Some((part.module.clone(), folder.part(name))),
+            _ => None,
+        };
+        layout.parts.iter().filter_map(judged).filter(|(_, part)| part.path().exists()).collect()
+    }
+
+    /// The module of a run or part as it was judged in `folder`.
+    pub fn scope(
+        &self,
+        workspace: &Rc<Workspace>,
+        folder: &RunFolder,
+        unpatched: &[&Addition],
+    ) -> Result<Scope> {
+        let (file, list) = (workspace.root.join(&self.module), folder.list()?);
+        let mut scope =
+            Scope::of(workspace, &file, self.suite.clone(), Basis { list: list.as_ref(), unpatched })?;
+        if let Some(only) = &self.only {
+            let only: BTreeSet<_> = only.iter().collect();
+            scope.narrow(|mutant| only.contains(&mutant.id));
+        }
+        Ok(scope)
+    }
+
+    /// The workspace, if its sources are still those of the run, but for the files in `patched`.
+    pub fn unchanged_workspace(
+        &self,
+        folder: &RunFolder,
+        patched: &[&str],
+        advice: &str,
+    ) -> Result<Rc<Workspace>> {
+        let root = self.workspace_root(folder)?;
+        let has_moved = |file: &&String| !self.is_unchanged(&root, file) && !patched.contains(&file.as_str());
+        if let Some(file) = self.source_hashes.keys().find(has_moved) {
+            refuse!("{file} has changed since this run began, so its verdicts no longer hold.\n{advice}");
+        }
+        Ok(Rc::new(Workspace::load(&root.join(&self.dir))?))
+    }
+
     /// For a run that was moved away from its workspace, the current one.
-    pub fn workspace_root(&self, folder: &RunFolder) -> anyhow::Result<PathBuf> {
+    pub fn workspace_root(&self, folder: &RunFolder) -> Result<PathBuf> {
         match folder.path().join(&self.workspace).canonicalize() {
             Ok(root) if root.join("Cargo.toml").exists() => Ok(root),
             _ => Ok(Workspace::load(Path::new("."))?.root),
@@ -141,10 +277,15 @@ impl Meta {
     }
 
     /// cargo finds a new file in `tests/` with no change to any other.
-    pub fn added_test(&self, scope: &Scope, except: Option<&str>) -> Option<String> {
+    pub fn require_no_new_test(&self, scope: &Scope, patched: &[&str]) -> Result<()> {
         let files = scope.sources().into_iter().map(|file| scope.workspace.relative(&file));
         let mut tests = files.filter(|file| file.split('/').any(|part| part == "tests"));
-        tests.find(|file| !self.source_hashes.contains_key(file) && except != Some(file))
+        match tests.find(|file| !self.source_hashes.contains_key(file) && !patched.contains(&file.as_str())) {
+            Some(file) => refuse!(
+                "{file} is new since this run began, so its verdicts no longer hold. Move it away, or start a new run."
+            ),
+            None => Ok(()),
+        }
     }
 
     /// Whether a file is as the run found it, or as absent.

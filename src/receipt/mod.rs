@@ -1,13 +1,21 @@
 //! A run's folder. Every file in it is replaced in one step, so it is readable at any moment.
 
+mod compare;
+mod counts;
+mod entries;
+mod gates;
+mod gather;
 mod meta;
+mod paired;
 mod report;
 mod round;
+mod shard;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -17,12 +25,19 @@ use serde::de::DeserializeOwned;
 use crate::error::{refuse, usage};
 use crate::mutant::List;
 use crate::text;
-pub use meta::{Arm, Billing, Lineage, Meta, Roles};
-pub use report::{
-    BugCause, Counts, Ending, FalseClaim, MutantReport, Oracle, Outcome, Report, SearchPanic, SearchReport,
-    SuspectedBug, TestReport, Undriven, Waiting,
+pub use compare::{Comparison, Earlier};
+pub use counts::Counts;
+pub use entries::{
+    BugCause, FalseClaim, MutantReport, Oracle, Outcome, Resisted, SearchPanic, SearchReport, SuspectedBug,
+    TestReport, Undriven, Waiting,
 };
+pub use gates::Gates;
+pub use gather::ModuleReport;
+pub use meta::{Arm, Billing, Layout, Lineage, Meta, Part, Roles, Standing};
+pub use paired::Paired;
+pub use report::{Ending, Report};
 pub use round::{RoleName, Round, RoundStatus};
+pub use shard::Shard;
 
 pub const FORMAT: u32 = 1;
 pub const META: &str = "meta.json";
@@ -30,8 +45,12 @@ pub const RECEIPT: &str = "receipt.jsonl";
 pub const RESULT: &str = "result.json";
 pub const LIST: &str = "mutants.json";
 pub const PATCH: &str = "tests.patch";
+pub const SOURCES: &str = "sources.json";
 const HOME: &str = ".crucible";
 const DRAFT: &str = ".new-";
+
+/// The text of each module, by its path.
+pub type Sources = BTreeMap<String, String>;
 
 #[derive(Clone, Debug)]
 pub struct RunFolder(PathBuf);
@@ -46,7 +65,7 @@ impl RunFolder {
     pub fn create(
         workspace: &Path,
         runs_dir: Option<&Path>,
-        module: &str,
+        title: &str,
         fill: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<Self> {
         let parent = runs_dir.map_or_else(|| Self::default_parent(workspace), Path::to_owned);
@@ -59,11 +78,10 @@ impl RunFolder {
         let draft =
             tempfile::Builder::new().prefix(DRAFT).tempdir_in(parent.canonicalize()?).with_context(advice)?;
         fill(&Self(draft.path().to_owned()))?;
-        let stem = Path::new(module).file_stem().unwrap_or_default().to_string_lossy();
         loop {
             let time =
                 humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(['-', ':'], "");
-            let path = draft.path().with_file_name(format!("{time}-{stem}"));
+            let path = draft.path().with_file_name(format!("{time}-{title}"));
             match fs::rename(draft.path(), &path) {
                 Err(error)
                     if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty) => {}
@@ -96,23 +114,33 @@ impl RunFolder {
         }
     }
 
-    /// The latest run below `parent` that has this file.
-    pub fn latest(parent: &Path, having: &str) -> Result<Self> {
+    /// What may be runs below `parent`, the oldest first.
+    fn all(parent: &Path) -> Vec<PathBuf> {
         let entries = fs::read_dir(parent).into_iter().flatten().flatten();
-        let runs = entries
-            .filter(|entry| !entry.file_name().to_string_lossy().starts_with(DRAFT))
-            .map(|entry| entry.path());
-        match runs.filter(|run| run.join(having).is_file()).max() {
+        let named = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with(DRAFT));
+        Vec::from_iter(named.map(|entry| entry.path()).collect::<BTreeSet<_>>())
+    }
+
+    /// The latest run below `parent` that has one of these files.
+    pub fn latest(parent: &Path, having: &[&str]) -> Result<Self> {
+        match Self::all(parent).into_iter().rfind(|run| having.iter().any(|file| run.join(file).is_file())) {
             Some(run) => Self::open(&run),
             None => usage!(
-                "{} holds no run of `crucible harden`. Start one, or give the run's folder.",
-                parent.display()
+                "{} holds no {}. Start one, or give the run's folder.",
+                parent.display(),
+                if having.contains(&RESULT) { "run" } else { "run of `crucible harden`" }
             ),
         }
     }
 
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// The folder of a part, which need not exist yet. A stored name cannot lead out of the run's.
+    pub fn part(&self, name: &Path) -> Self {
+        let inward = name.components().filter(|step| matches!(step, Component::Normal(_)));
+        Self(self.0.components().chain(inward).collect())
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -131,6 +159,22 @@ impl RunFolder {
         let path = self.file(name);
         serde_json::from_str(&text::read_as_saved(&path)?)
             .with_context(|| format!("{} is damaged; start a new run", path.display()))
+    }
+
+    /// With its paths as they are now.
+    pub fn result(&self) -> Result<Report> {
+        if !self.file(RESULT).exists() {
+            refuse!(
+                "{} has no {RESULT}, so it was cut off or is still under way. Finish it with `crucible resume`, or run it again.",
+                self.0.display()
+            );
+        }
+        let report: Report = self.read(RESULT)?;
+        Ok(Report {
+            run_dir: Some(self.0.clone()),
+            patch: report.patch.as_ref().map(|_| self.file(PATCH)),
+            ..report
+        })
     }
 
     /// The mutants that the run took from another tool.
@@ -182,6 +226,7 @@ mod tests {
             kills: ids(dice),
             status: dice.choice([Ok, Truncated, Refused, Rejected, Aborted]).unwrap(),
             calls: vec![any_text(dice)],
+            module: dice.bool().then(|| any_text(dice)),
         }
     }
 

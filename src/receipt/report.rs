@@ -1,33 +1,50 @@
 //! `result.json`, which is also what `--json` prints.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lineage, Round, RunFolder};
-use crate::error::Void;
-use crate::mutant::{MutantId, Operator};
-use crate::referee::{Excluded, Scope, Status, Verdict};
+use super::{
+    Comparison, Counts, FalseClaim, Lineage, ModuleReport, MutantReport, Paired, Round, RunFolder,
+    SearchReport, Shard, SuspectedBug, TestReport, Waiting,
+};
+use crate::error::{Barren, Refusal, Usage, Void};
+use crate::mutant::{Accepted, MutantId};
+use crate::referee::{Excluded, Scope, Verdict};
 
-/// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// How a run ended. Of its modules' endings, the last in this order is the run's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
+    /// Only of a module: a glob or a diff led to it, and it has nothing to judge.
+    Skipped,
     Proved,
     Scored,
     Clean,
+    Oneshot,
     Dry,
     Cap,
-    Oneshot,
     Budget,
     Applied,
     Cleaned,
+    Initialised,
     Verified,
     Refuted,
     Waiting,
-    Aborted,
     Refused,
+    Aborted,
+}
+
+impl Ending {
+    /// Whether it comes with a score that a floor can be held against.
+    pub fn is_final(self) -> bool {
+        use Ending::*;
+        matches!(self, Scored | Clean | Dry | Cap | Oneshot | Budget)
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Ending::Refused | Ending::Aborted)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,182 +86,23 @@ pub struct Report {
     /// Existing tests that earn no kill.
     #[serde(default)]
     pub excluded_tests: Vec<Excluded>,
+    /// Empty for a run of one whole module.
+    #[serde(default)]
+    pub modules: Vec<ModuleReport>,
+    pub shard: Option<Shard>,
+    /// Only the mutants on changed lines were judged.
+    #[serde(default)]
+    pub in_diff: bool,
+    /// With an earlier run.
+    pub comparison: Option<Comparison>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paired: Option<Paired>,
     pub suspected_bugs: Vec<SuspectedBug>,
     pub tests: Vec<TestReport>,
     pub rounds: Vec<Round>,
     /// Where the search has run.
     pub search: Option<SearchReport>,
     pub mutants: Vec<MutantReport>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Waiting {
-    pub prompt_file: PathBuf,
-    pub reply_file: PathBuf,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct MutantReport {
-    pub id: MutantId,
-    pub name: String,
-    pub file: String,
-    pub line: usize,
-    pub column: usize,
-    pub function: String,
-    pub operator: Operator,
-    pub change: String,
-    pub replacement: String,
-    pub diff: String,
-    pub status: Status,
-    pub baseline_status: Status,
-    pub killed_by: Option<String>,
-    pub reason: Option<String>,
-    /// The reason that `[[accepted]]` gives. It still counts as a survivor.
-    pub accepted: Option<String>,
-    /// It stops a panic that a test ran into, so it is left alone.
-    pub candidate_fix: bool,
-    /// Why a model thinks that no test can kill it. This changes no score.
-    pub opinion: Option<String>,
-    /// An input on which the search saw it differ from the original, as code.
-    pub witness: Option<String>,
-    /// How many of the search's inputs reached it and showed no difference.
-    pub inputs_tried: Option<usize>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SearchReport {
-    pub seed: u64,
-    pub inputs: usize,
-    pub undriven: Vec<Undriven>,
-    pub panics: Vec<SearchPanic>,
-}
-
-/// A function with survivors that no input of the search ran.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Undriven {
-    pub function: String,
-    pub reason: String,
-    pub survivors: usize,
-}
-
-/// An input on which the original panics though its docs do not say so.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SearchPanic {
-    pub input: String,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Kept,
-    Redundant,
-    Uncompilable,
-    FailsOnOriginal,
-    Flaky,
-    Forbidden,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Oracle {
-    /// A model stated the expected values.
-    #[default]
-    Stated,
-    /// They are what the code gives today, right or wrong.
-    Pinned,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TestReport {
-    pub name: String,
-    pub round: u32,
-    /// Empty unless the test is kept.
-    pub kills: Vec<MutantId>,
-    pub oracle: Oracle,
-    pub outcome: Outcome,
-    pub reason: Option<String>,
-}
-
-/// In the order in which they deserve attention.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum BugCause {
-    /// The project's own code panicked.
-    Panic,
-    /// The test did not end, or took its process down.
-    Crash,
-    /// Only the test's own assertion failed, so the test is probably wrong.
-    Assertion,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SuspectedBug {
-    pub test: String,
-    pub cause: BugCause,
-    pub message: String,
-    /// The project's line that panicked.
-    pub location: Option<String>,
-    pub fixed_by: Vec<MutantId>,
-    /// The smallest input that the search found, as code.
-    pub input: Option<String>,
-    /// The test, with what it needs to compile.
-    pub code: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FalseClaim {
-    pub mutant: Option<MutantId>,
-    pub message: String,
-}
-
-impl FalseClaim {
-    pub fn about(mutant: &MutantReport, why: &str) -> Self {
-        Self { mutant: Some(mutant.id.clone()), message: format!("{}: {why}", mutant.name) }
-    }
-
-    pub fn general(message: impl Into<String>) -> Self {
-        Self { mutant: None, message: message.into() }
-    }
-}
-
-/// Mutants by status, with every status present.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Counts(BTreeMap<Status, usize>);
-
-impl Counts {
-    fn of(statuses: impl IntoIterator<Item = Status>) -> Self {
-        use Status::*;
-        let mut counts = BTreeMap::from(
-            [Killed, Timeout, Survived, Unreached, Unviable, Skipped, Unjudged].map(|status| (status, 0)),
-        );
-        statuses.into_iter().for_each(|status| *counts.entry(status).or_default() += 1);
-        Self(counts)
-    }
-
-    pub fn get(&self, status: Status) -> usize {
-        self.0.get(&status).copied().unwrap_or(0)
-    }
-
-    pub fn detected(&self) -> usize {
-        self.get(Status::Killed) + self.get(Status::Timeout)
-    }
-
-    pub fn survivors(&self) -> usize {
-        self.get(Status::Survived) + self.get(Status::Unreached)
-    }
-
-    pub fn score(&self) -> Option<f64> {
-        let judged = self.detected() + self.survivors();
-        (judged > 0).then(|| 100.0 * self.detected() as f64 / judged as f64)
-    }
-
-    /// A mutant that could not be judged counts against a floor, and a floor over nothing is missed.
-    pub fn reaches(&self, floor: f64) -> bool {
-        let all = self.detected() + self.survivors() + self.get(Status::Unjudged);
-        all > 0 && 100.0 * self.detected() as f64 / all as f64 >= floor
-    }
 }
 
 impl Report {
@@ -274,6 +132,11 @@ impl Report {
             confirmed: Vec::new(),
             voided: false,
             excluded_tests: Vec::new(),
+            modules: Vec::new(),
+            shard: None,
+            in_diff: false,
+            comparison: None,
+            paired: None,
             suspected_bugs: Vec::new(),
             tests: Vec::new(),
             rounds: Vec::new(),
@@ -282,12 +145,18 @@ impl Report {
         }
     }
 
+    pub fn failed(error: &anyhow::Error, folder: Option<&RunFolder>) -> Self {
+        let is_refusal = error.is::<Refusal>() || error.is::<Barren>() || error.is::<Usage>();
+        let verdict = if is_refusal { Ending::Refused } else { Ending::Aborted };
+        Self { reason: Some(format!("{error:#}")), ..Self::new(verdict, folder) }
+    }
+
     /// The suite as it is, before any new test.
     pub fn scored(
         folder: Option<&RunFolder>,
         scope: &Scope,
         verdicts: &[Verdict],
-        accepted: &BTreeMap<MutantId, String>,
+        accepted: &Accepted,
     ) -> Self {
         let file = &scope.source.path;
         let mutants = scope.mutants.iter().zip(verdicts).map(|(mutant, verdict)| {
@@ -298,6 +167,8 @@ impl Report {
                 file: file.clone(),
                 line: mutant.line,
                 column: mutant.column,
+                end_line: scope.source.line(mutant.span.end),
+                end_column: scope.source.column(mutant.span.end),
                 function: mutant.item.name.clone(),
                 operator: mutant.operator,
                 change: mutant.change.clone(),
@@ -312,6 +183,7 @@ impl Report {
                 opinion: None,
                 witness: None,
                 inputs_tried: None,
+                resisted: None,
             }
         });
         let mut report = Self {
@@ -347,39 +219,50 @@ impl Report {
         self.counts = Counts::of(self.mutants.iter().map(|mutant| mutant.status));
         self.baseline_counts = Counts::of(self.mutants.iter().map(|mutant| mutant.baseline_status));
         (self.score, self.baseline_score) = (self.counts.score(), self.baseline_counts.score());
+        self.modules.iter_mut().for_each(|module| module.recount(&self.mutants));
     }
 
-    /// Whether the run came to a score that a floor can be held against.
+    /// The new tests are not handed over, so their kills do not count.
+    pub fn withdraw_tests(&mut self) {
+        for mutant in self.mutants.iter_mut().filter(|mutant| mutant.is_new_kill()) {
+            (mutant.status, mutant.killed_by) = (mutant.baseline_status, None);
+        }
+        self.tests.iter_mut().for_each(|test| test.kills.clear());
+        self.confirmed.clear();
+        self.patch = None;
+        self.recount();
+    }
+
+    /// For a module that turns out to have no score. What was paid for it stays on record.
+    pub fn lose_score(&mut self, verdict: Ending, reason: Option<String>) {
+        let rounds = self.rounds.iter().map(|round| Round { kills: Vec::new(), ..round.clone() }).collect();
+        *self = Self {
+            run_dir: self.run_dir.take(),
+            module: self.module.take(),
+            total_cost_usd: self.total_cost_usd,
+            known_cost_usd: self.known_cost_usd,
+            reason,
+            rounds,
+            ..Self::new(verdict, None)
+        };
+    }
+
+    pub fn kept_tests(&self) -> impl Iterator<Item = &TestReport> {
+        self.tests.iter().filter(|test| test.outcome == super::Outcome::Kept)
+    }
+
+    /// Whether new tests were sought, so that there is a score before them and one after.
+    pub fn is_hardening(&self) -> bool {
+        self.place.is_some() || self.modules.iter().any(|module| module.place.is_some())
+    }
+
     pub fn is_final(&self) -> bool {
-        use Ending::*;
-        matches!(self.verdict, Scored | Clean | Dry | Cap | Oneshot | Budget)
+        self.verdict.is_final()
     }
 
-    /// A run that broke off after scoring misses its floor too: a crash hides no violation.
-    pub fn misses_floor(&self) -> bool {
-        let scored = self.is_final() || (self.verdict == Ending::Aborted && self.score.is_some());
-        scored && self.fail_under.is_some_and(|floor| !self.counts.reaches(floor))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::referee::Status::*;
-
-    #[test]
-    fn only_judged_mutants_make_the_score() {
-        assert_eq!(
-            Counts::of([Killed, Timeout, Survived, Unreached, Unviable, Skipped, Unjudged]).score(),
-            Some(50.0)
-        );
-        assert_eq!(Counts::of([Unviable, Skipped]).score(), None);
-    }
-
-    #[test]
-    fn a_floor_gives_no_benefit_of_the_doubt() {
-        assert!(Counts::of([Killed, Survived]).reaches(50.0));
-        assert!(!Counts::of([Killed, Survived, Unjudged]).reaches(50.0));
-        assert!(!Counts::of([Skipped]).reaches(0.0));
+    /// A module is below its floor, or the ratchet has met a new survivor.
+    pub fn fails_a_gate(&self) -> bool {
+        let slipped = self.comparison.as_ref().is_some_and(Comparison::fails);
+        self.each_module().iter().any(ModuleReport::misses_floor) || slipped
     }
 }

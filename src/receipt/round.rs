@@ -58,6 +58,9 @@ pub struct Round {
     pub status: RoundStatus,
     /// The name of each attempt in `calls.json` that this line accounts for.
     pub calls: Vec<String>,
+    /// In a run of several parts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
 }
 
 /// The lines, each with the hash of the one before.

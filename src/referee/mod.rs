@@ -14,6 +14,7 @@ mod judge;
 mod libtest;
 mod markers;
 mod modules;
+mod naming;
 mod outcome;
 mod rebuild;
 mod reproof;
@@ -30,7 +31,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Refusal, refuse};
+use crate::error::{Refusal, barren, refuse};
 use crate::mutant::switch::Width;
 use crate::mutant::{Doubt, Mutant};
 use crate::process::{Limits, Protection};
@@ -44,6 +45,7 @@ pub use exclusion::Excluded;
 use green::Green;
 use markers::Markers;
 pub use modules::ModuleFile;
+pub use naming::{Named, find, is_rust};
 pub use rig::{Drivers, Mount, Rig};
 use runner::Pool;
 pub use runner::{Ending, Worker};
@@ -82,6 +84,11 @@ impl Status {
 
     pub fn is_survivor(self) -> bool {
         matches!(self, Status::Survived | Status::Unreached)
+    }
+
+    /// Whether it counts in the score.
+    pub fn is_judged(self) -> bool {
+        self.is_detected() || self.is_survivor()
     }
 }
 
@@ -248,8 +255,9 @@ impl<'a> Referee<'a> {
             return Err(self.scope.not_compiled().into());
         };
         let cfg_of = |mutant: &Mutant| mutant.cfg.clone().filter(|cfg| off.contains(cfg));
-        if self.scope.mutants.iter().all(|mutant| mutant.skip.is_some() || cfg_of(mutant).is_some()) {
-            refuse!(
+        let is_left_out = |mutant: &Mutant| mutant.skip.is_some() || cfg_of(mutant).is_some();
+        if !self.scope.is_narrowed && self.scope.mutants.iter().all(is_left_out) {
+            barren!(
                 "{} yields no mutants: its code needs cfg({}). {}",
                 self.scope.source.path,
                 off.join(") or cfg("),
@@ -301,7 +309,7 @@ impl<'a> Referee<'a> {
         let rest: Vec<_> =
             (0..self.scope.mutants.len()).filter(|index| !verdicts.contains_key(index)).collect();
         verdicts.extend(self.judge_by_rebuilding(&rest, &green)?);
-        if !verdicts.values().any(|verdict| verdict.status.is_detected() || verdict.status.is_survivor()) {
+        if !self.scope.is_narrowed && !verdicts.values().any(|verdict| verdict.status.is_judged()) {
             let reason = verdicts
                 .values()
                 .find(|verdict| verdict.status != Status::Skipped)

@@ -7,8 +7,8 @@ use super::outcome::Outcome;
 use super::rebuild::{BUILD_LIMITS, build_verdict};
 use super::scratch::Content;
 use super::trial::UNKNOWN;
-use super::{Addition, NewTests, Proven, Referee, Verdict, Verdicts, libtest};
-use crate::process::{Confinement, Limits};
+use super::{Addition, Diagnostic, NewTests, Proven, Referee, Verdict, Verdicts, libtest};
+use crate::process::{Confinement, Finished, Limits};
 
 /// A mutant's behaviour may be undefined, or hang on the order of a hash map.
 const CHANCES: usize = 3;
@@ -34,26 +34,39 @@ impl Referee<'_> {
     pub fn judge_patched(
         &self,
         proven: &Proven,
-        patch: &Addition,
+        patch: &[Addition],
         names: &[&str],
         mutants: &[usize],
     ) -> Result<Result<Verdicts, String>> {
-        let new = NewTests { additions: std::slice::from_ref(patch), targets: &Targets::Suite };
-        if let Some(failure) = self.check_suite(&new, names)? {
-            return Ok(Err(failure));
-        }
-        let control = self.cargo().test_only(new.targets, names, Limits::WIDE)?;
-        if !control.done.success() || libtest::passed(&control.output) < names.len() {
-            return Ok(Err(control.failures()));
-        }
-
+        let new = NewTests { additions: patch, targets: &Targets::Suite };
+        let control = match self.run_patched(patch, names)? {
+            Ok(control) => control,
+            Err(failure) => return Ok(Err(failure)),
+        };
         self.progress.stage("Proving the new kills one by one", Some(mutants.len()));
         let judge = |&index: &usize| {
-            let verdict = self.patch_and_test(&new, index, names, proven.green.limits_with(&control.done))?;
+            let verdict = self.patch_and_test(&new, index, names, proven.green.limits_with(&control))?;
             self.progress.step();
             Ok((index, verdict))
         };
         mutants.iter().map(judge).collect::<Result<_>>().map(Ok)
+    }
+
+    /// The whole suite with a patch, and then the tests with these last names. Gives their run, or what went wrong.
+    pub fn run_patched(&self, patch: &[Addition], names: &[&str]) -> Result<Result<Finished, String>> {
+        let new = NewTests { additions: patch, targets: &Targets::Suite };
+        if let Some(failure) = self.check_suite(&new, names)? {
+            return Ok(Err(failure));
+        }
+        let run = self.cargo().test_only(new.targets, names, Limits::WIDE)?;
+        let has_passed = run.done.success() && libtest::passed(&run.output) >= names.len();
+        Ok(if has_passed { Ok(run.done) } else { Err(run.failures()) })
+    }
+
+    /// What the compiler says of the suite with a patch.
+    pub fn diagnose(&self, patch: &[Addition]) -> Result<Vec<Diagnostic>> {
+        self.show_patched(patch, None)?;
+        Ok(self.cargo().build(Profile::Plain, &Targets::Suite, BUILD_LIMITS)?.diagnostics)
     }
 
     /// By one new test, which goes by its full name.

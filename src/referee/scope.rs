@@ -1,18 +1,20 @@
-//! Turns `--module` into one file with mutants, or refuses.
+//! One file with its mutants and its suite, or a refusal.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use serde::{Deserialize, Serialize};
 
 use super::Addition;
-use super::modules::{self, ModuleFile};
+use super::modules::ModuleFile;
+use super::naming::is_rust;
 use super::scratch::tree;
 use super::workspace::{Workspace, folder, is_library};
-use crate::error::{Refusal, refuse, usage};
-use crate::mutant::{self, List, Listed, Mutant, PeerConfig, Source};
+use crate::error::{Barren, Refusal, barren, refuse, usage};
+use crate::mutant::{self, List, Listed, Mutant, MutantId, PeerConfig, Source};
 use crate::process::Leeway;
 
 /// cargo's own flags, which choose the suite, and what the suite needs beyond the sandbox.
@@ -34,7 +36,7 @@ pub struct Suite {
 }
 
 pub struct Scope {
-    pub workspace: Workspace,
+    pub workspace: Rc<Workspace>,
     pub package: Package,
     pub module: ModuleFile,
     /// Every file of the package's library and binaries.
@@ -45,6 +47,8 @@ pub struct Scope {
     pub listed: Option<Listed>,
     /// With `packages` filled in.
     pub suite: Suite,
+    /// A shard or a diff has left only some of the module's mutants, so none may be fit to judge.
+    pub is_narrowed: bool,
 }
 
 /// What the mutants are made from, where that is not just the module's file.
@@ -52,14 +56,12 @@ pub struct Scope {
 pub struct Basis<'a> {
     pub list: Option<&'a List>,
     /// A patch that has been applied since.
-    pub unpatched: Option<&'a Addition>,
+    pub unpatched: &'a [&'a Addition],
 }
 
 impl Scope {
-    pub fn resolve(workspace: Workspace, name: &str, mut suite: Suite, basis: Basis) -> Result<Self> {
-        let chosen: Vec<_> =
-            suite.packages.iter().map(|name| workspace.package(name)).collect::<Result<_>>()?;
-        let file = find(&workspace, name, &chosen)?;
+    pub fn of(workspace: &Rc<Workspace>, file: &Path, mut suite: Suite, basis: Basis) -> Result<Self> {
+        let (workspace, file) = (Rc::clone(workspace), file.to_owned());
         let path = workspace.relative(&file);
         let compilers = compilers_of(&workspace, &file);
         let Some(package) = compilers.first().copied().filter(|_| file.starts_with(&workspace.root)).cloned()
@@ -70,9 +72,9 @@ impl Scope {
                 workspace.root.display()
             );
         };
-        let files = modules::of(&workspace, &package);
+        let files = workspace.files_of(&package);
         let module = describe(&package, &files, &file, &path)?;
-        let text = match basis.unpatched.filter(|addition| addition.path == path) {
+        let text = match basis.unpatched.iter().find(|addition| addition.path == path) {
             Some(addition) => addition.original.clone(),
             None => std::fs::read_to_string(&file).with_context(|| format!("cannot read {path}"))?,
         };
@@ -85,11 +87,11 @@ impl Scope {
             .map_or_else(|| mutant::generate(&source), |listed| mutant::import(&source, listed))?;
         PeerConfig::load(&workspace.root)?.apply(&source, &mut mutants)?;
         if mutants.is_empty() {
-            refuse!(
+            barren!(
                 "{path} yields no mutants: it has no logic outside tests and macros. Name a file with function bodies."
             );
         } else if mutants.iter().all(|mutant| mutant.skip.is_some()) {
-            refuse!(
+            barren!(
                 "{path} yields no mutants: all of it is marked to be skipped ({}). Remove a mark, or name another file.",
                 mutants[0].skip.as_deref().unwrap_or_default()
             );
@@ -99,7 +101,16 @@ impl Scope {
             suite.packages =
                 workspace.with_dependents(compilers).iter().map(|package| package.name.to_string()).collect();
         }
-        Ok(Self { workspace, package, module, files, source, mutants, listed, suite })
+        Ok(Self { workspace, package, module, files, source, mutants, listed, suite, is_narrowed: false })
+    }
+
+    pub fn narrow(&mut self, is_kept: impl FnMut(&Mutant) -> bool) {
+        self.mutants.retain(is_kept);
+        self.is_narrowed = true;
+    }
+
+    pub fn ids(&self) -> Vec<MutantId> {
+        self.mutants.iter().map(|mutant| mutant.id.clone()).collect()
     }
 
     pub fn crate_name(&self) -> String {
@@ -187,12 +198,12 @@ impl Scope {
     }
 
     /// Why no build reads the file, and what to do about it.
-    pub fn not_compiled(&self) -> Refusal {
+    pub fn not_compiled(&self) -> Barren {
         let (path, module) = (&self.source.path, &self.module);
         let required =
             module.target.required_features.iter().map(|feature| format!("feature = \"{feature}\""));
         let cfgs: Vec<_> = module.cfgs.iter().cloned().chain(required).collect();
-        Refusal(if !cfgs.is_empty() {
+        Barren(if !cfgs.is_empty() {
             format!("{path} is not compiled: it needs cfg({}). {}", cfgs.join(", "), advice_for(&cfgs))
         } else if self.files.iter().any(|known| known.file == module.file) {
             format!(
@@ -238,7 +249,7 @@ fn listed_for<'l>(
         || list.0.iter().find(|(name, _)| Path::new(name).is_absolute() && Path::new(name).ends_with(&path));
     match from(&workspace.root).or_else(|| from(&folder(package))).or_else(elsewhere) {
         Some((_, listed)) => Ok(listed),
-        None => refuse!(
+        None => barren!(
             "the list has no mutant in {path}. Its files are: {}",
             if list.0.is_empty() {
                 "none".to_owned()
@@ -252,7 +263,7 @@ fn listed_for<'l>(
 /// The packages that compile a file, which `#[path]` can lend to any. The one that it lies in comes first.
 fn compilers_of<'w>(workspace: &'w Workspace, file: &Path) -> Vec<&'w Package> {
     let (owner, name) = (workspace.owner(file), file.file_name().unwrap_or_default().to_string_lossy());
-    let compiles = |package: &Package| modules::of(workspace, package).iter().any(|known| known.file == file);
+    let compiles = |package: &Package| workspace.files_of(package).iter().any(|known| known.file == file);
     let own = owner.filter(|owner| compiles(owner));
     // Parsing a large workspace takes seconds, so only those that name the file are asked.
     let may_borrow = |package: &Package| {
@@ -276,7 +287,7 @@ fn describe(package: &Package, files: &[ModuleFile], file: &Path, path: &str) ->
         .iter()
         .any(|name| file.starts_with(folder(package).join(name)));
     if known.map_or(aside, |known| known.test_only) {
-        refuse!("{path} is test or build code, which is not mutated. Name the file that it tests.");
+        barren!("{path} is test or build code, which is not mutated. Name the file that it tests.");
     }
     if let Some(known) = known {
         return Ok(known.clone());
@@ -297,87 +308,4 @@ fn describe(package: &Package, files: &[ModuleFile], file: &Path, path: &str) ->
         test_only: false,
         public: false,
     })
-}
-
-fn find(workspace: &Workspace, name: &str, chosen: &[&Package]) -> Result<PathBuf> {
-    let is_chosen = |file: &PathBuf| workspace.owner(file).is_some_and(|owner| chosen.contains(&owner));
-    let as_typed =
-        [workspace.dir.join(name), workspace.root.join(name)].into_iter().find(|path| path.is_file());
-    let as_typed = as_typed.and_then(|path| workspace.locate(&path));
-    if let Some(file) = as_typed.as_ref().filter(|file| chosen.is_empty() || is_chosen(file)) {
-        return Ok(file.clone());
-    }
-
-    let all: Vec<_> = tree::walk(&workspace.root, &workspace.target_dir)
-        .flatten()
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| is_rust(path))
-        .collect();
-    let mut fits = if name.ends_with(".rs") || name.contains(['/', '*']) {
-        by_pattern(workspace, name, &all)?
-    } else {
-        by_module_path(workspace, name)
-    };
-    if fits.iter().any(is_chosen) {
-        fits.retain(is_chosen);
-    } else if let Some(file) = as_typed {
-        return Ok(file);
-    }
-    let listed = |files: &mut dyn Iterator<Item = &PathBuf>| {
-        files.map(|file| format!("\n  {}", workspace.relative(file))).collect::<String>()
-    };
-    match fits.first() {
-        Some(file) if fits.len() == 1 => {
-            workspace.locate(file).with_context(|| format!("cannot read {}", file.display()))
-        }
-        Some(_) => refuse!(
-            "`{name}` is ambiguous; it fits:{}\nGive one of these paths as --module, or choose a package with -p.",
-            listed(&mut fits.iter().take(30))
-        ),
-        None => {
-            let mut nearest: Vec<_> = all.iter().collect();
-            let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            let wanted = stem(Path::new(&name.replace("::", "/")));
-            nearest.sort_by_cached_key(|file| strsim::damerau_levenshtein(&stem(file), &wanted));
-            refuse!(
-                "`{name}` names no file or module in {}. The nearest files are:{}\nGive one as --module.",
-                workspace.root.display(),
-                listed(&mut nearest.into_iter().take(3))
-            )
-        }
-    }
-}
-
-/// Files whose path ends like `pattern`, or that lie in a folder that does.
-fn by_pattern(workspace: &Workspace, pattern: &str, all: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
-    let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
-    let glob = match globset::GlobBuilder::new(&format!("**/{pattern}")).literal_separator(true).build() {
-        Ok(glob) => glob.compile_matcher(),
-        Err(error) => usage!("--module: {error}"),
-    };
-    let fits = |file: &&PathBuf| {
-        let path = PathBuf::from(workspace.relative(file));
-        workspace.owner(file).is_some()
-            && (glob.is_match(&path) || path.parent().is_some_and(|folder| folder.ends_with(pattern)))
-    };
-    Ok(all.iter().filter(fits).cloned().collect())
-}
-
-fn by_module_path(workspace: &Workspace, name: &str) -> BTreeSet<PathBuf> {
-    let wanted: Vec<_> = name.split("::").map(|segment| segment.replace('-', "_")).collect();
-    let files: Vec<_> =
-        workspace.packages.iter().flat_map(|package| modules::of(workspace, package)).collect();
-    let from_root = |module: &&ModuleFile| {
-        let names_crate = wanted[0] == "crate" || wanted[0] == module.target.name.replace('-', "_");
-        module.path == wanted || (names_crate && module.path == wanted[1..])
-    };
-    let exact: BTreeSet<_> = files.iter().filter(from_root).map(|module| module.file.clone()).collect();
-    if !exact.is_empty() {
-        return exact;
-    }
-    files.into_iter().filter(|module| module.path.ends_with(&wanted)).map(|module| module.file).collect()
-}
-
-fn is_rust(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "rs")
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::backtrace::{self, Panic};
 use super::cargo::{Profile, Targets};
@@ -34,7 +34,7 @@ pub enum Sight {
 }
 
 /// Text inserted into one file, which may be new.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Addition {
     pub path: String,
     pub original: String,

@@ -1,10 +1,13 @@
 //! The user's workspace as cargo describes it. Reading it writes nothing, not even a lock file.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use cargo_metadata::{DependencyKind, Metadata, Package, Target, TargetKind};
+use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, TargetKind};
 
+use super::modules::{self, ModuleFile};
 use crate::error::{refuse, usage};
 use crate::process::{self, Limits};
 use crate::text;
@@ -15,6 +18,7 @@ pub struct Workspace {
     pub dir: PathBuf,
     pub target_dir: PathBuf,
     pub packages: Vec<Package>,
+    files: RefCell<HashMap<PackageId, Vec<ModuleFile>>>,
 }
 
 impl Workspace {
@@ -42,6 +46,7 @@ impl Workspace {
             dir,
             target_dir: metadata.target_directory.into(),
             packages: metadata.packages,
+            files: RefCell::default(),
         })
     }
 
@@ -53,6 +58,12 @@ impl Workspace {
                 usage!("the workspace has no package `{name}`; -p takes one of: {}", names.join(", "))
             }
         }
+    }
+
+    /// Of its library and binaries. Each package is parsed once.
+    pub fn files_of(&self, package: &Package) -> Vec<ModuleFile> {
+        let mut files = self.files.borrow_mut();
+        files.entry(package.id.clone()).or_insert_with(|| modules::of(self, package)).clone()
     }
 
     /// The innermost package around a file.

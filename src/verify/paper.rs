@@ -31,6 +31,7 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
     recounted.recount();
     let is_near = |a: Option<f64>, b: Option<f64>| a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() < 1e-9);
     if (&recounted.counts, &recounted.baseline_counts) != (&report.counts, &report.baseline_counts)
+        || recounted.modules != report.modules
         || !is_near(recounted.score, report.score)
         || !is_near(recounted.baseline_score, report.baseline_score)
     {

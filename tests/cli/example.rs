@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::support::{Project, run};
 
 /// The example and its recorded run, where they are in this repository.
-fn checkout() -> Project {
+pub fn checkout() -> Project {
     let project = Project::new(&[]);
     for folder in ["examples/invoice", "runs/invoice"] {
         for (path, bytes) in Project::copy_of(folder).files() {

@@ -198,6 +198,20 @@ async fn no_call_is_made_that_could_exceed_the_budget() {
     assert_eq!(project.run("resume --json --budget 1").exits(0).json["verdict"], "clean");
 }
 
+#[tokio::test]
+async fn modules_share_one_budget() {
+    let server = serve(vec![anthropic(&fenced(BOUNDARY), "end_turn"); 2]).await;
+    let project = Project::with_module(FEES);
+    project.write("src/lib.rs", "pub mod fees;\npub mod tolls;\n");
+    project.write("src/tolls.rs", FEES);
+    let ran = harden(&project, &server, "anthropic", "--module tolls --budget 0.035").exits(0);
+    assert_eq!((ran.column("modules", "verdict"), bodies(&server).await.len()), (vec!["clean", "budget"], 1));
+    let rest = project.run("resume --json --budget 1").exits(0);
+    assert_eq!((rest.column("modules", "verdict"), bodies(&server).await.len()), (vec!["clean"; 2], 2));
+    assert_eq!(microdollars(&rest.json["total_cost_usd"]), 2 * microdollars(&ran.json["total_cost_usd"]));
+    assert_eq!(rest.file("tests.patch").matches("+++ ").count(), 2);
+}
+
 #[test]
 fn a_missing_key_or_price_is_reported_before_any_build() {
     let project = Project::with_module(FEES);

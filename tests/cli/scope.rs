@@ -22,7 +22,7 @@ fn a_name_that_fits_several_packages_lists_them() {
         ("b/src/lib.rs", "pub mod fees;"),
         ("b/src/fees.rs", FEES),
     ]);
-    for name in ["src/fees.rs", "fees", "fee*.rs"] {
+    for name in ["src/fees.rs", "fees"] {
         project
             .run(&format!("scope --module {name}"))
             .exits(4)
@@ -30,6 +30,7 @@ fn a_name_that_fits_several_packages_lists_them() {
             .says("a/src/fees.rs")
             .says("b/src/fees.rs");
     }
+    project.run("scope --module fee*.rs").exits(0).says("a/src/fees.rs can be").says("b/src/fees.rs can be");
     assert_eq!(
         project.run("scope --json --module src/fees.rs -p b").exits(0).json["module"],
         "b/src/fees.rs"

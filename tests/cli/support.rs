@@ -36,6 +36,23 @@ mod tests {
 }
 ";
 
+/// Its one test misses a body that always gives 0.
+pub const CHANGE: &str = "\
+pub fn change(paid: u16, total: u16) -> i32 {
+    i32::from(paid) - i32::from(total)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exact_payment_leaves_nothing() {
+        assert_eq!(change(7, 7), 0);
+    }
+}
+";
+
 /// Kills every survivor of [`FEES`].
 pub const BOUNDARY: &str = "#[test]\nfn free_from_fifty() { assert_eq!((fee(49), fee(50)), (5, 0)); }";
 
@@ -67,6 +84,34 @@ impl Project {
     /// The crate `shop`, whose `src/fees.rs` is `module`.
     pub fn with_module(module: &str) -> Self {
         Self::new(&[("Cargo.toml", MANIFEST), ("src/lib.rs", "pub mod fees;\n"), ("src/fees.rs", module)])
+    }
+
+    /// The members `shop`, with `fees` and its tests, and `till`, which uses it and has [`CHANGE`].
+    pub fn workspace() -> Self {
+        let till = MANIFEST.replace("shop", "till") + "[dependencies]\nshop = { path = \"../shop\" }\n";
+        Self::new(&[
+            ("Cargo.toml", "[workspace]\nmembers = [\"shop\", \"till\"]\nresolver = \"2\"\n"),
+            ("shop/Cargo.toml", MANIFEST),
+            ("shop/src/lib.rs", "pub mod fees;\n"),
+            ("shop/src/fees.rs", FEES),
+            ("till/Cargo.toml", &till),
+            ("till/src/lib.rs", "pub mod change;\n"),
+            ("till/src/change.rs", CHANGE),
+        ])
+    }
+
+    /// Commits everything on `main` of a new repository.
+    pub fn in_git(self) -> Self {
+        for line in ["init --quiet --initial-branch=main", "add --all", "commit --quiet --message=first"] {
+            self.git(line);
+        }
+        self
+    }
+
+    pub fn edit(&self, path: &str, old: &str, new: &str) {
+        let text = self.read(path);
+        assert!(text.contains(old), "no {old:?} in {path}");
+        self.write(path, text.replacen(old, new, 1));
     }
 
     /// A copy of a folder of this repository.
@@ -121,7 +166,7 @@ impl Project {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
-            let foreign = ["ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX", "CARGO_TARGET_DIR"];
+            let foreign = ["ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX", "CARGO_TARGET_DIR", "GITHUB_"];
             if foreign.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);
             }
@@ -255,6 +300,11 @@ impl Ran {
     /// Each new test's outcome, by name.
     pub fn outcomes(&self) -> BTreeMap<&str, &str> {
         self.column("tests", "name").into_iter().zip(self.column("tests", "outcome")).collect()
+    }
+
+    /// Each mutant's id and status.
+    pub fn statuses(&self) -> Vec<(&str, &str)> {
+        self.column("mutants", "id").into_iter().zip(self.column("mutants", "status")).collect()
     }
 
     /// The mutant whose name holds these words.

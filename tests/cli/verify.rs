@@ -22,7 +22,7 @@ fn an_honest_run_holds_before_and_after_apply_but_not_on_other_sources() {
     project.run("apply").exits(0);
     assert_eq!(project.run("verify --json").exits(0).json["verdict"], "verified");
     project.write("src/lib.rs", "pub mod fees; // Changed.\n");
-    project.run("verify").exits(4).says("src/lib.rs is not as the run found it");
+    project.run("verify").exits(4).says("src/lib.rs has changed");
 }
 
 #[test]
@@ -81,5 +81,5 @@ fn a_survivor_cannot_be_passed_off_as_unjudged_and_a_new_test_file_is_not_the_ru
         2
     );
     project.write("tests/more.rs", "");
-    project.run("verify").exits(4).says("tests/more.rs is new since the run");
+    project.run("verify").exits(4).says("tests/more.rs is new since this run");
 }

@@ -1,16 +1,28 @@
 //! The lists on the last screen: survivors, tests that were thrown out, and bugs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Screen;
-use crate::receipt::{BugCause, MutantReport, Outcome, Report, RoleName, SuspectedBug, TestReport};
+use crate::receipt::{BugCause, Outcome, Report, RoleName, SuspectedBug, TestReport};
 use crate::referee::Status;
+use crate::report::words::{self, remark};
 use crate::text::{count, one_line};
 
 pub(super) fn survivors(screen: &mut Screen, report: &Report) {
     let alive = || report.mutants.iter().filter(|mutant| mutant.status.is_survivor());
-    let lists: [(&str, Vec<_>); 4] = [
-        ("Survivors", alive().filter(|mutant| mutant.accepted.is_none()).collect()),
+    let new: BTreeSet<_> = report.comparison.iter().flat_map(|with| &with.new_survivors).collect();
+    let gone: BTreeSet<_> = report.comparison.iter().flat_map(|with| &with.newly_killed).collect();
+    // The most pressing stand last, where the eye is.
+    let lists: [(&str, Vec<_>); 6] = [
+        (
+            "Newly killed",
+            report
+                .mutants
+                .iter()
+                .filter(|mutant| gone.contains(&mutant.id) && !mutant.is_new_kill())
+                .collect(),
+        ),
+        ("Survivors", alive().filter(|mutant| mutant.is_open() && !new.contains(&mutant.id)).collect()),
         ("Accepted survivors", alive().filter(|mutant| mutant.accepted.is_some()).collect()),
         (
             "Accepted, but no survivors; their entries can go",
@@ -21,6 +33,7 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
                 .collect(),
         ),
         ("Not judged", report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged).collect()),
+        ("New survivors", alive().filter(|mutant| new.contains(&mutant.id)).collect()),
     ];
     for (title, mutants) in lists.iter().filter(|(_, mutants)| !mutants.is_empty()) {
         screen.heading(format!("{title} ({})", mutants.len()));
@@ -32,20 +45,11 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
                 }
                 _ => String::new(),
             };
-            screen.line(format!("  {}{unreached}  [{}]", mutant.name, mutant.id));
+            let resisted = if mutant.resisted.is_some() { ", resisted the Critic" } else { "" };
+            screen.line(format!("  {}{unreached}{resisted}  [{}]", mutant.name, mutant.id));
             remark(mutant).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
         }
     }
-}
-
-fn remark(mutant: &MutantReport) -> Option<String> {
-    let fix = mutant.candidate_fix.then(|| "candidate fix for a suspected bug; left alone".to_owned());
-    mutant
-        .reason
-        .clone()
-        .or(fix)
-        .or(mutant.witness.as_ref().map(|input| format!("differs from the original on {input}")))
-        .or(mutant.opinion.as_ref().map(|opinion| format!("a model calls it equivalent: {opinion}")))
 }
 
 pub(super) fn excluded(screen: &mut Screen, report: &Report) {
@@ -69,11 +73,8 @@ pub(super) fn thrown_out(screen: &mut Screen, report: &Report) {
             // The search's call that panics is listed as a bug.
             _ if is_shown_elsewhere(test) => continue,
             Outcome::Kept => continue,
-            Outcome::Redundant => format!("redundant: {reason}"),
-            Outcome::Uncompilable => format!("does not compile: {reason}"),
-            Outcome::FailsOnOriginal => "fails on the original".to_owned(),
-            Outcome::Flaky => format!("flaky: {reason}"),
-            Outcome::Forbidden => format!("forbidden: {reason}"),
+            Outcome::FailsOnOriginal => words::outcome(test.outcome).to_owned(),
+            outcome => format!("{}: {reason}", words::outcome(outcome)),
         };
         by_reason.entry(why).or_default().push(test.name.as_str());
     }

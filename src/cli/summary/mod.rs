@@ -3,25 +3,20 @@
 mod lists;
 mod totals;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 
 use console::style;
 
-use crate::receipt::{Ending, Outcome, Report, RoleName};
-use crate::text::count;
+use crate::receipt::{Ending, Report};
+use crate::report::words::{self, searched_last};
+use crate::text::{count, percent, printable};
 use lists::{bugs, excluded, survivors, thrown_out, undriven};
-pub use totals::lineage_in_words;
-use totals::totals;
+use totals::{modules, totals};
 
-/// Text from a crate, a model or a server must not steer the terminal or a CI runner.
-pub fn printable(text: &str) -> String {
-    let plain = text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}");
-    let line = |line: &str| {
-        if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.to_owned() }
-    };
-    plain.split('\n').map(line).collect::<Vec<_>>().join("\n")
-}
+const NOTHING_GAINED: &str =
+    "Next: try another model, or list the survivors that may stay under [[accepted]] in crucible.toml";
 
 #[derive(Default)]
 struct Screen(String);
@@ -40,22 +35,24 @@ impl Screen {
 /// `args` are those of this process, from which the next command is made.
 pub fn render(report: &Report, args: &[OsString]) -> String {
     let mut screen = Screen::default();
-    let (module, run) = (
-        report.module.as_deref().unwrap_or_default(),
-        report.run_dir.as_deref().map(shown).unwrap_or_default(),
-    );
+    let run = report.run_dir.as_deref().map(shown).unwrap_or_default();
+    for module in report.each_module().iter().filter(|module| module.verdict == Ending::Proved) {
+        screen.line(format!(
+            "{} can be hardened: {}.",
+            module.module,
+            module.reason.as_deref().unwrap_or_default()
+        ));
+    }
     match report.verdict {
-        Ending::Proved => {
-            screen
-                .line(format!("{module} can be hardened: {}.", report.reason.as_deref().unwrap_or_default()));
-            screen.line(harden_instead(args));
-        }
+        Ending::Proved => screen.line(harden_instead(args)),
         Ending::Applied => screen.line(format!(
             "Added {} to {}.",
-            count(kept(report), "test"),
-            report.place.as_deref().unwrap_or_default()
+            count(report.kept_tests().count(), "test"),
+            places(report)
         )),
-        Ending::Cleaned => screen.line(format!("{}.", report.reason.as_deref().unwrap_or_default())),
+        Ending::Cleaned | Ending::Initialised => {
+            screen.line(format!("{}.", report.reason.as_deref().unwrap_or_default()))
+        }
         Ending::Verified => {
             screen.line(format!("{run} holds: {}.", report.reason.as_deref().unwrap_or_default()))
         }
@@ -69,17 +66,23 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
                 ));
             }
         }
-        Ending::Waiting => waiting(&mut screen, report, &run),
+        _ if !report.waiting.is_empty() => waiting(&mut screen, report, &run),
         Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {
             screen.line(format!("Receipts: {run}"))
         }
-        _ if report.mutants.is_empty() => {}
+        _ if report.mutants.is_empty() => {
+            modules(&mut screen, report);
+            if let Some(nothing) = report.reason.as_ref().filter(|_| report.is_final()) {
+                screen.heading(format!("No score: {nothing}."));
+            }
+        }
         _ => {
             survivors(&mut screen, report);
             excluded(&mut screen, report);
             thrown_out(&mut screen, report);
             undriven(&mut screen, report);
             bugs(&mut screen, report);
+            modules(&mut screen, report);
             totals(&mut screen, report);
             next(&mut screen, report, &run, args);
         }
@@ -87,10 +90,16 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
     screen.0
 }
 
+/// Why there is no verdict.
+pub fn failure(report: &Report, is_wrong_usage: bool) -> Option<String> {
+    let word = if report.verdict == Ending::Refused && !is_wrong_usage { "refused" } else { "error" };
+    report.verdict.is_failure().then(|| format!("{word}: {}", report.reason.as_deref().unwrap_or_default()))
+}
+
 fn waiting(screen: &mut Screen, report: &Report, run: &str) {
     screen.line(format!(
         "{}: score {} so far, {}.",
-        report.module.as_deref().unwrap_or_default(),
+        words::subject(report),
         percent(report.score),
         count(report.counts.survivors(), "survivor")
     ));
@@ -127,17 +136,21 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
     } else if !run.is_empty() {
         screen.line(format!("Receipts: {run}"));
     }
-    let place = report.place.as_deref().unwrap_or_default();
+    let place = places(report);
     match report.verdict {
-        Ending::Scored if report.counts.survivors() > 0 => screen.line(harden_instead(args)),
-        Ending::Scored => {}
-        Ending::Aborted if report.voided => {}
-Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
+        _ if report.shard.is_some() && report.is_final() => {
+            return screen.line("Next: crucible merge, with the folders of all shards");
+        }
+        Ending::Scored if report.counts.survivors() > 0 && args.iter().any(|arg| arg == "score") => {
+            screen.line(harden_instead(args))
+        }
+        _ if !report.is_hardening() || report.voided => {}
+        Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
         _ if report.patch.is_some() => screen.line(format!("Next: crucible apply {run}")),
-        Ending::Budget | Ending::Clean => {}
- _ if searched_last(report) => {}
-        _ => screen.line("Next: try another model, or list the survivors that may stay under [[accepted]] in crucible.toml"),
+        Ending::Budget | Ending::Clean | Ending::Refused => {}
+        _ if searched_last(report) => {}
+        _ => screen.line(NOTHING_GAINED),
     }
     if searched_last(report) && report.verdict == Ending::Dry {
         screen.line("For what is left: raise --inputs, or name a model with --tester (manual needs no key)");
@@ -155,17 +168,10 @@ fn harden_instead(args: &[OsString]) -> String {
     format!("Next: crucible {}", words.join(" "))
 }
 
-fn searched_last(report: &Report) -> bool {
-    report.rounds.last().is_some_and(|round| round.role == RoleName::Search)
-}
-
-fn kept(report: &Report) -> usize {
-    report.tests.iter().filter(|test| test.outcome == Outcome::Kept).count()
-}
-
-/// Rounded down, so that 100% means all.
-fn percent(score: Option<f64>) -> String {
-    score.map_or("none".to_owned(), |score| format!("{:.1}%", (score * 10.0 + 1e-9).floor() / 10.0))
+/// The files that the patch changes.
+fn places(report: &Report) -> String {
+    let gains = report.each_module().into_iter().filter(|module| module.counts != module.baseline_counts);
+    Vec::from_iter(gains.filter_map(|module| module.place).collect::<BTreeSet<_>>()).join(", ")
 }
 
 /// Short where it lies below the current folder.
@@ -178,19 +184,4 @@ fn shown(path: &Path) -> String {
 fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-+:=,".contains(c));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_score_is_never_rounded_up() {
-        assert_eq!([99.99, 100.0, 57.3].map(|score| percent(Some(score))), ["99.9%", "100.0%", "57.3%"]);
-    }
-
-    #[test]
-    fn foreign_text_stays_text() {
-        assert_eq!(printable("\x1b[2Ja::b\n  ::error::x"), "\u{fffd}[2Ja::b\n  : :error::x");
-    }
 }

@@ -1,22 +1,48 @@
 //! The score, how the run ended, and what it cost.
 
-use super::{Screen, kept, percent, searched_last};
-use crate::receipt::{Counts, Ending, Lineage, Oracle, Outcome, Report, RoleName, RoundStatus};
-use crate::referee::Status;
-use crate::text::count;
+use super::Screen;
+use crate::receipt::{Ending, Oracle, Outcome, Report, RoleName, RoundStatus};
+use crate::report::words::{self, cost, ending, lineage_in_words, tally};
+use crate::text::{count, one_line, percent};
+
+/// Where a run has several, or passed any over.
+pub(super) fn modules(screen: &mut Screen, report: &Report) {
+    let (skipped, judged): (Vec<_>, Vec<_>) =
+        report.modules.iter().partition(|module| module.verdict == Ending::Skipped);
+    if !skipped.is_empty() {
+        screen.heading(format!("Passed over ({})", skipped.len()));
+    }
+    for reason in skipped.iter().flat_map(|module| &module.reason) {
+        screen.line(format!("  {}", one_line(reason, 200)));
+    }
+    if judged.len() < 2 {
+        return;
+    }
+    screen.heading("Modules");
+    let width = judged.iter().map(|module| module.module.chars().count()).max().unwrap_or(0);
+    for module in judged {
+        let before = if report.is_hardening() {
+            format!("{:>6} to ", percent(module.baseline_score))
+        } else {
+            String::new()
+        };
+        let survivors = module.score.map(|_| count(module.counts.survivors(), "survivor"));
+        let remarks =
+            survivors.into_iter().chain(Some(words::standing(module)).filter(|words| !words.is_empty()));
+        screen.line(format!(
+            "  {:width$}  {before}{:>6}  {}",
+            module.module,
+            percent(module.score),
+            Vec::from_iter(remarks).join(", ")
+        ));
+    }
+}
 
 pub(super) fn totals(screen: &mut Screen, report: &Report) {
-    let module = report.module.as_deref().unwrap_or_default();
-    if report.verdict == Ending::Scored {
-        screen.heading(format!("{module}: score {}", percent(report.score)));
+    screen.heading(format!("{}: {}", words::subject(report), words::score(report)));
+    if !report.is_hardening() {
         screen.line(format!("  {}", tally(&report.counts)));
     } else {
-        screen.heading(format!(
-            "{module}: score {} before, {} after, with {}",
-            percent(report.baseline_score),
-            percent(report.score),
-            count(kept(report), "new test")
-        ));
         screen.line(format!(
             "  before: {}\n  after:  {}",
             tally(&report.baseline_counts),
@@ -65,69 +91,20 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             screen.line(format!("  cost:   {}", cost(report)));
         }
     }
-    if let Some(floor) = report.fail_under.filter(|_| report.misses_floor()) {
-        screen.line(format!("  below the floor of {floor}%"));
+    for module in report.each_module().iter().filter(|module| module.misses_floor()) {
+        screen.line(format!(
+            "  {} is below the floor of {}%",
+            module.module,
+            module.fail_under.unwrap_or_default()
+        ));
     }
-}
-
-pub fn lineage_in_words(lineage: Lineage) -> &'static str {
-    match lineage {
-        Lineage::Same => "the Tester and the Critic are of the same lineage, and may share blind spots",
-        Lineage::Cross => "the Tester and the Critic are of different lineages",
-        Lineage::Unknown => {
-            "the lineage of the Tester and the Critic is unknown; --tester-model and --critic-model record it"
-        }
-    }
-}
-
-fn ending(report: &Report) -> String {
-    let why = match report.verdict {
-        Ending::Clean => "clean, no survivor is left to attack",
-        Ending::Dry
-            if report.mutants.iter().all(|mutant| {
-                !mutant.status.is_survivor() || mutant.candidate_fix || mutant.accepted.is_some()
-            }) =>
-        {
-            "dry, only candidate fixes are left"
-        }
-        Ending::Dry if searched_last(report) => "dry, the search found nothing more",
-        Ending::Dry => "dry, the Critic killed nothing more",
-        Ending::Cap => "cap, --rounds is used up",
-        Ending::Oneshot => "oneshot, with no Critic",
-        Ending::Budget => "budget, the next call could have exceeded it",
-        _ => "aborted",
-    };
-    format!(
-        "{why} ({})",
-        count(report.rounds.iter().filter(|round| round.status != RoundStatus::Aborted).count(), "round")
-    )
-}
-
-fn cost(report: &Report) -> String {
-    let sum = |tokens: fn(&crate::receipt::Round) -> Option<u64>| {
-        report.rounds.iter().map(tokens).sum::<Option<u64>>().filter(|sum| *sum > 0)
-    };
-    let tokens = sum(|round| round.usage_in)
-        .zip(sum(|round| round.usage_out))
-        .map(|(input, output)| format!(" ({input} tokens in, {output} out)"));
-    let money = match report.total_cost_usd {
-        Some(total) => format!("${total:.4}"),
-        None if report.known_cost_usd > 0.0 => format!("unknown, at least ${:.4}", report.known_cost_usd),
-        None => "unknown".to_owned(),
-    };
-    money + &tokens.unwrap_or_default()
-}
-
-fn tally(counts: &Counts) -> String {
-    let names = [
-        (Status::Killed, "killed"),
-        (Status::Timeout, "timed out"),
-        (Status::Survived, "survived"),
-        (Status::Unreached, "unreached"),
-        (Status::Unviable, "unviable"),
-        (Status::Skipped, "skipped"),
-        (Status::Unjudged, "unjudged"),
-    ];
-    let present = names.iter().filter(|(status, _)| counts.get(*status) > 0);
-    present.map(|(status, name)| format!("{} {name}", counts.get(*status))).collect::<Vec<_>>().join(", ")
+    words::comparison(report)
+        .iter()
+        .for_each(|words| screen.line(format!("  against the earlier run: {words}")));
+    report.paired.iter().for_each(|paired| screen.line(format!("  paired: {}", words::paired(*paired))));
+    report
+        .reason
+        .iter()
+        .filter(|_| report.is_final())
+        .for_each(|nothing| screen.line(format!("  {nothing}")));
 }

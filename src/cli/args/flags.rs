@@ -1,101 +1,28 @@
-//! The command line.
+//! The flags that commands share.
 
-use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::Args;
 
 use crate::harden::Choice;
 use crate::process::Leeway;
 use crate::provider::Kind;
+use crate::receipt::{Earlier, Gates, Shard};
 use crate::referee::{Engine, Suite};
 use crate::search::Effort;
-
-const EXAMPLES: &str = "\
-Examples:
-  crucible score --module src/parse.rs
-  crucible harden --module src/parse.rs
-  crucible harden --module src/parse.rs --tester anthropic --critic openai --budget 2
-  crucible harden --module parse::number --tester manual
-  crucible apply";
-
-/// Plants defects in a Rust module, names the survivors, and turns them into a patch of proven tests.
-#[derive(Parser)]
-#[command(name = "crucible", bin_name = "crucible", version, after_help = EXAMPLES)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    /// Print one JSON object on standard output
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Where runs are kept [default: .crucible/runs in the workspace]
-    #[arg(long, global = true, value_name = "DIR")]
-    pub runs_dir: Option<PathBuf>,
-    /// How many tests and compilers run at once [default: the number of cores]
-    #[arg(long, short, global = true, value_name = "N")]
-    pub jobs: Option<NonZeroUsize>,
-    /// Log every command that is run
-    #[arg(long, short, global = true)]
-    pub verbose: bool,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Prove that a module can be hardened; no model
-    Scope {
-        #[command(flatten)]
-        scope: ScopeArgs,
-        #[command(flatten)]
-        place: PlaceArg,
-    },
-    /// Name the defects that the tests let through; no model
-    Score(ScoreArgs),
-    /// Write tests that kill the survivors, by search or with models; ends in a patch
-    Harden(HardenArgs),
-    /// Harden with no Critic round
-    Oneshot(HardenArgs),
-    /// Go on with a run that waits for a reply or was cut off
-    Resume {
-        /// The run's folder [default: the latest]
-        run: Option<PathBuf>,
-        /// A new limit for the whole run, in US dollars
-        #[arg(long, value_name = "USD", value_parser = dollars)]
-        budget: Option<f64>,
-        /// Use the URLs, commands and sandbox flags of a run that was copied here
-        #[arg(long)]
-        trust: bool,
-    },
-    /// Prove a run's every kill again, by patching the source and plain `cargo test`; no model
-    Verify {
-        /// The run's folder [default: the latest]
-        run: Option<PathBuf>,
-        #[command(flatten)]
-        sandbox: SandboxArgs,
-    },
-    /// Add a run's tests to the working tree
-    Apply {
-        /// The run's folder [default: the latest]
-        run: Option<PathBuf>,
-    },
-    /// Remove a project's scratch copies and their builds; its runs stay
-    Clean {
-        /// A folder of the cargo project
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-        /// Those of every project
-        #[arg(long, conflicts_with = "dir")]
-        all: bool,
-    },
-}
 
 #[derive(Args)]
 pub struct ScopeArgs {
     /// A folder of the cargo project
     #[arg(default_value = ".")]
     pub dir: PathBuf,
-    /// A file (src/parse.rs), a module path (parse::number) or a glob that fits one file
+    /// A file (src/parse.rs), a module path (parse::number) or a glob; may repeat [default: those in crucible.toml]
     #[arg(long, value_name = "FILE")]
     pub module: Vec<String>,
+    /// Only the lines changed since a git revision, or by a diff (`-` for standard input)
+    #[arg(long, value_name = "REV|FILE")]
+    pub in_diff: Option<String>,
     /// Run only this package's tests [default: the module's package and the members that depend on it]
     #[arg(long, short, value_name = "NAME", help_heading = "The suite")]
     package: Vec<String>,
@@ -172,13 +99,38 @@ pub struct PlaceArg {
 }
 
 #[derive(Args)]
-pub struct ScoreArgs {
-    /// Exit 1 if the score is below this
+pub struct GateArgs {
+    /// Exit 1 if a module's score is below this
     #[arg(long, value_name = "PCT", value_parser = percentage)]
-    pub fail_under: Option<f64>,
+    fail_under: Option<f64>,
+    /// Name what is new since an earlier run, and spare a Critic what resisted it there
+    #[arg(long, value_name = "RUN")]
+    compare: Option<PathBuf>,
+    /// Exit 1 if a survivor is new
+    #[arg(long, requires = "compare")]
+    ratchet: bool,
     /// Write the score as a shields.io endpoint
     #[arg(long, value_name = "FILE")]
-    pub badge: Option<PathBuf>,
+    badge: Option<PathBuf>,
+}
+
+impl GateArgs {
+    pub fn read(&self) -> anyhow::Result<Gates> {
+        Ok(Gates {
+            fail_under: self.fail_under,
+            badge: self.badge.as_deref().map(std::path::absolute).transpose()?,
+            earlier: self.compare.as_deref().map(|run| Earlier::read(run, self.ratchet)).transpose()?,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct ScoreArgs {
+    #[command(flatten)]
+    pub gates: GateArgs,
+    /// Judge only this share of the mutants, counted from 0; `merge` joins the shards
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
     /// Judge these mutants in place of ours: `cargo mutants --list --json`, or a Stryker report
     #[arg(long, value_name = "FILE")]
     pub mutants: Option<PathBuf>,
@@ -293,7 +245,7 @@ fn inputs(text: &str) -> Result<usize, &'static str> {
         .ok_or("give a number from 1 to 100000000")
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
     text.trim_start_matches('$')
         .parse()
         .ok()

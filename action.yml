@@ -1,0 +1,96 @@
+name: crucible
+description: Scores or hardens the tests of Rust modules with planted defects
+
+inputs:
+  command:
+    description: "`score`, `harden` or `merge`"
+    default: "score"
+  directory:
+    description: "A folder of the cargo project"
+    default: "."
+  modules:
+    description: "Files, module paths or globs, one to a line. By default those in crucible.toml"
+    default: ""
+  in-diff:
+    description: "Only the lines changed since this revision, whose history must be checked out"
+    default: ""
+  shard:
+    description: "K/N, where K counts from 0"
+    default: ""
+  shards:
+    description: "For `merge`, the folder that holds every shard's run"
+    default: ""
+  compare:
+    description: "An earlier run or its result.json. If it does not exist yet, there is no comparison and no ratchet"
+    default: ""
+  ratchet:
+    description: "With `true`, fail on a survivor that the earlier run did not have"
+    default: "false"
+  fail-under:
+    description: "Fail if a module's score is below this"
+    default: ""
+  tester:
+    description: "The provider of the first tests. By default the built-in search"
+    default: ""
+  critic:
+    description: "The provider that is handed the survivors. By default the Tester's"
+    default: ""
+  budget:
+    description: "The most US dollars that this step may spend"
+    default: ""
+  args:
+    description: "Further arguments, one to a line"
+    default: ""
+
+outputs:
+  exit-code:
+    description: "crucible's"
+    value: ${{ steps.run.outputs.exit-code }}
+  run-dir:
+    description: "The run's folder"
+    value: ${{ steps.run.outputs.run-dir }}
+  result:
+    description: "Its result.json, if every module has a verdict"
+    value: ${{ steps.run.outputs.result }}
+  patch:
+    description: "The new tests, if there are any"
+    value: ${{ steps.run.outputs.patch }}
+  markdown:
+    description: "The report that went into the step summary"
+    value: ${{ steps.run.outputs.markdown }}
+  html:
+    description: "The report as one page"
+    value: ${{ steps.run.outputs.html }}
+
+# Inputs reach the shell only as variables, so that none of them can become a command.
+runs:
+  using: composite
+  steps:
+    - id: tool
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh" key
+    - if: steps.tool.outputs.key != ''
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/crucible-tool
+        key: crucible-tool-${{ runner.os }}-${{ runner.arch }}-${{ steps.tool.outputs.key }}
+    - if: steps.tool.outputs.key != ''
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+    - id: run
+      shell: bash
+      working-directory: ${{ inputs.directory }}
+      env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_MODULES: ${{ inputs.modules }}
+        INPUT_IN_DIFF: ${{ inputs.in-diff }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_SHARDS: ${{ inputs.shards }}
+        INPUT_COMPARE: ${{ inputs.compare }}
+        INPUT_RATCHET: ${{ inputs.ratchet }}
+        INPUT_FAIL_UNDER: ${{ inputs.fail-under }}
+        INPUT_TESTER: ${{ inputs.tester }}
+        INPUT_CRITIC: ${{ inputs.critic }}
+        INPUT_BUDGET: ${{ inputs.budget }}
+        INPUT_ARGS: ${{ inputs.args }}
+      run: bash "$GITHUB_ACTION_PATH/action/run.sh"

@@ -1,0 +1,33 @@
+# Scores the lines that a pull request changes in the critical modules. It needs no key and costs nothing.
+# Copy it to .github/workflows, and put crucible's repository and a commit in the place of OWNER/crucible@main.
+name: Mutation score
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  score:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: actions/cache/restore@v4
+        with:
+          path: ${{ runner.temp }}/last-night
+          key: crucible-last-${{ github.run_id }}
+          restore-keys: crucible-last-
+      - id: crucible
+        uses: OWNER/crucible@main
+        with:
+          in-diff: origin/${{ github.base_ref }}
+          compare: ${{ runner.temp }}/last-night/result.json
+          ratchet: true
+      - if: ${{ !cancelled() && steps.crucible.outputs.html != '' }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: mutation-report
+          path: ${{ steps.crucible.outputs.html }}

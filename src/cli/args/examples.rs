@@ -1,0 +1,78 @@
+//! What each `--help` ends with.
+
+pub const ALL: &str = "Examples:
+  crucible score --module src/parse.rs
+  crucible harden --module src/parse.rs
+  crucible harden --module src/parse.rs --tester anthropic --critic openai --budget 2
+  crucible apply
+  crucible report --format html -o report.html";
+
+pub const SCOPE: &str = "Examples:
+  crucible scope --module src/parse.rs
+  crucible scope --module parse::number --place tests/number.rs";
+
+pub const SCORE: &str = "Examples:
+  crucible score --module src/parse.rs --fail-under 80
+  crucible score --module 'src/net/*.rs' --no-doctests -- --skip slow
+  crucible score --in-diff origin/main --compare last-night --ratchet
+  crucible score --shard 0/3";
+
+pub const HARDEN: &str = "Examples:
+  crucible harden --module src/parse.rs
+  crucible harden --module src/parse.rs --tester anthropic --critic openai --budget 2
+  crucible harden --module parse::number --tester manual
+  crucible harden --shard 0/3 --tester anthropic --budget 5 --compare last-night";
+
+pub const ONESHOT: &str = "Examples:
+  crucible oneshot --module src/parse.rs --tester anthropic";
+
+pub const RESUME: &str = "Examples:
+  crucible resume
+  crucible resume --budget 5";
+
+pub const VERIFY: &str = "Examples:
+  crucible verify
+  crucible verify runs/invoice";
+
+pub const APPLY: &str = "Examples:
+  crucible apply
+  crucible apply runs/invoice";
+
+pub const REPORT: &str = "Examples:
+  crucible report --format html -o report.html
+  crucible report last-night tonight --format markdown";
+
+pub const MERGE: &str = "Examples:
+  crucible merge shard-0 shard-1 shard-2
+  crucible merge downloads --compare last-night";
+
+pub const INIT: &str = "Examples:
+  crucible init --module src/ledger.rs --module 'src/pricing/*.rs'";
+
+pub const COMPLETIONS: &str = "Examples:
+  crucible completions bash > ~/.local/share/bash-completion/completions/crucible
+  crucible completions fish > ~/.config/fish/completions/crucible.fish";
+
+pub const CLEAN: &str = "Examples:
+  crucible clean
+  crucible clean --all";
+
+#[cfg(test)]
+mod tests {
+    use clap::{CommandFactory, Parser};
+
+    use super::super::Cli;
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        let cli = Cli::command();
+        for command in cli.get_subcommands().chain([&cli]) {
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(examples.lines().count() > 1, "{}", command.get_name());
+            for line in examples.lines().skip(1) {
+                let words = line.split_whitespace().take_while(|word| *word != ">");
+                assert!(Cli::try_parse_from(words).is_ok(), "{line}");
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The command line.
+
+mod examples;
+mod flags;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use flags::{GateArgs, PlaceArg, SandboxArgs, dollars};
+pub use flags::{HardenArgs, ModelArgs, ScopeArgs, ScoreArgs};
+
+/// Plants defects in a Rust module, names the survivors, and turns them into a patch of proven tests.
+#[derive(Parser)]
+#[command(name = "crucible", bin_name = "crucible", version, after_help = examples::ALL)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Where runs are kept [default: .crucible/runs in the workspace]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub runs_dir: Option<PathBuf>,
+    /// How many tests and compilers run at once [default: the number of cores]
+    #[arg(long, short, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Log every command that is run
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Prove that a module can be hardened; no model
+    #[command(after_help = examples::SCOPE)]
+    Scope {
+        #[command(flatten)]
+        scope: ScopeArgs,
+        #[command(flatten)]
+        place: PlaceArg,
+    },
+    /// Name the defects that the tests let through; no model
+    #[command(after_help = examples::SCORE)]
+    Score(ScoreArgs),
+    /// Write tests that kill the survivors, by search or with models; ends in a patch
+    #[command(after_help = examples::HARDEN)]
+    Harden(HardenArgs),
+    /// Harden with no Critic round
+    #[command(after_help = examples::ONESHOT)]
+    Oneshot(HardenArgs),
+    /// Go on with a run that waits for a reply or was cut off
+    #[command(after_help = examples::RESUME)]
+    Resume {
+        /// The run's folder [default: the latest]
+        run: Option<PathBuf>,
+        /// A new limit for the whole run, in US dollars
+        #[arg(long, value_name = "USD", value_parser = dollars)]
+        budget: Option<f64>,
+        /// Use the URLs, commands and sandbox flags of a run that was copied here
+        #[arg(long)]
+        trust: bool,
+    },
+    /// Prove a run's every kill again, by patching the source and plain `cargo test`; no model
+    #[command(after_help = examples::VERIFY)]
+    Verify {
+        /// The run's folder [default: the latest]
+        run: Option<PathBuf>,
+        #[command(flatten)]
+        sandbox: SandboxArgs,
+    },
+    /// Add a run's tests to the working tree
+    #[command(after_help = examples::APPLY)]
+    Apply {
+        /// The run's folder [default: the latest]
+        run: Option<PathBuf>,
+    },
+    /// Show a stored run, or the second of two against the first
+    #[command(after_help = examples::REPORT)]
+    Report(ReportArgs),
+    /// Join the shards of a run into one result and one patch
+    #[command(after_help = examples::MERGE)]
+    Merge {
+        /// Each shard's folder, or a folder that holds them
+        #[arg(required = true, value_name = "RUN")]
+        runs: Vec<PathBuf>,
+        #[command(flatten)]
+        gates: GateArgs,
+        #[command(flatten)]
+        sandbox: SandboxArgs,
+    },
+    /// Write a commented crucible.toml
+    #[command(after_help = examples::INIT)]
+    Init {
+        /// A folder of the cargo project
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// A critical module, as `score` takes it; may repeat
+        #[arg(long, value_name = "FILE")]
+        module: Vec<String>,
+    },
+    /// Print the completion script for a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
+    /// Remove a project's scratch copies and their builds; its runs stay
+    #[command(after_help = examples::CLEAN)]
+    Clean {
+        /// A folder of the cargo project
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// Those of every project
+        #[arg(long, conflicts_with = "dir")]
+        all: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    /// The run's folder [default: the latest]
+    pub run: Option<PathBuf>,
+    /// A later run, which is shown against the first
+    #[arg(value_name = "RUN")]
+    pub later: Option<PathBuf>,
+    /// [default: text, or json with --json]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Write it to this file
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Exit 1 if the later run has a new survivor
+    #[arg(long, requires = "later")]
+    pub ratchet: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    /// The run's last screen
+    Text,
+    /// Its result.json
+    Json,
+    /// For a pull request or a step summary
+    #[value(alias = "md")]
+    Markdown,
+    /// One page that needs no network
+    Html,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// The mutation-testing report schema
+    Stryker,
+    /// A shields.io endpoint
+    Badge,
+    /// Annotations for GitHub Actions
+    Github,
+}

@@ -1,0 +1,49 @@
+//! `crucible init`.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::config::FILE;
+use crate::error::usage;
+use crate::receipt::{Ending, Report};
+use crate::referee::{self, Workspace};
+use crate::text;
+
+const SUGGESTED: usize = 3;
+
+pub fn init(dir: &Path, modules: &[String]) -> Result<Report> {
+    let workspace = Workspace::load(dir)?;
+    let file = workspace.root.join(FILE);
+    if file.symlink_metadata().is_ok() {
+        usage!("{} exists, and is left as it is. Edit it, or move it away first.", file.display());
+    }
+    // The file is read from any folder of the workspace, so a path is written from its root.
+    let named = |name: &String| match referee::find(&workspace, name, &[])? {
+        referee::Named::One(file) => Ok(workspace.relative(&file)),
+        referee::Named::All(_) => Ok(name.clone()),
+    };
+    let entry = |module: &String| {
+        format!("[[critical]]\nmodule = {}\nfail_under = 60\n", toml::Value::from(module.as_str()))
+    };
+    let entries: Vec<String> = if modules.is_empty() {
+        let commented = |module| entry(module).lines().map(|line| format!("# {line}\n")).collect();
+        largest(&workspace).iter().map(commented).collect()
+    } else {
+        modules.iter().map(named).collect::<Result<Vec<_>>>()?.iter().map(entry).collect()
+    };
+    text::write_atomically(&file, include_str!("init.toml").replace("@CRITICAL@\n", &entries.join("\n")))?;
+    let next = if modules.is_empty() { "List your critical modules there, and run" } else { "Next:" };
+    let reason = format!("Wrote {}. {next} `crucible score`", file.display());
+    Ok(Report { reason: Some(reason), ..Report::new(Ending::Initialised, None) })
+}
+
+fn largest(workspace: &Workspace) -> Vec<String> {
+    let files = workspace.packages.iter().flat_map(|package| workspace.files_of(package));
+    let mut files: Vec<_> = files.filter(|module| !module.test_only).map(|module| module.file).collect();
+    files.sort_by_cached_key(|file| {
+        (std::cmp::Reverse(file.metadata().map_or(0, |file| file.len())), file.clone())
+    });
+    files.dedup();
+    files.iter().take(SUGGESTED).map(|file| workspace.relative(file)).collect()
+}

@@ -1,0 +1,116 @@
+//! Makes one set of tests from those that several shards kept for one module.
+//!
+//! They are admitted again, side by side and against all survivors, so that each shard's tests get
+//! credit for the others' mutants and those that add nothing are dropped.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+
+use super::admit::Admission;
+use super::adopt::adopt;
+use super::mend::Warnings;
+use super::piece::{Candidate, distinct, listing};
+use super::state::{self, Saved, State, TestRecord};
+use super::{Lab, Providers, Run, place, select};
+use crate::receipt::{Oracle, Outcome, Report, RunFolder};
+use crate::referee::{Referee, Status};
+
+impl Run<'_> {
+    /// `report` is the sum of the shards', and gets the kills of the united tests in the place of theirs.
+    pub fn unite(&self, shards: &[RunFolder], report: &mut Report) -> Result<()> {
+        report.withdraw_tests();
+        let shards = shards.iter().map(proven_state).collect::<Result<Vec<_>>>()?;
+        let (mut state, mut places) = (joined(&shards), place::options(self.scope, &self.settings.place)?);
+        ensure!(
+            state.ids == self.scope.ids() && state.place < places.len(),
+            "this version of crucible plants other mutants than the shards'; merge with theirs"
+        );
+        state.excluded.clone_from(&report.excluded_tests);
+        let referee = Referee::open(self.scope, state.engine, self.jobs, self.progress)?;
+        referee.take_up(&state.excluded)?;
+        let lab = self.lab(&referee, places.swap_remove(state.place), &state, Providers::default())?;
+        lab.admit_again(&shards, &mut state)?;
+        while !self.hand_over(&lab, &mut state, report)? {}
+
+        let survivors = BTreeSet::from_iter(state.survivor_ids());
+        state.rounds.iter_mut().for_each(|round| round.kills.retain(|id| !survivors.contains(id)));
+        state.fill(report, true);
+        report.place = Some(lab.place.path.clone());
+        Ok(())
+    }
+}
+
+/// A shard that offered no patch has no test to give.
+fn proven_state(shard: &RunFolder) -> Result<State> {
+    let saved: Saved = shard.read(state::FILE)?;
+    let mut state =
+        saved.state.with_context(|| format!("{} did not get to its rounds", shard.path().display()))?;
+    if shard.result()?.patch.is_none() {
+        state.tests.retain(|test| test.outcome != Outcome::Kept);
+    }
+    Ok(state)
+}
+
+/// With no test yet.
+fn joined(shards: &[State]) -> State {
+    let mut whole = State { tests: Vec::new(), searched: None, ..shards[0].clone() };
+    for shard in shards[1..].iter().cloned() {
+        whole.ids.extend(shard.ids);
+        whole.baseline.extend(shard.baseline);
+        whole.opinions.extend(shard.opinions);
+        whole.rounds.extend(shard.rounds);
+        for bug in shard.bugs {
+            let is_same = |known: &&mut state::Bug| {
+                known.candidate == bug.candidate || (bug.input.is_some() && known.location == bug.location)
+            };
+            match whole.bugs.iter_mut().find(is_same) {
+                Some(known) => known.fixed_by.extend(bug.fixed_by),
+                None => whole.bugs.push(bug),
+            }
+        }
+    }
+    whole
+}
+
+impl Lab<'_> {
+    fn admit_again(&self, shards: &[State], state: &mut State) -> Result<()> {
+        let (mut tests, mut origins, mut seen) = (Vec::<Candidate>::new(), BTreeMap::new(), BTreeSet::new());
+        for shard in shards {
+            let kept: Vec<_> =
+                shard.kept_records().filter(|test| seen.insert(listing([&test.candidate]))).collect();
+            let (imports, items) = distinct(kept.iter().map(|test| &test.candidate));
+            let pieces = imports.into_iter().chain(items).cloned().collect();
+            let names = self.existing_names().chain(origins.keys().cloned()).collect();
+            let adopted = adopt(pieces, self.referee.scope, &self.place, &Vec::from_iter(&tests), &names);
+            origins.extend(adopted.iter().map(|test| test.name().to_owned()).zip(kept));
+            tests.extend(adopted);
+        }
+
+        let times_out = |index: &usize| {
+            let mut kept = shards.iter().flat_map(State::kept_records);
+            kept.any(|test| test.detects.get(&state.ids[*index]) == Some(&Status::Timeout))
+        };
+        let endless = (origins.values().any(|test| test.oracle == Oracle::Pinned))
+            .then(|| (0..state.ids.len()).filter(times_out).collect());
+        let (compiled, broken) = self.mend(&mut tests, 0, Warnings::Ignore)?;
+        let mut admission = Admission { lab: self, state, round: 0, oracle: Oracle::Stated, endless };
+        broken
+            .into_iter()
+            .for_each(|test| admission.discard(test.candidate, Outcome::Uncompilable, test.errors));
+        admission.admit(tests, compiled)?;
+        for test in &mut state.tests {
+            if let Some(origin) = origins.get(test.candidate.name()) {
+                (test.round, test.oracle) = (origin.round, origin.oracle);
+            }
+        }
+
+        let thrown_out = shards
+            .iter()
+            .flat_map(|shard| &shard.tests)
+            .filter(|test| seen.insert(listing([&test.candidate])));
+        state.tests.extend(thrown_out.map(|test| TestRecord { detects: BTreeMap::new(), ..test.clone() }));
+        select::select(state, &self.settings.accepted);
+        Ok(())
+    }
+}

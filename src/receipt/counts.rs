@@ -1,0 +1,73 @@
+//! Mutants by status, and what follows from that: the score, and whether it reaches a floor.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::referee::Status;
+
+/// Every status is present.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Counts(BTreeMap<Status, usize>);
+
+impl Counts {
+    pub fn of(statuses: impl IntoIterator<Item = Status>) -> Self {
+        use Status::*;
+        let mut counts = BTreeMap::from(
+            [Killed, Timeout, Survived, Unreached, Unviable, Skipped, Unjudged].map(|status| (status, 0)),
+        );
+        statuses.into_iter().for_each(|status| *counts.entry(status).or_default() += 1);
+        Self(counts)
+    }
+
+    pub fn get(&self, status: Status) -> usize {
+        self.0.get(&status).copied().unwrap_or(0)
+    }
+
+    pub fn detected(&self) -> usize {
+        self.get(Status::Killed) + self.get(Status::Timeout)
+    }
+
+    pub fn survivors(&self) -> usize {
+        self.get(Status::Survived) + self.get(Status::Unreached)
+    }
+
+    pub fn score(&self) -> Option<f64> {
+        let judged = self.detected() + self.survivors();
+        (judged > 0).then(|| 100.0 * self.detected() as f64 / judged as f64)
+    }
+
+    /// Those that a floor is held against. One that could not be judged counts against it.
+    pub fn at_stake(&self) -> usize {
+        self.detected() + self.survivors() + self.get(Status::Unjudged)
+    }
+
+    /// A floor over nothing is not reached.
+    pub fn reaches(&self, floor: f64) -> bool {
+        let all = self.at_stake();
+        all > 0 && 100.0 * self.detected() as f64 / all as f64 >= floor
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::referee::Status::*;
+
+    #[test]
+    fn only_judged_mutants_make_the_score() {
+        assert_eq!(
+            Counts::of([Killed, Timeout, Survived, Unreached, Unviable, Skipped, Unjudged]).score(),
+            Some(50.0)
+        );
+        assert_eq!(Counts::of([Unviable, Skipped]).score(), None);
+    }
+
+    #[test]
+    fn a_floor_gives_no_benefit_of_the_doubt() {
+        assert!(Counts::of([Killed, Survived]).reaches(50.0));
+        assert!(!Counts::of([Killed, Survived, Unjudged]).reaches(50.0));
+        assert!(!Counts::of([Skipped]).reaches(0.0));
+    }
+}

@@ -1,0 +1,182 @@
+//! The entries of the lists in `result.json`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::mutant::{MutantId, Operator};
+use crate::referee::Status;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Waiting {
+    pub prompt_file: PathBuf,
+    pub reply_file: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MutantReport {
+    pub id: MutantId,
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    /// Just past the code that is replaced.
+    #[serde(default)]
+    pub end_line: usize,
+    #[serde(default)]
+    pub end_column: usize,
+    pub function: String,
+    pub operator: Operator,
+    pub change: String,
+    pub replacement: String,
+    pub diff: String,
+    pub status: Status,
+    pub baseline_status: Status,
+    pub killed_by: Option<String>,
+    pub reason: Option<String>,
+    /// The reason that `[[accepted]]` gives. It still counts as a survivor.
+    pub accepted: Option<String>,
+    /// It stops a panic that a test ran into, so it is left alone.
+    pub candidate_fix: bool,
+    /// Why a model thinks that no test can kill it. This changes no score.
+    pub opinion: Option<String>,
+    /// An input on which the search saw it differ from the original, as code.
+    pub witness: Option<String>,
+    /// How many of the search's inputs reached it and showed no difference.
+    pub inputs_tried: Option<usize>,
+    /// A model Critic has done its best against it, in this run or an earlier one.
+    pub resisted: Option<Resisted>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resisted {
+    /// The provider and the model.
+    pub critic: String,
+    /// Of the function that the mutant lies in.
+    pub code_sha256: String,
+}
+
+impl MutantReport {
+    /// A survivor that no person has accepted.
+    pub fn is_open(&self) -> bool {
+        self.status.is_survivor() && self.accepted.is_none()
+    }
+
+    pub fn is_new_kill(&self) -> bool {
+        self.status.is_detected() && !self.baseline_status.is_detected()
+    }
+
+    /// Line and column. A run that did not record them gets one character.
+    pub fn end(&self) -> (usize, usize) {
+        if self.end_line == 0 { (self.line, self.column + 1) } else { (self.end_line, self.end_column) }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SearchReport {
+    pub seed: u64,
+    pub inputs: usize,
+    pub undriven: Vec<Undriven>,
+    pub panics: Vec<SearchPanic>,
+}
+
+/// A function with survivors that no input of the search ran.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Undriven {
+    pub function: String,
+    pub reason: String,
+    pub survivors: usize,
+}
+
+/// An input on which the original panics though its docs do not say so.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SearchPanic {
+    pub input: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Kept,
+    Redundant,
+    Uncompilable,
+    FailsOnOriginal,
+    Flaky,
+    Forbidden,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Oracle {
+    /// A model stated the expected values.
+    #[default]
+    Stated,
+    /// They are what the code gives today, right or wrong.
+    Pinned,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestReport {
+    pub name: String,
+    pub round: u32,
+    /// Empty unless the test is kept.
+    pub kills: Vec<MutantId>,
+    pub oracle: Oracle,
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    /// The one that it was written for.
+    pub module: Option<String>,
+    /// Without its imports and helpers.
+    pub code: Option<String>,
+}
+
+/// In the order in which they deserve attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BugCause {
+    /// The project's own code panicked.
+    Panic,
+    /// The test did not end, or took its process down.
+    Crash,
+    /// Only the test's own assertion failed, so the test is probably wrong.
+    Assertion,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SuspectedBug {
+    pub test: String,
+    pub cause: BugCause,
+    pub message: String,
+    /// The project's line that panicked.
+    pub location: Option<String>,
+    pub fixed_by: Vec<MutantId>,
+    /// The smallest input that the search found, as code.
+    pub input: Option<String>,
+    /// The test, with what it needs to compile.
+    pub code: String,
+}
+
+impl SuspectedBug {
+    /// The file and line of `location`.
+    pub fn place(&self) -> Option<(&str, usize)> {
+        let (file, line) = self.location.as_ref()?.rsplit_once(':')?;
+        Some((file, line.parse().ok()?))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FalseClaim {
+    pub mutant: Option<MutantId>,
+    pub message: String,
+}
+
+impl FalseClaim {
+    pub fn about(mutant: &MutantReport, why: &str) -> Self {
+        Self { mutant: Some(mutant.id.clone()), message: format!("{}: {why}", mutant.name) }
+    }
+
+    pub fn general(message: impl Into<String>) -> Self {
+        Self { mutant: None, message: message.into() }
+    }
+}

@@ -1,0 +1,142 @@
+//! One page that needs no network. Its template escapes every value; none is marked as safe.
+
+mod listing;
+mod plot;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use serde_json::{Value, json};
+
+use super::{Stored, words};
+use crate::mutant::MutantId;
+use crate::receipt::{BugCause, Counts, Ending, ModuleReport, Oracle, Outcome, TestReport};
+use crate::text::{self, percent};
+use listing::coloured;
+
+pub fn html(run: &Stored) -> Result<String> {
+    let mut environment = Environment::new();
+    environment.set_syntax(
+        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?,
+    );
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    environment.add_template("page", include_str!("page.html"))?;
+    environment.add_template("style", include_str!("style.css"))?;
+    environment.add_template("script", include_str!("script.js"))?;
+    let page = environment.get_template("page")?.render(Serde(&values(run)?))?;
+    Ok(printable(&page))
+}
+
+fn values(run: &Stored) -> Result<Value> {
+    let (report, meta) = (run.report, &run.meta);
+    let numbers: HashMap<_, _> =
+        report.mutants.iter().zip(0..).map(|(mutant, number)| (&mutant.id, number)).collect();
+    let links = |ids: &[MutantId]| {
+        let mut found: Vec<usize> = ids.iter().filter_map(|id| numbers.get(id).copied()).collect();
+        found.sort();
+        Vec::from_iter(
+            found.into_iter().map(|number| json!({"number": number, "name": report.mutants[number].name})),
+        )
+    };
+    let bugs = |is_doubtful: bool| {
+        let bugs =
+            report.suspected_bugs.iter().filter(|bug| (bug.cause == BugCause::Assertion) == is_doubtful);
+        Vec::from_iter(bugs.map(|bug| {
+            json!({
+                "title": bug.location.as_ref().unwrap_or(&bug.test),
+                "message": bug.message,
+                "code": coloured(bug.input.as_ref().unwrap_or(&bug.code)),
+                "is_input": bug.input.is_some(),
+                "fixed_by": links(&bug.fixed_by),
+            })
+        }))
+    };
+    let test = |test: &TestReport| {
+        json!({
+            "name": test.name,
+            "round": test.round,
+            "is_pinned": test.oracle == Oracle::Pinned,
+            "outcome": words::outcome(test.outcome),
+            "reason": test.reason,
+            "code": test.code.as_deref().map(coloured),
+            "kills": links(&test.kills),
+        })
+    };
+    let (skipped, modules): (Vec<_>, Vec<_>) =
+        report.each_module().into_iter().partition(|module| module.verdict == Ending::Skipped);
+    let role = |name, provider: &Option<String>, model: &Option<String>| {
+        let provider = provider.as_ref().filter(|provider| *provider != "none")?;
+        Some(format!(
+            "{name}: {provider}{}",
+            model.iter().map(|model| format!(" {model}")).collect::<String>()
+        ))
+    };
+    let commit = meta.head_sha.as_ref().map(|sha| {
+        format!(
+            "commit {}{}",
+            text::clip(sha, 10),
+            if meta.uncommitted == Some(true) { " with changes" } else { "" }
+        )
+    });
+    let facts = [
+        Some(meta.started_at.replace('T', " ").replace('Z', " UTC")),
+        commit.map(|words| words.replace('…', "")),
+        role("Tester", &meta.roles.tester_provider, &meta.roles.tester_model),
+        role("Critic", &meta.roles.critic_provider, &meta.roles.critic_model),
+        Some(format!("crucible {}", meta.tool_version)),
+    ];
+    let is_hardening = report.is_hardening();
+    Ok(json!({
+        "subject": words::subject(report),
+        "headline": words::score(report),
+        "facts": Vec::from_iter(facts.into_iter().flatten()),
+        "reason": report.reason,
+        "is_final": report.is_final(),
+        "problems": report.problems,
+        "bugs": bugs(false),
+        "doubtful_bugs": bugs(true),
+        "before": is_hardening.then(|| score(&report.baseline_counts)),
+        "after": score(&report.counts),
+        "ending": is_hardening.then(|| format!("Ended: {}. Cost: {}.", words::ending(report), words::cost(report))),
+        "comparison": words::comparison(report),
+        "paired": report.paired.map(words::paired),
+        "modules": Vec::from_iter(modules.iter().map(module)),
+        "skipped": Vec::from_iter(skipped.iter().flat_map(|module| &module.reason)),
+        "plot": plot::of(report),
+        "kept": Vec::from_iter(report.kept_tests().map(test)),
+        "thrown_out": Vec::from_iter(report.tests.iter().filter(|test| test.outcome != Outcome::Kept).map(test)),
+        "excluded": Vec::from_iter(report.excluded_tests.iter().map(ToString::to_string)),
+        "source": listing::of(run)?,
+    }))
+}
+
+fn score(counts: &Counts) -> Value {
+    json!({"text": percent(counts.score()), "width": counts.score().unwrap_or(0.0), "tally": words::tally(counts)})
+}
+
+fn module(module: &ModuleReport) -> Value {
+    json!({
+        "name": module.module,
+        "before": percent(module.baseline_score),
+        "after": score(&module.counts),
+        "survivors": module.counts.survivors(),
+        "standing": words::standing(module),
+        "is_bad": module.misses_floor() || module.verdict.is_failure(),
+    })
+}
+
+/// Like `text::printable`, with entities, which lose nothing. Paths are easier to find with their slashes.
+fn printable(page: &str) -> String {
+    let line = |line: &str| {
+        let line = if line.trim_start().starts_with("::") {
+            line.replacen(':', "&#58;", 1)
+        } else {
+            line.to_owned()
+        };
+        line.replace("##[", "#&#35;[").replace("&#x2f;", "/") + "\n"
+    };
+    text::without_controls(page).lines().map(line).collect()
+}

@@ -1,0 +1,93 @@
+//! A stored run as a page or a file for another tool. Nothing here builds or runs code.
+
+mod github;
+mod html;
+mod markdown;
+mod sarif;
+mod stryker;
+pub mod words;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::error::refuse;
+use crate::mutant::MutantId;
+use crate::receipt::{self, Meta, MutantReport, Report, RunFolder, Sources};
+use crate::text;
+pub use github::annotations;
+pub use html::html;
+pub use markdown::markdown;
+pub use sarif::sarif;
+pub use stryker::stryker;
+
+/// The scores from which a badge is green, and yellow.
+const THRESHOLDS: (f64, f64) = (80.0, 60.0);
+
+pub struct Stored<'a> {
+    report: &'a Report,
+    folder: &'a RunFolder,
+    meta: Meta,
+    new_survivors: BTreeSet<&'a MutantId>,
+}
+
+impl<'a> Stored<'a> {
+    pub fn new(report: &'a Report, folder: &'a RunFolder) -> Result<Self> {
+        let new_survivors =
+            report.comparison.iter().flat_map(|comparison| &comparison.new_survivors).collect();
+        Ok(Self { report, folder, meta: folder.read(receipt::META)?, new_survivors })
+    }
+
+    /// Of each module with mutants. A run that was stored without them needs its workspace unchanged.
+    fn sources(&self) -> Result<Sources> {
+        let is_stored = self.folder.file(receipt::SOURCES).exists();
+        let mut stored: Sources =
+            if is_stored { self.folder.read(receipt::SOURCES)? } else { Sources::new() };
+        let mut source = |path: &String| {
+            let now = || std::fs::read_to_string(self.meta.workspace_root(self.folder).ok()?.join(path)).ok();
+            match stored.remove(path).or_else(now) {
+                Some(text) if self.meta.source_hashes.get(path) == Some(&text::sha256(&text)) => {
+                    Ok((path.clone(), text))
+                }
+                _ => refuse!(
+                    "this format shows the source, and the run's {} lacks {path} as it was judged. Report from a checkout of {}, or choose another format.",
+                    receipt::SOURCES,
+                    self.meta.head_sha.as_deref().unwrap_or("those sources")
+                ),
+            }
+        };
+        let files: BTreeSet<_> = self.report.mutants.iter().map(|mutant| &mutant.file).collect();
+        files.into_iter().map(&mut source).collect()
+    }
+
+    fn is_new(&self, mutant: &MutantReport) -> bool {
+        self.new_survivors.contains(&mutant.id)
+    }
+
+    /// The survivors that nobody has accepted, the new ones first.
+    fn open_survivors(&self) -> Vec<&'a MutantReport> {
+        let mut open: Vec<_> = self.report.mutants.iter().filter(|mutant| mutant.is_open()).collect();
+        open.sort_by_key(|mutant| !self.is_new(mutant));
+        open
+    }
+
+    /// As a forge knows a file of the workspace.
+    fn in_repository(&self, path: &str) -> String {
+        format!("{}{path}", self.meta.repo_prefix)
+    }
+}
+
+/// A shields.io endpoint. The score of a run that did not end well is not shown.
+pub fn badge(report: &Report) -> String {
+    let (message, color) = match report.score.filter(|_| report.is_final()) {
+        Some(score) => {
+            let colors = [(THRESHOLDS.0, "green"), (THRESHOLDS.1, "yellow")];
+            let color = colors.iter().find(|(floor, _)| score >= *floor).map_or("red", |(_, color)| color);
+            (format!("{}%", score.floor()), color)
+        }
+        None => ("no score".to_owned(), "lightgrey"),
+    };
+    let label = if report.in_diff || report.shard.is_some() { "mutation, in part" } else { "mutation" };
+    format!("{}\n", json!({"schemaVersion": 1, "label": label, "message": message, "color": color}))
+}

@@ -1,0 +1,55 @@
+//! The mutation-testing report schema, which Stryker's viewer and dashboard read.
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use super::{Stored, THRESHOLDS, words};
+use crate::receipt::MutantReport;
+use crate::referee::Status;
+use crate::text;
+
+pub fn stryker(run: &Stored) -> Result<String> {
+    let file = |(path, source): (String, String)| {
+        let mutants: Vec<_> =
+            run.report.mutants.iter().filter(|mutant| mutant.file == path).map(mutant).collect();
+        (
+            path,
+            json!({"language": "rust", "source": source.trim_start_matches('\u{feff}'), "mutants": mutants}),
+        )
+    };
+    Ok(text::printable_json(&json!({
+        "schemaVersion": "2",
+        "thresholds": {"high": THRESHOLDS.0 as u8, "low": THRESHOLDS.1 as u8},
+        "framework": {"name": "crucible", "version": run.meta.tool_version},
+        "files": Map::from_iter(run.sources()?.into_iter().map(file)),
+    })))
+}
+
+fn mutant(mutant: &MutantReport) -> Value {
+    let (end_line, end_column) = mutant.end();
+    let mut entry = json!({
+        "id": mutant.id,
+        "mutatorName": mutant.operator,
+        "description": mutant.change,
+        "replacement": mutant.replacement,
+        "location": {
+            "start": {"line": mutant.line, "column": mutant.column},
+            "end": {"line": end_line, "column": end_column},
+        },
+        // An accepted survivor stays one, or the viewer's score would be higher than ours.
+        "status": match mutant.status {
+            Status::Killed => "Killed",
+            Status::Timeout => "Timeout",
+            Status::Survived => "Survived",
+            Status::Unreached => "NoCoverage",
+            Status::Unviable => "CompileError",
+            Status::Skipped => "Ignored",
+            Status::Unjudged => "RuntimeError",
+        },
+    });
+    let killer = mutant.killed_by.as_ref().map(|test| format!("by {test}"));
+    if let Some(reason) = killer.or(words::remark(mutant)) {
+        entry["statusReason"] = reason.into();
+    }
+    entry
+}

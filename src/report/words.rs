@@ -1,0 +1,173 @@
+//! The phrases that the terminal and the pages share.
+
+use crate::receipt::{
+    Counts, Ending, Lineage, ModuleReport, MutantReport, Outcome, Paired, Report, RoleName, RoundStatus,
+};
+use crate::referee::Status;
+use crate::text::{count, percent};
+
+/// What the run is about: "src/a.rs", "3 modules, changed lines".
+pub fn subject(report: &Report) -> String {
+    let modules = report.modules.iter().filter(|module| module.verdict != Ending::Skipped);
+    let mut words = report.module.clone().unwrap_or_else(|| count(modules.count(), "module"));
+    words.extend(report.in_diff.then_some(", changed lines"));
+    words.extend(report.shard.map(|shard| format!(", shard {shard}")));
+    words
+}
+
+/// With a word on the modules that it leaves out.
+pub fn score(report: &Report) -> String {
+    let mut words = if report.is_hardening() {
+        let tests = count(report.kept_tests().count(), "new test");
+        format!(
+            "score {} before, {} after, with {tests}",
+            percent(report.baseline_score),
+            percent(report.score)
+        )
+    } else {
+        format!("score {}", percent(report.score))
+    };
+    let missing =
+        report.modules.iter().filter(|module| module.verdict.is_failure() && module.score.is_none());
+    let missing = missing.count();
+    words
+        .extend((missing > 0).then(|| format!(", without {} that had no verdict", count(missing, "module"))));
+    words
+}
+
+/// Against its floor, or why it has no score.
+pub fn standing(module: &ModuleReport) -> String {
+    let floor = match module.fail_under {
+        Some(floor) if module.misses_floor() => Some(format!("below the floor of {floor}%")),
+        Some(floor) if module.verdict.is_final() && module.score.is_some() => {
+            Some(format!("reaches the floor of {floor}%"))
+        }
+        Some(_) if module.verdict.is_final() => Some("no mutant to hold its floor against".to_owned()),
+        _ => None,
+    };
+    let ending = match module.verdict {
+        Ending::Refused => Some("refused"),
+        Ending::Aborted => Some("aborted"),
+        Ending::Waiting => Some("waiting for a reply"),
+        Ending::Budget => Some("the budget ran out"),
+        _ => None,
+    };
+    Vec::from_iter(ending.map(str::to_owned).into_iter().chain(floor)).join("; ")
+}
+
+pub fn comparison(report: &Report) -> Option<String> {
+    let comparison = report.comparison.as_ref()?;
+    Some(format!(
+        "{}, {} newly killed{}",
+        count(comparison.new_survivors.len(), "new survivor"),
+        comparison.newly_killed.len(),
+        if comparison.fails() { "; the ratchet fails" } else { "" }
+    ))
+}
+
+pub fn paired(Paired { both, a_only, b_only, neither, p }: Paired) -> String {
+    let p = if p < 1e-3 { format!("{p:.3e}") } else { format!("{p:.4}") };
+    format!(
+        "both kill {both}, only the first {a_only}, only the second {b_only}, neither {neither}; exact McNemar p = {p}"
+    )
+}
+
+pub fn outcome(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Kept => "kept",
+        Outcome::Redundant => "redundant",
+        Outcome::Uncompilable => "does not compile",
+        Outcome::FailsOnOriginal => "fails on the original",
+        Outcome::Flaky => "flaky",
+        Outcome::Forbidden => "forbidden",
+    }
+}
+
+/// For a tool that shows a survivor at its line.
+pub fn finding(mutant: &MutantReport) -> String {
+    let why = match mutant.status {
+        Status::Unreached if mutant.witness.is_none() => "No test runs this code",
+        _ => "No test notices this defect",
+    };
+    let remark = remark(mutant).map(|remark| format!(" ({remark})")).unwrap_or_default();
+    format!("{why}: {} in {}{remark}", mutant.change, mutant.function)
+}
+
+pub fn remark(mutant: &MutantReport) -> Option<String> {
+    let fix = mutant.candidate_fix.then(|| "candidate fix for a suspected bug; left alone".to_owned());
+    mutant
+        .reason
+        .clone()
+        .or(fix)
+        .or(mutant.witness.as_ref().map(|input| format!("differs from the original on {input}")))
+        .or(mutant.opinion.as_ref().map(|opinion| format!("a model calls it equivalent: {opinion}")))
+}
+
+pub fn searched_last(report: &Report) -> bool {
+    report.rounds.last().is_some_and(|round| round.role == RoleName::Search)
+}
+
+pub fn lineage_in_words(lineage: Lineage) -> &'static str {
+    match lineage {
+        Lineage::Same => "the Tester and the Critic are of the same lineage, and may share blind spots",
+        Lineage::Cross => "the Tester and the Critic are of different lineages",
+        Lineage::Unknown => {
+            "the lineage of the Tester and the Critic is unknown; --tester-model and --critic-model record it"
+        }
+    }
+}
+
+pub fn ending(report: &Report) -> String {
+    let why = match report.verdict {
+        Ending::Clean => "clean, no survivor is left to attack",
+        Ending::Dry
+            if report.mutants.iter().all(|mutant| {
+                !mutant.status.is_survivor() || mutant.candidate_fix || mutant.accepted.is_some()
+            }) =>
+        {
+            "dry, only candidate fixes are left"
+        }
+        Ending::Dry if report.rounds.is_empty() => "dry, what is left resisted this Critic before",
+        Ending::Dry if searched_last(report) => "dry, the search found nothing more",
+        Ending::Dry => "dry, the Critic killed nothing more",
+        Ending::Cap => "cap, --rounds is used up",
+        Ending::Oneshot => "oneshot, with no Critic",
+        Ending::Budget => "budget, the next call could have exceeded it",
+        Ending::Waiting => "waiting for a reply",
+        Ending::Refused => "refused, for a module",
+        _ => "aborted",
+    };
+    format!(
+        "{why} ({})",
+        count(report.rounds.iter().filter(|round| round.status != RoundStatus::Aborted).count(), "round")
+    )
+}
+
+pub fn cost(report: &Report) -> String {
+    let sum = |tokens: fn(&crate::receipt::Round) -> Option<u64>| {
+        report.rounds.iter().map(tokens).sum::<Option<u64>>().filter(|sum| *sum > 0)
+    };
+    let tokens = sum(|round| round.usage_in)
+        .zip(sum(|round| round.usage_out))
+        .map(|(input, output)| format!(" ({input} tokens in, {output} out)"));
+    let money = match report.total_cost_usd {
+        Some(total) => format!("${total:.4}"),
+        None if report.known_cost_usd > 0.0 => format!("unknown, at least ${:.4}", report.known_cost_usd),
+        None => "unknown".to_owned(),
+    };
+    money + &tokens.unwrap_or_default()
+}
+
+pub fn tally(counts: &Counts) -> String {
+    let names = [
+        (Status::Killed, "killed"),
+        (Status::Timeout, "timed out"),
+        (Status::Survived, "survived"),
+        (Status::Unreached, "unreached"),
+        (Status::Unviable, "unviable"),
+        (Status::Skipped, "skipped"),
+        (Status::Unjudged, "unjudged"),
+    ];
+    let present = names.iter().filter(|(status, _)| counts.get(*status) > 0);
+    present.map(|(status, name)| format!("{} {name}", counts.get(*status))).collect::<Vec<_>>().join(", ")
+}

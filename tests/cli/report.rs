@@ -1,0 +1,124 @@
+//! `report`. The ignored tests need what `.ci/tools` installs.
+
+use std::path::Path;
+
+use crate::support::{BOUNDARY, FEES, Project, Ran, run};
+
+const HOSTILE: &str = r#"
+// </script><img id=injected src=x onerror=alert(1)>
+pub fn banner(loud: bool) -> &'static str {
+    if loud { "```\n::error::INJECTED ##[error] ␛[2J</pre></details><img id=injected src=x> [a](http://x) | {0} @team" } else { "é" }
+}
+pub fn share(total: u32, ways: u32) -> u32 { total / ways }
+"#;
+
+/// A run in a member of a repository, with survivors, a kept test, a broken one and a bug.
+fn hostile() -> (Project, Ran) {
+    let project = Project::with_module(&(HOSTILE.replace('␛', "\x1b") + FEES));
+    run(project.command("git").args(["init", "--quiet", ".."])).exits(0);
+    let reply = format!(
+        "{BOUNDARY}\n#[test] fn nobody() {{ assert_eq!(share(1, 0), 0); }}\n\
+         #[test] fn wrong() {{ assert!(fee(1) == 0, \"<img id=injected>`INJECTED\\n::error::INJECTED\\x1b[2J\"); }}"
+    );
+    let ran = project.harden("--rounds 0", &[&reply]).exits(0);
+    // From receipts alone.
+    std::fs::remove_file(project.root.join("src/fees.rs")).unwrap();
+    (project, ran)
+}
+
+fn tool(project: &Project, script: &str, args: &[&str]) {
+    run(project
+        .command("node")
+        .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools").join(script))
+        .args(args))
+    .exits(0);
+}
+
+#[test]
+fn every_format_tells_the_runs_result_and_keeps_foreign_text_as_text() {
+    let (project, ran) = hostile();
+    let report = |format: &str| project.run(&format!("report --format {format}")).exits(0);
+    let survivors = ran
+        .column("mutants", "status")
+        .iter()
+        .filter(|status| ["survived", "unreached"].contains(status))
+        .count();
+    for format in ["text", "json", "markdown", "html", "sarif", "stryker", "badge"] {
+        let page = report(format).stdout;
+        assert!(!page.contains(['\x1b', '\r']) && !page.contains("##["), "{format}: {page}");
+        assert!(!page.lines().any(|line| line.trim_start().starts_with("::")), "{format}: {page}");
+    }
+    assert_eq!(report("json").json, ran.json);
+    assert!(!report("html").stdout.contains("<img"));
+    assert_eq!(report("badge").json["message"], format!("{}%", ran.json["score"].as_f64().unwrap().floor()));
+    report("markdown")
+        .says("### Suspected bugs (1)")
+        .says(&format!("Survivors ({survivors})"))
+        .says("`free_from_fifty` kills 5");
+
+    let sarif = report("sarif");
+    let results = sarif.json["runs"][0]["results"].as_array().unwrap();
+    assert_eq!((results.len(), &results[0]["ruleId"]), (survivors + 1, &"suspected-bug".into()));
+    assert_eq!(
+        results[1]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "a%20project/src/fees.rs"
+    );
+
+    // Its spans and replacements are right if they give the same verdicts again.
+    let stryker = report("stryker");
+    project.write("src/fees.rs", stryker.json["files"]["src/fees.rs"]["source"].as_str().unwrap());
+    project.write("stryker.json", &stryker.stdout);
+    let mut in_actions =
+        project.crucible(&["score", "--json", "--mutants", "stryker.json", "--fail-under", "99"]);
+    let again = run(in_actions.env("GITHUB_ACTIONS", "true")).exits(1);
+    assert_eq!(again.column("mutants", "status"), ran.column("mutants", "baseline_status"));
+
+    let commands: Vec<_> = again.stderr.lines().filter(|line| line.starts_with("::")).collect();
+    assert!(
+        commands[0].starts_with("::error file=a project/src/fees.rs,line=1,title=Mutation score::"),
+        "{commands:#?}"
+    );
+    assert!(
+        commands[1].starts_with("::warning file=a project/src/fees.rs,line=4,endLine=4,col=5,"),
+        "{commands:#?}"
+    );
+    assert_eq!((commands.len(), commands[11].starts_with("::notice")), (12, true));
+}
+
+#[test]
+fn a_run_that_was_stored_without_its_source_needs_that_unchanged() {
+    let project = crate::example::checkout();
+    project.run("report runs/invoice --format html").exits(0).says("100.0%");
+    project.edit("examples/invoice/src/money.rs", "pub ", "pub  ");
+    project.run("report runs/invoice --format html").exits(4).says("lacks src/money.rs as it was judged");
+    project.run("report runs/invoice --format markdown").exits(0).says("58.2% before");
+}
+
+#[test]
+#[ignore = "needs .ci/tools"]
+fn the_formats_pass_their_schemas_and_the_page_works_in_a_browser() {
+    let (project, _) = hostile();
+    for format in ["sarif", "stryker", "markdown", "html"] {
+        project.run(&format!("report --format {format} --output report.{format}")).exits(0);
+    }
+    tool(&project, "formats.js", &["report.sarif", "report.stryker", "report.markdown"]);
+    tool(&project, "page.js", &["hardened", "report.html"]);
+}
+
+#[test]
+#[ignore = "needs .ci/tools"]
+fn five_thousand_mutants_can_be_searched_and_fit_a_comment() {
+    let function = |n| {
+        format!(
+            "pub fn f{n:04}(a: i64) -> i64 {{\n    if a < {n} + 7 {{ a * 3 - 2 }} else {{ a / 2 + {n} }}\n}}\n\n"
+        )
+    };
+    let project = Project::with_module(&(0..200).map(function).collect::<String>());
+    project.run("score --module fees --no-doctests").exits(0);
+    project.run("report --format html --output report.html").exits(0);
+    tool(&project, "page.js", &["large", "report.html"]);
+    assert!(
+        project.run("report --format markdown").exits(0).says("more, in `crucible report").stdout.len()
+            < 65_536
+    );
+}

@@ -1,0 +1,63 @@
+//! `--shard` and `merge`.
+
+use crate::support::{FEES, Project, Ran, fenced, run};
+
+fn merge(project: &Project, shards: &[&Ran], flags: &[&str]) -> Ran {
+    run(project.crucible(&["merge", "--json"]).args(flags).args(shards.iter().map(|shard| shard.run_dir())))
+}
+
+#[test]
+fn even_shards_merge_to_the_unsharded_verdicts_and_nothing_else_merges() {
+    let project = Project::workspace();
+    project.write(
+        "crucible.toml",
+        "[[critical]]\nmodule = \"fees\"\n[[critical]]\nmodule = \"change\"\nfail_under = 10",
+    );
+    let whole = project.run("score --json").exits(1);
+    // A shard is not held to the module's floor.
+    let [a, b, c] = [0, 1, 2].map(|index| project.run(&format!("score --json --shard {index}/3")).exits(0));
+    assert!(a.list("mutants").len().abs_diff(c.list("mutants").len()) <= 1);
+    let merged = merge(&project, &[&c, &a, &b], &[]).exits(1);
+    assert_eq!((merged.statuses(), &merged.json["score"]), (whole.statuses(), &whole.json["score"]));
+    merge(&project, &[&a, &b, &c], &["--fail-under", "50"]).exits(0);
+
+    merge(&project, &[&a, &c], &[]).exits(4).says("a shard is missing: 1/3");
+    merge(&project, &[&a, &b, &b, &c], &[]).exits(4).says("shard 1/3 is repeated");
+    merge(&project, &[&a, &b, &whole], &[]).exits(4).says("is no shard");
+    let empty =
+        project.run("score --json --shard 99/100").exits(0).says("shard 99/100 has nothing to mutate");
+    merge(&project, &[&a, &b, &empty], &[]).exits(4).says("the number of shards");
+    let other = project.run("score --json --shard 2/3 --no-doctests").exits(0);
+    merge(&project, &[&a, &b, &other], &[]).exits(4).says("`no_doctests` (false and true)");
+    project.edit("shop/src/fees.rs", "fee(10)", "fee(49)");
+    let later = project.run("score --json --shard 2/3").exits(0);
+    merge(&project, &[&a, &b, &later], &[]).exits(4).says("the text of shop/src/fees.rs");
+    std::fs::remove_dir_all(b.run_dir().join("parts")).unwrap();
+    merge(&project, &[&a, &b, &c], &[]).exits(4).says("do not hold every mutant");
+    project.run("score --shard 3/3").exits(64).says("counts from 0");
+}
+
+#[test]
+fn shards_whose_tests_clash_give_one_patch_that_is_credited_with_all_it_kills() {
+    let project = Project::with_module(
+        &(FEES.split("#[cfg").next().unwrap().to_owned()
+            + "pub fn tip(total: u32) -> u32 {\n    total / 10 + 1\n}\n"),
+    );
+    // Each has a helper and a test of the same name. The first shard's also kills the second's survivors.
+    let replies = [
+        "fn of(total: u32) -> (u32, u32) { (fee(total), tip(total)) }\n#[test]\nfn edge() { assert_eq!((of(49), of(50)), ((5, 5), (0, 6))); }",
+        "fn of() -> u32 { 99 }\n#[test]\nfn edge() { assert_eq!(tip(of()), 10); }",
+    ];
+    let [a, b] = [0, 1].map(|index| {
+        project.harden(&format!("--rounds 0 --shard {index}/2"), &[&fenced(replies[index])]).exits(0)
+    });
+    let merged = merge(&project, &[&a, &b], &[]).exits(0);
+    assert_eq!(merged.outcomes(), [("edge", "kept"), ("edge_2", "redundant")].into());
+    assert_eq!(merged.list("rounds").len(), 2);
+    assert!(merged.run_dir().join("shards/1/parts/1-fees/rounds/00-tester.reply.md").exists());
+
+    project.run("apply").exits(0).says("Added 1 test to src/fees.rs");
+    project.assert_cargo_test_is_clean();
+    project.run("verify").exits(0);
+    assert_eq!(project.run("score --json --module fees").exits(0).statuses(), merged.statuses());
+}

@@ -1,0 +1,218 @@
+//! As much of GitHub Actions as the example workflows use. Shell steps really run, and other actions are played.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::support::{Project, files_in, run};
+
+pub const ACTION: &str = "OWNER/crucible@main";
+pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+
+/// What expressions can name, by dotted path.
+type Context = BTreeMap<String, String>;
+
+/// The project stands for the repository on GitHub.
+pub struct Runner<'a> {
+    project: &'a Project,
+    branch: &'a str,
+    /// Of the programs that steps find first.
+    path: Vec<PathBuf>,
+    /// What the steps printed, and the step summaries.
+    pub log: String,
+}
+
+pub fn read(file: &str) -> Value {
+    yaml_serde::from_str(&fs::read_to_string(Path::new(REPOSITORY).join(file)).unwrap()).unwrap()
+}
+
+fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    map.as_object().into_iter().flatten()
+}
+
+fn expand(value: &Value, context: &Context) -> String {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let look_up = |found: &Captures| context.get(&found[1]).cloned().unwrap_or_default();
+    Regex::new(r"\$\{\{ (\S+) \}\}").unwrap().replace_all(&text, look_up).into_owned()
+}
+
+fn holds(condition: &Value, context: &Context, has_failed: bool) -> bool {
+    let text = condition.as_str().unwrap_or_default().trim_start_matches("${{ ").trim_end_matches(" }}");
+    let term = |term: &str| match term.split(' ').collect::<Vec<_>>()[..] {
+        [name, sign, text] => {
+            (context.get(name).map_or("", String::as_str) == text.trim_matches('\'')) == (sign == "==")
+        }
+        ["" | "!cancelled()"] => true,
+        _ => panic!("{term}"),
+    };
+    (!has_failed || text.contains("!cancelled()")) && text.split(" && ").all(term)
+}
+
+fn copy(from: &Path, to: &Path) {
+    let files = if from.is_file() {
+        [(from.file_name().unwrap().into(), fs::read(from).unwrap())].into()
+    } else {
+        files_in(from)
+    };
+    for (path, bytes) in files {
+        fs::create_dir_all(to.join(&path).parent().unwrap()).unwrap();
+        fs::write(to.join(path), bytes).unwrap();
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(project: &'a Project, branch: &'a str) -> Self {
+        Self { project, branch, path: Vec::new(), log: String::new() }
+    }
+
+    fn folder(&self, name: &str) -> PathBuf {
+        self.project.outside().join(name)
+    }
+
+    /// Gives the jobs that failed. `jobs` is their order.
+    pub fn workflow(&mut self, file: &str, jobs: &[&str]) -> Vec<String> {
+        let (workflow, mut failed) = (read(file), Vec::new());
+        assert_eq!(entries(&workflow["jobs"]).count(), jobs.len());
+        let mut context = Context::from([("github.base_ref".to_owned(), "main".to_owned())]);
+        for (name, job) in jobs.iter().map(|name| (name, &workflow["jobs"][name])) {
+            let shards = job["strategy"]["matrix"]["shard"].as_array().cloned().unwrap_or(vec![Value::Null]);
+            for shard in
+                shards.iter().filter(|_| holds(&job["if"], &context, !failed.is_empty())).collect::<Vec<_>>()
+            {
+                let mut own = context.clone();
+                own.insert("matrix.shard".to_owned(), shard.to_string());
+                if !self.job(&job["steps"], &mut own) {
+                    failed.push(name.to_string());
+                }
+                let outputs = entries(&job["outputs"]);
+                context.extend(
+                    outputs.map(|(key, value)| (format!("needs.{name}.outputs.{key}"), expand(value, &own))),
+                );
+            }
+        }
+        failed
+    }
+
+    /// On a new machine. Whether it passed.
+    pub fn job(&mut self, steps: &Value, context: &mut Context) -> bool {
+        for folder in ["work", "temp"].map(|name| self.folder(name)) {
+            let _ = fs::remove_dir_all(&folder);
+            fs::create_dir(folder).unwrap();
+        }
+        self.path.clear();
+        context.insert("runner.temp".to_owned(), self.folder("temp").display().to_string());
+        self.steps(steps, context, &Context::new())
+    }
+
+    fn steps(&mut self, steps: &Value, context: &mut Context, env: &Context) -> bool {
+        let mut has_failed = false;
+        for step in steps.as_array().unwrap() {
+            if !holds(&step["if"], context, has_failed) {
+                continue;
+            }
+            let expanded = |key: &str| {
+                entries(&step[key]).map(|(name, value)| (name.clone(), expand(value, context))).collect()
+            };
+            let (with, mut own_env): (Context, Context) = (expanded("with"), expanded("env"));
+            own_env.extend(env.clone());
+            let (passed, outputs) = match step["uses"].as_str() {
+                Some(ACTION) => self.composite(&with, context, &own_env),
+                Some(other) => (self.play(other, &with), Context::new()),
+                None => self.shell(step, context, &own_env),
+            };
+            has_failed |= !passed;
+            let id = step["id"].as_str().unwrap_or_default();
+            context
+                .extend(outputs.into_iter().map(|(key, value)| (format!("steps.{id}.outputs.{key}"), value)));
+        }
+        !has_failed
+    }
+
+    fn composite(&mut self, with: &Context, outer: &Context, env: &Context) -> (bool, Context) {
+        let (action, mut context) = (read("action.yml"), outer.clone());
+        assert!(with.keys().all(|name| action["inputs"].get(name).is_some()), "{with:?}");
+        for (name, input) in entries(&action["inputs"]) {
+            context.insert(
+                format!("inputs.{name}"),
+                with.get(name).cloned().unwrap_or(expand(&input["default"], outer)),
+            );
+        }
+        let passed = self.steps(&action["runs"]["steps"], &mut context, env);
+        (
+            passed,
+            entries(&action["outputs"])
+                .map(|(name, output)| (name.clone(), expand(&output["value"], &context)))
+                .collect(),
+        )
+    }
+
+    fn shell(&mut self, step: &Value, context: &Context, env: &Context) -> (bool, Context) {
+        let script = step["run"].as_str().unwrap();
+        assert!(!script.contains("${{"), "an expression is pasted into a shell line: {script}");
+        let files =
+            ["GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"].map(|name| (name, self.folder(name)));
+        files.iter().for_each(|(_, file)| fs::write(file, "").unwrap());
+        let (mut bash, folder) = (
+            self.project.command("bash"),
+            step.get("working-directory").map(|folder| expand(folder, context)),
+        );
+        let usual = bash.get_envs().find(|(name, _)| *name == "PATH").unwrap().1.unwrap().to_owned();
+        bash.env(
+            "PATH",
+            std::env::join_paths(self.path.iter().cloned().chain(std::env::split_paths(&usual))).unwrap(),
+        );
+        bash.args(["-e", "-o", "pipefail", "-c", script])
+            .current_dir(self.folder("work").join(folder.unwrap_or_default()));
+        bash.envs(env)
+            .envs(files.clone())
+            .env("RUNNER_TEMP", self.folder("temp"))
+            .env("GITHUB_ACTION_PATH", REPOSITORY);
+        let facts = [
+            ("ACTIONS", "true"),
+            ("RUN_ID", "7"),
+            ("RUN_ATTEMPT", "1"),
+            ("REF_NAME", self.branch),
+            ("REPOSITORY", "a/b"),
+        ];
+        let ran = run(bash.envs(facts.map(|(name, value)| (format!("GITHUB_{name}"), value))));
+
+        let [outputs, path, summary] = files.map(|(_, file)| fs::read_to_string(file).unwrap());
+        self.path.extend(path.lines().map(PathBuf::from));
+        self.log.extend([ran.stderr, ran.stdout, summary]);
+        let outputs = outputs.lines().map(|line| line.split_once('=').unwrap());
+        (ran.code == 0, outputs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+    }
+
+    fn play(&self, action: &str, with: &Context) -> bool {
+        let (path, artifacts) =
+            (Path::new(with.get("path").map_or("", String::as_str)), self.folder("artifacts"));
+        match action.strip_prefix("actions/").and_then(|name| name.strip_suffix("@v4")).unwrap() {
+            "checkout" => {
+                let mut clone = self.project.command("git");
+                clone
+                    .args(["clone", "--quiet", "--branch", self.branch])
+                    .args((!with.contains_key("fetch-depth")).then_some("--depth=1"));
+                run(clone.arg(format!("file://{}", self.project.root.display())).arg(self.folder("work")))
+                    .exits(0);
+            }
+            // The tool's cache always misses.
+            "cache" => {}
+            "cache/restore" => copy(&self.folder("saved"), path),
+            "cache/save" => copy(path, &self.folder("saved")),
+            "upload-artifact" => copy(path, &artifacts.join(&with["name"])),
+            "download-artifact" if with.contains_key("name") => copy(&artifacts.join(&with["name"]), path),
+            "download-artifact" => {
+                let names = fs::read_dir(&artifacts)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+                let fitting = names.filter(|name| name.starts_with(with["pattern"].trim_end_matches('*')));
+                fitting.for_each(|name| copy(&artifacts.join(&name), &path.join(name)));
+            }
+            other => panic!("{other}"),
+        }
+        true
+    }
+}
