@@ -5,6 +5,7 @@
 
 mod cli;
 mod error;
+mod experiment;
 mod harden;
 mod job;
 mod mutant;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -143,6 +143,18 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A file or a folder, if it exists. Links are left out.
+pub fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(from).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+    {
+        let copy: PathBuf = to.components().chain(entry.path().strip_prefix(from)?.components()).collect();
+        let done = std::fs::create_dir_all(copy.parent().unwrap_or(to))
+            .and_then(|()| std::fs::copy(entry.path(), &copy));
+        done.with_context(|| format!("cannot write {}", copy.display()))?;
+    }
+    Ok(())
 }
 
 /// `HttpDate` as `http_date`.

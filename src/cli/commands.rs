@@ -8,7 +8,7 @@ use clap::CommandFactory;
 use super::args::{Cli, Command, HardenArgs, ScopeArgs, ScoreArgs};
 use super::config::Config;
 use super::settings::settings;
-use super::{Answer, init, pages};
+use super::{Answer, experiment, init, pages};
 use crate::harden::{self, Providers};
 use crate::job::{Changes, Job, Plan, Request, Wanted};
 use crate::mutant::List;
@@ -59,10 +59,15 @@ impl Session<'_> {
             Command::Init { dir, module } => init::init(dir, module)?,
             Command::Clean { dir, all } => clean(Some(dir.as_path()).filter(|_| !all))?,
             Command::Report(args) => {
-                let find = |run: Option<&Path>| self.find_run(run, &[receipt::RESULT]);
+                // A folder that exists may be another tool's.
+                let find = |run: Option<&Path>| match run.filter(|run| run.exists()) {
+                    Some(run) => Ok(run.to_owned()),
+                    None => self.find_run(run, &[receipt::RESULT]).map(|run| run.path().to_owned()),
+                };
                 let later = args.later.as_deref().map(|run| find(Some(run))).transpose()?;
-                return pages::report(args, &find(args.run.as_deref())?, later.as_ref(), self.cli.json);
+                return pages::report(args, &find(args.run.as_deref())?, later.as_deref(), self.cli.json);
             }
+            Command::Experiment(step) => return experiment::run(step, &job, self.cli.json),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(*shell, &mut Cli::command(), "crucible", &mut script);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::error::{Usage, usage};
+use crate::error::{Usage, toml_error, usage};
 use crate::mutant::{Accepted, MutantId};
 use crate::text;
 
@@ -71,25 +71,6 @@ impl Config {
             .map(|entry| (MutantId(entry.id.trim().to_owned()), entry.reason.clone()))
             .collect()
     }
-}
-
-/// Names the line, and for an unknown key the nearest known one.
-pub fn toml_error(file: &str, text: &str, error: &toml::de::Error) -> Usage {
-    let line = error
-        .span()
-        .map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
-    let mut quoted = error.message().split('`').skip(1).step_by(2);
-    let unknown = quoted.next().filter(|_| error.message().starts_with("unknown field"));
-    Usage(
-        match unknown
-            .and_then(|key| Some((key, quoted.min_by_key(|known| strsim::damerau_levenshtein(key, known))?)))
-        {
-            Some((key, nearest)) => {
-                format!("{file}, line {line}: unknown key `{key}`; did you mean `{nearest}`?")
-            }
-            None => format!("{file}, line {line}: {}", error.message()),
-        },
-    )
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod config;
+mod experiment;
 mod init;
 mod pages;
 mod progress;

@@ -1,43 +1,57 @@
 //! `crucible report`.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::args::{Format, ReportArgs};
 use super::{Answer, summary};
-use crate::error::refuse;
-use crate::receipt::{Earlier, Paired, Report, RunFolder};
+use crate::error::{refuse, usage};
+use crate::receipt::{self, Earlier, Paired, Report};
 use crate::report::{self, Stored};
 use crate::text;
 
-pub fn report(args: &ReportArgs, first: &RunFolder, later: Option<&RunFolder>, json: bool) -> Result<Answer> {
+pub fn report(args: &ReportArgs, first: &Path, later: Option<&Path>, json: bool) -> Result<Answer> {
     let folder = later.unwrap_or(first);
-    let mut result = folder.result()?;
+    let mut result = receipt::read_any(folder)?;
     if later.is_some() {
-        let earlier = first.result()?;
-        result.comparison = Some(Earlier::of(&earlier, first.path(), args.ratchet)?.compare(&result));
+        let earlier = receipt::read_any(first)?;
+        for (path, run) in [(first, &earlier), (folder, &result)] {
+            if run.mutants.is_empty() && !run.is_final() {
+                refuse!(
+                    "{} has no verdicts to compare: {}",
+                    path.display(),
+                    run.reason.as_deref().unwrap_or_default()
+                );
+            }
+        }
+        result.comparison = Some(Earlier::of(&earlier, first, args.ratchet)?.compare(&result));
         result.paired = Some(Paired::of(&earlier, &result));
     }
     let fails_a_gate =
         args.ratchet && result.comparison.as_ref().is_some_and(|comparison| comparison.fails());
     if args.ratchet && !fails_a_gate && !result.is_final() {
-        refuse!(
-            "{} has no verdict, so the ratchet cannot pass. Mend that run first.",
-            folder.path().display()
-        );
+        refuse!("{} has no verdict, so the ratchet cannot pass. Mend that run first.", folder.display());
     }
 
-    let run = Stored::new(&result, folder)?;
+    let stored = || match result.is_outline {
+        true => usage!(
+            "{} does not say where its mutants lie. Choose text, json, markdown or badge.",
+            folder.display()
+        ),
+        false => Stored::open(&result, folder),
+    };
     let format =
         args.format.unwrap_or(if json && args.output.is_none() { Format::Json } else { Format::Text });
     let mut text = match format {
         Format::Text => screen(&result, args.output.is_none()),
         Format::Json => text::printable_json(&result),
-        Format::Markdown => report::markdown(&run),
-        Format::Html => report::html(&run)?,
-        Format::Sarif => report::sarif(&run),
-        Format::Stryker => report::stryker(&run)?,
+        Format::Markdown => report::markdown(&result),
+        Format::Html => report::html(&stored()?)?,
+        Format::Sarif => report::sarif(&stored()?),
+        Format::Stryker => report::stryker(&stored()?)?,
         Format::Badge => report::badge(&result),
-        Format::Github => report::annotations(&run),
+        Format::Github => report::annotations(&stored()?),
     };
     if let Some(file) = &args.output {
         text::write_atomically(file, std::mem::take(&mut text))?;
@@ -57,8 +71,10 @@ fn screen(result: &Report, may_be_styled: bool) -> String {
 /// Empty outside GitHub Actions.
 pub fn annotations(result: &Report) -> String {
     let is_there = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
-    let folder = result.run_dir.as_deref().filter(|_| is_there).and_then(|path| RunFolder::open(path).ok());
-    folder
-        .and_then(|folder| Some(report::annotations(&Stored::new(result, &folder).ok()?)))
-        .unwrap_or_default()
+    let run = result
+        .run_dir
+        .as_deref()
+        .filter(|_| is_there && !result.is_outline)
+        .map(|folder| Stored::open(result, folder));
+    run.and_then(Result::ok).map(|run| report::annotations(&run)).unwrap_or_default()
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::args::{HardenArgs, ModelArgs};
-use super::config::{Config, toml_error};
-use crate::error::{Usage, usage};
-use crate::harden::{self, Limits, Searches, Seat, Settings};
+use super::config::Config;
+use crate::error::{Usage, toml_error, usage};
+use crate::harden::{self, Settings};
 use crate::process::secrets;
 use crate::provider::prices::{self, Prices};
 use crate::provider::{Kind, Role};
@@ -19,7 +19,7 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
     let models = &args.models;
     let [mut tester, mut critic] = roles(models)?;
     if oneshot || args.rounds == 0 || critic.provider == Kind::None {
-        critic = Role { provider: Kind::None, model: None, url: None, command: None, max_tokens: None };
+        critic = Role::of(Kind::None);
         if tester.provider == Kind::None {
             usage!(
                 "there is neither a Tester nor a Critic round to play. For the survivors alone, use `crucible score`."
@@ -56,23 +56,8 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
         .or(from_root(&config.prompts))
         .map(|folder| harden::prompt_overrides(&folder))
         .transpose()?;
-    let seat = |role: Role| Seat { price: role.model.as_deref().and_then(|model| prices.of(model)), role };
     Ok(Settings {
-        limits: Limits {
-            has_tester: tester.provider != Kind::None,
-            rounds: if critic.provider == Kind::None { 0 } else { args.rounds },
-            dry_rounds: args.dry_rounds.get(),
-            searches: match (tester.provider, critic.provider) {
-                (Kind::Search, Kind::Search | Kind::None) | (Kind::None, Kind::Search) => Searches::Alone,
-                (Kind::Search, _) => Searches::AsTester,
-                (_, Kind::Search) => Searches::AsCritic,
-                _ => Searches::Never,
-            },
-        },
         effort: Effort { seed: args.seed, inputs: args.inputs },
-        witnesses: !args.no_witnesses && !matches!(critic.provider, Kind::Search | Kind::None),
-        tester: seat(tester),
-        critic: seat(critic),
         budget: args.budget,
         replay: replay.map(|run| run.path().to_owned()),
         place: args.place.place.clone(),
@@ -80,7 +65,7 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
         gates: args.score.gates.read()?,
         prompts: prompts.unwrap_or_default(),
         accepted: config.accepted(),
-        given_in: None,
+        ..Settings::new([tester, critic], args.rounds, args.dry_rounds.get(), !args.no_witnesses, &prices)
     })
 }
 
@@ -147,7 +132,7 @@ fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
     Ok([filled(&tester, &critic).with_defaults(), filled(&critic, &tester).with_defaults()])
 }
 
-fn load_prices(file: Option<&Path>) -> Result<Prices> {
+pub fn load_prices(file: Option<&Path>) -> Result<Prices> {
     let mut prices = Prices::default();
     prices.read(prices::BUILT_IN)?;
     if let Some(file) = file {

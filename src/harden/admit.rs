@@ -9,8 +9,9 @@ use super::mend::{Compiled, Warnings};
 use super::neighbours::PASSES;
 use super::piece::Candidate;
 use super::state::{Bug, State, TestRecord};
+use crate::mutant::MutantId;
 use crate::receipt::{BugCause, Oracle, Outcome};
-use crate::referee::{Ending, Status};
+use crate::referee::{Ending, Scope, Status};
 
 /// A round's tests on their way to an outcome.
 pub struct Admission<'a> {
@@ -186,13 +187,8 @@ impl Admission<'_> {
                 );
                 continue;
             };
-            let detection = |(index, ending)| match ending {
-                Ending::Failed => Some((id(index), Status::Killed)),
-                Ending::Runaway => Some((id(index), Status::Timeout)),
-                Ending::Passed | Ending::LeftEarly | Ending::Inconclusive => None,
-            };
             // Selection decides which of these are kept.
-            let detects = row.into_iter().filter_map(detection).collect();
+            let detects = detections(row, referee.scope);
             self.state.tests.push(TestRecord {
                 candidate: test,
                 round: self.round,
@@ -205,4 +201,14 @@ impl Admission<'_> {
         }
         Ok(())
     }
+}
+
+/// From how a test that passes on the original ended under each mutant.
+pub fn detections(row: BTreeMap<usize, Ending>, scope: &Scope) -> BTreeMap<MutantId, Status> {
+    let detection = |(index, ending): (usize, _)| match ending {
+        Ending::Failed => Some((scope.mutants[index].id.clone(), Status::Killed)),
+        Ending::Runaway => Some((scope.mutants[index].id.clone(), Status::Timeout)),
+        Ending::Passed | Ending::LeftEarly | Ending::Inconclusive => None,
+    };
+    row.into_iter().filter_map(detection).collect()
 }

@@ -9,9 +9,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::provider::{Stop, Usage};
-use crate::receipt::RunFolder;
+use crate::receipt::{CALLS, RunFolder};
 
-const FILE: &str = "calls.json";
 const ROUNDS: &str = "rounds";
 const ROOM: &str = "room";
 /// Four times what the usual cap on tokens comes to.
@@ -51,7 +50,7 @@ struct Arrival {
 
 impl<'a> Calls<'a> {
     pub fn read(folder: &'a RunFolder) -> Result<Self> {
-        let all = if folder.file(FILE).exists() { folder.read(FILE)? } else { Vec::new() };
+        let all = if folder.file(CALLS).exists() { folder.read(CALLS)? } else { Vec::new() };
         Ok(Self { folder, all: RefCell::new(all) })
     }
 
@@ -138,7 +137,7 @@ impl<'a> Calls<'a> {
             Some(old) => *old = call,
             None => all.push(call),
         }
-        self.folder.write(FILE, &all)?;
+        self.folder.write(CALLS, &all)?;
         self.all.replace(all);
         Ok(())
     }

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 
 use super::calls::{Call, Calls, answered};
 use super::reply;
-use super::state::{Seat, Settings};
+use super::settings::{Seat, Settings};
 use crate::error::{refuse, usage};
 use crate::process::{self, secrets};
 use crate::progress::Progress;

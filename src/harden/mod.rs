@@ -10,6 +10,7 @@ mod context;
 mod desk;
 mod draft;
 mod failures;
+mod held_out;
 mod inbox;
 mod mend;
 mod neighbours;
@@ -28,6 +29,7 @@ mod rustfmt;
 mod screen;
 mod searching;
 mod select;
+mod settings;
 mod state;
 mod unite;
 
@@ -38,12 +40,13 @@ use crate::referee::{Addition, NewTests, Referee};
 pub use calls::charged;
 pub use combine::{Share, combine};
 pub use desk::Providers;
+pub use held_out::HoldOut;
 pub use patch::{ADDITION, StoredPatch, apply};
 pub use place::Choice;
-pub use prompts::overrides as prompt_overrides;
-pub use rounds::{Limits, Searches};
+pub use prompts::{hashes as prompt_hashes, overrides as prompt_overrides};
 pub use run::{Run, recall_spending};
-pub use state::{FILE as STATE_FILE, Saved, Seat, Settings};
+pub use settings::Settings;
+pub use state::{FILE as STATE_FILE, Saved};
 
 /// What every step of a round works with.
 struct Lab<'a> {

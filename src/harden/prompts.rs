@@ -49,6 +49,17 @@ pub fn overrides(folder: &Path) -> Result<BTreeMap<String, String>> {
     Ok(found)
 }
 
+/// Of every template in force.
+pub fn hashes(overrides: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let hash = |(name, built_in): (&str, &str)| {
+        (
+            name.to_owned(),
+            text::sha256(overrides.get(name).map_or(built_in, String::as_str).replace("\r\n", "\n")),
+        )
+    };
+    TEMPLATES.map(hash).into()
+}
+
 fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'static>> {
     let mut environment = Environment::new();
     environment.set_syntax(

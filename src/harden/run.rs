@@ -9,15 +9,13 @@ use super::desk::{Desk, Providers};
 use super::offer::Offer;
 use super::play::{Played, question_name};
 use super::prompts::Prompts;
-use super::rounds::{self, Left, Searches, Step};
-use super::state::{self, Saved, Seat, Settings, State};
-use super::{Lab, canary, patch, place};
-use crate::error::{Interrupted, refuse};
+use super::rounds::{self, Left, Step};
+use super::state::{self, Saved, State};
+use super::{Lab, Settings, canary, patch, place};
+use crate::error::{Interrupted, Void, refuse};
 use crate::progress::Progress;
-use crate::provider::{Kind, Usage};
-use crate::receipt::{
-    self, Arm, Billing, Ending, Lineage, Report, RoleName, Roles, Round, RoundStatus, RunFolder, Waiting,
-};
+use crate::provider::Usage;
+use crate::receipt::{self, Ending, Report, RoleName, Round, RoundStatus, RunFolder, Waiting};
 use crate::referee::{Engine, Proof, Referee, Scope};
 use crate::text;
 
@@ -108,7 +106,7 @@ impl Run<'_> {
                 }
             }
             if self.hand_over(lab, state, report)? {
-                return Ok(());
+                return lab.meet_held_out(state);
             }
             self.save(state)?;
         }
@@ -136,7 +134,7 @@ impl Run<'_> {
     fn begin(&self, referee: &mut Referee, places: &[place::Place]) -> Result<State> {
         let proven = referee.prove(Proof::Plain)?;
         let canary::Proof { place, existing_tests } = canary::first_proven(referee, places, self.progress)?;
-        let state = State {
+        let mut state = State {
             baseline: referee.judge(proven)?,
             engine: referee.engine,
             excluded: referee.excluded(),
@@ -149,7 +147,9 @@ impl Run<'_> {
             seen: BTreeSet::new(),
             rounds: Vec::new(),
             searched: None,
+            held_out: BTreeSet::new(),
         };
+        state.held_out = self.settings.hold_out.map(|hold_out| hold_out.draw(&state)).unwrap_or_default();
         self.progress
             .note(&format!("the existing tests leave {}", text::count(state.survivors().len(), "survivor")));
         Ok(state)
@@ -166,6 +166,14 @@ impl Run<'_> {
         }
         loop {
             self.save(state)?;
+            let first =
+                state.rounds.iter().find(|round| round.round == 0 && round.status != RoundStatus::Aborted);
+            if first
+                .zip(self.settings.first_round_leaves.as_ref())
+                .is_some_and(|(round, frozen)| round.survivors_after != *frozen)
+            {
+                return Err(Void("its round 0 left other survivors than the frozen one".to_owned()).into());
+            }
             let fixes = state.candidate_fixes();
             let open = state
                 .survivors()
@@ -303,59 +311,5 @@ fn remark(status: RoundStatus) -> &'static str {
         RoundStatus::Refused => "; the model refused, or said nothing",
         RoundStatus::Rejected => "; no test was valid",
         RoundStatus::Aborted => "; aborted",
-    }
-}
-
-impl Settings {
-    pub fn lineage(&self) -> Option<Lineage> {
-        let both_play =
-            self.limits.has_tester && self.limits.rounds > 0 && self.limits.searches == Searches::Never;
-        both_play.then(|| match (self.tester.role.lineage(), self.critic.role.lineage()) {
-            (Some(tester), Some(critic)) if tester == critic => Lineage::Same,
-            (Some(_), Some(_)) => Lineage::Cross,
-            // One command is one model, whatever it is called.
-            _ if self.tester.role.command.is_some()
-                && self.tester.role.command == self.critic.role.command =>
-            {
-                Lineage::Same
-            }
-            _ => Lineage::Unknown,
-        })
-    }
-
-    /// As `meta.json` has them.
-    pub fn roles(&self) -> Roles {
-        let billing = |seat: &Seat| match seat.role.provider {
-            Kind::Anthropic | Kind::Openai if seat.price.is_some() || !seat.role.is_local() => {
-                Some(Billing::Api)
-            }
-            Kind::ClaudeCli => Some(Billing::Plan),
-            Kind::Replay => Some(Billing::Replay),
-            Kind::None => None,
-            _ => Some(Billing::Local),
-        };
-        let effort = Some(self.effort).filter(|_| self.witnesses || self.limits.searches != Searches::Never);
-        Roles {
-            seed: effort.map(|effort| effort.seed),
-            max_inputs: effort.map(|effort| effort.inputs),
-            witnesses: Some(self.witnesses),
-            arm: match self.lineage() {
-                _ if self.limits.searches == Searches::Alone => Arm::Search,
-                _ if self.limits.rounds == 0 => Arm::Oneshot,
-                Some(Lineage::Same) => Arm::LoopSame,
-                Some(Lineage::Cross) => Arm::LoopCross,
-                _ => Arm::Loop,
-            },
-            max_rounds: self.limits.rounds,
-            dry_rounds: self.limits.dry_rounds,
-            budget_usd: self.budget,
-            lineage: self.lineage(),
-            tester_provider: Some(self.tester.role.provider.to_string()),
-            tester_model: self.tester.role.model.clone(),
-            tester_billing: billing(&self.tester),
-            critic_provider: Some(self.critic.role.provider.to_string()),
-            critic_model: self.critic.role.model.clone(),
-            critic_billing: billing(&self.critic),
-        }
     }
 }

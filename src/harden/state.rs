@@ -1,61 +1,17 @@
 //! `state.json`: all that `resume` needs. It is saved after the baseline and after every round.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Settings;
 use super::piece::{Candidate, listing};
-use super::place::Choice;
-use super::rounds::Limits;
 use super::searching::Searched;
-use crate::mutant::{Accepted, MutantId};
-use crate::provider::prices::Price;
-use crate::provider::{Kind, Role};
-use crate::receipt::{BugCause, Gates, Oracle, Outcome, Report, RoleName, Round, SuspectedBug, TestReport};
+use crate::mutant::MutantId;
+use crate::receipt::{BugCause, Oracle, Outcome, Report, Round, SuspectedBug, TestReport};
 use crate::referee::{Engine, Excluded, Status, Verdict};
-use crate::search::Effort;
 
 pub const FILE: &str = "state.json";
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Settings {
-    pub tester: Seat,
-    pub critic: Seat,
-    pub limits: Limits,
-    #[serde(default)]
-    pub effort: Effort,
-    /// Whether a model Critic is given the search's inputs.
-    #[serde(default)]
-    pub witnesses: bool,
-    pub budget: Option<f64>,
-    pub replay: Option<PathBuf>,
-    pub place: Choice,
-    pub apply: bool,
-    #[serde(flatten)]
-    pub gates: Gates,
-    /// Templates that replace the built-in ones.
-    pub prompts: BTreeMap<String, String>,
-    pub accepted: Accepted,
-    /// The identity of the folder in which the user gave these settings.
-    pub given_in: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Seat {
-    pub role: Role,
-    pub price: Option<Price>,
-}
-
-impl Settings {
-    pub fn seat(&self, role: RoleName) -> &Seat {
-        match role {
-            RoleName::Tester => &self.tester,
-            RoleName::Search if self.tester.role.provider == Kind::Search => &self.tester,
-            RoleName::Critic | RoleName::Search => &self.critic,
-        }
-    }
-}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Saved {
@@ -83,6 +39,9 @@ pub struct State {
     pub seen: BTreeSet<String>,
     pub rounds: Vec<Round>,
     pub searched: Option<Searched>,
+    /// Survivors that no round may see.
+    #[serde(default)]
+    pub held_out: BTreeSet<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -149,18 +108,18 @@ impl State {
         fixes.filter(|id| !is_disproved(id)).cloned().collect()
     }
 
-    /// The indices of the mutants that the existing suite does not detect.
+    /// The indices of the mutants that the existing suite does not detect, but for those held out.
     pub fn old_survivors(&self) -> Vec<usize> {
-        (0..self.ids.len()).filter(|&index| self.baseline[index].status.is_survivor()).collect()
+        let is_shown =
+            |index: &usize| self.baseline[*index].status.is_survivor() && !self.held_out.contains(index);
+        (0..self.ids.len()).filter(is_shown).collect()
     }
 
-    /// The indices of the mutants that neither the existing suite nor a kept test detects.
+    /// Those of them that no kept test detects either.
     pub fn survivors(&self) -> Vec<usize> {
-        let lives = |index: &usize| {
-            self.baseline[*index].status.is_survivor()
-                && !self.kept_records().any(|test| test.detects.contains_key(&self.ids[*index]))
-        };
-        (0..self.ids.len()).filter(lives).collect()
+        let lives =
+            |index: &usize| !self.kept_records().any(|test| test.detects.contains_key(&self.ids[*index]));
+        self.old_survivors().into_iter().filter(lives).collect()
     }
 
     pub fn survivor_ids(&self) -> Vec<MutantId> {
@@ -170,7 +129,8 @@ impl State {
     /// Adds the new tests to a report of the baseline. Their kills count only with `credit`.
     pub fn fill(&self, report: &mut Report, credit: bool) {
         let fixes = self.candidate_fixes();
-        for mutant in &mut report.mutants {
+        for (index, mutant) in report.mutants.iter_mut().enumerate() {
+            mutant.held_out = self.held_out.contains(&index);
             let killers = self
                 .kept_records()
                 .filter_map(|test| Some((*test.detects.get(&mutant.id)?, test.candidate.name())));

@@ -148,8 +148,8 @@ fn share_of(settings: &Settings, scope: &Scope, folder: &RunFolder, own: &RunFol
     Ok(share)
 }
 
-/// What a stored run would do that only its user can allow.
-fn powers(settings: &Settings, leeway: &Leeway) -> Vec<String> {
+/// What a run would do that only its user can allow.
+pub fn powers(settings: &Settings, leeway: &Leeway) -> Vec<String> {
     let roles = [&settings.tester.role, &settings.critic.role];
     let mut powers: Vec<_> =
         (roles.iter().flat_map(|role| &role.url).map(|url| format!("send your key and code to {url}")))

@@ -12,6 +12,7 @@ use crate::harden::{self, Run, Saved, Settings};
 use crate::process::Leeway;
 use crate::receipt::{self, Ending, Gates, Layout, Meta, Part, Report, RunFolder, Sources, Standing};
 use crate::referee::{Scope, Status, Workspace};
+use crate::text::copy_files;
 
 /// What every module of the merged run is made with.
 struct Merger<'a> {
@@ -48,7 +49,7 @@ impl Job<'_> {
             let mut sources = Sources::new();
             for stored in &shards {
                 sources.extend(stored.folder.read::<Sources>(receipt::SOURCES)?);
-                copy(stored.folder.path(), &folder.file(&format!("shards/{}", stored.shard.index)))?;
+                copy_files(stored.folder.path(), &folder.file(&format!("shards/{}", stored.shard.index)))?;
             }
             folder.write(receipt::SOURCES, &sources)
         })?;
@@ -97,7 +98,7 @@ impl Merger<'_> {
             .then(|| report.mutants.iter().map(|mutant| mutant.id.clone()).collect());
         meta.suite.leeway = self.leeway.clone();
         meta.save(&own, self.root)?;
-        copy(&pieces[0].file(receipt::LIST), &own.file(receipt::LIST))?;
+        copy_files(&pieces[0].file(receipt::LIST), &own.file(receipt::LIST))?;
         let has_tests = !report.mutants.is_empty() && reports.iter().any(|piece| piece.patch.is_some());
         if let Some(workspace) = self.workspace.as_ref().filter(|_| has_tests) {
             let scope = meta.scope(workspace, &own, &[])?;
@@ -139,7 +140,7 @@ impl Merger<'_> {
             report.patch = Some(own.file(receipt::PATCH));
             return [receipt::PATCH, harden::ADDITION]
                 .iter()
-                .try_for_each(|file| copy(&only.file(file), &own.file(file)));
+                .try_for_each(|file| copy_files(&only.file(file), &own.file(file)));
         }
         self.job.progress.note(&format!(
             "uniting the tests of {} shards for {}",
@@ -170,14 +171,4 @@ fn doubt_excluded_killers(report: &mut Report) {
         }
     }
     report.recount();
-}
-
-/// A file or a folder, if it exists. Links are left out.
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    for entry in walkdir::WalkDir::new(from).into_iter().flatten().filter(|entry| entry.file_type().is_file())
-    {
-        let copy: PathBuf = to.components().chain(entry.path().strip_prefix(from)?.components()).collect();
-        crate::text::write_atomically(&copy, std::fs::read(entry.path())?)?;
-    }
-    Ok(())
 }

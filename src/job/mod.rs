@@ -18,6 +18,7 @@ use crate::receipt::{self, Ending, Gates, Layout, Meta, Part, Report, Roles, Run
 use crate::referee::{Engine, Proof, Referee, Scope, Status};
 use crate::{report, text};
 pub use diff::Changes;
+pub use hardening::powers;
 pub use plan::{Plan, Request, Wanted};
 
 pub struct Job<'a> {

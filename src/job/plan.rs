@@ -123,6 +123,10 @@ impl Plan {
         })
     }
 
+    pub fn is_one_module(&self) -> bool {
+        self.layout.is_one_module()
+    }
+
     /// Those that this run judges.
     pub(super) fn scopes(&self) -> impl Iterator<Item = &Scope> {
         self.in_all_shards.iter().filter(|scope| !scope.mutants.is_empty())

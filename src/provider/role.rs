@@ -41,6 +41,7 @@ impl fmt::Display for Kind {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Role {
     pub provider: Kind,
     pub model: Option<String>,
@@ -50,6 +51,10 @@ pub struct Role {
 }
 
 impl Role {
+    pub fn of(provider: Kind) -> Self {
+        Self { provider, model: None, url: None, command: None, max_tokens: None }
+    }
+
     /// The same for two runs that ask the same model. None where nobody is asked.
     pub fn identity(&self) -> Option<String> {
         let command = self.command.as_ref().map(|command| crate::text::sha256(command)[..12].to_owned());

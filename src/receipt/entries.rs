@@ -46,6 +46,9 @@ pub struct MutantReport {
     pub inputs_tried: Option<usize>,
     /// A model Critic has done its best against it, in this run or an earlier one.
     pub resisted: Option<Resisted>,
+    /// An experiment hid it from whoever wrote and chose the new tests.
+    #[serde(default)]
+    pub held_out: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +60,35 @@ pub struct Resisted {
 }
 
 impl MutantReport {
+    /// A survivor of which only the id is known.
+    pub fn bare(id: &MutantId, file: &str) -> Self {
+        Self {
+            id: id.clone(),
+            name: id.0.clone(),
+            file: file.to_owned(),
+            line: 0,
+            column: 0,
+            end_line: 0,
+            end_column: 0,
+            function: String::new(),
+            operator: Operator::Imported,
+            change: String::new(),
+            replacement: String::new(),
+            diff: String::new(),
+            status: Status::Survived,
+            baseline_status: Status::Survived,
+            killed_by: None,
+            reason: None,
+            accepted: None,
+            candidate_fix: false,
+            opinion: None,
+            witness: None,
+            inputs_tried: None,
+            resisted: None,
+            held_out: false,
+        }
+    }
+
     /// A survivor that no person has accepted.
     pub fn is_open(&self) -> bool {
         self.status.is_survivor() && self.accepted.is_none()

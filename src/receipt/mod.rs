@@ -6,6 +6,7 @@ mod entries;
 mod gates;
 mod gather;
 mod meta;
+mod outline;
 mod paired;
 mod report;
 mod round;
@@ -34,6 +35,7 @@ pub use entries::{
 pub use gates::Gates;
 pub use gather::ModuleReport;
 pub use meta::{Arm, Billing, Layout, Lineage, Meta, Part, Roles, Standing};
+pub use outline::{FILE as OUTLINE, Outline, read_any};
 pub use paired::Paired;
 pub use report::{Ending, Report};
 pub use round::{RoleName, Round, RoundStatus};
@@ -43,6 +45,7 @@ pub const FORMAT: u32 = 1;
 pub const META: &str = "meta.json";
 pub const RECEIPT: &str = "receipt.jsonl";
 pub const RESULT: &str = "result.json";
+pub const CALLS: &str = "calls.json";
 pub const LIST: &str = "mutants.json";
 pub const PATCH: &str = "tests.patch";
 pub const SOURCES: &str = "sources.json";
@@ -156,9 +159,7 @@ impl RunFolder {
     }
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let path = self.file(name);
-        serde_json::from_str(&text::read_as_saved(&path)?)
-            .with_context(|| format!("{} is damaged; start a new run", path.display()))
+        read_json(&self.file(name))
     }
 
     /// With its paths as they are now.
@@ -194,6 +195,11 @@ impl RunFolder {
         }
         Ok(folder)
     }
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&text::read_as_saved(path)?)
+        .with_context(|| format!("{} is damaged; restore it, or start a new run", path.display()))
 }
 
 #[cfg(test)]

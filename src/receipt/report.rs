@@ -28,6 +28,8 @@ pub enum Ending {
     Applied,
     Cleaned,
     Initialised,
+    Registered,
+    Ran,
     Verified,
     Refuted,
     Waiting,
@@ -93,6 +95,9 @@ pub struct Report {
     /// Only the mutants on changed lines were judged.
     #[serde(default)]
     pub in_diff: bool,
+    /// It was made from an [`Outline`](super::Outline).
+    #[serde(skip)]
+    pub is_outline: bool,
     /// With an earlier run.
     pub comparison: Option<Comparison>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,6 +140,7 @@ impl Report {
             modules: Vec::new(),
             shard: None,
             in_diff: false,
+            is_outline: false,
             comparison: None,
             paired: None,
             suspected_bugs: Vec::new(),
@@ -162,9 +168,7 @@ impl Report {
         let mutants = scope.mutants.iter().zip(verdicts).map(|(mutant, verdict)| {
             let accepted = accepted.get(&mutant.id).cloned();
             MutantReport {
-                id: mutant.id.clone(),
                 name: mutant.name(file),
-                file: file.clone(),
                 line: mutant.line,
                 column: mutant.column,
                 end_line: scope.source.line(mutant.span.end),
@@ -179,11 +183,7 @@ impl Report {
                 killed_by: verdict.killed_by.clone(),
                 reason: verdict.reason.clone().or(accepted.as_ref().map(|why| format!("accepted: {why}"))),
                 accepted,
-                candidate_fix: false,
-                opinion: None,
-                witness: None,
-                inputs_tried: None,
-                resisted: None,
+                ..MutantReport::bare(&mutant.id, file)
             }
         });
         let mut report = Self {
@@ -245,6 +245,17 @@ impl Report {
             rounds,
             ..Self::new(verdict, None)
         };
+    }
+
+    pub fn is_new_survivor(&self, mutant: &MutantReport) -> bool {
+        mutant.is_open()
+            && self.comparison.as_ref().is_some_and(|with| with.new_survivors.contains(&mutant.id))
+    }
+
+    /// The survivors that nobody has accepted: the new ones, and the others.
+    pub fn open_survivors(&self) -> [Vec<&MutantReport>; 2] {
+        let open = self.mutants.iter().filter(|mutant| mutant.is_open());
+        open.partition(|mutant| self.is_new_survivor(mutant)).into()
     }
 
     pub fn kept_tests(&self) -> impl Iterator<Item = &TestReport> {

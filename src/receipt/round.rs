@@ -57,6 +57,7 @@ pub struct Round {
     pub kills: Vec<MutantId>,
     pub status: RoundStatus,
     /// The name of each attempt in `calls.json` that this line accounts for.
+    #[serde(default)]
     pub calls: Vec<String>,
     /// In a run of several parts.
     #[serde(skip_serializing_if = "Option::is_none")]

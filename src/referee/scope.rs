@@ -183,9 +183,7 @@ impl Scope {
             let owner = folders.iter().filter(|(folder, _)| file.starts_with(folder)).max();
             owner.is_none_or(|(_, name)| self.suite.packages.contains(name))
         };
-        let files =
-            tree::walk(&workspace.root, &workspace.target_dir).flatten().map(walkdir::DirEntry::into_path);
-        files.filter(|file| (is_rust(file) || file.ends_with("Cargo.toml")) && in_suite(file)).collect()
+        workspace.sources().into_iter().filter(|file| in_suite(file)).collect()
     }
 
     /// New tests go into the module's own package, so its tests must be part of the suite.

@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, TargetKind};
 
 use super::modules::{self, ModuleFile};
+use super::naming::is_rust;
+use super::scratch::tree;
 use crate::error::{refuse, usage};
 use crate::process::{self, Limits};
 use crate::text;
@@ -64,6 +66,12 @@ impl Workspace {
     pub fn files_of(&self, package: &Package) -> Vec<ModuleFile> {
         let mut files = self.files.borrow_mut();
         files.entry(package.id.clone()).or_insert_with(|| modules::of(self, package)).clone()
+    }
+
+    /// Its manifests and Rust files.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let files = tree::walk(&self.root, &self.target_dir).flatten().map(walkdir::DirEntry::into_path);
+        files.filter(|file| is_rust(file) || file.ends_with("Cargo.toml")).collect()
     }
 
     /// The innermost package around a file.

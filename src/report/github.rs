@@ -27,14 +27,14 @@ pub fn annotations(run: &Stored) -> String {
         );
     }
     let has_ratchet = report.comparison.as_ref().is_some_and(|comparison| comparison.ratchet);
-    for mutant in run.open_survivors() {
+    for mutant in run.report.open_survivors().concat() {
         let (end_line, end_column) = mutant.end();
         let mut place = format!("{},endLine={end_line}", at(&mutant.file, mutant.line));
         place.extend(
             (end_line == mutant.line).then(|| format!(",col={},endColumn={end_column}", mutant.column)),
         );
-        let title = if run.is_new(mutant) { "New survivor" } else { "Survivor" };
-        let (list, level) = if has_ratchet && run.is_new(mutant) {
+        let title = if run.report.is_new_survivor(mutant) { "New survivor" } else { "Survivor" };
+        let (list, level) = if has_ratchet && run.report.is_new_survivor(mutant) {
             (&mut errors, "error")
         } else {
             (&mut warnings, "warning")

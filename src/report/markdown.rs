@@ -1,6 +1,6 @@
 //! GitHub's Markdown, for a pull request or a step summary. Foreign text stands only in code spans and fences.
 
-use super::{Stored, words};
+use super::words;
 use crate::receipt::{BugCause, Ending, MutantReport, Oracle, Outcome, Report};
 use crate::referee::Status;
 use crate::text::{self, count, percent};
@@ -8,8 +8,7 @@ use crate::text::{self, count, percent};
 /// A comment or a pull request's body may have 65,536 characters.
 const ROOM: usize = 60_000;
 
-pub fn markdown(run: &Stored) -> String {
-    let report = run.report;
+pub fn markdown(report: &Report) -> String {
     let mut page = Page(match &report.reason {
         Some(nothing) if report.mutants.is_empty() && report.is_final() => {
             format!("## crucible: {nothing}\n")
@@ -37,8 +36,7 @@ pub fn markdown(run: &Stored) -> String {
         )
     });
     page.section("Suspected bugs", bugs, Folded::No);
-    let (new, old): (Vec<_>, Vec<_>) =
-        run.open_survivors().into_iter().partition(|mutant| run.is_new(mutant));
+    let [new, old] = report.open_survivors();
     page.section("New survivors", new.into_iter().map(with_diff), Folded::No);
     let kept = report.kept_tests().map(|test| {
         let pinned = if test.oracle == Oracle::Pinned {
@@ -158,7 +156,7 @@ fn item(mutant: &MutantReport) -> String {
 }
 
 fn with_diff(mutant: &MutantReport) -> String {
-    let lines = mutant.diff.split_once('\n').map_or("", |(_heading, lines)| lines);
+    let Some((_heading, lines)) = mutant.diff.split_once('\n') else { return item(mutant) };
     format!("{} (id {})\n\n{}", headline(mutant), code(&mutant.id.0), fenced(lines, "diff"))
 }
 

@@ -8,13 +8,15 @@ mod stryker;
 pub mod words;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
-use serde_json::json;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use serde_json::{Value, json};
 
 use crate::error::refuse;
-use crate::mutant::MutantId;
-use crate::receipt::{self, Meta, MutantReport, Report, RunFolder, Sources};
+use crate::receipt::{self, Meta, Report, RunFolder, Sources};
 use crate::text;
 pub use github::annotations;
 pub use html::html;
@@ -27,16 +29,14 @@ const THRESHOLDS: (f64, f64) = (80.0, 60.0);
 
 pub struct Stored<'a> {
     report: &'a Report,
-    folder: &'a RunFolder,
+    folder: RunFolder,
     meta: Meta,
-    new_survivors: BTreeSet<&'a MutantId>,
 }
 
 impl<'a> Stored<'a> {
-    pub fn new(report: &'a Report, folder: &'a RunFolder) -> Result<Self> {
-        let new_survivors =
-            report.comparison.iter().flat_map(|comparison| &comparison.new_survivors).collect();
-        Ok(Self { report, folder, meta: folder.read(receipt::META)?, new_survivors })
+    pub fn open(report: &'a Report, folder: &Path) -> Result<Self> {
+        let folder = RunFolder::open(folder)?;
+        Ok(Self { report, meta: folder.read(receipt::META)?, folder })
     }
 
     /// Of each module with mutants. A run that was stored without them needs its workspace unchanged.
@@ -45,7 +45,8 @@ impl<'a> Stored<'a> {
         let mut stored: Sources =
             if is_stored { self.folder.read(receipt::SOURCES)? } else { Sources::new() };
         let mut source = |path: &String| {
-            let now = || std::fs::read_to_string(self.meta.workspace_root(self.folder).ok()?.join(path)).ok();
+            let now =
+                || std::fs::read_to_string(self.meta.workspace_root(&self.folder).ok()?.join(path)).ok();
             match stored.remove(path).or_else(now) {
                 Some(text) if self.meta.source_hashes.get(path) == Some(&text::sha256(&text)) => {
                     Ok((path.clone(), text))
@@ -59,17 +60,6 @@ impl<'a> Stored<'a> {
         };
         let files: BTreeSet<_> = self.report.mutants.iter().map(|mutant| &mutant.file).collect();
         files.into_iter().map(&mut source).collect()
-    }
-
-    fn is_new(&self, mutant: &MutantReport) -> bool {
-        self.new_survivors.contains(&mutant.id)
-    }
-
-    /// The survivors that nobody has accepted, the new ones first.
-    fn open_survivors(&self) -> Vec<&'a MutantReport> {
-        let mut open: Vec<_> = self.report.mutants.iter().filter(|mutant| mutant.is_open()).collect();
-        open.sort_by_key(|mutant| !self.is_new(mutant));
-        open
     }
 
     /// As a forge knows a file of the workspace.
@@ -90,4 +80,30 @@ pub fn badge(report: &Report) -> String {
     };
     let label = if report.in_diff || report.shard.is_some() { "mutation, in part" } else { "mutation" };
     format!("{}\n", json!({"schemaVersion": 1, "label": label, "message": message, "color": color}))
+}
+
+/// Fills the first of some templates for HTML or SVG, and escapes every value.
+pub fn render(templates: &[(&'static str, &'static str)], values: &Value) -> Result<String> {
+    let mut environment = Environment::new();
+    environment.set_syntax(
+        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?,
+    );
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    templates.iter().try_for_each(|(name, text)| environment.add_template(name, text))?;
+    let page = environment.get_template(templates[0].0)?.render(Serde(values))?;
+    Ok(printable(&page))
+}
+
+/// Like `text::printable`, with entities, which lose nothing. Paths are easier to find with their slashes.
+fn printable(page: &str) -> String {
+    let line = |line: &str| {
+        let line = if line.trim_start().starts_with("::") {
+            line.replacen(':', "&#58;", 1)
+        } else {
+            line.to_owned()
+        };
+        line.replace("##[", "#&#35;[").replace("&#x2f;", "/") + "\n"
+    };
+    text::without_controls(page).lines().map(line).collect()
 }

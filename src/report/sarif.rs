@@ -35,7 +35,8 @@ pub fn sarif(run: &Stored) -> String {
             }))
         });
     let accepted = report.mutants.iter().filter(|mutant| mutant.status.is_survivor() && !mutant.is_open());
-    let survivors = run.open_survivors().into_iter().chain(accepted).map(|mutant| survivor(run, mutant));
+    let survivors =
+        run.report.open_survivors().concat().into_iter().chain(accepted).map(|mutant| survivor(run, mutant));
     let mut results: Vec<_> = bugs.chain(survivors).collect();
 
     let unjudged = report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged);
@@ -81,7 +82,7 @@ fn survivor(run: &Stored, mutant: &MutantReport) -> Value {
         "suppressions": Vec::from_iter(suppression),
     });
     if run.report.comparison.is_some() {
-        result["baselineState"] = if run.is_new(mutant) { "new" } else { "unchanged" }.into();
+        result["baselineState"] = if run.report.is_new_survivor(mutant) { "new" } else { "unchanged" }.into();
     }
     result
 }

@@ -17,7 +17,9 @@ pub fn subject(report: &Report) -> String {
 
 /// With a word on the modules that it leaves out.
 pub fn score(report: &Report) -> String {
-    let mut words = if report.is_hardening() {
+    let mut words = if report.is_outline {
+        format!("score {} before, {} after", percent(report.baseline_score), percent(report.score))
+    } else if report.is_hardening() {
         let tests = count(report.kept_tests().count(), "new test");
         format!(
             "score {} before, {} after, with {tests}",
@@ -66,10 +68,19 @@ pub fn comparison(report: &Report) -> Option<String> {
 }
 
 pub fn paired(Paired { both, a_only, b_only, neither, p }: Paired) -> String {
-    let p = if p < 1e-3 { format!("{p:.3e}") } else { format!("{p:.4}") };
+    let p = p_value(p);
     format!(
         "both kill {both}, only the first {a_only}, only the second {b_only}, neither {neither}; exact McNemar p = {p}"
     )
+}
+
+pub fn p_value(p: f64) -> String {
+    match p {
+        // The least that an `f64` holds.
+        ..1e-307 => "below 1e-307".to_owned(),
+        ..1e-3 => format!("{p:.3e}"),
+        _ => format!("{p:.4}"),
+    }
 }
 
 pub fn outcome(outcome: Outcome) -> &'static str {

@@ -9,6 +9,7 @@ mod diff;
 mod engines;
 mod example;
 mod excluded;
+mod experiment;
 mod generated;
 mod harden;
 mod http;

@@ -46,6 +46,12 @@ pub const MERGE: &str = "Examples:
   crucible merge shard-0 shard-1 shard-2
   crucible merge downloads --compare last-night";
 
+pub const EXPERIMENT: &str = "Examples:
+  crucible experiment register experiments/mine.toml
+  crucible experiment run experiments/mine.toml --shard 0/2
+  crucible experiment analyze experiments/mine.toml
+  crucible experiment run experiments/frozen-loop.toml --replay --runs-dir rerun";
+
 pub const INIT: &str = "Examples:
   crucible init --module src/ledger.rs --module 'src/pricing/*.rs'";
 

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::receipt::Shard;
 use flags::{GateArgs, PlaceArg, SandboxArgs, dollars};
 pub use flags::{HardenArgs, ModelArgs, ScopeArgs, ScoreArgs};
 
@@ -90,6 +91,9 @@ pub enum Command {
         #[command(flatten)]
         sandbox: SandboxArgs,
     },
+    /// Register, run and analyse an experiment
+    #[command(subcommand, after_help = examples::EXPERIMENT)]
+    Experiment(ExperimentStep),
     /// Write a commented crucible.toml
     #[command(after_help = examples::INIT)]
     Init {
@@ -112,6 +116,46 @@ pub enum Command {
         /// Those of every project
         #[arg(long, conflicts_with = "dir")]
         all: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ExperimentStep {
+    /// Freeze a protocol and its prompts, or record an amendment
+    Register {
+        /// Its TOML file
+        protocol: PathBuf,
+    },
+    /// Run the cells that have not ended; with --runs-dir, all of them anew in that folder
+    Run {
+        /// Its TOML file
+        protocol: PathBuf,
+        /// Only this share of the cells, counted from 0
+        #[arg(long, value_name = "K/N")]
+        shard: Option<Shard>,
+        /// Begin again the cells that have no verdict, as far as the protocol allows; the results show the reason
+        #[arg(long, value_name = "REASON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        rerun: Option<String>,
+        /// Judge the published replies again, and ask no model
+        #[arg(long)]
+        replay: bool,
+        /// Use the protocol's paid providers, URLs and commands
+        #[arg(long)]
+        trust: bool,
+        /// Prices that add to or replace the built-in ones
+        #[arg(long, value_name = "FILE")]
+        prices: Option<PathBuf>,
+        #[command(flatten)]
+        sandbox: SandboxArgs,
+    },
+    /// Compute the tables, the verdicts and a plot from the receipts alone
+    #[command(alias = "analyse")]
+    Analyze {
+        /// Its TOML file, or a folder with runs in SUBJECT/ARM
+        protocol: PathBuf,
+        /// Where the files go [default: beside the cells]
+        #[arg(long, short, value_name = "DIR")]
+        output: Option<PathBuf>,
     },
 }
 

@@ -50,7 +50,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
             count(report.kept_tests().count(), "test"),
             places(report)
         )),
-        Ending::Cleaned | Ending::Initialised => {
+        Ending::Cleaned | Ending::Initialised | Ending::Registered | Ending::Ran => {
             screen.line(format!("{}.", report.reason.as_deref().unwrap_or_default()))
         }
         Ending::Verified => {
@@ -97,12 +97,15 @@ pub fn failure(report: &Report, is_wrong_usage: bool) -> Option<String> {
 }
 
 fn waiting(screen: &mut Screen, report: &Report, run: &str) {
-    screen.line(format!(
-        "{}: score {} so far, {}.",
-        words::subject(report),
-        percent(report.score),
-        count(report.counts.survivors(), "survivor")
-    ));
+    // An experiment's cells wait together, and have no folder in common.
+    if !run.is_empty() {
+        let survivors = count(report.counts.survivors(), "survivor");
+        screen.line(format!(
+            "{}: score {} so far, {survivors}.",
+            words::subject(report),
+            percent(report.score)
+        ));
+    }
     screen.heading(format!(
         "Waiting for {}",
         if report.waiting.len() == 1 {
@@ -122,7 +125,11 @@ fn waiting(screen: &mut Screen, report: &Report, run: &str) {
         "\nGive each prompt file to a model in a fresh context: it holds the task and all that is needed.\n\
          Save the whole answer, with its ```rust block, as the reply file. Leave the project's files as they are.",
     );
-    screen.line(format!("Next: crucible resume {run}"));
+    screen.line(if run.is_empty() {
+        "Next: this command again".to_owned()
+    } else {
+        format!("Next: crucible resume {run}")
+    });
 }
 
 fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
@@ -144,7 +151,7 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         Ending::Scored if report.counts.survivors() > 0 && args.iter().any(|arg| arg == "score") => {
             screen.line(harden_instead(args))
         }
-        _ if !report.is_hardening() || report.voided => {}
+        _ if !report.is_hardening() || report.voided || report.is_outline => return,
         Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
         _ if report.patch.is_some() => screen.line(format!("Next: crucible apply {run}")),

@@ -98,6 +98,11 @@ impl Cache {
         unreachable!("there is always another slot")
     }
 
+    /// Where experiments keep the crates that they fetch.
+    pub fn subjects(&self) -> PathBuf {
+        self.folder.join("subjects")
+    }
+
     /// Removes the copies of one workspace, or of all.
     pub fn clean(&self, workspace: Option<&Path>) -> Result<Cleaned> {
         let mut cleaned = Cleaned::default();
@@ -108,6 +113,9 @@ impl Cache {
             } else {
                 cleaned.busy += 1;
             }
+        }
+        if workspace.is_none() && cleaned.busy == 0 {
+            tree::remove(&self.subjects())?;
         }
         Ok(cleaned)
     }

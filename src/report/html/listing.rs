@@ -48,7 +48,7 @@ impl Group {
     fn of(mutant: &MutantReport, run: &Stored) -> Self {
         let comparison = run.report.comparison.as_ref();
         match mutant.status {
-            _ if run.is_new(mutant) => Self::New,
+            _ if run.report.is_new_survivor(mutant) => Self::New,
             _ if mutant.status.is_survivor() && !mutant.is_open() => Self::Accepted,
             _ if mutant.is_new_kill()
                 || comparison.is_some_and(|with| with.newly_killed.contains(&mutant.id)) =>

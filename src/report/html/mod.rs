@@ -6,28 +6,21 @@ mod plot;
 use std::collections::HashMap;
 
 use anyhow::Result;
-use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::{Stored, words};
+use super::{Stored, render, words};
 use crate::mutant::MutantId;
 use crate::receipt::{BugCause, Counts, Ending, ModuleReport, Oracle, Outcome, TestReport};
 use crate::text::{self, percent};
 use listing::coloured;
 
 pub fn html(run: &Stored) -> Result<String> {
-    let mut environment = Environment::new();
-    environment.set_syntax(
-        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?,
-    );
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_auto_escape_callback(|_| AutoEscape::Html);
-    environment.add_template("page", include_str!("page.html"))?;
-    environment.add_template("style", include_str!("style.css"))?;
-    environment.add_template("script", include_str!("script.js"))?;
-    let page = environment.get_template("page")?.render(Serde(&values(run)?))?;
-    Ok(printable(&page))
+    let templates = [
+        ("page", include_str!("page.html")),
+        ("style", include_str!("style.css")),
+        ("script", include_str!("script.js")),
+    ];
+    render(&templates, &values(run)?)
 }
 
 fn values(run: &Stored) -> Result<Value> {
@@ -126,17 +119,4 @@ fn module(module: &ModuleReport) -> Value {
         "standing": words::standing(module),
         "is_bad": module.misses_floor() || module.verdict.is_failure(),
     })
-}
-
-/// Like `text::printable`, with entities, which lose nothing. Paths are easier to find with their slashes.
-fn printable(page: &str) -> String {
-    let line = |line: &str| {
-        let line = if line.trim_start().starts_with("::") {
-            line.replacen(':', "&#58;", 1)
-        } else {
-            line.to_owned()
-        };
-        line.replace("##[", "#&#35;[").replace("&#x2f;", "/") + "\n"
-    };
-    text::without_controls(page).lines().map(line).collect()
 }

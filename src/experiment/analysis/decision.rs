@@ -1,0 +1,168 @@
+//! Holds each hypothesis against its own rule, and against the instrument's failures.
+
+use serde::Serialize;
+
+use super::data::{Data, Ids, Observed};
+use super::markdown::{among_in_words, estimate_in_words, measure_in_words};
+use super::statistics::FEWEST_SUBJECTS;
+use crate::experiment::protocol::{Hypothesis, Measure, Missing, Protocol, Rule};
+use crate::receipt::RoundStatus::{self, Refused, Rejected, Truncated};
+use crate::report::words::p_value;
+use crate::text::count;
+
+const TROUBLES: [RoundStatus; 3] = [Truncated, Refused, Rejected];
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Supported,
+    NotSupported,
+    Withheld,
+}
+
+#[derive(Serialize)]
+pub struct Decision {
+    pub id: String,
+    pub claim: String,
+    pub verdict: Verdict,
+    pub rule: String,
+    pub evidence: Option<String>,
+    /// Why it is withheld.
+    pub reason: Option<String>,
+}
+
+pub fn decide(hypothesis: &Hypothesis, rule: Rule, protocol: &Protocol, data: &Data) -> Decision {
+    let Hypothesis { arm, versus, on, .. } = hypothesis;
+    let trial = |data: &Data| test(hypothesis, rule, protocol.seed, data);
+    let (holds, evidence) = trial(data).unzip();
+    let cells = || data.of_arm(arm).chain(versus.iter().flat_map(|versus| data.of_arm(versus)));
+    let (open, missing) = (
+        cells().filter(|cell| cell.verdict.is_none()).count(),
+        cells().filter(|cell| cell.kills.is_none()).count(),
+    );
+    let flips = |data: Data| trial(&data).map(|(holds, _)| holds) != holds;
+    let is_explained_by =
+        |(own, other): &(&String, Option<&String>)| flips(with_benefit(data, own, other.map(String::as_str)));
+    let sides = [(arm, versus.as_ref())].into_iter().chain(versus.iter().map(|versus| (versus, Some(arm))));
+
+    let reason = if open > 0 {
+        Some(format!(
+            "{} not been run to the end",
+            if open == 1 { "1 cell has".to_owned() } else { format!("{open} cells have") }
+        ))
+    } else if missing > 0 && protocol.missing_cell == Missing::Withhold {
+        Some(format!("the protocol allows no missing cell, and there are {missing}"))
+    } else if holds.is_none() {
+        Some(match rule {
+            Rule::Mcnemar { .. } => "no subject gives pairs".to_owned(),
+            Rule::Bootstrap { .. } => format!("fewer than {FEWEST_SUBJECTS} subjects give a value"),
+        })
+    } else if let Some((troubled, _)) = sides.into_iter().find(is_explained_by) {
+        let rounds = data.of_arm(troubled).map(troubles).sum();
+        Some(format!(
+            "{} of `{troubled}` came back truncated, refused or rejected, which is enough to explain the result",
+            count(rounds, "round")
+        ))
+    } else if matches!(rule, Rule::Bootstrap { measure: Measure::CriticShare, .. })
+        && flips(without_easy_kills(data))
+    {
+        Some("round 0 came back truncated, refused or rejected, which is enough to explain what the Critic found".to_owned())
+    } else {
+        None
+    };
+    let less = versus.iter().map(|versus| format!(" less that of `{versus}`")).collect::<String>();
+    Decision {
+        id: hypothesis.id.clone(),
+        claim: hypothesis.claim.clone(),
+        verdict: match holds {
+            _ if reason.is_some() => Verdict::Withheld,
+            Some(true) => Verdict::Supported,
+            _ => Verdict::NotSupported,
+        },
+        rule: match rule {
+            Rule::Mcnemar { alpha } => format!(
+                "`{arm}` kills more of {} than `{}`, with a pooled exact McNemar p below {alpha}",
+                among_in_words(*on),
+                versus.as_deref().unwrap_or_default()
+            ),
+            Rule::Bootstrap { measure, above } => {
+                format!(
+                    "for `{arm}`{less}, the 95% interval of {} lies above {above}",
+                    measure_in_words(measure, *on)
+                )
+            }
+        },
+        evidence,
+        reason,
+    }
+}
+
+/// Whether the rule holds, and the figures. None where there are too few.
+fn test(
+    Hypothesis { arm, versus, on, .. }: &Hypothesis,
+    rule: Rule,
+    seed: u64,
+    data: &Data,
+) -> Option<(bool, String)> {
+    match rule {
+        Rule::Mcnemar { alpha } => {
+            let comparison =
+                Some(data.compare(arm, versus.as_ref()?, *on)).filter(|found| !found.subjects.is_empty())?;
+            let (pooled, subjects) = (comparison.pooled, count(comparison.subjects.len(), "subject"));
+            let evidence = format!(
+                "{} against {} in {subjects}, p = {}",
+                pooled.a_only,
+                pooled.b_only,
+                p_value(pooled.p)
+            );
+            Some((pooled.a_only > pooled.b_only && pooled.p < alpha, evidence))
+        }
+        Rule::Bootstrap { measure, above } => {
+            let estimate = data.estimate(arm, versus.as_deref(), measure, *on, seed)?;
+            Some((
+                estimate.interval?[0] > above,
+                format!("{} over {}", estimate_in_words(estimate), count(estimate.subjects, "subject")),
+            ))
+        }
+    }
+}
+
+fn troubles(cell: &Observed) -> usize {
+    TROUBLES.iter().map(|status| cell.rounds_with(*status)).sum()
+}
+
+/// As if each cell of `arm` that lost a larger share of its rounds than its partner had done its best with them.
+/// A reply that was cut or withheld might have killed anything. One that was whole and invalid is
+/// granted what any cell killed on that subject.
+fn with_benefit(data: &Data, arm: &str, other: Option<&str>) -> Data {
+    let lost = |cell: &Observed| troubles(cell) as f64 / cell.rounds.len().max(1) as f64;
+    changed(data, |cell| {
+        let partner = other.and_then(|other| data.partner(cell, other));
+        let killable = data.cells.iter().filter(|any| any.subject == cell.subject).flat_map(|any| &any.kills);
+        let kills =
+            cell.kills.as_ref().filter(|_| cell.arm == arm && lost(cell) > partner.map_or(0.0, lost))?;
+        Some(match cell.rounds_with(Truncated) + cell.rounds_with(Refused) {
+            0 => killable.flat_map(|any| any.killed.clone()).collect(),
+            _ => kills.survivors.clone(),
+        })
+    })
+}
+
+/// As if the Critic had only killed what a whole round 0 would have.
+fn without_easy_kills(data: &Data) -> Data {
+    changed(data, |cell| {
+        let was_troubled =
+            cell.rounds.iter().any(|round| round.round == 0 && TROUBLES.contains(&round.status));
+        cell.kills.as_ref().filter(|_| was_troubled).map(|kills| &kills.killed - &kills.after_first_round)
+    })
+}
+
+fn changed(data: &Data, killed: impl Fn(&Observed) -> Option<Ids>) -> Data {
+    let mut cells = data.cells.clone();
+    for cell in &mut cells {
+        if let Some((killed, kills)) = killed(cell).zip(cell.kills.as_mut()) {
+            kills.killed = killed;
+        }
+    }
+    Data { subjects: data.subjects.clone(), arms: data.arms.clone(), cells }
+}

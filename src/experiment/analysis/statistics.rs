@@ -1,0 +1,156 @@
+//! Paired tables and the bootstrap over subjects.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::data::{Data, Ids, Kills};
+use crate::experiment::protocol::{Among, Measure};
+use crate::receipt::Paired;
+
+pub const DRAWS: usize = 10_000;
+/// With fewer, resampling says nothing.
+pub const FEWEST_SUBJECTS: usize = 3;
+
+#[derive(Serialize)]
+pub struct Comparison {
+    pub a: String,
+    pub b: String,
+    pub on: Among,
+    /// Those that give pairs.
+    pub subjects: Vec<SubjectPairs>,
+    pub pooled: Paired,
+}
+
+#[derive(Serialize)]
+pub struct SubjectPairs {
+    pub subject: String,
+    #[serde(flatten)]
+    pub paired: Paired,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Estimate {
+    pub subjects: usize,
+    pub mean: f64,
+    /// 95%, by percentiles.
+    pub interval: Option<[f64; 2]>,
+}
+
+/// The same on any platform's mathematics library.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.9e}").parse().unwrap_or(value)
+}
+
+impl Data {
+    /// A mutant is one pair however many replicates there are, or p would shrink with mere repetition. It goes
+    /// to the arm that killed it in more of them.
+    pub fn compare(&self, a: &str, b: &str, on: Among) -> Comparison {
+        let pairs = |subject: &String| {
+            let mut kills: BTreeMap<_, [usize; 2]> = BTreeMap::new();
+            for cell in self.of_arm(a).filter(|cell| cell.subject == *subject) {
+                let Some((ours, theirs)) =
+                    cell.kills.as_ref().zip(self.partner(cell, b).and_then(|other| other.kills.as_ref()))
+                else {
+                    continue;
+                };
+                for id in &ours.among(on) & &theirs.among(on) {
+                    let killed = [ours, theirs].map(|side| usize::from(side.killed.contains(&id)));
+                    let sums = kills.entry(id).or_default();
+                    *sums = [sums[0] + killed[0], sums[1] + killed[1]];
+                }
+            }
+            Vec::from_iter(kills.into_values().map(|[a, b]| [a > 0 && a >= b, b > 0 && b >= a]))
+        };
+        let count = |pairs: &[[bool; 2]]| {
+            let paired = Paired::count(pairs.iter().copied());
+            Paired { p: rounded(paired.p), ..paired }
+        };
+        let all: Vec<_> = self.subjects.iter().map(pairs).collect();
+        let subjects = self.subjects.iter().zip(&all).filter(|(_, pairs)| !pairs.is_empty());
+        Comparison {
+            a: a.to_owned(),
+            b: b.to_owned(),
+            on,
+            subjects: subjects
+                .map(|(subject, pairs)| SubjectPairs { subject: subject.clone(), paired: count(pairs) })
+                .collect(),
+            pooled: count(&all.concat()),
+        }
+    }
+
+    /// For one subject, the mean over its replicates; with `versus`, of the difference.
+    pub fn value(
+        &self,
+        subject: &str,
+        arm: &str,
+        versus: Option<&str>,
+        measure: Measure,
+        on: Among,
+    ) -> Option<f64> {
+        let values = self.of_arm(arm).filter(|cell| cell.subject == subject).filter_map(|cell| {
+            let theirs = versus.map_or(Some(0.0), |versus| {
+                measured(self.partner(cell, versus)?.kills.as_ref()?, measure, on)
+            })?;
+            Some(measured(cell.kills.as_ref()?, measure, on)? - theirs)
+        });
+        mean(&Vec::from_iter(values))
+    }
+
+    /// Each subject weighs the same, whatever its size.
+    pub fn estimate(
+        &self,
+        arm: &str,
+        versus: Option<&str>,
+        measure: Measure,
+        on: Among,
+        seed: u64,
+    ) -> Option<Estimate> {
+        let values = self.subjects.iter().filter_map(|subject| self.value(subject, arm, versus, measure, on));
+        let values = Vec::from_iter(values);
+        let interval = (values.len() >= FEWEST_SUBJECTS).then(|| bootstrap(&values, seed).map(rounded));
+        Some(Estimate { subjects: values.len(), mean: rounded(mean(&values)?), interval })
+    }
+}
+
+fn measured(kills: &Kills, measure: Measure, on: Among) -> Option<f64> {
+    let share =
+        |mutants: &Ids| (!mutants.is_empty()).then(|| kills.killed_of(mutants) as f64 / mutants.len() as f64);
+    match measure {
+        Measure::KillShare => share(&kills.among(on)),
+        Measure::CriticShare => share(&kills.after_first_round),
+        Measure::HeldOutGap => Some(share(&kills.held_out)? - share(&kills.among(Among::Shown))?),
+    }
+}
+
+fn mean(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+fn bootstrap(values: &[f64], seed: u64) -> [f64; 2] {
+    // SplitMix64, spelled out: a library may change its stream, and published tables must not.
+    let mut state = seed;
+    let mut draw = || {
+        state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)]
+            .iter()
+            .fold(state, |bits, (shift, factor)| (bits ^ (bits >> shift)).wrapping_mul(*factor));
+        values[(mixed % values.len() as u64) as usize]
+    };
+    let mut means: Vec<f64> =
+        (0..DRAWS).map(|_| values.iter().map(|_| draw()).sum::<f64>() / values.len() as f64).collect();
+    means.sort_by(f64::total_cmp);
+    [means[DRAWS / 40], means[DRAWS - 1 - DRAWS / 40]]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The mean of ten fair coins is at most 0.1 with chance 1.1%, and at most 0.2 with 5.5%.
+    #[test]
+    fn the_interval_is_the_binomials_where_that_is_known() {
+        let coins = [0.0, 1.0].repeat(5);
+        assert_eq!([0, 7].map(|seed| bootstrap(&coins, seed)), [[0.2, 0.8]; 2]);
+    }
+}

@@ -1,0 +1,53 @@
+//! Where each attempt at a cell is filed. What is filed holds no source of the subject, so it can be published.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::receipt::{self, Meta, Outline, Report, RunFolder};
+use crate::text;
+
+/// One arm on one subject, once.
+#[derive(Clone, Copy)]
+pub struct Cell<'a> {
+    pub subject: &'a str,
+    pub arm: &'a str,
+    pub replicate: u32,
+}
+
+pub fn folder(results: &Path) -> PathBuf {
+    results.join("cells")
+}
+
+/// How many attempts have been begun.
+pub fn count(results: &Path) -> usize {
+    let entries = walkdir::WalkDir::new(folder(results)).into_iter().flatten();
+    entries.filter(|entry| entry.file_name() == receipt::OUTLINE).count()
+}
+
+impl Cell<'_> {
+    /// The attempts count from 1.
+    pub fn name(&self, attempt: usize) -> String {
+        let again = if attempt > 1 { format!(".{attempt}") } else { String::new() };
+        format!("{}/{}/{}{again}", self.subject, self.arm, self.replicate)
+    }
+
+    pub fn attempts(&self, results: &Path) -> Vec<PathBuf> {
+        let folders = (1..).map(|attempt| folder(results).join(self.name(attempt)));
+        folders.take_while(|folder| folder.join(receipt::OUTLINE).exists()).collect()
+    }
+}
+
+/// Copies the receipts and replies of a run that is over. The outline goes last, and closes the attempt.
+pub fn file(run: &RunFolder, report: &Report, begun: Outline, to: &Path) -> Result<()> {
+    let meta = Meta { workspace: PathBuf::new(), ..run.read(receipt::META)? };
+    text::write_atomically(&to.join(receipt::META), text::printable_json(&meta))?;
+    for entry in walkdir::WalkDir::new(run.path()).into_iter().flatten() {
+        let name = entry.path().strip_prefix(run.path())?;
+        if name == receipt::RECEIPT || name == receipt::CALLS || name.to_string_lossy().ends_with(".reply.md")
+        {
+            text::copy_files(entry.path(), &to.join(name))?;
+        }
+    }
+    begun.ended_as(report).save(to)
+}

@@ -1,0 +1,174 @@
+//! Freezes a protocol, and refuses one that has changed since.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::protocol::{ArmKind, Pin};
+use super::{Experiment, cells, subject};
+use crate::error::refuse;
+use crate::process::{self, Limits};
+use crate::receipt::{self, Ending, Report};
+use crate::{harden, text};
+
+const FILE: &str = "registration.json";
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Serialize, Deserialize)]
+struct Register {
+    format: u32,
+    /// The first registration, and one for each later change.
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub registered_at: String,
+    pub tool_version: String,
+    pub protocol_sha256: String,
+    pub prompts_sha256: BTreeMap<String, String>,
+    /// Of the subjects that are pinned by path.
+    pub subjects_sha256: BTreeMap<String, String>,
+    /// All so far, each as its date and reason.
+    pub amendments: Vec<String>,
+    /// How many cells had been begun by then.
+    pub cells_before: usize,
+}
+
+impl Experiment {
+    pub fn register(&self) -> Result<Report> {
+        let (mut entries, now) = (self.entries()?, self.entry()?);
+        let reason = match entries.last() {
+            Some(last) if self.change_since(last, &now).is_none() => {
+                format!("{} is registered as it is", self.file.display())
+            }
+            Some(last)
+                if now.amendments.len() == last.amendments.len()
+                    || !now.amendments.starts_with(&last.amendments) =>
+            {
+                refuse!(
+                    "{} since it was registered. Undo that, or add an [[amendment]] with a `date` and a `reason` after the others, and register again.",
+                    self.change_since(last, &now).unwrap_or_default()
+                )
+            }
+            _ => {
+                entries.push(now);
+                let register = Register { format: receipt::FORMAT, entries };
+                text::write_atomically(&self.registration(), text::printable_json(&register))?;
+                format!(
+                    "Wrote {}. Commit it with the protocol, and then `crucible experiment run`",
+                    self.registration().display()
+                )
+            }
+        };
+        Ok(Report { reason: Some(reason), ..Report::new(Ending::Registered, None) })
+    }
+
+    fn registration(&self) -> PathBuf {
+        self.home.join(FILE)
+    }
+
+    fn entries(&self) -> Result<Vec<Entry>> {
+        if !self.registration().exists() {
+            return Ok(Vec::new());
+        }
+        Ok(receipt::read_json::<Register>(&self.registration())?.entries)
+    }
+
+    pub(super) fn prompts(&self) -> Result<BTreeMap<String, String>> {
+        let folder = self.protocol.prompts.as_ref().map(|folder| self.folder().join(folder));
+        Ok(folder.as_deref().map(harden::prompt_overrides).transpose()?.unwrap_or_default())
+    }
+
+    fn entry(&self) -> Result<Entry> {
+        let mut subjects_sha256 = BTreeMap::new();
+        for subject in &self.protocol.subjects {
+            if let Some(Pin::Path(path)) = subject.pin() {
+                subjects_sha256.insert(subject.name.clone(), subject::sha256_of(&self.folder().join(path))?);
+            }
+        }
+        let amendments = self.protocol.amendments.iter();
+        Ok(Entry {
+            registered_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            tool_version: VERSION.to_owned(),
+            protocol_sha256: self.sha256.clone(),
+            prompts_sha256: harden::prompt_hashes(&self.prompts()?),
+            subjects_sha256,
+            amendments: amendments
+                .map(|amendment| format!("{}: {}", amendment.date, amendment.reason.trim()))
+                .collect(),
+            cells_before: cells::count(&self.home),
+        })
+    }
+
+    /// Another version may bring other prompts; the results then name that version.
+    fn change_since(&self, registered: &Entry, now: &Entry) -> Option<String> {
+        let asks_a_model = self.protocol.arms.iter().any(|arm| arm.kind != ArmKind::Search);
+        let own_prompts = registered.tool_version == now.tool_version || self.protocol.prompts.is_some();
+        let differing = |then: &BTreeMap<String, String>, now: &BTreeMap<String, String>| {
+            now.iter().find(|(name, hash)| then.get(*name) != Some(hash)).map(|(name, _)| name.clone())
+        };
+        let prompt = differing(&registered.prompts_sha256, &now.prompts_sha256)
+            .filter(|_| asks_a_model && own_prompts);
+        ((registered.protocol_sha256 != now.protocol_sha256).then(|| self.file.display().to_string()))
+            .or(prompt.map(|name| format!("the prompt {name}")))
+            .or(differing(&registered.subjects_sha256, &now.subjects_sha256)
+                .map(|name| format!("the subject `{name}`")))
+            .map(|what| format!("{what} has changed"))
+    }
+
+    /// Its entries, of which the last is for the protocol as it is.
+    pub(super) fn registered(&self) -> Result<Vec<Entry>> {
+        let entries = self.entries()?;
+        match entries.last() {
+            None => refuse!(
+                "{0} is not registered. Run `crucible experiment register {0}` first.",
+                self.file.display()
+            ),
+            Some(last) if last.protocol_sha256 != self.sha256 => {
+                refuse!("{} has changed {AMEND}", self.file.display())
+            }
+            Some(_) => Ok(entries),
+        }
+    }
+
+    /// Gives the version that registered it.
+    pub(super) fn require_frozen(&self) -> Result<String> {
+        let last = self.registered()?.pop().map_or_else(|| self.entry(), Ok)?;
+        if let Some(change) = self.change_since(&last, &self.entry()?) {
+            refuse!("{change} {AMEND}");
+        }
+        let git = |args: &[&str], path: &Path| -> Result<Option<String>> {
+            let mut git = process::keyless("git");
+            let done = process::run(
+                git.arg("--no-optional-locks").args(args).arg(path).current_dir(self.folder()),
+                Limits::WIDE,
+            )?;
+            Ok(done.success().then_some(done.stdout))
+        };
+        for file in [self.file.clone(), self.registration()] {
+            let is_known = git(&["ls-files", "--error-unmatch", "--"], &file)?.is_some();
+            if !is_known || git(&["status", "--porcelain", "--"], &file)?.as_deref() != Some("") {
+                refuse!(
+                    "{} is not committed as it is. Commit it to git, so that its date is on record before any result.",
+                    file.display()
+                );
+            }
+        }
+        let removed = git(
+            &["diff-index", "--name-only", "--diff-filter=D", "HEAD", "--"],
+            &cells::folder(&self.results),
+        )?;
+        if let Some(file) = removed.iter().flat_map(|files| files.lines()).next() {
+            refuse!(
+                "{file} is committed but gone, and a cell is never run again in silence. Restore it, or rerun the whole with --runs-dir."
+            );
+        }
+        Ok(last.tool_version)
+    }
+}
+
+const AMEND: &str = "since it was registered. Undo that, or add an [[amendment]] and register it again.";

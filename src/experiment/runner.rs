@@ -1,0 +1,296 @@
+//! Takes every cell as far as it can go. A cell that has ended is never touched again.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::cells::{self, Cell};
+use super::protocol::{Arm, ArmKind, FROZEN, Subject};
+use super::registration::VERSION;
+use super::{Experiment, subject};
+use crate::error::{refuse, usage};
+use crate::harden::{self, HoldOut, Providers, Settings};
+use crate::job::{self, Job, Plan, Request, Wanted};
+use crate::process::{self, Leeway};
+use crate::provider::prices::Prices;
+use crate::provider::{Kind, Role};
+use crate::receipt::{self, Ending, Outline, Report, RunFolder, Shard};
+use crate::referee::{Engine, Suite, Workspace};
+use crate::search::Effort;
+use crate::text::{self, count};
+
+/// What the command line adds to the protocol.
+pub struct Orders {
+    pub shard: Option<Shard>,
+    /// Why the cells that ended with no verdict are begun again.
+    pub rerun: Option<String>,
+    /// The published replies stand in for the models.
+    pub replay: bool,
+    pub trust: bool,
+    pub leeway: Leeway,
+    pub prices: Prices,
+}
+
+enum Standing {
+    /// Filed here, with a verdict.
+    Done(PathBuf),
+    Missing,
+    /// It waits for a reply, or broke off and will be resumed.
+    Open(Box<Report>),
+}
+
+struct Runner<'a> {
+    experiment: &'a Experiment,
+    orders: &'a Orders,
+    job: &'a Job<'a>,
+}
+
+impl Experiment {
+    pub fn run(&self, orders: &Orders, job: &Job) -> Result<Report> {
+        let version = self.require_frozen()?;
+        if version != VERSION {
+            job.progress.note(&format!(
+                "it was registered with crucible {version} and is run with {VERSION}; the results will say so"
+            ));
+        }
+        if orders.replay && self.results == self.home {
+            usage!(
+                "--replay reruns the published cells, so give a new folder for the results with --runs-dir"
+            );
+        }
+        let (protocol, runner) = (&self.protocol, Runner { experiment: self, orders, job });
+        runner.require_means()?;
+
+        // The arms of a replicate stay together, since they may share a round.
+        let units = protocol
+            .subjects
+            .iter()
+            .flat_map(|subject| (1..=protocol.replicates.get()).map(move |replicate| (subject, replicate)));
+        let is_ours =
+            |(_, number): &(_, u32)| orders.shard.is_none_or(|shard| number % shard.count == shard.index);
+        let mut standings = Vec::new();
+        for ((subject, replicate), _) in units.zip(0..).filter(is_ours) {
+            let first = protocol.arms.iter().find(|arm| protocol.is_frozen(arm));
+            let frozen =
+                first.map(|arm| runner.advance(subject, replicate, arm, Part::Frozen)).transpose()?;
+            for arm in &protocol.arms {
+                match &frozen {
+                    _ if !protocol.is_frozen(arm) => {
+                        standings.push(runner.advance(subject, replicate, arm, Part::Whole)?)
+                    }
+                    Some(Standing::Done(round)) => {
+                        standings.push(runner.advance(subject, replicate, arm, Part::After(round))?)
+                    }
+                    Some(Standing::Missing) => standings.push(Standing::Missing),
+                    _ => {}
+                }
+            }
+            standings.extend(frozen.filter(|frozen| matches!(frozen, Standing::Open(_))));
+        }
+        Ok(summary(standings))
+    }
+}
+
+/// How much of an arm a cell plays.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Whole,
+    Frozen,
+    /// What follows the frozen round that is filed here.
+    After(&'a Path),
+}
+
+fn summary(standings: Vec<Standing>) -> Report {
+    let (mut done, mut missing, mut open) = (0, 0, Vec::new());
+    for standing in standings {
+        match standing {
+            Standing::Done(_) => done += 1,
+            Standing::Missing => missing += 1,
+            Standing::Open(report) => open.push(*report),
+        }
+    }
+    let mut tally = format!("{} with a verdict", count(done, "cell"));
+    tally.extend((missing > 0).then(|| format!(", {missing} without")));
+    let mut report = Report::new(Ending::Ran, None);
+    report.reason = Some(format!("{tally}. Next: `crucible experiment analyze`"));
+    let waiting: Vec<_> = open.iter().flat_map(|run| run.waiting.clone()).collect();
+    if !waiting.is_empty() {
+        report.wait_for(waiting);
+        report.reason = Some(format!("{tally} so far"));
+    }
+    let broken: Vec<_> =
+        open.iter().filter(|run| run.verdict != Ending::Waiting).flat_map(|run| run.reason.clone()).collect();
+    if !broken.is_empty() {
+        report.abort(&anyhow!(
+            "{}\n{tally}. Mend the cause and run this again, which resumes them.",
+            broken.join("\n")
+        ));
+    }
+    report
+}
+
+impl Runner<'_> {
+    /// A protocol may have come with a repository, so it spends and sends nothing unasked.
+    fn require_means(&self) -> Result<()> {
+        for arm in self.experiment.protocol.arms.iter().filter(|_| !self.orders.replay) {
+            let settings = self.settings(arm, Part::Whole, 0)?;
+            let powers = job::powers(&settings, &Leeway::default());
+            if !powers.is_empty() && !self.orders.trust {
+                refuse!(
+                    "the arm `{}` would:\n  {}\nIf that is what you want, give --trust.",
+                    arm.name,
+                    powers.join("\n  ")
+                );
+            }
+            Providers::connect(&settings)?;
+        }
+        Ok(())
+    }
+
+    fn settings(&self, arm: &Arm, part: Part, replicate: u32) -> Result<Settings> {
+        let protocol = &self.experiment.protocol;
+        let [tester, mut critic] = protocol.roles(arm).context("the protocol was checked")?;
+        if matches!(part, Part::Frozen) {
+            critic = Role::of(Kind::None);
+        }
+        let (rounds, dry_rounds) = (arm.rounds.map_or(5, Into::into), arm.dry_rounds.map_or(2, Into::into));
+        let mut settings =
+            Settings::new([tester, critic], rounds, dry_rounds, arm.witnesses, &self.orders.prices);
+        let seed = protocol.seed.wrapping_add(replicate.into());
+        settings.effort = Effort {
+            seed,
+            inputs: arm.inputs.map_or(Effort::default().inputs, |inputs| inputs.get() as usize),
+        };
+        settings.hold_out = (protocol.hold_out > 0.0).then_some(HoldOut { share: protocol.hold_out, seed });
+        let is_priced = [&settings.tester, &settings.critic]
+            .iter()
+            .any(|seat| matches!(seat.role.provider, Kind::Anthropic | Kind::Openai));
+        settings.budget = protocol.budget_usd_per_cell.filter(|_| is_priced);
+        settings.prompts = self.experiment.prompts()?;
+        if let Part::After(frozen) = part {
+            let round = receipt::read_any(frozen)?;
+            settings.replay_from(frozen, [true, false]);
+            settings.first_round_leaves = round.rounds.last().map(|line| line.survivors_after.clone());
+            settings.budget = settings.budget.map(|budget| (budget - round.known_cost_usd).max(0.0));
+        }
+        Ok(settings)
+    }
+
+    fn advance(&self, subject: &Subject, replicate: u32, arm: &Arm, part: Part) -> Result<Standing> {
+        process::check_interrupt()?;
+        let results = &self.experiment.results;
+        let cell = Cell {
+            subject: &subject.name,
+            arm: if matches!(part, Part::Frozen) { FROZEN } else { &arm.name },
+            replicate,
+        };
+        let attempts = cell.attempts(results);
+        let work = |attempt| results.join("work").join(cell.name(attempt));
+        let mut outline = Outline::begun(&self.experiment.sha256, VERSION);
+        let mut attempt = attempts.len() + 1;
+        if let Some(last) = attempts.last() {
+            let earlier = self.close_if_stuck(last, &work(attempts.len()))?;
+            match earlier.verdict {
+                None => (outline, attempt) = (earlier, attempts.len()),
+                Some(verdict) if verdict.is_final() => return Ok(Standing::Done(last.clone())),
+                Some(_)
+                    if self.orders.rerun.is_some() && attempts.len() <= self.experiment.protocol.reruns =>
+                {
+                    outline.rerun_reason.clone_from(&self.orders.rerun);
+                }
+                Some(_) => {
+                    let advice = if attempts.len() <= self.experiment.protocol.reruns {
+                        "--rerun REASON begins it again"
+                    } else {
+                        "the protocol allows no rerun"
+                    };
+                    self.job
+                        .progress
+                        .note(&format!("{} has no verdict, and {advice}", cell.name(attempts.len())));
+                    return Ok(Standing::Missing);
+                }
+            }
+        }
+
+        self.job.progress.note(&format!("cell {}", cell.name(attempt)));
+        let (filed, work) = (cells::folder(results).join(cell.name(attempt)), work(attempt));
+        let mut settings = self.settings(arm, part, replicate)?;
+        if self.orders.replay && arm.kind != ArmKind::Search {
+            let Some(published) = cell.attempts(&self.experiment.home).pop() else {
+                refuse!(
+                    "{} is not published, so it has no replies to replay. Run it without --replay.",
+                    cell.name(1)
+                );
+            };
+            settings.replay_from(&published, [true, true]);
+        }
+        let plan = self.plan(subject)?;
+        text::write_atomically(&results.join("work/.gitignore"), "*\n")?;
+        std::fs::create_dir_all(&work)?;
+        let lock = std::fs::File::open(&work)?;
+        if lock.try_lock().is_err() {
+            refuse!("another crucible is running {}. Give each its own --shard.", cell.name(attempt));
+        }
+        outline.save(&filed)?;
+
+        let job = Job { runs_dir: Some(&work), ..*self.job };
+        let mut report = match RunFolder::latest(&work, &[harden::STATE_FILE]) {
+            Ok(run) => job.resume(&run, None, self.orders.trust)?,
+            Err(_) => job.harden(&plan, Engine::Auto, settings)?,
+        };
+        if !(report.is_final() || report.voided || report.verdict == Ending::Refused)
+            || process::check_interrupt().is_err()
+        {
+            report.reason = report.reason.map(|reason| format!("{}: {reason}", cell.name(attempt)));
+            return Ok(Standing::Open(Box::new(report)));
+        }
+        cells::file(&RunFolder::latest(&work, &[harden::STATE_FILE])?, &report, outline, &filed)?;
+        if !report.is_final() {
+            self.job.progress.note(&format!(
+                "{} has no verdict: {}",
+                cell.name(attempt),
+                report.reason.unwrap_or_default()
+            ));
+            return Ok(Standing::Missing);
+        }
+        Ok(Standing::Done(filed))
+    }
+
+    /// An attempt whose work is gone, or that broke off and is to be rerun, ends with no verdict.
+    fn close_if_stuck(&self, filed: &Path, work: &Path) -> Result<Outline> {
+        let outline = Outline::read(filed)?;
+        let run = RunFolder::latest(work, &[receipt::RESULT]).ok();
+        let broken = run.and_then(|run| {
+            Some((run.result().ok().filter(|report| report.verdict == Ending::Aborted)?, run))
+        });
+        match broken {
+            _ if outline.verdict.is_some() => return Ok(outline),
+            _ if !work.exists() => outline
+                .ended_as(&Report::failed(&anyhow!("its working folder was removed before it ended"), None))
+                .save(filed)?,
+            Some((report, run)) if self.orders.rerun.is_some() => cells::file(&run, &report, outline, filed)?,
+            _ => {}
+        }
+        Outline::read(filed)
+    }
+
+    fn plan(&self, subject: &Subject) -> Result<Plan> {
+        let suite = Suite {
+            features: subject.features.clone(),
+            no_doctests: subject.no_doctests,
+            test_args: subject.test_args.clone(),
+            leeway: self.orders.leeway.clone(),
+            ..Suite::default()
+        };
+        let modules = vec![Wanted { name: subject.module.clone(), fail_under: None }];
+        let workspace = Workspace::load(&subject::fetch(subject, self.experiment.folder())?)?;
+        let plan = Plan::new(workspace, &Request { modules, suite, list: None, changes: None, shard: None })?;
+        if !plan.is_one_module() {
+            usage!(
+                "the `module` of the subject `{}` fits several files; make a subject of each",
+                subject.name
+            );
+        }
+        Ok(plan)
+    }
+}

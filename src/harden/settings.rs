@@ -1,0 +1,158 @@
+//! What a run was asked to do, and with whom.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::HoldOut;
+use super::place::Choice;
+use super::rounds::{Limits, Searches};
+use crate::mutant::{Accepted, MutantId};
+use crate::provider::prices::{Price, Prices};
+use crate::provider::{Kind, Role};
+use crate::receipt::{Arm, Billing, Gates, Lineage, RoleName, Roles};
+use crate::search::Effort;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub tester: Seat,
+    pub critic: Seat,
+    pub limits: Limits,
+    #[serde(default)]
+    pub effort: Effort,
+    /// Whether a model Critic is given the search's inputs.
+    #[serde(default)]
+    pub witnesses: bool,
+    pub budget: Option<f64>,
+    pub replay: Option<PathBuf>,
+    pub place: Choice,
+    pub apply: bool,
+    #[serde(flatten)]
+    pub gates: Gates,
+    /// Templates that replace the built-in ones.
+    pub prompts: BTreeMap<String, String>,
+    pub accepted: Accepted,
+    pub hold_out: Option<HoldOut>,
+    /// Where round 0 is replayed for an experiment, the survivors that it must come to.
+    pub first_round_leaves: Option<Vec<MutantId>>,
+    /// The identity of the folder in which the user gave these settings.
+    pub given_in: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seat {
+    pub role: Role,
+    pub price: Option<Price>,
+}
+
+impl Settings {
+    /// With no budget, gate or other wish.
+    pub fn new(
+        [tester, critic]: [Role; 2],
+        rounds: u32,
+        dry_rounds: u32,
+        witnesses: bool,
+        prices: &Prices,
+    ) -> Self {
+        let seat =
+            |role: Role| Seat { price: role.model.as_deref().and_then(|model| prices.of(model)), role };
+        Self {
+            limits: Limits {
+                has_tester: tester.provider != Kind::None,
+                rounds: if critic.provider == Kind::None { 0 } else { rounds },
+                dry_rounds,
+                searches: match (tester.provider, critic.provider) {
+                    (Kind::Search, Kind::Search | Kind::None) | (Kind::None, Kind::Search) => Searches::Alone,
+                    (Kind::Search, _) => Searches::AsTester,
+                    (_, Kind::Search) => Searches::AsCritic,
+                    _ => Searches::Never,
+                },
+            },
+            witnesses: witnesses && !matches!(critic.provider, Kind::Search | Kind::None),
+            tester: seat(tester),
+            critic: seat(critic),
+            effort: Effort::default(),
+            budget: None,
+            replay: None,
+            place: Choice::Auto,
+            apply: false,
+            gates: Gates::default(),
+            prompts: BTreeMap::new(),
+            accepted: Accepted::new(),
+            hold_out: None,
+            first_round_leaves: None,
+            given_in: None,
+        }
+    }
+
+    /// Has a stored run answer in the place of the Tester's model, the Critic's, or both.
+    pub fn replay_from(&mut self, run: &Path, which: [bool; 2]) {
+        self.replay = Some(run.to_owned());
+        for (Seat { role, .. }, is_replayed) in [&mut self.tester, &mut self.critic].into_iter().zip(which) {
+            if is_replayed && role.identity().is_some() {
+                *role = Role { model: role.model.take(), ..Role::of(Kind::Replay) };
+            }
+        }
+    }
+
+    pub fn seat(&self, role: RoleName) -> &Seat {
+        match role {
+            RoleName::Tester => &self.tester,
+            RoleName::Search if self.tester.role.provider == Kind::Search => &self.tester,
+            RoleName::Critic | RoleName::Search => &self.critic,
+        }
+    }
+
+    pub fn lineage(&self) -> Option<Lineage> {
+        let both_play =
+            self.limits.has_tester && self.limits.rounds > 0 && self.limits.searches == Searches::Never;
+        both_play.then(|| match (self.tester.role.lineage(), self.critic.role.lineage()) {
+            (Some(tester), Some(critic)) if tester == critic => Lineage::Same,
+            (Some(_), Some(_)) => Lineage::Cross,
+            // One command is one model, whatever it is called.
+            _ if self.tester.role.command.is_some()
+                && self.tester.role.command == self.critic.role.command =>
+            {
+                Lineage::Same
+            }
+            _ => Lineage::Unknown,
+        })
+    }
+
+    /// As `meta.json` has them.
+    pub fn roles(&self) -> Roles {
+        let billing = |seat: &Seat| match seat.role.provider {
+            Kind::Anthropic | Kind::Openai if seat.price.is_some() || !seat.role.is_local() => {
+                Some(Billing::Api)
+            }
+            Kind::ClaudeCli => Some(Billing::Plan),
+            Kind::Replay => Some(Billing::Replay),
+            Kind::None => None,
+            _ => Some(Billing::Local),
+        };
+        let effort = Some(self.effort).filter(|_| self.witnesses || self.limits.searches != Searches::Never);
+        Roles {
+            seed: effort.map(|effort| effort.seed),
+            max_inputs: effort.map(|effort| effort.inputs),
+            witnesses: Some(self.witnesses),
+            arm: match self.lineage() {
+                _ if self.limits.searches == Searches::Alone => Arm::Search,
+                _ if self.limits.rounds == 0 => Arm::Oneshot,
+                Some(Lineage::Same) => Arm::LoopSame,
+                Some(Lineage::Cross) => Arm::LoopCross,
+                _ => Arm::Loop,
+            },
+            max_rounds: self.limits.rounds,
+            dry_rounds: self.limits.dry_rounds,
+            budget_usd: self.budget,
+            lineage: self.lineage(),
+            tester_provider: Some(self.tester.role.provider.to_string()),
+            tester_model: self.tester.role.model.clone(),
+            tester_billing: billing(&self.tester),
+            critic_provider: Some(self.critic.role.provider.to_string()),
+            critic_model: self.critic.role.model.clone(),
+            critic_billing: billing(&self.critic),
+        }
+    }
+}
