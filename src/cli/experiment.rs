@@ -13,11 +13,12 @@ pub fn run(step: &ExperimentStep, job: &Job, json: bool) -> Result<Answer> {
     let open = |protocol| Experiment::open(protocol, job.runs_dir);
     let report = match step {
         ExperimentStep::Register { protocol } => open(protocol)?.register()?,
-        ExperimentStep::Run { protocol, shard, rerun, replay, trust, prices, sandbox } => {
+        ExperimentStep::Run { protocol, shard, rerun, give_up, replay, trust, prices, sandbox } => {
             let (prices, leeway) = (load_prices(prices.as_deref())?, sandbox.leeway());
             let orders = Orders {
                 shard: *shard,
                 rerun: rerun.clone(),
+                give_up: give_up.clone(),
                 replay: *replay,
                 trust: *trust,
                 leeway,

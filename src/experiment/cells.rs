@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
-use crate::receipt::{self, Meta, Outline, Report, RunFolder};
+use crate::receipt::{self, Ending, Meta, Outline, Report, RunFolder};
 use crate::text;
 
 /// One arm on one subject, once.
@@ -50,4 +50,19 @@ pub fn file(run: &RunFolder, report: &Report, begun: Outline, to: &Path) -> Resu
         }
     }
     begun.ended_as(report).save(to)
+}
+
+/// Ends an attempt with no verdict if its run broke off or its work is gone.
+pub fn close_if_stuck(filed: &Path, work: &Path, reason: &str) -> Result<()> {
+    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[receipt::RESULT]).ok());
+    let given_up = |cause: &str| anyhow!("given up ({}): {cause}", text::one_line(reason, 200));
+    match run.and_then(|run| Some((run.result().ok()?, run))) {
+        _ if outline.verdict.is_some() => Ok(()),
+        Some((mut report, run)) if report.verdict == Ending::Aborted => {
+            report.abort(&given_up(report.reason.as_deref().unwrap_or_default()));
+            file(&run, &report, outline, filed)
+        }
+        _ if work.exists() => Ok(()),
+        _ => outline.ended_as(&Report::failed(&given_up("its working folder was gone"), None)).save(filed),
+    }
 }

@@ -158,13 +158,16 @@ impl Experiment {
                 );
             }
         }
-        let removed = git(
-            &["diff-index", "--name-only", "--diff-filter=D", "HEAD", "--"],
-            &cells::folder(&self.results),
-        )?;
-        if let Some(file) = removed.iter().flat_map(|files| files.lines()).next() {
+        let deleted = ["--name-only", "--diff-filter=D", "--relative"];
+        let (now, ever) = (
+            [&["diff-index"], &deleted[..], &["HEAD", "--"]].concat(),
+            [&["log", "--format="], &deleted[..], &["--"]].concat(),
+        );
+        let removed = [git(&now, &cells::folder(&self.results))?, git(&ever, &cells::folder(&self.results))?];
+        let mut removed = removed.iter().flatten().flat_map(|files| files.lines());
+        if let Some(file) = removed.find(|file| !self.folder().join(file).exists()) {
             refuse!(
-                "{file} is committed but gone, and a cell is never run again in silence. Restore it, or rerun the whole with --runs-dir."
+                "{file} was committed but is gone, and a cell is never run again in silence. Restore it, or rerun the whole with --runs-dir."
             );
         }
         Ok(last.tool_version)

@@ -24,6 +24,8 @@ pub struct Orders {
     pub shard: Option<Shard>,
     /// Why the cells that ended with no verdict are begun again.
     pub rerun: Option<String>,
+    /// Why the cells that broke off are closed with no verdict.
+    pub give_up: Option<String>,
     /// The published replies stand in for the models.
     pub replay: bool,
     pub trust: bool,
@@ -78,6 +80,10 @@ impl Experiment {
                     _ if !protocol.is_frozen(arm) => {
                         standings.push(runner.advance(subject, replicate, arm, Part::Whole)?)
                     }
+                    // Half a round cannot be replayed.
+                    Some(Standing::Done(round)) if Outline::read(round)?.verdict == Some(Ending::Budget) => {
+                        standings.push(Standing::Missing)
+                    }
                     Some(Standing::Done(round)) => {
                         standings.push(runner.advance(subject, replicate, arm, Part::After(round))?)
                     }
@@ -98,6 +104,12 @@ enum Part<'a> {
     Frozen,
     /// What follows the frozen round that is filed here.
     After(&'a Path),
+}
+
+/// A cell's budget is for all its attempts, and for the round that it continues from.
+fn left_after(budget: Option<f64>, filed: &Path) -> Result<Option<f64>> {
+    let charged = RunFolder::open(filed).ok().map(|run| harden::charged(&run)).transpose()?;
+    Ok(budget.map(|budget| (budget - charged.unwrap_or(0.0)).max(0.0)))
 }
 
 fn summary(standings: Vec<Standing>) -> Report {
@@ -171,7 +183,7 @@ impl Runner<'_> {
             let round = receipt::read_any(frozen)?;
             settings.replay_from(frozen, [true, false]);
             settings.first_round_leaves = round.rounds.last().map(|line| line.survivors_after.clone());
-            settings.budget = settings.budget.map(|budget| (budget - round.known_cost_usd).max(0.0));
+            settings.budget = left_after(settings.budget, frozen)?;
         }
         Ok(settings)
     }
@@ -189,17 +201,25 @@ impl Runner<'_> {
         let mut outline = Outline::begun(&self.experiment.sha256, VERSION);
         let mut attempt = attempts.len() + 1;
         if let Some(last) = attempts.last() {
-            let earlier = self.close_if_stuck(last, &work(attempts.len()))?;
+            let may_rerun = attempts.len() <= self.experiment.protocol.reruns;
+            let reason = self.orders.give_up.as_ref().or(self.orders.rerun.as_ref().filter(|_| may_rerun));
+            reason.map(|reason| cells::close_if_stuck(last, &work(attempts.len()), reason)).transpose()?;
+            let earlier = Outline::read(last)?;
             match earlier.verdict {
+                None if !work(attempts.len()).exists() => {
+                    let elsewhere = anyhow!(
+                        "{} was begun, but its working folder is not here. Finish it where it is, or close it with --rerun REASON or --give-up REASON.",
+                        cell.name(attempts.len())
+                    );
+                    return Ok(Standing::Open(Box::new(Report::failed(&elsewhere, None))));
+                }
                 None => (outline, attempt) = (earlier, attempts.len()),
                 Some(verdict) if verdict.is_final() => return Ok(Standing::Done(last.clone())),
-                Some(_)
-                    if self.orders.rerun.is_some() && attempts.len() <= self.experiment.protocol.reruns =>
-                {
+                Some(_) if self.orders.rerun.is_some() && may_rerun => {
                     outline.rerun_reason.clone_from(&self.orders.rerun);
                 }
                 Some(_) => {
-                    let advice = if attempts.len() <= self.experiment.protocol.reruns {
+                    let advice = if may_rerun {
                         "--rerun REASON begins it again"
                     } else {
                         "the protocol allows no rerun"
@@ -215,6 +235,9 @@ impl Runner<'_> {
         self.job.progress.note(&format!("cell {}", cell.name(attempt)));
         let (filed, work) = (cells::folder(results).join(cell.name(attempt)), work(attempt));
         let mut settings = self.settings(arm, part, replicate)?;
+        for earlier in &attempts[..attempt - 1] {
+            settings.budget = left_after(settings.budget, earlier)?;
+        }
         if self.orders.replay && arm.kind != ArmKind::Search {
             let Some(published) = cell.attempts(&self.experiment.home).pop() else {
                 refuse!(
@@ -254,24 +277,6 @@ impl Runner<'_> {
             return Ok(Standing::Missing);
         }
         Ok(Standing::Done(filed))
-    }
-
-    /// An attempt whose work is gone, or that broke off and is to be rerun, ends with no verdict.
-    fn close_if_stuck(&self, filed: &Path, work: &Path) -> Result<Outline> {
-        let outline = Outline::read(filed)?;
-        let run = RunFolder::latest(work, &[receipt::RESULT]).ok();
-        let broken = run.and_then(|run| {
-            Some((run.result().ok().filter(|report| report.verdict == Ending::Aborted)?, run))
-        });
-        match broken {
-            _ if outline.verdict.is_some() => return Ok(outline),
-            _ if !work.exists() => outline
-                .ended_as(&Report::failed(&anyhow!("its working folder was removed before it ended"), None))
-                .save(filed)?,
-            Some((report, run)) if self.orders.rerun.is_some() => cells::file(&run, &report, outline, filed)?,
-            _ => {}
-        }
-        Outline::read(filed)
     }
 
     fn plan(&self, subject: &Subject) -> Result<Plan> {

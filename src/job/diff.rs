@@ -27,7 +27,7 @@ impl Changes {
         let bytes = std::fs::read(file).map_err(|error| Usage(format!("cannot read {source}: {error}")))?;
         let diff =
             text::as_saved(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).replace("\r\n", "\n"));
-        let is_coloured = diff.starts_with('\x1b');
+        let is_coloured = diff.lines().any(|line| line.starts_with('\x1b'));
         Self::parse(
             &if is_coloured { console::strip_ansi_codes(&diff).into_owned() } else { diff },
             source,
@@ -80,7 +80,11 @@ impl Changes {
                 Usage(format!("{name} is no unified diff: {error}\n--in-diff takes what `git diff` prints, or a revision."))
             })?;
             let Some(patch) = file.patch().as_text() else { continue };
-            let Some(path) = patch.modified().map(Path::new).filter(|path| is_rust(path)) else { continue };
+            let Some(path) =
+                patch.modified().map(|path| Path::new(path.trim_end())).filter(|path| is_rust(path))
+            else {
+                continue;
+            };
             let lines = new_side(patch);
             let Some(file) = locate(workspace, path, &lines) else {
                 usage!(

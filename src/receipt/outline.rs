@@ -161,5 +161,10 @@ pub fn read_any(folder: &Path) -> Result<Report> {
     if outline.receipt_sha256.as_ref().is_some_and(|hash| *hash != text::sha256(&lines)) {
         refuse!("{} has changed since its cell ended. Restore it.", receipt.display());
     }
+    let on_receipt: BTreeSet<_> =
+        rounds.iter().flat_map(|round| &round.kills).chain(&outline.held_out).collect();
+    if let Some(id) = outline.killed.iter().find(|id| !on_receipt.contains(id)) {
+        refuse!("{} claims a kill that no round made: {id}. Restore it.", folder.join(FILE).display());
+    }
     outline.into_report(folder, meta["module"].as_str().unwrap_or_default(), rounds)
 }

@@ -28,7 +28,7 @@ fn only_what_the_branch_changed_is_judged_by_revision_or_by_file() {
     let diff = project.git("diff --cached");
     project.write(
         "saved.diff",
-        format!("\u{feff}Here is the change.\n\n{}", diff.trim_end().replace('\n', "\r\n")),
+        format!("\u{feff}Here is the change.\n\n{}", diff.trim_end().replace('\n', " \r\n")),
     );
     assert_eq!(project.run("score --json --in-diff saved.diff").exits(0).statuses(), by_revision.statuses());
 

@@ -122,7 +122,9 @@ fn only_a_registered_committed_and_unchanged_protocol_runs() {
     project.git("add --all");
     project.git("commit --quiet --message=results");
     std::fs::remove_dir_all(project.root.join("fees/cells/shop/a")).unwrap();
-    project.run(go).exits(4).says("is committed but gone");
+    project.run(go).exits(4).says("was committed but is gone");
+    project.git("commit --quiet --all --message=hide");
+    project.run(go).exits(4).says("was committed but is gone");
     for (old, new, words) in [
         ("seed", "sead", "line 3: unknown key `sead`"),
         ("versus = \"b\"", "versus = \"c\"", "the arm `c`"),
@@ -143,8 +145,9 @@ fn a_cell_is_resumed_after_a_break_and_begun_again_only_with_a_reason() {
     analysis(&project, "").says("1 cell has not been run to the end");
 
     std::fs::remove_dir_all(project.root.join("fees/work")).unwrap();
-    project.run(go).exits(0).says("1 cell with a verdict, 1 without");
-    analysis(&project, "").says("no subject gives pairs").says("its working folder was removed");
+    project.run(go).exits(4).says("its working folder is not here");
+    project.run(&format!("{go} --give-up lost")).exits(0).says("1 cell with a verdict, 1 without");
+    analysis(&project, "").says("no subject gives pairs").says("given up (lost)");
     project.run(&format!("{go} --rerun outage")).exits(4);
     project.write("late.md", fenced(BOUNDARY));
     project.run(go).exits(0).says("2 cells with a verdict");
@@ -275,4 +278,18 @@ fn the_python_tools_receipts_give_its_published_figures() {
         json!({"both": 12, "a_only": 5, "b_only": 0, "neither": 5, "p": 0.0625})
     );
     report("attrition-risk-ml").exits(4).says("it has no result.json");
+}
+
+/// Killing nothing on both sides looks like no gap.
+#[test]
+fn truncation_does_not_pass_for_tests_that_generalise() {
+    let subjects =
+        ["a", "b", "c"].map(|name| SUBJECT.replace("name = \"shop\"", &format!("name = \"{name}\"")));
+    let gap = "[[hypothesis]]\nid = \"H2\"\nclaim = \"\"\ntest = \"bootstrap\"\narm = \"cut\"\nmeasure = \"held_out_gap\"\nabove = -0.1\n";
+    let arm = answering("cut", "head -c 60 reply.md");
+    let project = registered(&[HEAD, "hold_out = 0.5\n", &subjects.concat(), &arm, gap].concat());
+    project.run("experiment run fees.toml --trust").exits(0);
+    let found = analysis(&project, "");
+    assert_eq!(found.column("hypotheses", "evidence"), ["0.000 [0.000, 0.000] over 3 subjects"]);
+    assert_eq!(found.column("hypotheses", "verdict"), ["withheld"]);
 }

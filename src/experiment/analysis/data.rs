@@ -32,6 +32,8 @@ pub struct Observed {
     pub reason: Option<String>,
     pub kills: Option<Kills>,
     pub rounds: Vec<Round>,
+    /// Of the attempts that ended with no verdict before this one.
+    pub earlier_rounds: Vec<Round>,
     pub cost_usd: Option<f64>,
     /// Each role's provider, and how that is billed.
     pub billing: BTreeSet<String>,
@@ -114,7 +116,10 @@ impl Observed {
     fn filed(cell: Cell, results: &Path) -> Result<Self> {
         let folders = cell.attempts(results);
         let attempts = folders.iter().map(|folder| Outline::read(folder)).collect::<Result<Vec<_>>>()?;
+        let earlier = folders.iter().rev().skip(1).map(|folder| Ok(receipt::read_any(folder)?.rounds));
+        let earlier_rounds = earlier.collect::<Result<Vec<_>>>()?.concat();
         Ok(Self {
+            earlier_rounds,
             verdict: attempts.last().and_then(|last| last.verdict),
             attempts,
             ..Self::read(cell, folders.last())?
@@ -123,6 +128,10 @@ impl Observed {
 
     /// Takes on the cost of the round that it replayed, and must have come to the same survivors by it.
     fn continue_from(&mut self, frozen: &Self) {
+        if frozen.verdict == Some(Ending::Budget) {
+            (self.verdict, self.kills) = (frozen.verdict, None);
+            return self.reason = Some("the budget ran out in round 0".to_owned());
+        }
         let Some(first) = &frozen.kills else {
             (self.verdict, self.kills) = (frozen.verdict, None);
             return self.reason = frozen.reason.as_ref().map(|reason| format!("round 0: {reason}"));

@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::data::{Data, Ids, Observed};
 use super::markdown::{among_in_words, estimate_in_words, measure_in_words};
 use super::statistics::FEWEST_SUBJECTS;
-use crate::experiment::protocol::{Hypothesis, Measure, Missing, Protocol, Rule};
+use crate::experiment::protocol::{Among, Hypothesis, Measure, Missing, Protocol, Rule};
+use crate::receipt::Ending;
 use crate::receipt::RoundStatus::{self, Refused, Rejected, Truncated};
 use crate::report::words::p_value;
 use crate::text::count;
@@ -41,8 +42,11 @@ pub fn decide(hypothesis: &Hypothesis, rule: Rule, protocol: &Protocol, data: &D
         cells().filter(|cell| cell.kills.is_none()).count(),
     );
     let flips = |data: Data| trial(&data).map(|(holds, _)| holds) != holds;
-    let is_explained_by =
-        |(own, other): &(&String, Option<&String>)| flips(with_benefit(data, own, other.map(String::as_str)));
+    // A gap between shown and held-out survivors moves only if one side gains alone.
+    let is_explained_by = |(own, other): &(&String, Option<&String>)| {
+        let sides = [Among::All, Among::Shown, Among::HeldOut];
+        sides.into_iter().any(|among| flips(with_benefit(data, own, other.map(String::as_str), among)))
+    };
     let sides = [(arm, versus.as_ref())].into_iter().chain(versus.iter().map(|versus| (versus, Some(arm))));
 
     let reason = if open > 0 {
@@ -58,9 +62,9 @@ pub fn decide(hypothesis: &Hypothesis, rule: Rule, protocol: &Protocol, data: &D
             Rule::Bootstrap { .. } => format!("fewer than {FEWEST_SUBJECTS} subjects give a value"),
         })
     } else if let Some((troubled, _)) = sides.into_iter().find(is_explained_by) {
-        let rounds = data.of_arm(troubled).map(troubles).sum();
+        let rounds = data.of_arm(troubled).map(|cell| cut(cell) + cell.rounds_with(Rejected)).sum();
         Some(format!(
-            "{} of `{troubled}` came back truncated, refused or rejected, which is enough to explain the result",
+            "{} of `{troubled}` came back truncated, refused or rejected, or found no budget, which is enough to explain the result",
             count(rounds, "round")
         ))
     } else if matches!(rule, Rule::Bootstrap { measure: Measure::CriticShare, .. })
@@ -127,24 +131,30 @@ fn test(
     }
 }
 
-fn troubles(cell: &Observed) -> usize {
-    TROUBLES.iter().map(|status| cell.rounds_with(*status)).sum()
+/// The rounds that were cut short or withheld, by a server or by the budget.
+fn cut(cell: &Observed) -> usize {
+    cell.rounds_with(Truncated)
+        + cell.rounds_with(Refused)
+        + usize::from(cell.verdict == Some(Ending::Budget))
 }
 
-/// As if each cell of `arm` that lost a larger share of its rounds than its partner had done its best with them.
-/// A reply that was cut or withheld might have killed anything. One that was whole and invalid is
-/// granted what any cell killed on that subject.
-fn with_benefit(data: &Data, arm: &str, other: Option<&str>) -> Data {
-    let lost = |cell: &Observed| troubles(cell) as f64 / cell.rounds.len().max(1) as f64;
+/// As if the cells of `arm` had done their best, `among` some survivors, with the rounds that they lost. One that was cut
+/// might have killed anything. Whole but invalid replies are the model's own doing, and count only where a cell has a larger
+/// share of them than its partner: it is granted what any cell killed on that subject.
+fn with_benefit(data: &Data, arm: &str, other: Option<&str>, among: Among) -> Data {
+    let rejected = |cell: &Observed| cell.rounds_with(Rejected) as f64 / cell.rounds.len().max(1) as f64;
     changed(data, |cell| {
-        let partner = other.and_then(|other| data.partner(cell, other));
+        let (kills, partner) = (
+            cell.kills.as_ref().filter(|_| cell.arm == arm)?,
+            other.and_then(|other| data.partner(cell, other)),
+        );
         let killable = data.cells.iter().filter(|any| any.subject == cell.subject).flat_map(|any| &any.kills);
-        let kills =
-            cell.kills.as_ref().filter(|_| cell.arm == arm && lost(cell) > partner.map_or(0.0, lost))?;
-        Some(match cell.rounds_with(Truncated) + cell.rounds_with(Refused) {
+        let granted = match cut(cell) {
+            0 if rejected(cell) <= partner.map_or(0.0, rejected) => return None,
             0 => killable.flat_map(|any| any.killed.clone()).collect(),
             _ => kills.survivors.clone(),
-        })
+        };
+        Some(&kills.killed | &(&granted & &kills.among(among)))
     })
 }
 

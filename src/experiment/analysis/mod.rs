@@ -40,7 +40,7 @@ pub struct Analysis {
     data: Data,
 }
 
-/// Kills and cost are those of the cells with a verdict; the rounds are those of all.
+/// Kills and cost are those of the cells with a verdict; the rounds are those of every attempt.
 #[derive(Serialize)]
 struct ArmRow {
     arm: String,
@@ -50,9 +50,12 @@ struct ArmRow {
     truncated: usize,
     refused: usize,
     rejected: usize,
+    out_of_budget: usize,
     kills: usize,
     cost_usd: Option<f64>,
     usd_per_kill: Option<f64>,
+    /// What is known to have gone into attempts with no verdict.
+    other_usd: f64,
     billing: BTreeSet<String>,
 }
 
@@ -163,7 +166,11 @@ impl Analysis {
 impl ArmRow {
     fn of(arm: &str, data: &Data) -> Self {
         let (all, done) = (data.of_arm(arm), data.of_arm(arm).filter(|cell| cell.kills.is_some()));
-        let with = |status| all.clone().map(|cell| cell.rounds_with(status)).sum();
+        let rounds = all.clone().flat_map(|cell| cell.rounds.iter().chain(&cell.earlier_rounds));
+        let with = |status| rounds.clone().filter(|round| round.status == status).count();
+        let in_vain = all.clone().flat_map(|cell| {
+            cell.earlier_rounds.iter().chain(cell.rounds.iter().filter(|_| cell.kills.is_none()))
+        });
         let (cells, kills) = (
             done.clone().count(),
             done.clone().flat_map(|cell| &cell.kills).map(|kills| kills.killed.len()).sum(),
@@ -174,7 +181,9 @@ impl ArmRow {
             arm: arm.to_owned(),
             cells,
             missing: all.clone().count() - cells,
-            rounds: all.clone().map(|cell| cell.rounds.len()).sum(),
+            rounds: rounds.clone().count(),
+            out_of_budget: all.clone().filter(|cell| cell.verdict == Some(Ending::Budget)).count(),
+            other_usd: rounded(in_vain.filter_map(|round| round.cost_usd).fold(0.0, |sum, cost| sum + cost)),
             truncated: with(RoundStatus::Truncated),
             refused: with(RoundStatus::Refused),
             rejected: with(RoundStatus::Rejected),
@@ -208,9 +217,9 @@ impl CellRow {
 
 /// Where the run was not as it was first registered.
 fn departures(registration: &[Entry], data: &Data) -> Result<Vec<String>> {
-    let (mut found, mut known) = (Vec::new(), 0);
+    let (mut found, mut known, mut before_last) = (Vec::new(), 0, BTreeSet::new());
     for entry in registration {
-        let when = format!("{} had been begun", count(entry.cells_before, "cell"));
+        let when = format!("{} had been begun", count(entry.cells_before, "run"));
         let amendments = entry.amendments.iter().skip(known);
         found.extend(amendments.map(|amendment| format!("Amended on {amendment} (registered when {when})")));
         found.extend(
@@ -238,12 +247,16 @@ fn departures(registration: &[Entry], data: &Data) -> Result<Vec<String>> {
                 entry.tool_version, attempt.tool_version
             )
         }));
-        notes.extend(
-            (entry.amendments.len() < known).then(|| format!("{name} ran before the last amendment")),
-        );
+        before_last.extend((entry.amendments.len() < known).then_some(name));
         notes.retain(|note| !found.contains(note));
         found.extend(notes);
     }
+    let early = before_last.len();
+    found.extend(
+        (early > 0).then(|| {
+            format!("{} of {} ran before the last amendment", early, count(data.cells.len(), "cell"))
+        }),
+    );
     Ok(found)
 }
 
@@ -262,7 +275,11 @@ fn failures(data: &Data) -> Vec<String> {
         let missing = (row.missing > 0).then(|| {
             format!("`{arm}`: no verdict in {} of {}", row.missing, count(row.missing + row.cells, "cell"))
         });
-        Vec::from_iter(rounds.chain(missing))
+        let starved = (row.out_of_budget > 0)
+            .then(|| format!("`{arm}`: {} ran out of budget", count(row.out_of_budget, "cell")));
+        let wasted = (row.other_usd > 0.0)
+            .then(|| format!("`{arm}`: attempts with no verdict cost another {:.4} USD", row.other_usd));
+        Vec::from_iter(rounds.chain(missing).chain(starved).chain(wasted))
     };
     data.arms.iter().flat_map(of_arm).collect()
 }
