@@ -34,6 +34,12 @@ impl Session<'_> {
             }
             Command::Score(args) => {
                 let ((workspace, config), gates) = (load(&args.scope)?, args.gates.read()?);
+                if !args.scope.module.is_empty() && !config.critical.is_empty() && gates.fail_under.is_none()
+                {
+                    self.progress.note(
+                        "the floors in crucible.toml do not apply with --module; --fail-under sets one",
+                    );
+                }
                 job.score(
                     &plan(workspace, &config, &args.scope, Some(args))?,
                     args.engine,

@@ -88,8 +88,8 @@ impl Changes {
             let lines = new_side(patch);
             let Some(file) = locate(workspace, path, &lines) else {
                 usage!(
-                    "{name} does not fit {} as it is now, so its line numbers cannot be trusted.\nMake the diff again, from the older state to this working tree.",
-                    path.display()
+                    "{name} does not fit {} as it is now, so its line numbers cannot be trusted.\nCheck out its newer side, or make the diff again up to this working tree.",
+                    path.strip_prefix("b").unwrap_or(path).display()
                 );
             };
             let added = lines.iter().filter(|(.., is_added)| *is_added);

@@ -211,7 +211,7 @@ fn finish(report: &mut Report, folder: Result<&RunFolder, &anyhow::Error>, gates
         gates.earlier.as_ref().filter(|_| has_verdicts).map(|earlier| earlier.compare(report));
     // An old score must not stand for a run that has none.
     let is_due = |file: &&PathBuf| {
-        (report.is_final() && report.score.is_some()) || (report.verdict.is_failure() && file.exists())
+        (report.is_final() && report.score.is_some()) || (report.verdict != Ending::Waiting && file.exists())
     };
     if let Some(file) = gates.badge.as_ref().filter(is_due)
         && let Err(error) = text::write_atomically(file, report::badge(report))

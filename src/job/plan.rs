@@ -56,6 +56,14 @@ impl Plan {
         for found in files(&plan.workspace, request, &mut plan.layout)? {
             plan.add(found, request)?;
         }
+        for file in changes.iter().flat_map(|changes| changes.files()) {
+            let module = plan.workspace.relative(file);
+            if plan.layout.parts.iter().all(|part| part.module != module) {
+                let standing =
+                    Standing::Skipped(format!("{module} has changed, but is not among the modules to judge"));
+                plan.layout.parts.push(Part { module, fail_under: None, is_implied: true, standing });
+            }
+        }
         if plan.layout.is_one_module() {
             match &mut plan.layout.parts[0].standing {
                 Standing::Judged(folder) => folder.clear(),
@@ -92,6 +100,9 @@ impl Plan {
             }
             Err(error) if error.is::<Usage>() || error.is::<Interrupted>() => return Err(error),
             Err(error) if error.is::<Barren>() && is_implied => Standing::Skipped(cause_of(&error)),
+            Err(error) if fail_under.is_some() => Standing::Refused(
+                format!("{error:#}").replace("as --module", "in its [[critical]] entry of crucible.toml"),
+            ),
             Err(error) => Standing::Refused(format!("{error:#}")),
         };
         self.layout.parts.push(Part { module: name, fail_under, is_implied, standing });

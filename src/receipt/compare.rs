@@ -17,6 +17,9 @@ pub struct Comparison {
     /// Accepted ones are never new.
     pub new_survivors: Vec<MutantId>,
     pub newly_killed: Vec<MutantId>,
+    /// The modules that it did not judge whole, so that old survivors there may pass for new.
+    #[serde(default)]
+    pub not_covered: Vec<String>,
     /// Whether a new survivor fails the run.
     pub ratchet: bool,
 }
@@ -32,6 +35,8 @@ impl Comparison {
 pub struct Earlier {
     path: PathBuf,
     ratchet: bool,
+    /// Those that it judged whole.
+    modules: BTreeSet<String>,
     survivors: BTreeSet<MutantId>,
     /// What only its patch kills, and by which test.
     patched: BTreeMap<MutantId, String>,
@@ -81,6 +86,9 @@ impl Earlier {
         Ok(Self {
             path: report.run_dir.clone().filter(|_| path.is_dir()).unwrap_or(path.to_owned()),
             ratchet,
+            modules: (report.mutants.iter().filter(|_| report.shard.is_none() && !report.in_diff))
+                .map(|mutant| mutant.file.clone())
+                .collect(),
             survivors: survivors.clone().map(|mutant| mutant.id.clone()).collect(),
             patched: by_id(|mutant| mutant.killed_by.clone().filter(|_| mutant.is_new_kill())),
             was_applied: report.applied,
@@ -109,6 +117,10 @@ impl Earlier {
             earlier: self.path.clone(),
             new_survivors: ids(&|mutant| mutant.is_open() && !survived(&mutant.id)),
             newly_killed: ids(&|mutant| mutant.status.is_detected() && survived(&mutant.id)),
+            not_covered: Vec::from_iter(
+                &now.mutants.iter().map(|mutant| mutant.file.clone()).collect::<BTreeSet<_>>()
+                    - &self.modules,
+            ),
             ratchet: self.ratchet,
         }
     }

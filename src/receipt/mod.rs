@@ -102,7 +102,7 @@ impl RunFolder {
     pub fn open(path: &Path) -> Result<Self> {
         if !path.join(META).is_file() {
             usage!(
-                "{} is not a run's folder: it has no {META}. Runs are kept in {HOME}/runs.",
+                "{} is not a run's folder: it has no {META}. Runs are kept in {HOME}/runs; for the latest in another folder, give that as --runs-dir.",
                 path.display()
             );
         }

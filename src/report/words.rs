@@ -59,12 +59,17 @@ pub fn standing(module: &ModuleReport) -> String {
 
 pub fn comparison(report: &Report) -> Option<String> {
     let comparison = report.comparison.as_ref()?;
-    Some(format!(
-        "{}, {} newly killed{}",
+    let mut words = format!(
+        "{}, {} newly killed",
         count(comparison.new_survivors.len(), "new survivor"),
-        comparison.newly_killed.len(),
-        if comparison.fails() { "; the ratchet fails" } else { "" }
-    ))
+        comparison.newly_killed.len()
+    );
+    let uncovered = comparison.not_covered.len();
+    words.extend(
+        (uncovered > 0).then(|| format!(" (it lacks {}, whole or in part)", count(uncovered, "module"))),
+    );
+    words.extend(comparison.fails().then_some("; the ratchet fails"));
+    Some(words)
 }
 
 pub fn paired(Paired { both, a_only, b_only, neither, p }: Paired) -> String {

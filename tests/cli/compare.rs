@@ -29,6 +29,11 @@ fn the_ratchet_fails_on_new_survivors_only() {
     let paired = serde_json::json!({"both": 6, "a_only": 0, "b_only": 1, "neither": 4, "p": 1.0});
     assert_eq!(report("--format=json").exits(0).json["paired"], paired);
 
+    project.run(&format!("{SCORE} --shard 0/2 --runs-dir half")).exits(0);
+    project.run("score --module fees --compare half").exits(64).says("no run with a score for whole modules");
+    project.write("half.json", project.run("report --json --runs-dir half").stdout);
+    project.run("score --module fees --compare half.json").exits(0).says("it lacks src/fees.rs");
+
     let accept = |id: &serde_json::Value| format!("[[accepted]]\nid = {id}\nreason = \"fine\"\n");
     project.write(
         "crucible.toml",

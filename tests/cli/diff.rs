@@ -33,7 +33,7 @@ fn only_what_the_branch_changed_is_judged_by_revision_or_by_file() {
     assert_eq!(project.run("score --json --in-diff saved.diff").exits(0).statuses(), by_revision.statuses());
 
     project.edit("shop/src/fees.rs", "pub fn", "\npub fn");
-    project.run("score --in-diff saved.diff").exits(64).says("does not fit b/shop/src/fees.rs");
+    project.run("score --in-diff saved.diff").exits(64).says("does not fit shop/src/fees.rs");
     project.run("score --in-diff Cargo.toml").exits(64).says("is no unified diff");
     project.run("score --in-diff mian").exits(64).says("git cannot compare");
 }
@@ -57,6 +57,10 @@ fn a_diff_with_nothing_to_mutate_says_so_and_passes_no_floor() {
         );
         project.run(&format!("score --in-diff {source} --fail-under 0")).exits(4).says("never a pass");
     }
-    project.run("harden --in-diff main").exits(0).says("No score: the diff has nothing to mutate");
+    project
+        .run("harden --in-diff main")
+        .exits(0)
+        .says("till/src/change.rs has changed, but is not among")
+        .says("No score: the diff has nothing to mutate");
     project.run("report --format markdown").exits(0).says("## crucible: the diff has nothing to mutate");
 }

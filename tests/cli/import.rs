@@ -116,10 +116,8 @@ fn a_list_that_does_not_fit_is_refused_with_the_cause() {
         project.run(&format!("{SCORE} --mutants list.json")).exits(code).says(words);
     }
     project.write("list.json", list.replacen("\"file\":\"src/fees.rs", "\"file\":\"src/lib.rs", 1));
-    project
-        .run("score --mutants list.json")
-        .exits(64)
-        .says("choose one with --module: src/fees.rs, src/lib.rs");
+    let each = project.run("score --json --mutants list.json").exits(4).says("made for another src/lib.rs");
+    assert_eq!(each.column("modules", "verdict"), ["scored", "refused"]);
 }
 
 #[test]

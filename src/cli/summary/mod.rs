@@ -9,6 +9,7 @@ use std::path::Path;
 
 use console::style;
 
+use crate::error::Interrupted;
 use crate::receipt::{Ending, Report};
 use crate::report::words::{self, searched_last};
 use crate::text::{count, percent, printable};
@@ -152,6 +153,11 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
             screen.line(harden_instead(args))
         }
         _ if !report.is_hardening() || report.voided || report.is_outline => return,
+        Ending::Aborted
+            if report.reason.as_ref().is_some_and(|why| why.ends_with(&Interrupted.to_string())) =>
+        {
+            screen.line(format!("Next: crucible resume {run}"))
+        }
         Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
         _ if report.patch.is_some() => screen.line(format!("Next: crucible apply {run}")),
@@ -172,7 +178,12 @@ fn harden_instead(args: &[OsString]) -> String {
     if let Some(command) = words.iter_mut().find(|word| *word == "scope" || *word == "score") {
         "harden".clone_into(command);
     }
-    format!("Next: crucible {}", words.join(" "))
+    let pipe = if words.iter().any(|word| word == "-" || word == "--in-diff=-") {
+        "the same diff piped into "
+    } else {
+        ""
+    };
+    format!("Next: {pipe}crucible {}", words.join(" "))
 }
 
 /// The files that the patch changes.

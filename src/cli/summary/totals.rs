@@ -1,6 +1,6 @@
 //! The score, how the run ended, and what it cost.
 
-use super::Screen;
+use super::{Screen, shown};
 use crate::receipt::{Ending, Oracle, Outcome, Report, RoleName, RoundStatus};
 use crate::report::words::{self, cost, ending, lineage_in_words, tally};
 use crate::text::{count, one_line, percent};
@@ -98,9 +98,13 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             module.fail_under.unwrap_or_default()
         ));
     }
-    words::comparison(report)
-        .iter()
-        .for_each(|words| screen.line(format!("  against the earlier run: {words}")));
+    if let Some((with, words)) = report.comparison.as_ref().zip(words::comparison(report)) {
+        screen.line(format!("  against {}: {words}", shown(&with.earlier)));
+        with.not_covered
+            .iter()
+            .take(10)
+            .for_each(|module| screen.line(format!("    it lacks {module}, which may be new or renamed")));
+    }
     report.paired.iter().for_each(|paired| screen.line(format!("  paired: {}", words::paired(*paired))));
     report
         .reason
