@@ -4,6 +4,7 @@
 //! The command line is the interface; this library only holds what its two binaries share.
 
 mod cli;
+mod drill;
 mod error;
 mod experiment;
 mod harden;

@@ -8,7 +8,7 @@ use clap::CommandFactory;
 use super::args::{Cli, Command, HardenArgs, ScopeArgs, ScoreArgs};
 use super::config::Config;
 use super::settings::settings;
-use super::{Answer, experiment, init, pages};
+use super::{Answer, drill, experiment, init, pages};
 use crate::harden::{self, Providers};
 use crate::job::{Changes, Job, Plan, Request, Wanted};
 use crate::mutant::List;
@@ -74,6 +74,9 @@ impl Session<'_> {
                 return pages::report(args, &find(args.run.as_deref())?, later.as_deref(), self.cli.json);
             }
             Command::Experiment(step) => return experiment::run(step, &job, self.cli.json),
+            Command::Drill { dir, name, check } => {
+                return drill::run(dir, name, *check, self.cli.json, self.progress);
+            }
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(*shell, &mut Cli::command(), "crucible", &mut script);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
+use crate::drill::{self, Drill};
 use crate::error::{Usage, toml_error, usage};
 use crate::mutant::{Accepted, MutantId};
 use crate::text;
@@ -20,9 +21,10 @@ pub struct Config {
     pub prices: Option<PathBuf>,
     /// Like `--prompts`, from the workspace root.
     pub prompts: Option<PathBuf>,
-    /// Reserved; no command reads it.
     #[serde(rename = "drill")]
-    _drill: Vec<toml::Table>,
+    pub drills: Vec<Drill>,
+    /// From the workspace root.
+    pub drill_ledger: Option<PathBuf>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -61,6 +63,16 @@ impl Config {
             config.critical.iter().find(|entry| !(0.0..=100.0).contains(&entry.fail_under))
         {
             usage!("{FILE}: `fail_under` of {} must be from 0 to 100", entry.module);
+        }
+        for (place, drill) in config.drills.iter().enumerate() {
+            let is_repeated = config.drills[..place].iter().any(|earlier| earlier.name == drill.name);
+            if let Some(mistake) = drill.mistake().or(is_repeated.then(|| "another has that name".to_owned()))
+            {
+                usage!("{FILE}: the drill `{}`: {mistake}", drill.name);
+            }
+        }
+        if config.drill_ledger.as_ref().is_some_and(|file| !drill::stays_inside(file)) {
+            usage!("{FILE}: give `drill_ledger` as a path within the workspace, from its root");
         }
         Ok(config)
     }

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod config;
+mod drill;
 mod experiment;
 mod init;
 mod pages;

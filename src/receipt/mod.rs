@@ -63,6 +63,12 @@ impl RunFolder {
         workspace.join(HOME).join("runs")
     }
 
+    /// For all that we keep in a workspace.
+    pub fn hide_from_git(workspace: &Path) -> Result<()> {
+        let file = workspace.join(HOME).join(".gitignore");
+        if file.exists() { Ok(()) } else { text::write_atomically(&file, "*\n") }
+    }
+
     /// A new folder, named so that later runs sort after earlier ones. It gets that name only once
     /// `fill` has written its first files.
     pub fn create(
@@ -75,8 +81,8 @@ impl RunFolder {
         let advice =
             || format!("cannot write to {}; choose another folder with --runs-dir", parent.display());
         fs::create_dir_all(&parent).with_context(advice)?;
-        if runs_dir.is_none() && !workspace.join(HOME).join(".gitignore").exists() {
-            text::write_atomically(&workspace.join(HOME).join(".gitignore"), "*\n")?;
+        if runs_dir.is_none() {
+            Self::hide_from_git(workspace)?;
         }
         let draft =
             tempfile::Builder::new().prefix(DRAFT).tempdir_in(parent.canonicalize()?).with_context(advice)?;

@@ -6,6 +6,7 @@ mod claude_cli;
 mod compare;
 mod crash;
 mod diff;
+mod drill;
 mod engines;
 mod example;
 mod excluded;

@@ -52,6 +52,10 @@ pub const EXPERIMENT: &str = "Examples:
   crucible experiment analyze experiments/mine.toml
   crucible experiment run experiments/frozen-loop.toml --replay --runs-dir rerun";
 
+pub const DRILL: &str = "Examples:
+  crucible drill --name format
+  crucible drill --check";
+
 pub const INIT: &str = "Examples:
   crucible init --module src/ledger.rs --module 'src/pricing/*.rs'";
 

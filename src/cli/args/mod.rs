@@ -94,6 +94,19 @@ pub enum Command {
     /// Register, run and analyse an experiment
     #[command(subcommand, after_help = examples::EXPERIMENT)]
     Experiment(ExperimentStep),
+    /// Prove that each CI gate in crucible.toml can fail
+    #[command(after_help = examples::DRILL)]
+    Drill {
+        /// A folder of the cargo project
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// Only this drill; may repeat
+        #[arg(long)]
+        name: Vec<String>,
+        /// Run nothing, and tell whether the ledger's evidence still holds
+        #[arg(long)]
+        check: bool,
+    },
     /// Write a commented crucible.toml
     #[command(after_help = examples::INIT)]
     Init {

@@ -1,0 +1,141 @@
+//! Plants one drill's defect in a scratch copy, and watches the gate.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use diffy::patch_set::{ParseOptions, PatchSet};
+
+use super::Status;
+use super::plan::{Drill, Exercise, Plant, stays_inside};
+use crate::process::{self, Exit, Finished, Limits};
+use crate::progress::Progress;
+use crate::referee::{Content, Scratch, Workspace};
+use crate::text;
+
+const USUAL_TIMEOUT: u64 = 3600;
+
+/// Paths from the workspace root, with their new text.
+type Files = Vec<(String, String)>;
+
+pub fn run(
+    workspace: &Workspace,
+    drill: &Drill,
+    exercise: Exercise,
+    progress: &dyn Progress,
+) -> Result<(Status, String)> {
+    let Exercise { gate, plant, expect } = exercise;
+    let gap = |reason: String| Ok((Status::DeclaredGap, reason));
+    let planted = match planted(plant, &workspace.root) {
+        Ok(files) => files,
+        Err(why) => return gap(format!("the plant no longer applies: {why}")),
+    };
+    let scratch = Scratch::open(workspace)?;
+    let limits =
+        Limits { time: Duration::from_secs(drill.timeout.map_or(USUAL_TIMEOUT, Into::into)), ..Limits::WIDE };
+    // Whatever one command leaves in the copy is undone, or a formatter upstream could mend the plant.
+    let try_on = |files: &Files, command: &str| -> Result<Finished> {
+        let (content, when) =
+            if files.is_empty() { (Content::Original, "without") } else { (Content::Mutated, "with") };
+        progress.stage(&format!("{}: `{}` {when} the plant", drill.name, text::one_line(command, 60)), None);
+        scratch.show(content, files.clone())?;
+        scratch.build(|| Ok(()))?;
+        let mut shell = process::keyless("sh");
+        shell.args(["-c", command]).current_dir(scratch.root()).env("PWD", scratch.root());
+        shell
+            .env("CARGO_TARGET_DIR", scratch.target_dir())
+            .env("CARGO_BUILD_BUILD_DIR", scratch.target_dir());
+        process::reaper::mark(&mut shell);
+        let done = process::run(&mut shell, limits)?;
+        scratch.reset(true)?;
+        Ok(done)
+    };
+
+    let before = try_on(&Files::new(), gate)?;
+    if !before.success() {
+        return gap(format!("the gate is not green before the plant: {}", last_words(&before)));
+    }
+    for check in &drill.upstream {
+        let done = try_on(&planted, check)?;
+        if !done.success() {
+            let was_green = try_on(&Files::new(), check)?.success();
+            let why = if was_green { "so the plant is too loud" } else { "and without it too" };
+            return gap(format!(
+                "upstream `{check}` is not green with the plant, {why}: {}",
+                last_words(&done)
+            ));
+        }
+    }
+    let after = try_on(&planted, gate)?;
+    let (output, usual) = (said(&after), said(&before));
+    match (after.exit, expect.find(&output)) {
+        _ if after.success() => gap("the gate is still green with the defect planted".to_owned()),
+        (Exit::Ended(status), Some(found)) if status.code().is_some() => {
+            let line =
+                &output[text::line_start(&output, found.start())..text::line_end(&output, found.start())];
+            let weak = if expect.is_match(&usual) {
+                "; but the green gate prints that too, so make `expect` stricter"
+            } else {
+                ""
+            };
+            let line = line.replace(&format!("{}/", scratch.root().display()), "");
+            Ok((Status::Behavioral, format!("it went red with: {}{weak}", text::one_line(&line, 200))))
+        }
+        (Exit::Exceeded(_), _) => gap(format!("the gate did not end with the plant: {}", last_words(&after))),
+        _ => gap(format!("the gate went red for another reason than `{expect}`: {}", last_words(&after))),
+    }
+}
+
+fn said(done: &Finished) -> String {
+    console::strip_ansi_codes(&format!("{}\n{}", done.stdout, done.stderr)).into_owned()
+}
+
+fn last_words(done: &Finished) -> String {
+    match done.exit {
+        Exit::Exceeded(limit) => {
+            format!("it went past the limit on {limit}; `timeout` gives a command more seconds")
+        }
+        Exit::Ended(status) => format!("{} ({status})", text::one_line(&text::tail(&said(done), 4), 300)),
+    }
+}
+
+/// Or why it cannot be planted.
+fn planted(plant: Plant, root: &Path) -> Result<Files, String> {
+    let read = |file: &Path| {
+        std::fs::read_to_string(root.join(file)).map_err(|error| format!("{}: {error}", file.display()))
+    };
+    let name = |file: &Path| file.strip_prefix(".").unwrap_or(file).to_string_lossy().into_owned();
+    match plant {
+        Plant::Edit { file, find, replace } => {
+            let text = read(file)?;
+            let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            let [find, replace] =
+                [find, replace].map(|part| part.replace("\r\n", "\n").replace('\n', ending));
+            match text.contains(&find) {
+                true => Ok(vec![(name(file), text.replacen(&find, &replace, 1))]),
+                false => Err(format!("{} does not hold `{}`", file.display(), text::one_line(&find, 80))),
+            }
+        }
+        Plant::Patch(file) => {
+            let diff = text::read_as_saved(&root.join(file)).map_err(|error| format!("{error:#}"))?;
+            let diff = if diff.ends_with('\n') { diff } else { diff + "\n" };
+            let mut files = Files::new();
+            for part in PatchSet::parse(&diff, ParseOptions::unidiff()) {
+                let part = part.map_err(|error| format!("{}: {error}", file.display()))?;
+                let patch = part.patch().as_text().ok_or("it is binary")?;
+                let path = patch
+                    .modified()
+                    .map(str::trim_end)
+                    .map(|path| Path::new(path.strip_prefix("b/").unwrap_or(path)));
+                let path = path
+                    .filter(|path| stays_inside(path))
+                    .ok_or("it may only change and add files of the workspace")?;
+                let old = if patch.original() == Some("/dev/null") { String::new() } else { read(path)? };
+                let new = diffy::apply(&old.replace("\r\n", "\n"), patch)
+                    .map_err(|error| format!("{}: {error}", path.display()))?;
+                files.push((name(path), if old.contains("\r\n") { new.replace('\n', "\r\n") } else { new }));
+            }
+            Ok(files)
+        }
+    }
+}

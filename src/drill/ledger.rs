@@ -1,0 +1,185 @@
+//! The dated record of every drill. Evidence expires with age, and when what it rests on changes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
+
+use super::plan::{Drill, Inspection};
+use super::{Evidence, Status};
+use crate::error::refuse;
+use crate::receipt::{self, RunFolder};
+use crate::text::{self, count};
+
+const USUAL_AGE_DAYS: u64 = 90;
+const DAY: u64 = 24 * 60 * 60;
+
+pub struct Ledger<'a> {
+    root: &'a Path,
+    /// None for the usual place.
+    named: Option<PathBuf>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    format: u32,
+    date: String,
+    name: String,
+    expect: Option<String>,
+    /// None in the line that is written before the gate is run.
+    status: Option<Status>,
+    reason: Option<String>,
+    drill_sha256: String,
+    watched: BTreeMap<String, String>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn open(root: &'a Path, named: Option<&Path>) -> Result<Self> {
+        let mut ledger = Self { root, named: named.map(|file| root.join(file)), entries: Vec::new() };
+        let file = ledger.file();
+        for (number, line) in (1..).zip(ledger.text()?.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+            let entry: Entry = serde_json::from_str(line).with_context(|| {
+                format!("line {number} of {} is damaged; mend or delete it", file.display())
+            })?;
+            if entry.format > receipt::FORMAT {
+                refuse!("{} was written by a later crucible. Upgrade to open it.", file.display());
+            }
+            ledger.entries.push(entry);
+        }
+        Ok(ledger)
+    }
+
+    fn file(&self) -> PathBuf {
+        self.named
+            .clone()
+            .unwrap_or_else(|| RunFolder::default_parent(self.root).with_file_name("drills.jsonl"))
+    }
+
+    fn text(&self) -> Result<String> {
+        if self.file().exists() { text::read_as_saved(&self.file()) } else { Ok(String::new()) }
+    }
+
+    pub fn append(&mut self, drill: &Drill, evidence: Option<&Evidence>) -> Result<()> {
+        let entry = self.entry(drill, evidence);
+        if self.named.is_none() {
+            RunFolder::hide_from_git(self.root)?;
+        }
+        let lines: String = self
+            .text()?
+            .lines()
+            .chain([serde_json::to_string(&entry)?.as_str()])
+            .flat_map(|line| [line, "\n"])
+            .collect();
+        self.entries.push(entry);
+        text::write_atomically(&self.file(), lines)
+    }
+
+    fn entry(&self, drill: &Drill, evidence: Option<&Evidence>) -> Entry {
+        Entry {
+            format: receipt::FORMAT,
+            date: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            name: drill.name.clone(),
+            expect: drill.expect.clone(),
+            status: evidence.map(|evidence| evidence.status),
+            reason: evidence.map(|evidence| evidence.reason.clone()),
+            drill_sha256: text::sha256(serde_json::to_string(drill).unwrap_or_default()),
+            watched: self.hashes(&drill.watched()),
+        }
+    }
+
+    /// Of the files that fit, or lie in a folder that does.
+    fn hashes(&self, globs: &[String]) -> BTreeMap<String, String> {
+        let glob = |glob: &String| {
+            GlobBuilder::new(glob.trim_start_matches("./").trim_end_matches('/'))
+                .literal_separator(true)
+                .build()
+        };
+        let Some(set) = GlobSet::new(globs.iter().flat_map(glob)).ok().filter(|set| !set.is_empty()) else {
+            return BTreeMap::new();
+        };
+        let is_ours = |entry: &walkdir::DirEntry| {
+            [".git", ".crucible"].iter().any(|name| entry.file_name() == *name)
+                || entry.path().join("CACHEDIR.TAG").exists()
+        };
+        let hash = |entry: walkdir::DirEntry| {
+            let path = entry
+                .path()
+                .strip_prefix(self.root)
+                .ok()
+                .filter(|path| path.ancestors().any(|part| set.is_match(part)))?;
+            let bytes = std::fs::read(entry.path()).ok().filter(|_| entry.path() != self.file())?;
+            Some((
+                path.to_string_lossy().into_owned(),
+                text::sha256(text::as_saved(&bytes).map_or(bytes, String::into_bytes)),
+            ))
+        };
+        walkdir::WalkDir::new(self.root)
+            .into_iter()
+            .filter_entry(|entry| !is_ours(entry))
+            .flatten()
+            .filter_map(hash)
+            .collect()
+    }
+
+    /// What the last exercise found, if that still holds.
+    pub fn evidence(&self, drill: &Drill) -> (Status, String) {
+        let Some((last, status)) = self
+            .entries
+            .iter()
+            .rev()
+            .find_map(|entry| Some((entry, entry.status.filter(|_| entry.name == drill.name)?)))
+        else {
+            return (Status::DeclaredGap, "it has never been drilled".to_owned());
+        };
+        match self.expiry(drill, &last.date, Some(last)) {
+            Some(why) => {
+                (Status::DeclaredGap, format!("its evidence has expired, since {why}; drill it again"))
+            }
+            None => (
+                status,
+                format!(
+                    "on {}, {}",
+                    text::clip(&last.date, 10).replace('…', ""),
+                    last.reason.as_deref().unwrap_or_default()
+                ),
+            ),
+        }
+    }
+
+    /// The watched files count from when the inspection first went on record.
+    pub fn inspection(&self, drill: &Drill, Inspection { by, date, note }: &Inspection) -> (Status, String) {
+        let now = self.entry(drill, None);
+        let first = self.entries.iter().find(|entry| entry.drill_sha256 == now.drill_sha256);
+        match self.expiry(drill, &format!("{date}T00:00:00Z"), first) {
+            Some(why) => (
+                Status::DeclaredGap,
+                format!("its inspection has expired, since {why}; inspect it again, and give the new date"),
+            ),
+            None => (Status::Structural, format!("{by} inspected it on {date}: {note}")),
+        }
+    }
+
+    fn expiry(&self, drill: &Drill, date: &str, recorded: Option<&Entry>) -> Option<String> {
+        let (now, most) = (self.entry(drill, None), drill.max_age_days.unwrap_or(USUAL_AGE_DAYS));
+        // A day of grace is for time zones.
+        let tomorrow = SystemTime::now() + std::time::Duration::from_secs(DAY);
+        let Some(age) =
+            humantime::parse_rfc3339(date).ok().and_then(|date| tomorrow.duration_since(date).ok())
+        else {
+            return Some("its date is not in the past".to_owned());
+        };
+        let days = age.as_secs().saturating_sub(DAY) / DAY;
+        let recorded = recorded.unwrap_or(&now);
+        let mut files = recorded.watched.keys().chain(now.watched.keys());
+        ((recorded.drill_sha256 != now.drill_sha256).then(|| "the drill has changed".to_owned()))
+            .or(files
+                .find(|file| recorded.watched.get(*file) != now.watched.get(*file))
+                .map(|file| format!("{file} has changed")))
+            .or((days > most)
+                .then(|| format!("it is {} old, and `max_age_days` is {most}", count(days as usize, "day"))))
+    }
+}

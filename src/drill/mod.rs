@@ -1,0 +1,103 @@
+//! Proves that a CI gate can fail: green, then a planted defect, then red for that reason alone.
+
+mod exercise;
+mod ledger;
+mod plan;
+mod swallowed;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::progress::Progress;
+use crate::receipt;
+use crate::referee::Workspace;
+use ledger::Ledger;
+use plan::Method;
+pub use plan::{Drill, stays_inside};
+use swallowed::Swallowed;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING-KEBAB-CASE")]
+pub enum Status {
+    /// It was seen to go red as expected.
+    Behavioral,
+    /// A person has inspected it.
+    Structural,
+    DeclaredGap,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Evidence {
+    pub name: String,
+    pub status: Status,
+    pub reason: String,
+}
+
+#[derive(Serialize)]
+pub struct Drilled {
+    format: u32,
+    pub drills: Vec<Evidence>,
+    pub swallowed: Vec<Swallowed>,
+    pub problems: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Run,
+    /// Runs nothing, and asks whether the ledger's evidence still holds.
+    Check,
+}
+
+impl Drilled {
+    pub fn has_gap(&self) -> bool {
+        self.drills.iter().any(|drill| drill.status == Status::DeclaredGap)
+    }
+}
+
+/// With no `ledger`, it lies beside the runs.
+pub fn run(
+    workspace: &Workspace,
+    drills: &[&Drill],
+    ledger: Option<&Path>,
+    mode: Mode,
+    progress: &dyn Progress,
+) -> Result<Drilled> {
+    let mut ledger = Ledger::open(&workspace.root, ledger)?;
+    let (mut found, mut problems) = (Vec::new(), Vec::new());
+    for drill in drills {
+        let (status, reason) = match (drill.method(), mode) {
+            (Method::None, _) => (Status::DeclaredGap, "it has neither a plant nor an inspection".to_owned()),
+            (Method::Inspection(inspection), _) => ledger.inspection(drill, inspection),
+            (Method::Exercise(_), Mode::Check) => ledger.evidence(drill),
+            (Method::Exercise(exercise), Mode::Run) => {
+                // What is expected goes on record before anything is seen.
+                ledger.append(drill, None)?;
+                match exercise::run(workspace, drill, exercise, progress) {
+                    // A break hides no gap that was found before it.
+                    Err(error)
+                        if found.iter().any(|earlier: &Evidence| earlier.status == Status::DeclaredGap) =>
+                    {
+                        crate::process::check_interrupt()?;
+                        (Status::DeclaredGap, format!("it could not be run: {error:#}"))
+                    }
+                    other => other?,
+                }
+            }
+        };
+        let evidence = Evidence { name: drill.name.clone(), status, reason };
+        if mode == Mode::Run
+            && let Err(error) = ledger.append(drill, Some(&evidence))
+        {
+            problems.push(format!("PERSIST_FAILED: {error:#}"));
+        }
+        found.push(evidence);
+    }
+    Ok(Drilled {
+        format: receipt::FORMAT,
+        drills: found,
+        swallowed: swallowed::find(&workspace.root),
+        problems,
+    })
+}
