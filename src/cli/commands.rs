@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::CommandFactory;
 
-use super::args::{Cli, Command, HardenArgs, ScopeArgs, ScoreArgs};
+use super::args::{Cli, Command, HardenArgs, ReproArgs, ScopeArgs, ScoreArgs};
 use super::config::Config;
-use super::settings::settings;
+use super::settings::{settings, with_models};
 use super::{Answer, drill, experiment, init, pages};
-use crate::harden::{self, Providers};
+use crate::error::{Usage, usage};
+use crate::harden::{self, Providers, Settings};
 use crate::job::{Changes, Job, Plan, Request, Wanted};
 use crate::mutant::List;
 use crate::progress::Progress;
-use crate::receipt::{self, Ending, Report, RunFolder};
+use crate::provider::Kind;
+use crate::receipt::{self, Ending, Report, Repro, RunFolder};
 use crate::referee::{Cache, Workspace};
 use crate::report::words::lineage_in_words;
 use crate::text;
@@ -52,6 +54,7 @@ impl Session<'_> {
             Command::Resume { run, budget, trust } => {
                 job.resume(&self.find_run(run.as_deref(), &[harden::STATE_FILE])?, *budget, *trust)?
             }
+            Command::Repro(args) => self.repro(args)?,
             Command::Merge { runs, gates, sandbox } => job.merge(runs, &gates.read()?, sandbox.leeway())?,
             Command::Verify { run, sandbox } => {
                 let folder = self.find_run(run.as_deref(), &[receipt::RESULT])?;
@@ -98,6 +101,25 @@ impl Session<'_> {
         let plan = plan(workspace, &config, &args.score.scope, Some(&args.score))?;
         settings.lineage().iter().for_each(|lineage| self.progress.note(lineage_in_words(*lineage)));
         self.job().harden(&plan, args.score.engine, settings)
+    }
+
+    fn repro(&self, args: &ReproArgs) -> Result<Report> {
+        let (workspace, config) = load(&args.scope)?;
+        let report =
+            text::read_as_saved(&args.report).map_err(|error| Usage(format!("--report: {error:#}")))?;
+        let models = with_models(&args.models, [0, 1], false, &config, &workspace.root)?;
+        if models.tester.role.provider == Kind::Search {
+            usage!("the search cannot read a bug report. Name a model with --tester; `manual` needs no key.");
+        } else if report.trim().is_empty() || args.scope.module.len() > 1 {
+            usage!("`repro` needs a report that says what went wrong, and at most one --module");
+        }
+        let settings =
+            Settings { blind: true, budget: args.budget, place: args.place.place.clone(), ..models };
+        Providers::connect(&settings)?;
+        let (before, after, module) =
+            (args.before.clone(), args.after.clone(), args.scope.module.first().cloned());
+        let repro = Repro { before, after, report, module, sealed_sha256: None, tests: Vec::new() };
+        self.job().repro(&workspace, &args.scope.suite(), repro, settings)
     }
 
     /// The default is the latest run that has one of the files in `having`.

@@ -141,9 +141,9 @@ fn conclude(command: impl FnOnce() -> anyhow::Result<Answer>) -> (Answer, Exit) 
             _ if wrong_usage => Exit::Usage,
             // These carry a stored run's scores, whose gates have had their say.
             Ending::Applied | Ending::Verified => Exit::Judged,
-            Ending::Refuted => Exit::GateFailed,
+            Ending::Refuted | Ending::FixIncomplete => Exit::GateFailed,
             _ if report.fails_a_gate() => Exit::GateFailed,
-            Ending::Refused | Ending::Aborted => Exit::NoVerdict,
+            Ending::Refused | Ending::Aborted | Ending::NotReproduced => Exit::NoVerdict,
             Ending::Waiting => Exit::Waiting,
             _ => Exit::Judged,
         },

@@ -16,9 +16,33 @@ use crate::search::Effort;
 use crate::text;
 
 pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) -> Result<Settings> {
-    let models = &args.models;
+    let rounds = [if oneshot { 0 } else { args.rounds }, args.dry_rounds.get()];
+    let settings = with_models(&args.models, rounds, !args.no_witnesses, config, root)?;
+    if args.blind && matches!(settings.tester.role.provider, Kind::Search | Kind::None) {
+        usage!("--blind is for a Tester that is a model; name one with --tester");
+    }
+    Ok(Settings {
+        effort: Effort { seed: args.seed, inputs: args.inputs },
+        budget: args.budget,
+        place: args.place.place.clone(),
+        apply: args.apply,
+        blind: args.blind,
+        gates: args.score.gates.read()?,
+        accepted: config.accepted(),
+        ..settings
+    })
+}
+
+/// For so many Critic rounds, and so many dry ones.
+pub fn with_models(
+    models: &ModelArgs,
+    [rounds, dry_rounds]: [u32; 2],
+    witnesses: bool,
+    config: &Config,
+    root: &Path,
+) -> Result<Settings> {
     let [mut tester, mut critic] = roles(models)?;
-    if oneshot || args.rounds == 0 || critic.provider == Kind::None {
+    if rounds == 0 || critic.provider == Kind::None {
         critic = Role::of(Kind::None);
         if tester.provider == Kind::None {
             usage!(
@@ -57,15 +81,9 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
         .map(|folder| harden::prompt_overrides(&folder))
         .transpose()?;
     Ok(Settings {
-        effort: Effort { seed: args.seed, inputs: args.inputs },
-        budget: args.budget,
         replay: replay.map(|run| run.path().to_owned()),
-        place: args.place.place.clone(),
-        apply: args.apply,
-        gates: args.score.gates.read()?,
         prompts: prompts.unwrap_or_default(),
-        accepted: config.accepted(),
-        ..Settings::new([tester, critic], args.rounds, args.dry_rounds.get(), !args.no_witnesses, &prices)
+        ..Settings::new([tester, critic], rounds, dry_rounds, witnesses, &prices)
     })
 }
 

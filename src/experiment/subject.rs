@@ -8,38 +8,18 @@ use cargo_metadata::Metadata;
 
 use super::protocol::{Pin, Subject};
 use crate::error::refuse;
-use crate::process::{self, Limits};
-use crate::referee::{Cache, Workspace};
+use crate::referee::{Cache, Workspace, fetch_with};
 use crate::text;
 
 /// Its folder. `from` is where relative paths start.
 pub fn fetch(subject: &Subject, from: &Path) -> Result<PathBuf> {
-    let pin = subject.pin().context("the protocol was checked")?;
-    let key = match pin {
-        Pin::Path(path) => return Ok(from.join(path)),
-        Pin::Crate { name, version, checksum } => format!("{name}-{version}-{checksum}"),
-        Pin::Git { commit, .. } => commit.to_owned(),
+    let fetched = match subject.pin().context("the protocol was checked")? {
+        Pin::Path(path) => Ok(from.join(path)),
+        Pin::Git { url, commit } => Cache::open()?.checkout(url, commit, from),
+        Pin::Crate { name, version, checksum } => Cache::open()?
+            .fetched(&format!("{name}-{version}-{checksum}"), |tree| unpack(name, version, checksum, tree)),
     };
-    // Not beside the protocol, where cargo would take it for a member of that workspace.
-    let all = Cache::open()?.subjects();
-    let folder = all.join(key);
-    if !folder.exists() {
-        fs::create_dir_all(&all)?;
-        let draft = tempfile::tempdir_in(&all)?;
-        let tree = draft.path().join("tree");
-        let fetched = match pin {
-            Pin::Crate { name, version, checksum } => unpack(name, version, checksum, &tree),
-            Pin::Git { url, commit } => {
-                run("git", &["clone", "--quiet", "--no-checkout", "--", url, &tree.to_string_lossy()], from)
-                    .and_then(|_| run("git", &["checkout", "--quiet", "--detach", commit], &tree).map(drop))
-            }
-            Pin::Path(_) => Ok(()),
-        };
-        fetched.with_context(|| format!("the subject `{}`", subject.name))?;
-        // Another shard may have been quicker.
-        fs::rename(tree, &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
-    }
-    Ok(folder)
+    fetched.with_context(|| format!("the subject `{}`", subject.name))
 }
 
 /// cargo fetches it for a project that depends on it, and checks the archive against the lock file.
@@ -51,7 +31,7 @@ fn unpack(name: &str, version: &str, checksum: &str, to: &Path) -> Result<()> {
     text::write_atomically(&user.join("Cargo.toml"), manifest)?;
     text::write_atomically(&user.join("src/lib.rs"), "")?;
     let metadata: Metadata =
-        serde_json::from_str(&run("cargo", &["metadata", "--format-version=1"], &user)?)?;
+        serde_json::from_str(&fetch_with("cargo", &["metadata", "--format-version=1"], &user)?)?;
     let lock: toml::Table = fs::read_to_string(user.join("Cargo.lock"))?.parse()?;
     let locked = lock.get("package").and_then(toml::Value::as_array).into_iter().flatten();
     let field = |package: &toml::Value, key| Some(package.get(key)?.as_str()?.to_owned());
@@ -73,17 +53,6 @@ fn unpack(name: &str, version: &str, checksum: &str, to: &Path) -> Result<()> {
         &crate::referee::folder(metadata.packages.iter().find(is_it).context("cargo did not fetch it")?),
         to,
     )
-}
-
-fn run(program: &str, args: &[&str], folder: &Path) -> Result<String> {
-    let done = process::run(process::keyless(program).args(args).current_dir(folder), Limits::WIDE)?;
-    if !done.success() {
-        refuse!(
-            "{program} cannot fetch it:\n{}\nCheck the network, and its pin in the protocol.",
-            text::tail(&done.stderr, 6)
-        );
-    }
-    Ok(done.stdout)
 }
 
 /// Of the manifests and Rust files of the workspace in a folder, whatever their line endings.

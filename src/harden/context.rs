@@ -6,6 +6,7 @@ use serde::Serialize;
 use syn::visit::Visit;
 use syn::{ImplItem, Item, Visibility};
 
+use super::blind::{Shown, signatures};
 use super::piece::{PieceKind, defined_name};
 use super::place::{self, Place};
 use crate::mutant::attrs;
@@ -37,7 +38,7 @@ pub struct Context {
 }
 
 #[derive(Serialize)]
-struct Excerpt {
+pub struct Excerpt {
     path: String,
     code: String,
 }
@@ -78,6 +79,45 @@ impl Context {
             existing: existing_tests(scope, place),
         }
     }
+}
+
+impl Context {
+    /// With signatures and docs in the place of all code but the tests'.
+    pub fn blind(scope: &Scope, place: &Place) -> Self {
+        let outline = |source| text::clip(&signatures(source, Shown::All), WHOLE_MODULE);
+        let seeing = Self::new(scope, place);
+        let (siblings, mut room) = (siblings(scope), RELATED);
+        let related =
+            siblings.iter().filter(|source| seeing.related.iter().any(|excerpt| excerpt.path == source.path));
+        let related = related.map(|source| Excerpt { path: source.path.clone(), code: outline(source) });
+        Self {
+            source: format!(
+                "// Bodies and values are withheld: go by the signatures and the docs.\n\n{}",
+                outline(&scope.source)
+            ),
+            outlined: false,
+            related: related
+                .filter(|excerpt| room.checked_sub(excerpt.code.len()).map(|left| room = left).is_some())
+                .collect(),
+            ..seeing
+        }
+    }
+}
+
+/// The public signatures and docs of each file of the module's crate, by module path, while there is room. The module's come first.
+pub fn public_api(scope: &Scope) -> Vec<Excerpt> {
+    let mut files: Vec<_> =
+        scope.files.iter().filter(|file| file.target == scope.module.target && !file.test_only).collect();
+    files.sort_by_key(|file| (file.file != scope.module.file, !file.public));
+    let excerpt = |file: &crate::referee::ModuleFile| {
+        let code = text::clip(&signatures(&place::read(scope, &file.file)?, Shown::Public), WHOLE_MODULE);
+        Some(Excerpt { path: [vec![scope.crate_name()], file.path.clone()].concat().join("::"), code })
+    };
+    let mut room = 2 * WHOLE_MODULE;
+    let excerpts = files.into_iter().filter_map(excerpt).filter(|excerpt| !excerpt.code.is_empty());
+    excerpts
+        .filter(|excerpt| room.checked_sub(excerpt.code.len()).map(|left| room = left).is_some())
+        .collect()
 }
 
 /// The names by which a test would get at the module: its own, and those of its callers.

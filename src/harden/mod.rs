@@ -2,6 +2,7 @@
 
 mod admit;
 mod adopt;
+mod blind;
 mod calls;
 mod canary;
 mod combine;
@@ -21,6 +22,7 @@ mod place;
 mod play;
 mod prompts;
 mod reply;
+mod repro;
 mod resisted;
 mod rounds;
 mod rows;

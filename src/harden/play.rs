@@ -11,7 +11,7 @@ use super::{Lab, select};
 use crate::provider::{Prompt, Stop};
 use crate::receipt::{Oracle, Outcome, RoleName, RoundStatus, Waiting};
 
-const REPAIRS: usize = 3;
+pub const REPAIRS: usize = 3;
 
 pub enum Played {
     /// `Aborted` if the budget left some of its questions unasked.
@@ -75,7 +75,7 @@ impl Lab<'_> {
             }
             let repair = Question {
                 name: format!("{name}-repair-{attempt}"),
-                prompt: self.prompts.repair(&inbox.broken)?,
+                prompt: self.prompts.repair(role, &inbox.broken)?,
             };
             match self.desk.ask(role, &[repair])?.remove(0) {
                 Answer::Reply { text, stop } if inbox.receive_repair(&text, stop) => {}

@@ -8,7 +8,9 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::context::Context;
+use super::Settings;
+use super::blind::without_the_crates_lines;
+use super::context::{Context, public_api};
 use super::mend::Broken;
 use super::piece::listing;
 use super::place::Place;
@@ -16,8 +18,8 @@ use super::state::State;
 use crate::error::{Usage, usage};
 use crate::mutant::{Item, Mutant, Operator};
 use crate::provider::Prompt;
-use crate::receipt::RoundStatus;
-use crate::referee::{Scope, Status};
+use crate::receipt::{RoleName, RoundStatus};
+use crate::referee::{Scope, Sight, Status};
 use crate::text;
 
 const TEMPLATES: [(&str, &str); 5] = [
@@ -73,6 +75,7 @@ fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'stat
             .add_template_owned(name, overrides.get(name).map_or(built_in, String::as_str).to_owned())
             .map_err(template_error)?;
     }
+    environment.add_template("repro.md", include_str!("../../prompts/repro.md"))?;
     Ok(environment)
 }
 
@@ -106,15 +109,27 @@ pub struct Prompts<'a> {
     scope: &'a Scope,
     environment: Environment<'static>,
     context: Context,
+    /// The Tester's, where that is another.
+    blind: Option<Context>,
 }
 
 impl<'a> Prompts<'a> {
-    pub fn new(scope: &'a Scope, place: &Place, overrides: &BTreeMap<String, String>) -> Result<Self> {
-        Ok(Self { scope, environment: environment(overrides)?, context: Context::new(scope, place) })
+    pub fn new(scope: &'a Scope, place: &Place, settings: &Settings) -> Result<Self> {
+        let blind = settings.blind.then(|| Context::blind(scope, place));
+        Ok(Self {
+            scope,
+            blind,
+            environment: environment(&settings.prompts)?,
+            context: Context::new(scope, place),
+        })
     }
 
-    fn prompt(&self, template: &str, task: Value) -> Result<Prompt> {
-        let context = serde_json::to_value(&self.context)?;
+    fn blind_for(&self, role: RoleName) -> Option<&Context> {
+        self.blind.as_ref().filter(|_| role == RoleName::Tester)
+    }
+
+    fn prompt(&self, role: RoleName, template: &str, task: Value) -> Result<Prompt> {
+        let context = serde_json::to_value(self.blind_for(role).unwrap_or(&self.context))?;
         let render = |name, values: &Value| {
             self.environment
                 .get_template(name)
@@ -164,7 +179,8 @@ impl<'a> Prompts<'a> {
         let is_partial = batches.len() > 1 || left_out > 0 || self.scope.is_narrowed;
         let prompt = |batch: &&[&Item]| {
             let functions: Vec<_> = batch.iter().filter(|_| is_partial).map(|item| &item.name).collect();
-            self.prompt("tester.md", json!({"functions": functions, "focus": self.focus(batch)}))
+            let focus = if self.blind.is_some() { String::new() } else { self.focus(batch) };
+            self.prompt(RoleName::Tester, "tester.md", json!({"functions": functions, "focus": focus}))
         };
         batches.iter().map(prompt).collect()
     }
@@ -209,6 +225,7 @@ impl<'a> Prompts<'a> {
             let functions: Vec<_> = batch.iter().map(|group| json!({"name": mutant(&group[0]).item.name, "survivors": group.iter().map(describe).collect::<Vec<_>>()})).collect();
             let focus = self.focus(&distinct_items(batch.iter().map(|group| mutant(&group[0]))));
             self.prompt(
+                RoleName::Critic,
                 "critic.md",
                 json!({"functions": functions, "focus": focus, "kept": kept, "failed": failed, "searched": searched.is_some_and(|searched| !searched.witnesses.is_empty())}),
             )
@@ -216,10 +233,37 @@ impl<'a> Prompts<'a> {
         batches(&by_function, size, |group| group.len()).into_iter().map(prompt).collect()
     }
 
-    pub fn repair(&self, broken: &[Broken]) -> Result<Prompt> {
-        let mut errors: Vec<_> = broken.iter().map(|test| text::clip(&test.errors, 3000)).collect();
+    pub fn repair(&self, role: RoleName, broken: &[Broken]) -> Result<Prompt> {
+        let said = |test: &Broken| {
+            if self.blind_for(role).is_some() { without_the_crates_lines(test) } else { test.errors.clone() }
+        };
+        let mut errors: Vec<_> = broken.iter().map(|test| text::clip(&said(test), 3000)).collect();
         errors.dedup();
-        self.prompt("repair.md", json!({"code": listing(broken.iter().map(|test| &test.candidate)), "errors": text::clip(&errors.join("\n"), 20_000)}))
+        let code = listing(broken.iter().map(|test| &test.candidate));
+        self.prompt(
+            role,
+            "repair.md",
+            json!({"code": code, "errors": text::clip(&errors.join("\n"), 20_000)}),
+        )
+    }
+
+    /// The bug report and the public API; with `broken` tests, a request to repair them.
+    pub fn repro(&self, place: &Place, report: &str, broken: &[Broken]) -> Result<Prompt> {
+        let values = json!({
+            "crate_name": self.scope.crate_name(),
+            "edition": self.scope.module.target.edition.as_str(),
+            "is_outside": place.sight == Sight::Outside,
+            "api": public_api(self.scope),
+            "report": report,
+        });
+        Ok(Prompt {
+            system: include_str!("../../prompts/repro-system.md").to_owned(),
+            context: self.environment.get_template("repro.md")?.render(Serde(&values))?,
+            task: match broken {
+                [] => "# Your task\n\nWrite the tests that reproduce this report.\n".to_owned(),
+                _ => self.repair(RoleName::Tester, broken)?.task,
+            },
+        })
     }
 }
 

@@ -83,7 +83,7 @@ impl Run<'_> {
         Ok(Lab {
             referee,
             settings: self.settings,
-            prompts: Prompts::new(self.scope, &place, &self.settings.prompts)?,
+            prompts: Prompts::new(self.scope, &place, self.settings)?,
             place,
             existing: state.existing_tests.clone(),
             desk: Desk::open(self.settings, providers, self.folder, self.progress)?,
@@ -232,7 +232,7 @@ impl Run<'_> {
         }
     }
 
-    fn line(
+    pub(super) fn line(
         &self,
         state: &State,
         calls: &[Call],
@@ -287,14 +287,13 @@ impl Run<'_> {
 
 /// For a run that broke off before it could take up its earlier rounds: what those were, and what they cost.
 pub fn recall_spending(report: &mut Report, folder: &RunFolder) {
-    if let (Ok(Saved { state: Some(state), .. }), Ok(calls)) = (folder.read(state::FILE), Calls::read(folder))
-    {
-        report.rounds = state.rounds;
+    if let (Ok(Saved { state, .. }), Ok(calls)) = (folder.read(state::FILE), Calls::read(folder)) {
+        report.rounds = state.map(|state| state.rounds).unwrap_or_default();
         add_costs(report, &calls.all());
     }
 }
 
-fn add_costs(report: &mut Report, calls: &[Call]) {
+pub(super) fn add_costs(report: &mut Report, calls: &[Call]) {
     report.total_cost_usd = cost(calls);
     report.known_cost_usd = calls.iter().filter_map(|call| call.cost_usd).fold(0.0, |sum, cost| sum + cost);
 }

@@ -33,6 +33,9 @@ pub struct Settings {
     /// Templates that replace the built-in ones.
     pub prompts: BTreeMap<String, String>,
     pub accepted: Accepted,
+    /// The Tester sees signatures and docs, and no body.
+    #[serde(default)]
+    pub blind: bool,
     pub hold_out: Option<HoldOut>,
     /// Where round 0 is replayed for an experiment, the survivors that it must come to.
     pub first_round_leaves: Option<Vec<MutantId>>,
@@ -81,6 +84,7 @@ impl Settings {
             prompts: BTreeMap::new(),
             accepted: Accepted::new(),
             hold_out: None,
+            blind: false,
             first_round_leaves: None,
             given_in: None,
         }
@@ -136,6 +140,7 @@ impl Settings {
             seed: effort.map(|effort| effort.seed),
             max_inputs: effort.map(|effort| effort.inputs),
             witnesses: Some(self.witnesses),
+            blind: self.blind,
             arm: match self.lineage() {
                 _ if self.limits.searches == Searches::Alone => Arm::Search,
                 _ if self.limits.rounds == 0 => Arm::Oneshot,

@@ -20,7 +20,7 @@ pub struct Saved {
     pub state: Option<State>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
     pub engine: Engine,
     /// Among the places that `--place` allows.
@@ -145,23 +145,7 @@ impl State {
         self.searched.iter().for_each(|searched| searched.fill(report));
         report.rounds.clone_from(&self.rounds);
         report.excluded_tests.clone_from(&self.excluded);
-        report.tests = (self.tests.iter())
-            .map(|test| TestReport {
-                name: test.candidate.name().to_owned(),
-                round: test.round,
-                kills: test
-                    .detects
-                    .keys()
-                    .filter(|_| credit && test.outcome == Outcome::Kept)
-                    .cloned()
-                    .collect(),
-                oracle: test.oracle,
-                outcome: test.outcome,
-                reason: test.reason.clone(),
-                module: report.module.clone(),
-                code: Some(test.candidate.test.code.clone()),
-            })
-            .collect();
+        report.tests = self.test_reports(report.module.as_ref(), credit);
         report.suspected_bugs = (self.bugs.iter())
             .map(|bug| SuspectedBug {
                 test: bug.test.clone(),
@@ -174,6 +158,26 @@ impl State {
             })
             .collect();
         report.suspected_bugs.sort_by_key(|bug| bug.cause);
+    }
+
+    pub fn test_reports(&self, module: Option<&String>, credit: bool) -> Vec<TestReport> {
+        (self.tests.iter())
+            .map(|test| TestReport {
+                name: test.candidate.name().to_owned(),
+                round: test.round,
+                kills: test
+                    .detects
+                    .keys()
+                    .filter(|_| credit && test.outcome == Outcome::Kept)
+                    .cloned()
+                    .collect(),
+                oracle: test.oracle,
+                outcome: test.outcome,
+                reason: test.reason.clone(),
+                module: module.cloned(),
+                code: Some(test.candidate.test.code.clone()),
+            })
+            .collect()
     }
 
     /// Every test that was thrown out, with the reason, for a person to read.

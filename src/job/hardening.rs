@@ -48,12 +48,15 @@ impl Job<'_> {
                 powers.join("\n  ")
             );
         }
+        settings.budget = budget.or(settings.budget);
+        if folder.file(receipt::REPRO).exists() {
+            return self.resume_repro(folder, &meta, &settings);
+        }
         let advice = format!(
             "Undo the change, or start a new run; `--tester replay --replay {}` reuses the replies.",
             folder.path().display()
         );
         let plan = Plan::stored(&meta, folder, meta.unchanged_workspace(folder, &[], &advice)?)?;
-        settings.budget = budget.or(settings.budget);
         Providers::connect(&settings)?;
         (meta.roles, meta.sandbox) = (settings.roles(), meta.suite.leeway.protection());
         folder.write(receipt::META, &meta)?;
@@ -120,7 +123,10 @@ impl Job<'_> {
 /// The result of a run or part that has nothing left to do.
 fn ended(folder: &RunFolder, has_more_money: bool) -> Option<Report> {
     let is_over = |verdict: Ending| verdict.is_final() && !(verdict == Ending::Budget && has_more_money);
-    folder.result().ok().filter(|report| is_over(report.verdict))
+    folder
+        .result()
+        .ok()
+        .filter(|report| is_over(report.verdict) || (report.repro.is_some() && !report.verdict.is_failure()))
 }
 
 /// The settings for one module: what the others have left of the budget, and its own part of a replayed run.

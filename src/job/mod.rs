@@ -4,6 +4,7 @@ mod diff;
 mod hardening;
 mod merge;
 mod plan;
+mod repro;
 mod shards;
 
 use std::path::{Path, PathBuf};

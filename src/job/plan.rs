@@ -84,7 +84,7 @@ impl Plan {
     }
 
     fn add(&mut self, Found { name, file, fail_under, is_implied }: Found, request: &Request) -> Result<()> {
-        let basis = Basis { list: request.list.as_ref(), unpatched: &[] };
+        let basis = Basis { list: request.list.as_ref(), unpatched: &[], is_unmutated: false };
         let scope = file.and_then(|file| Scope::of(&self.workspace, &file, request.suite.clone(), basis));
         let standing = match scope {
             Ok(mut scope) => {

@@ -116,6 +116,9 @@ pub struct Roles {
     pub max_inputs: Option<usize>,
     /// Whether a model Critic is given the search's inputs.
     pub witnesses: Option<bool>,
+    /// Whether the Tester saw only signatures and docs.
+    #[serde(default)]
+    pub blind: bool,
     pub tester_provider: Option<String>,
     pub tester_model: Option<String>,
     pub tester_billing: Option<Billing>,
@@ -244,8 +247,12 @@ impl Meta {
         unpatched: &[&Addition],
     ) -> Result<Scope> {
         let (file, list) = (workspace.root.join(&self.module), folder.list()?);
-        let mut scope =
-            Scope::of(workspace, &file, self.suite.clone(), Basis { list: list.as_ref(), unpatched })?;
+        let mut scope = Scope::of(
+            workspace,
+            &file,
+            self.suite.clone(),
+            Basis { list: list.as_ref(), unpatched, is_unmutated: false },
+        )?;
         if let Some(only) = &self.only {
             let only: BTreeSet<_> = only.iter().collect();
             scope.narrow(|mutant| only.contains(&mutant.id));

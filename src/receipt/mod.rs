@@ -9,6 +9,7 @@ mod meta;
 mod outline;
 mod paired;
 mod report;
+mod repro;
 mod round;
 mod shard;
 
@@ -38,6 +39,7 @@ pub use meta::{Arm, Billing, Layout, Lineage, Meta, Part, Roles, Standing};
 pub use outline::{FILE as OUTLINE, Outline, read_any};
 pub use paired::Paired;
 pub use report::{Ending, Report};
+pub use repro::{Repro, ReproTest, Seen};
 pub use round::{RoleName, Round, RoundStatus};
 pub use shard::Shard;
 
@@ -46,6 +48,7 @@ pub const META: &str = "meta.json";
 pub const RECEIPT: &str = "receipt.jsonl";
 pub const RESULT: &str = "result.json";
 pub const CALLS: &str = "calls.json";
+pub const REPRO: &str = "repro.json";
 pub const LIST: &str = "mutants.json";
 pub const PATCH: &str = "tests.patch";
 pub const SOURCES: &str = "sources.json";

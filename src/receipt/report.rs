@@ -30,6 +30,9 @@ pub enum Ending {
     Initialised,
     Registered,
     Ran,
+    Confirmed,
+    FixIncomplete,
+    NotReproduced,
     Verified,
     Refuted,
     Waiting,
@@ -98,6 +101,8 @@ pub struct Report {
     /// It was made from an [`Outline`](super::Outline).
     #[serde(skip)]
     pub is_outline: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repro: Option<super::Repro>,
     /// With an earlier run.
     pub comparison: Option<Comparison>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -141,6 +146,7 @@ impl Report {
             shard: None,
             in_diff: false,
             is_outline: false,
+            repro: None,
             comparison: None,
             paired: None,
             suspected_bugs: Vec::new(),

@@ -50,7 +50,7 @@ pub use rig::{Drivers, Mount, Rig};
 use runner::Pool;
 pub use runner::{Ending, Worker};
 pub use scope::{Basis, Scope, Suite};
-pub use scratch::{Cache, Content, Scratch};
+pub use scratch::{Cache, Content, Scratch, fetch_with};
 use switched::SwitchedBuild;
 pub use trial::{Addition, Built, NewTests, Sight, Trial};
 pub use workspace::{Workspace, folder, has_harness, is_library};

@@ -57,6 +57,8 @@ pub struct Basis<'a> {
     pub list: Option<&'a List>,
     /// A patch that has been applied since.
     pub unpatched: &'a [&'a Addition],
+    /// It only gets new tests, and needs no mutant.
+    pub is_unmutated: bool,
 }
 
 impl Scope {
@@ -86,7 +88,9 @@ impl Scope {
             .as_ref()
             .map_or_else(|| mutant::generate(&source), |listed| mutant::import(&source, listed))?;
         PeerConfig::load(&workspace.root)?.apply(&source, &mut mutants)?;
-        if mutants.is_empty() {
+        if basis.is_unmutated {
+            mutants.clear();
+        } else if mutants.is_empty() {
             barren!(
                 "{path} yields no mutants: it has no logic outside tests and macros. Name a file with function bodies."
             );

@@ -22,6 +22,7 @@ mod modules;
 mod patch;
 mod projects;
 mod report;
+mod repro;
 mod sandbox;
 mod scope;
 mod score;

@@ -56,6 +56,9 @@ pub const DRILL: &str = "Examples:
   crucible drill --name format
   crucible drill --check";
 
+pub const REPRO: &str = "Examples:
+  crucible repro --report bug.md --before HEAD~ --after HEAD --tester manual";
+
 pub const INIT: &str = "Examples:
   crucible init --module src/ledger.rs --module 'src/pricing/*.rs'";
 

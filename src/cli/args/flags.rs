@@ -163,11 +163,36 @@ pub struct HardenArgs {
     /// Do not search for inputs to give to a model Critic
     #[arg(long)]
     pub no_witnesses: bool,
+    /// Show the Tester signatures and docs, and no body
+    #[arg(long)]
+    pub blind: bool,
     /// Apply the patch to the working tree
     #[arg(long)]
     pub apply: bool,
     #[command(flatten)]
     pub score: ScoreArgs,
+    #[command(flatten)]
+    pub models: ModelArgs,
+}
+
+#[derive(Args)]
+pub struct ReproArgs {
+    /// The bug report, as text
+    #[arg(long, value_name = "FILE")]
+    pub report: PathBuf,
+    /// A commit that has the bug
+    #[arg(long, value_name = "REV")]
+    pub before: String,
+    /// The commit with the fix
+    #[arg(long, value_name = "REV", conflicts_with = "in_diff")]
+    pub after: String,
+    /// Never spend more than this many US dollars
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub budget: Option<f64>,
+    #[command(flatten)]
+    pub place: PlaceArg,
+    #[command(flatten)]
+    pub scope: ScopeArgs,
     #[command(flatten)]
     pub models: ModelArgs,
 }

@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::receipt::Shard;
 use flags::{GateArgs, PlaceArg, SandboxArgs, dollars};
-pub use flags::{HardenArgs, ModelArgs, ScopeArgs, ScoreArgs};
+pub use flags::{HardenArgs, ModelArgs, ReproArgs, ScopeArgs, ScoreArgs};
 
 /// Plants defects in a Rust module, names the survivors, and turns them into a patch of proven tests.
 #[derive(Parser)]
@@ -107,6 +107,9 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Have a test written from a bug report alone, and try the fix against it
+    #[command(after_help = examples::REPRO)]
+    Repro(ReproArgs),
     /// Write a commented crucible.toml
     #[command(after_help = examples::INIT)]
     Init {

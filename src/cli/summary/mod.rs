@@ -1,6 +1,7 @@
 //! The last screen, from the report alone.
 
 mod lists;
+mod repro;
 mod totals;
 
 use std::collections::BTreeSet;
@@ -67,6 +68,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
                 ));
             }
         }
+        _ if let Some(found) = &report.repro => repro::repro(&mut screen, report, found, &run),
         _ if !report.waiting.is_empty() => waiting(&mut screen, report, &run),
         Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {
             screen.line(format!("Receipts: {run}"))
@@ -98,8 +100,7 @@ pub fn failure(report: &Report, is_wrong_usage: bool) -> Option<String> {
 }
 
 fn waiting(screen: &mut Screen, report: &Report, run: &str) {
-    // An experiment's cells wait together, and have no folder in common.
-    if !run.is_empty() {
+    if !report.mutants.is_empty() {
         let survivors = count(report.counts.survivors(), "survivor");
         screen.line(format!(
             "{}: score {} so far, {survivors}.",
@@ -188,6 +189,9 @@ fn harden_instead(args: &[OsString]) -> String {
 
 /// The files that the patch changes.
 fn places(report: &Report) -> String {
+    if let Some(place) = &report.place {
+        return place.clone();
+    }
     let gains = report.each_module().into_iter().filter(|module| module.counts != module.baseline_counts);
     Vec::from_iter(gains.filter_map(|module| module.place).collect::<BTreeSet<_>>()).join(", ")
 }

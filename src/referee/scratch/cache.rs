@@ -98,8 +98,8 @@ impl Cache {
         unreachable!("there is always another slot")
     }
 
-    /// Where experiments keep the crates that they fetch.
-    pub fn subjects(&self) -> PathBuf {
+    /// Where fetched trees are kept.
+    pub(super) fn subjects(&self) -> PathBuf {
         self.folder.join("subjects")
     }
 

@@ -4,6 +4,7 @@
 //! that path is linked in. So `../sibling` and a `.cargo` folder above the project are found.
 
 mod cache;
+mod fetched;
 mod git;
 mod seal;
 pub(super) mod tree;
@@ -22,6 +23,7 @@ use crate::error::refuse;
 use crate::text;
 pub use cache::Cache;
 use cache::Home;
+pub use fetched::fetch_with;
 use seal::Seal;
 use tree::{Mirror, Snapshot};
 
