@@ -77,8 +77,8 @@ impl Session<'_> {
                 return pages::report(args, &find(args.run.as_deref())?, later.as_deref(), self.cli.json);
             }
             Command::Experiment(step) => return experiment::run(step, &job, self.cli.json),
-            Command::Drill { dir, name, check } => {
-                return drill::run(dir, name, *check, self.cli.json, self.progress);
+            Command::Drill { dir, name, check, sandbox } => {
+                return drill::run(dir, name, *check, &sandbox.leeway(), self.cli.json, self.progress);
             }
             Command::Completions { shell } => {
                 let mut script = Vec::new();

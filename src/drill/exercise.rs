@@ -1,6 +1,6 @@
 //! Plants one drill's defect in a scratch copy, and watches the gate.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use diffy::patch_set::{ParseOptions, PatchSet};
 
 use super::Status;
 use super::plan::{Drill, Exercise, Plant, stays_inside};
-use crate::process::{self, Exit, Finished, Limits};
+use crate::process::{self, Confinement, Exit, Finished, Leeway, Limits, Sandbox};
 use crate::progress::Progress;
 use crate::referee::{Content, Scratch, Workspace};
 use crate::text;
@@ -22,6 +22,7 @@ pub fn run(
     workspace: &Workspace,
     drill: &Drill,
     exercise: Exercise,
+    leeway: &Leeway,
     progress: &dyn Progress,
 ) -> Result<(Status, String)> {
     let Exercise { gate, plant, expect } = exercise;
@@ -31,6 +32,19 @@ pub fn run(
         Err(why) => return gap(format!("the plant no longer applies: {why}")),
     };
     let scratch = Scratch::open(workspace)?;
+    // Around the copy lie links to the real folders. Where those are part of the repository, a gate must not write the plant into them.
+    let is_nested = workspace
+        .root
+        .ancestors()
+        .find(|folder| folder.join(".git").exists())
+        .is_some_and(|top| top != workspace.root);
+    let cargo = std::env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or(std::env::home_dir().map(|home| home.join(".cargo")));
+    let writable =
+        Vec::from_iter([scratch.root().to_owned(), scratch.temp().to_owned()].into_iter().chain(cargo));
+    let sandbox =
+        Sandbox::new(&writable, &Leeway { no_sandbox: leeway.no_sandbox || !is_nested, ..leeway.clone() })?;
     let limits =
         Limits { time: Duration::from_secs(drill.timeout.map_or(USUAL_TIMEOUT, Into::into)), ..Limits::WIDE };
     // Whatever one command leaves in the copy is undone, or a formatter upstream could mend the plant.
@@ -45,8 +59,8 @@ pub fn run(
         shell
             .env("CARGO_TARGET_DIR", scratch.target_dir())
             .env("CARGO_BUILD_BUILD_DIR", scratch.target_dir());
-        process::reaper::mark(&mut shell);
-        let done = process::run(&mut shell, limits)?;
+        shell.env("TMPDIR", scratch.temp());
+        let done = sandbox.run(&mut shell, limits, Confinement::Writes)?;
         scratch.reset(true)?;
         Ok(done)
     };
@@ -68,18 +82,20 @@ pub fn run(
     }
     let after = try_on(&planted, gate)?;
     let (output, usual) = (said(&after), said(&before));
-    match (after.exit, expect.find(&output)) {
+    let lines = |found: regex::Match| {
+        output[text::line_start(&output, found.start())
+            ..text::line_end(&output, found.start()).max(found.end())]
+            .trim_end()
+    };
+    // What the green gate prints too, such as the name of a test that passed, says nothing about this red.
+    let is_new = |lines: &&str| {
+        !lines.lines().all(|line| usual.lines().any(|green| green.trim_end() == line.trim_end()))
+    };
+    match (after.exit, expect.find_iter(&output).map(lines).find(is_new)) {
         _ if after.success() => gap("the gate is still green with the defect planted".to_owned()),
-        (Exit::Ended(status), Some(found)) if status.code().is_some() => {
-            let line =
-                &output[text::line_start(&output, found.start())..text::line_end(&output, found.start())];
-            let weak = if expect.is_match(&usual) {
-                "; but the green gate prints that too, so make `expect` stricter"
-            } else {
-                ""
-            };
+        (Exit::Ended(status), Some(line)) if status.code().is_some() => {
             let line = line.replace(&format!("{}/", scratch.root().display()), "");
-            Ok((Status::Behavioral, format!("it went red with: {}{weak}", text::one_line(&line, 200))))
+            Ok((Status::Behavioral, format!("it went red with: {}", text::one_line(&line, 200))))
         }
         (Exit::Exceeded(_), _) => gap(format!("the gate did not end with the plant: {}", last_words(&after))),
         _ => gap(format!("the gate went red for another reason than `{expect}`: {}", last_words(&after))),

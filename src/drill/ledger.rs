@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Drill, Inspection};
-use super::{Evidence, Status};
+use super::{Evidence, Mode, Status};
 use crate::error::refuse;
 use crate::receipt::{self, RunFolder};
 use crate::text::{self, count};
@@ -34,6 +34,8 @@ struct Entry {
     status: Option<Status>,
     reason: Option<String>,
     drill_sha256: String,
+    /// The date that an inspection gives.
+    inspected: Option<String>,
     watched: BTreeMap<String, String>,
 }
 
@@ -87,6 +89,7 @@ impl<'a> Ledger<'a> {
             status: evidence.map(|evidence| evidence.status),
             reason: evidence.map(|evidence| evidence.reason.clone()),
             drill_sha256: text::sha256(serde_json::to_string(drill).unwrap_or_default()),
+            inspected: drill.inspected.as_ref().map(|inspection| inspection.date.to_string()),
             watched: self.hashes(&drill.watched()),
         }
     }
@@ -125,6 +128,10 @@ impl<'a> Ledger<'a> {
             .collect()
     }
 
+    pub fn unmatched<'d>(&self, drill: &'d Drill) -> Option<&'d String> {
+        drill.watches.iter().find(|glob| self.hashes(std::slice::from_ref(glob)).is_empty())
+    }
+
     /// What the last exercise found, if that still holds.
     pub fn evidence(&self, drill: &Drill) -> (Status, String) {
         let Some((last, status)) = self
@@ -151,9 +158,21 @@ impl<'a> Ledger<'a> {
     }
 
     /// The watched files count from when the inspection first went on record.
-    pub fn inspection(&self, drill: &Drill, Inspection { by, date, note }: &Inspection) -> (Status, String) {
+    pub fn inspection(
+        &self,
+        drill: &Drill,
+        Inspection { by, date, note }: &Inspection,
+        mode: Mode,
+    ) -> (Status, String) {
         let now = self.entry(drill, None);
-        let first = self.entries.iter().find(|entry| entry.drill_sha256 == now.drill_sha256);
+        let first =
+            self.entries.iter().find(|entry| entry.name == now.name && entry.inspected == now.inspected);
+        if mode == Mode::Check && first.is_none() && !drill.watches.is_empty() {
+            return (
+                Status::DeclaredGap,
+                "the ledger does not say how its watched files were; run `crucible drill`".to_owned(),
+            );
+        }
         match self.expiry(drill, &format!("{date}T00:00:00Z"), first) {
             Some(why) => (
                 Status::DeclaredGap,
@@ -175,11 +194,12 @@ impl<'a> Ledger<'a> {
         let days = age.as_secs().saturating_sub(DAY) / DAY;
         let recorded = recorded.unwrap_or(&now);
         let mut files = recorded.watched.keys().chain(now.watched.keys());
-        ((recorded.drill_sha256 != now.drill_sha256).then(|| "the drill has changed".to_owned()))
-            .or(files
-                .find(|file| recorded.watched.get(*file) != now.watched.get(*file))
-                .map(|file| format!("{file} has changed")))
-            .or((days > most)
-                .then(|| format!("it is {} old, and `max_age_days` is {most}", count(days as usize, "day"))))
+        ((now.inspected.is_none() && recorded.drill_sha256 != now.drill_sha256)
+            .then(|| "the drill has changed".to_owned()))
+        .or(files
+            .find(|file| recorded.watched.get(*file) != now.watched.get(*file))
+            .map(|file| format!("{file} has changed")))
+        .or((days > most)
+            .then(|| format!("it is {} old, and `max_age_days` is {most}", count(days as usize, "day"))))
     }
 }

@@ -10,6 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::process::Leeway;
 use crate::progress::Progress;
 use crate::receipt;
 use crate::referee::Workspace;
@@ -62,6 +63,7 @@ pub fn run(
     drills: &[&Drill],
     ledger: Option<&Path>,
     mode: Mode,
+    leeway: &Leeway,
     progress: &dyn Progress,
 ) -> Result<Drilled> {
     let mut ledger = Ledger::open(&workspace.root, ledger)?;
@@ -69,12 +71,12 @@ pub fn run(
     for drill in drills {
         let (status, reason) = match (drill.method(), mode) {
             (Method::None, _) => (Status::DeclaredGap, "it has neither a plant nor an inspection".to_owned()),
-            (Method::Inspection(inspection), _) => ledger.inspection(drill, inspection),
+            (Method::Inspection(inspection), _) => ledger.inspection(drill, inspection, mode),
             (Method::Exercise(_), Mode::Check) => ledger.evidence(drill),
             (Method::Exercise(exercise), Mode::Run) => {
                 // What is expected goes on record before anything is seen.
                 ledger.append(drill, None)?;
-                match exercise::run(workspace, drill, exercise, progress) {
+                match exercise::run(workspace, drill, exercise, leeway, progress) {
                     // A break hides no gap that was found before it.
                     Err(error)
                         if found.iter().any(|earlier: &Evidence| earlier.status == Status::DeclaredGap) =>
@@ -86,7 +88,12 @@ pub fn run(
                 }
             }
         };
-        let evidence = Evidence { name: drill.name.clone(), status, reason };
+        let absent = ledger.unmatched(drill).map(|glob| format!("; no file fits its watch `{glob}`"));
+        let evidence = Evidence {
+            name: drill.name.clone(),
+            status,
+            reason: reason + &absent.filter(|_| mode == Mode::Run).unwrap_or_default(),
+        };
         if mode == Mode::Run
             && let Err(error) = ledger.append(drill, Some(&evidence))
         {

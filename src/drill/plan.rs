@@ -17,7 +17,7 @@ pub struct Drill {
     pub(super) upstream: Vec<String>,
     #[serde(default)]
     pub(super) watches: Vec<String>,
-    inspected: Option<Inspection>,
+    pub(super) inspected: Option<Inspection>,
     /// For each command, in seconds.
     #[serde(skip_serializing)]
     pub(super) timeout: Option<NonZeroU64>,
@@ -105,6 +105,12 @@ impl Drill {
         let is_blank =
             |inspection: &Inspection| inspection.by.trim().is_empty() || inspection.note.trim().is_empty();
         Some(match (self.plant(), self.expected()) {
+            _ if self.plant.is_some() && self.inspected.is_some() => {
+                "it takes a `plant` or `inspected`, not both".to_owned()
+            }
+            _ if let Some(glob) = self.watches.iter().find(|glob| !stays_inside(glob.as_ref())) => {
+                format!("`watches` takes paths within the workspace, from its root, and not {glob}")
+            }
             _ if let Some(error) = globs.next() => format!("`watches`: {error}"),
             _ if self.inspected.as_ref().is_some_and(is_blank) => {
                 "`inspected` must say `by` whom, and in `note` what was seen".to_owned()

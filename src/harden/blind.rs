@@ -117,6 +117,10 @@ impl Visit<'_> for Cuts {
         constant.default.iter().for_each(|(_, value)| self.cut(value, "_"));
     }
 
+    fn visit_variant(&mut self, variant: &syn::Variant) {
+        variant.discriminant.iter().for_each(|(_, value)| self.cut(value, "_"));
+    }
+
     fn visit_macro(&mut self, call: &syn::Macro) {
         if !call.tokens.is_empty() {
             self.cut(&call.tokens, "..");

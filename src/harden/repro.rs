@@ -34,11 +34,15 @@ impl Run<'_> {
     pub fn reproduce(&self, after: &Scope, mut repro: Repro, providers: Providers) -> Result<Report> {
         let (mut state, mut report) =
             (State::default(), Report::new(Ending::NotReproduced, Some(self.folder)));
-        let (mut tests, choice) = (Vec::new(), self.choice(after));
+        let mut tests = Vec::new();
         {
             let referee = self.open(self.scope)?;
-            let lab =
-                self.lab(&referee, place::options(self.scope, &choice)?.swap_remove(0), &state, providers)?;
+            let lab = self.lab(
+                &referee,
+                place::options(self.scope, &self.choice(self.scope))?.swap_remove(0),
+                &state,
+                providers,
+            )?;
             let written = lab.write_blind(&repro.report, &mut state);
             add_costs(&mut report, &lab.desk.calls());
             match written {
@@ -63,17 +67,20 @@ impl Run<'_> {
 
         let reproduces = |test: &ReproTest| matches!(test.before, Seen::Fails(_));
         if repro.tests.iter().any(reproduces) {
-            let (referee, place) = (self.open(after)?, place::options(after, &choice)?.swap_remove(0));
+            let (referee, place) =
+                (self.open(after)?, place::options(after, &self.choice(after))?.swap_remove(0));
             let seen = observe(&referee, &place, &tests)?;
             repro.tests.iter_mut().zip(seen).for_each(|(test, seen)| test.after = Some(seen));
-            let afterwards =
-                || repro.tests.iter().filter(|test| reproduces(test)).flat_map(|test| &test.after);
+            // One that passed before and fails now shows that the fix broke something.
+            let afterwards = || {
+                repro.tests.iter().filter(|test| test.before != Seen::Unclear).flat_map(|test| &test.after)
+            };
             report.verdict = Ending::Confirmed;
             if afterwards().any(|seen| matches!(seen, Seen::Fails(_))) {
                 report.verdict = Ending::FixIncomplete;
             } else if afterwards().any(|seen| *seen != Seen::Passes) {
                 report.abort(&anyhow!(
-                    "a test that fails before the fix neither always passes nor always fails after it"
+                    "a sealed test is flaky after the fix, or shares its name with another there"
                 ));
             }
             let sound = tests
@@ -123,14 +130,10 @@ impl Run<'_> {
     }
 
     /// A file of its own sees just what the Tester saw, and no helper that came with the fix.
-    fn choice(&self, after: &Scope) -> Choice {
-        let is_taken = |name: &str| {
-            [self.scope, after]
-                .iter()
-                .any(|scope| referee::folder(&scope.package).join(format!("tests/{name}.rs")).exists())
-        };
+    fn choice(&self, scope: &Scope) -> Choice {
+        let is_taken = |name: &str| referee::folder(&scope.package).join(format!("tests/{name}.rs")).exists();
         match &self.settings.place {
-            Choice::Auto if is_library(&self.scope.module.target) => {
+            Choice::Auto if is_library(&scope.module.target) => {
                 Choice::File(format!("tests/{}.rs", super::piece::free_name("reported_bug", is_taken)).into())
             }
             Choice::Auto => Choice::Inline,
@@ -203,7 +206,11 @@ fn observe(referee: &Referee, place: &Place, tests: &[Candidate]) -> Result<Vec<
         ),
     };
     let observe = |test: &Candidate| {
-        let Some(name) = trial.full_name(test.name()) else { return Ok(Seen::Unclear) };
+        // A namesake elsewhere in the program, perhaps the fix's own test, must not stand in for it.
+        let namesakes: Vec<_> =
+            trial.all.iter().filter(|full| full.rsplit("::").next() == Some(test.name())).collect();
+        let [name] = namesakes[..] else { return Ok(Seen::Unclear) };
+        let name = name.as_str();
         let run =
             |times| referee.run_groups("Running the sealed tests", &trial, &vec![vec![name]; times], true);
         let mut endings: Vec<_> = run(1)?.iter().map(|run| run.ending).collect();

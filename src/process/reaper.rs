@@ -33,7 +33,7 @@ pub fn finish() {
     REAPER.get().map(|(child, _)| child.lock().unwrap_or_else(PoisonError::into_inner).wait());
 }
 
-pub fn mark(command: &mut Command) {
+pub(super) fn mark(command: &mut Command) {
     command.envs(REAPER.get().map(|(_, mark)| (VARIABLE, mark)));
 }
 

@@ -19,6 +19,10 @@ pub fn keyless(program: impl AsRef<OsStr>) -> Command {
     for key in PROVIDER_KEYS {
         command.env_remove(key);
     }
+    // A git hook sets these, and they would lead git from a copy back to the user's own repository.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+        command.env_remove(name);
+    }
     command
 }
 

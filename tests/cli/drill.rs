@@ -1,6 +1,6 @@
 //! `drill`.
 
-use crate::support::{FEES, Project};
+use crate::support::{FEES, Project, run};
 
 const PLANT: &str = r#"plant = { file = "src/fees.rs", find = "< 50", replace = "< 5" }"#;
 
@@ -45,6 +45,7 @@ fn only_green_and_then_the_expected_red_is_behavioral() {
         ),
         ("loud", gate, format!("{usual}\nupstream = ['cargo test --lib']"), "too loud"),
         ("stale", gate, usual.replace("\"< 50\"", "\"<= 50\""), "no longer applies"),
+        ("vague", "echo the bound moved; grep -q '< 50' src/fees.rs", usual.clone(), "another reason"),
         ("bare", gate, String::new(), "neither a plant"),
     ];
     project.write(
@@ -59,7 +60,7 @@ fn only_green_and_then_the_expected_red_is_behavioral() {
     let before = project.files();
 
     let ran = project.run("drill --json").exits(1);
-    assert_eq!(ran.column("drills", "status"), [&["BEHAVIORAL"; 3][..], &["DECLARED-GAP"; 7]].concat());
+    assert_eq!(ran.column("drills", "status"), [&["BEHAVIORAL"; 3][..], &["DECLARED-GAP"; 8]].concat());
     for (reason, (name, .., words)) in ran.column("drills", "reason").into_iter().zip(&cases) {
         assert!(reason.contains(words), "{name}: {reason}");
     }
@@ -110,7 +111,8 @@ fn evidence_expires_with_age_and_with_what_it_rests_on() {
         ["BEHAVIORAL", "DECLARED-GAP"]
     );
     project.edit("crucible.toml", "expect = 'moved'", "expect = 'move'");
-    check(1).says("the drill has changed");
+    project.edit("crucible.toml", "it is required", "it is still required");
+    check(1).says("the drill has changed").says("its inspection has expired");
 }
 
 #[test]
@@ -126,4 +128,17 @@ fn a_drill_that_could_not_fail_is_a_mistake() {
         project.write("crucible.toml", drill("a", "true", &rest));
         project.run("drill").exits(64).says(words);
     }
+}
+
+#[test]
+fn a_gate_writes_the_plant_neither_beside_a_nested_workspace_nor_into_the_real_index() {
+    let project = Project::with_module(FEES);
+    run(project.command("git").args(["init", "--quiet", ".."])).exits(0);
+    project.write("../include/api.h", "old");
+    let gate = "cp src/fees.rs ../include/api.h; git add --all; grep -q '< 50' src/fees.rs || { echo moved; false; }";
+    project.write("crucible.toml", drill("a", gate, &format!("{PLANT}\nexpect = 'moved'")));
+    let index = project.outside().join(".git/index");
+    run(project.crucible(&["drill"]).env("GIT_INDEX_FILE", &index)).exits(0);
+    let is_confined = project.run("score --json --module fees").json_file("meta.json")["sandbox"] == "on";
+    assert!(!index.exists() && (project.read("../include/api.h") == "old") == is_confined);
 }

@@ -80,6 +80,13 @@ fn only_a_test_that_fails_before_meets_the_fix_and_no_prompt_shows_code() {
         );
     }
 
+    let pins = "#[test]\nfn all() { let both = [1, 2].map(|at| retries::Request { order: 1, at }); assert_eq!(retries::charges(&both).len(), 2); }";
+    project.write("two.md", test("charges(&both)") + &fenced(pins));
+    assert_eq!(
+        repro(&project, "--before fix~ --after main", "cat two.md").exits(1).json["verdict"],
+        "fix_incomplete"
+    );
+
     project.write("passes.md", test("charges(&both[..1])"));
     let passed = repro(&project, "--before fix~ --after main", "cat passes.md").exits(4);
     assert!(

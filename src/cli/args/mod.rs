@@ -106,6 +106,8 @@ pub enum Command {
         /// Run nothing, and tell whether the ledger's evidence still holds
         #[arg(long)]
         check: bool,
+        #[command(flatten)]
+        sandbox: SandboxArgs,
     },
     /// Have a test written from a bug report alone, and try the fix against it
     #[command(after_help = examples::REPRO)]

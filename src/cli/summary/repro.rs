@@ -17,7 +17,7 @@ pub(super) fn repro(screen: &mut Screen, report: &Report, repro: &Repro, run: &s
     screen.heading(match report.verdict {
         Ending::Confirmed => "confirmed: what failed before the fix passes after it".to_owned(),
         Ending::FixIncomplete => {
-            "fix incomplete: a test from the report alone still fails. Read it, since it may be wrong"
+            "fix incomplete: a test from the report alone fails with it. Read it, since it may be wrong"
                 .to_owned()
         }
         _ => format!("no verdict on the fix: {}", report.reason.as_deref().unwrap_or_default()),

@@ -136,9 +136,7 @@ impl Observed {
             (self.verdict, self.kills) = (frozen.verdict, None);
             return self.reason = frozen.reason.as_ref().map(|reason| format!("round 0: {reason}"));
         };
-        let differs = |own: &Kills| {
-            own.survivors != first.survivors || own.after_first_round != first.after_first_round
-        };
+        let differs = |own: &Kills| own.after_first_round != first.after_first_round;
         if self.kills.take_if(|own| differs(own)).is_some() {
             self.reason = Some("its round 0 left other survivors than the frozen one".to_owned());
         }
