@@ -33,11 +33,7 @@ pub fn run(
     };
     let scratch = Scratch::open(workspace)?;
     // Around the copy lie links to the real folders. Where those are part of the repository, a gate must not write the plant into them.
-    let is_nested = workspace
-        .root
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())
-        .is_some_and(|top| top != workspace.root);
+    let is_nested = super::repository_above(&workspace.root).is_some();
     let cargo = std::env::var_os("CARGO_HOME")
         .map(PathBuf::from)
         .or(std::env::home_dir().map(|home| home.join(".cargo")));

@@ -88,12 +88,10 @@ pub fn run(
                 }
             }
         };
-        let absent = ledger.unmatched(drill).map(|glob| format!("; no file fits its watch `{glob}`"));
-        let evidence = Evidence {
-            name: drill.name.clone(),
-            status,
-            reason: reason + &absent.filter(|_| mode == Mode::Run).unwrap_or_default(),
-        };
+        let unmatched = if mode == Mode::Run { ledger.unmatched(drill) } else { None };
+        let absent = unmatched.map(|glob| format!("; no file fits its watch `{glob}`"));
+        let evidence =
+            Evidence { name: drill.name.clone(), status, reason: reason + &absent.unwrap_or_default() };
         if mode == Mode::Run
             && let Err(error) = ledger.append(drill, Some(&evidence))
         {
@@ -107,4 +105,9 @@ pub fn run(
         swallowed: swallowed::find(&workspace.root),
         problems,
     })
+}
+
+/// The top of the repository that `root` lies in, unless `root` is that top itself.
+fn repository_above(root: &Path) -> Option<&Path> {
+    root.ancestors().find(|folder| folder.join(".git").exists()).filter(|top| *top != root)
 }

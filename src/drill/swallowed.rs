@@ -41,8 +41,7 @@ pub struct Swallowed {
 
 /// In the workspace, and at the root of the repository around it.
 pub fn find(root: &Path) -> Vec<Swallowed> {
-    let repository =
-        root.ancestors().find(|folder| folder.join(".git").exists()).filter(|folder| *folder != root);
+    let repository = super::repository_above(root);
     let places =
         [root].into_iter().chain(repository).flat_map(|folder| PLACES.map(|place| folder.join(place)));
     let mut found = Vec::new();
