@@ -3,6 +3,7 @@
 //!
 //! The command line is the interface; this library only holds what its two binaries share.
 
+mod audit;
 mod cli;
 mod drill;
 mod error;

@@ -9,6 +9,7 @@ use super::args::{Cli, Command, HardenArgs, ReproArgs, ScopeArgs, ScoreArgs};
 use super::config::Config;
 use super::settings::{settings, with_models};
 use super::{Answer, drill, experiment, init, pages};
+use crate::audit;
 use crate::error::{Usage, usage};
 use crate::harden::{self, Providers, Settings};
 use crate::job::{Changes, Job, Plan, Request, Wanted};
@@ -53,6 +54,21 @@ impl Session<'_> {
             Command::Oneshot(args) => self.harden(args, true)?,
             Command::Resume { run, budget, trust } => {
                 job.resume(&self.find_run(run.as_deref(), &[harden::STATE_FILE])?, *budget, *trust)?
+            }
+            Command::Audit { base, gate, scope } => {
+                if scope.in_diff.is_some() {
+                    usage!("`audit` takes whole modules; --base REV gives it the history");
+                }
+                let (workspace, config) = load(scope)?;
+                let request = audit::Request {
+                    gates: gate,
+                    base: base.as_deref(),
+                    modules: &scope.module,
+                    suite: scope.suite(),
+                    policy: config.policy(),
+                    accepted: config.accepted(),
+                };
+                audit::audit(&workspace, &request, &job)?
             }
             Command::Repro(args) => self.repro(args)?,
             Command::Merge { runs, gates, sandbox } => job.merge(runs, &gates.read()?, sandbox.leeway())?,
@@ -168,13 +184,11 @@ fn load(args: &ScopeArgs) -> Result<(Workspace, Config)> {
 fn plan(workspace: Workspace, config: &Config, args: &ScopeArgs, score: Option<&ScoreArgs>) -> Result<Plan> {
     let list = score.and_then(|score| score.mutants.as_deref()).map(List::read).transpose()?;
     let named = args.module.iter().map(|name| Wanted { name: name.clone(), fail_under: None });
-    let critical = config.critical.iter().filter(|_| args.module.is_empty() && list.is_none()).map(|entry| {
-        // Wherever the command is run, a path in the file starts at the root.
-        let from_root = workspace.root.join(&entry.module);
-        let name =
-            if from_root.is_file() { from_root.to_string_lossy().into_owned() } else { entry.module.clone() };
-        Wanted { name, fail_under: Some(entry.fail_under) }
-    });
+    let critical = config
+        .critical
+        .iter()
+        .filter(|_| args.module.is_empty() && list.is_none())
+        .map(|entry| entry.wanted(&workspace));
     let request = Request {
         modules: named.chain(critical).collect(),
         suite: args.suite(),

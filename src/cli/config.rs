@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
+use crate::audit::{Critical, Policy, SignOff, Waiver};
 use crate::drill::{self, Drill};
 use crate::error::{Usage, toml_error, usage};
 use crate::mutant::{Accepted, MutantId};
@@ -25,18 +26,9 @@ pub struct Config {
     pub drills: Vec<Drill>,
     /// From the workspace root.
     pub drill_ledger: Option<PathBuf>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Critical {
-    pub module: String,
-    #[serde(default = "usual_floor")]
-    pub fail_under: f64,
-}
-
-fn usual_floor() -> f64 {
-    60.0
+    specs: Vec<String>,
+    signed_off: Vec<SignOff>,
+    waived: Vec<Waiver>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -59,10 +51,9 @@ impl Config {
         let config: Self = toml::from_str(text).map_err(|error| toml_error(FILE, text, &error))?;
         if let Some(entry) = config.accepted.iter().find(|entry| entry.reason.trim().is_empty()) {
             usage!("{FILE}: [[accepted]] {} has an empty `reason`; say why this survivor may stay", entry.id);
-        } else if let Some(entry) =
-            config.critical.iter().find(|entry| !(0.0..=100.0).contains(&entry.fail_under))
-        {
-            usage!("{FILE}: `fail_under` of {} must be from 0 to 100", entry.module);
+        }
+        if let Some(mistake) = config.policy().mistake() {
+            usage!("{FILE}: {mistake}");
         }
         for (place, drill) in config.drills.iter().enumerate() {
             let is_repeated = config.drills[..place].iter().any(|earlier| earlier.name == drill.name);
@@ -75,6 +66,15 @@ impl Config {
             usage!("{FILE}: give `drill_ledger` as a path within the workspace, from its root");
         }
         Ok(config)
+    }
+
+    pub fn policy(&self) -> Policy<'_> {
+        Policy {
+            critical: &self.critical,
+            specs: &self.specs,
+            sign_offs: &self.signed_off,
+            waivers: &self.waived,
+        }
     }
 
     pub fn accepted(&self) -> Accepted {

@@ -22,7 +22,7 @@ use clap::Parser;
 
 use crate::error::Usage;
 use crate::process::{self, reaper};
-use crate::receipt::{Ending, Report};
+use crate::receipt::{Ending, GateStatus, Report};
 use crate::referee::capture;
 use crate::text;
 use args::{Cli, Command};
@@ -139,6 +139,12 @@ fn conclude(command: impl FnOnce() -> anyhow::Result<Answer>) -> (Answer, Exit) 
         Answer::Verdict(report) => match report.verdict {
             verdict if verdict.is_failure() && process::check_interrupt().is_err() => Exit::Interrupted,
             _ if wrong_usage => Exit::Usage,
+            _ if let Some(audit) = &report.audit => match audit.status() {
+                GateStatus::Fail => Exit::GateFailed,
+                GateStatus::Unjudged | GateStatus::NotRun => Exit::NoVerdict,
+                GateStatus::Review => Exit::Waiting,
+                GateStatus::Pass => Exit::Judged,
+            },
             // These carry a stored run's scores, whose gates have had their say.
             Ending::Applied | Ending::Verified => Exit::Judged,
             Ending::Refuted | Ending::FixIncomplete => Exit::GateFailed,

@@ -49,6 +49,10 @@ pub fn report(args: &ReportArgs, first: &Path, later: Option<&Path>, json: bool)
         Format::Markdown => report::markdown(&result),
         Format::Html => report::html(&stored()?)?,
         Format::Sarif => report::sarif(&stored()?),
+        Format::Stryker | Format::Badge if let Some(audit) = &result.audit => {
+            let run = audit.score_run.iter().map(|run| format!(" Its mutants are in {}.", run.display()));
+            usage!("an audit has no score of its own; choose another format.{}", run.collect::<String>())
+        }
         Format::Stryker => report::stryker(&stored()?)?,
         Format::Badge => report::badge(&result),
         Format::Github => report::annotations(&stored()?),

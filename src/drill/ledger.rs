@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Drill, Inspection};
 use super::{Evidence, Mode, Status};
 use crate::error::refuse;
 use crate::receipt::{self, RunFolder};
+use crate::referee::Workspace;
 use crate::text::{self, count};
 
 const USUAL_AGE_DAYS: u64 = 90;
 const DAY: u64 = 24 * 60 * 60;
 
 pub struct Ledger<'a> {
-    root: &'a Path,
+    workspace: &'a Workspace,
     /// None for the usual place.
     named: Option<PathBuf>,
     entries: Vec<Entry>,
@@ -40,8 +40,9 @@ struct Entry {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn open(root: &'a Path, named: Option<&Path>) -> Result<Self> {
-        let mut ledger = Self { root, named: named.map(|file| root.join(file)), entries: Vec::new() };
+    pub fn open(workspace: &'a Workspace, named: Option<&Path>) -> Result<Self> {
+        let mut ledger =
+            Self { workspace, named: named.map(|file| workspace.root.join(file)), entries: Vec::new() };
         let file = ledger.file();
         for (number, line) in (1..).zip(ledger.text()?.lines()).filter(|(_, line)| !line.trim().is_empty()) {
             let entry: Entry = serde_json::from_str(line).with_context(|| {
@@ -58,7 +59,7 @@ impl<'a> Ledger<'a> {
     fn file(&self) -> PathBuf {
         self.named
             .clone()
-            .unwrap_or_else(|| RunFolder::default_parent(self.root).with_file_name("drills.jsonl"))
+            .unwrap_or_else(|| RunFolder::default_parent(&self.workspace.root).with_file_name("drills.jsonl"))
     }
 
     fn text(&self) -> Result<String> {
@@ -68,7 +69,7 @@ impl<'a> Ledger<'a> {
     pub fn append(&mut self, drill: &Drill, evidence: Option<&Evidence>) -> Result<()> {
         let entry = self.entry(drill, evidence);
         if self.named.is_none() {
-            RunFolder::hide_from_git(self.root)?;
+            RunFolder::hide_from_git(&self.workspace.root)?;
         }
         let lines: String = self
             .text()?
@@ -94,38 +95,15 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Of the files that fit, or lie in a folder that does.
     fn hashes(&self, globs: &[String]) -> BTreeMap<String, String> {
-        let glob = |glob: &String| {
-            GlobBuilder::new(glob.trim_start_matches("./").trim_end_matches('/'))
-                .literal_separator(true)
-                .build()
-        };
-        let Some(set) = GlobSet::new(globs.iter().flat_map(glob)).ok().filter(|set| !set.is_empty()) else {
-            return BTreeMap::new();
-        };
-        let is_ours = |entry: &walkdir::DirEntry| {
-            [".git", ".crucible"].iter().any(|name| entry.file_name() == *name)
-                || entry.path().join("CACHEDIR.TAG").exists()
-        };
-        let hash = |entry: walkdir::DirEntry| {
-            let path = entry
-                .path()
-                .strip_prefix(self.root)
-                .ok()
-                .filter(|path| path.ancestors().any(|part| set.is_match(part)))?;
-            let bytes = std::fs::read(entry.path()).ok().filter(|_| entry.path() != self.file())?;
+        let hash = |file: PathBuf| {
+            let bytes = std::fs::read(&file).ok().filter(|_| file != self.file())?;
             Some((
-                path.to_string_lossy().into_owned(),
+                self.workspace.relative(&file),
                 text::sha256(text::as_saved(&bytes).map_or(bytes, String::into_bytes)),
             ))
         };
-        walkdir::WalkDir::new(self.root)
-            .into_iter()
-            .filter_entry(|entry| !is_ours(entry))
-            .flatten()
-            .filter_map(hash)
-            .collect()
+        self.workspace.files_matching(globs).into_iter().filter_map(hash).collect()
     }
 
     pub fn unmatched<'d>(&self, drill: &'d Drill) -> Option<&'d String> {

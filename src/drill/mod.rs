@@ -66,7 +66,7 @@ pub fn run(
     leeway: &Leeway,
     progress: &dyn Progress,
 ) -> Result<Drilled> {
-    let mut ledger = Ledger::open(&workspace.root, ledger)?;
+    let mut ledger = Ledger::open(workspace, ledger)?;
     let (mut found, mut problems) = (Vec::new(), Vec::new());
     for drill in drills {
         let (status, reason) = match (drill.method(), mode) {

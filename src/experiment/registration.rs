@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{ArmKind, Pin};
 use super::{Experiment, cells, subject};
 use crate::error::refuse;
-use crate::process::{self, Limits};
+use crate::process;
 use crate::receipt::{self, Ending, Report};
 use crate::{harden, text};
 
@@ -142,12 +142,7 @@ impl Experiment {
             refuse!("{change} {AMEND}");
         }
         let git = |args: &[&str], path: &Path| -> Result<Option<String>> {
-            let mut git = process::keyless("git");
-            let done = process::run(
-                git.arg("--no-optional-locks").args(args).arg(path).current_dir(self.folder()),
-                Limits::WIDE,
-            )?;
-            Ok(done.success().then_some(done.stdout))
+            Ok(process::git(self.folder(), &[args, &[&path.to_string_lossy()]].concat())?.ok())
         };
         for file in [self.file.clone(), self.registration()] {
             let is_known = git(&["ls-files", "--error-unmatch", "--"], &file)?.is_some();

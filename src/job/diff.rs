@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use diffy::patch_set::{ParseOptions, PatchSet};
 use diffy::{Line, Patch};
 
 use crate::error::{Usage, usage};
-use crate::process::{self, Limits};
+use crate::process;
 use crate::referee::{Scope, Workspace, is_rust};
 use crate::text;
 
@@ -38,18 +38,12 @@ impl Changes {
     /// What the working tree has gained since it forked from a revision, its new files included.
     fn since(revision: &str, workspace: &Workspace) -> Result<Self> {
         let git = |args: &[&str]| -> Result<String> {
-            let mut git = process::keyless("git");
-            // Or git would write to its index.
-            git.args(["--no-optional-locks", "-c", "diff.autoRefreshIndex=false"]);
-            git.args(args).args(["--", "*.rs"]).current_dir(&workspace.root);
-            let done = process::run(&mut git, Limits::WIDE).context("is git installed and on PATH?")?;
-            if !done.success() {
-                usage!(
-                    "--in-diff {revision} is no file, and git cannot compare with it: {}\nGive a diff file, or a revision with its history; in a shallow clone, run `git fetch --unshallow` first.",
-                    done.stderr.lines().next().unwrap_or_default()
-                );
+            match process::git(&workspace.root, &[args, &["--", "*.rs"]].concat())? {
+                Ok(printed) => Ok(printed),
+                Err(complaint) => usage!(
+                    "--in-diff {revision} is no file, and git cannot compare with it: {complaint}\nGive a diff file, or a revision with its history; in a shallow clone, run `git fetch --unshallow` first."
+                ),
             }
-            Ok(done.stdout)
         };
         let (untracked, is_range) =
             (git(&["ls-files", "-z", "--others", "--exclude-standard"])?, revision.contains(".."));

@@ -189,6 +189,6 @@ fn apply_if_asked(report: &mut Report, settings: &Settings, folder: &RunFolder) 
             Ok(()) => report.applied = true,
             Err(error) => report.problems.push(format!("APPLY_FAILED: {error:#}")),
         }
-        save(report, folder);
+        save(report, Ok(folder));
     }
 }

@@ -111,7 +111,7 @@ impl Merger<'_> {
         }
         doubt_excluded_killers(&mut report);
         own.write_receipt(&report.rounds)?;
-        save(&mut report, &own);
+        save(&mut report, Ok(&own));
         Ok(report)
     }
 

@@ -16,7 +16,7 @@ use crate::harden::{self, Choice};
 use crate::mutant::{Accepted, List};
 use crate::progress::Progress;
 use crate::receipt::{self, Ending, Gates, Layout, Meta, Part, Report, Roles, RunFolder, Sources, Standing};
-use crate::referee::{Engine, Proof, Referee, Scope, Status};
+use crate::referee::{Engine, Proof, Proven, Referee, Scope, Status, Verdict};
 use crate::{report, text};
 pub use diff::Changes;
 pub use hardening::powers;
@@ -51,12 +51,24 @@ impl Job<'_> {
     }
 
     pub fn score(&self, plan: &Plan, engine: Engine, gates: &Gates, accepted: &Accepted) -> Result<Report> {
+        self.score_by(plan, engine, gates, accepted, |referee, proven| referee.judge(proven))
+    }
+
+    /// For a caller who asks more of each module's referee than its verdicts.
+    pub fn score_by(
+        &self,
+        plan: &Plan,
+        engine: Engine,
+        gates: &Gates,
+        accepted: &Accepted,
+        mut judge: impl FnMut(&Referee, Proven) -> Result<Vec<Verdict>>,
+    ) -> Result<Report> {
         // A score is worth having even where it cannot be saved.
         let folder = self.open(plan, engine, Roles::default(), |_| Ok(()));
         let parts = self.each_part(plan, folder.as_ref().ok(), gates.fail_under, |scope, own| {
             let mut referee = Referee::open(scope, engine, self.jobs, self.progress)?;
             let proven = referee.prove(Proof::Switched)?;
-            let report = Report::scored(own, scope, &referee.judge(proven)?, accepted);
+            let report = Report::scored(own, scope, &judge(&referee, proven)?, accepted);
             Ok(Report { excluded_tests: referee.excluded(), ..report })
         })?;
         let mut report = gather(&plan.layout, parts, folder.as_ref().ok(), gates.fail_under);
@@ -131,7 +143,7 @@ impl Job<'_> {
             // A shard's score is not the module's, so the module's floor waits for `merge`.
             report.fail_under = floor.or(part.fail_under.filter(|_| layout.shard.is_none()));
             report.module = Some(part.module.clone());
-            own.iter().filter(|_| !layout.is_one_module()).for_each(|own| save(&mut report, own));
+            own.iter().filter(|_| !layout.is_one_module()).for_each(|own| save(&mut report, Ok(own)));
             reports.push(report);
         }
         Ok(reports)
@@ -219,14 +231,14 @@ fn finish(report: &mut Report, folder: Result<&RunFolder, &anyhow::Error>, gates
     {
         report.persist_failed(&error);
     }
-    match folder {
-        Ok(folder) => save(report, folder),
-        Err(error) => report.persist_failed(error),
-    }
+    save(report, folder);
 }
 
-fn save(report: &mut Report, folder: &RunFolder) {
-    if let Err(error) = folder.write(receipt::RESULT, report) {
-        report.persist_failed(&error);
+/// A verdict stands even where its folder could not be made.
+pub fn save(report: &mut Report, folder: Result<&RunFolder, &anyhow::Error>) {
+    match folder.map(|folder| folder.write(receipt::RESULT, report)) {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => report.persist_failed(&error),
+        Err(error) => report.persist_failed(error),
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Job, save};
 use crate::error::{refuse, usage};
 use crate::harden::{self, Providers, Run, Saved, Settings};
-use crate::process::{self, Limits};
+use crate::process;
 use crate::receipt::{self, Meta, Report, Repro, RunFolder};
 use crate::referee::{self, Basis, Cache, Engine, Named, Scope, Suite, Workspace, is_library};
 
@@ -71,23 +71,20 @@ impl Job<'_> {
                 harden::recall_spending(&mut report, folder);
                 report
             });
-        save(&mut report, folder);
+        save(&mut report, Ok(folder));
         Ok(report)
     }
 }
 
 fn commit(workspace: &Workspace, revision: &str) -> Result<String> {
-    let mut git = process::keyless("git");
-    git.args(["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
-        .current_dir(&workspace.root);
-    let done = process::run(&mut git, Limits::WIDE)?;
-    if !done.success() {
-        usage!(
+    let name = format!("{revision}^{{commit}}");
+    match process::git(&workspace.root, &["rev-parse", "--verify", "--end-of-options", &name])? {
+        Ok(hash) => Ok(hash.trim().to_owned()),
+        Err(_) => usage!(
             "git knows no commit `{revision}` in {}; give a branch, a tag or a hash",
             workspace.root.display()
-        );
+        ),
     }
-    Ok(done.stdout.trim().to_owned())
 }
 
 /// Before the fix, and after it. Which files the fix touches has no say in them.

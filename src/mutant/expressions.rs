@@ -82,10 +82,16 @@ impl Walker<'_> {
             }
             Expr::Lit(literal) => {
                 let wanted = if self.scope.constant { 1 } else { usize::MAX };
+                let operator = if self.names.is_exit_code(&literal.lit) {
+                    Operator::ExitCode
+                } else {
+                    Operator::Literal
+                };
                 for replacement in literals::replacements(&literal.lit).iter().take(wanted) {
-                    self.add(Operator::Literal, span(&literal.lit), replacement, &host);
+                    self.add(operator, span(&literal.lit), replacement, &host);
                 }
             }
+            Expr::Path(path) => self.swap_exit_code(&path.path, &host),
             Expr::Paren(syn::ExprParen { expr, .. })
             | Expr::Cast(syn::ExprCast { expr, .. })
             | Expr::Reference(syn::ExprReference { expr, .. })
@@ -111,6 +117,9 @@ impl Walker<'_> {
                 self.child(&attempt.expr, within());
             }
             Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+                if matches!(expr, Expr::Array(_)) {
+                    self.drop_entries(elems, &host);
+                }
                 let long = elems.len() > LONG_TABLE;
                 for (index, element) in elems.iter().enumerate() {
                     if !(long && self.scope.constant)
@@ -296,6 +305,11 @@ impl Walker<'_> {
         let name = last_name(&call.path);
         if let ("matches", Some(host)) = (name.as_str(), host) {
             return self.matches_macro(call, host);
+        }
+        if let ("vec", Some(host), Ok(table)) =
+            (name.as_str(), host, call.parse_body_with(Punctuated::parse_terminated))
+        {
+            self.drop_entries(&table, host);
         }
         let Some(fixed) = tables::fixed_macro_arguments(&name) else { return };
         let list = |input: ParseStream| {

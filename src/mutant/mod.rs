@@ -18,6 +18,7 @@ mod statements;
 pub mod switch;
 mod tables;
 mod walk;
+mod wiring;
 
 use std::fmt;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ use crate::text::{self, Span};
 pub use import::import;
 pub use list::{List, Listed};
 pub use peer_config::PeerConfig;
+pub use skip::directives;
 pub use source::Source;
 pub use walk::generate;
 
@@ -78,6 +80,9 @@ pub enum Operator {
     Jump,
     SwallowedError,
     Method,
+    Entry,
+    Field,
+    ExitCode,
     /// Another tool's, with no twin among ours.
     Imported,
 }
@@ -86,7 +91,21 @@ impl Operator {
     /// Whether code is taken away, which can leave something unused or unreachable.
     pub fn removes_code(self) -> bool {
         use Operator::*;
-        matches!(self, Result | Condition | Arm | Guard | Statement | Call | Jump | SwallowedError | Imported)
+        matches!(
+            self,
+            Result
+                | Condition
+                | Arm
+                | Guard
+                | Statement
+                | Call
+                | Jump
+                | SwallowedError
+                | Entry
+                | Field
+                | ExitCode
+                | Imported
+        )
     }
 }
 
@@ -113,7 +132,7 @@ pub struct ArmParts {
     pub body: Span,
 }
 
-/// The function or constant that a mutant lies in.
+/// The function, constant or type that a mutant lies in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Item {
     pub name: String,

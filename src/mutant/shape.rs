@@ -48,6 +48,11 @@ fn reads_layout(call: &syn::Macro) -> bool {
             && !called().filter(|name| name.starts_with(char::is_alphabetic)).all(is_plain))
 }
 
+/// Or a reference to one.
+pub(super) fn is_array(ty: &syn::Type) -> bool {
+    matches!(ty, syn::Type::Array(_)) || matches!(ty, syn::Type::Reference(to) if is_array(&to.elem))
+}
+
 /// Two opaque types cannot leave one function.
 pub(super) fn returns_opaque(signature: &syn::Signature) -> bool {
     identifiers(&signature.output).any(|word| word == "impl")

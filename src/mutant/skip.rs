@@ -1,4 +1,4 @@
-//! The `// crucible: skip REASON` comment.
+//! Comments that speak to us, such as `// crucible: skip REASON`.
 
 use anyhow::Result;
 use proc_macro2::TokenTree;
@@ -8,18 +8,27 @@ use super::source::{Source, leaves};
 use crate::error::usage;
 use crate::text::{self, Span};
 
-pub struct SkipComment {
-    /// It covers the mutants that start on this line: its own, or the next with code.
+pub struct Directive {
+    pub own_line: usize,
+    /// It covers what starts on this line: its own, or the next with code.
     pub line: usize,
     /// On a line of its own, it also covers the whole node that starts at this offset.
     pub next: Option<usize>,
     pub reason: String,
 }
 
-pub fn comments(source: &Source) -> Result<Vec<SkipComment>> {
+pub fn comments(source: &Source) -> Result<Vec<Directive>> {
+    let all = directives(source, "skip");
+    if let Some(Directive { own_line: line, .. }) = all.iter().find(|comment| comment.reason.is_empty()) {
+        usage!("{}:{line}: this skip comment has no reason; write `// crucible: skip WHY`", source.path);
+    }
+    Ok(all)
+}
+
+pub fn directives(source: &Source, verb: &str) -> Vec<Directive> {
     let text = &source.text;
     if !text.contains("crucible:") {
-        return Ok(Vec::new());
+        return Vec::new();
     }
     let tokens = leaves(source.syntax.to_token_stream());
     let literals: Vec<Span> = tokens
@@ -31,21 +40,23 @@ pub fn comments(source: &Source) -> Result<Vec<SkipComment>> {
     for (at, _) in text.match_indices("//") {
         let end = text::line_end(text, at);
         let directive = text[at + 2..end].trim().strip_prefix("crucible:").map(str::trim);
-        let Some(reason) = directive.and_then(|directive| directive.strip_prefix("skip")) else { continue };
+        let Some(reason) = directive.and_then(|directive| directive.strip_prefix(verb)) else { continue };
         if literals.iter().any(|literal| literal.contains(&at)) {
             continue;
         }
         let reason = reason.trim_start_matches([' ', '\t', ':', '-', '—']).to_owned();
         let line = source.line(at);
-        if reason.is_empty() {
-            usage!("{}:{line}: this skip comment has no reason; write `// crucible: skip WHY`", source.path);
-        }
         let stands_alone =
             text[text::line_start(text, at)..at].trim_start_matches('\u{feff}').trim().is_empty();
         let next = stands_alone.then(|| next_code(text, at));
-        found.push(SkipComment { line: next.map_or(line, |next| source.line(next)), next, reason });
+        found.push(Directive {
+            own_line: line,
+            line: next.map_or(line, |next| source.line(next)),
+            next,
+            reason,
+        });
     }
-    Ok(found)
+    found
 }
 
 /// The first offset from `at` on that is no space and no line comment.

@@ -9,7 +9,7 @@ use syn::{Expr, Stmt};
 use super::expressions::Position;
 use super::source::{bare_span, identifiers, last_name, span};
 use super::walk::{Change, Walker};
-use super::{Host, Operator, attrs, tables};
+use super::{Host, Operator, attrs, shape, tables};
 
 /// What the current function's `let`s left open.
 #[derive(Default)]
@@ -54,6 +54,8 @@ impl Walker<'_> {
         {
             self.locals.untyped.insert(name.ident.to_string());
         }
+        self.scope.has_fixed_length =
+            matches!(&local.pat, syn::Pat::Type(typed) if shape::is_array(&typed.ty));
         let by_value = matches!(binding, syn::Pat::Ident(name) if name.by_ref.is_none());
         let mutable = matches!(binding, syn::Pat::Ident(name) if name.mutability.is_some());
         self.scope.doubtful |= !mutable && is_constant_number(&init.expr);

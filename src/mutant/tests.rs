@@ -68,10 +68,43 @@ fn each_operator_makes_its_near_misses() {
             "a.first().any(u8::min(b, c))",
             &["a.last().any(u8::min(b, c))", "a.first().all(u8::min(b, c))", "a.first().any(u8::max(b, c))"],
         ),
+        (Entry, r#"[("a", m::a), ("f", f)]"#, &[r#"[ ("f", f)]"#, r#"[("a", m::a), ]"#]),
+        (Entry, "vec![Box::new(A), Box::new(B)]", &["vec![ Box::new(B)]", "vec![Box::new(A), ]"]),
+        (Entry, "let t: [F; 2] = [f, || g];", &["let t: [F; 2] = [|| g, || g];", "let t: [F; 2] = [f, f];"]),
+        (Entry, r#"[("x", x), ("y", y)]; [A::B, A::C]"#, &[]),
+        (
+            Field,
+            "#[derive(Serialize)] struct S { pub a: A, #[serde(skip)] b: B } struct T { c: C }",
+            &[
+                "#[derive(Serialize)] struct S { #[serde(skip)] pub a: A, #[serde(skip)] b: B } struct T { c: C }",
+            ],
+        ),
+        (ExitCode, "exit(if n > 7 { 0 } else { n })", &["exit(if n > 7 { 1 } else { n })"]),
+        (ExitCode, "ExitCode::FAILURE", &["ExitCode::SUCCESS"]),
+        (ExitCode, "enum Exit { A, B } Exit::A", &["enum Exit { A, B } Exit::B"]),
+        (
+            ExitCode,
+            "const EXIT_A: u8 = A; const EXIT_B: u8 = B; EXIT_B",
+            &["const EXIT_A: u8 = A; const EXIT_B: u8 = B; EXIT_A"],
+        ),
     ];
     for (operator, body, expected) in cases {
         assert_eq!(patched(*operator, body), *expected, "{operator:?} of {body}");
     }
+}
+
+#[test]
+fn arms_and_registrations_are_wiring_only_where_they_dispatch() {
+    let code = r#"fn f() -> ! {
+        t.insert("f", f); t.insert("n", n); s.serialize_field("a", &a)?;
+        match name { "go" => go(), "ns" => Ok(Unit::Nano), A => a(), _ => other }
+    }"#;
+    let source = Source::parse("src/m.rs", code.to_owned()).unwrap();
+    let wiring = mutants(code).into_iter().filter(|mutant| mutant.is_wiring(&source));
+    assert_eq!(
+        Vec::from_iter(wiring.map(|mutant| &code[mutant.span])),
+        [r#"t.insert("f", f);"#, r#"s.serialize_field("a", &a)?;"#, r#""go" => go(),"#]
+    );
 }
 
 #[test]

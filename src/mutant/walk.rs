@@ -8,9 +8,10 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature, Stmt};
 
 use super::expressions::Position;
-use super::skip::{self, SkipComment};
+use super::skip::{self, Directive};
 use super::source::{Source, last_name, span, type_name};
 use super::statements::{Locals, is_noise};
+use super::wiring::Names;
 use super::{ArmParts, Doubt, Host, ID_DIGITS, Item, Mutant, MutantId, Operator, attrs, results, shape};
 use crate::error::refuse;
 use crate::text::{self, Span};
@@ -38,11 +39,12 @@ pub(super) fn require_few(source: &Source, mutants: usize) -> Result<()> {
 
 pub(super) struct Walker<'a> {
     pub source: &'a Source,
-    comments: Vec<SkipComment>,
+    comments: Vec<Directive>,
     pub scope: Scope,
     /// Where the next expression to be visited stands.
     pub position: Position,
     pub locals: Locals,
+    pub names: Names,
     seen: HashMap<String, usize>,
     pub mutants: Vec<Mutant>,
     /// Kept only for another tool's mutants.
@@ -62,7 +64,7 @@ pub(super) struct Scope {
     pub item: Arc<Item>,
     /// The start of the names of items: `module::Type::`.
     prefix: String,
-    cfgs: Vec<String>,
+    pub cfgs: Vec<String>,
     skip: Option<String>,
     denies_lints: bool,
     /// The innermost `if`, `while` or `match`.
@@ -74,6 +76,8 @@ pub(super) struct Scope {
     /// A switch here hides something from the compiler: a constant that it would follow to an
     /// overflow or a bad index, or the only use that gives a variable its type.
     pub doubtful: bool,
+    /// The constant or variable that is being given its value is declared as an array.
+    pub has_fixed_length: bool,
 }
 
 pub(super) struct Change<'a> {
@@ -91,6 +95,7 @@ impl<'a> Walker<'a> {
             scope: Scope::default(),
             position: Position::Value,
             locals: Locals::default(),
+            names: Names::of(source),
             seen: HashMap::new(),
             mutants: Vec::new(),
             spots: keep_spots.then(Vec::new),
@@ -115,7 +120,7 @@ impl<'a> Walker<'a> {
         let code =
             || skip::next_code(&self.source.text, attrs.last().map_or(node.start, |attr| span(attr).end));
         let covers =
-            |comment: &&SkipComment| comment.next.is_some_and(|next| node.contains(&next) && next <= code());
+            |comment: &&Directive| comment.next.is_some_and(|next| node.contains(&next) && next <= code());
         if let Some(comment) = self.comments.iter().find(covers) {
             self.scope.skip = Some(comment.reason.clone());
         }
@@ -234,6 +239,8 @@ impl<'a> Walker<'a> {
     fn function(&mut self, signature: &Signature, body: &Block, whole: Span) {
         self.enter(&signature.ident, whole.clone());
         Arc::make_mut(&mut self.scope.item).take_shape_from(signature, body);
+        self.scope.has_fixed_length =
+            matches!(&signature.output, syn::ReturnType::Type(_, ty) if shape::is_array(ty));
         self.offer(whole, &Host::OwnBuild);
         let outer = std::mem::take(&mut self.locals);
         self.replace_body(signature, body);
@@ -263,10 +270,22 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn constant(&mut self, name: &syn::Ident, value: &Expr, whole: Span) {
+    fn data<'f>(
+        &mut self,
+        name: &syn::Ident,
+        attrs: &[Attribute],
+        fields: impl Iterator<Item = &'f syn::Field>,
+        whole: Span,
+    ) {
+        self.offer(whole.clone(), &Host::OwnBuild);
+        self.enter(name, whole);
+        self.drop_fields(attrs, fields);
+    }
+
+    fn constant(&mut self, name: &syn::Ident, ty: &syn::Type, value: &Expr, whole: Span) {
         let around = Arc::clone(&self.scope.item);
         self.enter(name, whole.clone());
-        self.scope.constant = true;
+        (self.scope.constant, self.scope.has_fixed_length) = (true, shape::is_array(ty));
         // A copy of the function's body has a constant of its own.
         if let Some(body) = around.body.clone().filter(|_| around.can_be_copied) {
             self.scope.item = Arc::new(Item { name: self.scope.item.name.clone(), ..Item::clone(&around) });
@@ -286,9 +305,11 @@ impl<'ast> Visit<'ast> for Walker<'_> {
         self.under(&attrs, span(item), |walker| match item {
             syn::Item::Fn(function) => walker.function(&function.sig, &function.block, span(item)),
             syn::Item::Const(constant) if constant.ident != "_" => {
-                walker.constant(&constant.ident, &constant.expr, span(item))
+                walker.constant(&constant.ident, &constant.ty, &constant.expr, span(item))
             }
-            syn::Item::Static(constant) => walker.constant(&constant.ident, &constant.expr, span(item)),
+            syn::Item::Static(constant) => {
+                walker.constant(&constant.ident, &constant.ty, &constant.expr, span(item))
+            }
             syn::Item::Mod(module) => {
                 walker.scope.prefix += &format!("{}::", module.ident);
                 Arc::make_mut(&mut walker.scope.item).depth += 1;
@@ -306,6 +327,11 @@ impl<'ast> Visit<'ast> for Walker<'_> {
                 walker.scope.prefix += &format!("{}::", definition.ident);
                 visit::visit_item_trait(walker, definition);
             }
+            syn::Item::Struct(data) => walker.data(&data.ident, &attrs, data.fields.iter(), span(item)),
+            syn::Item::Enum(data) => {
+                let fields = data.variants.iter().flat_map(|variant| &variant.fields);
+                walker.data(&data.ident, &attrs, fields, span(item))
+            }
             _ => walker.offer(span(item), &Host::OwnBuild),
         });
     }
@@ -313,7 +339,9 @@ impl<'ast> Visit<'ast> for Walker<'_> {
     fn visit_impl_item(&mut self, item: &'ast syn::ImplItem) {
         self.under(&attrs::of(item), span(item), |walker| match item {
             syn::ImplItem::Fn(function) => walker.function(&function.sig, &function.block, span(item)),
-            syn::ImplItem::Const(constant) => walker.constant(&constant.ident, &constant.expr, span(item)),
+            syn::ImplItem::Const(constant) => {
+                walker.constant(&constant.ident, &constant.ty, &constant.expr, span(item))
+            }
             _ => {}
         });
     }

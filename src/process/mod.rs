@@ -1,5 +1,6 @@
 //! The one way to start a child: in its own process group, under limits, and gone when we return.
 
+mod git;
 mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -20,6 +21,7 @@ use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use crate::error::Interrupted;
+pub use git::git;
 use limits::Sample;
 pub use limits::{Limit, Limits, forbid_core_files};
 pub use sandbox::{Confinement, Leeway, Protection, Sandbox};

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{RunFolder, Shard};
 use crate::error::refuse;
 use crate::mutant::MutantId;
-use crate::process::{self, Limits, Protection};
+use crate::process::{self, Finished, Limits, Protection};
 use crate::referee::{Addition, Basis, Engine, Scope, Suite, Workspace};
 use crate::text;
 
@@ -162,35 +162,26 @@ pub enum Billing {
 impl Meta {
     /// Of no module yet, and in no folder.
     pub fn new(workspace: &Workspace, suite: &Suite, engine: Engine, roles: Roles) -> Self {
-        let ask = |program: &str, args: &[&str]| {
-            let done = process::run(
-                process::keyless(program).args(args).current_dir(if program == "git" {
-                    &workspace.root
-                } else {
-                    &workspace.dir
-                }),
-                Limits::WIDE,
-            )
-            .ok()?;
-            done.success().then(|| done.stdout.trim().to_owned())
-        };
+        let git = |args: &[&str]| Some(process::git(&workspace.root, args).ok()?.ok()?.trim().to_owned());
+        let rustc = process::run(
+            process::keyless("rustc").arg("--version").current_dir(&workspace.dir),
+            Limits::WIDE,
+        );
         Self {
             format: super::FORMAT,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             workspace: workspace.root.clone(),
             dir: workspace.relative(&workspace.dir).into(),
-            repo_prefix: ask("git", &["rev-parse", "--show-prefix"]).unwrap_or_default(),
+            repo_prefix: git(&["rev-parse", "--show-prefix"]).unwrap_or_default(),
             module: String::new(),
             package: String::new(),
             only: None,
             layout: None,
-            head_sha: ask("git", &["rev-parse", "HEAD"]),
-            // Without that flag, git would write to its index.
-            uncommitted: ask("git", &["--no-optional-locks", "status", "--porcelain", "."])
-                .map(|changes| !changes.is_empty()),
+            head_sha: git(&["rev-parse", "HEAD"]),
+            uncommitted: git(&["status", "--porcelain", "."]).map(|changes| !changes.is_empty()),
             source_hashes: BTreeMap::new(),
-            toolchain: ask("rustc", &["--version"]),
+            toolchain: rustc.ok().filter(Finished::success).map(|done| done.stdout.trim().to_owned()),
             engine,
             sandbox: suite.leeway.protection(),
             suite: suite.clone(),

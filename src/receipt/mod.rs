@@ -1,5 +1,6 @@
 //! A run's folder. Every file in it is replaced in one step, so it is readable at any moment.
 
+mod audit;
 mod compare;
 mod counts;
 mod entries;
@@ -27,6 +28,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{refuse, usage};
 use crate::mutant::List;
 use crate::text;
+pub use audit::{Audit, Finding, Gate, GateReport, GateStatus, Rule};
 pub use compare::{Comparison, Earlier};
 pub use counts::Counts;
 pub use entries::{

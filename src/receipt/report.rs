@@ -30,6 +30,7 @@ pub enum Ending {
     Initialised,
     Registered,
     Ran,
+    Audited,
     Confirmed,
     FixIncomplete,
     NotReproduced,
@@ -103,6 +104,8 @@ pub struct Report {
     pub is_outline: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repro: Option<super::Repro>,
+    #[serde(flatten)]
+    pub audit: Option<super::Audit>,
     /// With an earlier run.
     pub comparison: Option<Comparison>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -147,6 +150,7 @@ impl Report {
             in_diff: false,
             is_outline: false,
             repro: None,
+            audit: None,
             comparison: None,
             paired: None,
             suspected_bugs: Vec::new(),

@@ -176,6 +176,7 @@ impl Referee<'_> {
             ),
         };
         let has_hidden_state = outcome.is_optimised || self.cargo().optimises || self.reads_the_clock;
-        Program { launch: run.launch.clone(), kind, label, has_hidden_state }
+        let target = outcome.test_programs.get(&run.launch.program).map(|artifact| artifact.target.clone());
+        Program { launch: run.launch.clone(), kind, label, target, has_hidden_state }
     }
 }

@@ -1,7 +1,7 @@
-//! Every call of `cargo test`, always in the scratch copy.
+//! Every call of cargo that builds, always in the scratch copy.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
@@ -10,9 +10,9 @@ use anyhow::{Context, Result};
 use super::capture::{Captured, Orders};
 use super::exclusion::Exclusions;
 use super::outcome::Outcome;
-use super::scope::{Scope, Suite};
+use super::scope::Suite;
 use super::scratch::{Content, Scratch, tree};
-use super::workspace::folder;
+use super::workspace::{Workspace, folder};
 use crate::mutant::switch::{self, Setting};
 use crate::process::{self, Confinement, Limits, Sandbox};
 
@@ -69,12 +69,14 @@ pub enum Targets {
     Library,
     Binary(String),
     Integration(String),
+    Doctests,
 }
 
 impl Cargo {
-    pub fn new(scope: &Scope, jobs: usize) -> Result<Self> {
-        let scratch = Scratch::open(&scope.workspace)?;
-        let cwd = scratch.copy_of(&scope.workspace.dir);
+    /// `package` is the folder of the manifest to start from. A suite that names no package is the whole workspace.
+    pub fn new(workspace: &Workspace, suite: &Suite, package: &Path, jobs: usize) -> Result<Self> {
+        let scratch = Scratch::open(workspace)?;
+        let cwd = scratch.copy_of(&workspace.dir);
         let config =
             cargo_config2::Config::load_with_cwd(&cwd).context("cannot read cargo's configuration")?;
         let triple = config
@@ -85,35 +87,32 @@ impl Cargo {
         let runner = config.runner(&triple)?.map(|runner| [vec![runner.path.into()], runner.args].concat());
         let configured = config.env.get(THREADS).map(|setting| setting.value.clone());
         let one_thread = std::env::var_os(THREADS).or(configured).is_some_and(|threads| threads == "1")
-            || format!("{}=", scope.suite.test_args.join("=")).contains("--test-threads=1=");
+            || format!("{}=", suite.test_args.join("=")).contains("--test-threads=1=");
         let rustup = process::run(
-            process::keyless("rustup").args(["show", "active-toolchain"]).current_dir(&scope.workspace.dir),
+            process::keyless("rustup").args(["show", "active-toolchain"]).current_dir(&workspace.dir),
             Limits::WIDE,
         );
         let toolchain =
             rustup.ok().and_then(|done| Some(done.stdout.split_once(" (directory override")?.0.to_owned()));
         // By path, since a published copy of a member may be among its own dev-dependencies.
         let member = |name: &String| {
-            let url = url::Url::from_file_path(scratch.copy_of(&folder(scope.workspace.package(name)?)));
+            let url = url::Url::from_file_path(scratch.copy_of(&folder(workspace.package(name)?)));
             Ok((name.clone(), format!("path+{}#{name}", url.ok().context("the scratch folder has no URL")?)))
         };
-        let members = scope.suite.packages.iter().map(member).collect::<Result<_>>()?;
+        let members = suite.packages.iter().map(member).collect::<Result<_>>()?;
         Ok(Self {
-            sandbox: Sandbox::new(
-                &[scratch.root().to_owned(), scratch.temp().to_owned()],
-                &scope.suite.leeway,
-            )?,
+            sandbox: Sandbox::new(&[scratch.root().to_owned(), scratch.temp().to_owned()], &suite.leeway)?,
             has_compiler_cache: config
                 .build
                 .rustc_wrapper
                 .as_ref()
                 .is_some_and(|wrapper| wrapper.to_string_lossy().contains("cache")),
-            manifest: scratch.copy_of(&folder(&scope.package)).join("Cargo.toml"),
+            manifest: scratch.copy_of(package).join("Cargo.toml"),
             cwd,
             exclusions: Exclusions::default(),
             built: Mutex::new((Profile::Plain, Features::Chosen)),
             scratch,
-            suite: scope.suite.clone(),
+            suite: suite.clone(),
             members,
             one_thread,
             optimises: (config.rustflags(&triple)?.iter().flat_map(|flags| &flags.flags))
@@ -225,6 +224,14 @@ impl Cargo {
         Ok(self.scratch.build(|| self.run(command.arg("--no-run"), Limits::WIDE, self.confinement()))?.built)
     }
 
+    /// Checks the libraries and binaries with just these lints, whatever the project allows or denies.
+    pub fn clippy(&self, lints: &[&str]) -> Result<Outcome> {
+        let mut command = self.subcommand("clippy", Profile::Plain, Features::Chosen, |_| true);
+        command.args(["--no-deps", "--", "--cap-lints=allow"]);
+        command.args(lints.iter().map(|lint| format!("--force-warn={lint}")));
+        self.scratch.build(|| self.run(&mut command, Limits::WIDE, self.confinement()))
+    }
+
     fn as_built(&self, targets: &Targets) -> Command {
         let (profile, features) = *self.built.lock().unwrap_or_else(PoisonError::into_inner);
         self.command(profile, features, targets)
@@ -241,7 +248,6 @@ impl Cargo {
         self.command_for(profile, features, targets, |name| !self.exclusions.has_member(name))
     }
 
-    // RUSTFLAGS is left alone: setting it would switch off the flags in the user's configuration.
     fn command_for(
         &self,
         profile: Profile,
@@ -249,10 +255,30 @@ impl Cargo {
         targets: &Targets,
         is_wanted: impl Fn(&String) -> bool,
     ) -> Command {
+        let mut command = self.subcommand("test", profile, features, is_wanted);
+        match targets {
+            Targets::Suite => command.args(self.suite.no_doctests.then_some("--tests")),
+            Targets::Programs => command.arg("--tests"),
+            Targets::Doctests => command.arg("--doc"),
+            Targets::Library => command.arg("--lib"),
+            Targets::Binary(name) => command.args(["--bin", name]),
+            Targets::Integration(name) => command.args(["--test", name]),
+        };
+        command
+    }
+
+    // RUSTFLAGS is left alone: setting it would switch off the flags in the user's configuration.
+    fn subcommand(
+        &self,
+        name: &str,
+        profile: Profile,
+        features: Features,
+        is_wanted: impl Fn(&String) -> bool,
+    ) -> Command {
         let (mut command, suite) = (process::keyless("cargo"), &self.suite);
         command
             .current_dir(&self.cwd)
-            .args(["test", "--message-format=json", "--color=never", "--manifest-path"])
+            .args([name, "--message-format=json", "--color=never", "--manifest-path"])
             .arg(&self.manifest);
         command
             .env("CARGO_TARGET_DIR", self.scratch.target_dir())
@@ -283,13 +309,7 @@ impl Cargo {
             (suite.locked, "--locked"),
         ];
         command.args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag));
-        match targets {
-            Targets::Suite => command.args(suite.no_doctests.then_some("--tests")),
-            Targets::Programs => command.arg("--tests"),
-            Targets::Library => command.arg("--lib"),
-            Targets::Binary(name) => command.args(["--bin", name]),
-            Targets::Integration(name) => command.args(["--test", name]),
-        };
+        command.args(self.members.is_empty().then_some("--workspace"));
         command
     }
 

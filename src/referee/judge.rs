@@ -49,7 +49,7 @@ impl Referee<'_> {
     pub(super) fn judge_switched(
         &self,
         mutants: &[(usize, Slot)],
-        mut baseline: Baseline,
+        baseline: &mut Baseline,
     ) -> Result<Verdicts> {
         let (mut flaky, mut dependent, may_exit) =
             (BTreeSet::new(), BTreeSet::new(), self.scope.may_exit_with_success());
@@ -62,12 +62,12 @@ impl Referee<'_> {
             };
             flaky.extend(baseline.units.extract_if(.., is_excluded).flat_map(|unit| unit.sites));
             let judged = self.pool.each("Judging mutants", mutants, |worker, (index, slot)| {
-                judge(worker, &baseline, *slot, hints.killer_of(&all[*index].id), may_exit)
+                judge(worker, baseline, *slot, hints.killer_of(&all[*index].id), may_exit)
             })?;
 
             let killers = judged.iter().flat_map(|judged| &judged.killer).map(|batch| (batch, CONTROLS));
             let doubted = judged.iter().flat_map(|judged| &judged.doubted).map(|batch| (batch, RETRIALS));
-            let mut unreliable = self.failures_on_original(&baseline, killers.chain(doubted).collect())?;
+            let mut unreliable = self.failures_on_original(baseline, killers.chain(doubted).collect())?;
             if unreliable.is_empty() {
                 let verdicts =
                     mutants.iter().zip(judged).filter_map(|((index, slot), judged)| match judged.verdict? {
@@ -84,11 +84,11 @@ impl Referee<'_> {
                 continue;
             }
             unreliable.extend(self.failures_on_original(
-                &baseline,
+                baseline,
                 unreliable.keys().map(|batch| (*batch, RETRIALS)).collect(),
             )?);
             for (batch, failures) in unreliable {
-                let (name, label) = (batch.name(&baseline), baseline.programs[batch.program].0.name());
+                let (name, label) = (batch.name(baseline), baseline.programs[batch.program].0.name());
                 if failures.len() == RETRIALS {
                     self.progress.note(&format!("{name} passes only within the whole suite, so the mutants that it may kill get builds of their own"));
                     dependent.extend(

@@ -6,6 +6,7 @@ mod baseline;
 mod blame;
 pub mod capture;
 mod cargo;
+mod census;
 mod diagnostic;
 mod exclusion;
 mod green;
@@ -22,6 +23,7 @@ mod rig;
 mod runner;
 mod scope;
 mod scratch;
+mod survey;
 mod switched;
 mod trial;
 mod workspace;
@@ -32,7 +34,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Refusal, barren, refuse};
-use crate::mutant::switch::Width;
+use crate::mutant::switch::{Slot, Width};
 use crate::mutant::{Doubt, Mutant};
 use crate::process::{Limits, Protection};
 use crate::progress::Progress;
@@ -40,6 +42,7 @@ pub use backtrace::{Frame, Panic};
 use baseline::Baseline;
 use cargo::Cargo;
 pub use cargo::Targets;
+pub use census::{Kills, Tally};
 pub use diagnostic::Diagnostic;
 pub use exclusion::Excluded;
 use green::Green;
@@ -51,6 +54,7 @@ use runner::Pool;
 pub use runner::{Ending, Worker};
 pub use scope::{Basis, Scope, Suite};
 pub use scratch::{Cache, Content, Scratch, fetch_with};
+pub use survey::{Listed, Survey};
 use switched::SwitchedBuild;
 pub use trial::{Addition, Built, NewTests, Sight, Trial};
 pub use workspace::{Workspace, folder, has_harness, is_library};
@@ -155,7 +159,11 @@ impl Proven {
 impl<'a> Referee<'a> {
     pub fn open(scope: &'a Scope, engine: Engine, jobs: usize, progress: &'a dyn Progress) -> Result<Self> {
         progress.stage("Copying the project", None);
-        let pool = Pool::new(Cargo::new(scope, jobs)?, progress, jobs);
+        let pool = Pool::new(
+            Cargo::new(&scope.workspace, &scope.suite, &folder(&scope.package), jobs)?,
+            progress,
+            jobs,
+        );
         if scope.suite.leeway.protection() == Protection::Unavailable {
             progress
                 .note("this system has no sandbox, so generated tests and mutated code run with your rights");
@@ -278,8 +286,27 @@ impl<'a> Referee<'a> {
 
     /// A verdict for each mutant, in order.
     pub fn judge(&self, proven: Proven) -> Result<Vec<Verdict>> {
+        self.judge_and(proven, |_, _, _| Ok(()))
+    }
+
+    /// Also what each test does, where there is a switch to tell.
+    pub fn judge_with_census(&self, proven: Proven) -> Result<(Vec<Verdict>, Option<Vec<Tally>>)> {
+        let mut census = None;
+        let verdicts = self.judge_and(proven, |baseline, open, verdicts| {
+            census = Some(self.census(baseline, open, verdicts)?);
+            Ok(())
+        })?;
+        Ok((verdicts, census))
+    }
+
+    /// `while_switched` has the switched programs before any other build replaces them.
+    fn judge_and(
+        &self,
+        proven: Proven,
+        while_switched: impl FnOnce(&Baseline, &[(usize, Slot)], &Verdicts) -> Result<()>,
+    ) -> Result<Vec<Verdict>> {
         let Proven { settled: mut verdicts, switched, green } = proven;
-        if let Some((build, baseline)) = switched {
+        if let Some((build, mut baseline)) = switched {
             // Anything else that was built since has replaced the programs that the tests start.
             self.restore(&build)?;
             let open: Vec<_> = build
@@ -289,7 +316,8 @@ impl<'a> Referee<'a> {
                 .map(|(index, slot)| (*index, *slot))
                 .filter(|(index, _)| !verdicts.contains_key(index))
                 .collect();
-            verdicts.extend(self.judge_switched(&open, baseline)?);
+            verdicts.extend(self.judge_switched(&open, &mut baseline)?);
+            while_switched(&baseline, &open, &verdicts)?;
             let doubtful = |index: &usize| {
                 let mutant = self.mutant(*index);
                 mutant.doubt == Doubt::Surroundings

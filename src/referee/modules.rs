@@ -28,14 +28,18 @@ pub struct ModuleFile {
 /// The library's files first, then the binaries'.
 pub fn of(workspace: &Workspace, package: &Package) -> Vec<ModuleFile> {
     let libraries = package.targets.iter().filter(|target| is_library(target));
+    below(workspace, libraries.chain(package.targets.iter().filter(|target| target.is_bin())))
+}
+
+pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target>) -> Vec<ModuleFile> {
     let mut found = Found { workspace, files: Vec::new() };
-    for target in libraries.chain(package.targets.iter().filter(|target| target.is_bin())) {
+    for target in targets {
         let root = ModuleFile {
             file: target.src_path.clone().into(),
             target: target.clone(),
             path: Vec::new(),
             cfgs: Vec::new(),
-            test_only: false,
+            test_only: target.is_test(),
             public: is_library(target),
         };
         visit_file(root, true, &mut found);

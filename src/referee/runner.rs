@@ -28,6 +28,8 @@ pub struct Program {
     pub kind: Kind,
     /// What it is called, and what its tests' names start with.
     pub label: String,
+    /// None for doctests.
+    pub target: Option<cargo_metadata::Target>,
     /// What it does next may hang on more than its memory: on registers, if it is optimised, or on the clock.
     pub has_hidden_state: bool,
 }

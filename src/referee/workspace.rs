@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, TargetKind};
+use globset::{GlobBuilder, GlobSet};
 
 use super::modules::{self, ModuleFile};
 use super::naming::is_rust;
@@ -68,10 +69,36 @@ impl Workspace {
         files.entry(package.id.clone()).or_insert_with(|| modules::of(self, package)).clone()
     }
 
+    /// Of its integration tests.
+    pub fn test_files_of(&self, package: &Package) -> Vec<ModuleFile> {
+        modules::below(self, package.targets.iter().filter(|target| target.is_test()))
+    }
+
     /// Its manifests and Rust files.
     pub fn sources(&self) -> Vec<PathBuf> {
         let files = tree::walk(&self.root, &self.target_dir).flatten().map(walkdir::DirEntry::into_path);
         files.filter(|file| is_rust(file) || file.ends_with("Cargo.toml")).collect()
+    }
+
+    /// The files that fit a glob from the root, or lie in a folder that does.
+    pub fn files_matching(&self, globs: &[String]) -> Vec<PathBuf> {
+        let glob = |glob: &String| {
+            GlobBuilder::new(glob.trim_start_matches("./").trim_end_matches('/'))
+                .literal_separator(true)
+                .build()
+        };
+        let Some(set) = GlobSet::new(globs.iter().flat_map(glob)).ok().filter(|set| !set.is_empty()) else {
+            return Vec::new();
+        };
+        let fits = |file: &PathBuf| {
+            file.strip_prefix(&self.root).is_ok_and(|path| path.ancestors().any(|part| set.is_match(part)))
+                && file.is_file()
+        };
+        tree::walk(&self.root, &self.target_dir)
+            .flatten()
+            .map(walkdir::DirEntry::into_path)
+            .filter(fits)
+            .collect()
     }
 
     /// The innermost package around a file.

@@ -1,7 +1,7 @@
 //! Annotations, as a GitHub Actions runner reads them from a step's output.
 
 use super::{Stored, words};
-use crate::receipt::{BugCause, ModuleReport};
+use crate::receipt::{BugCause, GateStatus, ModuleReport};
 use crate::text::{self, count, percent};
 
 /// Of each level; GitHub drops a step's others.
@@ -25,6 +25,15 @@ pub fn annotations(run: &Stored) -> String {
         warnings.extend(
             bug.place().map(|(file, line)| command("warning", &at(file, line), "Suspected bug", &message)),
         );
+    }
+    for finding in report.audit.iter().flat_map(|audit| &audit.findings) {
+        let (list, level) = if finding.rule.status() == GateStatus::Fail {
+            (&mut errors, "error")
+        } else {
+            (&mut warnings, "warning")
+        };
+        let message = format!("{}\n{} [{}]", finding.message, finding.mend, finding.id);
+        list.push(command(level, &at(&finding.file, finding.line), &finding.rule.to_string(), &message));
     }
     let has_ratchet = report.comparison.as_ref().is_some_and(|comparison| comparison.ratchet);
     for mutant in run.report.open_survivors().concat() {

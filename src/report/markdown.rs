@@ -1,7 +1,7 @@
 //! GitHub's Markdown, for a pull request or a step summary. Foreign text stands only in code spans and fences.
 
 use super::words;
-use crate::receipt::{BugCause, Ending, MutantReport, Oracle, Outcome, Report};
+use crate::receipt::{Audit, BugCause, Ending, Finding, GateStatus, MutantReport, Oracle, Outcome, Report};
 use crate::referee::Status;
 use crate::text::{self, count, percent};
 
@@ -9,6 +9,9 @@ use crate::text::{self, count, percent};
 const ROOM: usize = 60_000;
 
 pub fn markdown(report: &Report) -> String {
+    if let Some(audit) = &report.audit {
+        return of_audit(audit);
+    }
     let mut page = Page(match &report.reason {
         Some(nothing) if report.mutants.is_empty() && report.is_final() => {
             format!("## crucible: {nothing}\n")
@@ -76,6 +79,27 @@ pub fn markdown(report: &Report) -> String {
     if report.is_hardening() {
         page.0 += &format!("\nEnded: {}. Cost: {}.\n", words::ending(report), words::cost(report));
     }
+    text::printable(&page.0)
+}
+
+fn of_audit(audit: &Audit) -> String {
+    let mut page =
+        Page(format!("## crucible: {}\n\n| Gate | Status | |\n|---|---|---|\n", words::audit(audit)));
+    for gate in &audit.gates {
+        let bold = if gate.status > GateStatus::Pass { "**" } else { "" };
+        let remark = code(&words::gate(gate, audit)).replace('|', "\\|");
+        page.0 += &format!("| {} | {bold}{}{bold} | {remark} |\n", gate.gate, gate.status);
+    }
+    let entry = |finding: &Finding| {
+        let waiver = finding.waiver.iter().map(|reason| format!(": {}", code(reason))).collect::<String>();
+        let place = code(&format!("{}:{}", finding.file, finding.line));
+        format!("- {place} {} (id {}){waiver}", code(&finding.message), code(&finding.id))
+    };
+    for (rule, findings) in audit.by_rule() {
+        page.section(&format!("{}: {rule}", rule.gate()), findings.into_iter().map(entry), Folded::IfMany);
+        page.0 += &format!("\n{}\n", rule.mend());
+    }
+    page.section("Waived", audit.waived.iter().map(entry), Folded::Yes);
     text::printable(&page.0)
 }
 

@@ -1,9 +1,10 @@
 //! SARIF 2.1.0, for code scanning.
 
+use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::{Stored, words};
-use crate::receipt::{BugCause, MutantReport};
+use crate::receipt::{Audit, BugCause, Finding, GateStatus, MutantReport, Rule};
 use crate::referee::Status;
 use crate::text;
 
@@ -24,6 +25,9 @@ const RULES: [(&str, &str, &str); 3] = [
 
 pub fn sarif(run: &Stored) -> String {
     let report = run.report;
+    if let Some(audit) = &report.audit {
+        return of_audit(run, audit);
+    }
     let bugs =
         report.suspected_bugs.iter().filter(|bug| bug.cause != BugCause::Assertion).filter_map(|bug| {
             let (file, line) = bug.place()?;
@@ -37,7 +41,7 @@ pub fn sarif(run: &Stored) -> String {
     let accepted = report.mutants.iter().filter(|mutant| mutant.status.is_survivor() && !mutant.is_open());
     let survivors =
         run.report.open_survivors().concat().into_iter().chain(accepted).map(|mutant| survivor(run, mutant));
-    let mut results: Vec<_> = bugs.chain(survivors).collect();
+    let results = bugs.chain(survivors).collect();
 
     let unjudged = report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged);
     let mut notes: Vec<_> =
@@ -45,20 +49,62 @@ pub fn sarif(run: &Stored) -> String {
     notes.extend(
         (!report.is_final()).then(|| ("error", report.reason.clone().unwrap_or("no verdict".to_owned()))),
     );
+    log(run, RULES.map(|(id, what, mend)| rule(id, what, mend)).into(), results, notes)
+}
+
+fn of_audit(run: &Stored, audit: &Audit) -> String {
+    let result = |finding: &Finding| {
+        json!({
+            "ruleId": finding.rule,
+            "level": match finding.rule.status() {
+                _ if finding.waiver.is_some() => "note",
+                GateStatus::Fail => "error",
+                _ => "warning",
+            },
+            "message": message(&finding.message),
+            "locations": location(run, &finding.file, json!({"startLine": finding.line})),
+            "partialFingerprints": {"findingId/v1": finding.id},
+            "suppressions": suppressions(&finding.waiver),
+        })
+    };
+    let rules = Rule::value_variants()
+        .iter()
+        .map(|id| rule(&id.to_string(), &format!("{}: {id}", id.gate()), id.mend()));
+    let gaps = audit.gates.iter().filter_map(|gate| {
+        let level = if gate.status == GateStatus::NotRun { "note" } else { "error" };
+        Some((level, format!("{}: {}", gate.gate, gate.reason.as_ref()?)))
+    });
+    log(
+        run,
+        rules.collect(),
+        audit.findings.iter().chain(&audit.waived).map(result).collect(),
+        gaps.collect(),
+    )
+}
+
+fn rule(id: &str, what: &str, mend: &str) -> Value {
+    json!({"id": id, "shortDescription": {"text": what}, "fullDescription": {"text": what}, "help": {"text": mend}})
+}
+
+fn suppressions(reason: &Option<String>) -> Value {
+    reason.iter().map(|reason| json!({"kind": "external", "justification": reason})).collect()
+}
+
+/// Each note has its level.
+fn log(run: &Stored, rules: Vec<Value>, mut results: Vec<Value>, mut notes: Vec<(&str, String)>) -> String {
     notes.extend(
         (results.len() > MOST_RESULTS)
             .then(|| ("warning", format!("{} results are left out", results.len() - MOST_RESULTS))),
     );
     results.truncate(MOST_RESULTS);
-    let rule = |(id, what, mend)| json!({"id": id, "shortDescription": {"text": what}, "fullDescription": {"text": what}, "help": {"text": mend}});
     text::printable_json(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "crucible", "version": run.meta.tool_version, "rules": RULES.map(rule)}},
+            "tool": {"driver": {"name": "crucible", "version": run.meta.tool_version, "rules": rules}},
             "columnKind": "unicodeCodePoints",
             "invocations": [{
-                "executionSuccessful": report.is_final(),
+                "executionSuccessful": notes.iter().all(|(level, _)| *level != "error"),
                 "toolExecutionNotifications": Vec::from_iter(
                     notes.iter().map(|(level, text)| json!({"level": level, "message": message(text)}))
                 ),
@@ -71,15 +117,13 @@ pub fn sarif(run: &Stored) -> String {
 fn survivor(run: &Stored, mutant: &MutantReport) -> Value {
     let (end_line, end_column) = mutant.end();
     let region = json!({"startLine": mutant.line, "startColumn": mutant.column, "endLine": end_line, "endColumn": end_column});
-    let suppression =
-        mutant.accepted.iter().map(|reason| json!({"kind": "external", "justification": reason}));
     let mut result = json!({
         "ruleId": if mutant.status == Status::Unreached { UNREACHED } else { SURVIVED },
         "level": if mutant.is_open() { "warning" } else { "note" },
         "message": message(&words::finding(mutant)),
         "locations": location(run, &mutant.file, region),
         "partialFingerprints": {"mutantId/v1": mutant.id},
-        "suppressions": Vec::from_iter(suppression),
+        "suppressions": suppressions(&mutant.accepted),
     });
     if run.report.comparison.is_some() {
         result["baselineState"] = if run.report.is_new_survivor(mutant) { "new" } else { "unchanged" }.into();

@@ -1,7 +1,8 @@
 //! The phrases that the terminal and the pages share.
 
 use crate::receipt::{
-    Counts, Ending, Lineage, ModuleReport, MutantReport, Outcome, Paired, Report, RoleName, RoundStatus,
+    Audit, Counts, Ending, Gate, GateReport, GateStatus, Lineage, ModuleReport, MutantReport, Outcome,
+    Paired, Report, RoleName, RoundStatus,
 };
 use crate::referee::Status;
 use crate::text::{count, percent};
@@ -186,4 +187,35 @@ pub fn tally(counts: &Counts) -> String {
     ];
     let present = names.iter().filter(|(status, _)| counts.get(*status) > 0);
     present.map(|(status, name)| format!("{} {name}", counts.get(*status))).collect::<Vec<_>>().join(", ")
+}
+
+pub fn audit(audit: &Audit) -> String {
+    let verdict = match audit.status() {
+        GateStatus::Fail => "fails",
+        GateStatus::Review => "needs a person's sign-off",
+        GateStatus::Pass => "passes",
+        GateStatus::Unjudged | GateStatus::NotRun => "has no verdict",
+    };
+    let ran = audit.gates.iter().filter(|gate| gate.status != GateStatus::NotRun).count();
+    format!("The audit {verdict}: {} from {}", count(audit.findings.len(), "finding"), count(ran, "gate"))
+}
+
+/// What it examined and found, and why that is not all.
+pub fn gate(gate: &GateReport, audit: &Audit) -> String {
+    let thing = match gate.gate {
+        Gate::IgnoredTests | Gate::HollowAssertions | Gate::TestCount => "test",
+        Gate::MockDrift => "change",
+        Gate::SilentErrors => "function",
+        Gate::MutationScore => "mutant",
+        Gate::SpecTrace => "integration test",
+        Gate::Oracles => "module",
+        Gate::Wiring => "connection",
+    };
+    let found = audit.findings.iter().filter(|finding| finding.gate == gate.gate).count();
+    let parts = [
+        (gate.examined > 0).then(|| format!("{} examined", count(gate.examined, thing))),
+        (found > 0).then(|| count(found, "finding")),
+        gate.reason.clone(),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join("; ")
 }

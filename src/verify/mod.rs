@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::error::refuse;
+use crate::error::{refuse, usage};
 use crate::harden::StoredPatch;
 use crate::process::Leeway;
 use crate::progress::Progress;
@@ -22,6 +22,12 @@ pub fn verify(
     jobs: usize,
     progress: &dyn Progress,
 ) -> Result<Report> {
+    if report.audit.is_some() || report.repro.is_some() {
+        usage!(
+            "{} is a run of `audit` or `repro`, which claims no kill; give one of `score` or `harden`",
+            folder.path().display()
+        );
+    }
     // A module that was refused makes no claim, and does not keep the others from being checked.
     let modules = report.each_module();
     let is_open = |module: &ModuleReport| matches!(module.verdict, Ending::Waiting | Ending::Aborted);

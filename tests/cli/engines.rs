@@ -207,3 +207,24 @@ fn on_code_whose_copy_would_mean_something_else() {
     assert_eq!(ran.mutant("the body with None in wrap")["status"], "unviable");
     assert_eq!(ran.mutant("the body with None in mode")["status"], "killed");
 }
+
+#[test]
+fn on_tables_and_exit_codes() {
+    let ran = agreed(
+        r#"
+        #[derive(Debug, PartialEq)]
+        pub enum Exit { Done, Usage }
+        fn one() -> Exit { Exit::Done }
+        fn two() -> Exit { Exit::Usage }
+        pub fn run(name: char) -> Option<Exit> {
+            let table: [(char, fn() -> Exit); 2] = [('a', one), ('b', two)];
+            table.into_iter().find(|entry| entry.0 == name).map(|entry| entry.1())
+        }
+        #[test]
+        fn t() { assert_eq!(run('a'), Some(Exit::Done)); }
+        "#,
+    );
+    assert_eq!(ran.mutant("drop the entry ('a', one)")["status"], "killed");
+    assert_eq!(ran.mutant("drop the entry ('b', two)")["status"], "survived");
+    assert_eq!(ran.mutant("replace Done with Usage")["status"], "killed");
+}

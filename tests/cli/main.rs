@@ -1,5 +1,6 @@
 //! The tool as its users meet it: the built executable, on small projects in temporary folders.
 
+mod audit;
 mod cases;
 mod cheats;
 mod claude_cli;

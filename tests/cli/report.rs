@@ -26,7 +26,7 @@ fn hostile() -> (Project, Ran) {
     (project, ran)
 }
 
-fn tool(project: &Project, script: &str, args: &[&str]) {
+pub fn tool(project: &Project, script: &str, args: &[&str]) {
     run(project
         .command("node")
         .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools").join(script))
@@ -101,7 +101,7 @@ fn the_formats_pass_their_schemas_and_the_page_works_in_a_browser() {
     for format in ["sarif", "stryker", "markdown", "html"] {
         project.run(&format!("report --format {format} --output report.{format}")).exits(0);
     }
-    tool(&project, "formats.js", &["report.sarif", "report.stryker", "report.markdown"]);
+    tool(&project, "formats.js", &["report.sarif", "report.markdown", "report.stryker"]);
     tool(&project, "page.js", &["hardened", "report.html"]);
 }
 

@@ -52,6 +52,11 @@ pub const EXPERIMENT: &str = "Examples:
   crucible experiment analyze experiments/mine.toml
   crucible experiment run experiments/frozen-loop.toml --replay --runs-dir rerun";
 
+pub const AUDIT: &str = "Examples:
+  crucible audit --base origin/main
+  crucible audit --gate hollow-assertions --gate silent-errors
+  crucible audit --module src/ledger.rs";
+
 pub const DRILL: &str = "Examples:
   crucible drill --name format
   crucible drill --check";

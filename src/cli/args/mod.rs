@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::receipt::Shard;
+use crate::receipt::{Gate, Shard};
 use flags::{GateArgs, PlaceArg, SandboxArgs, dollars};
 pub use flags::{HardenArgs, ModelArgs, ReproArgs, ScopeArgs, ScoreArgs};
 
@@ -94,6 +94,18 @@ pub enum Command {
     /// Register, run and analyse an experiment
     #[command(subcommand, after_help = examples::EXPERIMENT)]
     Experiment(ExperimentStep),
+    /// Find the other ways in which a green suite lies; no model
+    #[command(after_help = examples::AUDIT, mut_arg("in_diff", |arg| arg.hide(true)))]
+    Audit {
+        /// Compare the history since this revision; three gates need it
+        #[arg(long, value_name = "REV")]
+        base: Option<String>,
+        /// Only this gate; may repeat
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
+        gate: Vec<Gate>,
+        #[command(flatten)]
+        scope: ScopeArgs,
+    },
     /// Prove that each CI gate in crucible.toml can fail
     #[command(after_help = examples::DRILL)]
     Drill {

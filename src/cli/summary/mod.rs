@@ -1,5 +1,6 @@
 //! The last screen, from the report alone.
 
+mod audit;
 mod lists;
 mod repro;
 mod totals;
@@ -68,6 +69,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
                 ));
             }
         }
+        _ if let Some(found) = &report.audit => audit::audit(&mut screen, found, &run),
         _ if let Some(found) = &report.repro => repro::repro(&mut screen, report, found, &run),
         _ if !report.waiting.is_empty() => waiting(&mut screen, report, &run),
         Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {

@@ -148,6 +148,15 @@ impl Scratch {
         self.write(path, text)
     }
 
+    /// Removes a file before anything is shown, and the folders that it leaves empty.
+    pub fn take_away(&self, path: &Path) -> Result<()> {
+        let file = self.mirror.make_way(path)?;
+        tree::remove(&file)?;
+        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root());
+        let _ = folders.try_for_each(fs::remove_dir);
+        Ok(())
+    }
+
     /// Empties a file that is shown, until the next is.
     pub fn blank(&self, path: &Path) -> Result<()> {
         let mut state = self.state();

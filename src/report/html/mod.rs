@@ -10,11 +10,20 @@ use serde_json::{Value, json};
 
 use super::{Stored, render, words};
 use crate::mutant::MutantId;
-use crate::receipt::{BugCause, Counts, Ending, ModuleReport, Oracle, Outcome, TestReport};
+use crate::receipt::{
+    Audit, BugCause, Counts, Ending, GateReport, GateStatus, Meta, ModuleReport, Oracle, Outcome, Rule,
+    TestReport,
+};
 use crate::text::{self, percent};
 use listing::coloured;
 
 pub fn html(run: &Stored) -> Result<String> {
+    if let Some(audit) = &run.report.audit {
+        return render(
+            &[("page", include_str!("audit.html")), ("style", include_str!("style.css"))],
+            &of_audit(run, audit),
+        );
+    }
     let templates = [
         ("page", include_str!("page.html")),
         ("style", include_str!("style.css")),
@@ -60,6 +69,45 @@ fn values(run: &Stored) -> Result<Value> {
     };
     let (skipped, modules): (Vec<_>, Vec<_>) =
         report.each_module().into_iter().partition(|module| module.verdict == Ending::Skipped);
+    let is_hardening = report.is_hardening();
+    Ok(json!({
+        "subject": words::subject(report),
+        "headline": words::score(report),
+        "facts": facts(meta),
+        "reason": report.reason,
+        "is_final": report.is_final(),
+        "problems": report.problems,
+        "bugs": bugs(false),
+        "doubtful_bugs": bugs(true),
+        "before": is_hardening.then(|| score(&report.baseline_counts)),
+        "after": score(&report.counts),
+        "ending": is_hardening.then(|| format!("Ended: {}. Cost: {}.", words::ending(report), words::cost(report))),
+        "comparison": words::comparison(report),
+        "paired": report.paired.map(words::paired),
+        "modules": Vec::from_iter(modules.iter().map(module)),
+        "skipped": Vec::from_iter(skipped.iter().flat_map(|module| &module.reason)),
+        "plot": plot::of(report),
+        "kept": Vec::from_iter(report.kept_tests().map(test)),
+        "thrown_out": Vec::from_iter(report.tests.iter().filter(|test| test.outcome != Outcome::Kept).map(test)),
+        "excluded": Vec::from_iter(report.excluded_tests.iter().map(ToString::to_string)),
+        "source": listing::of(run)?,
+    }))
+}
+
+fn of_audit(run: &Stored, audit: &Audit) -> Value {
+    let gate = |gate: &GateReport| json!({"name": gate.gate, "status": gate.status, "is_bad": gate.status > GateStatus::Pass, "remark": words::gate(gate, audit)});
+    let rule = |(rule, findings): (Rule, _)| json!({"name": rule, "gate": rule.gate(), "mend": rule.mend(), "findings": findings});
+    json!({
+        "headline": words::audit(audit),
+        "facts": facts(&run.meta),
+        "problems": run.report.problems,
+        "gates": Vec::from_iter(audit.gates.iter().map(gate)),
+        "rules": Vec::from_iter(audit.by_rule().into_iter().map(rule)),
+        "waived": audit.waived,
+    })
+}
+
+fn facts(meta: &Meta) -> Vec<String> {
     let role = |name, provider: &Option<String>, model: &Option<String>| {
         let provider = provider.as_ref().filter(|provider| *provider != "none")?;
         Some(format!(
@@ -81,29 +129,7 @@ fn values(run: &Stored) -> Result<Value> {
         role("Critic", &meta.roles.critic_provider, &meta.roles.critic_model),
         Some(format!("crucible {}", meta.tool_version)),
     ];
-    let is_hardening = report.is_hardening();
-    Ok(json!({
-        "subject": words::subject(report),
-        "headline": words::score(report),
-        "facts": Vec::from_iter(facts.into_iter().flatten()),
-        "reason": report.reason,
-        "is_final": report.is_final(),
-        "problems": report.problems,
-        "bugs": bugs(false),
-        "doubtful_bugs": bugs(true),
-        "before": is_hardening.then(|| score(&report.baseline_counts)),
-        "after": score(&report.counts),
-        "ending": is_hardening.then(|| format!("Ended: {}. Cost: {}.", words::ending(report), words::cost(report))),
-        "comparison": words::comparison(report),
-        "paired": report.paired.map(words::paired),
-        "modules": Vec::from_iter(modules.iter().map(module)),
-        "skipped": Vec::from_iter(skipped.iter().flat_map(|module| &module.reason)),
-        "plot": plot::of(report),
-        "kept": Vec::from_iter(report.kept_tests().map(test)),
-        "thrown_out": Vec::from_iter(report.tests.iter().filter(|test| test.outcome != Outcome::Kept).map(test)),
-        "excluded": Vec::from_iter(report.excluded_tests.iter().map(ToString::to_string)),
-        "source": listing::of(run)?,
-    }))
+    facts.into_iter().flatten().collect()
 }
 
 fn score(counts: &Counts) -> Value {

@@ -1,0 +1,421 @@
+//! What a test's code checks, as far as its text tells. In doubt, it checks a value.
+
+use std::collections::HashMap;
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::visit::{self, Visit};
+use syn::{BinOp, Expr, Pat, Token};
+
+use super::code::{Code, Located};
+use super::inventory::{Item, Kind};
+use super::speaks_of;
+use crate::mutant::source::{identifiers, last_name};
+use crate::text::one_line;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Check {
+    Value,
+    /// Only that there is a value, as this code says.
+    Shape(String),
+    /// That there is at least one.
+    NotEmpty(String),
+    /// It holds whatever the code does.
+    Tautology(String),
+    /// Of a value, but only for what this expression gives.
+    Guarded(String),
+}
+
+/// Macros that cannot fail a test.
+const INERT: [&str; 20] = [
+    "print",
+    "println",
+    "eprint",
+    "eprintln",
+    "dbg",
+    "format",
+    "vec",
+    "write",
+    "writeln",
+    "matches",
+    "concat",
+    "stringify",
+    "env",
+    "include_str",
+    "include_bytes",
+    "info",
+    "debug",
+    "trace",
+    "warn",
+    "json",
+];
+/// How the names of other crates' checking functions begin.
+const CHECKERS: [&str; 17] = [
+    "assert",
+    "check",
+    "verify",
+    "expect",
+    "ensure",
+    "should",
+    "must",
+    "success",
+    "failure",
+    "stdout",
+    "stderr",
+    "quickcheck",
+    "compile",
+    "pass",
+    "times",
+    "case",
+    "test",
+];
+const MOST_HELPERS: usize = 4;
+
+pub fn of(code: &Code, test: Located) -> Vec<Check> {
+    let mut reader =
+        Reader { code, at: test, depth: 0, guard: None, bound: HashMap::new(), checks: Vec::new() };
+    reader.read(test.item);
+    reader.checks
+}
+
+/// What one of the usual assertions compares, without its message.
+pub fn operands(name: &str, tokens: TokenStream) -> Option<Vec<Expr>> {
+    let wanted = match name.trim_start_matches("debug_").trim_start_matches("prop_") {
+        "assert" => 1,
+        "assert_eq" | "assert_ne" => 2,
+        _ => return None,
+    };
+    Some(Vec::from_iter(arguments(tokens)?.into_iter().take(wanted)))
+}
+
+fn arguments(tokens: TokenStream) -> Option<Punctuated<Expr, Token![,]>> {
+    Punctuated::parse_terminated.parse2(tokens).ok()
+}
+
+struct Reader<'c> {
+    code: &'c Code<'c>,
+    at: Located<'c>,
+    /// How many helpers deep.
+    depth: usize,
+    /// The result on which it hangs whether the present code runs.
+    guard: Option<String>,
+    /// What each variable was last set to, and whether it can change.
+    bound: HashMap<String, (Expr, bool)>,
+    checks: Vec<Check>,
+}
+
+impl<'c> Reader<'c> {
+    fn read(&mut self, function: &Item) {
+        match syn::Block::parse_within.parse2(function.body.clone()) {
+            Ok(statements) => {
+                statements.iter().for_each(|statement| self.visit_stmt(statement));
+                // A test that returns a verdict, as a property does, or the result of its last call.
+                if let Some(syn::Stmt::Expr(last, None)) = statements
+                    .last()
+                    .filter(|_| self.depth == 0 && function.signature.to_string().contains("->"))
+                {
+                    match identifiers(&function.signature).any(|word| word == "Result") {
+                        true if words(last).starts_with("Ok") => {}
+                        true => self.unwraps(last),
+                        false => self.note(Check::Value),
+                    }
+                }
+            }
+            Err(_) => self.note(Check::Value),
+        }
+    }
+
+    fn note(&mut self, check: Check) {
+        self.checks.push(match (&self.guard, check) {
+            (Some(guard), Check::Value) => Check::Guarded(guard.clone()),
+            (_, check) => check,
+        });
+    }
+
+    fn shown(&self, node: &impl ToTokens) -> String {
+        one_line(self.at.unit.file.source.of(node), 60)
+    }
+
+    /// The expression behind a variable, a reference or a copy.
+    fn origin<'e>(&'e self, expr: &'e Expr, may_change: bool) -> &'e Expr {
+        let mut expr = expr;
+        for _ in 0..8 {
+            expr = match expr {
+                Expr::Reference(inner) => &inner.expr,
+                Expr::Paren(inner) => &inner.expr,
+                Expr::Path(_) => match self.bound.get(&words(expr)) {
+                    Some((value, is_mutable)) if may_change || !is_mutable => value,
+                    _ => break,
+                },
+                _ => break,
+            };
+        }
+        expr
+    }
+
+    /// The production functions that an expression's value comes from.
+    fn callees(&self, expr: &Expr, depth: usize) -> Vec<Located<'c>> {
+        let named =
+            |name: String| Vec::from_iter(self.code.named(&name).filter(|found| found.item.is_production()));
+        match self.origin(expr, false) {
+            _ if depth > 20 => Vec::new(),
+            Expr::Call(call) => match &*call.func {
+                Expr::Path(path) => {
+                    let owner =
+                        path.path.segments.iter().rev().nth(1).map(|segment| segment.ident.to_string());
+                    let owner = owner.filter(|name| name.starts_with(char::is_uppercase));
+                    let mut all = named(last_name(&path.path));
+                    all.retain(|found| found.item.around.owner == owner);
+                    all
+                }
+                _ => Vec::new(),
+            },
+            Expr::MethodCall(call) if ADAPTERS.contains(&call.method.to_string().as_str()) => {
+                self.callees(&call.receiver, depth + 1)
+            }
+            Expr::MethodCall(call) => named(call.method.to_string()),
+            Expr::Await(inner) => self.callees(&inner.base, depth + 1),
+            Expr::Try(inner) => self.callees(&inner.expr, depth + 1),
+            Expr::Field(inner) => self.callees(&inner.base, depth + 1),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Where success is all that a function can report, success is its value.
+    fn shape(&self, subject: &Expr, shown: String) -> Check {
+        let gives_nothing = |found: &Located| {
+            let signature = words(&found.item.signature);
+            let returned = signature.rsplit_once("->").map_or("", |(_, returned)| returned);
+            returned.contains("<()") || !returned.contains('<')
+        };
+        let callees = self.callees(subject, 0);
+        if !callees.is_empty() && callees.iter().any(gives_nothing) {
+            Check::Value
+        } else {
+            Check::Shape(shown)
+        }
+    }
+
+    fn unwraps(&mut self, subject: &Expr) {
+        self.note(self.shape(subject, format!("that `{}` succeeds", self.shown(subject))));
+    }
+
+    fn condition(&self, expr: &Expr) -> Check {
+        let shown = format!("`{}`", self.shown(expr));
+        let is_size = |expr: &Expr| words(self.origin(expr, false)).ends_with(".len()");
+        match self.origin(expr, false) {
+            Expr::Lit(_) if words(expr) == "true" => Check::Tautology(shown),
+            Expr::MethodCall(call) if call.method == "is_ok" || call.method == "is_some" => {
+                self.shape(&call.receiver, shown)
+            }
+            Expr::MethodCall(call) if call.method == "is" && call.turbofish.is_some() => Check::Shape(shown),
+            Expr::MethodCall(call) if call.method == "all" && !self.callees(&call.receiver, 0).is_empty() => {
+                Check::Guarded(self.shown(&call.receiver))
+            }
+            Expr::Unary(not) => match &*not.expr {
+                Expr::MethodCall(call) if call.method == "is_empty" => Check::NotEmpty(shown),
+                Expr::MethodCall(call) if call.method == "is_err" || call.method == "is_none" => {
+                    self.shape(&call.receiver, shown)
+                }
+                _ => Check::Value,
+            },
+            Expr::Macro(call) if call.mac.path.is_ident("matches") => {
+                match arguments(call.mac.tokens.clone()) {
+                    Some(parts)
+                        if parts.len() == 2
+                            && ["Ok(_)", "Some(_)", "Ok(..)", "Some(..)"]
+                                .contains(&words(&parts[1]).as_str()) =>
+                    {
+                        self.shape(&parts[0], shown)
+                    }
+                    _ => Check::Value,
+                }
+            }
+            Expr::Binary(both) => match (both.op, words(&both.right).as_str()) {
+                (BinOp::Eq(_), _) => self.equality(&both.left, &both.right),
+                (BinOp::Gt(_) | BinOp::Ne(_), "0") | (BinOp::Ge(_), "1") if is_size(&both.left) => {
+                    Check::NotEmpty(shown)
+                }
+                (BinOp::Ge(_), "0") if is_size(&both.left) => Check::Tautology(shown),
+                (BinOp::And(_), _) => match self.condition(&both.left) {
+                    Check::Shape(_) | Check::Tautology(_) => self.condition(&both.right),
+                    Check::NotEmpty(_) | Check::Value | Check::Guarded(_) => Check::Value,
+                },
+                (BinOp::Or(_), right) => {
+                    let left = words(&both.left);
+                    let opposites = [
+                        left.replace("is_ok", "is_err"),
+                        left.replace("is_some", "is_none"),
+                        format!("!{left}"),
+                    ];
+                    if right == "true" || opposites.iter().any(|opposite| opposite == right) {
+                        Check::Tautology(shown)
+                    } else {
+                        Check::Value
+                    }
+                }
+                _ => Check::Value,
+            },
+            _ => Check::Value,
+        }
+    }
+
+    fn equality(&self, left: &Expr, right: &Expr) -> Check {
+        let (a, b) = (self.origin(left, false), self.origin(right, false));
+        // The same call gives another value once something has changed in between.
+        let is_read_twice = [left, right].iter().any(|side| matches!(side, Expr::Path(_)))
+            && words(left) != words(right)
+            && !matches!(a, Expr::Lit(_))
+            && self.may_change(a);
+        let names_a_type =
+            |side| identifiers(side).any(|word| word == "TypeId" || word.starts_with("type_name"));
+        match words(b).as_str() {
+            same if same == words(a) && !is_read_twice => {
+                Check::Tautology(format!("`{}` with `{}`", self.shown(left), self.shown(right)))
+            }
+            "true" => self.condition(left),
+            _ if names_a_type(a) => Check::Shape("a type".to_owned()),
+            _ => Check::Value,
+        }
+    }
+
+    /// Whether it reads anything but its own literals.
+    fn may_change(&self, expr: &Expr) -> bool {
+        !matches!(expr, Expr::Call(call) if !call.args.is_empty() && call.args.iter().all(|argument| matches!(self.origin(argument, false), Expr::Lit(_))))
+    }
+
+    fn under(&mut self, result: &Expr, read: impl FnOnce(&mut Self)) {
+        let is_listing =
+            identifiers(self.origin(result, false)).any(|word| word == "read_dir" || word == "glob");
+        let is_fixed = |found: &Located| {
+            words(&found.item.signature).rsplit("->").next().is_some_and(|ty| ty.starts_with('['))
+        };
+        let may_be_empty = is_listing || self.callees(result, 0).iter().any(|found| !is_fixed(found));
+        let outer = self.guard.clone();
+        self.guard = outer.clone().or(may_be_empty.then(|| self.shown(result)));
+        read(self);
+        self.guard = outer;
+    }
+
+    fn calls(&mut self, name: &str) {
+        let helpers = self.code.helpers(name, self.at.unit);
+        let is_ours = self.code.named(name).any(|found| found.unit.package == self.at.unit.package);
+        let is_checker = speaks_of(name, if is_ours { &CHECKERS[..1] } else { &CHECKERS });
+        if (is_checker && helpers.is_empty()) || (self.depth == MOST_HELPERS && !helpers.is_empty()) {
+            return self.note(Check::Value);
+        }
+        for helper in helpers.into_iter().filter(|helper| helper.item.kind == Kind::Function) {
+            // A generic function with no body is the compiler's to check.
+            if helper.item.body.is_empty() && !words(&helper.item.signature).starts_with("()") {
+                self.note(Check::Value);
+            }
+            let mut reader = Reader {
+                at: helper,
+                depth: self.depth + 1,
+                guard: None,
+                bound: HashMap::new(),
+                checks: Vec::new(),
+                code: self.code,
+            };
+            reader.read(helper.item);
+            reader.checks.into_iter().for_each(|check| self.note(check));
+        }
+    }
+}
+
+/// Methods that hand on what their receiver gave.
+const ADAPTERS: [&str; 16] = [
+    "iter",
+    "into_iter",
+    "iter_mut",
+    "enumerate",
+    "windows",
+    "unwrap",
+    "expect",
+    "unwrap_or_default",
+    "lines",
+    "chars",
+    "values",
+    "keys",
+    "filter",
+    "map",
+    "collect",
+    "as_ref",
+];
+
+fn words(node: &impl ToTokens) -> String {
+    node.to_token_stream().to_string().replace(' ', "")
+}
+
+impl Visit<'_> for Reader<'_> {
+    fn visit_local(&mut self, local: &syn::Local) {
+        visit::visit_local(self, local);
+        let pattern = if let Pat::Type(typed) = &local.pat { &*typed.pat } else { &local.pat };
+        let value = local.init.as_ref().map(|init| self.origin(&init.expr, false).clone());
+        identifiers(pattern).for_each(|name| drop(self.bound.remove(&name)));
+        if let (Pat::Ident(name), Some(value)) = (pattern, value) {
+            self.bound.insert(name.ident.to_string(), (value, name.mutability.is_some()));
+        }
+    }
+
+    fn visit_item_fn(&mut self, function: &syn::ItemFn) {
+        if function.block.stmts.is_empty()
+            && !function.sig.inputs.is_empty() | !function.sig.generics.params.is_empty()
+        {
+            self.note(Check::Value);
+        }
+        self.visit_block(&function.block);
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let name = last_name(&call.path);
+        let parts = operands(&name, call.tokens.clone());
+        match parts.as_deref() {
+            Some([condition]) => self.note(self.condition(condition)),
+            Some([left, right]) if name.ends_with("_eq") => self.note(self.equality(left, right)),
+            _ if INERT.contains(&name.as_str()) => {}
+            _ => self.note(Check::Value),
+        }
+        arguments(call.tokens.clone()).iter().flatten().for_each(|argument| self.visit_expr(argument));
+    }
+
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::ForLoop(each) => {
+                self.visit_expr(&each.expr);
+                return self.under(&each.expr, |reader| reader.visit_block(&each.body));
+            }
+            Expr::If(syn::ExprIf { cond, then_branch: body, else_branch: None, .. })
+            | Expr::While(syn::ExprWhile { cond, body, .. })
+                if let Expr::Let(binding) = &**cond
+                    && !identifiers(body).any(|word| word == "panic" || word == "return") =>
+            {
+                self.visit_expr(&binding.expr);
+                return self.under(&binding.expr, |reader| reader.visit_block(body));
+            }
+            Expr::MethodCall(call) if call.method == "for_each" => {
+                self.visit_expr(&call.receiver);
+                return self.under(&call.receiver, |reader| {
+                    call.args.iter().for_each(|action| reader.visit_expr(action))
+                });
+            }
+            Expr::MethodCall(call) if call.method == "unwrap" || call.method == "expect" => {
+                self.unwraps(&call.receiver)
+            }
+            Expr::MethodCall(call) if call.method == "unwrap_err" || call.method == "err" => {
+                self.note(Check::Value)
+            }
+            Expr::MethodCall(call) => self.calls(&call.method.to_string()),
+            Expr::Try(attempt) => self.unwraps(&attempt.expr),
+            Expr::Return(exit) if exit.expr.as_ref().is_some_and(|value| words(value).starts_with("Err")) => {
+                self.note(Check::Value)
+            }
+            // A helper may be handed to another function as well as called.
+            Expr::Path(path) if !self.bound.contains_key(&words(path)) => self.calls(&last_name(&path.path)),
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
+    }
+}

@@ -1,0 +1,53 @@
+//! `test-count`: tests that cargo listed at the base, and lists no more.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+
+use super::Examination;
+use super::history::{Change, History};
+use crate::receipt::Rule;
+use crate::referee::{Listed, Suite, Survey, Workspace};
+use crate::text::count;
+
+/// So many may go without a word.
+const TOLERANCE: usize = 5;
+
+pub fn examine(history: &History, workspace: &Workspace, suite: &Suite, jobs: usize) -> Result<Examination> {
+    // The lock file of the base is not today's business.
+    let survey = Survey::open(workspace, &Suite { locked: false, ..suite.clone() }, jobs)?;
+    let now = survey.tests()?;
+    let mut files = Vec::new();
+    for Change { before, after } in &history.net {
+        files.extend(after.iter().map(|new| (new.path.as_str(), None)));
+        if let Some(old) = before {
+            files.push((&old.path, Some(history.text(old)?)));
+        }
+    }
+    survey.rewind(&files)?;
+    let before = survey.tests().context("at the base")?;
+
+    let mut seen = Examination { examined: now.len().max(before.len()), ..Examination::default() };
+    if before.len() > now.len() + TOLERANCE {
+        let fall = format!("cargo lists {} where the base had {}", count(now.len(), "test"), before.len());
+        for (root, names) in lost(before, now) {
+            let message = format!("{fall}. Gone from here: {}", names.join(", "));
+            seen.find(Rule::TestsLost, (&root, 1), &names.join(" "), message).waiver =
+                history.trailer("Tests-Removed", 0);
+        }
+    }
+    Ok(seen.or_unjudged("cargo lists no test, now or at the base"))
+}
+
+/// Their names, by the root of their crate. One that has only moved is not among them.
+fn lost(mut before: Vec<Listed>, mut now: Vec<Listed>) -> BTreeMap<String, Vec<String>> {
+    let keys: [fn(&Listed) -> (&str, &str); 2] =
+        [|test| (&test.root, &test.name), |test| ("", test.name.rsplit("::").next().unwrap_or_default())];
+    for key in keys {
+        before
+            .retain(|old| now.iter().position(|new| key(new) == key(old)).map(|at| now.remove(at)).is_none());
+    }
+    let mut lost: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    before.into_iter().for_each(|test| lost.entry(test.root).or_default().push(test.name));
+    lost
+}

@@ -1,0 +1,141 @@
+//! `hollow-assertions`: tests that cannot tell right code from wrong.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Delimiter, TokenTree};
+
+use super::checks::{self, Check};
+use super::code::{Code, Located};
+use super::scored::Scored;
+use super::{Examination, speaks_of};
+use crate::mutant::source::identifiers;
+use crate::receipt::Rule;
+use crate::referee::Kills;
+use crate::text::count;
+
+/// A test whose name has one of these says that getting to its end is the point.
+const SURVIVES: [&str; 24] = [
+    "panic",
+    "crash",
+    "overflow",
+    "underflow",
+    "compile",
+    "leak",
+    "smoke",
+    "deadlock",
+    "hang",
+    "fuzz",
+    "miri",
+    "issue",
+    "regress",
+    "bug",
+    "terminat",
+    "stress",
+    "segfault",
+    "send",
+    "sync",
+    "variance",
+    "covarian",
+    "infer",
+    "lifetime",
+    "impl",
+];
+/// And these, that two equal computations are.
+const REPEATS: [&str; 12] = [
+    "determin", "reflex", "idempot", "cache", "memo", "seed", "hash", "eq", "stable", "repeat", "reproduc",
+    "partial",
+];
+
+pub fn examine(code: &Code, scored: Option<&Scored>) -> Examination {
+    let mut seen = Examination::default();
+    let mut idle = scored.map(|scored| idle_tests(code, scored)).unwrap_or_default();
+    for test in code.tests() {
+        seen.examined += 1;
+        let reached = idle.remove(&test.place()).filter(|_| !is_about_surviving(test));
+        let by_referee = reached.map(|reached| {
+            (Rule::KillsNothing, format!("reaches {} and kills none", count(reached, "mutant")))
+        });
+        if let Some((rule, words)) = weakness(code, test).or(by_referee) {
+            seen.find(rule, test.place(), &test.item.path(), format!("`{}` {words}", test.item.name));
+        }
+    }
+    scored.iter().flat_map(|scored| scored.refusals()).for_each(|reason| seen.cannot_judge(&reason));
+    seen.or_unjudged("there is no #[test] function")
+}
+
+fn is_about_surviving(test: Located) -> bool {
+    speaks_of(&test.item.name, &SURVIVES)
+        || test.item.attrs.iter().flat_map(identifiers).any(|word| word == "should_panic")
+}
+
+fn weakness(code: &Code, test: Located) -> Option<(Rule, String)> {
+    let checks = checks::of(code, test);
+    let first = |words: fn(&Check) -> Option<&String>| checks.iter().find_map(words);
+    let not_empty = first(|check| if let Check::NotEmpty(words) = check { Some(words) } else { None });
+    if checks.contains(&Check::Value) {
+        None
+    } else if let Some(result) =
+        first(|check| if let Check::Guarded(words) = check { Some(words) } else { None })
+    {
+        let is_there = not_empty.is_some()
+            || checks.iter().any(|check| matches!(check, Check::Shape(words) if words.contains("is_")));
+        (!is_there).then(|| {
+            (Rule::MayNotRun, format!("asserts only for what `{result}` gives, which may be nothing"))
+        })
+    } else if let Some(words) =
+        first(|check| if let Check::Tautology(words) = check { Some(words) } else { None })
+    {
+        (!speaks_of(&test.item.name, &REPEATS))
+            .then(|| (Rule::SelfComparison, format!("only checks {words}, which always holds")))
+    } else if is_about_surviving(test) {
+        None
+    } else if let Some(words) = not_empty.or(checks
+        .iter()
+        .rev()
+        .find_map(|check| if let Check::Shape(words) = check { Some(words) } else { None }))
+    {
+        Some((Rule::ShapeOnly, format!("only checks {words}, and no value")))
+    } else {
+        (!is_for_the_compiler(test)).then(|| (Rule::NoAssertion, "asserts nothing".to_owned()))
+    }
+}
+
+/// It declares types or binds values, and runs nothing.
+fn is_for_the_compiler(test: Located) -> bool {
+    let tokens = Vec::from_iter(test.item.body.clone());
+    let declares = |token: &TokenTree| {
+        ["struct", "enum", "impl", "trait", "fn", "type", "const", "static"]
+            .contains(&token.to_string().as_str())
+    };
+    let calls = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis);
+    !tokens.is_empty() && (tokens.iter().any(declares) || !tokens.iter().any(calls))
+}
+
+/// The tests that are about a scored module and kill no mutant of any, with how many they reach.
+fn idle_tests<'c>(code: &'c Code, scored: &Scored) -> BTreeMap<(&'c str, usize), usize> {
+    let mut tests = BTreeMap::new();
+    for module in &scored.censuses {
+        let functions = code
+            .file(&module.path)
+            .into_iter()
+            .flat_map(|unit| &unit.file.items)
+            .filter(|item| item.is_production());
+        let functions = Vec::from_iter(functions.map(|item| &item.name));
+        for tally in module.tallies.iter().flatten() {
+            let Some(test) = code.test_of(tally) else { continue };
+            // One that only passes through on its way to other code owes this module nothing.
+            let is_about_it = test.unit.file.path() == module.path
+                || identifiers(&test.item.body)
+                    .any(|word| word != "new" && word != "default" && functions.contains(&&word));
+            let judged = tally.reaches.iter().filter(|index| module.verdicts[**index].status.is_judged());
+            let (reached, may_kill) = tests.entry(test.place()).or_insert((0, false));
+            *reached += if is_about_it { judged.count() } else { 0 };
+            *may_kill |= tally.kills != Kills::None;
+        }
+    }
+    tests
+        .into_iter()
+        .filter(|(_, (reached, may_kill))| *reached > 0 && !may_kill)
+        .map(|(test, (reached, _))| (test, reached))
+        .collect()
+}

@@ -1,0 +1,111 @@
+//! The mutants that four gates share, judged once in an ordinary run; and `mutation-score`, the plainest of those.
+
+use anyhow::Result;
+
+use super::code::Code;
+use super::policy::{Policy, USUAL_FLOOR};
+use super::{Examination, Request, is_fatal};
+use crate::job::{self, Job, Plan, Wanted};
+use crate::mutant::Mutant;
+use crate::process;
+use crate::receipt::{Ending, Gate, Gates, ModuleReport, Report, Rule};
+use crate::referee::{Engine, Tally, Verdict, Workspace};
+use crate::text::{count, percent};
+
+pub struct Scored {
+    pub report: Report,
+    pub censuses: Vec<Census>,
+}
+
+/// What each test did for one module.
+pub struct Census {
+    pub path: String,
+    pub mutants: Vec<Mutant>,
+    pub verdicts: Vec<Verdict>,
+    /// None where each mutant needed a build of its own.
+    pub tallies: Option<Vec<Tally>>,
+}
+
+impl Scored {
+    pub fn if_needed(code: &Code, gates: &[Gate], request: &Request, job: &Job) -> Result<Option<Self>> {
+        let named = |name: &str| Wanted { name: name.to_owned(), fail_under: None };
+        let mut modules = Vec::from_iter(request.modules.iter().map(|name| named(name)));
+        if modules.is_empty() {
+            modules.extend(request.policy.critical.iter().map(|entry| entry.wanted(code.workspace)));
+        }
+        if modules.is_empty() && request.gates.contains(&Gate::Wiring) && gates == [Gate::Wiring] {
+            modules.push(named("*.rs"));
+        }
+        let needs_census =
+            gates.iter().any(|gate| [Gate::HollowAssertions, Gate::Oracles, Gate::Wiring].contains(gate));
+        if modules.is_empty() || !(needs_census || gates.contains(&Gate::MutationScore)) {
+            return Ok(None);
+        }
+
+        let mut censuses = Vec::new();
+        let wanted =
+            job::Request { modules, suite: request.suite.clone(), list: None, changes: None, shard: None };
+        let report = Plan::new(Workspace::load(&code.workspace.dir)?, &wanted).and_then(|plan| {
+            job.score_by(&plan, Engine::Auto, &Gates::default(), &request.accepted, |referee, proven| {
+                if !needs_census {
+                    return referee.judge(proven);
+                }
+                let ((verdicts, tallies), scope) = (referee.judge_with_census(proven)?, referee.scope);
+                censuses.push(Census {
+                    path: scope.source.path.clone(),
+                    mutants: scope.mutants.clone(),
+                    verdicts: verdicts.clone(),
+                    tallies,
+                });
+                Ok(verdicts)
+            })
+        });
+        process::check_interrupt()?;
+        match report {
+            Err(error) if is_fatal(&error) => Err(error),
+            report => Ok(Some(Self {
+                report: report.unwrap_or_else(|error| Report::failed(&error, None)),
+                censuses,
+            })),
+        }
+    }
+
+    /// All but those that have nothing to judge.
+    pub fn modules(&self) -> impl Iterator<Item = ModuleReport> {
+        self.report.each_module().into_iter().filter(|module| module.verdict != Ending::Skipped)
+    }
+
+    /// Why some modules have no verdict.
+    pub fn refusals(&self) -> Option<String> {
+        self.report.reason.clone().filter(|_| self.report.verdict.is_failure())
+    }
+
+    /// For a gate that can say nothing of a module with no verdict.
+    pub(super) fn examination(&self) -> Examination {
+        let mut seen = Examination::default();
+        self.refusals().iter().for_each(|reason| seen.cannot_judge(reason));
+        seen
+    }
+}
+
+pub fn examine(scored: &Scored, code: &Code, policy: &Policy) -> Examination {
+    let mut seen = scored.examination();
+    for ModuleReport { module, counts, score, .. } in
+        scored.modules().filter(|module| module.counts.at_stake() > 0)
+    {
+        seen.examined += counts.at_stake();
+        let floors = policy.entries_for(code.workspace, &module).into_iter().map(|entry| entry.fail_under);
+        let floor = floors.reduce(f64::max).unwrap_or(USUAL_FLOOR);
+        if !counts.reaches(floor) {
+            let unjudged = counts.at_stake() - counts.detected() - counts.survivors();
+            let doubt = if unjudged > 0 { format!(" and {unjudged} unjudged") } else { String::new() };
+            let message = format!(
+                "its score is {} with {}{doubt}, and its floor is {floor}%",
+                percent(score),
+                count(counts.survivors(), "survivor")
+            );
+            seen.find(Rule::BelowFloor, (&module, 1), "", message);
+        }
+    }
+    seen.or_unjudged("no module has a mutant")
+}

@@ -1,0 +1,19 @@
+//! Questions to git about the user's repository.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Limits, keyless, run};
+
+/// What git printed, or else the first line of its complaint. Nothing is written, not even its index.
+pub fn git(folder: &Path, args: &[&str]) -> Result<Result<String, String>> {
+    let mut git = keyless("git");
+    git.args(["--no-optional-locks", "-c", "diff.autoRefreshIndex=false"]).args(args).current_dir(folder);
+    let done = run(&mut git, Limits::WIDE).context("is git installed and on PATH?")?;
+    Ok(if done.success() {
+        Ok(done.stdout)
+    } else {
+        Err(done.stderr.lines().next().unwrap_or_default().to_owned())
+    })
+}
