@@ -12,6 +12,7 @@ use syn::{BinOp, Expr, Pat, Token};
 use super::code::{Code, Located};
 use super::inventory::{Item, Kind};
 use super::speaks_of;
+use crate::mutant::attrs;
 use crate::mutant::source::{identifiers, last_name};
 use crate::text::one_line;
 
@@ -26,10 +27,12 @@ pub enum Check {
     Tautology(String),
     /// Of a value, but only for what this expression gives.
     Guarded(String),
+    /// That a function which is documented to panic does not.
+    Accepted,
 }
 
 /// Macros that cannot fail a test.
-const INERT: [&str; 20] = [
+pub const INERT: [&str; 20] = [
     "print",
     "println",
     "eprint",
@@ -51,26 +54,8 @@ const INERT: [&str; 20] = [
     "warn",
     "json",
 ];
-/// How the names of other crates' checking functions begin.
-const CHECKERS: [&str; 17] = [
-    "assert",
-    "check",
-    "verify",
-    "expect",
-    "ensure",
-    "should",
-    "must",
-    "success",
-    "failure",
-    "stdout",
-    "stderr",
-    "quickcheck",
-    "compile",
-    "pass",
-    "times",
-    "case",
-    "test",
-];
+/// Words in the names of other crates' checking functions.
+pub const CHECKERS: &str = "assert check verify expect ensure should must success failure stdout stderr quickcheck fail pass times case test";
 const MOST_HELPERS: usize = 4;
 
 pub fn of(code: &Code, test: Located) -> Vec<Check> {
@@ -199,6 +184,10 @@ impl<'c> Reader<'c> {
     }
 
     fn unwraps(&mut self, subject: &Expr) {
+        // A thread that ends and a message that arrives are what such a test waits for.
+        if matches!(subject, Expr::MethodCall(call) if speaks_of(&call.method.to_string(), "join recv")) {
+            return self.note(Check::Value);
+        }
         self.note(self.shape(subject, format!("that `{}` succeeds", self.shown(subject))));
     }
 
@@ -241,7 +230,7 @@ impl<'c> Reader<'c> {
                 (BinOp::Ge(_), "0") if is_size(&both.left) => Check::Tautology(shown),
                 (BinOp::And(_), _) => match self.condition(&both.left) {
                     Check::Shape(_) | Check::Tautology(_) => self.condition(&both.right),
-                    Check::NotEmpty(_) | Check::Value | Check::Guarded(_) => Check::Value,
+                    _ => Check::Value,
                 },
                 (BinOp::Or(_), right) => {
                     let left = words(&both.left);
@@ -292,7 +281,9 @@ impl<'c> Reader<'c> {
         let is_fixed = |found: &Located| {
             words(&found.item.signature).rsplit("->").next().is_some_and(|ty| ty.starts_with('['))
         };
-        let may_be_empty = is_listing || self.callees(result, 0).iter().any(|found| !is_fixed(found));
+        let is_each_variant = words(result).ends_with("::iter()");
+        let may_be_empty =
+            is_listing || (!is_each_variant && self.callees(result, 0).iter().any(|found| !is_fixed(found)));
         let outer = self.guard.clone();
         self.guard = outer.clone().or(may_be_empty.then(|| self.shown(result)));
         read(self);
@@ -302,7 +293,8 @@ impl<'c> Reader<'c> {
     fn calls(&mut self, name: &str) {
         let helpers = self.code.helpers(name, self.at.unit);
         let is_ours = self.code.named(name).any(|found| found.unit.package == self.at.unit.package);
-        let is_checker = speaks_of(name, if is_ours { &CHECKERS[..1] } else { &CHECKERS });
+
+        let is_checker = speaks_of(name, if is_ours { "assert" } else { CHECKERS });
         if (is_checker && helpers.is_empty()) || (self.depth == MOST_HELPERS && !helpers.is_empty()) {
             return self.note(Check::Value);
         }
@@ -408,6 +400,15 @@ impl Visit<'_> for Reader<'_> {
                 self.note(Check::Value)
             }
             Expr::MethodCall(call) => self.calls(&call.method.to_string()),
+            // Its docs say that it refuses bad arguments by a panic, and the test says that these are good.
+            Expr::Call(_)
+                if self
+                    .callees(expr, 0)
+                    .iter()
+                    .any(|callee| attrs::announces_panic(&attrs::docs(&callee.item.attrs))) =>
+            {
+                self.note(Check::Accepted)
+            }
             Expr::Try(attempt) => self.unwraps(&attempt.expr),
             Expr::Return(exit) if exit.expr.as_ref().is_some_and(|value| words(value).starts_with("Err")) => {
                 self.note(Check::Value)

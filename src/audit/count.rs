@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::Examination;
 use super::history::{Change, History};
+use crate::job::Job;
 use crate::receipt::Rule;
 use crate::referee::{Listed, Suite, Survey, Workspace};
 use crate::text::count;
@@ -13,9 +14,10 @@ use crate::text::count;
 /// So many may go without a word.
 const TOLERANCE: usize = 5;
 
-pub fn examine(history: &History, workspace: &Workspace, suite: &Suite, jobs: usize) -> Result<Examination> {
+pub fn examine(history: &History, workspace: &Workspace, suite: &Suite, job: &Job) -> Result<Examination> {
+    job.progress.stage("Listing the tests", None);
     // The lock file of the base is not today's business.
-    let survey = Survey::open(workspace, &Suite { locked: false, ..suite.clone() }, jobs)?;
+    let survey = Survey::open(workspace, &Suite { locked: false, ..suite.clone() }, job.jobs)?;
     let now = survey.tests()?;
     let mut files = Vec::new();
     for Change { before, after } in &history.net {
@@ -24,6 +26,7 @@ pub fn examine(history: &History, workspace: &Workspace, suite: &Suite, jobs: us
             files.push((&old.path, Some(history.text(old)?)));
         }
     }
+    job.progress.stage("Listing the tests at the base", None);
     survey.rewind(&files)?;
     let before = survey.tests().context("at the base")?;
 
@@ -41,11 +44,10 @@ pub fn examine(history: &History, workspace: &Workspace, suite: &Suite, jobs: us
 
 /// Their names, by the root of their crate. One that has only moved is not among them.
 fn lost(mut before: Vec<Listed>, mut now: Vec<Listed>) -> BTreeMap<String, Vec<String>> {
-    let keys: [fn(&Listed) -> (&str, &str); 2] =
-        [|test| (&test.root, &test.name), |test| ("", test.name.rsplit("::").next().unwrap_or_default())];
-    for key in keys {
-        before
-            .retain(|old| now.iter().position(|new| key(new) == key(old)).map(|at| now.remove(at)).is_none());
+    let has_moved: fn(&Listed, &Listed) -> bool =
+        |old, new| old.name.rsplit("::").next() == new.name.rsplit("::").next();
+    for is_it in [Listed::eq, has_moved] {
+        before.retain(|old| now.iter().position(|new| is_it(old, new)).map(|at| now.remove(at)).is_none());
     }
     let mut lost: BTreeMap<_, Vec<_>> = BTreeMap::new();
     before.into_iter().for_each(|test| lost.entry(test.root).or_default().push(test.name));

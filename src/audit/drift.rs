@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
 
 use super::code::Code;
 use super::history::{Change, History, Step};
 use super::inventory::{File, Item};
-use super::{Examination, checks, speaks_of};
+use super::{Examination, expected, speaks_of};
 use crate::receipt::Rule;
 use crate::referee::is_rust;
 use crate::text::{clip, one_line};
@@ -34,18 +32,22 @@ pub fn examine(history: &History, code: &Code) -> Result<Examination> {
         let changed = Vec::from_iter(
             changed.filter_map(|[before, after]| Some(after.as_ref().or(before.as_ref())?.path())),
         );
-        for Drift { file, line, what } in [in_code(&files), in_data(history, step)?].into_iter().flatten() {
+        for Drift { file, line, what } in
+            [in_code(&files, code), in_data(history, step)?].into_iter().flatten()
+        {
             // Tests outside every package, and those of a dependent, can follow any code.
             let can_follow = |source: &&&str| match code.owner(source).zip(code.owner(&file)) {
                 Some((source, tests)) => code.workspace.with_dependents(vec![source]).contains(&tests),
                 None => true,
             };
-            let nearest = changed.iter().filter(can_follow).min_by_key(|source| **source != file);
-            if let Some(source) = nearest {
-                let message = format!("{} changed {source}, and with it {what}", step.name());
-                seen.find(Rule::ExpectationChanged, (&file, line), &message.clone(), message).waiver =
-                    answer(history, place);
-            }
+            let sources = match Vec::from_iter(changed.iter().filter(can_follow))[..] {
+                [] => continue,
+                [only] => only.to_string(),
+                ref all => format!("the code in {} files", all.len()),
+            };
+            let message = format!("{} changed {sources}, and with it {what}", step.name());
+            seen.find(Rule::ExpectationChanged, (&file, line), &message.clone(), message).waiver =
+                answer(history, place);
         }
     }
     Ok(seen)
@@ -60,7 +62,7 @@ fn answer(history: &History, place: usize) -> Option<String> {
 }
 
 /// Tests, mocks and their constants that have lost a value. One that only gains values has more cases.
-fn in_code(files: &[[Option<File>; 2]]) -> Vec<Drift> {
+fn in_code(files: &[[Option<File>; 2]], code: &Code) -> Vec<Drift> {
     let side = |side: usize| files.iter().flat_map(move |sides| &sides[side]);
     let names = |at| {
         BTreeSet::from_iter(
@@ -68,30 +70,33 @@ fn in_code(files: &[[Option<File>; 2]]) -> Vec<Drift> {
         )
     };
     let (names_before, names_after) = (names(0), names(1));
-    let helpers = |at| {
-        let all =
+    let in_helpers = |at| {
+        let helpers =
             side(at).flat_map(|file| &file.items).filter(|item| item.around.is_test_code && !item.is_test());
-        Vec::from_iter(all.flat_map(values))
+        Vec::from_iter(helpers.flat_map(expected::all_values))
     };
-    let moved_to_helpers = without(helpers(1), helpers(0));
+    let moved_to_helpers = without(in_helpers(1), in_helpers(0));
 
     let mut all = Vec::new();
-    for (before, after) in files.iter().filter_map(|[before, after]| before.as_ref().zip(after.as_ref())) {
+    let pairs = files.iter().filter_map(|[before, after]| before.as_ref().zip(after.as_ref()));
+    for (before, after) in pairs.filter(|(_, after)| !speaks_of(after.path(), "benches examples")) {
         let mut changes = Vec::new();
         for new in after.items.iter().filter(|item| item.around.is_test_code) {
             let is_it =
                 |item: &&Item| item.path() == new.path() && item.around.implements == new.around.implements;
-            let twins = |file: &File| Vec::from_iter(file.items.iter().filter(is_it).flat_map(values));
-            let (mut lost, gained) =
-                (without(twins(before), twins(after)), without(twins(after), twins(before)));
+            let old = Vec::from_iter(
+                before.items.iter().filter(is_it).flat_map(|old| expected::values(old, before, code)),
+            );
+            let mut lost = without(
+                old.clone(),
+                after.items.iter().filter(is_it).flat_map(expected::all_values).collect(),
+            );
             // A variant that the commit renames, and a value that a new helper now holds, mean what they meant.
             lost.retain(|value| !names_before.contains(value) || names_after.contains(value));
             lost.retain(|value| !new.is_test() || !moved_to_helpers.contains(value));
-            if let Some(old) = lost.first() {
-                let now = gained
-                    .first()
-                    .map_or("is gone".to_owned(), |new| format!("became {}", one_line(new, 40)));
-                changes.push((new.line, format!("`{}` ({} {now})", new.name, one_line(old, 40))));
+            if let Some(lost) = lost.first() {
+                let gained = without(expected::values(new, after, code), old);
+                changes.push((new.line, format!("`{}` ({})", new.name, difference(lost, &gained))));
             }
         }
         if let Some((line, _)) = changes.first() {
@@ -106,6 +111,23 @@ fn in_code(files: &[[Option<File>; 2]]) -> Vec<Drift> {
     all
 }
 
+/// With the most similar of the new values, from a little before where they part.
+fn difference(old: &str, gained: &[String]) -> String {
+    let shared = |new: &&String| old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
+    let Some(new) = gained.iter().rev().max_by_key(shared) else {
+        return format!("{} is gone", one_line(old, 40));
+    };
+    let skipped = shared(&new).saturating_sub(20);
+    let shown = |value: &str| {
+        one_line(
+            &(if skipped > 0 { "…" } else { "" }.to_owned()
+                + &String::from_iter(value.chars().skip(skipped))),
+            50,
+        )
+    };
+    format!("{} became {}", shown(old), shown(new))
+}
+
 fn without(mut all: Vec<String>, others: Vec<String>) -> Vec<String> {
     for other in others {
         if let Some(at) = all.iter().position(|value| *value == other) {
@@ -115,80 +137,19 @@ fn without(mut all: Vec<String>, others: Vec<String>) -> Vec<String> {
     all
 }
 
-/// What an item takes for given: its literals and variants, and which way its assertions point.
-fn values(item: &Item) -> Vec<String> {
-    let is_data = |attr: &&syn::Attribute| {
-        !["doc", "ignore", "cfg", "cfg_attr", "allow"].iter().any(|name| attr.path().is_ident(name))
-    };
-    let mut all = Vec::new();
-    item.attrs.iter().filter(is_data).for_each(|attr| collect(attr.meta.to_token_stream(), &mut all));
-    collect(item.body.clone(), &mut all);
-    all
-}
-
-fn collect(tokens: TokenStream, all: &mut Vec<String>) {
-    const WORDS: [&str; 11] = [
-        "true",
-        "false",
-        "None",
-        "Err",
-        "is_ok",
-        "is_err",
-        "is_some",
-        "is_none",
-        "unwrap_err",
-        "assert_ne",
-        "should_panic",
-    ];
-    let tokens = Vec::from_iter(tokens);
-    let word = |at: usize, back: usize| {
-        at.checked_sub(back).and_then(|at| tokens.get(at)).map(ToString::to_string).unwrap_or_default()
-    };
-    for (at, token) in tokens.iter().enumerate() {
-        match token {
-            TokenTree::Literal(literal) => {
-                all.push(format!("{}{literal}", if word(at, 1) == "-" { "-" } else { "" }))
-            }
-            TokenTree::Ident(name) => {
-                let name = name.to_string();
-                let is_variant = name.starts_with(char::is_uppercase)
-                    && word(at, 1) == ":"
-                    && word(at, 3).starts_with(char::is_uppercase)
-                    && word(at, 2) == ":";
-                all.extend((is_variant || WORDS.contains(&name.as_str())).then_some(name));
-            }
-            TokenTree::Group(_) if word(at, 1) == "expect" && word(at, 2) == "." => {}
-            TokenTree::Group(group)
-                if word(at, 1) == "!"
-                    && let Some(operands) = checks::operands(&word(at, 2), group.stream()) =>
-            {
-                if let [condition] = &operands[..] {
-                    all.push(
-                        if matches!(condition, syn::Expr::Unary(_)) { "a denial" } else { "a claim" }
-                            .to_owned(),
-                    );
-                }
-                operands.iter().for_each(|operand| collect(operand.to_token_stream(), all));
-            }
-            TokenTree::Group(group) => collect(group.stream(), all),
-            TokenTree::Punct(_) => {}
-        }
-    }
-}
-
 /// Snapshots that differ, and fixtures that have lost a line.
 fn in_data(history: &History, step: &Step) -> Result<Vec<Drift>> {
     let mut all = Vec::new();
     for Change { before, after } in &step.changes {
         let Some((before, after)) = before.as_ref().zip(after.as_ref()) else { continue };
         let path = Path::new(&after.path);
-        let is_snapshot = speaks_of(&after.path, &["snap", "golden", "expected", "stderr", "stdout"]);
-        let is_fixture = speaks_of(&after.path, &["test", "fixture", "mock", "cassette"]);
-        let is_prose = path
+        let is_snapshot = speaks_of(&after.path, "snap snapshot golden expected stderr stdout");
+        let is_fixture = speaks_of(&after.path, "test testdata fixture mock cassette");
+        let is_no_data = path
             .file_name()
-            .is_some_and(|name| speaks_of(&name.to_string_lossy(), &["readme", "cargo", "package"]));
+            .is_some_and(|name| speaks_of(&name.to_string_lossy(), "readme cargo package js ts py sh"));
         let is_elsewhere = ["docs", "doc", ".github"].iter().any(|folder| path.starts_with(folder));
-        if is_rust(path) || is_prose || is_elsewhere || !(is_snapshot || is_fixture) {
+        if is_rust(path) || is_no_data || is_elsewhere || !(is_snapshot || is_fixture) {
             continue;
         }
         let lines = |text: String| {

@@ -14,42 +14,18 @@ use crate::referee::Kills;
 use crate::text::count;
 
 /// A test whose name has one of these says that getting to its end is the point.
-const SURVIVES: [&str; 24] = [
-    "panic",
-    "crash",
-    "overflow",
-    "underflow",
-    "compile",
-    "leak",
-    "smoke",
-    "deadlock",
-    "hang",
-    "fuzz",
-    "miri",
-    "issue",
-    "regress",
-    "bug",
-    "terminat",
-    "stress",
-    "segfault",
-    "send",
-    "sync",
-    "variance",
-    "covarian",
-    "infer",
-    "lifetime",
-    "impl",
-];
+const SURVIVES: &str = "panic panicking crash overflow underflow compile leak drop deadlock hang unblock terminate bounds fuzz miri \
+                        issue regression stress segfault variance covariance covariant inference lifetime generic deprecated";
 /// And these, that two equal computations are.
-const REPEATS: [&str; 12] = [
-    "determin", "reflex", "idempot", "cache", "memo", "seed", "hash", "eq", "stable", "repeat", "reproduc",
-    "partial",
-];
+const REPEATS: &str =
+    "deterministic determinism reflexive reflexivity eq cached memoized seed seeded hash reproducible";
 
 pub fn examine(code: &Code, scored: Option<&Scored>) -> Examination {
     let mut seen = Examination::default();
     let mut idle = scored.map(|scored| idle_tests(code, scored)).unwrap_or_default();
-    for test in code.tests() {
+    // A template of `rstest_reuse` is no test, and an ignored one claims nothing.
+    let is_off = |attr: &syn::Attribute| attr.path().is_ident("template") || attr.path().is_ident("ignore");
+    for test in code.tests().filter(|test| !test.item.attrs.iter().any(is_off)) {
         seen.examined += 1;
         let reached = idle.remove(&test.place()).filter(|_| !is_about_surviving(test));
         let by_referee = reached.map(|reached| {
@@ -64,7 +40,7 @@ pub fn examine(code: &Code, scored: Option<&Scored>) -> Examination {
 }
 
 fn is_about_surviving(test: Located) -> bool {
-    speaks_of(&test.item.name, &SURVIVES)
+    speaks_of(&test.item.name, SURVIVES)
         || test.item.attrs.iter().flat_map(identifiers).any(|word| word == "should_panic")
 }
 
@@ -85,7 +61,7 @@ fn weakness(code: &Code, test: Located) -> Option<(Rule, String)> {
     } else if let Some(words) =
         first(|check| if let Check::Tautology(words) = check { Some(words) } else { None })
     {
-        (!speaks_of(&test.item.name, &REPEATS))
+        (!speaks_of(&test.item.name, REPEATS))
             .then(|| (Rule::SelfComparison, format!("only checks {words}, which always holds")))
     } else if is_about_surviving(test) {
         None
@@ -96,7 +72,8 @@ fn weakness(code: &Code, test: Located) -> Option<(Rule, String)> {
     {
         Some((Rule::ShapeOnly, format!("only checks {words}, and no value")))
     } else {
-        (!is_for_the_compiler(test)).then(|| (Rule::NoAssertion, "asserts nothing".to_owned()))
+        (checks.is_empty() && !is_for_the_compiler(test))
+            .then(|| (Rule::NoAssertion, "asserts nothing".to_owned()))
     }
 }
 

@@ -4,6 +4,7 @@ mod checks;
 mod code;
 mod count;
 mod drift;
+mod expected;
 mod history;
 mod hollow;
 mod ignored;
@@ -89,15 +90,14 @@ pub fn audit(workspace: &Workspace, request: &Request, job: &Job) -> Result<Repo
         score_run: scored.as_ref().and_then(|scored| scored.report.run_dir.clone()),
     };
     for gate in gates {
-        job.progress.stage(&format!("Auditing {gate}"), None);
         let examination = match gate {
             Gate::IgnoredTests => with_history(&|history| ignored::examine(history, &code)),
             Gate::HollowAssertions => Ok(hollow::examine(&code, scored.as_ref())),
             Gate::MockDrift => with_history(&|history| drift::examine(history, &code)),
             Gate::TestCount => {
-                with_history(&|history| count::examine(history, workspace, &request.suite, job.jobs))
+                with_history(&|history| count::examine(history, workspace, &request.suite, job))
             }
-            Gate::SilentErrors => silent::examine(&code, &request.suite, job.jobs),
+            Gate::SilentErrors => silent::examine(&code, &request.suite, job),
             Gate::MutationScore => Ok(with_mutants(scored::examine)),
             Gate::SpecTrace => trace::examine(&code, request.policy.specs),
             Gate::Oracles => Ok(with_mutants(oracles::examine)),
@@ -206,8 +206,10 @@ fn id_of(text: &str) -> String {
     text::sha256(text)[..12].to_owned()
 }
 
-/// Whether a name, in any case, has a word that begins like one of these.
-fn speaks_of(name: &str, stems: &[&str]) -> bool {
+/// Whether a name or a path, in any case, has one of some words, or its plural. They have spaces between them.
+fn speaks_of(name: &str, words: &str) -> bool {
     let name = text::snake_case(name);
-    name.split(|c: char| !c.is_alphanumeric()).any(|word| stems.iter().any(|stem| word.starts_with(stem)))
+    let is_known =
+        |part: &str| words.split(' ').any(|word| part == word || part.strip_suffix('s') == Some(word));
+    name.split(|c: char| !c.is_alphabetic()).any(is_known)
 }

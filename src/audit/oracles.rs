@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::Examination;
 use super::code::Code;
 use super::policy::{Policy, USUAL_ORACLES};
 use super::scored::Scored;
-use super::{Examination, speaks_of};
 use crate::mutant::source::identifiers;
 use crate::receipt::Rule;
 use crate::referee::{Kills, Tally};
@@ -84,11 +84,12 @@ fn kind(code: &Code, tally: &Tally) -> Kind {
     let is_called = |words: &[&str]| {
         names.iter().any(|name| words.contains(&name.split(['_', '-']).next().unwrap_or_default()))
     };
-    let uses = |stems: &[&str]| tools.iter().any(|tool| speaks_of(tool, stems));
+
     if tally.target.is_none() {
         Kind::Example
-    } else if uses(&["proptest", "quickcheck", "bolero", "arbtest"])
-        || tools.contains("QuickCheck")
+    } else if tools
+        .iter()
+        .any(|tool| ["proptest", "quickcheck", "QuickCheck", "bolero", "arbtest"].contains(&tool.as_str()))
         || is_called(&["prop", "props", "property", "properties"])
     {
         Kind::Property

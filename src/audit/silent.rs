@@ -11,27 +11,16 @@ use syn::{Expr, Pat, Stmt};
 use super::code::Code;
 use super::inventory::{File, Item};
 use super::{Examination, speaks_of};
+use crate::job::Job;
 use crate::mutant::source::{bare_span, identifiers, last_name, span, type_name};
 use crate::receipt::Rule;
 use crate::referee::{Diagnostic, Suite, Survey};
 use crate::text::{self, Span};
 
 const LINTS: [&str; 2] = ["unused_must_use", "clippy::unused_result_ok"];
-/// Calls whose error says only that nobody listens or waits any more, or is no error at all.
-const HARMLESS: [&str; 12] = [
-    "send",
-    "try_send",
-    "unbounded_send",
-    "blocking_send",
-    "recv",
-    "try_recv",
-    "try_init",
-    "binary_search",
-    "compare_exchange",
-    "compare_exchange_weak",
-    "fetch_update",
-    "set",
-];
+/// Calls of other crates whose error says only that the other side is gone, or is no error at all.
+const HARMLESS: &str = "send try_send unbounded_send blocking_send recv try_recv kill kill_process kill_process_group wait \
+                        try_init binary_search compare_exchange compare_exchange_weak fetch_update";
 
 /// A place that may drop an error.
 struct Site<'f> {
@@ -43,7 +32,8 @@ struct Site<'f> {
     is_certain: bool,
 }
 
-pub fn examine(code: &Code, suite: &Suite, jobs: usize) -> Result<Examination> {
+pub fn examine(code: &Code, suite: &Suite, job: &Job) -> Result<Examination> {
+    job.progress.stage("Running clippy", None);
     let mut seen = Examination::default();
     let mut files = Vec::new();
     for file in code.files().map(|unit| &unit.file) {
@@ -52,7 +42,7 @@ pub fn examine(code: &Code, suite: &Suite, jobs: usize) -> Result<Examination> {
             seen.examined += 1;
             // A destructor has nowhere to return an error to.
             if function.around.implements.as_deref() != Some("Drop") {
-                let mut finder = Finder { file, function, sites: &mut sites };
+                let mut finder = Finder { code, file, function, sites: &mut sites };
                 let statements = syn::Block::parse_within.parse2(function.body.clone());
                 statements.iter().flatten().for_each(|statement| finder.visit_stmt(statement));
             }
@@ -68,7 +58,7 @@ pub fn examine(code: &Code, suite: &Suite, jobs: usize) -> Result<Examination> {
             (file.path().to_owned(), text::splice(&file.source.text, blanks))
         },
     );
-    let said = Survey::open(code.workspace, suite, jobs)?.lint(uncovered.collect(), &LINTS)?;
+    let said = Survey::open(code.workspace, suite, job.jobs)?.lint(uncovered.collect(), &LINTS)?;
 
     for (file, sites) in &files {
         let places = said
@@ -100,6 +90,7 @@ fn is_about_a_result(said: &Diagnostic) -> bool {
 }
 
 struct Finder<'f, 's> {
+    code: &'f Code<'f>,
     file: &'f File,
     function: &'f Item,
     sites: &'s mut Vec<Site<'f>>,
@@ -128,7 +119,7 @@ impl Finder<'_, '_> {
 
     fn is_harmless(&self, value: &Expr) -> bool {
         let is_terminal =
-            |node: &dyn ToTokens| identifiers(&node).any(|word| speaks_of(&word, &["stdout", "stderr"]));
+            |node: &dyn ToTokens| identifiers(&node).any(|word| speaks_of(&word, "stdout stderr"));
         match value {
             Expr::Await(wait) => self.is_harmless(&wait.base),
             Expr::MethodCall(call) if call.method == "ok" => self.is_harmless(&call.receiver),
@@ -137,9 +128,15 @@ impl Finder<'_, '_> {
                 let is_handled = ["inspect_err", "map_err", "or_else"].contains(&method.as_str())
                     && call.args.to_token_stream().to_string().contains('!');
                 let is_output = method == "flush" || method.starts_with("write");
-                HARMLESS.contains(&method.as_str())
+                let is_request = method == "send" && call.args.is_empty();
+                let fills_a_cell = method == "set" && self.file.source.text.contains("Once");
+                (self.is_foreign_and_harmless(&method) && !is_request)
+                    || fills_a_cell
                     || is_handled
                     || (is_output && (is_terminal(&call.receiver) || self.writes_text(&method)))
+            }
+            Expr::Call(call) => {
+                identifiers(&call.func).last().is_some_and(|name| self.is_foreign_and_harmless(&name))
             }
             Expr::Macro(call) if last_name(&call.mac.path).starts_with("write") => {
                 let sink = Vec::from_iter(
@@ -149,6 +146,11 @@ impl Finder<'_, '_> {
             }
             _ => false,
         }
+    }
+
+    fn is_foreign_and_harmless(&self, name: &str) -> bool {
+        HARMLESS.split(' ').any(|known| known == name)
+            && !self.code.named(name).any(|found| found.item.is_production())
     }
 
     /// Writing to a `String` cannot fail, but a formatter's error must be handed on.

@@ -50,7 +50,7 @@ fn connections(census: &Census, unit: &Compiled, scored: &Scored, seen: &mut Exa
     }
 }
 
-/// Those that unit tests reach, and no test of an entry point does.
+/// Those that unit tests call, and no test of an entry point does.
 fn functions(
     census: &Census,
     tallies: &[Tally],
@@ -89,7 +89,10 @@ fn functions(
         };
         let (entries, others): (Vec<_>, Vec<_>) =
             tallies.iter().filter(reaches).partition(|tally| is_entry(tally));
-        let Some(first) = others.iter().find(|tally| tally.target.is_some()) else { continue };
+        let calls_it = |tally: &&&Tally| {
+            code.test_of(tally).is_some_and(|test| code.words_of(test).contains(&function.name))
+        };
+        let Some(first) = others.iter().find(calls_it) else { continue };
         seen.examined += 1;
         unwired.extend(entries.is_empty().then_some((function, *first)));
     }
@@ -104,7 +107,7 @@ fn functions(
     };
     for (function, test) in unwired.iter().filter(|(function, _)| !is_called(function)) {
         let message = format!(
-            "`{}` is run by the unit test {}, and by no test of an entry point",
+            "`{}` is called by the unit test {}, and no test of an entry point reaches it",
             function.path(),
             test.label
         );

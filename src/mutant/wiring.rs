@@ -77,7 +77,7 @@ impl Names {
     fn exits_with(&mut self, expr: &Expr) {
         match expr {
             Expr::Lit(syn::ExprLit { lit: Lit::Int(code), .. }) => {
-                drop(self.exit_literals.insert(span(code).start))
+                self.exit_literals.extend([span(code).start])
             }
             Expr::Match(choice) => choice.arms.iter().for_each(|arm| self.exits_with(&arm.body)),
             Expr::Block(block) => self.ends_in_exit_code(&block.block),

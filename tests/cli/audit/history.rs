@@ -49,14 +49,15 @@ fn code_that_changes_with_its_expected_values_waits_for_a_person() {
     let project = Project::with_module(FEES);
     project.write("tests/snapshots/fees.snap", "fee: 5\n");
     project.write("tests/fixtures/orders.csv", "10\n");
-    project.write("tests/till.rs", "struct FakeBank;\nimpl FakeBank { fn balance(&self) -> u32 { 5 } }");
+    project.write("tests/till.rs", "struct FakeBank;\nimpl FakeBank { fn balance(&self) -> u32 { 5 } }\n#[test] fn waits() { pause(1); }");
     let project = project.on_a_branch();
     let audit = || project.audit("mock-drift --base main");
 
-    // New cases, a new message and new docs are no drift, nor is an expectation that changes alone.
+    // New cases, messages, docs and set-up are no drift, nor is an expectation that changes alone.
     project.edit("src/fees.rs", "< 50", "< 60");
     project.edit("src/fees.rs", "(10), 5);", "(10), 5, \"small\");\n        assert_eq!(fee(60), 0);");
     project.write("tests/fixtures/orders.csv", "10\n60\n");
+    project.edit("tests/till.rs", "pause(1)", "pause(2)");
     project.commit("");
     project.edit("src/fees.rs", "pub fn", "/// In cents.\npub fn");
     project.edit("src/fees.rs", "fee(10)", "fee(11)");

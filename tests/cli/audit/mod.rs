@@ -19,7 +19,13 @@ impl Ran {
     /// The one gate that ran has this status, and so the command this exit code.
     #[track_caller]
     fn is(self, status: &str) -> Self {
-        assert_eq!(self.column("gates", "status"), [status], "{} {}", self.json["gates"], self.json["findings"]);
+        assert_eq!(
+            self.column("gates", "status"),
+            [status],
+            "{} {}",
+            self.json["gates"],
+            self.json["findings"]
+        );
         self.exits(match status {
             "pass" => 0,
             "fail" => 1,

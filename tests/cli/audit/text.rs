@@ -82,6 +82,7 @@ fn a_dropped_result_needs_a_log_a_return_or_a_reason() {
         ("bare", "#[allow(unused_must_use)]\n{ save(path); }"),
         ("arm", "match save(path) { Ok(()) => println!(), Err(_) => {} }"),
         ("branch", "if let Err(_) = save(path) {}"),
+        ("own_send", "let _ = Mailer.send(path);"),
         ("nested", "[path].iter().for_each(|path| { let _ = save(path); });"),
     ];
     let sound = [
@@ -91,13 +92,14 @@ fn a_dropped_result_needs_a_log_a_return_or_a_reason() {
         ("inspected", "save(path).inspect_err(|error| eprintln!(\"{error}\")).ok();"),
         ("no_result", "let _ = path.len(); let _ = path.to_owned().pop();"),
         ("text", "let mut text = String::new(); let _ = write!(text, \"{path}\");"),
-        ("channel", "let _ = std::sync::mpsc::channel().0.send(path);"),
+        ("channel", "let _ = std::sync::mpsc::sync_channel(1).0.try_send(path);"),
         (
             "one_kind",
             "match save(path) { Err(e) if e.kind() == std::io::ErrorKind::NotFound => {} other => other.unwrap() }",
         ),
     ];
     let start = "#![deny(warnings)]\nuse std::{fmt::Write, fs};\nfn save(path: &str) -> std::io::Result<()> { fs::write(path, \"é\") }\n\
+                 pub struct Mailer;\nimpl Mailer { pub fn send(&self, to: &str) -> std::io::Result<()> { save(to) } }\n\
                  #[test] fn cleans_up() { let _ = save(\"\"); }\n";
     let sound = start.to_owned() + &sound.map(function).concat();
     let project = Project::with_module(&(sound.clone() + &planted.map(function).concat()));
