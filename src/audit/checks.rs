@@ -292,7 +292,7 @@ impl<'c> Reader<'c> {
 
     fn calls(&mut self, name: &str) {
         let helpers = self.code.helpers(name, self.at.unit);
-        let is_ours = self.code.named(name).any(|found| found.unit.package == self.at.unit.package);
+        let is_ours = self.code.named(name).any(|found| found.unit.package.id == self.at.unit.package.id);
 
         let is_checker = speaks_of(name, if is_ours { "assert" } else { CHECKERS });
         if (is_checker && helpers.is_empty()) || (self.depth == MOST_HELPERS && !helpers.is_empty()) {

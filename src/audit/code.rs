@@ -13,7 +13,7 @@ use crate::referee::{ModuleFile, Tally, Workspace};
 pub struct Code<'w> {
     pub workspace: &'w Workspace,
     /// Those that the audit is about.
-    pub packages: Vec<&'w Package>,
+    packages: Vec<&'w Package>,
     /// Of every package, since tests call helpers in others.
     all: Vec<Compiled<'w>>,
     /// Each name's items, by their places in `all` and there.
@@ -67,7 +67,11 @@ impl<'w> Code<'w> {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Compiled<'w>> {
-        self.all.iter().filter(|unit| self.packages.contains(&unit.package))
+        self.all.iter().filter(|unit| self.is_chosen(unit.package))
+    }
+
+    fn is_chosen(&self, package: &Package) -> bool {
+        self.packages.iter().any(|chosen| chosen.id == package.id)
     }
 
     pub fn file(&self, path: &str) -> Option<&Compiled<'w>> {
@@ -80,9 +84,7 @@ impl<'w> Code<'w> {
 
     /// The package of a path, if the audit is about that.
     pub fn owner(&self, path: &str) -> Option<&Package> {
-        self.workspace
-            .owner(&self.workspace.root.join(path))
-            .filter(|package| self.packages.contains(package))
+        self.workspace.owner(&self.workspace.root.join(path)).filter(|package| self.is_chosen(package))
     }
 
     /// Also for a file that is gone, or that nothing compiles.
@@ -108,7 +110,7 @@ impl<'w> Code<'w> {
     pub fn helpers<'c>(&'c self, name: &str, from: &Compiled) -> Vec<Located<'c>> {
         let all = self
             .named(name)
-            .filter(|found| found.item.around.is_test_code && found.unit.package == from.package);
+            .filter(|found| found.item.around.is_test_code && found.unit.package.id == from.package.id);
         let (near, far): (Vec<_>, Vec<_>) = all.partition(|found| found.unit.file.path() == from.file.path());
         if near.is_empty() { far } else { near }
     }

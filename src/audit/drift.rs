@@ -84,6 +84,17 @@ fn in_code(files: &[[Option<File>; 2]], code: &Code) -> Vec<Drift> {
         for new in after.items.iter().filter(|item| item.around.is_test_code) {
             let is_it =
                 |item: &&Item| item.path() == new.path() && item.around.implements == new.around.implements;
+            let text = |file: &File| {
+                Vec::from_iter(
+                    file.items
+                        .iter()
+                        .filter(is_it)
+                        .map(|item| file.source.text[item.span.clone()].to_owned()),
+                )
+            };
+            if text(before) == text(after) {
+                continue;
+            }
             let old = Vec::from_iter(
                 before.items.iter().filter(is_it).flat_map(|old| expected::values(old, before, code)),
             );

@@ -6,7 +6,7 @@ use syn::Expr;
 use syn::parse::Parser;
 use syn::visit::{self, Visit};
 
-use super::code::Code;
+use super::code::{Code, Compiled};
 use super::inventory::{File, Item, Kind};
 use super::{checks, speaks_of};
 use crate::mutant::source::{identifiers, last_name};
@@ -31,7 +31,7 @@ pub fn values(item: &Item, file: &File, code: &Code) -> Vec<String> {
     let is_stand_in = !item.is_test() && speaks_of(&format!("{} {}", file.path(), item.path()), STAND_INS);
     match syn::Block::parse_within.parse2(item.body.clone()) {
         Ok(statements) if item.kind == Kind::Function && !is_stand_in => {
-            let mut finder = Finder { code, all: in_attributes(item) };
+            let mut finder = Finder { code, unit: code.file(file.path()), all: in_attributes(item) };
             statements.iter().for_each(|statement| finder.visit_stmt(statement));
             finder.all
         }
@@ -54,6 +54,7 @@ fn in_attributes(item: &Item) -> Vec<String> {
 
 struct Finder<'c> {
     code: &'c Code<'c>,
+    unit: Option<&'c Compiled<'c>>,
     all: Vec<String>,
 }
 
@@ -61,12 +62,14 @@ impl Finder<'_> {
     /// By its name, or since it is a helper that begins with an assertion.
     fn is_checker(&self, name: &str) -> bool {
         let asserts = |item: &Item| {
-            item.around.is_test_code && identifiers(&item.body).take(8).any(|word| word.starts_with("assert"))
+            !item.is_test() && identifiers(&item.body).take(3).any(|word| word.starts_with("assert"))
         };
         (name != "expect" && speaks_of(name, checks::CHECKERS))
             || speaks_of(name, "return returning respond")
             || speaks_of(name, STAND_INS)
-            || self.code.named(name).any(|found| asserts(found.item))
+            || self
+                .unit
+                .is_some_and(|unit| self.code.helpers(name, unit).iter().any(|found| asserts(found.item)))
     }
 }
 

@@ -19,7 +19,7 @@ use crate::text::{self, Span};
 
 const LINTS: [&str; 2] = ["unused_must_use", "clippy::unused_result_ok"];
 /// Calls of other crates whose error says only that the other side is gone, or is no error at all.
-const HARMLESS: &str = "send try_send unbounded_send blocking_send recv try_recv kill kill_process kill_process_group wait \
+const HARMLESS: &str = "send try_send unbounded_send blocking_send recv try_recv kill kill_process kill_process_group wait print \
                         try_init binary_search compare_exchange compare_exchange_weak fetch_update";
 
 /// A place that may drop an error.

@@ -96,7 +96,7 @@ impl Survey {
         let outcome = self.cargo.clippy(lints)?;
         if !outcome.built {
             refuse!(
-                "`cargo clippy` fails:\n{}\nMake it run; `rustup component add clippy` installs it.",
+                "`cargo clippy` fails:\n{}\nMend that; where clippy is missing, `rustup component add clippy` installs it.",
                 outcome.build_failure()
             );
         }
