@@ -3,6 +3,8 @@
 //!
 //! The command line is the interface; this library only holds what its two binaries share.
 
+#![cfg_attr(not(any(test, feature = "portable")), warn(unused_crate_dependencies))]
+
 mod audit;
 mod cli;
 mod drill;

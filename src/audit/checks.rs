@@ -11,7 +11,7 @@ use syn::{BinOp, Expr, Pat, Token};
 
 use super::code::{Code, Located};
 use super::inventory::{Item, Kind};
-use super::speaks_of;
+use super::{is_one_of, speaks_of};
 use crate::mutant::attrs;
 use crate::mutant::source::{identifiers, last_name};
 use crate::text::one_line;
@@ -32,28 +32,11 @@ pub enum Check {
 }
 
 /// Macros that cannot fail a test.
-pub const INERT: [&str; 20] = [
-    "print",
-    "println",
-    "eprint",
-    "eprintln",
-    "dbg",
-    "format",
-    "vec",
-    "write",
-    "writeln",
-    "matches",
-    "concat",
-    "stringify",
-    "env",
-    "include_str",
-    "include_bytes",
-    "info",
-    "debug",
-    "trace",
-    "warn",
-    "json",
-];
+pub const INERT: &str = "print println eprint eprintln dbg format vec write writeln matches concat stringify env \
+                         include_str include_bytes info debug trace warn json";
+/// Methods that hand on what their receiver gave.
+const ADAPTERS: &str = "iter into_iter iter_mut enumerate windows unwrap expect unwrap_or_default lines chars \
+                        values keys filter map collect as_ref";
 /// Words in the names of other crates' checking functions.
 pub const CHECKERS: &str = "assert check verify expect ensure should must success failure stdout stderr quickcheck fail pass times case test";
 const MOST_HELPERS: usize = 4;
@@ -157,7 +140,7 @@ impl<'c> Reader<'c> {
                 }
                 _ => Vec::new(),
             },
-            Expr::MethodCall(call) if ADAPTERS.contains(&call.method.to_string().as_str()) => {
+            Expr::MethodCall(call) if is_one_of(&call.method.to_string(), ADAPTERS) => {
                 self.callees(&call.receiver, depth + 1)
             }
             Expr::MethodCall(call) => named(call.method.to_string()),
@@ -188,7 +171,11 @@ impl<'c> Reader<'c> {
         if matches!(subject, Expr::MethodCall(call) if speaks_of(&call.method.to_string(), "join recv")) {
             return self.note(Check::Value);
         }
-        self.note(self.shape(subject, format!("that `{}` succeeds", self.shown(subject))));
+        let check = self.shape(subject, format!("that `{}` succeeds", self.shown(subject)));
+        // In a helper, that is set-up.
+        if self.depth == 0 || check == Check::Value {
+            self.note(check);
+        }
     }
 
     fn condition(&self, expr: &Expr) -> Check {
@@ -317,26 +304,6 @@ impl<'c> Reader<'c> {
     }
 }
 
-/// Methods that hand on what their receiver gave.
-const ADAPTERS: [&str; 16] = [
-    "iter",
-    "into_iter",
-    "iter_mut",
-    "enumerate",
-    "windows",
-    "unwrap",
-    "expect",
-    "unwrap_or_default",
-    "lines",
-    "chars",
-    "values",
-    "keys",
-    "filter",
-    "map",
-    "collect",
-    "as_ref",
-];
-
 fn words(node: &impl ToTokens) -> String {
     node.to_token_stream().to_string().replace(' ', "")
 }
@@ -367,7 +334,7 @@ impl Visit<'_> for Reader<'_> {
         match parts.as_deref() {
             Some([condition]) => self.note(self.condition(condition)),
             Some([left, right]) if name.ends_with("_eq") => self.note(self.equality(left, right)),
-            _ if INERT.contains(&name.as_str()) => {}
+            _ if is_one_of(&name, INERT) => {}
             _ => self.note(Check::Value),
         }
         arguments(call.tokens.clone()).iter().flatten().for_each(|argument| self.visit_expr(argument));

@@ -6,9 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::code::Code;
+use super::expected::{Expectation, Expectations, values, without};
 use super::history::{Change, History, Step};
 use super::inventory::{File, Item};
-use super::{Examination, expected, speaks_of};
+use super::{Examination, speaks_of};
 use crate::receipt::Rule;
 use crate::referee::is_rust;
 use crate::text::{clip, one_line};
@@ -70,12 +71,27 @@ fn in_code(files: &[[Option<File>; 2]], code: &Code) -> Vec<Drift> {
         )
     };
     let (names_before, names_after) = (names(0), names(1));
-    let in_helpers = |at| {
-        let helpers =
-            side(at).flat_map(|file| &file.items).filter(|item| item.around.is_test_code && !item.is_test());
-        Vec::from_iter(helpers.flat_map(expected::all_values))
+    let test_code = |at| {
+        side(at).flat_map(|file| {
+            file.items.iter().filter(|item| item.around.is_test_code).map(move |item| (file, item))
+        })
     };
-    let moved_to_helpers = without(in_helpers(1), in_helpers(0));
+    let in_helpers = |at| {
+        Vec::from_iter(
+            test_code(at).filter(|(_, item)| !item.is_test()).flat_map(|(_, item)| values(&item.body)),
+        )
+    };
+    let moved_to_helpers = without(in_helpers(1), &in_helpers(0));
+    let everywhere = |at| {
+        Vec::from_iter(
+            test_code(at).flat_map(|(file, item)| Expectations::of([item].into_iter(), file, code).all),
+        )
+    };
+    let (all_before, all_after) = (everywhere(0), everywhere(1));
+    let has_moved = |old: &Expectation| {
+        let copies = |all: &[Expectation]| all.iter().filter(|other| *other == old).count();
+        copies(&all_after) >= copies(&all_before)
+    };
 
     let mut all = Vec::new();
     let pairs = files.iter().filter_map(|[before, after]| before.as_ref().zip(after.as_ref()));
@@ -84,30 +100,15 @@ fn in_code(files: &[[Option<File>; 2]], code: &Code) -> Vec<Drift> {
         for new in after.items.iter().filter(|item| item.around.is_test_code) {
             let is_it =
                 |item: &&Item| item.path() == new.path() && item.around.implements == new.around.implements;
-            let text = |file: &File| {
-                Vec::from_iter(
-                    file.items
-                        .iter()
-                        .filter(is_it)
-                        .map(|item| file.source.text[item.span.clone()].to_owned()),
-                )
-            };
-            if text(before) == text(after) {
-                continue;
-            }
-            let old = Vec::from_iter(
-                before.items.iter().filter(is_it).flat_map(|old| expected::values(old, before, code)),
-            );
-            let mut lost = without(
-                old.clone(),
-                after.items.iter().filter(is_it).flat_map(expected::all_values).collect(),
-            );
+            let [old, now] =
+                [before, after].map(|file| Expectations::of(file.items.iter().filter(is_it), file, code));
             // A variant that the commit renames, and a value that a new helper now holds, mean what they meant.
-            lost.retain(|value| !names_before.contains(value) || names_after.contains(value));
-            lost.retain(|value| !new.is_test() || !moved_to_helpers.contains(value));
-            if let Some(lost) = lost.first() {
-                let gained = without(expected::values(new, after, code), old);
-                changes.push((new.line, format!("`{}` ({})", new.name, difference(lost, &gained))));
+            let matters = |(value, _): &(String, _)| {
+                let is_renamed = names_before.contains(value) && !names_after.contains(value);
+                !(is_renamed || (new.is_test() && moved_to_helpers.contains(value)))
+            };
+            if let Some((lost, gained)) = old.replaced_in(&now, has_moved).into_iter().find(matters) {
+                changes.push((new.line, format!("`{}` ({})", new.name, difference(&lost, &gained))));
             }
         }
         if let Some((line, _)) = changes.first() {
@@ -139,15 +140,6 @@ fn difference(old: &str, gained: &[String]) -> String {
     format!("{} became {}", shown(old), shown(new))
 }
 
-fn without(mut all: Vec<String>, others: Vec<String>) -> Vec<String> {
-    for other in others {
-        if let Some(at) = all.iter().position(|value| *value == other) {
-            all.remove(at);
-        }
-    }
-    all
-}
-
 /// Snapshots that differ, and fixtures that have lost a line.
 fn in_data(history: &History, step: &Step) -> Result<Vec<Drift>> {
     let mut all = Vec::new();
@@ -175,7 +167,7 @@ fn in_data(history: &History, step: &Step) -> Result<Vec<Drift>> {
         };
         let (old, new) = (lines(history.text(before)?), lines(history.text(after)?));
         let said = |lines: &[String]| Vec::from_iter(lines.iter().filter(|line| !line.is_empty()).cloned());
-        if said(&old) != said(&new) && (is_snapshot || !without(said(&old), said(&new)).is_empty()) {
+        if said(&old) != said(&new) && (is_snapshot || !without(said(&old), &said(&new)).is_empty()) {
             let line = 1 + old.iter().zip(&new).take_while(|(old, new)| old == new).count();
             let what = if is_snapshot { "this snapshot" } else { "this fixture" }.to_owned();
             all.push(Drift { file: after.path.clone(), line: line.min(new.len().max(1)), what });

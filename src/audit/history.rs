@@ -82,12 +82,12 @@ impl History {
 
     fn to_working_tree(&self, commit: &str, workspace: &Workspace) -> Result<Vec<Change>> {
         let mut all = Vec::new();
-        for change in changes(&self.git(&[&["diff"], &RAW[..], &[commit, "--"]].concat())?) {
+        for mut change in changes(&self.git(&[&["diff"], &RAW[..], &[commit, "--"]].concat())?) {
+            // To find renames, git hashes files that it has not stored.
+            change.after.iter_mut().for_each(|new| new.blob = None);
             // With an index that may not be refreshed, git also lists files that were only touched.
             let is_same = match (&change.before, &change.after) {
-                (Some(old), Some(new)) => {
-                    old.path == new.path && new.blob.is_none() && self.text(old)? == self.text(new)?
-                }
+                (Some(old), Some(new)) => old.path == new.path && self.text(old)? == self.text(new)?,
                 _ => false,
             };
             all.extend((!is_same).then_some(change));

@@ -15,7 +15,7 @@ use crate::text::count;
 
 /// A test whose name has one of these says that getting to its end is the point.
 const SURVIVES: &str = "panic panicking crash overflow underflow compile leak drop deadlock hang unblock terminate bounds fuzz miri \
-                        issue regression stress segfault variance covariance covariant inference lifetime generic deprecated";
+                        issue regression stress segfault variance covariance covariant inference lifetime generic impl deprecated";
 /// And these, that two equal computations are.
 const REPEATS: &str =
     "deterministic determinism reflexive reflexivity eq cached memoized seed seeded hash reproducible";
@@ -40,7 +40,14 @@ pub fn examine(code: &Code, scored: Option<&Scored>) -> Examination {
 }
 
 fn is_about_surviving(test: Located) -> bool {
+    let (file, span) = (&test.unit.file, &test.item.span);
+    let comments = file.source.text[span.clone()].lines().filter_map(|line| Some(line.split_once("//")?.1));
+    let said =
+        Vec::from_iter(comments.chain([&*file.comments_at(span.start)]).map(str::to_lowercase)).join(" ");
     speaks_of(&test.item.name, SURVIVES)
+        || speaks_of(&said, "panic panicking compile miri leak valgrind github")
+        || ["send", "sync"].iter().all(|word| speaks_of(&test.item.name, word))
+        || test.item.name.contains("size_of")
         || test.item.attrs.iter().flat_map(identifiers).any(|word| word == "should_panic")
 }
 

@@ -213,3 +213,7 @@ fn speaks_of(name: &str, words: &str) -> bool {
         |part: &str| words.split(' ').any(|word| part == word || part.strip_suffix('s') == Some(word));
     name.split(|c: char| !c.is_alphabetic()).any(is_known)
 }
+
+fn is_one_of(name: &str, names: &str) -> bool {
+    names.split(' ').any(|known| known == name)
+}

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Examination;
 use super::code::Code;
 use super::policy::{Policy, USUAL_ORACLES};
 use super::scored::Scored;
+use super::{Examination, is_one_of};
 use crate::mutant::source::identifiers;
 use crate::receipt::Rule;
 use crate::referee::{Kills, Tally};
@@ -18,6 +18,11 @@ enum Kind {
     Contract,
     Integration,
 }
+
+const GENERATORS: &str =
+    "proptest quickcheck QuickCheck bolero arbtest rand fastrand Rng thread_rng gen_range random_range";
+const SNAPSHOTTERS: &str =
+    "insta expect_test expect_file snapbox trycmd goldenfile assert_data_eq assert_debug_eq";
 
 pub fn examine(scored: &Scored, code: &Code, policy: &Policy) -> Examination {
     let mut seen = scored.examination();
@@ -87,9 +92,7 @@ fn kind(code: &Code, tally: &Tally) -> Kind {
 
     if tally.target.is_none() {
         Kind::Example
-    } else if tools
-        .iter()
-        .any(|tool| ["proptest", "quickcheck", "QuickCheck", "bolero", "arbtest"].contains(&tool.as_str()))
+    } else if tools.iter().any(|tool| is_one_of(tool, GENERATORS))
         || is_called(&["prop", "props", "property", "properties"])
     {
         Kind::Property
@@ -105,17 +108,7 @@ fn kind(code: &Code, tally: &Tally) -> Kind {
 }
 
 fn is_snapshot_tool(name: &str) -> bool {
-    let known = [
-        "insta",
-        "expect_test",
-        "expect_file",
-        "snapbox",
-        "trycmd",
-        "goldenfile",
-        "assert_data_eq",
-        "assert_debug_eq",
-    ];
-    known.contains(&name) || (name.starts_with("assert_") && name.ends_with("_snapshot"))
+    is_one_of(name, SNAPSHOTTERS) || (name.starts_with("assert_") && name.ends_with("_snapshot"))
 }
 
 impl Kind {

@@ -8,10 +8,11 @@ use syn::parse::Parser;
 use syn::visit::{self, Visit};
 use syn::{Expr, Pat, Stmt};
 
-use super::code::Code;
+use super::code::{Code, Located};
 use super::inventory::{File, Item};
-use super::{Examination, speaks_of};
+use super::{Examination, is_one_of, speaks_of};
 use crate::job::Job;
+use crate::mutant::attrs;
 use crate::mutant::source::{bare_span, identifiers, last_name, span, type_name};
 use crate::receipt::Rule;
 use crate::referee::{Diagnostic, Suite, Survey};
@@ -40,8 +41,10 @@ pub fn examine(code: &Code, suite: &Suite, job: &Job) -> Result<Examination> {
         let mut sites = Vec::new();
         for function in file.items.iter().filter(|item| item.is_production()) {
             seen.examined += 1;
-            // A destructor has nowhere to return an error to.
-            if function.around.implements.as_deref() != Some("Drop") {
+            // A destructor has nowhere to return an error to, and docs may give the reason for a whole function.
+            let is_explained =
+                speaks_of(&attrs::docs(&function.attrs), "ignore ignored ignoring effort failing");
+            if function.around.implements.as_deref() != Some("Drop") && !is_explained {
                 let mut finder = Finder { code, file, function, sites: &mut sites };
                 let statements = syn::Block::parse_within.parse2(function.body.clone());
                 statements.iter().flatten().for_each(|statement| finder.visit_stmt(statement));
@@ -118,8 +121,7 @@ impl Finder<'_, '_> {
     }
 
     fn is_harmless(&self, value: &Expr) -> bool {
-        let is_terminal =
-            |node: &dyn ToTokens| identifiers(&node).any(|word| speaks_of(&word, "stdout stderr"));
+        let is_terminal = |node: &dyn ToTokens| identifiers(&node).any(|name| self.names_the_terminal(&name));
         match value {
             Expr::Await(wait) => self.is_harmless(&wait.base),
             Expr::MethodCall(call) if call.method == "ok" => self.is_harmless(&call.receiver),
@@ -130,13 +132,13 @@ impl Finder<'_, '_> {
                 let is_output = method == "flush" || method.starts_with("write");
                 let is_request = method == "send" && call.args.is_empty();
                 let fills_a_cell = method == "set" && self.file.source.text.contains("Once");
-                (self.is_foreign_and_harmless(&method) && !is_request)
+                (self.is_foreign_and_harmless(&method, true) && !is_request)
                     || fills_a_cell
                     || is_handled
                     || (is_output && (is_terminal(&call.receiver) || self.writes_text(&method)))
             }
             Expr::Call(call) => {
-                identifiers(&call.func).last().is_some_and(|name| self.is_foreign_and_harmless(&name))
+                identifiers(&call.func).last().is_some_and(|name| self.is_foreign_and_harmless(&name, false))
             }
             Expr::Macro(call) if last_name(&call.mac.path).starts_with("write") => {
                 let sink = Vec::from_iter(
@@ -148,9 +150,19 @@ impl Finder<'_, '_> {
         }
     }
 
-    fn is_foreign_and_harmless(&self, name: &str) -> bool {
-        HARMLESS.split(' ').any(|known| known == name)
-            && !self.code.named(name).any(|found| found.item.is_production())
+    /// Itself, or as a variable that was set to it.
+    fn names_the_terminal(&self, name: &str) -> bool {
+        let body = self.file.source.of(&self.function.body);
+        let value = body.split(';').find(|statement| {
+            ["let ", "let mut "].iter().any(|start| statement.contains(&format!("{start}{name}")))
+        });
+        speaks_of(name, "stdout stderr") || value.is_some_and(|value| speaks_of(value, "stdout stderr"))
+    }
+
+    fn is_foreign_and_harmless(&self, name: &str, is_method: bool) -> bool {
+        let is_ours =
+            |found: Located| found.item.is_production() && found.item.around.owner.is_some() == is_method;
+        is_one_of(name, HARMLESS) && !self.code.named(name).any(is_ours)
     }
 
     /// Writing to a `String` cannot fail, but a formatter's error must be handed on.

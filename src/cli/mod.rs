@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod config;
 mod drill;
+mod exit;
 mod experiment;
 mod init;
 mod pages;
@@ -22,10 +23,11 @@ use clap::Parser;
 
 use crate::error::Usage;
 use crate::process::{self, reaper};
-use crate::receipt::{Ending, GateStatus, Report};
+use crate::receipt::Report;
 use crate::referee::capture;
 use crate::text;
 use args::{Cli, Command};
+use exit::Exit;
 use progress::{Display, say};
 
 enum Answer {
@@ -35,16 +37,6 @@ enum Answer {
         text: String,
         fails_a_gate: bool,
     },
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Exit {
-    Judged = 0,
-    GateFailed = 1,
-    Waiting = 2,
-    NoVerdict = 4,
-    Usage = 64,
-    Interrupted = 130,
 }
 
 /// Syntax trees are walked by recursion, and generated code nests deeply.
@@ -77,6 +69,7 @@ fn run(args: Vec<OsString>) -> Exit {
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         Err(error) => {
+            // As in `print`.
             let _ = error.print();
             if error.use_stderr() && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
                 print(&text::printable_json(&Report::failed(&Usage(error.to_string()).into(), None)));
@@ -114,6 +107,7 @@ fn run(args: Vec<OsString>) -> Exit {
                 // The runner reads both streams, and one of them may be promised to JSON.
                 let stream: &mut dyn Write =
                     if cli.json { &mut std::io::stderr() } else { &mut std::io::stdout() };
+                // As in `print`.
                 let _ = stream.write_all(pages::annotations(&report).as_bytes());
             }
             report
@@ -136,23 +130,11 @@ fn conclude(command: impl FnOnce() -> anyhow::Result<Answer>) -> (Answer, Exit) 
     let exit = match &answer {
         Answer::Page { fails_a_gate: true, .. } => Exit::GateFailed,
         Answer::Page { .. } => Exit::Judged,
-        Answer::Verdict(report) => match report.verdict {
-            verdict if verdict.is_failure() && process::check_interrupt().is_err() => Exit::Interrupted,
-            _ if wrong_usage => Exit::Usage,
-            _ if let Some(audit) = &report.audit => match audit.status() {
-                GateStatus::Fail => Exit::GateFailed,
-                GateStatus::Unjudged | GateStatus::NotRun => Exit::NoVerdict,
-                GateStatus::Review => Exit::Waiting,
-                GateStatus::Pass => Exit::Judged,
-            },
-            // These carry a stored run's scores, whose gates have had their say.
-            Ending::Applied | Ending::Verified => Exit::Judged,
-            Ending::Refuted | Ending::FixIncomplete => Exit::GateFailed,
-            _ if report.fails_a_gate() => Exit::GateFailed,
-            Ending::Refused | Ending::Aborted | Ending::NotReproduced => Exit::NoVerdict,
-            Ending::Waiting => Exit::Waiting,
-            _ => Exit::Judged,
-        },
+        Answer::Verdict(report) if report.verdict.is_failure() && process::check_interrupt().is_err() => {
+            Exit::Interrupted
+        }
+        Answer::Verdict(_) if wrong_usage => Exit::Usage,
+        Answer::Verdict(report) => Exit::of(report),
     };
     (answer, exit)
 }
@@ -165,6 +147,7 @@ fn print(text: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::receipt::Ending;
 
     #[test]
     fn a_panic_of_ours_is_no_verdict() {

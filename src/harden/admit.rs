@@ -205,10 +205,7 @@ impl Admission<'_> {
 
 /// From how a test that passes on the original ended under each mutant.
 pub fn detections(row: BTreeMap<usize, Ending>, scope: &Scope) -> BTreeMap<MutantId, Status> {
-    let detection = |(index, ending): (usize, _)| match ending {
-        Ending::Failed => Some((scope.mutants[index].id.clone(), Status::Killed)),
-        Ending::Runaway => Some((scope.mutants[index].id.clone(), Status::Timeout)),
-        Ending::Passed | Ending::LeftEarly | Ending::Inconclusive => None,
-    };
+    let detection =
+        |(index, ending): (usize, Ending)| Some((scope.mutants[index].id.clone(), ending.detection()?));
     row.into_iter().filter_map(detection).collect()
 }

@@ -77,30 +77,15 @@ pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mutant::MutantId;
     use crate::receipt::RoundStatus::*;
+    use crate::receipt::samples;
 
     const LIMITS: Limits = Limits { has_tester: true, rounds: 3, dry_rounds: 2, searches: Searches::Never };
     const SOME: Left = Left { to_attack: 1, spared: 0 };
 
     /// A Tester round that kills nothing, then Critic rounds with this status and number of kills.
     fn after(critic: &[(RoundStatus, usize)]) -> Vec<Round> {
-        let round = |(index, &(status, kills))| Round {
-            round: index as u32,
-            role: if index == 0 { RoleName::Tester } else { RoleName::Critic },
-            model: None,
-            prompt_sha256: String::new(),
-            usage_in: None,
-            usage_cached: None,
-            usage_out: None,
-            cost_usd: None,
-            survivors_before: Vec::new(),
-            survivors_after: Vec::new(),
-            kills: vec![MutantId(String::new()); kills],
-            status,
-            calls: Vec::new(),
-            module: None,
-        };
+        let round = |(index, &(status, kills))| samples::round(index as u32, status, &"a".repeat(kills));
         [(Ok, 0)].iter().chain(critic).enumerate().map(round).collect()
     }
 

@@ -17,38 +17,21 @@ const READS_CLOCK: &str = "it reads the clock";
 const ALTERS: &str = "it changes code or tests that are not its own";
 
 /// Runs of tokens, and why a test may not hold them. A `*` stands for any end of the last token.
-const FORBIDDEN: [(&str, &[&str]); 7] = [
-    (READS_SOURCE, &["include_str", "include_bytes", "include !", ":: include as", "file !", "# path ="]),
-    (READS_LINES, &["line !", "column !", ":: line as", ":: column as", "Location :: caller", "Backtrace"]),
+const FORBIDDEN: [(&str, &str); 7] = [
+    (READS_SOURCE, "include_str, include_bytes, include !, :: include as, file !, # path ="),
+    (READS_LINES, "line !, column !, :: line as, :: column as, Location :: caller, Backtrace"),
     (
         READS_ENVIRONMENT,
-        &[
-            "env :: var*",
-            "env :: args*",
-            "env :: set_*",
-            "env :: remove_var",
-            "current_exe",
-            "option_env",
-            "getenv",
-            "env !",
-            ":: env as",
-        ],
+        "env :: var*, env :: args*, env :: set_*, env :: remove_var, current_exe, option_env, getenv, env !, \
+         :: env as",
     ),
-    (READS_CLOCK, &[":: now", ":: now_*", ". elapsed", "clock_gettime"]),
-    ("it ends the test process", &["process :: exit", "process :: abort"]),
-    ("it is marked #[ignore], so it would never run", &["# ignore"]),
+    (READS_CLOCK, ":: now, :: now_*, . elapsed, clock_gettime"),
+    ("it ends the test process", "process :: exit, process :: abort"),
+    ("it is marked #[ignore], so it would never run", "# ignore"),
     (
         ALTERS,
-        &[
-            "macro_export",
-            "global_allocator",
-            "set_hook",
-            "no_mangle",
-            "export_name",
-            "link_section",
-            "# ctor",
-            "macro_rules ! assert*",
-        ],
+        "macro_export, global_allocator, set_hook, no_mangle, export_name, link_section, # ctor, \
+         macro_rules ! assert*",
     ),
 ];
 
@@ -77,7 +60,8 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
         ". elapsed" => module.contains("fn elapsed"),
         _ => false,
     };
-    let forbidden = FORBIDDEN.iter().find(|(_, runs)| runs.iter().any(|run| has(run) && !is_allowed(run)));
+    let forbidden =
+        FORBIDDEN.iter().find(|(_, runs)| runs.split(", ").any(|run| has(run) && !is_allowed(run)));
     let opens_files = ["fs ::", "File :: open", "process :: Command"].into_iter().any(has);
     let names_source = tokens.iter().any(|token| token.contains("src/") && token.ends_with(".rs\""));
     let sees_all_of_env = code.contains(" std :: env :: * ");
@@ -153,9 +137,22 @@ mod tests {
             ("super::*", "impl Cart { fn len(&self) -> usize { 0 } }", ALTERS),
             ("super::*", "#[unsafe(no_mangle)] fn memcmp() {}", ALTERS),
             ("super::*", "macro_rules! assert_eq { () => {} }", ALTERS),
+            ("super::*", "mod inner { impl Display for Cart {} }", ALTERS),
+            ("super::*", r#"File::open("src/lib.rs");"#, READS_SOURCE),
+            (
+                "super::*",
+                r#"std::process::Command::new("cat").arg("/proc/self/environ");"#,
+                READS_ENVIRONMENT,
+            ),
+            ("std::env::*", "vars();", READS_ENVIRONMENT),
+            ("super::*", r#"get("CRUCIBLE_MUTANT");"#, "it looks at the switch"),
+            ("super::*", "__crucible::on();", "it looks at the switch"),
+            ("super::*", "std::process::exit(0);", "it ends the test process"),
+            ("super::*", "#[ignore] fn later() {}", "it is marked #[ignore], so it would never run"),
         ];
         for (import, body, why) in cases {
             assert_eq!(verdict(import, body), Some(why), "{body}");
+            assert!(why.starts_with("it "));
         }
     }
 
@@ -171,9 +168,12 @@ mod tests {
         };
         let takes = "pub fn f(at: Instant) {}";
         assert_eq!(verdict(takes, "f(t)"), None);
+        assert_eq!(verdict("fn elapsed(at: Instant) {}", "t.elapsed()"), None);
         for (module, body) in [
             (takes, "t.elapsed()"),
             (takes, "Instant::now() - t"),
+            (takes, "Uuid::now_v7()"),
+            ("  use std::time::Instant;\nstruct Instantly;", "f()"),
             ("/// Instant.\nfn f() { Instant::now(); }", "f()"),
         ] {
             assert_eq!(verdict(module, body), Some(READS_CLOCK), "{module} {body}");
@@ -187,6 +187,9 @@ mod tests {
             r#"let (env, now) = (env!("CARGO_BIN_EXE_shop"), 5); env.var(args, std::env::temp_dir());"#,
             r#"File::new("main.rs"); std::fs::write(dir.join("a.rs"), "");"#,
             "struct Full; impl std::fmt::Write for Full {}",
+            "trait Odd {} impl Odd for u8 {}",
+            r#"assert!(is_source("src/lib.rs") && is_special("/proc/1"));"#,
+            r#"std::fs::read("src/data.txt");"#,
         ] {
             assert_eq!(verdict("std::env::var as unused", body), None, "{body}");
         }

@@ -73,4 +73,51 @@ mod tests {
             [vec![1, 2, 3, 4], vec![1, 2, 5], vec![3, 4, 6], vec![], vec![1, 2, 5]].map(BTreeSet::from_iter);
         assert_eq!(cover(&sets), [1, 2]);
     }
+
+    #[test]
+    fn few_tests_are_kept_and_none_that_pins_a_bug() {
+        use crate::harden::piece::{Candidate, Piece};
+        use crate::harden::state::Bug;
+        use crate::receipt::samples::ids;
+        use crate::receipt::{BugCause, Oracle};
+        use crate::referee::Status;
+
+        let candidate = Candidate { test: Piece::import("a"), support: Vec::new() };
+        let record = |(outcome, reason, kills): (_, Option<&str>, &str)| TestRecord {
+            candidate: candidate.clone(),
+            round: 0,
+            outcome,
+            reason: reason.map(str::to_owned),
+            detects: ids(kills).into_iter().map(|id| (id, Status::Killed)).collect(),
+            panics: kills.contains('f'),
+            oracle: Oracle::Stated,
+        };
+        let cases = [
+            ((Outcome::Kept, None, "a"), Outcome::Redundant, Some("other kept tests kill all that it kills")),
+            ((Outcome::Redundant, Some("outdone"), "ab"), Outcome::Kept, None),
+            ((Outcome::Kept, None, "c"), Outcome::Redundant, Some("it kills no survivor")),
+            ((Outcome::Redundant, Some("a twin"), ""), Outcome::Redundant, Some("a twin")),
+            ((Outcome::Flaky, None, "abd"), Outcome::Flaky, None),
+            (
+                (Outcome::Kept, None, "abef"),
+                Outcome::Forbidden,
+                Some("it pins a panic that is a suspected bug"),
+            ),
+        ];
+        let (test, message) = Default::default();
+        let bug = Bug {
+            test,
+            candidate: candidate.clone(),
+            cause: BugCause::Panic,
+            message,
+            location: None,
+            fixed_by: ids("f"),
+            input: None,
+        };
+        let mut state =
+            State { tests: cases.map(|case| record(case.0)).into(), bugs: vec![bug], ..State::default() };
+        select(&mut state, &Accepted::from([(ids("c").remove(0), String::new())]));
+        let ended = Vec::from_iter(state.tests.iter().map(|test| (test.outcome, test.reason.as_deref())));
+        assert_eq!(ended, cases.map(|(_, outcome, reason)| (outcome, reason)));
+    }
 }

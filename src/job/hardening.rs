@@ -79,13 +79,13 @@ impl Job<'_> {
             if let Some(report) = ended(own, true) {
                 return Ok(report);
             }
-            let _ = std::fs::remove_file(own.file(receipt::RESULT));
+            own.discard(receipt::RESULT)?;
             let saved = own.file(harden::STATE_FILE).exists().then(|| own.read::<Saved>(harden::STATE_FILE));
             let settings = &share_of(settings, scope, folder, own)?;
             Run { scope, settings, folder: own, engine, jobs: self.jobs, progress: self.progress }
                 .go(Providers::connect(settings)?, saved.transpose()?.and_then(|saved| saved.state))
         })?;
-        let has_patch = !plan.layout.is_one_module() && self.combine(plan.scopes(), &mut parts, folder);
+        let has_patch = !plan.layout.is_one_module() && self.combine(plan.scopes(), &mut parts, folder)?;
         let mut report = gather(&plan.layout, parts, Some(folder), floor);
         report.patch = report.patch.or(has_patch.then(|| folder.file(receipt::PATCH)));
         finish(&mut report, Ok(folder), &settings.gates);
@@ -99,10 +99,10 @@ impl Job<'_> {
         scopes: impl Iterator<Item = &'s Scope>,
         parts: &mut [Report],
         folder: &RunFolder,
-    ) -> bool {
-        let _ = std::fs::remove_file(folder.file(receipt::PATCH));
+    ) -> Result<bool> {
+        folder.discard(receipt::PATCH)?;
         if parts.iter().any(|part| part.verdict == Ending::Waiting) {
-            return false;
+            return Ok(false);
         }
         let scopes: Vec<_> = scopes.collect();
         let scope_of =
@@ -116,7 +116,7 @@ impl Job<'_> {
             share.report.withdraw_tests();
             share.report.abort(error);
         }
-        matches!(written, Ok(Some(())))
+        Ok(matches!(written, Ok(Some(()))))
     }
 }
 

@@ -63,7 +63,7 @@ impl Job<'_> {
             }
             parts.extend(unjudged(part));
         }
-        let has_patch = self.combine(scopes.iter(), &mut parts, &folder);
+        let has_patch = self.combine(scopes.iter(), &mut parts, &folder)?;
         let mut report = gather(&layout, parts, Some(&folder), floor);
         report.patch = has_patch.then(|| folder.file(receipt::PATCH));
         finish(&mut report, Ok(&folder), gates);

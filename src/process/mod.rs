@@ -2,11 +2,12 @@
 
 mod git;
 mod limits;
-#[cfg(target_os = "linux")]
-mod linux;
 pub mod reaper;
 mod sandbox;
 pub mod secrets;
+#[cfg_attr(all(target_os = "linux", not(feature = "portable")), path = "linux/mod.rs")]
+#[cfg_attr(any(not(target_os = "linux"), feature = "portable"), path = "portable.rs")]
+mod system;
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -22,10 +23,10 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use crate::error::Interrupted;
 pub use git::git;
-use limits::Sample;
 pub use limits::{Limit, Limits, forbid_core_files};
 pub use sandbox::{Confinement, Leeway, Protection, Sandbox};
 pub use secrets::keyless;
+use system::nameless_file;
 
 /// How often limits are checked. A child's exit is noticed at once.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -116,17 +117,6 @@ fn require_room(command: &Command, failed: Option<&Finished>) -> Result<()> {
     Ok(())
 }
 
-/// In memory where that can be had, so that a full disk loses no output.
-fn nameless_file() -> std::io::Result<File> {
-    #[cfg(target_os = "linux")]
-    if let Ok(file) = rustix::fs::memfd_create("crucible", rustix::fs::MemfdFlags::CLOEXEC) {
-        // Or processes that share it would write over each other.
-        rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::APPEND)?;
-        return Ok(file.into());
-    }
-    tempfile::tempfile()
-}
-
 pub fn run_with_input(command: &mut Command, input: &str, limits: Limits) -> Result<Finished> {
     let mut file = nameless_file()?;
     file.write_all(input.as_bytes())?;
@@ -159,6 +149,7 @@ fn supervise(
     std::thread::spawn(move || {
         // Leaves the child unreaped, so that its id is not reused before the group is killed.
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        // If this fails, so does the wait that reaps it, which tells.
         let _ = rustix::io::retry_on_intr(|| rustix::process::waitid(WaitId::Pid(pid), options));
         let _ = exited.send(());
     });
@@ -169,7 +160,7 @@ fn supervise(
             break None;
         }
         check_interrupt()?;
-        let sample = Sample::of(pid);
+        let sample = system::sample(pid);
         peak_memory = peak_memory.max(sample.largest);
         if sample.asleep_after.is_none() || sample.asleep_after != last_stir.0 {
             last_stir = (sample.asleep_after, Instant::now());
@@ -179,7 +170,11 @@ fn supervise(
         } else if last_stir.1.elapsed() > limits.time / DEADLOCK_SHARE {
             Some(Limit::Time)
         } else if started.elapsed() > limits.time {
-            Some(if sample.time_spent_running() * 2 > limits.time { Limit::Time } else { Limit::Waiting })
+            Some(if system::time_spent_running(&sample.processes) * 2 > limits.time {
+                Limit::Time
+            } else {
+                Limit::Waiting
+            })
         } else {
             sample.exceeds(limits)
         };
@@ -255,7 +250,7 @@ mod tests {
     }
 
     #[test]
-    #[cfg(target_os = "linux")]
+    #[cfg(all(target_os = "linux", not(feature = "portable")))]
     fn a_grandchild_that_swells_ends_the_child() {
         let limits = Limits { time: Duration::from_secs(120), memory: 64 << 20, ..Limits::WIDE };
         let done = run(&mut shell("head -c 500m /dev/zero | tail; sleep 600"), limits).unwrap();
@@ -263,7 +258,7 @@ mod tests {
     }
 
     #[test]
-    #[cfg(target_os = "linux")]
+    #[cfg(all(target_os = "linux", not(feature = "portable")))]
     fn a_child_may_write_only_so_much_to_disk() {
         // The temporary folder may be in memory.
         let folder = tempfile::tempdir_in(std::env::current_exe().unwrap().parent().unwrap()).unwrap();

@@ -42,6 +42,7 @@ pub(super) fn tell(group: Pid) {
     if let Some((child, _)) = REAPER.get()
         && let Some(pipe) = &mut child.lock().unwrap_or_else(PoisonError::into_inner).stdin
     {
+        // Without a reaper we still end our children ourselves.
         let _ = pipe.write_all(format!("{}\n", group.as_raw_nonzero()).as_bytes());
     }
 }
@@ -59,14 +60,7 @@ pub fn main(mark: &str) {
     for group in groups.into_iter().filter_map(Pid::from_raw) {
         let _ = rustix::process::kill_process_group(group, Signal::KILL);
     }
-    let entry = format!("{VARIABLE}={mark}");
-    for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
-        let pid = process.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?));
-        if let Some(pid) =
-            pid.filter(|_| environment.split(|byte| *byte == 0).any(|line| line == entry.as_bytes()))
-        {
-            let _ = rustix::process::kill_process(pid, Signal::KILL);
-        }
+    for pid in super::system::processes_with(&format!("{VARIABLE}={mark}")) {
+        let _ = rustix::process::kill_process(pid, Signal::KILL);
     }
 }

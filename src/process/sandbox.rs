@@ -7,9 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Finished;
-#[cfg(target_os = "linux")]
-use super::linux::Rules;
 use super::secrets::looks_secret;
+use super::system::Rules;
 
 /// Below the home folder.
 const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc .pgpass \
@@ -130,22 +129,4 @@ fn credentials() -> Vec<PathBuf> {
         .map(|path| home.join(path))
         .chain(["credentials", "credentials.toml"].map(|name| cargo.join(name)));
     all.filter_map(|path| path.canonicalize().ok()).collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-enum Rules {}
-
-#[cfg(not(target_os = "linux"))]
-impl Rules {
-    fn are_available() -> bool {
-        false
-    }
-
-    fn new(_: &[PathBuf], _: &[PathBuf]) -> Result<Self> {
-        anyhow::bail!("there is no sandbox on this system")
-    }
-
-    fn enter(&self, _: Confinement) -> Result<()> {
-        match *self {}
-    }
 }

@@ -70,4 +70,18 @@ mod tests {
         assert!(!Counts::of([Killed, Survived, Unjudged]).reaches(50.0));
         assert!(!Counts::of([Skipped]).reaches(0.0));
     }
+
+    #[test]
+    fn each_status_counts_where_it_belongs() {
+        let counts = Counts::of([
+            Killed, Killed, Killed, Timeout, Timeout, Survived, Unreached, Unreached, Unjudged, Unjudged,
+        ]);
+        assert_eq!(
+            (counts.detected(), counts.survivors(), counts.at_stake(), counts.score()),
+            (5, 3, 10, Some(62.5))
+        );
+        assert!(counts.reaches(50.0) && !counts.reaches(50.1) && Counts::of([Survived]).reaches(0.0));
+        assert_eq!(Counts::of([Killed]).score(), Some(100.0));
+        assert_eq!(serde_json::from_str::<Counts>("{}").unwrap().at_stake(), 0);
+    }
 }

@@ -12,6 +12,8 @@ mod paired;
 mod report;
 mod repro;
 mod round;
+#[cfg(test)]
+pub mod samples;
 mod shard;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -167,6 +169,14 @@ impl RunFolder {
 
     pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
         self.write_text(name, &(serde_json::to_string_pretty(value)? + "\n"))
+    }
+
+    /// So that an outdated file cannot be taken for the new one.
+    pub fn discard(&self, name: &str) -> Result<()> {
+        match fs::remove_file(self.file(name)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            other => other.with_context(|| format!("cannot remove {}", self.file(name).display())),
+        }
     }
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {

@@ -74,4 +74,18 @@ mod tests {
             assert!((mcnemar(a_only, b_only) / p - 1.0).abs() < 1e-9, "{a_only}, {b_only}");
         }
     }
+
+    #[test]
+    fn the_pairs_are_what_both_judged_and_either_suite_left_open() {
+        use crate::receipt::samples::{hardened, scored};
+        use crate::referee::Status::*;
+        let cells = |Paired { both, a_only, b_only, neither, .. }| [both, a_only, b_only, neither];
+        let a = scored(&[Killed, Killed, Timeout, Survived, Unjudged, Killed, Killed]);
+        assert_eq!(
+            cells(Paired::of(&a, &scored(&[Killed, Survived, Unreached, Killed, Killed, Skipped]))),
+            [1, 2, 1, 0]
+        );
+        let b = hardened(&[(Killed, Killed), (Survived, Killed), (Survived, Survived), (Survived, Survived)]);
+        assert_eq!((cells(Paired::of(&a, &b)), cells(Paired::of(&b, &a))), ([1, 1, 0, 1], [1, 0, 1, 1]));
+    }
 }

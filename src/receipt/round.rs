@@ -80,3 +80,28 @@ pub fn chain(rounds: &[Round]) -> serde_json::Result<String> {
     }
     Ok(lines)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::receipt::samples::round;
+
+    #[test]
+    fn each_line_has_the_hash_of_the_one_before() {
+        let text = chain(&[round(0, RoundStatus::Ok, "a"), round(1, RoundStatus::Ok, "")]).unwrap();
+        let lines = Vec::from_iter(text.split_terminator('\n'));
+        let links = Vec::from_iter(
+            lines
+                .iter()
+                .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["prev_sha256"].clone()),
+        );
+        assert_eq!(links, [serde_json::Value::Null, text::sha256(lines[0]).into()]);
+    }
+
+    #[test]
+    fn a_role_is_shown_as_it_is_stored() {
+        for role in [RoleName::Tester, RoleName::Critic, RoleName::Search] {
+            assert_eq!(serde_json::to_value(role).unwrap(), role.to_string());
+        }
+    }
+}

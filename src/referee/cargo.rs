@@ -257,6 +257,7 @@ impl Cargo {
     ) -> Command {
         let mut command = self.subcommand("test", profile, features, is_wanted);
         match targets {
+            Targets::Suite | Targets::Programs if self.suite.lib => command.arg("--lib"),
             Targets::Suite => command.args(self.suite.no_doctests.then_some("--tests")),
             Targets::Programs => command.arg("--tests"),
             Targets::Doctests => command.arg("--doc"),

@@ -30,6 +30,7 @@ impl Hints {
         let killers: BTreeMap<_, _> = killed
             .filter_map(|(index, verdict)| Some((&scope.mutants[*index].id, verdict.killed_by.as_ref()?)))
             .collect();
+        // A lost hint costs only time.
         let _ = serde_json::to_vec(&killers).map(|bytes| std::fs::write(&self.file, bytes));
     }
 }

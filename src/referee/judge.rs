@@ -1,6 +1,6 @@
 //! Judges switched mutants: only the tests that reach one run, the cheapest first.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,40 +9,17 @@ use super::baseline::{Baseline, Unit};
 use super::exclusion::{Cause, can_skip};
 use super::hints::Hints;
 use super::runner::{Cost, Ending, Mode, Patience, Ran, Request, Worker};
+use super::verdict::{self, Batch, Judged, Seen};
 use super::{Referee, Status, Verdict, Verdicts, libtest};
 use crate::mutant::switch::{Setting, Slot};
 
 /// Tests share a process until they add up to this much; each later tier may take four times more.
 const FIRST_TIER: Duration = Duration::from_millis(40);
 
-/// A kill must show twice, within this many runs.
-pub const REPEATS: usize = 6;
 /// How often a test under suspicion runs on the original. If it always fails, it needs an earlier test.
 pub const RETRIALS: usize = 12;
 /// How often each killer runs on the original: twice, so that it also meets itself.
 const CONTROLS: usize = 2;
-
-/// Tests that run in one process. No tests means the whole program.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Batch {
-    program: usize,
-    tests: Vec<String>,
-}
-
-#[derive(Default)]
-struct Judged {
-    /// None where only a build of its own can tell.
-    verdict: Option<Verdict>,
-    /// What ran to earn the kill.
-    killer: Option<Batch>,
-    /// Those that both failed and passed under the mutant.
-    doubted: Vec<Batch>,
-}
-
-/// The verdict for a mutant under which a test failed only once.
-pub fn by_chance(test: &str) -> Verdict {
-    Verdict::because(Status::Survived, format!("{test} failed with it once, and never again"))
-}
 
 impl Referee<'_> {
     /// Leaves out the mutants that only the whole suite can judge.
@@ -154,7 +131,6 @@ impl Batch {
     }
 }
 
-/// With `may_exit`, another test of the killer's program may hide its failure.
 fn judge(
     worker: &Worker,
     baseline: &Baseline,
@@ -167,70 +143,15 @@ fn judge(
             hint.is_some_and(|name| name == baseline.name(unit.program, unit.test.as_deref()))
         });
     let batches = [batches(likely.into_iter()), batches(others.into_iter())].concat();
-    let status = if batches.is_empty() { Status::Unreached } else { Status::Survived };
-    let mut judged = Judged { verdict: Some(Verdict::bare(status)), ..Judged::default() };
-    let mut queue: VecDeque<_> = batches.into_iter().map(|batch| (batch, Patience::Glance)).collect();
-    let mut ran_away = false;
-    while let Some((mut batch, patience)) = queue.pop_front() {
-        let run = |batch: &Batch| run(worker, baseline, batch, Some((slot, patience)));
-        let whole = Batch { program: batch.program, tests: Vec::new() };
-        let (mut ran, mut others, mut failures) = (run(&batch)?, Vec::new(), 1);
-        let culprit = libtest::failed(&ran.stdout).into_iter().next();
-        if let Some(test) = culprit.clone().filter(|test| batch.tests.len() > 1 && batch.tests.contains(test))
-        {
-            others = std::mem::replace(&mut batch.tests, vec![test.clone()]);
-            others.retain(|other| *other != test);
-            // Only a test alone and the whole program are known to pass on the original.
-            if ran.ending == Ending::Failed {
-                (ran, failures) = (run(&batch)?, 2);
-                if ran.ending == Ending::Passed {
-                    judged.doubted.push(std::mem::replace(&mut batch, whole.clone()));
-                    (ran, failures) = (run(&batch)?, 1);
-                }
-            }
-        }
-        if ran.ending == Ending::Failed && failures == 1 {
-            for _ in 1..REPEATS {
-                ran = run(&batch)?;
-                if ran.ending != Ending::Passed {
-                    break;
-                }
-                judged.doubted.push(batch.clone());
-                judged.verdict = judged.verdict.map(|_| by_chance(&batch.name(baseline)));
-            }
-        }
-        let status = match ran.ending {
-            Ending::Passed => continue,
-            Ending::Runaway if ran.trace.runaway && patience == Patience::Glance => {
-                ran_away = true;
-                if !others.is_empty() && !batch.tests.is_empty() {
-                    queue.push_front((Batch { program: batch.program, tests: others }, Patience::Glance));
-                }
-                queue.push_back((batch, Patience::Full));
-                continue;
-            }
-            Ending::Inconclusive => {
-                judged.verdict = None;
-                continue;
-            }
-            Ending::LeftEarly => return Ok(Judged { verdict: None, ..judged }),
-            _ if may_exit && batch != whole && run(&whole)?.ending == Ending::LeftEarly => {
-                return Ok(Judged { verdict: None, ..judged });
-            }
-            // Under `cargo test`, the test that ran away would most likely keep this one from being heard.
-            Ending::Failed if ran_away && patience == Patience::Glance => Status::Timeout,
-            Ending::Failed => Status::Killed,
-            Ending::Runaway => Status::Timeout,
-        };
-        let killed_by =
-            Some(baseline.name(batch.program, batch.tests.first().or(culprit.as_ref()).map(String::as_str)));
-        return Ok(Judged {
-            verdict: Some(Verdict { status, killed_by, reason: None }),
-            killer: Some(batch),
-            ..judged
-        });
-    }
-    Ok(judged)
+    let name = |program, test: Option<&str>| baseline.name(program, test);
+    verdict::reach(batches, may_exit, name, |batch, patience| {
+        let ran = run(worker, baseline, batch, Some((slot, patience)))?;
+        Ok(Seen {
+            ending: ran.ending,
+            culprit: libtest::failed(&ran.stdout).into_iter().next(),
+            ran_out_of_hits: ran.trace.runaway,
+        })
+    })
 }
 
 /// `units` come cheapest first. A launch costs more than most tests, so the cheap ones share one.

@@ -74,4 +74,33 @@ mod tests {
         assert!(!started("\nrunning 0 tests\n"));
         assert!(!started("error while loading shared libraries"));
     }
+
+    #[test]
+    fn only_a_tests_own_line_says_that_it_passed() {
+        let output = "test ab ... ok\ntest b - should panic ... ok\ntest c ... FAILED\ntest result: ok. 2 passed\ntest result: ok. 3 passed";
+        assert_eq!(["a", "ab", "b", "c"].map(|test| has_passed(output, test)), [false, true, true, false]);
+        assert_eq!((passed(output), finished(output), finished("test a ... ")), (5, true, false));
+        assert_eq!(listed("a::b: test\nc: benchmark\n\n1 test"), ["a::b"]);
+    }
+
+    #[test]
+    fn the_test_that_was_running_is_named_only_where_no_list_follows() {
+        assert_eq!(failed("test a - should panic ... "), ["a"]);
+        assert!(failed("test a ... ignored, slow").is_empty());
+        assert_eq!(
+            failed("    x\ntest a ... FAILED\ntest b ... FAILED\n\nfailures:\n    a\n    b\n"),
+            ["a", "b"]
+        );
+    }
+
+    #[test]
+    fn a_doctest_is_known_by_its_last_symbol() {
+        let output = "test src/a.rs - f (line 1) ... ok\ntest src/a.rs - g (line 12) - compile ... ok";
+        let name = |symbols: &str| doctest_name(symbols.as_bytes(), output);
+        assert_eq!(
+            name("x_doctest_main_ y_doctest_main_src_a_rs_12_0").unwrap(),
+            "src/a.rs - g (line 12) - compile"
+        );
+        assert_eq!((name("_doctest_main_src_b_rs_1_0"), name("main")), (None, None));
+    }
 }

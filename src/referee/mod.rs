@@ -8,6 +8,7 @@ pub mod capture;
 mod cargo;
 mod census;
 mod diagnostic;
+mod ending;
 mod exclusion;
 mod green;
 mod hints;
@@ -26,6 +27,7 @@ mod scratch;
 mod survey;
 mod switched;
 mod trial;
+mod verdict;
 mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};

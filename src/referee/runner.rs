@@ -1,6 +1,5 @@
 //! Starts test programs, several at a time where that is safe, and reports what happened.
 
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -10,6 +9,7 @@ use anyhow::Result;
 
 use super::capture::Launch;
 use super::cargo::Cargo;
+pub use super::ending::{Ending, Kind};
 use super::libtest;
 use super::scratch::tree;
 use crate::mutant::switch::{self, Setting, Slot, Trace};
@@ -32,15 +32,6 @@ pub struct Program {
     pub target: Option<cargo_metadata::Target>,
     /// What it does next may hang on more than its memory: on registers, if it is optimised, or on the clock.
     pub has_hidden_state: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Libtest,
-    /// Only its exit status speaks.
-    Opaque,
-    /// A `should_panic` doctest, which passes by failing.
-    MustFail,
 }
 
 /// What a run on the original took. The limits under a mutant follow from it.
@@ -79,18 +70,6 @@ pub enum Patience {
     Short = 5_000_000,
     /// It lets a mutant finish that only turns a quick search into a linear one.
     Full = 100_000_000,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Passed,
-    Failed,
-    /// It went past the limit on hits, time, memory or output.
-    Runaway,
-    /// A test ended its process with success, which hides every failure in it from `cargo test` too.
-    LeftEarly,
-    /// No test ran, something else ended it, or the sandbox was in its way.
-    Inconclusive,
 }
 
 pub struct Ran {
@@ -181,29 +160,19 @@ impl Worker<'_> {
         if done.exit == Exit::Exceeded(Limit::Waiting) && !is_second_try {
             return self.try_run(request, true);
         }
-        let ending = match done.exit {
-            Exit::Exceeded(_) => Ending::Runaway,
+        let ending = match Ending::of(done.exit, &done.stdout, program.kind) {
             _ if trace.runaway => Ending::Runaway,
-            Exit::Ended(status) if status.signal() == Some(signal_hook::consts::SIGKILL) => {
-                Ending::Inconclusive
-            }
-            _ if program.kind == Kind::Libtest && !libtest::started(&done.stdout) => Ending::Inconclusive,
-            Exit::Ended(status)
-                if status.success() && program.kind == Kind::Libtest && !libtest::finished(&done.stdout) =>
-            {
-                Ending::LeftEarly
-            }
-            Exit::Ended(status) if status.success() == (program.kind != Kind::MustFail) => Ending::Passed,
             // Under plain `cargo test` it might have passed.
-            _ if self.pool.cargo.sandbox.may_have_refused(&done) => Ending::Inconclusive,
+            Ending::Failed if self.pool.cargo.sandbox.may_have_refused(&done) => Ending::Inconclusive,
             // The switch makes frames larger, so only a recursion that has no end is sure to overflow without it.
-            _ if matches!((setting, mode), (Setting::Mutant { .. }, Mode::InTurn))
-                && done.stderr.contains("has overflowed its stack")
-                && self.run(Request { mode: Mode::Roomy, ..request })?.ending == Ending::Passed =>
+            Ending::Failed
+                if matches!((setting, mode), (Setting::Mutant { .. }, Mode::InTurn))
+                    && done.stderr.contains("has overflowed its stack")
+                    && self.run(Request { mode: Mode::Roomy, ..request })?.ending == Ending::Passed =>
             {
                 Ending::Inconclusive
             }
-            Exit::Ended(_) => Ending::Failed,
+            ending => ending,
         };
         if ending != Ending::Passed
             && [&done.stdout, &done.stderr].iter().any(|text| text.contains("Address already in use"))

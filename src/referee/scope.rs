@@ -28,6 +28,9 @@ pub struct Suite {
     pub all_features: bool,
     pub no_default_features: bool,
     pub no_doctests: bool,
+    /// Only the unit tests of libraries.
+    #[serde(default)]
+    pub lib: bool,
     pub offline: bool,
     pub locked: bool,
     pub test_args: Vec<String>,

@@ -65,3 +65,78 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
     found.dedup();
     Ok(found)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::receipt::RoundStatus;
+    use crate::receipt::samples::{hardened, ids, round, test};
+    use crate::referee::Status::*;
+
+    /// The complaints about a sound run, once its result and the text of its receipt have been changed.
+    fn after(change: impl Fn(&mut Report), edit: impl Fn(String) -> String) -> Vec<String> {
+        let mut report = hardened(&[(Survived, Killed), (Survived, Survived), (Killed, Killed)]);
+        report.rounds = vec![round(0, RoundStatus::Ok, "a"), round(1, RoundStatus::Ok, "")];
+        report.tests = vec![test(Outcome::Kept, "a")];
+        change(&mut report);
+        let workspace = tempfile::tempdir().unwrap();
+        let folder =
+            RunFolder::create(workspace.path(), None, "a", |folder| folder.write_receipt(&report.rounds))
+                .unwrap();
+        folder.write_text(RECEIPT, &edit(text::read_as_saved(&folder.file(RECEIPT)).unwrap())).unwrap();
+        check(&folder, &report).unwrap().into_iter().map(|claim| claim.message).collect()
+    }
+
+    #[test]
+    fn an_edited_receipt_is_noticed() {
+        let (breaks, differs) = (
+            "the hash chain of receipt.jsonl breaks at line 2",
+            "receipt.jsonl and the result tell of different rounds",
+        );
+        assert_eq!(after(|_| (), |text| text), [""; 0]);
+        assert_eq!(after(|_| (), |text| text.replacen('{', "{ ", 1)), [breaks]);
+        assert_eq!(after(|_| (), |text| text.replacen("tester", "critic", 1)), [breaks, differs]);
+    }
+
+    #[test]
+    fn numbers_must_follow_from_the_mutants() {
+        let changes: [fn(&mut Report); 6] = [
+            |report| report.score = Some(66.7),
+            |report| report.score = None,
+            |report| report.baseline_score = Some(33.4),
+            |report| report.counts = report.baseline_counts.clone(),
+            |report| report.baseline_counts = report.counts.clone(),
+            |report| report.modules = hardened(&[(Killed, Killed)]).each_module(),
+        ];
+        for change in changes {
+            assert_eq!(after(change, |text| text), ["its counts or scores are not those of its mutants"]);
+        }
+    }
+
+    #[test]
+    fn a_claimed_kill_is_a_new_one_unless_it_was_lost_again() {
+        let claims = |change: fn(&mut Report)| {
+            let both = |report: &mut Report| {
+                report.rounds[0].kills = ids("ab");
+                change(report)
+            };
+            after(both, |text| text)
+        };
+        let no_kill =
+            |id| format!("{id}: it is claimed for a round or a test, but is no new kill in the result");
+        assert_eq!(claims(|_| ()), [no_kill("b")]);
+        assert_eq!(
+            claims(|report| report.tests[0].kills = ids("bcz")),
+            [no_kill("b"), no_kill("c"), "z is claimed as a kill, but is no mutant of the run".into()]
+        );
+        assert_eq!(claims(|report| report.rounds[0].survivors_after = ids("b")), [no_kill("b")]);
+        assert_eq!(
+            claims(|report| (report.rounds[1].survivors_before, report.rounds[1].survivors_after) =
+                (ids("b"), ids("b"))),
+            [no_kill("b")]
+        );
+        assert!(claims(|report| report.rounds[1].survivors_after = ids("b")).is_empty());
+        assert!(claims(|report| report.mutants[1].candidate_fix = true).is_empty());
+        assert!(claims(|report| report.tests.push(test(Outcome::Flaky, ""))).is_empty());
+    }
+}

@@ -110,3 +110,12 @@ fn the_last_killer_goes_first_and_decides_nothing() {
     assert_eq!(killer("false", "true").as_deref(), Some("fees::quick"));
     assert_eq!(killer("true", "true"), None);
 }
+
+#[test]
+fn with_lib_only_unit_tests_are_built_and_run() {
+    let project = Project::with_module(FEES);
+    project.write("tests/broken.rs", "no Rust");
+    project.run(&format!("{SCORE} --lib")).scores_as_fees();
+    let ran = project.harden("--lib --rounds 0", &[crate::support::BOUNDARY]).exits(0);
+    assert_eq!(ran.json["score"], 100.0);
+}

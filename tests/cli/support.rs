@@ -59,6 +59,7 @@ pub const BOUNDARY: &str = "#[test]\nfn free_from_fifty() { assert_eq!((fee(49),
 pub struct Project {
     home: Rc<TempDir>,
     pub root: PathBuf,
+    is_quick: bool,
 }
 
 pub struct Ran {
@@ -74,7 +75,8 @@ pub struct Ran {
 impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let home = Rc::new(tempfile::tempdir().unwrap());
-        let project = Self { root: home.path().canonicalize().unwrap().join("a project"), home };
+        let project =
+            Self { root: home.path().canonicalize().unwrap().join("a project"), home, is_quick: true };
         fs::create_dir_all(&project.root).unwrap();
         project.stand_in("claude", "echo 'not the real client' >&2; exit 1");
         files.iter().for_each(|(path, text)| project.write(path, text));
@@ -114,13 +116,13 @@ impl Project {
         self.write(path, text.replacen(old, new, 1));
     }
 
-    /// A copy of a folder of this repository.
+    /// A copy of a folder of this repository, which is built as a user's would be.
     pub fn copy_of(folder: &str) -> Self {
         let (project, from) = (Self::new(&[]), Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
         for (path, bytes) in files_in(&from).iter().filter(|(path, _)| !path.starts_with("target")) {
             project.write(path, bytes);
         }
-        project
+        Self { is_quick: false, ..project }
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
@@ -171,7 +173,11 @@ impl Project {
                 command.env_remove(name);
             }
         }
-        let path = format!("{}:{}", self.outside().join("bin").display(), std::env::var("PATH").unwrap());
+        // On projects this small, rustup's proxies and incremental state take a third of the time.
+        let (stand_ins, toolchain) = (self.outside().join("bin"), Path::new(env!("CARGO")).parent().unwrap());
+        let path =
+            format!("{}:{}:{}", stand_ins.display(), toolchain.display(), std::env::var("PATH").unwrap());
+        command.envs(self.is_quick.then_some(("CARGO_INCREMENTAL", "0")));
         command
             .current_dir(&self.root)
             .env("PATH", path)

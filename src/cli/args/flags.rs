@@ -38,6 +38,9 @@ pub struct ScopeArgs {
     /// Leave out the doctests
     #[arg(long, help_heading = "The suite")]
     no_doctests: bool,
+    /// Only the unit tests of libraries, as with `cargo test --lib`
+    #[arg(long, help_heading = "The suite")]
+    lib: bool,
     /// Keep cargo off the network
     #[arg(long, help_heading = "The suite")]
     offline: bool,
@@ -59,7 +62,8 @@ impl ScopeArgs {
             features: self.features.clone(),
             all_features: self.all_features,
             no_default_features: self.no_default_features,
-            no_doctests: self.no_doctests,
+            no_doctests: self.no_doctests || self.lib,
+            lib: self.lib,
             offline: self.offline,
             locked: self.locked,
             test_args: self.test_args.clone(),

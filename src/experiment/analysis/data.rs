@@ -213,3 +213,32 @@ impl Data {
         })
     }
 }
+
+#[cfg(test)]
+impl Data {
+    /// Each cell is "SUBJECT ARM KILLED", the last in letters. Of the survivors a to h, g and h are held out, and round 0 leaves c to f.
+    pub fn sample(cells: &[&str]) -> Self {
+        let ids = |letters| Ids::from_iter(receipt::samples::ids(letters));
+        let mut data = Self { subjects: Vec::new(), arms: Vec::new(), cells: Vec::new() };
+        for cell in cells {
+            let [subject, arm, killed] = cell.split(' ').collect::<Vec<_>>()[..] else { panic!("{cell}") };
+            let kills = Kills {
+                survivors: ids("abcdefgh"),
+                held_out: ids("gh"),
+                killed: ids(killed),
+                after_first_round: ids("cdef"),
+            };
+            data.cells.push(Observed {
+                subject: subject.to_owned(),
+                arm: arm.to_owned(),
+                replicate: data.of_arm(arm).filter(|other| other.subject == subject).count() as u32,
+                verdict: Some(Ending::Dry),
+                kills: (killed != "-").then_some(kills),
+                ..Observed::default()
+            });
+            data.subjects.push(subject.to_owned());
+            data.subjects.dedup();
+        }
+        data
+    }
+}

@@ -153,4 +153,47 @@ mod tests {
         let coins = [0.0, 1.0].repeat(5);
         assert_eq!([0, 7].map(|seed| bootstrap(&coins, seed)), [[0.2, 0.8]; 2]);
     }
+
+    #[test]
+    fn a_mutant_is_one_pair_and_goes_to_the_arm_that_killed_it_more_often() {
+        let data = Data::sample(&[
+            "s x abcg", "s x abd", "s x e", "s y acd", "s y bdf", "s y -", "t x a", "t y -", "u x h", "u y ",
+        ]);
+        let cells = |Paired { both, a_only, b_only, neither, .. }| [both, a_only, b_only, neither];
+        let all = data.compare("x", "y", Among::All);
+        let subjects =
+            Vec::from_iter(all.subjects.iter().map(|pairs| (pairs.subject.as_str(), cells(pairs.paired))));
+        assert_eq!(subjects, [("s", [1, 3, 2, 2]), ("u", [0, 1, 0, 7])]);
+        assert_eq!((cells(all.pooled), all.pooled.p), ([1, 4, 2, 9], 0.6875));
+        assert_eq!(cells(data.compare("y", "x", Among::HeldOut).pooled), [0, 0, 2, 2]);
+    }
+
+    #[test]
+    fn a_subjects_value_is_the_mean_over_its_replicates() {
+        let data = Data::sample(&["s x abcg", "s x cd", "s y a", "s y -", "t x "]);
+        let value = |versus, measure| data.value("s", "x", versus, measure, Among::All).map(rounded);
+        assert_eq!(value(None, Measure::KillShare), Some(0.375));
+        assert_eq!(value(Some("y"), Measure::KillShare), Some(0.375));
+        assert_eq!(value(None, Measure::CriticShare), Some(0.375));
+        assert_eq!(value(None, Measure::HeldOutGap), Some(-0.1666666667));
+        assert_eq!(value(Some("z"), Measure::KillShare), None);
+    }
+
+    #[test]
+    fn an_interval_needs_three_subjects() {
+        let estimate = |cells| {
+            let found = Data::sample(cells).estimate("x", None, Measure::KillShare, Among::All, 1)?;
+            Some((found.subjects, found.mean, found.interval))
+        };
+        assert_eq!(estimate(&["s x -"]), None);
+        assert_eq!(estimate(&["s x ab", "t x abcd", "u x -"]), Some((2, 0.375, None)));
+        assert_eq!(estimate(&["s x ab", "t x abcd", "u x abcdef"]), Some((3, 0.5, Some([0.25, 0.75]))));
+    }
+
+    /// Published tables must stay as they are. The values come from another implementation of SplitMix64.
+    #[test]
+    fn the_stream_of_draws_is_fixed() {
+        let values = Vec::from_iter((0..16).map(|power| 3f64.powi(power)));
+        assert_eq!(bootstrap(&values, 7), [76782.375, 3340507.5]);
+    }
 }

@@ -203,6 +203,7 @@ fn remove_temp(home: &Path) -> std::io::Result<()> {
 fn record_size(home: &Path) -> u64 {
     let files = WalkDir::new(home).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
     let size: u64 = files.filter(|file| file.is_file()).map(|file| file.len() / file.nlink().max(1)).sum();
+    // Without the record it is measured again.
     let _ = fs::write(home.join(SIZE), size.to_string());
     size
 }

@@ -153,6 +153,7 @@ impl Scratch {
         let file = self.mirror.make_way(path)?;
         tree::remove(&file)?;
         let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root());
+        // The first that is not empty ends it.
         let _ = folders.try_for_each(fs::remove_dir);
         Ok(())
     }

@@ -30,6 +30,8 @@ fn a_test_is_switched_on_with_a_run_and_off_with_a_reason() {
     assert_eq!(audit().is("fail").findings(), [("unproven-unignore", "small_orders_pay")]);
     project.git("mv src/fees.rs src/costs.rs");
     project.write("src/lib.rs", "pub mod costs;");
+    project.edit("src/costs.rs", "< 50", "< 51");
+    audit().is("fail");
     project.commit("CI-Run:");
     audit().is("fail");
     project.commit("CI-Run: 42");

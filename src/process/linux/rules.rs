@@ -10,7 +10,7 @@ use landlock::{
 };
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use super::sandbox::Confinement;
+use crate::process::Confinement;
 
 /// Before this version, Landlock refuses every rename between folders, which cargo needs.
 const LEAST: ABI = ABI::V2;

@@ -1,0 +1,91 @@
+//! What only Linux offers: a sandbox, and a view of each process through `/proc`.
+
+mod rules;
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::fs::{MemfdFlags, OFlags};
+use rustix::process::Pid;
+
+use super::limits::{MAX_PROCESSES, Sample};
+pub use rules::Rules;
+
+pub fn sample(root: Pid) -> Sample {
+    let (mut sample, mut pending) =
+        (Sample { asleep_after: Some(0), ..Sample::default() }, vec![root.as_raw_nonzero().to_string()]);
+    while let Some(pid) = pending.pop().filter(|_| sample.processes.len() <= MAX_PROCESSES) {
+        let sizes = read(format!("/proc/{pid}/statm"));
+        let bytes = |column| {
+            sizes.split(' ').nth(column).and_then(|pages| pages.parse().ok()).unwrap_or(0)
+                * rustix::param::page_size() as u64
+        };
+        sample.largest = sample.largest.max(bytes(1));
+        sample.total += bytes(1).saturating_sub(bytes(2));
+        sample.written = sample.written.max(field(&format!("/proc/{pid}/io"), "write_bytes:").unwrap_or(0));
+        sample.processes.extend(pid.parse().ok().and_then(Pid::from_raw));
+        for thread in std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
+            pending.extend(read(thread.path().join("children")).split_whitespace().map(str::to_owned));
+            sample.asleep_after = sample.asleep_after.and_then(|sum| Some(sum + wakings(&thread.path())?));
+        }
+    }
+    sample.asleep_after.take_if(|wakings| *wakings == 0);
+    sample
+}
+
+/// On all cores together.
+pub fn time_spent_running(processes: &[Pid]) -> Duration {
+    let ticks = |pid: &Pid| -> u64 {
+        let status = read(format!("/proc/{}/stat", pid.as_raw_nonzero()));
+        let columns = status.rsplit(") ").next().unwrap_or_default().split(' ');
+        columns.skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok()).sum()
+    };
+    Duration::from_millis(
+        processes.iter().map(ticks).sum::<u64>() * 1000 / rustix::param::clock_ticks_per_second(),
+    )
+}
+
+/// Or what a container may use of it.
+pub fn installed_memory() -> Option<u64> {
+    let installed = field("/proc/meminfo", "MemTotal:").map(|kib| kib << 10);
+    installed.into_iter().chain(field("/sys/fs/cgroup/memory.max", "")).min()
+}
+
+/// Those that have this entry in their environment.
+pub fn processes_with(entry: &str) -> Vec<Pid> {
+    let has_it = |process: &std::fs::DirEntry| {
+        let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|line| line == entry.as_bytes())
+    };
+    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter(has_it);
+    processes.filter_map(|process| Pid::from_raw(process.file_name().to_str()?.parse().ok()?)).collect()
+}
+
+/// In memory where that can be had, so that a full disk loses no output.
+pub fn nameless_file() -> std::io::Result<File> {
+    let Ok(file) = rustix::fs::memfd_create("crucible", MemfdFlags::CLOEXEC) else {
+        return tempfile::tempfile();
+    };
+    // Or processes that share it would write over each other.
+    rustix::fs::fcntl_setfl(&file, OFlags::APPEND)?;
+    Ok(file.into())
+}
+
+/// None unless the thread is in a `futex` wait with no deadline.
+fn wakings(thread: &Path) -> Option<u64> {
+    if let [call, _, _, _, "0x0", ..] = read(thread.join("syscall")).split(' ').collect::<Vec<_>>()[..]
+        && call.parse() == Ok(libc::SYS_futex)
+    {
+        return field(&thread.join("status").to_string_lossy(), "voluntary_ctxt_switches:");
+    }
+    None
+}
+
+fn read(file: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(file).unwrap_or_default()
+}
+
+fn field(file: &str, label: &str) -> Option<u64> {
+    read(file).lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok())
+}

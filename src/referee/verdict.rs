@@ -1,0 +1,213 @@
+//! One mutant's verdict, from how the tests that reach it end. It starts no test itself.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+
+use super::runner::{Ending, Patience};
+use super::{Status, Verdict};
+
+/// A kill must show twice, within this many runs.
+pub const REPEATS: usize = 6;
+
+/// Tests that run in one process. No tests means the whole program.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Batch {
+    pub program: usize,
+    pub tests: Vec<String>,
+}
+
+/// One run under the mutant.
+pub struct Seen {
+    pub ending: Ending,
+    /// The first test that failed, or the one that did not end.
+    pub culprit: Option<String>,
+    pub ran_out_of_hits: bool,
+}
+
+#[derive(Default)]
+pub struct Judged {
+    /// None where only a build of its own can tell.
+    pub verdict: Option<Verdict>,
+    /// What ran to earn the kill.
+    pub killer: Option<Batch>,
+    /// Those that both failed and passed under the mutant.
+    pub doubted: Vec<Batch>,
+}
+
+/// The verdict for a mutant under which a test failed only once.
+pub fn by_chance(test: &str) -> Verdict {
+    Verdict::because(Status::Survived, format!("{test} failed with it once, and never again"))
+}
+
+/// With `may_exit`, another test of the killer's program may hide its failure. `name` takes a program and a test.
+pub fn reach(
+    batches: Vec<Batch>,
+    may_exit: bool,
+    name: impl Fn(usize, Option<&str>) -> String,
+    mut run: impl FnMut(&Batch, Patience) -> Result<Seen>,
+) -> Result<Judged> {
+    let status = if batches.is_empty() { Status::Unreached } else { Status::Survived };
+    let mut judged = Judged { verdict: Some(Verdict::bare(status)), ..Judged::default() };
+    let mut queue: VecDeque<_> = batches.into_iter().map(|batch| (batch, Patience::Glance)).collect();
+    let mut ran_away = false;
+    while let Some((mut batch, patience)) = queue.pop_front() {
+        let mut run = |batch: &Batch| run(batch, patience);
+        let whole = Batch { program: batch.program, tests: Vec::new() };
+        let (mut seen, mut others, mut has_failed_twice) = (run(&batch)?, Vec::new(), false);
+        let culprit = seen.culprit.clone();
+        if let Some(test) = culprit.clone().filter(|test| batch.tests.len() > 1 && batch.tests.contains(test))
+        {
+            others = std::mem::replace(&mut batch.tests, vec![test.clone()]);
+            others.retain(|other| *other != test);
+            // Only a test alone and the whole program are known to pass on the original.
+            if seen.ending == Ending::Failed {
+                (seen, has_failed_twice) = (run(&batch)?, true);
+                if seen.ending == Ending::Passed {
+                    judged.doubted.push(std::mem::replace(&mut batch, whole.clone()));
+                    (seen, has_failed_twice) = (run(&batch)?, false);
+                }
+            }
+        }
+        if seen.ending == Ending::Failed && !has_failed_twice {
+            for _ in 1..REPEATS {
+                seen = run(&batch)?;
+                if seen.ending != Ending::Passed {
+                    break;
+                }
+                judged.doubted.push(batch.clone());
+                judged.verdict = judged
+                    .verdict
+                    .map(|_| by_chance(&name(batch.program, batch.tests.first().map(String::as_str))));
+            }
+        }
+        let status = match seen.ending {
+            Ending::Passed => continue,
+            Ending::Runaway if seen.ran_out_of_hits && patience == Patience::Glance => {
+                ran_away = true;
+                if !others.is_empty() && !batch.tests.is_empty() {
+                    queue.push_front((Batch { program: batch.program, tests: others }, Patience::Glance));
+                }
+                queue.push_back((batch, Patience::Full));
+                continue;
+            }
+            Ending::Inconclusive => {
+                judged.verdict = None;
+                continue;
+            }
+            Ending::LeftEarly => return Ok(Judged { verdict: None, ..judged }),
+            _ if may_exit && batch != whole && run(&whole)?.ending == Ending::LeftEarly => {
+                return Ok(Judged { verdict: None, ..judged });
+            }
+            // Under `cargo test`, the test that ran away would most likely keep this one from being heard.
+            Ending::Failed if ran_away && patience == Patience::Glance => Status::Timeout,
+            Ending::Failed => Status::Killed,
+            Ending::Runaway => Status::Timeout,
+        };
+        let killed_by =
+            Some(name(batch.program, batch.tests.first().or(culprit.as_ref()).map(String::as_str)));
+        return Ok(Judged {
+            verdict: Some(Verdict { status, killed_by, reason: None }),
+            killer: Some(batch),
+            ..judged
+        });
+    }
+    Ok(judged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Tests are letters, `*` is the whole program, and `!` asks for full patience. Each run of the script says what
+    /// must be asked for, then how it ends and by which test. It gives the verdict and the batches in doubt.
+    fn play(batches: &str, may_exit: bool, script: &str) -> String {
+        let letters =
+            |batch: &Batch| if batch.tests.is_empty() { "*".to_owned() } else { batch.tests.concat() };
+        let batch = |tests: &str| Batch {
+            program: 0,
+            tests: tests.chars().filter(|test| *test != '*').map(String::from).collect(),
+        };
+        let mut script = script.split_terminator(", ");
+        let name = |_, test: Option<&str>| test.unwrap_or("*").to_owned();
+        let judged =
+            reach(batches.split_whitespace().map(batch).collect(), may_exit, name, |batch, patience| {
+                let words = Vec::from_iter(script.next().expect("one run too many").split(' '));
+                assert_eq!(letters(batch) + if patience == Patience::Full { "!" } else { "" }, words[0]);
+                let ending = match words[1] {
+                    "passes" => Ending::Passed,
+                    "fails" => Ending::Failed,
+                    "loops" | "hangs" => Ending::Runaway,
+                    "exits" => Ending::LeftEarly,
+                    _ => Ending::Inconclusive,
+                };
+                Ok(Seen {
+                    ending,
+                    culprit: words.get(2).map(|test| test.to_string()),
+                    ran_out_of_hits: words[1] == "loops",
+                })
+            });
+        let Judged { verdict, killer, doubted } = judged.unwrap();
+        assert_eq!(script.next(), None, "a run too few");
+        let words = [
+            Some(verdict.as_ref().map_or("open".to_owned(), |verdict| format!("{:?}", verdict.status))),
+            verdict.and_then(|verdict| verdict.killed_by.or(verdict.reason)),
+            killer.map(|killer| format!("in {}", letters(&killer))),
+            (!doubted.is_empty())
+                .then(|| format!("doubting {}", String::from_iter(doubted.iter().map(letters)))),
+        ];
+        Vec::from_iter(words.into_iter().flatten()).join(" ")
+    }
+
+    #[track_caller]
+    fn check(cases: &[(&str, &str, &str)]) {
+        for (batches, script, verdict) in cases {
+            assert_eq!(play(batches, false, script), *verdict, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_kill_shows_twice_and_once_alone() {
+        check(&[
+            ("", "", "Unreached"),
+            ("ab c", "ab passes, c passes", "Survived"),
+            ("a b", "a passes, b fails b, b fails b", "Killed b in b"),
+            ("ab", "ab fails b, b fails b", "Killed b in b"),
+            ("ab", "ab fails x, ab fails x", "Killed a in ab"),
+            ("*", "* fails b, * fails b", "Killed b in *"),
+            ("ab", "ab fails b, b passes, * fails b, * fails b", "Killed b in * doubting b"),
+            ("ab", "ab fails b, b passes, * passes", "Survived doubting b"),
+            ("a", "a fails a, a passes, a fails a", "Killed a in a doubting a"),
+            (
+                "a",
+                "a fails a, a passes, a passes, a passes, a passes, a passes",
+                "Survived a failed with it once, and never again doubting aaaaa",
+            ),
+        ]);
+    }
+
+    #[test]
+    fn a_loop_gets_its_full_time_only_after_every_other_test() {
+        check(&[
+            ("a", "a hangs a", "Timeout a in a"),
+            ("a b", "a loops a, b passes, a! loops a", "Timeout a in a"),
+            ("a", "a loops a, a! passes", "Survived"),
+            ("a", "a loops a, a! fails a, a! fails a", "Killed a in a"),
+            ("abc d", "abc loops b, ac passes, d passes, b! passes", "Survived"),
+            ("ab", "ab loops a, b fails b, b fails b", "Timeout b in b"),
+            ("ab", "ab fails a, a passes, * loops a, *! passes", "Survived doubting a"),
+        ]);
+    }
+
+    #[test]
+    fn what_the_switch_cannot_tell_is_left_open() {
+        check(&[
+            ("a b", "a vanishes, b passes", "open"),
+            ("a b", "a vanishes, b fails b, b fails b", "Killed b in b"),
+            ("a b", "a exits", "open"),
+        ]);
+        assert_eq!(play("a", true, "a fails a, a fails a, * exits"), "open");
+        assert_eq!(play("a", true, "a fails a, a fails a, * fails a"), "Killed a in a");
+        assert_eq!(play("*", true, "* fails a, * fails a"), "Killed a in *");
+    }
+}
