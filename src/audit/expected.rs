@@ -121,7 +121,8 @@ impl Finder<'_> {
         self.found.all.push(Expectation {
             subject: subject.to_token_stream().to_string(),
             outline: identifiers(subject).collect(),
-            stands_alone: !values(subject).is_empty(),
+            stands_alone: !values(subject).is_empty()
+                && identifiers(subject).last().is_none_or(|last| last != "len"),
             is_partial,
             values: values(expected),
         });
@@ -216,6 +217,7 @@ impl Visit<'_> for Finder<'_> {
             }
             Expr::MethodCall(call) if call.method == "expect" => self.visit_expr(&call.receiver),
             Expr::Array(rows) if matches!(rows.elems.first(), Some(Expr::Tuple(_))) => {
+                self.found.set_up.push(rows.elems.len().to_string());
                 for row in &rows.elems {
                     if let Expr::Tuple(row) = row {
                         self.row("", row.elems.iter());

@@ -19,8 +19,8 @@ use crate::referee::{Diagnostic, Suite, Survey};
 use crate::text::{self, Span};
 
 const LINTS: [&str; 2] = ["unused_must_use", "clippy::unused_result_ok"];
-/// Calls of other crates whose error says only that the other side is gone, or is no error at all.
-const HARMLESS: &str = "send try_send unbounded_send blocking_send recv try_recv kill kill_process kill_process_group wait print \
+/// Calls of other crates whose error says only that the other side is gone, that a wish was not granted, or nothing.
+const HARMLESS: &str = "send try_send unbounded_send blocking_send recv try_recv kill kill_process kill_process_group wait print setrlimit remove_dir \
                         try_init binary_search compare_exchange compare_exchange_weak fetch_update";
 
 /// A place that may drop an error.
@@ -124,6 +124,12 @@ impl Finder<'_, '_> {
         let is_terminal = |node: &dyn ToTokens| identifiers(&node).any(|name| self.names_the_terminal(&name));
         match value {
             Expr::Await(wait) => self.is_harmless(&wait.base),
+            Expr::MethodCall(call)
+                if call.method == "try_for_each"
+                    && let Some(Expr::Path(each)) = call.args.first() =>
+            {
+                self.is_foreign_and_harmless(&last_name(&each.path), false)
+            }
             Expr::MethodCall(call) if call.method == "ok" => self.is_harmless(&call.receiver),
             Expr::MethodCall(call) => {
                 let method = call.method.to_string();

@@ -7,6 +7,7 @@ mod claude_cli;
 mod compare;
 mod crash;
 mod diff;
+mod docs;
 mod drill;
 mod engines;
 mod example;
@@ -21,6 +22,8 @@ mod keys;
 mod manual;
 mod modules;
 mod patch;
+#[cfg(feature = "portable")]
+mod portable;
 mod projects;
 mod report;
 mod repro;

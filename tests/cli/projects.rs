@@ -26,7 +26,7 @@ fn configuration_above_the_project_and_its_own_build_folder_hold() {
 
 #[test]
 fn the_projects_toolchain_file_holds() {
-    let project = Project::with_module(&needing(r#"env!("PINNED")"#));
+    let project = Project::with_module(&needing(r#"env!("PINNED")"#)).with_no_shortcut();
     let Ok(real) = project.command("rustup").args(["which", "cargo"]).output() else {
         // Without rustup, the file means nothing to cargo either.
         return;

@@ -116,13 +116,17 @@ impl Project {
         self.write(path, text.replacen(old, new, 1));
     }
 
-    /// A copy of a folder of this repository, which is built as a user's would be.
+    /// A copy of a folder of this repository.
     pub fn copy_of(folder: &str) -> Self {
         let (project, from) = (Self::new(&[]), Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
         for (path, bytes) in files_in(&from).iter().filter(|(path, _)| !path.starts_with("target")) {
             project.write(path, bytes);
         }
-        Self { is_quick: false, ..project }
+        project.with_no_shortcut()
+    }
+
+    pub fn with_no_shortcut(self) -> Self {
+        Self { is_quick: false, ..self }
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
@@ -173,11 +177,13 @@ impl Project {
                 command.env_remove(name);
             }
         }
+        let mut path = std::env::var("PATH").unwrap();
         // On projects this small, rustup's proxies and incremental state take a third of the time.
-        let (stand_ins, toolchain) = (self.outside().join("bin"), Path::new(env!("CARGO")).parent().unwrap());
-        let path =
-            format!("{}:{}:{}", stand_ins.display(), toolchain.display(), std::env::var("PATH").unwrap());
-        command.envs(self.is_quick.then_some(("CARGO_INCREMENTAL", "0")));
+        if self.is_quick {
+            path = format!("{}:{path}", Path::new(env!("CARGO")).parent().unwrap().display());
+            command.env("CARGO_INCREMENTAL", "0");
+        }
+        let path = format!("{}:{path}", self.outside().join("bin").display());
         command
             .current_dir(&self.root)
             .env("PATH", path)
