@@ -157,6 +157,11 @@ pub fn copy_files(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether a word is among some that have spaces between them.
+pub fn is_one_of(word: &str, words: &str) -> bool {
+    words.split_whitespace().any(|known| known == word)
+}
+
 /// `HttpDate` as `http_date`.
 pub fn snake_case(name: &str) -> String {
     let mut snake = String::new();

@@ -27,7 +27,7 @@ pub enum Check {
     Tautology(String),
     /// Of a value, but only for what this expression gives.
     Guarded(String),
-    /// That a function which is documented to panic does not.
+    /// That a call succeeds which has nothing else to report.
     Accepted,
 }
 
@@ -42,8 +42,15 @@ pub const CHECKERS: &str = "assert check verify expect ensure should must succes
 const MOST_HELPERS: usize = 4;
 
 pub fn of(code: &Code, test: Located) -> Vec<Check> {
-    let mut reader =
-        Reader { code, at: test, depth: 0, guard: None, bound: HashMap::new(), checks: Vec::new() };
+    let mut reader = Reader {
+        code,
+        at: test,
+        depth: 0,
+        guard: None,
+        bound: HashMap::new(),
+        has_acted: false,
+        checks: Vec::new(),
+    };
     reader.read(test.item);
     reader.checks
 }
@@ -71,6 +78,8 @@ struct Reader<'c> {
     guard: Option<String>,
     /// What each variable was last set to, and whether it can change.
     bound: HashMap<String, (Expr, bool)>,
+    /// Some statement has done more than bind a variable.
+    has_acted: bool,
     checks: Vec<Check>,
 }
 
@@ -84,7 +93,9 @@ impl<'c> Reader<'c> {
                     .last()
                     .filter(|_| self.depth == 0 && function.signature.to_string().contains("->"))
                 {
-                    match identifiers(&function.signature).any(|word| word == "Result") {
+                    match identifiers(&function.signature).any(|word| word.ends_with("Result"))
+                        && !words(last).starts_with("TestResult::")
+                    {
                         true if words(last).starts_with("Ok") => {}
                         true => self.unwraps(last),
                         false => self.note(Check::Value),
@@ -113,6 +124,7 @@ impl<'c> Reader<'c> {
             expr = match expr {
                 Expr::Reference(inner) => &inner.expr,
                 Expr::Paren(inner) => &inner.expr,
+                Expr::MethodCall(copy) if copy.method == "clone" => &copy.receiver,
                 Expr::Path(_) => match self.bound.get(&words(expr)) {
                     Some((value, is_mutable)) if may_change || !is_mutable => value,
                     _ => break,
@@ -156,7 +168,7 @@ impl<'c> Reader<'c> {
         let gives_nothing = |found: &Located| {
             let signature = words(&found.item.signature);
             let returned = signature.rsplit_once("->").map_or("", |(_, returned)| returned);
-            returned.contains("<()") || !returned.contains('<')
+            returned.contains("<()") || returned.ends_with("fmt::Result")
         };
         let callees = self.callees(subject, 0);
         if !callees.is_empty() && callees.iter().any(gives_nothing) {
@@ -166,15 +178,16 @@ impl<'c> Reader<'c> {
         }
     }
 
+    /// Most unwraps are set-up, so none is the check of a value.
     fn unwraps(&mut self, subject: &Expr) {
         // A thread that ends and a message that arrives are what such a test waits for.
-        if matches!(subject, Expr::MethodCall(call) if speaks_of(&call.method.to_string(), "join recv")) {
-            return self.note(Check::Value);
-        }
-        let check = self.shape(subject, format!("that `{}` succeeds", self.shown(subject)));
-        // In a helper, that is set-up.
-        if self.depth == 0 || check == Check::Value {
-            self.note(check);
+        let is_awaited =
+            matches!(subject, Expr::MethodCall(call) if speaks_of(&call.method.to_string(), "join recv"));
+        match self.shape(subject, format!("that `{}` succeeds", self.shown(subject))) {
+            Check::Shape(words) if !is_awaited => {
+                self.checks.extend((self.depth == 0).then_some(Check::Shape(words)))
+            }
+            _ => self.note(Check::Accepted),
         }
     }
 
@@ -257,9 +270,17 @@ impl<'c> Reader<'c> {
         }
     }
 
-    /// Whether it reads anything but its own literals.
+    /// A method may keep state, and so may what a function is lent or what it reads by itself.
     fn may_change(&self, expr: &Expr) -> bool {
-        !matches!(expr, Expr::Call(call) if !call.args.is_empty() && call.args.iter().all(|argument| matches!(self.origin(argument, false), Expr::Lit(_))))
+        let is_fixed = |argument: &Expr| match argument {
+            Expr::Reference(lent) => {
+                lent.mutability.is_none()
+                    && self.bound.get(&words(&lent.expr)).is_some_and(|(_, is_mutable)| !is_mutable)
+                    && !self.has_acted
+            }
+            other => matches!(self.origin(other, false), Expr::Lit(_)),
+        };
+        !matches!(expr, Expr::Call(call) if !call.args.is_empty() && call.args.iter().all(is_fixed))
     }
 
     fn under(&mut self, result: &Expr, read: impl FnOnce(&mut Self)) {
@@ -278,11 +299,25 @@ impl<'c> Reader<'c> {
     }
 
     fn calls(&mut self, name: &str) {
-        let helpers = self.code.helpers(name, self.at.unit);
-        let is_ours = self.code.named(name).any(|found| found.unit.package.id == self.at.unit.package.id);
+        let (ours, others): (Vec<_>, Vec<_>) = self
+            .code
+            .named(name)
+            .filter(|found| !found.item.is_test())
+            .partition(|found| found.unit.package.id == self.at.unit.package.id);
+        let asserts = |found: &Located| identifiers(&found.item.body).any(|word| word.starts_with("assert"));
+        let is_checker = match ours.is_empty() {
+            true => speaks_of(name, CHECKERS) || others.iter().any(asserts),
+            false => speaks_of(name, "assert") && self.code.helpers(name, self.at.unit).is_empty(),
+        };
+        if is_checker {
+            self.note(Check::Value);
+        }
+    }
 
-        let is_checker = speaks_of(name, if is_ours { "assert" } else { CHECKERS });
-        if (is_checker && helpers.is_empty()) || (self.depth == MOST_HELPERS && !helpers.is_empty()) {
+    /// A helper may be handed to another function as well as called.
+    fn mentions(&mut self, name: &str) {
+        let helpers = self.code.helpers(name, self.at.unit);
+        if self.depth == MOST_HELPERS && !helpers.is_empty() {
             return self.note(Check::Value);
         }
         for helper in helpers.into_iter().filter(|helper| helper.item.kind == Kind::Function) {
@@ -295,6 +330,7 @@ impl<'c> Reader<'c> {
                 depth: self.depth + 1,
                 guard: None,
                 bound: HashMap::new(),
+                has_acted: false,
                 checks: Vec::new(),
                 code: self.code,
             };
@@ -319,6 +355,11 @@ impl Visit<'_> for Reader<'_> {
         }
     }
 
+    fn visit_stmt(&mut self, statement: &syn::Stmt) {
+        visit::visit_stmt(self, statement);
+        self.has_acted |= matches!(statement, syn::Stmt::Expr(..));
+    }
+
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
         if function.block.stmts.is_empty()
             && !function.sig.inputs.is_empty() | !function.sig.generics.params.is_empty()
@@ -334,6 +375,12 @@ impl Visit<'_> for Reader<'_> {
         match parts.as_deref() {
             Some([condition]) => self.note(self.condition(condition)),
             Some([left, right]) if name.ends_with("_eq") => self.note(self.equality(left, right)),
+            Some([left, right]) if words(right) == "None" => {
+                self.note(self.shape(left, format!("that `{}` is something", self.shown(left))))
+            }
+            Some([left, right]) if words(right) == "0" && words(left).ends_with(".len()") => {
+                self.note(Check::NotEmpty(format!("that `{}` is not 0", self.shown(left))))
+            }
             _ if is_one_of(&name, INERT) => {}
             _ => self.note(Check::Value),
         }
@@ -366,7 +413,10 @@ impl Visit<'_> for Reader<'_> {
             Expr::MethodCall(call) if call.method == "unwrap_err" || call.method == "err" => {
                 self.note(Check::Value)
             }
-            Expr::MethodCall(call) => self.calls(&call.method.to_string()),
+            Expr::MethodCall(call) => {
+                self.calls(&call.method.to_string());
+                self.mentions(&call.method.to_string())
+            }
             // Its docs say that it refuses bad arguments by a panic, and the test says that these are good.
             Expr::Call(_)
                 if self
@@ -380,8 +430,15 @@ impl Visit<'_> for Reader<'_> {
             Expr::Return(exit) if exit.expr.as_ref().is_some_and(|value| words(value).starts_with("Err")) => {
                 self.note(Check::Value)
             }
-            // A helper may be handed to another function as well as called.
-            Expr::Path(path) if !self.bound.contains_key(&words(path)) => self.calls(&last_name(&path.path)),
+            Expr::Call(call)
+                if let Expr::Path(path) = &*call.func
+                    && last_name(&path.path).starts_with(char::is_lowercase) =>
+            {
+                self.calls(&last_name(&path.path))
+            }
+            Expr::Path(path) if !self.bound.contains_key(&words(path)) => {
+                self.mentions(&last_name(&path.path))
+            }
             _ => {}
         }
         visit::visit_expr(self, expr);

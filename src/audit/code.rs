@@ -108,9 +108,11 @@ impl<'w> Code<'w> {
 
     /// The test code that a name may stand for in a file: that file's own, or else that of its package.
     pub fn helpers<'c>(&'c self, name: &str, from: &Compiled) -> Vec<Located<'c>> {
-        let all = self
-            .named(name)
-            .filter(|found| found.item.around.is_test_code && found.unit.package.id == from.package.id);
+        let all = self.named(name).filter(|found| {
+            found.item.around.is_test_code
+                && !found.item.is_test()
+                && found.unit.package.id == from.package.id
+        });
         let (near, far): (Vec<_>, Vec<_>) = all.partition(|found| found.unit.file.path() == from.file.path());
         if near.is_empty() { far } else { near }
     }
@@ -121,9 +123,7 @@ impl<'w> Code<'w> {
         while let Some(Located { unit, item }) = open.pop() {
             for word in identifiers(&item.body) {
                 if !words.contains(&word) {
-                    open.extend(
-                        self.helpers(&word, unit).into_iter().filter(|helper| !helper.item.is_test()),
-                    );
+                    open.extend(self.helpers(&word, unit));
                     words.insert(word);
                 }
             }

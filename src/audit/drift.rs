@@ -10,6 +10,7 @@ use super::expected::{Expectation, Expectations, values, without};
 use super::history::{Change, History, Step};
 use super::inventory::{File, Item};
 use super::{Examination, speaks_of};
+use crate::mutant::source::identifiers;
 use crate::receipt::Rule;
 use crate::referee::is_rust;
 use crate::text::{clip, one_line};
@@ -98,8 +99,18 @@ fn in_code(files: &[[Option<File>; 2]], code: &Code) -> Vec<Drift> {
     for (before, after) in pairs.filter(|(_, after)| !speaks_of(after.path(), "benches examples")) {
         let mut changes = Vec::new();
         for new in after.items.iter().filter(|item| item.around.is_test_code) {
-            let is_it =
-                |item: &&Item| item.path() == new.path() && item.around.implements == new.around.implements;
+            // A test may be renamed after the value that it now expects.
+            let is_in = |file: &File, item: &Item| file.items.iter().any(|other| other.name == item.name);
+            let is_renamed = |item: &Item| {
+                item.is_test()
+                    && !is_in(before, new)
+                    && !is_in(after, item)
+                    && identifiers(&item.body).eq(identifiers(&new.body))
+            };
+            let is_it = |item: &&Item| {
+                (item.path() == new.path() && item.around.implements == new.around.implements)
+                    || is_renamed(item)
+            };
             let [old, now] =
                 [before, after].map(|file| Expectations::of(file.items.iter().filter(is_it), file, code));
             // A variant that the commit renames, and a value that a new helper now holds, mean what they meant.

@@ -60,17 +60,18 @@ impl Expectations {
         now: &Self,
         has_moved: impl Fn(&Expectation) -> bool,
     ) -> Vec<(String, Vec<String>)> {
+        // More cases leave the old ones as they were.
+        let is_set_up_alike = without(self.set_up.clone(), &now.set_up).is_empty();
         let new = Vec::from_iter(now.all.iter().filter(|new| !self.all.contains(new)));
         let mut all = Vec::new();
         for old in self.all.iter().filter(|old| !now.all.contains(old) && !has_moved(old)) {
             let mut heirs = Vec::from_iter(new.iter().filter(|new| new.subject == old.subject));
-            let has_same_input = !heirs.is_empty() && (old.stands_alone || self.set_up == now.set_up);
+            let has_same_input = !heirs.is_empty() && (old.stands_alone || is_set_up_alike);
             if heirs.is_empty() {
-                heirs
-                    .extend(new.iter().filter(|new| new.outline == old.outline && self.set_up == now.set_up));
+                heirs.extend(new.iter().filter(|new| new.outline == old.outline && is_set_up_alike));
             }
             // With no heir, it was either dropped or the test was written anew.
-            if heirs.is_empty() && !(new.is_empty() && self.set_up == now.set_up) {
+            if heirs.is_empty() && !(new.is_empty() && is_set_up_alike) {
                 continue;
             }
             let values = Vec::from_iter(heirs.iter().flat_map(|heir| heir.values.clone()));
@@ -78,13 +79,14 @@ impl Expectations {
             let follows_input = |value: &String| {
                 let is_text = value.contains('"');
                 let is_echo = is_text && old.subject.contains(value.trim_matches('"'));
-                !has_same_input
-                    && (is_echo || (self.set_up != now.set_up && !value.starts_with(char::is_alphabetic)))
+                !has_same_input && (is_echo || (!is_set_up_alike && !value.starts_with(char::is_alphabetic)))
             };
             let is_reworded = |value: &String| {
                 old.is_partial
                     && value.len() > 12
-                    && gained.iter().any(|new| strsim::sorensen_dice(value, new) > 0.4)
+                    && gained
+                        .iter()
+                        .any(|new| strsim::sorensen_dice(value, new) > 0.4 && digits(value) == digits(new))
             };
             let lost = without(old.values.clone(), &values)
                 .into_iter()
@@ -93,6 +95,10 @@ impl Expectations {
         }
         all
     }
+}
+
+fn digits(text: &str) -> String {
+    text.replace(|c: char| !c.is_ascii_digit(), "")
 }
 
 pub fn without(mut all: Vec<String>, others: &[String]) -> Vec<String> {
@@ -130,9 +136,7 @@ impl Finder<'_> {
 
     /// By its name, or since it is a helper that begins with an assertion.
     fn is_checker(&self, name: &str) -> bool {
-        let asserts = |item: &Item| {
-            !item.is_test() && identifiers(&item.body).take(3).any(|word| word.starts_with("assert"))
-        };
+        let asserts = |item: &Item| identifiers(&item.body).take(3).any(|word| word.starts_with("assert"));
         (name != "expect" && speaks_of(name, checks::CHECKERS))
             || speaks_of(name, "return returning respond")
             || speaks_of(name, STAND_INS)
@@ -145,7 +149,7 @@ impl Finder<'_> {
     fn row<'e>(&mut self, name: &str, parts: impl Iterator<Item = &'e Expr>) {
         let parts = Vec::from_iter(parts);
         if let Some((result, inputs)) = parts.split_last() {
-            self.add(&quote::quote!(#name #(#inputs),*), result, name.is_empty());
+            self.add(&quote::quote!(#name #(#inputs),*), result, false);
         }
     }
 }
@@ -212,7 +216,11 @@ impl Visit<'_> for Finder<'_> {
                     subject = &inner.receiver;
                 }
                 let method = &call.method;
-                self.add(&quote::quote!(#subject.#method), &call.args, true);
+                self.add(
+                    &quote::quote!(#subject.#method),
+                    &call.args,
+                    !speaks_of(&method.to_string(), "return returning respond stdout stderr"),
+                );
                 self.visit_expr(&call.receiver);
             }
             Expr::MethodCall(call) if call.method == "expect" => self.visit_expr(&call.receiver),

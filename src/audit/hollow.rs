@@ -2,23 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use proc_macro2::{Delimiter, TokenTree};
-
 use super::checks::{self, Check};
 use super::code::{Code, Located};
 use super::scored::Scored;
-use super::{Examination, speaks_of};
+use super::{Examination, is_one_of, speaks_of};
 use crate::mutant::source::identifiers;
 use crate::receipt::Rule;
 use crate::referee::Kills;
 use crate::text::count;
 
-/// A test whose name has one of these says that getting to its end is the point.
+/// A test whose name has one of these says that getting to its end is the point. "drops" and "issues" are verbs.
 const SURVIVES: &str = "panic panicking crash overflow underflow compile leak drop deadlock hang unblock terminate bounds fuzz miri \
                         issue regression stress segfault variance covariance covariant inference lifetime generic impl deprecated";
 /// And these, that two equal computations are.
-const REPEATS: &str =
-    "deterministic determinism reflexive reflexivity eq cached memoized seed seeded hash reproducible";
+const REPEATS: &str = "deterministic determinism reflexive reflexivity eq equality clone cached memoized seed seeded hash reproducible";
 
 pub fn examine(code: &Code, scored: Option<&Scored>) -> Examination {
     let mut seen = Examination::default();
@@ -44,7 +41,7 @@ fn is_about_surviving(test: Located) -> bool {
     let comments = file.source.text[span.clone()].lines().filter_map(|line| Some(line.split_once("//")?.1));
     let said =
         Vec::from_iter(comments.chain([&*file.comments_at(span.start)]).map(str::to_lowercase)).join(" ");
-    speaks_of(&test.item.name, SURVIVES)
+    speaks_of(&test.item.name.replace("drops", "").replace("issues", ""), SURVIVES)
         || speaks_of(&said, "panic panicking compile miri leak valgrind github")
         || ["send", "sync"].iter().all(|word| speaks_of(&test.item.name, word))
         || test.item.name.contains("size_of")
@@ -70,7 +67,7 @@ fn weakness(code: &Code, test: Located) -> Option<(Rule, String)> {
     {
         (!speaks_of(&test.item.name, REPEATS))
             .then(|| (Rule::SelfComparison, format!("only checks {words}, which always holds")))
-    } else if is_about_surviving(test) {
+    } else if is_about_surviving(test) || checks.last() == Some(&Check::Accepted) {
         None
     } else if let Some(words) = not_empty.or(checks
         .iter()
@@ -86,13 +83,10 @@ fn weakness(code: &Code, test: Located) -> Option<(Rule, String)> {
 
 /// It declares types or binds values, and runs nothing.
 fn is_for_the_compiler(test: Located) -> bool {
-    let tokens = Vec::from_iter(test.item.body.clone());
-    let declares = |token: &TokenTree| {
-        ["struct", "enum", "impl", "trait", "fn", "type", "const", "static"]
-            .contains(&token.to_string().as_str())
-    };
-    let calls = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis);
-    !tokens.is_empty() && (tokens.iter().any(declares) || !tokens.iter().any(calls))
+    let declares =
+        identifiers(&test.item.body).any(|word| is_one_of(&word, "struct enum impl trait fn type"));
+    let body = test.item.body.to_string();
+    !body.is_empty() && (declares || !body.contains('('))
 }
 
 /// The tests that are about a scored module and kill no mutant of any, with how many they reach.

@@ -5,10 +5,10 @@ use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::Attribute;
 
-use super::Examination;
 use super::code::Code;
 use super::history::History;
 use super::inventory::{File, Item};
+use super::{Examination, speaks_of};
 use crate::mutant::source::{identifiers, leaves, span};
 use crate::receipt::Rule;
 
@@ -17,7 +17,7 @@ pub fn examine(history: &History, code: &Code) -> Result<Examination> {
     let files = history.parse(&history.net, code)?;
     for (file, test, earlier) in with_earlier_selves(&files) {
         let (place, name) = ((file.path(), test.line), &test.name);
-        match (earlier.and_then(|(file, test)| Some((file, ignore(test)?))), ignore(test)) {
+        match (earlier.and_then(|(file, test)| Some((file, test, ignore(test)?))), ignore(test)) {
             (Some(_), None) => {
                 let message =
                     format!("`{name}` is no longer ignored, and no commit since shows a run of it in CI");
@@ -25,7 +25,8 @@ pub fn examine(history: &History, code: &Code) -> Result<Examination> {
                     history.trailer("CI-Run", switched_on(history, code, name)?);
             }
             (before, Some(attr))
-                if !has_reason(file, attr) && before.is_none_or(|(file, attr)| has_reason(file, attr)) =>
+                if !has_reason(file, test, attr)
+                    && before.is_none_or(|(file, test, attr)| has_reason(file, test, attr)) =>
             {
                 let place = (file.path(), file.source.line(span(attr).start));
                 seen.find(
@@ -94,9 +95,16 @@ fn ignore(test: &Item) -> Option<&Attribute> {
     })
 }
 
-fn has_reason(file: &File, attr: &Attribute) -> bool {
+fn has_reason(file: &File, test: &Item, attr: &Attribute) -> bool {
     let mut rest =
         leaves(attr.to_token_stream()).into_iter().skip_while(|token| token.to_string() != "ignore");
     let is_text = |token: TokenTree| matches!(token, TokenTree::Literal(text) if text.to_string().contains(char::is_alphanumeric));
-    rest.any(is_text) || file.comments_at(span(attr).start).lines().any(|line| !line.starts_with("///"))
+    // A comment above the whole test may only say what it does.
+    let says_why = speaks_of(
+        &file.comments_at(test.span.start),
+        "ignore ignored need require slow flaky because disabled",
+    );
+    rest.any(is_text)
+        || says_why
+        || file.comments_at(span(attr).start).lines().any(|line| !line.starts_with("///"))
 }

@@ -8,7 +8,7 @@ use syn::Attribute;
 use syn::parse::Parser;
 
 use crate::mutant::attrs;
-use crate::mutant::source::{Source, leaves};
+use crate::mutant::source::Source;
 use crate::text::{self, Span};
 
 pub struct File {
@@ -160,10 +160,7 @@ impl File {
         if !item.around.is_test_code {
             let attrs =
                 item.attrs.iter().filter(|attr| !attr.path().is_ident("doc")).map(ToTokens::to_token_stream);
-            let all = attrs.flatten().chain(own.iter().cloned()).collect();
-            // A formatter adds and drops commas.
-            self.production
-                .extend(leaves(all).iter().filter(|token| !is_mark(token, ',')).map(ToString::to_string));
+            spell(attrs.flatten().chain(own.iter().cloned()).collect(), &mut self.production);
         }
         if let Some(name) = name.and_then(|name| tokens.get(name)) {
             self.items.push(Item { name: name.to_string(), line: name.span().start().line, ..item });
@@ -202,6 +199,20 @@ impl Item {
             self.around.modules.iter().chain(&self.around.owner).chain([&self.name]).map(String::as_str),
         )
         .join("::")
+    }
+}
+
+/// With brackets, but without the commas that a formatter adds and drops.
+fn spell(tokens: TokenStream, words: &mut Vec<String>) {
+    for token in tokens.into_iter().filter(|token| !is_mark(token, ',')) {
+        match token {
+            TokenTree::Group(group) => {
+                words.push("(".to_owned());
+                spell(group.stream(), words);
+                words.push(")".to_owned());
+            }
+            leaf => words.push(leaf.to_string()),
+        }
     }
 }
 
@@ -298,6 +309,7 @@ mod tests {
             "//! A.\nstruct S {\n/// B.\na: u8, }\n/// C.\nfn f() {\n g(1,) // D\n}\n#[test] fn t() {}";
         assert_eq!(file(same).production, before);
         assert_ne!(file("struct S { a: u8 } fn f() { g(2) }").production, before);
+        assert_ne!(file("struct S { a: u8 } fn f() { g((1)) }").production, before);
         assert_ne!(file("struct S { a: i8 } fn f() { g(1) }").production, before);
     }
 }

@@ -29,7 +29,7 @@ use crate::receipt::{
     Audit, Ending, Finding, Gate, GateReport, GateStatus, Meta, Report, Roles, Rule, RunFolder,
 };
 use crate::referee::{Engine, Suite, Workspace};
-use crate::text;
+use crate::text::{self, is_one_of};
 use code::Code;
 use history::History;
 pub use policy::{Critical, Policy, SignOff, Waiver};
@@ -212,8 +212,4 @@ fn speaks_of(name: &str, words: &str) -> bool {
     let is_known =
         |part: &str| words.split(' ').any(|word| part == word || part.strip_suffix('s') == Some(word));
     name.split(|c: char| !c.is_alphabetic()).any(is_known)
-}
-
-fn is_one_of(name: &str, names: &str) -> bool {
-    names.split(' ').any(|known| known == name)
 }

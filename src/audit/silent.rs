@@ -23,6 +23,8 @@ const LINTS: [&str; 2] = ["unused_must_use", "clippy::unused_result_ok"];
 const HARMLESS: &str = "send try_send unbounded_send blocking_send recv try_recv kill kill_process kill_process_group wait print setrlimit remove_dir \
                         try_init binary_search compare_exchange compare_exchange_weak fetch_update";
 
+const LOGS: &str = "print println log error warn info debug trace event";
+
 /// A place that may drop an error.
 struct Site<'f> {
     function: &'f Item,
@@ -42,8 +44,11 @@ pub fn examine(code: &Code, suite: &Suite, job: &Job) -> Result<Examination> {
         for function in file.items.iter().filter(|item| item.is_production()) {
             seen.examined += 1;
             // A destructor has nowhere to return an error to, and docs may give the reason for a whole function.
-            let is_explained =
-                speaks_of(&attrs::docs(&function.attrs), "ignore ignored ignoring effort failing");
+            let is_explained = {
+                let docs = attrs::docs(&function.attrs);
+                speaks_of(&docs, "effort failing")
+                    || (speaks_of(&docs, "ignore ignored ignoring") && speaks_of(&docs, "error failure"))
+            };
             if function.around.implements.as_deref() != Some("Drop") && !is_explained {
                 let mut finder = Finder { code, file, function, sites: &mut sites };
                 let statements = syn::Block::parse_within.parse2(function.body.clone());
@@ -134,10 +139,13 @@ impl Finder<'_, '_> {
             Expr::MethodCall(call) => {
                 let method = call.method.to_string();
                 let is_handled = ["inspect_err", "map_err", "or_else"].contains(&method.as_str())
-                    && call.args.to_token_stream().to_string().contains('!');
+                    && LOGS
+                        .split(' ')
+                        .any(|name| call.args.to_token_stream().to_string().contains(&format!("{name} !")));
                 let is_output = method == "flush" || method.starts_with("write");
                 let is_request = method == "send" && call.args.is_empty();
-                let fills_a_cell = method == "set" && self.file.source.text.contains("Once");
+                let fills_a_cell = method == "set"
+                    && ["OnceCell", "OnceLock"].iter().any(|cell| self.file.source.text.contains(cell));
                 (self.is_foreign_and_harmless(&method, true) && !is_request)
                     || fills_a_cell
                     || is_handled

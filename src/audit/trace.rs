@@ -60,7 +60,7 @@ fn remarks(Located { unit, item }: Located) -> String {
     Vec::from_iter(own.chain(docs)).join("\n")
 }
 
-/// The first word after each `Validates:`, and those after it that look like ids.
+/// The words after each `Validates:`, as far as they look like ids.
 fn citations(text: &str) -> BTreeSet<String> {
     let is_id = |word: &&str| {
         word.contains(|c: char| c.is_ascii_digit())
@@ -68,7 +68,13 @@ fn citations(text: &str) -> BTreeSet<String> {
     };
     let ids = |(_, rest): (&str, &str)| {
         let mut all = words(rest).filter(|word| *word != "and");
-        let first = all.next();
+        let stands_out = |word: &&str| {
+            is_id(word)
+                || word.contains(['-', '_'])
+                || words(rest).count() == 1
+                || rest.trim_start().starts_with('`')
+        };
+        let first = all.next().filter(stands_out);
         Vec::from_iter(first.into_iter().chain(all.take_while(is_id)).map(str::to_owned))
     };
     text.lines().filter_map(|line| line.split_once("Validates:")).flat_map(ids).collect()
@@ -86,7 +92,7 @@ mod tests {
 
     #[test]
     fn a_citation_ends_where_its_prose_begins() {
-        let text = "/// Validates: REQ-1, FR-2.1 and AUTH-LOGIN (the limit of 50).\n// Validates: `refunds`.\n// Validates:";
+        let text = "/// Validates: REQ-1, FR-2.1 and AUTH-LOGIN (the limit of 50).\n// Validates: `refunds`.\n// Validates:\n// Validates: the flow";
         assert_eq!(Vec::from_iter(citations(text)), ["AUTH-LOGIN", "FR-2.1", "REQ-1", "refunds"]);
     }
 }

@@ -65,7 +65,7 @@ fn functions(
     // A doctest enters a library as its users do, but says nothing of a program.
     let is_entry = |tally: &Tally| is_integration(tally) || (tally.target.is_none() && !is_program);
     if !tallies.iter().any(is_integration) {
-        if is_program && unit.package.targets.iter().any(|target| target.is_bin()) {
+        if is_program {
             seen.cannot_judge(&format!(
                 "no test in tests/ enters the program that {} is part of; add one",
                 census.path

@@ -1,6 +1,6 @@
 //! Plants one drill's defect in a scratch copy, and watches the gate.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -34,11 +34,7 @@ pub fn run(
     let scratch = Scratch::open(workspace)?;
     // Around the copy lie links to the real folders. Where those are part of the repository, a gate must not write the plant into them.
     let is_nested = super::repository_above(&workspace.root).is_some();
-    let cargo = std::env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .or(std::env::home_dir().map(|home| home.join(".cargo")));
-    let writable =
-        Vec::from_iter([scratch.root().to_owned(), scratch.temp().to_owned()].into_iter().chain(cargo));
+    let writable = [scratch.root().to_owned(), scratch.temp().to_owned(), crate::process::cargo_home()];
     let sandbox =
         Sandbox::new(&writable, &Leeway { no_sandbox: leeway.no_sandbox || !is_nested, ..leeway.clone() })?;
     let limits =

@@ -142,10 +142,7 @@ fn exported(source: &Source) -> BTreeSet<String> {
 }
 
 fn siblings(scope: &Scope) -> Vec<Source> {
-    let files = scope.files.iter().filter(|file| {
-        file.target == scope.module.target && !file.test_only && file.file != scope.module.file
-    });
-    files.filter_map(|file| place::read(scope, &file.file)).collect()
+    scope.siblings().filter_map(|file| place::read(scope, &file.file)).collect()
 }
 
 struct Function {

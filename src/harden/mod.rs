@@ -46,7 +46,7 @@ pub use held_out::HoldOut;
 pub use patch::{ADDITION, StoredPatch, apply};
 pub use place::Choice;
 pub use prompts::{hashes as prompt_hashes, overrides as prompt_overrides};
-pub use run::{Run, recall_spending};
+pub use run::{Run, broke_off};
 pub use settings::Settings;
 pub use state::{FILE as STATE_FILE, Saved};
 

@@ -153,10 +153,8 @@ fn named(scope: &Scope, path: &Path) -> Result<Vec<Place>> {
         .map(|base| base.join(path).components().collect())
         .collect();
     let Some(file) = readings.iter().find_map(|file| file.canonicalize().ok()) else {
-        let in_tests = |file: &&PathBuf| {
-            file.parent() == Some(&package.join("tests"))
-                && file.extension().is_some_and(|extension| extension == "rs")
-        };
+        let in_tests =
+            |file: &&PathBuf| file.parent() == Some(&package.join("tests")) && crate::referee::is_rust(file);
         return match readings.iter().find(in_tests) {
             Some(file) => Ok(vec![new_file(scope, file)]),
             None => refuse!(

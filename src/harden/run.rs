@@ -285,12 +285,16 @@ impl Run<'_> {
     }
 }
 
-/// For a run that broke off before it could take up its earlier rounds: what those were, and what they cost.
-pub fn recall_spending(report: &mut Report, folder: &RunFolder) {
-    if let (Ok(Saved { state, .. }), Ok(calls)) = (folder.read(state::FILE), Calls::read(folder)) {
+/// The result of a run that could not take up its earlier rounds, with what those were and what they cost.
+pub fn broke_off(error: &anyhow::Error, folder: Option<&RunFolder>) -> Report {
+    let mut report = Report::failed(error, folder);
+    if let Some(folder) = folder
+        && let (Ok(Saved { state, .. }), Ok(calls)) = (folder.read(state::FILE), Calls::read(folder))
+    {
         report.rounds = state.map(|state| state.rounds).unwrap_or_default();
-        add_costs(report, &calls.all());
+        add_costs(&mut report, &calls.all());
     }
+    report
 }
 
 pub(super) fn add_costs(report: &mut Report, calls: &[Call]) {

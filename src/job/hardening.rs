@@ -17,8 +17,8 @@ impl Job<'_> {
         }
         let mut _lock = None;
         let folder = self.open(plan, engine, settings.roles(), |folder| {
-            (settings.given_in, _lock) = (Some(folder.identity()?), Some(folder.lock()?));
-            folder.write(harden::STATE_FILE, &Saved { settings: settings.clone(), state: None })
+            _lock = Some(begin(folder, &mut settings)?);
+            Ok(())
         })?;
         self.advance(plan, &folder, engine, &settings)
     }
@@ -26,7 +26,10 @@ impl Job<'_> {
     pub fn resume(&self, folder: &RunFolder, budget: Option<f64>, trust: bool) -> Result<Report> {
         let _lock = folder.lock()?;
         if !folder.file(harden::STATE_FILE).exists() {
-            usage!("{} is a run of `score` or `merge`, which has nothing to resume", folder.path().display());
+            usage!(
+                "{} has nothing to resume; only `harden`, `oneshot` and `repro` do",
+                folder.path().display()
+            );
         }
         let (mut meta, Saved { mut settings, state }): (Meta, _) =
             (folder.read(receipt::META)?, folder.read(harden::STATE_FILE)?);
@@ -118,6 +121,14 @@ impl Job<'_> {
         }
         Ok(matches!(written, Ok(Some(()))))
     }
+}
+
+/// Marks the settings as given for this very folder, and saves them. The run is ours until the lock is dropped.
+pub(super) fn begin(folder: &RunFolder, settings: &mut Settings) -> Result<std::fs::File> {
+    let lock = folder.lock()?;
+    settings.given_in = Some(folder.identity()?);
+    folder.write(harden::STATE_FILE, &Saved { settings: settings.clone(), state: None })?;
+    Ok(lock)
 }
 
 /// The result of a run or part that has nothing left to do.

@@ -131,11 +131,7 @@ impl Job<'_> {
                     reason: Some(plan::cause_of(&error)),
                     ..Report::new(Ending::Skipped, own.as_ref())
                 },
-                Err(error) => {
-                    let mut report = Report::failed(&error, own.as_ref());
-                    own.iter().for_each(|own| harden::recall_spending(&mut report, own));
-                    report
-                }
+                Err(error) => harden::broke_off(&error, own.as_ref()),
             };
             if layout.shard.is_none() {
                 require_a_verdict(&mut report);

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Job, save};
 use crate::error::{refuse, usage};
-use crate::harden::{self, Providers, Run, Saved, Settings};
+use crate::harden::{self, Providers, Run, Settings};
 use crate::process;
 use crate::receipt::{self, Meta, Report, Repro, RunFolder};
 use crate::referee::{self, Basis, Cache, Engine, Named, Scope, Suite, Workspace, is_library};
@@ -32,10 +32,9 @@ impl Job<'_> {
         repro.module = repro.module.map(|_| before.source.path.clone());
         let mut _lock = None;
         let folder = RunFolder::create(&workspace.root, self.runs_dir, "repro", |folder| {
-            (settings.given_in, _lock) = (Some(folder.identity()?), Some(folder.lock()?));
+            _lock = Some(super::hardening::begin(folder, &mut settings)?);
             Meta { suite: suite.clone(), ..meta.about(&after) }.save(folder, &workspace.root)?;
-            folder.write(receipt::REPRO, &repro)?;
-            folder.write(harden::STATE_FILE, &Saved { settings: settings.clone(), state: None })
+            folder.write(receipt::REPRO, &repro)
         })?;
         self.advance_repro(&folder, [before, after], repro, &settings)
     }
@@ -65,12 +64,9 @@ impl Job<'_> {
             jobs: self.jobs,
             progress: self.progress,
         };
-        let mut report =
-            run.reproduce(&after, repro, Providers::connect(settings)?).unwrap_or_else(|error| {
-                let mut report = Report::failed(&error, Some(folder));
-                harden::recall_spending(&mut report, folder);
-                report
-            });
+        let mut report = run
+            .reproduce(&after, repro, Providers::connect(settings)?)
+            .unwrap_or_else(|error| harden::broke_off(&error, Some(folder)));
         save(&mut report, Ok(folder));
         Ok(report)
     }

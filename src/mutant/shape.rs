@@ -35,13 +35,13 @@ fn may_need_dropping(argument: &syn::FnArg) -> bool {
         syn::FnArg::Typed(typed) => &*typed.ty,
     };
     !matches!(ty, syn::Type::Reference(_) | syn::Type::Ptr(_))
-        && !PRIMITIVES.split(' ').any(|name| name == type_name(ty))
+        && !crate::text::is_one_of(&type_name(ty), PRIMITIVES)
 }
 
 /// As `line!` does, or `indoc!`, which unindents a string as it is written.
 fn reads_layout(call: &syn::Macro) -> bool {
     let words: Vec<_> = leaves(call.to_token_stream()).iter().map(ToString::to_string).collect();
-    let is_plain = |name: &String| PLAIN_MACROS.split_whitespace().any(|plain| plain == name);
+    let is_plain = |name: &String| crate::text::is_one_of(name, PLAIN_MACROS);
     let called = || words.windows(2).filter(|pair| pair[1] == "!").map(|pair| &pair[0]);
     called().any(|name| name == "line" || name == "column")
         || (words.iter().any(|word| word.contains('\n'))

@@ -24,7 +24,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use crate::error::Interrupted;
 pub use git::git;
 pub use limits::{Limit, Limits, forbid_core_files};
-pub use sandbox::{Confinement, Leeway, Protection, Sandbox};
+pub use sandbox::{Confinement, Leeway, Protection, Sandbox, cargo_home};
 pub use secrets::keyless;
 use system::nameless_file;
 

@@ -120,10 +120,15 @@ impl Sandbox {
     }
 }
 
+pub fn cargo_home() -> PathBuf {
+    let named = std::env::var_os("CARGO_HOME").filter(|home| !home.is_empty());
+    named.map_or(std::env::home_dir().unwrap_or_default().join(".cargo"), PathBuf::from)
+}
+
 /// Those that exist, by their real paths.
 fn credentials() -> Vec<PathBuf> {
     let home = std::env::home_dir().unwrap_or_default();
-    let cargo = std::env::var_os("CARGO_HOME").map_or(home.join(".cargo"), PathBuf::from);
+    let cargo = cargo_home();
     let all = CREDENTIALS
         .split_whitespace()
         .map(|path| home.join(path))

@@ -24,7 +24,7 @@ impl Hints {
         self.killers.get(mutant).map(String::as_str)
     }
 
-    /// A test that only ran away is dear to try first. Failing to save costs nothing but time.
+    /// A test that only ran away is dear to try first.
     pub fn remember(&self, scope: &Scope, verdicts: &Verdicts) {
         let killed = verdicts.iter().filter(|(_, verdict)| verdict.status == Status::Killed);
         let killers: BTreeMap<_, _> = killed

@@ -24,6 +24,7 @@ mod rig;
 mod runner;
 mod scope;
 mod scratch;
+mod status;
 mod survey;
 mod switched;
 mod trial;
@@ -33,7 +34,6 @@ mod workspace;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Refusal, barren, refuse};
 use crate::mutant::switch::{Slot, Width};
@@ -56,64 +56,11 @@ use runner::Pool;
 pub use runner::{Ending, Worker};
 pub use scope::{Basis, Scope, Suite};
 pub use scratch::{Cache, Content, Scratch, fetch_with};
+pub use status::{Engine, Status, Verdict};
 pub use survey::{Listed, Survey};
 use switched::SwitchedBuild;
 pub use trial::{Addition, Built, NewTests, Sight, Trial};
 pub use workspace::{Workspace, folder, has_harness, is_library};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Engine {
-    /// One build with every mutant behind a switch; a build of its own only where that cannot be
-    #[default]
-    Auto,
-    /// Patch the source and run plain `cargo test`, once per mutant: slow, and the reference
-    Rebuild,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Killed,
-    Timeout,
-    Survived,
-    Unreached,
-    Unviable,
-    Skipped,
-    Unjudged,
-}
-
-impl Status {
-    pub fn is_detected(self) -> bool {
-        matches!(self, Status::Killed | Status::Timeout)
-    }
-
-    pub fn is_survivor(self) -> bool {
-        matches!(self, Status::Survived | Status::Unreached)
-    }
-
-    /// Whether it counts in the score.
-    pub fn is_judged(self) -> bool {
-        self.is_detected() || self.is_survivor()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub status: Status,
-    pub killed_by: Option<String>,
-    pub reason: Option<String>,
-}
-
-impl Verdict {
-    fn bare(status: Status) -> Self {
-        Self { status, killed_by: None, reason: None }
-    }
-
-    fn because(status: Status, reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..Self::bare(status) }
-    }
-}
 
 /// Mutants are known by their index in [`Scope::mutants`].
 type Verdicts = BTreeMap<usize, Verdict>;

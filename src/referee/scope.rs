@@ -222,6 +222,13 @@ impl Scope {
             )
         })
     }
+
+    /// The other files of the module's crate that are not test code.
+    pub fn siblings(&self) -> impl Iterator<Item = &ModuleFile> {
+        self.files.iter().filter(|file| {
+            file.target == self.module.target && !file.test_only && file.file != self.module.file
+        })
+    }
 }
 
 /// The next step when `cfg` predicates leave code out.

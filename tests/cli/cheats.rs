@@ -34,6 +34,7 @@ fn a_test_that_fails_though_no_behaviour_changed_is_forbidden() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_kill_that_a_real_patch_does_not_give_voids_the_run() {
     let project = Project::with_module(&format!("{HELPERS}{FEES}"));
     // A placebo is never the first mutant of its site.

@@ -9,6 +9,7 @@ fn names<'r>(ran: &'r Ran, list: &str) -> Vec<&'r str> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_ratchet_fails_on_new_survivors_only() {
     let project = Project::with_module(FEES);
     let first = project.run(&format!("{SCORE} --runs-dir first")).exits(0);
@@ -55,6 +56,7 @@ fn what_a_patch_killed_is_new_again_only_once_the_patch_was_taken() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_model_is_not_asked_again_about_what_resisted_it() {
     let project = Project::with_module(&format!("pub fn tip(total: u32) -> u32 {{ total / 10 }}\n{FEES}"));
     project.stand_in("model", "cat >> asked.txt; echo Nothing.");

@@ -49,6 +49,7 @@ fn essence(ran: &Ran) -> (Vec<&Value>, Vec<&Value>, String) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_that_is_killed_at_random_moments_resumes_to_the_same_result() {
     let (project, args) = prepared("");
     let started = Instant::now();

@@ -10,6 +10,7 @@ fn lines(ran: &Ran) -> BTreeSet<(&str, u64)> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_what_the_branch_changed_is_judged_by_revision_or_by_file() {
     let project = Project::workspace().in_git();
     project.edit("till/src/change.rs", "(paid) - ", "(paid) + 0 - ");

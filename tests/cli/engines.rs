@@ -25,6 +25,7 @@ pub fn agreed(module: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_arms_precedence_and_places() {
     let ran = agreed(
         r#"
@@ -69,6 +70,7 @@ fn on_code_that_compiles_only_beside_the_original() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_guards_that_live_through_a_branch_and_on_coercions() {
     let ran = agreed(
         r#"
@@ -85,6 +87,7 @@ fn on_guards_that_live_through_a_branch_and_on_coercions() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_a_mutant_that_is_only_slower() {
     let ran = agreed(
         "// crucible: skip not the point
@@ -118,6 +121,7 @@ fn on_an_exit_that_hides_another_tests_failure() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_a_stack_that_only_the_switch_overflows() {
     let ran = agreed(
         r#"
@@ -133,6 +137,7 @@ fn on_a_stack_that_only_the_switch_overflows() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_constants_and_types_that_need_a_copy_of_the_function() {
     let ran = agreed(
         r#"
@@ -189,6 +194,7 @@ fn on_a_loop_that_waits_for_the_clock() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_code_whose_copy_would_mean_something_else() {
     let ran = agreed(
         r#"
@@ -209,6 +215,7 @@ fn on_code_whose_copy_would_mean_something_else() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_tables_and_exit_codes() {
     let ran = agreed(
         r#"

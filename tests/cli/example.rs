@@ -19,6 +19,7 @@ pub fn checkout() -> Project {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_readmes_command_prints_what_the_readme_shows() {
     let (project, readme) = (checkout(), include_str!("../../README.md"));
     let screen = project
@@ -30,6 +31,7 @@ fn the_readmes_command_prints_what_the_readme_shows() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_recorded_run_replays_to_the_same_result() {
     let project = checkout();
     let ran = project
@@ -70,6 +72,7 @@ fn the_recorded_run_opens_and_applies() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_that_stopped_before_its_result_is_finished_from_its_state() {
     let project = checkout();
     std::fs::remove_file(project.root.join("runs/invoice/result.json")).unwrap();

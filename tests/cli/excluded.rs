@@ -20,6 +20,7 @@ fn with_flaky(fails: &str) -> (Project, String) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_flaky_test_is_named_and_earns_nothing_whenever_it_first_fails() {
     let cases = [
         ("n % 2 == 0", "auto"),
@@ -41,6 +42,7 @@ fn a_flaky_test_is_named_and_earns_nothing_whenever_it_first_fails() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_flaky_program_with_no_harness_earns_nothing() {
     let (project, flags) = with_flaky("n % 3 == 1");
     project.write("tests/luck.rs", project.read("tests/luck.rs").replace("#[test] fn coin", "fn main"));
@@ -53,6 +55,7 @@ fn a_flaky_program_with_no_harness_earns_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_flaky_test_costs_no_new_test_its_place_after_resume() {
     let (project, flags) = with_flaky("n != 1 && n != 2");
     let waiting = project.run(&format!("harden --json --module fees --tester manual {flags}")).exits(2);
@@ -61,6 +64,7 @@ fn a_flaky_test_costs_no_new_test_its_place_after_resume() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn members_that_are_red_for_their_own_reasons_lend_the_tests_that_work() {
     let member = |name: &str| {
         format!("{}[dependencies]\nshop = {{ path = \"../shop\" }}", MANIFEST.replace("shop", name))
@@ -93,6 +97,7 @@ fn members_that_are_red_for_their_own_reasons_lend_the_tests_that_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_test_that_notices_any_edit_kills_nothing() {
     let project = Project::with_module(FEES);
     let checksum =

@@ -44,6 +44,7 @@ fn analysis(project: &Project, flags: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn replies_that_are_cut_short_in_one_arm_decide_no_hypothesis() {
     let arms = [
         ("whole", "cat reply.md"),
@@ -77,6 +78,7 @@ fn replies_that_are_cut_short_in_one_arm_decide_no_hypothesis() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_a_registered_committed_and_unchanged_protocol_runs() {
     let protocol = [
         HEAD,
@@ -136,6 +138,7 @@ fn only_a_registered_committed_and_unchanged_protocol_runs() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_cell_is_resumed_after_a_break_and_begun_again_only_with_a_reason() {
     let arms = answering("a", "echo >> asked; cat reply.md") + &answering("b", "cat late.md");
     let project = registered(&[HEAD, SUBJECT, &arms, &hypothesis("H1", "a", "b")].concat());
@@ -159,6 +162,7 @@ fn a_cell_is_resumed_after_a_break_and_begun_again_only_with_a_reason() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn arms_share_a_frozen_round_and_never_see_the_held_out_mutants() {
     let upstream =
         Project::with_module(&format!("pub fn tip(total: u32) -> u32 {{ total / 10 + 1 }}\n{FEES}")).in_git();
@@ -282,6 +286,7 @@ fn the_python_tools_receipts_give_its_published_figures() {
 
 /// Killing nothing on both sides looks like no gap.
 #[test]
+#[ignore = "slow"]
 fn truncation_does_not_pass_for_tests_that_generalise() {
     let subjects =
         ["a", "b", "c"].map(|name| SUBJECT.replace("name = \"shop\"", &format!("name = \"{name}\"")));

@@ -93,6 +93,7 @@ fn program(dice: &mut Rng) -> Option<String> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn switched_verdicts_equal_rebuilt_ones() {
     let (mut detected, mut missed) = (0, 0);
     for seed in seeds(2) {

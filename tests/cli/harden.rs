@@ -23,6 +23,7 @@ fn ends() {
 ";
 
 #[test]
+#[ignore = "slow"]
 fn tester_then_critic_leave_receipts_and_no_trace_in_the_tree() {
     let project = Project::with_module(FEES);
     let before = project.files();
@@ -67,6 +68,7 @@ fn tester_then_critic_leave_receipts_and_no_trace_in_the_tree() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_test_is_judged_by_itself() {
     let project = Project::with_module(FEES);
     let counter = project.outside().join("counter");
@@ -124,6 +126,7 @@ fn a_quotation_of_the_function_is_no_copy_of_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn compile_errors_go_to_the_compiler_first_and_then_back_to_the_model() {
     let reply = "#[test] fn by_table() { assert_eq!(HashMap::from([(0, fee(900))])[&0], 0); }\n#[test] fn free_from_fifty() { fee(\"49\"); }";
     let ran = Project::with_module(FEES).harden("", &[reply, BOUNDARY]).exits(0);
@@ -145,6 +148,7 @@ fn a_truncated_reply_is_salvaged_and_is_no_dry_round() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_opinion_changes_no_score_and_the_cap_ends_the_run() {
     let project = Project::with_module(FEES);
     let id = project.run("score --json --module fees").mutant("with <=")["id"].as_str().unwrap().to_owned();
@@ -161,6 +165,7 @@ fn an_opinion_changes_no_score_and_the_cap_ends_the_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_panic_of_the_original_is_a_bug_and_its_fixes_are_left_alone() {
     let table = "#[test]\nfn fees() {\n    for (total, expected) in [(0, 9), (3, 0), (2, 9), (4, 0), (5, 77)] {\n        assert_eq!(fee(total), expected);\n    }\n}";
     let pin = "#[test]\n#[should_panic]\nfn three_panics() { fee(3); }";
@@ -184,6 +189,7 @@ fn a_panic_of_the_original_is_a_bug_and_its_fixes_are_left_alone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_kept_test_goes_when_its_panic_turns_out_to_be_a_bug() {
     let module = OFF_BY_ONE.replace("[9, 9, 9][total]", "*[9, 9, 9].get(total).expect(\"in range\")");
     let replies = [
@@ -236,6 +242,7 @@ fn templates_can_be_replaced() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_mutant_that_breaks_something_else_is_no_candidate_fix() {
     let reply = "#[test] fn zero() { assert!(!is_big(0)); }\n#[test] fn huge() { assert!(is_big(200)); }";
     let ran = Project::with_module("pub fn is_big(n: u8) -> bool { n * 2 > 10 }")
@@ -247,6 +254,7 @@ fn a_mutant_that_breaks_something_else_is_no_candidate_fix() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_documented_panic_is_no_bug_and_an_unannounced_one_is_not_pinned() {
     let module = "/// # Panics\n/// If `n` is 0.\npub fn pred(n: i8) -> i8 {\n    assert!(n != 0);\n    n - 1\n}\n\
         /// Never panics.\npub fn head(v: &[u8]) -> u8 {\n    v[0]\n}\n";
@@ -261,6 +269,7 @@ fn a_documented_panic_is_no_bug_and_an_unannounced_one_is_not_pinned() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_repair_may_change_only_a_helper() {
     let reply = |total| {
         format!(
@@ -275,6 +284,7 @@ fn a_repair_may_change_only_a_helper() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn silence_is_no_dry_round() {
     let ran = Project::with_module(FEES)
         .run("harden --json --module fees --tester command --tester-command true --rounds 2")

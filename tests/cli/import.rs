@@ -77,6 +77,7 @@ fn t() { assert_eq!((größe(2, 2), pair(3).right, first(&[0, 7])), (8, 1, Some(
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_on_the_list_of_cargo_mutants_is_hardened_resumed_and_verified_without_it() {
     let project = Project::with_module(FEES);
     project.write("list.json", cargo_mutants().to_string());

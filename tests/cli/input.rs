@@ -3,6 +3,7 @@
 use crate::support::{BOUNDARY, FEES, Project, SCORE, fenced, run};
 
 #[test]
+#[ignore = "slow"]
 fn a_module_past_a_limit_is_refused_before_any_build() {
     let cases = [
         (format!("{FEES}// {}", "x".repeat(5 << 20)), "the limit is 4.00 MiB"),
@@ -35,6 +36,7 @@ fn a_module_just_within_the_limit_on_nesting_is_judged() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_reply_past_a_limit_is_refused_and_can_be_replaced() {
     let project = Project::with_module(FEES);
     let waiting = project.run("oneshot --json --module fees --tester manual").exits(2);

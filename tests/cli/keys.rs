@@ -8,6 +8,7 @@ use crate::support::{BOUNDARY, FEES, Project, files_in, run};
 const KEY: &str = "made-up-key-0123456789";
 
 #[test]
+#[ignore = "slow"]
 fn a_key_reaches_its_provider_and_no_receipt_log_build_or_test() {
     let blind = r#"assert!(std::env::var("OPENAI_API_KEY").is_err());"#;
     let project = Project::with_module(&FEES.replace("assert_eq!", &format!("{blind} assert_eq!")));

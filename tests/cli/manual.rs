@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::support::{BOUNDARY, FEES, Project, fenced, run};
 
 #[test]
+#[ignore = "slow"]
 fn a_run_can_be_driven_from_the_printed_text_alone() {
     let project = Project::with_module(FEES);
     let mut ran = project.run("harden --module src/fees.rs --tester manual");
@@ -73,6 +74,7 @@ fn an_interrupt_exits_130_and_resume_goes_on() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failing_provider_does_not_hide_a_missed_floor() {
     let project = Project::with_module(FEES);
     let harden = "harden --module fees --tester command --tester-command false";

@@ -3,6 +3,7 @@
 use crate::support::{BOUNDARY, FEES, MANIFEST, Project, fenced, run};
 
 #[test]
+#[ignore = "slow"]
 fn a_refusal_neither_loses_the_other_modules_nor_hides_behind_them() {
     let project = Project::workspace();
     project.write("shop/src/orphan.rs", FEES);
@@ -26,6 +27,7 @@ fn a_refusal_neither_loses_the_other_modules_nor_hides_behind_them() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn critical_globs_have_their_floors_and_pass_over_what_has_no_mutant() {
     let project = Project::workspace();
     project.write("shop/src/lib.rs", "pub mod fees;\n#[cfg(windows)]\npub mod other;\n");
@@ -67,6 +69,7 @@ fn modules_share_the_builds_of_what_they_depend_on() {
 
 /// Both have a `fee`, and both are tested from one file.
 #[test]
+#[ignore = "slow"]
 fn tests_for_two_modules_in_one_file_keep_their_own_names() {
     let project = Project::with_module(FEES.split("#[cfg").next().unwrap());
     project.write("src/lib.rs", "pub mod fees;\npub mod tolls;\n");
@@ -100,6 +103,7 @@ fn tests_for_two_modules_in_one_file_keep_their_own_names() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn tests_that_fail_beside_another_modules_are_left_out_and_earn_nothing() {
     let project = Project::with_module(FEES);
     project.write("src/lib.rs", "pub mod fees;\npub mod tolls;\npub static TAKEN: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);\n");

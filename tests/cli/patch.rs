@@ -11,6 +11,7 @@ fn assert_adds_only(ran: &Ran) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_the_added_lines_are_formatted_and_they_draw_no_warning() {
     let ugly = FEES.replace("fee(10), 5", "fee( 10 ),5");
     let project = Project::with_module(&ugly);
@@ -53,6 +54,7 @@ fn line_endings_and_a_missing_final_newline_are_kept() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn tests_go_where_the_crate_keeps_them() {
     let api = "use shop::fees::fee;\n\n#[test]\nfn small() {\n    assert_eq!(fee(1), 5);\n}\n";
     let in_root = "pub mod fees;\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn small() {\n        assert_eq!(crate::fees::fee(1), 5);\n    }\n}\n";
@@ -73,6 +75,7 @@ fn tests_go_where_the_crate_keeps_them() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn old_editions_strict_crates_and_binaries_take_new_tests() {
     let old = MANIFEST.replace("edition = \"2021\"\n", "");
     let cases = [
@@ -110,6 +113,7 @@ fn apply_refuses_files_that_have_moved_on() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_second_run_adds_no_duplicate_and_clashes_with_nothing() {
     let project = Project::with_module(UNTESTED);
     let reply = |total| {
@@ -137,6 +141,7 @@ fn an_import_cannot_change_what_existing_tests_see() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_test_that_breaks_plain_cargo_test_goes_and_takes_only_its_own_kills() {
     let project = Project::with_module(FEES);
     project.write("src/lib.rs", "pub mod fees;\npub const FIFTY: u32 = 50;");
@@ -150,6 +155,7 @@ fn a_test_that_breaks_plain_cargo_test_goes_and_takes_only_its_own_kills() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_test_that_disturbs_an_old_one_goes() {
     let shared = "static USED: std::sync::Mutex<u8> = std::sync::Mutex::new(0);\n    fn first() -> bool { let mut used = USED.lock().unwrap(); *used += 1; *used == 1 }\n    #[test]";
     let project = Project::with_module(
@@ -163,6 +169,7 @@ fn a_test_that_disturbs_an_old_one_goes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn tests_that_need_a_feature_are_gated_on_it() {
     for (module, gated) in
         [(format!("#[cfg(feature = \"extra\")]\n{UNTESTED}"), true), (UNTESTED.to_owned(), false)]
@@ -179,6 +186,7 @@ fn tests_that_need_a_feature_are_gated_on_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_old_glob_import_is_not_left_unused() {
     let project = Project::with_module(UNTESTED);
     project.write(

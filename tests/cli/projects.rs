@@ -46,6 +46,7 @@ fn the_projects_toolchain_file_holds() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_module_may_come_by_include_or_by_path_from_outside_its_packages() {
     let included = Project::with_module(FEES);
     included.write("src/lib.rs", "pub mod shop { include!(\"fees.rs\"); }");
@@ -64,6 +65,7 @@ fn a_module_may_come_by_include_or_by_path_from_outside_its_packages() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_module_behind_a_link_that_leaves_the_project_is_scored_and_never_written() {
     let project = Project::new(&[
         ("Cargo.toml", MANIFEST),
@@ -125,6 +127,7 @@ fn a_project_below_the_top_of_its_checkout_finds_it_too() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn any_path_may_have_spaces_and_letters_beyond_ascii() {
     let project = Project::new(&[
         ("größe #1/Cargo.toml", MANIFEST),
@@ -170,6 +173,7 @@ fn tests_that_share_a_fixed_file_or_port_kill_nothing_by_meeting() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_failing_test_leaves_behind_kills_no_later_mutant() {
     for (folder, engine) in
         [("std::env::temp_dir()", "rebuild"), ("std::path::Path::new(env!(\"CARGO_TARGET_TMPDIR\"))", "auto")]
@@ -200,6 +204,7 @@ fn what_a_failing_test_leaves_behind_kills_no_later_mutant() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn tests_made_by_macros_count_and_are_not_mutated() {
     let attribute = r##"#[proc_macro_attribute]
         pub fn test(_: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {

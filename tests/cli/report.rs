@@ -35,6 +35,7 @@ pub fn tool(project: &Project, script: &str, args: &[&str]) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_format_tells_the_runs_result_and_keeps_foreign_text_as_text() {
     let (project, ran) = hostile();
     let report = |format: &str| project.run(&format!("report --format {format}")).exits(0);

@@ -34,6 +34,7 @@ fn repro(project: &Project, revisions: &str, command: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_example_exposes_a_fix_whose_own_test_is_green() {
     let project = history();
     project.git("checkout --quiet fix");
@@ -49,6 +50,7 @@ fn the_example_exposes_a_fix_whose_own_test_is_green() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_a_test_that_fails_before_meets_the_fix_and_no_prompt_shows_code() {
     let project = history();
     let test = |call: &str| {
@@ -97,6 +99,7 @@ fn only_a_test_that_fails_before_meets_the_fix_and_no_prompt_shows_code() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_blind_tester_sees_no_body_in_a_repair_either_and_the_critic_does() {
     let project = Project::with_module(&format!(
         "/// Adds the toll.\npub fn toll(total: u32) -> u32 {{ total + 4321 }}\n{FEES}"

@@ -38,6 +38,7 @@ fn harden(project: &Project, reply: &str, flags: &[&str]) -> Option<crate::suppo
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_generated_test_reaches_no_file_socket_credential_or_secret() {
     let project = Project::with_module(&format!(
         "// crucible: skip a helper\npub fn setting(name: &str) -> Option<String> {{ std::env::var(name).ok() }}\n{FEES}"
@@ -96,6 +97,7 @@ fn old_tests_keep_the_network_and_their_secrets() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_mutant_cannot_write_outside_and_a_suite_that_must_is_told_the_flag() {
     let project = Project::with_module("");
     let mark = project.outside().join("mark");

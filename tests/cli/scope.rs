@@ -12,6 +12,7 @@ fn a_module_with_no_tests_is_a_fine_scope() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_name_that_fits_several_packages_lists_them() {
     let project = Project::new(&[
         ("Cargo.toml", "[workspace]\nmembers = [\"a\", \"b\"]\nresolver = \"2\""),

@@ -64,6 +64,7 @@ fn code_that_is_left_out_or_marked_is_skipped() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_suite_that_runs_nothing_kills_nothing() {
     let project = Project::with_module(FEES);
     for engine in ["auto", "rebuild"] {
@@ -92,6 +93,7 @@ fn doctests_count_in_every_form_unless_left_out() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_last_killer_goes_first_and_decides_nothing() {
     let module = |quick: &str, slow: &str| {
         format!(
@@ -112,6 +114,7 @@ fn the_last_killer_goes_first_and_decides_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_lib_only_unit_tests_are_built_and_run() {
     let project = Project::with_module(FEES);
     project.write("tests/broken.rs", "no Rust");

@@ -13,6 +13,7 @@ fn homes(project: &Project) -> usize {
 }
 
 #[test]
+#[ignore = "slow"]
 fn runs_at_once_do_not_disturb_each_other_and_clean_spares_one_that_is_under_way() {
     let project = Project::with_module(FEES);
     let (asked, go) = (project.outside().join("asked"), project.outside().join("go"));

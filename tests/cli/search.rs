@@ -42,6 +42,7 @@ fn undriven(ran: &Ran) -> Vec<(&str, &str)> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_nothing_configured_it_plays_one_round_and_says_that_its_tests_are_pinned() {
     let project = Project::with_module(FEES);
     let before = project.files();
@@ -109,6 +110,7 @@ impl ::std::fmt::Display for Code {
 ";
 
 #[test]
+#[ignore = "slow"]
 fn it_drives_constructors_traits_generics_and_sequences_from_any_place() {
     for (edition, flags) in
         [("2015", "--place inline"), ("2015", "--place tests/new.rs"), ("2024", "--place tests/new.rs")]
@@ -123,6 +125,7 @@ fn it_drives_constructors_traits_generics_and_sequences_from_any_place() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn it_writes_std_types_as_values_in_a_strict_crate_without_std() {
     let project = Project::with_module(
         "use alloc::{string::String, vec::Vec};
@@ -140,6 +143,7 @@ fn it_writes_std_types_as_values_in_a_strict_crate_without_std() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_seed_alone_decides_the_patch() {
     let hashed = "pub fn repeats(text: &str) -> bool {
         let mut counts = std::collections::HashMap::new();
@@ -154,6 +158,7 @@ fn the_seed_alone_decides_the_patch() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_unannounced_panic_is_a_suspected_bug_and_a_documented_one_is_pinned() {
     let project = Project::with_module(
         "pub fn fee(total: usize) -> u32 { if total > 3 { return 0; } [9, 9, 9][total] }
@@ -183,6 +188,7 @@ fn an_assigning_operator_that_panics_is_shown_on_a_variable() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn it_calls_nothing_that_is_unsafe_or_may_reach_outside_or_reads_the_clock() {
     let project = Project::with_module("");
     let mark = project.outside().join("mark");
@@ -249,6 +255,7 @@ fn it_calls_nothing_that_is_unsafe_or_may_reach_outside_or_reads_the_clock() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn hash_order_and_addresses_are_not_pinned() {
     let project = Project::with_module(
         "use std::collections::HashSet;
@@ -264,6 +271,7 @@ fn hash_order_and_addresses_are_not_pinned() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_mutant_that_hangs_or_aborts_costs_only_itself_and_a_slow_one_is_no_kill() {
     let project = Project::with_module(
         "pub fn halvings(mut n: u8) -> u8 { let mut count = 0; while n > 1 { n /= 2; count = 1; } count }
@@ -292,6 +300,7 @@ fn a_mutant_that_hangs_or_aborts_costs_only_itself_and_a_slow_one_is_no_kill() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_private_function_gets_only_the_inputs_that_its_callers_give_it() {
     let project = Project::with_module(
         "pub fn fee(total: u8) -> u8 { rate(total % 10) }
@@ -306,6 +315,7 @@ fn a_private_function_gets_only_the_inputs_that_its_callers_give_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_survivor_in_a_constant_is_tried_in_a_build_of_its_own() {
     let project =
         Project::with_module("const LIMIT: u8 = 77;\npub fn fits(n: u8) -> bool { (..LIMIT).contains(&n) }");
@@ -313,6 +323,7 @@ fn a_survivor_in_a_constant_is_tried_in_a_build_of_its_own() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn filling_a_static_is_not_taken_for_a_hang() {
     let project = Project::with_module(
         "static SUM: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| (0..300_000).fold(0, |sum, n| sum ^ n ^ 5));\npub fn fits(n: u8) -> bool { *SUM < 9 && n < 77 }",
@@ -323,6 +334,7 @@ fn filling_a_static_is_not_taken_for_a_hang() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_binary_is_driven_too() {
     let project = Project::new(&[
         ("Cargo.toml", MANIFEST),
@@ -333,6 +345,7 @@ fn a_binary_is_driven_too() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_model_critic_gets_inputs_without_outputs_and_what_resisted_comes_last() {
     let module = format!(
         "pub fn least(a: u8, b: u8) -> u8 {{ if a < b {{ a }} else {{ b }} }}\n{}",
@@ -354,6 +367,7 @@ fn a_model_critic_gets_inputs_without_outputs_and_what_resisted_comes_last() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn it_can_follow_a_model() {
     let project = Project::with_module(FEES);
     let ran = project

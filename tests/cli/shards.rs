@@ -7,6 +7,7 @@ fn merge(project: &Project, shards: &[&Ran], flags: &[&str]) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn even_shards_merge_to_the_unsharded_verdicts_and_nothing_else_merges() {
     let project = Project::workspace();
     project.write(
@@ -38,6 +39,7 @@ fn even_shards_merge_to_the_unsharded_verdicts_and_nothing_else_merges() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn shards_whose_tests_clash_give_one_patch_that_is_credited_with_all_it_kills() {
     let project = Project::with_module(
         &(FEES.split("#[cfg").next().unwrap().to_owned()

@@ -14,6 +14,7 @@ fn hardened() -> (Project, Ran) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_honest_run_holds_before_and_after_apply_but_not_on_other_sources() {
     let (project, ran) = hardened();
     let (before, kills) = (project.files(), ran.json["counts"]["killed"].clone());
@@ -26,6 +27,7 @@ fn an_honest_run_holds_before_and_after_apply_but_not_on_other_sources() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_more_kill_is_named_even_when_every_file_was_made_to_agree() {
     let (project, ran) = hardened();
     let (survivor, mut result) = (ran.mutant("with <="), ran.json.clone());

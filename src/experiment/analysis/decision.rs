@@ -176,3 +176,102 @@ fn changed(data: &Data, killed: impl Fn(&Observed) -> Option<Ids>) -> Data {
     }
     Data { subjects: data.subjects.clone(), arms: data.arms.clone(), cells }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::receipt::samples::round;
+
+    const MCNEMAR: &str = "test = 'mcnemar'\nalpha = 0.0625\nversus = 'y'";
+    const CRITIC: &str = "test = 'bootstrap'\nmeasure = 'critic_share'\nabove = 0.25";
+
+    /// On arm `x`. `change` meets each cell.
+    fn decided(rule: &str, missing: &str, cells: &[&str], change: impl Fn(&mut Observed)) -> Decision {
+        let protocol = format!(
+            "title = ''\nreplicates = 1\nseed = 1\nmissing_cell = '{missing}'\nreruns = 0\nsubject = []\narm = []\n\
+             [[hypothesis]]\nid = 'H'\nclaim = ''\narm = 'x'\n{rule}"
+        );
+        let (protocol, mut data): (Protocol, _) = (toml::from_str(&protocol).unwrap(), Data::sample(cells));
+        data.cells.iter_mut().for_each(change);
+        decide(&protocol.hypotheses[0], protocol.hypotheses[0].rule().unwrap(), &protocol, &data)
+    }
+
+    /// Why it is withheld, or else whether it is supported.
+    fn outcome(decision: Decision) -> Result<bool, String> {
+        assert_eq!(decision.verdict == Verdict::Withheld, decision.reason.is_some());
+        decision.reason.map_or(Ok(decision.verdict == Verdict::Supported), Err)
+    }
+
+    #[test]
+    fn a_rule_holds_only_beyond_its_bound_and_in_its_direction() {
+        let holds = |rule, cells| outcome(decided(rule, "withhold", cells, |_| ()));
+        assert_eq!(holds(MCNEMAR, &["s x abcdef", "s y "]), Ok(true));
+        assert_eq!(holds(MCNEMAR, &["s x abcde", "s y "]), Ok(false));
+        assert_eq!(holds(MCNEMAR, &["s x ", "s y abcdef"]), Ok(false));
+        assert_eq!(holds(CRITIC, &["s x cd", "t x cd", "u x cdef"]), Ok(true));
+        assert_eq!(holds(CRITIC, &["s x c", "t x cd", "u x cd"]), Ok(false));
+
+        let words = |rule| {
+            let decision =
+                decided(rule, "withhold", &["s x cd", "s y ", "t x cd", "t y ", "u x cd", "u y c"], |_| ());
+            format!("{}: {}", decision.rule, decision.evidence.unwrap())
+        };
+        assert_eq!(
+            words(MCNEMAR),
+            "`x` kills more of all survivors than `y`, with a pooled exact McNemar p below 0.0625: 5 against 0 in 3 subjects, p = 0.0625"
+        );
+        assert!(words(CRITIC).ends_with("lies above 0.25: 0.500 [0.500, 0.500] over 3 subjects"));
+    }
+
+    #[test]
+    fn too_little_data_decides_nothing() {
+        let why = |rule, missing, cells| outcome(decided(rule, missing, cells, |_| ()));
+        let with_a_gap = ["s x abcdef", "s y ", "t x a", "t y -"];
+        assert_eq!(why(MCNEMAR, "drop_pair", &with_a_gap), Ok(true));
+        assert_eq!(
+            why(MCNEMAR, "withhold", &with_a_gap).unwrap_err(),
+            "the protocol allows no missing cell, and there are 1"
+        );
+        assert_eq!(why(MCNEMAR, "drop_pair", &with_a_gap[2..]).unwrap_err(), "no subject gives pairs");
+        assert_eq!(why(CRITIC, "drop_pair", &with_a_gap).unwrap_err(), "fewer than 3 subjects give a value");
+        for (cells, words) in [(&with_a_gap[..1], "1 cell has"), (&with_a_gap[..2], "2 cells have")] {
+            let open = decided(MCNEMAR, "drop_pair", cells, |cell| cell.verdict = None);
+            assert_eq!(outcome(open), Err(format!("{words} not been run to the end")));
+        }
+    }
+
+    #[test]
+    fn rounds_that_one_arm_lost_can_explain_a_result() {
+        let with = |cells, of_x: &[RoundStatus], of_y: &[RoundStatus]| {
+            let decision = decided(MCNEMAR, "withhold", cells, |cell| {
+                cell.rounds = (if cell.arm == "x" { of_x } else { of_y })
+                    .iter()
+                    .map(|status| round(1, *status, ""))
+                    .collect();
+            });
+            outcome(decision).map_err(|why| why.split(" came back").next().unwrap().to_owned())
+        };
+        let (wins, ties, whole) = (["s x abcdef", "s y "], ["s x a", "s y a"], RoundStatus::Ok);
+        assert_eq!(with(&wins, &[], &[Truncated, Refused, Refused, Rejected]), Err("4 rounds of `y`".into()));
+        assert_eq!(with(&wins, &[Truncated], &[]), Ok(true));
+        assert_eq!(with(&ties, &[Truncated], &[]), Err("1 round of `x`".into()));
+        assert_eq!(with(&ties, &[Rejected], &[]), Ok(false));
+        assert_eq!(with(&wins, &[Rejected, whole], &[Rejected]), Err("1 round of `y`".into()));
+        assert_eq!(with(&wins, &[Rejected], &[Rejected, Rejected]), Ok(true));
+        assert_eq!(with(&wins, &[Rejected, Rejected, whole], &[Rejected, whole]), Ok(true));
+
+        let spent = decided(MCNEMAR, "withhold", &wins, |cell| cell.verdict = Some(Ending::Budget));
+        assert!(outcome(spent).unwrap_err().starts_with("1 round of `y`"));
+    }
+
+    #[test]
+    fn a_lost_first_round_can_explain_what_the_critic_found() {
+        let with = |rule: &str, number, status| {
+            let cells = ["s x cdef", "t x cdef", "u x cdef"];
+            outcome(decided(rule, "withhold", &cells, |cell| cell.rounds = vec![round(number, status, "")]))
+        };
+        assert!(with(CRITIC, 0, Truncated).unwrap_err().starts_with("round 0 came back truncated"));
+        assert_eq!((with(CRITIC, 1, Truncated), with(CRITIC, 0, RoundStatus::Ok)), (Ok(true), Ok(true)));
+        assert_eq!(with(&CRITIC.replace("critic", "kill"), 0, Truncated), Ok(true));
+    }
+}

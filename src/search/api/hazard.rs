@@ -12,7 +12,7 @@ use super::index::{Index, Namespace, Resolved};
 use super::mentions::{Mention, Use};
 use crate::mutant::source::identifiers;
 use crate::referee::Scope;
-use crate::text::snake_case;
+use crate::text::{is_one_of, snake_case};
 
 /// Modules, types, functions and crates that reach outside the process.
 const OUTSIDE: &str = "fs File OpenOptions DirBuilder process Command Child os TcpStream TcpListener UdpSocket \
@@ -81,7 +81,7 @@ fn reaches_outside(scope: &Scope, dependency: &Dependency, depth: usize) -> bool
         .into_iter()
         .flat_map(|member| &member.dependencies)
         .filter(|next| next.kind == DependencyKind::Normal);
-    listed(OUTSIDE, &dependency.name.replace('-', "_"))
+    is_one_of(&dependency.name.replace('-', "_"), OUTSIDE)
         || dependency.name.ends_with("-sys")
         || dependency.path.as_ref().is_some_and(|folder| mentions_outside(folder.join("src").as_ref()))
         || further.any(|next| depth > 3 || reaches_outside(scope, next, depth + 1))
@@ -91,7 +91,7 @@ fn mentions_outside(folder: &std::path::Path) -> bool {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten();
     files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).any(|text| {
         let tokens: proc_macro2::TokenStream = text.parse().unwrap_or_default();
-        identifiers(&tokens).any(|word| listed(OUTSIDE, &word) && word != "ignore" && word != "windows")
+        identifiers(&tokens).any(|word| is_one_of(&word, OUTSIDE) && word != "ignore" && word != "windows")
     })
 }
 
@@ -141,13 +141,13 @@ struct Screen<'a> {
 impl Screen<'_> {
     fn judge(&self, Mention { path, how }: &Mention) -> Option<Hazard> {
         let (first, is_own) = (&path[0], self.graph.by_name.contains_key(&path[0]));
-        let has_word = |list, name: &String| snake_case(name).split('_').any(|word| listed(list, word));
+        let has_word = |list, name: &String| snake_case(name).split('_').any(|word| is_one_of(word, list));
         let (is_outside, varies) = match (how, path.len()) {
             (Use::Method, _) => (
-                listed(OUTSIDE_METHODS, first) || (!is_own && has_word(OUTSIDE_VERBS, first)),
+                is_one_of(first, OUTSIDE_METHODS) || (!is_own && has_word(OUTSIDE_VERBS, first)),
                 first == "elapsed",
             ),
-            (Use::Macro, 1) => (first.ends_with("asm"), listed("env option_env cfg_of_platform", first)),
+            (Use::Macro, 1) => (first.ends_with("asm"), is_one_of(first, "env option_env cfg_of_platform")),
             (Use::Unseen, _) => (
                 !is_own
                     && first.starts_with(char::is_lowercase)
@@ -160,7 +160,7 @@ impl Screen<'_> {
             }
             _ if first == "Self" || (is_own && first.starts_with(char::is_uppercase)) => (false, false),
             _ => {
-                let any = |list| path.iter().any(|name| listed(list, name));
+                let any = |list| path.iter().any(|name| is_one_of(name, list));
                 let in_dependency = self.dependencies.get(first).is_some_and(|reaches| {
                     *reaches
                         || path
@@ -180,8 +180,4 @@ impl Screen<'_> {
         };
         if is_outside { Some(Hazard::Outside(shown)) } else { varies.then_some(Hazard::Varying(shown)) }
     }
-}
-
-fn listed(list: &str, name: &str) -> bool {
-    list.split_whitespace().any(|word| word == name)
 }

@@ -109,10 +109,8 @@ pub struct Index {
 
 impl Index {
     pub fn of(scope: &Scope, sight: Sight) -> Self {
-        let others = scope.files.iter().filter(|file| {
-            file.target == scope.module.target && !file.test_only && file.file != scope.module.file
-        });
-        let others: Vec<_> = others
+        let others: Vec<_> = scope
+            .siblings()
             .filter_map(|file| {
                 Some((&file.path, Source::parse("", std::fs::read_to_string(&file.file).ok()?).ok()?))
             })

@@ -80,6 +80,7 @@ fn code_that_changes_with_its_expected_values_waits_for_a_person() {
     // A trailer answers for one commit.
     project.edit("src/fees.rs", "        6\n", "        7\n");
     project.edit("src/fees.rs", "(11), 6", "(11), 7");
+    project.edit("src/fees.rs", "small_orders_pay", "small_orders_pay_seven");
     project.commit("");
     let commit = project.git("rev-parse --short HEAD");
     project.commit("Spec-Change: something else");

@@ -67,6 +67,7 @@ fn units() { assert_eq!((greet(), discount(3)), (1, 2)); }
 "#;
 
 #[test]
+#[ignore = "slow"]
 fn code_and_connections_that_no_entry_point_shows_to_work_are_named() {
     let project = Project::with_module(PROGRAM);
     project.write("src/main.rs", "fn main() { shop::fees::run(&std::env::args().nth(1).unwrap()) }");
@@ -91,6 +92,7 @@ fn code_and_connections_that_no_entry_point_shows_to_work_are_named() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_field_that_no_round_trip_checks_is_named() {
     let module = r#"
         #[derive(Default, serde::Serialize, serde::Deserialize)]

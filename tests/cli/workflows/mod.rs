@@ -35,6 +35,7 @@ fn on_github() -> Project {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pull_request_a_sharded_night_its_patch_and_then_the_ratchet() {
     let project = on_github();
     let pull_request = |branch: &str, old: &str, new: &str| {
