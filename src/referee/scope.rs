@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
 use serde::{Deserialize, Serialize};
 
 use super::Addition;
@@ -145,7 +147,7 @@ impl Scope {
             let items = source
                 .production_items()
                 .filter(|item| !matches!(item, syn::Item::Fn(main) if main.sig.ident == "main"));
-            let mut statuses = items.flat_map(|item| source.of(item).split("exit(").skip(1));
+            let mut statuses = items.flat_map(|item| exit_statuses(item.to_token_stream(), &source.text));
             statuses.any(|status| {
                 file.file == self.module.file || !status.starts_with(|digit| ('1'..='9').contains(&digit))
             })
@@ -320,4 +322,32 @@ fn describe(package: &Package, files: &[ModuleFile], file: &Path, path: &str) ->
         test_only: false,
         public: false,
     })
+}
+
+/// The arguments of each call that may end the process. A function of the same file that only has such a name does not.
+fn exit_statuses(code: TokenStream, file: &str) -> Vec<String> {
+    let (mut all, mut before) = (Vec::new(), String::new());
+    for token in code {
+        if let TokenTree::Group(group) = &token {
+            let is_exit =
+                before == "exit" || (before.ends_with("exit") && !file.contains(&format!("fn {before}(")));
+            all.extend(
+                (is_exit && group.delimiter() == Delimiter::Parenthesis).then(|| group.stream().to_string()),
+            );
+            all.extend(exit_statuses(group.stream(), file));
+        }
+        before = if let TokenTree::Ident(name) = token { name.to_string() } else { String::new() };
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_call_is_an_exit_and_not_a_name_or_a_text() {
+        let code = r#"/** exit(0) */ fn is_exit(a) { is_exit("exit(b)"); libc::_exit(c); run!(exit(d)) }"#;
+        assert_eq!(exit_statuses(code.parse().unwrap(), code), ["c", "d"]);
+    }
 }

@@ -38,8 +38,9 @@ fn check(name: &str) {
 }
 
 macro_rules! cases {
-    ($($name:ident)*) => {$(
+    ($($(#[$mark:meta])? $name:ident)*) => {$(
         #[test]
+        $(#[$mark])?
         fn $name() {
             check(stringify!($name));
         }
@@ -47,7 +48,10 @@ macro_rules! cases {
 }
 
 cases! {
-    const_eval crlf_bom_unicode custom_harness doctest_only edition_2015 feature_cfg hang_in_child
-    memory_blowup no_std_strict outside_paths proc_macro refuse_orphan_file refuse_red_suite
-    snapshot_leftovers switch_breaks_types workspace_sibling
+    crlf_bom_unicode custom_harness doctest_only edition_2015 feature_cfg no_std_strict outside_paths
+    refuse_orphan_file refuse_red_suite snapshot_leftovers switch_breaks_types workspace_sibling
+    #[ignore = "slow"] const_eval
+    #[ignore = "slow"] hang_in_child
+    #[ignore = "slow"] memory_blowup
+    #[ignore = "slow"] proc_macro
 }

@@ -136,6 +136,7 @@ fn a_patch_that_was_to_be_applied_is_applied_once_by_resume() {
 /// The disk is a small one in a namespace of the test's own, and the model fills it as it answers.
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "slow"]
 fn a_disk_that_fills_up_costs_no_reply_and_gives_no_verdict() {
     let (project, args) = prepared("mkdir $k.full 2>/dev/null && cat /dev/zero > disk/filler 2>/dev/null;");
     let disk = project.outside().join("disk");

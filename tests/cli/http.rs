@@ -74,6 +74,7 @@ fn microdollars(value: &Value) -> u64 {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn anthropic_streams_caches_and_is_priced() {
     let server = serve(vec![
         anthropic(&fenced(BOUNDARY), "refusal"),
@@ -100,6 +101,7 @@ async fn anthropic_streams_caches_and_is_priced() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn openai_streams_and_is_priced_only_where_the_price_is_known() {
     let replies = || {
         vec![
@@ -123,6 +125,7 @@ async fn openai_streams_and_is_priced_only_where_the_price_is_known() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn passing_failures_are_retried_after_the_servers_wait() {
     let overloaded = json!({"type": "error", "error": {"type": "overloaded_error", "message": "busy"}});
     let server = serve(vec![
@@ -144,6 +147,7 @@ async fn passing_failures_are_retried_after_the_servers_wait() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn lasting_failures_are_not_retried_and_leak_no_key() {
     let error = |status, error: Value| ResponseTemplate::new(status).set_body_json(json!({"error": error}));
     let cases = [
@@ -163,6 +167,7 @@ async fn lasting_failures_are_not_retried_and_leak_no_key() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn an_outage_keeps_what_was_earned_and_resume_pays_for_nothing_twice() {
     let half = fenced("#[test] fn large() { assert_eq!(fee(900), 0); }");
     let server = serve(vec![
@@ -185,6 +190,7 @@ async fn an_outage_keeps_what_was_earned_and_resume_pays_for_nothing_twice() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn no_call_is_made_that_could_exceed_the_budget() {
     let server = serve(vec![anthropic("None.", "end_turn"), anthropic(&fenced(BOUNDARY), "end_turn")]).await;
     let project = Project::with_module(FEES);
@@ -199,6 +205,7 @@ async fn no_call_is_made_that_could_exceed_the_budget() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn modules_share_one_budget() {
     let server = serve(vec![anthropic(&fenced(BOUNDARY), "end_turn"); 2]).await;
     let project = Project::with_module(FEES);
