@@ -401,6 +401,10 @@ impl Visit<'_> for Reader<'_> {
                 self.visit_expr(&binding.expr);
                 return self.under(&binding.expr, |reader| reader.visit_block(body));
             }
+            // It ends only once the code has given what it waits for.
+            Expr::While(wait) if !matches!(*wait.cond, Expr::Let(_)) && wait.body.stmts.is_empty() => {
+                self.note(Check::Accepted)
+            }
             Expr::MethodCall(call) if call.method == "for_each" => {
                 self.visit_expr(&call.receiver);
                 return self.under(&call.receiver, |reader| {

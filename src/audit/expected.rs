@@ -60,13 +60,15 @@ impl Expectations {
         now: &Self,
         has_moved: impl Fn(&Expectation) -> bool,
     ) -> Vec<(String, Vec<String>)> {
-        // More cases leave the old ones as they were.
-        let is_set_up_alike = without(self.set_up.clone(), &now.set_up).is_empty();
+        let has_all_its_set_up = without(self.set_up.clone(), &now.set_up).is_empty();
         let new = Vec::from_iter(now.all.iter().filter(|new| !self.all.contains(new)));
         let mut all = Vec::new();
         for old in self.all.iter().filter(|old| !now.all.contains(old) && !has_moved(old)) {
+            // More cases leave the old ones as they were, but not their number.
+            let is_count = old.outline.last().is_some_and(|last| last == "len");
+            let is_set_up_alike = has_all_its_set_up && (!is_count || self.set_up == now.set_up);
             let mut heirs = Vec::from_iter(new.iter().filter(|new| new.subject == old.subject));
-            let has_same_input = !heirs.is_empty() && (old.stands_alone || is_set_up_alike);
+            let has_same_input = !heirs.is_empty() && ((old.stands_alone && !is_count) || is_set_up_alike);
             if heirs.is_empty() {
                 heirs.extend(new.iter().filter(|new| new.outline == old.outline && is_set_up_alike));
             }
@@ -127,8 +129,7 @@ impl Finder<'_> {
         self.found.all.push(Expectation {
             subject: subject.to_token_stream().to_string(),
             outline: identifiers(subject).collect(),
-            stands_alone: !values(subject).is_empty()
-                && identifiers(subject).last().is_none_or(|last| last != "len"),
+            stands_alone: !values(subject).is_empty(),
             is_partial,
             values: values(expected),
         });
@@ -227,7 +228,10 @@ impl Visit<'_> for Finder<'_> {
             Expr::Array(rows) if matches!(rows.elems.first(), Some(Expr::Tuple(_))) => {
                 self.found.set_up.push(rows.elems.len().to_string());
                 for row in &rows.elems {
-                    if let Expr::Tuple(row) = row {
+                    // A short name and a long text are a case's title and its input.
+                    if let Expr::Tuple(row) = row
+                        && !matches!(&values(row)[..], [title, text] if text.len() > 4 * title.len().max(8))
+                    {
                         self.row("", row.elems.iter());
                     }
                 }

@@ -13,7 +13,7 @@ use crate::text::count;
 
 /// A test whose name has one of these says that getting to its end is the point. "drops" and "issues" are verbs.
 const SURVIVES: &str = "panic panicking crash overflow underflow compile leak drop deadlock hang unblock terminate bounds fuzz miri \
-                        issue regression stress segfault variance covariance covariant inference lifetime generic impl deprecated";
+                        issue regression stress segfault variance covariance covariant inference lifetime generic const aliasing impl deprecated";
 /// And these, that two equal computations are.
 const REPEATS: &str = "deterministic determinism reflexive reflexivity eq equality clone cached memoized seed seeded hash reproducible";
 

@@ -45,8 +45,8 @@ pub fn doctest_name(symbols: &[u8], output: &str) -> Option<String> {
     let names = output.lines().filter_map(|line| Some(line.strip_prefix("test ")?.split_once(" ... ")?.0));
     let fits = |name: &&str| {
         let (file, line) =
-            (name.split(" - ").next().unwrap_or(""), name.rsplit("(line ").next().unwrap_or(""));
-        let id = format!("{file}_{}_", line.split(')').next().unwrap_or(""))
+            (name.split(" - ").next().unwrap_or_default(), name.rsplit("(line ").next().unwrap_or_default());
+        let id = format!("{file}_{}_", line.split(')').next().unwrap_or_default())
             .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         symbols[at..].starts_with(id.as_bytes())
     };
@@ -78,7 +78,10 @@ mod tests {
     #[test]
     fn only_a_tests_own_line_says_that_it_passed() {
         let output = "test ab ... ok\ntest b - should panic ... ok\ntest c ... FAILED\ntest result: ok. 2 passed\ntest result: ok. 3 passed";
-        assert_eq!(["a", "ab", "b", "c"].map(|test| has_passed(output, test)), [false, true, true, false]);
+        assert_eq!(
+            ["a", "ab", "b", "c", "z"].map(|test| has_passed(output, test)),
+            [false, true, true, false, false]
+        );
         assert_eq!((passed(output), finished(output), finished("test a ... ")), (5, true, false));
         assert_eq!(listed("a::b: test\nc: benchmark\n\n1 test"), ["a::b"]);
     }
@@ -86,6 +89,7 @@ mod tests {
     #[test]
     fn the_test_that_was_running_is_named_only_where_no_list_follows() {
         assert_eq!(failed("test a - should panic ... "), ["a"]);
+        assert_eq!(failed("test a ... it prints ... ok"), ["a"]);
         assert!(failed("test a ... ignored, slow").is_empty());
         assert_eq!(
             failed("    x\ntest a ... FAILED\ntest b ... FAILED\n\nfailures:\n    a\n    b\n"),

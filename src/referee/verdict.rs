@@ -177,6 +177,11 @@ mod tests {
             ("*", "* fails b, * fails b", "Killed b in *"),
             ("ab", "ab fails b, b passes, * fails b, * fails b", "Killed b in * doubting b"),
             ("ab", "ab fails b, b passes, * passes", "Survived doubting b"),
+            (
+                "ab",
+                "ab fails x, ab passes, ab passes, ab passes, ab passes, ab passes",
+                "Survived a failed with it once, and never again doubting ababababab",
+            ),
             ("a", "a fails a, a passes, a fails a", "Killed a in a doubting a"),
             (
                 "a",
