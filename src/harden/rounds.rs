@@ -95,6 +95,7 @@ mod tests {
             (vec![], Step::Play(RoleName::Critic, 1)),
             (vec![(Ok, 0)], Step::Play(RoleName::Critic, 2)),
             (vec![(Ok, 0), (Rejected, 0)], Step::End(Ending::Dry)),
+            (vec![(Ok, 1), (Ok, 0), (Ok, 0)], Step::End(Ending::Dry)),
             (vec![(Ok, 0), (Ok, 1), (Ok, 0)], Step::End(Ending::Cap)),
             (vec![(Truncated, 0), (Refused, 0), (Ok, 0)], Step::End(Ending::Cap)),
             (vec![(Ok, 0), (Truncated, 0), (Ok, 0)], Step::End(Ending::Dry)),
@@ -119,6 +120,7 @@ mod tests {
         let cases = [
             (Searches::Alone, vec![], Step::Play(RoleName::Search, 0)),
             (Searches::Alone, vec![searched(0)], Step::End(Ending::Dry)),
+            (Searches::AsTester, vec![], Step::Play(RoleName::Search, 0)),
             (Searches::AsTester, vec![searched(0)], Step::Play(RoleName::Critic, 1)),
             (Searches::AsCritic, after(&[]), Step::Play(RoleName::Search, 1)),
             (Searches::AsCritic, [after(&[]), vec![searched(1)]].concat(), Step::End(Ending::Dry)),

@@ -72,6 +72,7 @@ mod tests {
         let sets =
             [vec![1, 2, 3, 4], vec![1, 2, 5], vec![3, 4, 6], vec![], vec![1, 2, 5]].map(BTreeSet::from_iter);
         assert_eq!(cover(&sets), [1, 2]);
+        assert_eq!(cover(&[[1, 2], [2, 3]].map(BTreeSet::from)), [0, 1]);
     }
 
     #[test]
