@@ -61,6 +61,14 @@ mod tests {
     }
 
     #[test]
+    fn one_modules_floor_beats_anothers_refusal_but_not_a_later_command() {
+        let modules = Report { fail_under: Some(60.0), ..samples::scored(&[Survived]) }.each_module();
+        let code =
+            |verdict| Exit::of(&Report { modules: modules.clone(), ..Report::new(verdict, None) }) as u8;
+        assert_eq!([Ending::Refused, Ending::Applied, Ending::Verified].map(code), [1, 0, 0]);
+    }
+
+    #[test]
     fn an_audits_worst_gate_decides() {
         use GateStatus::*;
         let cases = [
