@@ -9,7 +9,7 @@ use syn::visit::{self, Visit};
 use super::code::{Code, Compiled};
 use super::inventory::{File, Item, Kind};
 use super::{checks, is_one_of, speaks_of};
-use crate::mutant::source::{identifiers, last_name};
+use crate::mutant::source::{identifiers, last_name, leaves};
 
 const STAND_INS: &str = "mock mocked fake stub dummy fixture sample expected golden";
 const OUTCOMES: &str = "true false None Err is_ok is_err is_some is_none unwrap_err assert_ne should_panic";
@@ -30,6 +30,8 @@ pub struct Expectation {
     outline: Vec<String>,
     /// No set-up has a say in the subject's value.
     stands_alone: bool,
+    /// It says how many there are, by a length or as in `[x; 3]`.
+    is_count: bool,
     /// It looks for a text within another.
     is_partial: bool,
     /// Literals, variants, and which way it points.
@@ -65,10 +67,11 @@ impl Expectations {
         let mut all = Vec::new();
         for old in self.all.iter().filter(|old| !now.all.contains(old) && !has_moved(old)) {
             // More cases leave the old ones as they were, but not their number.
-            let is_count = old.outline.last().is_some_and(|last| last == "len");
-            let is_set_up_alike = has_all_its_set_up && (!is_count || self.set_up == now.set_up);
+
+            let is_set_up_alike = has_all_its_set_up && (!old.is_count || self.set_up == now.set_up);
             let mut heirs = Vec::from_iter(new.iter().filter(|new| new.subject == old.subject));
-            let has_same_input = !heirs.is_empty() && ((old.stands_alone && !is_count) || is_set_up_alike);
+            let has_same_input =
+                !heirs.is_empty() && ((old.stands_alone && !old.is_count) || is_set_up_alike);
             if heirs.is_empty() {
                 heirs.extend(new.iter().filter(|new| new.outline == old.outline && is_set_up_alike));
             }
@@ -129,6 +132,10 @@ impl Finder<'_> {
         self.found.all.push(Expectation {
             subject: subject.to_token_stream().to_string(),
             outline: identifiers(subject).collect(),
+            is_count: identifiers(subject).last().is_some_and(|last| last == "len")
+                || leaves(expected.to_token_stream())
+                    .windows(2)
+                    .any(|pair| pair[0].to_string() == ";" && matches!(pair[1], TokenTree::Literal(_))),
             stands_alone: !values(subject).is_empty(),
             is_partial,
             values: values(expected),

@@ -18,5 +18,5 @@ fn with_no_sandbox_it_says_so_and_gives_the_same_verdicts() {
 fn a_mutant_that_waits_forever_is_ended_by_the_clock() {
     let module = "pub fn wait(is_ready: bool) { if !is_ready { loop { std::thread::park() } } }\n#[test] fn ready() { wait(true) }";
     let ran = Project::with_module(module).run("score --json --lib --module fees").exits(0);
-    assert_eq!(ran.mutant("delete !")["status"], "timeout");
+    assert_eq!(ran.mutant("with true")["status"], "timeout");
 }
