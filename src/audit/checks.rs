@@ -42,16 +42,13 @@ pub const CHECKERS: &str = "assert check verify expect ensure should must succes
 const MOST_HELPERS: usize = 4;
 
 pub fn of(code: &Code, test: Located) -> Vec<Check> {
-    let mut reader = Reader {
-        code,
-        at: test,
-        depth: 0,
-        guard: None,
-        bound: HashMap::new(),
-        has_acted: false,
-        checks: Vec::new(),
-    };
-    reader.read(test.item);
+    at_depth(code, test, 0)
+}
+
+fn at_depth(code: &Code, at: Located, depth: usize) -> Vec<Check> {
+    let mut reader =
+        Reader { code, at, depth, guard: None, bound: HashMap::new(), has_acted: false, checks: Vec::new() };
+    reader.read(at.item);
     reader.checks
 }
 
@@ -118,7 +115,7 @@ impl<'c> Reader<'c> {
     }
 
     /// The expression behind a variable, a reference or a copy.
-    fn origin<'e>(&'e self, expr: &'e Expr, may_change: bool) -> &'e Expr {
+    fn origin<'e>(&'e self, expr: &'e Expr) -> &'e Expr {
         let mut expr = expr;
         for _ in 0..8 {
             expr = match expr {
@@ -126,7 +123,7 @@ impl<'c> Reader<'c> {
                 Expr::Paren(inner) => &inner.expr,
                 Expr::MethodCall(copy) if copy.method == "clone" => &copy.receiver,
                 Expr::Path(_) => match self.bound.get(&words(expr)) {
-                    Some((value, is_mutable)) if may_change || !is_mutable => value,
+                    Some((value, false)) => value,
                     _ => break,
                 },
                 _ => break,
@@ -139,7 +136,7 @@ impl<'c> Reader<'c> {
     fn callees(&self, expr: &Expr, depth: usize) -> Vec<Located<'c>> {
         let named =
             |name: String| Vec::from_iter(self.code.named(&name).filter(|found| found.item.is_production()));
-        match self.origin(expr, false) {
+        match self.origin(expr) {
             _ if depth > 20 => Vec::new(),
             Expr::Call(call) => match &*call.func {
                 Expr::Path(path) => {
@@ -170,12 +167,7 @@ impl<'c> Reader<'c> {
             let returned = signature.rsplit_once("->").map_or("", |(_, returned)| returned);
             returned.contains("<()") || returned.ends_with("fmt::Result")
         };
-        let callees = self.callees(subject, 0);
-        if !callees.is_empty() && callees.iter().any(gives_nothing) {
-            Check::Value
-        } else {
-            Check::Shape(shown)
-        }
+        if self.callees(subject, 0).iter().any(gives_nothing) { Check::Value } else { Check::Shape(shown) }
     }
 
     /// Most unwraps are set-up, so none is the check of a value.
@@ -193,8 +185,8 @@ impl<'c> Reader<'c> {
 
     fn condition(&self, expr: &Expr) -> Check {
         let shown = format!("`{}`", self.shown(expr));
-        let is_size = |expr: &Expr| words(self.origin(expr, false)).ends_with(".len()");
-        match self.origin(expr, false) {
+        let is_size = |expr: &Expr| words(self.origin(expr)).ends_with(".len()");
+        match self.origin(expr) {
             Expr::Lit(_) if words(expr) == "true" => Check::Tautology(shown),
             Expr::MethodCall(call) if call.method == "is_ok" || call.method == "is_some" => {
                 self.shape(&call.receiver, shown)
@@ -252,7 +244,7 @@ impl<'c> Reader<'c> {
     }
 
     fn equality(&self, left: &Expr, right: &Expr) -> Check {
-        let (a, b) = (self.origin(left, false), self.origin(right, false));
+        let (a, b) = (self.origin(left), self.origin(right));
         // The same call gives another value once something has changed in between.
         let is_read_twice = [left, right].iter().any(|side| matches!(side, Expr::Path(_)))
             && words(left) != words(right)
@@ -278,14 +270,13 @@ impl<'c> Reader<'c> {
                     && self.bound.get(&words(&lent.expr)).is_some_and(|(_, is_mutable)| !is_mutable)
                     && !self.has_acted
             }
-            other => matches!(self.origin(other, false), Expr::Lit(_)),
+            other => matches!(self.origin(other), Expr::Lit(_)),
         };
         !matches!(expr, Expr::Call(call) if !call.args.is_empty() && call.args.iter().all(is_fixed))
     }
 
     fn under(&mut self, result: &Expr, read: impl FnOnce(&mut Self)) {
-        let is_listing =
-            identifiers(self.origin(result, false)).any(|word| word == "read_dir" || word == "glob");
+        let is_listing = identifiers(self.origin(result)).any(|word| word == "read_dir" || word == "glob");
         let is_fixed = |found: &Located| {
             words(&found.item.signature).rsplit("->").next().is_some_and(|ty| ty.starts_with('['))
         };
@@ -325,17 +316,7 @@ impl<'c> Reader<'c> {
             if helper.item.body.is_empty() && !words(&helper.item.signature).starts_with("()") {
                 self.note(Check::Value);
             }
-            let mut reader = Reader {
-                at: helper,
-                depth: self.depth + 1,
-                guard: None,
-                bound: HashMap::new(),
-                has_acted: false,
-                checks: Vec::new(),
-                code: self.code,
-            };
-            reader.read(helper.item);
-            reader.checks.into_iter().for_each(|check| self.note(check));
+            at_depth(self.code, helper, self.depth + 1).into_iter().for_each(|check| self.note(check));
         }
     }
 }
@@ -348,7 +329,7 @@ impl Visit<'_> for Reader<'_> {
     fn visit_local(&mut self, local: &syn::Local) {
         visit::visit_local(self, local);
         let pattern = if let Pat::Type(typed) = &local.pat { &*typed.pat } else { &local.pat };
-        let value = local.init.as_ref().map(|init| self.origin(&init.expr, false).clone());
+        let value = local.init.as_ref().map(|init| self.origin(&init.expr).clone());
         identifiers(pattern).for_each(|name| drop(self.bound.remove(&name)));
         if let (Pat::Ident(name), Some(value)) = (pattern, value) {
             self.bound.insert(name.ident.to_string(), (value, name.mutability.is_some()));

@@ -67,7 +67,6 @@ impl Expectations {
         let mut all = Vec::new();
         for old in self.all.iter().filter(|old| !now.all.contains(old) && !has_moved(old)) {
             // More cases leave the old ones as they were, but not their number.
-
             let is_set_up_alike = has_all_its_set_up && (!old.is_count || self.set_up == now.set_up);
             let mut heirs = Vec::from_iter(new.iter().filter(|new| new.subject == old.subject));
             let has_same_input =

@@ -18,7 +18,7 @@ const SURVIVES: &str = "panic panicking crash overflow underflow compile leak dr
 const REPEATS: &str = "deterministic determinism reflexive reflexivity eq equality clone cached memoized seed seeded hash reproducible";
 
 pub fn examine(code: &Code, scored: Option<&Scored>) -> Examination {
-    let mut seen = Examination::default();
+    let mut seen = scored.map(Scored::examination).unwrap_or_default();
     let mut idle = scored.map(|scored| idle_tests(code, scored)).unwrap_or_default();
     // A template of `rstest_reuse` is no test, and an ignored one claims nothing.
     let is_off = |attr: &syn::Attribute| attr.path().is_ident("template") || attr.path().is_ident("ignore");
@@ -32,7 +32,7 @@ pub fn examine(code: &Code, scored: Option<&Scored>) -> Examination {
             seen.find(rule, test.place(), &test.item.path(), format!("`{}` {words}", test.item.name));
         }
     }
-    scored.iter().flat_map(|scored| scored.refusals()).for_each(|reason| seen.cannot_judge(&reason));
+
     seen.or_unjudged("there is no #[test] function")
 }
 

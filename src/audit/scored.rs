@@ -33,7 +33,7 @@ impl Scored {
         if modules.is_empty() {
             modules.extend(request.policy.critical.iter().map(|entry| entry.wanted(code.workspace)));
         }
-        if modules.is_empty() && request.gates.contains(&Gate::Wiring) && gates == [Gate::Wiring] {
+        if modules.is_empty() && gates == [Gate::Wiring] {
             modules.push(named("*.rs"));
         }
         let needs_census =
@@ -75,15 +75,12 @@ impl Scored {
         self.report.each_module().into_iter().filter(|module| module.verdict != Ending::Skipped)
     }
 
-    /// Why some modules have no verdict.
-    pub fn refusals(&self) -> Option<String> {
-        self.report.reason.clone().filter(|_| self.report.verdict.is_failure())
-    }
-
     /// For a gate that can say nothing of a module with no verdict.
     pub(super) fn examination(&self) -> Examination {
         let mut seen = Examination::default();
-        self.refusals().iter().for_each(|reason| seen.cannot_judge(reason));
+        if let Some(reason) = self.report.reason.as_ref().filter(|_| self.report.verdict.is_failure()) {
+            seen.cannot_judge(reason);
+        }
         seen
     }
 }
