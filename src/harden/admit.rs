@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::Lab;
 use super::mend::{Compiled, Warnings};
-use super::neighbours::PASSES;
 use super::piece::Candidate;
 use super::state::{Bug, State, TestRecord};
+use super::steady::{self, Habit};
 use crate::mutant::MutantId;
 use crate::receipt::{BugCause, Oracle, Outcome};
 use crate::referee::{Ending, Scope, Status};
@@ -86,37 +86,27 @@ impl Admission<'_> {
         unlisted
             .into_iter()
             .for_each(|test| self.discard(test, Outcome::Forbidden, "the test harness does not collect it"));
-        let mut endings = vec![Vec::new(); tests.len()];
-        for times in [1, PASSES - 1] {
-            // A test that hangs is not waited for again.
-            let due = (0..tests.len()).filter(|&test| !endings[test].contains(&Ending::Runaway)).cycle();
-            let due: Vec<_> = due
-                .take(times * endings.iter().filter(|seen| !seen.contains(&Ending::Runaway)).count())
-                .collect();
+        let habits = steady::alone(tests.len(), |due| {
             let groups =
                 due.iter().map(|&test| compiled.names_of([&tests[test]])).collect::<Result<Vec<_>>>()?;
-            let runs = self.lab.referee.run_groups(
-                "Running each new test on the original",
-                &compiled.trial,
-                &groups,
-                true,
-            )?;
-            due.into_iter().zip(runs).for_each(|(test, run)| endings[test].push(run.ending));
-        }
+            let stage = "Running each new test on the original";
+            let runs = self.lab.referee.run_groups(stage, &compiled.trial, &groups, true)?;
+            Ok(runs.into_iter().map(|run| run.ending).collect())
+        })?;
         let (mut passing, mut failing) = (Vec::new(), Vec::new());
-        for (test, endings) in tests.into_iter().zip(endings) {
-            match endings.iter().filter(|ending| **ending == Ending::Passed).count() {
-                PASSES => passing.push(test),
-                0 if endings.contains(&Ending::Inconclusive) => self.discard(
+        for (test, habit) in tests.into_iter().zip(habits) {
+            match habit {
+                Habit::Passes => passing.push(test),
+                Habit::Fails => failing.push(test),
+                Habit::Unfinished => self.discard(
                     test,
                     Outcome::Forbidden,
                     "it does not run to its end, or reaches outside the sandbox",
                 ),
-                0 => failing.push(test),
-                passes => self.discard(
+                Habit::Flaky { passes, runs } => self.discard(
                     test,
                     Outcome::Flaky,
-                    format!("it passed {passes} of {} runs on the original", endings.len()),
+                    format!("it passed {passes} of {runs} runs on the original"),
                 ),
             }
         }
@@ -125,22 +115,12 @@ impl Admission<'_> {
 
     /// Drops the tests that fail beside the other new ones, or make those fail. The old ones may be
     /// slow, and meet only the tests that are offered.
-    fn run_together(&mut self, tests: Vec<Candidate>, compiled: &Compiled) -> Result<Vec<Candidate>> {
-        let failures = |state: &State, tests: &[Candidate]| {
-            self.lab.failures_together(&[], &compiled.names_of(state.kept().chain(tests))?, compiled)
-        };
-        if tests.is_empty() || failures(self.state, &tests)?.is_none() {
-            return Ok(tests);
-        }
-        let (mut calm, mut restless) = (Vec::new(), Vec::new());
-        for test in tests {
-            calm.push(test);
-            if let Some(failed) = failures(self.state, &calm)? {
-                restless.push((calm.pop().context("just pushed")?, failed));
-            }
-        }
+    fn run_together(&mut self, mut tests: Vec<Candidate>, compiled: &Compiled) -> Result<Vec<Candidate>> {
+        let restless = steady::together(&mut tests, |tests| {
+            self.lab.failures_together(&[], &compiled.names_of(self.state.kept().chain(tests))?, compiled)
+        })?;
         restless.into_iter().for_each(|(test, failed)| self.discard(test, Outcome::Flaky, failed));
-        Ok(calm)
+        Ok(tests)
     }
 
     /// Against all that survived the existing suite, so that a new test can replace an earlier one.

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::Lab;
 use super::draft::Draft;
 use super::piece::{Candidate, Piece, PieceKind};
+use super::steady::first_bad;
 use crate::referee::{Built, Diagnostic, Ending, Trial};
 use crate::text::{self, Span, contains};
 
@@ -148,17 +149,6 @@ impl Lab<'_> {
             None => bail!("a build that passed before now fails, with no new test in it:\n{failure}"),
         }
     }
-}
-
-/// Given that all of `tests` together do not work: the first whose addition to those before it
-/// breaks them. None if not even no test works.
-pub fn first_bad(tests: &[Candidate], works: impl Fn(&[Candidate]) -> Result<bool>) -> Result<Option<usize>> {
-    let (mut good, mut bad) = (0, tests.len());
-    while good + 1 < bad {
-        let middle = (good + bad) / 2;
-        if works(&tests[..middle])? { good = middle } else { bad = middle }
-    }
-    Ok((good > 0 || works(&[])?).then_some(good))
 }
 
 fn remedy(diagnostic: &Diagnostic, piece: &Piece, span: &Span, file: &str, hopeful: bool) -> Remedy {

@@ -33,6 +33,7 @@ mod searching;
 mod select;
 mod settings;
 mod state;
+mod steady;
 mod unite;
 
 use anyhow::Result;

@@ -6,10 +6,9 @@ use anyhow::Result;
 
 use super::Lab;
 use super::mend::Compiled;
+use super::steady::PASSES;
 use crate::referee::Ending;
 
-/// How often a test must pass on the original, both alone and beside its neighbours.
-pub const PASSES: usize = 5;
 /// A test program that takes longer runs whole once, and the other times with the new tests only.
 const QUICK: Duration = Duration::from_secs(1);
 

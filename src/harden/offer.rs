@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::draft::polished;
-use super::mend::{Warnings, first_bad};
+use super::mend::Warnings;
 use super::piece::Candidate;
 use super::rustfmt::Formatter;
 use super::state::State;
+use super::steady::first_bad;
 use super::{Lab, select};
 use crate::error::refuse;
 use crate::mutant::MutantId;
@@ -23,41 +24,49 @@ pub enum Offer {
     Withdrawn,
 }
 
+/// Why some tests cannot be handed over.
+struct Flaw {
+    outcome: Outcome,
+    reason: String,
+}
+
 impl Lab<'_> {
     pub fn offer(&self, state: &mut State) -> Result<Offer> {
         let tests: Vec<_> = state.kept().cloned().collect();
         if tests.is_empty() {
             return Ok(Offer::NoTests);
         }
-        let failure = match self.prove(&tests)? {
+        let Flaw { outcome, reason } = match self.prove(&tests)? {
             Ok((addition, names)) => {
                 let confirmed = self.confirm(state, &addition, &names)?;
                 return Ok(Offer::Patch { addition, confirmed });
             }
-            Err(failure) => failure,
+            Err(flaw) => flaw,
         };
         let Some(culprit) = first_bad(&tests, |some| Ok(self.prove(some)?.is_ok()))? else {
-            refuse!("plain `cargo test` now fails with no new test, so no patch is offered:\n{failure}");
+            refuse!("plain `cargo test` now fails with no new test, so no patch is offered:\n{reason}");
         };
         for test in state.tests.iter_mut().filter(|test| test.candidate == tests[culprit]) {
-            let reason = failure.trim().to_owned();
+            let reason = reason.trim().to_owned();
             self.progress.note(&format!("{} is thrown out: {reason}", test.candidate.name()));
-            test.throw_out(Outcome::Flaky, reason);
+            test.throw_out(outcome, reason);
         }
         select::select(state, &self.settings.accepted);
         Ok(Offer::Withdrawn)
     }
 
     /// The addition and the full names of its tests, or what went wrong with it.
-    fn prove(&self, tests: &[Candidate]) -> Result<Result<(Addition, Vec<String>), String>> {
+    fn prove(&self, tests: &[Candidate]) -> Result<Result<(Addition, Vec<String>), Flaw>> {
         let mut tests = tests.to_vec();
         let (compiled, broken) = self.mend(&mut tests, 0, Warnings::Mend)?;
         if let Some(broken) = broken.into_iter().next() {
-            return Ok(Err(format!("it does not compile beside the others: {}", broken.errors)));
+            let reason = format!("it does not compile cleanly beside the others: {}", broken.errors);
+            return Ok(Err(Flaw { outcome: Outcome::Uncompilable, reason }));
         }
         let (names, formatter) = (compiled.names_of(&tests)?, Formatter::new(self.referee, &self.place));
+        let flaky = |reason| Flaw { outcome: Outcome::Flaky, reason };
         if let Some(failure) = self.failures_beside_old(&names, &compiled)? {
-            return Ok(Err(failure));
+            return Ok(Err(flaky(failure)));
         }
         let mut addition = polished(&self.place, &tests, &formatter);
         if let Some(gate) = self.feature_gate()
@@ -70,7 +79,7 @@ impl Lab<'_> {
         let failure = self
             .referee
             .check_patched(&self.new_tests(&addition), &names)?
-            .map(|failure| format!("plain `cargo test` fails with it: {}", failure.trim()));
+            .map(|failure| flaky(format!("plain `cargo test` fails with it: {}", failure.trim())));
         Ok(failure.map_or(Ok((addition, names.into_iter().map(str::to_owned).collect())), Err))
     }
 

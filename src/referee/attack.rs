@@ -6,12 +6,13 @@ use anyhow::{Context, Result, bail};
 
 use super::Referee;
 use super::cargo::Profile;
+use super::detect::{self, Attempt};
 use super::runner::{Cost, Ending, Mode, Patience, Program, Ran, Request, Worker};
 use super::scratch::Content;
 use super::switched::Surroundings;
 use super::trial::{Inserts, NewTests, Trial, UNKNOWN};
 use crate::mutant::source::span;
-use crate::mutant::switch::{self, Runtime, Setting, Slot, Trace};
+use crate::mutant::switch::{self, Runtime, Setting, Trace};
 
 /// A new test by its full name, and whether it passes on the original.
 type Test<'a> = (&'a str, bool);
@@ -57,13 +58,17 @@ impl Referee<'_> {
                 let patience = endless.map_or(Some(Patience::Full), |endless| {
                     endless.contains(mutant).then_some(Patience::Short)
                 });
-                let reaching =
-                    (0..tests.len()).filter(reaches).map(|test| (test, tests[test], traces[test].cost));
-                attack(worker, program, **slot, &reaching.collect::<Vec<_>>(), patience)
+                let reaching = Vec::from_iter((0..tests.len()).filter(reaches));
+                let passes = Vec::from_iter(reaching.iter().map(|&test| tests[test].1));
+                let endings = detect::endings(&passes, patience, |place, patience| {
+                    let (test, cost) = (tests[reaching[place]].0, traces[reaching[place]].cost);
+                    run_one(worker, program, test, program.setting(**slot, cost, patience), cost).map(attempt)
+                })?;
+                Ok(reaching.into_iter().zip(endings))
             },
         )?;
         for ((mutant, _), column) in attacked.into_iter().zip(columns) {
-            column.into_iter().for_each(|(test, ending)| {
+            column.for_each(|(test, ending)| {
                 rows[test].iter_mut().for_each(|row| _ = row.insert(*mutant, ending))
             });
         }
@@ -96,13 +101,15 @@ impl Referee<'_> {
             let Ok(Trial { program, .. }) = self.trial_without_source(new)? else { continue };
             let honest: Vec<_> = (0..tests.len()).filter(|test| rows[*test].is_some()).collect();
             let endings = self.pool.each(&stage, &honest, |worker, &test| {
-                twice(worker, &program, tests[test], Setting::Original, UNKNOWN)
+                let (name, passes) = tests[test];
+                let run = || run_one(worker, &program, name, Setting::Original, UNKNOWN).map(attempt);
+                Ok(detect::twice(passes, run)?.ending)
             })?;
             let may_time_out = endless.is_none_or(|endless| endless.contains(&mutant));
-            for (test, (ending, _)) in honest
+            for (test, ending) in honest
                 .into_iter()
                 .zip(endings)
-                .filter(|(_, (ending, _))| may_time_out || *ending != Ending::Runaway)
+                .filter(|(_, ending)| may_time_out || *ending != Ending::Runaway)
             {
                 rows[test].iter_mut().for_each(|row| _ = row.insert(mutant, ending));
             }
@@ -161,48 +168,10 @@ impl Referee<'_> {
     }
 }
 
-/// How each of these tests ends under one mutant. With no `patience`, running away proves nothing.
-fn attack(
-    worker: &Worker,
-    program: &Program,
-    slot: Slot,
-    tests: &[(usize, Test, Cost)],
-    patience: Option<Patience>,
-) -> Result<Vec<(usize, Ending)>> {
-    let run = |&(_, test, cost): &(usize, Test, Cost), patience| {
-        twice(worker, program, test, program.setting(slot, cost, patience), cost)
-    };
-    let mut column =
-        tests.iter().map(|test| Ok((test, run(test, Patience::Glance)?))).collect::<Result<Vec<_>>>()?;
-    // One detection is enough, so a test that ran away is waited for only while there is none.
-    let mut is_detected =
-        column.iter().any(|((_, (_, passes), _), (ending, _))| *passes && *ending == Ending::Failed);
-    for (test, (ending, _)) in column.iter_mut().filter(|(_, (_, ran_away))| *ran_away) {
-        *ending = match patience.filter(|_| !is_detected) {
-            Some(patience) => run(test, patience)?.0,
-            None => Ending::Inconclusive,
-        };
-        let (_, (_, passes), _) = test;
-        is_detected |= *passes && matches!(ending, Ending::Failed | Ending::Runaway);
-    }
-    Ok(column.into_iter().map(|((test, ..), (ending, _))| (*test, ending)).collect())
-}
-
 fn run_one(worker: &Worker, program: &Program, test: &str, setting: Setting, cost: Cost) -> Result<Ran> {
     worker.run(Request { program, tests: Some(&[test]), setting, limits: cost.limits(), mode: Mode::InTurn })
 }
 
-/// A test that ends differently than on the original must do so twice, or it was chance. Also says
-/// whether it was the limit on hits that ended it.
-fn twice(
-    worker: &Worker,
-    program: &Program,
-    (test, passes): Test,
-    setting: Setting,
-    cost: Cost,
-) -> Result<(Ending, bool)> {
-    let first = run_one(worker, program, test, setting, cost)?;
-    let differs = first.ending == if passes { Ending::Failed } else { Ending::Passed };
-    let is_chance = differs && run_one(worker, program, test, setting, cost)?.ending != first.ending;
-    Ok((if is_chance { Ending::Inconclusive } else { first.ending }, first.trace.runaway))
+fn attempt(ran: Ran) -> Attempt {
+    Attempt { ending: ran.ending, ran_out_of_hits: ran.trace.runaway }
 }

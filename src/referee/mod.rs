@@ -7,6 +7,7 @@ mod blame;
 pub mod capture;
 mod cargo;
 mod census;
+mod detect;
 mod diagnostic;
 mod ending;
 mod exclusion;
@@ -113,6 +114,9 @@ impl<'a> Referee<'a> {
             progress,
             jobs,
         );
+        if !pool.cargo.scratch.target_dir().join("debug").exists() && !scope.package.dependencies.is_empty() {
+            progress.note("this first run builds the dependencies too; later ones keep them");
+        }
         if scope.suite.leeway.protection() == Protection::Unavailable {
             progress
                 .note("this system has no sandbox, so generated tests and mutated code run with your rights");
