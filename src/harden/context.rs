@@ -43,6 +43,16 @@ pub struct Excerpt {
     code: String,
 }
 
+/// The bytes that are left for a part of the prompt.
+struct Room(usize);
+
+impl Room {
+    /// False if it does not fit, though something shorter still may.
+    fn takes(&mut self, code: &str) -> bool {
+        self.0.checked_sub(code.len()).map(|left| self.0 = left).is_some()
+    }
+}
+
 impl Context {
     pub fn new(scope: &Scope, place: &Place) -> Self {
         let source = &scope.source;
@@ -79,14 +89,12 @@ impl Context {
             existing: existing_tests(scope, place),
         }
     }
-}
 
-impl Context {
     /// With signatures and docs in the place of all code but the tests'.
     pub fn blind(scope: &Scope, place: &Place) -> Self {
         let outline = |source| text::clip(&signatures(source, Shown::All), WHOLE_MODULE);
         let seeing = Self::new(scope, place);
-        let (siblings, mut room) = (siblings(scope), RELATED);
+        let (siblings, mut room) = (siblings(scope), Room(RELATED));
         let related =
             siblings.iter().filter(|source| seeing.related.iter().any(|excerpt| excerpt.path == source.path));
         let related = related.map(|source| Excerpt { path: source.path.clone(), code: outline(source) });
@@ -96,9 +104,7 @@ impl Context {
                 outline(&scope.source)
             ),
             outlined: false,
-            related: related
-                .filter(|excerpt| room.checked_sub(excerpt.code.len()).map(|left| room = left).is_some())
-                .collect(),
+            related: related.filter(|excerpt| room.takes(&excerpt.code)).collect(),
             ..seeing
         }
     }
@@ -113,11 +119,9 @@ pub fn public_api(scope: &Scope) -> Vec<Excerpt> {
         let code = text::clip(&signatures(&place::read(scope, &file.file)?, Shown::Public), WHOLE_MODULE);
         Some(Excerpt { path: [vec![scope.crate_name()], file.path.clone()].concat().join("::"), code })
     };
-    let mut room = 2 * WHOLE_MODULE;
+    let mut room = Room(2 * WHOLE_MODULE);
     let excerpts = files.into_iter().filter_map(excerpt).filter(|excerpt| !excerpt.code.is_empty());
-    excerpts
-        .filter(|excerpt| room.checked_sub(excerpt.code.len()).map(|left| room = left).is_some())
-        .collect()
+    excerpts.filter(|excerpt| room.takes(&excerpt.code)).collect()
 }
 
 /// The names by which a test would get at the module: its own, and those of its callers.
@@ -225,8 +229,8 @@ fn related(scope: &Scope) -> Vec<Excerpt> {
         }
     }
     found.sort();
-    let mut room = RELATED;
-    found.retain(|(.., code)| room.checked_sub(code.len()).map(|left| room = left).is_some());
+    let mut room = Room(RELATED);
+    found.retain(|(.., code)| room.takes(code));
     found.sort_by_key(|(_, file, at, _)| (*file, *at));
     let excerpt = |parts: &[(u8, usize, usize, String)]| Excerpt {
         path: siblings[parts[0].1].path.clone(),
@@ -274,15 +278,13 @@ fn existing_tests(scope: &Scope, place: &Place) -> String {
         .filter(|piece| piece.kind != PieceKind::Test)
         .map(|piece| text::clip(&piece.code, 2000))
         .collect();
-    let mut room = EXISTING_TESTS;
+    let mut room = Room(EXISTING_TESTS);
     let mut unshown = Vec::new();
     for test in place.existing.iter().filter(|piece| piece.kind == PieceKind::Test) {
-        match room.checked_sub(test.code.len()).filter(|_| test.code.len() < EXISTING_TESTS / 3) {
-            Some(left) => {
-                room = left;
-                parts.push(format!("\n{}", test.code));
-            }
-            None => unshown.push(test.name.as_str()),
+        if test.code.len() < EXISTING_TESTS / 3 && room.takes(&test.code) {
+            parts.push(format!("\n{}", test.code));
+        } else {
+            unshown.push(test.name.as_str());
         }
     }
     if !unshown.is_empty() {

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::admit::Admission;
 use super::inbox::Inbox;
+use super::mend::Broken;
 use super::piece::PieceKind;
 use super::state::State;
 use super::{Lab, select};
 use crate::error::Interrupted;
 use crate::mutant::MutantId;
-use crate::mutant::source::identifiers;
 use crate::provider::Stop;
 use crate::receipt::{BugCause, Oracle, Outcome, Report, SearchPanic, SearchReport, Undriven};
 use crate::referee::{Mount, Sight};
@@ -114,27 +114,25 @@ impl Lab<'_> {
             oracle: Oracle::Pinned,
             endless: Some(findings.endless.clone()),
         });
+        // Gives the name that the test goes by from here on.
         let receive = |inbox: &mut Inbox, code: &str| {
-            inbox.receive(&format!("````rust\n{code}\n````"), Some(Stop::Complete), &[])
+            let known = inbox.fresh.len();
+            inbox.receive(&format!("````rust\n{code}\n````"), Some(Stop::Complete), &[]);
+            inbox.fresh.get(known).map(|test| test.name().to_owned())
         };
-        for test in findings.tests.iter().chain(findings.panics.iter().map(|panic| &panic.test)) {
-            receive(&mut inbox, &test.code);
+        let (mut pins, mut probes) = (BTreeMap::new(), BTreeMap::new());
+        for test in &findings.tests {
+            pins.extend(receive(&mut inbox, &test.code).map(|name| (name, test.plainer.as_deref())));
+        }
+        for panic in &findings.panics {
+            probes.extend(receive(&mut inbox, &panic.test.code).map(|name| (name, &panic.input)));
         }
         let mut compiled = if inbox.fresh.is_empty() { None } else { Some(inbox.compile()?) };
-        let plainer = |name: &str| {
-            findings
-                .tests
-                .iter()
-                .filter(|test| name.starts_with(&test.name))
-                .max_by_key(|test| test.name.len())?
-                .plainer
-                .as_ref()
-        };
-        let retried: Vec<_> =
-            inbox.broken.extract_if(.., |test| plainer(test.candidate.name()).is_some()).collect();
+        let plainer = |test: &Broken| *pins.get(test.candidate.name())?;
+        let retried: Vec<_> = inbox.broken.extract_if(.., |test| plainer(test).is_some()).collect();
         for test in &retried {
             tracing::debug!("{} is written again with Debug text:\n{}", test.candidate.name(), test.errors);
-            plainer(test.candidate.name()).into_iter().for_each(|code| receive(&mut inbox, code));
+            plainer(test).and_then(|code| receive(&mut inbox, code));
         }
         if !retried.is_empty() && !inbox.fresh.is_empty() {
             compiled = Some(inbox.compile()?);
@@ -148,30 +146,17 @@ impl Lab<'_> {
         for mut bug in state.bugs.split_off(before.bugs.len()) {
             bug.fixed_by.retain(|id| may_mend.contains(id));
             let is_bug = bug.cause == BugCause::Panic && places.insert(bug.location.clone());
-            // A call that panics as documented, or where another does, is no test of anything.
-            state.tests.retain(|test| {
-                is_bug
-                    || test.candidate != bug.candidate
-                    || findings.tests.iter().any(|own| own.name == bug.test)
-            });
+            bug.input = probes.get(&bug.test).map(|input| input.to_string());
             if is_bug {
-                bug.input = findings
-                    .panics
-                    .iter()
-                    .find(|panic| {
-                        bug.candidate.test.code.contains(panic.input.lines().last().unwrap_or_default())
-                    })
-                    .map(|panic| panic.input.clone());
                 state.bugs.push(bug);
+            } else if bug.input.is_some() {
+                // A call that panics as documented, or where another does, is no test of anything.
+                state.tests.retain(|test| test.candidate != bug.candidate);
             }
         }
-        // A test that only calls the code asserts nothing, whatever it kills.
-        for test in
-            state.tests[before.tests.len()..].iter_mut().filter(|test| test.outcome == Outcome::Redundant)
-        {
-            if !identifiers(&test.candidate.test.tokens())
-                .any(|word| word.starts_with("assert") || word == "should_panic")
-            {
+        // A probe that passes asserts nothing, whatever it kills.
+        for test in &mut state.tests[before.tests.len()..] {
+            if test.outcome == Outcome::Redundant && probes.contains_key(test.candidate.name()) {
                 test.throw_out(Outcome::Flaky, "its input does not panic again".to_owned());
             }
         }

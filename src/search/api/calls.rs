@@ -15,6 +15,24 @@ use crate::search::code::{MOVE, hole, path};
 /// Fails one write, so that a test can see whether the error is passed on.
 pub const FAILING_WRITER: &str = "FailsAtByte";
 
+/// Its definition, for the drivers and for the tests. `fmt` is the path of that module.
+pub fn failing_writer(fmt: &str) -> String {
+    format!(
+        "/// Fails the write that goes past this many bytes, and no other.
+struct {FAILING_WRITER}(usize);
+
+impl {fmt}::Write for {FAILING_WRITER} {{
+    fn write_str(&mut self, text: &str) -> {fmt}::Result {{
+        let left = self.0.checked_sub(text.len());
+        self.0 = left.unwrap_or(usize::MAX);
+        left.map(drop).ok_or({fmt}::Error)
+    }}
+}}
+
+"
+    )
+}
+
 /// An expression with a hole for each parameter.
 #[derive(Clone, Debug)]
 pub struct Call {

@@ -4,7 +4,7 @@ use super::view::{Check, Gate, View};
 use super::{Form, Maker, Part, Plan, Probe, Role};
 use crate::mutant::switch;
 use crate::referee::{Diagnostic, Drivers, Sight};
-use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::calls::{Call, Receiver, failing_writer};
 use crate::search::api::ty::Ty;
 use crate::search::code::{MOVE, fill, spell_paths};
 
@@ -52,9 +52,8 @@ impl Source<'_, '_> {
             .map(|(id, lint)| (Some(Part::Waiver(id)), format!("#![allow({lint})]")));
         let mut lines: Vec<_> = waivers.collect();
         lines.extend(is_outside.then(|| (None, format!("extern crate {} as subject;", self.crate_name))));
-        lines.extend(
-            FRAME.replace("@VARIABLE@", switch::VARIABLE).lines().map(|line| (None, line.to_owned())),
-        );
+        let frame = FRAME.replace("@VARIABLE@", switch::VARIABLE) + &failing_writer("host::fmt");
+        lines.extend(frame.lines().map(|line| (None, line.to_owned())));
         lines.extend(
             plan.api
                 .mentions(&["HashMap", "HashSet"])

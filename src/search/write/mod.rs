@@ -7,7 +7,7 @@ mod title;
 use std::collections::BTreeMap;
 
 use super::Site;
-use super::api::calls::FAILING_WRITER;
+use super::api::calls::{FAILING_WRITER, failing_writer};
 use super::api::ty::{Std, Ty, tuple};
 use super::code::{fill, path};
 use super::hunt::bench::Sample;
@@ -25,7 +25,6 @@ const ROW_WIDTH: usize = 62;
 
 /// A test, or several, with the imports and helpers that they need.
 pub struct Written {
-    pub name: String,
     pub code: String,
     /// The same with each result as `Debug` text, should `code` not compile.
     pub plainer: Option<String>,
@@ -81,7 +80,7 @@ impl Writer<'_> {
             );
             let [code, plainer] =
                 [Style::Usual, Style::Plainer].map(|style| self.test(&name, &rows, style, &mut names));
-            Written { plainer: Some(plainer).filter(|plainer| *plainer != code), name, code }
+            Written { plainer: Some(plainer).filter(|plainer| *plainer != code), code }
         };
         titled.into_iter().map(write).collect()
     }
@@ -131,8 +130,11 @@ impl Writer<'_> {
     fn finish<'s>(&self, code: &str, samples: impl Iterator<Item = &'s Sample>, names: &mut Names) -> String {
         let calls: Vec<_> = samples.flat_map(|sample| sample.case.calls(self.plan)).collect();
         calls.iter().flat_map(|call| &call.traits).for_each(|name| names.use_trait(name));
-        let helper =
-            if calls.iter().any(|call| call.fails_a_write()) { failing_writer() } else { String::new() };
+        let helper = if calls.iter().any(|call| call.fails_a_write()) {
+            failing_writer(&path("std::fmt"))
+        } else {
+            String::new()
+        };
         let code = names.spell(&(helper + code));
         names.imports.iter().flat_map(|import| [import, "\n"]).chain([code.as_str()]).collect()
     }
@@ -238,7 +240,7 @@ impl Writer<'_> {
             [sample].into_iter(),
             &mut Names::new(&self.plan.api.index, self.site),
         );
-        Written { name, code, plainer: None }
+        Written { code, plainer: None }
     }
 
     /// An input as code, with no word of its result.
@@ -248,7 +250,9 @@ impl Writer<'_> {
         let call = script.subject(&[&sample.case], view).replace(TAKE, "");
         let mut code = [script.statements, vec![call]].concat().join("\n");
         if self.plan.probes[sample.case.probe].call.fails_a_write() {
-            code.insert_str(0, &format!("// {FAILING_WRITER}(n) is a fmt::Write that fails only the write which goes past n bytes.\n"));
+            code += &format!(
+                " // {FAILING_WRITER}(n): a fmt::Write that fails the one write that goes past n bytes"
+            );
         }
         Names::new(&self.plan.api.index, self.site).spell(&code)
     }
@@ -266,22 +270,4 @@ fn should_panic(sample: &Sample) -> String {
     } else {
         format!("#[should_panic(expected = {words:?})]\n")
     }
-}
-
-fn failing_writer() -> String {
-    let fmt = path("std::fmt");
-    format!(
-        "/// Fails the write that goes past this many bytes, and no other.
-struct {FAILING_WRITER}(usize);
-
-impl {fmt}::Write for {FAILING_WRITER} {{
-    fn write_str(&mut self, text: &str) -> {fmt}::Result {{
-        let left = self.0.checked_sub(text.len());
-        self.0 = left.unwrap_or(usize::MAX);
-        left.map(drop).ok_or({fmt}::Error)
-    }}
-}}
-
-"
-    )
 }
