@@ -18,6 +18,7 @@ mod waive;
 mod wiring;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -61,7 +62,7 @@ enum Gap {
     Unjudged(String),
 }
 
-pub fn audit(workspace: &Workspace, request: &Request, job: &Job) -> Result<Report> {
+pub fn audit(workspace: &Rc<Workspace>, request: &Request, job: &Job) -> Result<Report> {
     let gates =
         Gate::value_variants().iter().filter(|gate| request.gates.is_empty() || request.gates.contains(gate));
     let gates = Vec::from_iter(gates.copied());
@@ -69,7 +70,7 @@ pub fn audit(workspace: &Workspace, request: &Request, job: &Job) -> Result<Repo
     job.progress.stage("Reading the code", None);
     let code = Code::read(workspace, &request.suite.packages)?;
     let comments = waive::Comments::read(&code)?;
-    let scored = Scored::if_needed(&code, &gates, request, job)?;
+    let scored = Scored::if_needed(workspace, &gates, request, job)?;
 
     let with_history =
         |examine: &dyn Fn(&History) -> Result<Examination>| match &history {

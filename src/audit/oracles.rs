@@ -25,9 +25,9 @@ const SNAPSHOTTERS: &str =
     "insta expect_test expect_file snapbox trycmd goldenfile assert_data_eq assert_debug_eq";
 
 pub fn examine(scored: &Scored, code: &Code, policy: &Policy) -> Examination {
-    let mut seen = scored.examination();
+    let (mut seen, entries) = (scored.examination(), policy.entries(code.workspace));
     for module in scored.modules().map(|module| module.module) {
-        let entries = policy.entries_for(code.workspace, &module);
+        let entries = entries.get(&module).map_or(&[][..], Vec::as_slice);
         if entries.iter().any(|entry| entry.sign_off) {
             require_sign_off(&module, code, policy, &mut seen);
         }

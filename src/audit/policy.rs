@@ -1,6 +1,6 @@
 //! What `crucible.toml` asks of the suite.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
@@ -91,18 +91,19 @@ impl Policy<'_> {
             .or(self.specs.iter().find_map(|glob| Some(format!("`specs`: {}", globset::Glob::new(glob).err()?))))
     }
 
-    /// The entries that speak of a module. One that names it beats a glob.
-    pub(super) fn entries_for(&self, workspace: &Workspace, module: &str) -> Vec<&Critical> {
-        let is_it = |file: &PathBuf| workspace.relative(file) == module;
-        let (mut named, mut implied) = (Vec::new(), Vec::new());
+    /// By module, the entries that speak of it. One that names it beats a glob.
+    pub(super) fn entries(&self, workspace: &Workspace) -> BTreeMap<String, Vec<&Critical>> {
+        let (mut named, mut globbed) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for entry in self.critical {
-            match referee::find(workspace, &from_root(workspace, &entry.module), &[]) {
-                Ok(Named::One(file)) if is_it(&file) => named.push(entry),
-                Ok(Named::All(files)) if files.iter().any(is_it) => implied.push(entry),
-                _ => {}
-            }
+            let (entries, files) = match referee::find(workspace, &from_root(workspace, &entry.module), &[]) {
+                Ok(Named::One(file)) => (&mut named, vec![file]),
+                Ok(Named::All(files)) => (&mut globbed, files),
+                Err(_) => continue,
+            };
+            files.iter().for_each(|file| entries.entry(workspace.relative(file)).or_default().push(entry));
         }
-        if named.is_empty() { implied } else { named }
+        globbed.append(&mut named);
+        globbed
     }
 
     pub(super) fn sign_offs_of(&self, workspace: &Workspace, module: &str) -> Vec<&SignOff> {

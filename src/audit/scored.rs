@@ -1,5 +1,7 @@
 //! The mutants that four gates share, judged once in an ordinary run; and `mutation-score`, the plainest of those.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
 use super::code::Code;
@@ -27,11 +29,16 @@ pub struct Census {
 }
 
 impl Scored {
-    pub fn if_needed(code: &Code, gates: &[Gate], request: &Request, job: &Job) -> Result<Option<Self>> {
+    pub fn if_needed(
+        workspace: &Rc<Workspace>,
+        gates: &[Gate],
+        request: &Request,
+        job: &Job,
+    ) -> Result<Option<Self>> {
         let named = |name: &str| Wanted { name: name.to_owned(), fail_under: None };
         let mut modules = Vec::from_iter(request.modules.iter().map(|name| named(name)));
         if modules.is_empty() {
-            modules.extend(request.policy.critical.iter().map(|entry| entry.wanted(code.workspace)));
+            modules.extend(request.policy.critical.iter().map(|entry| entry.wanted(workspace)));
         }
         if modules.is_empty() && gates == [Gate::Wiring] {
             modules.push(named("*.rs"));
@@ -45,7 +52,7 @@ impl Scored {
         let mut censuses = Vec::new();
         let wanted =
             job::Request { modules, suite: request.suite.clone(), list: None, changes: None, shard: None };
-        let report = Plan::new(Workspace::load(&code.workspace.dir)?, &wanted).and_then(|plan| {
+        let report = Plan::new(Rc::clone(workspace), &wanted).and_then(|plan| {
             job.score_by(&plan, Engine::Auto, &Gates::default(), &request.accepted, |referee, proven| {
                 if !needs_census {
                     return referee.judge(proven);
@@ -86,12 +93,12 @@ impl Scored {
 }
 
 pub fn examine(scored: &Scored, code: &Code, policy: &Policy) -> Examination {
-    let mut seen = scored.examination();
+    let (mut seen, entries) = (scored.examination(), policy.entries(code.workspace));
     for ModuleReport { module, counts, score, .. } in
         scored.modules().filter(|module| module.counts.at_stake() > 0)
     {
         seen.examined += counts.at_stake();
-        let floors = policy.entries_for(code.workspace, &module).into_iter().map(|entry| entry.fail_under);
+        let floors = entries.get(&module).into_iter().flatten().map(|entry| entry.fail_under);
         let floor = floors.reduce(f64::max).unwrap_or(USUAL_FLOOR);
         if !counts.reaches(floor) {
             let unjudged = counts.at_stake() - counts.detected() - counts.survivors();

@@ -68,7 +68,7 @@ impl Session<'_> {
                     policy: config.policy(),
                     accepted: config.accepted(),
                 };
-                audit::audit(&workspace, &request, &job)?
+                audit::audit(&workspace.into(), &request, &job)?
             }
             Command::Repro(args) => self.repro(args)?,
             Command::Merge { runs, gates, sandbox } => job.merge(runs, &gates.read()?, sandbox.leeway())?,

@@ -42,11 +42,13 @@ struct Found {
     fail_under: Option<f64>,
     /// Only a glob or the diff led to it.
     is_implied: bool,
+    /// By its path or its module path.
+    is_named: bool,
 }
 
 impl Plan {
-    pub fn new(workspace: Workspace, request: &Request) -> Result<Self> {
-        let (workspace, changes) = (Rc::new(workspace), request.changes.as_ref());
+    pub fn new(workspace: impl Into<Rc<Workspace>>, request: &Request) -> Result<Self> {
+        let (workspace, changes) = (workspace.into(), request.changes.as_ref());
         let mut plan = Self {
             suite: request.suite.clone(),
             layout: Layout { in_diff: changes.is_some(), shard: request.shard, ..Layout::default() },
@@ -83,7 +85,11 @@ impl Plan {
         Ok(plan)
     }
 
-    fn add(&mut self, Found { name, file, fail_under, is_implied }: Found, request: &Request) -> Result<()> {
+    fn add(
+        &mut self,
+        Found { name, file, fail_under, is_implied, .. }: Found,
+        request: &Request,
+    ) -> Result<()> {
         let basis = Basis { list: request.list.as_ref(), unpatched: &[], is_unmutated: false };
         let scope = file.and_then(|file| Scope::of(&self.workspace, &file, request.suite.clone(), basis));
         let standing = match scope {
@@ -167,13 +173,14 @@ fn files(workspace: &Workspace, request: &Request, layout: &mut Layout) -> Resul
         file: Ok(file.to_owned()),
         fail_under,
         is_implied,
+        is_named: false,
     };
     let listed = request.list.iter().flat_map(|list| list.0.keys()).filter(|_| request.modules.is_empty());
     let listed: Vec<_> = listed.map(|name| Wanted { name: name.clone(), fail_under: None }).collect();
     let mut all = Vec::new();
     for Wanted { name, fail_under } in request.modules.iter().chain(&listed) {
         match referee::find(workspace, name, packages) {
-            Ok(Named::One(file)) => all.push(at(&file, *fail_under, false)),
+            Ok(Named::One(file)) => all.push(Found { is_named: true, ..at(&file, *fail_under, false) }),
             Ok(Named::All(files)) => {
                 layout
                     .globs
@@ -186,6 +193,7 @@ fn files(workspace: &Workspace, request: &Request, layout: &mut Layout) -> Resul
                 file: Err(error),
                 fail_under: *fail_under,
                 is_implied: false,
+                is_named: true,
             }),
         }
     }
@@ -211,7 +219,7 @@ fn files(workspace: &Workspace, request: &Request, layout: &mut Layout) -> Resul
     let mut distinct: Vec<Found> = Vec::new();
     for found in all.into_iter().filter(is_touched) {
         // An entry that names a file beats a glob; among equals, the higher floor holds.
-        let rank = |found: &Found| (!found.is_implied, found.fail_under);
+        let rank = |found: &Found| (found.is_named, found.fail_under, !found.is_implied);
         match distinct.iter_mut().find(|known| known.name == found.name) {
             Some(known) if rank(&found) > rank(known) => *known = found,
             Some(_) => {}

@@ -54,6 +54,15 @@ fn critical_globs_have_their_floors_and_pass_over_what_has_no_mutant() {
 }
 
 #[test]
+fn a_path_beats_a_glob_that_fits_nothing_else() {
+    let project = Project::with_module(FEES);
+    let entry = |module, floor| format!("[[critical]]\nmodule = \"{module}\"\nfail_under = {floor}\n");
+    project.write("crucible.toml", entry("src/f*.rs", 100) + &entry("src/fees.rs", 50));
+    project.run("score --no-doctests").exits(0);
+    project.run("audit --gate mutation-score --no-doctests").exits(0);
+}
+
+#[test]
 fn modules_share_the_builds_of_what_they_depend_on() {
     let project = Project::workspace();
     project.write("../rates/Cargo.toml", MANIFEST.replace("shop", "rates"));
