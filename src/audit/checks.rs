@@ -19,7 +19,9 @@ use crate::text::one_line;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Check {
     Value,
-    /// Only that there is a value, as this code says.
+    /// Only that there is a value, as this assertion says.
+    Present(String),
+    /// Only its type, or that an `unwrap` gets through.
     Shape(String),
     /// That there is at least one.
     NotEmpty(String),
@@ -167,7 +169,7 @@ impl<'c> Reader<'c> {
             let returned = signature.rsplit_once("->").map_or("", |(_, returned)| returned);
             returned.contains("<()") || returned.ends_with("fmt::Result")
         };
-        if self.callees(subject, 0).iter().any(gives_nothing) { Check::Value } else { Check::Shape(shown) }
+        if self.callees(subject, 0).iter().any(gives_nothing) { Check::Value } else { Check::Present(shown) }
     }
 
     /// Most unwraps are set-up, so none is the check of a value.
@@ -176,7 +178,7 @@ impl<'c> Reader<'c> {
         let is_awaited =
             matches!(subject, Expr::MethodCall(call) if speaks_of(&call.method.to_string(), "join recv"));
         match self.shape(subject, format!("that `{}` succeeds", self.shown(subject))) {
-            Check::Shape(words) if !is_awaited => {
+            Check::Present(words) if !is_awaited => {
                 self.checks.extend((self.depth == 0).then_some(Check::Shape(words)))
             }
             _ => self.note(Check::Accepted),
@@ -221,7 +223,7 @@ impl<'c> Reader<'c> {
                 }
                 (BinOp::Ge(_), "0") if is_size(&both.left) => Check::Tautology(shown),
                 (BinOp::And(_), _) => match self.condition(&both.left) {
-                    Check::Shape(_) | Check::Tautology(_) => self.condition(&both.right),
+                    Check::Present(_) | Check::Shape(_) | Check::Tautology(_) => self.condition(&both.right),
                     _ => Check::Value,
                 },
                 (BinOp::Or(_), right) => {

@@ -57,8 +57,7 @@ fn weakness(code: &Code, test: Located) -> Option<(Rule, String)> {
     } else if let Some(result) =
         first(|check| if let Check::Guarded(words) = check { Some(words) } else { None })
     {
-        let is_there = not_empty.is_some()
-            || checks.iter().any(|check| matches!(check, Check::Shape(words) if words.contains("is_")));
+        let is_there = not_empty.is_some() || checks.iter().any(|check| matches!(check, Check::Present(_)));
         (!is_there).then(|| {
             (Rule::MayNotRun, format!("asserts only for what `{result}` gives, which may be nothing"))
         })
@@ -69,11 +68,9 @@ fn weakness(code: &Code, test: Located) -> Option<(Rule, String)> {
             .then(|| (Rule::SelfComparison, format!("only checks {words}, which always holds")))
     } else if is_about_surviving(test) || checks.last() == Some(&Check::Accepted) {
         None
-    } else if let Some(words) = not_empty.or(checks
-        .iter()
-        .rev()
-        .find_map(|check| if let Check::Shape(words) = check { Some(words) } else { None }))
-    {
+    } else if let Some(words) = not_empty.or(checks.iter().rev().find_map(|check| {
+        if let Check::Present(words) | Check::Shape(words) = check { Some(words) } else { None }
+    })) {
         Some((Rule::ShapeOnly, format!("only checks {words}, and no value")))
     } else {
         (checks.is_empty() && !is_for_the_compiler(test))

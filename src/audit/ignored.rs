@@ -1,5 +1,7 @@
 //! `ignored-tests`: a test that was switched on with no proof that it ran, or off with no reason.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use proc_macro2::TokenTree;
 use quote::ToTokens;
@@ -15,14 +17,19 @@ use crate::receipt::Rule;
 pub fn examine(history: &History, code: &Code) -> Result<Examination> {
     let mut seen = Examination { examined: code.tests().count(), ..Examination::default() };
     let files = history.parse(&history.net, code)?;
+    let mut switches = None;
     for (file, test, earlier) in with_earlier_selves(&files) {
         let (place, name) = ((file.path(), test.line), &test.name);
         match (earlier.and_then(|(file, test)| Some((file, test, ignore(test)?))), ignore(test)) {
             (Some(_), None) => {
                 let message =
                     format!("`{name}` is no longer ignored, and no commit since shows a run of it in CI");
+                let switches = match &switches {
+                    Some(known) => known,
+                    None => switches.insert(switched_on(history, code)?),
+                };
                 seen.find(Rule::UnprovenUnignore, place, &test.path(), message).waiver =
-                    history.trailer("CI-Run", switched_on(history, code, name)?);
+                    history.trailer("CI-Run", switches.get(name).copied().unwrap_or(0));
             }
             (before, Some(attr))
                 if !has_reason(file, test, attr)
@@ -69,19 +76,17 @@ fn with_earlier_selves(files: &[[Option<File>; 2]]) -> Vec<(&File, &Item, Option
     all
 }
 
-/// The last step that took the `#[ignore]` from a test. A run from before that proves nothing.
-fn switched_on(history: &History, code: &Code, name: &str) -> Result<usize> {
-    for (place, step) in history.steps.iter().enumerate().rev() {
-        let does_it = |(_, test, earlier): &(&File, &Item, Option<Test>)| {
-            test.name == name
-                && ignore(test).is_none()
-                && earlier.is_some_and(|(_, old)| ignore(old).is_some())
-        };
-        if with_earlier_selves(&history.parse(&step.changes, code)?).iter().any(does_it) {
-            return Ok(place);
+/// By a test's name, the last step that took the `#[ignore]` from it. A run from before that proves nothing.
+fn switched_on(history: &History, code: &Code) -> Result<BTreeMap<String, usize>> {
+    let mut last = BTreeMap::new();
+    for (place, step) in history.steps.iter().enumerate() {
+        for (_, test, earlier) in with_earlier_selves(&history.parse(&step.changes, code)?) {
+            if ignore(test).is_none() && earlier.is_some_and(|(_, old)| ignore(old).is_some()) {
+                last.insert(test.name.clone(), place);
+            }
         }
     }
-    Ok(0)
+    Ok(last)
 }
 
 /// One for Miri alone hides nothing from an ordinary run.

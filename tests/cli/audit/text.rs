@@ -71,6 +71,10 @@ fn sound_tests_are_left_alone() {
             "unchanged",
             r#"let mut all = digits("7"); let before = all.len(); all.dedup(); assert_eq!(all.len(), before);"#,
         ),
+        (
+            "matched",
+            r#"assert!(matches!(parse("7"), Ok(_))); if let Ok(n) = parse("7") { assert_eq!(n, 7); }"#,
+        ),
         ("never_panics", r#"run("\0");"#),
         ("threads", "fn shared<T: Send>() {} shared::<u32>();"),
     ];
