@@ -49,7 +49,7 @@ pub fn reach(
 ) -> Result<Judged> {
     let status = if batches.is_empty() { Status::Unreached } else { Status::Survived };
     let mut judged = Judged { verdict: Some(Verdict::bare(status)), ..Judged::default() };
-    let mut queue: VecDeque<_> = batches.into_iter().map(|batch| (batch, Patience::Glance)).collect();
+    let mut queue: VecDeque<_> = batches.iter().map(|batch| (batch.clone(), Patience::Glance)).collect();
     let mut ran_away = false;
     while let Some((mut batch, patience)) = queue.pop_front() {
         let mut run = |batch: &Batch| run(batch, patience);
@@ -64,7 +64,7 @@ pub fn reach(
             if seen.ending == Ending::Failed {
                 (seen, has_failed_twice) = (run(&batch)?, true);
                 if seen.ending == Ending::Passed {
-                    judged.doubted.push(std::mem::replace(&mut batch, whole.clone()));
+                    judged.doubted.push(std::mem::replace(&mut batch, whole));
                     (seen, has_failed_twice) = (run(&batch)?, false);
                 }
             }
@@ -96,7 +96,7 @@ pub fn reach(
                 continue;
             }
             Ending::LeftEarly => return Ok(Judged { verdict: None, ..judged }),
-            _ if may_exit && batch != whole && run(&whole)?.ending == Ending::LeftEarly => {
+            _ if may_exit && another_exits(&batch, &batches, &mut run)? => {
                 return Ok(Judged { verdict: None, ..judged });
             }
             // Under `cargo test`, the test that ran away would most likely keep this one from being heard.
@@ -113,6 +113,16 @@ pub fn reach(
         });
     }
     Ok(judged)
+}
+
+/// Only a test that reaches the mutant can be led to it.
+fn another_exits(killer: &Batch, all: &[Batch], mut run: impl FnMut(&Batch) -> Result<Seen>) -> Result<bool> {
+    for batch in all.iter().filter(|batch| batch.program == killer.program && *batch != killer) {
+        if run(batch)?.ending == Ending::LeftEarly {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 #[cfg(test)]
@@ -211,8 +221,9 @@ mod tests {
             ("a b", "a vanishes, b fails b, b fails b", "Killed b in b"),
             ("a b", "a exits", "open"),
         ]);
-        assert_eq!(play("a", true, "a fails a, a fails a, * exits"), "open");
-        assert_eq!(play("a", true, "a fails a, a fails a, * fails a"), "Killed a in a");
+        assert_eq!(play("a b c", true, "a fails a, a fails a, b passes, c exits"), "open");
+        assert_eq!(play("ab", true, "ab fails a, a fails a, ab exits"), "open");
+        assert_eq!(play("a b", true, "a fails a, a fails a, b fails b"), "Killed a in a");
         assert_eq!(play("*", true, "* fails a, * fails a"), "Killed a in *");
     }
 }
