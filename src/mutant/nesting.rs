@@ -113,7 +113,7 @@ mod tests {
             ("if a {} else ", ""),
             ("Vec< ", " >"),
         ] {
-            assert!(is_too_deep(start, "x", end, 100_000), "{start} {end}");
+            assert!(is_too_deep(start, "x", end, 4 * MAX_DEPTH), "{start} {end}");
             assert!(!is_too_deep(start, "x", end, 300), "{start} {end}");
         }
     }

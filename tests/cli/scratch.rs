@@ -49,6 +49,20 @@ fn runs_at_once_do_not_disturb_each_other_and_clean_spares_one_that_is_under_way
 }
 
 #[test]
+fn a_fetched_tree_goes_when_it_has_long_been_idle() {
+    let project = Project::with_module(FEES);
+    let subjects = project.outside().join("cache/subjects");
+    for (name, days) in [("idle", 15), ("recent", 13)] {
+        std::fs::create_dir_all(subjects.join(name).join("src")).unwrap();
+        let used = std::time::SystemTime::now() - std::time::Duration::from_secs(days * 24 * 60 * 60);
+        std::fs::File::open(subjects.join(name)).unwrap().set_modified(used).unwrap();
+    }
+    project.run("score --module fees --no-doctests").exits(0);
+    let left = std::fs::read_dir(subjects).unwrap().map(|tree| tree.unwrap().file_name());
+    assert_eq!(Vec::from_iter(left), ["recent"]);
+}
+
+#[test]
 fn the_cache_keeps_to_its_limit() {
     let (first, second) = (Project::with_module(FEES), Project::with_module(FEES));
     let score = |project: &Project, gib| {

@@ -122,10 +122,21 @@ impl Cache {
 
     /// Keeps what was used last and still fits. A failure only costs space.
     fn prune(&self, workspace: &Path) {
+        let is_old = |used: SystemTime| used.elapsed().is_ok_and(|age| age > KEPT_FOR);
+        for subject in fs::read_dir(self.subjects()).into_iter().flatten().flatten() {
+            let used = subject.metadata().and_then(|folder| folder.modified());
+            if used.is_ok_and(is_old) && !workspace.starts_with(subject.path()) {
+                // Half a tree must not be taken for a whole one.
+                let _ = tempfile::tempdir_in(self.subjects()).and_then(|bin| {
+                    fs::rename(subject.path(), bin.path().join("tree"))?;
+                    tree::remove(bin.path())
+                });
+            }
+        }
         let (mut entries, mut room) = (self.entries(), self.limit);
         entries.sort_by_key(|entry| (entry.origin != workspace, std::cmp::Reverse(entry.used)));
         for entry in entries {
-            let is_wanted = entry.origin.exists() && !entry.used.elapsed().is_ok_and(|age| age > KEPT_FOR);
+            let is_wanted = entry.origin.exists() && !is_old(entry.used);
             match is_wanted.then(|| room.checked_sub(entry.size())).flatten() {
                 Some(left) => room = left,
                 None => drop(entry.remove()),

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -22,6 +23,8 @@ impl Cache {
             fs::rename(draft.path().join("tree"), &folder)
                 .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
         }
+        // Its age is that of the last use.
+        fs::File::open(&folder)?.set_modified(SystemTime::now())?;
         Ok(folder)
     }
 
