@@ -1,10 +1,11 @@
-//! The manual: its commands run, its links lead somewhere, and its schema fits what runs write.
+//! The manual: its commands run, its links lead somewhere, and its layers and schema fit the code.
 
 use std::path::Path;
 
 use regex::Regex;
 
-use crate::support::{BOUNDARY, FEES, Project, files_in, run};
+use crate::import::cargo_mutants;
+use crate::support::{BOUNDARY, FEES, MANIFEST, Project, files_in, run};
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -17,34 +18,86 @@ fn pages() -> Vec<(String, String)> {
     pages.map(|name| (name.clone(), std::fs::read_to_string(root().join(name)).unwrap())).collect()
 }
 
-/// Lines with one of these words run in other tests, or need what no test has.
-const ELSEWHERE: [&str; 5] = ["experiment ", "repro ", "--tester-url", "--mutants", "cargo "];
+/// `example.rs` runs the first, and `.ci/install` the second. The third needs the reader's own server.
+const ELSEWHERE: [&str; 3] = ["cargo run ", "cargo install ", "--tester-url"];
+
+const PROTOCOL: &str = "title = 'Mine'\nreplicates = 1\nseed = 1\nmissing_cell = 'withhold'\nreruns = 0\n\
+    subject = [{ name = 'shop', path = '../shop', module = 'src/fees.rs' }]\n\
+    arm = [{ name = 'search', kind = 'search', inputs = 200 }]\n\
+    hypothesis = [{ id = 'H', claim = 'It kills.', arm = 'search', test = 'bootstrap', measure = 'kill_share', above = 0 }]";
+
+/// With every file that the manual's commands name.
+fn readers_project() -> Project {
+    let project = Project::with_module(FEES);
+    project.write("src/lib.rs", "pub mod parse;\npub mod ledger;\npub mod pricing { pub mod tax; }\n");
+    for module in ["src/parse.rs", "src/ledger.rs", "src/pricing/tax.rs", "shop/src/fees.rs"] {
+        project.write(module, FEES);
+    }
+    project.write("shop/Cargo.toml", MANIFEST);
+    project.write("shop/src/lib.rs", "pub mod fees;");
+    project.write("experiments/mine.toml", PROTOCOL);
+    project.write("bug.md", "An order of 50 pays a fee.");
+    project.write("../list.json", cargo_mutants().to_string().replace("src/fees.rs", "src/parse.rs"));
+    project.stand_in("cargo-mutants", "cat ../list.json");
+    let project = project.in_git();
+    project.git("update-ref refs/remotes/origin/main HEAD");
+    project.write("NEWS", "A change.");
+    project
+}
 
 #[test]
 #[ignore = "slow"]
 fn the_commands_that_it_shows_run() {
     let mut count = 0;
     for (name, page) in pages() {
-        let lines =
-            page.split("```sh\n").skip(1).flat_map(|block| block.split("```").next().unwrap().lines());
-        let is_due =
-            |line: &&str| line.starts_with("crucible ") && !ELSEWHERE.iter().any(|word| line.contains(word));
-        let project = Project::with_module(FEES);
-        project.write("src/lib.rs", "pub mod parse;\npub mod ledger;\npub mod pricing { pub mod tax; }\n");
-        ["parse", "ledger", "pricing/tax"]
-            .iter()
-            .for_each(|module| project.write(format!("src/{module}.rs"), FEES));
-        let project = project.in_git();
-        project.git("update-ref refs/remotes/origin/main HEAD");
-        project.write("NEWS", "A change.");
-        project.stand_in("crucible", &format!("exec '{}' \"$@\"", env!("CARGO_BIN_EXE_crucible")));
-        for line in lines.filter(is_due) {
-            let ran = run(project.command("sh").args(["-c", line]));
-            assert_eq!(ran.code, 0, "{name}: {line}\n{}{}", ran.stdout, ran.stderr);
-            count += 1;
+        for block in page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+            let is_example = block.contains("fix.patch");
+            let project = if is_example { Project::copy_of("examples/retries") } else { readers_project() };
+            project.stand_in("crucible", &format!("exec '{}' \"$@\"", env!("CARGO_BIN_EXE_crucible")));
+            project.write("../gitconfig", "[user]\nname = t\nemail = t@example.com\n");
+            for line in block.trim().lines().filter(|line| !ELSEWHERE.iter().any(|word| line.contains(word)))
+            {
+                if !is_example {
+                    project.git("add --all");
+                    project.git("commit --quiet --allow-empty --message=next");
+                }
+                let mut shell = project.command("sh");
+                let ran = run(shell
+                    .args(["-c", line])
+                    .env("GIT_CONFIG_GLOBAL", project.outside().join("gitconfig")));
+                let code = match line {
+                    _ if line.contains("--tester manual") => 2,
+                    _ if is_example && line.starts_with("crucible") => 1,
+                    _ => 0,
+                };
+                assert_eq!(ran.code, code, "{name}: {line}\n{}{}", ran.stdout, ran.stderr);
+                count += 1;
+            }
         }
     }
-    assert!(count >= 7, "{count}");
+    assert!(count >= 17, "{count}");
+}
+
+#[test]
+fn a_layer_uses_only_those_below_it() {
+    let page = std::fs::read_to_string(root().join("docs/architecture.md")).unwrap();
+    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split("` |").next());
+    let layers = Vec::from_iter(rows.map(|names| Vec::from_iter(names.split("`, `"))));
+    let depth = |name: &str| layers.iter().position(|layer| layer.contains(&name));
+    let import = Regex::new(r"(?m)^ *(?:pub )?use crate::(\w+|\{[^;]*)").unwrap();
+    let word = Regex::new(r"\w+").unwrap();
+    for (path, code) in files_in(&root().join("src")) {
+        let own = path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        if own == "bin" || own == "lib" {
+            continue;
+        }
+        let own_depth = depth(own).unwrap_or_else(|| panic!("the table lacks `{own}`"));
+        for found in import.captures_iter(str::from_utf8(&code).unwrap()) {
+            for used in word.find_iter(&found[1]).map(|name| name.as_str()).filter(|name| *name != own) {
+                assert!(depth(used).is_none_or(|used| used > own_depth), "{} uses {used}", path.display());
+            }
+        }
+    }
 }
 
 #[test]

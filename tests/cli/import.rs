@@ -20,7 +20,7 @@ fn stryker(module: &str, edits: &[(&str, &str)]) -> Value {
     json!({"schemaVersion": "2", "files": {"src/fees.rs": {"source": module, "mutants": edits.iter().map(mutant).collect::<Vec<_>>()}}})
 }
 
-fn cargo_mutants() -> Value {
+pub fn cargo_mutants() -> Value {
     let mutant = |old: &str, new: &str| {
         json!({
             "name": format!("src/fees.rs:2:14: replace {old} with {new} in fee"), "file": "src/fees.rs", "span": place(FEES, old), "replacement": new,
