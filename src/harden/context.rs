@@ -7,10 +7,11 @@ use syn::visit::Visit;
 use syn::{ImplItem, Item, Visibility};
 
 use super::blind::{Shown, signatures};
-use super::piece::{PieceKind, defined_name};
+use super::piece::PieceKind;
 use super::place::{self, Place};
+use super::related::{Part, Related, Tie};
 use crate::mutant::attrs;
-use crate::mutant::source::{Source, bare_span, identifiers, span, type_name};
+use crate::mutant::source::{Source, span};
 use crate::referee::{Scope, Sight};
 use crate::text::{self, Span};
 
@@ -18,6 +19,7 @@ use crate::text::{self, Span};
 const WHOLE_MODULE: usize = 60_000;
 const RELATED: usize = 22_000;
 const EXISTING_TESTS: usize = 8_000;
+const EXISTING_HELPERS: usize = 16_000;
 
 #[derive(Serialize)]
 pub struct Context {
@@ -92,12 +94,14 @@ impl Context {
 
     /// With signatures and docs in the place of all code but the tests'.
     pub fn blind(scope: &Scope, place: &Place) -> Self {
-        let outline = |source| text::clip(&signatures(source, Shown::All), WHOLE_MODULE);
+        let outline = |source: &Source| text::clip(&signatures(source, Shown::All), WHOLE_MODULE);
         let seeing = Self::new(scope, place);
-        let (siblings, mut room) = (siblings(scope), Room(RELATED));
-        let related =
-            siblings.iter().filter(|source| seeing.related.iter().any(|excerpt| excerpt.path == source.path));
-        let related = related.map(|source| Excerpt { path: source.path.clone(), code: outline(source) });
+        let mut room = Room(RELATED);
+        let related = seeing
+            .related
+            .iter()
+            .filter_map(|excerpt| place::read(scope, &scope.workspace.root.join(&excerpt.path)));
+        let related = related.map(|source| Excerpt { code: outline(&source), path: source.path });
         Self {
             source: format!(
                 "// Bodies and values are withheld: go by the signatures and the docs.\n\n{}",
@@ -124,116 +128,20 @@ pub fn public_api(scope: &Scope) -> Vec<Excerpt> {
     excerpts.filter(|excerpt| room.takes(&excerpt.code)).collect()
 }
 
-/// The names by which a test would get at the module: its own, and those of its callers.
-pub fn entry_points(scope: &Scope) -> BTreeSet<String> {
-    let own = exported(&scope.source);
-    let callers = siblings(scope)
-        .iter()
-        .flat_map(|source| {
-            functions(source)
-                .into_iter()
-                .filter(|function| function.calls(&own))
-                .map(|function| function.name)
-        })
-        .collect::<Vec<_>>();
-    let common = ["new", "default", "from", "fmt", "main"];
-    own.into_iter().chain(callers).filter(|name| !common.contains(&name.as_str())).collect()
-}
-
-fn exported(source: &Source) -> BTreeSet<String> {
-    let visible = source.syntax.items.iter().filter(|item| source.text[bare_span(item)].starts_with("pub"));
-    visible.filter_map(defined_name).collect()
-}
-
-fn siblings(scope: &Scope) -> Vec<Source> {
-    scope.siblings().filter_map(|file| place::read(scope, &file.file)).collect()
-}
-
-struct Function {
-    name: String,
-    /// The head of its `impl`.
-    owner: Option<Span>,
-    span: Span,
-    uses: BTreeSet<String>,
-}
-
-impl Function {
-    fn calls(&self, names: &BTreeSet<String>) -> bool {
-        !self.uses.is_disjoint(names)
-    }
-}
-
-fn functions(source: &Source) -> Vec<Function> {
-    let function = |name: &syn::Ident, owner, span, body: &syn::Block| Function {
-        name: name.to_string(),
-        owner,
-        span,
-        uses: identifiers(body).collect(),
-    };
-    let mut found = Vec::new();
-    for item in source.production_items() {
-        match item {
-            Item::Fn(free) => found.push(function(&free.sig.ident, None, span(item), &free.block)),
-            Item::Impl(block) => {
-                let head = span(&block.impl_token).start..block.brace_token.span.open().byte_range().end;
-                found.extend(block.items.iter().filter_map(|member| match member {
-                    ImplItem::Fn(method) => {
-                        Some(function(&method.sig.ident, Some(head.clone()), span(method), &method.block))
-                    }
-                    _ => None,
-                }));
-            }
-            _ => {}
-        }
-    }
-    found
-}
-
-/// From the crate's other files, most useful first: what the root exports, who calls the module,
-/// and the types, constants and functions that it uses.
+/// As many of the related parts as fit, by file.
 fn related(scope: &Scope) -> Vec<Excerpt> {
-    let (siblings, own) = (siblings(scope), exported(&scope.source));
-    let items = scope.source.production_items();
-    let mut used: BTreeSet<_> = items.flat_map(identifiers).collect();
-    for name in scope.source.syntax.items.iter().filter_map(defined_name) {
-        used.remove(&name);
-    }
-
-    let mut found: Vec<(u8, usize, usize, String)> = Vec::new();
-    for (file, source) in siblings.iter().enumerate() {
-        for caller in functions(source).into_iter().filter(|function| function.calls(&own)) {
-            let code = &source.text[text::line_start(&source.text, caller.span.start)..caller.span.end];
-            let code =
-                caller.owner.map_or(code.to_owned(), |head| format!("{}\n{code}\n}}", &source.text[head]));
-            found.push((if code.len() < 2500 { 1 } else { 4 }, file, caller.span.start, code));
-        }
-        for item in source.production_items() {
-            let rank = match item {
-                Item::Use(syn::ItemUse { vis: Visibility::Public(_), .. })
-                    if identifiers(item)
-                        .any(|name| own.contains(&name) || scope.module.path.contains(&name)) =>
-                {
-                    0
-                }
-                Item::Mod(_) => continue,
-                Item::Impl(block)
-                    if used.contains(&type_name(&block.self_ty))
-                        || own.contains(&type_name(&block.self_ty)) =>
-                {
-                    3
-                }
-                _ if defined_name(item).is_some_and(|name| used.contains(&name)) => 2,
-                _ => continue,
-            };
-            found.push((rank, file, span(item).start, outline(source, item, false)));
-        }
-    }
+    let related = Related::to(scope);
+    let source = |file: usize| &related.files[file].1;
+    let shown = |(tie, file, at, part)| match part {
+        Part::Item(item) => (tie, file, at, outline(source(file), item, false)),
+        Part::Caller(caller) => (tie, file, at, caller.code),
+    };
+    let (mut found, mut room) = (Vec::from_iter(related.parts(scope).into_iter().map(shown)), Room(RELATED));
     found.sort();
-    let mut room = Room(RELATED);
     found.retain(|(.., code)| room.takes(code));
     found.sort_by_key(|(_, file, at, _)| (*file, *at));
-    let excerpt = |parts: &[(u8, usize, usize, String)]| Excerpt {
-        path: siblings[parts[0].1].path.clone(),
+    let excerpt = |parts: &[(Tie, usize, usize, String)]| Excerpt {
+        path: source(parts[0].1).path.clone(),
         code: parts.iter().map(|(.., code)| code.as_str()).collect::<Vec<_>>().join("\n\n"),
     };
     found.chunk_by(|a, b| a.1 == b.1).map(excerpt).collect()
@@ -270,13 +178,15 @@ fn without<'a>(text: &str, part: Span, cuts: impl IntoIterator<Item = (Span, &'a
     text::splice(&text[part.clone()], cuts).trim_start_matches('\u{feff}').trim_end().to_owned()
 }
 
-/// Imports and helpers in full, then whole tests while there is room, then their names.
+/// Imports and helpers, then whole tests, each while there is room; then the names of the other tests.
 fn existing_tests(scope: &Scope, place: &Place) -> String {
+    let mut for_helpers = Room(EXISTING_HELPERS);
     let mut parts: Vec<_> = place
         .existing
         .iter()
         .filter(|piece| piece.kind != PieceKind::Test)
         .map(|piece| text::clip(&piece.code, 2000))
+        .filter(|code| for_helpers.takes(code))
         .collect();
     let mut room = Room(EXISTING_TESTS);
     let mut unshown = Vec::new();
@@ -291,14 +201,14 @@ fn existing_tests(scope: &Scope, place: &Place) -> String {
         parts.push(format!("\n// Not shown: {}", text::clip(&unshown.join(", "), 4000)));
     }
     // Helpers in `tests/common` and the like are modules of the test's file.
-    for module in place.existing.iter().filter(|piece| piece.code.ends_with(&format!("mod {};", piece.name)))
-    {
+    for module in place.existing.iter().filter(|piece| piece.declares_module()) {
         let folder = scope.workspace.root.join(&place.path).with_file_name(&module.name);
         let source = [folder.with_extension("rs"), folder.join("mod.rs")]
             .iter()
-            .find_map(|file| place::read(scope, file));
-        parts
-            .extend(source.map(|source| format!("\n// {}\n{}", source.path, text::clip(&source.text, 3000))));
+            .find_map(|file| place::read(scope, file))
+            .filter(|source| !source.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item))));
+        let code = source.map(|source| format!("\n// {}\n{}", source.path, text::clip(&source.text, 3000)));
+        parts.extend(code.filter(|code| for_helpers.takes(code)));
     }
     parts.join("\n")
 }

@@ -21,6 +21,7 @@ mod piece;
 mod place;
 mod play;
 mod prompts;
+mod related;
 mod reply;
 mod repro;
 mod resisted;

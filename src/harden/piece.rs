@@ -114,6 +114,11 @@ impl Piece {
         text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect()
     }
 
+    /// Whether it is a `mod NAME;`.
+    pub fn declares_module(&self) -> bool {
+        self.code.ends_with(&format!("mod {};", self.name))
+    }
+
     /// The functions, types and constants that it names without a path.
     pub fn outer_names(&self) -> BTreeSet<String> {
         let text = self.tokens().to_string();

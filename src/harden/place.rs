@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use syn::Item;
 
-use super::context;
-use super::piece::{Piece, defined_name, free_name};
+use super::piece::{Piece, PieceKind, defined_name, free_name};
+use super::related::Related;
 use crate::error::{refuse, usage};
 use crate::mutant::attrs;
 use crate::mutant::source::{Source, span};
@@ -73,6 +73,11 @@ pub fn options(scope: &Scope, choice: &Choice) -> Result<Vec<Place>> {
             [beside, child_file, elsewhere, Some(fresh)].into_iter().flatten().collect()
         }
     };
+    if scope.suite.lib && places.iter().any(|place| place.sight == Sight::Outside) {
+        usage!(
+            "--lib leaves out integration tests, so --place cannot name one. Use `--place inline`, or drop --lib."
+        );
+    }
     let root = &scope.workspace.root;
     places.retain(|place| !Workspace::leads_outside(root, &root.join(&place.path)));
     if places.is_empty() && *choice == Choice::Auto {
@@ -98,6 +103,7 @@ fn is_test_child(file: &crate::referee::ModuleFile, scope: &Scope) -> bool {
 /// The tests in other files that use the module most, or a new file where all tests are in `tests/`.
 fn elsewhere(scope: &Scope) -> Option<Place> {
     let module = &scope.module;
+    let has_tests = |place: &Place| place.existing.iter().any(|piece| piece.kind == PieceKind::Test);
     let in_crate = scope.files.iter().filter(|file| file.target == module.target && file.file != module.file);
     let unit: Vec<_> = in_crate
         .filter_map(|file| {
@@ -108,27 +114,30 @@ fn elsewhere(scope: &Scope) -> Option<Place> {
                 existing_module(scope, &source, Sight::Crate)
             };
             // Another module's own tests are no home for this one's.
-            Some((place?, file.test_only || module.path.starts_with(&file.path)))
+            let is_for_tests = file.test_only && file.path.iter().any(|name| name.starts_with("test"));
+            let is_home = place.as_ref().is_some_and(|place| file.test_only && has_tests(place));
+            Some((place?, is_home || is_for_tests || module.path.starts_with(&file.path)))
         })
         .collect();
-    let importable = is_library(&module.target) && !module.target.is_proc_macro();
-    let integration: Vec<_> = (scope.package.targets.iter())
-        .filter(|target| {
-            importable && target.is_test() && has_harness(scope.package.manifest_path.as_ref(), target)
-        })
-        .filter_map(|target| {
-            Some(top_level(
-                &read(scope, target.src_path.as_ref())?,
-                Sight::Outside,
-                Targets::Integration(target.name.clone()),
-            ))
+    let importable = is_library(&module.target) && !module.target.is_proc_macro() && !scope.suite.lib;
+    let integration: Vec<_> = (scope.workspace.test_files_of(&scope.package).iter())
+        .filter(|file| importable && has_harness(scope.package.manifest_path.as_ref(), &file.target))
+        .filter_map(|file| {
+            let targets = Targets::Integration(file.target.name.clone());
+            let place = top_level(&read(scope, &file.file)?, Sight::Outside, targets);
+            // A module with no tests holds helpers, and `extern crate` is for a root.
+            let is_modern = file.target.edition != cargo_metadata::Edition::E2015;
+            (file.path.is_empty() || (has_tests(&place) && is_modern)).then_some(place)
         })
         .collect();
 
-    let (entries, stem) = (context::entry_points(scope), module.path.last());
+    let (entries, stem) = (Related::to(scope).entry_points(scope), module.path.last());
     let affinity = |place: &&Place| {
-        let uses =
-            place.existing.iter().map(|piece| piece.mentions().intersection(&entries).count()).sum::<usize>();
+        let code = place.existing.iter().filter(|piece| !piece.declares_module()).map(Piece::mentions);
+        // Tests that only start an executable share words with the library by chance.
+        let sees_it =
+            place.sight != Sight::Outside || code.clone().any(|words| words.contains(&scope.crate_name()));
+        let uses = code.filter(|_| sees_it).map(|words| words.intersection(&entries).count()).sum::<usize>();
         let file = Path::new(&place.path).file_stem().unwrap_or_default().to_string_lossy();
         (
             stem.is_some_and(|stem| {

@@ -21,6 +21,7 @@ use crate::referee::{Drivers, Mount, Referee, Sight};
 use crate::text;
 use api::Api;
 use api::index::Index;
+pub use api::links::Links;
 pub use findings::Findings;
 use hunt::bench::Bench;
 use hunt::row::Row;

@@ -81,3 +81,29 @@ fn a_failing_provider_does_not_hide_a_missed_floor() {
     project.run(harden).exits(4).says("Next: mend the cause, then crucible resume");
     project.run(&format!("{harden} --fail-under 90")).exits(1).says("provider failed");
 }
+
+#[test]
+fn a_prompt_shows_what_the_module_is_tied_to_and_no_namesake() {
+    let module = "use crate::rates::Rate;\npub fn fee(rate: Rate) -> u8 { let run = crate::rates::base(); run + rate.0 }";
+    let project = Project::with_module(module);
+    project
+        .write("src/lib.rs", "pub mod fees;\npub mod other;\npub mod rates;\npub use fees::fee as charge;");
+    project.write(
+        "src/rates.rs",
+        "pub struct Rate(pub u8);\nimpl Rate { pub fn lowest() -> Self { Self(0) } }\n\
+         pub fn base() -> u8 { 1 }\npub fn caller() -> u8 { crate::charge(Rate(1)) }",
+    );
+    project.write(
+        "src/other.rs",
+        "pub struct Rate;\nimpl Rate { pub fn fee(&self) {} }\npub fn run() { let fee = Rate; fee.fee() }\npub fn base() {}",
+    );
+    let waiting =
+        project.run("harden --json --module fees --tester manual --no-witnesses --no-doctests").exits(2);
+    let prompt = project.read(waiting.json["prompt_file"].as_str().unwrap());
+    for tied in
+        ["struct Rate(pub u8)", "fn lowest()", "fn base() -> u8", "crate::charge(Rate(1))", "fee as charge"]
+    {
+        assert!(prompt.contains(tied), "{tied}\n{prompt}");
+    }
+    assert!(!prompt.contains("other.rs"), "{prompt}");
+}

@@ -54,12 +54,31 @@ fn line_endings_and_a_missing_final_newline_are_kept() {
 }
 
 #[test]
+fn with_lib_no_test_goes_outside_the_suite() {
+    let project = Project::with_module(UNTESTED);
+    project.write("tests/fees.rs", "#[test]\nfn small() { assert_eq!(shop::fees::fee(1), 5); }");
+    assert_eq!(project.run("scope --json --module fees --lib").exits(0).json["place"], "src/fees.rs");
+    project.run("scope --module fees --lib --place tests/fees.rs").exits(64).says("or drop --lib");
+}
+
+#[test]
 #[ignore = "slow"]
 fn tests_go_where_the_crate_keeps_them() {
     let api = "use shop::fees::fee;\n\n#[test]\nfn small() {\n    assert_eq!(fee(1), 5);\n}\n";
     let in_root = "pub mod fees;\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn small() {\n        assert_eq!(crate::fees::fee(1), 5);\n    }\n}\n";
     let declared = format!("{UNTESTED}\n#[cfg(test)]\nmod tests;\n");
-    let cases: [(&[(&str, &str)], &str); 4] = [
+    let by_chance = "#[test]\nfn starts() {\n    let fee = 1;\n    assert_eq!(fee, 1);\n}\n";
+    let private = "mod fees;\npub use fees::fee;\n";
+    let cases: [(&[(&str, &str)], &str); 6] = [
+        (
+            &[
+                ("tests/it/main.rs", "mod api;\nmod fee;\n"),
+                ("tests/it/api.rs", api),
+                ("tests/it/fee.rs", ""),
+            ],
+            "tests/it/api.rs",
+        ),
+        (&[("src/lib.rs", private), ("tests/cli.rs", by_chance)], "src/fees.rs"),
         (&[("tests/api.rs", api), ("tests/other.rs", "#[test]\nfn t() {}\n")], "tests/api.rs"),
         (&[("tests/other.rs", "#[test]\nfn t() {}\n")], "tests/fees.rs"),
         (&[("src/lib.rs", in_root)], "src/lib.rs"),

@@ -5,6 +5,7 @@ pub mod data;
 mod graph;
 mod hazard;
 pub mod index;
+pub mod links;
 pub mod lower;
 mod mentions;
 mod resolve;
