@@ -134,4 +134,11 @@ mod tests {
     fn a_suspected_bug_is_not_clean() {
         assert_eq!(next(LIMITS, &after(&[]), Left { to_attack: 0, spared: 1 }), Step::End(Ending::Dry));
     }
+
+    #[test]
+    fn stored_limits_stay_whole() {
+        samples::assert_stays_whole::<Limits>(
+            serde_json::json!({"has_tester": true, "rounds": 3, "dry_rounds": 2, "searches": "as_critic"}),
+        );
+    }
 }

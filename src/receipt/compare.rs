@@ -125,3 +125,115 @@ impl Earlier {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::receipt::samples::{assert_stays_whole, hardened, ids, scored};
+    use crate::receipt::{Ending, RESULT, Shard};
+    use crate::referee::Status::*;
+
+    fn compared(earlier: &Report, now: &Report) -> Comparison {
+        Earlier::of(earlier, Path::new("earlier"), true).unwrap().compare(now)
+    }
+
+    #[test]
+    fn only_a_survivor_that_is_new_and_not_accepted_fails_the_ratchet() {
+        let earlier = scored(&[Survived, Survived, Killed, Killed, Killed]);
+        let mut now = scored(&[Survived, Killed, Unreached, Survived, Killed]);
+        now.mutants[3].accepted = Some("equivalent".to_owned());
+        let found = compared(&earlier, &now);
+        assert_eq!((&found.new_survivors, &found.newly_killed), (&ids("c"), &ids("b")));
+        assert!(found.fails() && !Comparison { ratchet: false, ..found }.fails());
+        assert!(!compared(&earlier, &earlier).fails());
+    }
+
+    #[test]
+    fn what_only_a_patch_killed_is_no_new_survivor_until_that_is_in_the_tree() {
+        let earlier = hardened(&[(Survived, Killed), (Survived, Killed), (Killed, Killed)]);
+        let is_new = |earlier: &Report, killer: &str, of: usize, was_killed_before| {
+            let mut now = scored(&[Survived, Killed, Killed]);
+            now.mutants[of].killed_by = Some(killer.to_owned());
+            now.mutants[of].baseline_status = if was_killed_before { Killed } else { Survived };
+            compared(earlier, &now).fails()
+        };
+        assert!(is_new(&earlier, "a::tests::new", 1, true));
+        assert!(is_new(&Report { applied: true, ..earlier.clone() }, "old", 1, true));
+        assert!(!is_new(&earlier, "old", 1, true));
+        assert!(!is_new(&earlier, "new", 1, false));
+        assert!(!is_new(&earlier, "new", 2, true));
+        assert_eq!(compared(&earlier, &scored(&[Killed; 3])).newly_killed, ids("ab"));
+    }
+
+    #[test]
+    fn a_shard_or_a_diff_covers_no_module() {
+        let whole = scored(&[Killed]);
+        let shard = Report { shard: Some(Shard { index: 0, count: 2 }), ..whole.clone() };
+        let diff = Report { in_diff: true, ..whole.clone() };
+        let left = [&whole, &shard, &diff].map(|earlier| compared(earlier, &whole).not_covered.concat());
+        assert_eq!(left, ["", "a.rs", "a.rs"]);
+    }
+
+    #[test]
+    fn only_a_survivor_keeps_its_record_of_resisting() {
+        let mut earlier = scored(&[Survived, Killed, Survived]);
+        for mutant in &mut earlier.mutants[..2] {
+            mutant.resisted = Some(Resisted { critic: "c".to_owned(), code_sha256: "ab".to_owned() });
+        }
+        let kept = Earlier::of(&earlier, Path::new("earlier"), false).unwrap().resisted;
+        assert_eq!(Vec::from_iter(kept.into_keys()), ids("a"));
+    }
+
+    #[test]
+    fn a_run_that_broke_off_counts_only_with_mutants() {
+        let counts = |verdict, statuses: &[_]| {
+            Earlier::of(&Report { verdict, ..scored(statuses) }, Path::new("earlier"), false).is_ok()
+        };
+        assert!(counts(Ending::Aborted, &[Killed]) && counts(Ending::Scored, &[]));
+        assert!(!counts(Ending::Aborted, &[]));
+    }
+
+    #[test]
+    fn of_a_folder_of_runs_the_latest_whole_one_counts() {
+        let workspace = tempfile::tempdir().unwrap();
+        let runs = workspace.path().canonicalize().unwrap();
+        let read = |path: &Path| Earlier::read(path, false).map(|earlier| earlier.path);
+        let complaint = |path: &Path| read(path).unwrap_err().to_string();
+        assert!(complaint(&runs).contains("holds no run with a score for whole modules"));
+        assert!(complaint(&runs.join("none")).contains("is not a run's folder"));
+
+        let whole = scored(&[Killed]);
+        let reports = [
+            whole.clone(),
+            whole.clone(),
+            Report { in_diff: true, ..whole.clone() },
+            Report { shard: Some(Shard { index: 0, count: 2 }), ..whole.clone() },
+            Report { verdict: Ending::Aborted, ..whole },
+        ];
+        for (number, report) in reports.into_iter().enumerate() {
+            let file = |name| runs.join(number.to_string()).join(name);
+            text::write_atomically(&file(META), r#"{"format": 1}"#).unwrap();
+            let moved = Report { run_dir: Some("elsewhere".into()), ..report };
+            text::write_atomically(&file(RESULT), serde_json::to_string(&moved).unwrap()).unwrap();
+        }
+        for (given, taken) in [("", "1"), ("2", "2"), ("0/result.json", "0/result.json")] {
+            assert_eq!(read(&runs.join(given)).unwrap(), runs.join(taken));
+        }
+        assert!(complaint(&runs.join("0").join(META)).contains("is no run's result"));
+        std::fs::write(runs.join("binary"), [0xc3, 0x28]).unwrap();
+        assert!(!complaint(&runs.join("binary")).contains("is no run's result"));
+    }
+
+    #[test]
+    fn what_is_stored_stays_whole() {
+        assert_stays_whole::<Comparison>(json!({
+            "earlier": "run", "new_survivors": ["a"], "newly_killed": ["b"], "not_covered": ["a.rs"], "ratchet": true,
+        }));
+        assert_stays_whole::<Earlier>(json!({
+            "path": "run", "ratchet": true, "modules": ["a.rs"], "survivors": ["a"], "patched": {"b": "new"},
+            "was_applied": true, "resisted": {"a": {"critic": "c", "code_sha256": "ab"}},
+        }));
+    }
+}

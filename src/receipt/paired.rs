@@ -88,4 +88,11 @@ mod tests {
         let b = hardened(&[(Killed, Killed), (Survived, Killed), (Survived, Survived), (Survived, Survived)]);
         assert_eq!((cells(Paired::of(&a, &b)), cells(Paired::of(&b, &a))), ([1, 1, 0, 1], [1, 0, 1, 1]));
     }
+
+    #[test]
+    fn a_stored_table_stays_whole() {
+        crate::receipt::samples::assert_stays_whole::<Paired>(
+            serde_json::json!({"both": 1, "a_only": 2, "b_only": 3, "neither": 4, "p": 0.5}),
+        );
+    }
 }

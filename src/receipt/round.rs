@@ -84,7 +84,7 @@ pub fn chain(rounds: &[Round]) -> serde_json::Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::receipt::samples::round;
+    use crate::receipt::samples::{assert_stays_whole, round};
 
     #[test]
     fn each_line_has_the_hash_of_the_one_before() {
@@ -103,5 +103,14 @@ mod tests {
         for role in [RoleName::Tester, RoleName::Critic, RoleName::Search] {
             assert_eq!(serde_json::to_value(role).unwrap(), role.to_string());
         }
+    }
+
+    #[test]
+    fn a_stored_round_stays_whole() {
+        assert_stays_whole::<Round>(serde_json::json!({
+            "round": 1, "role": "critic", "model": "m", "prompt_sha256": "ab", "status": "truncated",
+            "usage_in": 3, "usage_cached": 2, "usage_out": 1, "cost_usd": 0.5, "calls": ["01"], "module": "a.rs",
+            "survivors_before": ["a", "b"], "survivors_after": ["b"], "kills": ["a"],
+        }));
     }
 }

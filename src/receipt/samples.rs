@@ -1,5 +1,8 @@
 //! Small results for tests.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::{Ending, MutantReport, Oracle, Outcome, Report, RoleName, Round, RoundStatus, TestReport};
 use crate::mutant::MutantId;
 use crate::referee::Status;
@@ -65,4 +68,11 @@ pub fn test(outcome: Outcome, kills: &str) -> TestReport {
         module: None,
         code: None,
     }
+}
+
+/// Reads a value as some release stored it, and sees that it is written back with nothing lost.
+#[track_caller]
+pub fn assert_stays_whole<T: Serialize + DeserializeOwned>(stored: serde_json::Value) {
+    let read: T = serde_json::from_value(stored.clone()).unwrap();
+    assert_eq!(serde_json::to_value(read).unwrap(), stored);
 }
