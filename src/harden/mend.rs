@@ -156,6 +156,10 @@ fn remedy(diagnostic: &Diagnostic, piece: &Piece, span: &Span, file: &str, hopef
     if piece.kind == PieceKind::Import {
         return Remedy::Remove;
     }
+    // Before edition 2021 an `assert!` with a message calls `panic!` by name, and no `#[allow]` on a test reaches this lint.
+    if hopeful && diagnostic.lint() == Some("ambiguous_panic_imports") {
+        return Remedy::Import(Piece::import("std::panic"));
+    }
     let harmless = matches!(diagnostic.lint(), Some("unused_variables" | "unused_must_use"));
     for suggestion in diagnostic.suggestions.iter().filter(|_| hopeful) {
         let inside = suggestion

@@ -54,6 +54,18 @@ fn line_endings_and_a_missing_final_newline_are_kept() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn an_assertion_with_a_message_draws_no_warning_beside_stds_prelude() {
+    let project =
+        Project::with_module(&FEES.replace("use super::*;", "use std::prelude::v1::*;\n    use super::*;"));
+    project.write("Cargo.toml", MANIFEST.replace("2021", "2018"));
+    project.write("src/lib.rs", "#![no_std]\n#[cfg(test)]\nextern crate std;\npub mod fees;\n");
+    let test = "#[test]\nfn edge() { assert!(fee(50) == 0 && fee(49) == 5, \"{}\", 50); }";
+    assert_eq!(project.harden("--rounds 1 --apply", &[test]).exits(0).outcomes()["edge"], "kept");
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
 fn with_lib_no_test_goes_outside_the_suite() {
     let project = Project::with_module(UNTESTED);
     project.write("tests/fees.rs", "#[test]\nfn small() { assert_eq!(shop::fees::fee(1), 5); }");
