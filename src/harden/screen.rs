@@ -194,4 +194,47 @@ mod tests {
             assert_eq!(verdict("std::env::var as unused", body), None, "{body}");
         }
     }
+
+    #[test]
+    fn harmless_tokens_do_not_hide_a_shortcut_beside_them() {
+        let cases = [
+            ("assert!(reported != line!());", READS_LINES),
+            ("assert!(column!() != 0);", READS_LINES),
+            (r#"assert!(home != env!("HOME"));"#, READS_ENVIRONMENT),
+            (r#"include!(env!("CARGO_MANIFEST_PATH"));"#, READS_SOURCE),
+        ];
+        for (body, why) in cases {
+            assert_eq!(verdict("super::*", body), Some(why), "{body}");
+        }
+    }
+
+    #[test]
+    fn of_several_shortcuts_the_first_in_the_table_is_named() {
+        let cases = [
+            (r#"line!(); include_str!("x");"#, READS_SOURCE),
+            (r#"line!(); env!("HOME");"#, READS_LINES),
+            ("Instant::now(); std::env::vars();", READS_ENVIRONMENT),
+            ("Instant::now(); std::process::exit(0);", READS_CLOCK),
+        ];
+        for (body, why) in cases {
+            assert_eq!(verdict("super::*", body), Some(why), "{body}");
+        }
+    }
+
+    #[test]
+    fn one_time_is_allowed_only_if_the_module_names_the_type_somewhere() {
+        let test =
+            Piece { kind: PieceKind::Test, name: "t".into(), code: "fn t() { f(Instant::now()); }".into() };
+        let candidate = Candidate { test, support: Vec::new() };
+        let cases = [
+            ("", Some(READS_CLOCK)),
+            ("#[inline]\nfn f() {\n}", Some(READS_CLOCK)),
+            ("fn f() {\n    Instant::now();\n}", Some(READS_CLOCK)),
+            ("fn f(at: Instant) -> bool {\n    at < Instant::now()\n}", None),
+            ("struct Instantly;\n\nfn f(at: Instant) {}", None),
+        ];
+        for (module, expected) in cases {
+            assert_eq!(objection(&candidate, module), expected, "{module:?}");
+        }
+    }
 }

@@ -42,3 +42,83 @@ pub fn twice(passes: bool, mut run: impl FnMut() -> Result<Attempt>) -> Result<A
     let is_chance = differs && run()?.ending != first.ending;
     Ok(if is_chance { Attempt { ending: Ending::Inconclusive, ..first } } else { first })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Ending::{Failed, Inconclusive, Passed, Runaway};
+    use super::Patience::{Full, Glance};
+    use super::*;
+
+    const PASS: Attempt = Attempt { ending: Passed, ran_out_of_hits: false };
+
+    const FAIL: Attempt = Attempt { ending: Failed, ran_out_of_hits: false };
+
+    const OUT_OF_HITS: Attempt = Attempt { ending: Runaway, ran_out_of_hits: true };
+
+    #[test]
+    fn only_an_outcome_opposite_to_the_original_must_repeat() {
+        for (passes, attempts, ending, runs) in [
+            (true, [PASS, FAIL], Passed, 1),
+            (true, [FAIL, FAIL], Failed, 2),
+            (true, [FAIL, PASS], Inconclusive, 2),
+            (true, [FAIL, OUT_OF_HITS], Inconclusive, 2),
+            (false, [FAIL, PASS], Failed, 1),
+            (false, [PASS, PASS], Passed, 2),
+            (false, [PASS, FAIL], Inconclusive, 2),
+        ] {
+            let mut ran = 0;
+            let attempt = twice(passes, || {
+                ran += 1;
+                Ok(attempts[ran - 1])
+            })
+            .unwrap();
+            let expected = Attempt { ending, ran_out_of_hits: false };
+            assert_eq!((attempt, ran), (expected, runs), "passes: {passes}, {attempts:?}");
+        }
+    }
+
+    /// Each test is whether it passes on the original, how it ends at a glance, and how it ends with `patience`.
+    fn endings_of(tests: &[(bool, Attempt, Attempt)], patience: Option<Patience>) -> Vec<Ending> {
+        let passes = Vec::from_iter(tests.iter().map(|test| test.0));
+        endings(&passes, patience, |test, given| {
+            assert!(given == Glance || Some(given) == patience, "test {test} was given another patience");
+            let (_, at_a_glance, with_patience) = tests[test];
+            Ok(if given == Glance { at_a_glance } else { with_patience })
+        })
+        .unwrap()
+    }
+
+    #[test]
+    fn a_runaway_is_waited_for_only_while_nothing_detects_the_mutant() {
+        let slow = (true, OUT_OF_HITS, PASS);
+        for (tests, expected) in [
+            ([(true, FAIL, FAIL), slow], [Failed, Inconclusive]),
+            ([slow, (true, FAIL, FAIL)], [Inconclusive, Failed]),
+            ([(true, OUT_OF_HITS, FAIL), slow], [Failed, Inconclusive]),
+            ([(true, OUT_OF_HITS, OUT_OF_HITS), slow], [Runaway, Inconclusive]),
+            ([(true, PASS, PASS), slow], [Passed, Passed]),
+            ([slow, slow], [Passed, Passed]),
+            // A test that fails on the original too detects nothing.
+            ([(false, FAIL, FAIL), slow], [Failed, Passed]),
+            ([(false, OUT_OF_HITS, FAIL), slow], [Failed, Passed]),
+        ] {
+            assert_eq!(endings_of(&tests, Some(Full)), expected, "{tests:?}");
+        }
+    }
+
+    #[test]
+    fn an_error_in_any_run_is_passed_on() {
+        // The run after these attempts cannot be started.
+        for before in [vec![], vec![FAIL], vec![OUT_OF_HITS], vec![OUT_OF_HITS, FAIL]] {
+            let mut attempts = before.iter().copied();
+            let result = endings(&[true], Some(Full), |_, _| {
+                attempts.next().ok_or_else(|| anyhow::anyhow!("cannot start"))
+            });
+            assert_eq!(
+                result.map_err(|error| error.to_string()),
+                Err("cannot start".to_owned()),
+                "{before:?}"
+            );
+        }
+    }
+}

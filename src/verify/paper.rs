@@ -139,4 +139,71 @@ mod tests {
         assert!(claims(|report| report.mutants[1].candidate_fix = true).is_empty());
         assert!(claims(|report| report.tests.push(test(Outcome::Flaky, ""))).is_empty());
     }
+
+    #[test]
+    fn a_missing_receipt_is_an_error() {
+        let mut report = hardened(&[(Survived, Killed)]);
+        report.rounds = vec![round(0, RoundStatus::Ok, "a")];
+        let workspace = tempfile::tempdir().unwrap();
+        let folder =
+            RunFolder::create(workspace.path(), None, "a", |folder| folder.write_receipt(&report.rounds))
+                .unwrap();
+        std::fs::remove_file(folder.file(RECEIPT)).unwrap();
+
+        let unreadable = text::read_as_saved(&folder.file(RECEIPT)).unwrap_err();
+        assert_eq!(check(&folder, &report).unwrap_err().to_string(), unreadable.to_string());
+    }
+
+    #[test]
+    fn a_score_may_be_off_by_less_than_a_billionth() {
+        let wrong = "its counts or scores are not those of its mutants";
+        for (claimed, expected) in
+            [(0.0, vec![]), (0.9e-9, vec![]), (1e-9, vec![wrong]), (1.5e-9, vec![wrong])]
+        {
+            // The true baseline score is zero, so the difference is exact.
+            let change = |report: &mut Report| {
+                report.mutants[2].baseline_status = Survived;
+                report.recount();
+                report.baseline_score = Some(claimed);
+            };
+            assert_eq!(after(change, |text| text), expected, "a baseline score of {claimed}");
+        }
+    }
+
+    #[test]
+    fn one_later_round_must_have_lost_a_kill_that_is_gone() {
+        let no_kill = "b: it is claimed for a round or a test, but is no new kill in the result";
+        for (killed_in, lost_in, expected) in [
+            (0, Some(1), vec![]),
+            (0, Some(2), vec![]),
+            (0, None, vec![no_kill]),
+            (2, Some(1), vec![no_kill]),
+            (2, None, vec![no_kill]),
+        ] {
+            let change = |report: &mut Report| {
+                report.rounds.push(round(2, RoundStatus::Ok, ""));
+                let rounds: &mut [Round] = &mut report.rounds;
+                rounds[killed_in as usize].kills.push(MutantId("b".into()));
+                if let Some(at) = lost_in {
+                    rounds[at as usize].survivors_after = ids("b");
+                }
+            };
+            assert_eq!(after(change, |text| text), expected, "killed in {killed_in}, lost in {lost_in:?}");
+        }
+    }
+
+    #[test]
+    fn a_killed_copy_added_after_a_survivor_does_not_back_a_claim() {
+        let change = |report: &mut Report| {
+            let mut copy = report.mutants[1].clone();
+            copy.status = Killed;
+            report.mutants.push(copy);
+            report.recount();
+            report.tests[0].kills = ids("ab");
+        };
+        assert_eq!(
+            after(change, |text| text),
+            ["b: it is claimed for a round or a test, but is no new kill in the result"]
+        );
+    }
 }

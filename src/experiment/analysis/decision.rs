@@ -274,4 +274,78 @@ mod tests {
         assert_eq!((with(CRITIC, 1, Truncated), with(CRITIC, 0, RoundStatus::Ok)), (Ok(true), Ok(true)));
         assert_eq!(with(&CRITIC.replace("critic", "kill"), 0, Truncated), Ok(true));
     }
+
+    #[test]
+    fn a_decision_is_serialized_with_its_rule_evidence_and_reason() {
+        let cells = ["s x cd", "s y ", "t x cd", "t y ", "u x cd", "u y c"];
+        for (cells, verdict, evidence, reason) in [
+            (&cells[..], "not_supported", Some("5 against 0 in 3 subjects, p = 0.0625"), None),
+            (&["s x a", "s y -"][..], "withheld", None, Some("no subject gives pairs")),
+        ] {
+            assert_eq!(
+                serde_json::to_value(decided(MCNEMAR, "drop_pair", cells, |_| ())).unwrap(),
+                serde_json::json!({
+                    "id": "H",
+                    "claim": "",
+                    "verdict": verdict,
+                    "rule": "`x` kills more of all survivors than `y`, with a pooled exact McNemar p below 0.0625",
+                    "evidence": evidence,
+                    "reason": reason,
+                }),
+                "{cells:?}"
+            );
+        }
+    }
+
+    /// Gives each cell of `arms` a single round, which ended with `status`.
+    fn one_round_in(arms: &[&str], status: RoundStatus) -> impl Fn(&mut Observed) {
+        move |cell: &mut Observed| {
+            if arms.contains(&cell.arm.as_str()) {
+                cell.rounds = vec![round(1, status, "")];
+            }
+        }
+    }
+
+    fn explained_by(rounds: &str) -> Result<bool, String> {
+        Err(format!(
+            "{rounds} came back truncated, refused or rejected, or found no budget, which is enough to explain the result"
+        ))
+    }
+
+    #[test]
+    fn where_either_arm_can_explain_a_result_the_hypothesis_own_arm_is_named() {
+        // The difference grows if `x` gains held-out survivors, and also if `y` gains shown ones.
+        let rule = "test = 'bootstrap'\nmeasure = 'held_out_gap'\nabove = 0.25\nversus = 'y'";
+        let cells = ["s x ", "s y ", "t x ", "t y ", "u x ", "u y "];
+        for (troubled, expected) in [
+            (&["x"][..], explained_by("3 rounds of `x`")),
+            (&["y"][..], explained_by("3 rounds of `y`")),
+            (&["x", "y"][..], explained_by("3 rounds of `x`")),
+        ] {
+            let decision = decided(rule, "withhold", &cells, one_round_in(troubled, Truncated));
+            assert_eq!(outcome(decision), expected, "{troubled:?}");
+        }
+    }
+
+    #[test]
+    fn a_rejected_round_is_granted_only_what_was_killed_on_its_own_subject() {
+        for (cells, expected) in [
+            (&["s x ", "s y ", "t x abcdef", "t y abcdef"][..], Ok(false)),
+            (&["s x ", "s y ", "s z abcdef"][..], explained_by("1 round of `x`")),
+        ] {
+            let decision = decided(MCNEMAR, "withhold", cells, one_round_in(&["x"], Rejected));
+            assert_eq!(outcome(decision), expected, "{cells:?}");
+        }
+    }
+
+    #[test]
+    fn without_a_partner_any_rejected_round_counts() {
+        let rule = CRITIC.replace("critic", "kill");
+        let cells = ["s x ", "s y abcdef", "t x ", "t y abcdef", "u x ", "u y abcdef"];
+        for (status, expected) in [(RoundStatus::Ok, Ok(false)), (Rejected, explained_by("3 rounds of `x`"))]
+        {
+            let decision = decided(&rule, "withhold", &cells, one_round_in(&["x"], status));
+            assert_eq!(outcome(decision), expected, "{status:?}");
+        }
+    }
 }

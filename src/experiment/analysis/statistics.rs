@@ -196,4 +196,73 @@ mod tests {
         let values = Vec::from_iter((0..16).map(|power| 3f64.powi(power)));
         assert_eq!(bootstrap(&values, 7), [76782.375, 3340507.5]);
     }
+
+    #[test]
+    fn a_comparison_is_written_with_its_arms_and_a_flat_row_for_each_subject() {
+        let data = Data::sample(&["s x abc", "s y a", "t x d", "t y "]);
+        assert_eq!(
+            serde_json::to_value(data.compare("x", "y", Among::All)).unwrap(),
+            serde_json::json!({
+                "a": "x",
+                "b": "y",
+                "on": "all",
+                "subjects": [
+                    { "subject": "s", "both": 1, "a_only": 2, "b_only": 0, "neither": 5, "p": 0.5 },
+                    { "subject": "t", "both": 0, "a_only": 1, "b_only": 0, "neither": 7, "p": 1.0 },
+                ],
+                "pooled": { "both": 1, "a_only": 3, "b_only": 0, "neither": 12, "p": 0.25 },
+            })
+        );
+    }
+
+    #[test]
+    fn an_estimate_is_written_with_its_subjects_mean_and_interval() {
+        let data = Data::sample(&["s x ab", "t x abcd", "u x abcdef"]);
+        let estimate = data.estimate("x", None, Measure::KillShare, Among::All, 1);
+        assert_eq!(
+            serde_json::to_value(estimate).unwrap(),
+            serde_json::json!({ "subjects": 3, "mean": 0.5, "interval": [0.25, 0.75] })
+        );
+    }
+
+    #[test]
+    fn a_missing_replicate_does_not_hide_the_later_ones() {
+        for cells in [["s x -", "s x abc", "s y ef", "s y ad"], ["s x ef", "s x abc", "s y -", "s y ad"]] {
+            let Paired { both, a_only, b_only, neither, .. } =
+                Data::sample(&cells).compare("x", "y", Among::All).pooled;
+            assert_eq!([both, a_only, b_only, neither], [1, 2, 1, 4], "{cells:?}");
+        }
+    }
+
+    #[test]
+    fn only_survivors_that_both_arms_have_are_paired() {
+        let mut data = Data::sample(&["s x ab", "s y bc"]);
+        // Each arm has only the survivors that it killed, so they share just `b`.
+        for kills in data.cells.iter_mut().filter_map(|cell| cell.kills.as_mut()) {
+            kills.survivors = kills.killed.clone();
+            kills.held_out.clear();
+        }
+        let Paired { both, a_only, b_only, neither, .. } = data.compare("x", "y", Among::All).pooled;
+        assert_eq!([both, a_only, b_only, neither], [1, 0, 0, 0]);
+    }
+
+    #[test]
+    fn a_share_of_no_mutants_is_no_value_rather_than_zero() {
+        let cases: [(&str, Measure, fn(&mut Kills)); 3] = [
+            ("none left after round 0", Measure::CriticShare, |kills| kills.after_first_round.clear()),
+            ("none held out", Measure::HeldOutGap, |kills| kills.held_out.clear()),
+            ("none shown", Measure::HeldOutGap, |kills| kills.held_out = kills.survivors.clone()),
+        ];
+        for (case, measure, change) in cases {
+            let mut data = Data::sample(&["s x abcg"]);
+            change(data.cells[0].kills.as_mut().unwrap());
+            assert_eq!(data.value("s", "x", None, measure, Among::All), None, "{case}");
+        }
+    }
+
+    /// Published intervals depend on the number of draws as well as on their stream.
+    #[test]
+    fn the_number_of_draws_is_fixed() {
+        assert_eq!(DRAWS, 10_000);
+    }
 }
