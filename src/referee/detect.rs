@@ -25,7 +25,9 @@ pub fn endings(
     let mut is_detected =
         glances.iter().zip(passes).any(|(glance, passes)| *passes && glance.ending == Ending::Failed);
     let mut endings = Vec::from_iter(glances.iter().map(|glance| glance.ending));
-    for test in (0..passes.len()).filter(|&test| glances[test].ran_out_of_hits) {
+    let is_open =
+        |glance: Attempt| glance.ran_out_of_hits || (patience.is_none() && glance.ending == Ending::Runaway);
+    for test in (0..passes.len()).filter(|&test| is_open(glances[test])) {
         endings[test] = match patience.filter(|_| !is_detected) {
             Some(patience) => run(test, patience)?.ending,
             None => Ending::Inconclusive,
@@ -50,9 +52,7 @@ mod tests {
     use super::*;
 
     const PASS: Attempt = Attempt { ending: Passed, ran_out_of_hits: false };
-
     const FAIL: Attempt = Attempt { ending: Failed, ran_out_of_hits: false };
-
     const OUT_OF_HITS: Attempt = Attempt { ending: Runaway, ran_out_of_hits: true };
 
     #[test]
@@ -104,6 +104,13 @@ mod tests {
         ] {
             assert_eq!(endings_of(&tests, Some(Full)), expected, "{tests:?}");
         }
+    }
+
+    #[test]
+    fn running_out_of_time_counts_only_where_there_is_patience() {
+        let late = [(true, Attempt { ending: Runaway, ran_out_of_hits: false }, PASS), (true, PASS, FAIL)];
+        assert_eq!(endings_of(&late, None), [Inconclusive, Passed]);
+        assert_eq!(endings_of(&late, Some(Full)), [Runaway, Passed]);
     }
 
     #[test]
