@@ -105,7 +105,7 @@ impl Search<'_> {
         let words = [aim::module_words(scope), aim::package_words(scope)];
         let mut hunt = Hunt::new(&plan, bench, targets, words, self.effort.seed);
 
-        self.progress.stage("Searching for inputs that tell survivors apart", Some(hunt::STEPS));
+        self.progress.stage("Steps of the search for inputs that tell survivors apart", Some(hunt::STEPS));
         hunt.run(self.effort.inputs, || self.progress.step())?;
         self.progress.stage("Shrinking the inputs", None);
         let mut rows = hunt.rows()?;
@@ -118,8 +118,10 @@ impl Search<'_> {
     fn try_unswitched(&self, hunt: &mut Hunt, drivers: &str, rows: &mut Vec<Row>) -> Result<()> {
         let is_driven =
             |function: &usize| hunt.was_entered(*function) || hunt.plan.obstacle(*function).is_none();
+        // Any call may read a constant, but with no call there is nothing to try.
         let is_due = |target: &Target| {
-            target.slot.is_none() && (target.functions.is_empty() || target.functions.iter().any(is_driven))
+            let is_constant = target.functions.is_empty() && hunt.inputs > 0;
+            target.slot.is_none() && (is_constant || target.functions.iter().any(is_driven))
         };
         let due: Vec<_> = (0..hunt.targets.len()).filter(|target| is_due(&hunt.targets[*target])).collect();
         self.progress.stage("Trying the survivors that need a build of their own", Some(due.len()));

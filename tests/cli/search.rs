@@ -378,3 +378,12 @@ fn it_can_follow_a_model() {
         (vec!["tester", "search"], &json!("clean"))
     );
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_hidden_variant_is_never_passed_in() {
+    let module = "pub enum Style { Plain, Bold, #[doc(hidden)] __Nonexhaustive }
+        pub fn weight(style: Style) -> u16 { match style { Style::Plain => 400, Style::Bold => 700, _ => unreachable!() } }";
+    let ran = search(&Project::with_module(module), "");
+    assert!(added(&ran).contains("Style::Bold") && ran.list("suspected_bugs").is_empty(), "{}", ran.json);
+}

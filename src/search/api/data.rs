@@ -17,6 +17,8 @@ pub struct Shape {
     braces: bool,
     /// Another crate cannot write it as a literal.
     is_sealed: bool,
+    /// A variant that the docs hide, such as `__Nonexhaustive`, is not meant to be passed in.
+    pub is_hidden: bool,
 }
 
 pub struct Field {
@@ -43,6 +45,10 @@ impl Shape {
                 path,
                 fields: fields.iter().enumerate().map(field).collect(),
                 braces: matches!(fields, Fields::Named(_)),
+                is_hidden: in_enum
+                    && attrs.iter().any(|attr| {
+                        attr.path().is_ident("doc") && identifiers(attr).any(|word| word == "hidden")
+                    }),
                 is_sealed: attrs.iter().any(|attr| {
                     attr.path().is_ident("non_exhaustive") || attr.path().is_ident("cfg") && in_enum
                 }),

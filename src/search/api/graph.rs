@@ -6,9 +6,11 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::Item;
 
-use super::index::{Def, Function, Index, ModuleId, Resolved};
-use super::mentions::{self, Mention, Use};
-use crate::mutant::source::{identifiers, last_name};
+use super::index::{Def, Index, ModuleId, Resolved};
+use super::mentions::{self, Mention};
+use super::namesakes::Names;
+use crate::mutant::source::{identifiers, last_name, leaves};
+use crate::text::is_one_of;
 
 /// The functions come first, under their numbers in the index, and then the definitions.
 pub struct Graph {
@@ -24,7 +26,7 @@ pub struct Node {
 }
 
 impl Graph {
-    pub fn new(index: &Index) -> Self {
+    pub fn new(index: &Index, dependencies: &BTreeMap<String, bool>) -> Self {
         let functions = index.functions.iter().map(|function| {
             let owner = function.owner().map(|owner| &owner.block.self_ty);
             let (inputs, output, body) = (&function.sig.inputs, &function.sig.output, &function.body);
@@ -33,6 +35,14 @@ impl Graph {
         let defs = index.defs.iter().map(|def| match &def.item {
             // Their bodies are nodes of their own.
             Item::Fn(_) | Item::Trait(_) => (def.module, TokenStream::new()),
+            // A variant may be named like a type.
+            Item::Enum(syn::ItemEnum { attrs, generics, variants, .. }) => {
+                let parts = variants.iter().map(|syn::Variant { attrs, fields, discriminant, .. }| {
+                    let value = discriminant.as_ref().map(|(_, value)| value);
+                    quote::quote!(#(#attrs)*; #fields; #value;)
+                });
+                (def.module, quote::quote!(#(#attrs)*; #generics; #(#parts)*))
+            }
             item => (def.module, item.to_token_stream()),
         });
         let node = |(module, tokens)| Node { module, mentions: mentions::of(index, module, tokens) };
@@ -43,37 +53,12 @@ impl Graph {
         for (id, names) in of_functions.chain(index.defs.iter().map(declared_names)).enumerate() {
             names.into_iter().for_each(|name| by_name.entry(name).or_default().push(id));
         }
-        let owners: Vec<_> = index.functions.iter().map(Function::owner_name).collect();
-        let is_loose = |def: &&Def| matches!(def.item, Item::Trait(_) | Item::Type(_));
-        let loose: BTreeSet<_> = index.defs.iter().filter(is_loose).map(|def| def.name.clone()).collect();
-        let mut callers = vec![BTreeSet::new(); nodes.len()];
+        let (names, mut callers) = (Names::new(index, dependencies), vec![BTreeSet::new(); nodes.len()]);
         for (caller, node) in nodes.iter().enumerate() {
-            let generic = index.functions.get(caller).map(generic_names).unwrap_or_default();
-            for Mention { path, how } in &node.mentions {
-                for (at, name) in path.iter().enumerate() {
-                    let before = at.checked_sub(1).map(|before| &path[before]);
-                    // A trait, an alias, a generic parameter or an associated type can stand for any type.
-                    let is_any = |ty: &String| {
-                        loose.contains(ty)
-                            || generic.contains(ty)
-                            || ty == mentions::ANY_TYPE
-                            || (at > 1 && path[at - 2].starts_with(char::is_uppercase))
-                    };
-                    let fits = |callee: &usize| match (index.functions.get(*callee), before) {
-                        (None, _) => {
-                            *how != Use::Method
-                                || matches!(index.defs[callee - index.functions.len()].item, Item::Macro(_))
-                        }
-                        (Some(function), _) if *how == Use::Method => function.sig.receiver().is_some(),
-                        (Some(_), Some(ty)) if ty == "Self" => {
-                            owners.get(caller).is_none_or(|own| *own == owners[*callee])
-                        }
-                        (Some(_), Some(ty)) if ty.starts_with(char::is_uppercase) => {
-                            owners[*callee].as_ref().is_some_and(|owner| owner == ty || is_any(ty))
-                        }
-                        (Some(function), _) => function.owner().is_none(),
-                    };
-                    for callee in by_name.get(name).into_iter().flatten().copied().filter(fits) {
+            for mention in &node.mentions {
+                for (at, name) in mention.path.iter().enumerate() {
+                    let namesakes = by_name.get(name).map_or(&[][..], Vec::as_slice);
+                    for callee in names.meant(caller, mention, at, namesakes) {
                         callers[callee].insert(caller);
                     }
                 }
@@ -103,17 +88,16 @@ impl Graph {
     }
 }
 
-fn generic_names(function: &Function) -> Vec<String> {
-    let outer = function.owner().into_iter().flat_map(|owner| owner.block.generics.type_params());
-    outer.chain(function.sig.generics.type_params()).map(|param| param.ident.to_string()).collect()
-}
-
 /// The names by which other code uses a definition. A macro may declare any that it holds.
 fn declared_names(def: &Def) -> Vec<String> {
     let declared = |tokens: TokenStream| -> Vec<String> {
-        let words: Vec<_> = identifiers(&tokens).filter(|word| word != "ref" && word != "mut").collect();
-        let is_keyword = |word: &str| ["fn", "static", "const", "struct", "enum"].contains(&word);
-        words.windows(2).filter(|pair| is_keyword(&pair[0])).map(|pair| pair[1].clone()).collect()
+        let words = leaves(tokens).into_iter().map(|token| token.to_string());
+        let words = Vec::from_iter(
+            [String::new()].into_iter().chain(words).filter(|word| word != "ref" && word != "mut"),
+        );
+        // `'static` declares nothing.
+        let declares = |run: &&[String]| run[0] != "'" && is_one_of(&run[1], "fn static const struct enum");
+        words.windows(3).filter(declares).map(|run| run[2].clone()).collect()
     };
     match &def.item {
         Item::Macro(call) => {

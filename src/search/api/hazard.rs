@@ -44,7 +44,10 @@ pub enum Hazard {
 impl fmt::Display for Hazard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Hazard::Outside(name) => write!(f, "it may reach files, processes or the network (`{name}`)"),
+            Hazard::Outside(name) => write!(
+                f,
+                "by the names in it, it may lead to `{name}`, and so to files, processes or the network"
+            ),
             Hazard::Varying(name) => write!(f, "its result may vary between runs or machines (`{name}`)"),
         }
     }

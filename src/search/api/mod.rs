@@ -8,6 +8,7 @@ pub mod index;
 pub mod links;
 pub mod lower;
 mod mentions;
+mod namesakes;
 mod resolve;
 mod traits;
 pub mod ty;
@@ -29,7 +30,7 @@ pub struct Api {
 
 impl Api {
     pub fn new(index: Index, dependencies: &BTreeMap<String, bool>) -> Self {
-        let graph = Graph::new(&index);
+        let graph = Graph::new(&index, dependencies);
         let hazards = hazard::screen(&index, &graph, dependencies);
         let calls = (0..index.functions.len()).map(|id| match hazards.get(&id) {
             Some(hazard) => Err(Obstacle::Hazard(hazard.clone())),

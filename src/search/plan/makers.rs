@@ -132,7 +132,7 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
     }
 
     let is_enum = matches!(index.defs[def].item, Item::Enum(_));
-    for shape in Shape::all_of(index, def, args) {
+    for shape in Shape::all_of(index, def, args).into_iter().filter(|shape| !shape.is_hidden) {
         // A literal can break what a constructor guards, so it only fills in where there is none.
         let replaces_literal = |(call, role): &(Call, Role)| {
             call.receiver.is_none()
