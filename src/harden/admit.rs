@@ -31,6 +31,7 @@ impl Admission<'_> {
             outcome,
             reason: Some(reason.into()),
             detects: BTreeMap::new(),
+            reaches: BTreeSet::new(),
             panics: false,
             oracle: self.oracle,
         });
@@ -167,6 +168,9 @@ impl Admission<'_> {
                 );
                 continue;
             };
+            let unreached =
+                row.keys().filter(|index| self.state.baseline[**index].status == Status::Unreached);
+            let reaches = unreached.map(|index| id(*index)).collect();
             // Selection decides which of these are kept.
             let detects = detections(row, referee.scope);
             self.state.tests.push(TestRecord {
@@ -175,6 +179,7 @@ impl Admission<'_> {
                 outcome: Outcome::Redundant,
                 reason: None,
                 detects,
+                reaches,
                 panics,
                 oracle: self.oracle,
             });

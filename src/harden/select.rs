@@ -90,6 +90,7 @@ mod tests {
             outcome,
             reason: reason.map(str::to_owned),
             detects: ids(kills).into_iter().map(|id| (id, Status::Killed)).collect(),
+            reaches: BTreeSet::new(),
             panics: kills.contains('f'),
             oracle: Oracle::Stated,
         };

@@ -51,6 +51,9 @@ pub struct TestRecord {
     pub outcome: Outcome,
     pub reason: Option<String>,
     pub detects: BTreeMap<MutantId, Status>,
+    /// The mutants that no old test reaches, and it does.
+    #[serde(default)]
+    pub reaches: BTreeSet<MutantId>,
     /// It passes by way of a panic of the original.
     pub panics: bool,
     #[serde(default)]
@@ -137,6 +140,9 @@ impl State {
             if let Some((status, name)) = killers.min_by_key(|(status, _)| *status).filter(|_| credit) {
                 (mutant.status, mutant.killed_by) = (status, Some(name.to_owned()));
             } else {
+                if credit && self.kept_records().any(|test| test.reaches.contains(&mutant.id)) {
+                    mutant.status = Status::Survived;
+                }
                 mutant.candidate_fix = fixes.contains(&mutant.id);
                 mutant.opinion = self.opinions.get(&mutant.id).cloned();
             }

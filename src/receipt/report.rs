@@ -234,7 +234,7 @@ impl Report {
 
     /// The new tests are not handed over, so their kills do not count.
     pub fn withdraw_tests(&mut self) {
-        for mutant in self.mutants.iter_mut().filter(|mutant| mutant.is_new_kill()) {
+        for mutant in self.mutants.iter_mut().filter(|mutant| mutant.status != mutant.baseline_status) {
             (mutant.status, mutant.killed_by) = (mutant.baseline_status, None);
         }
         self.tests.iter_mut().for_each(|test| test.kills.clear());

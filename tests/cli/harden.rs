@@ -291,3 +291,13 @@ fn silence_is_no_dry_round() {
         .exits(0);
     assert_eq!((ran.column("rounds", "status"), &ran.json["verdict"]), (vec!["refused"; 3], &json!("cap")));
 }
+
+#[test]
+#[ignore = "slow"]
+fn what_only_a_new_test_reaches_is_no_longer_unreached() {
+    let project = Project::with_module(&format!("pub fn is_big(n: u8) -> bool {{ n > 9 }}\n{FEES}"));
+    let ran = project.harden("--rounds 1 --apply", &["#[test]\nfn big() { assert!(is_big(99)); }"]).exits(0);
+    let edge = ran.mutant("replace > with >=");
+    assert_eq!([&edge["baseline_status"], &edge["status"]], ["unreached", "survived"]);
+    assert_eq!(ran.json["counts"], project.run("score --json --module fees").json["counts"]);
+}
