@@ -41,8 +41,11 @@ pub fn report(args: &ReportArgs, first: &Path, later: Option<&Path>, json: bool)
         ),
         false => Stored::open(&result, folder),
     };
-    let format =
-        args.format.unwrap_or(if json && args.output.is_none() { Format::Json } else { Format::Text });
+    let format = args.format.unwrap_or(match &args.output {
+        Some(file) => format_of(file),
+        None if json => Format::Json,
+        None => Format::Text,
+    });
     let mut text = match format {
         Format::Text => screen(&result, args.output.is_none()),
         Format::Json => text::printable_json(&result),
@@ -66,9 +69,22 @@ pub fn report(args: &ReportArgs, first: &Path, later: Option<&Path>, json: bool)
     Ok(Answer::Page { text, fails_a_gate })
 }
 
+fn format_of(file: &Path) -> Format {
+    match file.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "html" | "htm" => Format::Html,
+        "md" => Format::Markdown,
+        "json" => Format::Json,
+        "sarif" => Format::Sarif,
+        _ => Format::Text,
+    }
+}
+
 fn screen(result: &Report, may_be_styled: bool) -> String {
     let mut screen = summary::render(result, &[]);
-    screen.extend(summary::failure(result, false).map(|words| text::printable(&words) + "\n"));
+    screen.extend(
+        summary::failure(result, false)
+            .map(|words| format!("The run ended with: {}\n", text::printable(&words))),
+    );
     if may_be_styled { screen } else { console::strip_ansi_codes(&screen).into_owned() }
 }
 

@@ -1,7 +1,7 @@
 //! Progress on standard error: a bar at a terminal, plain lines elsewhere.
 
 use std::io::{IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
@@ -11,11 +11,13 @@ use crate::text::printable;
 
 /// How often a long stage reports where there is no terminal.
 const QUIET_FOR: Duration = Duration::from_secs(10);
+/// And one that takes no step.
+const SILENT_FOR: Duration = Duration::from_secs(60);
 
 pub struct Display {
     bar: ProgressBar,
     /// Without a terminal: the stage last printed, and when anything last was.
-    plain: Option<Mutex<(String, Instant)>>,
+    plain: Option<Arc<Mutex<(String, Instant)>>>,
 }
 
 impl Display {
@@ -25,12 +27,28 @@ impl Display {
             bar.enable_steady_tick(Duration::from_millis(120));
             Self { bar, plain: None }
         } else {
-            Self { bar: ProgressBar::hidden(), plain: Some(Mutex::new((String::new(), Instant::now()))) }
+            let (bar, plain) = (ProgressBar::hidden(), Arc::new(Mutex::new((String::new(), Instant::now()))));
+            let watched = (bar.clone(), Arc::clone(&plain));
+            std::thread::spawn(move || show_life(&watched.0, &watched.1));
+            Self { bar, plain: Some(plain) }
         }
     }
 
     pub fn clear(&self) {
         self.bar.finish_and_clear();
+    }
+}
+
+/// A build has no steps, and minutes of silence look like a hang.
+fn show_life(bar: &ProgressBar, last: &Mutex<(String, Instant)>) {
+    while !bar.is_finished() {
+        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.1.elapsed() > SILENT_FOR && !last.0.is_empty() {
+            say(&format!("{}: {} so far", last.0, HumanDuration(bar.elapsed())));
+            last.1 = Instant::now();
+        }
+        drop(last);
+        std::thread::sleep(QUIET_FOR);
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
 
 use crate::error::{Refusal, refuse};
-use crate::receipt::{self, Meta, Report, RunFolder};
+use crate::receipt::{self, Ending, Meta, Report, RunFolder};
 use crate::referee::{Addition, Workspace};
 use crate::text;
 
@@ -39,10 +39,10 @@ pub struct PatchedFile {
 impl StoredPatch {
     pub fn open(folder: &RunFolder, meta: &Meta, report: &Report) -> Result<Self> {
         if report.patch.is_none() {
-            let why = if report.waiting.is_empty() {
-                "it kept no test."
-            } else {
-                "it is waiting for a reply. Finish it with `crucible resume`."
+            let why = match report.verdict {
+                Ending::Waiting => "it is waiting for a reply. Finish it with `crucible resume`.",
+                Ending::Aborted if !report.voided => "it broke off. Finish it with `crucible resume`.",
+                _ => "it kept no test. `crucible report` says why.",
             };
             refuse!("{} has no patch: {why}", folder.path().display());
         }
@@ -118,10 +118,14 @@ fn as_addition(path: &str, original: String, patch: &diffy::Patch<str>) -> Optio
 }
 
 fn moved_on(file: &str, folder: &RunFolder) -> Refusal {
+    let has_replies = folder.file("rounds").exists();
+    let replay = has_replies.then(|| {
+        format!(", where `--tester replay --replay {}` reuses the replies", folder.path().display())
+    });
+    let replay = replay.unwrap_or_default();
     Refusal(format!(
         "{file} has changed since the run, so its tests are no longer proven; nothing was changed.\n\
-         Harden it again; `--tester replay --replay {}` reuses the replies.",
-        folder.path().display()
+         Undo the change, apply, and make it again; or harden it anew{replay}."
     ))
 }
 

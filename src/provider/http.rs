@@ -141,7 +141,9 @@ fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
     };
     let advice = match code {
         _ if out_of_money => " (add credit or raise the spend limit)",
-        Some(401 | 403) => " (check the key)",
+        Some(401 | 403) => {
+            " (set or check the key: ANTHROPIC_API_KEY for `anthropic`, OPENAI_API_KEY for `openai`)"
+        }
         Some(404) => " (check the model's name and the URL)",
         _ => "",
     };

@@ -94,12 +94,13 @@ impl Referee<'_> {
         let rest: Vec<_> =
             mutants.iter().copied().filter(|mutant| !module.slots.contains_key(mutant)).collect();
         for (done, &mutant) in rest.iter().enumerate() {
-            let stage = format!("Building survivor {} of {} with the new tests", done + 1, rest.len());
-            self.progress.stage(&stage, None);
+            self.progress
+                .stage(&format!("Building survivor {} of {} with the new tests", done + 1, rest.len()), None);
             self.show_patched(new.additions, Some(mutant))?;
             // A build error is never a kill.
             let Ok(Trial { program, .. }) = self.trial_without_source(new)? else { continue };
             let honest: Vec<_> = (0..tests.len()).filter(|test| rows[*test].is_some()).collect();
+            let stage = format!("Running the new tests against survivor {} of {}", done + 1, rest.len());
             let endings = self.pool.each(&stage, &honest, |worker, &test| {
                 let (name, passes) = tests[test];
                 let run = || run_one(worker, &program, name, Setting::Original, UNKNOWN).map(attempt);

@@ -114,6 +114,14 @@ impl<'a> Referee<'a> {
             progress,
             jobs,
         );
+        if let packages @ [_, _, ..] = scope.suite.packages.as_slice() {
+            progress.note(&format!(
+                "{} meets the tests of {}; -p {}, --lib or --no-doctests would be quicker",
+                scope.source.path,
+                crate::text::clip(&packages.join(", "), 200),
+                scope.package.name
+            ));
+        }
         if !pool.cargo.scratch.target_dir().join("debug").exists() && !scope.package.dependencies.is_empty() {
             progress.note("this first run builds the dependencies too; later ones keep them");
         }

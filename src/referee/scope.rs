@@ -80,6 +80,9 @@ impl Scope {
             );
         };
         let files = workspace.files_of(&package);
+        if !super::is_rust(&file) && files.iter().all(|known| known.file != file) {
+            refuse!("{path} is no Rust file. Give one as --module, such as src/lib.rs.");
+        }
         let module = describe(&package, &files, &file, &path)?;
         let text = match basis.unpatched.iter().find(|addition| addition.path == path) {
             Some(addition) => addition.original.clone(),

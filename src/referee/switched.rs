@@ -195,9 +195,17 @@ impl Referee<'_> {
     }
 
     pub(super) fn refuse_broken_build<T>(&self, outcome: &Outcome) -> Result<T> {
+        let failure = outcome.build_failure();
+        if outcome.errors().next().is_none()
+            && ["the feature", "this feature", "these features"].iter().any(|words| failure.contains(words))
+            && !self.scope.suite.features.is_empty()
+        {
+            refuse!(
+                "cargo refuses the features:\n{failure}\nGive --features names from the package's [features]."
+            );
+        }
         refuse!(
-            "the tests do not build:\n{}\nMake `cargo test` pass first, or narrow the suite with -p.",
-            outcome.build_failure()
+            "the tests do not build:\n{failure}\nMake `cargo test` pass first, or narrow the suite with -p."
         )
     }
 }

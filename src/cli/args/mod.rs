@@ -199,7 +199,7 @@ pub struct ReportArgs {
     /// A later run, which is shown against the first
     #[arg(value_name = "RUN")]
     pub later: Option<PathBuf>,
-    /// [default: text, or json with --json]
+    /// [default: by the extension of --output; else text, or json with --json]
     #[arg(long)]
     pub format: Option<Format>,
     /// Write it to this file

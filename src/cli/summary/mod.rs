@@ -12,6 +12,7 @@ use std::path::Path;
 use console::style;
 
 use crate::error::Interrupted;
+use crate::harden::STATE_FILE;
 use crate::receipt::{Ending, Report};
 use crate::report::words::{self, searched_last};
 use crate::text::{count, percent, printable};
@@ -73,7 +74,12 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
         _ if let Some(found) = &report.repro => repro::repro(&mut screen, report, found, &run),
         _ if !report.waiting.is_empty() => waiting(&mut screen, report, &run),
         Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {
-            screen.line(format!("Receipts: {run}"))
+            screen.line(format!("Receipts: {run}"));
+            if was_interrupted(report)
+                && report.run_dir.as_ref().is_some_and(|run| run.join(STATE_FILE).exists())
+            {
+                screen.line(format!("Next: crucible resume {run}"));
+            }
         }
         _ if report.mutants.is_empty() => {
             modules(&mut screen, report);
@@ -99,6 +105,10 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
 pub fn failure(report: &Report, is_wrong_usage: bool) -> Option<String> {
     let word = if report.verdict == Ending::Refused && !is_wrong_usage { "refused" } else { "error" };
     report.verdict.is_failure().then(|| format!("{word}: {}", report.reason.as_deref().unwrap_or_default()))
+}
+
+fn was_interrupted(report: &Report) -> bool {
+    report.reason.as_ref().is_some_and(|why| why.ends_with(&Interrupted.to_string()))
 }
 
 fn waiting(screen: &mut Screen, report: &Report, run: &str) {
@@ -156,11 +166,7 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
             screen.line(harden_instead(args))
         }
         _ if !report.is_hardening() || report.voided || report.is_outline => return,
-        Ending::Aborted
-            if report.reason.as_ref().is_some_and(|why| why.ends_with(&Interrupted.to_string())) =>
-        {
-            screen.line(format!("Next: crucible resume {run}"))
-        }
+        Ending::Aborted if was_interrupted(report) => screen.line(format!("Next: crucible resume {run}")),
         Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
         _ if report.patch.is_some() => screen.line(format!("Next: crucible apply {run}")),
@@ -169,7 +175,10 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         _ => screen.line(NOTHING_GAINED),
     }
     if searched_last(report) && report.verdict == Ending::Dry {
-        screen.line("For what is left: raise --inputs, or name a model with --tester (manual needs no key)");
+        let has_resisted =
+            report.mutants.iter().any(|mutant| mutant.is_open() && mutant.inputs_tried.is_some());
+        let more = if has_resisted { "raise --inputs, or " } else { "" };
+        screen.line(format!("For what is left: {more}name a model with --tester (manual needs no key)"));
     } else if report.verdict == Ending::Budget {
         screen.line(format!("To go on: crucible resume {run} --budget USD"));
     }
@@ -194,7 +203,10 @@ fn places(report: &Report) -> String {
     if let Some(place) = &report.place {
         return place.clone();
     }
-    let gains = report.each_module().into_iter().filter(|module| module.counts != module.baseline_counts);
+    let gains = report
+        .each_module()
+        .into_iter()
+        .filter(|module| module.counts.detected() > module.baseline_counts.detected());
     Vec::from_iter(gains.filter_map(|module| module.place).collect::<BTreeSet<_>>()).join(", ")
 }
 
