@@ -1,6 +1,6 @@
 //! Whether a new test can be relied on, from how it ends on the original. It starts no test itself.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::referee::Ending;
 
@@ -50,7 +50,7 @@ pub fn together<T>(
         for test in std::mem::take(tests) {
             tests.push(test);
             if let Some(failed) = failure(tests)? {
-                restless.push((tests.pop().context("just pushed")?, failed));
+                restless.extend(tests.pop().map(|test| (test, failed)));
             }
         }
     }

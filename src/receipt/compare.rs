@@ -201,7 +201,9 @@ mod tests {
         let runs = workspace.path().canonicalize().unwrap();
         let read = |path: &Path| Earlier::read(path, false).map(|earlier| earlier.path);
         let complaint = |path: &Path| read(path).unwrap_err().to_string();
-        assert!(complaint(&runs).contains("holds no run with a score for whole modules"));
+        assert!(complaint(&runs).ends_with(
+            "holds no run with a score for whole modules. Give a run's folder, or its result.json."
+        ));
         assert!(complaint(&runs.join("none")).contains("is not a run's folder"));
 
         let whole = scored(&[Killed]);

@@ -40,7 +40,7 @@ pub enum RoundStatus {
     Aborted,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Round {
     pub round: u32,
     pub role: RoleName,

@@ -15,14 +15,21 @@ pub fn finished(output: &str) -> bool {
     output.contains("test result: ")
 }
 
+/// Each test that began, with what follows on its line.
+fn results(output: &str) -> impl DoubleEndedIterator<Item = (&str, &str)> {
+    let lines = output.lines().filter_map(|line| line.strip_prefix("test "));
+    let results = lines.filter_map(|line| line.split_once(" ... "));
+    results.map(|(name, result)| (name.trim_end_matches(" - should panic"), result))
+}
+
 pub fn has_passed(output: &str, test: &str) -> bool {
-    let results = output.lines().filter_map(|line| line.strip_prefix("test ")?.strip_prefix(test));
-    results.into_iter().any(|result| result.trim_start_matches(" - should panic") == " ... ok")
+    results(output).any(|result| result == (test, "ok"))
 }
 
 pub fn passed(output: &str) -> usize {
     let summaries = output.lines().filter_map(|line| line.strip_prefix("test result: "));
-    summaries.filter_map(|summary| summary.split(' ').nth(1)?.parse::<usize>().ok()).sum()
+    let counts = summaries.filter_map(|summary| summary.split(' ').nth(1));
+    counts.filter_map(|count| count.parse::<usize>().ok()).sum()
 }
 
 /// The tests that failed, or else the one that was running when the output stopped.
@@ -31,9 +38,9 @@ pub fn failed(output: &str) -> Vec<String> {
     let names = lists.flat_map(|list| list.lines().map_while(|line| line.strip_prefix("    ")));
     let mut names: Vec<_> = names.map(str::to_owned).collect();
     if names.is_empty() {
-        let last = output.lines().rev().find_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
+        let last = results(output).next_back();
         let unfinished = last.filter(|(_, result)| *result != "ok" && !result.starts_with("ignored"));
-        names.extend(unfinished.map(|(name, _)| name.trim_end_matches(" - should panic").to_owned()));
+        names.extend(unfinished.map(|(name, _)| name.to_owned()));
     }
     names
 }
@@ -42,7 +49,6 @@ pub fn failed(output: &str) -> Vec<String> {
 pub fn doctest_name(symbols: &[u8], output: &str) -> Option<String> {
     const MAIN: &[u8] = b"_doctest_main_";
     let at = symbols.windows(MAIN.len()).rposition(|window| window == MAIN)? + MAIN.len();
-    let names = output.lines().filter_map(|line| Some(line.strip_prefix("test ")?.split_once(" ... ")?.0));
     let fits = |name: &&str| {
         let (file, line) =
             (name.split(" - ").next().unwrap_or_default(), name.rsplit("(line ").next().unwrap_or_default());
@@ -50,7 +56,7 @@ pub fn doctest_name(symbols: &[u8], output: &str) -> Option<String> {
             .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         symbols[at..].starts_with(id.as_bytes())
     };
-    names.into_iter().find(fits).map(str::to_owned)
+    results(output).map(|(name, _)| name).find(fits).map(str::to_owned)
 }
 
 #[cfg(test)]

@@ -215,6 +215,21 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_cannot_start_gives_no_verdict() {
+        let batches = ["a", "b"].map(|test| Batch { program: 0, tests: vec![test.to_owned()] });
+        let judged = reach(
+            batches.into(),
+            true,
+            |_, _| String::new(),
+            |batch, _| {
+                anyhow::ensure!(batch.tests == ["a"], "cannot start");
+                Ok(Seen { ending: Ending::Failed, culprit: None, ran_out_of_hits: false })
+            },
+        );
+        assert_eq!(judged.err().unwrap().to_string(), "cannot start");
+    }
+
+    #[test]
     fn what_the_switch_cannot_tell_is_left_open() {
         check(&[
             ("a b", "a vanishes, b passes", "open"),

@@ -23,7 +23,7 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
         }
         before = Some(text::sha256(line));
     }
-    if serde_json::to_value(&rounds)? != serde_json::to_value(&report.rounds)? {
+    if rounds != report.rounds {
         found.push(FalseClaim::general(format!("{RECEIPT} and the result tell of different rounds")));
     }
 

@@ -248,7 +248,7 @@ mod tests {
 
     #[test]
     fn a_share_of_no_mutants_is_no_value_rather_than_zero() {
-        let cases: [(&str, Measure, fn(&mut Kills)); 3] = [
+        let cases: [(_, _, fn(&mut Kills)); 3] = [
             ("none left after round 0", Measure::CriticShare, |kills| kills.after_first_round.clear()),
             ("none held out", Measure::HeldOutGap, |kills| kills.held_out.clear()),
             ("none shown", Measure::HeldOutGap, |kills| kills.held_out = kills.survivors.clone()),
