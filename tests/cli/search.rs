@@ -292,8 +292,8 @@ fn a_mutant_that_hangs_or_aborts_costs_only_itself_and_a_slow_one_is_no_kill() {
         ("replace n == 0 with false", "killed"),
         ("replace big && false with true", "killed"),
         ("replace 1 with 2 in halvings", "killed"),
-        ("replace n > 9 with false", "unreached"),
-        ("delete known[usize::from(n)] = sum;", "unreached"),
+        ("replace n > 9 with false", "survived"),
+        ("delete known[usize::from(n)] = sum;", "survived"),
     ] {
         assert_eq!(ran.mutant(words)["status"], status, "{words}");
     }
