@@ -182,21 +182,37 @@ fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&
 pub fn needed(test: &Piece, support: &[Piece]) -> Vec<Piece> {
     let mut mentioned = test.mentions();
     mentioned.remove("");
+    let support: Vec<_> = support.iter().map(|piece| (piece, piece.names())).collect();
     loop {
-        let used = || {
-            support.iter().filter(|piece| piece.kind == PieceKind::Helper && mentioned.contains(&piece.name))
-        };
-        let more: Vec<_> = used()
-            .flat_map(Piece::mentions)
+        let used = support.iter().filter(|(piece, names)| {
+            piece.kind == PieceKind::Import || names.iter().any(|name| mentioned.contains(name))
+        });
+        let used: Vec<_> = used.map(|(piece, _)| *piece).collect();
+        let more: Vec<_> = (used.iter().filter(|piece| piece.kind == PieceKind::Helper))
+            .flat_map(|piece| piece.mentions())
             .filter(|word| !word.is_empty() && !mentioned.contains(word))
             .collect();
         if more.is_empty() {
-            return support
-                .iter()
-                .filter(|piece| piece.kind == PieceKind::Import || mentioned.contains(&piece.name))
-                .cloned()
-                .collect();
+            return used.into_iter().cloned().collect();
         }
         mentioned.extend(more);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_macro_is_needed_for_any_static_that_it_declares() {
+        let piece = |code: &str| Piece::of(&syn::parse_str(code).unwrap(), code).remove(0);
+        let support = [
+            "lazy_static! { static ref A: &'static str = a(); static ref B: u8 = 2; }",
+            "fn a() -> &'static str { \"\" }",
+            "thread_local! { static C: u8 = 3; }",
+        ]
+        .map(piece);
+        assert_eq!(support.each_ref().map(|piece| piece.name.as_str()), ["A", "a", "C"]);
+        assert_eq!(needed(&piece("#[test] fn t() { f(*B); }"), &support), support[..2]);
     }
 }

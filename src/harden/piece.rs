@@ -1,13 +1,13 @@
 //! The parts that a new test is made of, kept as the text that the model wrote.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use proc_macro2::{Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Spacing, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::Item;
 
 use crate::mutant::attrs;
-use crate::mutant::source::{identifiers, import_paths, last_name, leaves, type_name};
+use crate::mutant::source::{import_paths, last_name, leaves, type_name};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -42,9 +42,16 @@ impl Candidate {
         self.support.iter().chain([&self.test])
     }
 
+    /// Without the imports that only other tests of its reply name.
+    pub fn used_pieces(&self) -> Vec<&Piece> {
+        let is_own = |piece: &&Piece| piece.kind != PieceKind::Import;
+        let mentioned: BTreeSet<_> = self.pieces().filter(is_own).flat_map(Piece::mentions).collect();
+        self.pieces().filter(|piece| is_own(piece) || mentioned.contains(&piece.name)).collect()
+    }
+
     pub fn expects_panic(&self) -> bool {
-        self.pieces()
-            .any(|piece| piece.mentions().iter().any(|word| word == "should_panic" || word == "catch_unwind"))
+        let mut words = self.used_pieces().into_iter().flat_map(Piece::mentions);
+        words.any(|word| word == "should_panic" || word == "catch_unwind")
     }
 }
 
@@ -85,8 +92,7 @@ impl Piece {
             }
             Item::Impl(block) => type_name(&block.self_ty),
             Item::Macro(call) if call.ident.is_none() => {
-                let declared = identifiers(&call.mac.tokens).skip_while(|word| word != "static").nth(1);
-                declared.unwrap_or_else(|| last_name(&call.mac.path))
+                statics(&call.mac).into_iter().next().unwrap_or_else(|| last_name(&call.mac.path))
             }
             other => defined_name(other).unwrap_or_default(),
         };
@@ -112,6 +118,12 @@ impl Piece {
         let text =
             self.code.parse().map_or_else(|_| self.code.clone(), |tokens: TokenStream| tokens.to_string());
         text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect()
+    }
+
+    /// Its name, and any more that a macro such as `thread_local!` declares.
+    pub fn names(&self) -> Vec<String> {
+        let call = syn::parse_str::<syn::ItemMacro>(&self.code).ok().filter(|call| call.ident.is_none());
+        call.iter().flat_map(|call| statics(&call.mac)).chain([self.name.clone()]).collect()
     }
 
     /// Whether it is a `mod NAME;`.
@@ -188,7 +200,13 @@ impl Piece {
             Some(TokenTree::Punct(punct)) => Some((punct.as_char(), punct.spacing())),
             _ => None,
         };
+        let (fields, spelled_out) = (fields(self.tokens()), format!("{from}: {to}"));
         let edits = tokens.iter().enumerate().filter_map(|(at, token)| {
+            let to = match fields.get(&token.span().byte_range().start) {
+                Some(Field::Named) => return None,
+                Some(Field::Shorthand) => &spelled_out,
+                None => to,
+            };
             let is_member = match (punct(at.checked_sub(2)), punct(at.checked_sub(1))) {
                 (before, Some(('.', _))) => before != Some(('.', Spacing::Joint)),
                 (before, Some((':', _))) => before == Some((':', Spacing::Joint)),
@@ -202,6 +220,46 @@ impl Piece {
         });
         self.code = text::splice(&self.code, edits);
     }
+}
+
+enum Field {
+    Named,
+    Shorthand,
+}
+
+/// By offset, the names of fields between the braces that follow a type's name.
+fn fields(code: TokenStream) -> BTreeMap<usize, Field> {
+    let (mut found, mut follows_type) = (BTreeMap::new(), false);
+    let is_lower = |name: &Ident| name.to_string().starts_with(char::is_lowercase);
+    for token in code {
+        if let TokenTree::Group(group) = &token {
+            let is_struct = follows_type && group.delimiter() == Delimiter::Brace;
+            let inside: Vec<_> = group.stream().into_iter().filter(|_| is_struct).collect();
+            for entry in inside.split(|token| token.to_string() == ",") {
+                found.extend(
+                    match entry {
+                        [TokenTree::Ident(name)] if is_lower(name) => Some((name, Field::Shorthand)),
+                        [TokenTree::Ident(name), TokenTree::Punct(colon), ..] => {
+                            ((colon.as_char(), colon.spacing()) == (':', Spacing::Alone))
+                                .then_some((name, Field::Named))
+                        }
+                        _ => None,
+                    }
+                    .map(|(name, field)| (name.span().byte_range().start, field)),
+                );
+            }
+            found.extend(fields(group.stream()));
+        }
+        follows_type = matches!(&token, TokenTree::Ident(name) if !is_lower(name) && name.to_string().contains(char::is_lowercase));
+    }
+    found
+}
+
+fn statics(call: &syn::Macro) -> Vec<String> {
+    let words = call.tokens.clone().into_iter().map(|token| token.to_string());
+    let words: Vec<_> = words.filter(|word| word != "ref" && word != "mut").collect();
+    let declared = words.windows(3).filter(|three| three[0] == "static" && three[2] == ":");
+    declared.map(|three| three[1].clone()).collect()
 }
 
 /// `name`, or `name_2` and so on; `Name2` for a type.
@@ -269,6 +327,28 @@ mod tests {
         };
         piece.rename("add", "add_2");
         assert_eq!(piece.code, r#"fn add_2() { x.add(0..add_2()); super::add("add"); }"#);
+    }
+
+    #[test]
+    fn renaming_spares_fields() {
+        let code = "fn t() { let n = n(); f(Cart { n: n, m: 1 }, Cart { n }, if MAX { n } else { 0 }); }";
+        let mut piece = Piece { kind: PieceKind::Test, name: "t".into(), code: code.into() };
+        piece.rename("n", "k");
+        assert_eq!(
+            piece.code,
+            "fn t() { let k = k(); f(Cart { n: k, m: 1 }, Cart { n: k }, if MAX { k } else { 0 }); }"
+        );
+    }
+
+    #[test]
+    fn an_import_that_only_another_test_uses_expects_no_panic() {
+        let expects = |body| {
+            let test =
+                Piece { kind: PieceKind::Test, name: "t".into(), code: format!("fn t() {{ {body} }}") };
+            Candidate { test, support: vec![Piece::import("std::panic::catch_unwind as catch")] }
+                .expects_panic()
+        };
+        assert_eq!(["f()", "catch(f)"].map(expects), [false, true]);
     }
 
     #[test]

@@ -38,9 +38,7 @@ const FORBIDDEN: [(&str, &str); 7] = [
 /// `module` is the source under test: code that takes a time needs tests that name one.
 pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
     let own: Vec<_> = candidate.pieces().filter(|piece| piece.kind != PieceKind::Import).collect();
-    let mentioned: BTreeSet<_> = own.iter().flat_map(|piece| piece.mentions()).collect();
-    let used =
-        candidate.pieces().filter(|piece| piece.kind != PieceKind::Import || mentioned.contains(&piece.name));
+    let used = candidate.used_pieces().into_iter();
     let tokens: Vec<_> =
         used.flat_map(|piece| leaves(piece.tokens())).map(|token| token.to_string()).collect();
     // Neither `!=` nor the variables that cargo sets for every test are what is looked for.
@@ -57,7 +55,7 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
         ":: now" => {
             names_the_type_instant(module) && has("Instant :: now") && code.matches(" :: now ").count() == 1
         }
-        ". elapsed" => module.contains("fn elapsed"),
+        ". elapsed" => module.contains("fn elapsed") || !calls_elapsed(&own),
         _ => false,
     };
     let forbidden =
@@ -77,6 +75,11 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
     } else {
         extends_the_crate(&own).then_some(ALTERS)
     }
+}
+
+/// A field of that name reads no clock.
+fn calls_elapsed(pieces: &[&Piece]) -> bool {
+    pieces.iter().any(|piece| piece.tokens().to_string().replace(' ', "").contains(".elapsed("))
 }
 
 fn names_the_type_instant(module: &str) -> bool {
@@ -188,6 +191,7 @@ mod tests {
             r#"File::new("main.rs"); std::fs::write(dir.join("a.rs"), "");"#,
             "struct Full; impl std::fmt::Write for Full {}",
             "trait Odd {} impl Odd for u8 {}",
+            "assert_eq!(lap.elapsed, 3);",
             r#"assert!(is_source("src/lib.rs") && is_special("/proc/1"));"#,
             r#"std::fs::read("src/data.txt");"#,
         ] {

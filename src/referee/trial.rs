@@ -180,7 +180,10 @@ impl Referee<'_> {
                 limits: UNKNOWN.limits(),
                 mode: Mode::Verbose,
             })?;
-            let note = ran.stdout.lines().find(|line| line.starts_with("note: "));
+            // A backtrace may follow the error that a test returns.
+            let returned = (ran.stderr.lines().rfind(|line| line.starts_with("Error: ")))
+                .filter(|_| ran.stdout.contains("test result: FAILED"));
+            let note = ran.stdout.lines().find(|line| line.starts_with("note: ")).or(returned);
             Ok((
                 backtrace::panics(&ran.stderr, root, &package),
                 note.map_or_else(|| text::tail(&ran.stderr, 3), str::to_owned),

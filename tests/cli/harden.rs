@@ -301,3 +301,17 @@ fn what_only_a_new_test_reaches_is_no_longer_unreached() {
     assert_eq!([&edge["baseline_status"], &edge["status"]], ["unreached", "survived"]);
     assert_eq!(ran.json["counts"], project.run("score --json --module fees").json["counts"]);
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_returned_error_of_many_lines_is_no_crash() {
+    let reply = "#[test] fn t() -> Result<(), std::io::Error> { fee(1); Err(std::io::Error::other(Long)) }
+        struct Long;
+        impl std::error::Error for Long {}
+        impl std::fmt::Display for Long { fn fmt(&self, _: &mut std::fmt::Formatter) -> std::fmt::Result { Ok(()) } }
+        impl std::fmt::Debug for Long {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { f.write_str(\"wrong\\na\\nb\\nc\\nd\") }
+        }";
+    let ran = Project::with_module(FEES).harden("--critic none", &[reply]).exits(0);
+    assert_eq!(ran.column("suspected_bugs", "cause"), ["assertion"]);
+}
