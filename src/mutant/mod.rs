@@ -101,6 +101,7 @@ impl Operator {
                 | Call
                 | Jump
                 | SwallowedError
+                | Method
                 | Entry
                 | Field
                 | ExitCode

@@ -118,7 +118,8 @@ pub(super) fn is_noise(statement: &Stmt) -> bool {
 }
 
 pub(super) fn is_capacity_hint(call: &syn::ExprMethodCall) -> bool {
-    tables::is_capacity_hint(&call.method.to_string()) && !is_on_self(call)
+    let has_usual_arguments = call.args.len() == usize::from(call.method != "shrink_to_fit");
+    tables::is_capacity_hint(&call.method.to_string()) && has_usual_arguments && !is_on_self(call)
 }
 
 /// Then it is the project's own method, whatever std means by that name.

@@ -139,8 +139,8 @@ fn test_code_and_noise_are_not_mutated() {
 
 #[test]
 fn a_projects_own_method_is_no_noise_whatever_its_name() {
-    let body = "self.reserve(a - b); self.expect(c - d); if send(e - f).is_err() { warn!(); }";
-    assert_eq!(patched(Operator::Arithmetic, body).len(), 3);
+    let body = "self.reserve(a - b); self.expect(c - d); if send(e - f).is_err() { warn!(); } stock.reserve(id, g - h);";
+    assert_eq!(patched(Operator::Arithmetic, body).len(), 4);
 }
 
 #[test]

@@ -176,6 +176,9 @@ impl<'a> Walker<'a> {
         };
         let copy_would_differ = self.scope.item.layout_readers.iter().any(is_copied);
         let may_leave_something = self.scope.denies_lints || self.scope.item.must_not_drop;
+        // What is taken away may be all that tells a closure what it returns.
+        let may_untype = matches!(operator, Operator::SwallowedError | Operator::Arm)
+            && self.scope.item.closures.iter().any(|closure| text::contains(closure, &span));
         Mutant {
             id: self.id(operator, &span, replacement, &host),
             operator,
@@ -190,7 +193,7 @@ impl<'a> Walker<'a> {
                 None if self.scope.constant || copy_would_differ => Host::OwnBuild,
                 None => host,
             },
-            doubt: match self.scope.doubtful {
+            doubt: match self.scope.doubtful || may_untype {
                 _ if calls_from_const_fn || (may_leave_something && operator.removes_code()) => {
                     Doubt::Surroundings
                 }

@@ -200,7 +200,7 @@ impl Meta {
         let (mut source_hashes, mut suites) = (BTreeMap::new(), BTreeSet::new());
         for scope in scopes.iter().filter(|scope| suites.insert(&scope.suite.packages)) {
             let hash = |file: &PathBuf| Some((scope.workspace.relative(file), hash_file(file)?));
-            source_hashes.extend(scope.sources().iter().filter_map(hash));
+            source_hashes.extend(scope.inputs().iter().filter_map(hash));
         }
         source_hashes
             .extend(scopes.iter().map(|scope| (scope.source.path.clone(), text::sha256(&scope.source.text))));

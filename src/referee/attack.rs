@@ -170,7 +170,13 @@ impl Referee<'_> {
 }
 
 fn run_one(worker: &Worker, program: &Program, test: &str, setting: Setting, cost: Cost) -> Result<Ran> {
-    worker.run(Request { program, tests: Some(&[test]), setting, limits: cost.limits(), mode: Mode::InTurn })
+    worker.run(Request {
+        program,
+        tests: Some(&[test]),
+        setting,
+        limits: worker.limits(cost),
+        mode: Mode::InTurn,
+    })
 }
 
 fn attempt(ran: Ran) -> Attempt {

@@ -94,7 +94,7 @@ impl Referee<'_> {
         let runs = loop {
             let runs = self.pool.each("Tracing tests", &singles, |worker, (index, test)| {
                 let (program, cost, _) = &wholes[*index];
-                let (setting, limits) = (Setting::Trace, cost.limits());
+                let (setting, limits) = (Setting::Trace, worker.limits(*cost));
                 let run = || {
                     worker.run(Request { program, tests: Some(&[test]), setting, limits, mode: Mode::InTurn })
                 };

@@ -70,7 +70,7 @@ fn try_alone(worker: &Worker, baseline: &Baseline, unit: &Unit, slot: Slot) -> R
         program,
         tests: name.as_ref().map(|name| &name[..]),
         setting: program.setting(slot, unit.cost, Patience::Full),
-        limits: unit.cost.limits(),
+        limits: worker.limits(unit.cost),
         mode: Mode::InTurn,
     };
     Ok(match worker.run(request)?.ending {

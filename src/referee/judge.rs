@@ -179,5 +179,5 @@ fn run(worker: &Worker, baseline: &Baseline, batch: &Batch, mutant: Option<(Slot
     let names: Vec<_> = batch.tests.iter().map(String::as_str).collect();
     let setting = mutant.map_or(Setting::Original, |(slot, patience)| program.setting(slot, cost, patience));
     let tests = (!names.is_empty()).then_some(names.as_slice());
-    worker.run(Request { program, tests, setting, limits: cost.limits(), mode: Mode::InTurn })
+    worker.run(Request { program, tests, setting, limits: worker.limits(cost), mode: Mode::InTurn })
 }

@@ -21,6 +21,8 @@ pub struct ModuleFile {
     /// The `cfg` predicates on the way to it.
     pub cfgs: Vec<String>,
     pub test_only: bool,
+    /// A `#[mutants::skip]` stands on the way to it.
+    pub is_skipped: bool,
     /// Whether other crates can name it.
     pub public: bool,
 }
@@ -40,6 +42,7 @@ pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target
             path: Vec::new(),
             cfgs: Vec::new(),
             test_only: target.is_test(),
+            is_skipped: false,
             public: is_library(target),
         };
         visit_file(root, true, &mut found);
@@ -65,6 +68,7 @@ fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
     if let Some(source) = &source {
         module.cfgs.extend(attrs::cfgs(&source.syntax.attrs));
         module.test_only |= attrs::is_test_code(&source.syntax.attrs);
+        module.is_skipped |= attrs::asks_to_skip(&source.syntax.attrs);
     }
     found.files.push(ModuleFile { file: real, ..module.clone() });
     let beside = module.file.parent().unwrap_or(Path::new("")).to_owned();
@@ -101,6 +105,7 @@ fn visit_items(items: &[syn::Item], parent: &ModuleFile, beside: &Path, below: &
         module.path.push(name.clone());
         module.cfgs.extend(attrs::cfgs(&declared.attrs));
         module.test_only |= attrs::is_test_code(&declared.attrs);
+        module.is_skipped |= attrs::asks_to_skip(&declared.attrs);
         module.public &= matches!(declared.vis, syn::Visibility::Public(_));
         let redirect = path_attribute(&declared.attrs).map(|path| beside.join(path));
         if let Some((_, items)) = &declared.content {

@@ -211,8 +211,9 @@ impl Referee<'_> {
 pub fn build_verdict(build: &Outcome) -> Verdict {
     match build.errors().find(|error| !error.places.is_empty()) {
         Some(error) => Verdict::because(Status::Unviable, &error.message),
-        None if matches!(build.done.exit, Exit::Exceeded(_)) => {
-            Verdict::because(Status::Unviable, "its build does not end")
+        // The original may need as much, or the machine may have stalled.
+        None if let Exit::Exceeded(limit) = build.done.exit => {
+            Verdict::because(Status::Unjudged, format!("its build went past the limit on {limit}"))
         }
         None if build.done.stderr.contains("failed to run custom build command") => {
             Verdict::because(Status::Unviable, "a build script fails")

@@ -53,8 +53,13 @@ impl Cost {
 
     /// Wide, because a mutant that is merely slow, or a busy machine, must not count as a kill.
     pub fn limits(self) -> Limits {
+        self.limits_among(1)
+    }
+
+    /// Tests that had every core to themselves on the original now share them with the other jobs.
+    fn limits_among(self, jobs: usize) -> Limits {
         Limits {
-            time: Duration::from_secs(10) + self.time * 5,
+            time: Duration::from_secs(10) + self.time * (2 * jobs as u32).max(5),
             memory: MIN_MEMORY.max(self.memory * 4),
             written: WRITTEN_PER_SECOND * (1 + self.time.as_secs()),
         }
@@ -113,6 +118,10 @@ impl Worker<'_> {
     /// Where the process under way leaves word.
     pub(super) fn log(&self) -> PathBuf {
         self.folder.join("log")
+    }
+
+    pub(super) fn limits(&self, cost: Cost) -> Limits {
+        cost.limits_among(if self.alone { 1 } else { self.pool.jobs })
     }
 
     pub(super) fn run(&self, request: Request) -> Result<Ran> {
@@ -305,5 +314,16 @@ impl<'a> Pool<'a> {
         }
         results.sort_by_key(|(index, _)| *index);
         Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_jobs_leave_each_more_time() {
+        let cost = Cost { time: Duration::from_secs(3), ..Cost::default() };
+        assert_eq!([1, 2, 16].map(|jobs| cost.limits_among(jobs).time.as_secs()), [25, 25, 106]);
     }
 }

@@ -96,6 +96,9 @@ impl Scope {
             .as_ref()
             .map_or_else(|| mutant::generate(&source), |listed| mutant::import(&source, listed))?;
         PeerConfig::load(&workspace.root)?.apply(&source, &mut mutants)?;
+        for mutant in mutants.iter_mut().filter(|_| module.is_skipped) {
+            mutant.skip = Some("its module is marked #[mutants::skip]".to_owned());
+        }
         if basis.is_unmutated {
             mutants.clear();
         } else if mutants.is_empty() {
@@ -196,6 +199,20 @@ impl Scope {
             owner.is_none_or(|(_, name)| self.suite.packages.contains(name))
         };
         workspace.sources().into_iter().filter(|file| in_suite(file)).collect()
+    }
+
+    /// What a verdict rests on: those, the workspace's manifest, and the code of the members that the suite uses.
+    pub fn inputs(&self) -> BTreeSet<PathBuf> {
+        let (workspace, used) = (&self.workspace, self.workspace.with_dependencies(&self.suite.packages));
+        let is_used = |file: &PathBuf| {
+            workspace.owner(file).is_some_and(|owner| {
+                let is_in = |name| file.starts_with(folder(owner).join(name));
+                used.iter().any(|member| member.id == owner.id)
+                    && !["tests", "benches", "examples"].into_iter().any(is_in)
+            })
+        };
+        let further = workspace.sources().into_iter().filter(is_used);
+        further.chain(self.sources()).chain([workspace.root.join("Cargo.toml")]).collect()
     }
 
     /// New tests go into the module's own package, so its tests must be part of the suite.
@@ -323,6 +340,7 @@ fn describe(package: &Package, files: &[ModuleFile], file: &Path, path: &str) ->
         path: vec![name],
         cfgs: Vec::new(),
         test_only: false,
+        is_skipped: false,
         public: false,
     })
 }

@@ -107,6 +107,24 @@ impl Workspace {
         around.max_by_key(|package| folder(package).components().count())
     }
 
+    /// The members that the tests of some packages are built from, with those packages.
+    pub fn with_dependencies(&self, names: &[String]) -> Vec<&Package> {
+        let is_named = |package: &Package| names.iter().any(|name| package.name == *name);
+        let mut needed: Vec<_> = self.packages.iter().filter(|package| is_named(package)).collect();
+        let needs = |user: &Package, member: &Package| {
+            user.dependencies.iter().any(|dependency| {
+                member.name == dependency.name
+                    && (is_named(user) || dependency.kind != DependencyKind::Development)
+            })
+        };
+        while let Some(next) = (self.packages.iter())
+            .find(|member| !needed.contains(member) && needed.iter().any(|user| needs(user, member)))
+        {
+            needed.push(next);
+        }
+        needed
+    }
+
     /// Some packages and the members whose tests can run their code.
     pub fn with_dependents<'a>(&'a self, mut linked: Vec<&'a Package>) -> Vec<&'a Package> {
         let depends = |package: &Package, on: &[&Package], for_tests: bool| {

@@ -235,3 +235,24 @@ fn on_tables_and_exit_codes() {
     assert_eq!(ran.mutant("drop the entry ('b', two)")["status"], "survived");
     assert_eq!(ran.mutant("replace Done with Usage")["status"], "killed");
 }
+
+#[test]
+#[ignore = "slow"]
+fn on_a_closures_error_type_and_a_method_that_is_left_unused() {
+    let ran = agreed(
+        r#"
+        pub fn fits(n: u8) -> bool { let check = |n: u8| if n > 9 { Err("big") } else { Ok(n) }; check(n).is_ok() }
+        #[deny(dead_code)]
+        pub mod ends {
+            pub struct Pair(pub u8, pub u8);
+            impl Pair { fn first(&self) -> u8 { self.0 } fn last(&self) -> u8 { self.1 } }
+            pub fn span(pair: &Pair) -> u8 { pair.last() - pair.first() }
+        }
+        #[test]
+        fn t() { assert!(fits(9) && !fits(10) && ends::span(&ends::Pair(1, 3)) == 2); }
+        "#,
+    );
+    for words in ["with Ok(Default::default())", "replace first with last"] {
+        assert_eq!(ran.mutant(words)["status"], "unviable", "{words}");
+    }
+}

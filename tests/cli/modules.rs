@@ -8,8 +8,11 @@ fn a_refusal_neither_loses_the_other_modules_nor_hides_behind_them() {
     let project = Project::workspace();
     project.write("shop/src/orphan.rs", FEES);
     let line = "score --module orphan.rs --module fees --module nowhere --module till::change";
-    let ran =
-        project.run(&format!("{line} --json --badge badge.json")).exits(4).says("orphan.rs is not compiled");
+    let ran = project
+        .run(&format!("{line} --json --badge badge.json"))
+        .exits(4)
+        .says("orphan.rs is not compiled")
+        .says("meets the tests of shop, till; -p shop");
     assert_eq!(ran.column("modules", "verdict"), ["refused", "scored", "refused", "scored"]);
     assert_eq!(
         (&ran.json["verdict"], &ran.list("modules")[1]["counts"]["killed"]),

@@ -44,9 +44,9 @@ fn each_refusal_gives_cause_and_next_step() {
     project.write("Cargo.toml", format!("{MANIFEST}[features]\nextra = []\ngated = []"));
     project.write(
         "src/lib.rs",
-        "pub mod fees;\n#[cfg(feature = \"gated\")]\npub mod gated;\n#[cfg(test)]\nmod checks;",
+        "pub mod fees;\n#[cfg(feature = \"gated\")]\npub mod gated;\n#[cfg(test)]\nmod checks;\n#[cfg_attr(any(), mutants::skip)]\npub mod spared;",
     );
-    for file in ["src/gated.rs", "src/orphan.rs", "src/checks.rs"] {
+    for file in ["src/gated.rs", "src/orphan.rs", "src/checks.rs", "src/spared.rs"] {
         project.write(file, FEES);
     }
     let cases = [
@@ -54,6 +54,7 @@ fn each_refusal_gives_cause_and_next_step() {
         ("src/lib.rs", "yields no mutants"),
         ("src/checks.rs", "is test or build code"),
         ("src/orphan.rs", "no `mod` line"),
+        ("src/spared.rs", "its module is marked #[mutants::skip]"),
         ("src/gated.rs", "--features gated"),
         ("src/fees.rs", "--features extra"),
     ];

@@ -51,7 +51,7 @@ fn runs_at_once_do_not_disturb_each_other_and_clean_spares_one_that_is_under_way
 #[test]
 fn a_fetched_tree_goes_when_it_has_long_been_idle() {
     let project = Project::with_module(FEES);
-    let subjects = project.outside().join("cache/subjects");
+    let subjects = project.outside().join("cache/crucible-fetched");
     for (name, days) in [("idle", 15), ("recent", 13)] {
         std::fs::create_dir_all(subjects.join(name).join("src")).unwrap();
         let used = std::time::SystemTime::now() - std::time::Duration::from_secs(days * 24 * 60 * 60);

@@ -98,9 +98,9 @@ impl Cache {
         unreachable!("there is always another slot")
     }
 
-    /// Where fetched trees are kept.
+    /// Where fetched trees are kept. All in it may be removed, so no user's folder must have its name.
     pub(super) fn subjects(&self) -> PathBuf {
-        self.folder.join("subjects")
+        self.folder.join("crucible-fetched")
     }
 
     /// Removes the copies of one workspace, or of all.
