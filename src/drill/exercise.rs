@@ -45,6 +45,10 @@ pub fn run(
             if files.is_empty() { (Content::Original, "without") } else { (Content::Mutated, "with") };
         progress.stage(&format!("{}: `{}` {when} the plant", drill.name, text::one_line(command, 60)), None);
         scratch.show(content, files.clone())?;
+        // As in CI, or a gate that ends in `git diff --exit-code` would go red on the plant itself.
+        if let Some(complaint) = scratch.commit_shown()? {
+            progress.note(&format!("the gate meets the plant uncommitted: {complaint}"));
+        }
         scratch.build(|| Ok(()))?;
         let mut shell = process::keyless("sh");
         shell.args(["-c", command]).current_dir(scratch.root()).env("PWD", scratch.root());

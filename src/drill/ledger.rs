@@ -67,7 +67,12 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn append(&mut self, drill: &Drill, evidence: Option<&Evidence>) -> Result<()> {
-        let entry = self.entry(drill, evidence);
+        let mut entry = self.entry(drill, evidence);
+        // The gate met the files as they were when it began.
+        let is_its_start = |last: &&Entry| last.status.is_none() && last.drill_sha256 == entry.drill_sha256;
+        if let Some(start) = evidence.and(self.entries.last()).filter(is_its_start) {
+            entry.watched.clone_from(&start.watched);
+        }
         if self.named.is_none() {
             RunFolder::hide_from_git(&self.workspace.root)?;
         }

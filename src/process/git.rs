@@ -1,4 +1,4 @@
-//! Questions to git about the user's repository.
+//! Starts git.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::{Limits, keyless, run};
 
-/// What git printed, or else the first line of its complaint. Nothing is written, not even its index.
+/// What git printed, or else the first line of its complaint. A question writes nothing, not even its index.
 pub fn git(folder: &Path, args: &[&str]) -> Result<Result<String, String>> {
     let mut git = keyless("git");
     git.args(["--no-optional-locks", "-c", "diff.autoRefreshIndex=false"]).args(args).current_dir(folder);

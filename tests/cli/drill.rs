@@ -142,3 +142,32 @@ fn a_gate_writes_the_plant_neither_beside_a_nested_workspace_nor_into_the_real_i
     let is_confined = project.run("score --json --module fees").json_file("meta.json")["sandbox"] == "on";
     assert!(!index.exists() && (project.read("../include/api.h") == "old") == is_confined);
 }
+
+#[test]
+fn a_gate_that_asks_git_meets_the_plant_as_a_commit() {
+    let project = Project::with_module(FEES);
+    project.write("generated.txt", FEES);
+    let rest = format!("{PLANT}\nexpect = 'if total < 5 '");
+    let drills = [("regenerates", "cp src/fees.rs generated.txt"), ("forgot", "true")]
+        .map(|(name, generate)| drill(name, &format!("{generate}; git diff --exit-code"), &rest));
+    project.write("crucible.toml", drills.concat());
+    let project = project.in_git();
+    let before = project.files();
+    let ran = project.run("drill --json").exits(1).says("still green");
+    assert_eq!(ran.column("drills", "status"), ["BEHAVIORAL", "DECLARED-GAP"]);
+    assert!(project.files() == before);
+}
+
+#[test]
+fn an_edit_during_a_drill_expires_its_evidence() {
+    let project = Project::with_module(FEES);
+    let watched = project.root.join("gate.cfg");
+    let gate = format!("echo lax > {watched:?}; grep -q '< 50' src/fees.rs || {{ echo moved; false; }}");
+    project.write(watched, "strict");
+    project.write(
+        "crucible.toml",
+        drill("a", &gate, &format!("{PLANT}\nexpect = 'moved'\nwatches = ['gate.cfg']")),
+    );
+    project.run("drill").exits(0);
+    project.run("drill --check").exits(1).says("gate.cfg has changed");
+}

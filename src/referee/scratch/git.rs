@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::tree;
+use crate::process;
 
 /// What it takes to name a commit and to tell what has changed since. Hooks stay behind.
 const COPIED: [&str; 8] =
@@ -45,6 +46,28 @@ pub fn mirror(from: &Path, to: &Path) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", store.display()))
+}
+
+/// Commits some files in the store that [`mirror`] has made in `checkout`. Git's complaint, if it has one.
+pub fn commit(checkout: &Path, files: &[PathBuf]) -> Result<Option<String>> {
+    let settings = [
+        "core.hooksPath=/dev/null",
+        "commit.gpgSign=false",
+        "gc.auto=0",
+        "maintenance.auto=false",
+        "user.name=crucible",
+        "user.email=crucible@localhost",
+    ];
+    let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+    for command in [&["add", "--force"][..], &["commit", "--allow-empty", "--message=Plant a defect"]] {
+        let mut args = vec!["--git-dir=.git", "--work-tree=.", "--literal-pathspecs"];
+        args.extend(settings.iter().flat_map(|setting| ["-c", setting]));
+        args.extend(command.iter().copied().chain(["--"]).chain(files.iter().map(|file| &**file)));
+        if let Err(complaint) = process::git(checkout, &args)? {
+            return Ok(Some(complaint));
+        }
+    }
+    Ok(None)
 }
 
 /// None where there is no checkout. That of a submodule or a linked work tree is kept elsewhere.

@@ -167,6 +167,17 @@ impl Scratch {
         Ok(())
     }
 
+    /// Gives the copy the user's commits and one more with the files that are shown, if there is a repository.
+    /// Why that failed, if it did.
+    pub fn commit_shown(&self) -> Result<Option<String>> {
+        let Some(top) = self.mirror.from.ancestors().find(|folder| folder.join(".git").exists()) else {
+            return Ok(None);
+        };
+        git::mirror(top, &self.copy_of(top))?;
+        let files: Vec<_> = self.state().overlay.keys().map(|path| self.root().join(path)).collect();
+        if files.is_empty() { Ok(None) } else { git::commit(&self.copy_of(top), &files) }
+    }
+
     pub fn content(&self) -> Content {
         self.state().content
     }
