@@ -39,7 +39,8 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 /// From now on a signal ends running children and surfaces as [`Interrupted`].
 pub fn catch_interrupts() -> Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    // Under `nohup` a run is meant to outlive its terminal.
+    for signal in [SIGINT, SIGTERM].into_iter().chain((!system::is_ignored(SIGHUP)).then_some(SIGHUP)) {
         signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
     }
     Ok(())

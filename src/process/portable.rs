@@ -42,6 +42,10 @@ pub fn processes_with(_: &str) -> Vec<Pid> {
     Vec::new()
 }
 
+pub fn is_ignored(_: i32) -> bool {
+    false
+}
+
 pub fn nameless_file() -> std::io::Result<File> {
     tempfile::tempfile()
 }

@@ -175,3 +175,14 @@ fn a_disk_that_fills_up_costs_no_reply_and_gives_no_verdict() {
     assert_eq!(asked(&project), ["tester", "repair", "critic"]);
     assert!(project.files() == tree);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "slow"]
+fn a_run_under_nohup_outlives_a_hangup() {
+    let (project, args) = prepared("kill -HUP $(cat pid); sleep 0.2;");
+    let script = "echo $$ > ../pid; exec nohup \"$@\"";
+    let mut shell = project.command("sh");
+    let ran = run(shell.args(["-c", script, "sh", env!("CARGO_BIN_EXE_crucible")]).args(&args)).exits(0);
+    assert_eq!(ran.json["verdict"], "clean");
+}

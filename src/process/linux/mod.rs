@@ -62,6 +62,14 @@ pub fn processes_with(entry: &str) -> Vec<Pid> {
     processes.filter_map(|process| Pid::from_raw(process.file_name().to_str()?.parse().ok()?)).collect()
 }
 
+/// Whether this process ignores the signal.
+pub fn is_ignored(signal: i32) -> bool {
+    let status = read("/proc/self/status");
+    let mask =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| (mask >> (signal - 1)) & 1 == 1)
+}
+
 /// In memory where that can be had, so that a full disk loses no output.
 pub fn nameless_file() -> std::io::Result<File> {
     let Ok(file) = rustix::fs::memfd_create("crucible", MemfdFlags::CLOEXEC) else {
