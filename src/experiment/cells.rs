@@ -38,8 +38,14 @@ impl Cell<'_> {
     }
 }
 
-/// Copies the receipts and replies of a run that is over. The outline goes last, and closes the attempt.
+/// Of a run that is over. The outline goes last, and closes the attempt.
 pub fn file(run: &RunFolder, report: &Report, begun: Outline, to: &Path) -> Result<()> {
+    copy_receipts(run, to)?;
+    begun.ended_as(report).save(to)
+}
+
+/// With the replies.
+pub fn copy_receipts(run: &RunFolder, to: &Path) -> Result<()> {
     let meta = Meta { workspace: PathBuf::new(), ..run.read(receipt::META)? };
     text::write_atomically(&to.join(receipt::META), text::printable_json(&meta))?;
     for entry in walkdir::WalkDir::new(run.path()).into_iter().flatten() {
@@ -49,7 +55,7 @@ pub fn file(run: &RunFolder, report: &Report, begun: Outline, to: &Path) -> Resu
             text::copy_files(entry.path(), &to.join(name))?;
         }
     }
-    begun.ended_as(report).save(to)
+    Ok(())
 }
 
 /// Ends an attempt with no verdict if its run broke off or its work is gone.
@@ -63,6 +69,9 @@ pub fn close_if_stuck(filed: &Path, work: &Path, reason: &str) -> Result<()> {
             file(&run, &report, outline, filed)
         }
         _ if work.exists() => Ok(()),
-        _ => outline.ended_as(&Report::failed(&given_up("its working folder was gone"), None)).save(filed),
+        _ => {
+            let lost = Report::failed(&given_up("its working folder was gone"), None);
+            outline.ended_as(&Report { rounds: receipt::read_any(filed)?.rounds, ..lost }).save(filed)
+        }
     }
 }

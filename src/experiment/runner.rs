@@ -9,7 +9,7 @@ use super::protocol::{Arm, ArmKind, FROZEN, Subject};
 use super::registration::VERSION;
 use super::{Experiment, subject};
 use crate::error::{refuse, usage};
-use crate::harden::{self, HoldOut, Providers, Settings};
+use crate::harden::{self, HoldOut, Providers, Saved, Settings};
 use crate::job::{self, Job, Plan, Request, Wanted};
 use crate::process::{self, Leeway};
 use crate::provider::prices::Prices;
@@ -183,7 +183,6 @@ impl Runner<'_> {
             let round = receipt::read_any(frozen)?;
             settings.replay_from(frozen, [true, false]);
             settings.first_round_leaves = round.rounds.last().map(|line| line.survivors_after.clone());
-            settings.budget = left_after(settings.budget, frozen)?;
         }
         Ok(settings)
     }
@@ -235,7 +234,8 @@ impl Runner<'_> {
         self.job.progress.note(&format!("cell {}", cell.name(attempt)));
         let (filed, work) = (cells::folder(results).join(cell.name(attempt)), work(attempt));
         let mut settings = self.settings(arm, part, replicate)?;
-        for earlier in &attempts[..attempt - 1] {
+        let frozen = matches!(part, Part::After(_)).then(|| Cell { arm: FROZEN, ..cell }.attempts(results));
+        for earlier in frozen.iter().flatten().chain(&attempts[..attempt - 1]) {
             settings.budget = left_after(settings.budget, earlier)?;
         }
         if self.orders.replay && arm.kind != ArmKind::Search {
@@ -258,16 +258,31 @@ impl Runner<'_> {
 
         let job = Job { runs_dir: Some(&work), ..*self.job };
         let mut report = match RunFolder::latest(&work, &[harden::STATE_FILE]) {
-            Ok(run) => job.resume(&run, None, self.orders.trust)?,
+            Ok(run) => {
+                let providers = |of: &Settings| [of.tester.role.provider, of.critic.role.provider];
+                let begun = providers(&run.read::<Saved>(harden::STATE_FILE)?.settings);
+                if begun != providers(&settings) {
+                    refuse!(
+                        "{} was begun with `{}` and `{}`, and cannot go on with others. Finish it as it was begun, or give a new folder for the results with --runs-dir.",
+                        cell.name(attempt),
+                        begun[0],
+                        begun[1]
+                    );
+                }
+                job.resume(&run, settings.budget, self.orders.trust)?
+            }
             Err(_) => job.harden(&plan, Engine::Auto, settings)?,
         };
+        let run = RunFolder::latest(&work, &[harden::STATE_FILE])?;
         if !(report.is_final() || report.voided || report.verdict == Ending::Refused)
             || process::check_interrupt().is_err()
         {
+            // What it has spent must count even if its working folder is lost.
+            cells::copy_receipts(&run, &filed)?;
             report.reason = report.reason.map(|reason| format!("{}: {reason}", cell.name(attempt)));
             return Ok(Standing::Open(Box::new(report)));
         }
-        cells::file(&RunFolder::latest(&work, &[harden::STATE_FILE])?, &report, outline, &filed)?;
+        cells::file(&run, &report, outline, &filed)?;
         if !report.is_final() {
             self.job.progress.note(&format!(
                 "{} has no verdict: {}",

@@ -151,6 +151,7 @@ fn a_cell_is_resumed_after_a_break_and_begun_again_only_with_a_reason() {
     project.run(go).exits(4).says("its working folder is not here");
     project.run(&format!("{go} --give-up lost")).exits(0).says("1 cell with a verdict, 1 without");
     analysis(&project, "").says("no subject gives pairs").says("given up (lost)");
+    assert!(project.read("fees/cells/shop/b/1/calls.json").contains("00-tester"));
     project.run(&format!("{go} --rerun outage")).exits(4);
     project.write("late.md", fenced(BOUNDARY));
     project.run(go).exits(0).says("2 cells with a verdict");
@@ -202,6 +203,11 @@ fn arms_share_a_frozen_round_and_never_see_the_held_out_mutants() {
                 || String::from_utf8_lossy(file).contains("total_cost_usd"))
     );
 
+    project.run("experiment run fees.toml --runs-dir asked").exits(2);
+    project
+        .run("experiment run fees.toml --replay --runs-dir asked")
+        .exits(4)
+        .says("was begun with `manual`");
     project.run("experiment run fees.toml --replay --runs-dir again").exits(0);
     assert_eq!(analysis(&project, " --runs-dir again").json["comparisons"], found.json["comparisons"]);
     project.edit("fees/cells/shop/once/1/receipt.jsonl", "\"ok\"", "\"refused\"");
@@ -241,9 +247,12 @@ fn the_published_tables_follow_from_the_published_receipts() {
 
 /// The receipts are the Python tool's, and no part of this repository.
 #[test]
-#[ignore = "needs ../shared/published-receipts"]
+#[ignore = "needs CRUCIBLE_TEST_RECEIPTS"]
 fn the_python_tools_receipts_give_its_published_figures() {
-    let (project, receipts) = (Project::new(&[]), Path::new(REPOSITORY).join("../shared/published-receipts"));
+    let Some(receipts) = std::env::var_os("CRUCIBLE_TEST_RECEIPTS") else {
+        return eprintln!("not run: CRUCIBLE_TEST_RECEIPTS names no folder");
+    };
+    let (project, receipts) = (Project::new(&[]), Path::new(REPOSITORY).join(receipts));
     let page = run(project.crucible(&["experiment", "analyze"]).arg(&receipts)).exits(0).stdout;
     let table = |title: &str| page.split("\n## ").find(|table| table.starts_with(title)).expect(title);
     let rows = [

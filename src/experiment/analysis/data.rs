@@ -128,22 +128,31 @@ impl Observed {
 
     /// Takes on the cost of the round that it replayed, and must have come to the same survivors by it.
     fn continue_from(&mut self, frozen: &Self) {
-        if frozen.verdict == Some(Ending::Budget) {
-            (self.verdict, self.kills) = (frozen.verdict, None);
-            return self.reason = Some("the budget ran out in round 0".to_owned());
-        }
-        let Some(first) = &frozen.kills else {
-            (self.verdict, self.kills) = (frozen.verdict, None);
-            return self.reason = frozen.reason.as_ref().map(|reason| format!("round 0: {reason}"));
-        };
-        let differs = |own: &Kills| own.after_first_round != first.after_first_round;
-        if self.kills.take_if(|own| differs(own)).is_some() {
-            self.reason = Some("its round 0 left other survivors than the frozen one".to_owned());
-        }
-        self.cost_usd = self.cost_usd.zip(frozen.cost_usd).map(|(own, first)| own + first);
-        self.billing.remove("replay (replay)");
-        self.billing.extend(frozen.billing.clone());
         self.attempts.extend(frozen.attempts.clone());
+        self.earlier_rounds.extend(frozen.earlier_rounds.clone());
+        match &frozen.kills {
+            _ if frozen.verdict == Some(Ending::Budget) => {
+                (self.verdict, self.kills) = (frozen.verdict, None);
+                self.reason = Some("the budget ran out in round 0".to_owned());
+            }
+            None => {
+                (self.verdict, self.kills) = (frozen.verdict, None);
+                self.reason = frozen.reason.as_ref().map(|reason| format!("round 0: {reason}"));
+            }
+            Some(first) => {
+                if self.kills.take_if(|own| own.after_first_round != first.after_first_round).is_some() {
+                    self.reason = Some("its round 0 left other survivors than the frozen one".to_owned());
+                }
+                self.cost_usd = self.cost_usd.zip(frozen.cost_usd).map(|(own, first)| own + first);
+                self.billing.remove("replay (replay)");
+                self.billing.extend(frozen.billing.clone());
+            }
+        }
+        // With no result, what it spent is read from its rounds, and a replayed one is free.
+        if self.kills.is_none() {
+            self.rounds.retain(|round| round.round > 0);
+            self.rounds.splice(0..0, frozen.rounds.clone());
+        }
     }
 
     pub fn rounds_with(&self, status: RoundStatus) -> usize {
@@ -240,5 +249,28 @@ impl Data {
             data.subjects.dedup();
         }
         data
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frozen_round_that_came_to_nothing_still_counts() {
+        let line = |status| vec![receipt::samples::round(0, status, "")];
+        let frozen = Observed {
+            verdict: Some(Ending::Aborted),
+            rounds: line(RoundStatus::Aborted),
+            earlier_rounds: line(RoundStatus::Truncated),
+            attempts: vec![Outline::default(); 2],
+            ..Observed::default()
+        };
+        let mut cell = Observed::default();
+        cell.continue_from(&frozen);
+        assert_eq!(
+            (cell.rounds_with(RoundStatus::Aborted), cell.earlier_rounds.len(), cell.attempts.len()),
+            (1, 1, 2)
+        );
     }
 }
