@@ -56,16 +56,27 @@ impl Earlier {
                 ))
             })?
         } else if path.is_dir() && !path.join(META).exists() {
-            let mut results = RunFolder::all(path)
-                .into_iter()
-                .rev()
-                .filter_map(|run| RunFolder::open(&run).ok()?.result().ok());
+            let results = || {
+                RunFolder::all(path)
+                    .into_iter()
+                    .rev()
+                    .filter_map(|run| RunFolder::open(&run).ok()?.result().ok())
+            };
             let is_whole = |run: &Report| run.is_final() && run.shard.is_none() && !run.in_diff;
+            // Nobody asked for these, and they would let in whatever survived at the time.
+            let of_audits: BTreeSet<_> =
+                results().filter_map(|run| Some(run.audit?.score_run?.file_name()?.to_owned())).collect();
+            let is_aside = |run: &Report| {
+                run.run_dir.iter().flat_map(|run| run.file_name()).any(|name| of_audits.contains(name))
+            };
+            // Otherwise a ratchet that failed would pass when it is run again.
+            let has_slipped =
+                |run: &Report| ratchet && run.comparison.as_ref().is_some_and(Comparison::fails);
+            let passed = if ratchet { " that did not fail a ratchet" } else { "" };
             let advice = "Give a run's folder, or its result.json.";
-            results.find(is_whole).ok_or(Usage(format!(
-                "{} holds no run with a score for whole modules. {advice}",
-                path.display()
-            )))?
+            results().find(|run| is_whole(run) && !is_aside(run) && !has_slipped(run)).ok_or(Usage(
+                format!("{} holds no run with a score for whole modules{passed}. {advice}", path.display()),
+            ))?
         } else {
             RunFolder::open(path)?.result()?
         };
@@ -204,15 +215,21 @@ mod tests {
         assert!(complaint(&runs).ends_with(
             "holds no run with a score for whole modules. Give a run's folder, or its result.json."
         ));
+        let with_ratchet = || Earlier::read(&runs, true).map(|earlier| earlier.path);
+        assert!(with_ratchet().unwrap_err().to_string().contains("modules that did not fail a ratchet. "));
         assert!(complaint(&runs.join("none")).contains("is not a run's folder"));
 
         let whole = scored(&[Killed]);
+        let audit = serde_json::json!({"gates": [], "findings": [], "waived": [], "score_run": "moved/6"});
+        let audit = serde_json::from_value(audit).unwrap();
         let reports = [
-            whole.clone(),
-            whole.clone(),
+            Report { comparison: Some(compared(&whole, &whole)), ..whole.clone() },
+            Report { comparison: Some(compared(&whole, &scored(&[Survived]))), ..whole.clone() },
             Report { in_diff: true, ..whole.clone() },
             Report { shard: Some(Shard { index: 0, count: 2 }), ..whole.clone() },
-            Report { verdict: Ending::Aborted, ..whole },
+            Report { verdict: Ending::Aborted, ..whole.clone() },
+            Report { audit: Some(audit), ..Report::new(Ending::Audited, None) },
+            whole,
         ];
         for (number, report) in reports.into_iter().enumerate() {
             let file = |name| runs.join(number.to_string()).join(name);
@@ -223,6 +240,7 @@ mod tests {
         for (given, taken) in [("", "1"), ("2", "2"), ("0/result.json", "0/result.json")] {
             assert_eq!(read(&runs.join(given)).unwrap(), runs.join(taken));
         }
+        assert_eq!(with_ratchet().unwrap(), runs.join("0"));
         assert!(complaint(&runs.join("0").join(META)).contains("is no run's result"));
         std::fs::write(runs.join("binary"), [0xc3, 0x28]).unwrap();
         assert!(!complaint(&runs.join("binary")).contains("is no run's result"));
