@@ -145,6 +145,14 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// For a path that the user names: a link, a pipe or a device is written to, and not replaced.
+pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    if path.symlink_metadata().is_ok_and(|old| !old.is_file()) {
+        return std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()));
+    }
+    write_atomically(path, content)
+}
+
 /// A file or a folder, if it exists. Links are left out.
 pub fn copy_files(from: &Path, to: &Path) -> Result<()> {
     for entry in walkdir::WalkDir::new(from).into_iter().flatten().filter(|entry| entry.file_type().is_file())

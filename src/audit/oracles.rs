@@ -26,7 +26,8 @@ const SNAPSHOTTERS: &str =
 
 pub fn examine(scored: &Scored, code: &Code, policy: &Policy) -> Examination {
     let (mut seen, entries) = (scored.examination(), policy.entries(code.workspace));
-    for module in scored.modules().map(|module| module.module) {
+    // Also those with no mutant, which may need a sign-off all the same.
+    for module in scored.report.each_module().into_iter().map(|module| module.module) {
         let entries = entries.get(&module).map_or(&[][..], Vec::as_slice);
         if entries.iter().any(|entry| entry.sign_off) {
             require_sign_off(&module, code, policy, &mut seen);

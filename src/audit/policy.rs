@@ -18,6 +18,8 @@ pub struct Policy<'a> {
     pub specs: &'a [String],
     pub sign_offs: &'a [SignOff],
     pub waivers: &'a [Waiver],
+    /// From `-p`. They settle a module's name that fits several files.
+    pub packages: &'a [String],
 }
 
 #[derive(Debug, Deserialize)]
@@ -95,11 +97,12 @@ impl Policy<'_> {
     pub(super) fn entries(&self, workspace: &Workspace) -> BTreeMap<String, Vec<&Critical>> {
         let (mut named, mut globbed) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for entry in self.critical {
-            let (entries, files) = match referee::find(workspace, &from_root(workspace, &entry.module), &[]) {
-                Ok(Named::One(file)) => (&mut named, vec![file]),
-                Ok(Named::All(files)) => (&mut globbed, files),
-                Err(_) => continue,
-            };
+            let (entries, files) =
+                match referee::find(workspace, &from_root(workspace, &entry.module), self.packages) {
+                    Ok(Named::One(file)) => (&mut named, vec![file]),
+                    Ok(Named::All(files)) => (&mut globbed, files),
+                    Err(_) => continue,
+                };
             files.iter().for_each(|file| entries.entry(workspace.relative(file)).or_default().push(entry));
         }
         globbed.append(&mut named);
@@ -108,7 +111,7 @@ impl Policy<'_> {
 
     pub(super) fn sign_offs_of(&self, workspace: &Workspace, module: &str) -> Vec<&SignOff> {
         let is_it = |entry: &&SignOff| {
-            let found = referee::find(workspace, &from_root(workspace, &entry.module), &[]);
+            let found = referee::find(workspace, &from_root(workspace, &entry.module), self.packages);
             matches!(found, Ok(Named::One(file)) if workspace.relative(&file) == module)
         };
         self.sign_offs.iter().filter(is_it).collect()

@@ -12,11 +12,11 @@ use super::{Answer, drill, experiment, init, pages};
 use crate::audit;
 use crate::error::{Usage, usage};
 use crate::harden::{self, Providers, Settings};
-use crate::job::{Changes, Job, Plan, Request, Wanted};
+use crate::job::{Changes, Job, Plan, Request, Wanted, write_badge};
 use crate::mutant::List;
 use crate::progress::Progress;
 use crate::provider::Kind;
-use crate::receipt::{self, Ending, Report, Repro, RunFolder};
+use crate::receipt::{self, Ending, Gates, Report, Repro, RunFolder};
 use crate::referee::{Cache, Workspace};
 use crate::report::words::lineage_in_words;
 use crate::text;
@@ -37,18 +37,8 @@ impl Session<'_> {
             }
             Command::Score(args) => {
                 let ((workspace, config), gates) = (load(&args.scope)?, args.gates.read()?);
-                if !args.scope.module.is_empty() && !config.critical.is_empty() && gates.fail_under.is_none()
-                {
-                    self.progress.note(
-                        "the floors in crucible.toml do not apply with --module; --fail-under sets one",
-                    );
-                }
-                job.score(
-                    &plan(workspace, &config, &args.scope, Some(args))?,
-                    args.engine,
-                    &gates,
-                    &config.accepted(),
-                )?
+                let plan = self.gated_plan(workspace, &config, args, &gates)?;
+                job.score(&plan, args.engine, &gates, &config.accepted())?
             }
             Command::Harden(args) => self.harden(args, false)?,
             Command::Oneshot(args) => self.harden(args, true)?,
@@ -60,12 +50,13 @@ impl Session<'_> {
                     usage!("`audit` takes whole modules; --base REV gives it the history");
                 }
                 let (workspace, config) = load(scope)?;
+                let suite = scope.suite();
                 let request = audit::Request {
                     gates: gate,
                     base: base.as_deref(),
                     modules: &scope.module,
-                    suite: scope.suite(),
-                    policy: config.policy(),
+                    suite: suite.clone(),
+                    policy: audit::Policy { packages: &suite.packages, ..config.policy() },
                     accepted: config.accepted(),
                 };
                 audit::audit(&workspace.into(), &request, &job)?
@@ -114,9 +105,36 @@ impl Session<'_> {
         let settings = settings(args, oneshot, &config, &workspace.root)?;
         // A missing key is told before anything is built.
         Providers::connect(&settings)?;
-        let plan = plan(workspace, &config, &args.score.scope, Some(&args.score))?;
+        let plan = self.gated_plan(workspace, &config, &args.score, &settings.gates)?;
         settings.lineage().iter().for_each(|lineage| self.progress.note(lineage_in_words(*lineage)));
+        let seats = [&settings.tester, &settings.critic];
+        if let Some(seat) = seats.iter().find(|seat| seat.role.is_local() && seat.price.is_some()) {
+            self.progress.note(&format!(
+                "the server on loopback is priced as `{}`; if it serves another model, name that with --tester-model or --critic-model",
+                seat.role.model.as_deref().unwrap_or_default()
+            ));
+        }
         self.job().harden(&plan, args.score.engine, settings)
+    }
+
+    fn gated_plan(
+        &self,
+        workspace: Workspace,
+        config: &Config,
+        args: &ScoreArgs,
+        gates: &Gates,
+    ) -> Result<Plan> {
+        let names_its_own = !args.scope.module.is_empty() || args.mutants.is_some();
+        if names_its_own && !config.critical.is_empty() && gates.fail_under.is_none() {
+            self.progress.note(
+                "the floors in crucible.toml do not apply with --module or --mutants; --fail-under sets one",
+            );
+        }
+        plan(workspace, config, &args.scope, Some(args)).inspect_err(|error| {
+            if !error.is::<Usage>() {
+                write_badge(&mut Report::failed(error, None), gates);
+            }
+        })
     }
 
     fn repro(&self, args: &ReproArgs) -> Result<Report> {

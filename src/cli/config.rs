@@ -74,6 +74,7 @@ impl Config {
             specs: &self.specs,
             sign_offs: &self.signed_off,
             waivers: &self.waived,
+            packages: &[],
         }
     }
 

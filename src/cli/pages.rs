@@ -46,6 +46,10 @@ pub fn report(args: &ReportArgs, first: &Path, later: Option<&Path>, json: bool)
         None if json => Format::Json,
         None => Format::Text,
     });
+    let is_json = matches!(format, Format::Json | Format::Sarif | Format::Stryker | Format::Badge);
+    if json && !is_json && args.output.is_none() {
+        usage!("with --json, standard output is JSON. Leave it out, or send this format to a file with -o.");
+    }
     let mut text = match format {
         Format::Text => screen(&result, args.output.is_none()),
         Format::Json => text::printable_json(&result),
@@ -61,7 +65,7 @@ pub fn report(args: &ReportArgs, first: &Path, later: Option<&Path>, json: bool)
         Format::Github => report::annotations(&stored()?),
     };
     if let Some(file) = &args.output {
-        text::write_atomically(file, std::mem::take(&mut text))?;
+        text::write_output(file, std::mem::take(&mut text))?;
         text.extend(json.then(|| text::printable_json(&result)));
     } else if format == Format::Text {
         text += &annotations(&result);

@@ -196,11 +196,16 @@ impl<'a> Desk<'a> {
             self.under_way.update(|calls| calls - 1);
             let failure = match outcome {
                 Ok(reply) => {
-                    if reply.usage.is_some_and(|usage| usage.whole_input() * 10 < most_input) {
+                    // Some servers send zeros for what they did not count.
+                    let is_counted = |usage: &Usage| {
+                        usage.whole_input() > 0 && (usage.output > 0 || reply.text.is_empty())
+                    };
+                    let usage = reply.usage.filter(is_counted);
+                    if usage.is_some_and(|usage| usage.whole_input() * 10 < most_input) {
                         self.progress.note("the server counted far fewer tokens than the prompt has; check that its context window did not cut it");
                     }
-                    let cost_usd = seat.price.zip(reply.usage).map(|(price, usage)| price.cost(&usage));
-                    let (stop, usage, charged_usd) = (reply.stop, reply.usage, cost_usd.unwrap_or(ceiling));
+                    let cost_usd = seat.price.zip(usage).map(|(price, usage)| price.cost(&usage));
+                    let (stop, charged_usd) = (reply.stop, cost_usd.unwrap_or(ceiling));
                     self.calls.arrive(
                         pending,
                         Call { stop, usage, cost_usd, charged_usd, ..call(question) },

@@ -42,6 +42,9 @@ impl StoredPatch {
             let why = match report.verdict {
                 Ending::Waiting => "it is waiting for a reply. Finish it with `crucible resume`.",
                 Ending::Aborted if !report.voided => "it broke off. Finish it with `crucible resume`.",
+                _ if report.has_lost_its_patch() => {
+                    "it could not be written. Try again with `crucible resume`."
+                }
                 _ => "it kept no test. `crucible report` says why.",
             };
             refuse!("{} has no patch: {why}", folder.path().display());

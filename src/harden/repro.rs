@@ -133,7 +133,7 @@ impl Run<'_> {
     fn choice(&self, scope: &Scope) -> Choice {
         let is_taken = |name: &str| referee::folder(&scope.package).join(format!("tests/{name}.rs")).exists();
         match &self.settings.place {
-            Choice::Auto if is_library(&scope.module.target) => {
+            Choice::Auto if is_library(&scope.module.target) && !scope.suite.lib => {
                 Choice::File(format!("tests/{}.rs", super::piece::free_name("reported_bug", is_taken)).into())
             }
             Choice::Auto => Choice::Inline,

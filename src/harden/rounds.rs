@@ -43,8 +43,10 @@ pub enum Step {
 pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
     let played: Vec<_> = history.iter().filter(|round| round.status != RoundStatus::Aborted).collect();
     let critic: Vec<_> = played.iter().filter(|round| round.role == RoleName::Critic).collect();
+    // The kills of a round that was played twice may all be on its first line.
+    let has_killed = |number| history.iter().any(|line| line.round == number && !line.kills.is_empty());
+    let since_last_kill = critic.iter().rev().take_while(|round| !has_killed(round.round));
     // A reply that was cut or withheld says nothing about what is left to find.
-    let since_last_kill = critic.iter().rev().take_while(|round| round.kills.is_empty());
     let dry = since_last_kill
         .filter(|round| matches!(round.status, RoundStatus::Ok | RoundStatus::Rejected))
         .count();
@@ -104,6 +106,13 @@ mod tests {
         for (critic, expected) in cases {
             assert_eq!(next(LIMITS, &after(&critic), SOME), expected, "{critic:?}");
         }
+    }
+
+    #[test]
+    fn a_round_that_killed_before_it_was_cut_short_is_not_dry() {
+        let history = [(0, Ok, ""), (1, Aborted, "a"), (1, Ok, ""), (2, Ok, "")]
+            .map(|(round, status, kills)| samples::round(round, status, kills));
+        assert_eq!(next(LIMITS, &history, SOME), Step::Play(RoleName::Critic, 3));
     }
 
     #[test]

@@ -148,6 +148,7 @@ impl Run<'_> {
             rounds: Vec::new(),
             searched: None,
             held_out: BTreeSet::new(),
+            before_cut: None,
         };
         state.held_out = self.settings.hold_out.map(|hold_out| hold_out.draw(&state)).unwrap_or_default();
         self.progress
@@ -174,13 +175,7 @@ impl Run<'_> {
             {
                 return Err(Void("its round 0 left other survivors than the frozen one".to_owned()).into());
             }
-            let fixes = state.candidate_fixes();
-            let open = state
-                .survivors()
-                .into_iter()
-                .filter(|&index| !self.settings.accepted.contains_key(&state.ids[index]));
-            let (spared, targets): (Vec<_>, Vec<_>) =
-                open.partition(|&index| fixes.contains(&state.ids[index]) || resisted.contains(&index));
+            let (spared, targets) = self.spared_and_targets(state, &resisted);
             let (role, round) = match rounds::next(
                 self.settings.limits,
                 &state.rounds,
@@ -193,15 +188,17 @@ impl Run<'_> {
                 lab.search_for_witnesses(state, &targets)?;
                 self.save(state)?;
             }
+            let start = state.before_cut.as_deref().unwrap_or(state);
+            let (_, targets) = self.spared_and_targets(start, &resisted);
             let played = match role {
-                RoleName::Tester => lab.play(state, role, round, lab.prompts.tester(state, &resisted)?),
+                RoleName::Tester => lab.play(start, role, round, lab.prompts.tester(start, &resisted)?),
                 RoleName::Critic => lab.play(
-                    state,
+                    start,
                     role,
                     round,
-                    lab.prompts.critic(state, &targets, self.settings.witnesses)?,
+                    lab.prompts.critic(start, &targets, self.settings.witnesses)?,
                 ),
-                RoleName::Search => (lab.play_search(state, round, &targets))
+                RoleName::Search => (lab.play_search(start, round, &targets))
                     .map(|state| Played::Judged { state: Box::new(state), status: RoundStatus::Ok }),
             };
             let before = state.survivor_ids();
@@ -212,8 +209,10 @@ impl Run<'_> {
                 }
                 Ok(Played::OverBudget) => (RoundStatus::Aborted, Some(Ok(Pause::Ended(Ending::Budget)))),
                 Ok(Played::Judged { state: after, status }) => {
-                    *state = *after;
-                    (status, (status == RoundStatus::Aborted).then_some(Ok(Pause::Ended(Ending::Budget))))
+                    let is_cut = status == RoundStatus::Aborted;
+                    let before_cut = is_cut.then(|| Box::new(start.clone()));
+                    *state = State { rounds: std::mem::take(&mut state.rounds), before_cut, ..*after };
+                    (status, is_cut.then_some(Ok(Pause::Ended(Ending::Budget))))
                 }
                 Err(error) => (RoundStatus::Aborted, Some(Err(error))),
             };
@@ -230,6 +229,14 @@ impl Run<'_> {
                 return outcome;
             }
         }
+    }
+
+    /// Of the survivors that no person has accepted.
+    fn spared_and_targets(&self, state: &State, resisted: &BTreeSet<usize>) -> (Vec<usize>, Vec<usize>) {
+        let fixes = state.candidate_fixes();
+        let is_open = |index: &usize| !self.settings.accepted.contains_key(&state.ids[*index]);
+        let open = state.survivors().into_iter().filter(is_open);
+        open.partition(|index| fixes.contains(&state.ids[*index]) || resisted.contains(index))
     }
 
     pub(super) fn line(

@@ -42,6 +42,9 @@ pub struct State {
     /// Survivors that no round may see.
     #[serde(default)]
     pub held_out: BTreeSet<usize>,
+    /// The state before a round that the budget cut short. That round is played again from there, so that
+    /// its stored replies meet the prompts that they answered.
+    pub before_cut: Option<Box<State>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

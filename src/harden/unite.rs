@@ -54,7 +54,7 @@ fn proven_state(shard: &RunFolder) -> Result<State> {
 
 /// With no test yet.
 fn joined(shards: &[State]) -> State {
-    let mut whole = State { tests: Vec::new(), searched: None, ..shards[0].clone() };
+    let mut whole = State { tests: Vec::new(), searched: None, before_cut: None, ..shards[0].clone() };
     for shard in shards[1..].iter().cloned() {
         whole.ids.extend(shard.ids);
         whole.baseline.extend(shard.baseline);

@@ -1,8 +1,8 @@
 //! `harden` and `resume`: module after module within one budget, and then one patch.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
-use super::{Job, Plan, finish, gather, save};
+use super::{Job, Plan, finish, gather, save, write_badge};
 use crate::error::{refuse, usage};
 use crate::harden::{self, Providers, Run, Saved, Settings, Share, StoredPatch};
 use crate::process::Leeway;
@@ -107,6 +107,10 @@ impl Job<'_> {
         if parts.iter().any(|part| part.verdict == Ending::Waiting) {
             return Ok(false);
         }
+        for part in parts.iter_mut().filter(|part| part.has_lost_its_patch()) {
+            part.withdraw_tests();
+            part.abort(&anyhow!("its patch could not be written"));
+        }
         let scopes: Vec<_> = scopes.collect();
         let scope_of =
             |part: &Report| scopes.iter().find(|scope| part.module.as_ref() == Some(&scope.source.path));
@@ -134,9 +138,8 @@ pub(super) fn begin(folder: &RunFolder, settings: &mut Settings) -> Result<std::
 /// The result of a run or part that has nothing left to do.
 fn ended(folder: &RunFolder, has_more_money: bool) -> Option<Report> {
     let is_over = |verdict: Ending| verdict.is_final() && !(verdict == Ending::Budget && has_more_money);
-    folder
-        .result()
-        .ok()
+    (folder.result().ok())
+        .filter(|report| !report.has_lost_its_patch())
         .filter(|report| is_over(report.verdict) || (report.repro.is_some() && !report.verdict.is_failure()))
 }
 
@@ -200,6 +203,7 @@ fn apply_if_asked(report: &mut Report, settings: &Settings, folder: &RunFolder) 
             Ok(()) => report.applied = true,
             Err(error) => report.problems.push(format!("APPLY_FAILED: {error:#}")),
         }
+        write_badge(report, &settings.gates);
         save(report, Ok(folder));
     }
 }

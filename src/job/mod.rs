@@ -218,16 +218,20 @@ fn finish(report: &mut Report, folder: Result<&RunFolder, &anyhow::Error>, gates
     let has_verdicts = report.verdict != Ending::Waiting && (report.is_final() || !report.mutants.is_empty());
     report.comparison =
         gates.earlier.as_ref().filter(|_| has_verdicts).map(|earlier| earlier.compare(report));
+    write_badge(report, gates);
+    save(report, folder);
+}
+
+pub fn write_badge(report: &mut Report, gates: &Gates) {
     // An old score must not stand for a run that has none.
     let is_due = |file: &&PathBuf| {
         (report.is_final() && report.score.is_some()) || (report.verdict != Ending::Waiting && file.exists())
     };
     if let Some(file) = gates.badge.as_ref().filter(is_due)
-        && let Err(error) = text::write_atomically(file, report::badge(report))
+        && let Err(error) = text::write_output(file, report::badge(report))
     {
         report.persist_failed(&error);
     }
-    save(report, folder);
 }
 
 /// A verdict stands even where its folder could not be made.

@@ -156,7 +156,8 @@ fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
         } else {
             wait(headers).map_or(Retry::WithBackoff, Retry::After)
         },
-        billable: false,
+        // A gateway gave up waiting, and the model behind it may have gone on.
+        billable: matches!(status, Some(504 | 524)),
     }
 }
 
@@ -214,5 +215,11 @@ mod tests {
                 headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
             assert_eq!(failure(status, &error, &headers).retry, expected, "{status:?} {error}");
         }
+    }
+
+    #[test]
+    fn a_gateways_timeout_may_have_been_billed() {
+        let is_billable = |status| failure(Some(status), &Value::Null, &HeaderMap::new()).billable;
+        assert_eq!([429, 503, 504, 524].map(is_billable), [false, false, true, true]);
     }
 }

@@ -281,6 +281,11 @@ impl Report {
         self.verdict.is_final()
     }
 
+    /// Its new tests have kills, but their patch could not be written.
+    pub fn has_lost_its_patch(&self) -> bool {
+        self.is_final() && self.patch.is_none() && self.tests.iter().any(|test| !test.kills.is_empty())
+    }
+
     /// A module is below its floor, or the ratchet has met a new survivor.
     pub fn fails_a_gate(&self) -> bool {
         let slipped = self.comparison.as_ref().is_some_and(Comparison::fails);

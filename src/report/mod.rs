@@ -78,7 +78,10 @@ pub fn badge(report: &Report) -> String {
         }
         None => ("no score".to_owned(), "lightgrey"),
     };
-    let label = if report.in_diff || report.shard.is_some() { "mutation, in part" } else { "mutation" };
+    let part = if report.in_diff || report.shard.is_some() { ", in part" } else { "" };
+    let is_ahead =
+        report.is_final() && !report.applied && report.counts.detected() > report.baseline_counts.detected();
+    let label = format!("mutation{part}{}", if is_ahead { ", with the patch" } else { "" });
     format!("{}\n", json!({"schemaVersion": 1, "label": label, "message": message, "color": color}))
 }
 

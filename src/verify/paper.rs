@@ -43,7 +43,10 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
         rounds[round + 1..]
             .iter()
             .any(|later| later.survivors_after.contains(id) && !later.survivors_before.contains(id))
-            || report.tests.iter().any(|test| test.outcome == Outcome::Flaky)
+            || report.tests.iter().any(|test| match test.outcome {
+                Outcome::Uncompilable => test.round == rounds[round].round,
+                outcome => outcome == Outcome::Flaky,
+            })
     };
     let of_rounds =
         rounds.iter().enumerate().flat_map(|(at, round)| round.kills.iter().map(move |id| (id, Some(at))));
@@ -69,8 +72,8 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::receipt::RoundStatus;
     use crate::receipt::samples::{hardened, ids, round, test};
+    use crate::receipt::{RoundStatus, TestReport};
     use crate::referee::Status::*;
 
     /// The complaints about a sound run, once its result and the text of its receipt have been changed.
@@ -138,6 +141,11 @@ mod tests {
         assert!(claims(|report| report.rounds[1].survivors_after = ids("b")).is_empty());
         assert!(claims(|report| report.mutants[1].candidate_fix = true).is_empty());
         assert!(claims(|report| report.tests.push(test(Outcome::Flaky, ""))).is_empty());
+        assert!(claims(|report| report.tests.push(test(Outcome::Uncompilable, ""))).is_empty());
+        assert_eq!(
+            claims(|report| report.tests.push(TestReport { round: 1, ..test(Outcome::Uncompilable, "") })),
+            [no_kill("b")]
+        );
     }
 
     #[test]

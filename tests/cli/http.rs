@@ -156,6 +156,7 @@ async fn lasting_failures_are_not_retried_and_leak_no_key() {
         ("openai", error(429, json!({"type": "insufficient_quota", "message": "no quota"})), "no quota"),
         ("openai", error(200, json!({"code": 403, "message": "moderated"})), "moderated"),
         ("openai", error(401, json!({"message": format!("bad key {KEY}")})), "bad key [the value of "),
+        ("anthropic", error(401, json!({"message": "who?"})), "set or check the key: ANTHROPIC_API_KEY"),
     ];
     let project = Project::with_module(FEES);
     for (provider, response, words) in cases {
@@ -239,13 +240,39 @@ async fn a_stream_that_breaks_after_its_finish_reason_is_not_paid_for_again() {
 }
 
 #[tokio::test]
-async fn a_repair_that_the_budget_does_not_allow_ends_the_run_as_budget() {
-    let server = serve(vec![
-        anthropic(&fenced("#[test] fn t() { nope(); }"), "end_turn"),
-        anthropic(&fenced(BOUNDARY), "end_turn"),
-    ])
-    .await;
-    let ran =
-        harden(&Project::with_module(FEES), &server, "anthropic", "--budget 0.035 --critic none").exits(0);
-    assert_eq!((&ran.json["verdict"], ran.column("rounds", "status")), (&json!("budget"), vec!["aborted"]));
+async fn a_round_that_the_budget_cut_short_keeps_its_kills_and_resume_finishes_it() {
+    let first = "#[test] fn large() { assert_eq!(fee(900), 0); }\n#[test] fn free_from_fifty() { nope(); }";
+    let server = serve([first, BOUNDARY].map(|code| anthropic(&fenced(code), "end_turn")).into()).await;
+    let project = Project::with_module(FEES);
+    let cut = harden(&project, &server, "anthropic", "--budget 0.035 --critic none").exits(0);
+    assert_eq!((&cut.json["verdict"], cut.column("rounds", "status")), (&json!("budget"), vec!["aborted"]));
+    assert_eq!(cut.outcomes(), [("large", "kept"), ("free_from_fifty", "uncompilable")].into());
+
+    let rest = project.run("resume --json --budget 1").exits(0);
+    assert_eq!((rest.column("rounds", "status"), bodies(&server).await.len()), (vec!["aborted", "ok"], 2));
+    assert_eq!((&rest.json["score"], rest.list("tests").len()), (&json!(100.0), 2));
+    let kills = rest.list("rounds").iter().map(|round| round["kills"].as_array().unwrap().len());
+    assert_eq!(kills.sum::<usize>(), 5);
+}
+
+#[tokio::test]
+#[ignore = "slow"]
+async fn a_run_whose_patch_is_applied_is_not_said_to_be_resumable() {
+    let server =
+        serve(vec![anthropic(&fenced("#[test] fn large() { assert_eq!(fee(900), 0); }"), "end_turn")]).await;
+    let project = Project::with_module(FEES);
+    harden(&project, &server, "anthropic", "--budget 0.035 --apply").exits(0);
+    assert!(!project.run("report").says("To go on: harden it again").stdout.contains("resume"));
+}
+
+#[tokio::test]
+#[ignore = "slow"]
+async fn a_server_that_counts_no_tokens_is_not_free() {
+    let usage = json!({"prompt_tokens": 0, "completion_tokens": 0});
+    let chunk = json!({"choices": [{"delta": {"content": fenced(BOUNDARY)}, "finish_reason": "stop"}], "usage": usage});
+    let server = serve(vec![stream(&[chunk])]).await;
+    let project = Project::with_module(FEES);
+    let ran = harden(&project, &server, "openai", "").exits(0).says("is priced as `gpt-");
+    assert_eq!((&ran.json["verdict"], &ran.json["total_cost_usd"]), (&json!("clean"), &Value::Null));
+    assert!(ran.json_file("calls.json")[0]["charged_usd"].as_f64().unwrap() > 0.0);
 }

@@ -55,20 +55,50 @@ fn resume_refuses_sources_that_have_changed() {
 }
 
 #[test]
+fn resume_refuses_a_change_in_a_member_that_the_module_uses() {
+    let project = Project::workspace();
+    project.write("shop/tests/own.rs", "");
+    project.run("harden --module till::change --tester manual --no-doctests").exits(2);
+    project.write("shop/tests/own.rs", "// Not built for `till`.");
+    for file in ["shop/src/fees.rs", "Cargo.toml"] {
+        let text = project.read(file);
+        project.write(file, format!("{text}\n"));
+        project.run("resume").exits(4).says(&format!("{file} has changed"));
+        project.write(file, text);
+    }
+    project.run("resume").exits(2);
+}
+
+#[test]
+fn a_patch_that_could_not_be_written_is_written_by_resume() {
+    let project = Project::with_module(FEES);
+    let waiting = project.run("harden --json --module fees --tester manual --no-doctests").exits(2);
+    project.write(waiting.json["reply_file"].as_str().unwrap(), fenced(BOUNDARY));
+    let obstacle = waiting.run_dir().join("addition.json");
+    std::fs::create_dir(&obstacle).unwrap();
+    project.run("resume").exits(0).says("PERSIST_FAILED").says("Next: mend the cause, then crucible resume");
+    project.run("apply").exits(4).says("it could not be written");
+    std::fs::remove_dir(obstacle).unwrap();
+    assert!(project.run("resume --json").exits(0).file("tests.patch").contains("fn free_from_fifty"));
+}
+
+#[test]
 fn an_interrupt_exits_130_and_resume_goes_on() {
     let project = Project::with_module(FEES);
     let (asked, reply) = (project.outside().join("asked"), project.outside().join("reply"));
     let script = format!("cat '{}' || {{ touch '{}'; sleep 600; }}", reply.display(), asked.display());
     let mut command =
         project.crucible(&["harden", "--module", "fees", "--tester", "command", "--tester-command", &script]);
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     while !asked.exists() {
         assert_eq!(child.try_wait().unwrap(), None);
         std::thread::sleep(Duration::from_millis(20));
     }
     rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT)
         .unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(130));
+    let ended = child.wait_with_output().unwrap();
+    assert_eq!(ended.status.code(), Some(130));
+    assert!(String::from_utf8_lossy(&ended.stdout).contains("Next: crucible resume"));
     std::fs::write(reply, fenced(BOUNDARY)).unwrap();
     assert_eq!(project.run("resume --json").exits(0).column("rounds", "status"), ["aborted", "ok"]);
 }

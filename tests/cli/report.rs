@@ -123,3 +123,24 @@ fn five_thousand_mutants_can_be_searched_and_fit_a_comment() {
             < 65_536
     );
 }
+
+#[test]
+fn a_badge_says_what_its_score_is_of_and_is_written_through_a_link() {
+    let project = Project::with_module(FEES);
+    project.link("badge.json", "site.json");
+    let badge = || {
+        let badge: serde_json::Value = serde_json::from_str(&project.read("site.json")).unwrap();
+        format!("{} {}", badge["label"], badge["message"]).replace('"', "")
+    };
+    project.harden("--no-doctests --badge badge.json", &[BOUNDARY]).exits(0);
+    assert_eq!(badge(), "mutation, with the patch 100%");
+    project.run("report --json --format html").exits(64).says("send this format to a file with -o");
+    project.harden("--no-doctests --badge badge.json --apply", &[BOUNDARY]).exits(0);
+    assert_eq!(badge(), "mutation 100%");
+    project.write("crucible.toml", "[[critical]]\nmodule = \"src/fees.rs\"");
+    project
+        .run("harden --module renamed --badge badge.json")
+        .exits(4)
+        .says("floors in crucible.toml do not apply");
+    assert_eq!(badge(), "mutation no score");
+}

@@ -89,6 +89,12 @@ fn only_a_test_that_fails_before_meets_the_fix_and_no_prompt_shows_code() {
         "fix_incomplete"
     );
 
+    project.write("inline.md", test("charges(&both)").replace("use retries::*", "use super::*"));
+    assert_eq!(
+        repro(&project, "--before fix~ --after main --lib", "cat inline.md").exits(0).json["place"],
+        "src/lib.rs"
+    );
+
     project.write("passes.md", test("charges(&both[..1])"));
     let passed = repro(&project, "--before fix~ --after main", "cat passes.md").exits(4);
     assert!(

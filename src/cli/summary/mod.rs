@@ -167,7 +167,9 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         }
         _ if !report.is_hardening() || report.voided || report.is_outline => return,
         Ending::Aborted if was_interrupted(report) => screen.line(format!("Next: crucible resume {run}")),
-        Ending::Aborted => screen.line(format!("Next: mend the cause, then crucible resume {run}")),
+        verdict if verdict == Ending::Aborted || report.has_lost_its_patch() => {
+            screen.line(format!("Next: mend the cause, then crucible resume {run}"))
+        }
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
         _ if report.patch.is_some() => screen.line(format!("Next: crucible apply {run}")),
         Ending::Budget | Ending::Clean | Ending::Refused => {}
@@ -179,8 +181,11 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
             report.mutants.iter().any(|mutant| mutant.is_open() && mutant.inputs_tried.is_some());
         let more = if has_resisted { "raise --inputs, or " } else { "" };
         screen.line(format!("For what is left: {more}name a model with --tester (manual needs no key)"));
+    } else if report.verdict == Ending::Budget && report.applied {
+        screen.line("To go on: harden it again, with a new --budget");
     } else if report.verdict == Ending::Budget {
-        screen.line(format!("To go on: crucible resume {run} --budget USD"));
+        let instead = if report.patch.is_some() { " instead" } else { "" };
+        screen.line(format!("To go on{instead}: crucible resume {run} --budget USD"));
     }
 }
 

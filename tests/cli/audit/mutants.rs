@@ -116,3 +116,24 @@ fn a_field_that_no_round_trip_checks_is_named() {
     project.edit("src/fees.rs", "order.total, 7", "(order.total, &*order.note), (7, \"gift\")");
     project.audit("wiring --offline").is("pass");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_floor_holds_for_a_name_that_only_the_package_settles() {
+    let project = Project::workspace();
+    project.write("till/src/lib.rs", "pub mod fees;");
+    project.write("till/src/fees.rs", FEES);
+    project.write("crucible.toml", "[[critical]]\nmodule = \"fees\"\nfail_under = 90");
+    project.audit("mutation-score -p shop").is("fail").says("its floor is 90%");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_module_with_no_mutant_still_needs_its_sign_off() {
+    let project = Project::with_module(FEES);
+    project.write("crucible.toml", "[[critical]]\nmodule = \"src/*.rs\"\noracles = 1\nsign_off = true");
+    assert_eq!(
+        project.audit("oracles").is("review").column("findings", "file"),
+        ["src/fees.rs", "src/lib.rs"]
+    );
+}
