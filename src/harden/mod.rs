@@ -11,6 +11,7 @@ mod context;
 mod desk;
 mod draft;
 mod failures;
+mod fields;
 mod held_out;
 mod inbox;
 mod mend;

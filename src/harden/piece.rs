@@ -1,11 +1,12 @@
 //! The parts that a new test is made of, kept as the text that the model wrote.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use proc_macro2::{Delimiter, Ident, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Spacing, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::Item;
 
+use super::fields::{self, Field};
 use crate::mutant::attrs;
 use crate::mutant::source::{import_paths, last_name, leaves, type_name};
 use crate::text;
@@ -200,13 +201,8 @@ impl Piece {
             Some(TokenTree::Punct(punct)) => Some((punct.as_char(), punct.spacing())),
             _ => None,
         };
-        let (fields, spelled_out) = (fields(self.tokens()), format!("{from}: {to}"));
+        let fields = fields::in_code(&self.code);
         let edits = tokens.iter().enumerate().filter_map(|(at, token)| {
-            let to = match fields.get(&token.span().byte_range().start) {
-                Some(Field::Named) => return None,
-                Some(Field::Shorthand) => &spelled_out,
-                None => to,
-            };
             let is_member = match (punct(at.checked_sub(2)), punct(at.checked_sub(1))) {
                 (before, Some(('.', _))) => before != Some(('.', Spacing::Joint)),
                 (before, Some((':', _))) => before == Some((':', Spacing::Joint)),
@@ -216,43 +212,17 @@ impl Piece {
             (matches!(token, TokenTree::Ident(name) if name == from)
                 && !is_member
                 && (starts_path || !paths_only))
-                .then(|| (token.span().byte_range(), to))
+                .then(|| token.span().byte_range())
+        });
+        let edits = edits.filter_map(|name| match fields.get(&name.start) {
+            None => Some((name, to.to_owned())),
+            Some(Field::Named) => None,
+            Some(&Field::Shorthand { start }) => {
+                Some((start..name.end, format!("{from}: {}{to}", &self.code[start..name.start])))
+            }
         });
         self.code = text::splice(&self.code, edits);
     }
-}
-
-enum Field {
-    Named,
-    Shorthand,
-}
-
-/// By offset, the names of fields between the braces that follow a type's name.
-fn fields(code: TokenStream) -> BTreeMap<usize, Field> {
-    let (mut found, mut follows_type) = (BTreeMap::new(), false);
-    let is_lower = |name: &Ident| name.to_string().starts_with(char::is_lowercase);
-    for token in code {
-        if let TokenTree::Group(group) = &token {
-            let is_struct = follows_type && group.delimiter() == Delimiter::Brace;
-            let inside: Vec<_> = group.stream().into_iter().filter(|_| is_struct).collect();
-            for entry in inside.split(|token| token.to_string() == ",") {
-                found.extend(
-                    match entry {
-                        [TokenTree::Ident(name)] if is_lower(name) => Some((name, Field::Shorthand)),
-                        [TokenTree::Ident(name), TokenTree::Punct(colon), ..] => {
-                            ((colon.as_char(), colon.spacing()) == (':', Spacing::Alone))
-                                .then_some((name, Field::Named))
-                        }
-                        _ => None,
-                    }
-                    .map(|(name, field)| (name.span().byte_range().start, field)),
-                );
-            }
-            found.extend(fields(group.stream()));
-        }
-        follows_type = matches!(&token, TokenTree::Ident(name) if !is_lower(name) && name.to_string().contains(char::is_lowercase));
-    }
-    found
 }
 
 fn statics(call: &syn::Macro) -> Vec<String> {
@@ -331,13 +301,21 @@ mod tests {
 
     #[test]
     fn renaming_spares_fields() {
-        let code = "fn t() { let n = n(); f(Cart { n: n, m: 1 }, Cart { n }, if MAX { n } else { 0 }); }";
-        let mut piece = Piece { kind: PieceKind::Test, name: "t".into(), code: code.into() };
-        piece.rename("n", "k");
-        assert_eq!(
-            piece.code,
-            "fn t() { let k = k(); f(Cart { n: k, m: 1 }, Cart { n: k }, if MAX { k } else { 0 }); }"
-        );
+        let cases = [
+            (
+                "fn t() { let n = n(); f(C { n: n }, C { n }); }",
+                "fn t() { let k = k(); f(C { n: k }, C { n: k }); }",
+            ),
+            ("fn t() { assert!(f(vec![C { n }; 2])); }", "fn t() { assert!(f(vec![C { n: k }; 2])); }"),
+            ("fn t() { let C { ref n, .. } = c; }", "fn t() { let C { n: ref k, .. } = c; }"),
+            ("struct C<'a> { pub n: &'a u8 }", "struct C<'a> { pub n: &'a u8 }"),
+            ("fn t() { if a == A::Big { n } else { 0 } }", "fn t() { if a == A::Big { k } else { 0 } }"),
+        ];
+        for (code, expected) in cases {
+            let mut piece = Piece { kind: PieceKind::Test, name: "t".into(), code: code.into() };
+            piece.rename("n", "k");
+            assert_eq!(piece.code, expected);
+        }
     }
 
     #[test]
