@@ -11,7 +11,7 @@ use super::play::{Played, question_name};
 use super::prompts::Prompts;
 use super::rounds::{self, Left, Step};
 use super::state::{self, Saved, State};
-use super::{Lab, Settings, canary, patch, place};
+use super::{Lab, Settings, canary, patch, place, select};
 use crate::error::{Interrupted, Void, refuse};
 use crate::progress::Progress;
 use crate::provider::Usage;
@@ -211,7 +211,12 @@ impl Run<'_> {
                 Ok(Played::Judged { state: after, status }) => {
                     let is_cut = status == RoundStatus::Aborted;
                     let before_cut = is_cut.then(|| Box::new(start.clone()));
-                    *state = State { rounds: std::mem::take(&mut state.rounds), before_cut, ..*after };
+                    let earlier = std::mem::replace(state, State { before_cut, ..*after });
+                    if earlier.before_cut.is_some() {
+                        state.distrust_as(&earlier);
+                        select::select(state, &self.settings.accepted);
+                    }
+                    state.rounds = earlier.rounds;
                     (status, is_cut.then_some(Ok(Pause::Ended(Ending::Budget))))
                 }
                 Err(error) => (RoundStatus::Aborted, Some(Err(error))),

@@ -96,6 +96,14 @@ impl State {
         self.tests.iter().filter(|test| !test.detects.is_empty()).map(|test| &test.candidate)
     }
 
+    /// A test that has once been seen to be flaky stays out, however it does when its round is played again.
+    pub fn distrust_as(&mut self, earlier: &State) {
+        for flaky in earlier.tests.iter().filter(|test| test.outcome == Outcome::Flaky) {
+            let same = self.tests.iter_mut().filter(|test| test.candidate == flaky.candidate);
+            same.for_each(|test| test.clone_from(flaky));
+        }
+    }
+
     /// How many of the attempts in `calls.json` the rounds account for.
     pub fn calls_on_receipt(&self) -> usize {
         self.rounds.iter().map(|round| round.calls.len()).sum()
@@ -206,5 +214,31 @@ impl State {
             .map(entry)
             .collect::<Vec<_>>()
             .join("\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::piece::Piece;
+    use super::*;
+
+    #[test]
+    fn a_flaky_test_gets_no_second_chance() {
+        let state = |outcomes: [Outcome; 2]| {
+            let record = |(name, outcome)| TestRecord {
+                candidate: Candidate { test: Piece::import(name), support: Vec::new() },
+                round: 0,
+                outcome,
+                reason: None,
+                detects: BTreeMap::new(),
+                reaches: BTreeSet::new(),
+                panics: false,
+                oracle: Oracle::Stated,
+            };
+            State { tests: ["a", "b"].into_iter().zip(outcomes).map(record).collect(), ..State::default() }
+        };
+        let mut again = state([Outcome::Kept; 2]);
+        again.distrust_as(&state([Outcome::Flaky, Outcome::Uncompilable]));
+        assert_eq!(Vec::from_iter(again.kept().map(Candidate::name)), ["b"]);
     }
 }
