@@ -11,7 +11,7 @@ use super::steady::first_bad;
 use super::{Lab, select};
 use crate::error::refuse;
 use crate::mutant::MutantId;
-use crate::receipt::Outcome;
+use crate::receipt::{Outcome, TestReport};
 use crate::referee::{Addition, Suite};
 
 pub enum Offer {
@@ -60,7 +60,7 @@ impl Lab<'_> {
         let mut tests = tests.to_vec();
         let (compiled, broken) = self.mend(&mut tests, 0, Warnings::Mend)?;
         if let Some(broken) = broken.into_iter().next() {
-            let reason = format!("it does not compile cleanly beside the others: {}", broken.errors);
+            let reason = format!("{}: {}", TestReport::CLASHES, broken.errors);
             return Ok(Err(Flaw { outcome: Outcome::Uncompilable, reason }));
         }
         let (names, formatter) = (compiled.names_of(&tests)?, Formatter::new(self.referee, &self.place));

@@ -163,6 +163,11 @@ pub struct TestReport {
     pub code: Option<String>,
 }
 
+impl TestReport {
+    /// How the reason starts for a kept test that the whole patch does not compile with.
+    pub const CLASHES: &str = "it does not compile cleanly beside the others";
+}
+
 /// In the order in which they deserve attention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::mutant::MutantId;
-use crate::receipt::{FalseClaim, Outcome, RECEIPT, Report, Round, RunFolder};
+use crate::receipt::{FalseClaim, Outcome, RECEIPT, Report, Round, RunFolder, TestReport};
 use crate::text;
 
 pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
@@ -39,14 +39,15 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
     }
 
     // A round's kill is lost again if its test is thrown out later.
+    let was_withdrawn = |test: &TestReport| {
+        test.outcome == Outcome::Flaky
+            || test.reason.as_ref().is_some_and(|reason| reason.starts_with(TestReport::CLASHES))
+    };
     let may_be_lost = |id: &MutantId, round: usize| {
         rounds[round + 1..]
             .iter()
             .any(|later| later.survivors_after.contains(id) && !later.survivors_before.contains(id))
-            || report.tests.iter().any(|test| match test.outcome {
-                Outcome::Uncompilable => test.round == rounds[round].round,
-                outcome => outcome == Outcome::Flaky,
-            })
+            || report.tests.iter().any(was_withdrawn)
     };
     let of_rounds =
         rounds.iter().enumerate().flat_map(|(at, round)| round.kills.iter().map(move |id| (id, Some(at))));
@@ -72,8 +73,8 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::receipt::RoundStatus;
     use crate::receipt::samples::{hardened, ids, round, test};
-    use crate::receipt::{RoundStatus, TestReport};
     use crate::referee::Status::*;
 
     /// The complaints about a sound run, once its result and the text of its receipt have been changed.
@@ -141,11 +142,11 @@ mod tests {
         assert!(claims(|report| report.rounds[1].survivors_after = ids("b")).is_empty());
         assert!(claims(|report| report.mutants[1].candidate_fix = true).is_empty());
         assert!(claims(|report| report.tests.push(test(Outcome::Flaky, ""))).is_empty());
-        assert!(claims(|report| report.tests.push(test(Outcome::Uncompilable, ""))).is_empty());
-        assert_eq!(
-            claims(|report| report.tests.push(TestReport { round: 1, ..test(Outcome::Uncompilable, "") })),
-            [no_kill("b")]
-        );
+        fn broken(reason: &str) -> TestReport {
+            TestReport { reason: Some(reason.to_owned()), ..test(Outcome::Uncompilable, "") }
+        }
+        assert!(claims(|report| report.tests.push(broken(TestReport::CLASHES))).is_empty());
+        assert_eq!(claims(|report| report.tests.push(broken("error[E0425]"))), [no_kill("b")]);
     }
 
     #[test]
