@@ -63,7 +63,9 @@ pub fn commit(checkout: &Path, files: &[PathBuf]) -> Result<Option<String>> {
         let mut args = vec!["--git-dir=.git", "--work-tree=.", "--literal-pathspecs"];
         args.extend(settings.iter().flat_map(|setting| ["-c", setting]));
         args.extend(command.iter().copied().chain(["--"]).chain(files.iter().map(|file| &**file)));
-        if let Err(complaint) = process::git(checkout, &args)? {
+        let done = process::git(checkout, &args);
+        process::check_interrupt()?;
+        if let Err(complaint) = done.unwrap_or_else(|error| Err(format!("{error:#}"))) {
             return Ok(Some(complaint));
         }
     }
