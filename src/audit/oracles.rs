@@ -29,7 +29,7 @@ pub fn examine(scored: &Scored, code: &Code, policy: &Policy) -> Examination {
     // Also those with no mutant, which may need a sign-off all the same.
     for module in scored.report.each_module().into_iter().map(|module| module.module) {
         let entries = entries.get(&module).map_or(&[][..], Vec::as_slice);
-        if entries.iter().any(|entry| entry.sign_off) {
+        if entries.iter().any(|entry| entry.sign_off) && !code.is_test_file(&module) {
             require_sign_off(&module, code, policy, &mut seen);
         }
         let Some(census) = scored.censuses.iter().find(|census| census.path == module) else { continue };

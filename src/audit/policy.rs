@@ -93,16 +93,21 @@ impl Policy<'_> {
             .or(self.specs.iter().find_map(|glob| Some(format!("`specs`: {}", globset::Glob::new(glob).err()?))))
     }
 
+    /// A glob speaks of all that it fits, whichever packages' tests are run.
+    fn find(&self, workspace: &Workspace, name: &str) -> anyhow::Result<Named> {
+        let name = from_root(workspace, name);
+        referee::find(workspace, &name, &[]).or_else(|_| referee::find(workspace, &name, self.packages))
+    }
+
     /// By module, the entries that speak of it. One that names it beats a glob.
     pub(super) fn entries(&self, workspace: &Workspace) -> BTreeMap<String, Vec<&Critical>> {
         let (mut named, mut globbed) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for entry in self.critical {
-            let (entries, files) =
-                match referee::find(workspace, &from_root(workspace, &entry.module), self.packages) {
-                    Ok(Named::One(file)) => (&mut named, vec![file]),
-                    Ok(Named::All(files)) => (&mut globbed, files),
-                    Err(_) => continue,
-                };
+            let (entries, files) = match self.find(workspace, &entry.module) {
+                Ok(Named::One(file)) => (&mut named, vec![file]),
+                Ok(Named::All(files)) => (&mut globbed, files),
+                Err(_) => continue,
+            };
             files.iter().for_each(|file| entries.entry(workspace.relative(file)).or_default().push(entry));
         }
         globbed.append(&mut named);
@@ -111,7 +116,7 @@ impl Policy<'_> {
 
     pub(super) fn sign_offs_of(&self, workspace: &Workspace, module: &str) -> Vec<&SignOff> {
         let is_it = |entry: &&SignOff| {
-            let found = referee::find(workspace, &from_root(workspace, &entry.module), self.packages);
+            let found = self.find(workspace, &entry.module);
             matches!(found, Ok(Named::One(file)) if workspace.relative(&file) == module)
         };
         self.sign_offs.iter().filter(is_it).collect()

@@ -53,7 +53,8 @@ impl Scored {
         let wanted =
             job::Request { modules, suite: request.suite.clone(), list: None, changes: None, shard: None };
         let report = Plan::new(Rc::clone(workspace), &wanted).and_then(|plan| {
-            job.score_by(&plan, Engine::Auto, &Gates::default(), &request.accepted, |referee, proven| {
+            let gates = Gates { by_audit: true, ..Gates::default() };
+            job.score_by(&plan, Engine::Auto, &gates, &request.accepted, |referee, proven| {
                 if !needs_census {
                     return referee.judge(proven);
                 }

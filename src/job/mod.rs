@@ -218,6 +218,7 @@ fn finish(report: &mut Report, folder: Result<&RunFolder, &anyhow::Error>, gates
     let has_verdicts = report.verdict != Ending::Waiting && (report.is_final() || !report.mutants.is_empty());
     report.comparison =
         gates.earlier.as_ref().filter(|_| has_verdicts).map(|earlier| earlier.compare(report));
+    report.by_audit = gates.by_audit;
     write_badge(report, gates);
     save(report, folder);
 }

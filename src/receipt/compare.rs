@@ -56,27 +56,21 @@ impl Earlier {
                 ))
             })?
         } else if path.is_dir() && !path.join(META).exists() {
-            let results = || {
-                RunFolder::all(path)
-                    .into_iter()
-                    .rev()
-                    .filter_map(|run| RunFolder::open(&run).ok()?.result().ok())
-            };
+            let mut results = RunFolder::all(path)
+                .into_iter()
+                .rev()
+                .filter_map(|run| RunFolder::open(&run).ok()?.result().ok())
+                .filter(|run| !run.by_audit);
             let is_whole = |run: &Report| run.is_final() && run.shard.is_none() && !run.in_diff;
-            // Nobody asked for these, and they would let in whatever survived at the time.
-            let of_audits: BTreeSet<_> =
-                results().filter_map(|run| Some(run.audit?.score_run?.file_name()?.to_owned())).collect();
-            let is_aside = |run: &Report| {
-                run.run_dir.iter().flat_map(|run| run.file_name()).any(|name| of_audits.contains(name))
-            };
             // Otherwise a ratchet that failed would pass when it is run again.
             let has_slipped =
                 |run: &Report| ratchet && run.comparison.as_ref().is_some_and(Comparison::fails);
             let passed = if ratchet { " that did not fail a ratchet" } else { "" };
             let advice = "Give a run's folder, or its result.json.";
-            results().find(|run| is_whole(run) && !is_aside(run) && !has_slipped(run)).ok_or(Usage(
-                format!("{} holds no run with a score for whole modules{passed}. {advice}", path.display()),
-            ))?
+            results.find(|run| is_whole(run) && !has_slipped(run)).ok_or(Usage(format!(
+                "{} holds no run with a score for whole modules{passed}. {advice}",
+                path.display()
+            )))?
         } else {
             RunFolder::open(path)?.result()?
         };
@@ -220,16 +214,13 @@ mod tests {
         assert!(complaint(&runs.join("none")).contains("is not a run's folder"));
 
         let whole = scored(&[Killed]);
-        let audit = serde_json::json!({"gates": [], "findings": [], "waived": [], "score_run": "moved/6"});
-        let audit = serde_json::from_value(audit).unwrap();
         let reports = [
             Report { comparison: Some(compared(&whole, &whole)), ..whole.clone() },
             Report { comparison: Some(compared(&whole, &scored(&[Survived]))), ..whole.clone() },
             Report { in_diff: true, ..whole.clone() },
             Report { shard: Some(Shard { index: 0, count: 2 }), ..whole.clone() },
             Report { verdict: Ending::Aborted, ..whole.clone() },
-            Report { audit: Some(audit), ..Report::new(Ending::Audited, None) },
-            whole,
+            Report { by_audit: true, ..whole },
         ];
         for (number, report) in reports.into_iter().enumerate() {
             let file = |name| runs.join(number.to_string()).join(name);

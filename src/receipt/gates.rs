@@ -12,4 +12,7 @@ pub struct Gates {
     pub fail_under: Option<f64>,
     pub badge: Option<PathBuf>,
     pub earlier: Option<Earlier>,
+    /// The score is for `audit` alone.
+    #[serde(skip)]
+    pub by_audit: bool,
 }

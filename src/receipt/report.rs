@@ -99,6 +99,9 @@ pub struct Report {
     /// Only the mutants on changed lines were judged.
     #[serde(default)]
     pub in_diff: bool,
+    /// `audit` started it. As a baseline it would let in whatever survived at the time, with nobody asking.
+    #[serde(default)]
+    pub by_audit: bool,
     /// It was made from an [`Outline`](super::Outline).
     #[serde(skip)]
     pub is_outline: bool,
@@ -148,6 +151,7 @@ impl Report {
             modules: Vec::new(),
             shard: None,
             in_diff: false,
+            by_audit: false,
             is_outline: false,
             repro: None,
             audit: None,

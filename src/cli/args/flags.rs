@@ -121,6 +121,7 @@ pub struct GateArgs {
 impl GateArgs {
     pub fn read(&self) -> anyhow::Result<Gates> {
         Ok(Gates {
+            by_audit: false,
             fail_under: self.fail_under,
             badge: self.badge.as_deref().map(std::path::absolute).transpose()?,
             earlier: self.compare.as_deref().map(|run| Earlier::read(run, self.ratchet)).transpose()?,

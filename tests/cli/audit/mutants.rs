@@ -12,6 +12,7 @@ fn a_critical_module_must_reach_its_floor() {
     project
         .run(&format!("report {}", ran.json["score_run"].as_str().unwrap().rsplit('/').next().unwrap()))
         .says("54.5%");
+    project.run("score --compare .crucible/runs --ratchet").exits(64).says("holds no run with a score");
     project.write("crucible.toml", format!("{CRITICAL}fail_under = 50"));
     assert_eq!(project.audit("mutation-score --module fees").is("pass").json["gates"][0]["examined"], 11);
     project.edit("src/fees.rs", "(10), 5", "(10), 4");
@@ -125,12 +126,16 @@ fn a_floor_holds_for_a_name_that_only_the_package_settles() {
     project.write("till/src/fees.rs", FEES);
     project.write("crucible.toml", "[[critical]]\nmodule = \"fees\"\nfail_under = 90");
     project.audit("mutation-score -p shop").is("fail").says("its floor is 90%");
+    project.write("crucible.toml", "[[critical]]\nmodule = \"src/*.rs\"\nfail_under = 90");
+    project.audit("mutation-score --module shop/src/fees.rs -p till").is("fail").says("its floor is 90%");
 }
 
 #[test]
 #[ignore = "slow"]
 fn a_module_with_no_mutant_still_needs_its_sign_off() {
     let project = Project::with_module(FEES);
+    project.write("src/lib.rs", "pub mod fees;\n#[cfg(test)]\nmod checks;");
+    project.write("src/checks.rs", "");
     project.write("crucible.toml", "[[critical]]\nmodule = \"src/*.rs\"\noracles = 1\nsign_off = true");
     assert_eq!(
         project.audit("oracles").is("review").column("findings", "file"),
