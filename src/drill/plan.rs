@@ -105,6 +105,7 @@ impl Drill {
         let is_blank =
             |inspection: &Inspection| inspection.by.trim().is_empty() || inspection.note.trim().is_empty();
         Some(match (self.plant(), self.expected()) {
+            _ if self.name.trim().is_empty() => "give it a `name`, by which the ledger knows it".to_owned(),
             _ if self.plant.is_some() && self.inspected.is_some() => {
                 "it takes a `plant` or `inspected`, not both".to_owned()
             }

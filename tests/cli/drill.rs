@@ -119,6 +119,8 @@ fn evidence_expires_with_age_and_with_what_it_rests_on() {
 fn a_drill_that_could_not_fail_is_a_mistake() {
     let project = Project::with_module(FEES);
     project.run("drill").exits(64).says("no [[drill]]");
+    project.write("crucible.toml", drill("", "true", ""));
+    project.run("drill").exits(64).says("give it a `name`");
     for (rest, words) in [
         (PLANT.to_owned(), "`expect` must say"),
         (format!("{PLANT}\nexpect = '.*'"), "`expect` must say"),
