@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use syn::visit::Visit;
 
-use super::piece::{Candidate, Piece, PieceKind, defined_name};
+use super::piece::{Candidate, Piece, defined_name};
 use crate::mutant::source::{identifiers, leaves, parse_file};
 
 const READS_SOURCE: &str = "it reads or includes source text";
@@ -37,7 +37,7 @@ const FORBIDDEN: [(&str, &str); 7] = [
 
 /// `module` is the source under test: code that takes a time needs tests that name one.
 pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
-    let own: Vec<_> = candidate.pieces().filter(|piece| piece.kind != PieceKind::Import).collect();
+    let pieces: Vec<_> = candidate.pieces().collect();
     let used = candidate.used_pieces().into_iter();
     let tokens: Vec<_> =
         used.flat_map(|piece| leaves(piece.tokens())).map(|token| token.to_string()).collect();
@@ -55,7 +55,7 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
         ":: now" => {
             names_the_type_instant(module) && has("Instant :: now") && code.matches(" :: now ").count() == 1
         }
-        ". elapsed" => module.contains("fn elapsed") || !calls_elapsed(&own),
+        ". elapsed" => module.contains("fn elapsed") || !calls_elapsed(&pieces),
         _ => false,
     };
     let forbidden =
@@ -73,7 +73,7 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
     {
         Some(READS_ENVIRONMENT)
     } else {
-        extends_the_crate(&own).then_some(ALTERS)
+        extends_the_crate(&pieces).then_some(ALTERS)
     }
 }
 
@@ -115,6 +115,7 @@ fn extends_the_crate(pieces: &[&Piece]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::harden::piece::PieceKind;
 
     fn verdict(import: &str, body: &str) -> Option<&'static str> {
         let test =
@@ -181,6 +182,15 @@ mod tests {
         ] {
             assert_eq!(verdict(module, body), Some(READS_CLOCK), "{module} {body}");
         }
+    }
+
+    #[test]
+    fn a_helper_may_not_read_the_clock_for_its_test() {
+        let piece = |kind, name: &str, code: &str| Piece { kind, name: name.into(), code: code.into() };
+        let helper =
+            piece(PieceKind::Helper, "age", "fn age() -> Duration { UNIX_EPOCH.elapsed().unwrap() }");
+        let test = piece(PieceKind::Test, "t", "fn t() { f(age()); }");
+        assert_eq!(objection(&Candidate { test, support: vec![helper] }, ""), Some(READS_CLOCK));
     }
 
     #[test]

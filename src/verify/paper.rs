@@ -145,7 +145,9 @@ mod tests {
         fn broken(reason: &str) -> TestReport {
             TestReport { reason: Some(reason.to_owned()), ..test(Outcome::Uncompilable, "") }
         }
-        assert!(claims(|report| report.tests.push(broken(TestReport::CLASHES))).is_empty());
+        let clash =
+            |report: &mut Report| report.tests.push(broken(&format!("{}: E0428", TestReport::CLASHES)));
+        assert!(claims(clash).is_empty());
         assert_eq!(claims(|report| report.tests.push(broken("error[E0425]"))), [no_kill("b")]);
     }
 
