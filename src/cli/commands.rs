@@ -103,6 +103,12 @@ impl Session<'_> {
     fn harden(&self, args: &HardenArgs, oneshot: bool) -> Result<Report> {
         let (workspace, config) = load(&args.score.scope)?;
         let settings = settings(args, oneshot, &config, &workspace.root)?;
+        if oneshot {
+            for flag in args.for_critic_rounds() {
+                self.progress
+                    .note(&format!("`oneshot` has no Critic round, so {flag} does nothing; use `harden`"));
+            }
+        }
         // A missing key is told before anything is built.
         Providers::connect(&settings)?;
         let plan = self.gated_plan(workspace, &config, &args.score, &settings.gates)?;

@@ -16,7 +16,8 @@ use crate::search::Effort;
 use crate::text;
 
 pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) -> Result<Settings> {
-    let rounds = [if oneshot { 0 } else { args.rounds }, args.dry_rounds.get()];
+    let rounds = if oneshot { 0 } else { args.rounds.unwrap_or(Settings::ROUNDS) };
+    let rounds = [rounds, args.dry_rounds.map_or(Settings::DRY_ROUNDS, Into::into)];
     let settings = with_models(&args.models, rounds, !args.no_witnesses, config, root)?;
     if args.blind && matches!(settings.tester.role.provider, Kind::Search | Kind::None) {
         usage!("--blind is for a Tester that is a model; name one with --tester");

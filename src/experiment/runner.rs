@@ -165,7 +165,8 @@ impl Runner<'_> {
         if matches!(part, Part::Frozen) {
             critic = Role::of(Kind::None);
         }
-        let (rounds, dry_rounds) = (arm.rounds.map_or(5, Into::into), arm.dry_rounds.map_or(2, Into::into));
+        let rounds = arm.rounds.map_or(Settings::ROUNDS, Into::into);
+        let dry_rounds = arm.dry_rounds.map_or(Settings::DRY_ROUNDS, Into::into);
         let mut settings =
             Settings::new([tester, critic], rounds, dry_rounds, arm.witnesses, &self.orders.prices);
         let seed = protocol.seed.wrapping_add(replicate.into());

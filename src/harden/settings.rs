@@ -50,6 +50,10 @@ pub struct Seat {
 }
 
 impl Settings {
+    /// The limits where neither a flag nor a protocol sets them.
+    pub const ROUNDS: u32 = 5;
+    pub const DRY_ROUNDS: u32 = 2;
+
     /// With no budget, gate or other wish.
     pub fn new(
         [tester, critic]: [Role; 2],

@@ -92,3 +92,22 @@ fn the_usual_mistakes_name_their_cause_and_the_next_step() {
     project.run("report -o run.html").exits(0);
     assert!(project.read("run.html").to_lowercase().starts_with("<!doctype html>"));
 }
+
+#[test]
+fn oneshot_names_the_flags_that_it_has_no_use_for() {
+    let project = Project::with_module(FEES);
+    let cases: [(_, &[_]); 3] = [
+        (
+            "oneshot --tester manual --critic search --rounds 5 --dry-rounds 1",
+            &["--rounds", "--dry-rounds", "--critic"],
+        ),
+        ("oneshot --critic manual", &[]),
+        ("harden --tester manual --critic search --rounds 5", &[]),
+    ];
+    for (line, expected) in cases {
+        let ran = project.run(&format!("{line} --module fees")).exits(2);
+        let named =
+            ran.stderr.lines().filter_map(|line| line.split_once(" does nothing")?.0.rsplit(' ').next());
+        assert_eq!(Vec::from_iter(named), expected, "{line}");
+    }
+}

@@ -148,12 +148,12 @@ pub struct ScoreArgs {
 
 #[derive(Args)]
 pub struct HardenArgs {
-    /// The most Critic rounds
-    #[arg(long, default_value = "5", value_name = "N")]
-    pub rounds: u32,
-    /// Stop after this many Critic rounds in a row without a kill
-    #[arg(long, default_value = "2", value_name = "N")]
-    pub dry_rounds: NonZeroU32,
+    /// The most Critic rounds [default: 5]
+    #[arg(long, value_name = "N")]
+    pub rounds: Option<u32>,
+    /// Stop after this many Critic rounds in a row without a kill [default: 2]
+    #[arg(long, value_name = "N")]
+    pub dry_rounds: Option<NonZeroU32>,
     /// Never spend more than this many US dollars
     #[arg(long, value_name = "USD", value_parser = dollars)]
     pub budget: Option<f64>,
@@ -178,6 +178,21 @@ pub struct HardenArgs {
     pub score: ScoreArgs,
     #[command(flatten)]
     pub models: ModelArgs,
+}
+
+impl HardenArgs {
+    /// The given flags that only a Critic round reads.
+    pub fn for_critic_rounds(&self) -> impl Iterator<Item = &'static str> {
+        // A Critic that is named alone is the Tester too.
+        let critic = self.models.tester.and(self.models.critic).filter(|kind| *kind != Kind::None);
+        [
+            ("--rounds", self.rounds.is_some()),
+            ("--dry-rounds", self.dry_rounds.is_some()),
+            ("--critic", critic.is_some()),
+        ]
+        .into_iter()
+        .filter_map(|(flag, is_given)| is_given.then_some(flag))
+    }
 }
 
 #[derive(Args)]
