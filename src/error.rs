@@ -12,8 +12,12 @@ pub struct Refusal(pub String);
 
 /// The refusal of a file that has nothing to judge. One that only a glob or a diff led to is passed over.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Barren(pub String);
+#[error("{cause}. {advice}")]
+pub struct NothingToJudge {
+    pub cause: String,
+    /// For someone who named the file.
+    pub advice: String,
+}
 
 /// A kill that the switch gave did not hold under a real patch, so none of the run's can be trusted.
 #[derive(Debug, thiserror::Error)]
@@ -56,10 +60,12 @@ macro_rules! refuse {
     };
 }
 
-macro_rules! barren {
-    ($($message:tt)*) => {
-        return Err($crate::error::Barren(format!($($message)*)).into())
+macro_rules! nothing_to_judge {
+    ($($cause:expr),+; $($advice:tt)+) => {
+        return Err($crate::error::NothingToJudge { cause: format!($($cause),+), advice: format!($($advice)+) }.into())
     };
 }
 
-pub(crate) use {barren, refuse, usage};
+pub(crate) use nothing_to_judge;
+pub(crate) use refuse;
+pub(crate) use usage;

@@ -1,4 +1,4 @@
-//! crucible plants defects in a module of a cargo project, names the ones that its tests let
+//! crucible plants defects in a cargo project, names the ones that its tests let
 //! through, and turns them into a patch of proven tests.
 //!
 //! The command line is the interface; this library only holds what its two binaries share.
@@ -6,21 +6,24 @@
 #![cfg_attr(not(any(test, feature = "portable")), warn(unused_crate_dependencies))]
 
 mod audit;
+mod build;
 mod cli;
 mod drill;
 mod error;
 mod experiment;
 mod harden;
-mod job;
-mod mutant;
-mod process;
+mod judge;
+mod llm;
+mod mutate;
 mod progress;
-mod provider;
-mod receipt;
-mod referee;
+mod project;
 mod report;
+mod repro;
+mod run;
+mod runner;
 mod search;
+mod store;
+mod sys;
 mod text;
-mod verify;
 
 pub use cli::main;

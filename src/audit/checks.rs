@@ -12,8 +12,7 @@ use syn::{BinOp, Expr, Pat, Token};
 use super::code::{Code, Located};
 use super::inventory::{Item, Kind};
 use super::{is_one_of, speaks_of};
-use crate::mutant::attrs;
-use crate::mutant::source::{identifiers, last_name};
+use crate::project::source::{attrs, identifiers, last_name};
 use crate::text::one_line;
 
 #[derive(Clone, Debug, PartialEq)]

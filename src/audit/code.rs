@@ -7,8 +7,9 @@ use anyhow::Result;
 use cargo_metadata::Package;
 
 use super::inventory::{File, Item};
-use crate::mutant::source::identifiers;
-use crate::referee::{ModuleFile, Tally, Workspace};
+use crate::judge::Tally;
+use crate::project::source::identifiers;
+use crate::project::{ModuleFile, Workspace};
 
 pub struct Code<'w> {
     pub workspace: &'w Workspace,
@@ -43,7 +44,7 @@ impl<'w> Code<'w> {
         packages.extend(workspace.packages.iter().filter(|_| chosen.is_empty()));
         let mut files = BTreeMap::new();
         for package in &workspace.packages {
-            for module in [workspace.files_of(package), workspace.test_files_of(package)].concat() {
+            for module in [workspace.files_of(package).to_vec(), workspace.test_files_of(package)].concat() {
                 files.entry(module.file.clone()).or_insert((package, Vec::new())).1.push(module);
             }
         }
@@ -131,7 +132,7 @@ impl<'w> Code<'w> {
         words
     }
 
-    /// The function behind a test that the referee ran. Macros add cases below its name.
+    /// The function behind a test that was run. Macros add cases below its name.
     pub fn test_of(&self, tally: &Tally) -> Option<Located<'_>> {
         let (target, name) = (tally.target.as_ref()?, tally.test.as_ref()?);
         let is_it = |found: &Located| {

@@ -9,7 +9,7 @@ use syn::visit::{self, Visit};
 use super::code::{Code, Compiled};
 use super::inventory::{File, Item, Kind};
 use super::{checks, is_one_of, speaks_of};
-use crate::mutant::source::{identifiers, last_name, leaves};
+use crate::project::source::{identifiers, last_name, leaves};
 
 const STAND_INS: &str = "mock mocked fake stub dummy fixture sample expected golden";
 const OUTCOMES: &str = "true false None Err is_ok is_err is_some is_none unwrap_err assert_ne should_panic";

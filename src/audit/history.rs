@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::code::Code;
 use super::inventory::File;
 use crate::error::{refuse, usage};
-use crate::process;
-use crate::referee::{Workspace, is_rust};
+use crate::project::{Workspace, is_rust};
+use crate::sys;
 
 pub struct History {
     root: PathBuf,
@@ -46,7 +46,7 @@ const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--relative", "--find-rena
 impl History {
     pub fn since(revision: &str, workspace: &Workspace) -> Result<Self> {
         let root = workspace.root.clone();
-        let base = match process::git(&root, &["merge-base", "--end-of-options", revision, "HEAD"])? {
+        let base = match sys::git(&root, &["merge-base", "--end-of-options", revision, "HEAD"])? {
             Ok(base) => base.trim().to_owned(),
             Err(complaint) => usage!(
                 "git finds no commit that --base {revision} shares with HEAD. {complaint}\nGive a branch, a tag or a hash; in a shallow clone, run `git fetch --unshallow` first."
@@ -104,7 +104,7 @@ impl History {
     }
 
     fn git(&self, args: &[&str]) -> Result<String> {
-        match process::git(&self.root, args)? {
+        match sys::git(&self.root, args)? {
             Ok(printed) => Ok(printed),
             Err(complaint) => refuse!("`git {}` fails: {complaint}", args[0]),
         }

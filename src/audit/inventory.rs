@@ -7,8 +7,7 @@ use quote::ToTokens;
 use syn::Attribute;
 use syn::parse::Parser;
 
-use crate::mutant::attrs;
-use crate::mutant::source::Source;
+use crate::project::source::{Source, attrs};
 use crate::text::{self, Span};
 
 pub struct File {
@@ -263,7 +262,7 @@ fn length_of_item(tokens: &[TokenTree]) -> usize {
 
 /// The type and the trait in the head of an `impl`.
 fn implementation(head: &[TokenTree]) -> (Option<String>, Option<String>) {
-    use crate::mutant::source::{last_name, type_name};
+    use crate::project::source::{last_name, type_name};
     let head = TokenStream::from_iter(head.iter().cloned());
     let Ok(block) = syn::parse2::<syn::ItemImpl>(quote::quote!(#head {})) else { return (None, None) };
     (Some(type_name(&block.self_ty)), block.trait_.map(|(_, path, _)| last_name(&path)))

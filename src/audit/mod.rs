@@ -2,39 +2,33 @@
 
 mod checks;
 mod code;
-mod count;
-mod drift;
 mod expected;
+mod gates;
 mod history;
-mod hollow;
-mod ignored;
 mod inventory;
-mod oracles;
 mod policy;
 mod scored;
-mod silent;
-mod trace;
 mod waive;
-mod wiring;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::Result;
 use clap::ValueEnum;
-
-use crate::error::{Interrupted, Usage};
-use crate::job::{self, Job};
-use crate::mutant::Accepted;
-use crate::receipt::{
-    Audit, Ending, Finding, Gate, GateReport, GateStatus, Meta, Report, Roles, Rule, RunFolder,
-};
-use crate::referee::{Engine, Suite, Workspace};
-use crate::text::{self, is_one_of};
 use code::Code;
+use gates::{count, drift, hollow, ignored, oracles, silent, trace, wiring};
 use history::History;
 pub use policy::{Critical, Policy, SignOff, Waiver};
 use scored::Scored;
+
+use crate::error::{Interrupted, Usage};
+use crate::judge::Engine;
+use crate::mutate::Accepted;
+use crate::project::{Suite, Workspace};
+use crate::run;
+use crate::run::Job;
+use crate::store::{Audit, Ending, Finding, Gate, GateReport, GateStatus, Report, Roles, Rule, RunFolder};
+use crate::text::{self, is_one_of};
 
 pub struct Request<'a> {
     /// None stands for all.
@@ -118,7 +112,7 @@ pub fn audit(workspace: &Rc<Workspace>, request: &Request, job: &Job) -> Result<
         examination.enter(gate, &mut audit);
     }
 
-    let meta = Meta::new(workspace, &request.suite, Engine::Auto, Roles::default());
+    let meta = run::meta::of_workspace(workspace, &request.suite, Engine::Auto, Roles::default());
     let folder = RunFolder::create(&workspace.root, job.runs_dir, "audit", |folder| {
         meta.save(folder, &workspace.root)?;
         folder.write_receipt(&[])
@@ -129,7 +123,7 @@ pub fn audit(workspace: &Rc<Workspace>, request: &Request, job: &Job) -> Result<
         problems: code.unread.iter().map(|why| format!("NOT_READ: {why}")).collect(),
         ..Report::new(Ending::Audited, folder.as_ref().ok())
     };
-    job::save(&mut report, folder.as_ref());
+    run::save(&mut report, folder.as_ref());
     Ok(report)
 }
 

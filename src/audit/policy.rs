@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::job::Wanted;
-use crate::referee::{self, Named, Workspace};
+use crate::project;
+use crate::project::{Named, Workspace};
+use crate::run::Wanted;
 
 pub const USUAL_FLOOR: f64 = 60.0;
 pub const USUAL_ORACLES: usize = 2;
@@ -96,7 +97,7 @@ impl Policy<'_> {
     /// A glob speaks of all that it fits, whichever packages' tests are run.
     fn find(&self, workspace: &Workspace, name: &str) -> anyhow::Result<Named> {
         let name = from_root(workspace, name);
-        referee::find(workspace, &name, &[]).or_else(|_| referee::find(workspace, &name, self.packages))
+        project::find(workspace, &name, &[]).or_else(|_| project::find(workspace, &name, self.packages))
     }
 
     /// By module, the entries that speak of it. One that names it beats a glob.

@@ -7,12 +7,13 @@ use anyhow::Result;
 use super::code::Code;
 use super::policy::{Policy, USUAL_FLOOR};
 use super::{Examination, Request, is_fatal};
-use crate::job::{self, Job, Plan, Wanted};
-use crate::mutant::Mutant;
-use crate::process;
-use crate::receipt::{Ending, Gate, Gates, ModuleReport, Report, Rule};
-use crate::referee::{Engine, Tally, Verdict, Workspace};
+use crate::judge::{Engine, Options, Tally, Verdict};
+use crate::mutate::Mutant;
+use crate::project::Workspace;
+use crate::run::{Job, Plan, Wanted};
+use crate::store::{Ending, Gate, Gates, ModuleReport, Report, Rule};
 use crate::text::{count, percent};
+use crate::{run, sys};
 
 pub struct Scored {
     pub report: Report,
@@ -50,25 +51,20 @@ impl Scored {
         }
 
         let mut censuses = Vec::new();
-        let wanted =
-            job::Request { modules, suite: request.suite.clone(), list: None, changes: None, shard: None };
+        let wanted = run::Request { modules, suite: request.suite.clone(), ..run::Request::default() };
         let report = Plan::new(Rc::clone(workspace), &wanted).and_then(|plan| {
             let gates = Gates { by_audit: true, ..Gates::default() };
-            job.score_by(&plan, Engine::Auto, &gates, &request.accepted, |referee, proven| {
-                if !needs_census {
-                    return referee.judge(proven);
-                }
-                let ((verdicts, tallies), scope) = (referee.judge_with_census(proven)?, referee.scope);
-                censuses.push(Census {
-                    path: scope.source.path.clone(),
-                    mutants: scope.mutants.clone(),
-                    verdicts: verdicts.clone(),
-                    tallies,
-                });
-                Ok(verdicts)
-            })
+            let options = Options { wants_tallies: needs_census, ..job.options(Engine::Auto, false) };
+            let (report, mut judgement) = run::score(job, &plan, options, &gates, &request.accepted)?;
+            for (number, module) in plan.set.mutated().filter(|_| needs_census) {
+                let Some(judgement) = &mut judgement else { break };
+                let Ok(verdicts) = judgement.of_module(&plan.set, number) else { continue };
+                let (path, mutants) = (module.source.path.clone(), module.mutants.clone());
+                censuses.push(Census { path, mutants, verdicts, tallies: judgement.tallies.remove(&number) });
+            }
+            Ok(report)
         });
-        process::check_interrupt()?;
+        sys::check_interrupt()?;
         match report {
             Err(error) if is_fatal(&error) => Err(error),
             report => Ok(Some(Self {

@@ -6,8 +6,8 @@ use clap::ValueEnum;
 use super::code::Code;
 use super::policy::Waiver;
 use crate::error::usage;
-use crate::mutant::directives;
-use crate::receipt::{Finding, Gate};
+use crate::mutate::directives;
+use crate::store::{Finding, Gate};
 
 pub struct Comments(Vec<Comment>);
 

@@ -9,18 +9,17 @@ use super::args::{Cli, Command, HardenArgs, ReproArgs, ScopeArgs, ScoreArgs};
 use super::config::Config;
 use super::settings::{settings, with_models};
 use super::{Answer, drill, experiment, init, pages};
-use crate::audit;
+use crate::build::Cache;
 use crate::error::{Usage, usage};
-use crate::harden::{self, Providers, Settings};
-use crate::job::{Changes, Job, Plan, Request, Wanted, write_badge};
-use crate::mutant::List;
+use crate::harden::Settings;
+use crate::llm::Kind;
+use crate::mutate::List;
 use crate::progress::Progress;
-use crate::provider::Kind;
-use crate::receipt::{self, Ending, Gates, Report, Repro, RunFolder};
-use crate::referee::{Cache, Workspace};
+use crate::project::Workspace;
 use crate::report::words::lineage_in_words;
-use crate::text;
-use crate::verify::verify;
+use crate::run::{Changes, Job, Plan, Request, Wanted, write_badge};
+use crate::store::{Ending, Gates, Report, Repro, RunFolder};
+use crate::{audit, harden, repro, run, store, text};
 
 pub struct Session<'a> {
     pub cli: &'a Cli,
@@ -33,17 +32,20 @@ impl Session<'_> {
         Ok(Answer::Verdict(Box::new(match &self.cli.command {
             Command::Scope { scope, place } => {
                 let (workspace, config) = load(scope)?;
-                job.prove(&plan(workspace, &config, scope, None)?, &place.place)?
+                run::prove(&job, &plan(workspace, &config, scope, None)?, &place.place)?
             }
             Command::Score(args) => {
                 let ((workspace, config), gates) = (load(&args.scope)?, args.gates.read()?);
                 let plan = self.gated_plan(workspace, &config, args, &gates)?;
-                job.score(&plan, args.engine, &gates, &config.accepted())?
+                run::score(&job, &plan, job.options(args.engine, args.fresh), &gates, &config.accepted())?.0
             }
             Command::Harden(args) => self.harden(args, false)?,
             Command::Oneshot(args) => self.harden(args, true)?,
             Command::Resume { run, budget, trust } => {
-                job.resume(&self.find_run(run.as_deref(), &[harden::STATE_FILE])?, *budget, *trust)?
+                let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE])?;
+                run::resume(&job, &folder, *budget, *trust, |meta, settings| {
+                    repro::resume(&job, &folder, meta, settings)
+                })?
             }
             Command::Audit { base, gate, scope } => {
                 if scope.in_diff.is_some() {
@@ -62,13 +64,15 @@ impl Session<'_> {
                 audit::audit(&workspace.into(), &request, &job)?
             }
             Command::Repro(args) => self.repro(args)?,
-            Command::Merge { runs, gates, sandbox } => job.merge(runs, &gates.read()?, sandbox.leeway())?,
+            Command::Merge { runs, gates, sandbox } => {
+                run::merge(&job, runs, &gates.read()?, sandbox.options())?
+            }
             Command::Verify { run, sandbox } => {
-                let folder = self.find_run(run.as_deref(), &[receipt::RESULT])?;
-                verify(&folder, folder.result()?, sandbox.leeway(), job.jobs, self.progress)?
+                let folder = self.find_run(run.as_deref(), &[store::RESULT])?;
+                run::verify(&job, &folder, sandbox.options())?
             }
             Command::Apply { run } => {
-                let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, receipt::PATCH])?;
+                let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, store::PATCH])?;
                 harden::apply(&folder)?;
                 Report { verdict: Ending::Applied, applied: true, ..folder.result()? }
             }
@@ -78,14 +82,14 @@ impl Session<'_> {
                 // A folder that exists may be another tool's.
                 let find = |run: Option<&Path>| match run.filter(|run| run.exists()) {
                     Some(run) => Ok(run.to_owned()),
-                    None => self.find_run(run, &[receipt::RESULT]).map(|run| run.path().to_owned()),
+                    None => self.find_run(run, &[store::RESULT]).map(|run| run.path().to_owned()),
                 };
                 let later = args.later.as_deref().map(|run| find(Some(run))).transpose()?;
                 return pages::report(args, &find(args.run.as_deref())?, later.as_deref(), self.cli.json);
             }
             Command::Experiment(step) => return experiment::run(step, &job, self.cli.json),
             Command::Drill { dir, name, check, sandbox } => {
-                return drill::run(dir, name, *check, &sandbox.leeway(), self.cli.json, self.progress);
+                return drill::run(dir, name, *check, &sandbox.options(), self.cli.json, self.progress);
             }
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -110,17 +114,26 @@ impl Session<'_> {
             }
         }
         // A missing key is told before anything is built.
-        Providers::connect(&settings)?;
+        settings.connect()?;
         let plan = self.gated_plan(workspace, &config, &args.score, &settings.gates)?;
-        settings.lineage().iter().for_each(|lineage| self.progress.note(lineage_in_words(*lineage)));
         let seats = [&settings.tester, &settings.critic];
+        if let Some(paid) = seats.into_iter().find(|seat| seat.is_paid())
+            && plan.takes_whole_workspace()
+            && settings.budget.is_none()
+        {
+            usage!(
+                "with no --module this hardens the whole workspace, and `{}` is paid. Set a limit with --budget USD, or name the files with --module.",
+                paid.role.provider
+            );
+        }
+        settings.lineage().iter().for_each(|lineage| self.progress.note(lineage_in_words(*lineage)));
         if let Some(seat) = seats.iter().find(|seat| seat.role.is_local() && seat.price.is_some()) {
             self.progress.note(&format!(
                 "the server on loopback is priced as `{}`; if it serves another model, name that with --tester-model or --critic-model",
                 seat.role.model.as_deref().unwrap_or_default()
             ));
         }
-        self.job().harden(&plan, args.score.engine, settings)
+        run::harden(&self.job(), &plan, args.score.engine, settings)
     }
 
     fn gated_plan(
@@ -155,11 +168,11 @@ impl Session<'_> {
         }
         let settings =
             Settings { blind: true, budget: args.budget, place: args.place.place.clone(), ..models };
-        Providers::connect(&settings)?;
+        settings.connect()?;
         let (before, after, module) =
             (args.before.clone(), args.after.clone(), args.scope.module.first().cloned());
         let repro = Repro { before, after, report, module, sealed_sha256: None, tests: Vec::new() };
-        self.job().repro(&workspace, &args.scope.suite(), repro, settings)
+        repro::start(&self.job(), &workspace, &args.scope.suite(), repro, settings)
     }
 
     /// The default is the latest run that has one of the files in `having`.
@@ -215,6 +228,8 @@ fn plan(workspace: Workspace, config: &Config, args: &ScopeArgs, score: Option<&
         .map(|entry| entry.wanted(&workspace));
     let request = Request {
         modules: named.chain(critical).collect(),
+        all_members: args.workspace,
+        exclude: args.exclude.clone(),
         suite: args.suite(),
         changes: args.in_diff.as_deref().map(|source| Changes::read(source, &workspace)).transpose()?,
         shard: score.and_then(|score| score.shard),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::audit::{Critical, Policy, SignOff, Waiver};
 use crate::drill::{self, Drill};
 use crate::error::{Usage, toml_error, usage};
-use crate::mutant::{Accepted, MutantId};
+use crate::mutate::{Accepted, MutantId};
 use crate::text;
 
 pub const FILE: &str = "crucible.toml";

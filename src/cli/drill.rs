@@ -8,16 +8,16 @@ use super::Answer;
 use super::config::{Config, FILE};
 use crate::drill::{self, Drilled, Mode, Status};
 use crate::error::usage;
-use crate::process::Leeway;
 use crate::progress::Progress;
-use crate::referee::Workspace;
+use crate::project::Workspace;
+use crate::sys::SandboxOptions;
 use crate::text;
 
 pub fn run(
     dir: &Path,
     names: &[String],
     check: bool,
-    leeway: &Leeway,
+    sandbox: &SandboxOptions,
     json: bool,
     progress: &dyn Progress,
 ) -> Result<Answer> {
@@ -34,7 +34,7 @@ pub fn run(
     let drills: Vec<_> =
         config.drills.iter().filter(|drill| names.is_empty() || names.contains(&drill.name)).collect();
     let mode = if check { Mode::Check } else { Mode::Run };
-    let drilled = drill::run(&workspace, &drills, config.drill_ledger.as_deref(), mode, leeway, progress)?;
+    let drilled = drill::run(&workspace, &drills, config.drill_ledger.as_deref(), mode, sandbox, progress)?;
     drilled.problems.iter().for_each(|problem| progress.note(problem));
     let text = if json { text::printable_json(&drilled) } else { text::printable(&screen(&drilled)) };
     Ok(Answer::Page { text, fails_a_gate: drilled.has_gap() })

@@ -1,6 +1,6 @@
 //! The exit codes. A violation comes before a missing verdict, and that before waiting.
 
-use crate::receipt::{Ending, GateStatus, Report};
+use crate::store::{Ending, GateStatus, Report};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
@@ -35,8 +35,8 @@ impl Exit {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::receipt::{Audit, Gate, GateReport, samples};
-    use crate::referee::Status::Survived;
+    use crate::judge::Status::Survived;
+    use crate::store::{Audit, Gate, GateReport, samples};
 
     #[test]
     fn each_ending_has_its_code_and_no_crash_hides_a_missed_floor() {

@@ -6,7 +6,7 @@ use super::Answer;
 use super::args::ExperimentStep;
 use super::settings::load_prices;
 use crate::experiment::{Analysis, Experiment, Orders};
-use crate::job::Job;
+use crate::run::Job;
 use crate::text;
 
 pub fn run(step: &ExperimentStep, job: &Job, json: bool) -> Result<Answer> {
@@ -14,14 +14,14 @@ pub fn run(step: &ExperimentStep, job: &Job, json: bool) -> Result<Answer> {
     let report = match step {
         ExperimentStep::Register { protocol } => open(protocol)?.register()?,
         ExperimentStep::Run { protocol, shard, rerun, give_up, replay, trust, prices, sandbox } => {
-            let (prices, leeway) = (load_prices(prices.as_deref())?, sandbox.leeway());
+            let (prices, sandbox) = (load_prices(prices.as_deref())?, sandbox.options());
             let orders = Orders {
                 shard: *shard,
                 rerun: rerun.clone(),
                 give_up: give_up.clone(),
                 replay: *replay,
                 trust: *trust,
-                leeway,
+                sandbox,
                 prices,
             };
             open(protocol)?.run(&orders, job)?

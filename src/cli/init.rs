@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::config::FILE;
 use crate::error::usage;
-use crate::receipt::{Ending, Report};
-use crate::referee::{self, Workspace};
-use crate::text;
+use crate::project::Workspace;
+use crate::store::{Ending, Report};
+use crate::{project, text};
 
 const SUGGESTED: usize = 3;
 
@@ -19,9 +19,9 @@ pub fn init(dir: &Path, modules: &[String]) -> Result<Report> {
         usage!("{} exists, and is left as it is. Edit it, or move it away first.", file.display());
     }
     // The file is read from any folder of the workspace, so a path is written from its root.
-    let named = |name: &String| match referee::find(&workspace, name, &[])? {
-        referee::Named::One(file) => Ok(workspace.relative(&file)),
-        referee::Named::All(_) => Ok(name.clone()),
+    let named = |name: &String| match project::find(&workspace, name, &[])? {
+        project::Named::One(file) => Ok(workspace.relative(&file)),
+        project::Named::All(_) => Ok(name.clone()),
     };
     let entry = |module: &String| {
         format!("[[critical]]\nmodule = {}\nfail_under = 60\n", toml::Value::from(module.as_str()))
@@ -39,7 +39,7 @@ pub fn init(dir: &Path, modules: &[String]) -> Result<Report> {
 }
 
 fn largest(workspace: &Workspace) -> Vec<String> {
-    let files = workspace.packages.iter().flat_map(|package| workspace.files_of(package));
+    let files = workspace.packages.iter().flat_map(|package| workspace.files_of(package).to_vec());
     let mut files: Vec<_> = files.filter(|module| !module.test_only).map(|module| module.file).collect();
     files.sort_by_cached_key(|file| {
         (std::cmp::Reverse(file.metadata().map_or(0, |file| file.len())), file.clone())

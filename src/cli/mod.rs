@@ -19,16 +19,16 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use clap::Parser;
-
-use crate::error::Usage;
-use crate::process::{self, reaper};
-use crate::receipt::Report;
-use crate::referee::capture;
-use crate::text;
 use args::{Cli, Command};
+use clap::Parser;
 use exit::Exit;
 use progress::{Display, say};
+
+use crate::error::Usage;
+use crate::runner::cargo::capture;
+use crate::store::Report;
+use crate::sys::reaper;
+use crate::{sys, text};
 
 enum Answer {
     Verdict(Box<Report>),
@@ -91,8 +91,8 @@ fn run(args: Vec<OsString>) -> Exit {
     let display = Display::new();
     let session = commands::Session { cli: &cli, progress: &display };
     let (answer, exit) = conclude(|| {
-        process::catch_interrupts()?;
-        process::forbid_core_files();
+        sys::catch_interrupts()?;
+        sys::forbid_core_files();
         reaper::start()?;
         session.run()
     });
@@ -130,7 +130,7 @@ fn conclude(command: impl FnOnce() -> anyhow::Result<Answer>) -> (Answer, Exit) 
     let exit = match &answer {
         Answer::Page { fails_a_gate: true, .. } => Exit::GateFailed,
         Answer::Page { .. } => Exit::Judged,
-        Answer::Verdict(report) if report.verdict.is_failure() && process::check_interrupt().is_err() => {
+        Answer::Verdict(report) if report.verdict.is_failure() && sys::check_interrupt().is_err() => {
             Exit::Interrupted
         }
         Answer::Verdict(_) if wrong_usage => Exit::Usage,
@@ -147,7 +147,7 @@ fn print(text: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::receipt::Ending;
+    use crate::store::Ending;
 
     #[test]
     fn a_panic_of_ours_is_no_verdict() {

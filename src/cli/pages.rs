@@ -7,15 +7,15 @@ use anyhow::Result;
 use super::args::{Format, ReportArgs};
 use super::{Answer, summary};
 use crate::error::{refuse, usage};
-use crate::receipt::{self, Earlier, Paired, Report};
 use crate::report::{self, Stored};
-use crate::text;
+use crate::store::{Earlier, Paired, Report};
+use crate::{store, text};
 
 pub fn report(args: &ReportArgs, first: &Path, later: Option<&Path>, json: bool) -> Result<Answer> {
     let folder = later.unwrap_or(first);
-    let mut result = receipt::read_any(folder)?;
+    let mut result = store::read_any(folder)?;
     if later.is_some() {
-        let earlier = receipt::read_any(first)?;
+        let earlier = store::read_any(first)?;
         for (path, run) in [(first, &earlier), (folder, &result)] {
             if run.mutants.is_empty() && !run.is_final() {
                 refuse!(

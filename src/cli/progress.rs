@@ -1,10 +1,12 @@
 //! Progress on standard error: a bar at a terminal, plain lines elsewhere.
 
 use std::io::{IsTerminal, Write};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 
 use crate::progress::Progress;
 use crate::text::printable;
@@ -18,6 +20,18 @@ pub struct Display {
     bar: ProgressBar,
     /// Without a terminal: the stage last printed, and when anything last was.
     plain: Option<Arc<Mutex<(String, Instant)>>>,
+    afterwards: Afterwards,
+}
+
+/// How long the work after this stage is expected to take, in milliseconds.
+#[derive(Clone, Default)]
+struct Afterwards(Arc<AtomicU64>);
+
+impl Afterwards {
+    /// For the whole run, given the time left in this stage.
+    fn time_left(&self, in_this_stage: Duration) -> HumanDuration {
+        HumanDuration(in_this_stage + Duration::from_millis(self.0.load(Relaxed)))
+    }
 }
 
 impl Display {
@@ -25,12 +39,12 @@ impl Display {
         if std::io::stderr().is_terminal() && !ProgressBar::new_spinner().is_hidden() {
             let bar = ProgressBar::new_spinner();
             bar.enable_steady_tick(Duration::from_millis(120));
-            Self { bar, plain: None }
+            Self { bar, plain: None, afterwards: Afterwards::default() }
         } else {
             let (bar, plain) = (ProgressBar::hidden(), Arc::new(Mutex::new((String::new(), Instant::now()))));
             let watched = (bar.clone(), Arc::clone(&plain));
             std::thread::spawn(move || show_life(&watched.0, &watched.1));
-            Self { bar, plain: Some(plain) }
+            Self { bar, plain: Some(plain), afterwards: Afterwards::default() }
         }
     }
 
@@ -54,15 +68,20 @@ fn show_life(bar: &ProgressBar, last: &Mutex<(String, Instant)>) {
 
 impl Progress for Display {
     fn stage(&self, name: &str, steps: Option<usize>) {
+        self.afterwards.0.store(0, Relaxed);
         if steps == Some(0) {
             return;
         }
         let template = match steps {
-            Some(2..) => "{spinner} {msg} {pos}/{len} [{bar:24}] {eta} left",
+            Some(2..) => "{spinner} {msg} {pos}/{len} [{bar:24}] about {left} left",
             _ => "{spinner} {msg} ({elapsed})",
         };
         if let Ok(style) = ProgressStyle::with_template(template) {
-            self.bar.set_style(style.progress_chars("=> "));
+            let afterwards = self.afterwards.clone();
+            let left = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+                let _ = write!(out, "{}", afterwards.time_left(state.eta()));
+            };
+            self.bar.set_style(style.progress_chars("=> ").with_key("left", left));
         }
         self.bar.reset();
         self.bar.set_length(steps.unwrap_or(0) as u64);
@@ -85,10 +104,14 @@ impl Progress for Display {
             let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
             if last.1.elapsed() > QUIET_FOR && done < all {
                 let left = self.bar.elapsed().mul_f64((all - done) as f64 / done as f64);
-                say(&format!("{}: {done}/{all}, about {} left", last.0, HumanDuration(left)));
+                say(&format!("{}: {done}/{all}, about {} left", last.0, self.afterwards.time_left(left)));
                 last.1 = Instant::now();
             }
         }
+    }
+
+    fn expect_afterwards(&self, time: Duration) {
+        self.afterwards.0.store(time.as_millis() as u64, Relaxed);
     }
 
     fn note(&self, message: &str) {

@@ -8,12 +8,12 @@ use super::args::{HardenArgs, ModelArgs};
 use super::config::Config;
 use crate::error::{Usage, toml_error, usage};
 use crate::harden::{self, Settings};
-use crate::process::secrets;
-use crate::provider::prices::{self, Prices};
-use crate::provider::{Kind, Role};
-use crate::receipt::{self, Meta, RunFolder};
+use crate::llm::prices::Prices;
+use crate::llm::{Kind, Role, prices};
 use crate::search::Effort;
-use crate::text;
+use crate::store::{Meta, RunFolder};
+use crate::sys::secrets;
+use crate::{store, text};
 
 pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) -> Result<Settings> {
     let rounds = if oneshot { 0 } else { args.rounds.unwrap_or(Settings::ROUNDS) };
@@ -28,6 +28,7 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
         place: args.place.place.clone(),
         apply: args.apply,
         blind: args.blind,
+        is_fresh: args.score.fresh,
         gates: args.score.gates.read()?,
         accepted: config.accepted(),
         ..settings
@@ -59,7 +60,7 @@ pub fn with_models(
         (Some(_), false) => usage!("--replay needs `--tester replay` or `--critic replay`"),
     };
     if let Some(run) = &replay {
-        let recorded = run.read::<Meta>(receipt::META)?.roles;
+        let recorded = run.read::<Meta>(store::META)?.roles;
         for (role, provider, model) in [
             (&mut tester, recorded.tester_provider, recorded.tester_model),
             (&mut critic, recorded.critic_provider, recorded.critic_model),

@@ -8,10 +8,11 @@ use diffy::patch_set::{ParseOptions, PatchSet};
 
 use super::Status;
 use super::plan::{Drill, Exercise, Plant, stays_inside};
-use crate::process::{self, Confinement, Exit, Finished, Leeway, Limits, Sandbox};
+use crate::build::{Content, Overlay, Scratch};
 use crate::progress::Progress;
-use crate::referee::{Content, Scratch, Workspace};
-use crate::text;
+use crate::project::Workspace;
+use crate::sys::{Confinement, Exit, Finished, Limits, Sandbox, SandboxOptions};
+use crate::{sys, text};
 
 const USUAL_TIMEOUT: u64 = 3600;
 
@@ -22,7 +23,7 @@ pub fn run(
     workspace: &Workspace,
     drill: &Drill,
     exercise: Exercise,
-    leeway: &Leeway,
+    sandbox: &SandboxOptions,
     progress: &dyn Progress,
 ) -> Result<(Status, String)> {
     let Exercise { gate, plant, expect } = exercise;
@@ -34,9 +35,11 @@ pub fn run(
     let scratch = Scratch::open(workspace)?;
     // Around the copy lie links to the real folders. Where those are part of the repository, a gate must not write the plant into them.
     let is_nested = super::repository_above(&workspace.root).is_some();
-    let writable = [scratch.root().to_owned(), scratch.temp().to_owned(), crate::process::cargo_home()];
-    let sandbox =
-        Sandbox::new(&writable, &Leeway { no_sandbox: leeway.no_sandbox || !is_nested, ..leeway.clone() })?;
+    let writable = [scratch.root().to_owned(), scratch.temp().to_owned(), crate::sys::cargo_home()];
+    let sandbox = Sandbox::new(
+        &writable,
+        &SandboxOptions { no_sandbox: sandbox.no_sandbox || !is_nested, ..sandbox.clone() },
+    )?;
     let limits =
         Limits { time: Duration::from_secs(drill.timeout.map_or(USUAL_TIMEOUT, Into::into)), ..Limits::WIDE };
     // Whatever one command leaves in the copy is undone, or a formatter upstream could mend the plant.
@@ -44,19 +47,18 @@ pub fn run(
         let (content, when) =
             if files.is_empty() { (Content::Original, "without") } else { (Content::Mutated, "with") };
         progress.stage(&format!("{}: `{}` {when} the plant", drill.name, text::one_line(command, 60)), None);
-        scratch.show(content, files.clone())?;
+        let overlay = Overlay { content, files: files.iter().cloned().collect() };
         // As in CI, or a gate that ends in `git diff --exit-code` would go red on the plant itself.
-        if let Some(complaint) = scratch.commit_shown()? {
+        if let Some(complaint) = scratch.build(&overlay, || scratch.commit_overlay())? {
             progress.note(&format!("the gate meets the plant uncommitted: {complaint}"));
         }
-        scratch.build(|| Ok(()))?;
-        let mut shell = process::keyless("sh");
+        let mut shell = sys::keyless("sh");
         shell.args(["-c", command]).current_dir(scratch.root()).env("PWD", scratch.root());
         shell
             .env("CARGO_TARGET_DIR", scratch.target_dir())
             .env("CARGO_BUILD_BUILD_DIR", scratch.target_dir());
         shell.env("TMPDIR", scratch.temp());
-        let done = sandbox.run(&mut shell, limits, Confinement::Writes)?;
+        let done = sys::run_confined(&mut shell, limits, &sandbox, Confinement::Writes, None)?;
         scratch.reset(true)?;
         Ok(done)
     };

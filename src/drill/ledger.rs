@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::plan::{Drill, Inspection};
 use super::{Evidence, Mode, Status};
 use crate::error::refuse;
-use crate::receipt::{self, RunFolder};
-use crate::referee::Workspace;
+use crate::project::Workspace;
+use crate::store;
+use crate::store::RunFolder;
 use crate::text::{self, count};
 
 const USUAL_AGE_DAYS: u64 = 90;
@@ -48,7 +49,7 @@ impl<'a> Ledger<'a> {
             let entry: Entry = serde_json::from_str(line).with_context(|| {
                 format!("line {number} of {} is damaged; mend or delete it", file.display())
             })?;
-            if entry.format > receipt::FORMAT {
+            if entry.format > store::FORMAT {
                 refuse!("{} was written by a later crucible. Upgrade to open it.", file.display());
             }
             ledger.entries.push(entry);
@@ -88,7 +89,7 @@ impl<'a> Ledger<'a> {
 
     fn entry(&self, drill: &Drill, evidence: Option<&Evidence>) -> Entry {
         Entry {
-            format: receipt::FORMAT,
+            format: store::FORMAT,
             date: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             name: drill.name.clone(),
             expect: drill.expect.clone(),

@@ -8,16 +8,16 @@ mod swallowed;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-
-use crate::process::Leeway;
-use crate::progress::Progress;
-use crate::receipt;
-use crate::referee::Workspace;
 use ledger::Ledger;
 use plan::Method;
 pub use plan::{Drill, stays_inside};
+use serde::{Deserialize, Serialize};
 use swallowed::Swallowed;
+
+use crate::progress::Progress;
+use crate::project::Workspace;
+use crate::store;
+use crate::sys::SandboxOptions;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING-KEBAB-CASE")]
@@ -63,7 +63,7 @@ pub fn run(
     drills: &[&Drill],
     ledger: Option<&Path>,
     mode: Mode,
-    leeway: &Leeway,
+    sandbox: &SandboxOptions,
     progress: &dyn Progress,
 ) -> Result<Drilled> {
     let mut ledger = Ledger::open(workspace, ledger)?;
@@ -76,12 +76,12 @@ pub fn run(
             (Method::Exercise(exercise), Mode::Run) => {
                 // What is expected goes on record before anything is seen.
                 ledger.append(drill, None)?;
-                match exercise::run(workspace, drill, exercise, leeway, progress) {
+                match exercise::run(workspace, drill, exercise, sandbox, progress) {
                     // A break hides no gap that was found before it.
                     Err(error)
                         if found.iter().any(|earlier: &Evidence| earlier.status == Status::DeclaredGap) =>
                     {
-                        crate::process::check_interrupt()?;
+                        crate::sys::check_interrupt()?;
                         (Status::DeclaredGap, format!("it could not be run: {error:#}"))
                     }
                     other => other?,
@@ -100,7 +100,7 @@ pub fn run(
         found.push(evidence);
     }
     Ok(Drilled {
-        format: receipt::FORMAT,
+        format: store::FORMAT,
         drills: found,
         swallowed: swallowed::find(&workspace.root),
         problems,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
-use crate::receipt::{self, Ending, Meta, Outline, Report, RunFolder};
-use crate::text;
+use crate::store::{Ending, Meta, Outline, Report, RunFolder};
+use crate::{store, text};
 
 /// One arm on one subject, once.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub fn folder(results: &Path) -> PathBuf {
 /// How many attempts have been begun.
 pub fn count(results: &Path) -> usize {
     let entries = walkdir::WalkDir::new(folder(results)).into_iter().flatten();
-    entries.filter(|entry| entry.file_name() == receipt::OUTLINE).count()
+    entries.filter(|entry| entry.file_name() == store::OUTLINE).count()
 }
 
 impl Cell<'_> {
@@ -34,7 +34,7 @@ impl Cell<'_> {
 
     pub fn attempts(&self, results: &Path) -> Vec<PathBuf> {
         let folders = (1..).map(|attempt| folder(results).join(self.name(attempt)));
-        folders.take_while(|folder| folder.join(receipt::OUTLINE).exists()).collect()
+        folders.take_while(|folder| folder.join(store::OUTLINE).exists()).collect()
     }
 }
 
@@ -46,12 +46,11 @@ pub fn file(run: &RunFolder, report: &Report, begun: Outline, to: &Path) -> Resu
 
 /// With the replies.
 pub fn copy_receipts(run: &RunFolder, to: &Path) -> Result<()> {
-    let meta = Meta { workspace: PathBuf::new(), ..run.read(receipt::META)? };
-    text::write_atomically(&to.join(receipt::META), text::printable_json(&meta))?;
+    let meta = Meta { workspace: PathBuf::new(), ..run.read(store::META)? };
+    text::write_atomically(&to.join(store::META), text::printable_json(&meta))?;
     for entry in walkdir::WalkDir::new(run.path()).into_iter().flatten() {
         let name = entry.path().strip_prefix(run.path())?;
-        if name == receipt::RECEIPT || name == receipt::CALLS || name.to_string_lossy().ends_with(".reply.md")
-        {
+        if name == store::RECEIPT || name == store::CALLS || name.to_string_lossy().ends_with(".reply.md") {
             text::copy_files(entry.path(), &to.join(name))?;
         }
     }
@@ -60,18 +59,18 @@ pub fn copy_receipts(run: &RunFolder, to: &Path) -> Result<()> {
 
 /// Ends an attempt with no verdict if its run broke off or its work is gone.
 pub fn close_if_stuck(filed: &Path, work: &Path, reason: &str) -> Result<()> {
-    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[receipt::RESULT]).ok());
+    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[store::RESULT]).ok());
     let given_up = |cause: &str| anyhow!("given up ({}): {cause}", text::one_line(reason, 200));
     match run.and_then(|run| Some((run.result().ok()?, run))) {
         _ if outline.verdict.is_some() => Ok(()),
-        Some((mut report, run)) if report.verdict == Ending::Aborted => {
-            report.abort(&given_up(report.reason.as_deref().unwrap_or_default()));
-            file(&run, &report, outline, filed)
+        Some((report, run)) if report.verdict == Ending::Aborted => {
+            let reason = Some(given_up(report.reason.as_deref().unwrap_or_default()).to_string());
+            file(&run, &Report { reason, voided: false, ..report }, outline, filed)
         }
         _ if work.exists() => Ok(()),
         _ => {
             let lost = Report::failed(&given_up("its working folder was gone"), None);
-            outline.ended_as(&Report { rounds: receipt::read_any(filed)?.rounds, ..lost }).save(filed)
+            outline.ended_as(&Report { rounds: store::read_any(filed)?.rounds, ..lost }).save(filed)
         }
     }
 }

@@ -9,13 +9,13 @@ mod subject;
 
 use std::path::{Path, PathBuf};
 
+pub use analysis::Analysis;
 use anyhow::Result;
+use protocol::Protocol;
+pub use runner::Orders;
 
 use crate::error::{Usage, toml_error};
 use crate::text;
-pub use analysis::Analysis;
-use protocol::Protocol;
-pub use runner::Orders;
 
 pub struct Experiment {
     protocol: Protocol,

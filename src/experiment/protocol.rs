@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::provider::{Kind, Role};
+use crate::llm::{Kind, Role};
 
 /// Stands in the place of an arm's name for the Tester round that the arms share.
 pub const FROZEN: &str = "round-0";

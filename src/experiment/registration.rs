@@ -10,9 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{ArmKind, Pin};
 use super::{Experiment, cells, subject};
 use crate::error::refuse;
-use crate::process;
-use crate::receipt::{self, Ending, Report};
-use crate::{harden, text};
+use crate::store::{Ending, Report};
+use crate::{harden, store, sys, text};
 
 const FILE: &str = "registration.json";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -56,7 +55,7 @@ impl Experiment {
             }
             _ => {
                 entries.push(now);
-                let register = Register { format: receipt::FORMAT, entries };
+                let register = Register { format: store::FORMAT, entries };
                 text::write_atomically(&self.registration(), text::printable_json(&register))?;
                 format!(
                     "Wrote {}. Commit it with the protocol, and then `crucible experiment run`",
@@ -75,7 +74,7 @@ impl Experiment {
         if !self.registration().exists() {
             return Ok(Vec::new());
         }
-        Ok(receipt::read_json::<Register>(&self.registration())?.entries)
+        Ok(store::read_json::<Register>(&self.registration())?.entries)
     }
 
     pub(super) fn prompts(&self) -> Result<BTreeMap<String, String>> {
@@ -142,7 +141,7 @@ impl Experiment {
             refuse!("{change} {AMEND}");
         }
         let git = |args: &[&str], path: &Path| -> Result<Option<String>> {
-            Ok(process::git(self.folder(), &[args, &[&path.to_string_lossy()]].concat())?.ok())
+            Ok(sys::git(self.folder(), &[args, &[&path.to_string_lossy()]].concat())?.ok())
         };
         for file in [self.file.clone(), self.registration()] {
             let is_known = git(&["ls-files", "--error-unmatch", "--"], &file)?.is_some();

@@ -9,15 +9,17 @@ use super::protocol::{Arm, ArmKind, FROZEN, Subject};
 use super::registration::VERSION;
 use super::{Experiment, subject};
 use crate::error::{refuse, usage};
-use crate::harden::{self, HoldOut, Providers, Saved, Settings};
-use crate::job::{self, Job, Plan, Request, Wanted};
-use crate::process::{self, Leeway};
-use crate::provider::prices::Prices;
-use crate::provider::{Kind, Role};
-use crate::receipt::{self, Ending, Outline, Report, RunFolder, Shard};
-use crate::referee::{Engine, Suite, Workspace};
+use crate::harden::{HoldOut, Saved, Settings};
+use crate::judge::Engine;
+use crate::llm::prices::Prices;
+use crate::llm::{Kind, Role};
+use crate::project::{Suite, Workspace};
+use crate::run::{Job, Plan, Request, Wanted};
 use crate::search::Effort;
+use crate::store::{Ending, Outline, Report, RunFolder, Shard};
+use crate::sys::SandboxOptions;
 use crate::text::{self, count};
+use crate::{harden, llm, run, store, sys};
 
 /// What the command line adds to the protocol.
 pub struct Orders {
@@ -29,7 +31,7 @@ pub struct Orders {
     /// The published replies stand in for the models.
     pub replay: bool,
     pub trust: bool,
-    pub leeway: Leeway,
+    pub sandbox: SandboxOptions,
     pub prices: Prices,
 }
 
@@ -108,7 +110,7 @@ enum Part<'a> {
 
 /// A cell's budget is for all its attempts, and for the round that it continues from.
 fn left_after(budget: Option<f64>, filed: &Path) -> Result<Option<f64>> {
-    let charged = RunFolder::open(filed).ok().map(|run| harden::charged(&run)).transpose()?;
+    let charged = RunFolder::open(filed).ok().map(|run| llm::charged(&run)).transpose()?;
     Ok(budget.map(|budget| (budget - charged.unwrap_or(0.0)).max(0.0)))
 }
 
@@ -127,13 +129,13 @@ fn summary(standings: Vec<Standing>) -> Report {
     report.reason = Some(format!("{tally}. Next: `crucible experiment analyze`"));
     let waiting: Vec<_> = open.iter().flat_map(|run| run.waiting.clone()).collect();
     if !waiting.is_empty() {
-        report.wait_for(waiting);
+        report = report.waiting_for(waiting);
         report.reason = Some(format!("{tally} so far"));
     }
     let broken: Vec<_> =
         open.iter().filter(|run| run.verdict != Ending::Waiting).flat_map(|run| run.reason.clone()).collect();
     if !broken.is_empty() {
-        report.abort(&anyhow!(
+        report = report.aborted(&anyhow!(
             "{}\n{tally}. Mend the cause and run this again, which resumes them.",
             broken.join("\n")
         ));
@@ -146,7 +148,7 @@ impl Runner<'_> {
     fn require_means(&self) -> Result<()> {
         for arm in self.experiment.protocol.arms.iter().filter(|_| !self.orders.replay) {
             let settings = self.settings(arm, Part::Whole, 0)?;
-            let powers = job::powers(&settings, &Leeway::default());
+            let powers = run::powers(&settings, &SandboxOptions::default());
             if !powers.is_empty() && !self.orders.trust {
                 refuse!(
                     "the arm `{}` would:\n  {}\nIf that is what you want, give --trust.",
@@ -154,7 +156,7 @@ impl Runner<'_> {
                     powers.join("\n  ")
                 );
             }
-            Providers::connect(&settings)?;
+            settings.connect()?;
         }
         Ok(())
     }
@@ -181,7 +183,7 @@ impl Runner<'_> {
         settings.budget = protocol.budget_usd_per_cell.filter(|_| is_priced);
         settings.prompts = self.experiment.prompts()?;
         if let Part::After(frozen) = part {
-            let round = receipt::read_any(frozen)?;
+            let round = store::read_any(frozen)?;
             settings.replay_from(frozen, [true, false]);
             settings.first_round_leaves = round.rounds.last().map(|line| line.survivors_after.clone());
         }
@@ -189,7 +191,7 @@ impl Runner<'_> {
     }
 
     fn advance(&self, subject: &Subject, replicate: u32, arm: &Arm, part: Part) -> Result<Standing> {
-        process::check_interrupt()?;
+        sys::check_interrupt()?;
         let results = &self.experiment.results;
         let cell = Cell {
             subject: &subject.name,
@@ -270,13 +272,15 @@ impl Runner<'_> {
                         begun[1]
                     );
                 }
-                job.resume(&run, settings.budget, self.orders.trust)?
+                run::resume(&job, &run, settings.budget, self.orders.trust, |_, _| {
+                    refuse!("{} is no run of this experiment", run.path().display())
+                })?
             }
-            Err(_) => job.harden(&plan, Engine::Auto, settings)?,
+            Err(_) => run::harden(&job, &plan, Engine::Auto, settings)?,
         };
         let run = RunFolder::latest(&work, &[harden::STATE_FILE])?;
         if !(report.is_final() || report.voided || report.verdict == Ending::Refused)
-            || process::check_interrupt().is_err()
+            || sys::check_interrupt().is_err()
         {
             // What it has spent must count even if its working folder is lost.
             cells::copy_receipts(&run, &filed)?;
@@ -300,12 +304,12 @@ impl Runner<'_> {
             features: subject.features.clone(),
             no_doctests: subject.no_doctests,
             test_args: subject.test_args.clone(),
-            leeway: self.orders.leeway.clone(),
+            sandbox: self.orders.sandbox.clone(),
             ..Suite::default()
         };
         let modules = vec![Wanted { name: subject.module.clone(), fail_under: None }];
         let workspace = Workspace::load(&subject::fetch(subject, self.experiment.folder())?)?;
-        let plan = Plan::new(workspace, &Request { modules, suite, list: None, changes: None, shard: None })?;
+        let plan = Plan::new(workspace, &Request { modules, suite, ..Request::default() })?;
         if !plan.is_one_module() {
             usage!(
                 "the `module` of the subject `{}` fits several files; make a subject of each",

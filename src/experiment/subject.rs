@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use cargo_metadata::Metadata;
 
 use super::protocol::{Pin, Subject};
+use crate::build::{Cache, fetch_with};
 use crate::error::refuse;
-use crate::referee::{Cache, Workspace, fetch_with};
+use crate::project::Workspace;
 use crate::text;
 
 /// Its folder. `from` is where relative paths start.
@@ -50,7 +51,7 @@ fn unpack(name: &str, version: &str, checksum: &str, to: &Path) -> Result<()> {
     let is_it =
         |package: &&cargo_metadata::Package| package.name == name && package.version.to_string() == version;
     text::copy_files(
-        &crate::referee::folder(metadata.packages.iter().find(is_it).context("cargo did not fetch it")?),
+        &crate::project::folder(metadata.packages.iter().find(is_it).context("cargo did not fetch it")?),
         to,
     )
 }

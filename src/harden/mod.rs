@@ -1,88 +1,171 @@
-//! The orchestrator: canary, baseline, a Tester round, Critic rounds, and the patch.
+//! Turns one module's survivors into a patch of proven tests.
+//!
+//! The `rounds` ask for candidates (`generate`), try them out (`admit`) and choose among them. `patch` lays
+//! tests out in a file, and `offer` proves the result under plain `cargo test`.
 
-mod admit;
-mod adopt;
-mod blind;
-mod calls;
-mod canary;
-mod combine;
-mod confirm;
-mod context;
-mod desk;
-mod draft;
-mod failures;
-mod fields;
-mod held_out;
-mod inbox;
-mod mend;
-mod neighbours;
+pub mod admit;
+#[cfg(test)]
+mod fakes;
+pub mod generate;
+mod merge_shards;
 mod offer;
-mod patch;
-mod piece;
-mod place;
-mod play;
-mod prompts;
-mod related;
-mod reply;
-mod repro;
-mod resisted;
-mod rounds;
-mod rows;
-mod run;
-mod rustfmt;
-mod screen;
-mod searching;
-mod select;
+pub mod patch;
+mod result;
+pub mod rounds;
 mod settings;
 mod state;
-mod steady;
-mod unite;
+mod workbench;
 
+pub use admit::canary;
 use anyhow::Result;
-
-use crate::progress::Progress;
-use crate::referee::{Addition, NewTests, Referee};
-pub use calls::charged;
-pub use combine::{Share, combine};
-pub use desk::Providers;
-pub use held_out::HoldOut;
-pub use patch::{ADDITION, StoredPatch, apply};
-pub use place::Choice;
-pub use prompts::{hashes as prompt_hashes, overrides as prompt_overrides};
-pub use run::{Run, broke_off};
+use generate::model::ModelSource;
+use generate::prompt::Prompts;
+pub use generate::prompt::{hashes as prompt_hashes, overrides as prompt_overrides};
+use generate::search::SearchSource;
+pub use merge_shards::merge_shards;
+use offer::Offer;
+pub use offer::combine::combine;
+pub use offer::stored::{ADDITION, StoredPatch, apply, diff};
+pub use patch::place::Choice;
+use patch::place::Place;
+use result::Conclusion;
+pub use result::{broke_off, test_report};
+pub use rounds::held_out::HoldOut;
+use rounds::{Pause, Rounds};
 pub use settings::Settings;
-pub use state::{FILE as STATE_FILE, Saved};
+pub use state::{FILE as STATE_FILE, Saved, State};
+pub use workbench::{Elsewhere, Workbench};
 
-/// What every step of a round works with.
-struct Lab<'a> {
-    referee: &'a Referee<'a>,
-    settings: &'a Settings,
-    place: place::Place,
-    /// The full names of the tests that the place's program had before.
-    existing: Vec<String>,
-    prompts: prompts::Prompts<'a>,
-    desk: desk::Desk<'a>,
-    progress: &'a dyn Progress,
+use crate::error::{Interrupted, refuse};
+use crate::judge::new_tests::TestTrials;
+use crate::llm::Client;
+use crate::mutate::MutantSet;
+use crate::mutate::switch::Widths;
+use crate::runner::Testbed;
+use crate::store::{self, Ending, Report, RunFolder};
+
+/// One module's part in a run.
+#[derive(Clone, Copy)]
+pub struct Hardening<'a> {
+    pub testbed: &'a Testbed<'a>,
+    pub set: &'a MutantSet,
+    pub widths: &'a Widths,
+    /// The module's number in the set.
+    pub module: usize,
+    pub elsewhere: &'a Elsewhere,
+    pub settings: &'a Settings,
+    pub folder: &'a RunFolder,
 }
 
-impl Lab<'_> {
-    fn new_tests<'t>(&'t self, addition: &'t Addition) -> NewTests<'t> {
-        NewTests { additions: std::slice::from_ref(addition), targets: &self.place.targets }
+impl<'a> Hardening<'a> {
+    /// Plays the rounds that `state` has yet to play, and makes the patch. An error means that no reply was asked for.
+    pub fn run(self, mut state: State) -> Result<Report> {
+        let Self { settings, folder, .. } = self;
+        let module = &self.set.modules[self.module];
+        let place = self.place(&state)?;
+        let trials = self.trials(&place);
+        let bench = self.workbench(&trials, place, &state);
+        let client = Client::open(settings.connect()?, folder, bench.progress)?;
+        let model = ModelSource {
+            bench: &bench,
+            client: &client,
+            prompts: Prompts::new(module, &bench.place, settings)?,
+            witnesses: settings.witnesses,
+        };
+        let search = SearchSource { bench: &bench, trials: &trials, effort: settings.effort };
+        let witnesses = |state: &mut State, survivors: &[usize]| search.find_witnesses(state, survivors);
+        let rounds = Rounds {
+            bench: &bench,
+            settings,
+            folder,
+            client: &client,
+            model: &model,
+            search: &search,
+            witnesses: &witnesses,
+        };
+
+        // An earlier process may have left one, of tests that are no longer all kept.
+        let _ = std::fs::remove_file(folder.file(store::PATCH));
+        let mut conclusion = Conclusion::new(Ending::Scored);
+        let mut play = || loop {
+            if !matches!(conclusion.ending, Ending::Aborted | Ending::Budget) {
+                match rounds.play(&mut state) {
+                    Ok(Pause::Ended(ending)) => conclusion.ending = ending,
+                    Ok(Pause::Waiting(waiting)) => {
+                        (conclusion.ending, conclusion.waiting) = (Ending::Waiting, waiting);
+                        return Ok(());
+                    }
+                    Err(error) if error.is::<Interrupted>() => return Err(error),
+                    // A provider that fails does not cost what was earned before.
+                    Err(error) => conclusion.abort(error),
+                }
+            }
+            if self.hand_over(&bench, &trials, &mut state, &mut conclusion)? {
+                return rounds::held_out::run_against(&bench, &mut state);
+            }
+            state.save(settings, folder)?;
+        };
+        if let Err(error) = play() {
+            conclusion.abort(error);
+            conclusion.is_proven = false;
+        }
+        Ok(result::of_rounds(self, &bench.place, &state, conclusion, &client.calls()))
     }
 
-    fn is_existing(&self, full_name: &str) -> bool {
-        self.existing.iter().any(|name| name == full_name)
+    fn place(self, state: &State) -> Result<Place> {
+        let module = &self.set.modules[self.module];
+        match patch::place::options(module, &self.settings.place)?.into_iter().nth(state.place) {
+            Some(place) if state.ids == module.ids() => Ok(place),
+            _ => refuse!(
+                "this version of crucible plants other mutants than the one that began the run. Start a new run; `--tester replay --replay RUN` reuses the replies."
+            ),
+        }
     }
 
-    /// New tests avoid these, whatever module they are in, so that a last name finds one test.
-    fn existing_names(&self) -> impl Iterator<Item = String> {
-        self.existing.iter().filter_map(|name| name.rsplit("::").next()).map(str::to_owned)
+    fn trials(self, place: &Place) -> TestTrials<'a> {
+        TestTrials {
+            testbed: self.testbed,
+            set: self.set,
+            module: self.module,
+            widths: self.widths,
+            targets: place.targets.clone(),
+        }
     }
-}
 
-/// The canary by itself: gives the file in which new tests are proven to count.
-pub fn prove_place(referee: &Referee, choice: &Choice, progress: &dyn Progress) -> Result<String> {
-    let mut places = place::options(referee.scope, choice)?;
-    let proof = canary::first_proven(referee, &places, progress)?;
-    Ok(places.swap_remove(proof.place).path)
+    fn workbench(self, trials: &'a TestTrials, place: Place, state: &State) -> Workbench<'a> {
+        Workbench {
+            builder: trials,
+            set: self.set,
+            number: self.module,
+            place,
+            existing: state.existing_tests.clone(),
+            other_survivors: self.elsewhere.survivors.clone(),
+            settled: self.settings.accepted.keys().chain(&self.elsewhere.killed).cloned().collect(),
+            progress: self.testbed.progress,
+        }
+    }
+
+    /// Proves the kept tests and writes their patch. Returns false if one was thrown out instead.
+    fn hand_over(
+        self,
+        bench: &Workbench,
+        trials: &TestTrials,
+        state: &mut State,
+        conclusion: &mut Conclusion,
+    ) -> Result<bool> {
+        match offer::offer(bench, trials, state, self.settings.effort.seed, self.folder)? {
+            Offer::Withdrawn => return Ok(false),
+            Offer::NoTests => {}
+            Offer::Patch { addition, confirmed } => {
+                let diff = diff(&addition, bench.place.original.is_none());
+                conclusion.confirmed = confirmed;
+                conclusion.patch = Some(
+                    self.folder
+                        .write(ADDITION, &addition)
+                        .and_then(|()| self.folder.write_text(store::PATCH, &diff)),
+                );
+            }
+        }
+        Ok(true)
+    }
 }

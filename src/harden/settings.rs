@@ -3,26 +3,24 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::HoldOut;
-use super::place::Choice;
-use super::rounds::{Limits, Searches};
-use crate::mutant::{Accepted, MutantId};
-use crate::provider::prices::{Price, Prices};
-use crate::provider::{Kind, Role};
-use crate::receipt::{Arm, Billing, Gates, Lineage, RoleName, Roles};
+use super::rounds::order::{Limits, Searches};
+use super::{Choice, HoldOut};
+use crate::llm::prices::Prices;
+use crate::llm::{Kind, Models, Role, Seat};
+use crate::mutate::{Accepted, MutantId};
 use crate::search::Effort;
+use crate::store::{Arm, Billing, Gates, Lineage, RoleName, Roles};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settings {
     pub tester: Seat,
     pub critic: Seat,
     pub limits: Limits,
-    #[serde(default)]
     pub effort: Effort,
     /// Whether a model Critic is given the search's inputs.
-    #[serde(default)]
     pub witnesses: bool,
     pub budget: Option<f64>,
     pub replay: Option<PathBuf>,
@@ -34,19 +32,15 @@ pub struct Settings {
     pub prompts: BTreeMap<String, String>,
     pub accepted: Accepted,
     /// The Tester sees signatures and docs, and no body.
-    #[serde(default)]
     pub blind: bool,
+    /// No stored verdict is used.
+    #[serde(default)]
+    pub is_fresh: bool,
     pub hold_out: Option<HoldOut>,
     /// Where round 0 is replayed for an experiment, the survivors that it must come to.
     pub first_round_leaves: Option<Vec<MutantId>>,
     /// The identity of the folder in which the user gave these settings.
     pub given_in: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Seat {
-    pub role: Role,
-    pub price: Option<Price>,
 }
 
 impl Settings {
@@ -87,6 +81,7 @@ impl Settings {
             gates: Gates::default(),
             prompts: BTreeMap::new(),
             accepted: Accepted::new(),
+            is_fresh: false,
             hold_out: None,
             blind: false,
             first_round_leaves: None,
@@ -102,6 +97,12 @@ impl Settings {
                 *role = Role { model: role.model.take(), ..Role::of(Kind::Replay) };
             }
         }
+    }
+
+    /// Fails for want of a key, a client or a price.
+    pub fn connect(&self) -> Result<Models> {
+        let seats = [(RoleName::Tester, &self.tester), (RoleName::Critic, &self.critic)];
+        Models::connect(&seats, self.budget, self.replay.clone())
     }
 
     pub fn seat(&self, role: RoleName) -> &Seat {

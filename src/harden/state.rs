@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
-use super::piece::{Candidate, listing};
-use super::searching::Searched;
-use crate::mutant::MutantId;
-use crate::receipt::{BugCause, Oracle, Outcome, Report, Round, SuspectedBug, TestReport};
-use crate::referee::{Engine, Excluded, Status, Verdict};
+use super::generate::search::Searched;
+use super::patch::piece::{Candidate, listing};
+use crate::judge::{Engine, Status, Verdict};
+use crate::mutate::MutantId;
+use crate::runner::Excluded;
+use crate::store::{BugCause, Oracle, Outcome, Round, RunFolder};
 
 pub const FILE: &str = "state.json";
 
@@ -30,7 +32,9 @@ pub struct State {
     /// The mutants, and what the existing suite did to each.
     pub ids: Vec<MutantId>,
     pub baseline: Vec<Verdict>,
+    /// The places of the verdicts that were stored ones.
     #[serde(default)]
+    pub reused: BTreeSet<usize>,
     pub excluded: Vec<Excluded>,
     pub tests: Vec<TestRecord>,
     pub bugs: Vec<Bug>,
@@ -40,7 +44,6 @@ pub struct State {
     pub rounds: Vec<Round>,
     pub searched: Option<Searched>,
     /// Survivors that no round may see.
-    #[serde(default)]
     pub held_out: BTreeSet<usize>,
     /// The state before a round that the budget cut short. That round is played again from there, so that
     /// its stored replies meet the prompts that they answered.
@@ -53,13 +56,12 @@ pub struct TestRecord {
     pub round: u32,
     pub outcome: Outcome,
     pub reason: Option<String>,
+    /// In other modules too.
     pub detects: BTreeMap<MutantId, Status>,
     /// The mutants that no old test reaches, and it does.
-    #[serde(default)]
     pub reaches: BTreeSet<MutantId>,
     /// It passes by way of a panic of the original.
     pub panics: bool,
-    #[serde(default)]
     pub oracle: Oracle,
 }
 
@@ -83,6 +85,13 @@ pub struct Bug {
 }
 
 impl State {
+    /// The state goes first: the other files follow from it, and are written again on `resume`.
+    pub fn save(&self, settings: &Settings, folder: &RunFolder) -> Result<()> {
+        folder.write(FILE, &Saved { settings: settings.clone(), state: Some(self.clone()) })?;
+        folder.write_receipt(&self.rounds)?;
+        folder.write_text("discarded.txt", &self.discarded())
+    }
+
     pub fn kept_records(&self) -> impl Iterator<Item = &TestRecord> {
         self.tests.iter().filter(|test| test.outcome == Outcome::Kept)
     }
@@ -97,7 +106,7 @@ impl State {
     }
 
     /// A test that has once been seen to be flaky stays out, however it does when its round is played again.
-    pub fn distrust_as(&mut self, earlier: &State) {
+    pub fn keep_out_flaky_tests_of(&mut self, earlier: &State) {
         for flaky in earlier.tests.iter().filter(|test| test.outcome == Outcome::Flaky) {
             let same = self.tests.iter_mut().filter(|test| test.candidate == flaky.candidate);
             same.for_each(|test| test.clone_from(flaky));
@@ -140,63 +149,6 @@ impl State {
         self.survivors().into_iter().map(|index| self.ids[index].clone()).collect()
     }
 
-    /// Adds the new tests to a report of the baseline. Their kills count only with `credit`.
-    pub fn fill(&self, report: &mut Report, credit: bool) {
-        let fixes = self.candidate_fixes();
-        for (index, mutant) in report.mutants.iter_mut().enumerate() {
-            mutant.held_out = self.held_out.contains(&index);
-            let killers = self
-                .kept_records()
-                .filter_map(|test| Some((*test.detects.get(&mutant.id)?, test.candidate.name())));
-            if let Some((status, name)) = killers.min_by_key(|(status, _)| *status).filter(|_| credit) {
-                (mutant.status, mutant.killed_by) = (status, Some(name.to_owned()));
-            } else {
-                if credit && self.kept_records().any(|test| test.reaches.contains(&mutant.id)) {
-                    mutant.status = Status::Survived;
-                }
-                mutant.candidate_fix = fixes.contains(&mutant.id);
-                mutant.opinion = self.opinions.get(&mutant.id).cloned();
-            }
-        }
-        report.recount();
-        self.searched.iter().for_each(|searched| searched.fill(report));
-        report.rounds.clone_from(&self.rounds);
-        report.excluded_tests.clone_from(&self.excluded);
-        report.tests = self.test_reports(report.module.as_ref(), credit);
-        report.suspected_bugs = (self.bugs.iter())
-            .map(|bug| SuspectedBug {
-                test: bug.test.clone(),
-                cause: bug.cause,
-                message: bug.message.clone(),
-                location: bug.location.clone(),
-                fixed_by: bug.fixed_by.clone(),
-                input: bug.input.clone(),
-                code: listing([&bug.candidate]),
-            })
-            .collect();
-        report.suspected_bugs.sort_by_key(|bug| bug.cause);
-    }
-
-    pub fn test_reports(&self, module: Option<&String>, credit: bool) -> Vec<TestReport> {
-        (self.tests.iter())
-            .map(|test| TestReport {
-                name: test.candidate.name().to_owned(),
-                round: test.round,
-                kills: test
-                    .detects
-                    .keys()
-                    .filter(|_| credit && test.outcome == Outcome::Kept)
-                    .cloned()
-                    .collect(),
-                oracle: test.oracle,
-                outcome: test.outcome,
-                reason: test.reason.clone(),
-                module: module.cloned(),
-                code: Some(test.candidate.test.code.clone()),
-            })
-            .collect()
-    }
-
     /// Every test that was thrown out, with the reason, for a person to read.
     pub fn discarded(&self) -> String {
         let entry = |test: &TestRecord| {
@@ -219,8 +171,8 @@ impl State {
 
 #[cfg(test)]
 mod tests {
-    use super::super::piece::Piece;
     use super::*;
+    use crate::harden::patch::piece::Piece;
 
     #[test]
     fn a_flaky_test_gets_no_second_chance() {
@@ -238,7 +190,7 @@ mod tests {
             State { tests: ["a", "b"].into_iter().zip(outcomes).map(record).collect(), ..State::default() }
         };
         let mut again = state([Outcome::Kept; 2]);
-        again.distrust_as(&state([Outcome::Flaky, Outcome::Uncompilable]));
+        again.keep_out_flaky_tests_of(&state([Outcome::Flaky, Outcome::Uncompilable]));
         assert_eq!(Vec::from_iter(again.kept().map(Candidate::name)), ["b"]);
     }
 }

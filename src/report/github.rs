@@ -1,7 +1,7 @@
 //! Annotations, as a GitHub Actions runner reads them from a step's output.
 
 use super::{Stored, words};
-use crate::receipt::{BugCause, GateStatus, ModuleReport};
+use crate::store::{BugCause, GateStatus, ModuleReport};
 use crate::text::{self, count, percent};
 
 /// Of each level; GitHub drops a step's others.
@@ -37,7 +37,7 @@ pub fn annotations(run: &Stored) -> String {
     }
     let has_ratchet = report.comparison.as_ref().is_some_and(|comparison| comparison.ratchet);
     for mutant in run.report.open_survivors().concat() {
-        let (end_line, end_column) = mutant.end();
+        let (end_line, end_column) = (mutant.end_line, mutant.end_column);
         let mut place = format!("{},endLine={end_line}", at(&mutant.file, mutant.line));
         place.extend(
             (end_line == mutant.line).then(|| format!(",col={},endColumn={end_column}", mutant.column)),

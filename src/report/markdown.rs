@@ -1,8 +1,8 @@
 //! GitHub's Markdown, for a pull request or a step summary. Foreign text stands only in code spans and fences.
 
 use super::words;
-use crate::receipt::{Audit, BugCause, Ending, Finding, GateStatus, MutantReport, Oracle, Outcome, Report};
-use crate::referee::Status;
+use crate::judge::Status;
+use crate::store::{Audit, BugCause, Ending, Finding, GateStatus, MutantReport, Oracle, Outcome, Report};
 use crate::text::{self, count, percent};
 
 /// A comment or a pull request's body may have 65,536 characters.

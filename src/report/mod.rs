@@ -11,18 +11,18 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use minijinja::value::Serde;
-use minijinja::{AutoEscape, Environment, UndefinedBehavior};
-use serde_json::{Value, json};
-
-use crate::error::refuse;
-use crate::receipt::{self, Meta, Report, RunFolder, Sources};
-use crate::text;
 pub use github::annotations;
 pub use html::html;
 pub use markdown::markdown;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 pub use sarif::sarif;
+use serde_json::{Value, json};
 pub use stryker::stryker;
+
+use crate::error::refuse;
+use crate::store::{Meta, Report, RunFolder, Sources};
+use crate::{store, text};
 
 /// The scores from which a badge is green, and yellow.
 const THRESHOLDS: (f64, f64) = (80.0, 60.0);
@@ -36,14 +36,13 @@ pub struct Stored<'a> {
 impl<'a> Stored<'a> {
     pub fn open(report: &'a Report, folder: &Path) -> Result<Self> {
         let folder = RunFolder::open(folder)?;
-        Ok(Self { report, meta: folder.read(receipt::META)?, folder })
+        Ok(Self { report, meta: folder.read(store::META)?, folder })
     }
 
     /// Of each module with mutants. A run that was stored without them needs its workspace unchanged.
     fn sources(&self) -> Result<Sources> {
-        let is_stored = self.folder.file(receipt::SOURCES).exists();
-        let mut stored: Sources =
-            if is_stored { self.folder.read(receipt::SOURCES)? } else { Sources::new() };
+        let is_stored = self.folder.file(store::SOURCES).exists();
+        let mut stored: Sources = if is_stored { self.folder.read(store::SOURCES)? } else { Sources::new() };
         let mut source = |path: &String| {
             let now =
                 || std::fs::read_to_string(self.meta.workspace_root(&self.folder).ok()?.join(path)).ok();
@@ -53,7 +52,7 @@ impl<'a> Stored<'a> {
                 }
                 _ => refuse!(
                     "this format shows the source, and the run's {} lacks {path} as it was judged. Report from a checkout of {}, or choose another format.",
-                    receipt::SOURCES,
+                    store::SOURCES,
                     self.meta.head_sha.as_deref().unwrap_or("those sources")
                 ),
             }

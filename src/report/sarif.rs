@@ -4,8 +4,8 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::{Stored, words};
-use crate::receipt::{Audit, BugCause, Finding, GateStatus, MutantReport, Rule};
-use crate::referee::Status;
+use crate::judge::Status;
+use crate::store::{Audit, BugCause, Finding, GateStatus, MutantReport, Rule};
 use crate::text;
 
 /// GitHub refuses a run with more.
@@ -115,7 +115,7 @@ fn log(run: &Stored, rules: Vec<Value>, mut results: Vec<Value>, mut notes: Vec<
 }
 
 fn survivor(run: &Stored, mutant: &MutantReport) -> Value {
-    let (end_line, end_column) = mutant.end();
+    let (end_line, end_column) = (mutant.end_line, mutant.end_column);
     let region = json!({"startLine": mutant.line, "startColumn": mutant.column, "endLine": end_line, "endColumn": end_column});
     let mut result = json!({
         "ruleId": if mutant.status == Status::Unreached { UNREACHED } else { SURVIVED },

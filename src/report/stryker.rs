@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::{Stored, THRESHOLDS, words};
-use crate::receipt::MutantReport;
-use crate::referee::Status;
+use crate::judge::Status;
+use crate::store::MutantReport;
 use crate::text;
 
 pub fn stryker(run: &Stored) -> Result<String> {
@@ -26,7 +26,7 @@ pub fn stryker(run: &Stored) -> Result<String> {
 }
 
 fn mutant(mutant: &MutantReport) -> Value {
-    let (end_line, end_column) = mutant.end();
+    let (end_line, end_column) = (mutant.end_line, mutant.end_column);
     let mut entry = json!({
         "id": mutant.id,
         "mutatorName": mutant.operator,

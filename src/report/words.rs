@@ -1,10 +1,10 @@
 //! The phrases that the terminal and the pages share.
 
-use crate::receipt::{
+use crate::judge::Status;
+use crate::store::{
     Audit, Counts, Ending, Gate, GateReport, GateStatus, Lineage, ModuleReport, MutantReport, Outcome,
     Paired, Report, RoleName, RoundStatus,
 };
-use crate::referee::Status;
 use crate::text::{count, percent};
 
 /// What the run is about: "src/a.rs", "3 modules, changed lines".
@@ -161,7 +161,7 @@ pub fn ending(report: &Report) -> String {
 }
 
 pub fn cost(report: &Report) -> String {
-    let sum = |tokens: fn(&crate::receipt::Round) -> Option<u64>| {
+    let sum = |tokens: fn(&crate::store::Round) -> Option<u64>| {
         report.rounds.iter().map(tokens).sum::<Option<u64>>().filter(|sum| *sum > 0)
     };
     let tokens = sum(|round| round.usage_in)

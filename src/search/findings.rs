@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::api::calls::Obstacle;
-use super::hunt::bench::Sample;
+use super::hunt::executor::Sample;
 use super::hunt::row::Row;
 use super::hunt::{Hunt, Target};
 use super::plan::Plan;

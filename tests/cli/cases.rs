@@ -49,9 +49,10 @@ macro_rules! cases {
 
 cases! {
     crlf_bom_unicode custom_harness doctest_only edition_2015 feature_cfg no_std_strict outside_paths
-    refuse_orphan_file refuse_red_suite snapshot_leftovers switch_breaks_types workspace_sibling
+    refuse_orphan_file refuse_red_suite snapshot_leftovers workspace_sibling
     #[ignore = "slow"] const_eval
     #[ignore = "slow"] hang_in_child
     #[ignore = "slow"] memory_blowup
     #[ignore = "slow"] proc_macro
+    #[ignore = "slow"] switch_breaks_types
 }

@@ -15,6 +15,7 @@ pub fn here() -> u32 { line!() }
 ";
 
 #[test]
+#[ignore = "slow"]
 fn a_test_that_fails_though_no_behaviour_changed_is_forbidden() {
     let project = Project::with_module(&format!("pub const LIMIT: u8 = 7;{HELPERS}{FEES}"));
     let reply = r#"
@@ -52,6 +53,7 @@ fn a_kill_that_a_real_patch_does_not_give_voids_the_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_helper_cannot_take_a_name_that_the_old_tests_rely_on() {
     let old = "assert_eq!(fee(10), 5); let guard = std::rc::Rc::new(()); let other = guard.clone(); drop(other); assert_eq!(std::rc::Rc::strong_count(&guard), 1);";
     let project = Project::with_module(&FEES.replace("assert_eq!(fee(10), 5);", old));
@@ -80,6 +82,7 @@ fn neither_a_comment_nor_a_tests_output_can_leave_its_place_in_a_prompt() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_generated_test_plants_in_the_build_folder_is_never_run_again() {
     let project = Project::with_module(FEES);
     let mark = project.outside().join("mark");

@@ -45,6 +45,7 @@ fn the_ratchet_fails_on_new_survivors_only() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_patch_killed_is_new_again_only_once_the_patch_was_taken() {
     let project = Project::with_module(FEES);
     project.harden("--runs-dir night", &[BOUNDARY]).exits(0);

@@ -84,7 +84,8 @@ fn a_layer_uses_only_those_below_it() {
     let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split("` |").next());
     let layers = Vec::from_iter(rows.map(|names| Vec::from_iter(names.split("`, `"))));
     let depth = |name: &str| layers.iter().position(|layer| layer.contains(&name));
-    let import = Regex::new(r"(?m)^ *(?:pub )?use crate::(\w+|\{[^;]*)").unwrap();
+    // Outside comments and strings, which may speak of the user's crate.
+    let import = Regex::new(r#"(?m)^[^/"\n]*\bcrate::(\w+|\{[^;]*)"#).unwrap();
     let word = Regex::new(r"\w+").unwrap();
     for (path, code) in files_in(&root().join("src")) {
         let own = path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");

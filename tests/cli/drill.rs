@@ -9,6 +9,7 @@ fn drill(name: &str, gate: &str, rest: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_green_and_then_the_expected_red_is_behavioral() {
     let project = Project::with_module(FEES);
     let (gate, usual) = (

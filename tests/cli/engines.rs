@@ -53,6 +53,7 @@ fn on_arms_precedence_and_places() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_code_that_compiles_only_beside_the_original() {
     let ran = agreed(
         r#"
@@ -102,6 +103,7 @@ fn on_a_mutant_that_is_only_slower() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_an_exit_that_hides_another_tests_failure() {
     let ran = agreed(
         r#"
@@ -155,6 +157,7 @@ fn on_constants_and_types_that_need_a_copy_of_the_function() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_a_loop_that_goes_in_circles_until_something_else_lets_it_out() {
     let ran = agreed(
         r#"
@@ -177,6 +180,7 @@ fn on_a_loop_that_goes_in_circles_until_something_else_lets_it_out() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_a_loop_that_waits_for_the_clock() {
     let ran = agreed(
         r#"

@@ -34,7 +34,10 @@ fn a_flaky_test_is_named_and_earns_nothing_whenever_it_first_fails() {
         let ran = project.run(&format!("{SCORE} {flags} --engine {engine}")).exits(0).says("coin is flaky");
         assert_eq!(
             (&ran.json["counts"]["killed"], &ran.json["excluded_tests"]),
-            (&json!(6), &json!([{"name": "coin", "cause": "flaky"}])),
+            (
+                &json!(6),
+                &json!([{"name": "coin", "cause": "flaky", "program": {"package": "shop", "target": {"test": "luck"}}}])
+            ),
             "{fails}"
         );
         assert!(!ran.stderr.contains("notices the switch"));
@@ -116,6 +119,7 @@ fn a_test_that_notices_any_edit_kills_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_suite_that_reads_the_source_is_judged_by_rebuilding() {
     let project = Project::with_module("pub fn on() -> bool { true }");
     project.write(

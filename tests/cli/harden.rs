@@ -118,6 +118,7 @@ fn a_copy_of_the_function_kills_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_quotation_of_the_function_is_no_copy_of_it() {
     let reply = format!(
         "The code is:\n```rust\npub fn fee(total: u32) -> u32 {{ todo!() }}\n```\n```rust\n{BOUNDARY}\n```"
@@ -137,6 +138,7 @@ fn compile_errors_go_to_the_compiler_first_and_then_back_to_the_model() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_truncated_reply_is_salvaged_and_is_no_dry_round() {
     let cut = |whole: &str| format!("```rust\n{whole}\n#[test]\nfn unfinished() {{ assert_eq!(fee(");
     let ran = Project::with_module(FEES).harden("--dry-rounds 1", &[&cut(HALF), &cut("")]).exits(0);

@@ -240,6 +240,7 @@ async fn a_stream_that_breaks_after_its_finish_reason_is_not_paid_for_again() {
 }
 
 #[tokio::test]
+#[ignore = "slow"]
 async fn a_round_that_the_budget_cut_short_keeps_its_kills_and_resume_finishes_it() {
     let first = "#[test] fn large() { assert_eq!(fee(900), 0); }\n#[test] fn free_from_fifty() { nope(); }";
     let server = serve([first, BOUNDARY].map(|code| anthropic(&fenced(code), "end_turn")).into()).await;

@@ -65,7 +65,7 @@ fn a_reply_past_a_limit_is_refused_and_can_be_replaced() {
 fn wrong_usage_exits_64_with_json() {
     let project = Project::with_module(FEES);
     for line in [
-        "score --json",
+        "score --json --workspace --module fees",
         "score --json --nonsense",
         "score --json --module fees -p nobody",
         "harden --json --module fees --tester-model some",
@@ -73,7 +73,7 @@ fn wrong_usage_exits_64_with_json() {
     ] {
         assert_eq!(project.run(line).exits(64).json["verdict"], "refused", "{line}");
     }
-    run(project.command(env!("CARGO_BIN_EXE_cargo-crucible")).args(["crucible", "score"]))
+    run(project.command(env!("CARGO_BIN_EXE_cargo-crucible")).args(["crucible", "score", "--module"]))
         .exits(64)
         .says("--module");
 }

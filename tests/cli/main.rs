@@ -34,6 +34,8 @@ mod scratch;
 mod search;
 mod setup;
 mod shards;
+mod stored;
 mod support;
 mod verify;
 mod workflows;
+mod workspace;

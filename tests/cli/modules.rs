@@ -8,11 +8,8 @@ fn a_refusal_neither_loses_the_other_modules_nor_hides_behind_them() {
     let project = Project::workspace();
     project.write("shop/src/orphan.rs", FEES);
     let line = "score --module orphan.rs --module fees --module nowhere --module till::change";
-    let ran = project
-        .run(&format!("{line} --json --badge badge.json"))
-        .exits(4)
-        .says("orphan.rs is not compiled")
-        .says("meets the tests of shop, till; -p shop");
+    let ran =
+        project.run(&format!("{line} --json --badge badge.json")).exits(4).says("orphan.rs is not compiled");
     assert_eq!(ran.column("modules", "verdict"), ["refused", "scored", "refused", "scored"]);
     assert_eq!(
         (&ran.json["verdict"], &ran.list("modules")[1]["counts"]["killed"]),
@@ -21,6 +18,7 @@ fn a_refusal_neither_loses_the_other_modules_nor_hides_behind_them() {
     assert_eq!(ran.mutant("the body with 0 in change")["status"], "survived");
     assert_eq!(ran.json_file("result.json"), ran.json);
     assert!(!project.root.join("badge.json").exists());
+    project.run("score --module fees").exits(0).says("meets the tests of shop, till; -p shop");
     project
         .run(&format!("{line} --fail-under 60"))
         .exits(1)

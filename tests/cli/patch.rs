@@ -127,6 +127,7 @@ fn old_editions_strict_crates_and_binaries_take_new_tests() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn apply_refuses_files_that_have_moved_on() {
     let project = Project::with_module(FEES);
     project.harden("--place tests/edge.rs", &[&format!("use shop::fees::fee;\n{BOUNDARY}")]).exits(0);

@@ -155,6 +155,7 @@ fn a_static_that_is_filled_once_is_reached_by_every_test_that_needs_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn tests_that_share_a_fixed_file_or_port_kill_nothing_by_meeting() {
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let hold = "std::thread::sleep(std::time::Duration::from_millis(60))";

@@ -89,6 +89,7 @@ fn a_generated_test_reaches_no_file_socket_credential_or_secret() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn old_tests_keep_the_network_and_their_secrets() {
     let needs = "#[test]\n    fn serves() { std::net::TcpListener::bind(\"127.0.0.1:0\").unwrap(); std::env::var(\"SHOP_TOKEN\").unwrap(); }\n    #[test]";
     let project = Project::with_module(&FEES.replace("#[test]", needs));

@@ -8,7 +8,7 @@ fn homes(project: &Project) -> usize {
     std::fs::read_dir(project.outside().join("cache"))
         .unwrap()
         .flatten()
-        .filter(|entry| entry.path().is_dir())
+        .filter(|entry| entry.path().is_dir() && entry.file_name() != "verdicts")
         .count()
 }
 

@@ -7,7 +7,7 @@ fn init_writes_a_file_that_works_and_never_replaces_one() {
     let project = Project::workspace();
     project.run("init --module nowhere").exits(4).says("names no file");
     project.run("init").exits(0).says("crucible.toml");
-    project.run("score").exits(64).says("name the module");
+    project.run("score --no-doctests").exits(0).says("2 modules: score");
     let commented = project.read("crucible.toml");
     project.run("init --module fees").exits(64).says("left as it is");
     assert_eq!(project.read("crucible.toml"), commented);

@@ -292,6 +292,11 @@ impl Ran {
         self
     }
 
+    /// Standard output, with one name for every run's folder.
+    pub fn screen(&self) -> String {
+        regex::Regex::new(r"\d{8}T\d{6}[\w.-]*").unwrap().replace_all(&self.stdout, "RUN").into_owned()
+    }
+
     pub fn list(&self, key: &str) -> &[Value] {
         self.json[key].as_array().unwrap()
     }

@@ -1,7 +1,7 @@
 //! What each `--help` ends with.
 
 pub const ALL: &str = "Examples:
-  crucible score --module src/parse.rs
+  crucible score
   crucible harden --module src/parse.rs
   crucible harden --module src/parse.rs --tester anthropic --critic openai --budget 2
   crucible apply
@@ -12,6 +12,8 @@ pub const SCOPE: &str = "Examples:
   crucible scope --module parse::number --place tests/number.rs";
 
 pub const SCORE: &str = "Examples:
+  crucible score
+  crucible score --workspace --exclude 'xtask/**' --fresh
   crucible score --module src/parse.rs --fail-under 80
   crucible score --module 'src/net/*.rs' --no-doctests -- --skip slow
   crucible score --in-diff origin/main --compare last-night --ratchet

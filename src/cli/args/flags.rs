@@ -6,20 +6,27 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::harden::Choice;
-use crate::process::Leeway;
-use crate::provider::Kind;
-use crate::receipt::{Earlier, Gates, Shard};
-use crate::referee::{Engine, Suite};
+use crate::judge::Engine;
+use crate::llm::Kind;
+use crate::project::Suite;
 use crate::search::Effort;
+use crate::store::{Earlier, Gates, Shard};
+use crate::sys::SandboxOptions;
 
 #[derive(Args)]
 pub struct ScopeArgs {
     /// A folder of the cargo project
     #[arg(default_value = ".")]
     pub dir: PathBuf,
-    /// A file (src/parse.rs), a module path (parse::number) or a glob; may repeat [default: those in crucible.toml]
+    /// A file (src/parse.rs), a module path (parse::number) or a glob; may repeat [default: those in crucible.toml, or else all]
     #[arg(long, value_name = "FILE")]
     pub module: Vec<String>,
+    /// Take every module of every member, not only of those that `cargo test` takes here
+    #[arg(long, conflicts_with_all = ["module", "package"])]
+    pub workspace: bool,
+    /// Leave out the files that fit this path, folder or glob; may repeat
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
     /// Only the lines changed since a git revision, or by a diff (`-` for standard input)
     #[arg(long, value_name = "REV|FILE")]
     pub in_diff: Option<String>,
@@ -47,6 +54,9 @@ pub struct ScopeArgs {
     /// Require that Cargo.lock is up to date
     #[arg(long, help_heading = "The suite")]
     locked: bool,
+    /// The time limit for a run of tests under a mutant [default: 10 s plus five times the original's]
+    #[arg(long, value_name = "SECONDS", help_heading = "The suite", value_parser = seconds)]
+    timeout: Option<f64>,
     #[command(flatten)]
     sandbox: SandboxArgs,
     /// Arguments for the test programs, such as `--skip slow`
@@ -66,8 +76,9 @@ impl ScopeArgs {
             lib: self.lib,
             offline: self.offline,
             locked: self.locked,
+            timeout: self.timeout,
             test_args: self.test_args.clone(),
-            leeway: self.sandbox.leeway(),
+            sandbox: self.sandbox.options(),
         }
     }
 }
@@ -86,8 +97,8 @@ pub struct SandboxArgs {
 }
 
 impl SandboxArgs {
-    pub fn leeway(&self) -> Leeway {
-        Leeway {
+    pub fn options(&self) -> SandboxOptions {
+        SandboxOptions {
             no_sandbox: self.no_sandbox,
             allow_write: self.allow_write.clone(),
             allow_env: self.allow_env.clone(),
@@ -142,6 +153,9 @@ pub struct ScoreArgs {
     /// How mutants are built
     #[arg(long, default_value = "auto")]
     pub engine: Engine,
+    /// Judge every mutant again, whatever earlier runs have stored
+    #[arg(long)]
+    pub fresh: bool,
     #[command(flatten)]
     pub scope: ScopeArgs,
 }
@@ -276,6 +290,14 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|value| (0.0..=100.0).contains(value))
         .ok_or("give a number from 0 to 100")
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('s')
+        .parse()
+        .ok()
+        .filter(|value| (0.1..=86_400.0).contains(value))
+        .ok_or("give seconds, from 0.1 to 86400")
 }
 
 fn existing(text: &str) -> Result<PathBuf, String> {

@@ -7,12 +7,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-
-use crate::receipt::{Gate, Shard};
 use flags::{GateArgs, PlaceArg, SandboxArgs, dollars};
 pub use flags::{HardenArgs, ModelArgs, ReproArgs, ScopeArgs, ScoreArgs};
 
-/// Plants defects in a Rust module, names the survivors, and turns them into a patch of proven tests.
+use crate::store::{Gate, Shard};
+
+/// Plants defects in Rust code, names the survivors, and turns them into a patch of proven tests.
 #[derive(Parser)]
 #[command(name = "crucible", bin_name = "crucible", version, after_help = examples::ALL)]
 pub struct Cli {

@@ -1,8 +1,8 @@
 //! The last screen of `audit`.
 
 use super::{Screen, shown};
-use crate::receipt::Audit;
 use crate::report::words;
+use crate::store::Audit;
 
 pub(super) fn audit(screen: &mut Screen, audit: &Audit, run: &str) {
     for (rule, findings) in audit.by_rule() {

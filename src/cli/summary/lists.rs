@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Screen;
-use crate::receipt::{BugCause, Outcome, Report, RoleName, SuspectedBug, TestReport};
-use crate::referee::Status;
+use crate::judge::Status;
 use crate::report::words::{self, remark};
+use crate::store::{BugCause, Outcome, Report, RoleName, SuspectedBug, TestReport};
 use crate::text::{count, one_line};
 
 pub(super) fn survivors(screen: &mut Screen, report: &Report) {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod lists;
+mod ranking;
 mod repro;
 mod totals;
 
@@ -10,14 +11,13 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use console::style;
-
-use crate::error::Interrupted;
-use crate::harden::STATE_FILE;
-use crate::receipt::{Ending, Report};
-use crate::report::words::{self, searched_last};
-use crate::text::{count, percent, printable};
 use lists::{bugs, excluded, survivors, thrown_out, undriven};
 use totals::{modules, totals};
+
+use crate::harden::STATE_FILE;
+use crate::report::words::{self, searched_last};
+use crate::store::{Ending, Report};
+use crate::text::{count, percent, printable};
 
 const NOTHING_GAINED: &str =
     "Next: try another model, or list the survivors that may stay under [[accepted]] in crucible.toml";
@@ -36,7 +36,8 @@ impl Screen {
     }
 }
 
-/// `args` are those of this process, from which the next command is made.
+/// `args` are those of the command that made the report, from which the next command is made.
+/// Without any, a stored run is shown, in full.
 pub fn render(report: &Report, args: &[OsString]) -> String {
     let mut screen = Screen::default();
     let run = report.run_dir.as_deref().map(shown).unwrap_or_default();
@@ -48,7 +49,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
         ));
     }
     match report.verdict {
-        Ending::Proved => screen.line(harden_instead(args)),
+        Ending::Proved => screen.line(harden_instead(args, None)),
         Ending::Applied => screen.line(format!(
             "Added {} to {}.",
             count(report.kept_tests().count(), "test"),
@@ -75,8 +76,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
         _ if !report.waiting.is_empty() => waiting(&mut screen, report, &run),
         Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {
             screen.line(format!("Receipts: {run}"));
-            if was_interrupted(report)
-                && report.run_dir.as_ref().is_some_and(|run| run.join(STATE_FILE).exists())
+            if report.interrupted && report.run_dir.as_ref().is_some_and(|run| run.join(STATE_FILE).exists())
             {
                 screen.line(format!("Next: crucible resume {run}"));
             }
@@ -86,6 +86,13 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
             if let Some(nothing) = report.reason.as_ref().filter(|_| report.is_final()) {
                 screen.heading(format!("No score: {nothing}."));
             }
+        }
+        _ if report.whole_workspace && !args.is_empty() => {
+            ranking::ranking(&mut screen, report);
+            bugs(&mut screen, report);
+            totals(&mut screen, report);
+            next(&mut screen, report, &run, args);
+            screen.line(format!("Every module and survivor: crucible report {run}"));
         }
         _ => {
             survivors(&mut screen, report);
@@ -105,10 +112,6 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
 pub fn failure(report: &Report, is_wrong_usage: bool) -> Option<String> {
     let word = if report.verdict == Ending::Refused && !is_wrong_usage { "refused" } else { "error" };
     report.verdict.is_failure().then(|| format!("{word}: {}", report.reason.as_deref().unwrap_or_default()))
-}
-
-fn was_interrupted(report: &Report) -> bool {
-    report.reason.as_ref().is_some_and(|why| why.ends_with(&Interrupted.to_string()))
 }
 
 fn waiting(screen: &mut Screen, report: &Report, run: &str) {
@@ -162,11 +165,10 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         _ if report.shard.is_some() && report.is_final() => {
             return screen.line("Next: crucible merge, with the folders of all shards");
         }
-        Ending::Scored if report.counts.survivors() > 0 && args.iter().any(|arg| arg == "score") => {
-            screen.line(harden_instead(args))
-        }
+        Ending::Scored if report.counts.survivors() > 0 && args.iter().any(|arg| arg == "score") => screen
+            .line(harden_instead(args, ranking::weakest_file(report).filter(|_| report.whole_workspace))),
         _ if !report.is_hardening() || report.voided || report.is_outline => return,
-        Ending::Aborted if was_interrupted(report) => screen.line(format!("Next: crucible resume {run}")),
+        Ending::Aborted if report.interrupted => screen.line(format!("Next: crucible resume {run}")),
         verdict if verdict == Ending::Aborted || report.has_lost_its_patch() => {
             screen.line(format!("Next: mend the cause, then crucible resume {run}"))
         }
@@ -189,12 +191,16 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
     }
 }
 
-/// The user's own `scope` or `score` line as a `harden` line.
-fn harden_instead(args: &[OsString]) -> String {
+/// The user's own `scope` or `score` line as a `harden` line, narrowed to `module` if there is one.
+fn harden_instead(args: &[OsString], module: Option<&str>) -> String {
     let mut words: Vec<_> = args.iter().skip(1).map(|arg| quoted(&arg.to_string_lossy())).collect();
     if let Some(command) = words.iter_mut().find(|word| *word == "scope" || *word == "score") {
         "harden".clone_into(command);
     }
+    words.retain(|word| word != "--fresh" && (module.is_none() || word != "--workspace"));
+    // What follows `--` goes to the test programs.
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.splice(end..end, module.map(|module| format!("--module {}", quoted(module))));
     let pipe = if words.iter().any(|word| word == "-" || word == "--in-diff=-") {
         "the same diff piped into "
     } else {

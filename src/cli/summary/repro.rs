@@ -1,7 +1,7 @@
 //! The last screen of `repro`.
 
 use super::{Screen, shown};
-use crate::receipt::{Ending, Report, Repro, Seen};
+use crate::store::{Ending, Report, Repro, Seen};
 use crate::text::one_line;
 
 pub(super) fn repro(screen: &mut Screen, report: &Report, repro: &Repro, run: &str) {

@@ -1,8 +1,8 @@
 //! The score, how the run ended, and what it cost.
 
 use super::{Screen, shown};
-use crate::receipt::{Ending, Oracle, Outcome, Report, RoleName, RoundStatus};
 use crate::report::words::{self, cost, ending, lineage_in_words, tally};
+use crate::store::{Ending, Oracle, Outcome, Report, RoleName, RoundStatus};
 use crate::text::{count, one_line, percent};
 
 /// Where a run has several, or passed any over.

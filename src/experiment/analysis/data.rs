@@ -10,8 +10,9 @@ use crate::error::usage;
 use crate::experiment::Experiment;
 use crate::experiment::cells::Cell;
 use crate::experiment::protocol::{Among, FROZEN};
-use crate::mutant::MutantId;
-use crate::receipt::{self, Ending, Outline, Report, RoleName, Round, RoundStatus};
+use crate::mutate::MutantId;
+use crate::store;
+use crate::store::{Ending, Outline, Report, RoleName, Round, RoundStatus};
 
 pub type Ids = BTreeSet<MutantId>;
 
@@ -89,8 +90,8 @@ impl Observed {
             ..Self::default()
         };
         let Some(folder) = folder else { return Ok(Self { reason: Some("not run".to_owned()), ..named }) };
-        let report = receipt::read_any(folder)?;
-        let meta: Value = receipt::read_json(&folder.join(receipt::META)).unwrap_or_default();
+        let report = store::read_any(folder)?;
+        let meta: Value = store::read_json(&folder.join(store::META)).unwrap_or_default();
         let basis = |role: &str| {
             let provider =
                 meta[format!("{role}_provider")].as_str().filter(|provider| *provider != "none")?;
@@ -116,7 +117,7 @@ impl Observed {
     fn filed(cell: Cell, results: &Path) -> Result<Self> {
         let folders = cell.attempts(results);
         let attempts = folders.iter().map(|folder| Outline::read(folder)).collect::<Result<Vec<_>>>()?;
-        let earlier = folders.iter().rev().skip(1).map(|folder| Ok(receipt::read_any(folder)?.rounds));
+        let earlier = folders.iter().rev().skip(1).map(|folder| Ok(store::read_any(folder)?.rounds));
         let earlier_rounds = earlier.collect::<Result<Vec<_>>>()?.concat();
         Ok(Self {
             earlier_rounds,
@@ -187,10 +188,8 @@ impl Data {
     /// From runs that lie in `SUBJECT/ARM`, whichever tool wrote them.
     pub fn found_in(folder: &Path) -> Result<Self> {
         let entries = walkdir::WalkDir::new(folder).min_depth(2).max_depth(2).into_iter().flatten();
-        let runs: Vec<_> = entries
-            .map(walkdir::DirEntry::into_path)
-            .filter(|run| run.join(receipt::META).is_file())
-            .collect();
+        let runs: Vec<_> =
+            entries.map(walkdir::DirEntry::into_path).filter(|run| run.join(store::META).is_file()).collect();
         if runs.is_empty() {
             usage!(
                 "{} holds no run in a folder SUBJECT/ARM. Give a protocol, or a folder that does.",
@@ -227,7 +226,7 @@ impl Data {
 impl Data {
     /// Each cell is "SUBJECT ARM KILLED", the last in letters. Of the survivors a to h, g and h are held out, and round 0 leaves c to f.
     pub fn sample(cells: &[&str]) -> Self {
-        let ids = |letters| Ids::from_iter(receipt::samples::ids(letters));
+        let ids = |letters| Ids::from_iter(store::samples::ids(letters));
         let mut data = Self { subjects: Vec::new(), arms: Vec::new(), cells: Vec::new() };
         for cell in cells {
             let [subject, arm, killed] = cell.split(' ').collect::<Vec<_>>()[..] else { panic!("{cell}") };
@@ -258,7 +257,7 @@ mod tests {
 
     #[test]
     fn a_frozen_round_that_came_to_nothing_still_counts() {
-        let line = |status| vec![receipt::samples::round(0, status, "")];
+        let line = |status| vec![store::samples::round(0, status, "")];
         let frozen = Observed {
             verdict: Some(Ending::Aborted),
             rounds: line(RoundStatus::Aborted),

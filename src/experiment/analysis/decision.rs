@@ -6,9 +6,9 @@ use super::data::{Data, Ids, Observed};
 use super::markdown::{among_in_words, estimate_in_words, measure_in_words};
 use super::statistics::FEWEST_SUBJECTS;
 use crate::experiment::protocol::{Among, Hypothesis, Measure, Missing, Protocol, Rule};
-use crate::receipt::Ending;
-use crate::receipt::RoundStatus::{self, Refused, Rejected, Truncated};
 use crate::report::words::p_value;
+use crate::store::RoundStatus::{Refused, Rejected, Truncated};
+use crate::store::{Ending, RoundStatus};
 use crate::text::count;
 
 const TROUBLES: [RoundStatus; 3] = [Truncated, Refused, Rejected];
@@ -180,7 +180,7 @@ fn changed(data: &Data, killed: impl Fn(&Observed) -> Option<Ids>) -> Data {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::receipt::samples::round;
+    use crate::store::samples::round;
 
     const MCNEMAR: &str = "test = 'mcnemar'\nalpha = 0.0625\nversus = 'y'";
     const CRITIC: &str = "test = 'bootstrap'\nmeasure = 'critic_share'\nabove = 0.25";

@@ -4,8 +4,8 @@ use super::decision::Verdict;
 use super::statistics::{DRAWS, Estimate};
 use super::{Analysis, Tally};
 use crate::experiment::protocol::{Among, Measure};
-use crate::receipt::Paired;
 use crate::report::words::p_value;
+use crate::store::Paired;
 use crate::text;
 
 impl Analysis {

@@ -10,17 +10,18 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use data::{Data, Observed};
+use decision::Decision;
 use serde::Serialize;
+use statistics::{Comparison, Estimate, rounded};
 
 use super::Experiment;
 use super::protocol::{Among, Measure};
 use super::registration::Entry;
 use crate::error::refuse;
-use crate::receipt::{self, Ending, RoleName, RoundStatus};
+use crate::store;
+use crate::store::{Ending, RoleName, RoundStatus};
 use crate::text::{self, count};
-use data::{Data, Observed};
-use decision::Decision;
-use statistics::{Comparison, Estimate, rounded};
 
 #[derive(Serialize)]
 pub struct Analysis {
@@ -138,7 +139,7 @@ impl Analysis {
         }
         comparisons.retain(|comparison| !comparison.subjects.is_empty());
         Self {
-            format: receipt::FORMAT,
+            format: store::FORMAT,
             title,
             note: None,
             registration: Vec::new(),

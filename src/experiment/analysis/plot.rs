@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::data::Data;
 use crate::experiment::protocol::{Among, Measure};
-use crate::receipt::RoundStatus;
 use crate::report::render;
+use crate::store::RoundStatus;
 
 const ROW: usize = 20;
 const GAP: usize = 12;

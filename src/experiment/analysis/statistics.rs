@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::data::{Data, Ids, Kills};
 use crate::experiment::protocol::{Among, Measure};
-use crate::receipt::Paired;
+use crate::store::Paired;
 
 pub const DRAWS: usize = 10_000;
 /// With fewer, resampling says nothing.

@@ -8,9 +8,9 @@ use regex::Regex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::receipt::MutantReport;
-use crate::referee::Status;
+use crate::judge::Status;
 use crate::report::{Stored, words};
+use crate::store::MutantReport;
 use crate::text;
 
 const DIFF_LINES: usize = 24;

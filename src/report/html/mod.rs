@@ -6,16 +6,16 @@ mod plot;
 use std::collections::HashMap;
 
 use anyhow::Result;
+use listing::coloured;
 use serde_json::{Value, json};
 
 use super::{Stored, render, words};
-use crate::mutant::MutantId;
-use crate::receipt::{
+use crate::mutate::MutantId;
+use crate::store::{
     Audit, BugCause, Counts, Ending, GateReport, GateStatus, Meta, ModuleReport, Oracle, Outcome, Rule,
     TestReport,
 };
 use crate::text::{self, percent};
-use listing::coloured;
 
 pub fn html(run: &Stored) -> Result<String> {
     if let Some(audit) = &run.report.audit {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::receipt::{Report, Round, RoundStatus};
+use crate::store::{Report, Round, RoundStatus};
 
 /// Of the bars' area, in the units of the SVG.
 const WIDTH: f64 = 300.0;

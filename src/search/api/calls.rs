@@ -8,8 +8,7 @@ use super::hazard::Hazard;
 use super::index::{Exposure, Function, Home, Index, Resolved};
 use super::lower::Lowering;
 use super::ty::{Std, Ty};
-use crate::mutant::attrs;
-use crate::mutant::source::{identifiers, last_name};
+use crate::project::source::{attrs, identifiers, last_name};
 use crate::search::code::{MOVE, hole, path};
 
 /// Fails one write, so that a test can see whether the error is passed on.

@@ -5,7 +5,7 @@ use syn::{Attribute, Fields, Item};
 use super::index::{DefId, Exposure, Index};
 use super::lower::Lowering;
 use super::ty::Ty;
-use crate::mutant::source::{identifiers, last_name};
+use crate::project::source::{identifiers, last_name};
 use crate::search::code::path;
 
 /// A struct, or one variant of an enum.

@@ -9,7 +9,7 @@ use syn::Item;
 use super::index::{Def, Index, ModuleId, Resolved};
 use super::mentions::{self, Mention};
 use super::namesakes::Names;
-use crate::mutant::source::{identifiers, last_name, leaves};
+use crate::project::source::{identifiers, last_name, leaves};
 use crate::text::is_one_of;
 
 /// The functions come first, under their numbers in the index, and then the definitions.

@@ -10,8 +10,8 @@ use syn::Item;
 use super::graph::Graph;
 use super::index::{Index, Namespace, Resolved};
 use super::mentions::{Mention, Use};
-use crate::mutant::source::identifiers;
-use crate::referee::Scope;
+use crate::mutate::Module;
+use crate::project::source::identifiers;
 use crate::text::{is_one_of, snake_case};
 
 /// Modules, types, functions and crates that reach outside the process.
@@ -54,7 +54,7 @@ impl fmt::Display for Hazard {
 }
 
 /// The crates that the module's crate can name, each with whether it is known to reach outside.
-pub fn dependencies(scope: &Scope) -> BTreeMap<String, bool> {
+pub fn dependencies(scope: &Module) -> BTreeMap<String, bool> {
     let describe = |dependency: &Dependency| {
         (
             dependency.rename.as_ref().unwrap_or(&dependency.name).replace('-', "_"),
@@ -63,8 +63,8 @@ pub fn dependencies(scope: &Scope) -> BTreeMap<String, bool> {
     };
     let mut all: BTreeMap<_, _> = scope.package.dependencies.iter().map(describe).collect();
     // A binary names its package's library.
-    let libraries = scope.package.targets.iter().filter(|target| crate::referee::is_library(target));
-    for library in libraries.filter(|library| **library != scope.module.target) {
+    let libraries = scope.package.targets.iter().filter(|target| crate::project::is_library(target));
+    for library in libraries.filter(|library| **library != scope.in_crate.target) {
         let folder = library.src_path.parent().unwrap_or(&library.src_path);
         all.insert(
             library.name.replace('-', "_"),
@@ -74,7 +74,7 @@ pub fn dependencies(scope: &Scope) -> BTreeMap<String, bool> {
     all
 }
 
-fn reaches_outside(scope: &Scope, dependency: &Dependency, depth: usize) -> bool {
+fn reaches_outside(scope: &Module, dependency: &Dependency, depth: usize) -> bool {
     let member = scope
         .workspace
         .packages

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::{ImplItem, Item, TraitItem, Visibility};
 
-use crate::mutant::source::{import_paths, items_in_macro, span, type_name};
-use crate::mutant::{Source, attrs};
-use crate::referee::{Scope, Sight, is_library};
+use crate::mutate::Module;
+use crate::project::source::{attrs, import_paths, items_in_macro, span, type_name};
+use crate::project::{Access, Source, is_library};
 use crate::text::Span;
 
 pub type ModuleId = usize;
@@ -37,7 +37,7 @@ pub enum Resolved {
 }
 
 #[derive(Default)]
-pub struct Module {
+pub struct ModuleNames {
     pub(super) path: Vec<String>,
     /// What each name stands for, and whether it is `pub`.
     pub(super) names: BTreeMap<String, Vec<(Binding, bool)>>,
@@ -94,13 +94,13 @@ impl Function {
 }
 
 pub struct Index {
-    pub modules: Vec<Module>,
+    pub modules: Vec<ModuleNames>,
     pub defs: Vec<Def>,
     pub impls: Vec<Rc<Impl>>,
     pub functions: Vec<Function>,
     /// The module under test.
     pub subject: ModuleId,
-    pub sight: Sight,
+    pub access: Access,
     /// The shortest path by which another crate names an item.
     pub(super) exported: BTreeMap<DefId, Vec<String>>,
     /// The definitions in the file under test.
@@ -108,7 +108,7 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn of(scope: &Scope, sight: Sight) -> Self {
+    pub fn of(scope: &Module, access: Access) -> Self {
         let others: Vec<_> = scope
             .siblings()
             .filter_map(|file| {
@@ -116,7 +116,7 @@ impl Index {
             })
             .collect();
         let others = others.iter().map(|(path, source)| (path.as_slice(), source));
-        Self::new((&scope.module.path, &scope.source), others, is_library(&scope.module.target), sight)
+        Self::new((&scope.in_crate.path, &scope.source), others, is_library(&scope.in_crate.target), access)
     }
 
     /// Each file comes with its module path.
@@ -124,15 +124,15 @@ impl Index {
         subject: (&[String], &Source),
         others: impl Iterator<Item = (&'a [String], &'a Source)>,
         is_library: bool,
-        sight: Sight,
+        access: Access,
     ) -> Self {
         let mut index = Self {
-            modules: vec![Module::default()],
+            modules: vec![ModuleNames::default()],
             defs: Vec::new(),
             impls: Vec::new(),
             functions: Vec::new(),
             subject: 0,
-            sight,
+            access,
             exported: BTreeMap::new(),
             local: 0..0,
         };
@@ -154,7 +154,7 @@ impl Index {
         if let Some(known) = self.modules.iter().position(|module| module.path == path) {
             return known;
         }
-        self.modules.push(Module { path: path.to_vec(), ..Module::default() });
+        self.modules.push(ModuleNames { path: path.to_vec(), ..ModuleNames::default() });
         let (id, parent) = (self.modules.len() - 1, self.module_at(&path[..path.len() - 1]));
         self.bind(parent, &path[path.len() - 1], Binding::Here(Resolved::Module(id)), false);
         id

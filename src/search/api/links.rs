@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use quote::ToTokens;
 
 use super::index::{Index, Namespace, Resolved};
-use crate::mutant::source::leaves;
-use crate::referee::{Scope, Sight};
+use crate::mutate::Module;
+use crate::project::Access;
+use crate::project::source::leaves;
 
 pub struct Links(Index);
 
 impl Links {
-    pub fn of(scope: &Scope) -> Self {
-        Self(Index::of(scope, Sight::Crate))
+    pub fn of(scope: &Module) -> Self {
+        Self(Index::of(scope, Access::Crate))
     }
 
     /// For code in the module at this path, the module path and the name of each.

@@ -7,7 +7,7 @@ use syn::{GenericArgument, GenericParam, Item, PathArguments, Type, TypeParamBou
 
 use super::index::{DefId, Impl, Index, ModuleId, Namespace, Resolved};
 use super::ty::{Int, STD, Std, Ty, generics};
-use crate::mutant::source::{last_name, type_name};
+use crate::project::source::{last_name, type_name};
 
 /// A plain integer literal has this type, so tests need no annotation for it.
 const ANY: Ty = Ty::Int(Int::I32);

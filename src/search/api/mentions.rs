@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 
 use super::index::{Index, ModuleId, Namespace, Resolved};
-use crate::mutant::source::identifiers;
+use crate::project::source::identifiers;
 
 /// Starts a path whose type is not a plain name: `<T>::new`.
 pub const ANY_TYPE: &str = "Any_";

@@ -101,8 +101,7 @@ fn is_of_a_trait(function: &Function) -> bool {
 mod tests {
     use super::super::Api;
     use super::*;
-    use crate::mutant::Source;
-    use crate::referee::Sight;
+    use crate::project::{Access, Source};
 
     /// Each `!io` writes a file.
     const OTHER: &str = "
@@ -121,7 +120,7 @@ mod tests {
 
     fn is_screened_out(code: &str) -> bool {
         let source = Source::parse("", format!("{code}{OTHER}").replace("!io", "std::fs::write();")).unwrap();
-        let index = Index::new((&[], &source), std::iter::empty(), true, Sight::Child);
+        let index = Index::new((&[], &source), std::iter::empty(), true, Access::Child);
         let subject = index.functions.iter().position(|function| function.sig.ident == "f").unwrap();
         Api::new(index, &BTreeMap::new()).hazards.contains_key(&subject)
     }

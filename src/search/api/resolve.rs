@@ -8,8 +8,8 @@ use std::rc::Rc;
 use syn::{Item, Visibility};
 
 use super::index::{Binding, Def, DefId, Exposure, Impl, Index, ModuleId, Namespace, Resolved};
-use crate::mutant::source::type_name;
-use crate::referee::Sight;
+use crate::project::Access;
+use crate::project::source::type_name;
 
 /// Imports that lead further than this go round in a circle.
 const MAX_HOPS: usize = 6;
@@ -137,7 +137,7 @@ impl Index {
         }
         let Def { module, visibility, .. } = &self.defs[def];
         Some(self.exposure_of_member(*module, visibility)?.max(Exposure::Crate))
-            .filter(|_| self.sight != Sight::Outside)
+            .filter(|_| self.access != Access::Outside)
     }
 
     /// Of a field or a method, whatever that of its type.
@@ -145,9 +145,9 @@ impl Index {
         let is_above = self.modules[self.subject].path.starts_with(&self.modules[module].path);
         match visibility {
             Visibility::Public(_) => Some(Exposure::Public),
-            _ if self.sight == Sight::Outside => None,
+            _ if self.access == Access::Outside => None,
             Visibility::Restricted(_) => Some(Exposure::Crate),
-            Visibility::Inherited => (self.sight == Sight::Child && is_above).then_some(Exposure::Private),
+            Visibility::Inherited => (self.access == Access::Child && is_above).then_some(Exposure::Private),
         }
     }
 

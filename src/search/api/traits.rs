@@ -3,7 +3,7 @@
 use super::calls::{Call, FAILING_WRITER, Obstacle, Param, Receiver};
 use super::index::{Function, Index};
 use super::ty::{Int, Std, Ty};
-use crate::mutant::source::identifiers;
+use crate::project::source::identifiers;
 use crate::search::code::hole;
 
 const PRELUDE: [&str; 12] = [

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::rc::Rc;
 
-use super::bench::{Outcome, Sample};
-use super::dice::Dice;
+use super::executor::{Outcome, Sample};
+use super::rng::Dice;
 use crate::search::plan::value::Value;
 use crate::search::plan::{Form, Plan};
 

@@ -2,11 +2,11 @@
 //!
 //! Every choice follows from the seed and from counts, never from a clock or the number of cores.
 
-pub mod bench;
 mod breed;
 mod corpus;
-mod dice;
+pub mod executor;
 mod refine;
+mod rng;
 pub mod row;
 mod scalars;
 mod shrink;
@@ -17,20 +17,19 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::Result;
-
-use super::api::index::Exposure;
-use super::plan::Plan;
-use super::plan::value::{Case, Value};
-
-use bench::{Bench, Job, Outcome, Sample};
 use breed::Breeder;
 use corpus::{Corpus, Novelty};
-use dice::Dice;
+use executor::{Executor, Job, Outcome, Sample};
+use rng::Dice;
 use row::Claim;
 use scalars::Scalars;
 use target::Flaw;
 pub use target::Target;
 use words::Words;
+
+use super::api::index::Exposure;
+use super::plan::Plan;
+use super::plan::value::{Case, Value};
 
 pub const STEPS: usize = 100;
 const GENERATION: usize = 1500;
@@ -53,7 +52,7 @@ enum Tier {
 
 pub struct Hunt<'a> {
     pub plan: &'a Plan<'a>,
-    pub bench: Bench<'a>,
+    pub executor: Executor<'a>,
     pub targets: Vec<Target>,
     /// The smallest input for each place at which the original panics unannounced.
     pub panics: BTreeMap<String, Rc<Sample>>,
@@ -74,14 +73,14 @@ pub struct Hunt<'a> {
 impl<'a> Hunt<'a> {
     pub fn new(
         plan: &'a Plan<'a>,
-        bench: Bench<'a>,
+        executor: Executor<'a>,
         targets: Vec<Target>,
         words: [Words; 2],
         seed: u64,
     ) -> Self {
         Self {
             plan,
-            bench,
+            executor,
             targets,
             panics: BTreeMap::new(),
             inputs: 0,
@@ -175,8 +174,8 @@ impl<'a> Hunt<'a> {
     /// Whether an input has run any of a function's code.
     pub fn was_entered(&self, function: usize) -> bool {
         let span = self.plan.api.index.functions[function].span.clone().unwrap_or_default();
-        let mutants = &self.bench.referee.scope.mutants;
-        self.bench.rig.slots.iter().any(|(mutant, slot)| {
+        let mutants = &self.executor.trials.module().mutants;
+        self.executor.program.slots.iter().any(|(mutant, slot)| {
             span.contains(&mutants[*mutant].span.start) && self.corpus.has_reached(slot.site)
         })
     }
@@ -185,7 +184,7 @@ impl<'a> Hunt<'a> {
     fn breed(&mut self, count: usize, age: usize) -> Vec<(Case, Option<usize>)> {
         let open: Vec<_> = (0..self.targets.len()).filter(|target| self.targets[*target].is_open()).collect();
         let (mut cases, [module, package]) = (Vec::new(), &self.words);
-        let sites = self.bench.rig.slots.values().map(|slot| slot.site).max().unwrap_or(0);
+        let sites = self.executor.program.slots.values().map(|slot| slot.site).max().unwrap_or(0);
         let fresh_share = [100, 50, 30].get(age).copied().unwrap_or(15);
         for _ in 0..count * 3 {
             let aim = self.dice.pick(&open).copied().filter(|_| self.dice.percent(75));
@@ -233,7 +232,7 @@ impl<'a> Hunt<'a> {
         self.inputs += cases.len();
         let (cases, aims): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
         let mut ranked = Vec::new();
-        for (sample, aim) in self.bench.originals(cases)?.into_iter().map(Rc::new).zip(aims) {
+        for (sample, aim) in self.executor.originals(cases)?.into_iter().map(Rc::new).zip(aims) {
             let novelty = self.corpus.add(&sample, self.plan, &mut self.dice);
             self.note_trouble(&sample);
             self.work += WORK_OF_BREEDING + 2 * sample.work();
@@ -268,7 +267,7 @@ impl<'a> Hunt<'a> {
             samples: samples.iter().map(|sample| &***sample).collect(),
             enough: 5,
         });
-        let answers = self.bench.against(&jobs.collect::<Vec<_>>())?;
+        let answers = self.executor.against(&jobs.collect::<Vec<_>>())?;
 
         let differing = answers
             .iter()
@@ -278,7 +277,7 @@ impl<'a> Hunt<'a> {
         self.blind_varying_views(differing.filter(|sample| distinct.insert(&sample.case)).collect(), 4)?;
         for ((target, samples), answer) in open.into_iter().zip(&chosen).zip(answers) {
             self.targets[target].tried += samples.len();
-            let launch = if self.bench.isolates && !samples.is_empty() { WORK_OF_A_LAUNCH } else { 0 };
+            let launch = if self.executor.isolates && !samples.is_empty() { WORK_OF_A_LAUNCH } else { 0 };
             self.work += launch + samples.iter().map(|sample| sample.work()).sum::<usize>();
             self.targets[target].patience += usize::from(!self.targets[target].witnesses.is_empty());
             answer
@@ -304,7 +303,7 @@ impl<'a> Hunt<'a> {
         if plan.probes[sample.case.probe].exposure < Some(Exposure::Private)
             && !sample.panic.is_empty()
             && (!plan.is_remote(&plan.probes[sample.case.probe].call)
-                || sample.panic_site().contains(&self.bench.referee.scope.source.path))
+                || sample.panic_site().contains(&self.executor.trials.module().source.path))
             && !sample.sites.is_empty()
             && sample.unannounced_panic(plan).is_some()
             && match self.panics.get(sample.panic_site()) {
@@ -334,7 +333,7 @@ impl<'a> Hunt<'a> {
     }
 
     fn claims(&self, sample: &Sample, mutant: &Outcome) -> Vec<Claim> {
-        let blind = self.bench.blind[sample.case.probe];
+        let blind = self.executor.blind[sample.case.probe];
         let mut claims = sample.claims_against(mutant, self.plan);
         claims.retain(|claim| !matches!(claim, Claim::View(view) if blind >> view & 1 == 1));
         claims
@@ -343,7 +342,7 @@ impl<'a> Hunt<'a> {
     /// Runs inputs again in other processes. A view that ever gives another text is used no more,
     /// since hash order or an address is in it.
     fn blind_varying_views(&mut self, samples: Vec<&Sample>, times: usize) -> Result<()> {
-        let again = self.bench.originals(
+        let again = self.executor.originals(
             (0..times).flat_map(|_| samples.iter().rev().map(|sample| sample.case.clone())).collect(),
         )?;
         // A busy machine can make one run look like a hang.
@@ -352,7 +351,7 @@ impl<'a> Hunt<'a> {
         {
             for view in 0..self.plan.probes[first.case.probe].views.len() {
                 if first.outcome.text(Claim::View(view)) != second.outcome.text(Claim::View(view)) {
-                    self.bench.blind[first.case.probe] |= 1 << view;
+                    self.executor.blind[first.case.probe] |= 1 << view;
                 }
             }
         }

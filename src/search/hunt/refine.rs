@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::bench::{Bench, Job, Outcome, RESERVE, Sample};
+use super::executor::{Executor, Job, Outcome, RESERVE, Sample};
 use super::row::{Claim, Row, cover};
 use super::shrink::{inner_calls, simpler};
 use super::{Flaw, Hunt, Target};
@@ -48,7 +48,7 @@ impl Hunt<'_> {
             .iter()
             .map(|(at, row)| Job { slot: self.targets[*at].slot, samples: vec![&row.sample], enough: 1 })
             .collect();
-        for ((at, _), answer) in suspects.iter().zip(self.bench.against_with(&jobs, RESERVE)?) {
+        for ((at, _), answer) in suspects.iter().zip(self.executor.against_with(&jobs, RESERVE)?) {
             if answer.differences.is_empty() {
                 self.targets[*at].witnesses.clear();
             }
@@ -76,10 +76,10 @@ impl Hunt<'_> {
     }
 
     fn covering(&mut self, cases: BTreeSet<Case>) -> Result<Vec<Row>> {
-        let samples = self.bench.originals(Vec::from_iter(cases))?;
+        let samples = self.executor.originals(Vec::from_iter(cases))?;
         self.blind_varying_views(samples.iter().collect(), 12)?;
         let samples: Vec<_> = self
-            .bench
+            .executor
             .originals(samples.into_iter().map(|sample| sample.case).collect())?
             .into_iter()
             .map(Rc::new)
@@ -103,7 +103,7 @@ impl Hunt<'_> {
             samples: tried.iter().map(|at| &*samples[*at]).collect(),
             enough: if target.hangs() { 12 } else { usize::MAX },
         };
-        let answers = self.bench.against(&found.iter().zip(&tried).map(job).collect::<Vec<_>>())?;
+        let answers = self.executor.against(&found.iter().zip(&tried).map(job).collect::<Vec<_>>())?;
 
         let mut kills: BTreeMap<(usize, Claim), BTreeSet<usize>> = BTreeMap::new();
         let mut unbounded = BTreeSet::new();
@@ -159,7 +159,7 @@ impl Hunt<'_> {
                 owners.len() > had
             });
             let mut hopefuls: BTreeMap<usize, Vec<Sample>> = BTreeMap::new();
-            for (row, sample) in owners.into_iter().zip(self.bench.originals(cases)?) {
+            for (row, sample) in owners.into_iter().zip(self.executor.originals(cases)?) {
                 let reaches_all =
                     rows[row].kills.iter().filter_map(target).all(|target| target.is_reached_by(&sample));
                 work[row] += sample.work();
@@ -186,7 +186,7 @@ impl Hunt<'_> {
                 })
                 .collect();
             let mut kills: BTreeMap<(usize, usize), usize> = BTreeMap::new();
-            for ((row, target), answer) in pairs.iter().zip(self.bench.against(&jobs)?) {
+            for ((row, target), answer) in pairs.iter().zip(self.executor.against(&jobs)?) {
                 for (at, outcome) in answer.differences {
                     // A mutant that takes its process down may cost a wait.
                     work[*row] += usize::from(outcome == Outcome::Crashed) * SHRINK_WORK / 12;
@@ -217,7 +217,7 @@ impl Hunt<'_> {
     pub fn shrink_panics(&mut self) -> Result<()> {
         for sample in self.panics.values_mut() {
             for _ in 0..SHRINK_ROUNDS * 2 {
-                let simpler = self.bench.originals(
+                let simpler = self.executor.originals(
                     inner_calls(&sample.case, self.plan)
                         .into_iter()
                         .chain(simpler(&sample.case, self.plan))
@@ -235,17 +235,17 @@ impl Hunt<'_> {
     }
 
     /// Tries the rows, and then all that the search has kept, on a program that was built with one mutant in it.
-    pub fn try_built(&mut self, target: usize, bench: &Bench, rows: &mut Vec<Row>) -> Result<()> {
+    pub fn try_built(&mut self, target: usize, executor: &Executor, rows: &mut Vec<Row>) -> Result<()> {
         let mut kept = self.corpus.all();
         kept.sort_by_cached_key(|sample| sample.case.size(self.plan));
         let samples: Vec<_> =
             rows.iter().map(|row| Rc::clone(&row.sample)).chain(kept).take(50_000).collect();
         let (mutant, tried) = (self.targets[target].mutant, samples.len());
         let job = |samples: Vec<_>| Job { slot: None, samples, enough: 200 };
-        let mut answer = bench.against(&[job(samples.iter().map(Rc::as_ref).collect())])?.remove(0);
+        let mut answer = executor.against(&[job(samples.iter().map(Rc::as_ref).collect())])?.remove(0);
         // A difference counts if it is the same each time, which one of hash order is not.
         let again = (0..8).map(|_| job(answer.differences.iter().map(|(at, _)| &*samples[*at]).collect()));
-        let again = bench.against(&again.collect::<Vec<_>>())?;
+        let again = executor.against(&again.collect::<Vec<_>>())?;
         let mut position = 0..;
         answer.differences.retain(|(_, outcome)| {
             let repeated = (position.next().unwrap_or(0), outcome.clone());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::bench::{Outcome, Sample};
+use super::executor::{Outcome, Sample};
 use crate::search::plan::Plan;
 use crate::search::plan::view::View;
 

@@ -1,6 +1,6 @@
 //! Makes and changes numbers, characters and texts.
 
-use super::dice::Dice;
+use super::rng::Dice;
 use super::words::Words;
 use crate::search::api::ty::Int;
 

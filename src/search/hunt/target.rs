@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::bench::Sample;
+use super::executor::Sample;
 use super::words::Words;
-use crate::mutant::switch::Slot;
+use crate::mutate::switch::Slot;
 use crate::search::plan::value::Case;
 
 /// A survivor under attack.

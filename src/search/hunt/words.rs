@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::TokenTree;
 
-use crate::mutant::source::leaves;
+use crate::project::source::leaves;
 
 const MAX_LENGTH: usize = 300;
 const MAX_WORDS: usize = 3000;

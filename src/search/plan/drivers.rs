@@ -2,8 +2,9 @@
 
 use super::view::{Check, Gate, View};
 use super::{Form, Maker, Part, Plan, Probe, Role};
-use crate::mutant::switch;
-use crate::referee::{Diagnostic, Drivers, Sight};
+use crate::build::Diagnostic;
+use crate::mutate::switch;
+use crate::project::Access;
 use crate::search::api::calls::{Call, Receiver, failing_writer};
 use crate::search::api::ty::Ty;
 use crate::search::code::{MOVE, fill, spell_paths};
@@ -24,12 +25,13 @@ pub struct Source<'p, 'a> {
     pub crate_name: String,
 }
 
-impl Drivers for Source<'_, '_> {
-    fn text(&self) -> String {
+impl Source<'_, '_> {
+    pub fn text(&self) -> String {
         self.lines().into_iter().map(|(_, line)| line + "\n").collect()
     }
 
-    fn drop_broken(&mut self, errors: &[(usize, &Diagnostic)]) -> bool {
+    /// Each error comes with its offset in the text. Returns false if none could be acted on.
+    pub fn drop_broken(&mut self, errors: &[(usize, &Diagnostic)]) -> bool {
         let (lines, text) = (self.lines(), self.text());
         let part_at = |offset: usize| lines.get(text.get(..offset)?.matches('\n').count())?.0;
         let broken: Vec<_> = errors
@@ -45,7 +47,7 @@ impl Drivers for Source<'_, '_> {
 impl Source<'_, '_> {
     fn lines(&self) -> Vec<(Option<Part>, String)> {
         let plan = &*self.plan;
-        let is_outside = plan.api.index.sight == Sight::Outside;
+        let is_outside = plan.api.index.access == Access::Outside;
         let waivers = LINTS
             .split_whitespace()
             .enumerate()

@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
                 })?;
                 Some(shape.literal(&values)).filter(|_| {
                     shape.exposure() == Some(Exposure::Public)
-                        || self.index.sight != crate::referee::Sight::Outside
+                        || self.index.access != crate::project::Access::Outside
                 })?
             }
             _ => return None,
@@ -293,15 +293,14 @@ fn duration(nanos: i128) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mutant::Source;
-    use crate::referee::Sight;
+    use crate::project::{Access, Source};
     use crate::search::api::lower::Lowering;
     use crate::search::code::spell_paths;
 
     fn written(ty: &str, text: &str) -> Option<String> {
         let code = "use std::time::*; pub enum E { A, B(i8, char), C { text: String } }";
         let source = Source::parse("", code.to_owned()).unwrap();
-        let index = Index::new((&[], &source), [].into_iter(), true, Sight::Outside);
+        let index = Index::new((&[], &source), [].into_iter(), true, Access::Outside);
         let ty = Lowering::new(&index, 0).lower(&syn::parse_str(ty).unwrap());
         Some(spell_paths(&expected(&index, &ty, text)?, |path| path.rsplit("::").next().unwrap().to_owned()))
     }

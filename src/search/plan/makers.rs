@@ -3,7 +3,7 @@
 use syn::{ImplItem, Item};
 
 use super::Role;
-use crate::referee::Sight;
+use crate::project::Access;
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::data::{self, Field, Shape};
@@ -32,7 +32,7 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
     if matches!(ty.bare(), Ty::Own(..)) {
         all.extend(constants(api, ty).map(|call| (call, Role::Build)));
     }
-    all.retain(|(call, _)| call.exposure == Exposure::Public || api.index.sight != Sight::Outside);
+    all.retain(|(call, _)| call.exposure == Exposure::Public || api.index.access != Access::Outside);
     all.truncate(MAX_MAKERS);
     all
 }

@@ -8,11 +8,12 @@ pub mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use view::View;
+
 use super::api::Api;
 use super::api::calls::{Call, Obstacle};
 use super::api::index::Exposure;
 use super::api::ty::{Int, Std, Ty};
-use view::View;
 
 pub type KindId = usize;
 

@@ -3,7 +3,7 @@
 use syn::Item;
 
 use super::literal;
-use crate::mutant::source::last_name;
+use crate::project::source::last_name;
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::data::{self, Shape};

@@ -6,16 +6,17 @@ mod title;
 
 use std::collections::BTreeMap;
 
+use names::Names;
+use script::{Script, skeleton};
+
 use super::Site;
 use super::api::calls::{FAILING_WRITER, failing_writer};
 use super::api::ty::{Std, Ty, tuple};
 use super::code::{fill, path};
-use super::hunt::bench::Sample;
+use super::hunt::executor::Sample;
 use super::hunt::row::Row;
 use super::plan::Plan;
 use super::plan::view::{Check, TAKE, View};
-use names::Names;
-use script::{Script, skeleton};
 
 const PINNED: &str = "// Pins current behaviour: the expected values were recorded from the code.";
 /// Fewer rows than this read better as plain assertions.

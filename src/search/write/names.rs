@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::referee::Sight;
+use crate::project::Access;
 use crate::search::Site;
 use crate::search::api::index::{Index, Namespace, Resolved};
 use crate::search::code::{MOVE, spell_paths};
@@ -75,17 +75,19 @@ impl<'a> Names<'a> {
         if self.site.taken.contains(name) {
             return Some(String::new());
         }
-        let index = Some(self.index).filter(|index| index.sight != Sight::Outside)?;
+        let index = Some(self.index).filter(|index| index.access != Access::Outside)?;
         let meaning = [Namespace::Type, Namespace::Value]
             .into_iter()
             .rev()
             .find_map(|space| index.lookup(index.subject, name, space, 0))?;
         match meaning {
             // Elsewhere in the crate, the module's own imports are not seen.
-            Resolved::Def(def) if index.sight == Sight::Child || index.defs[def].module == index.subject => {
+            Resolved::Def(def)
+                if index.access == Access::Child || index.defs[def].module == index.subject =>
+            {
                 Some(index.path_of(def))
             }
-            Resolved::Foreign(path) if index.sight == Sight::Child => {
+            Resolved::Foreign(path) if index.access == Access::Child => {
                 Some(if ["core", "alloc"].contains(&path[0].as_str()) {
                     format!("std::{}", path[1..].join("::"))
                 } else {
@@ -99,7 +101,7 @@ impl<'a> Names<'a> {
 
     fn rooted(&mut self, path: &str) -> String {
         match path.split_once("::") {
-            Some(("crate", rest)) if self.index.sight == Sight::Outside => {
+            Some(("crate", rest)) if self.index.access == Access::Outside => {
                 format!("{}::{rest}", self.site.crate_name)
             }
             Some(("std", _)) if self.site.lacks_std => {

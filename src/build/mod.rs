@@ -1,0 +1,13 @@
+//! Builds the project with some files changed, always in a scratch copy. It does not know what the changes mean.
+
+mod builder;
+mod cargo;
+mod diagnostic;
+mod output;
+mod scratch;
+
+pub use builder::{Build, Builder, Built, Recipe};
+pub use cargo::{Features, Profile, Targets};
+pub use diagnostic::{Diagnostic, within};
+pub use output::{BuildFailure, CargoOutput};
+pub use scratch::{Cache, Content, Overlay, Scratch, fetch_with, remove};

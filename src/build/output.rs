@@ -1,0 +1,118 @@
+//! What a call of cargo came to. This is the one place that reads what cargo says of a build.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use cargo_metadata::{Artifact, Message};
+
+use super::Diagnostic;
+use crate::mutate::switch::Trace;
+use crate::sys::{Exit, Finished, Limit};
+use crate::text;
+
+pub struct CargoOutput {
+    pub done: Finished,
+    /// Whether everything compiled.
+    pub succeeded: bool,
+    pub diagnostics: Vec<Diagnostic>,
+    /// By the path of the executable.
+    pub test_programs: HashMap<PathBuf, Artifact>,
+    /// The folders of the packages that come from a path, not from a registry or a repository.
+    pub local_packages: HashSet<PathBuf>,
+    /// Whether the profile optimises any part.
+    pub is_optimised: bool,
+    /// Standard output without cargo's JSON.
+    pub printed: String,
+    /// The switched code that ran in build scripts and procedural macros.
+    pub trace: Trace,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum BuildFailure<'a> {
+    /// The first error that points at some code.
+    Compiler(&'a Diagnostic),
+    Exceeded(Limit),
+    BuildScript,
+    UnknownFeature,
+    /// The target that was asked for needs features that are off.
+    RequiresFeatures,
+    NoLibrary,
+    Other,
+}
+
+impl CargoOutput {
+    pub(super) fn read(done: Finished, trace: Trace, root: &Path) -> Self {
+        let mut output = Self {
+            done,
+            succeeded: false,
+            diagnostics: Vec::new(),
+            test_programs: HashMap::new(),
+            local_packages: HashSet::new(),
+            is_optimised: false,
+            printed: String::new(),
+            trace,
+        };
+        // A library and its tests draw the same diagnostics.
+        let mut seen = HashSet::new();
+        for line in output.done.stdout.lines() {
+            // Once the build has finished, every line is a test's, whatever it looks like.
+            match serde_json::from_str(if output.succeeded { "" } else { line }) {
+                Ok(Message::CompilerMessage(message)) => {
+                    let diagnostic = Diagnostic::from_rustc(message.message, root);
+                    output.diagnostics.extend(
+                        diagnostic.filter(|new| seen.insert((new.message.clone(), new.places.clone()))),
+                    );
+                }
+                Ok(Message::CompilerArtifact(artifact)) => {
+                    output.is_optimised |= artifact.profile.opt_level != "0";
+                    let folder = artifact
+                        .manifest_path
+                        .parent()
+                        .filter(|_| artifact.package_id.repr.starts_with("path+"));
+                    output.local_packages.extend(folder.map(PathBuf::from));
+                    let program = artifact.executable.clone().filter(|_| artifact.profile.test);
+                    output.test_programs.extend(program.map(|path| (path.into(), artifact)));
+                }
+                Ok(Message::BuildFinished(finished)) => output.succeeded = finished.success,
+                Ok(_) => {}
+                Err(_) => output.printed.extend([line, "\n"]),
+            }
+        }
+        output
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error)
+    }
+
+    /// Why a build that did not succeed failed.
+    pub fn failure(&self) -> BuildFailure<'_> {
+        let said = |words: &str| self.done.stderr.contains(words);
+        match self.errors().find(|error| !error.places.is_empty()) {
+            Some(error) => BuildFailure::Compiler(error),
+            None if let Exit::Exceeded(limit) = self.done.exit => BuildFailure::Exceeded(limit),
+            None if said("failed to run custom build command") => BuildFailure::BuildScript,
+            None if said("requires the features") => BuildFailure::RequiresFeatures,
+            None if ["the feature", "this feature", "these features"].into_iter().any(said) => {
+                BuildFailure::UnknownFeature
+            }
+            None if said("no library targets") => BuildFailure::NoLibrary,
+            None => BuildFailure::Other,
+        }
+    }
+
+    /// The same for a person.
+    pub fn describe_failure(&self) -> String {
+        self.errors()
+            .next()
+            .map_or_else(|| self.last_words(), |error| text::clip(error.rendered.trim_end(), 2000))
+    }
+
+    pub fn last_words(&self) -> String {
+        let said = text::tail(&self.done.stderr, 15);
+        match self.done.exit {
+            Exit::Exceeded(limit) => format!("{said}\nIt went past the limit on {limit}."),
+            Exit::Ended(_) => said,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Where the suite of a whole workspace is weakest, on one screen. `crucible report` lists the rest.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::Screen;
+use crate::judge::Status;
+use crate::store::{Counts, MutantReport, Report};
+use crate::text::{count, one_line, percent};
+
+const FILES: usize = 6;
+const FUNCTIONS: usize = 4;
+const LINES_OF_A_FUNCTION: usize = 3;
+/// Of each list of what went wrong.
+const EXAMPLES: usize = 3;
+
+/// The mutants of one file, function or line.
+struct Group<'r> {
+    all: Vec<&'r MutantReport>,
+    /// The survivors among them that nobody has accepted. There is at least one.
+    open: Vec<&'r MutantReport>,
+}
+
+/// The groups that have open survivors, those with the most first.
+fn rank<'r, K: Ord>(
+    mutants: impl IntoIterator<Item = &'r MutantReport>,
+    key: impl Fn(&'r MutantReport) -> K,
+) -> Vec<Group<'r>> {
+    let mut by_key: BTreeMap<K, Vec<_>> = BTreeMap::new();
+    mutants.into_iter().for_each(|mutant| by_key.entry(key(mutant)).or_default().push(mutant));
+    let group = |all: Vec<&'r MutantReport>| Group {
+        open: all.iter().copied().filter(|mutant| mutant.is_open()).collect(),
+        all,
+    };
+    let mut groups: Vec<_> = by_key.into_values().map(group).filter(|group| !group.open.is_empty()).collect();
+    groups.sort_by_key(|group| Reverse(group.open.len()));
+    groups
+}
+
+impl Group<'_> {
+    fn score(&self) -> String {
+        percent(Counts::of(self.all.iter().map(|mutant| mutant.status)).score())
+    }
+
+    fn survivors(&self) -> String {
+        let unreached = self.open.iter().filter(|mutant| mutant.status == Status::Unreached).count();
+        let survivors = count(self.open.len(), "survivor");
+        match unreached {
+            0 => survivors,
+            _ if unreached == self.open.len() => format!("{survivors}, never reached"),
+            _ => format!("{survivors}, {unreached} never reached"),
+        }
+    }
+}
+
+pub(super) fn weakest_file(report: &Report) -> Option<&str> {
+    rank(&report.mutants, |mutant| &mutant.file).first().map(|file| file.open[0].file.as_str())
+}
+
+pub(super) fn ranking(screen: &mut Screen, report: &Report) {
+    let files = rank(&report.mutants, |mutant| &mutant.file);
+    let files = top(screen, "Weakest files", &files, FILES);
+    let width = files.iter().map(|file| file.open[0].file.chars().count()).max().unwrap_or(0);
+    for file in files {
+        screen.line(format!("  {:width$}  {:>6}  {}", file.open[0].file, file.score(), file.survivors()));
+    }
+
+    let functions = rank(&report.mutants, |mutant| (&mutant.file, &mutant.function));
+    for function in top(screen, "Weakest functions", &functions, FUNCTIONS) {
+        let MutantReport { file, function: name, .. } = function.open[0];
+        screen.line(format!("  {} in {file}: {}", one_line(name, 60), function.survivors()));
+        let mut lines = rank(function.open.iter().copied(), |mutant| mutant.line);
+        lines.truncate(LINES_OF_A_FUNCTION);
+        lines.sort_by_key(|line| line.open[0].line);
+        for line in lines {
+            let (first, survivors) = (line.open[0], count(line.open.len(), "survivor"));
+            screen.line(format!(
+                "    line {:<5}{survivors:>12}  {}",
+                first.line,
+                one_line(source_line(first), 70)
+            ));
+        }
+    }
+    troubles(screen, report);
+}
+
+/// Writes a heading that says how many are shown, and returns those.
+fn top<'a, T>(screen: &mut Screen, title: &str, all: &'a [T], most: usize) -> &'a [T] {
+    match all.len() {
+        0 => {}
+        length if length > most => screen.heading(format!("{title} ({most} of {length})")),
+        length => screen.heading(format!("{title} ({length})")),
+    }
+    &all[..all.len().min(most)]
+}
+
+/// The line where the mutant starts, as its diff shows it.
+fn source_line(mutant: &MutantReport) -> &str {
+    let mut lines = mutant.diff.lines();
+    let first =
+        lines.next().and_then(|header| header.strip_prefix("@@ -")?.split([',', ' ']).next()?.parse().ok());
+    let mut original = (first.unwrap_or(0)..).zip(lines.filter_map(|line| line.strip_prefix([' ', '-'])));
+    original.find(|(number, _)| *number == mutant.line).map_or(&mutant.change, |(_, line)| line)
+}
+
+/// What the score leaves out, and what fails a ratchet.
+fn troubles(screen: &mut Screen, report: &Report) {
+    let failed = report.modules.iter().filter(|module| module.verdict.is_failure());
+    let failed =
+        failed.map(|module| format!("{}: {}", module.module, module.reason.as_deref().unwrap_or_default()));
+    let unjudged = report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged);
+    let unjudged =
+        unjudged.map(|mutant| format!("{}: {}", mutant.name, mutant.reason.as_deref().unwrap_or_default()));
+    let [new, _] = report.open_survivors();
+    let lists: [(&str, Vec<String>); 4] = [
+        ("Modules with no score", failed.collect()),
+        ("Not judged", unjudged.collect()),
+        ("Existing tests that earn no kill", report.excluded_tests.iter().map(ToString::to_string).collect()),
+        ("New survivors", new.iter().map(|mutant| format!("{}  [{}]", mutant.name, mutant.id)).collect()),
+    ];
+    for (title, entries) in &lists {
+        for entry in top(screen, title, entries, EXAMPLES) {
+            screen.line(format!("  {}", one_line(entry, 200)));
+        }
+    }
+}

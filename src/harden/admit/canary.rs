@@ -1,0 +1,95 @@
+//! Proves that a test written at the place would count: it is collected, it passes, and it goes red
+//! when the module is wrong.
+
+use anyhow::Result;
+
+use crate::error::refuse;
+use crate::harden::patch::draft::Draft;
+use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
+use crate::harden::patch::place::Place;
+use crate::judge::new_tests::TestTrials;
+use crate::mutate::switch::Widths;
+use crate::mutate::{Module, MutantSet};
+use crate::project::{Access, Addition};
+use crate::runner::{TestOutcome, Testbed};
+
+const TEST: &str = "crucible_canary";
+
+pub struct Proof {
+    /// The first of the places that could be proven.
+    pub place: usize,
+    /// The other tests in its program.
+    pub existing_tests: Vec<String>,
+}
+
+pub fn first_proven(testbed: &Testbed, set: &MutantSet, module: usize, places: &[Place]) -> Result<Proof> {
+    let mut last = String::new();
+    for (index, place) in places.iter().enumerate() {
+        let trials =
+            TestTrials { testbed, set, module, widths: &Widths::new(), targets: place.targets.clone() };
+        testbed.progress.stage("Proving that a new test would count", None);
+        match prove(&trials, place)? {
+            Ok(existing_tests) => return Ok(Proof { place: index, existing_tests }),
+            Err(why) => last = format!("a new test in {} {why}", place.path),
+        }
+        tracing::debug!("{last}");
+    }
+    refuse!(
+        "{last}\nChoose another place with --place inline or --place FILE, and check `test`, `harness` and `autotests` in Cargo.toml. If the build needs a secret or a folder, see --allow-env and --allow-write."
+    )
+}
+
+/// The other tests in the place's program, or what is wrong with a new one there.
+fn prove(trials: &TestTrials, place: &Place) -> Result<Result<Vec<String>, String>> {
+    let mut others = Vec::new();
+    for (healthy, expected, complaint) in [
+        (true, TestOutcome::Passed, "does not pass on the original"),
+        (false, TestOutcome::Failed, "does not notice a planted defect"),
+    ] {
+        let additions = additions(trials.module(), place, healthy)?;
+        let trial = match trials.build(&additions)?.trial {
+            Ok(trial) => trial,
+            Err(failure) => return Ok(Err(format!("is not built:\n{failure}"))),
+        };
+        let Some(test) = trial.full_name(TEST) else { return Ok(Err("is not collected.".to_owned())) };
+        if trials.run_groups("Running the canary", &trial, &[vec![test]], true)?[0].outcome != expected {
+            return Ok(Err(format!("{complaint}.")));
+        }
+        others = trial.all.iter().filter(|other| *other != test).cloned().collect();
+    }
+    Ok(Ok(others))
+}
+
+/// A function in the module, and a test that calls it. A public method of a type at the crate's
+/// root can be called from anywhere, however private the module that holds it.
+fn additions(scope: &Module, place: &Place, healthy: bool) -> Result<Vec<Addition>> {
+    let (call, in_module, in_root) = match place.access {
+        Access::Child => (
+            "_crucible_is_healthy()".to_owned(),
+            format!("#[cfg(test)] fn _crucible_is_healthy() -> bool {{ {healthy} }}"),
+            None,
+        ),
+        _ => (
+            format!("{}::_CrucibleCanary::_is_healthy()", place.crate_root(scope)),
+            format!(
+                "const _: () = {{ use crate::_CrucibleCanary as Canary; impl Canary {{ #[doc(hidden)] pub fn _is_healthy() -> bool {{ {healthy} }} }} }};"
+            ),
+            Some("#[doc(hidden)] #[derive(Clone, Copy, Debug)] pub struct _CrucibleCanary;"),
+        ),
+    };
+    let test = Piece {
+        kind: PieceKind::Test,
+        name: TEST.to_owned(),
+        code: format!("#[test]\nfn {TEST}() {{ assert!({call}); }}"),
+    };
+    let mut support = place.usual_imports(scope);
+    support.retain(|import| place.access == Access::Child || import.path().is_none());
+    let mut additions = vec![Draft::new(place, [&Candidate { test, support }]).addition];
+
+    let root = scope.crate_root();
+    Addition::append(&mut additions, &scope.workspace, &scope.in_crate.file, &in_module)?;
+    if let Some(code) = in_root {
+        Addition::append(&mut additions, &scope.workspace, &root, code)?;
+    }
+    Ok(additions)
+}

@@ -1,0 +1,207 @@
+//! Reads panics, to tell a bug in the project from a wrong test.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::compile::{self, Compiled, Warnings};
+use super::split_table::Tables;
+use crate::harden::Workbench;
+use crate::harden::patch::piece::{Candidate, free_name};
+use crate::harden::state::{Bug, State};
+use crate::judge::new_tests::Panics;
+use crate::project::source::attrs;
+use crate::project::{Addition, Source};
+use crate::runner::TestOutcome;
+use crate::runner::libtest::{Frame, Panic};
+use crate::store::BugCause;
+use crate::text::{self, Span};
+
+/// The panics that a test which passes goes through.
+#[derive(PartialEq)]
+pub enum Met {
+    None,
+    Announced,
+    /// With its message.
+    Unannounced(String),
+}
+
+/// What warning the project gives of a panic.
+struct Notice {
+    /// The line calls `panic!`, an assertion or `expect`.
+    deliberate: bool,
+    /// The docs of a function on the way to it mention one.
+    documented: bool,
+}
+
+/// Finds out whose fault each failure is.
+pub fn explain(bench: &Workbench, failing: &[Candidate], compiled: &Compiled) -> Result<Vec<Bug>> {
+    let reports = compiled.program.panics(&compiled.names_of(failing)?)?;
+    let explain = |(test, panics): (&Candidate, Panics)| {
+        // A `should_panic` test that fails has wanted its panic, whatever it got. And a panic
+        // that the docs announce and the code means is no bug.
+        let own = panics.all.iter().find(|panic| {
+            !test.expects_panic()
+                && notice(bench, panic, compiled)
+                    .is_some_and(|notice| !(notice.documented && notice.deliberate))
+        });
+        let (cause, message) = match (own, panics.complaint, panics.all.last(), panics.error) {
+            (Some(panic), ..) => (BugCause::Panic, panic.message.clone()),
+            (None, None, Some(panic), _) => (BugCause::Assertion, panic.message.clone()),
+            (None, Some(words), ..) | (None, .., Some(words)) => {
+                (BugCause::Assertion, words.split(" at ").next().unwrap_or_default().to_owned())
+            }
+            _ => (
+                BugCause::Crash,
+                format!("it does not end, or takes its process down. {}", panics.last_lines)
+                    .trim()
+                    .to_owned(),
+            ),
+        };
+        let location = own.and_then(|panic| panic.frames.first());
+        let location = location.map(|frame| {
+            format!("{}:{}", frame.file.display(), original_line(frame, &compiled.draft.addition))
+        });
+        Bug {
+            test: test.name().to_owned(),
+            candidate: test.clone(),
+            cause,
+            message: text::clip(&message, 1500),
+            location,
+            fixed_by: Vec::new(),
+            input: None,
+        }
+    };
+    Ok(failing.iter().zip(reports).map(explain).collect())
+}
+
+/// None for a panic that began in test code.
+fn notice(bench: &Workbench, panic: &Panic, compiled: &Compiled) -> Option<Notice> {
+    let lines: Vec<_> =
+        panic.frames.iter().map_while(|frame| production_lines(bench, frame, compiled)).collect();
+    let at = lines.first()?.last()?;
+    Some(Notice {
+        deliberate: ["panic!", "assert", ".expect(", "unimplemented!"].iter().any(|call| at.contains(call)),
+        documented: lines.iter().any(|above| announces_panic(above)),
+    })
+}
+
+/// The lines of a file up to a frame's, unless that is test code.
+fn production_lines(bench: &Workbench, frame: &Frame, compiled: &Compiled) -> Option<Vec<String>> {
+    let (scope, place) = (bench.module(), &bench.place);
+    let (file, is_place) = (scope.workspace.root.join(&frame.file), frame.file.to_str() == Some(&place.path));
+    let in_test_file = match scope.files.iter().find(|known| known.file == file) {
+        Some(known) => known.test_only,
+        None => is_place || frame.file.iter().any(|part| part == "tests"),
+    };
+    let text = if is_place { compiled.draft.addition.text() } else { std::fs::read_to_string(file).ok()? };
+    let source = Source::parse("", text).ok()?;
+    let holds_frame =
+        |span: &Span| (source.line(span.start)..=source.line(span.end - 1)).contains(&frame.line);
+    let is_test = in_test_file || attrs::test_spans(&source.syntax).iter().any(holds_frame);
+    (!is_test).then(|| source.text.lines().take(frame.line).map(str::to_owned).collect())
+}
+
+/// Runs a failing table row by row. The bad rows take the test's place among the bugs, and the
+/// good ones come back as a new test.
+pub fn split_failing_table(
+    bench: &Workbench,
+    state: &State,
+    test: &Candidate,
+    bugs: &mut Vec<Bug>,
+) -> Result<Option<Candidate>> {
+    let Some(tables) = Tables::of(test)
+        .filter(|_| !bugs.iter().any(|bug| bug.candidate == *test && bug.cause == BugCause::Crash))
+    else {
+        return Ok(None);
+    };
+    let row_name = |row| format!("{}_row_{}", test.name(), row + 1);
+    let mut rows: Vec<_> =
+        (0..tables.len()).map(|row| tables.keeping(&row_name(row), |other| other == row)).collect();
+    let compiled = compile::with_fixes(bench, &mut rows, 0, Warnings::Ignore)?.0;
+    let groups = rows.iter().map(|row| compiled.names_of([row])).collect::<Result<Vec<_>>>()?;
+    let runs = compiled.program.run_groups("Running a failing table row by row", &groups, true)?;
+    let bad: Vec<_> = rows
+        .into_iter()
+        .zip(runs)
+        .filter(|(_, run)| run.outcome != TestOutcome::Passed)
+        .map(|(row, _)| row)
+        .collect();
+    if bad.is_empty() || bad.len() == tables.len() {
+        return Ok(None);
+    }
+
+    let mut found = explain(bench, &bad, &compiled)?;
+    let mut seen = BTreeSet::new();
+    // One row for each line that panics, and one for all the wrong expectations.
+    found.retain(|bug| seen.insert(bug.location.clone()));
+    bugs.retain(|bug| bug.candidate != *test);
+    bugs.extend(found.into_iter().map(|bug| Bug { test: test.name().to_owned(), ..bug }));
+    let name = free_name(&format!("{}_cases", test.name()), |name| {
+        compiled.full_name(name).is_some() || state.names().contains(name)
+    });
+    Ok(Some(tables.keeping(&name, |row| !bad.iter().any(|bad| bad.name() == row_name(row)))))
+}
+
+/// For each test that passes, the panics of the project's own code on its way.
+pub fn met_by(bench: &Workbench, tests: &[Candidate], compiled: &Compiled) -> Result<Vec<Met>> {
+    let reports = compiled.program.panics(&compiled.names_of(tests)?)?;
+    let met = |(test, panics): (&Candidate, Panics)| {
+        let own: Vec<_> =
+            panics.all.iter().filter_map(|panic| Some((panic, notice(bench, panic, compiled)?))).collect();
+        match own.iter().find(|(_, notice)| !notice.documented && !notice.deliberate) {
+            Some((panic, _)) => Met::Unannounced(text::one_line(&panic.message, 200)),
+            // A test can hide a panic's message, but hardly without these words.
+            None if !own.is_empty() || test.expects_panic() => Met::Announced,
+            None => Met::None,
+        }
+    };
+    Ok(tests.iter().zip(reports).map(met).collect())
+}
+
+/// Whether the docs of the function in which these lines end say that it can panic.
+fn announces_panic(lines: &[String]) -> bool {
+    let is_doc = |line: &&String| line.trim_start().starts_with("///");
+    let mut above = lines
+        .iter()
+        .rev()
+        .skip_while(|line| is_doc(line) || !line.split_whitespace().any(|word| word == "fn"));
+    above.next();
+    let head: Vec<_> =
+        above.take_while(|line| is_doc(line) || line.trim_start().starts_with("#[")).filter(is_doc).collect();
+    attrs::announces_panic(
+        &head.iter().rev().map(|line| &line.trim_start()[3..]).collect::<Vec<_>>().join(" "),
+    )
+}
+
+/// Code below a test module has moved down by what we added.
+fn original_line(frame: &Frame, addition: &Addition) -> usize {
+    let inserts = addition.inserts.iter().filter(|_| frame.file.to_str() == Some(&addition.path));
+    inserts.fold(frame.line, |line, (at, text)| {
+        let below = line > addition.original[..*at].lines().count();
+        if below { line.saturating_sub(text.matches('\n').count()) } else { line }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_docs_that_affirm_a_panic_announce_one() {
+        let cases = [
+            ("/// # Panics\n///\n/// If `v` is empty.\n#[inline]", true),
+            ("/// The last byte. Will panic on an empty slice.", true),
+            ("/// The last byte. Never panics.", false),
+            ("/// Gives 0 instead of\n/// panicking.", false),
+            ("/// # Panics\nfn other() {}\n", false),
+        ];
+        for (docs, announced) in cases {
+            let lines: Vec<_> = format!("{docs}\npub fn last(v: &[u8]) -> u8 {{\n    v[0]")
+                .lines()
+                .map(str::to_owned)
+                .collect();
+            assert_eq!(announces_panic(&lines), announced, "{docs}");
+        }
+    }
+}

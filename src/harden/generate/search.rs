@@ -1,0 +1,186 @@
+//! The search as a round of its own, and as the source of the Critic's witnesses.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::intake::Intake;
+use super::{Played, TestSource, Turn};
+use crate::error::Interrupted;
+use crate::harden::admit::Admission;
+use crate::harden::admit::compile::Broken;
+use crate::harden::patch::piece::PieceKind;
+use crate::harden::patch::rustfmt::Formatter;
+use crate::harden::rounds::select;
+use crate::harden::{State, Workbench};
+use crate::judge::new_tests::TestTrials;
+use crate::mutate::MutantId;
+use crate::project::Access;
+use crate::search::{Effort, Findings, Mount, Search, Site};
+use crate::store::{BugCause, Oracle, Outcome, RoundStatus, SearchPanic, SearchReport, Undriven};
+use crate::text;
+
+/// What the search found, as `state.json` keeps it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Searched {
+    pub witnesses: BTreeMap<MutantId, String>,
+    /// How many inputs each of the other survivors was tried with.
+    pub resisted: BTreeMap<MutantId, usize>,
+    pub report: Option<SearchReport>,
+}
+
+pub struct SearchSource<'a> {
+    pub bench: &'a Workbench<'a>,
+    pub trials: &'a TestTrials<'a>,
+    pub effort: Effort,
+}
+
+impl SearchSource<'_> {
+    /// The Critic can do without, so a search that fails does not end the run.
+    pub fn find_witnesses(&self, state: &mut State, survivors: &[usize]) -> Result<()> {
+        match self.search(state, survivors) {
+            Err(error) if error.is::<Interrupted>() => return Err(error),
+            Err(error) => {
+                self.bench
+                    .progress
+                    .note(&format!("the search failed, so the Critic gets no witnesses: {error:#}"));
+                state.searched = Some(Searched::default());
+            }
+            Ok(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Searches, and writes what it found into the state.
+    fn search(&self, state: &mut State, survivors: &[usize]) -> Result<Findings> {
+        let (scope, effort) = (self.bench.module(), self.effort);
+        let detected: Vec<_> =
+            (0..state.ids.len()).filter(|&index| state.baseline[index].status.is_detected()).collect();
+        let search = Search { trials: self.trials, site: &self.site(), effort };
+        let findings = search.run(survivors, &detected)?;
+
+        let mut undriven: Vec<Undriven> = Vec::new();
+        for (index, reason) in &findings.undriven {
+            let function = &scope.mutants[*index].item.name;
+            match undriven.iter_mut().find(|known| known.function == *function) {
+                Some(known) => known.survivors += 1,
+                None => undriven.push(Undriven {
+                    function: function.clone(),
+                    reason: reason.clone(),
+                    survivors: 1,
+                }),
+            }
+        }
+        let panics = findings
+            .panics
+            .iter()
+            .map(|panic| SearchPanic { input: panic.input.clone(), message: panic.message.clone() });
+        state.searched = Some(Searched {
+            witnesses: findings
+                .witnesses
+                .iter()
+                .map(|(index, input)| (state.ids[*index].clone(), input.clone()))
+                .collect(),
+            resisted: findings
+                .resisted
+                .iter()
+                .map(|(index, tried)| (state.ids[*index].clone(), *tried))
+                .collect(),
+            report: Some(SearchReport {
+                seed: effort.seed,
+                inputs: findings.inputs,
+                undriven,
+                panics: panics.collect(),
+            }),
+        });
+        self.bench.progress.note(&format!(
+            "the search tried {}, which expose {} of {}",
+            text::count(findings.inputs, "input"),
+            findings.witnesses.len(),
+            text::count(survivors.len(), "survivor")
+        ));
+        Ok(findings)
+    }
+
+    fn site(&self) -> Site {
+        let (scope, place) = (self.bench.module(), &self.bench.place);
+        let tests: Vec<_> = place.existing.iter().filter(|piece| piece.kind == PieceKind::Test).collect();
+        let has_prefix = tests.iter().filter(|test| test.name.starts_with("test_")).count() * 2 > tests.len();
+        Site {
+            mount: Mount {
+                path: place.path.clone(),
+                original: place.original.clone().unwrap_or_default(),
+                at: place.at,
+            },
+            access: place.access,
+            crate_name: scope.crate_name(),
+            taken: place
+                .existing
+                .iter()
+                .filter(|piece| piece.kind != PieceKind::Import)
+                .map(|piece| piece.name.clone())
+                .collect(),
+            indent: Formatter::new(self.trials.testbed.builder.scratch.root(), scope, place).indent(),
+            prefix: if has_prefix { "test_" } else { "" },
+            lacks_std: place.access != Access::Outside && scope.lacks_std(),
+            is_2015: scope.in_crate.target.edition == cargo_metadata::Edition::E2015,
+        }
+    }
+}
+
+impl TestSource for SearchSource<'_> {
+    fn play(&self, Turn { state: before, round, targets: survivors, .. }: Turn) -> Result<Played> {
+        let mut state = before.clone();
+        let findings = self.search(&mut state, survivors)?;
+        let mut intake = Intake::new(Admission {
+            bench: self.bench,
+            state: &mut state,
+            round,
+            oracle: Oracle::Pinned,
+            endless: Some(findings.endless.iter().map(|index| self.bench.own(*index)).collect()),
+        });
+        let (mut pins, mut probes) = (BTreeMap::new(), BTreeMap::new());
+        for test in &findings.tests {
+            pins.extend(intake.take_test(&test.code).map(|name| (name, test.plainer.as_deref())));
+        }
+        for panic in &findings.panics {
+            probes.extend(intake.take_test(&panic.test.code).map(|name| (name, &panic.input)));
+        }
+        let mut compiled = if intake.fresh.is_empty() { None } else { Some(intake.compile()?) };
+        let plainer = |test: &Broken| *pins.get(test.candidate.name())?;
+        let retried: Vec<_> = intake.broken.extract_if(.., |test| plainer(test).is_some()).collect();
+        for test in &retried {
+            tracing::debug!("{} is written again with Debug text:\n{}", test.candidate.name(), test.errors);
+            plainer(test).and_then(|code| intake.take_test(code));
+        }
+        if !retried.is_empty() && !intake.fresh.is_empty() {
+            compiled = Some(intake.compile()?);
+        }
+        intake.close(compiled)?;
+
+        // Only a panic is a finding here, and a mutant that is wrong on another input mends nothing.
+        let open = before.survivors().into_iter().filter(|index| !findings.witnesses.contains_key(index));
+        let may_mend: BTreeSet<_> = open.map(|index| &before.ids[index]).collect();
+        let mut places: BTreeSet<_> = before.bugs.iter().map(|bug| bug.location.clone()).collect();
+        for mut bug in state.bugs.split_off(before.bugs.len()) {
+            bug.fixed_by.retain(|id| may_mend.contains(id));
+            let is_bug = bug.cause == BugCause::Panic && places.insert(bug.location.clone());
+            bug.input = probes.get(&bug.test).map(|input| input.to_string());
+            if is_bug {
+                state.bugs.push(bug);
+            } else if bug.input.is_some() {
+                // A call that panics as documented, or where another does, is no test of anything.
+                state.tests.retain(|test| test.candidate != bug.candidate);
+            }
+        }
+        // A probe that passes asserts nothing, whatever it kills.
+        for test in &mut state.tests[before.tests.len()..] {
+            if test.outcome == Outcome::Redundant && probes.contains_key(test.candidate.name()) {
+                test.throw_out(Outcome::Flaky, "its input does not panic again".to_owned());
+            }
+        }
+        select(&mut state, &self.bench.settled);
+        Ok(Played::Judged { state: Box::new(state), status: RoundStatus::Ok })
+    }
+}

@@ -1,0 +1,153 @@
+//! Writes `tests.patch`, reads it back, and applies it to the user's tree.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use regex::{Captures, Regex};
+
+use crate::error::{Refusal, refuse};
+use crate::project::{Addition, Workspace};
+use crate::store::{Ending, Meta, Report, RunFolder};
+use crate::{store, text};
+
+/// The patch as text to insert into the file as it was. A diff may draw the line between old and new elsewhere.
+pub const ADDITION: &str = "addition.json";
+
+/// A diff that `git apply` and `patch -p1` take at the workspace root.
+pub fn diff(addition: &Addition, is_new: bool) -> String {
+    let (path, text) = (&addition.path, addition.text());
+    let hunks = diffy::create_patch(&addition.original, &text).to_string();
+    let hunks = hunks.splitn(3, '\n').nth(2).unwrap_or_default();
+    // The tab tells `patch` where a name with spaces ends.
+    let end = if path.contains(' ') { "\t" } else { "" };
+    let old = if is_new { "/dev/null".to_owned() } else { format!("a/{path}{end}") };
+    format!("--- {old}\n+++ b/{path}{end}\n{hunks}")
+}
+
+/// A run's patch, checked against the project as it is now.
+pub struct StoredPatch {
+    pub files: Vec<PatchedFile>,
+    root: PathBuf,
+}
+
+pub struct PatchedFile {
+    pub addition: Addition,
+    /// The project's file holds it already.
+    pub is_applied: bool,
+}
+
+impl StoredPatch {
+    pub fn open(folder: &RunFolder, meta: &Meta, report: &Report) -> Result<Self> {
+        if report.patch.is_none() {
+            let why = match report.verdict {
+                Ending::Waiting => "it is waiting for a reply. Finish it with `crucible resume`.",
+                Ending::Aborted if !report.voided => "it broke off. Finish it with `crucible resume`.",
+                _ if report.has_lost_its_patch() => {
+                    "it could not be written. Try again with `crucible resume`."
+                }
+                _ => "it kept no test. `crucible report` says why.",
+            };
+            refuse!("{} has no patch: {why}", folder.path().display());
+        }
+        let root = meta.workspace_root(folder)?;
+        let patch =
+            std::fs::read_to_string(folder.file(store::PATCH)).context("cannot read the run's patch")?;
+        let headers: Vec<_> =
+            Regex::new(r"(?m)^--- .*\n\+\+\+ b/(.*?)\t?\n")?.captures_iter(&patch).collect();
+        ensure!(!headers.is_empty(), "the run's patch is damaged");
+        let ends = headers.iter().skip(1).map(|next| next.get_match().start()).chain([patch.len()]);
+        let file = |(header, end): (&Captures, usize)| {
+            PatchedFile::read(&header[1], &patch[header.get_match().end()..end], &root, folder, meta)
+        };
+        Ok(Self { files: headers.iter().zip(ends).map(file).collect::<Result<_>>()?, root })
+    }
+
+    pub fn is_applied(&self) -> bool {
+        self.files.iter().all(|file| file.is_applied)
+    }
+}
+
+impl PatchedFile {
+    fn read(path: &str, hunks: &str, root: &Path, folder: &RunFolder, meta: &Meta) -> Result<Self> {
+        let file = root.join(path);
+        if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
+            || Workspace::leads_outside(root, &file)
+        {
+            refuse!("{path} lies outside the workspace at {}; nothing was changed.", root.display());
+        }
+        let hunks = diffy::Patch::from_str(hunks).context("the run's patch is damaged")?;
+        let current = std::fs::read_to_string(&file).unwrap_or_default();
+        let is_applied = !meta.is_unchanged(root, path);
+        let is_recorded = |text: &String| {
+            meta.source_hashes.get(path).map_or(text.is_empty(), |hash| *hash == text::sha256(text))
+        };
+        let original = if is_applied {
+            diffy::apply(&current, &hunks.reverse()).ok().filter(is_recorded)
+        } else {
+            Some(current)
+        };
+        let Some(original) = original else { return Err(moved_on(path, folder).into()) };
+        let addition = as_addition(path, original, &hunks)
+            .context("the run's patch does not fit its file, or does more than add lines")?;
+        Ok(Self { addition, is_applied })
+    }
+}
+
+fn as_addition(path: &str, original: String, patch: &diffy::Patch<str>) -> Option<Addition> {
+    let mut inserts: Vec<(usize, String)> = Vec::new();
+    for hunk in patch.hunks() {
+        let (mut at, mut unended) = (
+            original
+                .split_inclusive('\n')
+                .take(hunk.old_range().start().saturating_sub(1))
+                .map(str::len)
+                .sum(),
+            "",
+        );
+        for line in hunk.lines() {
+            match line {
+                diffy::Line::Context(line) => at += line.len(),
+                // A last line without a newline is taken out and put back with one.
+                diffy::Line::Delete(line) => (at, unended) = (at + line.len(), line),
+                diffy::Line::Insert(line) => {
+                    inserts.push((at, line.strip_prefix(std::mem::take(&mut unended))?.to_owned()))
+                }
+            }
+        }
+    }
+    let fits = inserts.iter().all(|(at, _)| original.is_char_boundary(*at));
+    let addition = Addition { path: path.to_owned(), original, inserts };
+    (fits && diffy::apply(&addition.original, patch).ok()? == addition.text()).then_some(addition)
+}
+
+fn moved_on(file: &str, folder: &RunFolder) -> Refusal {
+    let has_replies = folder.file("rounds").exists();
+    let replay = has_replies.then(|| {
+        format!(", where `--tester replay --replay {}` reuses the replies", folder.path().display())
+    });
+    let replay = replay.unwrap_or_default();
+    Refusal(format!(
+        "{file} has changed since the run, so its tests are no longer proven; nothing was changed.\n\
+         Undo the change, apply, and make it again; or harden it anew{replay}."
+    ))
+}
+
+/// Checks every file before it changes one, and changes each in one step. After a break it does the rest.
+pub fn apply(folder: &RunFolder) -> Result<()> {
+    let (meta, report) = (folder.meta()?, folder.result()?);
+    let patch = StoredPatch::open(folder, &meta, &report)?;
+    let (done, due): (Vec<_>, Vec<_>) = patch.files.iter().partition(|file| file.is_applied);
+    let has_moved = |module: &&str| {
+        !meta.is_unchanged(&patch.root, module) && !done.iter().any(|file| file.addition.path == *module)
+    };
+    if patch.is_applied() {
+        refuse!("{} already holds these tests; nothing was changed.", done[0].addition.path);
+    } else if let Some(module) =
+        report.kept_tests().map(|test| test.module.as_deref().unwrap_or(&meta.module)).find(has_moved)
+    {
+        return Err(moved_on(module, folder).into());
+    }
+    due.iter().try_for_each(|file| {
+        text::write_atomically(&patch.root.join(&file.addition.path), file.addition.text())
+    })
+}

@@ -1,0 +1,9 @@
+//! A new test as text: its pieces, the place where it goes, and how it is fitted in there. Nothing here builds.
+
+pub mod adopt;
+pub mod draft;
+mod fields;
+pub mod piece;
+pub mod place;
+pub mod related;
+pub mod rustfmt;

@@ -1,0 +1,338 @@
+//! Where new tests go, and what is already there.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use syn::Item;
+
+use super::piece::{Piece, PieceKind, defined_name, free_name};
+use super::related::Related;
+use crate::build::Targets;
+use crate::error::{refuse, usage};
+use crate::mutate::Module;
+use crate::project::source::{Source, attrs, span};
+use crate::project::{Access, Workspace, folder, has_harness, is_library};
+use crate::text;
+
+/// `--place`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    #[default]
+    Auto,
+    Inline,
+    File(PathBuf),
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub path: String,
+    /// None for a file that does not exist yet.
+    pub original: Option<String>,
+    pub access: Access,
+    pub targets: Targets,
+    pub layout: Layout,
+    /// Where the tests are inserted.
+    pub at: usize,
+    /// The end of the imports that are there, if any are.
+    pub imports_at: Option<usize>,
+    /// What is there already.
+    pub existing: Vec<Piece>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Layout {
+    TopLevel,
+    InModule,
+    NewModule(String),
+}
+
+/// The places to try, best first. The canary takes the first that it can prove.
+pub fn options(scope: &Module, choice: &Choice) -> Result<Vec<Place>> {
+    let module = &scope.source;
+    let beside = existing_module(scope, module, Access::Child);
+    let fresh = new_module(scope, module, Access::Child);
+    let mut places: Vec<_> = match choice {
+        Choice::Inline => beside.into_iter().chain([fresh]).collect(),
+        Choice::File(path) => named(scope, path)?,
+        Choice::Auto => {
+            let child = |file: &&_| is_test_child(file, scope);
+            let child_file = scope
+                .files
+                .iter()
+                .find(child)
+                .and_then(|file| read(scope, &file.file))
+                .map(|source| top_level(&source, Access::Child, own_targets(scope)));
+            let has_own_tests = module.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
+            let elsewhere = if has_own_tests || beside.is_some() || child_file.is_some() {
+                None
+            } else {
+                elsewhere(scope)
+            };
+            [beside, child_file, elsewhere, Some(fresh)].into_iter().flatten().collect()
+        }
+    };
+    if scope.suite.lib && places.iter().any(|place| place.access == Access::Outside) {
+        usage!(
+            "--lib leaves out integration tests, so --place cannot name one. Use `--place inline`, or drop --lib."
+        );
+    }
+    let root = &scope.workspace.root;
+    places.retain(|place| !Workspace::leads_outside(root, &root.join(&place.path)));
+    if places.is_empty() && *choice == Choice::Auto {
+        places.extend(elsewhere(scope));
+    }
+    if places.is_empty() {
+        refuse!(
+            "new tests would go into a file behind a link that leaves the project, which is never written. Name a file of the project with --place, such as tests/{}.rs.",
+            stem(&scope.in_crate.file)
+        );
+    }
+    Ok(places)
+}
+
+fn is_test_child(file: &crate::project::ModuleFile, scope: &Module) -> bool {
+    let is_child = file
+        .path
+        .split_last()
+        .is_some_and(|(name, parent)| parent == scope.in_crate.path && name.starts_with("test"));
+    file.test_only && file.target == scope.in_crate.target && is_child
+}
+
+/// The tests in other files that use the module most, or a new file where all tests are in `tests/`.
+fn elsewhere(scope: &Module) -> Option<Place> {
+    let module = &scope.in_crate;
+    let has_tests = |place: &Place| place.existing.iter().any(|piece| piece.kind == PieceKind::Test);
+    let in_crate = scope.files.iter().filter(|file| file.target == module.target && file.file != module.file);
+    let unit: Vec<_> = in_crate
+        .filter_map(|file| {
+            let source = read(scope, &file.file)?;
+            let place = if file.test_only {
+                Some(top_level(&source, Access::Crate, own_targets(scope)))
+            } else {
+                existing_module(scope, &source, Access::Crate)
+            };
+            // Another module's own tests are no home for this one's.
+            let is_for_tests = file.test_only && file.path.iter().any(|name| name.starts_with("test"));
+            let is_home = place.as_ref().is_some_and(|place| file.test_only && has_tests(place));
+            Some((place?, is_home || is_for_tests || module.path.starts_with(&file.path)))
+        })
+        .collect();
+    let importable = is_library(&module.target) && !module.target.is_proc_macro() && !scope.suite.lib;
+    let integration: Vec<_> = (scope.workspace.test_files_of(&scope.package).iter())
+        .filter(|file| importable && has_harness(scope.package.manifest_path.as_ref(), &file.target))
+        .filter_map(|file| {
+            let targets = Targets::Integration(file.target.name.clone());
+            let place = top_level(&read(scope, &file.file)?, Access::Outside, targets);
+            // A module with no tests holds helpers, and `extern crate` is for a root.
+            let is_modern = file.target.edition != cargo_metadata::Edition::E2015;
+            (file.path.is_empty() || (has_tests(&place) && is_modern)).then_some(place)
+        })
+        .collect();
+
+    let (entries, stem) = (Related::to(scope).entry_points(scope), module.path.last());
+    let affinity = |place: &&Place| {
+        let code = place.existing.iter().filter(|piece| !piece.declares_module()).map(Piece::mentions);
+        // Tests that only start an executable share words with the library by chance.
+        let sees_it =
+            place.access != Access::Outside || code.clone().any(|words| words.contains(&scope.crate_name()));
+        let uses = code.filter(|_| sees_it).map(|words| words.intersection(&entries).count()).sum::<usize>();
+        let file = Path::new(&place.path).file_stem().unwrap_or_default().to_string_lossy();
+        (
+            stem.is_some_and(|stem| {
+                file.trim_start_matches("test_").trim_end_matches("_tests").trim_end_matches("_test") == stem
+            }),
+            uses,
+        )
+    };
+    let homes = unit.iter().filter(|(_, is_home)| *is_home).map(|(place, _)| place).chain(&integration);
+    let best = homes.filter(|place| affinity(place) != (false, 0)).max_by_key(affinity).cloned();
+    best.or_else(|| {
+        let file = folder(&scope.package).join("tests").join(stem?).with_extension("rs");
+        (unit.is_empty() && !integration.is_empty() && module.public && !file.exists())
+            .then(|| new_file(scope, &file))
+    })
+}
+
+fn named(scope: &Module, path: &Path) -> Result<Vec<Place>> {
+    let (workspace, package) = (&scope.workspace, folder(&scope.package));
+    let readings: Vec<PathBuf> = [&workspace.dir, &package, &workspace.root]
+        .iter()
+        .map(|base| base.join(path).components().collect())
+        .collect();
+    let Some(file) = readings.iter().find_map(|file| file.canonicalize().ok()) else {
+        let in_tests =
+            |file: &&PathBuf| file.parent() == Some(&package.join("tests")) && crate::project::is_rust(file);
+        return match readings.iter().find(in_tests) {
+            Some(file) => Ok(vec![new_file(scope, file)]),
+            None => refuse!(
+                "cargo would not collect a new file at {}. Give --place a .rs file directly in {}, an existing test file, `inline` or `auto`.",
+                path.display(),
+                workspace.relative(&package.join("tests"))
+            ),
+        };
+    };
+    let Some(source) = read(scope, &file).filter(|_| file.starts_with(&package)) else {
+        usage!("--place {} is no Rust file of `{}`", path.display(), scope.package.name);
+    };
+    if let Some(known) =
+        scope.files.iter().find(|known| known.file == file && known.target == scope.in_crate.target)
+    {
+        let access = if file == scope.in_crate.file || is_test_child(known, scope) {
+            Access::Child
+        } else {
+            Access::Crate
+        };
+        return Ok(match known.test_only {
+            true => vec![top_level(&source, access, own_targets(scope))],
+            false => existing_module(scope, &source, access)
+                .into_iter()
+                .chain([new_module(scope, &source, access)])
+                .collect(),
+        });
+    }
+    // The file is a test target's root, or one of its modules.
+    let root = |target: &&cargo_metadata::Target| target.src_path.canonicalize().unwrap_or_default();
+    let mut targets: Vec<_> = scope
+        .package
+        .targets
+        .iter()
+        .filter(|target| {
+            target.is_test() && root(target).parent().is_some_and(|folder| file.starts_with(folder))
+        })
+        .collect();
+    targets
+        .sort_by_key(|target| (root(target) != file, std::cmp::Reverse(root(target).components().count())));
+    let name = targets.first().map_or_else(|| stem(&file), |target| target.name.clone());
+    Ok(vec![top_level(&source, Access::Outside, Targets::Integration(name))])
+}
+
+fn stem(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn read(scope: &Module, file: &Path) -> Option<Source> {
+    let file = file.canonicalize().ok().filter(|file| file.starts_with(&scope.workspace.root))?;
+    Source::parse(&scope.workspace.relative(&file), std::fs::read_to_string(&file).ok()?).ok()
+}
+
+fn own_targets(scope: &Module) -> Targets {
+    let target = &scope.in_crate.target;
+    if is_library(target) { Targets::Library } else { Targets::Binary(target.name.clone()) }
+}
+
+fn new_file(scope: &Module, file: &Path) -> Place {
+    let (path, targets) = (scope.workspace.relative(file), Targets::Integration(stem(file)));
+    Place {
+        path,
+        original: None,
+        access: Access::Outside,
+        targets,
+        layout: Layout::TopLevel,
+        at: 0,
+        imports_at: None,
+        existing: Vec::new(),
+    }
+}
+
+fn top_level(source: &Source, access: Access, targets: Targets) -> Place {
+    among(source, &source.syntax.items, access, targets, Layout::TopLevel, source.text.len())
+}
+
+fn new_module(scope: &Module, source: &Source, access: Access) -> Place {
+    let taken: BTreeSet<_> = source.syntax.items.iter().filter_map(defined_name).collect();
+    let name = if taken.contains("tests") {
+        free_name("more_tests", |name| taken.contains(name))
+    } else {
+        "tests".to_owned()
+    };
+    among(source, &[], access, own_targets(scope), Layout::NewModule(name), source.text.len())
+}
+
+/// The file's plainest `#[cfg(test)] mod`, if its closing brace stands alone so that lines can go before it.
+fn existing_module(scope: &Module, source: &Source, access: Access) -> Option<Place> {
+    let modules = source.syntax.items.iter().filter_map(|item| match item {
+        Item::Mod(module) if attrs::is_test_code(&module.attrs) => Some((module, module.content.as_ref()?)),
+        _ => None,
+    });
+    let usable = modules.filter_map(|(module, (_, items))| {
+        let name = module.ident.to_string();
+        let holds_tests =
+            name.contains("test") || items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
+        let brace = span(module).end - 1;
+        let at = text::line_start(&source.text, brace);
+        let rank = (attrs::cfgs(&module.attrs).any(|cfg| cfg != "test"), !name.starts_with("test"));
+        (holds_tests && source.text[at..brace].trim().is_empty()).then_some((rank, items, at))
+    });
+    let (_, items, at) = usable.min_by_key(|(rank, ..)| *rank)?;
+    Some(among(source, items, access, own_targets(scope), Layout::InModule, at))
+}
+
+fn among(
+    source: &Source,
+    items: &[Item],
+    access: Access,
+    targets: Targets,
+    layout: Layout,
+    at: usize,
+) -> Place {
+    let text = &source.text;
+    let last_import = items
+        .iter()
+        .take_while(|item| !matches!(item, Item::Fn(_)))
+        .filter(|item| matches!(item, Item::Use(_) | Item::ExternCrate(_)))
+        .last();
+    let imports_at = last_import
+        .map(|item| (span(item).end, text::line_end(text, span(item).end)))
+        .filter(|&(end, next)| text[end..next].trim().is_empty() && next < at);
+    let piece = |item| {
+        let margin = &text[text::line_start(text, span(item).start)..span(item).start];
+        Piece::of(
+            item,
+            &crate::harden::patch::piece::reindent(
+                &source.of(item).replace("\r\n", "\n"),
+                if margin.trim().is_empty() { margin } else { "" },
+                "",
+            ),
+        )
+    };
+    let existing = items.iter().flat_map(piece).collect();
+    Place {
+        path: source.path.clone(),
+        original: Some(text.clone()),
+        access,
+        targets,
+        layout,
+        at,
+        imports_at: imports_at.map(|(_, next)| next),
+        existing,
+    }
+}
+
+impl Place {
+    /// How the tests name the root of the module's crate.
+    pub fn crate_root(&self, scope: &Module) -> String {
+        if self.access == Access::Outside { scope.crate_name() } else { "crate".to_owned() }
+    }
+
+    /// How the tests name the module, or its crate where they cannot.
+    pub fn module_path(&self, scope: &Module) -> String {
+        match self.access {
+            Access::Child => "super".to_owned(),
+            Access::Outside if !scope.in_crate.public => scope.crate_name(),
+            _ => [vec![self.crate_root(scope)], scope.in_crate.path.clone()].concat().join("::"),
+        }
+    }
+
+    /// What every test here gets without asking, unless it is there already.
+    pub fn usual_imports(&self, scope: &Module) -> Vec<Piece> {
+        let old_edition = scope.in_crate.target.edition == cargo_metadata::Edition::E2015;
+        let imports = match self.access {
+            Access::Outside => Vec::from_iter(old_edition.then(|| Piece::extern_crate(&scope.crate_name()))),
+            _ => vec![Piece::import(&format!("{}::*", self.module_path(scope)))],
+        };
+        imports.into_iter().filter(|import| !self.existing.contains(import)).collect()
+    }
+}

@@ -1,0 +1,164 @@
+//! Makes a module's result from the state that its rounds have left.
+
+use super::patch::piece::listing;
+use super::patch::place::Place;
+use super::rounds::resisted;
+use super::state::TestRecord;
+use super::{Hardening, STATE_FILE, Saved, State};
+use crate::error::Void;
+use crate::judge::Status;
+use crate::llm::{self, Call, Calls};
+use crate::mutate::MutantId;
+use crate::store::{
+    self, Ending, MutantReport, Outcome, Report, RunFolder, SuspectedBug, TestReport, Waiting,
+};
+
+/// How the work on a module ended.
+pub struct Conclusion {
+    pub ending: Ending,
+    pub error: Option<anyhow::Error>,
+    pub waiting: Vec<Waiting>,
+    /// False if the run broke off before plain `cargo test` had passed with the new tests, which then get no credit.
+    pub is_proven: bool,
+    /// Whether the patch could be written, if there is one.
+    pub patch: Option<anyhow::Result<()>>,
+    pub confirmed: Vec<MutantId>,
+}
+
+impl Conclusion {
+    pub fn new(ending: Ending) -> Self {
+        Self { ending, error: None, waiting: Vec::new(), is_proven: true, patch: None, confirmed: Vec::new() }
+    }
+
+    pub fn abort(&mut self, error: anyhow::Error) {
+        (self.ending, self.error) = (Ending::Aborted, Some(error));
+    }
+}
+
+pub fn of_rounds(
+    run: Hardening,
+    place: &Place,
+    state: &State,
+    conclusion: Conclusion,
+    calls: &[Call],
+) -> Report {
+    let module = &run.set.modules[run.module];
+    let scored =
+        Report::scored(Some(run.folder), module, &state.baseline, &state.reused, &run.settings.accepted);
+    let resisted = resisted::after_rounds(run.settings, module, state, conclusion.ending);
+    let searched = state.searched.clone().unwrap_or_default();
+    let mutants = scored.mutants.iter().zip(resisted).map(|(mutant, resisted)| MutantReport {
+        witness: searched.witnesses.get(&mutant.id).cloned(),
+        inputs_tried: searched.resisted.get(&mutant.id).copied(),
+        resisted,
+        ..mutant.clone()
+    });
+    let before = Report {
+        mutants: mutants.collect(),
+        search: searched.report.clone(),
+        total_cost_usd: llm::cost(calls),
+        known_cost_usd: llm::known_cost(calls),
+        lineage: run.settings.lineage(),
+        ..scored
+    };
+    with_new_tests(before, run.folder, place, state, conclusion)
+}
+
+/// `before` is the module's result with no new test.
+pub fn with_new_tests(
+    before: Report,
+    folder: &RunFolder,
+    place: &Place,
+    state: &State,
+    conclusion: Conclusion,
+) -> Report {
+    let Conclusion { ending, error, waiting, is_proven, patch, confirmed } = conclusion;
+    let credited = || state.kept_records().filter(|_| is_proven);
+    let fixes = state.candidate_fixes();
+    let mutant = |(index, before): (usize, MutantReport)| {
+        let before = MutantReport { held_out: state.held_out.contains(&index), ..before };
+        let killers =
+            credited().filter_map(|test| Some((*test.detects.get(&before.id)?, test.candidate.name())));
+        match killers.min_by_key(|(status, _)| *status) {
+            Some((status, name)) => before.killed(status, name),
+            None => MutantReport {
+                status: if credited().any(|test| test.reaches.contains(&before.id)) {
+                    Status::Survived
+                } else {
+                    before.status
+                },
+                candidate_fix: fixes.contains(&before.id),
+                opinion: state.opinions.get(&before.id).cloned(),
+                ..before
+            },
+        }
+    };
+    let mut suspected_bugs: Vec<_> = (state.bugs.iter())
+        .map(|bug| SuspectedBug {
+            test: bug.test.clone(),
+            cause: bug.cause,
+            message: bug.message.clone(),
+            location: bug.location.clone(),
+            fixed_by: bug.fixed_by.clone(),
+            input: bug.input.clone(),
+            code: listing([&bug.candidate]),
+        })
+        .collect();
+    suspected_bugs.sort_by_key(|bug| bug.cause);
+    let is_interrupted =
+        before.interrupted || error.as_ref().is_some_and(|error| error.is::<crate::error::Interrupted>());
+    let unwritten = patch.as_ref().and_then(|written| written.as_ref().err());
+    let report = Report {
+        verdict: ending,
+        reason: error.as_ref().map(|error| format!("{error:#}")).or(before.reason),
+        voided: before.voided || error.is_some_and(|error| error.is::<Void>()),
+        interrupted: is_interrupted,
+        place: Some(place.path.clone()),
+        problems: before.problems.into_iter().chain(unwritten.map(store::persist_failed)).collect(),
+        patch: matches!(patch, Some(Ok(()))).then(|| folder.file(store::PATCH)),
+        confirmed,
+        excluded_tests: state.excluded.clone(),
+        suspected_bugs,
+        tests: state
+            .tests
+            .iter()
+            .map(|test| test_report(test, state, before.module.as_ref(), is_proven))
+            .collect(),
+        rounds: state.rounds.clone(),
+        mutants: before.mutants.into_iter().enumerate().map(mutant).collect(),
+        ..before
+    };
+    report.waiting_for(waiting).counted()
+}
+
+pub fn test_report(test: &TestRecord, state: &State, module: Option<&String>, is_proven: bool) -> TestReport {
+    let earned = test.detects.keys().filter(|_| is_proven && test.outcome == Outcome::Kept).cloned();
+    let (kills, kills_elsewhere) = earned.partition(|id| state.ids.contains(id));
+    TestReport {
+        name: test.candidate.name().to_owned(),
+        round: test.round,
+        kills,
+        kills_elsewhere,
+        oracle: test.oracle,
+        outcome: test.outcome,
+        reason: test.reason.clone(),
+        module: module.cloned(),
+        code: Some(test.candidate.test.code.clone()),
+    }
+}
+
+/// The result of a run that could not take up its earlier rounds, with what those were and what they cost.
+pub fn broke_off(error: &anyhow::Error, folder: Option<&RunFolder>) -> Report {
+    let failed = Report::failed(error, folder);
+    let Some((Ok(Saved { state, .. }), Ok(calls))) =
+        folder.map(|folder| (folder.read(STATE_FILE), Calls::read(folder)))
+    else {
+        return failed;
+    };
+    Report {
+        rounds: state.map(|state| state.rounds).unwrap_or_default(),
+        total_cost_usd: llm::cost(&calls.all()),
+        known_cost_usd: llm::known_cost(&calls.all()),
+        ..failed
+    }
+}

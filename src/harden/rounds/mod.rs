@@ -1,0 +1,179 @@
+//! Plays rounds until there is a reason to stop, and writes each on the receipt.
+
+pub mod held_out;
+pub mod order;
+pub mod resisted;
+mod select;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use order::{Left, Step};
+pub use select::select;
+
+use super::generate::{Played, TestSource, Turn, is_first_question};
+use super::{Settings, State, Workbench};
+use crate::error::Void;
+use crate::llm::{self, Call, Client, Usage, answered};
+use crate::mutate::MutantId;
+use crate::store::{Ending, RoleName, Round, RoundStatus, RunFolder, Waiting};
+use crate::text;
+
+pub struct Rounds<'a> {
+    pub bench: &'a Workbench<'a>,
+    pub settings: &'a Settings,
+    pub folder: &'a RunFolder,
+    pub client: &'a Client<'a>,
+    /// Plays the Tester and the Critic.
+    pub model: &'a dyn TestSource,
+    pub search: &'a dyn TestSource,
+    pub witnesses: &'a FindWitnesses<'a>,
+}
+
+/// Puts inputs that expose some of these survivors into the state, for the Critic.
+pub type FindWitnesses<'a> = dyn Fn(&mut State, &[usize]) -> Result<()> + 'a;
+
+/// Why the rounds stopped.
+pub enum Pause {
+    Ended(Ending),
+    Waiting(Vec<Waiting>),
+}
+
+impl Rounds<'_> {
+    pub fn play(&self, state: &mut State) -> Result<Pause> {
+        let Self { bench, settings, client, .. } = *self;
+        let resisted = resisted::in_earlier_run(settings, bench.module());
+        let given_up = state.survivors().into_iter().filter(|index| resisted.contains(index)).count();
+        if given_up > 0 && state.rounds.is_empty() {
+            let survivors = text::count(given_up, "survivor");
+            bench.progress.note(&format!(
+                "{survivors} resisted this Critic before, on the same code; it is not asked again"
+            ));
+        }
+        loop {
+            state.save(settings, self.folder)?;
+            let first =
+                state.rounds.iter().find(|round| round.round == 0 && round.status != RoundStatus::Aborted);
+            if first
+                .zip(settings.first_round_leaves.as_ref())
+                .is_some_and(|(round, frozen)| round.survivors_after != *frozen)
+            {
+                return Err(Void("its round 0 left other survivors than the frozen one".to_owned()).into());
+            }
+            let (spared, targets) = self.spared_and_targets(state, &resisted);
+            let (role, round) = match order::next(
+                settings.limits,
+                &state.rounds,
+                Left { to_attack: targets.len(), spared: spared.len() },
+            ) {
+                Step::Play(role, round) => (role, round),
+                Step::End(ending) => return Ok(Pause::Ended(ending)),
+            };
+            if role == RoleName::Critic && settings.witnesses && state.searched.is_none() {
+                (self.witnesses)(state, &targets)?;
+                state.save(settings, self.folder)?;
+            }
+            let start = state.before_cut.as_deref().unwrap_or(state);
+            let turn = Turn {
+                role,
+                round,
+                state: start,
+                targets: &self.spared_and_targets(start, &resisted).1,
+                resisted: &resisted,
+            };
+            let played = match role {
+                RoleName::Tester | RoleName::Critic => self.model.play(turn),
+                RoleName::Search => self.search.play(turn),
+            };
+            let before = state.survivor_ids();
+            let (status, stop) = match played {
+                Ok(Played::Waiting(waiting)) => return Ok(Pause::Waiting(waiting)),
+                Ok(Played::OverBudget) if client.calls().len() == state.calls_on_receipt() => {
+                    return Ok(Pause::Ended(Ending::Budget));
+                }
+                Ok(Played::OverBudget) => (RoundStatus::Aborted, Some(Ok(Pause::Ended(Ending::Budget)))),
+                Ok(Played::Judged { state: after, status }) => {
+                    let is_cut = status == RoundStatus::Aborted;
+                    let before_cut = is_cut.then(|| Box::new(start.clone()));
+                    let earlier = std::mem::replace(state, State { before_cut, ..*after });
+                    if earlier.before_cut.is_some() {
+                        state.keep_out_flaky_tests_of(&earlier);
+                        select(state, &bench.settled);
+                    }
+                    state.rounds = earlier.rounds;
+                    (status, is_cut.then_some(Ok(Pause::Ended(Ending::Budget))))
+                }
+                Err(error) => (RoundStatus::Aborted, Some(Err(error))),
+            };
+            let line = receipt_line(settings, state, &client.calls(), role, round, status, before);
+            bench.progress.note(&format!(
+                "round {round} ({role}): {} killed, {} left{}",
+                line.kills.len(),
+                line.survivors_after.len(),
+                remark(status)
+            ));
+            state.rounds.push(line);
+            if let Some(stop) = stop {
+                state.save(settings, self.folder)?;
+                return stop;
+            }
+        }
+    }
+
+    /// The open survivors that are left alone, and those to attack.
+    fn spared_and_targets(&self, state: &State, resisted: &BTreeSet<usize>) -> (Vec<usize>, Vec<usize>) {
+        let fixes = state.candidate_fixes();
+        let open =
+            state.survivors().into_iter().filter(|index| !self.bench.settled.contains(&state.ids[*index]));
+        open.partition(|index| fixes.contains(&state.ids[*index]) || resisted.contains(index))
+    }
+}
+
+pub fn receipt_line(
+    settings: &Settings,
+    state: &State,
+    calls: &[Call],
+    role: RoleName,
+    round: u32,
+    status: RoundStatus,
+    survivors_before: Vec<MutantId>,
+) -> Round {
+    let survivors_after = state.survivor_ids();
+    let asked: BTreeSet<_> =
+        calls.iter().map(|call| &call.name).filter(|name| is_first_question(name, role, round)).collect();
+    let hashes: Vec<_> = asked
+        .into_iter()
+        .filter_map(|name| answered(calls, name).or(calls.iter().rfind(|call| call.name == *name)))
+        .map(|call| call.prompt_sha256.as_str())
+        .collect();
+    let new = &calls[state.calls_on_receipt().min(calls.len())..];
+    let tokens = |count: fn(&Usage) -> u64| new.iter().map(|call| call.usage.as_ref().map(count)).sum();
+    Round {
+        round,
+        role,
+        model: settings.seat(role).role.model.clone(),
+        prompt_sha256: if let [only] = hashes[..] { only.to_owned() } else { text::sha256(hashes.concat()) },
+        usage_in: tokens(Usage::whole_input),
+        usage_cached: tokens(|usage| usage.cache_read),
+        usage_out: tokens(|usage| usage.output),
+        cost_usd: llm::cost(new),
+        kills: survivors_before.iter().filter(|id| !survivors_after.contains(id)).cloned().collect(),
+        survivors_before,
+        survivors_after,
+        status,
+        calls: new.iter().map(|call| call.name.clone()).collect(),
+        module: None,
+    }
+}
+
+fn remark(status: RoundStatus) -> &'static str {
+    match status {
+        RoundStatus::Ok => "",
+        RoundStatus::Truncated => "; a reply was truncated",
+        RoundStatus::Refused => "; the model refused, or said nothing",
+        RoundStatus::Rejected => "; no test was valid",
+        RoundStatus::Aborted => "; aborted",
+    }
+}

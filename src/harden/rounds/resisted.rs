@@ -1,0 +1,58 @@
+//! Survivors that a model has failed on, and is not asked about again while their code stays the same.
+
+use std::collections::BTreeSet;
+
+use crate::harden::{Settings, State};
+use crate::mutate::{Module, Mutant};
+use crate::store::{Ending, Resisted, RoleName, RoundStatus};
+use crate::text;
+
+/// Those that resisted this Critic in the run that this one is compared with.
+pub fn in_earlier_run(settings: &Settings, module: &Module) -> BTreeSet<usize> {
+    let critic = settings.critic.role.identity();
+    let has_resisted = |index: &usize| {
+        earlier_record(settings, module, &module.mutants[*index])
+            .is_some_and(|record| Some(&record.critic) == critic.as_ref())
+    };
+    (0..module.mutants.len()).filter(has_resisted).collect()
+}
+
+/// A record or none for each mutant. A run that the budget or a failure cut short has not shown what the model can do.
+pub fn after_rounds(
+    settings: &Settings,
+    module: &Module,
+    state: &State,
+    ending: Ending,
+) -> Vec<Option<Resisted>> {
+    let needed =
+        if matches!(ending, Ending::Dry | Ending::Cap) { 1 } else { settings.limits.dry_rounds as usize };
+    let attacks: Vec<BTreeSet<_>> = (state.rounds.iter())
+        .filter(|round| {
+            round.role == RoleName::Critic && matches!(round.status, RoundStatus::Ok | RoundStatus::Rejected)
+        })
+        .map(|round| round.survivors_after.iter().collect())
+        .collect();
+    let fixes = state.candidate_fixes();
+    let record = |(mutant, verdict): (&Mutant, &crate::judge::Verdict)| {
+        let lived_through = attacks.iter().filter(|survivors| survivors.contains(&mutant.id)).count();
+        let critic = settings
+            .critic
+            .role
+            .identity()
+            .filter(|_| lived_through >= needed && !fixes.contains(&mutant.id));
+        (critic.map(|critic| Resisted { critic, code_sha256: code_sha256(module, mutant) }))
+            .or(earlier_record(settings, module, mutant).cloned())
+            .filter(|_| verdict.status.is_survivor() && !settings.accepted.contains_key(&mutant.id))
+    };
+    module.mutants.iter().zip(&state.baseline).map(record).collect()
+}
+
+/// Returns None if the mutant's function has changed since.
+fn earlier_record<'s>(settings: &'s Settings, module: &Module, mutant: &Mutant) -> Option<&'s Resisted> {
+    let record = settings.gates.earlier.as_ref()?.resisted.get(&mutant.id)?;
+    (record.code_sha256 == code_sha256(module, mutant)).then_some(record)
+}
+
+fn code_sha256(module: &Module, mutant: &Mutant) -> String {
+    text::sha256(text::one_line(&module.source.text[mutant.item.span.clone()], usize::MAX))
+}

@@ -1,0 +1,112 @@
+//! Whole runs of rounds against the fakes: how they end, what is admitted, and what is paid.
+
+use super::Pause;
+use crate::harden::fakes::FakeRun;
+use crate::store::{Ending, Outcome, RoundStatus};
+
+#[track_caller]
+fn ending(run: &mut FakeRun, tester: &[&str], critic: &[&str]) -> Ending {
+    match run.play(tester, critic).unwrap() {
+        Pause::Ended(ending) => ending,
+        Pause::Waiting(_) => Ending::Waiting,
+    }
+}
+
+fn kills(run: &FakeRun) -> Vec<usize> {
+    run.state.rounds.iter().map(|round| round.kills.len()).collect()
+}
+
+fn outcomes(run: &FakeRun) -> Vec<(&str, Outcome)> {
+    let mut outcomes =
+        Vec::from_iter(run.state.tests.iter().map(|test| (test.candidate.name(), test.outcome)));
+    outcomes.sort_by_key(|(name, _)| *name);
+    outcomes
+}
+
+fn spent(run: &FakeRun) -> f64 {
+    run.state.rounds.iter().flat_map(|round| round.cost_usd).sum()
+}
+
+#[test]
+fn a_run_is_clean_as_soon_as_no_survivor_is_left() {
+    let mut run = FakeRun::new().unwrap();
+    assert_eq!(ending(&mut run, &["kills_0"], &["kills_1_2", "never_asked"]), Ending::Clean);
+    assert_eq!(kills(&run), [1, 2]);
+}
+
+#[test]
+fn a_run_is_dry_after_two_rounds_in_a_row_without_a_kill() {
+    let mut run = FakeRun::new().unwrap();
+    assert_eq!(
+        ending(&mut run, &["kills_0"], &["idle", "kills_1", "again_1", "idle_too", "kills_2"]),
+        Ending::Dry
+    );
+    assert_eq!(kills(&run), [1, 0, 1, 0, 0]);
+}
+
+#[test]
+fn a_run_ends_at_the_cap_and_a_round_with_no_valid_test_counts() {
+    let mut run = FakeRun::new().unwrap();
+    run.settings.limits.rounds = 2;
+    assert_eq!(ending(&mut run, &["kills_0"], &["kills_1", "wrong_2", "kills_2"]), Ending::Cap);
+    assert_eq!((kills(&run), run.state.rounds[2].status), (vec![1, 1, 0], RoundStatus::Rejected));
+}
+
+#[test]
+fn an_accepted_survivor_is_no_reason_to_keep_a_test_or_to_go_on() {
+    let mut run = FakeRun::new().unwrap();
+    run.settings.accepted.insert(run.state.ids[2].clone(), "equivalent".to_owned());
+    assert_eq!(ending(&mut run, &["kills_0_1 kills_2"], &[]), Ending::Clean);
+    assert_eq!(outcomes(&run), [("kills_0_1", Outcome::Kept), ("kills_2", Outcome::Redundant)]);
+}
+
+#[test]
+fn only_a_steady_test_that_adds_a_kill_is_kept() {
+    let expected = [
+        ("also_0", Outcome::Redundant),
+        ("broken_2", Outcome::Uncompilable),
+        ("flaky_2", Outcome::Flaky),
+        ("hangs_2", Outcome::FailsOnOriginal),
+        ("kills_0_1", Outcome::Kept),
+        ("rude_2", Outcome::Flaky),
+        ("snoops_2", Outcome::Forbidden),
+        ("wrong_2", Outcome::FailsOnOriginal),
+    ];
+    let mut run = FakeRun::new().unwrap();
+    run.settings.limits.rounds = 0;
+    assert_eq!(ending(&mut run, &[&expected.map(|(name, _)| name).join(" "), ""], &[]), Ending::Oneshot);
+    assert_eq!(outcomes(&run), expected);
+    assert_eq!((run.state.survivors(), run.state.bugs.len()), (vec![2], 2));
+}
+
+#[test]
+fn a_later_test_replaces_those_that_it_outdoes() {
+    let mut run = FakeRun::new().unwrap();
+    assert_eq!(ending(&mut run, &["kills_0"], &["kills_0_1_2"]), Ending::Clean);
+    assert_eq!(outcomes(&run), [("kills_0", Outcome::Redundant), ("kills_0_1_2", Outcome::Kept)]);
+}
+
+#[test]
+fn no_budget_is_overspent_and_a_larger_one_goes_on_from_there() {
+    let mut unlimited = FakeRun::new().unwrap();
+    assert_eq!(ending(&mut unlimited, &["kills_0"], &["kills_1", "kills_2"]), Ending::Clean);
+    let one_call = unlimited.state.rounds[0].cost_usd.unwrap();
+    for (budget, rounds) in [(0.01, 0), (one_call / 2.0, 1), (one_call + 0.01, 1), (one_call * 1.5, 2)] {
+        let mut run = FakeRun::new().unwrap();
+        run.settings.budget = Some(budget);
+        assert_eq!(ending(&mut run, &["kills_0"], &["kills_1", "kills_2"]), Ending::Budget, "{budget}");
+        assert_eq!((kills(&run).len(), spent(&run) <= budget), (rounds, true), "{budget}");
+
+        run.settings.budget = Some(one_call * 10.0);
+        let critic = &["kills_1", "kills_2"][rounds.saturating_sub(1)..];
+        assert_eq!((ending(&mut run, &["kills_0"], critic), kills(&run)), (Ending::Clean, vec![1; 3]));
+    }
+}
+
+#[test]
+fn an_outage_keeps_what_was_earned_and_nothing_is_asked_twice() {
+    let mut run = FakeRun::new().unwrap();
+    assert!(run.play(&["kills_0"], &[]).is_err_and(|error| error.to_string().contains("an outage")));
+    assert_eq!((run.state.survivors(), run.state.rounds[1].status), (vec![1, 2], RoundStatus::Aborted));
+    assert_eq!((ending(&mut run, &[], &["kills_1_2"]), kills(&run)), (Ending::Clean, vec![1, 0, 2]));
+}

@@ -1,0 +1,54 @@
+//! What every step of a round knows: the module, the place for its new tests, and a way to build them there.
+
+use std::collections::BTreeSet;
+
+use super::State;
+use super::admit::TestBuilder;
+use super::patch::place::Place;
+use crate::mutate::{Module, MutantId, MutantRef, MutantSet};
+use crate::progress::Progress;
+
+pub struct Workbench<'a> {
+    pub builder: &'a dyn TestBuilder,
+    pub set: &'a MutantSet,
+    /// The module's, in the set.
+    pub number: usize,
+    pub place: Place,
+    /// The full names of the tests that the place's program had before.
+    pub existing: Vec<String>,
+    /// Those of other modules, which a test here earns credit for too.
+    pub other_survivors: Vec<MutantRef>,
+    /// The survivors that are no reason to write or keep a test: accepted ones, and those that another module's tests kill.
+    pub settled: BTreeSet<MutantId>,
+    pub progress: &'a dyn Progress,
+}
+
+/// How the run's other modules stand when one has its turn.
+#[derive(Default)]
+pub struct Elsewhere {
+    /// Theirs, where this module's tests can reach them.
+    pub survivors: Vec<MutantRef>,
+    /// What their new tests kill.
+    pub killed: BTreeSet<MutantId>,
+}
+
+impl<'a> Workbench<'a> {
+    pub fn module(&self) -> &'a Module {
+        &self.set.modules[self.number]
+    }
+
+    pub fn own(&self, index: usize) -> MutantRef {
+        MutantRef { module: self.number, index }
+    }
+
+    /// All that survived the existing suite, so that a new test can replace an earlier one.
+    pub fn survivors_to_try(&self, state: &State) -> Vec<MutantRef> {
+        let own = state.old_survivors().into_iter().map(|index| self.own(index));
+        own.chain(self.other_survivors.iter().copied()).collect()
+    }
+
+    /// New tests avoid these, whatever module they are in, so that a last name finds one test.
+    pub fn existing_names(&self) -> impl Iterator<Item = String> {
+        self.existing.iter().filter_map(|name| name.rsplit("::").next()).map(str::to_owned)
+    }
+}

@@ -1,0 +1,193 @@
+//! Sees the suite green under plain `cargo test`, without the tests that could only give false kills.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::build::{BuildFailure, Built, CargoOutput, Content, Profile, Recipe};
+use crate::error::{Refusal, refuse};
+use crate::judge::decide::keep_working;
+use crate::mutate::MutantSet;
+use crate::runner::cargo::{self, Selection, SuiteRun};
+use crate::runner::{Cause, Cost, Excluded, TestId, Testbed, libtest};
+use crate::sys::{Exit, Limits};
+
+/// A red suite is run again to tell flaky from broken: this often if it is quick, or else once.
+pub const SECOND_LOOKS: usize = 4;
+const QUICK: Duration = Duration::from_secs(5);
+/// Changes the text, its layout and what git sees, but no behaviour and no line number.
+const HARMLESS_EDIT: &str = "\n\n\n  //\n";
+
+/// The suite, seen green on the original.
+pub struct Green {
+    pub build_time: Duration,
+    pub cost: Cost,
+    pub tests: usize,
+    /// Why the modules of a member cannot be judged, by its name. The suite is green without what fails there.
+    pub broken: BTreeMap<String, String>,
+}
+
+impl Green {
+    pub fn new(built: &Built, run: &SuiteRun) -> Self {
+        Self {
+            build_time: built.output.done.elapsed,
+            cost: Cost::of(&run.output.done),
+            tests: run.passed(),
+            broken: BTreeMap::new(),
+        }
+    }
+
+    /// For the whole suite with the switch in it, which slows hot loops down a lot.
+    pub fn limits_when_traced(&self) -> Limits {
+        Limits { time: Duration::from_secs(60) + self.cost.time * 50, ..Limits::WIDE }
+    }
+}
+
+/// Refuses where no module would be left to judge.
+pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
+    testbed.progress.stage("Building and running the suite", None);
+    let mut broken = BTreeMap::new();
+    loop {
+        let built = build_original(testbed, set, &mut broken)?;
+        let run = without_flaky(testbed, |testbed| {
+            cargo::test(testbed, &built, Selection::SuiteToTheEnd, Limits::WIDE)
+        })?;
+        if run.is_green() {
+            return Ok(Green { broken, ..Green::new(&built, &run) });
+        }
+        let failures = run.describe_failures();
+        let why = if run.met_the_sandbox {
+            format!(
+                "the suite is red in the sandbox, with \"permission denied\". There, tests write only to their copy of the project and to TMPDIR:\n{failures}\nName the folder that they need with --allow-write DIR, or give --no-sandbox."
+            )
+        } else {
+            format!(
+                "the suite is red before any mutant is planted:\n{failures}\nMake `cargo test` pass, or leave tests out with -p, --no-doctests or `-- --skip NAME`. If it passes for you, try --allow-write DIR or --no-sandbox."
+            )
+        };
+        let red: BTreeSet<_> = run.failed_programs.iter().map(|program| program.package.clone()).collect();
+        give_up_members(set, &red, why, &mut broken)?;
+        // A member's other tests still count, where the red ones can be skipped.
+        if !testbed.exclude_tests(run.culprits.into_iter().filter(TestId::can_be_skipped), Cause::Red) {
+            testbed.exclude(red.iter().map(|name| Excluded::member(name)));
+        }
+    }
+}
+
+/// Leaves out the members that do not build. It may fetch, which no build with a mutant in it can.
+pub fn build_original(
+    testbed: &mut Testbed,
+    set: &MutantSet,
+    broken: &mut BTreeMap<String, String>,
+) -> Result<Built> {
+    let build = |testbed: &Testbed| testbed.builder.build(Recipe::new(Content::Original, [], Profile::Plain));
+    let built = build(testbed)?;
+    if built.output.succeeded {
+        return Ok(built);
+    } else if !set.suite.implied_packages {
+        return Err(broken_build(&built.output, set).into());
+    }
+    // What fails may be a dependency's dependency, so only trying tells whose fault it is.
+    let mut all = testbed.builder.cargo.members.clone();
+    all.sort_by_key(|(name, _)| !set.mutated().any(|(_, module)| module.package.name == *name));
+    let sound = keep_working(&all, &mut |some| {
+        testbed.builder.cargo.members = some.to_vec();
+        Ok(build(testbed)?.output.succeeded)
+    })?;
+    let unsound: BTreeSet<_> =
+        all.iter().filter(|member| !sound.contains(member)).map(|(name, _)| name.clone()).collect();
+    testbed.builder.cargo.members = all;
+    give_up_members(set, &unsound, broken_build(&built.output, set).0, broken)?;
+    testbed.exclude(unsound.iter().map(|name| Excluded::member(name)));
+    build_original(testbed, set, broken)
+}
+
+fn give_up_members(
+    set: &MutantSet,
+    members: &BTreeSet<String>,
+    why: String,
+    broken: &mut BTreeMap<String, String>,
+) -> Result<()> {
+    for member in members {
+        broken.entry(member.clone()).or_insert(why.clone());
+    }
+    let is_any_left = set.mutated().any(|(_, module)| !broken.contains_key(module.package.name.as_str()));
+    if members.is_empty() || !set.suite.implied_packages || !is_any_left {
+        refuse!("{why}");
+    }
+    Ok(())
+}
+
+pub fn broken_build(output: &CargoOutput, set: &MutantSet) -> Refusal {
+    let failure = output.describe_failure();
+    Refusal(if output.failure() == BuildFailure::UnknownFeature && !set.suite.features.is_empty() {
+        format!(
+            "cargo refuses the features:\n{failure}\nGive --features names from the package's [features]."
+        )
+    } else {
+        format!(
+            "the tests do not build:\n{failure}\nMake `cargo test` pass first, or narrow the suite with -p."
+        )
+    })
+}
+
+/// Runs the original's suite until it is green, or red for the same reason each time.
+pub fn without_flaky(
+    testbed: &mut Testbed,
+    mut run: impl FnMut(&Testbed) -> Result<SuiteRun>,
+) -> Result<SuiteRun> {
+    'anew: loop {
+        let mut last = run(testbed)?;
+        let mut failed = BTreeSet::new();
+        for _ in 0..if last.output.done.elapsed < QUICK { SECOND_LOOKS } else { 1 } {
+            if last.is_green() || matches!(last.output.done.exit, Exit::Exceeded(_)) {
+                break;
+            }
+            failed.extend(last.culprits);
+            last = run(testbed)?;
+            let has_passed = |test: &TestId| {
+                let is_named =
+                    test.name.as_ref().is_some_and(|name| libtest::has_passed(&last.output.printed, name));
+                (last.is_green() || is_named) && !last.culprits.contains(test)
+            };
+            if testbed.exclude_tests(failed.extract_if(.., has_passed), Cause::Flaky) {
+                continue 'anew;
+            }
+        }
+        return Ok(last);
+    }
+}
+
+/// A test of the layout, of a checksum or of a clean checkout would seem to kill every mutant.
+/// Returns whether there was one.
+pub fn exclude_readers_of_the_source(testbed: &mut Testbed, set: &MutantSet, green: &Green) -> Result<bool> {
+    testbed.progress.stage("Running the suite with a comment added", None);
+    let sources = set.mutated().map(|(_, module)| &module.source);
+    let edited = sources.map(|source| (source.path.clone(), format!("{}{HARMLESS_EDIT}", source.text)));
+    let built = testbed.builder.build(Recipe::new(Content::Mutated, edited, Profile::Plain))?;
+    // Where no edit builds, no mutant is judged.
+    if !built.output.succeeded {
+        return Ok(false);
+    }
+    let mut found = false;
+    loop {
+        let run = without_flaky(testbed, |testbed| {
+            cargo::test(testbed, &built, Selection::SuiteToTheEnd, green.limits_when_traced())
+        })?;
+        if run.is_green() {
+            break;
+        } else if !testbed.exclude_tests(
+            run.culprits.iter().filter(|test| test.can_be_skipped()).cloned(),
+            Cause::ReadsSource,
+        ) {
+            refuse!(
+                "the suite goes red when only a comment is added to {}, so every mutant would seem killed:\n{}\nLeave those tests out with -p, --no-doctests or `-- --skip NAME`.",
+                if let [only] = &set.modules[..] { &only.source.path } else { "each module" },
+                run.describe_failures()
+            );
+        }
+        found = true;
+    }
+    Ok(found)
+}

@@ -1,0 +1,146 @@
+//! Runs the switched build on the original, to learn which test reaches which site and at what cost.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::plain::SECOND_LOOKS;
+use crate::build::Built;
+use crate::mutate::switch::{Setting, Trace};
+use crate::runner::cargo::TracedProgram;
+use crate::runner::{Allowance, Cause, Cost, Kind, Mode, Program, Request, TestId, TestOutcome, Testbed};
+
+pub struct Coverage {
+    /// Each program that reaches a site, with the cost of running it whole.
+    pub programs: Vec<(Program, Cost)>,
+    /// The cheapest first.
+    pub units: Vec<Unit>,
+    /// The places in `units` of those that reach each site.
+    by_site: HashMap<usize, Vec<usize>>,
+    /// For each program, what each of its tests takes alone.
+    costs: Vec<HashMap<String, Cost>>,
+}
+
+/// The least that can be run by itself: one test, or a program that cannot be taken apart.
+pub struct Unit {
+    pub id: TestId,
+    /// Its place in `programs`.
+    pub program: usize,
+    /// None for the whole program.
+    pub test: Option<String>,
+    pub trace: Trace,
+    pub cost: Cost,
+}
+
+impl Coverage {
+    pub fn new(programs: Vec<(Program, Cost)>, mut units: Vec<Unit>) -> Self {
+        units.retain(|unit| !unit.trace.sites.is_empty());
+        units.sort_by_key(|unit| unit.cost.time);
+        let mut by_site: HashMap<_, Vec<_>> = HashMap::new();
+        let mut costs = vec![HashMap::new(); programs.len()];
+        for (place, unit) in units.iter().enumerate() {
+            costs[unit.program].extend(unit.test.clone().map(|test| (test, unit.cost)));
+            unit.trace.sites.iter().for_each(|site| by_site.entry(*site).or_default().push(place));
+        }
+        Self { programs, units, by_site, costs }
+    }
+
+    pub fn cost(&self, program: usize, test: &str) -> Cost {
+        self.costs[program].get(test).copied().unwrap_or(self.programs[program].1)
+    }
+
+    /// The cheapest first.
+    pub fn reaching(&self, site: usize) -> impl Iterator<Item = &Unit> + Clone {
+        self.by_site.get(&site).into_iter().flatten().map(|place| &self.units[*place])
+    }
+
+    /// Takes units out, and returns the sites that they reached.
+    pub fn remove(&mut self, is_removed: impl Fn(&Unit) -> bool) -> BTreeSet<usize> {
+        let sites: BTreeSet<_> =
+            self.units.extract_if(.., |unit| is_removed(unit)).flat_map(|unit| unit.trace.sites).collect();
+        if !sites.is_empty() {
+            *self = Self::new(std::mem::take(&mut self.programs), std::mem::take(&mut self.units));
+        }
+        sites
+    }
+
+    pub fn id(&self, program: usize, test: Option<&str>) -> TestId {
+        let whole = &self.programs[program].0.id;
+        test.filter(|_| whole.name.is_none()).map_or(whole.clone(), |test| whole.with_name(test))
+    }
+}
+
+/// Gives each test a process of its own: what is set up once per process would otherwise be credited to
+/// whichever test came first.
+pub fn take_apart(testbed: &mut Testbed, built: &Built, wholes: Vec<TracedProgram>) -> Result<Coverage> {
+    let lists = testbed.each_with(
+        built,
+        &wholes,
+        |runner, whole| {
+            if whole.program.kind == Kind::Libtest {
+                runner.list(&whole.program, false)
+            } else {
+                Ok(Vec::new())
+            }
+        },
+        |_| {},
+    )?;
+    let singles: Vec<_> = lists
+        .iter()
+        .enumerate()
+        .flat_map(|(place, tests)| tests.iter().map(move |test| (place, test)))
+        .collect();
+    let runs = loop {
+        let runs = testbed.each(built, "Tracing tests", &singles, |runner, &(place, test)| {
+            let TracedProgram { program, cost, .. } = &wholes[place];
+            let request = Request {
+                program,
+                tests: &[test],
+                setting: Setting::Trace,
+                allowance: Allowance::After(*cost),
+                mode: Mode::InTurn,
+            };
+            let (mut run, mut failures) = (runner.run(request)?, 0);
+            while run.outcome == TestOutcome::Failed && failures < SECOND_LOOKS {
+                (run, failures) = (runner.run(request)?, failures + 1);
+            }
+            let unit = Unit {
+                id: program.id.with_name(test),
+                program: place,
+                test: Some(test.clone()),
+                trace: run.trace,
+                cost: run.cost,
+            };
+            let has_passed = run.outcome == TestOutcome::Passed;
+            Ok(Alone { unit, has_passed, is_flaky: has_passed && failures > 0 })
+        })?;
+        let flaky: Vec<_> = runs.iter().filter(|run| run.is_flaky).map(|run| run.unit.id.clone()).collect();
+        if flaky.is_empty() || !testbed.pool.go_serial("tests may disturb each other") {
+            testbed.exclude_tests(flaky, Cause::Flaky);
+            break runs;
+        }
+    };
+
+    // A program with a test that needs the others is not taken apart.
+    let inseparable: BTreeSet<_> =
+        runs.iter().filter(|run| !run.has_passed).map(|run| run.unit.program).collect();
+    let mut units: Vec<_> =
+        runs.into_iter().map(|run| run.unit).filter(|unit| !inseparable.contains(&unit.program)).collect();
+    let mut reached_alone: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+    units.iter().for_each(|unit| reached_alone.entry(unit.program).or_default().extend(&unit.trace.sites));
+    let mut programs = Vec::new();
+    for (place, TracedProgram { program, cost, mut trace }) in wholes.into_iter().enumerate() {
+        // The whole program answers for the sites that none of its tests reaches alone.
+        trace.sites = &trace.sites - reached_alone.entry(place).or_default();
+        units.push(Unit { id: program.id.clone(), program: place, test: None, trace, cost });
+        programs.push((program, cost));
+    }
+    Ok(Coverage::new(programs, units))
+}
+
+/// How a test did in a process of its own.
+struct Alone {
+    unit: Unit,
+    has_passed: bool,
+    is_flaky: bool,
+}

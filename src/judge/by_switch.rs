@@ -1,0 +1,278 @@
+//! Judges switched mutants: only the tests that reach one run, the cheapest first.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::baseline::{Coverage, Unit};
+use super::decide::existing_tests::{self, Batch, Judged, Seen};
+use super::stored::{Evidence, Killer, Recalled, Recorder};
+use super::{Status, Verdict, Verdicts};
+use crate::build::Built;
+use crate::mutate::MutantRef;
+use crate::mutate::switch::{Setting, Slot};
+use crate::runner::{
+    Allowance, Cause, Cost, Event, Mode, Patience, Request, TestId, TestOutcome, TestRun, TestRunner, Testbed,
+};
+
+/// Tests share a process until they add up to this much; each later tier may take four times more.
+const FIRST_TIER: Duration = Duration::from_millis(40);
+/// How often a test under suspicion runs on the original. If it always fails, it needs an earlier test.
+pub const RETRIALS: usize = 12;
+/// How often each killer runs on the original: twice, so that it also meets itself.
+const CONTROLS: usize = 2;
+
+/// One mutant to judge.
+pub struct Task {
+    pub mutant: MutantRef,
+    pub slot: Slot,
+    /// The package whose library holds it, whose unit tests go by their bare names.
+    pub home: Option<String>,
+    pub may_exit: bool,
+    /// The test that killed it last time.
+    pub hint: Option<TestId>,
+    /// A stored verdict that holds if the same tests are still there.
+    pub recalled: Option<Recalled>,
+}
+
+struct Answer {
+    judged: Judged,
+    /// The functions that the deciding runs entered.
+    entered: BTreeSet<usize>,
+    is_reused: bool,
+}
+
+/// Returns the verdicts, and the mutants whose verdicts are stored ones. It leaves out those that only the whole suite can judge.
+pub fn judge(
+    testbed: &mut Testbed,
+    built: &Built,
+    coverage: &mut Coverage,
+    mut tasks: Vec<Task>,
+    recorder: &Recorder,
+    afterwards: Duration,
+) -> Result<(Verdicts, BTreeSet<MutantRef>)> {
+    // The sites that tests reach which had to be left out, and why.
+    let (mut by_flaky, mut by_dependent) = (BTreeSet::new(), BTreeSet::new());
+    loop {
+        by_flaky.extend(coverage.remove(|unit| testbed.exclusions.contains(&unit.id)));
+        let verdict = |task: &Task, answer: &Answer| match answer.judged.verdict.clone()? {
+            verdict if verdict.status.is_survivor() && by_dependent.contains(&task.slot.site) => None,
+            verdict if verdict.status == Status::Unreached && by_flaky.contains(&task.slot.site) => {
+                Some(Verdict::because(Status::Survived, "only a flaky test reaches it"))
+            }
+            verdict => Some(verdict),
+        };
+        // Those that need no test run come first, or they would make the time left look short.
+        let (mut answers, mut due) = (BTreeMap::new(), Vec::new());
+        let record = |task: &Task, answer: &Answer| {
+            if let Some(verdict) = verdict(task, answer) {
+                recorder.record(task.mutant, &verdict, evidence(coverage, task, answer));
+            }
+        };
+        for task in &tasks {
+            match recall(coverage, task) {
+                Some(answer) => {
+                    record(task, &answer);
+                    answers.insert(task.mutant, (task, answer));
+                }
+                None => due.push(task),
+            }
+        }
+        testbed.progress.stage("Judging mutants", Some(due.len()));
+        testbed.progress.expect_afterwards(afterwards);
+        let fresh = testbed.each_with(
+            built,
+            &due,
+            |runner, task| judge_one(runner, coverage, task),
+            |event| match event {
+                Event::Done(place, answer) => {
+                    record(due[place], answer);
+                    testbed.progress.step();
+                }
+                Event::StartedOver => recorder.retract(),
+            },
+        )?;
+        answers.extend(due.iter().zip(fresh).map(|(task, answer)| (task.mutant, (*task, answer))));
+
+        let all = || answers.values().map(|(_, answer)| &answer.judged);
+        let killers = all().flat_map(|judged| &judged.killer).map(|batch| (batch.clone(), CONTROLS));
+        let doubted = all().flat_map(|judged| &judged.doubted).map(|batch| (batch.clone(), RETRIALS));
+        let mut unreliable =
+            failures_on_original(testbed, built, coverage, killers.chain(doubted).collect())?;
+        if unreliable.is_empty() {
+            let verdicts =
+                answers.iter().filter_map(|(mutant, (task, answer))| Some((*mutant, verdict(task, answer)?)));
+            let reused =
+                answers.iter().filter(|(_, (_, answer))| answer.is_reused).map(|(mutant, _)| *mutant);
+            return Ok((verdicts.collect(), reused.collect()));
+        }
+        recorder.retract();
+        tasks.iter_mut().for_each(|task| task.recalled = None);
+        if testbed.pool.go_serial("tests may disturb each other") {
+            continue;
+        }
+        let suspects = unreliable.keys().map(|batch| (batch.clone(), RETRIALS)).collect();
+        unreliable.extend(failures_on_original(testbed, built, coverage, suspects)?);
+        for (batch, failures) in unreliable {
+            let test = coverage.id(batch.program, batch.tests.first().map(String::as_str));
+            if failures.len() == RETRIALS {
+                let name = test.qualified(tasks.first().and_then(|task| task.home.as_deref()));
+                testbed.progress.note(&format!("{name} passes only within the whole suite, so the mutants that it may kill get builds of their own"));
+                by_dependent.extend(coverage.remove(|unit| holds(&batch, unit)));
+                continue;
+            }
+            let named = failures.iter().flatten().map(|name| test.with_name(name));
+            if !testbed.exclude_tests(
+                named.filter(|test| test.can_be_skipped() || !batch.tests.is_empty()),
+                Cause::Flaky,
+            ) {
+                testbed.exclude_tests([test], Cause::Flaky);
+                by_flaky.extend(coverage.remove(|unit| holds(&batch, unit)));
+            }
+        }
+    }
+}
+
+/// The answer for a mutant that no test reaches, or whose stored verdict holds.
+fn recall(coverage: &Coverage, task: &Task) -> Option<Answer> {
+    let mut reaching = coverage.reaching(task.slot.site);
+    if reaching.clone().next().is_none() {
+        let judged = Judged { verdict: Some(Verdict::bare(Status::Unreached)), ..Judged::default() };
+        return Some(Answer { judged, entered: BTreeSet::new(), is_reused: false });
+    }
+    let Recalled { verdict, evidence, edited } = task.recalled.as_ref()?;
+    let (killer, entered) = match evidence {
+        _ if task.may_exit && edited.is_some() => return None,
+        Evidence::Killer { killer, entered } => {
+            let program = coverage.programs.iter().position(|(program, _)| program.id == killer.program)?;
+            let batch = Batch { program, tests: killer.tests.clone() };
+            reaching.any(|unit| holds(&batch, unit)).then_some((Some(batch), entered))?
+        }
+        Evidence::Passes { tests, entered } => {
+            let is_touched =
+                |unit: &Unit| edited.as_ref().is_some_and(|edited| edited.may_be_in(&unit.trace.functions));
+            (*tests == fingerprint(reaching.clone()) && !reaching.any(is_touched))
+                .then_some((None, entered))?
+        }
+        _ => return None,
+    };
+    Some(Answer {
+        judged: Judged { verdict: Some(verdict.clone()), killer, doubted: Vec::new() },
+        entered: entered.clone(),
+        is_reused: true,
+    })
+}
+
+fn evidence(coverage: &Coverage, task: &Task, answer: &Answer) -> Evidence {
+    let entered = answer.entered.clone();
+    match &answer.judged.killer {
+        Some(Batch { program, tests }) => Evidence::Killer {
+            killer: Killer { program: coverage.id(*program, None), tests: tests.clone() },
+            entered,
+        },
+        None => Evidence::Passes { tests: fingerprint(coverage.reaching(task.slot.site)), entered },
+    }
+}
+
+/// The same for the same tests, in any order.
+fn fingerprint<'u>(units: impl Iterator<Item = &'u Unit>) -> u64 {
+    units.map(|unit| crate::sys::fingerprint(&unit.id)).fold(0, u64::wrapping_add)
+}
+
+fn judge_one(runner: &dyn TestRunner, coverage: &Coverage, task: &Task) -> Result<Answer> {
+    let (likely, others): (Vec<_>, Vec<_>) =
+        coverage.reaching(task.slot.site).partition(|unit| task.hint.as_ref() == Some(&unit.id));
+    let name = |program, test: Option<&str>| coverage.id(program, test).qualified(task.home.as_deref());
+    let (mut in_any_run, mut in_last_run) = (BTreeSet::new(), BTreeSet::new());
+    let judged = existing_tests::decide(
+        [batches(&likely), batches(&others)].concat(),
+        task.may_exit,
+        name,
+        |batch, patience| {
+            let run = run(runner, coverage, batch, Some((task.slot, patience)))?;
+            in_any_run.extend(&run.trace.functions);
+            in_last_run = run.trace.functions;
+            Ok(Seen {
+                outcome: run.outcome,
+                culprit: run.failed.into_iter().next(),
+                ran_out_of_hits: run.trace.runaway,
+            })
+        },
+    )?;
+    let is_killed = judged.verdict.as_ref().is_some_and(|verdict| verdict.status == Status::Killed);
+    Ok(Answer {
+        judged,
+        entered: if is_killed && !task.may_exit { in_last_run } else { in_any_run },
+        is_reused: false,
+    })
+}
+
+/// A control: runs each batch so many times on the original, and returns the tests named by each failure.
+fn failures_on_original(
+    testbed: &Testbed,
+    built: &Built,
+    coverage: &Coverage,
+    batches: BTreeMap<Batch, usize>,
+) -> Result<BTreeMap<Batch, Vec<Vec<String>>>> {
+    let runs: Vec<_> = batches.iter().flat_map(|(batch, times)| vec![batch; *times]).collect();
+    let failed = testbed.each(
+        built,
+        "Checking that the killing tests pass on the original",
+        &runs,
+        |runner, batch| {
+            let run = run(runner, coverage, batch, None)?;
+            Ok((run.outcome != TestOutcome::Passed).then_some(run.failed))
+        },
+    )?;
+    let mut failures: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (batch, tests) in runs.into_iter().zip(failed).filter_map(|(batch, tests)| Some((batch, tests?))) {
+        failures.entry(batch.clone()).or_default().push(tests);
+    }
+    Ok(failures)
+}
+
+fn holds(batch: &Batch, unit: &Unit) -> bool {
+    unit.program == batch.program
+        && (batch.tests.is_empty() || unit.test.as_ref().is_some_and(|test| batch.tests.contains(test)))
+}
+
+/// `units` come cheapest first. A launch costs more than most tests, so the cheap ones share one.
+fn batches(units: &[&Unit]) -> Vec<Batch> {
+    let (mut batches, mut tier_start) = (Vec::<Batch>::new(), 0);
+    let (mut spent, mut allowed) = (Duration::ZERO, FIRST_TIER);
+    for unit in units {
+        spent += unit.cost.time;
+        if spent > allowed {
+            (tier_start, allowed) = (batches.len(), allowed * 4);
+        }
+        let shared = batches[tier_start..]
+            .iter_mut()
+            .find(|batch| batch.program == unit.program && (1..1000).contains(&batch.tests.len()));
+        match (shared, &unit.test) {
+            (Some(batch), Some(test)) => batch.tests.push(test.clone()),
+            (_, test) => batches.push(Batch { program: unit.program, tests: test.iter().cloned().collect() }),
+        }
+    }
+    batches
+}
+
+fn run(
+    runner: &dyn TestRunner,
+    coverage: &Coverage,
+    batch: &Batch,
+    mutant: Option<(Slot, Patience)>,
+) -> Result<TestRun> {
+    let (program, whole) = &coverage.programs[batch.program];
+    let tests: Vec<_> = batch.tests.iter().map(String::as_str).collect();
+    let cost =
+        tests.iter().map(|test| coverage.cost(batch.program, test)).reduce(Cost::plus).unwrap_or(*whole);
+    let setting = mutant.map_or(Setting::Original, |(slot, patience)| program.setting(slot, cost, patience));
+    runner.run(Request {
+        program,
+        tests: &tests,
+        setting,
+        allowance: Allowance::After(cost),
+        mode: Mode::InTurn,
+    })
+}

@@ -1,0 +1,202 @@
+//! Everything that a verdict rests on, as hashes.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::outline::Outline;
+use crate::judge::Options;
+use crate::mutate::MutantSet;
+use crate::project::inventory::{self, Entry};
+use crate::project::{Source, Workspace, is_rust};
+use crate::sys::{self, Stamp};
+use crate::text;
+
+/// A larger file goes by its stamp, and so do the files of a folder outside the project that has more entries.
+const HASHED_BYTES: u64 = 16 << 20;
+const HASHED_ENTRIES: usize = 2000;
+/// What the names of variables start with that differ from one shell or CI job to the next.
+/// Each counts only where a source file of the project names it.
+const PASSING: &str = "PWD OLDPWD SHLVL COLUMNS LINES WINDOWID STY TMUX TERM_SESSION SSH_ XDG_SESSION DBUS_ VSCODE_ \
+    INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC GITHUB_ RUNNER_ ACTIONS_ INPUT_ CI_ CRUCIBLE_";
+
+/// A function, by its file and its place among the bodies there.
+pub type FunctionKey = (String, usize);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Inputs {
+    /// This program, the compiler, cargo's configuration, the flags and the environment.
+    pub settings: String,
+    /// All in the workspace but its Rust files, ignored files too, and the absolute paths that those name.
+    data: String,
+    sources: BTreeMap<String, String>,
+    /// Of the mutated files.
+    outlines: BTreeMap<String, Outline>,
+}
+
+impl Inputs {
+    /// `cache` is our own folder, which may lie in the project.
+    pub fn of(set: &MutantSet, options: Options, cache: &Path, hasher: &FileHasher) -> Result<Self> {
+        let workspace = &set.workspace;
+        let mut texts: BTreeMap<_, _> = set
+            .modules
+            .iter()
+            .map(|module| (module.source.path.clone(), module.source.text.clone()))
+            .collect();
+        let mut data = String::new();
+        for entry in workspace.inventory().iter().filter(|entry| !entry.path.starts_with(cache)) {
+            sys::check_interrupt()?;
+            let path = entry.path.strip_prefix(&workspace.root)?.to_string_lossy();
+            if entry.stamp.kind.is_file()
+                && is_rust(&entry.path)
+                && let Ok(text) = fs::read_to_string(&entry.path)
+            {
+                texts.entry(path.into_owned()).or_insert(text);
+                continue;
+            }
+            data += &format!("{path:?} {}\n", hasher.entry(entry));
+            let behind_link = entry.stamp.kind.is_symlink().then(|| entry.path.canonicalize().ok()).flatten();
+            data.extend(
+                behind_link
+                    .filter(|real| !real.starts_with(&workspace.root))
+                    .map(|real| hasher.outside(&real)),
+            );
+        }
+        data.extend(named_paths(&texts, &[&workspace.root, cache]).iter().map(|path| hasher.outside(path)));
+        Ok(Self {
+            settings: settings(set, options, &texts)?,
+            data: text::sha256(data),
+            sources: texts.iter().map(|(path, text)| (path.clone(), text::sha256(text))).collect(),
+            outlines: set
+                .mutated()
+                .map(|(_, module)| (module.source.path.clone(), Outline::of(&module.source)))
+                .collect(),
+        })
+    }
+
+    /// The functions whose bodies have changed. Returns None if anything else has.
+    pub fn edited_since(&self, earlier: &Self, workspace: &Workspace) -> Option<BTreeSet<FunctionKey>> {
+        if (&self.settings, &self.data) != (&earlier.settings, &earlier.data)
+            || !self.sources.keys().eq(earlier.sources.keys())
+        {
+            return None;
+        }
+        let mut edited = BTreeSet::new();
+        for (path, _) in self.sources.iter().filter(|(path, hash)| earlier.sources[*path] != **hash) {
+            let read = || {
+                Some(Outline::of(
+                    &Source::parse(path, fs::read_to_string(workspace.root.join(path)).ok()?).ok()?,
+                ))
+            };
+            let (then, now) = (earlier.outlines.get(path)?, self.outlines.get(path).cloned().or_else(read)?);
+            edited.extend(now.edited_since(then)?.into_iter().map(|place| (path.clone(), place)));
+        }
+        Some(edited)
+    }
+}
+
+/// The absolute paths that string literals spell, or that stand in the variables which they name. Left out are the
+/// machine's own folders, and those that hold or lie in one of `ours`.
+fn named_paths(sources: &BTreeMap<String, String>, ours: &[&Path]) -> BTreeSet<PathBuf> {
+    let variables: HashMap<_, _> = std::env::vars_os().collect();
+    let between_quotes = sources.values().flat_map(|text| text.split('"'));
+    let paths = between_quotes.map(|word| variables.get(OsStr::new(word)).map_or(Path::new(word), Path::new));
+    let is_input = |path: &&Path| {
+        path.is_absolute()
+            && path.components().count() > 2
+            && !["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder))
+            && !ours.iter().any(|folder| folder.starts_with(path) || path.starts_with(folder))
+            && path.exists()
+    };
+    paths.filter(is_input).map(Path::to_owned).collect()
+}
+
+fn settings(set: &MutantSet, options: Options, sources: &BTreeMap<String, String>) -> Result<String> {
+    let is_passing = |name: &str| {
+        let is_named = || sources.values().any(|text| text.contains(&format!("\"{name}\"")));
+        name == "_" || (PASSING.split_whitespace().any(|start| name.starts_with(start)) && !is_named())
+    };
+    let environment: BTreeMap<_, _> =
+        std::env::vars_os().filter(|(name, _)| !is_passing(&name.to_string_lossy())).collect();
+    let homes = set.workspace.dir.ancestors().map(|folder| folder.join(".cargo")).chain([sys::cargo_home()]);
+    let configuration: Vec<_> =
+        homes.flat_map(|home| ["config", "config.toml"].map(|name| fs::read(home.join(name)).ok())).collect();
+    let program = fs::metadata(std::env::current_exe()?)?;
+    Ok(text::sha256(format!(
+        "{:?}",
+        (
+            (
+                env!("CARGO_PKG_VERSION"),
+                program.len(),
+                humantime::format_rfc3339_seconds(program.modified()?).to_string()
+            ),
+            (set.workspace.compiler(), configuration, environment),
+            (&set.suite, set.suite.sandbox.protection(), set.manifest_folder(), options.engine, options.jobs),
+        )
+    )))
+}
+
+/// Hashes files, and remembers each hash for as long as the file's stamp is the same.
+pub struct FileHasher {
+    record: PathBuf,
+    known: HashMap<u64, u64>,
+    used: RefCell<HashMap<u64, u64>>,
+}
+
+impl FileHasher {
+    pub fn open(record: PathBuf) -> Self {
+        let known = fs::read(&record).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        Self { record, known: known.unwrap_or_default(), used: RefCell::default() }
+    }
+
+    /// A failure only costs time.
+    pub fn save(&self) {
+        if *self.used.borrow() != self.known {
+            let _ = serde_json::to_vec(&self.used).map(|bytes| fs::write(&self.record, bytes));
+        }
+    }
+
+    fn entry(&self, Entry { path, stamp }: &Entry) -> u64 {
+        let key = sys::fingerprint((path, stamp));
+        if stamp.kind.is_symlink() {
+            return sys::fingerprint(fs::read_link(path).ok());
+        } else if !stamp.kind.is_file() {
+            return 0;
+        } else if stamp.len > HASHED_BYTES {
+            return key;
+        }
+        let read = || {
+            let hash = sys::fingerprint((fs::read(path).ok(), stamp.mode & 0o100));
+            // A file that changes under our hands matches no other run's.
+            if Stamp::of(path) == Some(*stamp) { hash } else { fastrand::u64(..) }
+        };
+        let hash = self.known.get(&key).copied().unwrap_or_else(read);
+        self.used.borrow_mut().extend(stamp.is_settled().then_some((key, hash)));
+        hash
+    }
+
+    /// Of a file or folder that is not part of the project, or of the commit that a repository is at.
+    pub fn outside(&self, path: &Path) -> String {
+        if let Some(checkout) = path.parent().filter(|_| path.ends_with(".git")) {
+            let commit = sys::git(checkout, &["log", "--max-count=1", "--decorate", "--format=%H %D"]);
+            return text::sha256(format!("{:?}", commit.ok()));
+        }
+        let Some((real, stamp)) =
+            path.canonicalize().ok().and_then(|real| Some((real.clone(), Stamp::of(&real)?)))
+        else {
+            return "absent".to_owned();
+        };
+        let mut entries = inventory::list(&real, &real.join("target"));
+        entries.push(Entry { path: real, stamp });
+        let is_small = entries.len() <= HASHED_ENTRIES;
+        let hash = |entry: &Entry| if is_small { self.entry(entry) } else { sys::fingerprint(entry.stamp) };
+        text::sha256(String::from_iter(
+            entries.iter().map(|entry| format!("{:?} {}\n", entry.path, hash(entry))),
+        ))
+    }
+}

@@ -1,0 +1,306 @@
+//! Gets prompts answered: concurrently, with retries, within the budget, and never twice.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use super::prices::Price;
+use super::{Call, Calls, Failure, Kind, Prompt, Provider, Retry, Role, Stop, Usage, answered};
+use crate::error::{refuse, usage};
+use crate::progress::Progress;
+use crate::store::{RoleName, RunFolder, Waiting};
+use crate::sys::{self, secrets};
+use crate::text;
+
+const MAX_REPLY_BYTES: u64 = 1 << 20;
+const AT_ONCE: usize = 4;
+const RETRIES: u32 = 4;
+const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
+/// With room for fewer output tokens than this, a call would only buy a cut reply.
+const SMALLEST_REPLY: u64 = 2000;
+/// For the roles and separators that a server adds to a prompt.
+const FRAMING_TOKENS: u64 = 100;
+
+pub struct Question {
+    /// Names its files: `01-critic`.
+    pub name: String,
+    pub prompt: Prompt,
+}
+
+pub enum Answer {
+    Reply {
+        text: String,
+        stop: Option<Stop>,
+    },
+    Waiting(Waiting),
+    OverBudget,
+    /// The replayed run has no reply of this name.
+    NotRecorded,
+}
+
+/// Who plays a role, and at what price.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seat {
+    pub role: Role,
+    pub price: Option<Price>,
+}
+
+impl Seat {
+    /// A server on loopback that answers for a priced model may be a proxy.
+    pub fn is_paid(&self) -> bool {
+        self.role.model_is_paid() && (!self.role.is_local() || self.price.is_some())
+    }
+}
+
+/// Whom a run may ask, and for how much. They are checked before anything is built.
+#[derive(Default)]
+pub struct Models {
+    /// A seat with no provider is answered by a person, or from the run in `replay`.
+    pub seats: BTreeMap<RoleName, (Seat, Option<Box<dyn Provider>>)>,
+    pub budget: Option<f64>,
+    pub replay: Option<PathBuf>,
+}
+
+impl Models {
+    pub fn connect(
+        seats: &[(RoleName, &Seat)],
+        budget: Option<f64>,
+        replay: Option<PathBuf>,
+    ) -> Result<Self> {
+        let connect = |&(name, seat): &(RoleName, &Seat)| {
+            let Seat { role, price } = seat;
+            match (budget, role.provider) {
+                (None, _) | (_, Kind::None | Kind::Replay | Kind::Search) => {}
+                (_, Kind::Anthropic | Kind::Openai) if price.is_some() => {}
+                (_, Kind::Anthropic | Kind::Openai) => {
+                    usage!(
+                        "--budget needs the price of `{}`, which is unknown. Give it with --prices FILE, or drop --budget.",
+                        role.model.as_deref().unwrap_or_default()
+                    )
+                }
+                (_, other) => usage!(
+                    "--budget cannot be kept with the `{other}` provider: the price of a call is unknown. Drop --budget and bound the run with --rounds."
+                ),
+            }
+            Ok((name, (seat.clone(), role.connect(&name.to_string())?)))
+        };
+        Ok(Self { seats: seats.iter().map(connect).collect::<Result<_>>()?, budget, replay })
+    }
+}
+
+pub struct Client<'a> {
+    models: Models,
+    progress: &'a dyn Progress,
+    runtime: tokio::runtime::Runtime,
+    calls: Calls<'a>,
+    under_way: Cell<usize>,
+}
+
+impl<'a> Client<'a> {
+    pub fn open(models: Models, folder: &'a RunFolder, progress: &'a dyn Progress) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { models, progress, runtime, calls: Calls::take_over(folder)?, under_way: Cell::new(0) })
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
+        self.calls.all()
+    }
+
+    pub fn reply_file(&self, question: &str) -> PathBuf {
+        self.calls.reply_file(question)
+    }
+
+    /// One failure does not stop the other questions: their replies are paid for, and saved for `resume`.
+    pub fn ask(&self, role: RoleName, questions: &[Question]) -> Result<Vec<Answer>> {
+        self.progress.stage(&format!("Asking the {role}"), Some(questions.len()));
+        let answers = stream::iter(questions)
+            .map(|question| self.answer(role, question))
+            .buffered(AT_ONCE)
+            .inspect(|_| self.progress.step());
+        let interrupt = async {
+            loop {
+                tokio::time::sleep(sys::TICK).await;
+                if let Err(interrupted) = sys::check_interrupt() {
+                    // Time to take in a reply that has just arrived.
+                    tokio::time::sleep(sys::TICK * 2).await;
+                    return interrupted;
+                }
+            }
+        };
+        self.runtime.block_on(async {
+            tokio::select! {
+                answers = answers.collect::<Vec<_>>() => answers.into_iter().collect(),
+                interrupted = interrupt => Err(interrupted.into()),
+            }
+        })
+    }
+
+    async fn answer(&self, role: RoleName, question: &Question) -> Result<Answer> {
+        let (name, (seat, provider)) = (&question.name, &self.models.seats[&role]);
+        let (prompt_file, reply_file) = (self.calls.prompt_file(name), self.calls.reply_file(name));
+        let stored = reply_file.exists().then(|| read_reply(&reply_file)).transpose()?;
+        if let Some(text) = stored {
+            let recorded = answered(&self.calls.all(), name).map(|call| call.stop);
+            // An empty file that no provider wrote is an editor's, not an answer.
+            if recorded.is_some() || !text.trim().is_empty() {
+                if recorded.is_none() {
+                    let prompt = std::fs::read_to_string(&prompt_file).unwrap_or_default();
+                    self.calls.record(Call { prompt_sha256: text::sha256(prompt), ..call(question) })?;
+                }
+                return Ok(Answer::Reply { text, stop: recorded.flatten() });
+            }
+        }
+        text::write_atomically(&prompt_file, question.prompt.whole())?;
+        match (provider, &self.models.replay) {
+            (Some(provider), _) => self.ask_provider(role, provider.as_ref(), question).await,
+            (None, Some(run)) if seat.role.provider == Kind::Replay => {
+                self.replay(&RunFolder::open(run)?, question)
+            }
+            (None, _) => Ok(Answer::Waiting(Waiting { prompt_file, reply_file })),
+        }
+    }
+
+    fn replay(&self, run: &RunFolder, question: &Question) -> Result<Answer> {
+        let recorded = Calls::read(run)?;
+        let (calls, file, new) = (recorded.all(), recorded.reply_file(&question.name), call(question));
+        if !file.exists() {
+            return Ok(Answer::NotRecorded);
+        }
+        let old = answered(&calls, &question.name);
+        if old.is_some_and(|old| old.prompt_sha256 != new.prompt_sha256) {
+            self.progress.note(&format!(
+                "the recorded reply {} answered a different prompt; it is judged all the same",
+                question.name
+            ));
+        }
+        let (text, stop) = (read_reply(&file)?, old.and_then(|old| old.stop));
+        let call = Call { stop, cost_usd: Some(0.0), ..new };
+        let pending = self.calls.begin(Call { error: Some("not copied".to_owned()), ..call.clone() })?;
+        self.calls.arrive(pending, call, text.clone())?;
+        Ok(Answer::Reply { text, stop })
+    }
+
+    async fn ask_provider(
+        &self,
+        role: RoleName,
+        provider: &dyn Provider,
+        question: &Question,
+    ) -> Result<Answer> {
+        let seat = &self.models.seats[&role].0;
+        // No tokenizer makes more than a token of a byte.
+        let most_input = question.prompt.whole().len() as u64 + FRAMING_TOKENS;
+        for attempt in 0.. {
+            sys::check_interrupt()?;
+            let Some((max_tokens, ceiling)) = self.reserve(seat, most_input).await else {
+                return Ok(Answer::OverBudget);
+            };
+            let unanswered =
+                Call { error: Some("no answer arrived".to_owned()), charged_usd: ceiling, ..call(question) };
+            let pending = self.calls.begin(unanswered)?;
+            self.under_way.update(|calls| calls + 1);
+            let outcome = provider.ask(&question.prompt, max_tokens).await;
+            self.under_way.update(|calls| calls - 1);
+            let failure = match outcome {
+                Ok(reply) => {
+                    // Some servers send zeros for what they did not count.
+                    let is_counted = |usage: &Usage| {
+                        usage.whole_input() > 0 && (usage.output > 0 || reply.text.is_empty())
+                    };
+                    let usage = reply.usage.filter(is_counted);
+                    if usage.is_some_and(|usage| usage.whole_input() * 10 < most_input) {
+                        self.progress.note("the server counted far fewer tokens than the prompt has; check that its context window did not cut it");
+                    }
+                    let cost_usd = seat.price.zip(usage).map(|(price, usage)| price.cost(&usage));
+                    let (stop, charged_usd) = (reply.stop, cost_usd.unwrap_or(ceiling));
+                    self.calls.arrive(
+                        pending,
+                        Call { stop, usage, cost_usd, charged_usd, ..call(question) },
+                        secrets::conceal(&reply.text),
+                    )?;
+                    return Ok(Answer::Reply {
+                        text: read_reply(&self.calls.reply_file(&question.name))?,
+                        stop,
+                    });
+                }
+                Err(failure) => Failure { message: secrets::conceal(&failure.message), ..failure },
+            };
+            let free =
+                Call { usage: Some(Usage::default()), cost_usd: seat.price.map(|_| 0.0), ..call(question) };
+            let failed =
+                if failure.billable { Call { charged_usd: ceiling, ..call(question) } } else { free };
+            self.calls.fail(pending, Call { error: Some(failure.message.clone()), ..failed })?;
+            sys::check_interrupt()?;
+            let wait = match failure.retry {
+                Retry::WithBackoff if attempt < RETRIES => {
+                    Duration::from_millis(500 << attempt).mul_f64(1.0 - fastrand::f64() / 4.0)
+                }
+                Retry::After(wait) if attempt < RETRIES && wait <= LONGEST_WAIT => wait,
+                Retry::After(wait) => bail!(
+                    "the {role}'s provider failed: {}; it asks to wait {} s",
+                    failure.message,
+                    wait.as_secs()
+                ),
+                _ => bail!("the {role}'s provider failed: {}", failure.message),
+            };
+            self.progress.note(&format!("{}; trying again in {:.1} s", failure.message, wait.as_secs_f64()));
+            tokio::time::sleep(wait).await;
+        }
+        unreachable!("the last attempt returns")
+    }
+
+    /// The output cap that the budget allows a call, and the most that it can then cost.
+    async fn reserve(&self, seat: &Seat, input: u64) -> Option<(u64, f64)> {
+        let wanted = seat.role.max_tokens();
+        loop {
+            let under_way = self.under_way.get();
+            let charged: f64 = self.calls.all().iter().map(|call| call.charged_usd).sum();
+            let affordable = self
+                .models
+                .budget
+                .zip(seat.price)
+                .map_or(wanted, |(budget, price)| price.affordable_output(input, budget - charged));
+            if affordable >= wanted || (under_way == 0 && affordable >= SMALLEST_REPLY) {
+                let max_tokens = affordable.min(wanted);
+                let ceiling = seat.price.map_or(0.0, |price| price.ceiling(input, max_tokens));
+                return Some((max_tokens, ceiling));
+            } else if under_way == 0 {
+                return None;
+            }
+            // The others will cost less than was set aside for them.
+            tokio::time::sleep(sys::TICK).await;
+        }
+    }
+}
+
+fn call(question: &Question) -> Call {
+    let prompt_sha256 = text::sha256(question.prompt.whole());
+    Call {
+        name: question.name.clone(),
+        prompt_sha256,
+        stop: None,
+        error: None,
+        usage: None,
+        cost_usd: None,
+        charged_usd: 0.0,
+    }
+}
+
+/// Every reply is judged from its file, so that a resumed run sees what an unbroken one did.
+fn read_reply(file: &Path) -> Result<String> {
+    let advice = "Shorten it, or delete it to ask again; then `crucible resume`.";
+    let size = file.metadata().with_context(|| format!("cannot read {}", file.display()))?.len();
+    if size > MAX_REPLY_BYTES {
+        refuse!(
+            "{} has {}, and the limit for a reply is {}. {advice}",
+            file.display(),
+            text::bytes(size),
+            text::bytes(MAX_REPLY_BYTES)
+        );
+    }
+    text::read_as_saved(file)
+}

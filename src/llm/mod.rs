@@ -1,0 +1,91 @@
+//! Gets prompts answered. A provider makes one attempt; the client adds retries, the budget and the journal.
+
+mod client;
+mod journal;
+pub mod prices;
+mod providers;
+mod role;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use client::{Answer, Client, Models, Question, Seat};
+pub use journal::{Call, Calls, answered, charged, cost, known_cost};
+pub use role::{Kind, Role};
+use serde::{Deserialize, Serialize};
+
+/// `system` and `context` stay the same through a run, so that a server can cache them.
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    pub system: String,
+    pub context: String,
+    pub task: String,
+}
+
+impl Prompt {
+    pub fn user(&self) -> String {
+        format!("{}\n{}", self.context, self.task)
+    }
+
+    /// As it is stored and hashed, and as a provider with no system prompt gets it.
+    pub fn whole(&self) -> String {
+        format!("{}\n{}", self.system, self.user())
+    }
+}
+
+/// Token counts that do not overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+impl Usage {
+    pub fn whole_input(&self) -> u64 {
+        self.input + self.cache_read + self.cache_write
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    Complete,
+    Truncated,
+    Refused,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Reply {
+    pub text: String,
+    /// None where the provider cannot tell.
+    pub stop: Option<Stop>,
+    pub usage: Option<Usage>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Failure {
+    pub message: String,
+    pub retry: Retry,
+    /// Whether the model may have worked, and been billed, before it failed.
+    pub billable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Retry {
+    Never,
+    WithBackoff,
+    After(Duration),
+}
+
+impl Failure {
+    fn for_good(message: impl ToString) -> Self {
+        Self { message: message.to_string(), retry: Retry::Never, billable: false }
+    }
+}
+
+#[async_trait]
+pub trait Provider: Sync {
+    async fn ask(&self, prompt: &Prompt, max_tokens: u64) -> Result<Reply, Failure>;
+}

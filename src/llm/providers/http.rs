@@ -1,0 +1,225 @@
+//! What the two HTTP dialects share: the event stream, and which errors are worth a retry.
+
+use std::net::IpAddr;
+use std::time::{Duration, SystemTime};
+
+use eventsource_stream::{Event, Eventsource};
+use futures_util::StreamExt;
+use reqwest::header::HeaderMap;
+use reqwest::{Client, RequestBuilder, Url};
+use serde_json::Value;
+
+use crate::llm::{Failure, Retry};
+use crate::sys::secrets;
+use crate::text;
+
+const MAX_STREAM_BYTES: usize = 64 << 20;
+/// Waiting does not mend these, whatever status they come with.
+const OUT_OF_MONEY: [&str; 5] =
+    ["billing_error", "insufficient_quota", "spend_limit", "credit_balance", "usage_limit_exceeded"];
+const PASSING: [&str; 6] =
+    ["overloaded", "api_error", "server_error", "rate_limit", "timeout", "unavailable"];
+
+/// An empty variable counts as unset, as in the vendors' SDKs.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn host(url: &str) -> String {
+    Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default()
+}
+
+pub fn is_loopback(url: &str) -> bool {
+    let host = host(url);
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+pub fn client(url: &str) -> reqwest::Result<Client> {
+    let builder = Client::builder()
+        .user_agent(concat!("crucible/", env!("CARGO_PKG_VERSION")))
+        // A redirect would carry the key and the code to a host that the user did not name.
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(15))
+        .read_timeout(Duration::from_secs(600));
+    if is_loopback(url) { builder.no_proxy() } else { builder }.build()
+}
+
+/// Sends a request and hands over each JSON event. A server that does not stream gives one.
+pub async fn exchange(
+    request: RequestBuilder,
+    key: Option<&str>,
+    on_event: impl FnMut(&Value),
+) -> Result<(), Failure> {
+    let hide_key = |failure: Failure| match key {
+        Some(key) => Failure { message: failure.message.replace(key, "[key]"), ..failure },
+        None => failure,
+    };
+    read_events(request, on_event).await.map_err(hide_key)
+}
+
+async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) -> Result<(), Failure> {
+    let response = request.send().await.map_err(|error| Failure {
+        retry: if error.is_builder() { Retry::Never } else { Retry::WithBackoff },
+        billable: !error.is_connect() && !error.is_builder(),
+        message: format!("{:#}", anyhow::Error::from(error)),
+    })?;
+    let (status, headers) = (response.status(), response.headers().clone());
+    let mut handle = |data: &str| {
+        let event: Value = serde_json::from_str(data).map_err(|_| Failure {
+            billable: true,
+            ..Failure::for_good(format!(
+                "the server's answer is not JSON; check the URL: {}",
+                text::one_line(&secrets::conceal(data), 200)
+            ))
+        })?;
+        match error_in(&event) {
+            Some(error) => Err(Failure { billable: true, ..failure(None, error, &headers) }),
+            None => {
+                on_event(&event);
+                Ok(())
+            }
+        }
+    };
+    if !status.is_success()
+        || header(&headers, "content-type").is_some_and(|kind| kind.contains("json") || kind.contains("html"))
+    {
+        let body = response.text().await.map_err(broken)?;
+        if status.is_success() {
+            return handle(&body);
+        }
+        let parsed = serde_json::from_str(&body).unwrap_or(Value::Null);
+        return Err(failure(
+            Some(status.as_u16()),
+            error_in(&parsed).unwrap_or(&Value::String(body)),
+            &headers,
+        ));
+    }
+
+    // The closing newlines let a last event through that the server did not finish with a blank line.
+    let bytes = response.bytes_stream().chain(futures_util::stream::iter([Ok("\n\n".into())]));
+    let (mut events, mut size) = (bytes.eventsource(), 0);
+    while let Some(event) = events.next().await {
+        let Event { event, data, .. } = event.map_err(broken)?;
+        size += data.len();
+        match data.trim() {
+            "[DONE]" => break,
+            _ if event == "message_stop" => break,
+            "" => {}
+            _ if size > MAX_STREAM_BYTES => {
+                return Err(Failure { retry: Retry::Never, ..broken("the reply does not end") });
+            }
+            json if json.starts_with('{') && serde_json::from_str::<Value>(json).is_err() => {
+                return Err(broken("an event was cut"));
+            }
+            json => handle(json)?,
+        }
+    }
+    Ok(())
+}
+
+pub fn broken(cause: impl std::fmt::Display) -> Failure {
+    Failure { message: format!("the stream broke off: {cause}"), retry: Retry::WithBackoff, billable: true }
+}
+
+fn error_in(body: &Value) -> Option<&Value> {
+    [&body["error"], &body[0]["error"], &body["choices"][0]["error"]]
+        .into_iter()
+        .find(|error| !error.is_null())
+}
+
+/// `status` is None for an error under HTTP 200.
+fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
+    let labels = format!("{} {} {}", error["type"], error["code"], error["details"]["error_code"]);
+    let code = status.map(u64::from).or(error["code"].as_u64());
+    let said = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    let out_of_money = code == Some(402) || OUT_OF_MONEY.iter().any(|label| labels.contains(label));
+    let passing = match (header(headers, "x-should-retry"), code) {
+        (Some(answer @ ("true" | "false")), _) if status.is_some() => answer == "true",
+        (_, Some(code)) => matches!(code, 408 | 409 | 429 | 500..),
+        (_, None) => PASSING.iter().any(|label| labels.contains(label)),
+    };
+    let advice = match code {
+        _ if out_of_money => " (add credit or raise the spend limit)",
+        Some(401 | 403) => {
+            " (set or check the key: ANTHROPIC_API_KEY for `anthropic`, OPENAI_API_KEY for `openai`)"
+        }
+        Some(404) => " (check the model's name and the URL)",
+        _ => "",
+    };
+    let source = status.map_or("the server reported an error".to_owned(), |status| format!("HTTP {status}"));
+    let kind = error["type"].as_str().map(|kind| format!(" {kind}")).unwrap_or_default();
+    Failure {
+        message: format!("{source}{kind}: {}{advice}", text::one_line(&secrets::conceal(&said), 600)),
+        retry: if out_of_money || !passing {
+            Retry::Never
+        } else {
+            wait(headers).map_or(Retry::WithBackoff, Retry::After)
+        },
+        // A gateway gave up waiting, and the model behind it may have gone on.
+        billable: matches!(status, Some(504 | 524)),
+    }
+}
+
+fn wait(headers: &HeaderMap) -> Option<Duration> {
+    let seconds = |name, unit: f64| {
+        Duration::try_from_secs_f64(header(headers, name)?.parse::<f64>().ok()? * unit).ok()
+    };
+    let date = || {
+        Some(
+            httpdate::parse_http_date(header(headers, "retry-after")?)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .unwrap_or_default(),
+        )
+    };
+    seconds("retry-after-ms", 0.001).or_else(|| seconds("retry-after", 1.0)).or_else(date)
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_passing_errors_are_retried_and_after_the_servers_wait() {
+        let after = |millis| Retry::After(Duration::from_millis(millis));
+        let cases = [
+            (Some(429), json!({"type": "rate_limit_error"}), vec![("retry-after", "1.5")], after(1500)),
+            (Some(429), json!({}), vec![("retry-after", "9"), ("retry-after-ms", "250")], after(250)),
+            (Some(503), json!({}), vec![("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")], after(0)),
+            (Some(529), json!({"type": "overloaded_error"}), vec![("retry-after", "-1")], Retry::WithBackoff),
+            (Some(500), json!({}), vec![("x-should-retry", "false")], Retry::Never),
+            (Some(400), json!({}), vec![("x-should-retry", "true")], Retry::WithBackoff),
+            (Some(400), json!({"type": "invalid_request_error"}), vec![], Retry::Never),
+            (Some(402), json!({}), vec![("x-should-retry", "true")], Retry::Never),
+            (Some(429), json!({"type": "insufficient_quota"}), vec![], Retry::Never),
+            (Some(429), json!({"code": "project_spend_limit_exceeded"}), vec![], Retry::Never),
+            (
+                Some(429),
+                json!({"details": {"error_code": "enforced_spend_limit_reached"}}),
+                vec![],
+                Retry::Never,
+            ),
+            (None, json!({"type": "overloaded_error"}), vec![], Retry::WithBackoff),
+            (None, json!({"code": 502}), vec![], Retry::WithBackoff),
+            (None, json!({"code": 402}), vec![], Retry::Never),
+        ];
+        for (status, error, headers, expected) in cases {
+            let headers =
+                headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+            assert_eq!(failure(status, &error, &headers).retry, expected, "{status:?} {error}");
+        }
+    }
+
+    #[test]
+    fn a_gateways_timeout_may_have_been_billed() {
+        let is_billable = |status| failure(Some(status), &Value::Null, &HeaderMap::new()).billable;
+        assert_eq!([429, 503, 504, 524].map(is_billable), [false, false, true, true]);
+    }
+}

@@ -1,0 +1,161 @@
+//! Who plays the Tester or the Critic.
+
+use std::fmt;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+use super::Provider;
+use super::providers::anthropic::Anthropic;
+use super::providers::claude_cli::ClaudeCli;
+use super::providers::command::ShellCommand;
+use super::providers::http;
+use super::providers::openai::OpenAi;
+use crate::error::usage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// The built-in differential search: no model, key or network
+    Search,
+    /// The Anthropic Messages API, or a compatible server
+    Anthropic,
+    /// The OpenAI Chat Completions API, or a compatible server
+    Openai,
+    /// Your own Claude Code, headless and with no tools
+    ClaudeCli,
+    /// A shell command: the prompt on standard input, the reply on standard output
+    Command,
+    /// You, a chat window or a coding agent, through files
+    Manual,
+    /// The replies stored in --replay RUN
+    Replay,
+    /// Skip this role
+    None,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().map_or(Ok(()), |value| f.write_str(value.get_name()))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Role {
+    pub provider: Kind,
+    pub model: Option<String>,
+    pub url: Option<String>,
+    pub command: Option<String>,
+    pub max_tokens: Option<u64>,
+}
+
+impl Role {
+    pub fn of(provider: Kind) -> Self {
+        Self { provider, model: None, url: None, command: None, max_tokens: None }
+    }
+
+    /// The same for two runs that ask the same model. None where nobody is asked.
+    pub fn identity(&self) -> Option<String> {
+        let command = self.command.as_ref().map(|command| crate::text::sha256(command)[..12].to_owned());
+        let words = [Some(self.provider.to_string()), self.model.clone(), command];
+        (!matches!(self.provider, Kind::Search | Kind::Replay | Kind::None))
+            .then(|| Vec::from_iter(words.into_iter().flatten()).join(" "))
+    }
+
+    /// Fills in the provider's usual model.
+    pub fn with_defaults(mut self) -> Self {
+        let usual = match self.provider {
+            Kind::Anthropic | Kind::ClaudeCli => Some("claude-sonnet-5-6"),
+            Kind::Openai => Some("gpt-6.2-sol"),
+            _ => None,
+        };
+        self.model = self.model.or(usual.map(str::to_owned));
+        self
+    }
+
+    /// Thinking counts against the cap, so it is generous; a server of one's own has a small window.
+    pub fn max_tokens(&self) -> u64 {
+        self.max_tokens.unwrap_or(if self.is_local() { 4096 } else { 32_000 })
+    }
+
+    fn base_url(&self) -> Option<String> {
+        let (variable, usual) = match self.provider {
+            Kind::Anthropic => ("ANTHROPIC_BASE_URL", super::providers::anthropic::URL),
+            Kind::Openai => ("OPENAI_BASE_URL", super::providers::openai::URL),
+            _ => return None,
+        };
+        let url = self.url.clone().or_else(|| http::variable(variable)).unwrap_or_else(|| usual.to_owned());
+        Some(url.trim_end_matches('/').to_owned())
+    }
+
+    pub fn model_is_paid(&self) -> bool {
+        matches!(self.provider, Kind::Anthropic | Kind::Openai | Kind::ClaudeCli)
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.base_url().is_some_and(|url| http::is_loopback(&url))
+    }
+
+    /// The family of the model: `claude` for `anthropic/claude-sonnet-5`.
+    pub fn lineage(&self) -> Option<String> {
+        let model = self.model.as_ref()?.to_lowercase();
+        let name = model.rsplit('/').next()?;
+        let family: String = name.chars().take_while(char::is_ascii_alphabetic).collect();
+        let is_claude = name.contains("claude")
+            || ["sonnet", "opus", "haiku", "fable", "mythos"].contains(&family.as_str());
+        Some(match family.as_str() {
+            _ if is_claude => "claude".to_owned(),
+            "o" | "chatgpt" | "codex" => "gpt".to_owned(),
+            "gemma" => "gemini".to_owned(),
+            "" => name.to_owned(),
+            _ => family,
+        })
+    }
+
+    /// Checks what can be checked without spending. None for a role that calls no model.
+    pub fn connect(&self, role: &str) -> Result<Option<Box<dyn Provider>>> {
+        let (model, url) = (self.model.clone().unwrap_or_default(), self.base_url().unwrap_or_default());
+        if self.base_url().is_some()
+            && !reqwest::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+        {
+            usage!("`{url}` is not a URL; give --{role}-url as http://HOST:PORT or https://HOST");
+        }
+        Ok(Some(match (self.provider, &self.command) {
+            (Kind::Anthropic, _) => Box::new(Anthropic::new(url, model)?),
+            (Kind::Openai, _) => Box::new(OpenAi::new(url, model)?),
+            (Kind::ClaudeCli, program) => Box::new(ClaudeCli::new(program.as_deref(), model)?),
+            (Kind::Command, Some(line)) => Box::new(ShellCommand::new(line)?),
+            (Kind::Command, None) => usage!("the `command` provider needs --{role}-command"),
+            (Kind::Search | Kind::Manual | Kind::Replay | Kind::None, _) => return Ok(None),
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lineage_is_the_family_whoever_serves_it() {
+        let cases = [
+            ("claude-sonnet-5-6", "claude"),
+            ("us.anthropic.claude-opus-5", "claude"),
+            ("opus", "claude"),
+            ("openai/gpt-6-luna", "gpt"),
+            ("o3", "gpt"),
+            ("Qwen3-Coder", "qwen"),
+        ];
+        for (model, family) in cases {
+            let role = Role {
+                provider: Kind::Manual,
+                model: Some(model.into()),
+                url: None,
+                command: None,
+                max_tokens: None,
+            };
+            assert_eq!(role.lineage().as_deref(), Some(family));
+        }
+    }
+}

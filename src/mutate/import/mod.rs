@@ -1,0 +1,236 @@
+//! Finds a host for each of another tool's mutants, so that they are judged like our own.
+
+pub(super) mod list;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use anyhow::Result;
+use list::{Foreign, Listed};
+use syn::Expr;
+use syn::visit::{self, Visit};
+
+use super::operators::walk;
+use super::operators::walk::{Change, Spot, Walker};
+use super::{Doubt, Host, Mutant, Operator};
+use crate::error::refuse;
+use crate::project::source::{Source, attrs, bare_span, identifiers, parse_file, span};
+use crate::text;
+use crate::text::{Span, contains};
+
+const STALE: &str = "Make the list again, from the sources as they are now.";
+
+/// In the order of their positions.
+pub fn import(source: &Source, listed: &Listed) -> Result<Vec<Mutant>> {
+    let lines: Vec<_> = source.text.lines().collect();
+    let bare = |line: &str| line.trim_start_matches('\u{feff}').trim_end().to_owned();
+    let differs = |(number, quoted): &(&usize, &String)| {
+        lines.get(number.wrapping_sub(1)).is_none_or(|line| bare(line) != bare(quoted))
+    };
+    if let Some((line, _)) = listed.quoted.iter().find(differs) {
+        refuse!("the list of mutants was made for another {}: line {line} differs. {STALE}", source.path);
+    }
+    walk::require_few(source, listed.mutants.len())?;
+
+    let mut walker = Walker::over(source, true)?;
+    let (own, mut spots) = (std::mem::take(&mut walker.mutants), walker.spots.take().unwrap_or_default());
+    spots.sort_by_key(|spot| (spot.span.start, std::cmp::Reverse(spot.span.end)));
+    let mut shapes = Shapes::default();
+    shapes.visit_file(&source.syntax);
+    let importer = Importer {
+        source,
+        own: own.iter().map(|mutant| ((mutant.span.clone(), mutant.replacement.trim()), mutant)).collect(),
+        spots,
+        shapes,
+        tests: attrs::test_spans(&source.syntax),
+        replaces_nodes: listed.replaces_nodes,
+    };
+    let mut mutants = listed
+        .mutants
+        .iter()
+        .map(|foreign| importer.adopt(&mut walker, foreign))
+        .collect::<Result<Vec<_>>>()?;
+    mutants.sort_by_key(|mutant| mutant.span.start);
+    Ok(mutants)
+}
+
+struct Importer<'a> {
+    source: &'a Source,
+    own: HashMap<(Span, &'a str), &'a Mutant>,
+    /// Outer ones first.
+    spots: Vec<Spot>,
+    shapes: Shapes,
+    tests: Vec<Span>,
+    replaces_nodes: bool,
+}
+
+impl Importer<'_> {
+    fn adopt(&self, walker: &mut Walker, foreign: &Foreign) -> Result<Mutant> {
+        let ends =
+            [foreign.place.start, foreign.place.end].map(|end| self.source.offset(end.line, end.column));
+        let span = match ends {
+            [Some(start), Some(end)] if start <= end => start..end,
+            _ => refuse!("the mutant `{}` lies outside {}. {STALE}", foreign.id, self.source.path),
+        };
+        let (span, replacement) = self.as_text(span, foreign.replacement.clone().unwrap_or_default());
+        let mut mutant = match self.own.get(&(span.clone(), replacement.trim())) {
+            Some(&own) => own.clone(),
+            None => self.hosted(walker, span, &replacement),
+        };
+        mutant.id = foreign.id.clone();
+        if let Some(words) = &foreign.change {
+            mutant.change = text::one_line(words, 120);
+        }
+        let why = if foreign.replacement.is_none() {
+            Some("the list does not say what it is replaced with")
+        } else if replacement.contains("gamma_rt::") {
+            Some("its replacement calls cargo-gamma's own run-time")
+        } else if self.tests.iter().any(|tests| contains(tests, &mutant.span)) {
+            Some("it is in test code")
+        } else if self.replaces_nodes
+            && mutant.host == Host::OwnBuild
+            && !self.parses(&mutant, &Host::OwnBuild)
+        {
+            Some("its replacement is not plain Rust")
+        } else {
+            None
+        };
+        mutant.skip = mutant.skip.or(why.map(str::to_owned));
+        Ok(mutant)
+    }
+
+    /// The edit of the text that means what the other tool means.
+    fn as_text(&self, span: Span, replacement: String) -> (Span, String) {
+        let binds_loosely = || {
+            let parsed = syn::parse_str(&replacement);
+            matches!(
+                parsed,
+                Ok(Expr::Binary(_) | Expr::Cast(_) | Expr::Range(_) | Expr::Unary(_) | Expr::Assign(_))
+            )
+        };
+        let is_mark = |c: char| "+-*/%&|^<>=!".contains(c);
+        match self.shapes.bodies.get(&span) {
+            Some(statements) => {
+                let inside = replacement.trim().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+                (statements.clone(), inside.map_or(replacement.as_str(), str::trim).to_owned())
+            }
+            _ if self.replaces_nodes
+                && self.shapes.operands.contains(&span)
+                && parse_file(&in_function(&replacement)).is_ok()
+                && binds_loosely() =>
+            {
+                (span, format!("({replacement})"))
+            }
+            // `a*&b` must not become `a&&b`.
+            _ if replacement.ends_with(is_mark) && self.source.text[span.end..].starts_with(is_mark) => {
+                (span, replacement + " ")
+            }
+            _ => (span, replacement),
+        }
+    }
+
+    /// At the narrowest host where it is valid Rust.
+    fn hosted(&self, walker: &mut Walker, span: Span, replacement: &str) -> Mutant {
+        let before = &self.spots[..self.spots.partition_point(|spot| spot.span.start <= span.start)];
+        let spot = before.iter().rfind(|spot| contains(&spot.span, &span));
+        walker.scope = spot.map(|spot| spot.scope.clone()).unwrap_or_default();
+        let is_whole = spot.is_some_and(|spot| spot.scope.item.body.as_ref() == Some(&span))
+            && !replacement.contains(';');
+        let operator = if is_whole { Operator::Result } else { Operator::Imported };
+        let host = spot.map_or(Host::OwnBuild, |spot| spot.host.clone());
+        let mut mutant =
+            walker.mutant(walker.words(&span, replacement), Change { operator, span, replacement, host });
+
+        let body = mutant.item.body.clone().filter(|body| {
+            contains(body, &mutant.span)
+                && (mutant.item.can_be_copied || (is_whole && matches!(mutant.host, Host::Entry(_))))
+        });
+        let is_narrow = matches!(mutant.host, Host::Expression(_) | Host::Statement(_))
+            && self.parses(&mutant, &mutant.host);
+        if !is_narrow && mutant.host != Host::OwnBuild {
+            mutant.host =
+                body.map(Host::Entry).filter(|host| self.parses(&mutant, host)).unwrap_or(Host::OwnBuild);
+        }
+        // Other names may have other types, or leave a type open that the original would settle.
+        let names = |code: &str| -> BTreeSet<_> {
+            identifiers(&code.parse::<proc_macro2::TokenStream>().unwrap_or_default()).collect()
+        };
+        if names(&self.source.text[mutant.span.clone()]) != names(replacement)
+            && !["true", "false"].contains(&replacement)
+        {
+            mutant.doubt = mutant.doubt.max(if mutant.item.const_keyword.is_some() {
+                Doubt::Surroundings
+            } else {
+                Doubt::Types
+            });
+        }
+        mutant
+    }
+
+    fn parses(&self, mutant: &Mutant, host: &Host) -> bool {
+        let patched = |part: &Span| {
+            let text = &self.source.text;
+            [&text[part.start..mutant.span.start], &mutant.replacement, &text[mutant.span.end..part.end]]
+                .concat()
+        };
+        match host {
+            Host::Expression(part) => {
+                parse_file(&in_function(&format!("let _ = {};", patched(part)))).is_ok()
+            }
+            Host::Statement(part) | Host::Entry(part) => parse_file(&in_function(&patched(part))).is_ok(),
+            _ => Source::parse("", patched(&(0..self.source.text.len()))).is_ok(),
+        }
+    }
+}
+
+fn in_function(code: &str) -> String {
+    format!("fn f() {{ {code}\n}}")
+}
+
+#[derive(Default)]
+struct Shapes {
+    /// From each function's block to the statements in it.
+    bodies: HashMap<Span, Span>,
+    /// The expressions that an operator applies to.
+    operands: HashSet<Span>,
+}
+
+impl Shapes {
+    fn body(&mut self, block: &syn::Block) {
+        if let (Some(first), Some(last)) = (block.stmts.first(), block.stmts.last()) {
+            self.bodies.insert(block.brace_token.span.join().byte_range(), span(first).start..span(last).end);
+        }
+        self.visit_block(block);
+    }
+}
+
+impl Visit<'_> for Shapes {
+    fn visit_item_fn(&mut self, function: &syn::ItemFn) {
+        self.body(&function.block);
+    }
+
+    fn visit_impl_item_fn(&mut self, function: &syn::ImplItemFn) {
+        self.body(&function.block);
+    }
+
+    fn visit_trait_item_fn(&mut self, function: &syn::TraitItemFn) {
+        function.default.iter().for_each(|block| self.body(block));
+    }
+
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Binary(binary) => self.operands.extend([bare_span(&binary.left), bare_span(&binary.right)]),
+            Expr::Unary(syn::ExprUnary { expr, .. })
+            | Expr::Cast(syn::ExprCast { expr, .. })
+            | Expr::Reference(syn::ExprReference { expr, .. })
+            | Expr::Try(syn::ExprTry { expr, .. })
+            | Expr::Index(syn::ExprIndex { expr, .. })
+            | Expr::Await(syn::ExprAwait { base: expr, .. })
+            | Expr::Field(syn::ExprField { base: expr, .. })
+            | Expr::MethodCall(syn::ExprMethodCall { receiver: expr, .. }) => {
+                _ = self.operands.insert(bare_span(expr))
+            }
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
+    }
+}

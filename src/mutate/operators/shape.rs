@@ -1,0 +1,90 @@
+//! What the switch needs to know of a function's body.
+
+use quote::ToTokens;
+use syn::Expr;
+use syn::visit::{self, Visit};
+
+use crate::mutate::{Item, Loop};
+use crate::project::source::{bare_span, identifiers, leaves, span, type_name};
+
+/// These take a string by its value, so escaping its newlines changes nothing.
+const PLAIN_MACROS: &str = "format format_args write writeln print println eprint eprintln panic unreachable \
+    todo assert assert_eq assert_ne debug_assert vec concat anyhow bail ensure trace debug info warn error";
+const PRIMITIVES: &str = "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize";
+
+impl Item {
+    pub fn take_shape_from(&mut self, signature: &syn::Signature, body: &syn::Block) {
+        self.const_keyword = signature.constness.as_ref().map(span);
+        self.body =
+            body.stmts.first().zip(body.stmts.last()).map(|(first, last)| span(first).start..span(last).end);
+        let is_global =
+            |word: String| ["impl", "macro_rules", "no_mangle", "export_name"].contains(&word.as_str());
+        self.visit_block(body);
+        self.can_be_copied = self.body.is_some()
+            && self.layout_readers.is_empty()
+            && !returns_opaque(signature)
+            && !identifiers(body).any(is_global);
+        self.has_imports = body.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(syn::Item::Use(_))));
+        self.must_not_drop = signature.constness.is_some() && signature.inputs.iter().any(may_need_dropping);
+    }
+}
+
+fn may_need_dropping(argument: &syn::FnArg) -> bool {
+    let ty = match argument {
+        syn::FnArg::Receiver(receiver) => &*receiver.ty,
+        syn::FnArg::Typed(typed) => &*typed.ty,
+    };
+    !matches!(ty, syn::Type::Reference(_) | syn::Type::Ptr(_))
+        && !crate::text::is_one_of(&type_name(ty), PRIMITIVES)
+}
+
+/// As `line!` does, or `indoc!`, which unindents a string as it is written.
+fn reads_layout(call: &syn::Macro) -> bool {
+    let words: Vec<_> = leaves(call.to_token_stream()).iter().map(ToString::to_string).collect();
+    let is_plain = |name: &String| crate::text::is_one_of(name, PLAIN_MACROS);
+    let called = || words.windows(2).filter(|pair| pair[1] == "!").map(|pair| &pair[0]);
+    called().any(|name| name == "line" || name == "column")
+        || (words.iter().any(|word| word.contains('\n'))
+            && !called().filter(|name| name.starts_with(char::is_alphabetic)).all(is_plain))
+}
+
+/// Or a reference to one.
+pub fn is_array(ty: &syn::Type) -> bool {
+    matches!(ty, syn::Type::Array(_)) || matches!(ty, syn::Type::Reference(to) if is_array(&to.elem))
+}
+
+/// Two opaque types cannot leave one function.
+pub fn returns_opaque(signature: &syn::Signature) -> bool {
+    identifiers(&signature.output).any(|word| word == "impl")
+}
+
+impl Visit<'_> for Item {
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            // The compiler evaluates these.
+            Expr::Const(_) => return,
+            Expr::Repeat(repeat) => return self.visit_expr(&repeat.expr),
+            Expr::Loop(syn::ExprLoop { body, .. })
+            | Expr::While(syn::ExprWhile { body, .. })
+            | Expr::ForLoop(syn::ExprForLoop { body, .. }) => {
+                self.loops.push(Loop {
+                    at: body.brace_token.span.open().byte_range().end,
+                    is_for: matches!(expr, Expr::ForLoop(_)),
+                });
+            }
+            Expr::Closure(_) | Expr::Async(_) => self.closures.push(bare_span(expr)),
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
+    }
+
+    /// Its arguments are not parsed here, and may hold a closure.
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        if call.tokens.to_string().contains('|') && !call.path.is_ident("matches") {
+            self.closures.push(span(call));
+        }
+        self.layout_readers.extend(reads_layout(call).then(|| span(call)));
+    }
+
+    fn visit_item(&mut self, _: &syn::Item) {}
+}

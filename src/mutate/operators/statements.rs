@@ -1,0 +1,154 @@
+//! The mutants of statements.
+
+use std::collections::HashSet;
+
+use quote::ToTokens;
+use syn::visit::Visit;
+use syn::{Expr, Stmt};
+
+use super::expressions::Position;
+use super::walk::{Change, Walker};
+use super::{shape, tables};
+use crate::mutate::{Host, Operator};
+use crate::project::source::{attrs, bare_span, identifiers, last_name, span};
+
+/// What the current function's `let`s left open.
+#[derive(Default)]
+pub struct Locals {
+    uninitialised: HashSet<String>,
+    /// Their type may hang on the first statement that names them.
+    untyped: HashSet<String>,
+}
+
+impl Walker<'_> {
+    pub fn statement(&mut self, statement: &Stmt) {
+        match statement {
+            Stmt::Item(item) => self.visit_item(item),
+            _ if is_noise(statement) => {}
+            _ => self.under(&attrs::of(statement), span(statement), |walker| {
+                if !matches!(statement, Stmt::Local(_) | Stmt::Expr(_, None)) {
+                    walker.offer(span(statement), &Host::Statement(span(statement)));
+                }
+                walker.delete_statement(statement);
+                match statement {
+                    Stmt::Local(local) => walker.local(local),
+                    Stmt::Macro(call) => walker.macro_call(&call.mac, None),
+                    // The statement's own `?` has its mutant already.
+                    Stmt::Expr(Expr::Try(attempt), Some(_)) => walker.child(&attempt.expr, Position::Value),
+                    Stmt::Expr(expr, _) => walker.expression(expr, Position::Value),
+                    Stmt::Item(_) => {}
+                }
+            }),
+        }
+    }
+
+    fn local(&mut self, local: &syn::Local) {
+        let binding = match &local.pat {
+            syn::Pat::Type(typed) => &*typed.pat,
+            other => other,
+        };
+        let Some(init) = &local.init else {
+            return self.locals.uninitialised.extend(identifiers(binding));
+        };
+        if let syn::Pat::Ident(name) = &local.pat
+            && leaves_type_open(&init.expr)
+        {
+            self.locals.untyped.insert(name.ident.to_string());
+        }
+        self.scope.has_fixed_length =
+            matches!(&local.pat, syn::Pat::Type(typed) if shape::is_array(&typed.ty));
+        let by_value = matches!(binding, syn::Pat::Ident(name) if name.by_ref.is_none());
+        let mutable = matches!(binding, syn::Pat::Ident(name) if name.mutability.is_some());
+        self.scope.doubtful |= !mutable && is_constant_number(&init.expr);
+        self.child(&init.expr, if by_value { Position::Value } else { Position::Place });
+        if let Some((_, otherwise)) = &init.diverge {
+            self.visit_expr(otherwise);
+        }
+    }
+
+    fn delete_statement(&mut self, statement: &Stmt) {
+        let deletable = match statement {
+            Stmt::Macro(call) => {
+                call.semi_token.is_some() && tables::is_deletable_macro(&last_name(&call.mac.path))
+            }
+            Stmt::Expr(Expr::Assign(assign), _) => {
+                !self.locals.uninitialised.contains(self.source.of(&assign.left))
+            }
+            Stmt::Expr(
+                Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Await(_),
+                Some(_),
+            ) => true,
+            _ => false,
+        };
+        if !deletable {
+            return;
+        }
+        let whole = span(statement);
+        let host = Host::Statement(whole.clone());
+        let outer = self.scope.doubtful;
+        for name in identifiers(statement) {
+            self.scope.doubtful |= self.locals.untyped.remove(&name);
+        }
+        self.add(Operator::Statement, whole, "", &host);
+        self.scope.doubtful = outer;
+        if let Stmt::Expr(Expr::Try(attempt), Some(_)) = statement {
+            let ignored = format!("let _ = {}", &self.source.text[bare_span(&attempt.expr)]);
+            let words = format!("ignore the error of {}", self.brief(bare_span(&attempt.expr)));
+            self.add_as(
+                words,
+                Change {
+                    operator: Operator::SwallowedError,
+                    span: bare_span(attempt),
+                    replacement: &ignored,
+                    host,
+                },
+            );
+        }
+    }
+}
+
+/// A statement that only logs or manages capacity.
+pub fn is_noise(statement: &Stmt) -> bool {
+    match statement {
+        Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
+            tables::is_noise_macro(&last_name(&mac.path))
+        }
+        Stmt::Expr(Expr::MethodCall(call), Some(_)) => is_capacity_hint(call),
+        _ => false,
+    }
+}
+
+pub fn is_capacity_hint(call: &syn::ExprMethodCall) -> bool {
+    let has_usual_arguments = call.args.len() == usize::from(call.method != "shrink_to_fit");
+    tables::is_capacity_hint(&call.method.to_string()) && has_usual_arguments && !is_on_self(call)
+}
+
+/// Then it is the project's own method, whatever std means by that name.
+pub fn is_on_self(call: &syn::ExprMethodCall) -> bool {
+    matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self"))
+}
+
+/// `None`, `Vec::new()` and the like.
+fn leaves_type_open(init: &Expr) -> bool {
+    let words: Vec<_> = identifiers(init).take(2).collect();
+    match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["None"] | ["Default", "default"] => true,
+        ["vec"] => init.to_token_stream().to_string().ends_with("[]"),
+        [ty, "new" | "default" | "with_capacity"] => {
+            ["Vec", "Map", "Set", "Deque", "Heap", "List"].iter().any(|kind| ty.ends_with(kind))
+        }
+        _ => false,
+    }
+}
+
+fn is_constant_number(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Int(_)),
+        Expr::Path(path) => !last_name(&path.path).contains(char::is_lowercase),
+        Expr::Binary(binary) => is_constant_number(&binary.left) && is_constant_number(&binary.right),
+        Expr::Unary(syn::ExprUnary { expr, .. })
+        | Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. }) => is_constant_number(expr),
+        _ => false,
+    }
+}

@@ -1,0 +1,217 @@
+use crate::mutate::*;
+use crate::project::Source;
+use crate::text;
+
+fn mutants(code: &str) -> Vec<Mutant> {
+    generate(&Source::parse("src/m.rs", code.to_owned()).unwrap()).unwrap()
+}
+
+/// What a function's body becomes under each mutant of one operator.
+fn patched(operator: Operator, body: &str) -> Vec<String> {
+    let code = format!("fn f() {{{body}}}");
+    let of_kind = mutants(&code).into_iter().filter(|mutant| mutant.operator == operator);
+    of_kind
+        .map(|mutant| text::splice(&code, [mutant.edit()]))
+        .map(|code| code[8..code.len() - 1].to_owned())
+        .collect()
+}
+
+#[test]
+fn each_operator_makes_its_near_misses() {
+    use Operator::*;
+    let cases: &[(Operator, &str, &[&str])] = &[
+        (Arithmetic, "a - b % c", &["a + b % c", "a - b / c"]),
+        (Arithmetic, "a**b", &["a/ *b", "a+ *b"]),
+        (Bit, "a & b << c", &["a | b << c", "a & b >> c"]),
+        (Bit, "a as u8 >> b", &["(a as u8) << b"]),
+        (Boundary, "a >= b", &["a > b"]),
+        (Inversion, "a < b", &["a >= b"]),
+        (Logical, "a && b", &["a || b"]),
+        (Logical, "if let Some(x) = a && x {}", &[]),
+        (Assignment, "a -= b", &["a += b"]),
+        (Negation, "g(!a, -b, *c)", &["g(a, -b, *c)", "g(!a, b, *c)"]),
+        (Condition, "if a { g() }", &["if true { g() }", "if false { g() }"]),
+        (Condition, "while a { g() }", &["while false { g() }"]),
+        (Literal, "0x10u8", &["0x11u8", "0xfu8"]),
+        (Literal, "1_000", &["1_001", "999"]),
+        (
+            Literal,
+            "(0, true, 'a', 1.5)",
+            &["(1, true, 'a', 1.5)", "(0, false, 'a', 1.5)", "(0, true, 'b', 1.5)", "(0, true, 'a', 3.0)"],
+        ),
+        (Literal, r#"write!(f, "{}", "x")"#, &[r#"write!(f, "{}", "")"#]),
+        (RangeEnd, "&s[a..b]", &["&s[a..=b]"]),
+        (RangeEnd, "matches!(c, 'a'..='z')", &["matches!(c, 'b'..='z')", "matches!(c, 'a'..='y')"]),
+        (
+            Arm,
+            "match a { A | B => x, _ => y }",
+            &["match a {  _ => y }", "match a { B => x, _ => y }", "match a { A => x, _ => y }"],
+        ),
+        (Arm, "match a { A => x, None => y }", &[]),
+        (
+            Guard,
+            "match a { A if g => x, _ => y }",
+            &["match a { A if true => x, _ => y }", "match a { A if false => x, _ => y }"],
+        ),
+        (Statement, "g(); let x; x = h(); a.b = c;", &[" let x; x = h(); a.b = c;", "g(); let x; x = h(); "]),
+        (Call, "a.trim().len()", &["a.len()"]),
+        (
+            Jump,
+            "loop { break; continue 'a; }",
+            &["loop { continue; continue 'a; }", "loop { break; break 'a; }"],
+        ),
+        (
+            SwallowedError,
+            "g()?; Err(h()?)",
+            &["let _ = g(); Err(h()?)", "g()?; Ok(Default::default())", "g()?; Err(h().unwrap_or_default())"],
+        ),
+        (
+            Method,
+            "a.first().any(u8::min(b, c))",
+            &["a.last().any(u8::min(b, c))", "a.first().all(u8::min(b, c))", "a.first().any(u8::max(b, c))"],
+        ),
+        (Entry, r#"[("a", m::a), ("f", f)]"#, &[r#"[ ("f", f)]"#, r#"[("a", m::a), ]"#]),
+        (Entry, "vec![Box::new(A), Box::new(B)]", &["vec![ Box::new(B)]", "vec![Box::new(A), ]"]),
+        (Entry, "let t: [F; 2] = [f, || g];", &["let t: [F; 2] = [|| g, || g];", "let t: [F; 2] = [f, f];"]),
+        (Entry, r#"[("x", x), ("y", y)]; [A::B, A::C]"#, &[]),
+        (
+            Field,
+            "#[derive(Serialize)] struct S { pub a: A, #[serde(skip)] b: B } struct T { c: C }",
+            &[
+                "#[derive(Serialize)] struct S { #[serde(skip)] pub a: A, #[serde(skip)] b: B } struct T { c: C }",
+            ],
+        ),
+        (ExitCode, "exit(if n > 7 { 0 } else { n })", &["exit(if n > 7 { 1 } else { n })"]),
+        (ExitCode, "ExitCode::FAILURE", &["ExitCode::SUCCESS"]),
+        (ExitCode, "enum Exit { A, B } Exit::A", &["enum Exit { A, B } Exit::B"]),
+        (
+            ExitCode,
+            "const EXIT_A: u8 = A; const EXIT_B: u8 = B; EXIT_B",
+            &["const EXIT_A: u8 = A; const EXIT_B: u8 = B; EXIT_A"],
+        ),
+    ];
+    for (operator, body, expected) in cases {
+        assert_eq!(patched(*operator, body), *expected, "{operator:?} of {body}");
+    }
+}
+
+#[test]
+fn arms_and_registrations_are_wiring_only_where_they_dispatch() {
+    let code = r#"fn f() -> ! {
+        t.insert("f", f); t.insert("n", n); s.serialize_field("a", &a)?;
+        match name { "go" => go(), "ns" => Ok(Unit::Nano), A => a(), _ => other }
+    }"#;
+    let source = Source::parse("src/m.rs", code.to_owned()).unwrap();
+    let wiring = mutants(code).into_iter().filter(|mutant| mutant.is_wiring(&source));
+    assert_eq!(
+        Vec::from_iter(wiring.map(|mutant| &code[mutant.span])),
+        [r#"t.insert("f", f);"#, r#"s.serialize_field("a", &a)?;"#, r#""go" => go(),"#]
+    );
+}
+
+#[test]
+fn results_follow_the_return_type() {
+    let cases: &[(&str, &[&str])] = &[
+        ("", &["()"]),
+        ("-> io::Result<Option<bool>>", &["Ok(None)", "Ok(Some(true))", "Ok(Some(false))"]),
+        ("-> (u8, &str)", &["(0, \"\")"]),
+        ("-> &mut T", &[]),
+    ];
+    for (output, expected) in cases {
+        let found: Vec<_> = mutants(&format!("fn f() {output} {{ g }}"))
+            .into_iter()
+            .map(|mutant| mutant.replacement)
+            .collect();
+        assert_eq!(found, *expected, "{output}");
+    }
+}
+
+#[test]
+fn test_code_and_noise_are_not_mutated() {
+    let code = r#"
+        #[cfg(test)] mod tests { fn helper() -> u8 { 1 } }
+        #[cfg(all(test, unix))] const N: u8 = 1;
+        #[tokio::test] async fn t() { g(1); }
+        impl T { #[cfg(test)] fn only_for_tests() -> u8 { 1 } }
+        fn quiet() { log::debug!("{}", a + 1); debug_assert!(a > 1); v.reserve(a * 2); }
+        fn hinted() -> ! { if a > 1 { warn!("big"); } Vec::with_capacity(a + 1).pop().expect("empty") }
+    "#;
+    assert_eq!(mutants(code).iter().map(|mutant| &mutant.change).collect::<Vec<_>>(), [] as [&String; 0]);
+}
+
+#[test]
+fn a_projects_own_method_is_no_noise_whatever_its_name() {
+    let body = "self.reserve(a - b); self.expect(c - d); if send(e - f).is_err() { warn!(); } stock.reserve(id, g - h);";
+    assert_eq!(patched(Operator::Arithmetic, body).len(), 4);
+}
+
+#[test]
+fn only_what_the_compiler_evaluates_needs_its_own_build() {
+    let found = mutants("static T: Lazy<u8> = Lazy::new(a - b, || c - d);");
+    assert_eq!(found.iter().map(|mutant| mutant.host == Host::OwnBuild).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
+fn marks_skip_what_they_stand_on() {
+    let code = r#"
+        #[cfg_attr(test, mutants::skip)]
+        fn a() -> ! { x - y }
+        /// Docs.
+        // crucible: skip only for show
+        #[inline]
+        fn b() -> ! { x - y }
+        fn c() -> ! {
+            // crucible: skip: tuning
+            let n = x - y;
+            let m = x - y; // crucible: skip a hint
+            let s = ("// crucible: skip no", x - y);
+            let t = (
+                // crucible: skip the first
+                x - y,
+                x - y,
+            );
+            // crucible: skip nothing follows
+        }
+        fn d() -> ! { x - y }
+    "#;
+    let arithmetic = mutants(code).into_iter().filter(|mutant| mutant.operator == Operator::Arithmetic);
+    let reasons: Vec<_> = arithmetic.map(|mutant| mutant.skip.unwrap_or_default()).collect();
+    assert_eq!(
+        reasons,
+        ["marked #[mutants::skip]", "only for show", "tuning", "a hint", "", "the first", "", ""]
+    );
+}
+
+#[test]
+fn a_skip_comment_needs_a_reason() {
+    let source = Source::parse("src/m.rs", "fn f() {\n// crucible: skip\ng();\n}".to_owned()).unwrap();
+    assert!(
+        generate(&source).unwrap_err().to_string().starts_with("src/m.rs:2: this skip comment has no reason")
+    );
+}
+
+#[test]
+fn cfgs_add_up_from_the_outside_in() {
+    let found = mutants(r#"#[cfg(unix)] impl T { fn f() -> ! { #[cfg(feature = "x")] g(); h } }"#);
+    assert_eq!(found[0].cfg.as_deref(), Some(r#"all(unix, feature = "x")"#));
+}
+
+#[test]
+fn ids_are_distinct_and_outlive_edits_elsewhere() {
+    let ids = |code: &str| -> Vec<_> { mutants(code).into_iter().map(|mutant| mutant.id).collect() };
+    let before = ids("fn f() -> u8 { g(a - b); g(a - b); c - d }");
+    let after = ids(
+        "fn new() { h(); }\r\n\r\nfn f() -> u8 {\r\n x(y - z);\r\n g(a - b);\r\n g(a - b);\r\n c\r\n - d }",
+    );
+    assert_eq!(before.iter().collect::<std::collections::BTreeSet<_>>().len(), before.len());
+    assert!(before.iter().all(|id| after.contains(id)));
+}
+
+#[test]
+fn a_mutant_has_a_name_and_a_diff() {
+    let code = "\u{feff}impl Add for Größe {\r\n    fn add() -> ! { ä - 1.0 }\r\n}";
+    let mutant = &mutants(code)[0];
+    assert_eq!(mutant.name(), "src/m.rs:2:23: replace - with + in <Größe as Add>::add");
+    let expected = "@@ -1,3 +1,3 @@\n impl Add for Größe {\n-    fn add() -> ! { ä - 1.0 }\n+    fn add() -> ! { ä + 1.0 }\n }\n";
+    assert_eq!(mutant.diff(code), expected);
+}

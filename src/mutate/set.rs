@@ -1,0 +1,177 @@
+//! All the mutants of a run, over any number of files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
+
+use super::{Module, Mutant};
+use crate::project::{Addition, Source, Suite, Workspace, folder};
+use crate::text;
+
+pub struct MutantSet {
+    pub workspace: Rc<Workspace>,
+    /// One for all modules, with the packages of each. It does not shrink with a shard, because the
+    /// packages that are built together decide their dependencies' features.
+    pub suite: Suite,
+    /// One that other shards judge has no mutants here.
+    pub modules: Vec<Module>,
+}
+
+/// The place of a mutant in its set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MutantRef {
+    pub module: usize,
+    pub index: usize,
+}
+
+impl std::ops::Index<MutantRef> for MutantSet {
+    type Output = Mutant;
+
+    fn index(&self, mutant: MutantRef) -> &Mutant {
+        &self.modules[mutant.module].mutants[mutant.index]
+    }
+}
+
+impl MutantSet {
+    pub fn new(workspace: Rc<Workspace>, mut suite: Suite, modules: Vec<Module>) -> Self {
+        let packages: BTreeSet<_> = modules
+            .iter()
+            .flat_map(|module| &module.suite.packages)
+            .chain(&suite.packages)
+            .cloned()
+            .collect();
+        suite.packages = Vec::from_iter(packages);
+        suite.implied_packages |= modules.iter().any(|module| module.suite.implied_packages);
+        Self { workspace, suite, modules }
+    }
+
+    pub fn refs(&self) -> impl Iterator<Item = MutantRef> {
+        (0..self.modules.len()).flat_map(|module| self.refs_in(module))
+    }
+
+    pub fn refs_in(&self, module: usize) -> impl Iterator<Item = MutantRef> + use<> {
+        (0..self.modules[module].mutants.len()).map(move |index| MutantRef { module, index })
+    }
+
+    /// The modules that have mutants, each with its number.
+    pub fn mutated(&self) -> impl Iterator<Item = (usize, &Module)> {
+        self.modules.iter().enumerate().filter(|(_, module)| !module.mutants.is_empty())
+    }
+
+    /// The folder of the manifest that cargo starts from. Under its first resolver, `--features` holds for that package alone.
+    pub fn manifest_folder(&self) -> PathBuf {
+        match &self.modules[..] {
+            [first, rest @ ..] if rest.iter().all(|module| module.package.id == first.package.id) => {
+                folder(&first.package)
+            }
+            _ => self.workspace.root.clone(),
+        }
+    }
+
+    /// The text of each file that these additions and mutants change.
+    pub fn patched(&self, additions: &[Addition], mutants: &[MutantRef]) -> BTreeMap<String, String> {
+        let mut edits: BTreeMap<&String, (&String, Vec<_>)> = BTreeMap::new();
+        for Addition { path, original, inserts } in additions {
+            let inserts = inserts.iter().map(|(at, text)| (*at..*at, text.as_str()));
+            edits.entry(path).or_insert((original, Vec::new())).1.extend(inserts);
+        }
+        for &mutant in mutants {
+            let source = &self.modules[mutant.module].source;
+            edits.entry(&source.path).or_insert((&source.text, Vec::new())).1.push(self[mutant].edit());
+        }
+        edits
+            .into_iter()
+            .map(|(path, (original, edits))| (path.clone(), text::splice(original, edits)))
+            .collect()
+    }
+
+    /// The files that verdicts rest on: the manifests and sources of the suite, and the code of the members that it uses.
+    pub fn inputs(&self) -> BTreeSet<PathBuf> {
+        let workspace = &self.workspace;
+        let used = workspace.with_dependencies(&self.suite.packages);
+        let is_used = |file: &PathBuf| {
+            workspace.owner(file).is_some_and(|owner| {
+                let is_in = |name| file.starts_with(folder(owner).join(name));
+                used.iter().any(|member| member.id == owner.id)
+                    && !["tests", "benches", "examples"].into_iter().any(is_in)
+            })
+        };
+        let further = workspace.sources().into_iter().filter(is_used);
+        further
+            .chain(workspace.sources_of(&self.suite.packages))
+            .chain([workspace.root.join("Cargo.toml")])
+            .collect()
+    }
+
+    /// The modules in which a mutant could lead a test to `exit(0)`, which hides every failure from `cargo test`.
+    pub fn modules_that_may_exit(&self) -> BTreeSet<usize> {
+        let mut by_file: BTreeMap<&Path, Vec<String>> = BTreeMap::new();
+        let mut may_exit = BTreeSet::new();
+        for (number, module) in self.mutated() {
+            let root = &module.in_crate.target.src_path;
+            for file in module
+                .files
+                .iter()
+                .filter(|file| !file.test_only && file.target.src_path.as_str() == root.as_str())
+            {
+                let statuses = by_file.entry(&file.file).or_insert_with(|| exit_statuses_in(&file.file));
+                let may_be_zero = |status: &String| {
+                    file.file == module.in_crate.file
+                        || !status.starts_with(|digit| ('1'..='9').contains(&digit))
+                };
+                may_exit.extend(statuses.iter().any(may_be_zero).then_some(number));
+            }
+        }
+        may_exit
+    }
+
+    /// Whether the code or its tests may wait for a time, or for luck.
+    pub fn may_read_the_clock(&self) -> bool {
+        let words = ["now(", "::now", "elapsed(", "clock_gettime", "getrandom", "OsRng"];
+        let sources = self.workspace.sources_of(&self.suite.packages).into_iter();
+        (sources.filter(|file| !file.iter().any(|part| part == "benches")))
+            .filter_map(|file| std::fs::read_to_string(file).ok())
+            .any(|text| words.iter().any(|word| text.contains(word)))
+    }
+}
+
+/// Leaves out those of `main`, which no test calls.
+fn exit_statuses_in(file: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(file).ok().filter(|text| text.contains("exit("));
+    let Some(source) = text.and_then(|text| Source::parse("", text).ok()) else { return Vec::new() };
+    let items = source
+        .production_items()
+        .filter(|item| !matches!(item, syn::Item::Fn(main) if main.sig.ident == "main"));
+    items.flat_map(|item| exit_statuses(item.to_token_stream(), &source.text)).collect()
+}
+
+/// The arguments of each call that may end the process. A function of the same file that only has such a name does not.
+fn exit_statuses(code: TokenStream, file: &str) -> Vec<String> {
+    let (mut all, mut before) = (Vec::new(), String::new());
+    for token in code {
+        if let TokenTree::Group(group) = &token {
+            let is_exit =
+                before == "exit" || (before.ends_with("exit") && !file.contains(&format!("fn {before}(")));
+            all.extend(
+                (is_exit && group.delimiter() == Delimiter::Parenthesis).then(|| group.stream().to_string()),
+            );
+            all.extend(exit_statuses(group.stream(), file));
+        }
+        before = if let TokenTree::Ident(name) = token { name.to_string() } else { String::new() };
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_call_is_an_exit_and_not_a_name_or_a_text() {
+        let code = r#"/** exit(0) */ fn is_exit(a) { is_exit("exit(b)"); libc::_exit(c); run!(exit(d)) }"#;
+        assert_eq!(exit_statuses(code.parse().unwrap(), code), ["c", "d"]);
+    }
+}

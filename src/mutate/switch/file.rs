@@ -1,0 +1,146 @@
+//! Rewrites one file.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::protocol::VARIANT_BITS;
+use super::site::{self, Function, Site};
+use super::weave::{Wrapper, weave};
+use super::{Slot, Width};
+use crate::mutate::{Host, Mutant};
+use crate::project::Source;
+use crate::project::source::span;
+use crate::text::{self, Span};
+
+/// How one file fits in with the others of a build.
+pub struct FileLayout {
+    /// Sites and functions are numbered across all files, and this file's follow these numbers.
+    pub sites_before: usize,
+    /// None where functions do not report to the run-time, and every site asks it.
+    pub functions_before: Option<usize>,
+    /// Otherwise it is at the root of the crate.
+    pub has_own_runtime: bool,
+    /// Each file has its own, since `#[macro_use]` carries a macro into other files.
+    pub macro_name: String,
+}
+
+/// Mutants are known here by their places in the module.
+#[derive(Default)]
+pub struct SwitchedFile {
+    pub text: String,
+    pub slots: BTreeMap<usize, Slot>,
+    /// Where in `text` each mutant's own code stands.
+    pub variants: Vec<(Span, usize)>,
+    /// Where in `text` each site stands, and the mutants that it is there for.
+    pub sites: Vec<(Span, Vec<usize>)>,
+    /// The number that each function reports when it is entered, and where its statements start in the source.
+    pub functions: Vec<(usize, usize)>,
+    pub(super) last_site: usize,
+    /// For each insertion, its offset in the source and the total length inserted so far.
+    pub(super) growth: Vec<(usize, usize)>,
+}
+
+impl SwitchedFile {
+    /// `inserts` go in as they are.
+    pub(super) fn render(
+        source: &Source,
+        mutants: &[(usize, &Mutant, Width)],
+        inserts: &[(usize, String)],
+        layout: &FileLayout,
+    ) -> Self {
+        let mut switched = Self::default();
+        let sites = gather(mutants, layout.sites_before, &mut switched.slots);
+        switched.last_site = layout.sites_before + sites.len();
+        let mut wrappers: Vec<_> = inserts.iter().map(|(at, text)| Wrapper::insertion(*at, text)).collect();
+        let mut by_item: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        sites.iter().for_each(|site| by_item.entry(site.item.span.start).or_default().push(site));
+        // Blanking keeps every offset.
+        let keywords = by_item.values().filter_map(|sites| sites[0].item.const_keyword.clone());
+        let text = text::splice(&source.text, keywords.map(|keyword| (keyword, "     ")));
+        if let Some(first) = source.syntax.items.first().filter(|_| !sites.is_empty()) {
+            wrappers.push(Wrapper::insertion(
+                span(first).start,
+                &site::MACRO.replace("@NAME@", &layout.macro_name),
+            ));
+        }
+        for (place, sites) in (1..).zip(by_item.values()) {
+            let (item, number) = (sites[0].item, layout.functions_before.map(|before| before + place));
+            switched.functions.extend(number.zip(item.body.as_ref().map(|body| body.start)));
+            wrappers.extend(Function { text: &text, item, file: layout, number }.instrument(sites));
+        }
+        weave(&text, &wrappers, &mut switched);
+        switched
+    }
+
+    /// The offset in the source of an offset in `text` that lies in unchanged code.
+    pub fn source_offset(&self, offset: usize) -> usize {
+        let before = self.growth.partition_point(|(at, grown)| at + grown <= offset);
+        offset - before.checked_sub(1).map_or(0, |last| self.growth[last].1)
+    }
+}
+
+fn gather<'m>(
+    mutants: &[(usize, &'m Mutant, Width)],
+    sites_before: usize,
+    slots: &mut BTreeMap<usize, Slot>,
+) -> Vec<Site<'m>> {
+    let (mut sites, mut numbers) = (Vec::<Site>::new(), HashMap::new());
+    for &(key, mutant, width) in mutants {
+        let mut site_at = |host: Host| {
+            let index = *numbers.entry(host.clone()).or_insert(sites.len());
+            if index == sites.len() {
+                sites.push(Site {
+                    number: sites_before + index + 1,
+                    host,
+                    item: &mutant.item,
+                    variants: Vec::new(),
+                    marks: Vec::new(),
+                });
+            }
+            index
+        };
+        let (holder, mark) = match (width, &mutant.item.body) {
+            (Width::Wide { marked }, Some(body)) => {
+                (site_at(Host::Entry(body.clone())), marked.then(|| site_at(mutant.host.clone())))
+            }
+            _ => (site_at(mutant.host.clone()), None),
+        };
+        // One number stays free for the placebo.
+        if sites[holder].variants.len() + 2 < 1 << VARIANT_BITS {
+            sites[holder].variants.push((key, mutant));
+            mark.iter().for_each(|mark| sites[*mark].marks.push(key));
+            slots.insert(
+                key,
+                Slot {
+                    site: sites[mark.unwrap_or(holder)].number,
+                    choice: sites[holder].choice(sites[holder].variants.len()),
+                },
+            );
+        }
+    }
+    sites
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_switch_parses_and_moves_no_line() {
+        let code = "//! Docs.\nconst fn f(a: u8) -> u8 {\n    g(\"two\nlines\", // why\n      a + 1).min(2);\n    match a {\n        1 | 2 if a > 1 => {\n            h();\n        }\n        _ => {}\n    }\n    last\n}";
+        let source = Source::parse("src/m.rs", code.to_owned()).unwrap();
+        let all = crate::mutate::generate(&source).unwrap();
+        let placed: Vec<_> =
+            all.iter().enumerate().map(|(key, mutant)| (key, mutant, Width::of(mutant).unwrap())).collect();
+        let layout = FileLayout {
+            sites_before: 0,
+            functions_before: Some(0),
+            has_own_runtime: true,
+            macro_name: "switch".to_owned(),
+        };
+        let switched = SwitchedFile::render(&source, &placed, &[], &layout);
+        assert_eq!(switched.slots.len(), all.len());
+        assert!(syn::parse_file(&switched.text).is_ok());
+        assert_eq!(switched.text.lines().position(|line| line.trim() == "last"), Some(11));
+        assert_eq!(switched.source_offset(switched.text.find("last\n").unwrap()), code.find("last").unwrap());
+    }
+}

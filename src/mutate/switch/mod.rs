@@ -1,0 +1,143 @@
+//! Rewrites files so that one build holds every mutant, each behind a run-time switch.
+//!
+//! Everything is inserted within the original lines or after the last one, so line numbers in
+//! panics, backtraces and the names of doctests stay true.
+
+mod file;
+mod protocol;
+mod site;
+mod weave;
+mod width;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use file::FileLayout;
+pub use file::SwitchedFile;
+use protocol::VARIANT_BITS;
+pub use protocol::{Setting, Slot, Trace, VARIABLE};
+pub use width::{Width, Widths, first_widths};
+
+use super::{Module, MutantRef, MutantSet};
+use crate::error::refuse;
+use crate::project::Addition;
+
+/// A site and its variant share 32 bits.
+const MAX_SITES: usize = (1 << (32 - VARIANT_BITS)) - 1;
+
+/// What answers the switches.
+#[derive(Clone, Copy)]
+pub enum Runtime<'a> {
+    /// One choice for the whole process, from [`VARIABLE`].
+    Tests,
+    /// The search's drivers choose before each call, in one module. The hits of these mutants' sites are not counted.
+    Search { quiet: &'a BTreeSet<usize> },
+}
+
+/// A workspace with switches in it.
+#[derive(Default)]
+pub struct Switched {
+    /// The new text of each file, by its path.
+    pub texts: BTreeMap<String, String>,
+    /// By the module's number.
+    pub files: BTreeMap<usize, SwitchedFile>,
+    pub slots: BTreeMap<MutantRef, Slot>,
+    /// The files that hold a run-time, each with the modules that it serves.
+    pub runtimes: BTreeMap<String, BTreeSet<usize>>,
+}
+
+impl Switched {
+    /// A crate's files share one run-time at its root, but for the modules in `apart`.
+    pub fn render(
+        set: &MutantSet,
+        widths: &Widths,
+        apart: &BTreeSet<usize>,
+        additions: &[Addition],
+        runtime: Runtime,
+    ) -> Result<Self> {
+        let mut by_module: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (&mutant, &width) in widths {
+            by_module.entry(mutant.module).or_default().push((mutant.index, &set[mutant], width));
+        }
+        let mut switched = Self { texts: set.patched(additions, &[]), ..Self::default() };
+        let (mut sites, mut functions) = (0, 0);
+        for (number, module) in set.modules.iter().enumerate() {
+            if let Some(mutants) = by_module.get(&number) {
+                let is_alone = by_module
+                    .keys()
+                    .all(|other| *other == number || set.modules[*other].package.id != module.package.id);
+                let roots = if is_alone || apart.contains(&number) { Vec::new() } else { roots_of(module) };
+                let is_for_tests = matches!(runtime, Runtime::Tests);
+                let layout = FileLayout {
+                    sites_before: if is_for_tests { sites } else { 0 },
+                    functions_before: is_for_tests.then_some(functions),
+                    has_own_runtime: roots.is_empty(),
+                    macro_name: format!("__crucible_{number}"),
+                };
+                let path = &module.source.path;
+                let own = additions.iter().filter(|addition| addition.path == *path);
+                let inserts: Vec<_> = own.flat_map(|addition| addition.inserts.clone()).collect();
+                let file = SwitchedFile::render(&module.source, mutants, &inserts, &layout);
+                switched.slots.extend(
+                    file.slots.iter().map(|(&index, &slot)| (MutantRef { module: number, index }, slot)),
+                );
+                switched.texts.insert(path.clone(), file.text.clone());
+                switched.files.insert(number, file);
+                for home in roots.into_iter().chain(layout.has_own_runtime.then(|| path.clone())) {
+                    switched.runtimes.entry(home).or_default().insert(number);
+                }
+            }
+            // With room to spare, an edit to one file seldom renumbers the others, which would have to be compiled again.
+            sites += (2 * module.mutants.len()).next_multiple_of(128);
+            let items: BTreeSet<_> = module.mutants.iter().map(|mutant| mutant.item.span.start).collect();
+            functions += items.len().next_multiple_of(8);
+        }
+        if sites > MAX_SITES {
+            refuse!("these are too many mutants for one build. Divide them with --shard K/N.");
+        }
+        for (home, modules) in &switched.runtimes {
+            let code = match (runtime, modules.first()) {
+                (Runtime::Search { quiet }, Some(module)) => search_runtime(&switched.files[module], quiet),
+                _ => (include_str!("runtime.rs.in").replace("@VARIABLE@", VARIABLE))
+                    .replace("@SITES@", &(sites + 1).to_string())
+                    .replace("@FUNCTIONS@", &(functions + 1).to_string()),
+            };
+            let text = match switched.texts.remove(home) {
+                Some(text) => text,
+                None => std::fs::read_to_string(set.workspace.root.join(home))
+                    .with_context(|| format!("cannot read {home}"))?,
+            };
+            switched.texts.insert(home.clone(), format!("{text}\n{code}"));
+        }
+        Ok(switched)
+    }
+
+    /// A slot that looks like one more mutant beside this one, and runs the original.
+    pub fn placebo(&self, beside: Slot) -> Slot {
+        let siblings =
+            self.slots.values().filter(|slot| slot.choice >> VARIANT_BITS == beside.choice >> VARIANT_BITS);
+        Slot { choice: siblings.map(|slot| slot.choice).max().unwrap_or(0) + 1, ..beside }
+    }
+
+    /// A mutant of code that ran inside a build was not yet switched on then, so it needs a build of its own.
+    pub fn withdraw_reached(&mut self, while_building: &Trace) {
+        self.slots.retain(|_, slot| !while_building.sites.contains(&slot.site));
+    }
+}
+
+/// The root files of the library and binaries that compile a module.
+fn roots_of(module: &Module) -> Vec<String> {
+    let workspace = &module.workspace;
+    let places = module.files.iter().filter(|file| file.file == module.in_crate.file);
+    let roots = places.filter_map(|file| workspace.locate(file.target.src_path.as_std_path()));
+    roots.filter(|root| root.starts_with(&workspace.root)).map(|root| workspace.relative(&root)).collect()
+}
+
+/// For a file with no switch in it, give the default: the search's drivers call the run-time all the same.
+pub fn search_runtime(file: &SwitchedFile, quiet: &BTreeSet<usize>) -> String {
+    let sites: BTreeSet<_> = quiet.iter().filter_map(|index| Some(file.slots.get(index)?.site)).collect();
+    let exceptions: String = sites.iter().map(|site| format!("&& site != {site} ")).collect();
+    (include_str!("search_runtime.rs.in").replace("@QUIET@", &exceptions))
+        .replace("@SITES@", &(file.last_site + 1).to_string())
+        .replace("@VARIANT_BITS@", &VARIANT_BITS.to_string())
+}

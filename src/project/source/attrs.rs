@@ -1,0 +1,113 @@
+//! What attributes say about the code under them.
+
+use proc_macro2::TokenTree;
+use quote::ToTokens;
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::visit::Visit;
+use syn::{Attribute, Meta, Token};
+
+use super::{last_name, span};
+use crate::text::Span;
+
+/// The outer attributes of any node.
+pub fn of(node: &impl ToTokens) -> Vec<Attribute> {
+    let leading = |input: ParseStream| {
+        let attrs = input.call(Attribute::parse_outer)?;
+        while input.parse::<TokenTree>().is_ok() {}
+        Ok(attrs)
+    };
+    leading.parse2(node.to_token_stream()).unwrap_or_default()
+}
+
+/// `#[test]`, `#[tokio::test]` and their kin.
+pub fn marks_test(attrs: &[Attribute]) -> bool {
+    attrs.iter().any(|attr| {
+        let name = last_name(attr.path());
+        let known = ["test", "bench", "rstest", "test_case", "quickcheck", "proptest"];
+        known.contains(&name.as_str()) || name.ends_with("_test")
+    })
+}
+
+/// A test, or code that is only compiled for tests.
+pub fn is_test_code(attrs: &[Attribute]) -> bool {
+    marks_test(attrs) || cfgs(attrs).filter_map(|cfg| syn::parse_str(&cfg).ok()).any(|cfg| needs_test(&cfg))
+}
+
+fn needs_test(predicate: &Meta) -> bool {
+    let Meta::List(list) = predicate else {
+        return predicate.path().is_ident("test") || predicate.path().is_ident("doctest");
+    };
+    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
+    match last_name(&list.path).as_str() {
+        "all" => parts.iter().any(needs_test),
+        "any" => !parts.is_empty() && parts.iter().all(needs_test),
+        _ => false,
+    }
+}
+
+/// The predicate of each `#[cfg]`.
+pub fn cfgs(attrs: &[Attribute]) -> impl Iterator<Item = String> {
+    let lists = attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("cfg"))
+        .filter_map(|attr| attr.meta.require_list().ok());
+    lists.map(|list| list.tokens.to_string().replace(" (", "(").replace(" ,", ","))
+}
+
+/// `#[mutants::skip]`, also inside a `cfg_attr`, as cargo-mutants reads it.
+pub fn asks_to_skip(attrs: &[Attribute]) -> bool {
+    attrs.iter().any(|attr| {
+        !attr.path().is_ident("doc") && attr.meta.to_token_stream().to_string().contains("mutants :: skip")
+    })
+}
+
+pub fn denies_lints(attrs: &[Attribute]) -> bool {
+    attrs.iter().any(|attr| {
+        (attr.path().is_ident("deny") || attr.path().is_ident("forbid"))
+            && super::identifiers(attr)
+                .any(|lint| lint == "warnings" || lint == "dead_code" || lint.starts_with("unused"))
+    })
+}
+
+/// Whether they may make some lint stricter, under any condition.
+pub fn raises_lints(attrs: &[Attribute]) -> bool {
+    let mut words = attrs.iter().flat_map(super::identifiers);
+    words.any(|word| ["warn", "deny", "forbid"].contains(&word.as_str()))
+}
+
+/// The outermost items of a file that are test code.
+pub fn test_spans(file: &syn::File) -> Vec<Span> {
+    struct Finder(Vec<Span>);
+    impl Visit<'_> for Finder {
+        fn visit_item(&mut self, item: &syn::Item) {
+            if is_test_code(&of(item)) { self.0.push(span(item)) } else { syn::visit::visit_item(self, item) }
+        }
+    }
+    let mut finder = Finder(Vec::new());
+    finder.visit_file(file);
+    finder.0
+}
+
+pub fn docs(attrs: &[Attribute]) -> String {
+    let line = |attr: &Attribute| match &attr.meta.require_name_value().ok()?.value {
+        syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(line), .. }) => Some(line.value()),
+        _ => None,
+    };
+    attrs.iter().filter(|attr| attr.path().is_ident("doc")).filter_map(line).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a function's docs say that it can panic.
+pub fn announces_panic(docs: &str) -> bool {
+    let docs = docs.to_lowercase();
+    let words: Vec<_> =
+        docs.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty()).collect();
+    let denies = |word: &&str| {
+        ["never", "not", "no", "cannot", "without", "of", "than"].contains(word) || word.ends_with("n't")
+    };
+    let is_denied = |at: usize| {
+        words[at.saturating_sub(2)..at].iter().any(denies)
+            || words.get(at + 1).is_some_and(|next| ["never", "free"].contains(next))
+    };
+    (0..words.len()).any(|at| words[at].starts_with("panic") && !is_denied(at))
+}

@@ -1,0 +1,250 @@
+//! The user's workspace as cargo describes it. Reading it writes nothing, not even a lock file.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, TargetKind};
+use globset::{GlobBuilder, GlobSet};
+
+use super::inventory::{self, Entry};
+use super::{ModuleFile, is_rust, modules};
+use crate::error::{refuse, usage};
+use crate::sys::{self, Limits};
+use crate::text;
+
+pub struct Workspace {
+    pub root: PathBuf,
+    /// The folder that the user pointed at.
+    pub dir: PathBuf,
+    pub target_dir: PathBuf,
+    pub packages: Vec<Package>,
+    /// The members that a plain `cargo test` in `dir` takes.
+    pub default_members: Vec<PackageId>,
+    files: RefCell<HashMap<PackageId, Rc<[ModuleFile]>>>,
+    inventory: OnceCell<Vec<Entry>>,
+    borrowers: OnceCell<Vec<PackageId>>,
+    compiler: OnceCell<Option<String>>,
+}
+
+impl Workspace {
+    pub fn load(dir: &Path) -> Result<Self> {
+        let Some(dir) = dir.canonicalize().ok().filter(|dir| dir.is_dir()) else {
+            usage!(
+                "{} is not a folder; give the folder of a cargo project, and the file with --module",
+                dir.display()
+            );
+        };
+        let mut command = sys::keyless("cargo");
+        command.args(["metadata", "--no-deps", "--format-version=1"]).current_dir(&dir);
+        let done = sys::run(&mut command, Limits::WIDE).context("is cargo installed and on PATH?")?;
+        if !done.success() {
+            refuse!(
+                "cargo cannot read a project in {}:\n{}\nMend that, or give the project's folder as DIR.",
+                dir.display(),
+                text::tail(&done.stderr, 12)
+            );
+        }
+        let metadata: Metadata =
+            serde_json::from_str(&done.stdout).context("cannot read cargo's metadata")?;
+        Ok(Self {
+            root: metadata.workspace_root.canonicalize()?,
+            dir,
+            target_dir: metadata.target_directory.into(),
+            default_members: metadata.workspace_default_members.to_vec(),
+            inventory: OnceCell::new(),
+            borrowers: OnceCell::new(),
+            compiler: OnceCell::new(),
+            packages: metadata.packages,
+            files: RefCell::default(),
+        })
+    }
+
+    /// What the compiler that cargo would use here says of its version, in several lines.
+    pub fn compiler(&self) -> Option<&str> {
+        let ask = || {
+            let config = cargo_config2::Config::load_with_cwd(&self.dir).ok()?;
+            let mut rustc = sys::keyless(config.build.rustc.unwrap_or("rustc".into()));
+            let done = sys::run(rustc.arg("-vV").current_dir(&self.dir), Limits::WIDE).ok()?;
+            done.success().then_some(done.stdout)
+        };
+        self.compiler.get_or_init(ask).as_deref()
+    }
+
+    pub fn package(&self, name: &str) -> Result<&Package> {
+        match self.packages.iter().find(|package| package.name == name) {
+            Some(package) => Ok(package),
+            None => {
+                let names: Vec<_> = self.packages.iter().map(|package| package.name.as_str()).collect();
+                usage!("the workspace has no package `{name}`; -p takes one of: {}", names.join(", "))
+            }
+        }
+    }
+
+    /// Of its library and binaries. Each package is parsed once.
+    pub fn files_of(&self, package: &Package) -> Rc<[ModuleFile]> {
+        let mut files = self.files.borrow_mut();
+        files.entry(package.id.clone()).or_insert_with(|| modules::of(self, package).into()).clone()
+    }
+
+    /// Of its integration tests.
+    pub fn test_files_of(&self, package: &Package) -> Vec<ModuleFile> {
+        modules::below(self, package.targets.iter().filter(|target| target.is_test()))
+    }
+
+    /// Every file, folder and link in it. They are listed once, so that all stages see the same.
+    pub fn inventory(&self) -> &[Entry] {
+        self.inventory.get_or_init(|| inventory::list(&self.root, &self.target_dir))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.inventory().iter().map(|entry| &entry.path)
+    }
+
+    /// Its manifests and Rust files.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        self.paths().filter(|file| is_rust(file) || file.ends_with("Cargo.toml")).cloned().collect()
+    }
+
+    /// The manifests and Rust files of some members, and those that belong to no member.
+    pub fn sources_of(&self, members: &[String]) -> Vec<PathBuf> {
+        let mut sources = self.sources();
+        sources.retain(|file| self.owner(file).is_none_or(|owner| members.contains(&owner.name)));
+        sources
+    }
+
+    /// The packages that compile a file, which `#[path]` can lend to any. The one that it lies in comes first.
+    pub fn compilers_of(&self, file: &Path) -> Vec<&Package> {
+        let owner = self.owner(file);
+        let compiles = |package: &Package| self.files_of(package).iter().any(|known| known.file == file);
+        let own = owner.filter(|owner| compiles(owner));
+        // Parsing a large workspace takes seconds, so only those that name a Rust file are asked.
+        let borrowers = self.borrowers.get_or_init(|| {
+            let names_a_file =
+                |file: &&PathBuf| std::fs::read_to_string(file).is_ok_and(|text| text.contains(".rs\""));
+            let naming = self.paths().filter(|file| is_rust(file)).filter(names_a_file);
+            naming.filter_map(|file| Some(self.owner(file)?.id.clone())).collect()
+        });
+        let others = (self.packages.iter())
+            .filter(|package| owner.is_none_or(|owner| owner.id != package.id))
+            .filter(|package| (own.is_none() || borrowers.contains(&package.id)) && compiles(package));
+        let all: Vec<_> = own.into_iter().chain(others).collect();
+        if all.is_empty() { Vec::from_iter(owner) } else { all }
+    }
+
+    /// The files that fit a glob from the root, or lie in a folder that does.
+    pub fn files_matching(&self, globs: &[String]) -> Vec<PathBuf> {
+        let glob = |glob: &String| {
+            GlobBuilder::new(glob.trim_start_matches("./").trim_end_matches('/'))
+                .literal_separator(true)
+                .build()
+        };
+        let Some(set) = GlobSet::new(globs.iter().flat_map(glob)).ok().filter(|set| !set.is_empty()) else {
+            return Vec::new();
+        };
+        let fits = |file: &&PathBuf| {
+            file.strip_prefix(&self.root).is_ok_and(|path| path.ancestors().any(|part| set.is_match(part)))
+                && file.is_file()
+        };
+        self.paths().filter(fits).cloned().collect()
+    }
+
+    /// The innermost package around a file.
+    pub fn owner(&self, file: &Path) -> Option<&Package> {
+        let around = self.packages.iter().filter(|package| file.starts_with(folder(package)));
+        around.max_by_key(|package| folder(package).components().count())
+    }
+
+    /// The members that the tests of some packages are built from, with those packages.
+    pub fn with_dependencies(&self, names: &[String]) -> Vec<&Package> {
+        let is_named = |package: &Package| names.iter().any(|name| package.name == *name);
+        let mut needed: Vec<_> = self.packages.iter().filter(|package| is_named(package)).collect();
+        let needs = |user: &Package, member: &Package| {
+            user.dependencies.iter().any(|dependency| {
+                member.name == dependency.name
+                    && (is_named(user) || dependency.kind != DependencyKind::Development)
+            })
+        };
+        while let Some(next) = (self.packages.iter()).find(|member| {
+            !needed.iter().any(|known| known.id == member.id) && needed.iter().any(|user| needs(user, member))
+        }) {
+            needed.push(next);
+        }
+        needed
+    }
+
+    /// Some packages and the members whose tests can run their code.
+    pub fn with_dependents<'a>(&'a self, mut linked: Vec<&'a Package>) -> Vec<&'a Package> {
+        let depends = |package: &Package, on: &[&Package], for_tests: bool| {
+            let wanted = package
+                .dependencies
+                .iter()
+                .filter(|dependency| for_tests || dependency.kind != DependencyKind::Development);
+            // One with no path may be patched to the member, so the name decides.
+            wanted.into_iter().any(|dependency| on.iter().any(|member| member.name == dependency.name))
+        };
+        while let Some(next) = self.packages.iter().find(|package| {
+            !linked.iter().any(|known| known.id == package.id) && depends(package, &linked, false)
+        }) {
+            linked.push(next);
+        }
+        let testers: Vec<_> = self
+            .packages
+            .iter()
+            .filter(|package| {
+                !linked.iter().any(|known| known.id == package.id) && depends(package, &linked, true)
+            })
+            .collect();
+        [linked, testers].concat()
+    }
+
+    /// The real path of a file that exists, but a link that leaves the workspace is not followed.
+    pub fn locate(&self, file: &Path) -> Option<PathBuf> {
+        let real = file.canonicalize().ok()?;
+        let inside = |part: &Path| {
+            let start = part.canonicalize().ok().filter(|start| start.starts_with(&self.root))?;
+            Some(start.components().chain(file.strip_prefix(part).ok()?.components()).collect::<PathBuf>())
+        };
+        let located = file.ancestors().find_map(inside);
+        Some(located.filter(|located| !located.iter().any(|part| part == "..")).unwrap_or(real))
+    }
+
+    /// Whether writing to this path would change something outside the workspace.
+    pub fn leads_outside(root: &Path, file: &Path) -> bool {
+        !file.ancestors().find_map(|part| part.canonicalize().ok()).is_some_and(|real| real.starts_with(root))
+    }
+
+    pub fn relative(&self, path: &Path) -> String {
+        pathdiff::diff_paths(path, &self.root)
+            .unwrap_or_else(|| path.to_owned())
+            .to_string_lossy()
+            .into_owned()
+    }
+}
+
+pub fn folder(package: &Package) -> PathBuf {
+    package.manifest_path.parent().unwrap_or(&package.manifest_path).into()
+}
+
+pub fn is_library(target: &Target) -> bool {
+    use TargetKind::*;
+    target.kind.iter().any(|kind| matches!(kind, Lib | RLib | DyLib | CDyLib | StaticLib | ProcMacro))
+}
+
+/// Whether a target's tests run under libtest, which cargo's metadata does not say.
+pub fn has_harness(manifest: &Path, target: &Target) -> bool {
+    let manifest: toml::Table =
+        std::fs::read_to_string(manifest).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
+    let entry = if is_library(target) {
+        manifest.get("lib")
+    } else {
+        let entries = target.kind.first().and_then(|kind| manifest.get(&kind.to_string())?.as_array());
+        entries
+            .into_iter()
+            .flatten()
+            .find(|entry| entry.get("name").and_then(|name| name.as_str()) == Some(&target.name))
+    };
+    entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true)
+}

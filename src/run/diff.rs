@@ -1,0 +1,152 @@
+//! The lines of Rust that a change adds or alters, from git or from a unified diff.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use diffy::patch_set::{ParseOptions, PatchSet};
+use diffy::{Line, Patch};
+
+use crate::error::{Usage, usage};
+use crate::mutate::Module;
+use crate::project::{Workspace, is_rust};
+use crate::sys;
+
+/// The numbers of the changed lines that hold code, by file.
+#[derive(Debug, Default)]
+pub struct Changes(BTreeMap<PathBuf, BTreeSet<usize>>);
+
+impl Changes {
+    /// `source` is a file, `-` for standard input, or a git revision.
+    pub fn read(source: &str, workspace: &Workspace) -> Result<Self> {
+        let file = Path::new(if source == "-" { "/dev/stdin" } else { source });
+        if !file.exists() || file.is_dir() {
+            return Self::since(source, workspace);
+        }
+        // Other files in it may be in any encoding.
+        let bytes = std::fs::read(file).map_err(|error| Usage(format!("cannot read {source}: {error}")))?;
+        let diff = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+        let is_coloured = diff.lines().any(|line| line.starts_with('\x1b'));
+        Self::parse(
+            &if is_coloured { console::strip_ansi_codes(&diff).into_owned() } else { diff },
+            source,
+            workspace,
+        )
+    }
+
+    /// What the working tree has gained since it forked from a revision, its new files included.
+    fn since(revision: &str, workspace: &Workspace) -> Result<Self> {
+        let git = |args: &[&str]| -> Result<String> {
+            match sys::git(&workspace.root, &[args, &["--", "*.rs"]].concat())? {
+                Ok(printed) => Ok(printed),
+                Err(complaint) => usage!(
+                    "--in-diff {revision} is no file, and git cannot compare with it: {complaint}\nGive a diff file, or a revision with its history; in a shallow clone, run `git fetch --unshallow` first."
+                ),
+            }
+        };
+        let (untracked, is_range) =
+            (git(&["ls-files", "-z", "--others", "--exclude-standard"])?, revision.contains(".."));
+        let mut args =
+            vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--relative", "-M"];
+        args.extend(
+            ["--src-prefix=a/", "--dst-prefix=b/"].into_iter().chain((!is_range).then_some("--merge-base")),
+        );
+        let mut changes =
+            Self::parse(&git(&[&args[..], &["--end-of-options", revision]].concat())?, revision, workspace)?;
+        let new = untracked.split_terminator('\0').map(|name| workspace.root.join(name));
+        for file in new.filter(|file| !is_range && !file.starts_with(&workspace.target_dir)) {
+            let text = std::fs::read_to_string(&file).unwrap_or_default();
+            changes.add(workspace, &file, (1..).zip(text.lines()));
+        }
+        Ok(changes)
+    }
+
+    fn parse(diff: &str, name: &str, workspace: &Workspace) -> Result<Self> {
+        let mut changes = Self::default();
+        // A change of names, modes or binary files has no hunk.
+        if diff.trim().is_empty() || (diff.contains("diff --git ") && !diff.contains("\n+++ ")) {
+            return Ok(changes);
+        }
+        let diff = if diff.ends_with('\n') { diff.to_owned() } else { format!("{diff}\n") };
+        for file in PatchSet::parse(&diff, ParseOptions::unidiff()) {
+            let file = file.map_err(|error| {
+                Usage(format!("{name} is no unified diff: {error}\n--in-diff takes what `git diff` prints, or a revision."))
+            })?;
+            let Some(patch) = file.patch().as_text() else { continue };
+            let Some(path) =
+                patch.modified().map(|path| Path::new(path.trim_end())).filter(|path| is_rust(path))
+            else {
+                continue;
+            };
+            let lines = new_side(patch);
+            let Some(file) = locate(workspace, path, &lines) else {
+                usage!(
+                    "{name} does not fit {} as it is now, so its line numbers cannot be trusted.\nCheck out its newer side, or make the diff again up to this working tree.",
+                    path.strip_prefix("b").unwrap_or(path).display()
+                );
+            };
+            let added = lines.iter().filter(|(.., is_added)| *is_added);
+            changes.add(workspace, &file, added.map(|(number, text, _)| (*number, *text)));
+        }
+        Ok(changes)
+    }
+
+    fn add<'t>(&mut self, workspace: &Workspace, file: &Path, lines: impl Iterator<Item = (usize, &'t str)>) {
+        let holds_code = |line: &str| {
+            !line.trim_start().starts_with("//")
+                && line.contains(|c: char| !c.is_whitespace() && !"{}();,".contains(c))
+        };
+        let numbers: Vec<_> = lines.filter(|(_, line)| holds_code(line)).map(|(number, _)| number).collect();
+        if let Some(file) =
+            workspace.locate(file).filter(|file| !numbers.is_empty() && file.starts_with(&workspace.root))
+        {
+            self.0.entry(file).or_default().extend(numbers);
+        }
+    }
+
+    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(PathBuf::as_path)
+    }
+
+    /// Keeps the mutants that replace some of a changed line.
+    pub(super) fn narrow(&self, scope: &mut Module) {
+        let changed = self.0.get(&scope.in_crate.file).cloned().unwrap_or_default();
+        let last_lines: Vec<_> =
+            scope.mutants.iter().map(|mutant| scope.source.line(mutant.span.end.saturating_sub(1))).collect();
+        let mut last_lines = last_lines.into_iter();
+        scope.narrow(|mutant| {
+            let last = last_lines.next().unwrap_or(0).max(mutant.line);
+            changed.range(mutant.line..=last).next().is_some()
+        });
+    }
+}
+
+/// Each line that the diff shows of the new file: its number, its text, and whether it is added.
+fn new_side<'p>(patch: &'p Patch<str>) -> Vec<(usize, &'p str, bool)> {
+    let lines = patch.hunks().iter().flat_map(|hunk| {
+        let kept = hunk.lines().iter().filter_map(|line| match line {
+            Line::Context(text) => Some((*text, false)),
+            Line::Insert(text) => Some((*text, true)),
+            Line::Delete(_) => None,
+        });
+        (hunk.new_range().start()..).zip(kept)
+    });
+    lines.map(|(number, (text, is_added))| (number, text, is_added)).collect()
+}
+
+/// The file that has these lines. A path may start with `b/`, and at the repository or the workspace.
+fn locate(workspace: &Workspace, path: &Path, lines: &[(usize, &str, bool)]) -> Option<PathBuf> {
+    let plain = |line: &str| line.trim_start_matches('\u{feff}').trim_end().to_owned();
+    let fits = |file: &PathBuf| {
+        let Ok(bytes) = std::fs::read(file) else { return false };
+        let now: Vec<_> = String::from_utf8_lossy(&bytes).lines().map(plain).collect();
+        lines.iter().all(|(number, text, _)| now.get(number.wrapping_sub(1)) == Some(&plain(text)))
+    };
+    let paths = [path.components().skip(1).collect(), path.to_owned()];
+    paths
+        .iter()
+        .flat_map(|path| {
+            workspace.root.ancestors().chain([workspace.dir.as_path()]).map(move |start| start.join(path))
+        })
+        .find(fits)
+}

@@ -1,0 +1,410 @@
+//! `harden` and `resume`: all mutants are judged at once, each module has its rounds within one budget, and
+//! their tests make one patch.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::{Result, anyhow};
+
+use super::plan::Work;
+use super::result::{each_part, finish, save, shared, verdicts_of, whole, write_badge};
+use super::{Job, Plan, meta};
+use crate::error::{refuse, usage};
+use crate::harden::patch::place;
+use crate::harden::{self, Elsewhere, Hardening, STATE_FILE, Saved, Settings, State, StoredPatch, canary};
+use crate::judge::{self, Engine, Judgement};
+use crate::mutate::switch::{Widths, first_widths};
+use crate::mutate::{MutantRef, MutantSet};
+use crate::runner::{Excluded, Testbed};
+use crate::store::{self, Ending, Meta, Report, RunFolder};
+use crate::sys::{self, SandboxOptions};
+use crate::{llm, text};
+
+pub fn harden(job: &Job, plan: &Plan, engine: Engine, mut settings: Settings) -> Result<Report> {
+    plan.work().try_for_each(|work| work.module.require_own_package())?;
+    if plan.is_one_module() {
+        settings.gates.fail_under = settings.gates.fail_under.or(plan.layout.parts[0].fail_under);
+    }
+    let mut _lock = None;
+    let folder = meta::create_folder(job, plan, engine, settings.roles(), |folder| {
+        _lock = Some(begin(folder, &mut settings)?);
+        Ok(())
+    })?;
+    advance(job, plan, &folder, engine, &settings)
+}
+
+/// `repro` goes on with a run of that command.
+pub fn resume(
+    job: &Job,
+    folder: &RunFolder,
+    budget: Option<f64>,
+    trust: bool,
+    repro: impl FnOnce(&Meta, &Settings) -> Result<Report>,
+) -> Result<Report> {
+    let _lock = folder.lock()?;
+    if !folder.file(STATE_FILE).exists() {
+        usage!("{} has nothing to resume; only `harden`, `oneshot` and `repro` do", folder.path().display());
+    }
+    let mut meta = folder.meta()?;
+    let Saved { mut settings, state } = folder.read(STATE_FILE)?;
+    let is_trusted = trust || settings.given_in == Some(folder.identity()?);
+    if let Some(mut report) = ended(folder, budget.is_some()) {
+        job.progress.note("this run has already ended");
+        if is_trusted {
+            apply_if_asked(&mut report, &settings, folder);
+        }
+        return Ok(report);
+    }
+    let powers = powers(&settings, &meta.suite.sandbox);
+    if is_trusted {
+        settings.given_in = Some(folder.identity()?);
+    } else if !powers.is_empty() {
+        refuse!(
+            "{} was not started in this folder, and may have come with the repository. It would:\n  {}\nIf that is what you want, give --trust.",
+            folder.path().display(),
+            powers.join("\n  ")
+        );
+    }
+    settings.budget = budget.or(settings.budget);
+    if folder.file(store::REPRO).exists() {
+        return repro(&meta, &settings);
+    }
+    let advice = format!(
+        "Undo the change, or start a new run; `--tester replay --replay {}` reuses the replies.",
+        folder.path().display()
+    );
+    let plan = Plan::stored(&meta, folder, meta::unchanged_workspace(&meta, folder, &[], &advice)?)?;
+    settings.connect()?;
+    (meta.roles, meta.sandbox) = (settings.roles(), meta.suite.sandbox.protection());
+    folder.write(store::META, &meta)?;
+    folder.write(STATE_FILE, &Saved { settings: settings.clone(), state })?;
+    // If this process is killed, an earlier ending must not pass for the run's.
+    let _ = std::fs::remove_file(folder.file(store::RESULT));
+    advance(job, &plan, folder, meta.engine, &settings)
+}
+
+fn advance(
+    job: &Job,
+    plan: &Plan,
+    folder: &RunFolder,
+    engine: Engine,
+    settings: &Settings,
+) -> Result<Report> {
+    let (set, floor) = (&plan.set, settings.gates.fail_under);
+    let mut ready = Ready::for_plan(job, plan, folder, engine, settings);
+    let all = plan.work().count();
+    let mut begun = 0..;
+    let parts = each_part(plan, Some(folder), floor, |work, own, earlier| {
+        let own = own.unwrap_or(folder);
+        let turn = begun.next().unwrap_or(0) + 1;
+        if let Some(report) = ended(own, true) {
+            return Ok(report);
+        }
+        own.discard(store::RESULT)?;
+        let ready = ready.as_mut().map_err(|error| shared(error))?;
+        let settings = &share_of(settings, work, folder, own)?;
+        let state = ready.state_of(plan, work, settings)?;
+        if all > 1 {
+            job.progress.note(&format!("module {turn} of {all}: {}", work.part.module));
+        }
+        if state.rounds.is_empty() {
+            job.progress.note(&format!(
+                "the existing tests leave {}",
+                text::count(state.survivors().len(), "survivor")
+            ));
+        }
+        let elsewhere = &elsewhere(set, work.number, &ready.survivors, earlier, settings);
+        Hardening {
+            testbed: &ready.testbed,
+            set,
+            widths: &ready.widths,
+            module: work.number,
+            elsewhere,
+            settings,
+            folder: own,
+        }
+        .run(state)
+    })?;
+    let report = if plan.is_one_module() {
+        whole(&plan.layout, parts, Some(folder), floor)
+    } else {
+        let (parts, patch) = combine(ready.as_ref().map(|ready| (&ready.testbed, set)), parts, folder)?;
+        Report { patch, ..whole(&plan.layout, parts, Some(folder), floor) }
+    };
+    let mut report = finish(report, Ok(folder), &settings.gates);
+    apply_if_asked(&mut report, settings, folder);
+    Ok(report)
+}
+
+/// What all modules share once the existing suite has judged their mutants.
+struct Ready<'a> {
+    testbed: Testbed<'a>,
+    widths: Widths,
+    /// What earlier processes left, by module.
+    states: BTreeMap<usize, State>,
+    /// It is made only if some module has no state yet.
+    judgement: Result<Judgement>,
+    /// Those of the existing suite that can be switched.
+    survivors: Vec<MutantRef>,
+}
+
+impl<'a> Ready<'a> {
+    fn for_plan(
+        job: &Job<'a>,
+        plan: &Plan,
+        folder: &RunFolder,
+        engine: Engine,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let set = &plan.set;
+        let (mut states, mut is_any_new) = (BTreeMap::new(), false);
+        for work in plan.work() {
+            let own = folder.part(work.folder);
+            let saved = own.file(STATE_FILE).exists().then(|| own.read::<Saved>(STATE_FILE)).transpose()?;
+            match saved.and_then(|saved| saved.state) {
+                Some(state) => _ = states.insert(work.number, state),
+                None => is_any_new |= ended(&own, true).is_none(),
+            }
+        }
+        // A wrong --place is told before anything is built.
+        if let (true, Some(only)) = (plan.is_one_module(), plan.work().next()) {
+            place::options(only.module, &settings.place)?;
+        }
+        let excluded = states.values().flat_map(|state| state.excluded.clone());
+        let (testbed, judgement) = if is_any_new {
+            let mut testbed = Testbed::open(set, job.jobs, job.progress)?;
+            let judgement = judge::score_in(&mut testbed, set, job.options(engine, settings.is_fresh));
+            testbed.exclude_quietly(excluded);
+            (testbed, judgement)
+        } else {
+            (reopen(job, set, excluded)?, Ok(Judgement::default()))
+        };
+
+        let mut widths = judgement.as_ref().map(|judgement| judgement.widths.clone()).unwrap_or_default();
+        let mut statuses: BTreeMap<_, _> = judgement
+            .iter()
+            .flat_map(|judgement| &judgement.verdicts)
+            .map(|(mutant, verdict)| (*mutant, verdict.status))
+            .collect();
+        for (number, state) in &states {
+            statuses.extend(set.refs_in(*number).zip(state.baseline.iter().map(|verdict| verdict.status)));
+            widths.extend(first_widths(
+                set,
+                set.refs_in(*number).filter(|_| state.engine == Engine::Auto && !is_any_new),
+            ));
+        }
+        let survivors = widths
+            .keys()
+            .copied()
+            .filter(|mutant| statuses.get(mutant).is_some_and(|status| status.is_survivor()))
+            .collect();
+        Ok(Self { testbed, widths, states, judgement, survivors })
+    }
+
+    /// For a module that has none yet, all that is proven before any spending.
+    fn state_of(&mut self, plan: &Plan, work: Work, settings: &Settings) -> Result<State> {
+        if let Some(state) = self.states.remove(&work.number) {
+            return Ok(state);
+        }
+        sys::check_interrupt()?;
+        let (baseline, reused) = verdicts_of(plan, work, &self.judgement)?;
+        let places = place::options(work.module, &settings.place)?;
+        let is_switched = plan.set.refs_in(work.number).any(|mutant| self.widths.contains_key(&mutant));
+        let mut state = State {
+            engine: if is_switched { Engine::Auto } else { Engine::Rebuild },
+            excluded: self.testbed.exclusions.0.clone(),
+            ids: work.module.ids(),
+            baseline,
+            reused,
+            ..State::default()
+        };
+        // Among several, one that gets no test is spared the builds.
+        if plan.is_one_module() || !state.survivors().is_empty() {
+            let proof = canary::first_proven(&self.testbed, &plan.set, work.number, &places)?;
+            (state.place, state.existing_tests) = (proof.place, proof.existing_tests);
+        }
+        state.held_out = settings.hold_out.map(|hold_out| hold_out.draw(&state)).unwrap_or_default();
+        Ok(state)
+    }
+}
+
+/// For mutants that were judged before. No later build may fetch what a cold copy lacks.
+pub fn reopen<'a>(
+    job: &Job<'a>,
+    set: &MutantSet,
+    excluded: impl IntoIterator<Item = Excluded>,
+) -> Result<Testbed<'a>> {
+    let mut testbed = Testbed::open(set, job.jobs, job.progress)?;
+    testbed.exclude_quietly(excluded);
+    if testbed.builder.scratch.was_cold {
+        job.progress.stage("Building the suite", None);
+        judge::build_original(&mut testbed, set, &mut BTreeMap::new())?;
+    }
+    Ok(testbed)
+}
+
+/// Of `survivors`, those that are still open after the `earlier` modules, and that this one's tests can reach.
+pub(super) fn elsewhere(
+    set: &MutantSet,
+    module: usize,
+    survivors: &[MutantRef],
+    earlier: &[Report],
+    settings: &Settings,
+) -> Elsewhere {
+    let handed_over = || earlier.iter().filter(|part| part.patch.is_some()).flat_map(|part| &part.tests);
+    let killed: BTreeSet<_> = handed_over().flat_map(|test| &test.kills_elsewhere).cloned().collect();
+    let fixes = earlier
+        .iter()
+        .flat_map(|part| &part.mutants)
+        .filter(|mutant| mutant.candidate_fix)
+        .map(|mutant| &mutant.id);
+    let closed: BTreeSet<_> = handed_over()
+        .flat_map(|test| &test.kills)
+        .chain(&killed)
+        .chain(fixes)
+        .chain(settings.accepted.keys())
+        .collect();
+    // Another tool's ids need only differ within a file.
+    let mut namesakes = HashMap::new();
+    set.refs().for_each(|mutant| *namesakes.entry(&set[mutant].id).or_insert(0) += 1);
+    let linked = set.workspace.with_dependencies(&[set.modules[module].package.name.to_string()]);
+    let is_open = |mutant: &MutantRef| {
+        let (id, package) = (&set[*mutant].id, &set.modules[mutant.module].package);
+        mutant.module != module
+            && !closed.contains(id)
+            && namesakes[id] == 1
+            && linked.iter().any(|member| member.id == package.id)
+    };
+    Elsewhere { survivors: survivors.iter().copied().filter(is_open).collect(), killed }
+}
+
+/// Writes the one patch of all parts, once none is waiting. A part whose tests are left out of it loses their kills.
+pub(super) fn combine(
+    with: Result<(&Testbed, &MutantSet), &anyhow::Error>,
+    parts: Vec<Report>,
+    folder: &RunFolder,
+) -> Result<(Vec<Report>, Option<std::path::PathBuf>)> {
+    folder.discard(store::PATCH)?;
+    let keep_or_lose = |part: Report| {
+        if part.has_lost_its_patch() {
+            part.aborted(&anyhow!("its patch could not be written"))
+        } else {
+            part
+        }
+    };
+    if parts.iter().any(|part| part.verdict == Ending::Waiting) {
+        return Ok((parts, None));
+    }
+    let parts: Vec<_> = parts.into_iter().map(keep_or_lose).collect();
+    let with_patch: Vec<_> = parts.iter().filter(|part| part.patch.is_some()).collect();
+    if with_patch.is_empty() {
+        return Ok((parts, None));
+    }
+    let written = with.map_err(shared).and_then(|(testbed, set)| {
+        let combined = harden::combine(testbed, set, &with_patch)?;
+        if !combined.patch.is_empty() {
+            folder.write_text(store::PATCH, &combined.patch)?;
+        }
+        Ok(combined)
+    });
+    let settle = |part: Report| match written
+        .as_ref()
+        .map(|combined| combined.left_out.get(part.module.as_ref()?))
+    {
+        Err(error) if part.patch.is_some() => part.aborted(error),
+        Ok(Some(failure)) => {
+            let own = part.run_dir.clone().unwrap_or_default();
+            part.aborted(&anyhow!(
+                "its new tests pass by themselves, but not beside the other modules', so the patch leaves them out:\n{}\n`crucible apply {}` adds them alone.",
+                failure.trim_end(),
+                own.display()
+            ))
+        }
+        _ => part,
+    };
+    let parts: Vec<_> = parts.into_iter().map(settle).collect();
+    let patch = parts.iter().any(|part| part.patch.is_some()).then(|| folder.file(store::PATCH));
+    Ok((parts, patch))
+}
+
+/// Marks the settings as given for this very folder, and saves them. The run is ours until the lock is dropped.
+pub fn begin(folder: &RunFolder, settings: &mut Settings) -> Result<std::fs::File> {
+    let lock = folder.lock()?;
+    settings.given_in = Some(folder.identity()?);
+    folder.write(STATE_FILE, &Saved { settings: settings.clone(), state: None })?;
+    Ok(lock)
+}
+
+/// The result of a run or part that has nothing left to do.
+fn ended(folder: &RunFolder, has_more_money: bool) -> Option<Report> {
+    let is_over = |verdict: Ending| {
+        verdict == Ending::Skipped || (verdict.is_final() && !(verdict == Ending::Budget && has_more_money))
+    };
+    (folder.result().ok())
+        .filter(|report| !report.has_lost_its_patch())
+        .filter(|report| is_over(report.verdict) || (report.repro.is_some() && !report.verdict.is_failure()))
+}
+
+/// The settings for one module: what the others have left of the budget, and its own part of a replayed run.
+fn share_of(settings: &Settings, work: Work, folder: &RunFolder, own: &RunFolder) -> Result<Settings> {
+    let parts =
+        |run: &RunFolder| run.read::<Meta>(store::META).map(|meta| (meta.judged_parts(run), meta.layout));
+    let mut share = settings.clone();
+    if let Some(budget) = &mut share.budget {
+        for (_, other) in parts(folder)?.0.iter().filter(|(_, other)| other.path() != own.path()) {
+            *budget = (*budget - llm::charged(other)?).max(0.0);
+        }
+    }
+    if let Some(replay) = &mut share.replay
+        && let (recorded, Some(_)) = parts(&RunFolder::open(replay)?)?
+    {
+        let Some((_, part)) = recorded.iter().find(|(module, _)| *module == work.part.module) else {
+            refuse!(
+                "{} has no replies for {}. Replay the modules in its meta.json.",
+                replay.display(),
+                work.part.module
+            );
+        };
+        *replay = part.path().to_owned();
+    }
+    Ok(share)
+}
+
+/// What a run would do that only its user can allow.
+pub fn powers(settings: &Settings, sandbox: &SandboxOptions) -> Vec<String> {
+    let roles = [&settings.tester.role, &settings.critic.role];
+    let mut powers: Vec<_> =
+        (roles.iter().flat_map(|role| &role.url).map(|url| format!("send your key and code to {url}")))
+            .chain(roles.iter().flat_map(|role| &role.command).map(|command| format!("run {command}")))
+            .chain(
+                roles
+                    .iter()
+                    .filter(|role| role.model_is_paid())
+                    .map(|role| format!("send your code to `{}`, at your cost", role.provider)),
+            )
+            .chain(sandbox.no_sandbox.then(|| "turn the sandbox off".to_owned()))
+            .chain(
+                sandbox
+                    .allow_write
+                    .iter()
+                    .chain(&settings.gates.badge)
+                    .map(|path| format!("write to {}", path.display())),
+            )
+            .chain(sandbox.allow_env.iter().map(|name| format!("show {name} to generated tests")))
+            .chain(settings.apply.then(|| "apply its patch".to_owned()))
+            .collect();
+    powers.dedup();
+    powers
+}
+
+/// An earlier process may have been killed just before or just after it applied the patch.
+fn apply_if_asked(report: &mut Report, settings: &Settings, folder: &RunFolder) {
+    if settings.apply && report.is_final() && report.patch.is_some() && !report.applied {
+        let is_applied = || Ok(StoredPatch::open(folder, &folder.meta()?, report)?.is_applied());
+        match is_applied().and_then(|done| if done { Ok(()) } else { harden::apply(folder) }) {
+            Ok(()) => report.applied = true,
+            Err(error) => report.problems.push(format!("APPLY_FAILED: {error:#}")),
+        }
+        write_badge(report, &settings.gates);
+        save(report, Ok(folder));
+    }
+}

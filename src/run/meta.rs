@@ -1,0 +1,150 @@
+//! Writes down what a run is about, and finds that again in a later process.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::SystemTime;
+
+use anyhow::Result;
+
+use super::{Job, Plan};
+use crate::error::refuse;
+use crate::judge::Engine;
+use crate::mutate::{Basis, List, Module, MutantSet};
+use crate::project::{Addition, Suite, Workspace};
+use crate::store::{self, Meta, Roles, RunFolder, Sources};
+use crate::{sys, text};
+
+/// Of no module, and in no folder.
+pub fn of_workspace(workspace: &Workspace, suite: &Suite, engine: Engine, roles: Roles) -> Meta {
+    let git = |args: &[&str]| Some(sys::git(&workspace.root, args).ok()?.ok()?.trim().to_owned());
+    Meta {
+        format: store::FORMAT,
+        tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+        started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        workspace: workspace.root.clone(),
+        dir: workspace.relative(&workspace.dir).into(),
+        repo_prefix: git(&["rev-parse", "--show-prefix"]).unwrap_or_default(),
+        module: String::new(),
+        package: String::new(),
+        only: None,
+        layout: None,
+        head_sha: git(&["rev-parse", "HEAD"]),
+        uncommitted: git(&["status", "--porcelain", "."]).map(|changes| !changes.is_empty()),
+        source_hashes: BTreeMap::new(),
+        toolchain: workspace.compiler().and_then(|version| version.lines().next()).map(str::to_owned),
+        engine,
+        sandbox: suite.sandbox.protection(),
+        suite: suite.clone(),
+        roles,
+    }
+}
+
+/// `meta` with the names of these modules, and the hashes of all that their verdicts rest on.
+pub fn covering(meta: &Meta, set: &MutantSet) -> Meta {
+    let hash = |file: &_| Some((set.workspace.relative(file), store::hash_file(file)?));
+    let mut source_hashes: BTreeMap<_, _> = set.inputs().iter().map(AsRef::as_ref).filter_map(hash).collect();
+    source_hashes.extend(set.modules.iter().map(own_hash));
+    let modules: Vec<_> = set.modules.iter().map(|module| module.source.path.as_str()).collect();
+    let packages: BTreeSet<_> = set.modules.iter().map(|module| module.package.name.as_str()).collect();
+    Meta {
+        module: modules.join(", "),
+        package: Vec::from_iter(packages).join(", "),
+        source_hashes,
+        ..meta.clone()
+    }
+}
+
+fn own_hash(module: &Module) -> (String, String) {
+    (module.source.path.clone(), text::sha256(&module.source.text))
+}
+
+/// Makes the run's folder and those of its parts. `more` adds to it before it gets its name.
+pub(super) fn create_folder(
+    job: &Job,
+    plan: &Plan,
+    engine: Engine,
+    roles: Roles,
+    more: impl FnOnce(&RunFolder) -> Result<()>,
+) -> Result<RunFolder> {
+    let (set, root) = (&plan.set, &plan.set.workspace.root);
+    let meta = of_workspace(&set.workspace, &set.suite, engine, roles);
+    RunFolder::create(root, job.runs_dir, &plan.layout.title(), |folder| {
+        let layout = Some(plan.layout.clone()).filter(|_| !plan.is_one_module());
+        Meta { layout, ..covering(&meta, set) }.save(folder, root)?;
+        folder.write_receipt(&[])?;
+        for work in plan.work() {
+            let (module, own) = (work.module, folder.part(work.folder));
+            if !plan.is_one_module() {
+                let about = Meta {
+                    module: module.source.path.clone(),
+                    package: module.package.name.to_string(),
+                    only: module.is_narrowed.then(|| module.ids()),
+                    source_hashes: [own_hash(module)].into(),
+                    ..meta.placed_in(&own, root)
+                };
+                own.write_quickly(store::META, &store::json(&about)?)?;
+                own.write_quickly(store::RECEIPT, "")?;
+            }
+            if let Some(listed) = &module.listed {
+                own.write_quickly(
+                    store::LIST,
+                    &store::json(&List([(module.source.path.clone(), listed.clone())].into()))?,
+                )?;
+            }
+        }
+        let sources =
+            set.mutated().map(|(_, module)| (module.source.path.clone(), module.source.text.clone()));
+        folder.write(store::SOURCES, &Sources::from_iter(sources))?;
+        more(folder)
+    })
+}
+
+/// The workspace, if its sources are still those of the run, but for the files in `patched`.
+pub(super) fn unchanged_workspace(
+    meta: &Meta,
+    folder: &RunFolder,
+    patched: &[&str],
+    advice: &str,
+) -> Result<Rc<Workspace>> {
+    let root = meta.workspace_root(folder)?;
+    let has_moved = |file: &&String| !meta.is_unchanged(&root, file) && !patched.contains(&file.as_str());
+    if let Some(file) = meta.source_hashes.keys().find(has_moved) {
+        refuse!("{file} has changed since this run began, so its verdicts no longer hold.\n{advice}");
+    }
+    Ok(Rc::new(Workspace::load(&root.join(&meta.dir))?))
+}
+
+/// The mutants of some parts of a run, as they were judged. The sandbox is that of `meta`: no part can widen it.
+/// `patched` are the files of the run's patch, and `applied` the additions that the project already holds.
+pub(super) fn mutants(
+    meta: &Meta,
+    workspace: Rc<Workspace>,
+    parts: &[RunFolder],
+    patched: &[&str],
+    applied: &[&Addition],
+) -> Result<MutantSet> {
+    let module = |part: &RunFolder| {
+        let (own, list): (Meta, _) = (part.read(store::META)?, part.list()?);
+        let suite = Suite { sandbox: meta.suite.sandbox.clone(), ..own.suite };
+        let basis = Basis { list: list.as_ref(), unpatched: applied, is_unmutated: false };
+        let mut module = Module::of(&workspace, &workspace.root.join(&own.module), suite, basis)?;
+        if let Some(only) = own.only.map(BTreeSet::from_iter) {
+            module.narrow(|mutant| only.contains(&mutant.id));
+        }
+        Ok(module)
+    };
+    let modules = parts.iter().map(module).collect::<Result<_>>()?;
+    let set = MutantSet::new(Rc::clone(&workspace), meta.suite.clone(), modules);
+
+    // cargo finds a new file in `tests/` with no change to any other.
+    let files = workspace.sources_of(&set.suite.packages).into_iter().map(|file| workspace.relative(&file));
+    let mut tests = files.filter(|file| file.split('/').any(|part| part == "tests"));
+    if let Some(file) =
+        tests.find(|file| !meta.source_hashes.contains_key(file) && !patched.contains(&file.as_str()))
+    {
+        refuse!(
+            "{file} is new since this run began, so its verdicts no longer hold. Move it away, or start a new run."
+        );
+    }
+    Ok(set)
+}

@@ -1,0 +1,40 @@
+//! A command's work from its plan to its saved result. Modules, diffs and shards only narrow the one set of mutants.
+
+mod diff;
+mod harden;
+mod merge;
+pub mod meta;
+mod plan;
+mod result;
+mod score;
+mod selection;
+mod shards;
+mod verify;
+
+use std::path::Path;
+
+pub use diff::Changes;
+pub use harden::{begin, harden, powers, reopen, resume};
+pub use merge::merge;
+pub use plan::Plan;
+pub use result::{save, write_badge};
+pub use score::{prove, score};
+pub use selection::{Request, Wanted};
+pub use verify::verify;
+
+use crate::judge::{Engine, Options};
+use crate::progress::Progress;
+
+/// What every command works with.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub jobs: usize,
+    pub runs_dir: Option<&'a Path>,
+    pub progress: &'a dyn Progress,
+}
+
+impl Job<'_> {
+    pub fn options(&self, engine: Engine, is_fresh: bool) -> Options {
+        Options { engine, jobs: self.jobs, is_fresh, wants_tallies: false }
+    }
+}

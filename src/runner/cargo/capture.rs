@@ -1,0 +1,176 @@
+//! Stands in as cargo's target runner, to learn exactly how cargo starts each test program and to
+//! keep the doctests' programs, which rustdoc would delete.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::mutate::switch;
+use crate::mutate::switch::Setting;
+
+/// The name under which our own executable acts as the runner.
+pub const PROGRAM: &str = "crucible-capture";
+const ORDERS: &str = "CRUCIBLE_CAPTURE";
+/// Makes a merged doctest program run each doctest in a process of its own, as it does without a runner.
+const MERGED_DOCTESTS: &str = "RUSTDOC_DOCTEST_BIN_PATH";
+
+#[derive(Serialize, Deserialize)]
+pub struct Orders {
+    pub folder: PathBuf,
+    pub target_dir: PathBuf,
+    pub task: Task,
+    /// Arguments to add for some programs, by their paths.
+    pub skips: BTreeMap<PathBuf, Vec<String>>,
+    /// The user's own runner.
+    pub runner: Vec<OsString>,
+    pub runner_variable: String,
+}
+
+/// What the runner does with each program.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Task {
+    /// Writes down how to start it.
+    Record,
+    /// Also runs it, tracing it.
+    Trace,
+    /// Only runs it.
+    Run,
+}
+
+/// How to start one test program.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Launch {
+    runner: Vec<OsString>,
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    cwd: PathBuf,
+    env: Vec<(OsString, OsString)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Origin {
+    Cargo,
+    Doctest,
+    MergedDoctests,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Captured {
+    pub launch: Launch,
+    pub origin: Origin,
+    pub succeeded: bool,
+    pub elapsed: Duration,
+    pub log: PathBuf,
+}
+
+impl Launch {
+    /// The package whose tests it runs.
+    pub fn package(&self) -> String {
+        let name = self.env.iter().find(|(name, _)| name == "CARGO_PKG_NAME");
+        name.map(|(_, value)| value.to_string_lossy().into_owned()).unwrap_or_default()
+    }
+
+    /// The command, without the arguments that cargo gave it.
+    pub fn command(&self) -> Command {
+        let mut words = self.runner.iter().map(OsString::as_os_str).chain([self.program.as_os_str()]);
+        let mut command = Command::new(words.next().unwrap_or_default());
+        command.args(words).current_dir(&self.cwd).env_clear().envs(self.env.iter().cloned());
+        command
+    }
+}
+
+impl Orders {
+    /// Makes `cargo` hand its test programs to us.
+    pub fn install(&self, cargo: &mut Command) -> Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        let link = self.folder.join(PROGRAM);
+        std::os::unix::fs::symlink(std::env::current_exe()?, &link)?;
+        // cargo splits the variable at spaces, so the runner is found through PATH, not by its path.
+        let mut path: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+        path.push(self.folder.clone());
+        cargo
+            .env("PATH", std::env::join_paths(path)?)
+            .env(&self.runner_variable, PROGRAM)
+            .env(ORDERS, serde_json::to_string(self)?);
+        Ok(())
+    }
+
+    pub fn collect(&self) -> Result<Vec<Captured>> {
+        let mut all: Vec<Captured> = Vec::new();
+        for entry in fs::read_dir(&self.folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "json") {
+                all.push(serde_json::from_slice(&fs::read(&path)?)?);
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// The runner's side. cargo already holds this process in our process group, under our limits.
+pub fn main() -> Result<ExitCode> {
+    let orders: Orders = serde_json::from_str(&std::env::var(ORDERS)?)?;
+    let mut args = std::env::args_os().skip(1);
+    let program = PathBuf::from(args.next().context("no program to run")?);
+    let stem = tempfile::Builder::new().prefix("test-").tempfile_in(&orders.folder)?.keep()?.1;
+    let mut env: BTreeMap<_, _> =
+        std::env::vars_os().filter(|(name, _)| name != ORDERS && *name != *orders.runner_variable).collect();
+
+    let origin = origin(&program, &orders.target_dir);
+    let is_kept = origin != Origin::Cargo && orders.task != Task::Run;
+    let kept = if is_kept { stem.with_extension("doctest") } else { program.clone() };
+    if is_kept {
+        // A link, where possible: running a file that was just written can fail as "busy".
+        fs::hard_link(&program, &kept).or_else(|_| fs::copy(&program, &kept).map(drop))?;
+    }
+    if origin == Origin::MergedDoctests {
+        env.insert(MERGED_DOCTESTS.into(), kept.clone().into());
+    }
+    let launch = Launch {
+        runner: orders.runner,
+        program: kept,
+        args: args.map(|arg| arg.to_string_lossy().into_owned()).collect(),
+        cwd: std::env::current_dir()?,
+        env: env.into_iter().collect(),
+    };
+
+    let (log, started) = (stem.with_extension("log"), Instant::now());
+    let skips = orders.skips.get(&program).into_iter().flatten();
+    if orders.task == Task::Run {
+        return Err(launch.command().args(&launch.args).args(skips).exec().into());
+    }
+    let succeeded = orders.task == Task::Record
+        || launch
+            .command()
+            .args(&launch.args)
+            .args(skips)
+            .env(switch::VARIABLE, Setting::Trace.encode(&log))
+            .status()?
+            .success();
+    if origin != Origin::Cargo && !log.exists() {
+        fs::remove_file(&launch.program)?;
+    }
+    let captured = Captured { launch, origin, succeeded, elapsed: started.elapsed(), log };
+    fs::write(stem.with_extension("json"), serde_json::to_vec(&captured)?)?;
+    Ok(ExitCode::from(if succeeded { 0 } else { 101 }))
+}
+
+fn origin(program: &Path, target_dir: &Path) -> Origin {
+    let mut beside =
+        program.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    if program.starts_with(target_dir) {
+        Origin::Cargo
+    } else if beside.any(|file| file.file_name().to_string_lossy().starts_with("doctest_runner_")) {
+        Origin::MergedDoctests
+    } else {
+        Origin::Doctest
+    }
+}

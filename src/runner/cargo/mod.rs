@@ -1,0 +1,169 @@
+//! Runs tests through `cargo test`, as the user would.
+
+pub mod capture;
+mod suite_run;
+mod survey;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+pub use capture::Launch;
+use capture::{Captured, Orders, Origin, Task};
+pub use suite_run::{SuiteOutcome, SuiteRun};
+pub use survey::{Listed, Survey};
+
+use super::{Cost, Kind, Program, ProgramId, TargetId, TestId, Testbed, libtest};
+use crate::build::{Built, CargoOutput, Recipe, Targets};
+use crate::mutate::switch::Trace;
+use crate::project::has_harness;
+use crate::sys::{Confinement, Limits};
+
+/// Which tests a call of `cargo test` runs.
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    /// What the user's arguments select, without the excluded tests, until a program fails.
+    Suite,
+    /// The same without these tests too.
+    SuiteWithout(&'a [&'a str]),
+    /// The suite, whatever fails on the way.
+    SuiteToTheEnd,
+    /// What these arguments select in these targets, whatever the user's arguments do.
+    Only(&'a Targets, &'a [&'a str]),
+}
+
+pub fn test(testbed: &Testbed, built: &Built, selection: Selection, limits: Limits) -> Result<SuiteRun> {
+    test_confined(testbed, built, selection, limits, None)
+}
+
+/// `confinement` overrides that of the build. The user's own code is kept from writing outside the copy too.
+pub fn test_confined(
+    testbed: &Testbed,
+    built: &Built,
+    selection: Selection,
+    limits: Limits,
+    confinement: Option<Confinement>,
+) -> Result<SuiteRun> {
+    let build = testbed.builder.enter(built)?;
+    let mut args = testbed.builder.cargo.suite.test_args.clone();
+    let mut command =
+        build.cargo_test(if let Selection::Only(targets, _) = selection { targets } else { &Targets::Suite });
+    match selection {
+        Selection::Suite => {}
+        Selection::SuiteWithout(names) => args.extend(names.iter().map(|name| format!("--skip={name}"))),
+        Selection::SuiteToTheEnd => _ = command.arg("--no-fail-fast"),
+        Selection::Only(_, filters) => args = filters.iter().map(|filter| filter.to_string()).collect(),
+    }
+    // cargo gives all programs the same arguments, and a test's namesakes in the others must still run.
+    let skips = skips(testbed, built, &args);
+    if !skips.is_empty() {
+        orders(testbed, Task::Run, skips).install(&mut command)?;
+    }
+    let confinement = confinement.unwrap_or(build.confinement().max(Confinement::Writes));
+    let output = build.run_cargo(command.arg("--").args(args), limits, confinement)?;
+    testbed.builder.scratch.reset(output.done.success())?;
+    Ok(SuiteRun::new(output, &testbed.builder))
+}
+
+/// One test program's part in a traced run of the suite.
+pub struct TracedProgram {
+    pub program: Program,
+    pub cost: Cost,
+    pub trace: Trace,
+}
+
+/// Runs the whole suite with the switches tracing. Returns no programs if they could not be heard.
+pub fn trace(
+    testbed: &Testbed,
+    built: &Built,
+    limits: Limits,
+) -> Result<(SuiteRun, Option<Vec<TracedProgram>>)> {
+    let build = testbed.builder.enter(built)?;
+    let args = &testbed.builder.cargo.suite.test_args;
+    let orders = orders(testbed, Task::Trace, skips(testbed, built, args));
+    let mut command = build.cargo_test(&Targets::Suite);
+    orders.install(&mut command)?;
+    let output =
+        build.run_cargo(command.args(["--no-fail-fast", "--"]).args(args), limits, build.confinement())?;
+    if testbed.builder.scratch.reset(output.done.success())? {
+        testbed.pool.go_serial("tests write into the project's folder");
+    }
+    let captured = orders.collect()?;
+    // Without a word from our runner, or from beyond the user's own, "unreached" would be a guess.
+    let is_unheard = (captured.is_empty() && !output.test_programs.is_empty())
+        || (!orders.runner.is_empty() && !captured.iter().any(|run| run.log.exists()));
+    let mut programs = Vec::new();
+    for run in &captured {
+        let trace = Trace::take(&run.log)?;
+        if !trace.sites.is_empty() {
+            let cost = Cost { time: run.elapsed, hits: trace.hits, memory: output.done.peak_memory };
+            programs.push(TracedProgram { program: describe(testbed, run, &output), cost, trace });
+        }
+    }
+    programs.sort_by(|a, b| a.program.id.cmp(&b.program.id));
+    Ok((SuiteRun::new(output, &testbed.builder), (!is_unheard).then_some(programs)))
+}
+
+/// Makes a build, and learns how cargo would start each of its programs. It runs no test.
+pub fn build_programs(testbed: &Testbed, recipe: Recipe) -> Result<(Built, Vec<Program>)> {
+    let cargo = &testbed.builder.cargo;
+    let orders = orders(testbed, Task::Record, BTreeMap::new());
+    let mut command = cargo.test(recipe.profile, recipe.features, &recipe.targets);
+    orders.install(&mut command)?;
+    let built = testbed
+        .builder
+        .build_by(command.args(["--no-fail-fast", "--"]).args(&cargo.suite.test_args), recipe)?;
+    let programs = orders.collect()?.iter().map(|run| describe(testbed, run, &built.output)).collect();
+    Ok((built, programs))
+}
+
+fn orders(testbed: &Testbed, task: Task, skips: BTreeMap<PathBuf, Vec<String>>) -> Orders {
+    let (scratch, cargo) = (&testbed.builder.scratch, &testbed.builder.cargo);
+    Orders {
+        folder: scratch.temp().join(format!("capture-{:x}", fastrand::u64(..))),
+        target_dir: scratch.target_dir().to_owned(),
+        task,
+        skips,
+        runner: cargo.runner.clone(),
+        runner_variable: cargo.runner_variable.clone(),
+    }
+}
+
+fn skips(testbed: &Testbed, built: &Built, given: &[String]) -> BTreeMap<PathBuf, Vec<String>> {
+    (built.output.test_programs.iter())
+        .map(|(path, artifact)| (path, artifact, testbed.exclusions.skips(&ProgramId::of(artifact), given)))
+        .filter(|(_, artifact, skips)| {
+            !skips.is_empty() && has_harness(artifact.manifest_path.as_ref(), &artifact.target)
+        })
+        .map(|(path, _, skips)| (path.clone(), skips))
+        .collect()
+}
+
+fn describe(testbed: &Testbed, run: &Captured, output: &CargoOutput) -> Program {
+    let (launch, artifact) = (&run.launch, output.test_programs.get(&run.launch.program));
+    let in_package = |target| ProgramId { package: launch.package(), target };
+    let (kind, program, name) = match (run.origin, artifact) {
+        (Origin::MergedDoctests, _) => (Kind::Libtest, in_package(TargetId::Doc), None),
+        (Origin::Doctest, _) => {
+            let name =
+                libtest::doctest_name(&std::fs::read(&launch.program).unwrap_or_default(), &output.printed);
+            let kind = if run.succeeded { Kind::Opaque } else { Kind::MustFail };
+            (kind, in_package(TargetId::Doc), name.or(Some("a doctest".to_owned())))
+        }
+        (Origin::Cargo, Some(artifact)) => {
+            let is_libtest = has_harness(artifact.manifest_path.as_ref(), &artifact.target);
+            (if is_libtest { Kind::Libtest } else { Kind::Opaque }, ProgramId::of(artifact), None)
+        }
+        (Origin::Cargo, None) => {
+            let name = launch.program.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            (Kind::Opaque, in_package(TargetId::Test(name)), None)
+        }
+    };
+    Program {
+        id: TestId { program, name },
+        launch: launch.clone(),
+        kind,
+        target: artifact.map(|artifact| artifact.target.clone()),
+        has_hidden_state: output.is_optimised || testbed.builder.cargo.optimises || testbed.reads_the_clock,
+    }
+}

@@ -1,0 +1,140 @@
+//! Starts test programs directly, with the flags of Rust's own harness.
+
+mod backtrace;
+mod output;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::Result;
+pub use backtrace::{Frame, Panic, panics};
+pub use output::*;
+
+use super::{Allowance, Cost, Exclusions, Kind, Mode, Program, Request, TestOutcome, TestRun, TestRunner};
+use crate::build::{Build, remove};
+use crate::mutate::switch::{self, Setting, Trace};
+use crate::sys::{self, Confinement, Core, Exit, Finished, Limit, Limits};
+
+const LARGE_STACK: usize = 64 << 20;
+
+pub(super) struct Libtest<'a> {
+    pub build: &'a Build<'a>,
+    pub exclusions: &'a Exclusions,
+    pub core: Core<'a>,
+    /// In a folder that this runner has to itself.
+    pub log: PathBuf,
+    /// How many runners compute at once.
+    pub jobs: usize,
+    pub resets_the_tree: bool,
+    pub port_was_taken: &'a AtomicBool,
+}
+
+impl TestRunner for Libtest<'_> {
+    fn list(&self, program: &Program, all: bool) -> Result<Vec<String>> {
+        let mut command = self.command(program);
+        let selecting = program.launch.args.iter().filter(|arg| !all && *arg != "--quiet" && *arg != "-q");
+        command.args(selecting).arg("--list").env(switch::VARIABLE, Setting::Original.encode("".as_ref()));
+        let mut names = listed(&self.start(&mut command, Cost::default().limits(1, None))?.stdout);
+        names.retain(|name| all || !self.exclusions.contains(&program.id.with_name(name)));
+        Ok(names)
+    }
+
+    fn run(&self, request: Request) -> Result<TestRun> {
+        let (mut done, mut trace) = self.run_once(request)?;
+        if done.exit == Exit::Exceeded(Limit::Waiting) {
+            (done, trace) = self.run_once(request)?;
+        }
+        let outcome = match TestOutcome::of(done.exit, &done.stdout, request.program.kind) {
+            _ if trace.runaway => TestOutcome::Runaway,
+            // Under plain `cargo test` it might have passed.
+            TestOutcome::Failed if self.build.builder.sandbox.may_have_refused(&done) => {
+                TestOutcome::Inconclusive
+            }
+            // The switch makes frames larger, so only a recursion that has no end is sure to overflow without it.
+            TestOutcome::Failed
+                if matches!((request.setting, request.mode), (Setting::Mutant { .. }, Mode::InTurn))
+                    && overflowed_its_stack(&done.stderr)
+                    && self.run(Request { mode: Mode::LargeStack, ..request })?.outcome
+                        == TestOutcome::Passed =>
+            {
+                TestOutcome::Inconclusive
+            }
+            outcome => outcome,
+        };
+        if outcome != TestOutcome::Passed
+            && [&done.stdout, &done.stderr].into_iter().any(|text| met_a_taken_port(text))
+        {
+            self.port_was_taken.store(true, Relaxed);
+        }
+        let cost = Cost { hits: trace.hits, ..Cost::of(&done) };
+        let Finished { stdout, stderr, .. } = done;
+        Ok(TestRun { outcome, failed: failed(&stdout), passed: passed(&stdout), stdout, stderr, trace, cost })
+    }
+
+    fn log(&self) -> &Path {
+        &self.log
+    }
+}
+
+impl Libtest<'_> {
+    fn run_once(
+        &self,
+        Request { program, tests, setting, allowance, mode }: Request,
+    ) -> Result<(Finished, Trace)> {
+        let builder = self.build.builder;
+        let temp = self.log.with_file_name("tmp");
+        std::fs::create_dir_all(&temp)?;
+        let mut command = self.command(program);
+        command.env(switch::VARIABLE, setting.encode(&self.log)).env("TMPDIR", &temp);
+        let given = &program.launch.args;
+        if !tests.is_empty() {
+            command.args(given.iter().filter(|arg| *arg == "--ignored" || *arg == "--include-ignored"));
+            command.args(["--color=never", "--exact"]).args(tests);
+            command.args((mode != Mode::Together || builder.cargo.one_thread).then_some("--test-threads=1"));
+        } else if program.kind == Kind::Libtest {
+            command.args(given).args(self.exclusions.skips(&program.id.program, given));
+        } else {
+            command.args(given);
+        }
+        if mode == Mode::Verbose {
+            command.arg("--nocapture").env("RUST_BACKTRACE", "1");
+        } else if mode == Mode::LargeStack {
+            command.env("RUST_MIN_STACK", LARGE_STACK.to_string());
+        }
+        let limits = match allowance {
+            Allowance::After(cost) => cost.limits(self.jobs, builder.cargo.suite.timeout),
+            Allowance::Fixed(limits) => limits,
+        };
+        let done = self.start(&mut command, limits)?;
+        tracing::debug!("the tests took {} µs", done.elapsed.as_micros());
+        let trace = Trace::take(&self.log)?;
+        // A test can put a link to anywhere in the place of its folder.
+        let _ = remove(temp.parent().filter(|folder| folder.is_symlink()).unwrap_or(&temp));
+        if self.resets_the_tree {
+            builder.scratch.reset(done.success())?;
+        }
+        Ok((done, trace))
+    }
+
+    fn command(&self, program: &Program) -> Command {
+        let mut command = program.launch.command();
+        if self.build.confinement() == Confinement::Strict {
+            for name in self.build.builder.sandbox.all_but_ordinary() {
+                command.env_remove(name);
+            }
+        }
+        command
+    }
+
+    fn start(&self, command: &mut Command, limits: Limits) -> Result<Finished> {
+        sys::run_confined(
+            command,
+            limits,
+            &self.build.builder.sandbox,
+            self.build.confinement(),
+            Some(&self.core),
+        )
+    }
+}

@@ -1,0 +1,289 @@
+//! Runs inputs in the drivers' program: on the original, and against mutants.
+//!
+//! Many mutants share a process. When one takes it down, the rest go on in another.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::judge::new_tests::TestTrials;
+use crate::mutate::switch::Slot;
+use crate::runner::TestRunner;
+use crate::search::driver_program::DriverProgram;
+use crate::search::plan::value::{Case, push_bytes, push_number};
+
+const TRACE: usize = u32::MAX as usize;
+/// An input that takes more hits than this is too dear to try on every mutant.
+const MAX_HITS: usize = 100_000;
+/// How long one call may take.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// Fuel that the calls of one job may share beyond their own.
+pub const RESERVE: usize = 3_000_000;
+const CASES_PER_PROCESS: usize = 500;
+const WORK_PER_PROCESS: usize = 1_500_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// The text of each view that applied; `!` for one that panicked.
+    Seen(Vec<(usize, String)>),
+    /// A constructor gave `None` or an error.
+    Declined,
+    /// A constructor panicked.
+    Unmade,
+    Panicked,
+    /// It ran out of fuel.
+    Runaway,
+    /// It hung, or took its process down.
+    Crashed,
+}
+
+/// An input, and what the original did with it.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub case: Case,
+    pub outcome: Outcome,
+    /// The sites that it reached, in order, each with how often.
+    pub sites: Vec<(usize, usize)>,
+    pub hits: usize,
+    /// The place and message of its last panic.
+    pub panic: String,
+    /// As the drivers read and print them.
+    blind: usize,
+    tape: Vec<u8>,
+    printed: String,
+}
+
+impl Sample {
+    pub fn reaches(&self, site: usize) -> bool {
+        self.sites.binary_search_by_key(&site, |(site, _)| *site).is_ok()
+    }
+
+    /// What running it costs, in hits.
+    pub fn work(&self) -> usize {
+        // More than the limit means that it filled a static, which few calls do.
+        let hits = if self.hits > MAX_HITS && self.outcome != Outcome::Runaway { 0 } else { self.hits };
+        hits + 100 + 2 * self.tape.len() + 3 * self.printed.len()
+    }
+}
+
+/// Inputs to try on one mutant, in order, until `enough` of them differ.
+pub struct Job<'a> {
+    /// None where the program was built with the mutant in it.
+    pub slot: Option<Slot>,
+    pub samples: Vec<&'a Sample>,
+    pub enough: usize,
+}
+
+#[derive(Default)]
+pub struct Answer {
+    /// By position in the job.
+    pub differences: Vec<(usize, Outcome)>,
+    /// The mutant took another path there, to the same result.
+    pub bent: Vec<usize>,
+    traces: Vec<(usize, String, String, String)>,
+}
+
+pub struct Executor<'a> {
+    pub trials: &'a TestTrials<'a>,
+    pub program: DriverProgram,
+    /// Each mutant gets a process of its own, since the code has statics or may corrupt memory.
+    pub isolates: bool,
+    /// Any call may be the one that fills a static, and needs the fuel for that.
+    pub is_lazy: bool,
+    /// For each probe, a bit for each view that is left out.
+    pub blind: Vec<usize>,
+}
+
+/// A job as the drivers take it.
+struct Order<'a> {
+    choice: usize,
+    samples: &'a [&'a Sample],
+    enough: usize,
+    reserve: usize,
+}
+
+impl Executor<'_> {
+    pub fn originals(&self, cases: Vec<Case>) -> Result<Vec<Sample>> {
+        let blank = |case: Case| Sample {
+            outcome: Outcome::Crashed,
+            sites: Vec::new(),
+            hits: MAX_HITS,
+            panic: String::new(),
+            blind: self.blind[case.probe],
+            tape: case.encode(),
+            printed: String::new(),
+            case,
+        };
+        let mut samples: Vec<_> = cases.into_iter().map(blank).collect();
+        let chunks: Vec<Vec<_>> =
+            samples.chunks(CASES_PER_PROCESS).map(|chunk| chunk.iter().collect()).collect();
+        let (program, reserve) = (&self.program, if self.is_lazy { RESERVE } else { 0 });
+        let traces = self.program.each(self.trials.testbed, &chunks, |runner, chunk| {
+            let (mut traces, mut crashes) = (Vec::new(), BTreeMap::<usize, usize>::new());
+            while traces.len() < chunk.len() {
+                // A function that keeps hanging must not eat the whole search's time.
+                let rest = &chunk[traces.len()..];
+                let count =
+                    rest.iter().take_while(|sample| crashes.get(&sample.case.probe) < Some(&2)).count();
+                let order = Order { choice: TRACE, samples: &rest[..count], enough: usize::MAX, reserve };
+                let (mut answers, crash) = if count > 0 {
+                    launch(program, runner, &[order], false)?
+                } else {
+                    (vec![Answer::default()], Some(None))
+                };
+                traces.extend(answers.remove(0).traces.into_iter().map(Some));
+                if crash.is_some() && traces.len() < chunk.len() {
+                    *crashes.entry(chunk[traces.len()].case.probe).or_default() += 1;
+                    traces.push(None);
+                }
+            }
+            Ok(traces)
+        })?;
+        for (sample, trace) in samples.iter_mut().zip(traces.into_iter().flatten()) {
+            let Some((hits, sites, panic, printed)) = trace else { continue };
+            let site = |entry: &str| {
+                entry.split_once(':').and_then(|(site, count)| site.parse().ok().zip(count.parse().ok()))
+            };
+            sample.sites = sites.split(',').filter_map(site).collect();
+            (sample.outcome, sample.hits, sample.panic, sample.printed) =
+                (outcome(&printed), hits, panic, printed);
+        }
+        Ok(samples)
+    }
+
+    pub fn against(&self, jobs: &[Job]) -> Result<Vec<Answer>> {
+        self.against_with(jobs, if self.is_lazy { RESERVE } else { 0 })
+    }
+
+    pub fn against_with(&self, jobs: &[Job], reserve: usize) -> Result<Vec<Answer>> {
+        let orders: Vec<_> = jobs
+            .iter()
+            .map(|job| Order {
+                choice: job.slot.map_or(0, Slot::choice),
+                samples: &job.samples,
+                enough: job.enough,
+                reserve,
+            })
+            .collect();
+        let mut load = 0;
+        let processes: Vec<_> = (orders.chunk_by(|before, _| {
+            load += before.samples.iter().map(|sample| sample.work()).sum::<usize>();
+            let goes_on = !self.isolates && load < WORK_PER_PROCESS;
+            load *= usize::from(goes_on);
+            goes_on
+        }))
+        .collect();
+        let program = &self.program;
+        let answers = self.program.each(self.trials.testbed, &processes, |runner, orders| {
+            let mut answers = Vec::new();
+            while answers.len() < orders.len() {
+                let (done, crash) = launch(program, runner, &orders[answers.len()..], false)?;
+                answers.extend(done);
+                // Alone and step by step, to see whether it was this mutant's doing, and on which input.
+                let at = match crash {
+                    Some(None) => {
+                        answers.pop();
+                        let (again, crash) =
+                            launch(program, runner, &orders[answers.len()..=answers.len()], true)?;
+                        answers.extend(again);
+                        crash.flatten()
+                    }
+                    known => known.flatten(),
+                };
+                if let (Some(at), Some(answer)) = (at, answers.last_mut()) {
+                    answer.differences.push((at, Outcome::Crashed));
+                }
+            }
+            Ok(answers)
+        })?;
+        Ok(answers.into_iter().flatten().collect())
+    }
+}
+
+/// An answer for each order that was begun. If the last did not end: the input that it was at, where known.
+fn launch(
+    program: &DriverProgram,
+    runner: &dyn TestRunner,
+    orders: &[Order],
+    careful: bool,
+) -> Result<(Vec<Answer>, Option<Option<usize>>)> {
+    if orders.iter().all(|order| order.samples.is_empty()) {
+        return Ok((orders.iter().map(|_| Answer::default()).collect(), None));
+    }
+    let output = program.exchange(runner, &encode(orders, careful))?;
+    let (mut answers, mut at) = (vec![Answer::default()], None);
+    for (word, rest) in
+        output.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')?.split_once(' '))
+    {
+        let (last, fields) = (answers.len() - 1, rest.splitn(5, '\x1e').collect::<Vec<_>>());
+        let Some(order) = orders.get(last) else { break };
+        let position = |text: &str| text.parse().ok().filter(|at| *at < order.samples.len());
+        match (word, fields.as_slice()) {
+            ("at", _) => at = position(rest),
+            ("saw", [_, hits, sites, panic, printed]) if order.choice == TRACE => {
+                answers[last].traces.push((
+                    hits.parse()?,
+                    sites.to_string(),
+                    panic.to_string(),
+                    printed.to_string(),
+                ));
+            }
+            ("saw", [at, .., printed]) => {
+                answers[last].differences.extend(position(at).map(|at| (at, outcome(printed))))
+            }
+            ("done", _) => {
+                answers[last].bent = rest.split(',').filter_map(position).collect();
+                answers.push(Answer::default());
+                at = None;
+            }
+            _ => {}
+        }
+    }
+    ensure!(at.is_some() || !careful || answers.len() > 1, "the drivers stop before their first input");
+    let crash = (answers.len() <= orders.len()).then_some(at);
+    answers.truncate(orders.len());
+    Ok((answers, crash))
+}
+
+/// As `crucible_drivers` reads it.
+fn encode(orders: &[Order], careful: bool) -> Vec<u8> {
+    let (mut numbers, mut cases, mut jobs) = (std::collections::HashMap::new(), Vec::new(), Vec::new());
+    for order in orders {
+        [order.choice, order.enough, order.reserve, order.samples.len()]
+            .into_iter()
+            .for_each(|number| push_number(&mut jobs, number));
+        for sample in order.samples {
+            let next = numbers.len();
+            let number = *numbers.entry(std::ptr::from_ref(*sample)).or_insert_with(|| {
+                let fuel = if order.choice == TRACE { MAX_HITS } else { sample.hits * 8 + 10_000 };
+                [sample.case.probe, sample.blind, fuel, sample.hits]
+                    .into_iter()
+                    .for_each(|number| push_number(&mut cases, number));
+                push_bytes(&mut cases, &sample.tape);
+                push_bytes(&mut cases, sample.printed.as_bytes());
+                next
+            });
+            push_number(&mut jobs, number);
+        }
+    }
+    let mut input = Vec::new();
+    [PATIENCE.as_millis() as usize, careful.into(), numbers.len()]
+        .into_iter()
+        .for_each(|number| push_number(&mut input, number));
+    input.extend(cases);
+    push_number(&mut input, orders.len());
+    [input, jobs].concat()
+}
+
+fn outcome(printed: &str) -> Outcome {
+    let view =
+        |text: &str| Some((usize::from(text.bytes().next()?.checked_sub(b'A')?), text.get(1..)?.to_owned()));
+    match printed {
+        "#declined" => Outcome::Declined,
+        "#unmade" => Outcome::Unmade,
+        "#panicked" => Outcome::Panicked,
+        "#runaway" => Outcome::Runaway,
+        _ => Outcome::Seen(printed.split('\t').filter_map(view).collect()),
+    }
+}

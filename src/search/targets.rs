@@ -1,0 +1,69 @@
+//! What the search takes from the module before it starts: where to put sites, and which words to use.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::api::Api;
+use super::hunt::Target;
+use super::hunt::words::Words;
+use crate::mutate::{Host, Module, Mutant};
+use crate::project::source::identifiers;
+use crate::text;
+
+pub fn target(scope: &Module, api: &Api, index: usize) -> Target {
+    let (mutant, code) = (&scope.mutants[index], &scope.source.text);
+    let line = &code[text::line_start(code, mutant.span.start)..text::line_end(code, mutant.span.start)];
+    // A line by itself seldom has its brackets closed.
+    let line = format!("{line} {}", mutant.replacement).replace(['{', '}'], " ");
+    let words = [Words::in_code(&line), Words::in_code(&code[mutant.item.span.clone()])];
+    Target::new(index, words, api.functions_at(mutant.span.start).collect())
+}
+
+/// The survivors, and one detected mutant for each other site.
+pub fn with_sites(scope: &Module, survivors: &[usize], detected: &[usize]) -> BTreeSet<usize> {
+    let mutant = |index: &usize| &scope.mutants[*index];
+    let mut hosts: HashSet<_> = survivors.iter().map(|index| &mutant(index).host).collect();
+    // A site takes the `const` from its function, which may cost a pass of the compiler.
+    let is_cheap = |index: &&usize| {
+        mutant(index).item.const_keyword.is_none()
+            || survivors.iter().any(|other| mutant(other).item == mutant(index).item)
+    };
+    let others = detected.iter().filter(is_cheap).filter(|index| hosts.insert(&mutant(index).host));
+    survivors.iter().chain(others).copied().filter(|index| mutant(index).host != Host::OwnBuild).collect()
+}
+
+/// How often a hash map calls these is a matter of chance, which must not steer the search.
+pub fn is_hash_driven(api: &Api, mutant: &Mutant) -> bool {
+    ["::eq", "::hash", "::borrow", "::from_ref"].iter().any(|name| mutant.item.name.ends_with(name))
+        && api.mentions(&["HashMap", "HashSet", "RandomState"])
+}
+
+/// Whether one mutant could leave something behind that the next would find.
+pub fn needs_isolation(scope: &Module, api: &Api) -> bool {
+    has_lazy_statics(api)
+        || scope.source.production_items().any(|item| identifiers(item).any(|word| word == "unsafe"))
+}
+
+pub fn has_lazy_statics(api: &Api) -> bool {
+    api.mentions(&["OnceLock", "OnceCell", "LazyLock", "Lazy", "Once", "lazy_static", "thread_local"])
+}
+
+pub fn module_words(scope: &Module) -> Words {
+    Words::in_code(
+        &scope.source.production_items().map(|item| scope.source.of(item)).collect::<Vec<_>>().join("\n"),
+    )
+}
+
+/// The module's file first, since the list is cut.
+pub fn package_words(scope: &Module) -> Words {
+    let folder = crate::project::folder(&scope.package);
+    let mut files: Vec<_> = scope
+        .workspace
+        .sources_of(&scope.suite.packages)
+        .into_iter()
+        .filter(|file| file.starts_with(&folder) && !file.ends_with("Cargo.toml"))
+        .collect();
+    files.sort_by_key(|file| (*file != scope.in_crate.file, !file.starts_with(folder.join("tests"))));
+    Words::in_files(
+        files.iter().chain([&folder.join("README.md")]).filter_map(|file| std::fs::read_to_string(file).ok()),
+    )
+}

@@ -1,0 +1,299 @@
+//! A run's folder. Every file in it is replaced in one step, so it is readable at any moment.
+
+mod cell;
+mod gates;
+mod meta;
+mod result;
+mod round;
+#[cfg(test)]
+pub mod samples;
+#[cfg(test)]
+mod schema;
+mod shard;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+pub use cell::{FILE as OUTLINE, Outline, read_any};
+pub use gates::Gates;
+pub use meta::{Arm, Billing, Layout, Lineage, Meta, Part, Roles, Standing, hash_file};
+pub use result::*;
+pub use round::{RoleName, Round, RoundStatus};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use shard::Shard;
+
+use crate::error::{refuse, usage};
+use crate::mutate::List;
+use crate::{sys, text};
+
+pub const FORMAT: u32 = 1;
+pub const META: &str = "meta.json";
+pub const RECEIPT: &str = "receipt.jsonl";
+pub const RESULT: &str = "result.json";
+pub const CALLS: &str = "calls.json";
+pub const REPRO: &str = "repro.json";
+pub const LIST: &str = "mutants.json";
+pub const PATCH: &str = "tests.patch";
+pub const SOURCES: &str = "sources.json";
+pub const PARTS: &str = "parts";
+const HOME: &str = ".crucible";
+const DRAFT: &str = ".new-";
+
+/// The text of each module, by its path.
+pub type Sources = BTreeMap<String, String>;
+
+#[derive(Clone, Debug)]
+pub struct RunFolder(PathBuf);
+
+impl RunFolder {
+    pub fn default_parent(workspace: &Path) -> PathBuf {
+        workspace.join(HOME).join("runs")
+    }
+
+    /// For all that we keep in a workspace.
+    pub fn hide_from_git(workspace: &Path) -> Result<()> {
+        let file = workspace.join(HOME).join(".gitignore");
+        if file.exists() { Ok(()) } else { text::write_atomically(&file, "*\n") }
+    }
+
+    /// A new folder, named so that later runs sort after earlier ones. It gets that name only once
+    /// `fill` has written its first files.
+    pub fn create(
+        workspace: &Path,
+        runs_dir: Option<&Path>,
+        title: &str,
+        fill: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<Self> {
+        let parent = runs_dir.map_or_else(|| Self::default_parent(workspace), Path::to_owned);
+        let advice =
+            || format!("cannot write to {}; choose another folder with --runs-dir", parent.display());
+        fs::create_dir_all(&parent).with_context(advice)?;
+        if runs_dir.is_none() {
+            Self::hide_from_git(workspace)?;
+        }
+        let draft =
+            tempfile::Builder::new().prefix(DRAFT).tempdir_in(parent.canonicalize()?).with_context(advice)?;
+        fill(&Self(draft.path().to_owned()))?;
+        loop {
+            let time =
+                humantime::format_rfc3339_millis(SystemTime::now()).to_string().replace(['-', ':'], "");
+            let path = draft.path().with_file_name(format!("{time}-{title}"));
+            match fs::rename(draft.path(), &path) {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty) => {}
+                other => return other.map(|()| Self(path)).with_context(advice),
+            }
+        }
+    }
+
+    /// It stays through a move, but no copy, archive or commit can carry it.
+    pub fn identity(&self) -> Result<String> {
+        Ok(sys::identity(&fs::metadata(&self.0)?))
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        if !path.join(META).is_file() {
+            usage!(
+                "{} is not a run's folder: it has no {META}. Runs are kept in {HOME}/runs; for the latest in another folder, give that as --runs-dir.",
+                path.display()
+            );
+        }
+        let folder = Self(path.canonicalize()?);
+        match folder.read::<serde_json::Value>(META)?["format"].as_u64() {
+            Some(format) if format <= FORMAT.into() => Ok(folder),
+            Some(format) => refuse!(
+                "{} has format {format}, which a later crucible wrote. Upgrade to open it.",
+                path.display()
+            ),
+            None => refuse!("{} was not written by this tool: its {META} has no `format`.", path.display()),
+        }
+    }
+
+    /// What may be runs below `parent`, the oldest first.
+    fn all(parent: &Path) -> Vec<PathBuf> {
+        let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+        let named = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with(DRAFT));
+        Vec::from_iter(named.map(|entry| entry.path()).collect::<BTreeSet<_>>())
+    }
+
+    /// The latest run below `parent` that has one of these files.
+    pub fn latest(parent: &Path, having: &[&str]) -> Result<Self> {
+        match Self::all(parent).into_iter().rfind(|run| having.iter().any(|file| run.join(file).is_file())) {
+            Some(run) => Self::open(&run),
+            None => usage!(
+                "{} holds no {}. Start one, or give the run's folder.",
+                parent.display(),
+                if having.contains(&RESULT) { "run" } else { "run of `crucible harden`" }
+            ),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The folder of a part, which need not exist yet. A stored name cannot lead out of the run's.
+    pub fn part(&self, name: &Path) -> Self {
+        let inward = name.components().filter(|step| matches!(step, Component::Normal(_)));
+        Self(self.0.components().chain(inward).collect())
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub fn write_text(&self, name: &str, text: &str) -> Result<()> {
+        text::write_atomically(&self.file(name), text)
+    }
+
+    pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.write_text(name, &json(value)?)
+    }
+
+    /// Does not wait for the disk, which for hundreds of parts would take longer than judging them.
+    /// It is for a file that a draft of the run's folder holds, or that a later run can make again.
+    pub fn write_quickly(&self, name: &str, text: &str) -> Result<()> {
+        let draft = self.file(&format!("{DRAFT}{name}"));
+        let write = || {
+            fs::create_dir_all(&self.0)
+                .and_then(|()| fs::write(&draft, text))
+                .and_then(|()| fs::rename(&draft, self.file(name)))
+        };
+        write().with_context(|| format!("cannot write {}", self.file(name).display()))
+    }
+
+    /// So that an outdated file cannot be taken for the new one.
+    pub fn discard(&self, name: &str) -> Result<()> {
+        match fs::remove_file(self.file(name)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            other => other.with_context(|| format!("cannot remove {}", self.file(name).display())),
+        }
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        read_json(&self.file(name))
+    }
+
+    /// A part leaves the hashes of all files but its module's to the run that it belongs to.
+    pub fn meta(&self) -> Result<Meta> {
+        let mut meta: Meta = self.read(META)?;
+        let whole =
+            self.0.parent().filter(|parts| parts.ends_with(PARTS)).map(|parts| parts.with_file_name(META));
+        if let Some(whole) = whole.filter(|whole| whole.is_file()) {
+            meta.source_hashes.extend(read_json::<Meta>(&whole)?.source_hashes);
+        }
+        Ok(meta)
+    }
+
+    /// With its paths as they are now.
+    pub fn result(&self) -> Result<Report> {
+        if !self.file(RESULT).exists() {
+            refuse!(
+                "{} has no {RESULT}, so it was cut off or is still under way. Finish it with `crucible resume`, or run it again.",
+                self.0.display()
+            );
+        }
+        let report: Report = self.read(RESULT)?;
+        Ok(Report {
+            run_dir: Some(self.0.clone()),
+            patch: report.patch.as_ref().map(|_| self.file(PATCH)),
+            ..report
+        })
+    }
+
+    /// The mutants that the run took from another tool.
+    pub fn list(&self) -> Result<Option<List>> {
+        self.file(LIST).exists().then(|| self.read(LIST)).transpose()
+    }
+
+    pub fn write_receipt(&self, rounds: &[Round]) -> Result<()> {
+        self.write_text(RECEIPT, &round::chain(rounds)?)
+    }
+
+    /// Keeps other processes from working on this run until the lock is dropped.
+    pub fn lock(&self) -> Result<fs::File> {
+        let folder = fs::File::open(&self.0)?;
+        if let Err(fs::TryLockError::WouldBlock) = folder.try_lock() {
+            refuse!("another crucible is working on {}. Wait for it to end.", self.0.display());
+        }
+        Ok(folder)
+    }
+}
+
+pub fn json(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value)? + "\n")
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&text::read_as_saved(path)?)
+        .with_context(|| format!("{} is damaged; restore it, or start a new run", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::mutate::MutantId;
+
+    fn any_text(dice: &mut Rng) -> String {
+        let parts = ["a", "\"", "\\", "\n", "\r\n", "\r", "\0", "\u{feff}", "\u{2028}", "é", "🦀", "}"];
+        (0..dice.usize(..6)).filter_map(|_| dice.choice(parts)).collect()
+    }
+
+    fn any_round(dice: &mut Rng) -> Round {
+        let ids = |dice: &mut Rng| (0..dice.usize(..3)).map(|_| MutantId(any_text(dice))).collect();
+        let count = |dice: &mut Rng| dice.bool().then(|| dice.u64(..));
+        use RoundStatus::*;
+        Round {
+            round: dice.u32(..),
+            role: dice.choice([RoleName::Tester, RoleName::Critic, RoleName::Search]).unwrap(),
+            model: dice.bool().then(|| any_text(dice)),
+            prompt_sha256: any_text(dice),
+            usage_in: count(dice),
+            usage_cached: count(dice),
+            usage_out: count(dice),
+            cost_usd: dice.bool().then(|| dice.f64() * 10f64.powi(dice.i32(-9..4))),
+            survivors_before: ids(dice),
+            survivors_after: ids(dice),
+            kills: ids(dice),
+            status: dice.choice([Ok, Truncated, Refused, Rejected, Aborted]).unwrap(),
+            calls: vec![any_text(dice)],
+            module: dice.bool().then(|| any_text(dice)),
+        }
+    }
+
+    /// `resume` writes the chain again from what it has read, so not one digit may change.
+    #[test]
+    fn any_receipt_reads_back_as_it_was_written() {
+        let workspace = tempfile::tempdir().unwrap();
+        let folder = RunFolder::create(workspace.path(), None, "a.rs", |_| Ok(())).unwrap();
+        for seed in 0..100 {
+            let mut dice = Rng::with_seed(seed);
+            let rounds: Vec<_> = (0..dice.usize(..8)).map(|_| any_round(&mut dice)).collect();
+            let written = Report {
+                rounds,
+                reason: Some(any_text(&mut dice)),
+                score: Some(dice.f64() * 100.0),
+                ..Report::new(Ending::Dry, None)
+            };
+            folder.write(RESULT, &written).unwrap();
+            folder.write_receipt(&written.rounds).unwrap();
+
+            let (read, chain): (Report, _) =
+                (folder.read(RESULT).unwrap(), text::read_as_saved(&folder.file(RECEIPT)).unwrap());
+            let lines: Vec<Round> = chain.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+            assert_eq!(
+                format!("{:?}", (&read, &lines)),
+                format!("{:?}", (&written, &written.rounds)),
+                "seed {seed}"
+            );
+            assert_eq!(round::chain(&read.rounds).unwrap(), chain, "seed {seed}");
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! A run against an earlier one: what is new, and what need not be tried again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Usage, usage};
+use crate::mutate::MutantId;
+use crate::store::{META, MutantReport, Report, Resisted, RunFolder};
+use crate::text;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Comparison {
+    pub earlier: PathBuf,
+    /// Accepted ones are never new.
+    pub new_survivors: Vec<MutantId>,
+    pub newly_killed: Vec<MutantId>,
+    /// The modules that it did not judge whole, so that old survivors there may pass for new.
+    pub not_covered: Vec<String>,
+    /// Whether a new survivor fails the run.
+    pub ratchet: bool,
+}
+
+impl Comparison {
+    pub fn fails(&self) -> bool {
+        self.ratchet && !self.new_survivors.is_empty()
+    }
+}
+
+/// What a run keeps of the one that it is compared with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Earlier {
+    path: PathBuf,
+    ratchet: bool,
+    /// Those that it judged whole.
+    modules: BTreeSet<String>,
+    survivors: BTreeSet<MutantId>,
+    /// What only its patch kills, and by which test.
+    patched: BTreeMap<MutantId, String>,
+    was_applied: bool,
+    pub resisted: BTreeMap<MutantId, Resisted>,
+}
+
+impl Earlier {
+    /// `path` is a run's folder, a folder of runs, or a saved `result.json`.
+    pub fn read(path: &Path, ratchet: bool) -> Result<Self> {
+        let report = if path.is_file() {
+            let text = text::read_as_saved(path).map_err(|error| Usage(format!("{error:#}")))?;
+            serde_json::from_str(&text).map_err(|error| {
+                Usage(format!(
+                    "{} is no run's result: {error}\n--compare takes a run's folder, or what --json printed.",
+                    path.display()
+                ))
+            })?
+        } else if path.is_dir() && !path.join(META).exists() {
+            let mut results = RunFolder::all(path)
+                .into_iter()
+                .rev()
+                .filter_map(|run| RunFolder::open(&run).ok()?.result().ok())
+                .filter(|run| !run.by_audit);
+            let is_whole = |run: &Report| run.is_final() && run.shard.is_none() && !run.in_diff;
+            // Otherwise a ratchet that failed would pass when it is run again.
+            let has_slipped =
+                |run: &Report| ratchet && run.comparison.as_ref().is_some_and(Comparison::fails);
+            let passed = if ratchet { " that did not fail a ratchet" } else { "" };
+            let advice = "Give a run's folder, or its result.json.";
+            results.find(|run| is_whole(run) && !has_slipped(run)).ok_or(Usage(format!(
+                "{} holds no run with a score for whole modules{passed}. {advice}",
+                path.display()
+            )))?
+        } else {
+            RunFolder::open(path)?.result()?
+        };
+        Self::of(&report, path, ratchet)
+    }
+
+    pub fn of(report: &Report, path: &Path, ratchet: bool) -> Result<Self> {
+        if report.mutants.is_empty() && !report.is_final() {
+            usage!(
+                "{} judged no mutant, so there is nothing to compare with. Name another run.",
+                path.display()
+            );
+        }
+        let by_id = |value: fn(&MutantReport) -> Option<String>| {
+            report.mutants.iter().filter_map(|mutant| Some((mutant.id.clone(), value(mutant)?))).collect()
+        };
+        let survivors = report.mutants.iter().filter(|mutant| mutant.status.is_survivor());
+        Ok(Self {
+            path: report.run_dir.clone().filter(|_| path.is_dir()).unwrap_or(path.to_owned()),
+            ratchet,
+            modules: (report.mutants.iter().filter(|_| report.shard.is_none() && !report.in_diff))
+                .map(|mutant| mutant.file.clone())
+                .collect(),
+            survivors: survivors.clone().map(|mutant| mutant.id.clone()).collect(),
+            patched: by_id(|mutant| mutant.killed_by.clone().filter(|_| mutant.is_new_kill())),
+            was_applied: report.applied,
+            resisted: survivors
+                .filter_map(|mutant| Some((mutant.id.clone(), mutant.resisted.clone()?)))
+                .collect(),
+        })
+    }
+
+    pub fn compare(&self, now: &Report) -> Comparison {
+        // Its patch may have been merged since, or not. If it was, its tests now kill as part of the suite.
+        let tests: BTreeSet<_> = self.patched.values().map(String::as_str).collect();
+        let has_patch = self.was_applied
+            || (now.mutants.iter())
+                .filter(|mutant| {
+                    mutant.baseline_status.is_detected() && self.patched.contains_key(&mutant.id)
+                })
+                .filter_map(|mutant| mutant.killed_by.as_ref()?.rsplit("::").next())
+                .any(|test| tests.contains(test));
+        let survived =
+            |id: &MutantId| self.survivors.contains(id) || (!has_patch && self.patched.contains_key(id));
+        let ids = |fits: &dyn Fn(&MutantReport) -> bool| {
+            now.mutants.iter().filter(|mutant| fits(mutant)).map(|mutant| mutant.id.clone()).collect()
+        };
+        Comparison {
+            earlier: self.path.clone(),
+            new_survivors: ids(&|mutant| mutant.is_open() && !survived(&mutant.id)),
+            newly_killed: ids(&|mutant| mutant.status.is_detected() && survived(&mutant.id)),
+            not_covered: Vec::from_iter(
+                &now.mutants.iter().map(|mutant| mutant.file.clone()).collect::<BTreeSet<_>>()
+                    - &self.modules,
+            ),
+            ratchet: self.ratchet,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::judge::Status::*;
+    use crate::store::samples::{assert_stays_whole, hardened, ids, scored};
+    use crate::store::{Ending, RESULT, Shard};
+
+    fn compared(earlier: &Report, now: &Report) -> Comparison {
+        Earlier::of(earlier, Path::new("earlier"), true).unwrap().compare(now)
+    }
+
+    #[test]
+    fn only_a_survivor_that_is_new_and_not_accepted_fails_the_ratchet() {
+        let earlier = scored(&[Survived, Survived, Killed, Killed, Killed]);
+        let mut now = scored(&[Survived, Killed, Unreached, Survived, Killed]);
+        now.mutants[3].accepted = Some("equivalent".to_owned());
+        let found = compared(&earlier, &now);
+        assert_eq!((&found.new_survivors, &found.newly_killed), (&ids("c"), &ids("b")));
+        assert!(found.fails() && !Comparison { ratchet: false, ..found }.fails());
+        assert!(!compared(&earlier, &earlier).fails());
+    }
+
+    #[test]
+    fn what_only_a_patch_killed_is_no_new_survivor_until_that_is_in_the_tree() {
+        let earlier = hardened(&[(Survived, Killed), (Survived, Killed), (Killed, Killed)]);
+        let is_new = |earlier: &Report, killer: &str, of: usize, was_killed_before| {
+            let mut now = scored(&[Survived, Killed, Killed]);
+            now.mutants[of].killed_by = Some(killer.to_owned());
+            now.mutants[of].baseline_status = if was_killed_before { Killed } else { Survived };
+            compared(earlier, &now).fails()
+        };
+        assert!(is_new(&earlier, "a::tests::new", 1, true));
+        assert!(is_new(&Report { applied: true, ..earlier.clone() }, "old", 1, true));
+        assert!(!is_new(&earlier, "old", 1, true));
+        assert!(!is_new(&earlier, "new", 1, false));
+        assert!(!is_new(&earlier, "new", 2, true));
+        assert_eq!(compared(&earlier, &scored(&[Killed; 3])).newly_killed, ids("ab"));
+    }
+
+    #[test]
+    fn a_shard_or_a_diff_covers_no_module() {
+        let whole = scored(&[Killed]);
+        let shard = Report { shard: Some(Shard { index: 0, count: 2 }), ..whole.clone() };
+        let diff = Report { in_diff: true, ..whole.clone() };
+        let left = [&whole, &shard, &diff].map(|earlier| compared(earlier, &whole).not_covered.concat());
+        assert_eq!(left, ["", "a.rs", "a.rs"]);
+    }
+
+    #[test]
+    fn only_a_survivor_keeps_its_record_of_resisting() {
+        let mut earlier = scored(&[Survived, Killed, Survived]);
+        for mutant in &mut earlier.mutants[..2] {
+            mutant.resisted = Some(Resisted { critic: "c".to_owned(), code_sha256: "ab".to_owned() });
+        }
+        let kept = Earlier::of(&earlier, Path::new("earlier"), false).unwrap().resisted;
+        assert_eq!(Vec::from_iter(kept.into_keys()), ids("a"));
+    }
+
+    #[test]
+    fn a_run_that_broke_off_counts_only_with_mutants() {
+        let counts = |verdict, statuses: &[_]| {
+            Earlier::of(&Report { verdict, ..scored(statuses) }, Path::new("earlier"), false).is_ok()
+        };
+        assert!(counts(Ending::Aborted, &[Killed]) && counts(Ending::Scored, &[]));
+        assert!(!counts(Ending::Aborted, &[]));
+    }
+
+    #[test]
+    fn of_a_folder_of_runs_the_latest_whole_one_counts() {
+        let workspace = tempfile::tempdir().unwrap();
+        let runs = workspace.path().canonicalize().unwrap();
+        let read = |path: &Path| Earlier::read(path, false).map(|earlier| earlier.path);
+        let complaint = |path: &Path| read(path).unwrap_err().to_string();
+        assert!(complaint(&runs).ends_with(
+            "holds no run with a score for whole modules. Give a run's folder, or its result.json."
+        ));
+        let with_ratchet = || Earlier::read(&runs, true).map(|earlier| earlier.path);
+        assert!(with_ratchet().unwrap_err().to_string().contains("modules that did not fail a ratchet. "));
+        assert!(complaint(&runs.join("none")).contains("is not a run's folder"));
+
+        let whole = scored(&[Killed]);
+        let reports = [
+            Report { comparison: Some(compared(&whole, &whole)), ..whole.clone() },
+            Report { comparison: Some(compared(&whole, &scored(&[Survived]))), ..whole.clone() },
+            Report { in_diff: true, ..whole.clone() },
+            Report { shard: Some(Shard { index: 0, count: 2 }), ..whole.clone() },
+            Report { verdict: Ending::Aborted, ..whole.clone() },
+            Report { by_audit: true, ..whole },
+        ];
+        for (number, report) in reports.into_iter().enumerate() {
+            let file = |name| runs.join(number.to_string()).join(name);
+            text::write_atomically(&file(META), r#"{"format": 1}"#).unwrap();
+            let moved = Report { run_dir: Some("elsewhere".into()), ..report };
+            text::write_atomically(&file(RESULT), serde_json::to_string(&moved).unwrap()).unwrap();
+        }
+        for (given, taken) in [("", "1"), ("2", "2"), ("0/result.json", "0/result.json")] {
+            assert_eq!(read(&runs.join(given)).unwrap(), runs.join(taken));
+        }
+        assert_eq!(with_ratchet().unwrap(), runs.join("0"));
+        assert!(complaint(&runs.join("0").join(META)).contains("is no run's result"));
+        std::fs::write(runs.join("binary"), [0xc3, 0x28]).unwrap();
+        assert!(!complaint(&runs.join("binary")).contains("is no run's result"));
+    }
+
+    #[test]
+    fn what_is_stored_stays_whole() {
+        assert_stays_whole::<Comparison>(json!({
+            "earlier": "run", "new_survivors": ["a"], "newly_killed": ["b"], "not_covered": ["a.rs"], "ratchet": true,
+        }));
+        assert_stays_whole::<Earlier>(json!({
+            "path": "run", "ratchet": true, "modules": ["a.rs"], "survivors": ["a"], "patched": {"b": "new"},
+            "was_applied": true, "resisted": {"a": {"critic": "c", "code_sha256": "ab"}},
+        }));
+    }
+}

@@ -1,0 +1,231 @@
+//! The entries of the lists in `result.json`.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::judge::Status;
+use crate::mutate::{MutantId, Operator};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Waiting {
+    pub prompt_file: PathBuf,
+    pub reply_file: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MutantReport {
+    pub id: MutantId,
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    /// Just past the code that is replaced.
+    pub end_line: usize,
+    pub end_column: usize,
+    pub function: String,
+    pub operator: Operator,
+    pub change: String,
+    pub replacement: String,
+    pub diff: String,
+    pub status: Status,
+    pub baseline_status: Status,
+    pub killed_by: Option<String>,
+    pub reason: Option<String>,
+    /// The reason that `[[accepted]]` gives. It still counts as a survivor.
+    pub accepted: Option<String>,
+    /// It stops a panic that a test ran into, so it is left alone.
+    pub candidate_fix: bool,
+    /// Why a model thinks that no test can kill it. This changes no score.
+    pub opinion: Option<String>,
+    /// An input on which the search saw it differ from the original, as code.
+    pub witness: Option<String>,
+    /// How many of the search's inputs reached it and showed no difference.
+    pub inputs_tried: Option<usize>,
+    /// A model Critic has done its best against it, in this run or an earlier one.
+    pub resisted: Option<Resisted>,
+    /// An experiment hid it from whoever wrote and chose the new tests.
+    pub held_out: bool,
+    /// What the existing suite makes of it is a stored verdict.
+    #[serde(default)]
+    pub reused: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Resisted {
+    /// The provider and the model.
+    pub critic: String,
+    /// Of the function that the mutant lies in.
+    pub code_sha256: String,
+}
+
+impl MutantReport {
+    /// A survivor of which only the id is known.
+    pub fn bare(id: &MutantId, file: &str) -> Self {
+        Self {
+            id: id.clone(),
+            name: id.0.clone(),
+            file: file.to_owned(),
+            line: 0,
+            column: 0,
+            end_line: 0,
+            end_column: 0,
+            function: String::new(),
+            operator: Operator::Imported,
+            change: String::new(),
+            replacement: String::new(),
+            diff: String::new(),
+            status: Status::Survived,
+            baseline_status: Status::Survived,
+            killed_by: None,
+            reason: None,
+            accepted: None,
+            candidate_fix: false,
+            opinion: None,
+            witness: None,
+            inputs_tried: None,
+            resisted: None,
+            held_out: false,
+            reused: false,
+        }
+    }
+
+    /// A survivor that no person has accepted.
+    pub fn is_open(&self) -> bool {
+        self.status.is_survivor() && self.accepted.is_none()
+    }
+
+    pub fn is_new_kill(&self) -> bool {
+        self.status.is_detected() && !self.baseline_status.is_detected()
+    }
+
+    /// As a new test leaves it that detects it.
+    pub fn killed(self, status: Status, test: &str) -> Self {
+        Self {
+            status,
+            killed_by: Some(test.to_owned()),
+            resisted: None,
+            candidate_fix: false,
+            opinion: None,
+            ..self
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SearchReport {
+    pub seed: u64,
+    pub inputs: usize,
+    pub undriven: Vec<Undriven>,
+    pub panics: Vec<SearchPanic>,
+}
+
+/// A function with survivors that no input of the search ran.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Undriven {
+    pub function: String,
+    pub reason: String,
+    pub survivors: usize,
+}
+
+/// An input on which the original panics though its docs do not say so.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SearchPanic {
+    pub input: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Kept,
+    Redundant,
+    Uncompilable,
+    FailsOnOriginal,
+    Flaky,
+    Forbidden,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Oracle {
+    /// A model stated the expected values.
+    #[default]
+    Stated,
+    /// They are what the code gives today, right or wrong.
+    Pinned,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TestReport {
+    pub name: String,
+    pub round: u32,
+    /// Empty unless the test is kept.
+    pub kills: Vec<MutantId>,
+    /// Only in the result of a part: its kills in other modules, which the whole run's result has under `kills`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kills_elsewhere: Vec<MutantId>,
+    pub oracle: Oracle,
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    /// The one that it was written for.
+    pub module: Option<String>,
+    /// Without its imports and helpers.
+    pub code: Option<String>,
+}
+
+impl TestReport {
+    /// How the reason starts for a kept test that the whole patch does not compile with.
+    pub const CLASHES: &str = "it does not compile cleanly beside the others";
+}
+
+/// In the order in which they deserve attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BugCause {
+    /// The project's own code panicked.
+    Panic,
+    /// The test did not end, or took its process down.
+    Crash,
+    /// Only the test's own assertion failed, so the test is probably wrong.
+    Assertion,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SuspectedBug {
+    pub test: String,
+    pub cause: BugCause,
+    pub message: String,
+    /// The project's line that panicked.
+    pub location: Option<String>,
+    pub fixed_by: Vec<MutantId>,
+    /// The smallest input that the search found, as code.
+    pub input: Option<String>,
+    /// The test, with what it needs to compile.
+    pub code: String,
+}
+
+impl SuspectedBug {
+    /// The file and line of `location`.
+    pub fn place(&self) -> Option<(&str, usize)> {
+        let (file, line) = self.location.as_ref()?.rsplit_once(':')?;
+        Some((file, line.parse().ok()?))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FalseClaim {
+    pub mutant: Option<MutantId>,
+    pub message: String,
+}
+
+impl FalseClaim {
+    pub fn about(mutant: &MutantReport, why: &str) -> Self {
+        Self { mutant: Some(mutant.id.clone()), message: format!("{}: {why}", mutant.name) }
+    }
+
+    pub fn general(message: impl Into<String>) -> Self {
+        Self { mutant: None, message: message.into() }
+    }
+}

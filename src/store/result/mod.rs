@@ -1,0 +1,303 @@
+//! `result.json`, which is also what `--json` prints.
+
+mod audit;
+mod compare;
+mod counts;
+mod entries;
+mod modules;
+mod paired;
+mod repro;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+pub use audit::*;
+pub use compare::{Comparison, Earlier};
+pub use counts::Counts;
+pub use entries::*;
+pub use modules::{ModuleReport, of_modules, sum};
+pub use paired::Paired;
+pub use repro::{Repro, ReproTest, Seen};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Lineage, Round, RunFolder, Shard};
+use crate::error::{Interrupted, NothingToJudge, Refusal, Usage, Void};
+use crate::judge::Verdict;
+use crate::mutate::{Accepted, Module, MutantId};
+use crate::runner::Excluded;
+
+/// How a run ended. Of its modules' endings, the last in this order is the run's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// Only of a module: a glob or a diff led to it, and it has nothing to judge.
+    Skipped,
+    Proved,
+    Scored,
+    Clean,
+    Oneshot,
+    Dry,
+    Cap,
+    Budget,
+    Applied,
+    Cleaned,
+    Initialised,
+    Registered,
+    Ran,
+    Audited,
+    Confirmed,
+    FixIncomplete,
+    NotReproduced,
+    Verified,
+    Refuted,
+    Waiting,
+    Refused,
+    #[default]
+    Aborted,
+}
+
+impl Ending {
+    /// Whether it comes with a score that a floor can be held against.
+    pub fn is_final(self) -> bool {
+        use Ending::*;
+        matches!(self, Scored | Clean | Dry | Cap | Oneshot | Budget)
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Ending::Refused | Ending::Aborted)
+    }
+}
+
+/// `result.json`, and what `--json` prints but for `drill` and `experiment analyze`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "result")]
+pub struct Report {
+    pub format: u32,
+    pub run_dir: Option<PathBuf>,
+    pub verdict: Ending,
+    pub reason: Option<String>,
+    pub module: Option<String>,
+    pub score: Option<f64>,
+    pub baseline_score: Option<f64>,
+    pub fail_under: Option<f64>,
+    pub counts: Counts,
+    pub baseline_counts: Counts,
+    pub lineage: Option<Lineage>,
+    pub total_cost_usd: Option<f64>,
+    /// The part of the cost that is known, where the total is not.
+    pub known_cost_usd: f64,
+    /// The file that new tests go into.
+    pub place: Option<String>,
+    pub patch: Option<PathBuf>,
+    /// Whether the patch went into the working tree.
+    pub applied: bool,
+    pub prompt_file: Option<PathBuf>,
+    pub reply_file: Option<PathBuf>,
+    /// Every prompt that waits; the two fields above name the first.
+    pub waiting: Vec<Waiting>,
+    /// What went wrong beside the verdict, each starting with a word such as `PERSIST_FAILED`.
+    pub problems: Vec<String>,
+    /// From `verify`.
+    pub false_claims: Vec<FalseClaim>,
+    /// The new kills that were seen again by real patch and plain `cargo test`.
+    pub confirmed: Vec<MutantId>,
+    /// One of them was not, so the new tests get no credit.
+    pub voided: bool,
+    /// A signal ended it, so there is nothing to mend before it goes on.
+    #[serde(default)]
+    pub interrupted: bool,
+    /// Existing tests that earn no kill.
+    pub excluded_tests: Vec<Excluded>,
+    /// Empty for a run of one whole module.
+    pub modules: Vec<ModuleReport>,
+    pub shard: Option<Shard>,
+    /// No module was named, so all were taken.
+    #[serde(default)]
+    pub whole_workspace: bool,
+    /// Only the mutants on changed lines were judged.
+    pub in_diff: bool,
+    /// `audit` started it. As a baseline it would let in whatever survived at the time, with nobody asking.
+    pub by_audit: bool,
+    /// It was made from an [`Outline`](crate::store::Outline).
+    #[serde(skip)]
+    pub is_outline: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repro: Option<crate::store::Repro>,
+    #[serde(flatten)]
+    pub audit: Option<crate::store::Audit>,
+    /// With an earlier run.
+    pub comparison: Option<Comparison>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paired: Option<Paired>,
+    pub suspected_bugs: Vec<SuspectedBug>,
+    pub tests: Vec<TestReport>,
+    pub rounds: Vec<Round>,
+    /// Where the search has run.
+    pub search: Option<SearchReport>,
+    pub mutants: Vec<MutantReport>,
+}
+
+/// An entry of `problems`: the verdict stands, though something could not be saved.
+pub fn persist_failed(error: &anyhow::Error) -> String {
+    format!("PERSIST_FAILED: {error:#}")
+}
+
+impl Report {
+    pub fn new(verdict: Ending, folder: Option<&RunFolder>) -> Self {
+        Self {
+            format: super::FORMAT,
+            run_dir: folder.map(|folder| folder.path().to_owned()),
+            verdict,
+            ..Self::default()
+        }
+    }
+
+    pub fn failed(error: &anyhow::Error, folder: Option<&RunFolder>) -> Self {
+        let is_refusal = error.is::<Refusal>() || error.is::<NothingToJudge>() || error.is::<Usage>();
+        let verdict = if is_refusal { Ending::Refused } else { Ending::Aborted };
+        Self {
+            reason: Some(format!("{error:#}")),
+            interrupted: error.is::<Interrupted>(),
+            ..Self::new(verdict, folder)
+        }
+    }
+
+    /// The suite as it is, before any new test.
+    pub fn scored(
+        folder: Option<&RunFolder>,
+        scope: &Module,
+        verdicts: &[Verdict],
+        reused: &BTreeSet<usize>,
+        accepted: &Accepted,
+    ) -> Self {
+        let file = &scope.source.path;
+        let mutants = scope.mutants.iter().zip(verdicts).enumerate().map(|(index, (mutant, verdict))| {
+            let accepted = accepted.get(&mutant.id).cloned();
+            MutantReport {
+                name: mutant.name(),
+                line: mutant.line,
+                column: mutant.column,
+                end_line: scope.source.line(mutant.span.end),
+                end_column: scope.source.column(mutant.span.end),
+                function: mutant.item.name.clone(),
+                operator: mutant.operator,
+                change: mutant.change.clone(),
+                replacement: mutant.replacement.clone(),
+                diff: mutant.diff(&scope.source.text),
+                status: verdict.status,
+                baseline_status: verdict.status,
+                killed_by: verdict.killed_by.clone(),
+                reason: verdict.reason.clone().or(accepted.as_ref().map(|why| format!("accepted: {why}"))),
+                accepted,
+                reused: reused.contains(&index),
+                ..MutantReport::bare(&mutant.id, file)
+            }
+        });
+        let report = Self {
+            module: Some(file.clone()),
+            mutants: mutants.collect(),
+            total_cost_usd: Some(0.0),
+            ..Self::new(Ending::Scored, folder)
+        };
+        report.counted()
+    }
+
+    /// With nothing to wait for, it stays as it is.
+    pub fn waiting_for(self, waiting: Vec<Waiting>) -> Self {
+        let Some(Waiting { prompt_file, reply_file }) = waiting.first().cloned() else { return self };
+        let reason = self.reason.or(Some("a prompt waits for its reply".to_owned()));
+        Self {
+            verdict: self.verdict.max(Ending::Waiting),
+            reason,
+            prompt_file: Some(prompt_file),
+            reply_file: Some(reply_file),
+            waiting,
+            ..self
+        }
+    }
+
+    /// With the counts and scores that follow from `mutants`.
+    pub fn counted(mut self) -> Self {
+        self.counts = Counts::of(self.mutants.iter().map(|mutant| mutant.status));
+        self.baseline_counts = Counts::of(self.mutants.iter().map(|mutant| mutant.baseline_status));
+        (self.score, self.baseline_score) = (self.counts.score(), self.baseline_counts.score());
+        modules::count(&mut self.modules, &self.mutants);
+        self
+    }
+
+    /// For new tests that are not handed over, so that their kills do not count.
+    pub fn without_new_tests(mut self) -> Self {
+        for mutant in self.mutants.iter_mut().filter(|mutant| mutant.status != mutant.baseline_status) {
+            (mutant.status, mutant.killed_by) = (mutant.baseline_status, None);
+        }
+        for test in &mut self.tests {
+            (test.kills, test.kills_elsewhere) = (Vec::new(), Vec::new());
+        }
+        Self { confirmed: Vec::new(), patch: None, ..self }.counted()
+    }
+
+    /// For a module whose new tests cannot be handed over.
+    pub fn aborted(self, error: &anyhow::Error) -> Self {
+        let reason = Some(format!("{error:#}"));
+        Self {
+            verdict: Ending::Aborted,
+            reason,
+            voided: error.is::<Void>(),
+            interrupted: error.is::<Interrupted>(),
+            ..self.without_new_tests()
+        }
+    }
+
+    /// For a module that turns out to have no score. What was paid for it stays on record.
+    pub fn without_score(self, verdict: Ending, reason: Option<String>) -> Self {
+        let rounds = self.rounds.into_iter().map(|round| Round { kills: Vec::new(), ..round }).collect();
+        let Self { run_dir, module, total_cost_usd, known_cost_usd, .. } = self;
+        Self { run_dir, module, total_cost_usd, known_cost_usd, reason, rounds, ..Self::new(verdict, None) }
+    }
+
+    pub fn is_new_survivor(&self, mutant: &MutantReport) -> bool {
+        mutant.is_open()
+            && self.comparison.as_ref().is_some_and(|with| with.new_survivors.contains(&mutant.id))
+    }
+
+    /// The survivors that nobody has accepted: the new ones, and the others.
+    pub fn open_survivors(&self) -> [Vec<&MutantReport>; 2] {
+        let open = self.mutants.iter().filter(|mutant| mutant.is_open());
+        open.partition(|mutant| self.is_new_survivor(mutant)).into()
+    }
+
+    pub fn kept_tests(&self) -> impl Iterator<Item = &TestReport> {
+        self.tests.iter().filter(|test| test.outcome == crate::store::Outcome::Kept)
+    }
+
+    /// Whether new tests were sought, so that there is a score before them and one after.
+    pub fn is_hardening(&self) -> bool {
+        self.place.is_some() || self.modules.iter().any(|module| module.place.is_some())
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.verdict.is_final()
+    }
+
+    /// Its new tests have kills, but their patch could not be written.
+    pub fn has_lost_its_patch(&self) -> bool {
+        self.is_final()
+            && self.patch.is_none()
+            && self.tests.iter().any(|test| !test.kills.is_empty() || !test.kills_elsewhere.is_empty())
+    }
+
+    /// Also for a run of one module.
+    pub fn each_module(&self) -> Vec<ModuleReport> {
+        match &self.module {
+            Some(_) if self.modules.is_empty() => vec![ModuleReport::of(self, None)],
+            _ => self.modules.clone(),
+        }
+    }
+
+    /// A module is below its floor, or the ratchet has met a new survivor.
+    pub fn fails_a_gate(&self) -> bool {
+        let slipped = self.comparison.as_ref().is_some_and(Comparison::fails);
+        self.each_module().iter().any(ModuleReport::misses_floor) || slipped
+    }
+}

@@ -1,0 +1,287 @@
+//! The one way to start a child: in its own process group, under limits, and gone when we return.
+
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+
+use super::limits::{self, Activity};
+use super::system::{self, nameless_file};
+use super::{Confinement, Core, Limit, Limits, Sandbox, reaper, secrets};
+use crate::error::Interrupted;
+
+/// How often limits are checked. A child's exit is noticed at once.
+pub const TICK: Duration = Duration::from_millis(50);
+/// The first check comes sooner, so that a child which only waits soon gives up its core.
+const FIRST_TICK: Duration = Duration::from_millis(6);
+/// A child that nothing can wake gets only this part of its time.
+const DEADLOCK_SHARE: u32 = 20;
+const MAX_OUTPUT: u64 = 256 << 20;
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// From now on a signal ends running children and surfaces as [`Interrupted`].
+pub fn catch_interrupts() -> Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    // Under `nohup` a run is meant to outlive its terminal.
+    for signal in [SIGINT, SIGTERM].into_iter().chain((!system::is_ignored(SIGHUP)).then_some(SIGHUP)) {
+        signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
+    }
+    Ok(())
+}
+
+pub fn check_interrupt() -> Result<(), Interrupted> {
+    if INTERRUPTED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Ended(ExitStatus),
+    /// We ended it.
+    Exceeded(Limit),
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub exit: Exit,
+    pub stdout: String,
+    pub stderr: String,
+    pub elapsed: Duration,
+    /// The largest resident size that was sampled; 0 for a child that ended within a tick.
+    pub peak_memory: u64,
+}
+
+impl Finished {
+    pub fn success(&self) -> bool {
+        matches!(self.exit, Exit::Ended(status) if status.success())
+    }
+}
+
+pub fn run(command: &mut Command, limits: Limits) -> Result<Finished> {
+    supervise(command.stdin(Stdio::null()), limits, None, |command| Ok(command.spawn()?))
+}
+
+/// Runs a child in the sandbox. While it sleeps, `core` is lent to others.
+pub fn run_confined(
+    command: &mut Command,
+    limits: Limits,
+    sandbox: &Sandbox,
+    confinement: Confinement,
+    core: Option<&Core>,
+) -> Result<Finished> {
+    require_room(command, None)?;
+    if confinement != Confinement::Free {
+        reaper::mark(command);
+    }
+    // The thread ends at once, or the child could read our memory through it.
+    let start = |command: &mut Command| {
+        std::thread::scope(|threads| {
+            let started = threads.spawn(|| {
+                sandbox.enter(confinement)?;
+                Ok(command.spawn()?)
+            });
+            started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    };
+    let done = supervise(command.stdin(Stdio::null()), limits, core, start)?;
+    if !done.success() {
+        require_room(command, Some(&done))?;
+    }
+    Ok(done)
+}
+
+/// What fails for want of room says nothing about the code.
+fn require_room(command: &Command, failed: Option<&Finished>) -> Result<()> {
+    // A linker that maps its output into memory only gets a signal.
+    let words = ["No space left on device", "Bus error", "SIGBUS", "linking with"];
+    let texts = failed.iter().flat_map(|done| [&done.stdout, &done.stderr]);
+    let complains = texts.into_iter().any(|text| words.iter().any(|words| text.contains(words)));
+    for folder in command.get_current_dir().into_iter().chain([std::env::temp_dir().as_path()]) {
+        if limits::is_full(folder, if complains { 1 << 30 } else { 0 }) {
+            bail!(
+                "the disk that holds {} is full, or nearly. Make room; `crucible clean --all` removes our own copies.",
+                folder.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+pub fn run_with_input(command: &mut Command, input: &str, limits: Limits) -> Result<Finished> {
+    let mut file = nameless_file()?;
+    file.write_all(input.as_bytes())?;
+    file.rewind()?;
+    supervise(command.stdin(file), limits, None, |command| Ok(command.spawn()?))
+}
+
+fn supervise(
+    command: &mut Command,
+    limits: Limits,
+    core: Option<&Core>,
+    start: impl FnOnce(&mut Command) -> Result<Child>,
+) -> Result<Finished> {
+    core.inspect(|core| core.wait_for_turn());
+    check_interrupt()?;
+    tracing::debug!(
+        "run {:?} {}",
+        command.get_program(),
+        secrets::conceal(&format!("{:?}", command.get_args().collect::<Vec<_>>()))
+    );
+    // Files, not pipes: a grandchild that keeps them open cannot make us wait.
+    let (stdout, stderr) = (nameless_file()?, nameless_file()?);
+    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
+    let started = Instant::now();
+    let child = start(command);
+    let mut group =
+        Group(child.with_context(|| format!("cannot start {}", command.get_program().display()))?, false);
+    let pid = Pid::from_child(&group.0);
+    reaper::tell(pid);
+
+    let (exited, exit) = mpsc::channel();
+    std::thread::spawn(move || {
+        // Leaves the child unreaped, so that its id is not reused before the group is killed.
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        // If this fails, so does the wait that reaps it, which tells.
+        let _ = rustix::io::retry_on_intr(|| rustix::process::waitid(WaitId::Pid(pid), options));
+        let _ = exited.send(());
+    });
+
+    let mut peak_memory = 0;
+    let (mut turns, mut last_turn) = (0, started);
+    let mut queued = Duration::ZERO;
+    let exceeded = loop {
+        if exit.recv_timeout(started.elapsed().clamp(FIRST_TICK, TICK)) != Err(RecvTimeoutError::Timeout) {
+            break None;
+        }
+        check_interrupt()?;
+        let sample = system::sample(pid);
+        peak_memory = peak_memory.max(sample.largest);
+        queued = queued.max(sample.queued);
+        core.inspect(|core| core.set_busy(sample.activity == Activity::Running));
+        if sample.turns != turns {
+            (turns, last_turn) = (sample.turns, Instant::now());
+        }
+        let limit = if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT {
+            Some(Limit::Output)
+        } else if last_turn.elapsed() > limits.time / DEADLOCK_SHARE && sample.is_deadlocked() {
+            Some(Limit::Time)
+        // Time in the queue for a core is the machine's, not the child's.
+        } else if started.elapsed().saturating_sub(queued) > limits.time {
+            Some(if system::time_spent_running(&sample.processes) * 2 > limits.time {
+                Limit::Time
+            } else {
+                Limit::Waiting
+            })
+        } else {
+            sample.exceeds(limits)
+        };
+        if limit.is_some() {
+            // Some may have left the group.
+            sample.processes.into_iter().for_each(|pid| _ = rustix::process::kill_process(pid, Signal::KILL));
+            break limit;
+        }
+    };
+    let elapsed = started.elapsed();
+    let status = group.end()?;
+    // The signal may have reached the child too. But what it finished may be paid for.
+    if !status.success() {
+        check_interrupt()?;
+    }
+    Ok(Finished {
+        exit: exceeded.map_or(Exit::Ended(status), Exit::Exceeded),
+        stdout: read_back(stdout, exceeded)?,
+        stderr: read_back(stderr, exceeded)?,
+        elapsed,
+        peak_memory,
+    })
+}
+
+fn read_back(mut file: File, exceeded: Option<Limit>) -> Result<String> {
+    let wanted = if exceeded.is_some() { 1 << 20 } else { MAX_OUTPUT };
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(wanted).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A child and whatever it started, and whether they have been ended.
+struct Group(Child, bool);
+
+impl Group {
+    fn end(&mut self) -> std::io::Result<ExitStatus> {
+        self.1 = true;
+        let _ = rustix::process::kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        reaper::tell(Pid::from_child(&self.0));
+        self.0.wait()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if !self.1 {
+            let _ = self.end();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sys::keyless;
+
+    fn shell(script: &str) -> Command {
+        let mut command = keyless("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    #[test]
+    fn input_output_and_status_come_through() {
+        let done = run_with_input(&mut shell("cat; echo err >&2; exit 3"), "in", Limits::WIDE).unwrap();
+        assert_eq!((done.stdout.as_str(), done.stderr.as_str()), ("in", "err\n"));
+        assert!(matches!(done.exit, Exit::Ended(status) if status.code() == Some(3)));
+    }
+
+    #[test]
+    fn endless_output_ends_the_child() {
+        assert_eq!(run(&mut keyless("yes"), Limits::WIDE).unwrap().exit, Exit::Exceeded(Limit::Output));
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", not(feature = "portable")))]
+    fn a_grandchild_that_swells_ends_the_child() {
+        let limits = Limits { time: Duration::from_secs(120), memory: 64 << 20, ..Limits::WIDE };
+        let done = run(&mut shell("head -c 500m /dev/zero | tail; sleep 600"), limits).unwrap();
+        assert_eq!(done.exit, Exit::Exceeded(Limit::Memory));
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", not(feature = "portable")))]
+    fn a_child_may_write_only_so_much_to_disk() {
+        // The temporary folder may be in memory.
+        let folder = tempfile::tempdir_in(std::env::current_exe().unwrap().parent().unwrap()).unwrap();
+        let limits = Limits { time: Duration::from_secs(120), written: 1 << 20, ..Limits::WIDE };
+        let done = run(shell("head -c 8m /dev/zero > file; sleep 600").current_dir(&folder), limits).unwrap();
+        assert_eq!(done.exit, Exit::Exceeded(Limit::Output));
+    }
+
+    #[test]
+    fn a_deadline_ends_the_child_and_its_children() {
+        let limits = Limits { time: Duration::from_millis(300), ..Limits::WIDE };
+        let done = run(&mut shell("$(command -v setsid) sleep 600 & echo $!; wait"), limits).unwrap();
+        assert_eq!(done.exit, Exit::Exceeded(Limit::Waiting));
+        let is_gone = || {
+            std::thread::sleep(TICK);
+            let state = run(keyless("ps").args(["-o", "stat=", "-p", done.stdout.trim()]), Limits::WIDE);
+            matches!(state.unwrap().stdout.trim().chars().next(), None | Some('Z'))
+        };
+        assert!((0..100).any(|_| is_gone()));
+    }
+}
