@@ -13,6 +13,7 @@ mod engines;
 mod example;
 mod excluded;
 mod experiment;
+mod format_1;
 mod generated;
 mod harden;
 mod http;
