@@ -9,7 +9,7 @@ inputs:
     description: "A folder of the cargo project"
     default: "."
   modules:
-    description: "Files, module paths or globs, one to a line. By default those in crucible.toml"
+    description: "Files, module paths or globs, one to a line. By default those in crucible.toml, or without that file the whole workspace"
     default: ""
   in-diff:
     description: "Only the lines changed since this revision, whose history must be checked out"
@@ -77,10 +77,25 @@ runs:
     - if: steps.tool.outputs.key != ''
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+    - id: verdicts
+      shell: bash
+      working-directory: ${{ inputs.directory }}
+      env:
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_SHARD: ${{ inputs.shard }}
+      run: bash "$GITHUB_ACTION_PATH/action/verdicts.sh" find
+    - uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.verdicts.outputs.path }}
+        key: ${{ steps.verdicts.outputs.key }}
+        restore-keys: |
+          ${{ steps.verdicts.outputs.job-prefix }}
+          ${{ steps.verdicts.outputs.project-prefix }}
     - id: run
       shell: bash
       working-directory: ${{ inputs.directory }}
       env:
+        CRUCIBLE_CACHE_DIR: ${{ steps.verdicts.outputs.cache-dir }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_MODULES: ${{ inputs.modules }}
         INPUT_IN_DIFF: ${{ inputs.in-diff }}
@@ -94,3 +109,15 @@ runs:
         INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_ARGS: ${{ inputs.args }}
       run: bash "$GITHUB_ACTION_PATH/action/run.sh"
+    # The verdicts of a run that failed a gate or was cancelled are as good as any.
+    - id: keep
+      if: always()
+      shell: bash
+      env:
+        VERDICTS: ${{ steps.verdicts.outputs.path }}
+      run: bash "$GITHUB_ACTION_PATH/action/verdicts.sh" keep
+    - if: always() && steps.keep.outputs.save == 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.verdicts.outputs.path }}
+        key: ${{ steps.verdicts.outputs.key }}

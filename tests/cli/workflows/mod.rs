@@ -4,7 +4,7 @@ mod runner;
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Project, run};
 use runner::{ACTION, REPOSITORY, Runner};
@@ -43,6 +43,7 @@ fn a_pull_request_a_sharded_night_its_patch_and_then_the_ratchet() {
         project.edit("till/src/change.rs", old, new);
         project.git("commit --quiet --all --message=change");
         let mut runner = Runner::new(&project, branch);
+        runner.event = "pull_request";
         (runner.workflow(PULL_REQUEST, &["score"]), runner.log)
     };
     let (failed, log) = pull_request(
@@ -57,6 +58,7 @@ fn a_pull_request_a_sharded_night_its_patch_and_then_the_ratchet() {
 
     project.git("branch --force main due");
     let (before, mut night) = (project.git("rev-parse main"), Runner::new(&project, "main"));
+    night.event = "schedule";
     assert!(night.workflow(NIGHTLY, &NIGHT).is_empty(), "{}", night.log);
     let offer = std::fs::read_to_string(project.outside().join("offer")).unwrap();
     assert!(
@@ -105,6 +107,89 @@ fn an_input_never_becomes_a_command_or_a_flag() {
     }
 }
 
+/// With a `crucible` that lists the files in its cache folder, adds a scratch copy and the verdict `$VERDICT`,
+/// and ends by running `$ENDING`.
+fn storing_verdicts() -> Project {
+    let project = Project::new(&[("README.md", "")]);
+    project.stand_in(
+        "crucible",
+        r#"cd "${CRUCIBLE_CACHE_DIR:?}" || exit
+echo "folder: $PWD"
+echo found: $(find . -type f | cut -c3- | sort)
+touch scratch-copy
+[ -z "$VERDICT" ] || { mkdir -p verdicts && touch "verdicts/$VERDICT"; }
+eval "$ENDING""#,
+    );
+    project.in_git()
+}
+
+/// Runs the action on a new machine. Gives whether it passed, and the files that crucible found in its cache.
+fn store(runner: &mut Runner, verdict: &str, with: Value) -> (bool, String) {
+    let steps =
+        json!([{"uses": "actions/checkout@v4"}, {"uses": ACTION, "with": with, "env": {"VERDICT": verdict}}]);
+    runner.log.clear();
+    let passed = runner.job(&steps, &mut Default::default());
+    let found = runner.log.lines().find_map(|line| line.strip_prefix("found:")).expect(&runner.log);
+    (passed, found.trim().to_owned())
+}
+
+#[test]
+fn verdicts_are_carried_only_from_events_that_run_the_repositorys_own_code() {
+    let project = storing_verdicts();
+    let mut runner = Runner::new(&project, "main");
+    assert_eq!(store(&mut runner, "push", json!({})), (true, String::new()));
+    let temp = project.outside().canonicalize().unwrap().join("temp");
+    assert!(runner.log.contains(&format!("folder: {}/", temp.display())), "{}", runner.log);
+    for event in ["pull_request", "pull_request_target", "workflow_run", "schedule"] {
+        runner.event = event;
+        assert_eq!(store(&mut runner, event, json!({})), (true, "verdicts/push".to_owned()), "{event}");
+    }
+    runner.event = "workflow_dispatch";
+    store(&mut runner, "workflow_dispatch", json!({}));
+    assert_eq!(
+        store(&mut runner, "", json!({})).1,
+        "verdicts/push verdicts/schedule verdicts/workflow_dispatch"
+    );
+}
+
+#[test]
+fn verdicts_are_saved_after_a_failed_gate_or_a_cancellation_but_not_when_there_are_none() {
+    let project = storing_verdicts();
+    let mut runner = Runner::new(&project, "main");
+    store(&mut runner, "", json!({}));
+    assert!(runner.saved_keys().is_empty());
+    for (verdict, ending) in [("failed", "exit 1"), ("stopped", "touch \"$RUNNER_TEMP/cancelled\"; exit 130")]
+    {
+        runner.env.insert("ENDING".to_owned(), ending.to_owned());
+        assert!(!store(&mut runner, verdict, json!({})).0);
+    }
+    assert_eq!(store(&mut runner, "", json!({})).1, "verdicts/failed verdicts/stopped");
+}
+
+#[test]
+fn a_shard_gets_its_own_verdicts_back_and_another_job_the_latest() {
+    let project = storing_verdicts();
+    let mut runner = Runner::new(&project, "main");
+    store(&mut runner, "first", json!({"shard": "0/2"}));
+    store(&mut runner, "second", json!({"shard": "1/2"}));
+    let key = &runner.saved_keys()[1];
+    assert!(key.starts_with("crucible-verdicts-Linux-X64-") && key.contains("-job-1of2-7-1-"), "{key}");
+    runner.event = "pull_request";
+    assert_eq!(store(&mut runner, "", json!({"shard": "0/2"})).1, "verdicts/first");
+    assert_eq!(store(&mut runner, "", json!({})).1, "verdicts/first verdicts/second");
+}
+
+#[test]
+fn the_users_own_cache_folder_is_used() {
+    let project = storing_verdicts();
+    let (mut runner, own) = (Runner::new(&project, "main"), project.outside().join("own cache"));
+    runner.env.insert("CRUCIBLE_CACHE_DIR".to_owned(), own.display().to_string());
+    store(&mut runner, "first", json!({}));
+    std::fs::remove_dir_all(&own).unwrap();
+    assert_eq!(store(&mut runner, "", json!({})).1, "verdicts/first");
+    assert!(own.join("verdicts/first").exists());
+}
+
 #[test]
 #[ignore = "needs .ci/tools"]
 fn actionlint_and_shellcheck_find_nothing() {
@@ -123,6 +208,9 @@ fn actionlint_and_shellcheck_find_nothing() {
         .exits(0);
     project.edit(".github/workflows/pull-request.yml", "ratchet:", "ratchit:");
     lint().exits(1).says("ratchit");
-    run(project.command("shellcheck").args(["action/install.sh", "action/run.sh"]).current_dir(repository))
-        .exits(0);
+    run(project
+        .command("shellcheck")
+        .args(["action/install.sh", "action/run.sh", "action/verdicts.sh"])
+        .current_dir(repository))
+    .exits(0);
 }

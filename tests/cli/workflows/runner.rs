@@ -19,6 +19,10 @@ type Context = BTreeMap<String, String>;
 pub struct Runner<'a> {
     project: &'a Project,
     branch: &'a str,
+    /// What started the run.
+    pub event: &'a str,
+    /// What the workflow sets for every step.
+    pub env: Context,
     /// Of the programs that steps find first.
     path: Vec<PathBuf>,
     /// What the steps printed, and the step summaries.
@@ -39,16 +43,17 @@ fn expand(value: &Value, context: &Context) -> String {
     Regex::new(r"\$\{\{ (\S+) \}\}").unwrap().replace_all(&text, look_up).into_owned()
 }
 
-fn holds(condition: &Value, context: &Context, has_failed: bool) -> bool {
+fn holds(condition: &Value, context: &Context, has_failed: bool, is_cancelled: bool) -> bool {
     let text = condition.as_str().unwrap_or_default().trim_start_matches("${{ ").trim_end_matches(" }}");
     let term = |term: &str| match term.split(' ').collect::<Vec<_>>()[..] {
         [name, sign, text] => {
             (context.get(name).map_or("", String::as_str) == text.trim_matches('\'')) == (sign == "==")
         }
-        ["" | "!cancelled()"] => true,
+        ["" | "!cancelled()" | "always()"] => true,
         _ => panic!("{term}"),
     };
-    (!has_failed || text.contains("!cancelled()")) && text.split(" && ").all(term)
+    let is_reached = !is_cancelled && (!has_failed || text.contains("!cancelled()"));
+    (is_reached || text.contains("always()")) && text.split(" && ").all(term)
 }
 
 fn copy(from: &Path, to: &Path) {
@@ -65,11 +70,21 @@ fn copy(from: &Path, to: &Path) {
 
 impl<'a> Runner<'a> {
     pub fn new(project: &'a Project, branch: &'a str) -> Self {
-        Self { project, branch, path: Vec::new(), log: String::new() }
+        Self { project, branch, event: "push", env: Context::new(), path: Vec::new(), log: String::new() }
     }
 
     fn folder(&self, name: &str) -> PathBuf {
         self.project.outside().join(name)
+    }
+
+    /// A step cancels its job by making this file in the runner's temp folder.
+    fn is_cancelled(&self) -> bool {
+        self.folder("temp").join("cancelled").exists()
+    }
+
+    /// The keys in the cache, oldest first. What was saved under each is in `saved/`, by its place in this list.
+    pub fn saved_keys(&self) -> Vec<String> {
+        fs::read_to_string(self.folder("keys")).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
     /// Gives the jobs that failed. `jobs` is their order.
@@ -79,11 +94,14 @@ impl<'a> Runner<'a> {
         let mut context = Context::from([("github.base_ref".to_owned(), "main".to_owned())]);
         for (name, job) in jobs.iter().map(|name| (name, &workflow["jobs"][name])) {
             let shards = job["strategy"]["matrix"]["shard"].as_array().cloned().unwrap_or(vec![Value::Null]);
-            for shard in
-                shards.iter().filter(|_| holds(&job["if"], &context, !failed.is_empty())).collect::<Vec<_>>()
+            for shard in shards
+                .iter()
+                .filter(|_| holds(&job["if"], &context, !failed.is_empty(), false))
+                .collect::<Vec<_>>()
             {
                 let mut own = context.clone();
                 own.insert("matrix.shard".to_owned(), shard.to_string());
+                own.insert("github.job".to_owned(), name.to_string());
                 if !self.job(&job["steps"], &mut own) {
                     failed.push(name.to_string());
                 }
@@ -104,20 +122,20 @@ impl<'a> Runner<'a> {
         }
         self.path.clear();
         context.insert("runner.temp".to_owned(), self.folder("temp").display().to_string());
-        self.steps(steps, context, &Context::new())
+        self.steps(steps, context, &self.env.clone())
     }
 
     fn steps(&mut self, steps: &Value, context: &mut Context, env: &Context) -> bool {
         let mut has_failed = false;
         for step in steps.as_array().unwrap() {
-            if !holds(&step["if"], context, has_failed) {
+            if !holds(&step["if"], context, has_failed, self.is_cancelled()) {
                 continue;
             }
             let expanded = |key: &str| {
                 entries(&step[key]).map(|(name, value)| (name.clone(), expand(value, context))).collect()
             };
-            let (with, mut own_env): (Context, Context) = (expanded("with"), expanded("env"));
-            own_env.extend(env.clone());
+            let (with, step_env): (Context, Context) = (expanded("with"), expanded("env"));
+            let own_env = env.clone().into_iter().chain(step_env).collect();
             let (passed, outputs) = match step["uses"].as_str() {
                 Some(ACTION) => self.composite(&with, context, &own_env),
                 Some(other) => (self.play(other, &with), Context::new()),
@@ -166,12 +184,16 @@ impl<'a> Runner<'a> {
         );
         bash.args(["-e", "-o", "pipefail", "-c", script])
             .current_dir(self.folder("work").join(folder.unwrap_or_default()));
-        bash.envs(env)
+        bash.env_remove("CRUCIBLE_CACHE_DIR")
+            .envs(env)
             .envs(files.clone())
             .env("RUNNER_TEMP", self.folder("temp"))
+            .envs([("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")])
             .env("GITHUB_ACTION_PATH", REPOSITORY);
         let facts = [
             ("ACTIONS", "true"),
+            ("EVENT_NAME", self.event),
+            ("JOB", context.get("github.job").map_or("job", String::as_str)),
             ("RUN_ID", "7"),
             ("RUN_ATTEMPT", "1"),
             ("REF_NAME", self.branch),
@@ -200,8 +222,23 @@ impl<'a> Runner<'a> {
             }
             // The tool's cache always misses.
             "cache" => {}
-            "cache/restore" => copy(&self.folder("saved"), path),
-            "cache/save" => copy(path, &self.folder("saved")),
+            "cache/restore" => {
+                let keys = self.saved_keys();
+                let mut prefixes = [with["key"].as_str()].into_iter().chain(with["restore-keys"].lines());
+                let latest = |prefix| keys.iter().rposition(|key| key.starts_with(prefix));
+                if let Some(place) = prefixes.find_map(latest) {
+                    copy(&self.folder(&format!("saved/{place}")), path);
+                }
+            }
+            "cache/save" => {
+                let mut keys = self.saved_keys();
+                // As on GitHub, what a key holds never changes.
+                if !keys.contains(&with["key"]) {
+                    copy(path, &self.folder(&format!("saved/{}", keys.len())));
+                    keys.push(with["key"].clone());
+                    fs::write(self.folder("keys"), keys.join("\n")).unwrap();
+                }
+            }
             "upload-artifact" => copy(path, &artifacts.join(&with["name"])),
             "download-artifact" if with.contains_key("name") => copy(&artifacts.join(&with["name"]), path),
             "download-artifact" => {
