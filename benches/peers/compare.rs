@@ -26,8 +26,9 @@ pub fn table(bench: &Bench, peer: Peer, subjects: &[&Subject]) -> Result<()> {
     for subject in subjects {
         let dir = subject.unpack(bench)?;
         let (floor, theirs) = (subject.floor(bench, &dir)?, peer.run(bench, &dir, subject.module)?);
-        let score =
-            |list: &Path| succeed(bench.crucible(&dir, "score", subject.module).arg("--mutants").arg(list));
+        let score = |list: &Path| {
+            succeed(bench.crucible(&dir, "score", subject.module).args(["--fresh", "--mutants"]).arg(list))
+        };
         succeed(bench.command(env!("CARGO_BIN_EXE_crucible"), &dir).args(["clean", "--all"]))?;
         let first = score(&theirs.list)?;
         // As for the peers, the dependencies are built and the crate with these mutants is not.

@@ -1,10 +1,11 @@
 //! crucible beside cargo-mutants and cargo-gamma, each on its own mutants. Prints Markdown.
 //!
-//! `cargo bench --bench peers [-- PART...]`, where a part is `large`, `small`, `round`, `scale` or a crate's name.
+//! `cargo bench --bench peers [-- PART...]`, where a part is `large`, `small`, `whole`, `round`, `scale`, `modules`, `rerun` or a crate's name.
 
 mod compare;
 mod measure;
 mod peer;
+mod rerun;
 mod round;
 mod scale;
 mod subject;
@@ -15,7 +16,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use peer::Peer;
-use subject::{LARGE, SMALL, Subject};
+use subject::{LARGE, SMALL, Subject, WHOLE};
 
 /// Where peers, subjects and caches are kept, and how each tool is started.
 pub struct Bench {
@@ -39,17 +40,11 @@ impl Bench {
         command
     }
 
-    pub fn crucible(&self, dir: &std::path::Path, subcommand: &str, module: &str) -> Command {
+    /// With no module, on the whole crate.
+    pub fn crucible(&self, dir: &std::path::Path, subcommand: &str, module: Option<&str>) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_crucible"), dir);
-        command.args([
-            subcommand,
-            "--json",
-            "--no-doctests",
-            "--module",
-            module,
-            "-j",
-            &self.jobs.to_string(),
-        ]);
+        command.args([subcommand, "--json", "--no-doctests", "-j", &self.jobs.to_string()]);
+        command.args(module.map(|module| format!("--module={module}")));
         command
     }
 }
@@ -63,9 +58,11 @@ fn main() -> Result<()> {
     let bench = Bench { folder, jobs: std::thread::available_parallelism()?.get() };
     println!("{} jobs, no doctests.", bench.jobs);
 
-    for (part, subjects, peers) in
-        [("large", &LARGE[..], &[Peer::Mutants, Peer::Gamma][..]), ("small", &SMALL[..], &[Peer::Gamma][..])]
-    {
+    for (part, subjects, peers) in [
+        ("large", &LARGE[..], &[Peer::Mutants, Peer::Gamma][..]),
+        ("small", &SMALL[..], &[Peer::Gamma][..]),
+        ("whole", &WHOLE[..], &[Peer::Gamma][..]),
+    ] {
         let chosen: Vec<&Subject> =
             subjects.iter().filter(|subject| wanted(part) || wanted(subject.name)).collect();
         for peer in peers.iter().filter(|_| !chosen.is_empty()) {
@@ -77,6 +74,12 @@ fn main() -> Result<()> {
     }
     if wanted("scale") {
         scale::table(&bench)?;
+    }
+    if wanted("modules") {
+        scale::modules(&bench)?;
+    }
+    if wanted("rerun") {
+        rerun::table(&bench)?;
     }
     Ok(())
 }

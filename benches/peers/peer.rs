@@ -66,17 +66,19 @@ impl Peer {
         command
     }
 
-    pub fn run(self, bench: &Bench, dir: &Path, module: &str) -> Result<Run> {
+    pub fn run(self, bench: &Bench, dir: &Path, module: Option<&str>) -> Result<Run> {
+        let file = module.map(|module| format!("--file={module}"));
         let (out, jobs) = (bench.folder.join("out"), bench.jobs.to_string());
         let _ = fs::remove_dir_all(&out);
         fs::create_dir_all(&out)?;
         let (list, command) = (out.join("list.json"), || self.command(bench, dir));
         match self {
             Peer::Mutants => {
-                fs::write(&list, succeed(command().args(["--file", module, "--list", "--json"]))?.stdout)?;
+                fs::write(&list, succeed(command().args(&file).args(["--list", "--json"]))?.stdout)?;
                 let mut run = command();
                 // With the build folder, its copies have their dependencies built.
-                run.args(["--file", module, "--jobs", &jobs, "--copy-target=true", "--output"])
+                run.args(&file)
+                    .args(["--jobs", &jobs, "--copy-target=true", "--output"])
                     .arg(&out)
                     .args(["--", "--tests"]);
                 let measured = measure(&mut run, LIMIT)?;
@@ -86,10 +88,12 @@ impl Peer {
                 Ok(Run { measured, list, verdicts })
             }
             Peer::Gamma => {
-                succeed(command().args(["list", "mutants", "--file", module, "--json-report"]).arg(&list))?;
+                succeed(command().args(["list", "mutants"]).args(&file).arg("--json-report").arg(&list))?;
                 let run = |artifacts: &str| {
                     let mut run = command();
-                    run.args(["run", "--no-relaunch", "--file", module, "--jobs", &jobs, "--cache-dir"])
+                    run.args(["run", "--no-relaunch"])
+                        .args(&file)
+                        .args(["--jobs", &jobs, "--cache-dir"])
                         .arg(out.join("cache"));
                     run.arg("--artifact-dir").arg(out.join(artifacts));
                     run

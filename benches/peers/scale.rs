@@ -1,4 +1,4 @@
-//! How time and memory grow with the mutants and with the tests, on a generated crate.
+//! How time and memory grow with the mutants, the tests and the modules, on a generated crate.
 
 use std::fs;
 
@@ -10,11 +10,8 @@ use crate::measure::succeed;
 pub fn table(bench: &Bench) -> Result<()> {
     println!("\n## Scale\n\n| Mutants | Tests | Seconds | MB (own) |\n|---|---|---|---|");
     for (functions, tests) in [(50, 100), (500, 100), (50, 1000)] {
-        let dir = tempfile::tempdir_in(&bench.folder)?;
-        fs::create_dir(dir.path().join("src"))?;
-        fs::write(dir.path().join("Cargo.toml"), "[package]\nname = \"scale\"\nedition = \"2021\"")?;
-        fs::write(dir.path().join("src/lib.rs"), module(functions, tests))?;
-        let done = succeed(&mut bench.crucible(dir.path(), "score", "src/lib.rs"))?;
+        let dir = new_crate(bench, &module(functions, tests))?;
+        let done = succeed(&mut bench.crucible(dir.path(), "score", None))?;
         let mutants = serde_json::from_str::<serde_json::Value>(&done.stdout)?["mutants"]
             .as_array()
             .map_or(0, Vec::len);
@@ -28,11 +25,36 @@ pub fn table(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// The same 300 functions, each with a test: in one file, and in a file each.
+pub fn modules(bench: &Bench) -> Result<()> {
+    println!("\n## Modules\n\n| Files | Seconds |\n|---|---|");
+    let code = |n| format!("{}#[test] fn t{n}() {{ assert_eq!(f{n}(1), 1); }}\n", function(n));
+    let one = new_crate(bench, &String::from_iter((0..300).map(code)))?;
+    let many = new_crate(bench, &String::from_iter((0..300).map(|n| format!("pub mod m{n};\n"))))?;
+    (0..300).try_for_each(|n| fs::write(many.path().join(format!("src/m{n}.rs")), code(n)))?;
+    for (files, dir) in [(1, one), (300, many)] {
+        println!(
+            "| {files} | {:.1} |",
+            succeed(&mut bench.crucible(dir.path(), "score", None))?.time.as_secs_f64()
+        );
+    }
+    Ok(())
+}
+
+fn new_crate(bench: &Bench, lib: &str) -> Result<tempfile::TempDir> {
+    let dir = tempfile::tempdir_in(&bench.folder)?;
+    fs::create_dir(dir.path().join("src"))?;
+    fs::write(dir.path().join("Cargo.toml"), "[package]\nname = \"scale\"\nedition = \"2021\"")?;
+    fs::write(dir.path().join("src/lib.rs"), lib)?;
+    Ok(dir)
+}
+
+fn function(n: usize) -> String {
+    format!("pub fn f{n}(a: i64) -> i64 {{ if a < {n} + 7 {{ a * 3 - 2 }} else {{ a / 2 + {n} }} }}\n")
+}
+
 /// Each test checks a tenth of the functions, away from their boundaries, so that some mutants survive.
 fn module(functions: usize, tests: usize) -> String {
-    let function = |n| {
-        format!("pub fn f{n}(a: i64) -> i64 {{ if a < {n} + 7 {{ a * 3 - 2 }} else {{ a / 2 + {n} }} }}\n")
-    };
     let group = |first: usize| {
         let check =
             |n| format!("assert_eq!(f{n}(a), a * 3 - 2); assert_eq!(f{n}(9000 - a), (9000 - a) / 2 + {n}); ");

@@ -13,11 +13,16 @@ use crate::measure::succeed;
 pub struct Subject {
     pub name: &'static str,
     version: &'static str,
-    pub module: &'static str,
+    /// None for the whole crate.
+    pub module: Option<&'static str>,
 }
 
 const fn subject(name: &'static str, version: &'static str, module: &'static str) -> Subject {
-    Subject { name, version, module }
+    Subject { name, version, module: Some(module) }
+}
+
+pub const fn whole(name: &'static str, version: &'static str) -> Subject {
+    Subject { name, version, module: None }
 }
 
 pub const LARGE: [Subject; 6] = [
@@ -33,6 +38,15 @@ pub const SMALL: [Subject; 3] = [
     subject("version-compare", "0.2.2", "src/version.rs"),
     subject("heck", "0.5.0", "src/lib.rs"),
     subject("colorsys", "0.7.3", "src/hsl/mod.rs"),
+];
+
+pub const WHOLE: [Subject; 6] = [
+    whole("version-compare", "0.2.2"),
+    whole("heck", "0.5.0"),
+    whole("colorsys", "0.7.3"),
+    whole("semver", "1.0.28"),
+    whole("httpdate", "1.0.4"),
+    whole("cargo-platform", "0.3.3"),
 ];
 
 /// What no tool can do without.
@@ -78,7 +92,7 @@ impl Subject {
 
     /// The rebuild is an incremental one, after a line has been added above the module's functions.
     pub fn floor(&self, bench: &Bench, dir: &Path) -> Result<Floor> {
-        let (file, build) = (dir.join(self.module), || {
+        let (file, build) = (dir.join(self.module.unwrap_or("src/lib.rs")), || {
             succeed(bench.command("cargo", dir).args([
                 "test",
                 "--tests",
