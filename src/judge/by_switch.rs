@@ -190,7 +190,7 @@ fn judge_one(runner: &dyn TestRunner, coverage: &Coverage, task: &Task) -> Resul
         task.may_exit,
         name,
         |batch, patience| {
-            let run = run(runner, coverage, batch, Some((task.slot, patience)))?;
+            let run = run(runner, coverage, batch, Some((task, patience)))?;
             in_any_run.extend(&run.trace.functions);
             in_last_run = run.trace.functions;
             Ok(Seen {
@@ -261,18 +261,21 @@ fn run(
     runner: &dyn TestRunner,
     coverage: &Coverage,
     batch: &Batch,
-    mutant: Option<(Slot, Patience)>,
+    mutant: Option<(&Task, Patience)>,
 ) -> Result<TestRun> {
     let (program, whole) = &coverage.programs[batch.program];
     let tests: Vec<_> = batch.tests.iter().map(String::as_str).collect();
     let cost =
         tests.iter().map(|test| coverage.cost(batch.program, test)).reduce(Cost::plus).unwrap_or(*whole);
-    let setting = mutant.map_or(Setting::Original, |(slot, patience)| program.setting(slot, cost, patience));
+    let setting =
+        mutant.map_or(Setting::Original, |(task, patience)| program.setting(task.slot, cost, patience));
+    // A later test that calls `exit` would hide the failure from `cargo test`.
+    let first_failure_is_enough = mutant.is_some_and(|(task, _)| !task.may_exit);
     runner.run(Request {
         program,
         tests: &tests,
         setting,
         allowance: Allowance::After(cost),
-        mode: Mode::InTurn,
+        mode: if first_failure_is_enough { Mode::UntilFailure } else { Mode::InTurn },
     })
 }

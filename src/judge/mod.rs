@@ -265,7 +265,8 @@ impl Judging<'_> {
             let own_builds = open.iter().filter(|mutant| {
                 !build.switched.slots.contains_key(mutant) && !recalled.contains_key(mutant)
             });
-            let afterwards = (green.build_time + green.cost.time) * own_builds.count() as u32;
+            // An incremental build takes roughly a fifth of the first.
+            let afterwards = (green.build_time / 5 + green.cost.time) * own_builds.count() as u32;
             (judgement.verdicts, judgement.reused) =
                 by_switch::judge(testbed, &build.built, coverage, tasks, recorder, afterwards)?;
             if options.wants_tallies {

@@ -54,6 +54,8 @@ pub enum Allowance {
 pub enum Mode {
     /// One test after another, so that the output names the one that hangs or crashes.
     InTurn,
+    /// In turn, but the rest need not run once one has failed. What that one printed may then be lost.
+    UntilFailure,
     /// On several threads, as under cargo.
     Together,
     /// In turn, and with far more stack.

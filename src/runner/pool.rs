@@ -15,6 +15,8 @@ use crate::sys::Cores;
 
 /// How many jobs may be under way for each core, all but one of them waiting for a test that sleeps.
 const JOBS_PER_CORE: usize = 12;
+/// Beyond this many, and one for every four jobs that are done, it is quicker to run one job at a time.
+const FEW_DISTURBANCES: usize = 8;
 
 pub struct Pool<'a> {
     progress: &'a dyn Progress,
@@ -37,6 +39,10 @@ struct Results<R> {
 }
 
 impl<R> Results<R> {
+    fn missing(&self, among: &[usize]) -> Vec<usize> {
+        among.iter().copied().filter(|index| self.sound[*index].is_none()).collect()
+    }
+
     fn accept(&mut self, listen: &dyn Fn(Event<R>)) {
         for (index, result) in self.unchecked.drain(..) {
             listen(Event::Done(index, &result));
@@ -59,7 +65,8 @@ impl<'a> Pool<'a> {
         changed
     }
 
-    /// Returns the results in order. All jobs share one tree, so once a test writes there, the rest are done one by one.
+    /// Returns the results in order. All jobs share one tree. If a test writes there, the jobs that were under way
+    /// are done again in ever smaller groups, until the one that writes is alone.
     pub(super) fn each<T: Sync, R: Send>(
         &self,
         build: &Build,
@@ -74,9 +81,13 @@ impl<'a> Pool<'a> {
             unchecked: Vec::new(),
             next_look: Instant::now(),
         };
-        loop {
-            let due: Vec<_> = (0..items.len()).filter(|index| results.sound[*index].is_none()).collect();
-            let is_serial = self.is_serial.load(Relaxed);
+        let everything = || vec![Vec::from_iter(0..items.len())];
+        let (mut groups, mut disturbances) = (everything(), 0);
+        while let Some(due) = groups.pop() {
+            if due.is_empty() {
+                continue;
+            }
+            let is_serial = due.len() == 1 || self.is_serial.load(Relaxed);
             let cores = if is_serial { 1 } else { self.cores };
             let (all_cores, shared) = (Cores::new(cores), Mutex::new(&mut results));
             let (next, stop, port_was_taken) =
@@ -121,13 +132,22 @@ impl<'a> Pool<'a> {
                 self.go_serial("tests may share a port");
                 results.sound.fill_with(|| None);
                 listen(Event::StartedOver);
+                groups = everything();
             } else if was_written {
-                self.go_serial("tests write into the project's folder");
+                let (begun, rest) = due.split_at(next.into_inner().min(due.len()));
+                let suspects = results.missing(begun);
+                groups.push(rest.to_vec());
+                groups.extend(suspects.chunks(suspects.len().div_ceil(2).max(1)).rev().map(<[_]>::to_vec));
+                disturbances += 1;
+                if disturbances > FEW_DISTURBANCES + results.sound.iter().flatten().count() / 4 {
+                    self.go_serial("tests write into the project's folder");
+                }
             } else {
                 results.accept(&listen);
-                return Ok(results.sound.into_iter().flatten().collect());
+                groups.push(results.missing(&due));
             }
             results.unchecked.clear();
         }
+        Ok(results.sound.into_iter().flatten().collect())
     }
 }

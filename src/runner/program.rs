@@ -76,6 +76,7 @@ impl Cost {
             time: timeout.map_or(usual, |seconds| Duration::from_secs_f64(seconds).max(self.time * 2)),
             memory: MIN_MEMORY.max(self.memory * 4),
             written: WRITTEN_PER_SECOND * (1 + self.time.as_secs()),
+            last_words: None,
         }
     }
 }

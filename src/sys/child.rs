@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -170,6 +171,10 @@ fn supervise(
         }
         let limit = if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT {
             Some(Limit::Output)
+        } else if started.elapsed() > TICK
+            && limits.last_words.is_some_and(|words| has_printed(&stdout, words))
+        {
+            Some(Limit::LastWords)
         } else if last_turn.elapsed() > limits.time / DEADLOCK_SHARE && sample.is_deadlocked() {
             Some(Limit::Time)
         // Time in the queue for a core is the machine's, not the child's.
@@ -211,6 +216,14 @@ fn read_back(mut file: File, exceeded: Option<Limit>) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// Looks only at the start of the output, and leaves the file's position alone.
+fn has_printed(output: &File, words: &str) -> bool {
+    let mut start = vec![0; 64 << 10];
+    output
+        .read_at(&mut start, 0)
+        .is_ok_and(|length| String::from_utf8_lossy(&start[..length]).contains(words))
+}
+
 /// A child and whatever it started, and whether they have been ended.
 struct Group(Child, bool);
 
@@ -247,6 +260,13 @@ mod tests {
         let done = run_with_input(&mut shell("cat; echo err >&2; exit 3"), "in", Limits::WIDE).unwrap();
         assert_eq!((done.stdout.as_str(), done.stderr.as_str()), ("in", "err\n"));
         assert!(matches!(done.exit, Exit::Ended(status) if status.code() == Some(3)));
+    }
+
+    #[test]
+    fn a_child_is_not_waited_for_after_its_last_words() {
+        let limits = Limits { last_words: Some("enough"), ..Limits::WIDE };
+        let done = run(&mut shell("echo that is enough; sleep 600"), limits).unwrap();
+        assert_eq!((done.exit, done.stdout.as_str()), (Exit::Exceeded(Limit::LastWords), "that is enough\n"));
     }
 
     #[test]

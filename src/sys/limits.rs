@@ -13,7 +13,7 @@ pub(super) const MAX_PROCESSES: usize = 2000;
 /// With less room than this, a child's failure may be the disk's.
 const LEAST_ROOM: u64 = 4 << 20;
 
-/// All but `time` need Linux.
+/// `memory` and `written` need Linux.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     pub time: Duration,
@@ -21,12 +21,18 @@ pub struct Limits {
     pub memory: u64,
     /// Bytes that one process sends to disk.
     pub written: u64,
+    /// It is not waited for once it has printed this.
+    pub last_words: Option<&'static str>,
 }
 
 impl Limits {
     /// For tools and the user's unchanged code, which are only kept from taking the machine down.
-    pub const WIDE: Self =
-        Self { time: Duration::from_secs(2 * 60 * 60), memory: u64::MAX, written: u64::MAX };
+    pub const WIDE: Self = Self {
+        time: Duration::from_secs(2 * 60 * 60),
+        memory: u64::MAX,
+        written: u64::MAX,
+        last_words: None,
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +42,7 @@ pub enum Limit {
     Waiting,
     Memory,
     Output,
+    LastWords,
 }
 
 impl std::fmt::Display for Limit {
@@ -43,7 +50,7 @@ impl std::fmt::Display for Limit {
         f.write_str(match self {
             Limit::Time | Limit::Waiting => "time",
             Limit::Memory => "memory",
-            Limit::Output => "output",
+            Limit::Output | Limit::LastWords => "output",
         })
     }
 }

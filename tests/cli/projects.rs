@@ -174,6 +174,21 @@ fn tests_that_share_a_fixed_file_or_port_kill_nothing_by_meeting() {
 }
 
 #[test]
+fn a_mutant_that_writes_into_the_project_kills_no_other_and_slows_no_other() {
+    let save = "pub fn save(is_wanted: bool) {\n    if is_wanted {\n        std::fs::write(\"out\", \"\").ok();\n    }\n}\n\
+        #[test]\nfn unwanted() { save(false); }\n";
+    let project = Project::with_module(&format!("{save}{FEES}"));
+    project.edit(
+        "src/fees.rs",
+        "assert_eq!",
+        "assert!(!std::path::Path::new(\"out\").exists());\nassert_eq!",
+    );
+    let ran = project.run(&format!("{SCORE} --no-doctests -j 2")).exits(0);
+    assert_eq!(ran.mutant("is_wanted with true")["status"], "survived");
+    assert_eq!((&ran.json["counts"]["killed"], ran.stderr.contains("one at a time")), (&6.into(), false));
+}
+
+#[test]
 #[ignore = "slow"]
 fn what_a_failing_test_leaves_behind_kills_no_later_mutant() {
     for (folder, engine) in

@@ -64,6 +64,15 @@ fn code_that_is_left_out_or_marked_is_skipped() {
 }
 
 #[test]
+fn a_failure_that_a_test_only_prints_kills_nothing() {
+    let module = "pub fn one() -> u8 { 1 }\n#[test] fn a() { one(); }\n\
+        #[test] fn b() { use std::io::Write; if one() != 1 { std::io::stdout().write_all(b\"\\ntest x ... FAILED\\ntest y ... \\n\").unwrap(); \
+        std::thread::sleep(std::time::Duration::from_millis(300)); } }\n";
+    let ran = Project::with_module(module).run(&format!("{SCORE} --no-doctests")).exits(0);
+    assert_eq!(ran.json["score"], 0.0);
+}
+
+#[test]
 #[ignore = "slow"]
 fn a_suite_that_runs_nothing_kills_nothing() {
     let project = Project::with_module(FEES);

@@ -46,16 +46,26 @@ impl TestRunner for Libtest<'_> {
         if done.exit == Exit::Exceeded(Limit::Waiting) {
             (done, trace) = self.run_once(request)?;
         }
+        let was_cut_short = done.exit == Exit::Exceeded(Limit::LastWords);
+        // A test's child may print what looks like a failure.
+        if was_cut_short
+            && !failed_so_far(&done.stdout).iter().all(|test| request.tests.contains(&test.as_str()))
+        {
+            return self.run(Request { mode: Mode::InTurn, ..request });
+        }
         let outcome = match TestOutcome::of(done.exit, &done.stdout, request.program.kind) {
             _ if trace.runaway => TestOutcome::Runaway,
+            _ if was_cut_short => TestOutcome::Failed,
             // Under plain `cargo test` it might have passed.
             TestOutcome::Failed if self.build.builder.sandbox.may_have_refused(&done) => {
                 TestOutcome::Inconclusive
             }
             // The switch makes frames larger, so only a recursion that has no end is sure to overflow without it.
             TestOutcome::Failed
-                if matches!((request.setting, request.mode), (Setting::Mutant { .. }, Mode::InTurn))
-                    && overflowed_its_stack(&done.stderr)
+                if matches!(
+                    (request.setting, request.mode),
+                    (Setting::Mutant { .. }, Mode::InTurn | Mode::UntilFailure)
+                ) && overflowed_its_stack(&done.stderr)
                     && self.run(Request { mode: Mode::LargeStack, ..request })?.outcome
                         == TestOutcome::Passed =>
             {
@@ -70,7 +80,8 @@ impl TestRunner for Libtest<'_> {
         }
         let cost = Cost { hits: trace.hits, ..Cost::of(&done) };
         let Finished { stdout, stderr, .. } = done;
-        Ok(TestRun { outcome, failed: failed(&stdout), passed: passed(&stdout), stdout, stderr, trace, cost })
+        let failed = if was_cut_short { failed_so_far(&stdout) } else { failed(&stdout) };
+        Ok(TestRun { outcome, failed, passed: passed(&stdout), stdout, stderr, trace, cost })
     }
 
     fn log(&self) -> &Path {
@@ -107,7 +118,8 @@ impl Libtest<'_> {
             Allowance::After(cost) => cost.limits(self.jobs, builder.cargo.suite.timeout),
             Allowance::Fixed(limits) => limits,
         };
-        let done = self.start(&mut command, limits)?;
+        let last_words = (mode == Mode::UntilFailure && tests.len() > 1).then_some(GOES_ON_AFTER_FAILURE);
+        let done = self.start(&mut command, Limits { last_words, ..limits })?;
         tracing::debug!("the tests took {} µs", done.elapsed.as_micros());
         let trace = Trace::take(&self.log)?;
         // A test can put a link to anywhere in the place of its folder.

@@ -30,6 +30,14 @@ fn results(output: &str) -> impl DoubleEndedIterator<Item = (&str, &str)> {
     results.map(|(name, result)| (name.trim_end_matches(" - should panic"), result))
 }
 
+/// What is printed when a test has failed and the next begins, where they run in turn.
+pub const GOES_ON_AFTER_FAILURE: &str = " ... FAILED\ntest ";
+
+/// For output that stops before the list of failures.
+pub fn failed_so_far(output: &str) -> Vec<String> {
+    results(output).filter(|(_, result)| *result == "FAILED").map(|(name, _)| name.to_owned()).collect()
+}
+
 pub fn has_passed(output: &str, test: &str) -> bool {
     results(output).any(|result| result == (test, "ok"))
 }
@@ -70,6 +78,15 @@ pub fn doctest_name(symbols: &[u8], output: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_failure_is_known_while_the_next_test_runs() {
+        let output = "running 3 tests\ntest a ... ok\ntest b - should panic ... FAILED\ntest c ... ";
+        assert_eq!(
+            (output.contains(GOES_ON_AFTER_FAILURE), failed_so_far(output)),
+            (true, vec!["b".to_owned()])
+        );
+    }
 
     #[test]
     fn failures_are_named_from_the_closing_list() {

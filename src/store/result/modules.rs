@@ -85,9 +85,10 @@ pub fn of_modules(parts: &[Report], folder: Option<&RunFolder>) -> Report {
     let labelled = |part: &Report| {
         Vec::from_iter(part.rounds.iter().map(|round| Round { module: part.module.clone(), ..round.clone() }))
     };
+    let interrupted = parts.iter().find(|part| part.interrupted);
     let report = Report {
-        reason: failures(parts).or(whole.reason),
-        interrupted: parts.iter().any(|part| part.interrupted),
+        reason: interrupted.map_or_else(|| failures(parts).or(whole.reason), |part| part.reason.clone()),
+        interrupted: interrupted.is_some(),
         rounds: parts.iter().flat_map(labelled).collect(),
         modules: parts.iter().map(|part| ModuleReport::of(part, folder)).collect(),
         mutants,
