@@ -202,6 +202,23 @@ mod tests {
     }
 
     #[test]
+    fn a_failure_that_does_not_come_again_settles_nothing() {
+        check(&[
+            ("a", "a fails a, a loops a, a! passes", "Survived"),
+            (
+                "a",
+                "a fails a, a passes, a loops a, a! passes",
+                "Survived a failed with it once, and never again doubting a",
+            ),
+            (
+                "a b",
+                "a fails a, a passes, a passes, a passes, a passes, a passes, b fails b, b fails b",
+                "Killed b in b doubting aaaaa",
+            ),
+        ]);
+    }
+
+    #[test]
     fn a_loop_gets_its_full_time_only_after_every_other_test() {
         check(&[
             ("a", "a hangs a", "Timeout a in a"),

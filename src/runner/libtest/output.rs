@@ -81,6 +81,7 @@ mod tests {
 
     #[test]
     fn a_failure_is_known_while_the_next_test_runs() {
+        assert!(!"test a ... ok\ntest b ... FAILED\n\nfailures:".contains(GOES_ON_AFTER_FAILURE));
         let output = "running 3 tests\ntest a ... ok\ntest b - should panic ... FAILED\ntest c ... ";
         assert_eq!(
             (output.contains(GOES_ON_AFTER_FAILURE), failed_so_far(output)),
