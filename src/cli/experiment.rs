@@ -5,14 +5,14 @@ use anyhow::Result;
 use super::Answer;
 use super::args::ExperimentStep;
 use super::settings::load_prices;
-use crate::experiment::{Analysis, Experiment, Orders};
+use crate::experiment::{self, Analysis, Experiment, Orders, Registry};
 use crate::run::Job;
 use crate::text;
 
 pub fn run(step: &ExperimentStep, job: &Job, json: bool) -> Result<Answer> {
     let open = |protocol| Experiment::open(protocol, job.runs_dir);
     let report = match step {
-        ExperimentStep::Register { protocol } => open(protocol)?.register()?,
+        ExperimentStep::Register { protocol } => Registry { experiment: &open(protocol)? }.register()?,
         ExperimentStep::Run { protocol, shard, rerun, give_up, replay, trust, prices, sandbox } => {
             let (prices, sandbox) = (load_prices(prices.as_deref())?, sandbox.options());
             let orders = Orders {
@@ -24,7 +24,7 @@ pub fn run(step: &ExperimentStep, job: &Job, json: bool) -> Result<Answer> {
                 sandbox,
                 prices,
             };
-            open(protocol)?.run(&orders, job)?
+            experiment::run(&open(protocol)?, &orders, job)?
         }
         ExperimentStep::Analyze { protocol, output } => {
             let (analysis, folder) = if protocol.is_dir() && !protocol.with_added_extension("toml").exists() {
@@ -33,7 +33,7 @@ pub fn run(step: &ExperimentStep, job: &Job, json: bool) -> Result<Answer> {
                 let file =
                     if protocol.is_dir() { protocol.with_added_extension("toml") } else { protocol.clone() };
                 let experiment = Experiment::open(&file, job.runs_dir)?;
-                (experiment.analyze()?, Some(experiment.results().to_owned()))
+                (Analysis::of(&experiment)?, Some(experiment.results().to_owned()))
             };
             if let Some(folder) = output.clone().or(folder) {
                 analysis.save(&folder)?;

@@ -7,15 +7,17 @@ mod registration;
 mod runner;
 mod subject;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use analysis::Analysis;
 use anyhow::Result;
 use protocol::Protocol;
-pub use runner::Orders;
+pub use registration::Registry;
+pub use runner::{Orders, run};
 
 use crate::error::{Usage, toml_error};
-use crate::text;
+use crate::{harden, text};
 
 pub struct Experiment {
     protocol: Protocol,
@@ -43,6 +45,11 @@ impl Experiment {
     /// Paths in the protocol start here.
     fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(&self.file)
+    }
+
+    fn prompts(&self) -> Result<BTreeMap<String, String>> {
+        let folder = self.protocol.prompts.as_ref().map(|folder| self.folder().join(folder));
+        Ok(folder.as_deref().map(harden::prompt_overrides).transpose()?.unwrap_or_default())
     }
 
     pub fn results(&self) -> &Path {

@@ -37,12 +37,17 @@ pub struct Entry {
     pub cells_before: usize,
 }
 
-impl Experiment {
+/// The record of when an experiment's protocol was frozen and amended.
+pub struct Registry<'a> {
+    pub experiment: &'a Experiment,
+}
+
+impl Registry<'_> {
     pub fn register(&self) -> Result<Report> {
         let (mut entries, now) = (self.entries()?, self.entry()?);
         let reason = match entries.last() {
             Some(last) if self.change_since(last, &now).is_none() => {
-                format!("{} is registered as it is", self.file.display())
+                format!("{} is registered as it is", self.experiment.file.display())
             }
             Some(last)
                 if now.amendments.len() == last.amendments.len()
@@ -56,67 +61,65 @@ impl Experiment {
             _ => {
                 entries.push(now);
                 let register = Register { format: store::FORMAT, entries };
-                text::write_atomically(&self.registration(), text::printable_json(&register))?;
+                text::write_atomically(&self.file(), text::printable_json(&register))?;
                 format!(
                     "Wrote {}. Commit it with the protocol, and then `crucible experiment run`",
-                    self.registration().display()
+                    self.file().display()
                 )
             }
         };
         Ok(Report { reason: Some(reason), ..Report::new(Ending::Registered, None) })
     }
 
-    fn registration(&self) -> PathBuf {
-        self.home.join(FILE)
+    fn file(&self) -> PathBuf {
+        self.experiment.home.join(FILE)
     }
 
     fn entries(&self) -> Result<Vec<Entry>> {
-        if !self.registration().exists() {
+        if !self.file().exists() {
             return Ok(Vec::new());
         }
-        Ok(store::read_json::<Register>(&self.registration())?.entries)
-    }
-
-    pub(super) fn prompts(&self) -> Result<BTreeMap<String, String>> {
-        let folder = self.protocol.prompts.as_ref().map(|folder| self.folder().join(folder));
-        Ok(folder.as_deref().map(harden::prompt_overrides).transpose()?.unwrap_or_default())
+        Ok(store::read_json::<Register>(&self.file())?.entries)
     }
 
     fn entry(&self) -> Result<Entry> {
         let mut subjects_sha256 = BTreeMap::new();
-        for subject in &self.protocol.subjects {
+        for subject in &self.experiment.protocol.subjects {
             if let Some(Pin::Path(path)) = subject.pin() {
-                subjects_sha256.insert(subject.name.clone(), subject::sha256_of(&self.folder().join(path))?);
+                subjects_sha256
+                    .insert(subject.name.clone(), subject::sha256_of(&self.experiment.folder().join(path))?);
             }
         }
-        let amendments = self.protocol.amendments.iter();
+        let amendments = self.experiment.protocol.amendments.iter();
         Ok(Entry {
             registered_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             tool_version: VERSION.to_owned(),
-            protocol_sha256: self.sha256.clone(),
-            prompts_sha256: harden::prompt_hashes(&self.prompts()?),
+            protocol_sha256: self.experiment.sha256.clone(),
+            prompts_sha256: harden::prompt_hashes(&self.experiment.prompts()?),
             subjects_sha256,
             amendments: amendments
                 .map(|amendment| format!("{}: {}", amendment.date, amendment.reason.trim()))
                 .collect(),
-            cells_before: cells::count(&self.home),
+            cells_before: cells::count(&self.experiment.home),
         })
     }
 
     /// Another version may bring other prompts; the results then name that version.
     fn change_since(&self, registered: &Entry, now: &Entry) -> Option<String> {
-        let asks_a_model = self.protocol.arms.iter().any(|arm| arm.kind != ArmKind::Search);
-        let own_prompts = registered.tool_version == now.tool_version || self.protocol.prompts.is_some();
+        let asks_a_model = self.experiment.protocol.arms.iter().any(|arm| arm.kind != ArmKind::Search);
+        let own_prompts =
+            registered.tool_version == now.tool_version || self.experiment.protocol.prompts.is_some();
         let differing = |then: &BTreeMap<String, String>, now: &BTreeMap<String, String>| {
             now.iter().find(|(name, hash)| then.get(*name) != Some(hash)).map(|(name, _)| name.clone())
         };
         let prompt = differing(&registered.prompts_sha256, &now.prompts_sha256)
             .filter(|_| asks_a_model && own_prompts);
-        ((registered.protocol_sha256 != now.protocol_sha256).then(|| self.file.display().to_string()))
-            .or(prompt.map(|name| format!("the prompt {name}")))
-            .or(differing(&registered.subjects_sha256, &now.subjects_sha256)
-                .map(|name| format!("the subject `{name}`")))
-            .map(|what| format!("{what} has changed"))
+        ((registered.protocol_sha256 != now.protocol_sha256)
+            .then(|| self.experiment.file.display().to_string()))
+        .or(prompt.map(|name| format!("the prompt {name}")))
+        .or(differing(&registered.subjects_sha256, &now.subjects_sha256)
+            .map(|name| format!("the subject `{name}`")))
+        .map(|what| format!("{what} has changed"))
     }
 
     /// Its entries, of which the last is for the protocol as it is.
@@ -125,10 +128,10 @@ impl Experiment {
         match entries.last() {
             None => refuse!(
                 "{0} is not registered. Run `crucible experiment register {0}` first.",
-                self.file.display()
+                self.experiment.file.display()
             ),
-            Some(last) if last.protocol_sha256 != self.sha256 => {
-                refuse!("{} has changed {AMEND}", self.file.display())
+            Some(last) if last.protocol_sha256 != self.experiment.sha256 => {
+                refuse!("{} has changed {AMEND}", self.experiment.file.display())
             }
             Some(_) => Ok(entries),
         }
@@ -141,9 +144,9 @@ impl Experiment {
             refuse!("{change} {AMEND}");
         }
         let git = |args: &[&str], path: &Path| -> Result<Option<String>> {
-            Ok(sys::git(self.folder(), &[args, &[&path.to_string_lossy()]].concat())?.ok())
+            Ok(sys::git(self.experiment.folder(), &[args, &[&path.to_string_lossy()]].concat())?.ok())
         };
-        for file in [self.file.clone(), self.registration()] {
+        for file in [self.experiment.file.clone(), self.file()] {
             let is_known = git(&["ls-files", "--error-unmatch", "--"], &file)?.is_some();
             if !is_known || git(&["status", "--porcelain", "--"], &file)?.as_deref() != Some("") {
                 refuse!(
@@ -157,9 +160,12 @@ impl Experiment {
             [&["diff-index"], &deleted[..], &["HEAD", "--"]].concat(),
             [&["log", "--format="], &deleted[..], &["--"]].concat(),
         );
-        let removed = [git(&now, &cells::folder(&self.results))?, git(&ever, &cells::folder(&self.results))?];
+        let removed = [
+            git(&now, &cells::folder(&self.experiment.results))?,
+            git(&ever, &cells::folder(&self.experiment.results))?,
+        ];
         let mut removed = removed.iter().flatten().flat_map(|files| files.lines());
-        if let Some(file) = removed.find(|file| !self.folder().join(file).exists()) {
+        if let Some(file) = removed.find(|file| !self.experiment.folder().join(file).exists()) {
             refuse!(
                 "{file} was committed but is gone, and a cell is never run again in silence. Restore it, or rerun the whole with --runs-dir."
             );

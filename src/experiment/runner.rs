@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use super::cells::{self, Cell};
 use super::protocol::{Arm, ArmKind, FROZEN, Subject};
 use super::registration::VERSION;
-use super::{Experiment, subject};
+use super::{Experiment, Registry, subject};
 use crate::error::{refuse, usage};
 use crate::harden::{HoldOut, Saved, Settings};
 use crate::judge::Engine;
@@ -49,54 +49,49 @@ struct Runner<'a> {
     job: &'a Job<'a>,
 }
 
-impl Experiment {
-    pub fn run(&self, orders: &Orders, job: &Job) -> Result<Report> {
-        let version = self.require_frozen()?;
-        if version != VERSION {
-            job.progress.note(&format!(
-                "it was registered with crucible {version} and is run with {VERSION}; the results will say so"
-            ));
-        }
-        if orders.replay && self.results == self.home {
-            usage!(
-                "--replay reruns the published cells, so give a new folder for the results with --runs-dir"
-            );
-        }
-        let (protocol, runner) = (&self.protocol, Runner { experiment: self, orders, job });
-        runner.require_means()?;
-
-        // The arms of a replicate stay together, since they may share a round.
-        let units = protocol
-            .subjects
-            .iter()
-            .flat_map(|subject| (1..=protocol.replicates.get()).map(move |replicate| (subject, replicate)));
-        let is_ours =
-            |(_, number): &(_, u32)| orders.shard.is_none_or(|shard| number % shard.count == shard.index);
-        let mut standings = Vec::new();
-        for ((subject, replicate), _) in units.zip(0..).filter(is_ours) {
-            let first = protocol.arms.iter().find(|arm| protocol.is_frozen(arm));
-            let frozen =
-                first.map(|arm| runner.advance(subject, replicate, arm, Part::Frozen)).transpose()?;
-            for arm in &protocol.arms {
-                match &frozen {
-                    _ if !protocol.is_frozen(arm) => {
-                        standings.push(runner.advance(subject, replicate, arm, Part::Whole)?)
-                    }
-                    // Half a round cannot be replayed.
-                    Some(Standing::Done(round)) if Outline::read(round)?.verdict == Some(Ending::Budget) => {
-                        standings.push(Standing::Missing)
-                    }
-                    Some(Standing::Done(round)) => {
-                        standings.push(runner.advance(subject, replicate, arm, Part::After(round))?)
-                    }
-                    Some(Standing::Missing) => standings.push(Standing::Missing),
-                    _ => {}
-                }
-            }
-            standings.extend(frozen.filter(|frozen| matches!(frozen, Standing::Open(_))));
-        }
-        Ok(summary(standings))
+pub fn run(experiment: &Experiment, orders: &Orders, job: &Job) -> Result<Report> {
+    let version = Registry { experiment }.require_frozen()?;
+    if version != VERSION {
+        job.progress.note(&format!(
+            "it was registered with crucible {version} and is run with {VERSION}; the results will say so"
+        ));
     }
+    if orders.replay && experiment.results == experiment.home {
+        usage!("--replay reruns the published cells, so give a new folder for the results with --runs-dir");
+    }
+    let (protocol, runner) = (&experiment.protocol, Runner { experiment, orders, job });
+    runner.require_means()?;
+
+    // The arms of a replicate stay together, since they may share a round.
+    let units = protocol
+        .subjects
+        .iter()
+        .flat_map(|subject| (1..=protocol.replicates.get()).map(move |replicate| (subject, replicate)));
+    let is_ours =
+        |(_, number): &(_, u32)| orders.shard.is_none_or(|shard| number % shard.count == shard.index);
+    let mut standings = Vec::new();
+    for ((subject, replicate), _) in units.zip(0..).filter(is_ours) {
+        let first = protocol.arms.iter().find(|arm| protocol.is_frozen(arm));
+        let frozen = first.map(|arm| runner.advance(subject, replicate, arm, Part::Frozen)).transpose()?;
+        for arm in &protocol.arms {
+            match &frozen {
+                _ if !protocol.is_frozen(arm) => {
+                    standings.push(runner.advance(subject, replicate, arm, Part::Whole)?)
+                }
+                // Half a round cannot be replayed.
+                Some(Standing::Done(round)) if Outline::read(round)?.verdict == Some(Ending::Budget) => {
+                    standings.push(Standing::Missing)
+                }
+                Some(Standing::Done(round)) => {
+                    standings.push(runner.advance(subject, replicate, arm, Part::After(round))?)
+                }
+                Some(Standing::Missing) => standings.push(Standing::Missing),
+                _ => {}
+            }
+        }
+        standings.extend(frozen.filter(|frozen| matches!(frozen, Standing::Open(_))));
+    }
+    Ok(summary(standings))
 }
 
 /// How much of an arm a cell plays.

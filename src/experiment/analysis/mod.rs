@@ -15,9 +15,9 @@ use decision::Decision;
 use serde::Serialize;
 use statistics::{Comparison, Estimate, rounded};
 
-use super::Experiment;
 use super::protocol::{Among, Measure};
 use super::registration::Entry;
+use super::{Experiment, Registry};
 use crate::error::refuse;
 use crate::store;
 use crate::store::{Ending, RoleName, RoundStatus};
@@ -89,21 +89,20 @@ struct Tally {
     killed: usize,
 }
 
-impl Experiment {
-    pub fn analyze(&self) -> Result<Analysis> {
-        let (protocol, registration, data) = (&self.protocol, self.registered()?, Data::of(self)?);
+impl Analysis {
+    pub fn of(experiment: &Experiment) -> Result<Self> {
+        let (protocol, registration, data) =
+            (&experiment.protocol, Registry { experiment }.registered()?, Data::of(experiment)?);
         let decide = |hypothesis| Some(decision::decide(hypothesis, hypothesis.rule()?, protocol, &data));
-        Ok(Analysis {
+        Ok(Self {
             hypotheses: protocol.hypotheses.iter().filter_map(decide).collect(),
             warnings: [departures(&registration, &data)?, failures(&data)].concat(),
             note: protocol.note.clone(),
             registration,
-            ..Analysis::tables(protocol.title.clone(), data, protocol.seed)
+            ..Self::tables(protocol.title.clone(), data, protocol.seed)
         })
     }
-}
 
-impl Analysis {
     /// Of runs that came with no protocol, and so with no hypothesis.
     pub fn of_folder(folder: &Path) -> Result<Self> {
         let data = Data::found_in(folder)?;

@@ -9,8 +9,9 @@ use list::{Foreign, Listed};
 use syn::Expr;
 use syn::visit::{self, Visit};
 
+use super::operators::plant::{Change, Planter, Spot};
 use super::operators::walk;
-use super::operators::walk::{Change, Spot, Walker};
+use super::operators::walk::Walker;
 use super::{Doubt, Host, Mutant, Operator};
 use crate::error::refuse;
 use crate::project::source::{Source, attrs, bare_span, identifiers, parse_file, span};
@@ -31,8 +32,8 @@ pub fn import(source: &Source, listed: &Listed) -> Result<Vec<Mutant>> {
     }
     walk::require_few(source, listed.mutants.len())?;
 
-    let mut walker = Walker::over(source, true)?;
-    let (own, mut spots) = (std::mem::take(&mut walker.mutants), walker.spots.take().unwrap_or_default());
+    let mut planter = Walker::over(source, true)?;
+    let (own, mut spots) = (std::mem::take(&mut planter.mutants), planter.spots.take().unwrap_or_default());
     spots.sort_by_key(|spot| (spot.span.start, std::cmp::Reverse(spot.span.end)));
     let mut shapes = Shapes::default();
     shapes.visit_file(&source.syntax);
@@ -47,7 +48,7 @@ pub fn import(source: &Source, listed: &Listed) -> Result<Vec<Mutant>> {
     let mut mutants = listed
         .mutants
         .iter()
-        .map(|foreign| importer.adopt(&mut walker, foreign))
+        .map(|foreign| importer.adopt(&mut planter, foreign))
         .collect::<Result<Vec<_>>>()?;
     mutants.sort_by_key(|mutant| mutant.span.start);
     Ok(mutants)
@@ -64,7 +65,7 @@ struct Importer<'a> {
 }
 
 impl Importer<'_> {
-    fn adopt(&self, walker: &mut Walker, foreign: &Foreign) -> Result<Mutant> {
+    fn adopt(&self, planter: &mut Planter, foreign: &Foreign) -> Result<Mutant> {
         let ends =
             [foreign.place.start, foreign.place.end].map(|end| self.source.offset(end.line, end.column));
         let span = match ends {
@@ -74,7 +75,7 @@ impl Importer<'_> {
         let (span, replacement) = self.as_text(span, foreign.replacement.clone().unwrap_or_default());
         let mut mutant = match self.own.get(&(span.clone(), replacement.trim())) {
             Some(&own) => own.clone(),
-            None => self.hosted(walker, span, &replacement),
+            None => self.hosted(planter, span, &replacement),
         };
         mutant.id = foreign.id.clone();
         if let Some(words) = &foreign.change {
@@ -129,16 +130,16 @@ impl Importer<'_> {
     }
 
     /// At the narrowest host where it is valid Rust.
-    fn hosted(&self, walker: &mut Walker, span: Span, replacement: &str) -> Mutant {
+    fn hosted(&self, planter: &mut Planter, span: Span, replacement: &str) -> Mutant {
         let before = &self.spots[..self.spots.partition_point(|spot| spot.span.start <= span.start)];
         let spot = before.iter().rfind(|spot| contains(&spot.span, &span));
-        walker.scope = spot.map(|spot| spot.scope.clone()).unwrap_or_default();
+        planter.scope = spot.map(|spot| spot.scope.clone()).unwrap_or_default();
         let is_whole = spot.is_some_and(|spot| spot.scope.item.body.as_ref() == Some(&span))
             && !replacement.contains(';');
         let operator = if is_whole { Operator::Result } else { Operator::Imported };
         let host = spot.map_or(Host::OwnBuild, |spot| spot.host.clone());
         let mut mutant =
-            walker.mutant(walker.words(&span, replacement), Change { operator, span, replacement, host });
+            planter.mutant(planter.words(&span, replacement), Change { operator, span, replacement, host });
 
         let body = mutant.item.body.clone().filter(|body| {
             contains(body, &mutant.span)

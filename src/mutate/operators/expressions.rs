@@ -8,9 +8,10 @@ use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Token};
 
+use super::plant::Change;
 use super::statements::{is_capacity_hint, is_noise, is_on_self};
-use super::walk::{Change, Walker};
-use super::{literals, tables};
+use super::walk::Walker;
+use super::{literals, patterns, tables, wiring};
 use crate::mutate::{Host, Operator};
 use crate::project::source::{bare_span, last_name, span};
 
@@ -27,305 +28,297 @@ pub enum Position {
     Within(Host),
 }
 
-impl Walker<'_> {
-    pub fn child(&mut self, expr: &Expr, position: Position) {
-        self.position = position;
-        self.visit_expr(expr);
-    }
-
-    pub fn expression(&mut self, expr: &Expr, position: Position) {
-        let host = match &position {
-            Position::Within(host) => host.clone(),
-            Position::Place if is_place(expr) => return self.place(expr),
-            _ => Host::Expression(bare_span(expr)),
-        };
-        let within = || Position::Within(host.clone());
-        let construct = || Host::Statement(bare_span(expr));
-        if self.spots.is_some() {
-            match (&position, expr) {
-                (Position::Within(_), _) => self.offer(bare_span(expr), &host),
-                (
-                    _,
-                    Expr::If(_)
-                    | Expr::Match(_)
-                    | Expr::While(_)
-                    | Expr::ForLoop(_)
-                    | Expr::Loop(_)
-                    | Expr::Block(_)
-                    | Expr::Unsafe(_),
-                ) => self.offer(bare_span(expr), &construct()),
-                // A switch would copy the variable, or hide the bindings.
-                (Position::Place, Expr::Path(_)) => {}
-                _ if binds(expr) => {}
-                _ => self.offer(bare_span(expr), &host),
-            }
+pub fn visit_expression(walker: &mut Walker, expr: &Expr, position: Position) {
+    let host = match &position {
+        Position::Within(host) => host.clone(),
+        Position::Place if is_place(expr) => return visit_place(walker, expr),
+        _ => Host::Expression(bare_span(expr)),
+    };
+    let within = || Position::Within(host.clone());
+    let construct = || Host::Statement(bare_span(expr));
+    if walker.planter.spots.is_some() {
+        match (&position, expr) {
+            (Position::Within(_), _) => walker.planter.offer(bare_span(expr), &host),
+            (
+                _,
+                Expr::If(_)
+                | Expr::Match(_)
+                | Expr::While(_)
+                | Expr::ForLoop(_)
+                | Expr::Loop(_)
+                | Expr::Block(_)
+                | Expr::Unsafe(_),
+            ) => walker.planter.offer(bare_span(expr), &construct()),
+            // A switch would copy the variable, or hide the bindings.
+            (Position::Place, Expr::Path(_)) => {}
+            _ if binds(expr) => {}
+            _ => walker.planter.offer(bare_span(expr), &host),
         }
-        match expr {
-            Expr::Binary(binary) => self.binary(binary, &host),
-            Expr::Unary(unary) => {
-                if !matches!(unary.op, syn::UnOp::Deref(_)) {
-                    let words = format!(
-                        "delete the {} of {}",
-                        self.source.of(&unary.op),
-                        self.brief(bare_span(expr))
-                    );
-                    self.add_as(
-                        words,
-                        Change {
-                            operator: Operator::Negation,
-                            span: span(&unary.op),
-                            replacement: "",
-                            host: host.clone(),
-                        },
-                    );
-                }
-                self.child(&unary.expr, within());
-            }
-            Expr::Lit(literal) => {
-                let wanted = if self.scope.constant { 1 } else { usize::MAX };
-                let operator = if self.names.is_exit_code(&literal.lit) {
-                    Operator::ExitCode
-                } else {
-                    Operator::Literal
-                };
-                for replacement in literals::replacements(&literal.lit).iter().take(wanted) {
-                    self.add(operator, span(&literal.lit), replacement, &host);
-                }
-            }
-            Expr::Path(path) => self.swap_exit_code(&path.path, &host),
-            Expr::Paren(syn::ExprParen { expr, .. })
-            | Expr::Cast(syn::ExprCast { expr, .. })
-            | Expr::Reference(syn::ExprReference { expr, .. })
-            | Expr::RawAddr(syn::ExprRawAddr { expr, .. })
-            | Expr::Field(syn::ExprField { base: expr, .. })
-            | Expr::Await(syn::ExprAwait { base: expr, .. })
-            | Expr::Repeat(syn::ExprRepeat { expr, .. }) => self.child(expr, within()),
-            Expr::Index(index) => {
-                self.child(&index.expr, within());
-                self.child(&index.index, within());
-            }
-            Expr::Assign(assign) => {
-                self.child(&assign.left, within());
-                self.visit_expr(&assign.right);
-            }
-            Expr::Try(attempt) => {
-                let words = format!("swallow the error of {}", self.brief(bare_span(&attempt.expr)));
-                let (span, replacement) = (span(&attempt.question_token), ".unwrap_or_default()");
-                self.add_as(
-                    words,
-                    Change { operator: Operator::SwallowedError, span, replacement, host: host.clone() },
+    }
+    match expr {
+        Expr::Binary(binary) => binary_operator(walker, binary, &host),
+        Expr::Unary(unary) => {
+            if !matches!(unary.op, syn::UnOp::Deref(_)) {
+                let words = format!(
+                    "delete the {} of {}",
+                    walker.source.of(&unary.op),
+                    walker.planter.brief(bare_span(expr))
                 );
-                self.child(&attempt.expr, within());
+                walker.planter.add_as(
+                    words,
+                    Change {
+                        operator: Operator::Negation,
+                        span: span(&unary.op),
+                        replacement: "",
+                        host: host.clone(),
+                    },
+                );
             }
-            Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
-                if matches!(expr, Expr::Array(_)) {
-                    self.drop_entries(elems, &host);
-                }
-                let long = elems.len() > LONG_TABLE;
-                for (index, element) in elems.iter().enumerate() {
-                    if !(long && self.scope.constant)
-                        || [0, elems.len() / 2, elems.len() - 1].contains(&index)
-                    {
-                        let shares_host = !long && matches!(position, Position::Within(_));
-                        self.child(element, if shares_host { within() } else { Position::Value });
-                    }
-                }
-            }
-            Expr::Range(range) => self.range(range, &host),
-            Expr::MethodCall(call) => self.method_call(call, &host),
-            Expr::Call(call) => self.call(call, &host),
-            Expr::Macro(call) => self.macro_call(&call.mac, Some(&host)),
-            Expr::If(branch) => {
-                self.scope.construct = Some(construct());
-                let only_logs = branch.else_branch.is_none() && branch.then_branch.stmts.iter().all(is_noise);
-                match &*branch.cond {
-                    condition if !only_logs => {
-                        self.condition(Operator::Condition, condition, &["true", "false"])
-                    }
-                    // Whether it logs is noise, but not what it tries.
-                    Expr::MethodCall(call) => self.child(&call.receiver, Position::Within(construct())),
-                    Expr::Let(_) => self.visit_expr(&branch.cond),
-                    _ => {}
-                }
-                self.visit_block(&branch.then_branch);
-                branch.else_branch.iter().for_each(|(_, otherwise)| self.visit_expr(otherwise));
-            }
-            Expr::While(repeat) => {
-                self.scope.construct = Some(construct());
-                self.condition(Operator::Condition, &repeat.cond, &["false"]);
-                self.visit_block(&repeat.body);
-            }
-            Expr::ForLoop(repeat) => {
-                // A mutant of the head may change the iterator's type, which only the loop hides.
-                self.child(&repeat.expr, Position::Within(construct()));
-                self.visit_block(&repeat.body);
-            }
-            Expr::Let(binding) => self.scrutinee(&binding.expr, self.scope.construct.clone()),
-            Expr::Match(choice) => {
-                self.scope.construct = Some(construct());
-                self.scrutinee(&choice.expr, Some(construct()));
-                self.arms(&choice.arms);
-            }
-            // What a constant holds as a closure runs later, like any function.
-            Expr::Closure(closure) => {
-                self.scope.constant = false;
-                self.visit_expr(&closure.body);
-            }
-            Expr::Break(jump) if jump.expr.is_none() => {
-                self.add(Operator::Jump, span(&jump.break_token), "continue", &host)
-            }
-            Expr::Continue(jump) => self.add(Operator::Jump, span(&jump.continue_token), "break", &host),
-            Expr::Const(block) => {
-                let outer = std::mem::replace(&mut self.scope.constant, true);
-                self.visit_block(&block.block);
-                self.scope.constant = outer;
-            }
-            _ => visit::visit_expr(self, expr),
+            walker.child(&unary.expr, within());
         }
-    }
-
-    /// A guard that a call returns must stay alive through the arms, so then the whole construct is the host.
-    pub fn scrutinee(&mut self, expr: &Expr, construct: Option<Host>) {
-        let may_call = self.source.of(expr).contains('(');
-        self.child(expr, construct.filter(|_| may_call).map_or(Position::Place, Position::Within));
-    }
-
-    /// Looks for values inside a place that cannot itself be swapped.
-    fn place(&mut self, expr: &Expr) {
-        match expr {
-            Expr::Index(index) => {
-                self.child(&index.expr, Position::Place);
-                let outer = self.scope.doubtful;
-                self.scope.doubtful |= matches!(*index.index, Expr::Lit(_));
-                self.visit_expr(&index.index);
-                self.scope.doubtful = outer;
-            }
-            Expr::Field(syn::ExprField { base: expr, .. })
-            | Expr::Paren(syn::ExprParen { expr, .. })
-            | Expr::Unary(syn::ExprUnary { expr, .. }) => self.child(expr, Position::Place),
-            _ => {}
-        }
-    }
-
-    pub fn condition(&mut self, operator: Operator, condition: &Expr, values: &[&str]) {
-        // `cfg!` picks a platform or a feature, and one of its values is always the original.
-        let fixed = matches!(condition, Expr::Lit(_))
-            || matches!(condition, Expr::Macro(call) if call.mac.path.is_ident("cfg"));
-        if !binds(condition) && !fixed {
-            for value in values {
-                self.add(operator, span(condition), value, &Host::Expression(span(condition)));
+        Expr::Lit(literal) => {
+            let wanted = if walker.planter.scope.constant { 1 } else { usize::MAX };
+            let operator =
+                if walker.names.is_exit_code(&literal.lit) { Operator::ExitCode } else { Operator::Literal };
+            for replacement in literals::replacements(&literal.lit).iter().take(wanted) {
+                walker.planter.add(operator, span(&literal.lit), replacement, &host);
             }
         }
-        self.visit_expr(condition);
-    }
-
-    fn binary(&mut self, binary: &syn::ExprBinary, host: &Host) {
-        let (left, token) = (bare_span(&binary.left), span(&binary.op));
-        let let_chain = binds(&binary.left) || binds(&binary.right);
-        let original = &self.source.text[token.clone()];
-        for &(operator, new) in tables::binary(original).iter().filter(|_| !let_chain) {
-            let (span, replacement) =
-                if new.starts_with('<') && new != "<=" && new != "<<=" && ends_in_cast(&binary.left) {
-                    // After a type, `<` would open its arguments.
-                    (left.start..token.end, format!("({}) {new}", &self.source.text[left.clone()]))
-                } else if self.source.text[token.end..].starts_with(['*', '&', '-', '/']) {
-                    // `a*&b` must not become `a&&b`, nor `a**b` a comment.
-                    (token.clone(), format!("{new} "))
-                } else {
-                    (token.clone(), new.to_owned())
-                };
-            self.add_as(
-                format!("replace {original} with {new}"),
-                Change { operator, span, replacement: &replacement, host: host.clone() },
+        Expr::Path(path) => wiring::swap_exit_code(&mut walker.planter, &walker.names, &path.path, &host),
+        Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. })
+        | Expr::Reference(syn::ExprReference { expr, .. })
+        | Expr::RawAddr(syn::ExprRawAddr { expr, .. })
+        | Expr::Field(syn::ExprField { base: expr, .. })
+        | Expr::Await(syn::ExprAwait { base: expr, .. })
+        | Expr::Repeat(syn::ExprRepeat { expr, .. }) => walker.child(expr, within()),
+        Expr::Index(index) => {
+            walker.child(&index.expr, within());
+            walker.child(&index.index, within());
+        }
+        Expr::Assign(assign) => {
+            walker.child(&assign.left, within());
+            walker.visit_expr(&assign.right);
+        }
+        Expr::Try(attempt) => {
+            let words = format!("swallow the error of {}", walker.planter.brief(bare_span(&attempt.expr)));
+            let (span, replacement) = (span(&attempt.question_token), ".unwrap_or_default()");
+            walker.planter.add_as(
+                words,
+                Change { operator: Operator::SwallowedError, span, replacement, host: host.clone() },
             );
+            walker.child(&attempt.expr, within());
         }
-        for operand in [&*binary.left, &*binary.right] {
-            // The operands of `&&` and `||` may never run, so each has a switch of its own.
-            let own_host = is_lazy(&binary.op)
-                && (let_chain || !matches!(operand, Expr::Binary(inner) if is_lazy(&inner.op)));
-            self.child(operand, if own_host { Position::Value } else { Position::Within(host.clone()) });
-        }
-    }
-
-    fn range(&mut self, range: &syn::ExprRange, host: &Host) {
-        if range.end.is_some() {
-            let other = if matches!(range.limits, syn::RangeLimits::Closed(_)) { ".." } else { "..=" };
-            self.add(Operator::RangeEnd, span(&range.limits), other, host);
-        }
-        for end in range.start.iter().chain(&range.end) {
-            self.visit_expr(end);
-        }
-    }
-
-    fn method_call(&mut self, call: &syn::ExprMethodCall, host: &Host) {
-        let name = call.method.to_string();
-        if let Some(other) = tables::look_alike(&name) {
-            self.add(Operator::Method, span(&call.method), other, host);
-        }
-        if tables::is_removable(&name, call.args.len()) {
-            // At the end of its host, the switch would coerce the receiver to the call's type.
-            let outer = self.scope.doubtful;
-            self.scope.doubtful |= matches!(host, Host::Expression(host) if host.end == span(call).end);
-            self.add(Operator::Call, span(&call.dot_token).start..span(call).end, "", host);
-            self.scope.doubtful = outer;
-        }
-        self.child(&call.receiver, Position::Within(host.clone()));
-        let is_message = ["expect", "expect_err"].contains(&name.as_str()) && !is_on_self(call);
-        if !is_message && !is_capacity_hint(call) {
-            self.arguments(&call.args, host);
-        }
-    }
-
-    fn call(&mut self, call: &syn::ExprCall, host: &Host) {
-        if let Expr::Path(function) = &*call.func
-            && let Some(last) = function.path.segments.last()
-        {
-            let name = last.ident.to_string();
-            if tables::is_capacity_hint(&name) {
-                return;
-            } else if name == "Err" {
-                self.add(Operator::SwallowedError, bare_span(call), "Ok(Default::default())", host);
-            } else if let Some(other) = tables::look_alike(&name) {
-                self.add(Operator::Method, span(&last.ident), other, host);
+        Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+            if matches!(expr, Expr::Array(_)) {
+                wiring::drop_entries(&mut walker.planter, &walker.names, elems, &host);
+            }
+            let long = elems.len() > LONG_TABLE;
+            for (index, element) in elems.iter().enumerate() {
+                if !(long && walker.planter.scope.constant)
+                    || [0, elems.len() / 2, elems.len() - 1].contains(&index)
+                {
+                    let shares_host = !long && matches!(position, Position::Within(_));
+                    walker.child(element, if shares_host { within() } else { Position::Value });
+                }
             }
         }
-        self.child(&call.func, Position::Place);
-        self.arguments(&call.args, host);
-    }
-
-    fn arguments(&mut self, arguments: &Punctuated<Expr, Token![,]>, call: &Host) {
-        for argument in arguments {
-            // The type of these can change, or a temporary in them must outlive the argument.
-            let shares_host = matches!(argument, Expr::Range(_) | Expr::Reference(_) | Expr::MethodCall(_));
-            self.child(argument, if shares_host { Position::Within(call.clone()) } else { Position::Value });
-        }
-    }
-
-    /// Only macros of the standard library are entered: another's tokens may mean anything.
-    pub fn macro_call(&mut self, call: &syn::Macro, host: Option<&Host>) {
-        let name = last_name(&call.path);
-        if let ("matches", Some(host)) = (name.as_str(), host) {
-            return self.matches_macro(call, host);
-        }
-        if let ("vec", Some(host), Ok(table)) =
-            (name.as_str(), host, call.parse_body_with(Punctuated::parse_terminated))
-        {
-            self.drop_entries(&table, host);
-        }
-        let Some(fixed) = tables::fixed_macro_arguments(&name) else { return };
-        let list = |input: ParseStream| {
-            let mut arguments = Vec::new();
-            while !input.is_empty() {
-                arguments.push(input.parse::<Expr>()?);
-                let _ = (input.parse::<Option<Token![,]>>()?, input.parse::<Option<Token![;]>>()?);
+        Expr::Range(range) => range_ends(walker, range, &host),
+        Expr::MethodCall(call) => method_call(walker, call, &host),
+        Expr::Call(call) => function_call(walker, call, &host),
+        Expr::Macro(call) => macro_call(walker, &call.mac, Some(&host)),
+        Expr::If(branch) => {
+            walker.planter.scope.construct = Some(construct());
+            let only_logs = branch.else_branch.is_none() && branch.then_branch.stmts.iter().all(is_noise);
+            match &*branch.cond {
+                condition if !only_logs => {
+                    force_condition(walker, Operator::Condition, condition, &["true", "false"])
+                }
+                // Whether it logs is noise, but not what it tries.
+                Expr::MethodCall(call) => walker.child(&call.receiver, Position::Within(construct())),
+                Expr::Let(_) => walker.visit_expr(&branch.cond),
+                _ => {}
             }
-            Ok(arguments)
-        };
-        for argument in call.parse_body_with(list).unwrap_or_default().iter().skip(fixed) {
-            match argument {
-                Expr::Assign(named) => self.child(&named.right, Position::Place),
-                other => self.child(other, Position::Place),
-            }
+            walker.visit_block(&branch.then_branch);
+            branch.else_branch.iter().for_each(|(_, otherwise)| walker.visit_expr(otherwise));
+        }
+        Expr::While(repeat) => {
+            walker.planter.scope.construct = Some(construct());
+            force_condition(walker, Operator::Condition, &repeat.cond, &["false"]);
+            walker.visit_block(&repeat.body);
+        }
+        Expr::ForLoop(repeat) => {
+            // A mutant of the head may change the iterator's type, which only the loop hides.
+            walker.child(&repeat.expr, Position::Within(construct()));
+            walker.visit_block(&repeat.body);
+        }
+        Expr::Let(binding) => visit_scrutinee(walker, &binding.expr, walker.planter.scope.construct.clone()),
+        Expr::Match(choice) => {
+            walker.planter.scope.construct = Some(construct());
+            visit_scrutinee(walker, &choice.expr, Some(construct()));
+            patterns::match_arms(walker, &choice.arms);
+        }
+        // What a constant holds as a closure runs later, like any function.
+        Expr::Closure(closure) => {
+            walker.planter.scope.constant = false;
+            walker.visit_expr(&closure.body);
+        }
+        Expr::Break(jump) if jump.expr.is_none() => {
+            walker.planter.add(Operator::Jump, span(&jump.break_token), "continue", &host)
+        }
+        Expr::Continue(jump) => {
+            walker.planter.add(Operator::Jump, span(&jump.continue_token), "break", &host)
+        }
+        Expr::Const(block) => {
+            let outer = std::mem::replace(&mut walker.planter.scope.constant, true);
+            walker.visit_block(&block.block);
+            walker.planter.scope.constant = outer;
+        }
+        _ => visit::visit_expr(walker, expr),
+    }
+}
+
+/// A guard that a call returns must stay alive through the arms, so then the whole construct is the host.
+pub fn visit_scrutinee(walker: &mut Walker, expr: &Expr, construct: Option<Host>) {
+    let may_call = walker.source.of(expr).contains('(');
+    walker.child(expr, construct.filter(|_| may_call).map_or(Position::Place, Position::Within));
+}
+
+/// Looks for values inside a place that cannot itself be swapped.
+fn visit_place(walker: &mut Walker, expr: &Expr) {
+    match expr {
+        Expr::Index(index) => {
+            walker.child(&index.expr, Position::Place);
+            let outer = walker.planter.scope.doubtful;
+            walker.planter.scope.doubtful |= matches!(*index.index, Expr::Lit(_));
+            walker.visit_expr(&index.index);
+            walker.planter.scope.doubtful = outer;
+        }
+        Expr::Field(syn::ExprField { base: expr, .. })
+        | Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. }) => walker.child(expr, Position::Place),
+        _ => {}
+    }
+}
+
+pub fn force_condition(walker: &mut Walker, operator: Operator, condition: &Expr, values: &[&str]) {
+    // `cfg!` picks a platform or a feature, and one of its values is always the original.
+    let fixed = matches!(condition, Expr::Lit(_))
+        || matches!(condition, Expr::Macro(call) if call.mac.path.is_ident("cfg"));
+    if !binds(condition) && !fixed {
+        for value in values {
+            walker.planter.add(operator, span(condition), value, &Host::Expression(span(condition)));
+        }
+    }
+    walker.visit_expr(condition);
+}
+
+fn binary_operator(walker: &mut Walker, binary: &syn::ExprBinary, host: &Host) {
+    let (left, token) = (bare_span(&binary.left), span(&binary.op));
+    let let_chain = binds(&binary.left) || binds(&binary.right);
+    let original = &walker.source.text[token.clone()];
+    for &(operator, new) in tables::binary(original).iter().filter(|_| !let_chain) {
+        let (span, replacement) =
+            if new.starts_with('<') && new != "<=" && new != "<<=" && ends_in_cast(&binary.left) {
+                // After a type, `<` would open its arguments.
+                (left.start..token.end, format!("({}) {new}", &walker.source.text[left.clone()]))
+            } else if walker.source.text[token.end..].starts_with(['*', '&', '-', '/']) {
+                // `a*&b` must not become `a&&b`, nor `a**b` a comment.
+                (token.clone(), format!("{new} "))
+            } else {
+                (token.clone(), new.to_owned())
+            };
+        walker.planter.add_as(
+            format!("replace {original} with {new}"),
+            Change { operator, span, replacement: &replacement, host: host.clone() },
+        );
+    }
+    for operand in [&*binary.left, &*binary.right] {
+        // The operands of `&&` and `||` may never run, so each has a switch of its own.
+        let own_host = is_lazy(&binary.op)
+            && (let_chain || !matches!(operand, Expr::Binary(inner) if is_lazy(&inner.op)));
+        walker.child(operand, if own_host { Position::Value } else { Position::Within(host.clone()) });
+    }
+}
+
+fn range_ends(walker: &mut Walker, range: &syn::ExprRange, host: &Host) {
+    if range.end.is_some() {
+        let other = if matches!(range.limits, syn::RangeLimits::Closed(_)) { ".." } else { "..=" };
+        walker.planter.add(Operator::RangeEnd, span(&range.limits), other, host);
+    }
+    for end in range.start.iter().chain(&range.end) {
+        walker.visit_expr(end);
+    }
+}
+
+fn method_call(walker: &mut Walker, call: &syn::ExprMethodCall, host: &Host) {
+    let name = call.method.to_string();
+    if let Some(other) = tables::look_alike(&name) {
+        walker.planter.add(Operator::Method, span(&call.method), other, host);
+    }
+    if tables::is_removable(&name, call.args.len()) {
+        // At the end of its host, the switch would coerce the receiver to the call's type.
+        let outer = walker.planter.scope.doubtful;
+        walker.planter.scope.doubtful |= matches!(host, Host::Expression(host) if host.end == span(call).end);
+        walker.planter.add(Operator::Call, span(&call.dot_token).start..span(call).end, "", host);
+        walker.planter.scope.doubtful = outer;
+    }
+    walker.child(&call.receiver, Position::Within(host.clone()));
+    let is_message = ["expect", "expect_err"].contains(&name.as_str()) && !is_on_self(call);
+    if !is_message && !is_capacity_hint(call) {
+        visit_arguments(walker, &call.args, host);
+    }
+}
+
+fn function_call(walker: &mut Walker, call: &syn::ExprCall, host: &Host) {
+    if let Expr::Path(function) = &*call.func
+        && let Some(last) = function.path.segments.last()
+    {
+        let name = last.ident.to_string();
+        if tables::is_capacity_hint(&name) {
+            return;
+        } else if name == "Err" {
+            walker.planter.add(Operator::SwallowedError, bare_span(call), "Ok(Default::default())", host);
+        } else if let Some(other) = tables::look_alike(&name) {
+            walker.planter.add(Operator::Method, span(&last.ident), other, host);
+        }
+    }
+    walker.child(&call.func, Position::Place);
+    visit_arguments(walker, &call.args, host);
+}
+
+fn visit_arguments(walker: &mut Walker, arguments: &Punctuated<Expr, Token![,]>, call: &Host) {
+    for argument in arguments {
+        // The type of these can change, or a temporary in them must outlive the argument.
+        let shares_host = matches!(argument, Expr::Range(_) | Expr::Reference(_) | Expr::MethodCall(_));
+        walker.child(argument, if shares_host { Position::Within(call.clone()) } else { Position::Value });
+    }
+}
+
+/// Only macros of the standard library are entered: another's tokens may mean anything.
+pub fn macro_call(walker: &mut Walker, call: &syn::Macro, host: Option<&Host>) {
+    let name = last_name(&call.path);
+    if let ("matches", Some(host)) = (name.as_str(), host) {
+        return patterns::matches_macro(walker, call, host);
+    }
+    if let ("vec", Some(host), Ok(table)) =
+        (name.as_str(), host, call.parse_body_with(Punctuated::parse_terminated))
+    {
+        wiring::drop_entries(&mut walker.planter, &walker.names, &table, host);
+    }
+    let Some(fixed) = tables::fixed_macro_arguments(&name) else { return };
+    let list = |input: ParseStream| {
+        let mut arguments = Vec::new();
+        while !input.is_empty() {
+            arguments.push(input.parse::<Expr>()?);
+            let _ = (input.parse::<Option<Token![,]>>()?, input.parse::<Option<Token![;]>>()?);
+        }
+        Ok(arguments)
+    };
+    for argument in call.parse_body_with(list).unwrap_or_default().iter().skip(fixed) {
+        match argument {
+            Expr::Assign(named) => walker.child(&named.right, Position::Place),
+            other => walker.child(other, Position::Place),
         }
     }
 }

@@ -1,8 +1,9 @@
-//! The built-in mutants. `walk` visits a file's syntax, and each other file plants the defects of one kind of node.
+//! The built-in mutants. `walk` visits a file's items, `plant` makes a mutant of a change, and each other file has the defects of one kind of node.
 
 mod expressions;
 mod literals;
 mod patterns;
+pub(super) mod plant;
 mod results;
 mod shape;
 pub(super) mod skip;

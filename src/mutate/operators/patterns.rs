@@ -4,68 +4,66 @@ use syn::parse::ParseStream;
 use syn::visit::{self, Visit};
 use syn::{Arm, Expr, Pat, Token};
 
-use super::expressions::binds;
+use super::expressions::{self, binds};
 use super::literals;
-use super::walk::{Change, Walker};
+use super::plant::{Change, Planter};
+use super::walk::Walker;
 use crate::mutate::{ArmParts, Host, Operator};
 use crate::project::source::span;
 
-impl Walker<'_> {
-    pub fn arms(&mut self, arms: &[Arm]) {
-        // Without a catch-all, taking anything away leaves the match incomplete.
-        let catch_all = arms.last().filter(|arm| catches_all(arm));
-        for (index, arm) in arms.iter().enumerate() {
-            self.under(&arm.attrs, span(arm), |walker| {
-                let guard = arm.guard.as_ref().map(|(_, guard)| &**guard);
-                if let Some(last) = catch_all
-                    && arms[index..].iter().any(|later| later.body != last.body)
-                    && !guard.is_some_and(binds)
-                {
-                    walker.arm(arm, guard);
-                }
-                if let Some(guard) = guard {
-                    walker.condition(Operator::Guard, guard, &["true", "false"]);
-                }
-                walker.visit_expr(&arm.body);
-            });
-        }
-    }
-
-    fn arm(&mut self, arm: &Arm, guard: Option<&Expr>) {
-        let pattern = span(&arm.pat);
-        let host = Host::Arm(ArmParts {
-            whole: span(arm),
-            pattern: pattern.clone(),
-            guard: guard.map(span),
-            body: span(&arm.body),
+pub fn match_arms(walker: &mut Walker, arms: &[Arm]) {
+    // Without a catch-all, taking anything away leaves the match incomplete.
+    let catch_all = arms.last().filter(|arm| catches_all(arm));
+    for (index, arm) in arms.iter().enumerate() {
+        walker.under(&arm.attrs, span(arm), |walker| {
+            let guard = arm.guard.as_ref().map(|(_, guard)| &**guard);
+            if let Some(last) = catch_all
+                && arms[index..].iter().any(|later| later.body != last.body)
+                && !guard.is_some_and(binds)
+            {
+                delete_or_narrow(&mut walker.planter, arm, guard);
+            }
+            if let Some(guard) = guard {
+                expressions::force_condition(walker, Operator::Guard, guard, &["true", "false"]);
+            }
+            walker.visit_expr(&arm.body);
         });
-        // A guard forced false deletes its arm already.
-        if guard.is_none() {
-            let words = format!("delete the arm {}", self.brief(pattern));
-            self.add_as(
-                words,
-                Change { operator: Operator::Arm, span: span(arm), replacement: "", host: host.clone() },
-            );
-        }
-        Narrower { walker: self, host: &host }.visit_pat(&arm.pat);
     }
+}
 
-    pub fn matches_macro(&mut self, call: &syn::Macro, host: &Host) {
-        let parts = |input: ParseStream| {
-            let value: Expr = input.parse()?;
-            input.parse::<Token![,]>()?;
-            let pattern = Pat::parse_multi_with_leading_vert(input)?;
-            let guard: Option<Expr> =
-                input.parse::<Option<Token![if]>>()?.map(|_| input.parse()).transpose()?;
-            input.parse::<Option<Token![,]>>()?;
-            Ok((value, pattern, guard))
-        };
-        let Ok((value, pattern, guard)) = call.parse_body_with(parts) else { return };
-        self.scrutinee(&value, Some(host.clone()));
-        Narrower { walker: self, host }.visit_pat(&pattern);
-        if let Some(guard) = guard {
-            self.condition(Operator::Guard, &guard, &["true", "false"]);
-        }
+fn delete_or_narrow(planter: &mut Planter, arm: &Arm, guard: Option<&Expr>) {
+    let pattern = span(&arm.pat);
+    let host = Host::Arm(ArmParts {
+        whole: span(arm),
+        pattern: pattern.clone(),
+        guard: guard.map(span),
+        body: span(&arm.body),
+    });
+    // A guard forced false deletes its arm already.
+    if guard.is_none() {
+        let words = format!("delete the arm {}", planter.brief(pattern));
+        planter.add_as(
+            words,
+            Change { operator: Operator::Arm, span: span(arm), replacement: "", host: host.clone() },
+        );
+    }
+    Narrower { planter, host: &host }.visit_pat(&arm.pat);
+}
+
+pub fn matches_macro(walker: &mut Walker, call: &syn::Macro, host: &Host) {
+    let parts = |input: ParseStream| {
+        let value: Expr = input.parse()?;
+        input.parse::<Token![,]>()?;
+        let pattern = Pat::parse_multi_with_leading_vert(input)?;
+        let guard: Option<Expr> = input.parse::<Option<Token![if]>>()?.map(|_| input.parse()).transpose()?;
+        input.parse::<Option<Token![,]>>()?;
+        Ok((value, pattern, guard))
+    };
+    let Ok((value, pattern, guard)) = call.parse_body_with(parts) else { return };
+    expressions::visit_scrutinee(walker, &value, Some(host.clone()));
+    Narrower { planter: &mut walker.planter, host }.visit_pat(&pattern);
+    if let Some(guard) = guard {
+        expressions::force_condition(walker, Operator::Guard, &guard, &["true", "false"]);
     }
 }
 
@@ -82,7 +80,7 @@ fn catches_all(arm: &Arm) -> bool {
 
 /// Makes a pattern match a little less.
 struct Narrower<'w, 's> {
-    walker: &'w mut Walker<'s>,
+    planter: &'w mut Planter<'s>,
     host: &'w Host,
 }
 
@@ -96,8 +94,8 @@ impl Visit<'_> for Narrower<'_, '_> {
                         0 => case.start..cases[1].start,
                         _ => cases[index - 1].end..case.end,
                     };
-                    let words = format!("delete the alternative {}", self.walker.brief(case.clone()));
-                    self.walker.add_as(
+                    let words = format!("delete the alternative {}", self.planter.brief(case.clone()));
+                    self.planter.add_as(
                         words,
                         Change {
                             operator: Operator::Arm,
@@ -113,7 +111,7 @@ impl Visit<'_> for Narrower<'_, '_> {
                     if let Some(Expr::Lit(literal)) = end.as_deref()
                         && let Some(other) = literals::neighbour(&literal.lit, inward)
                     {
-                        self.walker.add(Operator::RangeEnd, span(literal), &other, self.host);
+                        self.planter.add(Operator::RangeEnd, span(literal), &other, self.host);
                     }
                 }
             }

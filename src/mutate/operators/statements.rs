@@ -7,8 +7,9 @@ use syn::visit::Visit;
 use syn::{Expr, Stmt};
 
 use super::expressions::Position;
-use super::walk::{Change, Walker};
-use super::{shape, tables};
+use super::plant::Change;
+use super::walk::Walker;
+use super::{expressions, shape, tables};
 use crate::mutate::{Host, Operator};
 use crate::project::source::{attrs, bare_span, identifiers, last_name, span};
 
@@ -20,90 +21,88 @@ pub struct Locals {
     untyped: HashSet<String>,
 }
 
-impl Walker<'_> {
-    pub fn statement(&mut self, statement: &Stmt) {
-        match statement {
-            Stmt::Item(item) => self.visit_item(item),
-            _ if is_noise(statement) => {}
-            _ => self.under(&attrs::of(statement), span(statement), |walker| {
-                if !matches!(statement, Stmt::Local(_) | Stmt::Expr(_, None)) {
-                    walker.offer(span(statement), &Host::Statement(span(statement)));
-                }
-                walker.delete_statement(statement);
-                match statement {
-                    Stmt::Local(local) => walker.local(local),
-                    Stmt::Macro(call) => walker.macro_call(&call.mac, None),
-                    // The statement's own `?` has its mutant already.
-                    Stmt::Expr(Expr::Try(attempt), Some(_)) => walker.child(&attempt.expr, Position::Value),
-                    Stmt::Expr(expr, _) => walker.expression(expr, Position::Value),
-                    Stmt::Item(_) => {}
-                }
-            }),
-        }
-    }
-
-    fn local(&mut self, local: &syn::Local) {
-        let binding = match &local.pat {
-            syn::Pat::Type(typed) => &*typed.pat,
-            other => other,
-        };
-        let Some(init) = &local.init else {
-            return self.locals.uninitialised.extend(identifiers(binding));
-        };
-        if let syn::Pat::Ident(name) = &local.pat
-            && leaves_type_open(&init.expr)
-        {
-            self.locals.untyped.insert(name.ident.to_string());
-        }
-        self.scope.has_fixed_length =
-            matches!(&local.pat, syn::Pat::Type(typed) if shape::is_array(&typed.ty));
-        let by_value = matches!(binding, syn::Pat::Ident(name) if name.by_ref.is_none());
-        let mutable = matches!(binding, syn::Pat::Ident(name) if name.mutability.is_some());
-        self.scope.doubtful |= !mutable && is_constant_number(&init.expr);
-        self.child(&init.expr, if by_value { Position::Value } else { Position::Place });
-        if let Some((_, otherwise)) = &init.diverge {
-            self.visit_expr(otherwise);
-        }
-    }
-
-    fn delete_statement(&mut self, statement: &Stmt) {
-        let deletable = match statement {
-            Stmt::Macro(call) => {
-                call.semi_token.is_some() && tables::is_deletable_macro(&last_name(&call.mac.path))
+pub fn visit_statement(walker: &mut Walker, statement: &Stmt) {
+    match statement {
+        Stmt::Item(item) => walker.visit_item(item),
+        _ if is_noise(statement) => {}
+        _ => walker.under(&attrs::of(statement), span(statement), |walker| {
+            if !matches!(statement, Stmt::Local(_) | Stmt::Expr(_, None)) {
+                walker.planter.offer(span(statement), &Host::Statement(span(statement)));
             }
-            Stmt::Expr(Expr::Assign(assign), _) => {
-                !self.locals.uninitialised.contains(self.source.of(&assign.left))
+            delete_statement(walker, statement);
+            match statement {
+                Stmt::Local(local) => let_statement(walker, local),
+                Stmt::Macro(call) => expressions::macro_call(walker, &call.mac, None),
+                // The statement's own `?` has its mutant already.
+                Stmt::Expr(Expr::Try(attempt), Some(_)) => walker.child(&attempt.expr, Position::Value),
+                Stmt::Expr(expr, _) => expressions::visit_expression(walker, expr, Position::Value),
+                Stmt::Item(_) => {}
             }
-            Stmt::Expr(
-                Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Await(_),
-                Some(_),
-            ) => true,
-            _ => false,
-        };
-        if !deletable {
-            return;
+        }),
+    }
+}
+
+fn let_statement(walker: &mut Walker, local: &syn::Local) {
+    let binding = match &local.pat {
+        syn::Pat::Type(typed) => &*typed.pat,
+        other => other,
+    };
+    let Some(init) = &local.init else {
+        return walker.locals.uninitialised.extend(identifiers(binding));
+    };
+    if let syn::Pat::Ident(name) = &local.pat
+        && leaves_type_open(&init.expr)
+    {
+        walker.locals.untyped.insert(name.ident.to_string());
+    }
+    walker.planter.scope.has_fixed_length =
+        matches!(&local.pat, syn::Pat::Type(typed) if shape::is_array(&typed.ty));
+    let by_value = matches!(binding, syn::Pat::Ident(name) if name.by_ref.is_none());
+    let mutable = matches!(binding, syn::Pat::Ident(name) if name.mutability.is_some());
+    walker.planter.scope.doubtful |= !mutable && is_constant_number(&init.expr);
+    walker.child(&init.expr, if by_value { Position::Value } else { Position::Place });
+    if let Some((_, otherwise)) = &init.diverge {
+        walker.visit_expr(otherwise);
+    }
+}
+
+fn delete_statement(walker: &mut Walker, statement: &Stmt) {
+    let deletable = match statement {
+        Stmt::Macro(call) => {
+            call.semi_token.is_some() && tables::is_deletable_macro(&last_name(&call.mac.path))
         }
-        let whole = span(statement);
-        let host = Host::Statement(whole.clone());
-        let outer = self.scope.doubtful;
-        for name in identifiers(statement) {
-            self.scope.doubtful |= self.locals.untyped.remove(&name);
+        Stmt::Expr(Expr::Assign(assign), _) => {
+            !walker.locals.uninitialised.contains(walker.source.of(&assign.left))
         }
-        self.add(Operator::Statement, whole, "", &host);
-        self.scope.doubtful = outer;
-        if let Stmt::Expr(Expr::Try(attempt), Some(_)) = statement {
-            let ignored = format!("let _ = {}", &self.source.text[bare_span(&attempt.expr)]);
-            let words = format!("ignore the error of {}", self.brief(bare_span(&attempt.expr)));
-            self.add_as(
-                words,
-                Change {
-                    operator: Operator::SwallowedError,
-                    span: bare_span(attempt),
-                    replacement: &ignored,
-                    host,
-                },
-            );
-        }
+        Stmt::Expr(
+            Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Await(_),
+            Some(_),
+        ) => true,
+        _ => false,
+    };
+    if !deletable {
+        return;
+    }
+    let whole = span(statement);
+    let host = Host::Statement(whole.clone());
+    let outer = walker.planter.scope.doubtful;
+    for name in identifiers(statement) {
+        walker.planter.scope.doubtful |= walker.locals.untyped.remove(&name);
+    }
+    walker.planter.add(Operator::Statement, whole, "", &host);
+    walker.planter.scope.doubtful = outer;
+    if let Stmt::Expr(Expr::Try(attempt), Some(_)) = statement {
+        let ignored = format!("let _ = {}", &walker.source.text[bare_span(&attempt.expr)]);
+        let words = format!("ignore the error of {}", walker.planter.brief(bare_span(&attempt.expr)));
+        walker.planter.add_as(
+            words,
+            Change {
+                operator: Operator::SwallowedError,
+                span: bare_span(attempt),
+                replacement: &ignored,
+                host,
+            },
+        );
     }
 }
 

@@ -7,7 +7,8 @@ use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Expr, Lit, Stmt, Token};
 
-use super::walk::{Change, Walker};
+use super::plant::{Change, Planter};
+use super::walk::Walker;
 use crate::mutate::{Host, Mutant, Operator};
 use crate::project::source::{Source, bare_span, identifiers, import_paths, last_name, span, type_name};
 
@@ -145,61 +146,64 @@ impl Visit<'_> for Names {
     }
 }
 
-impl Walker<'_> {
-    pub fn swap_exit_code(&mut self, path: &syn::Path, host: &Host) {
-        if let (Some(other), Some(last)) = (self.names.other_exit_code(path), path.segments.last()) {
-            let other = other.to_owned();
-            self.add(Operator::ExitCode, span(&last.ident), &other, host);
-        }
+pub fn swap_exit_code(planter: &mut Planter, names: &Names, path: &syn::Path, host: &Host) {
+    if let (Some(other), Some(last)) = (names.other_exit_code(path), path.segments.last()) {
+        let other = other.to_owned();
+        planter.add(Operator::ExitCode, span(&last.ident), &other, host);
     }
+}
 
-    pub fn drop_entries(&mut self, table: &Punctuated<Expr, Token![,]>, host: &Host) {
-        if table.len() < 2 || !table.iter().all(|entry| self.names.is_entry(entry)) {
-            return;
-        }
-        for (index, pair) in table.pairs().enumerate() {
-            let entry = span(pair.value());
-            let words = format!("drop the entry {}", self.brief(entry.clone()));
-            // Where the length is part of the type, a second copy of a neighbour takes the place.
-            let (span, replacement) = match self.scope.has_fixed_length {
-                true => (entry, self.source.of(&table[index.checked_sub(1).unwrap_or(1)])),
-                false => (span(&pair), ""),
-            };
-            self.add_as(words, Change { operator: Operator::Entry, span, replacement, host: host.clone() });
-        }
+pub fn drop_entries(planter: &mut Planter, names: &Names, table: &Punctuated<Expr, Token![,]>, host: &Host) {
+    if table.len() < 2 || !table.iter().all(|entry| names.is_entry(entry)) {
+        return;
     }
-
-    /// `attrs` are those of the struct or enum.
-    pub fn drop_fields<'f>(&mut self, attrs: &[Attribute], fields: impl Iterator<Item = &'f syn::Field>) {
-        let derives = |attr: &&Attribute| {
-            !attr.path().is_ident("doc")
-                && identifiers(attr).any(|word| word == "Serialize" || word == "Deserialize")
+    for (index, pair) in table.pairs().enumerate() {
+        let entry = span(pair.value());
+        let words = format!("drop the entry {}", planter.brief(entry.clone()));
+        // Where the length is part of the type, a second copy of a neighbour takes the place.
+        let (span, replacement) = match planter.scope.has_fixed_length {
+            true => (entry, planter.source.of(&table[index.checked_sub(1).unwrap_or(1)])),
+            false => (span(&pair), ""),
         };
-        let Some(derive) = attrs.iter().find(derives) else { return };
-        if derive.path().is_ident("cfg_attr") {
-            let condition = derive.parse_args_with(Punctuated::<syn::Meta, Token![,]>::parse_terminated);
-            self.scope
-                .cfgs
-                .extend(condition.iter().flatten().take(1).map(|cfg| self.source.of(cfg).to_owned()));
-        }
-        for field in fields {
-            let mut words =
-                field.attrs.iter().filter(|attr| !attr.path().is_ident("doc")).flat_map(identifiers);
-            let is_left_out = words.any(|word| word == "skip" || word == "skip_serializing");
-            let Some(name) =
-                field.ident.as_ref().filter(|_| !is_left_out && type_name(&field.ty) != "PhantomData")
-            else {
-                continue;
-            };
-            self.under(&field.attrs, span(field), |walker| {
-                let span = bare_span(field).start..span(name).end;
-                let replacement = &format!("#[serde(skip)] {}", &walker.source.text[span.clone()]);
-                walker.add_as(
-                    format!("drop the serialised field {name}"),
-                    Change { operator: Operator::Field, span, replacement, host: Host::OwnBuild },
-                );
-            });
-        }
+        planter.add_as(words, Change { operator: Operator::Entry, span, replacement, host: host.clone() });
+    }
+}
+
+/// `attrs` are those of the struct or enum.
+pub fn drop_fields<'f>(
+    walker: &mut Walker,
+    attrs: &[Attribute],
+    fields: impl Iterator<Item = &'f syn::Field>,
+) {
+    let derives = |attr: &&Attribute| {
+        !attr.path().is_ident("doc")
+            && identifiers(attr).any(|word| word == "Serialize" || word == "Deserialize")
+    };
+    let Some(derive) = attrs.iter().find(derives) else { return };
+    if derive.path().is_ident("cfg_attr") {
+        let condition = derive.parse_args_with(Punctuated::<syn::Meta, Token![,]>::parse_terminated);
+        walker
+            .planter
+            .scope
+            .cfgs
+            .extend(condition.iter().flatten().take(1).map(|cfg| walker.source.of(cfg).to_owned()));
+    }
+    for field in fields {
+        let mut words = field.attrs.iter().filter(|attr| !attr.path().is_ident("doc")).flat_map(identifiers);
+        let is_left_out = words.any(|word| word == "skip" || word == "skip_serializing");
+        let Some(name) =
+            field.ident.as_ref().filter(|_| !is_left_out && type_name(&field.ty) != "PhantomData")
+        else {
+            continue;
+        };
+        walker.under(&field.attrs, span(field), |walker| {
+            let span = bare_span(field).start..span(name).end;
+            let replacement = &format!("#[serde(skip)] {}", &walker.source.text[span.clone()]);
+            walker.planter.add_as(
+                format!("drop the serialised field {name}"),
+                Change { operator: Operator::Field, span, replacement, host: Host::OwnBuild },
+            );
+        });
     }
 }
 
