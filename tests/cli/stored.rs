@@ -43,6 +43,22 @@ fn a_rerun_builds_nothing_and_an_edit_costs_only_what_it_touches() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn an_edit_in_a_function_that_a_build_script_runs_voids_what_no_test_connects_to_it() {
+    let project = Project::with_module(&FEES.replace("fee(10)", "fee(env!(\"TOTAL\").parse().unwrap())"));
+    project.write("src/lib.rs", "pub mod baked;\npub mod fees;\n");
+    project.write("src/baked.rs", "pub fn total() -> u32 { 49 }");
+    project.write("build.rs", "#[path = \"src/baked.rs\"] mod baked; fn main() { println!(\"cargo:rustc-env=TOTAL={}\", baked::total()); }");
+    let boundary = |flags: &str| {
+        project.run(&format!("{SCORE_ALL}{flags}")).exits(0).mutant("50 with 49")["status"].clone()
+    };
+    // The second run finds its build warm.
+    assert_eq!([boundary(""), boundary(" --fresh")], ["killed"; 2]);
+    project.edit("src/baked.rs", "49", "10");
+    assert_eq!(boundary(""), "survived");
+}
+
+#[test]
 fn verdicts_that_came_with_the_checkout_are_not_trusted() {
     let project = two_modules();
     let score = || {

@@ -120,8 +120,12 @@ impl Switched {
     }
 
     /// A mutant of code that ran inside a build was not yet switched on then, so it needs a build of its own.
+    /// And such a function may bear on tests that never enter it, so its reports no longer count.
     pub fn withdraw_reached(&mut self, while_building: &Trace) {
         self.slots.retain(|_, slot| !while_building.sites.contains(&slot.site));
+        for file in self.files.values_mut() {
+            file.functions.retain(|(number, _)| !while_building.functions.contains(number));
+        }
     }
 }
 
