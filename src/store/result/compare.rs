@@ -233,6 +233,8 @@ mod tests {
         }
         assert_eq!(with_ratchet().unwrap(), runs.join("0"));
         assert!(complaint(&runs.join("0").join(META)).contains("is no run's result"));
+        std::fs::remove_file(runs.join("2").join(RESULT)).unwrap();
+        assert!(complaint(&runs.join("2")).contains("has no result.json"));
         std::fs::write(runs.join("binary"), [0xc3, 0x28]).unwrap();
         assert!(!complaint(&runs.join("binary")).contains("is no run's result"));
     }
