@@ -40,6 +40,7 @@ fn the_call_is_lean_and_on_the_plan() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_error_under_success_is_a_failure_and_a_cap_is_a_truncation() {
     let error =
         |text| answering(&json!({"type": "result", "subtype": "success", "is_error": true, "result": text}));

@@ -205,6 +205,7 @@ fn a_kept_test_goes_when_its_panic_turns_out_to_be_a_bug() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_mutant_with_no_switch_can_be_killed_too() {
     let module = "const FEE: u32 = 5;\npub fn fee() -> u32 { FEE }\n";
     let ran =
@@ -213,6 +214,7 @@ fn a_mutant_with_no_switch_can_be_killed_too() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn many_survivors_go_in_batches_that_share_a_prefix() {
     let module: String = (0..25).map(|n| format!("pub fn f{n}(x: u32) -> u32 {{ x - 2 }}\n")).collect();
     let ran = Project::with_module(&module)

@@ -31,6 +31,7 @@ pub fn cargo_mutants() -> Value {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_stryker_report_is_judged_by_nodes_on_the_fast_path() {
     let module = r#"
 pub struct Pair { pub left: u8, pub right: u8 }

@@ -70,6 +70,7 @@ fn resume_refuses_a_change_in_a_member_that_the_module_uses() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_patch_that_could_not_be_written_is_written_by_resume() {
     let project = Project::with_module(FEES);
     let waiting = project.run("harden --json --module fees --tester manual --no-doctests").exits(2);

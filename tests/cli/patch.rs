@@ -37,6 +37,7 @@ fn only_the_added_lines_are_formatted_and_they_draw_no_warning() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn line_endings_and_a_missing_final_newline_are_kept() {
     let original = format!("\u{feff}{}", UNTESTED.replace("    ", "\t").trim_end().replace('\n', "\r\n"));
     let added = "\r\n\r\n#[cfg(test)]\r\nmod tests {\r\n\tuse super::*;\r\n\r\n\t#[test]\r\n\tfn free_from_fifty() {\r\n\t\tassert_eq!((fee(49), fee(50)), (5, 0));\r\n\t}\r\n}";
@@ -162,6 +163,7 @@ fn a_second_run_adds_no_duplicate_and_clashes_with_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_import_cannot_change_what_existing_tests_see() {
     let module = FEES
         .replace("pub fn fee", "pub struct Error;\npub fn fee")

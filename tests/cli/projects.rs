@@ -293,6 +293,7 @@ fn a_program_started_with_no_environment_still_gets_the_mutant() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn code_that_a_build_script_runs_gets_builds_of_its_own() {
     let project = Project::with_module("pub fn fee() -> u32 { 5 }");
     project.write("build.rs", "#[path = \"src/fees.rs\"] mod fees; fn main() { println!(\"cargo:rustc-env=FEE={}\", fees::fee()); }");

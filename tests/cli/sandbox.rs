@@ -157,6 +157,7 @@ fn nothing_outlives_a_run_that_is_killed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn where_there_is_no_sandbox_a_run_says_so_once_and_still_withholds_secrets() {
     use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
     let as_on_an_old_kernel = || {

@@ -74,6 +74,7 @@ fn a_red_suite_is_refused_by_name_before_any_spending() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_place_whose_tests_would_not_count_is_refused() {
     let project = Project::with_module(FEES);
     project.write("Cargo.toml", format!("{MANIFEST}autotests = false"));

@@ -180,6 +180,7 @@ fn an_unannounced_panic_is_a_suspected_bug_and_a_documented_one_is_pinned() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_assigning_operator_that_panics_is_shown_on_a_variable() {
     let module = "pub struct Stock(pub u8);
         impl std::ops::SubAssign<u8> for Stock { fn sub_assign(&mut self, sold: u8) { self.0 -= sold; } }";

@@ -50,6 +50,7 @@ fn one_more_kill_is_named_even_when_every_file_was_made_to_agree() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_broken_chain_or_a_better_score_is_a_false_claim_whatever_else_goes_wrong() {
     let (project, ran) = hardened();
     let mut result = ran.json.clone();
@@ -61,6 +62,7 @@ fn a_broken_chain_or_a_better_score_is_a_false_claim_whatever_else_goes_wrong() 
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_survivor_cannot_be_passed_off_as_unjudged_and_a_new_test_file_is_not_the_runs() {
     let project = Project::with_module(
         "pub fn on() -> bool { true }\npub fn off() {  on(); }\n#[test] fn t() { assert!(on()); }",

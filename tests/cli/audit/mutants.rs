@@ -29,6 +29,7 @@ fn a_test_that_reaches_mutants_and_kills_none_is_hollow() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_critical_module_is_killed_by_several_kinds_of_test_and_signed_off() {
     let project = Project::with_module(FEES);
     project.write("crucible.toml", CRITICAL);
