@@ -69,14 +69,21 @@ runs:
     - id: tool
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/install.sh" key
-    - if: steps.tool.outputs.key != ''
-      uses: actions/cache@v4
+    - id: stored-tool
+      if: steps.tool.outputs.key != ''
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/crucible-tool
         key: crucible-tool-${{ runner.os }}-${{ runner.arch }}-${{ steps.tool.outputs.key }}
     - if: steps.tool.outputs.key != ''
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+    # Saved before any code of the project has run, since that could replace it.
+    - if: steps.tool.outputs.key != '' && steps.stored-tool.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/crucible-tool
+        key: crucible-tool-${{ runner.os }}-${{ runner.arch }}-${{ steps.tool.outputs.key }}
     - id: verdicts
       shell: bash
       working-directory: ${{ inputs.directory }}

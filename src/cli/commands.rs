@@ -121,8 +121,12 @@ impl Session<'_> {
             && plan.takes_whole_workspace()
             && settings.budget.is_none()
         {
+            let way_out = match paid.role.provider {
+                Kind::ClaudeCli => "No --budget can hold its calls, so name the files with --module.",
+                _ => "Set a limit with --budget USD, or name the files with --module.",
+            };
             usage!(
-                "with no --module this hardens the whole workspace, and `{}` is paid. Set a limit with --budget USD, or name the files with --module.",
+                "with no --module this hardens the whole workspace, and `{}` is paid. {way_out}",
                 paid.role.provider
             );
         }

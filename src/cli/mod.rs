@@ -102,7 +102,11 @@ fn run(args: Vec<OsString>) -> Exit {
     match answer {
         Answer::Page { text, .. } => print(&text),
         Answer::Verdict(report) => {
-            print(&if cli.json { text::printable_json(&report) } else { summary::render(&report, &args) });
+            print(&if cli.json {
+                text::printable_json(&report)
+            } else {
+                summary::render(&report, summary::Occasion::Ending(&args))
+            });
             if !matches!(cli.command, Command::Apply { .. } | Command::Verify { .. }) {
                 // The runner reads both streams, and one of them may be promised to JSON.
                 let stream: &mut dyn Write =

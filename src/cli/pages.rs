@@ -84,7 +84,7 @@ fn format_of(file: &Path) -> Format {
 }
 
 fn screen(result: &Report, may_be_styled: bool) -> String {
-    let mut screen = summary::render(result, &[]);
+    let mut screen = summary::render(result, summary::Occasion::Lookup);
     screen.extend(
         summary::failure(result, false)
             .map(|words| format!("The run ended with: {}\n", text::printable(&words))),

@@ -132,9 +132,7 @@ impl Settings {
     /// As `meta.json` has them.
     pub fn roles(&self) -> Roles {
         let billing = |seat: &Seat| match seat.role.provider {
-            Kind::Anthropic | Kind::Openai if seat.price.is_some() || !seat.role.is_local() => {
-                Some(Billing::Api)
-            }
+            Kind::Anthropic | Kind::Openai if seat.is_paid() => Some(Billing::Api),
             Kind::ClaudeCli => Some(Billing::Plan),
             Kind::Replay => Some(Billing::Replay),
             Kind::None => None,

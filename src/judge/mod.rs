@@ -36,7 +36,7 @@ use crate::progress::Progress;
 use crate::runner::{Excluded, Testbed};
 use crate::{sys, text};
 
-/// In bytes of source. Up to here, keeping incremental state costs one module more than it saves.
+/// In bytes of source. Up to here, keeping incremental state costs more than it saves, unless only some modules are built again.
 const SMALL_SUITE: u64 = 80 << 10;
 
 pub type Verdicts = BTreeMap<MutantRef, Verdict>;
@@ -100,7 +100,8 @@ pub fn score(set: &MutantSet, options: Options, progress: &dyn Progress) -> Resu
         let sources = set.workspace.sources_of(&set.suite.packages);
         sources.iter().flat_map(|file| file.metadata()).map(|file| file.len()).sum::<u64>() <= SMALL_SUITE
     };
-    let profile = if set.modules.len() == 1 && is_small() { Profile::Bare } else { Profile::Quick };
+    let is_built_whole = set.modules.len() == 1 || options.is_fresh;
+    let profile = if is_built_whole && is_small() { Profile::Bare } else { Profile::Quick };
     judge(&mut Testbed::open(set, options.jobs, progress)?, set, &store, options, profile, None)
 }
 
@@ -190,6 +191,7 @@ fn judge(
     widths.retain(|mutant, _| !known_unviable.contains_key(mutant));
     store.adjust(&mut widths);
     let mut withdrawal = Withdrawal::new(widths);
+    withdrawal.rules.reporting = (0..set.modules.len()).collect();
     withdrawal.unviable.clone_from(&known_unviable);
     let mut baseline = baseline::establish(testbed, set, withdrawal, profile, plain)?;
     verdicts.extend(baseline.build.withdrawal.unviable.clone());

@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub use import::list::{List, Listed};
 pub use module::{Basis, Module};
 pub use operators::skip::directives;
-use operators::walk::generate;
+use operators::walk::{Planted, generate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use set::{MutantRef, MutantSet};
@@ -110,8 +110,18 @@ pub enum Host {
     Entry(Span),
     /// The arm is guarded off, and its patched copy goes in front of it.
     Arm(ArmParts),
+    /// Each use of the constant chooses between it and a patched twin.
+    Constant(Arc<switch::Constant>),
+    /// serde's impls for the type choose between it and a patched twin.
+    SerdeType(Arc<switch::SerdeType>),
     /// No switch can stand here.
     OwnBuild,
+}
+
+impl Host {
+    pub fn is_twin(&self) -> bool {
+        matches!(self, Self::Constant(_) | Self::SerdeType(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

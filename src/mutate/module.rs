@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
 
 use super::import::import;
 use super::peer_config::PeerConfig;
-use super::{List, Listed, Mutant, MutantId, generate};
+use super::{Item, List, Listed, Mutant, MutantId, Planted, generate, switch};
 use crate::error::{NothingToJudge, Refusal, nothing_to_judge, refuse, usage};
 use crate::project::{Addition, ModuleFile, Source, Suite, Workspace, folder, is_library, is_rust};
 
@@ -21,6 +22,8 @@ pub struct Module {
     pub files: Rc<[ModuleFile]>,
     pub source: Source,
     pub mutants: Vec<Mutant>,
+    /// Those that can report when they are entered, with mutants or without.
+    pub functions: Vec<Arc<Item>>,
     /// Where they are another tool's.
     pub listed: Option<Listed>,
     /// Its `packages` are those whose tests can reach this module, unless the user named some.
@@ -65,8 +68,9 @@ impl Module {
             .map_err(|error| Refusal(format!("cannot parse {error}\nMake `cargo check` pass first, or move the part past a limit into a file of its own.")))?;
         let listed =
             basis.list.map(|list| listed_for(list, &workspace, &package, &file)).transpose()?.cloned();
-        let mut mutants =
+        let Planted { mut mutants, functions } =
             listed.as_ref().map_or_else(|| generate(&source), |listed| import(&source, listed))?;
+        switch::find_hosts(&source, &workspace, &mut mutants);
         PeerConfig::load(&workspace.root)?.apply(&source, &mut mutants)?;
         for mutant in mutants.iter_mut().filter(|_| module.is_skipped) {
             mutant.skip = Some("its module is marked #[mutants::skip]".to_owned());
@@ -95,6 +99,7 @@ impl Module {
             files,
             source,
             mutants,
+            functions,
             listed,
             suite,
             is_narrowed: false,

@@ -1,7 +1,7 @@
 //! The user's workspace as cargo describes it. Reading it writes nothing, not even a lock file.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -27,6 +27,7 @@ pub struct Workspace {
     inventory: OnceCell<Vec<Entry>>,
     borrowers: OnceCell<Vec<PackageId>>,
     compiler: OnceCell<Option<String>>,
+    capital_words: OnceCell<HashMap<String, usize>>,
 }
 
 impl Workspace {
@@ -57,6 +58,7 @@ impl Workspace {
             inventory: OnceCell::new(),
             borrowers: OnceCell::new(),
             compiler: OnceCell::new(),
+            capital_words: OnceCell::new(),
             packages: metadata.packages,
             files: RefCell::default(),
         })
@@ -113,6 +115,22 @@ impl Workspace {
         let mut sources = self.sources();
         sources.retain(|file| self.owner(file).is_none_or(|owner| members.contains(&owner.name)));
         sources
+    }
+
+    /// In how many files of code or Markdown a name without small letters stands.
+    pub fn files_naming(&self, name: &str) -> usize {
+        let count = || {
+            let mut counts = HashMap::new();
+            let files = self.paths().filter(|file| is_rust(file) || file.extension() == Some("md".as_ref()));
+            for text in files.flat_map(std::fs::read_to_string) {
+                let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+                for word in HashSet::<_>::from_iter(words.filter(|word| !word.contains(char::is_lowercase))) {
+                    *counts.entry(word.to_owned()).or_default() += 1;
+                }
+            }
+            counts
+        };
+        self.capital_words.get_or_init(count).get(name).copied().unwrap_or(0)
     }
 
     /// The packages that compile a file, which `#[path]` can lend to any. The one that it lies in comes first.

@@ -10,7 +10,9 @@ use crate::build::{Profile, remove};
 use crate::judge::Withdrawal;
 use crate::judge::new_tests::{TestTrials, Trial};
 use crate::mutate::MutantRef;
-use crate::mutate::switch::{Runtime, Setting, Slot, Switched, SwitchedFile, Width, search_runtime};
+use crate::mutate::switch::{
+    ModuleRules, Runtime, Setting, Slot, Switched, SwitchedFile, Width, search_runtime,
+};
 use crate::project::Addition;
 use crate::runner::{Allowance, Mode, Request, TestRunner, Testbed};
 use crate::sys::Limits;
@@ -60,7 +62,7 @@ impl DriverProgram {
             let mut switched = Switched::render(
                 trials.set,
                 &withdrawal.widths,
-                &BTreeSet::new(),
+                &ModuleRules::default(),
                 &additions,
                 Runtime::Search { quiet },
             )?;

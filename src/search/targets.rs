@@ -28,7 +28,9 @@ pub fn with_sites(scope: &Module, survivors: &[usize], detected: &[usize]) -> BT
             || survivors.iter().any(|other| mutant(other).item == mutant(index).item)
     };
     let others = detected.iter().filter(is_cheap).filter(|index| hosts.insert(&mutant(index).host));
-    survivors.iter().chain(others).copied().filter(|index| mutant(index).host != Host::OwnBuild).collect()
+    // The drivers may name a constant themselves, where no switch would reach it.
+    let has_site = |index: &usize| mutant(index).host != Host::OwnBuild && !mutant(index).host.is_twin();
+    survivors.iter().chain(others).copied().filter(has_site).collect()
 }
 
 /// How often a hash map calls these is a matter of chance, which must not steer the search.

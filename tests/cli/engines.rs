@@ -16,7 +16,11 @@ pub fn verdicts(ran: &Ran) -> Vec<(&str, &str)> {
 }
 
 pub fn agreed(module: &str) -> Ran {
-    let project = Project::with_module(module);
+    agreed_in(&Project::with_module(module))
+}
+
+fn agreed_in(project: &Project) -> Ran {
+    let module = project.read("src/fees.rs");
     let switched = project.run("score --json --no-doctests --module src/fees.rs").exits(0);
     let rebuilt = project.run("score --json --no-doctests --module src/fees.rs --engine rebuild").exits(0);
     assert_eq!(verdicts(&switched), verdicts(&rebuilt), "{module}");
@@ -259,4 +263,87 @@ fn on_a_closures_error_type_and_a_method_that_is_left_unused() {
     for words in ["with Ok(Default::default())", "replace first with last"] {
         assert_eq!(ran.mutant(words)["status"], "unviable", "{words}");
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_constants_and_statics_with_no_build_of_their_own() {
+    let ran = agreed(
+        r#"
+        #![deny(warnings)]
+        use std::sync::LazyLock;
+        const PARTS: u8 = 1;
+        const LAST: usize = 1;
+        const TOP: u8 = 254;
+        pub const MOST: u8 = 255;
+        const FREE: &str = "free";
+        const WORDS: [&str; 2] = [FREE, "paid"];
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| vec![format!("{}!", FREE)]);
+        pub fn share(n: u8) -> u8 { n / PARTS }
+        pub mod inner { pub fn first() -> &'static &'static str { let mut all = super::WORDS.iter(); all.next().unwrap() } }
+        pub fn last(pair: [u8; 2]) -> u8 { pair[LAST] }
+        pub fn top() -> u8 { TOP }
+        pub fn name() -> &'static str { &NAMES[0] }
+        #[test]
+        fn t() { assert_eq!((share(4), top()), (4, TOP)); assert!(!inner::first().is_empty() && !name().is_empty()); }
+        "#,
+    );
+    let status = |words| ran.mutant(words)["status"].as_str().unwrap();
+    assert_eq!(["1 with 2 in LAST", "255 with 256"].map(status), ["unviable"; 2]);
+    assert_eq!(["1 with 2 in PARTS", "\"free\" with"].map(status), ["killed"; 2]);
+    assert_eq!(["254 with 255", "\"paid\" with"].map(status), ["survived"; 2]);
+    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_constants_that_no_switch_can_stand_for() {
+    let project = Project::with_module(
+        r#"
+        pub const SHARED: bool = true;
+        const EMPTY: Vec<bool> = { let _unused = true; Vec::new() };
+        const MATCHED: char = 'a';
+        pub fn is_first(letter: char) -> bool { matches!(letter, MATCHED) }
+        pub fn none() -> Vec<bool> { EMPTY }
+        #[test]
+        fn t() { assert!(is_first(MATCHED) && none().is_empty()); }
+        "#,
+    );
+    project.write("tests/api.rs", "#[test] fn t() { assert!(shop::fees::SHARED); }");
+    let ran = agreed_in(&project);
+    let statuses = ["in SHARED", "in EMPTY", "in MATCHED"].map(|words| &ran.mutant(words)["status"]);
+    assert_eq!(statuses, ["killed", "survived", "survived"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_serialised_fields_with_no_build_of_their_own() {
+    let project = Project::with_module(
+        r##"
+        use serde::{Deserialize, Serialize};
+        #[derive(Debug, Serialize, PartialEq, Deserialize)]
+        #[serde(deny_unknown_fields,
+            rename_all = "UPPERCASE")]
+        pub struct Order { total: u32, #[serde(default)] note: Option<String>, payment: Payment }
+        #[derive(Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "by")]
+        pub enum Payment { Card { last: u8 }, Cheque { number: u8 } }
+        #[derive(Serialize)]
+        #[serde(tag = "kind")]
+        pub struct Line<'a> { pub text: &'a str }
+        #[test]
+        fn t() {
+            let text = serde_json::json!({"TOTAL": 0, "PAYMENT": {"by": "Card", "last": 4}});
+            assert_eq!(Order::deserialize(text).unwrap().payment, Payment::Card { last: 4 });
+            assert_eq!(serde_json::to_string(&Line { text: "" }).unwrap(), r#"{"kind":"Line","text":""}"#);
+        }
+        "##,
+    );
+    let dependencies = "[dependencies]\nserde = { version = '1', features = ['derive'] }\nserde_json = '1'\n";
+    project.write("Cargo.toml", project.read("Cargo.toml") + dependencies);
+    let ran = agreed_in(&project);
+    let fields = ["total", "note", "payment", "last", "number", "text"];
+    let statuses = fields.map(|name| &ran.mutant(&format!("field {name}"))["status"]);
+    assert_eq!(statuses, ["killed", "survived", "unviable", "killed", "survived", "killed"]);
+    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
 }

@@ -43,6 +43,20 @@ fn a_rerun_builds_nothing_and_an_edit_costs_only_what_it_touches() {
 }
 
 #[test]
+fn an_edit_in_a_function_with_no_mutant_costs_only_what_it_touches() {
+    let project = two_modules();
+    project.edit("src/fees.rs", "fee(10)", "fee(Total::new().0)");
+    project.edit(
+        "src/fees.rs",
+        "#[cfg",
+        "pub struct Total(u32);\nimpl Total { pub fn new() -> Self { Self(u32::MIN) } }\n#[cfg",
+    );
+    assert_eq!(judged_again(&project.run(SCORE_ALL).exits(0)), ["change", "fee"].into());
+    project.edit("src/fees.rs", "u32::MIN", "u32::BITS");
+    assert_eq!(judged_again(&project.run(SCORE_ALL).exits(0)), ["fee"].into());
+}
+
+#[test]
 #[ignore = "slow"]
 fn an_edit_in_a_function_that_a_build_script_runs_voids_what_no_test_connects_to_it() {
     let project = Project::with_module(&FEES.replace("fee(10)", "fee(env!(\"TOTAL\").parse().unwrap())"));

@@ -36,9 +36,16 @@ impl Screen {
     }
 }
 
-/// `args` are those of the command that made the report, from which the next command is made.
-/// Without any, a stored run is shown, in full.
-pub fn render(report: &Report, args: &[OsString]) -> String {
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    /// The command with these arguments has just made the report. The next command is made from them.
+    Ending(&'a [OsString]),
+    /// A stored run is asked for, and shown in full.
+    Lookup,
+}
+
+pub fn render(report: &Report, occasion: Occasion) -> String {
+    let args = if let Occasion::Ending(args) = occasion { args } else { &[] };
     let mut screen = Screen::default();
     let run = report.run_dir.as_deref().map(shown).unwrap_or_default();
     for module in report.each_module().iter().filter(|module| module.verdict == Ending::Proved) {
@@ -87,7 +94,7 @@ pub fn render(report: &Report, args: &[OsString]) -> String {
                 screen.heading(format!("No score: {nothing}."));
             }
         }
-        _ if report.whole_workspace && !args.is_empty() => {
+        _ if report.whole_workspace && matches!(occasion, Occasion::Ending(_)) => {
             ranking::ranking(&mut screen, report);
             bugs(&mut screen, report);
             totals(&mut screen, report);
@@ -166,7 +173,10 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
             return screen.line("Next: crucible merge, with the folders of all shards");
         }
         Ending::Scored if report.counts.survivors() > 0 && args.iter().any(|arg| arg == "score") => screen
-            .line(harden_instead(args, ranking::weakest_file(report).filter(|_| report.whole_workspace))),
+            .line(harden_instead(
+                args,
+                report.whole_workspace.then(|| ranking::weakest_file(report)).flatten(),
+            )),
         _ if !report.is_hardening() || report.voided || report.is_outline => return,
         Ending::Aborted if report.interrupted => screen.line(format!("Next: crucible resume {run}")),
         verdict if verdict == Ending::Aborted || report.has_lost_its_patch() => {
@@ -200,7 +210,7 @@ fn harden_instead(args: &[OsString], module: Option<&str>) -> String {
     words.retain(|word| word != "--fresh" && (module.is_none() || word != "--workspace"));
     // What follows `--` goes to the test programs.
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    words.splice(end..end, module.map(|module| format!("--module {}", quoted(module))));
+    words.splice(end..end, module.into_iter().flat_map(|module| ["--module".to_owned(), quoted(module)]));
     let pipe = if words.iter().any(|word| word == "-" || word == "--in-diff=-") {
         "the same diff piped into "
     } else {

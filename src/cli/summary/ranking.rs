@@ -94,13 +94,9 @@ fn top<'a, T>(screen: &mut Screen, title: &str, all: &'a [T], most: usize) -> &'
     &all[..all.len().min(most)]
 }
 
-/// The line where the mutant starts, as its diff shows it.
+/// The line where the mutant starts, which is the first that its diff takes away.
 fn source_line(mutant: &MutantReport) -> &str {
-    let mut lines = mutant.diff.lines();
-    let first =
-        lines.next().and_then(|header| header.strip_prefix("@@ -")?.split([',', ' ']).next()?.parse().ok());
-    let mut original = (first.unwrap_or(0)..).zip(lines.filter_map(|line| line.strip_prefix([' ', '-'])));
-    original.find(|(number, _)| *number == mutant.line).map_or(&mutant.change, |(_, line)| line)
+    mutant.diff.lines().find_map(|line| line.strip_prefix('-')).unwrap_or(&mutant.change)
 }
 
 /// What the score leaves out, and what fails a ratchet.

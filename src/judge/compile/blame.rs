@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::build::Diagnostic;
 use crate::mutate::switch::{SwitchedFile, Width};
-use crate::mutate::{Item, Module, Operator};
+use crate::mutate::{Host, Item, Module, Operator};
 use crate::text::{Span, contains};
 
 /// From the mildest.
@@ -58,17 +58,18 @@ impl Blame<'_> {
         let (file, places): (_, Vec<_>) = (self.file, error.places_in(&self.module.source.path).collect());
         for place in &places {
             if let Some(&(_, index)) = file.variants.iter().find(|(code, _)| contains(code, &place.span)) {
-                let is_wide = self.widths[&index] != Width::Narrow;
                 let mutant = &self.module.mutants[index];
+                let is_copy =
+                    self.widths[&index] != Width::Narrow || matches!(mutant.host, Host::Constant(_));
                 let sees_other_names = mutant.item.has_imports
                     && mutant.item.body.as_ref() == Some(&mutant.span)
                     && error.code.as_deref() != Some("E0277");
                 let remedy = match place.primary
                     && !sees_other_names
-                    && if is_wide { is_not_due_to_the_copy(error) } else { is_conclusive(error) }
+                    && if is_copy { is_not_due_to_the_copy(error) } else { is_conclusive(error) }
                 {
                     true => Remedy::Unviable(error.message.clone()),
-                    false if is_wide => Remedy::OwnBuild,
+                    false if is_copy => Remedy::OwnBuild,
                     false => Remedy::Widen,
                 };
                 return (vec![index], remedy);
@@ -132,7 +133,7 @@ fn is_conclusive(error: &Diagnostic) -> bool {
     }
 }
 
-/// A copy of a whole body gets the errors that the patched text would, but may draw other lints. It also
+/// A copy of a whole body or constant gets the errors that the patched text would, but may draw other lints. It also
 /// repeats any `impl` that a macro makes, and is hidden from an attribute that takes `.await` out.
 fn is_not_due_to_the_copy(error: &Diagnostic) -> bool {
     match error.lint() {

@@ -73,7 +73,7 @@ impl Compiler<'_> {
             let mut switched = Switched::render(
                 self.set,
                 &withdrawal.widths,
-                &withdrawal.apart,
+                &withdrawal.rules,
                 self.additions,
                 Runtime::Tests,
             )?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::blame::{Blame, Remedy};
 use crate::build::Diagnostic;
 use crate::judge::{Status, Verdict, Verdicts};
-use crate::mutate::switch::{Switched, Widths};
+use crate::mutate::switch::{ModuleRules, Switched, Widths};
 use crate::mutate::{MutantRef, MutantSet};
 
 /// Each stage of the compiler reports its errors in a pass of its own. A file that has errors in more
@@ -20,8 +20,7 @@ pub struct Withdrawal {
     pub widths: Widths,
     /// Those whose own code is wrong wherever it stands.
     pub unviable: Verdicts,
-    /// The modules that some crate compiles whose root has no run-time, and that need their own.
-    pub apart: BTreeSet<usize>,
+    pub rules: ModuleRules,
     /// The modules in which unused code is an error, which the original code beside a mutant would hide.
     pub deny_warnings: BTreeSet<usize>,
     failed_passes: BTreeMap<usize, usize>,
@@ -64,7 +63,7 @@ impl Withdrawal {
             };
             if own.is_empty() {
                 continue;
-            } else if own.iter().any(lacks_runtime) && self.apart.insert(number) {
+            } else if own.iter().any(lacks_runtime) && self.rules.apart.insert(number) {
                 has_learnt = true;
                 continue;
             }
@@ -76,7 +75,8 @@ impl Withdrawal {
             if passes >= MAX_PASSES {
                 remedies = file.slots.keys().map(|index| (*index, Remedy::OwnBuild)).collect();
             }
-            has_learnt |= !remedies.is_empty();
+            // An error that points at no mutant may be due to a function that only reports.
+            has_learnt |= !remedies.is_empty() || self.rules.reporting.remove(&number);
             for (index, remedy) in remedies {
                 let mutant = MutantRef { module: number, index };
                 match (remedy, self.widths.remove(&mutant)) {

@@ -1,6 +1,6 @@
 //! Runs new tests against survivors, with controls for a test that notices anything but behaviour.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
@@ -9,7 +9,7 @@ use crate::build::{Profile, Recipe};
 use crate::judge::compile::{Compiled, Compiler, Withdrawal};
 use crate::judge::decide::new_tests::{self, Attempt};
 use crate::mutate::MutantRef;
-use crate::mutate::switch::{Runtime, Setting, Switched, Widths};
+use crate::mutate::switch::{ModuleRules, Runtime, Setting, Switched, Widths};
 use crate::project::Addition;
 use crate::project::source::span;
 use crate::runner::{Allowance, Cost, Mode, Patience, Program, Request, TestOutcome, TestRun, TestRunner};
@@ -138,7 +138,7 @@ pub fn try_with_survivors(
     let switched = Switched::render(
         trials.set,
         &widths(trials, survivors),
-        &BTreeSet::new(),
+        &ModuleRules::default(),
         &additions,
         Runtime::Tests,
     )?;

@@ -1,6 +1,6 @@
 //! Verdicts that are kept between runs. One is used again only if nothing that it rests on has changed.
 //!
-//! Every switched function reports when it is entered. So after an edit within the bodies of functions, a
+//! Every function of a switched file reports when it is entered. So after an edit within the bodies of functions, a
 //! verdict stands if the runs that decided it entered none of those. Any other change voids them all.
 
 mod inputs;

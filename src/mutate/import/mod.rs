@@ -11,7 +11,7 @@ use syn::visit::{self, Visit};
 
 use super::operators::plant::{Change, Planter, Spot};
 use super::operators::walk;
-use super::operators::walk::Walker;
+use super::operators::walk::{Planted, Walker};
 use super::{Doubt, Host, Mutant, Operator};
 use crate::error::refuse;
 use crate::project::source::{Source, attrs, bare_span, identifiers, parse_file, span};
@@ -20,8 +20,7 @@ use crate::text::{Span, contains};
 
 const STALE: &str = "Make the list again, from the sources as they are now.";
 
-/// In the order of their positions.
-pub fn import(source: &Source, listed: &Listed) -> Result<Vec<Mutant>> {
+pub fn import(source: &Source, listed: &Listed) -> Result<Planted> {
     let lines: Vec<_> = source.text.lines().collect();
     let bare = |line: &str| line.trim_start_matches('\u{feff}').trim_end().to_owned();
     let differs = |(number, quoted): &(&usize, &String)| {
@@ -51,7 +50,7 @@ pub fn import(source: &Source, listed: &Listed) -> Result<Vec<Mutant>> {
         .map(|foreign| importer.adopt(&mut planter, foreign))
         .collect::<Result<Vec<_>>>()?;
     mutants.sort_by_key(|mutant| mutant.span.start);
-    Ok(mutants)
+    Ok(Planted { mutants, functions: planter.functions })
 }
 
 struct Importer<'a> {

@@ -5,7 +5,7 @@ mod literals;
 mod patterns;
 pub(super) mod plant;
 mod results;
-mod shape;
+pub(super) mod shape;
 pub(super) mod skip;
 mod statements;
 mod tables;

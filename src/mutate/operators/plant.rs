@@ -20,6 +20,8 @@ pub struct Planter<'a> {
     /// How often each key of an id has occurred.
     seen: HashMap<String, usize>,
     pub mutants: Vec<Mutant>,
+    /// Those with a body that runs at run time and is not marked to be skipped.
+    pub functions: Vec<Arc<Item>>,
     /// Kept only for another tool's mutants.
     pub spots: Option<Vec<Spot>>,
 }
@@ -68,6 +70,7 @@ impl<'a> Planter<'a> {
             scope: Scope::default(),
             seen: HashMap::new(),
             mutants: Vec::new(),
+            functions: Vec::new(),
             spots: keep_spots.then(Vec::new),
         })
     }
@@ -102,6 +105,14 @@ impl<'a> Planter<'a> {
         }
     }
 
+    /// Lists the function that the scope is now in.
+    pub fn note_function(&mut self) {
+        let Scope { item, skip, .. } = &self.scope;
+        if skip.is_none() && item.body.is_some() && item.const_keyword.is_none() {
+            self.functions.push(Arc::clone(item));
+        }
+    }
+
     pub fn offer(&mut self, span: Span, host: &Host) {
         if let Some(spots) = &mut self.spots {
             spots.push(Spot { span, host: host.clone(), scope: self.scope.clone() });
@@ -133,7 +144,7 @@ impl<'a> Planter<'a> {
             Host::Expression(part) | Host::Statement(part) | Host::Arm(ArmParts { whole: part, .. }) => {
                 text::contains(part, call) && !text::contains(&span, call)
             }
-            Host::Entry(_) | Host::OwnBuild => false,
+            _ => false,
         };
         let copy_would_differ = self.scope.item.layout_readers.iter().any(is_copied);
         let may_leave_something = self.scope.denies_lints || self.scope.item.must_not_drop;

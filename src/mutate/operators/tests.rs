@@ -3,7 +3,7 @@ use crate::project::Source;
 use crate::text;
 
 fn mutants(code: &str) -> Vec<Mutant> {
-    generate(&Source::parse("src/m.rs", code.to_owned()).unwrap()).unwrap()
+    generate(&Source::parse("src/m.rs", code.to_owned()).unwrap()).unwrap().mutants
 }
 
 /// What a function's body becomes under each mutant of one operator.
@@ -186,7 +186,11 @@ fn marks_skip_what_they_stand_on() {
 fn a_skip_comment_needs_a_reason() {
     let source = Source::parse("src/m.rs", "fn f() {\n// crucible: skip\ng();\n}".to_owned()).unwrap();
     assert!(
-        generate(&source).unwrap_err().to_string().starts_with("src/m.rs:2: this skip comment has no reason")
+        generate(&source)
+            .err()
+            .unwrap()
+            .to_string()
+            .starts_with("src/m.rs:2: this skip comment has no reason")
     );
 }
 

@@ -18,12 +18,18 @@ use crate::text::Span;
 
 const MAX_MUTANTS: usize = 20_000;
 
-/// All mutants of a file, in the order of their positions.
-pub fn generate(source: &Source) -> Result<Vec<Mutant>> {
-    let mut mutants = Walker::over(source, false)?.mutants;
+pub struct Planted {
+    /// In the order of their positions.
+    pub mutants: Vec<Mutant>,
+    /// Those that can report when they are entered, with mutants or without.
+    pub functions: Vec<Arc<Item>>,
+}
+
+pub fn generate(source: &Source) -> Result<Planted> {
+    let Planter { mut mutants, functions, .. } = Walker::over(source, false)?;
     require_few(source, mutants.len())?;
     mutants.sort_by_key(|mutant| mutant.span.start);
-    Ok(mutants)
+    Ok(Planted { mutants, functions })
 }
 
 pub fn require_few(source: &Source, mutants: usize) -> Result<()> {
@@ -92,6 +98,7 @@ impl<'a> Walker<'a> {
         self.planter.scope.has_fixed_length =
             matches!(&signature.output, syn::ReturnType::Type(_, ty) if shape::is_array(ty));
         self.planter.offer(whole, &Host::OwnBuild);
+        self.planter.note_function();
         let outer = std::mem::take(&mut self.locals);
         self.replace_body(signature, body);
         self.visit_block(body);

@@ -1,12 +1,13 @@
 //! Rewrites one file.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use super::protocol::VARIANT_BITS;
 use super::site::{self, Function, Site};
 use super::weave::{Wrapper, weave};
 use super::{Slot, Width};
-use crate::mutate::{Host, Mutant};
+use crate::mutate::{Host, Item, Mutant};
 use crate::project::Source;
 use crate::project::source::span;
 use crate::text::{self, Span};
@@ -21,6 +22,13 @@ pub struct FileLayout {
     pub has_own_runtime: bool,
     /// Each file has its own, since `#[macro_use]` carries a macro into other files.
     pub macro_name: String,
+}
+
+impl FileLayout {
+    /// The path from so many inline modules deep to the module that holds the run-time, as the switch's macro takes it.
+    pub fn way_to_runtime(&self, depth: usize) -> String {
+        if self.has_own_runtime { format!("[{}]", "super ".repeat(depth)) } else { "[crate]".to_owned() }
+    }
 }
 
 /// Mutants are known here by their places in the module.
@@ -40,10 +48,11 @@ pub struct SwitchedFile {
 }
 
 impl SwitchedFile {
-    /// `inserts` go in as they are.
+    /// `inserts` go in as they are. The functions of `reporting` tell when they are entered, even with no switch in them.
     pub(super) fn render(
         source: &Source,
         mutants: &[(usize, &Mutant, Width)],
+        reporting: &[Arc<Item>],
         inserts: &[(usize, String)],
         layout: &FileLayout,
     ) -> Self {
@@ -51,21 +60,36 @@ impl SwitchedFile {
         let sites = gather(mutants, layout.sites_before, &mut switched.slots);
         switched.last_site = layout.sites_before + sites.len();
         let mut wrappers: Vec<_> = inserts.iter().map(|(at, text)| Wrapper::insertion(*at, text)).collect();
-        let mut by_item: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        sites.iter().for_each(|site| by_item.entry(site.item.span.start).or_default().push(site));
-        // Blanking keeps every offset.
-        let keywords = by_item.values().filter_map(|sites| sites[0].item.const_keyword.clone());
-        let text = text::splice(&source.text, keywords.map(|keyword| (keyword, "     ")));
+        let (twins, in_functions): (Vec<_>, Vec<_>) = sites.iter().partition(|site| site.host.is_twin());
+        let mut by_item: BTreeMap<_, _> =
+            reporting.iter().map(|item| (item.span.start, (&**item, Vec::new()))).collect();
+        for site in in_functions {
+            by_item.entry(site.item.span.start).or_insert((site.item, Vec::new())).1.push(site);
+        }
+        let keywords = by_item.values().filter_map(|(item, _)| item.const_keyword.as_ref());
+        let derives = twins.iter().flat_map(|site| match &site.host {
+            Host::SerdeType(data) => &data.blanked[..],
+            _ => &[],
+        });
+        let text = blank(&source.text, keywords.chain(derives));
         if let Some(first) = source.syntax.items.first().filter(|_| !sites.is_empty()) {
             wrappers.push(Wrapper::insertion(
                 span(first).start,
                 &site::MACRO.replace("@NAME@", &layout.macro_name),
             ));
         }
-        for (place, sites) in (1..).zip(by_item.values()) {
-            let (item, number) = (sites[0].item, layout.functions_before.map(|before| before + place));
+        for (place, (item, sites)) in (1..).zip(by_item.values()) {
+            let number = layout.functions_before.map(|before| before + place);
             switched.functions.extend(number.zip(item.body.as_ref().map(|body| body.start)));
             wrappers.extend(Function { text: &text, item, file: layout, number }.instrument(sites));
+        }
+        // Last, so that the use of a constant lies within any other switch on the same expression.
+        for site in twins {
+            match &site.host {
+                Host::Constant(constant) => wrappers.extend(constant.wrap(site, &source.text, layout)),
+                Host::SerdeType(data) => wrappers.extend(data.wrap(site, &source.text, layout)),
+                _ => {}
+            }
         }
         weave(&text, &wrappers, &mut switched);
         switched
@@ -76,6 +100,13 @@ impl SwitchedFile {
         let before = self.growth.partition_point(|(at, grown)| at + grown <= offset);
         offset - before.checked_sub(1).map_or(0, |last| self.growth[last].1)
     }
+}
+
+/// Keeps every offset and every line.
+fn blank<'s>(text: &str, spans: impl Iterator<Item = &'s Span>) -> String {
+    let spaces =
+        |code: &str| code.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect::<String>();
+    text::splice(text, spans.map(|span| (span.clone(), spaces(&text[span.clone()]))))
 }
 
 fn gather<'m>(
@@ -128,7 +159,7 @@ mod tests {
     fn the_switch_parses_and_moves_no_line() {
         let code = "//! Docs.\nconst fn f(a: u8) -> u8 {\n    g(\"two\nlines\", // why\n      a + 1).min(2);\n    match a {\n        1 | 2 if a > 1 => {\n            h();\n        }\n        _ => {}\n    }\n    last\n}";
         let source = Source::parse("src/m.rs", code.to_owned()).unwrap();
-        let all = crate::mutate::generate(&source).unwrap();
+        let all = crate::mutate::generate(&source).unwrap().mutants;
         let placed: Vec<_> =
             all.iter().enumerate().map(|(key, mutant)| (key, mutant, Width::of(mutant).unwrap())).collect();
         let layout = FileLayout {
@@ -137,7 +168,7 @@ mod tests {
             has_own_runtime: true,
             macro_name: "switch".to_owned(),
         };
-        let switched = SwitchedFile::render(&source, &placed, &[], &layout);
+        let switched = SwitchedFile::render(&source, &placed, &[], &[], &layout);
         assert_eq!(switched.slots.len(), all.len());
         assert!(syn::parse_file(&switched.text).is_ok());
         assert_eq!(switched.text.lines().position(|line| line.trim() == "last"), Some(11));

@@ -6,6 +6,7 @@
 mod file;
 mod protocol;
 mod site;
+mod twin;
 mod weave;
 mod width;
 
@@ -16,9 +17,10 @@ use file::FileLayout;
 pub use file::SwitchedFile;
 use protocol::VARIANT_BITS;
 pub use protocol::{Setting, Slot, Trace, VARIABLE};
+pub use twin::{Constant, SerdeType, find_hosts};
 pub use width::{Width, Widths, first_widths};
 
-use super::{Module, MutantRef, MutantSet};
+use super::{Host, Module, MutantRef, MutantSet};
 use crate::error::refuse;
 use crate::project::Addition;
 
@@ -34,6 +36,15 @@ pub enum Runtime<'a> {
     Search { quiet: &'a BTreeSet<usize> },
 }
 
+/// What holds for some modules only, by their numbers.
+#[derive(Clone, Default)]
+pub struct ModuleRules {
+    /// Some crate compiles them whose root has no run-time, so they need their own.
+    pub apart: BTreeSet<usize>,
+    /// All their functions tell when they are entered, those with no switch too.
+    pub reporting: BTreeSet<usize>,
+}
+
 /// A workspace with switches in it.
 #[derive(Default)]
 pub struct Switched {
@@ -47,16 +58,23 @@ pub struct Switched {
 }
 
 impl Switched {
-    /// A crate's files share one run-time at its root, but for the modules in `apart`.
+    /// A crate's files share one run-time at its root.
     pub fn render(
         set: &MutantSet,
         widths: &Widths,
-        apart: &BTreeSet<usize>,
+        rules: &ModuleRules,
         additions: &[Addition],
         runtime: Runtime,
     ) -> Result<Self> {
         let mut by_module: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let inserts = || additions.iter().flat_map(|addition| &addition.inserts);
         for (&mutant, &width) in widths {
+            // Added code would get the original's value.
+            if let Host::Constant(constant) = &set[mutant].host
+                && inserts().any(|(_, code)| constant.is_named_in(code))
+            {
+                continue;
+            }
             by_module.entry(mutant.module).or_default().push((mutant.index, &set[mutant], width));
         }
         let mut switched = Self { texts: set.patched(additions, &[]), ..Self::default() };
@@ -66,7 +84,8 @@ impl Switched {
                 let is_alone = by_module
                     .keys()
                     .all(|other| *other == number || set.modules[*other].package.id != module.package.id);
-                let roots = if is_alone || apart.contains(&number) { Vec::new() } else { roots_of(module) };
+                let roots =
+                    if is_alone || rules.apart.contains(&number) { Vec::new() } else { roots_of(module) };
                 let is_for_tests = matches!(runtime, Runtime::Tests);
                 let layout = FileLayout {
                     sites_before: if is_for_tests { sites } else { 0 },
@@ -77,7 +96,8 @@ impl Switched {
                 let path = &module.source.path;
                 let own = additions.iter().filter(|addition| addition.path == *path);
                 let inserts: Vec<_> = own.flat_map(|addition| addition.inserts.clone()).collect();
-                let file = SwitchedFile::render(&module.source, mutants, &inserts, &layout);
+                let reporting = if rules.reporting.contains(&number) { &module.functions[..] } else { &[] };
+                let file = SwitchedFile::render(&module.source, mutants, reporting, &inserts, &layout);
                 switched.slots.extend(
                     file.slots.iter().map(|(&index, &slot)| (MutantRef { module: number, index }, slot)),
                 );
@@ -89,7 +109,10 @@ impl Switched {
             }
             // With room to spare, an edit to one file seldom renumbers the others, which would have to be compiled again.
             sites += (2 * module.mutants.len()).next_multiple_of(128);
-            let items: BTreeSet<_> = module.mutants.iter().map(|mutant| mutant.item.span.start).collect();
+            let items: BTreeSet<_> =
+                (module.mutants.iter().map(|mutant| &mutant.item).chain(&module.functions))
+                    .map(|item| item.span.start)
+                    .collect();
             functions += items.len().next_multiple_of(8);
         }
         if sites > MAX_SITES {

@@ -17,6 +17,8 @@ use crate::text::Span;
 pub const MACRO: &str = "#[allow(unknown_lints, edition_2024_expr_fragment_specifier)] macro_rules! @NAME@ { \
     (enter [$($up:tt)*] $on:ident $turns:ident $f:tt) => { let (mut $on, mut $turns) = ($($up::)* __crucible::_enter($f, 1), 0i64); }; \
     (turn [$($up:tt)*] $on:ident $turns:ident $f:tt) => { $turns = ($turns + 1) & 63; if $turns == 0 { $on = $($up::)* __crucible::_enter($f, 64); } }; \
+    (constant [$($up:tt)*] $site:tt $low:tt $high:tt $table:path; $original:expr) => { \
+    *match $($up::)* __crucible::_pick($site) { __on if __on <= $low || __on > $high => &$original, __on => $table[(__on - $low - 1) as usize] } }; \
     ([$($up:tt)*] $site:tt $low:tt $high:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
     match $($up::)* __crucible::_pick($site) { __on if __on <= $low || __on > $high => $original, $($n => $mutant,)* _ => loop {} } }; \
     ([$($up:tt)*] $site:tt $on:ident $f:tt $bit:tt $low:tt $high:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
@@ -61,13 +63,8 @@ impl Function<'_> {
         insertions.chain(sites.iter().enumerate().flat_map(|(place, site)| self.wrap(site, place))).collect()
     }
 
-    /// The path to the module that holds the run-time.
     fn up(&self) -> String {
-        if self.file.has_own_runtime {
-            format!("[{}]", "super ".repeat(self.item.depth))
-        } else {
-            "[crate]".to_owned()
-        }
+        self.file.way_to_runtime(self.item.depth)
     }
 
     /// Its number, where its local variable can be used. A closure that captured that would be of another kind.
@@ -193,7 +190,7 @@ impl Function<'_> {
                     guard,
                 ]
             }
-            Host::OwnBuild => Vec::new(),
+            Host::Constant(_) | Host::SerdeType(_) | Host::OwnBuild => Vec::new(),
         }
     }
 

@@ -47,10 +47,9 @@ impl TestRunner for Libtest<'_> {
             (done, trace) = self.run_once(request)?;
         }
         let was_cut_short = done.exit == Exit::Exceeded(Limit::LastWords);
+        let failed = if was_cut_short { failed_so_far(&done.stdout) } else { failed(&done.stdout) };
         // A test's child may print what looks like a failure.
-        if was_cut_short
-            && !failed_so_far(&done.stdout).iter().all(|test| request.tests.contains(&test.as_str()))
-        {
+        if was_cut_short && !failed.iter().all(|test| request.tests.contains(&test.as_str())) {
             return self.run(Request { mode: Mode::InTurn, ..request });
         }
         let outcome = match TestOutcome::of(done.exit, &done.stdout, request.program.kind) {
@@ -80,7 +79,6 @@ impl TestRunner for Libtest<'_> {
         }
         let cost = Cost { hits: trace.hits, ..Cost::of(&done) };
         let Finished { stdout, stderr, .. } = done;
-        let failed = if was_cut_short { failed_so_far(&stdout) } else { failed(&stdout) };
         Ok(TestRun { outcome, failed, passed: passed(&stdout), stdout, stderr, trace, cost })
     }
 

@@ -221,7 +221,7 @@ impl<'a> Runner<'a> {
                     .exits(0);
             }
             // The tool's cache always misses.
-            "cache" => {}
+            "cache/restore" | "cache/save" if with["key"].starts_with("crucible-tool") => {}
             "cache/restore" => {
                 let keys = self.saved_keys();
                 let mut prefixes = [with["key"].as_str()].into_iter().chain(with["restore-keys"].lines());
