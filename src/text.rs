@@ -118,9 +118,9 @@ pub fn as_saved(bytes: &[u8]) -> Option<String> {
     (!is_malformed).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Replaces a file in one step, so that a crash leaves the old content or the new.
+/// Replaces a file in one step, so that a crash leaves the old content or the new. It keeps its owner and mode.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
     let write = || -> Result<()> {
         let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
@@ -128,6 +128,10 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
             .permissions(std::fs::Permissions::from_mode(0o666))
             .tempfile_in(folder)?;
         if let Ok(old) = std::fs::metadata(path) {
+            // Only root may give a file away. For anyone else, another's file is written in place.
+            if std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())).is_err() {
+                return Ok(std::fs::write(path, &content)?);
+            }
             file.as_file().set_permissions(old.permissions())?;
         }
         file.write_all(content.as_ref())?;

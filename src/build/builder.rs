@@ -83,7 +83,11 @@ impl Builder {
     pub fn open(workspace: &Workspace, suite: &Suite, package: &Path, jobs: usize) -> Result<Self> {
         let scratch = Scratch::open(workspace)?;
         Ok(Self {
-            sandbox: Sandbox::new(&[scratch.root().to_owned(), scratch.temp().to_owned()], &suite.sandbox)?,
+            sandbox: Sandbox::new(
+                &[scratch.root().to_owned(), scratch.temp().to_owned()],
+                &scratch.base(),
+                &suite.sandbox,
+            )?,
             cargo: Cargo::new(workspace, &scratch, suite, package, jobs)?,
             current: Mutex::default(),
             scratch,
@@ -155,7 +159,7 @@ impl Builder {
         let temp = self.scratch.temp().join("tmp");
         std::fs::create_dir_all(&temp)?;
         command.env("TMPDIR", &temp).env(switch::VARIABLE, Setting::Trace.encode(&log));
-        let done = sys::run_confined(command, limits, &self.sandbox, confinement, None)?;
+        let done = sys::run_confined(command, limits, &self.sandbox, confinement)?;
         remove(&temp)?;
         Ok(CargoOutput::read(done, Trace::take(&log)?, self.scratch.root()))
     }

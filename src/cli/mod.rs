@@ -57,6 +57,12 @@ pub fn main() -> ExitCode {
         reaper::main(&mark.to_string_lossy());
         return ExitCode::SUCCESS;
     }
+    if let [program, setup] = &args[..]
+        && program == sys::launcher::PROGRAM
+    {
+        return sys::launcher::main(&setup.to_string_lossy())
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     // cargo passes the subcommand's name on.
     if args.get(1).is_some_and(|first| first == "crucible") {
         args.remove(1);

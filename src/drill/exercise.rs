@@ -38,6 +38,7 @@ pub fn run(
     let writable = [scratch.root().to_owned(), scratch.temp().to_owned(), crate::sys::cargo_home()];
     let sandbox = Sandbox::new(
         &writable,
+        &scratch.base(),
         &SandboxOptions { no_sandbox: sandbox.no_sandbox || !is_nested, ..sandbox.clone() },
     )?;
     let limits =
@@ -58,7 +59,7 @@ pub fn run(
             .env("CARGO_TARGET_DIR", scratch.target_dir())
             .env("CARGO_BUILD_BUILD_DIR", scratch.target_dir());
         shell.env("TMPDIR", scratch.temp());
-        let done = sys::run_confined(&mut shell, limits, &sandbox, Confinement::Writes, None)?;
+        let done = sys::run_confined(&mut shell, limits, &sandbox, Confinement::Online)?;
         scratch.reset(true)?;
         Ok(done)
     };

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::baseline::{Green, broken_build};
 use super::by_switch::RETRIALS;
 use super::decide::existing_tests::by_chance;
-use super::decide::{Chances, show_again};
+use super::decide::{Chances, between_passes, show_again};
 use super::{Status, Verdict, Verdicts};
 use crate::build::{BuildFailure, Built, CargoOutput, Content, Profile, Recipe, Targets};
 use crate::error::refuse;
@@ -63,6 +63,26 @@ impl Rebuilder<'_> {
 
     /// Sets `is_in_doubt` if a test both fails and passes under the mutant.
     fn build_and_test(
+        &self,
+        testbed: &Testbed,
+        mutant: MutantRef,
+        is_in_doubt: &mut bool,
+    ) -> Result<Verdict> {
+        let verdict = self.build_and_test_once(testbed, mutant, is_in_doubt)?;
+        if !self.set.suite.sandbox.allow_network || !verdict.status.is_detected() {
+            return Ok(verdict);
+        }
+        let passes = || Ok(self.failures_on_original(testbed, 1)?.is_empty());
+        let between = between_passes(passes, || self.build_and_test_once(testbed, mutant, is_in_doubt))?;
+        Ok(between.unwrap_or_else(|| {
+            Verdict::because(
+                Status::Unjudged,
+                "the tests do not pass on the original just before and after it",
+            )
+        }))
+    }
+
+    fn build_and_test_once(
         &self,
         testbed: &Testbed,
         mutant: MutantRef,
@@ -153,6 +173,7 @@ pub fn of_run(testbed: &Testbed, run: &SuiteRun) -> Verdict {
 /// A build that fails is never a kill. It is the mutant's fault only if the compiler says so.
 pub fn of_build(output: &CargoOutput) -> Verdict {
     match output.failure() {
+        _ if output.done.sought_network => Verdict::because(Status::Unjudged, "its build needs the network"),
         BuildFailure::Compiler(error) => Verdict::because(Status::Unviable, &error.message),
         BuildFailure::BuildScript => Verdict::because(Status::Unviable, "a build script fails"),
         // The original may need as much, or the machine may have stalled.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::baseline::{Coverage, Unit};
+use super::decide::between_passes;
 use super::decide::existing_tests::{self, Batch, Judged, Seen};
 use super::stored::{Evidence, Killer, Recalled, Recorder};
 use super::{Status, Verdict, Verdicts};
@@ -53,6 +54,7 @@ pub fn judge(
     afterwards: Duration,
 ) -> Result<(Verdicts, BTreeSet<MutantRef>)> {
     // The sites that tests reach which had to be left out, and why.
+    let shares_a_server = testbed.builder.cargo.suite.sandbox.allow_network;
     let (mut by_flaky, mut by_dependent) = (BTreeSet::new(), BTreeSet::new());
     loop {
         by_flaky.extend(coverage.remove(|unit| testbed.exclusions.contains(&unit.id)));
@@ -84,7 +86,7 @@ pub fn judge(
         let fresh = testbed.each_with(
             built,
             &due,
-            |runner, task| judge_one(runner, coverage, task),
+            |runner, task| judge_one(runner, coverage, task, shares_a_server),
             |event| match event {
                 Event::Done(place, answer) => {
                     record(due[place], answer);
@@ -180,7 +182,12 @@ fn fingerprint<'u>(units: impl Iterator<Item = &'u Unit>) -> u64 {
     units.map(|unit| crate::sys::fingerprint(&unit.id)).fold(0, u64::wrapping_add)
 }
 
-fn judge_one(runner: &dyn TestRunner, coverage: &Coverage, task: &Task) -> Result<Answer> {
+fn judge_one(
+    runner: &dyn TestRunner,
+    coverage: &Coverage,
+    task: &Task,
+    shares_a_server: bool,
+) -> Result<Answer> {
     let (likely, others): (Vec<_>, Vec<_>) =
         coverage.reaching(task.slot.site).partition(|unit| task.hint.as_ref() == Some(&unit.id));
     let name = |program, test: Option<&str>| coverage.id(program, test).qualified(task.home.as_deref());
@@ -190,7 +197,13 @@ fn judge_one(runner: &dyn TestRunner, coverage: &Coverage, task: &Task) -> Resul
         task.may_exit,
         name,
         |batch, patience| {
-            let run = run(runner, coverage, batch, Some((task, patience)))?;
+            let mutated = || run(runner, coverage, batch, Some((task, patience)));
+            let passes = || Ok(run(runner, coverage, batch, None)?.outcome == TestOutcome::Passed);
+            let mut run = mutated()?;
+            if shares_a_server && matches!(run.outcome, TestOutcome::Failed | TestOutcome::Runaway) {
+                run = between_passes(passes, mutated)?
+                    .unwrap_or(TestRun { outcome: TestOutcome::Inconclusive, ..run });
+            }
             in_any_run.extend(&run.trace.functions);
             in_last_run = run.trace.functions;
             Ok(Seen {

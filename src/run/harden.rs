@@ -381,6 +381,7 @@ pub fn powers(settings: &Settings, sandbox: &SandboxOptions) -> Vec<String> {
                     .filter(|role| role.model_is_paid())
                     .map(|role| format!("send your code to `{}`, at your cost", role.provider)),
             )
+            .chain(sandbox.allow_network.then(|| "let mutated code reach the network".to_owned()))
             .chain(sandbox.no_sandbox.then(|| "turn the sandbox off".to_owned()))
             .chain(
                 sandbox

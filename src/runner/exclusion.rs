@@ -22,6 +22,8 @@ pub struct Excluded {
 pub enum Cause {
     Flaky,
     ReadsSource,
+    /// It passes only with the machine's network, and reaches no mutant.
+    NeedsNetwork,
     /// It fails on the original, in a member whose tests the user did not ask for by name.
     Red,
     /// All the tests of such a member.
@@ -47,6 +49,7 @@ impl fmt::Display for Excluded {
         let why = match self.cause {
             Cause::Flaky => "is flaky: it both passes and fails on the original",
             Cause::ReadsSource => "fails when only a comment is added to the module",
+            Cause::NeedsNetwork => "needs the network",
             Cause::Red => "fails on the original, in another member",
             Cause::BrokenMember => "is another member whose tests do not build or run",
         };

@@ -50,14 +50,17 @@ pub struct Cost {
     pub time: Duration,
     pub hits: u64,
     pub memory: u64,
+    /// It tried to reach the machine's network, and passed without.
+    pub seeks_network: bool,
 }
 
 impl Cost {
     /// For a test whose cost nobody knows yet.
-    pub const UNKNOWN: Self = Self { time: Duration::from_secs(2), hits: 0, memory: 512 << 20 };
+    pub const UNKNOWN: Self =
+        Self { time: Duration::from_secs(2), hits: 0, memory: 512 << 20, seeks_network: false };
 
     pub fn of(done: &Finished) -> Self {
-        Self { time: done.elapsed, hits: 0, memory: done.peak_memory }
+        Self { time: done.elapsed, hits: 0, memory: done.peak_memory, seeks_network: done.sought_network }
     }
 
     pub fn plus(self, other: Self) -> Self {
@@ -65,6 +68,7 @@ impl Cost {
             time: self.time + other.time,
             hits: self.hits + other.hits,
             memory: self.memory.max(other.memory),
+            seeks_network: self.seeks_network || other.seeks_network,
         }
     }
 

@@ -10,7 +10,7 @@ use crate::build::{Builder, Built};
 use crate::mutate::MutantSet;
 use crate::progress::Progress;
 use crate::project::{Suite, Workspace};
-use crate::sys::{Limits, Protection};
+use crate::sys::Limits;
 use crate::text;
 
 pub struct Testbed<'a> {
@@ -20,11 +20,14 @@ pub struct Testbed<'a> {
     pub progress: &'a dyn Progress,
     /// Some test may wait for a time, or for luck.
     pub reads_the_clock: bool,
+    /// On the original, some test tries to reach the machine's network, and passes without.
+    pub seeks_network: bool,
 }
 
 impl<'a> Testbed<'a> {
-    /// For these mutants. Tells the user what will make the run slow or unsafe.
+    /// For these mutants. Tells the user what will make the run slow.
     pub fn open(set: &MutantSet, jobs: usize, progress: &'a dyn Progress) -> Result<Self> {
+        set.suite.sandbox.require_protection()?;
         progress.stage("Copying the project", None);
         let mut testbed =
             Self::without_mutants(&set.workspace, &set.suite, &set.manifest_folder(), jobs, progress)?;
@@ -41,9 +44,8 @@ impl<'a> Testbed<'a> {
         if has_dependencies && !testbed.builder.scratch.target_dir().join("debug").exists() {
             progress.note("this first run builds the dependencies too; later ones keep them");
         }
-        if set.suite.sandbox.protection() == Protection::Unavailable {
-            progress
-                .note("this system has no sandbox, so generated tests and mutated code run with your rights");
+        if set.suite.sandbox.allow_network {
+            testbed.pool.go_serial("tests may share a server");
         } else if !set.suite.sandbox.allow_write.is_empty() {
             testbed.pool.go_serial("tests may write outside the project");
         }
@@ -60,7 +62,14 @@ impl<'a> Testbed<'a> {
     ) -> Result<Self> {
         let builder = Builder::open(workspace, suite, package, jobs)?;
         let pool = Pool::new(progress, jobs, builder.cargo.one_thread);
-        Ok(Self { builder, exclusions: Exclusions::default(), pool, progress, reads_the_clock: true })
+        Ok(Self {
+            builder,
+            exclusions: Exclusions::default(),
+            pool,
+            progress,
+            reads_the_clock: true,
+            seeks_network: false,
+        })
     }
 
     /// Leaves tests out from now on, and says so. Returns whether any of them is new.

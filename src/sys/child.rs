@@ -3,17 +3,16 @@
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use rustix::process::Signal;
 
 use super::limits::{self, Activity};
+use super::process::{Ended, OwnChild, Process};
 use super::system::{self, nameless_file};
 use super::{Confinement, Core, Limit, Limits, Sandbox, reaper, secrets};
 use crate::error::Interrupted;
@@ -57,6 +56,8 @@ pub struct Finished {
     pub elapsed: Duration,
     /// The largest resident size that was sampled; 0 for a child that ended within a tick.
     pub peak_memory: u64,
+    /// It tried to reach a host or a port of the machine from a network of its own.
+    pub sought_network: bool,
 }
 
 impl Finished {
@@ -66,36 +67,48 @@ impl Finished {
 }
 
 pub fn run(command: &mut Command, limits: Limits) -> Result<Finished> {
-    supervise(command.stdin(Stdio::null()), limits, None, |command| Ok(command.spawn()?))
+    supervise(command.stdin(Stdio::null()), limits, None, unconfined)
 }
 
-/// Runs a child in the sandbox. While it sleeps, `core` is lent to others.
+/// Runs a tool, such as cargo, in the sandbox.
 pub fn run_confined(
     command: &mut Command,
     limits: Limits,
     sandbox: &Sandbox,
     confinement: Confinement,
+) -> Result<Finished> {
+    in_sandbox(command, limits, None, |command, output| sandbox.start(command, output, confinement, false))
+}
+
+/// Runs a test program in the sandbox. While it sleeps, `core` is lent to others.
+pub fn run_test(
+    command: &mut Command,
+    limits: Limits,
+    sandbox: &Sandbox,
+    confinement: Confinement,
+    core: &Core,
+) -> Result<Finished> {
+    in_sandbox(command, limits, Some(core), |command, output| {
+        sandbox.start(command, output, confinement, true)
+    })
+}
+
+fn in_sandbox<'p>(
+    command: &mut Command,
+    limits: Limits,
     core: Option<&Core>,
+    start: impl FnOnce(&mut Command, [&File; 2]) -> Result<Box<dyn Process + 'p>>,
 ) -> Result<Finished> {
     require_room(command, None)?;
-    if confinement != Confinement::Free {
-        reaper::mark(command);
-    }
-    // The thread ends at once, or the child could read our memory through it.
-    let start = |command: &mut Command| {
-        std::thread::scope(|threads| {
-            let started = threads.spawn(|| {
-                sandbox.enter(confinement)?;
-                Ok(command.spawn()?)
-            });
-            started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    };
     let done = supervise(command.stdin(Stdio::null()), limits, core, start)?;
     if !done.success() {
         require_room(command, Some(&done))?;
     }
     Ok(done)
+}
+
+pub(super) fn unconfined(command: &mut Command, output: [&File; 2]) -> Result<Box<dyn Process>> {
+    Ok(Box::new(OwnChild::start(command, output, Command::spawn)?))
 }
 
 /// What fails for want of room says nothing about the code.
@@ -119,14 +132,14 @@ pub fn run_with_input(command: &mut Command, input: &str, limits: Limits) -> Res
     let mut file = nameless_file()?;
     file.write_all(input.as_bytes())?;
     file.rewind()?;
-    supervise(command.stdin(file), limits, None, |command| Ok(command.spawn()?))
+    supervise(command.stdin(file), limits, None, unconfined)
 }
 
-fn supervise(
+fn supervise<'p>(
     command: &mut Command,
     limits: Limits,
     core: Option<&Core>,
-    start: impl FnOnce(&mut Command) -> Result<Child>,
+    start: impl FnOnce(&mut Command, [&File; 2]) -> Result<Box<dyn Process + 'p>>,
 ) -> Result<Finished> {
     core.inspect(|core| core.wait_for_turn());
     check_interrupt()?;
@@ -137,33 +150,45 @@ fn supervise(
     );
     // Files, not pipes: a grandchild that keeps them open cannot make us wait.
     let (stdout, stderr) = (nameless_file()?, nameless_file()?);
-    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
-    let started = Instant::now();
-    let child = start(command);
-    let mut group =
-        Group(child.with_context(|| format!("cannot start {}", command.get_program().display()))?, false);
-    let pid = Pid::from_child(&group.0);
+    let mut process = start(command, [&stdout, &stderr])
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let (started, pid) = (Instant::now(), process.pid());
     reaper::tell(pid);
-
-    let (exited, exit) = mpsc::channel();
-    std::thread::spawn(move || {
-        // Leaves the child unreaped, so that its id is not reused before the group is killed.
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-        // If this fails, so does the wait that reaps it, which tells.
-        let _ = rustix::io::retry_on_intr(|| rustix::process::waitid(WaitId::Pid(pid), options));
-        let _ = exited.send(());
-    });
-
     let mut peak_memory = 0;
+    let exceeded = watch(&mut *process, limits, core, [&stdout, &stderr], &mut peak_memory);
+    let elapsed = started.elapsed();
+    let ended = process.end();
+    reaper::tell(pid);
+    let (exceeded, Ended { status, sought_network }) = (exceeded?, ended?);
+    // The signal may have reached the child too. But what it finished may be paid for.
+    if !status.success() {
+        check_interrupt()?;
+    }
+    Ok(Finished {
+        exit: exceeded.map_or(Exit::Ended(status), Exit::Exceeded),
+        stdout: read_back(stdout, exceeded)?,
+        stderr: read_back(stderr, exceeded)?,
+        elapsed,
+        peak_memory,
+        sought_network,
+    })
+}
+
+/// Returns when the process has ended, or with the limit that it went past.
+fn watch(
+    process: &mut dyn Process,
+    limits: Limits,
+    core: Option<&Core>,
+    [stdout, stderr]: [&File; 2],
+    peak_memory: &mut u64,
+) -> Result<Option<Limit>> {
+    let started = Instant::now();
     let (mut turns, mut last_turn) = (0, started);
     let mut queued = Duration::ZERO;
-    let exceeded = loop {
-        if exit.recv_timeout(started.elapsed().clamp(FIRST_TICK, TICK)) != Err(RecvTimeoutError::Timeout) {
-            break None;
-        }
+    while !process.ends_within(started.elapsed().clamp(FIRST_TICK, TICK))? {
         check_interrupt()?;
-        let sample = system::sample(pid);
-        peak_memory = peak_memory.max(sample.largest);
+        let sample = system::sample(process.pid());
+        *peak_memory = sample.largest.max(*peak_memory);
         queued = queued.max(sample.queued);
         core.inspect(|core| core.set_busy(sample.activity == Activity::Running));
         if sample.turns != turns {
@@ -172,7 +197,7 @@ fn supervise(
         let limit = if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT {
             Some(Limit::Output)
         } else if started.elapsed() > TICK
-            && limits.last_words.is_some_and(|words| has_printed(&stdout, words))
+            && limits.last_words.is_some_and(|words| has_printed(stdout, words))
         {
             Some(Limit::LastWords)
         } else if last_turn.elapsed() > limits.time / DEADLOCK_SHARE && sample.is_deadlocked() {
@@ -190,22 +215,10 @@ fn supervise(
         if limit.is_some() {
             // Some may have left the group.
             sample.processes.into_iter().for_each(|pid| _ = rustix::process::kill_process(pid, Signal::KILL));
-            break limit;
+            return Ok(limit);
         }
-    };
-    let elapsed = started.elapsed();
-    let status = group.end()?;
-    // The signal may have reached the child too. But what it finished may be paid for.
-    if !status.success() {
-        check_interrupt()?;
     }
-    Ok(Finished {
-        exit: exceeded.map_or(Exit::Ended(status), Exit::Exceeded),
-        stdout: read_back(stdout, exceeded)?,
-        stderr: read_back(stderr, exceeded)?,
-        elapsed,
-        peak_memory,
-    })
+    Ok(None)
 }
 
 fn read_back(mut file: File, exceeded: Option<Limit>) -> Result<String> {
@@ -222,26 +235,6 @@ fn has_printed(output: &File, words: &str) -> bool {
     output
         .read_at(&mut start, 0)
         .is_ok_and(|length| String::from_utf8_lossy(&start[..length]).contains(words))
-}
-
-/// A child and whatever it started, and whether they have been ended.
-struct Group(Child, bool);
-
-impl Group {
-    fn end(&mut self) -> std::io::Result<ExitStatus> {
-        self.1 = true;
-        let _ = rustix::process::kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-        reaper::tell(Pid::from_child(&self.0));
-        self.0.wait()
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if !self.1 {
-            let _ = self.end();
-        }
-    }
 }
 
 #[cfg(test)]

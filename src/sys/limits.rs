@@ -73,7 +73,7 @@ pub struct Sample {
 
 /// From the least active.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(any(not(target_os = "linux"), feature = "portable"), expect(dead_code))]
+#[allow(dead_code, reason = "only Linux tells them apart")]
 pub enum Activity {
     /// For a lock or a child, with no deadline.
     WaitingForEachOther,

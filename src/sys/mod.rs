@@ -5,19 +5,38 @@ mod child;
 mod cores;
 mod git;
 mod limits;
+mod process;
 pub mod reaper;
 mod sandbox;
 pub mod secrets;
 mod stamp;
-#[cfg_attr(all(target_os = "linux", not(feature = "portable")), path = "linux/mod.rs")]
-#[cfg_attr(any(not(target_os = "linux"), feature = "portable"), path = "portable.rs")]
+#[cfg_attr(
+    all(
+        target_os = "linux",
+        target_pointer_width = "64",
+        target_endian = "little",
+        not(feature = "portable")
+    ),
+    path = "linux/mod.rs"
+)]
+#[cfg_attr(
+    not(all(
+        target_os = "linux",
+        target_pointer_width = "64",
+        target_endian = "little",
+        not(feature = "portable")
+    )),
+    path = "portable.rs"
+)]
 mod system;
 
-pub use child::{Exit, Finished, TICK, catch_interrupts, check_interrupt, run, run_confined, run_with_input};
+pub use child::{
+    Exit, Finished, TICK, catch_interrupts, check_interrupt, run, run_confined, run_test, run_with_input,
+};
 pub use cores::{Core, Cores};
 pub use git::git;
 pub use limits::{Limit, Limits, forbid_core_files};
 pub use sandbox::{Confinement, Protection, Sandbox, SandboxOptions, cargo_home};
 pub use secrets::keyless;
 pub use stamp::{Stamp, fingerprint, identity};
-pub use system::Watcher;
+pub use system::{Watcher, guard_metadata, launcher};

@@ -9,21 +9,39 @@ use anyhow::Result;
 use rustix::process::Pid;
 
 use super::limits::Sample;
-use super::sandbox::Confinement;
+use super::process::Process;
+use super::sandbox::{Confinement, Paths};
+use std::process::Command;
 
-pub enum Rules {}
+pub enum Confiner {}
 
-impl Rules {
-    pub fn are_available() -> bool {
+impl Confiner {
+    pub fn is_available() -> bool {
         false
     }
 
-    pub fn new(_: &[PathBuf], _: &[PathBuf]) -> Result<Self> {
+    pub fn new(_: Paths) -> Result<Self> {
         anyhow::bail!("there is no sandbox on this system")
     }
 
-    pub fn enter(&self, _: Confinement) -> Result<()> {
+    pub fn has_namespaces(&self) -> bool {
         match *self {}
+    }
+
+    pub fn start(&self, _: &mut Command, _: [&File; 2], _: Confinement, _: bool) -> Result<Box<dyn Process>> {
+        match *self {}
+    }
+}
+
+pub fn guard_metadata() -> Result<()> {
+    anyhow::bail!("there is no sandbox on this system")
+}
+
+pub mod launcher {
+    pub const PROGRAM: &str = "crucible-sandbox";
+
+    pub fn main(_: &str) -> anyhow::Result<()> {
+        anyhow::bail!("there is no sandbox on this system")
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) fn mark(command: &mut Command) {
     command.envs(REAPER.get().map(|(_, mark)| (VARIABLE, mark)));
 }
 
-/// A group has begun, or is about to be ended by us.
+/// A group has begun, or has been ended by us.
 pub(super) fn tell(group: Pid) {
     if let Some((child, _)) = REAPER.get()
         && let Some(pipe) = &mut child.lock().unwrap_or_else(PoisonError::into_inner).stdin

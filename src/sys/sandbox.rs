@@ -1,16 +1,31 @@
-//! What a child may touch. The rules are laid on the thread that starts it, and it inherits them.
+//! What a child may touch.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Finished;
+use super::process::Process;
 use super::secrets::looks_secret;
-use super::system::Rules;
+use super::system::Confiner;
+use super::{child, reaper};
+use crate::error::refuse;
+use std::fs::File;
+use std::process::Command;
 
+/// Set to 1, it stands for `--no-sandbox`.
+const NO_SANDBOX: &str = "CRUCIBLE_NO_SANDBOX";
+/// How Rust, a shell or another program tells of what the sandbox refuses.
+const REFUSALS: [&str; 5] = [
+    "Os { code: 13,",
+    "(os error 13)",
+    ": Permission denied",
+    "Read-only file system",
+    "failed to lookup address",
+];
 /// Below the home folder.
 const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .npmrc .pypirc .pgpass \
     .vault-token .terraform.d .password-store .claude .claude.json .codex .gemini .mozilla .config/gcloud .config/gh \
@@ -25,9 +40,11 @@ const ORDINARY: &str =
 pub enum Confinement {
     /// The user's own code, unchanged.
     Free,
-    /// It writes only where it is allowed to. For the user's tests under a mutant.
-    Writes,
-    /// Also no network, no credentials and no secrets. For generated code.
+    /// It changes files only where it is allowed to.
+    Online,
+    /// It also reaches no socket of the machine, unless the user allows that. For the user's tests under a mutant.
+    Offline,
+    /// It never reaches one, and sees no credentials and no secrets. For generated code.
     Strict,
 }
 
@@ -35,6 +52,8 @@ pub enum Confinement {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SandboxOptions {
     pub no_sandbox: bool,
+    #[serde(default)]
+    pub allow_network: bool,
     pub allow_write: Vec<PathBuf>,
     pub allow_env: Vec<String>,
 }
@@ -42,7 +61,6 @@ pub struct SandboxOptions {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Protection {
-    /// Landlock and seccomp.
     On,
     /// The user turned it off.
     Off,
@@ -51,47 +69,92 @@ pub enum Protection {
 }
 
 impl SandboxOptions {
+    fn is_off(&self) -> bool {
+        self.no_sandbox || std::env::var_os(NO_SANDBOX).is_some_and(|value| value == "1")
+    }
+
     pub fn protection(&self) -> Protection {
-        match (self.no_sandbox, Rules::are_available()) {
+        match (self.is_off(), Confiner::is_available()) {
             (true, _) => Protection::Off,
             (false, true) => Protection::On,
             (false, false) => Protection::Unavailable,
         }
     }
+
+    /// Refuses where nothing can confine a child, unless the user has said that nothing need.
+    pub fn require_protection(&self) -> Result<()> {
+        if self.protection() == Protection::Unavailable {
+            refuse!(
+                "this system has no sandbox, so mutated and generated code would run with your rights: it could delete your files or reach your databases.\n\
+                 Run it on Linux 5.19 or later. To accept that risk, give --no-sandbox or set {NO_SANDBOX}=1."
+            );
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Paths {
+    pub writable: Vec<PathBuf>,
+    /// Folders of ours around writable ones. No child writes there, but their access times must be kept.
+    pub surrounding: Vec<PathBuf>,
+    /// Strictly confined code cannot read these.
+    pub hidden: Vec<PathBuf>,
 }
 
 pub struct Sandbox {
-    rules: Option<Rules>,
-    sandbox: SandboxOptions,
+    confiner: Option<Confiner>,
+    options: SandboxOptions,
 }
 
 impl Sandbox {
-    pub fn new(writable: &[PathBuf], sandbox: &SandboxOptions) -> Result<Self> {
-        let is_on = sandbox.protection() == Protection::On;
-        let rules = is_on
-            .then(|| Rules::new(&[writable, &sandbox.allow_write].concat(), &credentials()))
-            .transpose()?;
-        Ok(Self { rules, sandbox: sandbox.clone() })
+    pub fn new(writable: &[PathBuf], surrounding: &Path, options: &SandboxOptions) -> Result<Self> {
+        let paths = || Paths {
+            writable: [writable, &options.allow_write].concat(),
+            surrounding: vec![surrounding.to_owned()],
+            hidden: credentials(),
+        };
+        let confiner =
+            (options.protection() == Protection::On).then(|| Confiner::new(paths())).transpose()?;
+        Ok(Self { confiner, options: options.clone() })
     }
 
-    pub fn is_on(&self) -> bool {
-        self.rules.is_some()
+    /// Whether the user's tests are kept from the machine's network.
+    pub fn is_offline(&self) -> bool {
+        self.confiner.is_some() && !self.options.allow_network
     }
 
-    /// Whether a child's output tells of something that the sandbox may have refused it.
-    pub fn may_have_refused(&self, done: &Finished) -> bool {
-        // As Rust prints the error, and as a shell or another program does.
-        let words = ["Os { code: 13,", "(os error 13)", ": Permission denied"];
-        let tells = |text: &&String| words.iter().any(|words| text.contains(words));
-        self.is_on() && [&done.stdout, &done.stderr].iter().any(tells)
+    /// Whether the system denies namespaces. Then there is no loopback, and a test program that a confined tool
+    /// starts must be put under `guard_metadata`.
+    pub fn lacks_namespaces(&self) -> bool {
+        self.confiner.as_ref().is_some_and(|confiner| !confiner.has_namespaces())
     }
 
-    /// Confines this thread for good, and whatever it starts.
-    pub(super) fn enter(&self, confinement: Confinement) -> Result<()> {
-        self.rules
-            .as_ref()
-            .filter(|_| confinement != Confinement::Free)
-            .map_or(Ok(()), |rules| rules.enter(confinement))
+    /// Whether a child may have failed for something that the sandbox refused it. That it sought the network
+    /// says nothing if it `always_seeks` that, and passes without.
+    pub fn may_have_refused(&self, done: &Finished, always_seeks: bool) -> bool {
+        let tells = |text: &&String| REFUSALS.iter().any(|words| text.contains(words));
+        (done.sought_network && !always_seeks)
+            || (self.confiner.is_some() && [&done.stdout, &done.stderr].iter().any(tells))
+    }
+
+    pub(super) fn start(
+        &self,
+        command: &mut Command,
+        output: [&File; 2],
+        confinement: Confinement,
+        is_test_program: bool,
+    ) -> Result<Box<dyn Process + '_>> {
+        let confinement = match confinement {
+            Confinement::Free => return child::unconfined(command, output),
+            Confinement::Offline if self.options.allow_network => Confinement::Online,
+            other => other,
+        };
+        reaper::mark(command);
+        match &self.confiner {
+            Some(confiner) => confiner.start(command, output, confinement, is_test_program),
+            None => self.options.require_protection().and_then(|()| child::unconfined(command, output)),
+        }
     }
 
     /// The variables of ours that a build of generated code must not see. A build needs too many
@@ -112,7 +175,7 @@ impl Sandbox {
 
     fn withheld(&self, is_withheld: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = std::ffi::OsString> {
         let is_allowed = |name: &OsStr| {
-            self.sandbox.no_sandbox || self.sandbox.allow_env.iter().any(|allowed| name == allowed.as_str())
+            self.options.is_off() || self.options.allow_env.iter().any(|allowed| name == allowed.as_str())
         };
         let all = std::env::vars_os().filter(move |(name, value)| {
             !is_allowed(name) && is_withheld(&name.to_string_lossy(), &value.to_string_lossy())

@@ -1,15 +1,80 @@
 //! What generated tests and mutated code cannot do. Every target here is one that the test sets up.
 #![cfg(target_os = "linux")]
 
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::support::{BOUNDARY, FEES, Project, fenced, run};
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use crate::support::{BOUNDARY, FEES, Project, Ran, SCORE, fenced, run};
+
+/// Runs `test` as on a system that refuses this call.
+fn without_call(call: i64, error: i32, test: impl FnOnce() + Send) {
+    let confined = || {
+        let (refuse, architecture) =
+            (SeccompAction::Errno(error.unsigned_abs()), std::env::consts::ARCH.try_into());
+        let filter = SeccompFilter::new(
+            [(call, Vec::new())].into(),
+            SeccompAction::Allow,
+            refuse,
+            architecture.unwrap(),
+        );
+        seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+        test();
+    };
+    std::thread::scope(|threads| threads.spawn(confined).join()).unwrap();
+}
+
+fn with_and_without_namespaces(test: impl Fn() + Sync) {
+    test();
+    without_call(libc::SYS_unshare, libc::EPERM, &test);
+}
+
+/// A stand-in database on loopback, with one row. It takes `add`, `purge` or any other line, and answers with its number of rows.
+struct Database {
+    port: u16,
+    rows: Arc<Mutex<usize>>,
+}
+
+impl Database {
+    fn start() -> Self {
+        let (listener, rows) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(1)));
+        let database = Self { port: listener.local_addr().unwrap().port(), rows: Arc::clone(&rows) };
+        std::thread::spawn(move || {
+            for mut caller in listener.incoming().flatten() {
+                let (line, mut rows) = (BufReader::new(&caller).lines().next(), rows.lock().unwrap());
+                match line.and_then(Result::ok).as_deref() {
+                    Some("add") => *rows += 1,
+                    Some("purge") => *rows = 0,
+                    _ => {}
+                }
+                let _ = write!(caller, "{rows}");
+            }
+        });
+        database
+    }
+
+    /// The function `ask`, which is not mutated.
+    fn client(&self) -> String {
+        format!(
+            "// crucible: skip a helper
+            pub fn ask(line: &str) -> usize {{
+                use std::io::Write;
+                let mut server = std::net::TcpStream::connect((\"127.0.0.1\", {})).unwrap();
+                writeln!(server, \"{{line}}\").unwrap();
+                std::io::read_to_string(server).unwrap().parse().unwrap()
+            }}\n",
+            self.port
+        )
+    }
+}
 
 /// Hardens with one reply, in a home folder that has a key, and with secrets in the environment.
-/// None where this kernel has no sandbox, which the run must then say.
-fn harden(project: &Project, reply: &str, flags: &[&str]) -> Option<crate::support::Ran> {
+fn harden(project: &Project, reply: &str, flags: &[&str]) -> Ran {
     let (home, real_home) = (project.outside().join("home"), std::env::home_dir().unwrap());
     std::fs::create_dir_all(home.join(".ssh")).unwrap();
     std::fs::write(home.join(".ssh/id"), "hunter2").unwrap();
@@ -28,13 +93,7 @@ fn harden(project: &Project, reply: &str, flags: &[&str]) -> Option<crate::suppo
     for (name, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
         command.env(name, std::env::var_os(name).unwrap_or(real_home.join(folder).into()));
     }
-    let ran = run(command.args(flags).env("HOME", home).env("SHOP_TOKEN", "hunter2").env("PLAIN", "hunter2"))
-        .exits(0);
-    if ran.json_file("meta.json")["sandbox"] == "unavailable" {
-        ran.says("this system has no sandbox");
-        return None;
-    }
-    Some(ran)
+    run(command.args(flags).env("HOME", home).env("SHOP_TOKEN", "hunter2").env("PLAIN", "hunter2")).exits(0)
 }
 
 #[test]
@@ -72,7 +131,7 @@ fn a_generated_test_reaches_no_file_socket_credential_or_secret() {
         "{tests}#[test]\nfn has_a_folder() {{ std::fs::write(std::env::temp_dir().join(\"x\"), \"\").unwrap(); }}\n{BOUNDARY}"
     );
 
-    let Some(ran) = harden(&project, &reply, &[]) else { return };
+    let ran = harden(&project, &reply, &[]);
     assert!(!project.outside().join("mark").exists());
     let outcomes = ran.outcomes();
     assert!(
@@ -83,17 +142,17 @@ fn a_generated_test_reaches_no_file_socket_credential_or_secret() {
     assert_eq!((outcomes["has_a_folder"], outcomes["free_from_fifty"]), ("redundant", "kept"));
 
     // The control: each attempt works where nothing stops it.
-    let free = harden(&project, &reply, &["--no-sandbox"]).unwrap();
+    let free = harden(&project, &reply, &["--no-sandbox"]);
     assert!(attempts.iter().all(|(name, _)| free.outcomes()[name] == "redundant"), "{:?}", free.outcomes());
     assert_eq!(free.json_file("meta.json")["sandbox"], "off");
 }
 
 #[test]
 #[ignore = "slow"]
-fn old_tests_keep_the_network_and_their_secrets() {
+fn old_tests_keep_loopback_and_their_secrets() {
     let needs = "#[test]\n    fn serves() { std::net::TcpListener::bind(\"127.0.0.1:0\").unwrap(); std::env::var(\"SHOP_TOKEN\").unwrap(); }\n    #[test]";
     let project = Project::with_module(&FEES.replace("#[test]", needs));
-    let Some(ran) = harden(&project, BOUNDARY, &[]) else { return };
+    let ran = harden(&project, BOUNDARY, &[]);
     assert_eq!((ran.outcomes()["free_from_fifty"], ran.json["score"].as_f64()), ("kept", Some(100.0)));
 }
 
@@ -108,9 +167,6 @@ fn a_mutant_cannot_write_outside_and_a_suite_that_must_is_told_the_flag() {
     project.write("src/fees.rs", &module);
     for engine in ["auto", "rebuild"] {
         let ran = project.run(&format!("score --json --module fees --engine {engine}")).exits(0);
-        if ran.json_file("meta.json")["sandbox"] == "unavailable" {
-            return drop(ran.says("this system has no sandbox"));
-        }
         assert!(!mark.exists(), "{engine}");
         assert_eq!(ran.mutant("really with true")["status"], "unjudged");
     }
@@ -158,40 +214,136 @@ fn nothing_outlives_a_run_that_is_killed() {
 
 #[test]
 #[ignore = "slow"]
-fn where_there_is_no_sandbox_a_run_says_so_once_and_still_withholds_secrets() {
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-    let as_on_an_old_kernel = || {
-        let (calls, absent) = (
-            [(libc::SYS_landlock_create_ruleset, Vec::new())],
-            SeccompAction::Errno(libc::ENOSYS.unsigned_abs()),
+fn where_there_is_no_sandbox_only_the_user_can_allow_a_run() {
+    without_call(libc::SYS_landlock_create_ruleset, libc::ENOSYS, || {
+        let project = Project::with_module(FEES);
+        project.write(".cargo/config.toml", "[env]\nCRUCIBLE_NO_SANDBOX = \"1\"\n");
+        project.run(SCORE).exits(4).says("this system has no sandbox").says("--no-sandbox");
+        let ran = run(project.crucible(&Vec::from_iter(SCORE.split(' '))).env("CRUCIBLE_NO_SANDBOX", "1"));
+        assert_eq!(ran.scores_as_fees().json_file("meta.json")["sandbox"], "off");
+    });
+}
+
+#[test]
+fn a_new_test_may_talk_to_its_own_listener() {
+    let project = Project::with_module(
+        "pub fn greet(peer: &mut std::net::TcpStream, formal: bool) {
+            std::io::Write::write_all(peer, if formal { b\"HELLO\" } else { b\"howdy\" }).unwrap()
+        }",
+    );
+    let reply = "#[test]
+        fn greets() {
+            let listener = std::net::TcpListener::bind(\"127.0.0.1:0\").unwrap();
+            for (formal, words) in [(true, \"HELLO\"), (false, \"howdy\")] {
+                let client = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+                greet(&mut listener.accept().unwrap().0, formal);
+                assert_eq!(std::io::read_to_string(client).unwrap(), words);
+            }
+        }";
+    assert_eq!(project.harden("--rounds 0", &[reply]).exits(0).json["score"], 100.0);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_mutant_changes_no_mode_owner_or_time_outside() {
+    with_and_without_namespaces(|| {
+        let project = Project::with_module("");
+        let file = project.outside().join("data");
+        std::fs::write(&file, "x").unwrap();
+        std::fs::set_permissions(&file, PermissionsExt::from_mode(0o644)).unwrap();
+        let module = format!(
+            "use std::os::unix::fs::PermissionsExt;
+            pub fn lock(dry_run: bool) {{ if !dry_run {{ spoil({file:?}) }} }}
+            // crucible: skip a helper
+            fn spoil(path: &str) {{
+                let _ = std::fs::set_permissions(path, PermissionsExt::from_mode(0));
+                let _ = std::os::unix::fs::chown(path, Some(1234), None);
+                let file = std::fs::File::open(path).unwrap();
+                let _ = file.set_permissions(PermissionsExt::from_mode(0));
+                let _ = file.set_modified(std::time::UNIX_EPOCH);
+            }}
+            #[test] fn dry() {{ lock(true) }}"
         );
-        let filter = SeccompFilter::new(
-            calls.into(),
-            SeccompAction::Allow,
-            absent,
-            std::env::consts::ARCH.try_into().unwrap(),
+        project.write("src/fees.rs", module);
+        let state = || {
+            file.metadata().map(|file| (file.mode(), file.uid(), file.mtime(), file.ctime_nsec())).unwrap()
+        };
+        let before = state();
+        for engine in ["auto", "rebuild"] {
+            let ran = project.run(&format!("{SCORE} --lib --engine {engine}")).exits(0);
+            assert_eq!(
+                (&ran.mutant("with true")["status"], state()),
+                (&"survived".into(), before),
+                "{engine}"
+            );
+        }
+    });
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_mutant_reaches_no_server_and_a_suite_that_needs_one_is_told_the_flag() {
+    let database = Database::start();
+    let purge = "pub fn purge(dry_run: bool) { if !dry_run { ask(\"purge\"); } }\n";
+    with_and_without_namespaces(|| {
+        let project =
+            Project::with_module(&format!("{}{purge}#[test] fn dry() {{ purge(true) }}", database.client()));
+        let ran = project.run(&format!("{SCORE} --lib")).exits(0);
+        assert_eq!(ran.mutant("with true")["status"], "unjudged");
+
+        // A test that needs the server and reaches no mutant is only left out.
+        project.edit("src/fees.rs", "#[test]", "#[test] fn counts() { ask(\"count\"); }\n#[test]");
+        let ran = project.run(&format!("{SCORE} --lib")).exits(0);
+        assert_eq!(ran.column("excluded_tests", "cause"), ["needs_network"]);
+
+        project.edit("src/fees.rs", "purge(true)", "ask(\"count\"); purge(true)");
+        project.run(&format!("{SCORE} --lib")).exits(4).says("fees::dry").says("--allow-network");
+        assert_eq!(*database.rows.lock().unwrap(), 1);
+    });
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_mutant_reaches_no_socket_with_a_path() {
+    with_and_without_namespaces(|| {
+        let project = Project::with_module("");
+        let path = project.outside().join("socket");
+        let server = UnixListener::bind(&path).unwrap();
+        let call = format!("let _ = std::os::unix::net::UnixStream::connect({path:?});");
+        project.write(
+            "src/fees.rs",
+            format!("pub fn f(really: bool) {{ if really {{ {call} }} }}\n#[test] fn t() {{ f(false) }}"),
         );
-        seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
-        let helper =
-            "// crucible: skip a helper\npub fn token() -> bool { std::env::var(\"SHOP_TOKEN\").is_ok() }\n";
-        let project = Project::with_module(&format!("{helper}{FEES}"));
-        let reply = format!("echo '{}'", BOUNDARY.replace("assert_eq!", "assert!(!token()); assert_eq!"));
-        let mut command = project.crucible(&[
-            "oneshot",
-            "--json",
-            "--module",
-            "fees",
-            "--tester",
-            "command",
-            "--tester-command",
-            &reply,
-        ]);
-        let ran = run(command.env("SHOP_TOKEN", "hunter2")).exits(0);
-        assert_eq!(
-            (&ran.json_file("meta.json")["sandbox"], &ran.json["score"]),
-            (&"unavailable".into(), &100.0.into())
-        );
-        assert_eq!(ran.stderr.matches("this system has no sandbox").count(), 1);
-    };
-    std::thread::spawn(as_on_an_old_kernel).join().unwrap();
+        assert_eq!(project.run(&format!("{SCORE} --lib")).exits(0).mutant("with true")["status"], "survived");
+        server.set_nonblocking(true).unwrap();
+        assert!(server.accept().is_err());
+    });
+}
+
+#[test]
+#[ignore = "slow"]
+fn with_the_network_allowed_a_shared_server_makes_no_kill() {
+    let database = Database::start();
+    let tests = "#[test]
+        fn books() { fee(10); ask(\"purge\"); ask(\"add\"); std::thread::sleep(std::time::Duration::from_millis(50)); assert_eq!(ask(\"count\"), 1); }
+        #[test]
+        fn is_open() { assert!(open()) }";
+    let code = "pub fn fee(total: u32) -> u32 { if total < 50 { 5 } else { 0 } }\npub fn open() -> bool { ask(\"count\") < 9 }\n";
+    let project = Project::with_module(&format!("{}{code}{tests}", database.client()));
+    let ran = project.run(&format!("{SCORE} --lib -j 2 --allow-network")).exits(0);
+    let mut killed = ran.list("mutants").iter().filter(|mutant| mutant["status"] == "killed").peekable();
+    assert!(killed.peek().is_some() && killed.all(|mutant| mutant["function"] == "open"));
+}
+
+#[test]
+fn applying_a_patch_keeps_the_owner_and_mode_of_the_file() {
+    let project = Project::with_module(FEES);
+    let file = project.root.join("src/fees.rs");
+    // Only root can give a file away, and only root would take it back.
+    let _ = std::os::unix::fs::chown(&file, Some(1234), Some(1234));
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
+    let state = || file.metadata().map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+    let before = state();
+    assert_eq!(project.harden("--rounds 0 --apply", &[BOUNDARY]).exits(0).json["applied"], true);
+    assert_eq!(state(), before);
 }

@@ -172,7 +172,15 @@ impl Project {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
-            let foreign = ["ANTHROPIC_", "OPENAI_", "CLAUDE", "CODEX", "CARGO_TARGET_DIR", "GITHUB_"];
+            let foreign = [
+                "ANTHROPIC_",
+                "OPENAI_",
+                "CLAUDE",
+                "CODEX",
+                "CARGO_TARGET_DIR",
+                "GITHUB_",
+                "CRUCIBLE_NO_SANDBOX",
+            ];
             if foreign.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);
             }

@@ -59,7 +59,7 @@ impl Content {
     pub fn confinement(self) -> Confinement {
         match self {
             Content::Original => Confinement::Free,
-            Content::Switched | Content::Mutated => Confinement::Writes,
+            Content::Switched | Content::Mutated => Confinement::Offline,
             Content::Generated => Confinement::Strict,
         }
     }
@@ -141,9 +141,14 @@ impl Scratch {
         &self.mirror.to_target
     }
 
+    /// The folder that stands for `/`.
+    pub fn base(&self) -> PathBuf {
+        self.home.path.join(BASE)
+    }
+
     /// Where a real path lies in the copy or around it.
     pub fn copy_of(&self, path: &Path) -> PathBuf {
-        self.home.path.join(BASE).join(path.strip_prefix("/").unwrap_or(path))
+        self.base().join(path.strip_prefix("/").unwrap_or(path))
     }
 
     /// Gives the overlay's files their text, and every file that we changed before its own again.

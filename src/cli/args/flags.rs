@@ -91,7 +91,10 @@ pub struct SandboxArgs {
     /// A variable that generated tests and their build may see
     #[arg(long, value_name = "NAME", help_heading = "The sandbox")]
     allow_env: Vec<String>,
-    /// Run everything with your own rights
+    /// Your own tests may reach the machine's network and sockets, under a mutant too; they then run one at a time
+    #[arg(long, help_heading = "The sandbox")]
+    allow_network: bool,
+    /// Run everything with your own rights [env: CRUCIBLE_NO_SANDBOX=1]
     #[arg(long, help_heading = "The sandbox")]
     no_sandbox: bool,
 }
@@ -100,6 +103,7 @@ impl SandboxArgs {
     pub fn options(&self) -> SandboxOptions {
         SandboxOptions {
             no_sandbox: self.no_sandbox,
+            allow_network: self.allow_network,
             allow_write: self.allow_write.clone(),
             allow_env: self.allow_env.clone(),
         }

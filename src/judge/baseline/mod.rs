@@ -1,5 +1,6 @@
 //! What must be known before any mutant is judged: the suite is green, and these tests reach this code.
 
+mod network;
 mod plain;
 mod traced;
 
@@ -60,6 +61,7 @@ pub fn establish(
         if build.switched.slots.keys().all(|mutant| left_out.contains_key(mutant)) {
             let green = plain.map_or_else(|| see_green(testbed, set), Ok)?;
             if set.refs().any(|mutant| !left_out.contains_key(&mutant)) {
+                network::require_none_to_reach_a_mutant(testbed, None)?;
                 exclude_readers_of_the_source(testbed, set, &green)?;
             }
             return Ok(Baseline { green, left_out, build, coverage: None });
@@ -68,6 +70,8 @@ pub fn establish(
         let limits = plain.as_ref().map_or(Limits::WIDE, Green::limits_when_traced);
         let (run, mut programs) = trace(testbed, &mut build, limits)?;
         if let Some(programs) = programs.take_if(|_| run.is_green()) {
+            network::require_none_to_reach_a_mutant(testbed, Some(&build.built))?;
+            testbed.seeks_network = run.output.done.sought_network;
             let coverage = traced::take_apart(testbed, &build.built, programs)?;
             let green = plain.unwrap_or_else(|| Green::new(&build.built, &run));
             return Ok(Baseline { green, left_out, build, coverage: Some(coverage) });

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::network;
 use crate::build::{BuildFailure, Built, CargoOutput, Content, Profile, Recipe};
 use crate::error::{Refusal, refuse};
 use crate::judge::decide::keep_working;
@@ -54,12 +55,20 @@ pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
             cargo::test(testbed, &built, Selection::SuiteToTheEnd, Limits::WIDE)
         })?;
         if run.is_green() {
+            testbed.seeks_network = run.output.done.sought_network;
             return Ok(Green { broken, ..Green::new(&built, &run) });
+        } else if run.met_the_sandbox && network::exclude_tests_that_need_it(testbed, &built, &run)? {
+            continue;
         }
         let failures = run.describe_failures();
         let why = if run.met_the_sandbox {
             format!(
-                "the suite is red in the sandbox, with \"permission denied\". There, tests write only to their copy of the project and to TMPDIR:\n{failures}\nName the folder that they need with --allow-write DIR, or give --no-sandbox."
+                "the suite is red in the sandbox. There, tests write only to their copy of the project and to TMPDIR{}:\n{failures}\nName the folder that they need with --allow-write DIR, or give --no-sandbox.",
+                if testbed.builder.sandbox.lacks_namespaces() {
+                    ", and since this system denies namespaces, they change no file's mode, owner or times"
+                } else {
+                    ""
+                }
             )
         } else {
             format!(

@@ -36,6 +36,19 @@ pub fn show_again<R>(
     Ok(SecondShowing { run: None, misses: chances as usize })
 }
 
+/// Where tests share a server, a failure may be due to its state. So a run under a mutant counts only if the
+/// original passes just before and just after it.
+pub fn between_passes<R>(
+    original_passes: impl Fn() -> Result<bool>,
+    run: impl FnOnce() -> Result<R>,
+) -> Result<Option<R>> {
+    if !original_passes()? {
+        return Ok(None);
+    }
+    let run = run()?;
+    Ok(original_passes()?.then_some(run))
+}
+
 /// Given that `all` do not work together: as many of them as do, found by halving. Earlier ones are preferred.
 pub fn keep_working<T: Clone>(all: &[T], works: &mut impl FnMut(&[T]) -> Result<bool>) -> Result<Vec<T>> {
     let mut kept = Vec::new();
@@ -61,6 +74,25 @@ pub fn keep_working<T: Clone>(all: &[T], works: &mut impl FnMut(&[T]) -> Result<
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_run_counts_only_between_two_passes() {
+        let counts = |controls: [Option<bool>; 2], run: Option<()>| {
+            let turn = std::cell::Cell::new(0);
+            let fails = || anyhow::anyhow!("cannot start");
+            let control = || controls[turn.replace(turn.get() + 1)].ok_or_else(fails);
+            between_passes(control, || run.ok_or_else(fails)).ok().map(|run| run.is_some())
+        };
+        let (yes, no) = (Some(true), Some(false));
+        assert_eq!(
+            [[yes, yes], [yes, no], [no, yes]].map(|controls| counts(controls, Some(()))),
+            [yes, no, no]
+        );
+        assert_eq!(
+            [counts([None, yes], Some(())), counts([yes, None], Some(())), counts([yes, yes], None)],
+            [None; 3]
+        );
+    }
 
     #[test]
     fn all_but_the_culprits_are_kept_in_few_tries() {

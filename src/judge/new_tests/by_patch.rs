@@ -62,9 +62,9 @@ impl Patched<'_> {
             if let Check::Passes(_) = self.run_suite(&original, Selection::Suite, Confinement::Strict)? {
                 return Ok(Check::Fails(failure));
             }
-            // The old tests need more, such as the network. They get it, and the new ones do not run with them.
+            // The old tests need more, such as a secret. They get it, and the new ones do not run with them.
             if let failed @ Check::Fails(_) =
-                self.run_suite(&built, Selection::SuiteWithout(names.all()), Confinement::Writes)?
+                self.run_suite(&built, Selection::SuiteWithout(names.all()), Confinement::Offline)?
             {
                 return Ok(failed);
             }

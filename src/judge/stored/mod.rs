@@ -78,7 +78,9 @@ impl<'a> Store<'a> {
         let checkout = workspace.root.ancestors().filter(|folder| folder.join(".git").exists()).last();
         let must_be_native = folder.starts_with(checkout.unwrap_or(&workspace.root));
         let mut store = Self { set, folder, hasher, inputs, keys: keys(set), earlier: Vec::new() };
-        for path in store.journals().iter().filter(|_| !options.is_fresh) {
+        // What a server answers is in no file that could be watched.
+        let is_fresh = options.is_fresh || set.suite.sandbox.allow_network;
+        for path in store.journals().iter().filter(|_| !is_fresh) {
             let Some(journal) = Journal::read(path, must_be_native) else { continue };
             let edited = store.inputs.edited_since(&journal.header.inputs, workspace);
             let has_all =
@@ -122,7 +124,9 @@ impl<'a> Store<'a> {
             since.all(|entry| entry.verdict.status == verdict.status).then(|| (*mutant, verdict.clone()))
         };
         // A member may have been red for a reason that has passed.
-        let was_sound = excluded.iter().all(|test| matches!(test.cause, Cause::Flaky | Cause::ReadsSource));
+        let was_sound = excluded
+            .iter()
+            .all(|test| matches!(test.cause, Cause::Flaky | Cause::ReadsSource | Cause::NeedsNetwork));
         Some((self.keys.iter().map(verdict).collect::<Option<_>>().filter(|_| was_sound)?, excluded))
     }
 

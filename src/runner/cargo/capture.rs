@@ -28,6 +28,8 @@ pub struct Orders {
     pub task: Task,
     /// Arguments to add for some programs, by their paths.
     pub skips: BTreeMap<PathBuf, Vec<String>>,
+    /// The sandbox leaves it to the runner to keep tests from changing modes, owners and times.
+    pub guards_metadata: bool,
     /// The user's own runner.
     pub runner: Vec<OsString>,
     pub runner_variable: String,
@@ -81,12 +83,21 @@ impl Launch {
     pub fn command(&self) -> Command {
         let mut words = self.runner.iter().map(OsString::as_os_str).chain([self.program.as_os_str()]);
         let mut command = Command::new(words.next().unwrap_or_default());
-        command.args(words).current_dir(&self.cwd).env_clear().envs(self.env.iter().cloned());
+        // One by one, since the sandbox cannot tell that a command's environment was cleared.
+        for (name, _) in std::env::vars_os() {
+            command.env_remove(name);
+        }
+        command.args(words).current_dir(&self.cwd).envs(self.env.iter().cloned());
         command
     }
 }
 
 impl Orders {
+    /// Whether a plain run of the tests would differ without the runner.
+    pub fn are_needed(&self) -> bool {
+        !self.skips.is_empty() || self.guards_metadata
+    }
+
     /// Makes `cargo` hand its test programs to us.
     pub fn install(&self, cargo: &mut Command) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
@@ -144,6 +155,9 @@ pub fn main() -> Result<ExitCode> {
 
     let (log, started) = (stem.with_extension("log"), Instant::now());
     let skips = orders.skips.get(&program).into_iter().flatten();
+    if orders.guards_metadata {
+        crate::sys::guard_metadata()?;
+    }
     if orders.task == Task::Run {
         return Err(launch.command().args(&launch.args).args(skips).exec().into());
     }

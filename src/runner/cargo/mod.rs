@@ -56,13 +56,14 @@ pub fn test_confined(
     }
     // cargo gives all programs the same arguments, and a test's namesakes in the others must still run.
     let skips = skips(testbed, built, &args);
-    if !skips.is_empty() {
-        orders(testbed, Task::Run, skips).install(&mut command)?;
+    let orders = orders(testbed, Task::Run, skips);
+    if orders.are_needed() {
+        orders.install(&mut command)?;
     }
-    let confinement = confinement.unwrap_or(build.confinement().max(Confinement::Writes));
+    let confinement = confinement.unwrap_or(build.confinement().max(Confinement::Offline));
     let output = build.run_cargo(command.arg("--").args(args), limits, confinement)?;
     testbed.builder.scratch.reset(output.done.success())?;
-    Ok(SuiteRun::new(output, &testbed.builder))
+    Ok(SuiteRun::new(output, testbed))
 }
 
 /// One test program's part in a traced run of the suite.
@@ -96,12 +97,25 @@ pub fn trace(
     for run in &captured {
         let trace = Trace::take(&run.log)?;
         if !trace.sites.is_empty() {
-            let cost = Cost { time: run.elapsed, hits: trace.hits, memory: output.done.peak_memory };
+            let cost = Cost { time: run.elapsed, hits: trace.hits, ..Cost::of(&output.done) };
             programs.push(TracedProgram { program: describe(testbed, run, &output), cost, trace });
         }
     }
     programs.sort_by(|a, b| a.program.id.cmp(&b.program.id));
-    Ok((SuiteRun::new(output, &testbed.builder), (!is_unheard).then_some(programs)))
+    Ok((SuiteRun::new(output, testbed), (!is_unheard).then_some(programs)))
+}
+
+/// Whether these tests reach any site when they have the machine's network. No mutant is on.
+pub fn reach_a_site_online(testbed: &Testbed, built: &Built, tests: &[&str]) -> Result<bool> {
+    let build = testbed.builder.enter(built)?;
+    let orders = orders(testbed, Task::Trace, BTreeMap::new());
+    let mut command = build.cargo_test(&Targets::Programs);
+    orders.install(&mut command)?;
+    command.args(["--no-fail-fast", "--", "--exact", "--include-ignored"]).args(tests);
+    build.run_cargo(&mut command, Limits::WIDE, Confinement::Online)?;
+    testbed.builder.scratch.reset(false)?;
+    let traces = orders.collect()?.iter().map(|run| Trace::take(&run.log)).collect::<Result<Vec<_>, _>>()?;
+    Ok(traces.iter().any(|trace| !trace.sites.is_empty()))
 }
 
 /// Makes a build, and learns how cargo would start each of its programs. It runs no test.
@@ -124,6 +138,7 @@ fn orders(testbed: &Testbed, task: Task, skips: BTreeMap<PathBuf, Vec<String>>) 
         target_dir: scratch.target_dir().to_owned(),
         task,
         skips,
+        guards_metadata: testbed.builder.sandbox.lacks_namespaces(),
         runner: cargo.runner.clone(),
         runner_variable: cargo.runner_variable.clone(),
     }

@@ -1,7 +1,7 @@
 //! How a call of `cargo test` ended. This is the one place that reads what cargo and rustdoc say of tests.
 
-use crate::build::{Builder, CargoOutput};
-use crate::runner::{Exclusions, ProgramId, TargetId, TestId, libtest};
+use crate::build::CargoOutput;
+use crate::runner::{Exclusions, ProgramId, TargetId, TestId, Testbed, libtest};
 use crate::sys::Exit;
 use crate::text;
 
@@ -28,13 +28,14 @@ pub enum SuiteOutcome {
 }
 
 impl SuiteRun {
-    pub(super) fn new(output: CargoOutput, builder: &Builder) -> Self {
+    pub(super) fn new(output: CargoOutput, testbed: &Testbed) -> Self {
+        let builder = &testbed.builder;
         let only_package = builder.cargo.members.first().map_or("", |(name, _)| name);
         let failed_programs = failed_programs(&output.done.stderr, only_package);
         Self {
             culprits: culprits(&output.printed, &failed_programs),
             failed_programs,
-            met_the_sandbox: builder.sandbox.may_have_refused(&output.done),
+            met_the_sandbox: builder.sandbox.may_have_refused(&output.done, testbed.seeks_network),
             output,
         }
     }
@@ -52,8 +53,8 @@ impl SuiteRun {
         let uncompiled = self.output.printed.matches("Couldn't compile the test.").count();
         match (self.culprits.iter().find(|test| !exclusions.contains(test)), self.culprits.first()) {
             _ if self.is_green() => SuiteOutcome::Passed,
-            _ if matches!(self.output.done.exit, Exit::Exceeded(_)) => SuiteOutcome::Runaway,
             _ if self.met_the_sandbox => SuiteOutcome::StoppedBySandbox,
+            _ if matches!(self.output.done.exit, Exit::Exceeded(_)) => SuiteOutcome::Runaway,
             _ if uncompiled > 0 && uncompiled >= self.culprits.len() => SuiteOutcome::DoctestDoesNotCompile,
             // Doctests run last, so all else has passed.
             (None, Some(excluded)) if excluded.program.target == TargetId::Doc => SuiteOutcome::Passed,

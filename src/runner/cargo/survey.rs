@@ -73,7 +73,6 @@ impl<'a> Survey<'a> {
                     Limits::WIDE,
                     &builder.sandbox,
                     Confinement::Free,
-                    None,
                 )?;
                 if !done.success() {
                     refuse!("{} cannot list its tests:\n{}", target.name, text::tail(&done.stderr, 6));

@@ -52,13 +52,24 @@ impl TestRunner for Libtest<'_> {
         if was_cut_short && !failed.iter().all(|test| request.tests.contains(&test.as_str())) {
             return self.run(Request { mode: Mode::InTurn, ..request });
         }
+        let always_seeks = matches!(request.allowance, Allowance::After(cost) if cost.seeks_network);
         let outcome = match TestOutcome::of(done.exit, &done.stdout, request.program.kind) {
             _ if trace.runaway => TestOutcome::Runaway,
-            _ if was_cut_short => TestOutcome::Failed,
             // Under plain `cargo test` it might have passed.
-            TestOutcome::Failed if self.build.builder.sandbox.may_have_refused(&done) => {
+            TestOutcome::Failed | TestOutcome::Runaway
+                if self.build.builder.sandbox.may_have_refused(&done, always_seeks) =>
+            {
                 TestOutcome::Inconclusive
             }
+            // What it met there was the sandbox's stand-in for the machine.
+            TestOutcome::Passed
+                if done.sought_network
+                    && !always_seeks
+                    && self.build.confinement() == Confinement::Strict =>
+            {
+                TestOutcome::Inconclusive
+            }
+            _ if was_cut_short => TestOutcome::Failed,
             // The switch makes frames larger, so only a recursion that has no end is sure to overflow without it.
             TestOutcome::Failed
                 if matches!(
@@ -139,12 +150,6 @@ impl Libtest<'_> {
     }
 
     fn start(&self, command: &mut Command, limits: Limits) -> Result<Finished> {
-        sys::run_confined(
-            command,
-            limits,
-            &self.build.builder.sandbox,
-            self.build.confinement(),
-            Some(&self.core),
-        )
+        sys::run_test(command, limits, &self.build.builder.sandbox, self.build.confinement(), &self.core)
     }
 }

@@ -1,6 +1,9 @@
 //! What only Linux offers: a sandbox, and a view of each process through `/proc`.
 
 mod blocked;
+mod confiner;
+mod filters;
+mod namespace;
 mod rules;
 mod watcher;
 
@@ -9,7 +12,9 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use blocked::are_cut_off;
-pub use rules::Rules;
+pub use confiner::Confiner;
+pub use filters::guard_metadata;
+pub use namespace::launcher;
 use rustix::fs::{MemfdFlags, OFlags};
 use rustix::process::Pid;
 pub use watcher::Watcher;

@@ -1,26 +1,38 @@
-//! The sandbox on Linux: Landlock for files and signals, seccomp for sockets. Neither needs root.
+//! Landlock's rules for files and signals, and seccomp's for what neither that nor a namespace covers.
 
+use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use landlock::{
-    ABI, AccessFs, BitFlags, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus, Scope,
-    path_beneath_rules,
+    ABI, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetStatus, Scope, path_beneath_rules,
 };
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use seccompiler::BpfProgram;
 
-use crate::sys::Confinement;
+use super::filters;
+pub use crate::sys::sandbox::Paths;
 
 /// Before this version, Landlock refuses every rename between folders, which cargo needs.
 const LEAST: ABI = ABI::V2;
 const WANTED: ABI = ABI::V3;
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/ptmx", "/dev/pts"];
 
+/// Which sockets a child may use.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sockets {
+    Any,
+    /// Those of its own network namespace. A socket with a path belongs to none, so it must lie in a writable folder.
+    Own,
+    None,
+}
+
 pub struct Rules {
     writes: RulesetCreated,
     strict: RulesetCreated,
-    no_sockets: BpfProgram,
+    sockets: Option<BpfProgram>,
 }
 
 impl Rules {
@@ -33,45 +45,55 @@ impl Rules {
                     .create()?
                     .restrict_self()?;
                 ensure!(landlock.ruleset == RulesetStatus::FullyEnforced);
-                Ok(seccompiler::apply_filter(&no_sockets()?)?)
+                Ok(seccompiler::apply_filter(&filters::no_sockets()?)?)
             };
             std::thread::spawn(try_out).join().is_ok_and(|outcome| outcome.is_ok())
         });
         *AVAILABLE
     }
 
-    pub fn new(writable: &[PathBuf], hidden: &[PathBuf]) -> Result<Self> {
+    pub fn new(paths: &Paths, sockets: Sockets) -> Result<Self> {
+        let knows_socket_paths = || {
+            Ruleset::default()
+                .set_compatibility(CompatLevel::HardRequirement)
+                .handle_access(AccessFs::ResolveUnix)
+                .is_ok()
+        };
         let write = AccessFs::from_write(WANTED);
+        let (write, sockets) = match sockets {
+            Sockets::Any => (write, None),
+            Sockets::Own if knows_socket_paths() => (write | AccessFs::ResolveUnix, None),
+            Sockets::Own => (write, Some(filters::no_unix_sockets()?)),
+            Sockets::None => (write, Some(filters::no_sockets()?)),
+        };
         let ruleset = |handled: BitFlags<AccessFs>| -> Result<RulesetCreated> {
-            let places = writable.iter().map(PathBuf::as_path).chain(DEVICES.map(Path::new));
+            let places = paths.writable.iter().map(PathBuf::as_path).chain(DEVICES.map(Path::new));
             // Making a device would open a way around every other rule.
             let allowed = write & !(AccessFs::MakeBlock | AccessFs::MakeChar);
             let ruleset = Ruleset::default().handle_access(handled)?.scope(Scope::Signal)?.create()?;
             Ok(ruleset.add_rules(path_beneath_rules(places, allowed))?)
         };
-        let readable = all_but(Path::new("/"), hidden);
+        let readable = all_but(Path::new("/"), &paths.hidden);
         let strict = ruleset(write | AccessFs::ReadFile)?
             .add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?;
-        Ok(Self { writes: ruleset(write)?, strict, no_sockets: no_sockets()? })
+        Ok(Self { writes: ruleset(write)?, strict, sockets })
     }
 
-    pub fn enter(&self, confinement: Confinement) -> Result<()> {
-        let is_strict = confinement == Confinement::Strict;
-        let status = if is_strict { &self.strict } else { &self.writes }.try_clone()?.restrict_self()?;
-        ensure!(status.ruleset != RulesetStatus::NotEnforced, "the sandbox did not take hold");
-        if is_strict {
-            seccompiler::apply_filter(&self.no_sockets).context("the sandbox did not take hold")?;
-        }
-        Ok(())
+    /// The rules are laid on a thread that starts the child, which inherits them. That thread ends at once, or the
+    /// child could read our memory through it.
+    pub fn spawn(&self, command: &mut Command, is_strict: bool, guards_metadata: bool) -> io::Result<Child> {
+        let confine = || -> Result<()> {
+            let status = if is_strict { &self.strict } else { &self.writes }.try_clone()?.restrict_self()?;
+            ensure!(status.ruleset != RulesetStatus::NotEnforced, "the sandbox did not take hold");
+            self.sockets.iter().try_for_each(|filter| seccompiler::apply_filter(filter))?;
+            if guards_metadata { filters::guard_metadata() } else { Ok(()) }
+        };
+        std::thread::scope(|threads| {
+            let started =
+                threads.spawn(|| confine().map_err(io::Error::other).and_then(|()| command.spawn()));
+            started.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
-}
-
-/// Unix sockets too, since an agent or a container daemon listens on one. A `socketpair` still works.
-fn no_sockets() -> Result<BpfProgram> {
-    let calls = [libc::SYS_socket, libc::SYS_io_uring_setup].map(|call| (call, Vec::new()));
-    let refuse = SeccompAction::Errno(libc::EACCES.unsigned_abs());
-    Ok(SeccompFilter::new(calls.into(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?
-        .try_into()?)
 }
 
 /// Landlock can only allow, so this lists everything beside the way to each hidden path.

@@ -1,0 +1,116 @@
+//! The system calls that seccomp refuses. Each then fails with "permission denied".
+
+use anyhow::Result;
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    sock_filter,
+};
+
+const REFUSE: SeccompAction = SeccompAction::Errno(libc::EACCES.unsigned_abs());
+/// `fchmodat2`, `setxattrat` and `removexattrat`, which have these numbers on every architecture.
+const RECENT_METADATA_CALLS: [i64; 3] = [452, 463, 466];
+
+/// A `socketpair` still works.
+pub fn no_sockets() -> Result<BpfProgram> {
+    sockets_refused(Vec::new())
+}
+
+/// For a kernel that cannot tell a child's own socket with a path from a database's or a container daemon's.
+pub fn no_unix_sockets() -> Result<BpfProgram> {
+    let is_unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, libc::AF_UNIX as u64)?;
+    sockets_refused(vec![SeccompRule::new(vec![is_unix])?])
+}
+
+fn sockets_refused(when: Vec<SeccompRule>) -> Result<BpfProgram> {
+    let mut program = filter([(libc::SYS_socket, when), (libc::SYS_io_uring_setup, Vec::new())], REFUSE)?;
+    if cfg!(target_arch = "x86_64") {
+        admit_32_bit_programs(&mut program);
+    }
+    Ok(program)
+}
+
+/// A filter's third instruction kills a program of another architecture. In its place, an i686 one gets no sockets.
+fn admit_32_bit_programs(program: &mut BpfProgram) {
+    const SOCKETCALL: u32 = 102;
+    const SOCKET: u32 = 359;
+    let step = |code: u32, k, jt| sock_filter { code: code as u16, jt, jf: 0, k };
+    let (jump_if_equal, finish) = (libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, libc::BPF_RET | libc::BPF_K);
+    let steps = [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(jump_if_equal, SOCKETCALL, 2),
+        step(jump_if_equal, SOCKET, 1),
+        step(finish, SeccompAction::Allow.into(), 0),
+        step(finish, REFUSE.into(), 0),
+    ];
+    program[1].jt = steps.len() as u8;
+    program.splice(2..3, steps);
+}
+
+/// Keeps this thread, and all that it starts, from changing the mode, owner, times or attributes of any file.
+/// It is for test programs where there is no read-only mount; a linker could not work under it.
+pub fn guard_metadata() -> Result<()> {
+    let mut calls = vec![
+        libc::SYS_fchmodat,
+        libc::SYS_fchown,
+        libc::SYS_fchownat,
+        libc::SYS_utimensat,
+        libc::SYS_setxattr,
+        libc::SYS_lsetxattr,
+        libc::SYS_fsetxattr,
+        libc::SYS_removexattr,
+        libc::SYS_lremovexattr,
+        libc::SYS_fremovexattr,
+        // Landlock covers it only from Linux 6.2.
+        libc::SYS_truncate,
+    ];
+    calls.extend(RECENT_METADATA_CALLS);
+    #[cfg(target_arch = "x86_64")]
+    calls.extend([
+        libc::SYS_chmod,
+        libc::SYS_chown,
+        libc::SYS_lchown,
+        libc::SYS_utime,
+        libc::SYS_utimes,
+        libc::SYS_futimesat,
+    ]);
+    seccompiler::apply_filter(&filter(calls.into_iter().map(|call| (call, Vec::new())), REFUSE)?)?;
+    // `fs::copy` sets a mode that its new file already has, so this call is said to succeed, and does nothing.
+    Ok(seccompiler::apply_filter(&filter([(libc::SYS_fchmod, Vec::new())], SeccompAction::Errno(0))?)?)
+}
+
+fn filter(
+    calls: impl IntoIterator<Item = (i64, Vec<SeccompRule>)>,
+    action: SeccompAction,
+) -> Result<BpfProgram> {
+    let architecture = std::env::consts::ARCH.try_into()?;
+    Ok(SeccompFilter::new(calls.into_iter().collect(), SeccompAction::Allow, action, architecture)?
+        .try_into()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::ErrorKind::PermissionDenied;
+    use std::net::UdpSocket;
+    use std::os::unix::net::UnixDatagram;
+
+    use super::*;
+
+    #[test]
+    fn each_filter_refuses_its_own_kinds_of_socket() {
+        let refused = |filter: Result<BpfProgram>| {
+            let under_it = move || {
+                seccompiler::apply_filter(&filter.unwrap()).unwrap();
+                let errors = [
+                    UnixDatagram::unbound().err(),
+                    UdpSocket::bind("127.0.0.1:0").err(),
+                    UnixDatagram::pair().err(),
+                ];
+                errors.map(|error| error.is_some_and(|error| error.kind() == PermissionDenied))
+            };
+            std::thread::spawn(under_it).join().unwrap()
+        };
+        assert_eq!(refused(no_sockets()), [true, true, false]);
+        // The tests may themselves run where there are no sockets.
+        assert_eq!(refused(no_unix_sockets()), [true, UdpSocket::bind("127.0.0.1:0").is_err(), false]);
+    }
+}

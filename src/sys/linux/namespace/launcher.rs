@@ -1,0 +1,76 @@
+//! The process that lives in the namespaces, and starts children there.
+
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Result;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use serde::{Deserialize, Serialize};
+
+use super::isolate;
+use super::wire::{Order, Reply};
+use crate::sys::system::rules::{Paths, Rules, Sockets};
+
+/// The name under which our own executable acts as a launcher.
+pub const PROGRAM: &str = "crucible-sandbox";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Setup {
+    pub paths: Paths,
+    /// The TCP ports on which something listens outside. None keeps the machine's own network.
+    pub machine_ports: Option<Vec<u16>>,
+}
+
+static CALLS_TO_THE_MACHINE: AtomicU64 = AtomicU64::new(0);
+
+/// Serves the line on standard input until it closes.
+pub fn main(setup: &str) -> Result<()> {
+    let line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let Setup { paths, machine_ports } = serde_json::from_str(setup)?;
+    let isolated = isolate::enter(&paths, machine_ports.is_some());
+    let ready = Reply::of(isolated.map(|()| 0));
+    if ready.into_result().is_err() {
+        return Ok(ready.send(&line)?);
+    }
+    let rules = Rules::new(&paths, if machine_ports.is_some() { Sockets::Own } else { Sockets::Any })?;
+    machine_ports.iter().flatten().for_each(|port| stand_in_at(*port));
+    ready.send(&line)?;
+
+    let attempts =
+        || machine_ports.as_ref().map(|_| CALLS_TO_THE_MACHINE.load(Ordering::SeqCst) + isolate::unrouted());
+    let mut before = attempts();
+    while let Some((mut command, is_strict)) = Order::receive(&line) {
+        let child = rules.spawn(command.process_group(0), is_strict, false);
+        let pid = child.as_ref().ok().map(Pid::from_child);
+        let (Some(pid), Ok(mut child)) = (pid, child.map_err(|error| Reply::of(Err(error)).send(&line)))
+        else {
+            continue;
+        };
+        Reply::of(Ok(pid.as_raw_nonzero().get())).send(&line)?;
+        // The child stays unreaped, so that its id is not reused before its group is killed.
+        rustix::process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+        let _ = rustix::process::kill_process_group(pid, Signal::KILL);
+        let (number, after) = (child.wait()?.into_raw(), attempts());
+        Reply { number, sought_network: after != before }.send(&line)?;
+        before = after;
+    }
+    Ok(())
+}
+
+/// Takes a port that is taken outside too, and hangs up on each caller. So a test that fails for want of the
+/// machine's server can be told from one whose own server did not start.
+fn stand_in_at(port: u16) {
+    let listener = TcpListener::bind((Ipv6Addr::UNSPECIFIED, port))
+        .or_else(|_| TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)));
+    if let Ok(listener) = listener {
+        std::thread::spawn(move || {
+            for _caller in listener.incoming() {
+                CALLS_TO_THE_MACHINE.fetch_add(1, Ordering::SeqCst);
+            }
+        });
+    }
+}

@@ -1,0 +1,114 @@
+//! Children in Linux namespaces: a network of their own, and a read-only view of all but their folders.
+//!
+//! Making namespaces takes longer than most tests, and needs a process with one thread. So a `launcher` process
+//! makes them once, and then starts one child after another there. This is our end of the line to it.
+
+mod isolate;
+pub mod launcher;
+mod wire;
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use launcher::Setup;
+use rustix::process::{Pid, Signal};
+use wire::{Order, Reply};
+
+use super::rules::Paths;
+use crate::sys::process::{Ended, Process};
+
+/// Launchers that all have the same view. Each serves one child at a time, so no two tests share a port.
+pub struct Namespaces {
+    setup: Setup,
+    idle: Mutex<Vec<Launcher>>,
+}
+
+struct Launcher {
+    line: UnixStream,
+    process: Child,
+}
+
+impl Namespaces {
+    /// Returns None where the system denies them, as many containers do.
+    pub fn open(paths: &Paths, is_online: bool) -> Option<Self> {
+        let machine_ports = (!is_online).then(isolate::listening_ports);
+        let setup = Setup { paths: paths.clone(), machine_ports };
+        let first = Launcher::start(&setup).inspect_err(|error| tracing::debug!("no namespaces: {error:#}"));
+        Some(Self { idle: Mutex::new(vec![first.ok()?]), setup })
+    }
+
+    pub fn start(
+        &self,
+        command: &Command,
+        output: [&File; 2],
+        is_strict: bool,
+    ) -> Result<impl Process + use<'_>> {
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let launcher = idle.map_or_else(|| Launcher::start(&self.setup), Ok)?;
+        Order::of(command, is_strict)?.send(&launcher.line, output)?;
+        let pid = Reply::receive(&launcher.line, None)?.into_result()?;
+        let pid = Pid::from_raw(pid).context("the sandbox named no process")?;
+        Ok(Launched { home: self, launcher, pid, ended: None })
+    }
+}
+
+impl Launcher {
+    fn start(setup: &Setup) -> Result<Self> {
+        let (line, theirs) = UnixStream::pair()?;
+        // This path holds even if the executable has been replaced since we started.
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0(launcher::PROGRAM).arg(serde_json::to_string(setup)?).env_clear().process_group(0);
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
+        let launcher = Self { line, process: command.spawn()? };
+        // It holds the other end of the line, which must close if the launcher ends.
+        drop(command);
+        Reply::receive(&launcher.line, None)?.into_result().context("cannot set the sandbox up")?;
+        Ok(launcher)
+    }
+}
+
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+struct Launched<'a> {
+    home: &'a Namespaces,
+    launcher: Launcher,
+    pid: Pid,
+    ended: Option<Reply>,
+}
+
+impl Process for Launched<'_> {
+    fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    fn ends_within(&mut self, time: Duration) -> io::Result<bool> {
+        self.ended = match Reply::receive(&self.launcher.line, Some(time)) {
+            Err(error) if error.kind() == ErrorKind::TimedOut => None,
+            reply => Some(reply?),
+        };
+        Ok(self.ended.is_some())
+    }
+
+    fn end(self: Box<Self>) -> io::Result<Ended> {
+        let Reply { number, sought_network } = match self.ended {
+            Some(reply) => reply,
+            None => {
+                let _ = rustix::process::kill_process_group(self.pid, Signal::KILL);
+                Reply::receive(&self.launcher.line, None)?
+            }
+        };
+        self.home.idle.lock().unwrap_or_else(PoisonError::into_inner).push(self.launcher);
+        Ok(Ended { status: ExitStatus::from_raw(number), sought_network })
+    }
+}
