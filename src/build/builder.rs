@@ -11,7 +11,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::cargo::Cargo;
 use super::{CargoOutput, Content, Features, Overlay, Profile, Scratch, Targets, remove};
 use crate::mutate::switch::{self, Setting, Trace};
-use crate::project::{Suite, Workspace};
+use crate::project::{Decoys, Suite, Workspace};
 use crate::sys::{self, Confinement, Limits, Sandbox};
 
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
@@ -21,6 +21,8 @@ pub struct Builder {
     pub scratch: Scratch,
     pub sandbox: Sandbox,
     pub cargo: Cargo,
+    /// For builds in which new tests are tried, so that they cannot learn a real secret.
+    pub decoys: Decoys,
     /// That of the build which the copy holds.
     current: Mutex<Option<Arc<Recipe>>>,
 }
@@ -89,6 +91,7 @@ impl Builder {
                 &suite.sandbox,
             )?,
             cargo: Cargo::new(workspace, &scratch, suite, package, jobs)?,
+            decoys: workspace.learn_secrets().clone(),
             current: Mutex::default(),
             scratch,
         })

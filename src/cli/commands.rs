@@ -218,6 +218,7 @@ fn clean(dir: Option<&Path>) -> Result<Report> {
 
 fn load(args: &ScopeArgs) -> Result<(Workspace, Config)> {
     let workspace = Workspace::load(&args.dir)?;
+    workspace.learn_secrets();
     let config = Config::load(&workspace.root)?;
     Ok((workspace, config))
 }

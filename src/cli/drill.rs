@@ -22,6 +22,7 @@ pub fn run(
     progress: &dyn Progress,
 ) -> Result<Answer> {
     let workspace = Workspace::load(dir)?;
+    workspace.learn_secrets();
     let config = Config::load(&workspace.root)?;
     let known: Vec<_> = config.drills.iter().map(|drill| drill.name.as_str()).collect();
     if known.is_empty() {

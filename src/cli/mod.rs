@@ -28,6 +28,7 @@ use crate::error::Usage;
 use crate::runner::cargo::capture;
 use crate::store::Report;
 use crate::sys::reaper;
+use crate::sys::secrets::conceal;
 use crate::{sys, text};
 
 enum Answer {
@@ -88,7 +89,7 @@ fn run(args: Vec<OsString>) -> Exit {
         use tracing_subscriber::prelude::*;
         tracing_subscriber::fmt()
             .with_max_level(tracing::Level::DEBUG)
-            .with_writer(std::io::stderr)
+            .with_writer(|| progress::Log)
             .finish()
             .with(tracing_subscriber::filter::filter_fn(ours))
             .init();
@@ -118,7 +119,7 @@ fn run(args: Vec<OsString>) -> Exit {
                 let stream: &mut dyn Write =
                     if cli.json { &mut std::io::stderr() } else { &mut std::io::stdout() };
                 // As in `print`.
-                let _ = stream.write_all(pages::annotations(&report).as_bytes());
+                let _ = stream.write_all(conceal(&pages::annotations(&report)).as_bytes());
             }
             report
                 .problems
@@ -151,7 +152,7 @@ fn conclude(command: impl FnOnce() -> anyhow::Result<Answer>) -> (Answer, Exit) 
 
 /// A reader that has gone away does not change the verdict.
 fn print(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
+    let _ = std::io::stdout().write_all(conceal(text).as_bytes());
 }
 
 #[cfg(test)]

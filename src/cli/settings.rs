@@ -112,7 +112,7 @@ fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
         );
     }
     let holds_key = |url: &&String| {
-        secrets::conceal(url) != **url
+        secrets::is_in(url)
             || url::Url::parse(url).is_ok_and(|url| {
                 !url.username().is_empty() || url.password().is_some() || url.query().is_some()
             })
@@ -130,7 +130,7 @@ fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
         provider,
         model: model.clone(),
         url: url.clone(),
-        command: command.as_deref().map(secrets::conceal),
+        command: command.clone(),
         max_tokens: cap.map(Into::into),
     };
     let tester =

@@ -32,6 +32,14 @@ pub struct Question {
     pub prompt: Prompt,
 }
 
+impl Question {
+    fn without_secrets(&self) -> Self {
+        let Prompt { system, context, task } = &self.prompt;
+        let [system, context, task] = [system, context, task].map(|part| secrets::conceal(part));
+        Self { name: self.name.clone(), prompt: Prompt { system, context, task } }
+    }
+}
+
 pub enum Answer {
     Reply {
         text: String,
@@ -118,7 +126,8 @@ impl<'a> Client<'a> {
     /// One failure does not stop the other questions: their replies are paid for, and saved for `resume`.
     pub fn ask(&self, role: RoleName, questions: &[Question]) -> Result<Vec<Answer>> {
         self.progress.stage(&format!("Asking the {role}"), Some(questions.len()));
-        let answers = stream::iter(questions)
+        let questions = Vec::from_iter(questions.iter().map(Question::without_secrets));
+        let answers = stream::iter(&questions)
             .map(|question| self.answer(role, question))
             .buffered(AT_ONCE)
             .inspect(|_| self.progress.step());

@@ -45,6 +45,7 @@ pub struct Basis<'a> {
 impl Module {
     pub fn of(workspace: &Rc<Workspace>, file: &Path, mut suite: Suite, basis: Basis) -> Result<Self> {
         let (workspace, file) = (Rc::clone(workspace), file.to_owned());
+        workspace.learn_secrets();
         let path = workspace.relative(&file);
         let compilers = workspace.compilers_of(&file);
         let Some(package) = compilers.first().copied().filter(|_| file.starts_with(&workspace.root)).cloned()

@@ -10,7 +10,7 @@ use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, Targe
 use globset::{GlobBuilder, GlobSet};
 
 use super::inventory::{self, Entry};
-use super::{ModuleFile, is_rust, modules};
+use super::{Decoys, ModuleFile, is_rust, modules, secret_files};
 use crate::error::{refuse, usage};
 use crate::sys::{self, Limits};
 use crate::text;
@@ -26,6 +26,7 @@ pub struct Workspace {
     files: RefCell<HashMap<PackageId, Rc<[ModuleFile]>>>,
     inventory: OnceCell<Vec<Entry>>,
     borrowers: OnceCell<Vec<PackageId>>,
+    decoys: OnceCell<Decoys>,
     compiler: OnceCell<Option<String>>,
     capital_words: OnceCell<HashMap<String, usize>>,
 }
@@ -57,6 +58,7 @@ impl Workspace {
             default_members: metadata.workspace_default_members.to_vec(),
             inventory: OnceCell::new(),
             borrowers: OnceCell::new(),
+            decoys: OnceCell::new(),
             compiler: OnceCell::new(),
             capital_words: OnceCell::new(),
             packages: metadata.packages,
@@ -99,6 +101,11 @@ impl Workspace {
     /// Every file, folder and link in it. They are listed once, so that all stages see the same.
     pub fn inventory(&self) -> &[Entry] {
         self.inventory.get_or_init(|| inventory::list(&self.root, &self.target_dir))
+    }
+
+    /// Has the secrets in its files concealed from now on. Call it before any of its text is shown or stored.
+    pub fn learn_secrets(&self) -> &Decoys {
+        self.decoys.get_or_init(|| secret_files::learn(self))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {

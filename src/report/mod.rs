@@ -22,6 +22,7 @@ pub use stryker::stryker;
 
 use crate::error::refuse;
 use crate::store::{Meta, Report, RunFolder, Sources};
+use crate::sys::secrets;
 use crate::{store, text};
 
 /// The scores from which a badge is green, and yellow.
@@ -47,8 +48,11 @@ impl<'a> Stored<'a> {
             let now =
                 || std::fs::read_to_string(self.meta.workspace_root(&self.folder).ok()?.join(path)).ok();
             match stored.remove(path).or_else(now) {
-                Some(text) if self.meta.source_hashes.get(path) == Some(&text::sha256(&text)) => {
-                    Ok((path.clone(), text))
+                Some(text)
+                    if secrets::was_in(&text)
+                        || self.meta.source_hashes.get(path) == Some(&text::sha256(&text)) =>
+                {
+                    Ok((path.clone(), secrets::mask(&text)))
                 }
                 _ => refuse!(
                     "this format shows the source, and the run's {} lacks {path} as it was judged. Report from a checkout of {}, or choose another format.",

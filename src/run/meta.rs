@@ -92,8 +92,9 @@ pub(super) fn create_folder(
                 )?;
             }
         }
-        let sources =
-            set.mutated().map(|(_, module)| (module.source.path.clone(), module.source.text.clone()));
+        let sources = set
+            .mutated()
+            .map(|(_, module)| (module.source.path.clone(), sys::secrets::mask(&module.source.text)));
         folder.write(store::SOURCES, &Sources::from_iter(sources))?;
         more(folder)
     })

@@ -1,4 +1,4 @@
-//! A run's folder. Every file in it is replaced in one step, so it is readable at any moment.
+//! A run's folder. Every file in it is replaced in one step, so it is readable at any moment, and none holds a secret.
 
 mod cell;
 mod gates;
@@ -29,7 +29,8 @@ pub use shard::Shard;
 
 use crate::error::{refuse, usage};
 use crate::mutate::List;
-use crate::{sys, text};
+use crate::sys::{self, secrets};
+use crate::text;
 
 pub const FORMAT: u32 = 1;
 pub const META: &str = "meta.json";
@@ -44,7 +45,7 @@ pub const PARTS: &str = "parts";
 const HOME: &str = ".crucible";
 const DRAFT: &str = ".new-";
 
-/// The text of each module, by its path.
+/// The text of each module with its secrets masked, by its path.
 pub type Sources = BTreeMap<String, String>;
 
 #[derive(Clone, Debug)]
@@ -148,7 +149,7 @@ impl RunFolder {
     }
 
     pub fn write_text(&self, name: &str, text: &str) -> Result<()> {
-        text::write_atomically(&self.file(name), text)
+        text::write_atomically(&self.file(name), secrets::conceal(text))
     }
 
     pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
@@ -161,7 +162,7 @@ impl RunFolder {
         let draft = self.file(&format!("{DRAFT}{name}"));
         let write = || {
             fs::create_dir_all(&self.0)
-                .and_then(|()| fs::write(&draft, text))
+                .and_then(|()| fs::write(&draft, secrets::conceal(text)))
                 .and_then(|()| fs::rename(&draft, self.file(name)))
         };
         write().with_context(|| format!("cannot write {}", self.file(name).display()))

@@ -14,7 +14,7 @@ use rustix::process::Signal;
 use super::limits::{self, Activity};
 use super::process::{Ended, OwnChild, Process};
 use super::system::{self, nameless_file};
-use super::{Confinement, Core, Limit, Limits, Sandbox, reaper, secrets};
+use super::{Confinement, Core, Limit, Limits, Sandbox, reaper};
 use crate::error::Interrupted;
 
 /// How often limits are checked. A child's exit is noticed at once.
@@ -143,11 +143,7 @@ fn supervise<'p>(
 ) -> Result<Finished> {
     core.inspect(|core| core.wait_for_turn());
     check_interrupt()?;
-    tracing::debug!(
-        "run {:?} {}",
-        command.get_program(),
-        secrets::conceal(&format!("{:?}", command.get_args().collect::<Vec<_>>()))
-    );
+    tracing::debug!("run {:?} {:?}", command.get_program(), Vec::from_iter(command.get_args()));
     // Files, not pipes: a grandchild that keeps them open cannot make us wait.
     let (stdout, stderr) = (nameless_file()?, nameless_file()?);
     let mut process = start(command, [&stdout, &stderr])

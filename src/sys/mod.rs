@@ -3,6 +3,7 @@
 
 mod child;
 mod cores;
+mod environment;
 mod git;
 mod limits;
 mod process;
@@ -34,9 +35,9 @@ pub use child::{
     Exit, Finished, TICK, catch_interrupts, check_interrupt, run, run_confined, run_test, run_with_input,
 };
 pub use cores::{Core, Cores};
+pub use environment::{CLAUDE_LOGIN, keyless};
 pub use git::git;
 pub use limits::{Limit, Limits, forbid_core_files};
 pub use sandbox::{Confinement, Protection, Sandbox, SandboxOptions, cargo_home};
-pub use secrets::keyless;
 pub use stamp::{Stamp, fingerprint, identity};
 pub use system::{Watcher, guard_metadata, launcher};

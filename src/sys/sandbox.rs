@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Finished;
+use super::environment::looks_secret;
 use super::process::Process;
-use super::secrets::looks_secret;
 use super::system::Confiner;
 use super::{child, reaper};
 use crate::error::refuse;

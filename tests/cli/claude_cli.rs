@@ -21,8 +21,11 @@ fn the_call_is_lean_and_on_the_plan() {
     let project = answering(
         &json!({"type": "result", "subtype": "success", "is_error": false, "result": fenced(BOUNDARY), "usage": usage}),
     );
-    let ran = run(project.crucible(&HARDEN).env("ANTHROPIC_API_KEY", "made-up-key").env("CLAUDECODE", "1"))
-        .exits(0);
+    let gateway =
+        [("ANTHROPIC_BASE_URL", "http://127.0.0.1:9/gateway"), ("ANTHROPIC_CUSTOM_HEADERS", "X: gateway")];
+    let mut command = project.crucible(&HARDEN);
+    let ran =
+        run(command.env("ANTHROPIC_API_KEY", "made-up-key").env("CLAUDECODE", "1").envs(gateway)).exits(0);
     assert_eq!((&ran.json["score"], &ran.list("rounds")[0]["usage_in"]), (&json!(100.0), &json!(3000)));
     assert_eq!(ran.json_file("meta.json")["tester_billing"], "plan");
     let seen = std::fs::read_to_string(project.outside().join("seen")).unwrap();
@@ -37,6 +40,7 @@ fn the_call_is_lean_and_on_the_plan() {
         assert!(seen.contains(expected), "{expected}");
     }
     assert!(!seen.contains("made-up-key") && !seen.contains("CLAUDECODE=") && !seen.contains("--bare"));
+    assert!(!seen.contains("gateway"), "the subscription's login would go there");
 }
 
 #[test]

@@ -33,6 +33,7 @@ mod scope;
 mod score;
 mod scratch;
 mod search;
+mod secrets;
 mod setup;
 mod shards;
 mod stored;

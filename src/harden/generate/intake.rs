@@ -11,6 +11,7 @@ use crate::harden::patch::adopt;
 use crate::harden::patch::piece::{Candidate, Piece, PieceKind, defined_name};
 use crate::llm::Stop;
 use crate::store::{Oracle, Outcome, RoundStatus};
+use crate::sys::secrets;
 use crate::text;
 
 /// What has arrived in this round so far.
@@ -110,7 +111,12 @@ impl<'a> Intake<'a> {
             let twin = bench.place.existing.iter().find(|there| {
                 there.kind == PieceKind::Test && there.fingerprint() == test.test.fingerprint()
             });
-            match (forbidden_code::objection(&test, &bench.module().source.text), twin) {
+            let holds_a_secret = test
+                .used_pieces()
+                .iter()
+                .any(|piece| secrets::is_in(&piece.code) || secrets::was_in(&piece.code));
+            let objection = forbidden_code::objection(&test, &bench.module().source.text);
+            match (objection.or(holds_a_secret.then_some("it holds a secret")), twin) {
                 (Some(objection), _) => self.admission.discard(test, Outcome::Forbidden, objection),
                 (None, Some(twin)) => {
                     self.admission.discard(test, Outcome::Redundant, format!("it repeats {}", twin.name))

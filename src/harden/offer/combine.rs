@@ -78,7 +78,7 @@ impl<'a> Tests<'a> {
         let folder = RunFolder::open(report.run_dir.as_ref().context("a patch with no folder")?)?;
         Ok(Self {
             module: scope,
-            addition: folder.read(stored::ADDITION)?,
+            addition: stored::addition(&folder, &set.workspace)?,
             names: report.kept_tests().map(|test| test.name.clone()).collect(),
             title: format!(
                 "{}_tests",

@@ -8,16 +8,71 @@ use regex::{Captures, Regex};
 use crate::error::{Refusal, refuse};
 use crate::project::{Addition, Workspace};
 use crate::store::{Ending, Meta, Report, RunFolder};
+use crate::sys::secrets;
 use crate::{store, text};
 
 /// The patch as text to insert into the file as it was. A diff may draw the line between old and new elsewhere.
 pub const ADDITION: &str = "addition.json";
 
+/// The one that a module's folder holds. Where its file has a secret, only the project has the real text.
+pub fn addition(folder: &RunFolder, workspace: &Workspace) -> Result<Addition> {
+    let stored: Addition = folder.read(ADDITION)?;
+    let original = std::fs::read_to_string(workspace.root.join(&stored.path)).unwrap_or_default();
+    if !secrets::was_in(&stored.original) {
+        Ok(stored)
+    } else if secrets::conceal(&original) == stored.original {
+        Ok(Addition { original, ..stored })
+    } else {
+        Err(moved_on(&stored.path, folder).into())
+    }
+}
+
+/// With as much context as shows no secret.
+fn hunks(original: &str, patched: &str) -> String {
+    let with_context = |lines| {
+        let patch =
+            diffy::DiffOptions::new().set_context_len(lines).create_patch(original, patched).to_string();
+        patch.splitn(3, '\n').nth(2).unwrap_or_default().to_owned()
+    };
+    if let Some(hunks) = [3, 1].into_iter().map(with_context).find(|hunks| !secrets::is_in(hunks)) {
+        return hunks;
+    }
+    // git puts a hunk that no context follows at the end of the file.
+    let (old, bare) = (
+        Vec::from_iter(original.split_inclusive('\n')),
+        diffy::DiffOptions::new().set_context_len(0).create_patch(original, patched),
+    );
+    let mut hunks = String::new();
+    for hunk in bare.hunks() {
+        let (from, to) = (hunk.old_range(), hunk.new_range());
+        let before = lines_before(from);
+        let next = old.get(before + from.len()).filter(|line| !secrets::is_in(line));
+        let range = |before: usize, length: usize| match length + usize::from(next.is_some()) {
+            0 => format!("{before},0"),
+            length => format!("{},{length}", before + 1),
+        };
+        hunks += &format!("@@ -{} +{} @@\n", range(before, from.len()), range(lines_before(to), to.len()));
+        for line in hunk.lines().iter().copied().chain(next.map(|line| diffy::Line::Context(*line))) {
+            let (sign, line) = match line {
+                diffy::Line::Context(line) => (' ', line),
+                diffy::Line::Delete(line) => ('-', line),
+                diffy::Line::Insert(line) => ('+', line),
+            };
+            let end = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            hunks += &format!("{sign}{line}{end}");
+        }
+    }
+    hunks
+}
+
+/// An empty range is named after the line that it follows.
+fn lines_before(range: diffy::HunkRange) -> usize {
+    range.start().saturating_sub(usize::from(!range.is_empty()))
+}
+
 /// A diff that `git apply` and `patch -p1` take at the workspace root.
 pub fn diff(addition: &Addition, is_new: bool) -> String {
-    let (path, text) = (&addition.path, addition.text());
-    let hunks = diffy::create_patch(&addition.original, &text).to_string();
-    let hunks = hunks.splitn(3, '\n').nth(2).unwrap_or_default();
+    let (path, hunks) = (&addition.path, hunks(&addition.original, &addition.text()));
     // The tab tells `patch` where a name with spaces ends.
     let end = if path.contains(' ') { "\t" } else { "" };
     let old = if is_new { "/dev/null".to_owned() } else { format!("a/{path}{end}") };
@@ -96,14 +151,8 @@ impl PatchedFile {
 fn as_addition(path: &str, original: String, patch: &diffy::Patch<str>) -> Option<Addition> {
     let mut inserts: Vec<(usize, String)> = Vec::new();
     for hunk in patch.hunks() {
-        let (mut at, mut unended) = (
-            original
-                .split_inclusive('\n')
-                .take(hunk.old_range().start().saturating_sub(1))
-                .map(str::len)
-                .sum(),
-            "",
-        );
+        let (mut at, mut unended) =
+            (original.split_inclusive('\n').take(lines_before(hunk.old_range())).map(str::len).sum(), "");
         for line in hunk.lines() {
             match line {
                 diffy::Line::Context(line) => at += line.len(),

@@ -84,7 +84,8 @@ impl<'a> TestTrials<'a> {
         &self.set.modules[self.module]
     }
 
-    pub fn recipe(&self, files: BTreeMap<String, String>, profile: Profile) -> Recipe {
+    pub fn recipe(&self, mut files: BTreeMap<String, String>, profile: Profile) -> Recipe {
+        files.extend(self.testbed.builder.decoys.clone());
         Recipe { targets: self.targets.clone(), ..Recipe::new(Content::Generated, files, profile) }
     }
 

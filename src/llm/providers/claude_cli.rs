@@ -41,7 +41,10 @@ impl Provider for ClaudeCli {
             .args(["--model", &self.model, "--system-prompt", &prompt.system])
             .args(["--tools=", "--setting-sources=", "--strict-mcp-config", "--no-session-persistence"])
             .current_dir(empty.path())
-            .envs(std::env::var_os(secrets::CLAUDE_LOGIN).map(|login| (secrets::CLAUDE_LOGIN, login)))
+            .envs(std::env::var_os(sys::CLAUDE_LOGIN).map(|login| (sys::CLAUDE_LOGIN, login)))
+            // With its key gone, a gateway would be sent the subscription's login.
+            .env_remove("ANTHROPIC_BASE_URL")
+            .env_remove("ANTHROPIC_CUSTOM_HEADERS")
             .env_remove("CLAUDECODE")
             .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
             .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", max_tokens.to_string());

@@ -15,6 +15,7 @@ use super::operators::walk::{Planted, Walker};
 use super::{Doubt, Host, Mutant, Operator};
 use crate::error::refuse;
 use crate::project::source::{Source, attrs, bare_span, identifiers, parse_file, span};
+use crate::sys::secrets;
 use crate::text;
 use crate::text::{Span, contains};
 
@@ -24,7 +25,9 @@ pub fn import(source: &Source, listed: &Listed) -> Result<Planted> {
     let lines: Vec<_> = source.text.lines().collect();
     let bare = |line: &str| line.trim_start_matches('\u{feff}').trim_end().to_owned();
     let differs = |(number, quoted): &(&usize, &String)| {
-        lines.get(number.wrapping_sub(1)).is_none_or(|line| bare(line) != bare(quoted))
+        lines
+            .get(number.wrapping_sub(1))
+            .is_none_or(|line| bare(line) != bare(quoted) && !secrets::was_in(quoted))
     };
     if let Some((line, _)) = listed.quoted.iter().find(differs) {
         refuse!("the list of mutants was made for another {}: line {line} differs. {STALE}", source.path);

@@ -1,0 +1,77 @@
+//! Finds the secrets that a project's files hold.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::{Workspace, folder, is_rust};
+use crate::sys::secrets::{self, Secret, detect};
+use crate::text;
+
+const CONFIGURATION: &str = "toml json yaml yml ini cfg conf properties pem key";
+/// A larger file holds data.
+const MAX_CONFIGURATION_BYTES: u64 = 64 << 10;
+
+/// The text of each `.env` file with made-up values in the place of its secrets, by its path from the workspace root.
+pub type Decoys = BTreeMap<String, String>;
+
+/// From now on they are concealed, and so are their decoys.
+pub(super) fn learn(workspace: &Workspace) -> Decoys {
+    let (mut found, mut decoys) = (Vec::new(), Decoys::new());
+    for file in dotenv_files(workspace) {
+        let (path, Ok(text)) = (workspace.relative(&file), text::read_as_saved(&file)) else { continue };
+        let entries = detect::in_dotenv(&text);
+        for (name, place) in &entries {
+            let value = &text[place.clone()];
+            found.extend([
+                Secret::named(value, &format!("{name} in {path}")),
+                Secret::nameless(&decoy(value)),
+            ]);
+        }
+        // From the file's own bytes, or a byte order mark and line endings would differ too.
+        let is_copied = workspace.paths().any(|copied| *copied == file);
+        if let Some(raw) = std::fs::read_to_string(&file).ok().filter(|_| is_copied && !entries.is_empty()) {
+            let edits =
+                detect::in_dotenv(&raw).into_iter().map(|(_, place)| (place.clone(), decoy(&raw[place])));
+            decoys.insert(path, text::splice(&raw, edits));
+        }
+    }
+    let mut names = workspace.root.to_string_lossy().into_owned();
+    for entry in workspace.inventory().iter().filter(|entry| entry.stamp.kind.is_file()) {
+        let (is_code, end) =
+            (is_rust(&entry.path), entry.path.extension().unwrap_or_default().to_string_lossy());
+        let is_read =
+            is_code || (text::is_one_of(&end, CONFIGURATION) && entry.stamp.len <= MAX_CONFIGURATION_BYTES);
+        if is_read && let Ok(text) = text::read_as_saved(&entry.path) {
+            found.extend(detect::in_text(&text, is_code).into_iter().map(Secret::nameless));
+        }
+        names.extend(is_code.then(|| workspace.relative(&entry.path) + " "));
+    }
+    names.extend(workspace.packages.iter().flat_map(|package| [package.name.as_str(), " "]));
+    secrets::learn(found, &names);
+    decoys
+}
+
+/// Also those above the workspace, where `dotenvy` would look, and those that its copy leaves out.
+fn dotenv_files(workspace: &Workspace) -> BTreeSet<PathBuf> {
+    let folders = workspace.root.ancestors().map(Path::to_owned).chain(workspace.packages.iter().map(folder));
+    let beside = folders.flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    let is_dotenv = |file: &PathBuf| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let is_sample = name.split('.').any(|part| text::is_one_of(part, "example sample template dist"));
+        (name.starts_with(".env") || name.ends_with(".env")) && !is_sample && file.is_file()
+    };
+    beside.chain(workspace.paths().cloned()).filter(is_dotenv).collect()
+}
+
+/// Each letter and digit becomes another, so that hexadecimal, base 64 and escapes stay what they are.
+fn decoy(value: &str) -> String {
+    let mut dice = fastrand::Rng::with_seed(crate::sys::fingerprint(value));
+    let alphabets = ["0123456789", "abcdef", "ABCDEF", "ghijklmnopqrstuvwxyz", "GHIJKLMNOPQRSTUVWXYZ"];
+    let other = |(c, before): (char, char)| {
+        let alphabet = alphabets.iter().find(|alphabet| alphabet.contains(c) && before != '\\');
+        alphabet
+            .and_then(|all| dice.choice(Vec::from_iter(all.chars().filter(|other| *other != c))))
+            .unwrap_or(c)
+    };
+    value.chars().zip([' '].into_iter().chain(value.chars())).map(other).collect()
+}

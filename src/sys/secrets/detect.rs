@@ -1,0 +1,215 @@
+//! What looks like a secret. Each rule leans to "no" where a "yes" would garble ordinary text.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::text::{self, Span};
+
+const NAMES: &str = "key keys apikey token secret password passwd pass passphrase pwd credential credentials auth \
+    authorization bearer cookie dsn pat jwt webhook";
+/// This many characters of a random value give it away.
+const PART: usize = 10;
+/// How far before a value its name may stand.
+const NAME_WITHIN: usize = 80;
+
+/// On bytes, which compiles several times faster.
+fn regex(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is valid")
+}
+
+fn holds_a_secret_name(code: &str) -> bool {
+    let words = text::snake_case(code);
+    words
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .any(|word| text::is_one_of(word, NAMES) || word.ends_with("password"))
+}
+
+/// Each stretch of [`PART`] letters and digits that no word or name would have.
+pub fn random_parts(value: &str) -> impl Iterator<Item = &str> {
+    let runs = value.split(|c: char| !c.is_ascii_alphanumeric());
+    let parts = runs.flat_map(|run| (PART..=run.len()).map(move |end| &run[end - PART..end]));
+    parts.filter(|part| {
+        let is_break = |pair: &&[u8]| {
+            pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+                || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+        };
+        part.as_bytes().windows(2).filter(is_break).count() >= 3
+    })
+}
+
+fn is_random(value: &str) -> bool {
+    let is_uuid = value.len() == 36 && value.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    is_uuid || random_parts(value).next().is_some()
+}
+
+/// Whether it is long or odd enough not to be a word, a number or a path.
+fn stands_out(value: &str) -> bool {
+    let is_word = value.chars().all(|c| c.is_alphabetic() || c == '_' || c == '-');
+    let is_path = value.starts_with("~/")
+        || value.starts_with("./")
+        || (value.starts_with('/') && std::path::Path::new(value).exists());
+    value.contains(char::is_alphabetic)
+        && !is_path
+        && value.len() >= if is_word && !value.starts_with("sk-") { 12 } else { 6 }
+}
+
+fn password_of(url: &str) -> Option<&str> {
+    let authority = url.split_once("://")?.1.split('/').next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+}
+
+/// The secret in a variable of the environment, if it holds one.
+pub fn in_variable<'v>(name: &str, value: &'v str) -> Option<&'v str> {
+    let value = value.trim();
+    // The shell's own `PWD` is a path.
+    let by_name = || (holds_a_secret_name(name) && name != "PWD").then_some(value);
+    password_of(value).or_else(by_name).filter(|secret| stands_out(secret))
+}
+
+/// The name and the place of each secret in a `.env` file.
+pub fn in_dotenv(file: &str) -> Vec<(&str, Span)> {
+    static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r#"(?m)([A-Za-z_][\w.]*)[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\r\n]*?)(?:[ \t]+#.*)?\r?$)"#,
+        )
+    });
+    let secret = |entry: regex::bytes::Captures| {
+        let (name, value) = (&file[entry.get(1)?.range()], entry.iter().skip(2).flatten().next()?.range());
+        let whole = &file[value.clone()];
+        let secret = in_variable(name, whole)
+            .or(Some(whole.trim()).filter(|whole| is_random(whole) && stands_out(whole)))?;
+        let start = value.start + whole.rfind(secret)?;
+        Some((name, start..start + secret.len()))
+    };
+    ENTRY.captures_iter(file.as_bytes()).filter_map(secret).collect()
+}
+
+/// The credentials that a source or configuration file spells out. In Rust they stand between quotes or in a comment.
+pub fn in_text(text: &str, is_rust: bool) -> Vec<&str> {
+    let mut found: Vec<_> = tokens(text).map(|span| &text[span]).collect();
+    let (mut before, mut is_in_key) = ("", false);
+    for line in text.lines().map(str::trim) {
+        is_in_key = (is_in_key || line.contains("PRIVATE KEY-----")) && !line.contains("-----END");
+        let is_key = is_in_key || line.contains("PRIVATE KEY-----");
+        let words =
+            line.split(|c: char| c.is_whitespace() || "\"'`,;()\\".contains(c) || (c == '=' && !is_rust));
+        for word in words.filter(|word| word.len() >= PART) {
+            let head = &line[..word.as_ptr().addr() - line.as_ptr().addr()];
+            if is_rust && !is_key && head.matches('"').count() % 2 == 0 && !head.contains("//") {
+                continue;
+            }
+            // rustfmt puts a long value on a line of its own.
+            let head = if head.len() < 4 { before } else { head };
+            let head = &head[head.floor_char_boundary(head.len().saturating_sub(NAME_WITHIN))..];
+            let is_named = || holds_a_secret_name(head) && !word.contains("://");
+            found.extend(match password_of(word) {
+                Some(password) => Some(password).filter(|password| is_random(password)),
+                None => Some(word)
+                    .filter(|word| (is_random(word) && (is_key || is_named())) || is_password(head, word)),
+            });
+        }
+        before = line;
+    }
+    found
+}
+
+/// Whether `head` gives `value` to a name that leaves no doubt, and it is not itself the name of a variable or header.
+fn is_password(head: &str, value: &str) -> bool {
+    static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r#"(?i)(password|passwd|secret|(api|signing|private|access|auth|secret)[_-]?(key|token))["']?\s*(:\s*&('static )?str\s*)?[:=]\s*["']?$"#,
+        )
+    });
+    let is_a_name = || {
+        !value.contains(|c: char| c.is_ascii_digit())
+            && (holds_a_secret_name(value) || !value.contains(char::is_lowercase))
+    };
+    ASSIGNMENT.is_match(head.as_bytes())
+        && stands_out(value)
+        && !value.contains(['{', '<', '$', ':'])
+        && !is_a_name()
+}
+
+/// The places of the tokens that their issuers' prefixes give away.
+pub fn tokens(text: &str) -> impl Iterator<Item = Span> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r"(?:\b|\\n)((?:gh[opusr]_|github_pat_|glpat-|xox[abprs]-|[sr]k[-_]|npm_|hf_|AKIA|ASIA|AIza)[\w-]{16,}|eyJ[\w-]{8,}\.eyJ[\w-]+\.[\w-]+)",
+        )
+    });
+    let all = TOKEN.captures_iter(text.as_bytes()).filter_map(|token| Some(token.get(1)?.range()));
+    all.filter(|span| {
+        is_random(&text[span.clone()]) || (span.len() == 20 && text[span.clone()].starts_with("AKIA"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_holds_a_secret_by_its_name_or_by_a_login() {
+        for (name, value, secret) in [
+            ("GITHUB_TOKEN", " hunter2\n", Some("hunter2")),
+            ("PGPASSWORD", "correct-horse-battery", Some("correct-horse-battery")),
+            ("DB", "postgres://me:p@ss-w0rd@db/x", Some("p@ss-w0rd")),
+            ("DB", "postgres://postgres:postgres@db/x", None),
+            ("OPENAI_API_KEY", "ollama", None),
+            ("KEY_FILE", "~/.ssh/id_ed25519", None),
+            ("TOKEN_TTL", "86400000", None),
+            ("KEYBOARD", "us-intl-2", None),
+        ] {
+            assert_eq!(in_variable(name, value), secret, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_dotenv_file_reads_the_same_however_it_is_typed() {
+        for line in [
+            "KEY=hunter2",
+            "export KEY = \"hunter2\"\r\n",
+            "\u{feff}KEY='hunter2' # old",
+            "A=1\nKEY=hunter2 # old\r\nB=2",
+        ] {
+            assert_eq!(
+                Vec::from_iter(in_dotenv(line).into_iter().map(|(name, at)| (name, &line[at]))),
+                [("KEY", "hunter2")]
+            );
+        }
+        assert_eq!((in_dotenv("SALT=Zz81KkLp02").len(), in_dotenv("REGION=us-east-1\nKEY=").len()), (1, 0));
+    }
+
+    #[test]
+    fn a_literal_is_a_credential_by_its_name_and_its_looks() {
+        let value = ["madeup-Zz81", "KkLp02"].concat();
+        for code in [
+            "const SIGNING_KEY: &str =\n    \"@\";",
+            "header(\"Authorization\", \"Bearer @\")",
+            "\"https://me:@@host\"",
+        ] {
+            assert_eq!(in_text(&code.replacen('@', &value, 1), true), [&value], "{code}");
+        }
+        assert_eq!(in_text(&format!("apiKey: {value}"), false), [&value]);
+        assert_eq!(
+            in_text(&["let password = \"correct", "-horse\";"].concat(), true),
+            [["correct", "-horse"].concat()]
+        );
+        for code in [
+            "const KEY: u64 = 0x9e3779b97f4a7c15;",
+            "const CACHE_KEY: &str = \"user:profile:v2\";",
+            "const API_KEY: &str = \"SHOP_API_KEY_NAME\";",
+            "let digest = \"9e3779b97f4a7c15\";",
+            "\"http://user:password@host\"",
+        ] {
+            assert_eq!(in_text(code, true), [""; 0]);
+        }
+    }
+
+    #[test]
+    fn a_token_is_known_by_its_prefix() {
+        let text =
+            ["a\\nghp", "_Zz81KkLp02Zz81KkLp02 task-runner-of-the-long-name sk-learn-is-a-library"].concat();
+        assert_eq!(Vec::from_iter(tokens(&text).map(|span| span.len())), [24]);
+    }
+}

@@ -1,0 +1,100 @@
+//! No secret is sent, stored or printed. Every value here is made up.
+
+use std::path::PathBuf;
+
+use walkdir::WalkDir;
+
+use crate::support::{BOUNDARY, FEES, Project, Ran, run};
+
+const TOKEN: &str = concat!("madeup-7Q2x9", "LmPq4Zz81");
+
+#[track_caller]
+fn assert_not_leaked(ran: &Ran, secret: &str) {
+    let holds = |text: &str| text.to_lowercase().contains(&secret.to_lowercase());
+    let files = WalkDir::new(ran.run_dir()).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let leaks = files.filter(|file| std::fs::read_to_string(file).is_ok_and(|text| holds(&text)));
+    assert_eq!(
+        (Vec::from_iter(leaks), holds(&ran.stdout), holds(&ran.stderr)),
+        (Vec::<PathBuf>::new(), false, false)
+    );
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_search_pins_no_value_of_a_dotenv_file_in_any_form() {
+    let project = Project::with_module(&format!(
+        "fn token() -> &'static str {{ include_str!(\"../.env\").trim().trim_start_matches(\"API_TOKEN=\") }}
+        pub fn header(bearer: bool) -> String {{ if bearer {{ format!(\"Bearer {{}}\", token()) }} else {{ token().into() }} }}
+        pub fn encoded() -> String {{ token().chars().rev().collect() }}\n{FEES}"
+    ));
+    project.write(".env", format!("API_TOKEN={TOKEN}\n"));
+    let ran = project.run("harden --json --verbose --lib --module fees --apply --inputs 2000").exits(0);
+    for form in [TOKEN.to_owned(), TOKEN.chars().rev().collect()] {
+        assert_not_leaked(&ran, &form);
+        assert!(!project.read("src/fees.rs").contains(&form));
+    }
+    assert_eq!(ran.mutant("< with <=")["status"], "killed");
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+fn a_key_in_a_neighbouring_file_is_not_sent() {
+    let project = Project::with_module(
+        "use crate::keys::SIGNING_KEY;\npub fn sign(n: usize) -> usize { n + SIGNING_KEY.len() }\n",
+    );
+    project.write("src/lib.rs", "pub mod fees;\nmod keys;\n");
+    project.write("src/keys.rs", format!("pub const SIGNING_KEY: &str = \"{TOKEN}\";\n"));
+    let ran = project.run("oneshot --json --lib --module fees --tester manual").exits(2);
+    assert!(
+        project
+            .read(ran.json["prompt_file"].as_str().unwrap())
+            .contains("SIGNING_KEY: &str = \"[a credential]\"")
+    );
+    assert_not_leaked(&ran, TOKEN);
+}
+
+#[test]
+#[ignore = "slow"]
+fn what_a_failing_test_prints_reaches_no_prompt_or_report() {
+    let project = Project::with_module(&format!(
+        "// crucible: skip a helper\npub fn settings() -> String {{ std::fs::read_to_string(\"app.toml\").unwrap() }}\n{FEES}"
+    ));
+    project.write("app.toml", format!("api_key = \"{TOKEN}\"\n"));
+    let failing = "#[test]\nfn is_empty() { assert_eq!(settings(), \"\"); }";
+    let pinning =
+        format!("#[test]\nfn pins() {{ assert!(settings().contains(\"{TOKEN}\") && fee(50) == 0); }}");
+    let ran = project.harden("--rounds 2", &[failing, &pinning, BOUNDARY]).exits(0);
+    assert_eq!([ran.outcomes()["is_empty"], ran.outcomes()["pins"]], ["fails_on_original", "forbidden"]);
+    assert!(ran.file("result.json").contains("[a credential]"));
+    assert_not_leaked(&ran, TOKEN);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_patch_beside_a_secret_still_applies_and_the_reports_still_show_the_source() {
+    let key = format!("pub const API_KEY: &str = \"{TOKEN}\";\n");
+    let last_in_tests = FEES
+        .replace("    }\n}\n\n#[cfg", "    }\n} \n\n#[cfg")
+        .replace("    }\n}\n", &format!("    }}\n    {key}}}\n"));
+    for module in [last_in_tests, FEES[..FEES.find("#[cfg").unwrap()].to_owned() + &key] {
+        let project = Project::with_module(&module);
+        project.write("src/lib.rs", "pub mod fees;\npub mod other;\n");
+        project.write("src/other.rs", "pub fn one() -> u8 { 1 }\n#[test] fn t() { assert_eq!(one(), 1) }\n");
+        let project = project.in_git();
+        let ran = project.harden("--rounds 0 --lib --module src/other.rs", &[BOUNDARY]).exits(0);
+        assert_not_leaked(&ran, TOKEN);
+        let page = project.run("report --format html").exits(0).says("API_KEY");
+        assert!(!page.stdout.contains(TOKEN));
+
+        run(project.command("git").arg("apply").arg(ran.run_dir().join("tests.patch"))).exits(0);
+        let by_git = project.read("src/fees.rs");
+        project.git("checkout .");
+        project.run("apply").exits(0);
+        assert!(
+            by_git == project.read("src/fees.rs")
+                && by_git.contains(TOKEN)
+                && by_git.contains("free_from_fifty")
+        );
+        project.run("verify").exits(0);
+    }
+}
