@@ -17,6 +17,8 @@ pub struct NothingToJudge {
     pub cause: String,
     /// For someone who named the file.
     pub advice: String,
+    /// It has code that a score should be read as lacking.
+    pub has_logic: bool,
 }
 
 /// A kill that the switch gave did not hold under a real patch, so none of the run's can be trusted.
@@ -62,7 +64,7 @@ macro_rules! refuse {
 
 macro_rules! nothing_to_judge {
     ($($cause:expr),+; $($advice:tt)+) => {
-        return Err($crate::error::NothingToJudge { cause: format!($($cause),+), advice: format!($($advice)+) }.into())
+        return Err($crate::error::NothingToJudge { cause: format!($($cause),+), advice: format!($($advice)+), has_logic: false }.into())
     };
 }
 

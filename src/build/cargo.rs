@@ -7,10 +7,13 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::Scratch;
-use crate::project::{Suite, Workspace, folder};
+use crate::error::refuse;
+use crate::project::{CargoConfig, Suite, Workspace, folder};
 use crate::sys::{self, Limits};
 
 const THREADS: &str = "RUST_TEST_THREADS";
+/// The minor version of the first Rust with `debug = "line-tables-only"`.
+const OLDEST_RUST: u32 = 71;
 
 pub struct Cargo {
     pub suite: Suite,
@@ -25,6 +28,8 @@ pub struct Cargo {
     /// The user's target runner, if there is one, and the variable that overrides it.
     pub runner: Vec<OsString>,
     pub runner_variable: String,
+    /// The user's flags for rustc and one that caps lints, encoded as cargo takes them.
+    capped_rustflags: Option<String>,
     /// What `rustup override` chose for the real folder, which says nothing about the copy.
     toolchain: Option<String>,
     cwd: PathBuf,
@@ -59,6 +64,8 @@ pub enum Targets {
     Suite,
     /// The suite without its doctests.
     Programs,
+    /// Every target that holds tests, whichever the user has chosen.
+    AllPrograms,
     Library,
     Binary(String),
     Integration(String),
@@ -75,17 +82,12 @@ impl Cargo {
         jobs: usize,
     ) -> Result<Self> {
         let cwd = scratch.copy_of(&workspace.dir);
-        let config =
-            cargo_config2::Config::load_with_cwd(&cwd).context("cannot read cargo's configuration")?;
-        let triple = config
-            .build_target_for_config(None::<&str>)?
-            .into_iter()
-            .next()
-            .context("cargo names no target")?;
-        let runner = config.runner(&triple)?.map(|runner| [vec![runner.path.into()], runner.args].concat());
-        let configured = config.env.get(THREADS).map(|setting| setting.value.clone());
-        let one_thread = std::env::var_os(THREADS).or(configured).is_some_and(|threads| threads == "1")
-            || format!("{}=", suite.test_args.join("=")).contains("--test-threads=1=");
+        require_recent_rust(workspace)?;
+        let target = suite.cargo_args.iter().find_map(|arg| arg.strip_prefix("--target="));
+        let config = CargoConfig::load(&cwd, target)?;
+        let one_thread =
+            std::env::var_os(THREADS).or(config.test_threads).is_some_and(|threads| threads == "1")
+                || format!("{}=", suite.test_args.join("=")).contains("--test-threads=1=");
         let rustup = sys::run(
             sys::keyless("rustup").args(["show", "active-toolchain"]).current_dir(&workspace.dir),
             Limits::WIDE,
@@ -95,21 +97,24 @@ impl Cargo {
         // By path, since a published copy of a member may be among its own dev-dependencies.
         let member = |name: &String| {
             let url = url::Url::from_file_path(scratch.copy_of(&folder(workspace.package(name)?)));
-            Ok((name.clone(), format!("path+{}#{name}", url.ok().context("the scratch folder has no URL")?)))
+            Ok((name.clone(), format!("{}#{name}", url.ok().context("the scratch folder has no URL")?)))
         };
         Ok(Self {
             suite: suite.clone(),
             members: suite.packages.iter().map(member).collect::<Result<_>>()?,
-            has_compiler_cache: (config.build.rustc_wrapper.as_ref())
+            has_compiler_cache: config
+                .rustc_wrapper
                 .is_some_and(|wrapper| wrapper.to_string_lossy().contains("cache")),
             one_thread,
-            optimises: (config.rustflags(&triple)?.iter().flat_map(|flags| &flags.flags))
-                .any(|flag| flag == "-O" || flag.contains("opt-level")),
-            runner: runner.unwrap_or_default(),
+            optimises: config.rustflags.iter().any(|flag| flag == "-O" || flag.contains("opt-level")),
+            runner: config.runner,
             runner_variable: format!(
                 "CARGO_TARGET_{}_RUNNER",
-                triple.triple().to_uppercase().replace(['-', '.'], "_")
+                config.triple.to_uppercase().replace(['-', '.'], "_")
             ),
+            capped_rustflags: suite
+                .cap_lints
+                .then(|| [config.rustflags, vec!["--cap-lints=warn".to_owned()]].concat().join("\x1f")),
             toolchain,
             manifest: scratch.copy_of(package).join("Cargo.toml"),
             target_dir: scratch.target_dir().to_owned(),
@@ -123,8 +128,12 @@ impl Cargo {
         let mut command = self.command("test", profile, features);
         match targets {
             Targets::Suite | Targets::Programs if self.suite.lib => command.arg("--lib"),
+            Targets::Suite if !self.suite.targets.is_empty() => command.args(&self.suite.targets),
+            Targets::Programs if self.suite.no_doctests && !self.suite.targets.is_empty() => {
+                command.args(&self.suite.targets)
+            }
             Targets::Suite => command.args(self.suite.no_doctests.then_some("--tests")),
-            Targets::Programs => command.arg("--tests"),
+            Targets::Programs | Targets::AllPrograms => command.arg("--tests"),
             Targets::Doctests => command.arg("--doc"),
             Targets::Library => command.arg("--lib"),
             Targets::Binary(name) => command.args(["--bin", name]),
@@ -133,15 +142,45 @@ impl Cargo {
         command
     }
 
-    // RUSTFLAGS is left alone: setting it would switch off the flags in the user's configuration.
-    pub fn command(&self, subcommand: &str, profile: Profile, features: Features) -> Command {
+    /// `cargo nextest list`, on the build that plain `cargo test` makes.
+    pub fn nextest_list(&self) -> Command {
+        let mut command = self.in_the_copy(&["nextest", "list"]);
+        command.args(self.suite.profile.iter().map(|name| format!("--cargo-profile={name}")));
+        command
+            .args(self.suite.lib.then_some("--lib"))
+            .args(&self.suite.targets)
+            .args(&self.suite.nextest_args);
+        command.args(self.members.iter().map(|(_, id)| format!("--package={id}")));
+        self.add_suite(&mut command, Features::Chosen);
+        command
+    }
+
+    fn in_the_copy(&self, subcommand: &[&str]) -> Command {
         let mut command = sys::keyless("cargo");
-        command.current_dir(&self.cwd).args([subcommand, "--message-format=json", "--color=never"]);
-        command.arg("--manifest-path").arg(&self.manifest).arg(format!("--jobs={}", self.jobs));
+        command.current_dir(&self.cwd).args(subcommand).args(["--message-format=json", "--color=never"]);
+        command.arg("--manifest-path").arg(&self.manifest);
         command.env("CARGO_TARGET_DIR", &self.target_dir).env("CARGO_BUILD_BUILD_DIR", &self.target_dir);
-        // Resolving a backtrace takes far longer than most tests.
-        command.env("RUST_BACKTRACE", "0");
+        // Resolving a backtrace takes far longer than most tests. And cargo must say when it starts a test program.
+        command.env("RUST_BACKTRACE", "0").env("CARGO_TERM_QUIET", "false");
         command.envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
+        // Otherwise the flags are left alone: the variable switches off those in the user's configuration.
+        if let Some(flags) = &self.capped_rustflags {
+            command.env("CARGO_ENCODED_RUSTFLAGS", flags).env("CARGO_BUILD_WARNINGS", "warn");
+        }
+        command
+    }
+
+    pub fn command(&self, subcommand: &str, profile: Profile, features: Features) -> Command {
+        let mut command = self.in_the_copy(&[subcommand]);
+        command
+            .arg(format!("--jobs={}", self.jobs))
+            .args(self.suite.profile.iter().map(|name| format!("--profile={name}")));
+        // From 1.99 on, cargo keeps no incremental state where `CI` is set. We build one crate many times.
+        let is_unasked = std::env::var_os("CARGO_INCREMENTAL").is_none() && self.suite.profile.is_none();
+        if is_unasked && std::env::var_os("CI").is_some() && profile != Profile::Bare {
+            command.env("CARGO_INCREMENTAL", "1");
+        }
+        let base = self.suite.profile.as_deref().unwrap_or("test");
         let units = format!("codegen-units={}", self.jobs);
         let settings = match profile {
             Profile::Plain => &[][..],
@@ -152,9 +191,14 @@ impl Cargo {
         for (name, id) in &self.members {
             command.args(["--package", id]);
             command.args(
-                settings.iter().map(|setting| format!("--config=profile.test.package.{name}.{setting}")),
+                settings.iter().map(|setting| format!("--config=profile.{base}.package.{name}.{setting}")),
             );
         }
+        self.add_suite(&mut command, features);
+        command
+    }
+
+    fn add_suite(&self, command: &mut Command, features: Features) {
         let suite = &self.suite;
         let chosen = features == Features::Chosen;
         command
@@ -166,7 +210,19 @@ impl Cargo {
             (suite.locked, "--locked"),
             (self.members.is_empty(), "--workspace"),
         ];
-        command.args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag));
-        command
+        command.args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag)).args(&suite.cargo_args);
     }
+}
+
+fn require_recent_rust(workspace: &Workspace) -> Result<()> {
+    let release =
+        workspace.compiler().and_then(|about| about.lines().find_map(|line| line.strip_prefix("release: ")));
+    let minor =
+        release.and_then(|release| release.strip_prefix("1.")?.split('.').next()?.parse::<u32>().ok());
+    if let Some(minor @ ..OLDEST_RUST) = minor {
+        refuse!(
+            "this project is built with Rust 1.{minor}, and crucible needs 1.{OLDEST_RUST} or later. Choose a later one for this run, as with RUSTUP_TOOLCHAIN=stable."
+        );
+    }
+    Ok(())
 }

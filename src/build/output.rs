@@ -68,7 +68,7 @@ impl CargoOutput {
                     let folder = artifact
                         .manifest_path
                         .parent()
-                        .filter(|_| artifact.package_id.repr.starts_with("path+"));
+                        .filter(|_| artifact.package_id.repr.contains("path+file:"));
                     output.local_packages.extend(folder.map(PathBuf::from));
                     let program = artifact.executable.clone().filter(|_| artifact.profile.test);
                     output.test_programs.extend(program.map(|path| (path.into(), artifact)));
@@ -77,6 +77,13 @@ impl CargoOutput {
                 Ok(_) => {}
                 Err(_) => output.printed.extend([line, "\n"]),
             }
+        }
+        // Under `build.warnings = "deny"`, cargo fails the build and leaves each lint a warning.
+        if output.done.stderr.contains("warnings are denied by `build.warnings`") {
+            output
+                .diagnostics
+                .iter_mut()
+                .for_each(|diagnostic| diagnostic.is_error |= diagnostic.code.is_some());
         }
         output
     }
@@ -114,5 +121,43 @@ impl CargoOutput {
             Exit::Exceeded(limit) => format!("{said}\nIt went past the limit on {limit}."),
             Exit::Ended(_) => said,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use serde_json::json;
+
+    use super::*;
+
+    /// No such cargo installs yet, so this output is written from the source of cargo 1.97.
+    #[test]
+    fn a_warning_that_cargo_denies_is_an_error() {
+        let warning = json!({
+            "reason": "compiler-message", "package_id": "path+file:///shop#0.1.0", "manifest_path": "/shop/Cargo.toml",
+            "target": {"name": "shop", "kind": ["lib"], "src_path": "/shop/src/lib.rs"},
+            "message": {
+                "message": "unused variable", "level": "warning", "code": {"code": "unused_variables"}, "spans": [], "children": [],
+            },
+        });
+        let errors = |stderr: &str| {
+            let done = Finished {
+                exit: Exit::Ended(std::process::ExitStatus::from_raw(101 << 8)),
+                stdout: format!("{warning}\n{}\n", json!({"reason": "build-finished", "success": false})),
+                stderr: stderr.to_owned(),
+                elapsed: Default::default(),
+                longest_lap: Default::default(),
+                peak_memory: 0,
+                sought_network: false,
+            };
+            CargoOutput::read(done, Trace::default(), Path::new("/shop")).errors().count()
+        };
+        assert_eq!(
+            ["error: warnings are denied by `build.warnings` configuration", "error: linking failed"]
+                .map(errors),
+            [1, 0]
+        );
     }
 }

@@ -8,12 +8,13 @@ use clap::CommandFactory;
 use super::args::{Cli, Command, HardenArgs, ReproArgs, ScopeArgs, ScoreArgs};
 use super::config::Config;
 use super::settings::{settings, with_models};
+use super::suite::suite;
 use super::{Answer, drill, experiment, init, pages};
 use crate::build::Cache;
 use crate::error::{Usage, usage};
 use crate::harden::Settings;
 use crate::llm::Kind;
-use crate::mutate::List;
+use crate::mutate::{Generation, List};
 use crate::progress::Progress;
 use crate::project::Workspace;
 use crate::report::words::lineage_in_words;
@@ -32,11 +33,15 @@ impl Session<'_> {
         Ok(Answer::Verdict(Box::new(match &self.cli.command {
             Command::Scope { scope, place } => {
                 let (workspace, config) = load(scope)?;
-                run::prove(&job, &plan(workspace, &config, scope, None)?, &place.place)?
+                run::prove(
+                    &job,
+                    &self.plan(workspace, &config, scope, None, Generation::default())?,
+                    &place.place,
+                )?
             }
             Command::Score(args) => {
                 let ((workspace, config), gates) = (load(&args.scope)?, args.gates.read()?);
-                let plan = self.gated_plan(workspace, &config, args, &gates)?;
+                let plan = self.gated_plan(workspace, &config, args, &gates, Generation::default())?;
                 run::score(&job, &plan, job.options(args.engine, args.fresh), &gates, &config.accepted())?.0
             }
             Command::Harden(args) => self.harden(args, false)?,
@@ -52,7 +57,7 @@ impl Session<'_> {
                     usage!("`audit` takes whole modules; --base REV gives it the history");
                 }
                 let (workspace, config) = load(scope)?;
-                let suite = scope.suite();
+                let suite = suite(scope, &config, &workspace, self.progress)?;
                 let request = audit::Request {
                     gates: gate,
                     base: base.as_deref(),
@@ -115,7 +120,10 @@ impl Session<'_> {
         }
         // A missing key is told before anything is built.
         settings.connect()?;
-        let plan = self.gated_plan(workspace, &config, &args.score, &settings.gates)?;
+        // Stored replies answer the mutants of their own run.
+        let replayed = settings.replay.as_deref().map(|run| RunFolder::open(run)?.meta()).transpose()?;
+        let generation = replayed.map(|meta| meta.mutant_set).unwrap_or_default();
+        let plan = self.gated_plan(workspace, &config, &args.score, &settings.gates, generation)?;
         let seats = [&settings.tester, &settings.critic];
         if let Some(paid) = seats.into_iter().find(|seat| seat.is_paid())
             && plan.takes_whole_workspace()
@@ -146,6 +154,7 @@ impl Session<'_> {
         config: &Config,
         args: &ScoreArgs,
         gates: &Gates,
+        generation: Generation,
     ) -> Result<Plan> {
         let names_its_own = !args.scope.module.is_empty() || args.mutants.is_some();
         if names_its_own && !config.critical.is_empty() && gates.fail_under.is_none() {
@@ -153,11 +162,39 @@ impl Session<'_> {
                 "the floors in crucible.toml do not apply with --module or --mutants; --fail-under sets one",
             );
         }
-        plan(workspace, config, &args.scope, Some(args)).inspect_err(|error| {
+        self.plan(workspace, config, &args.scope, Some(args), generation).inspect_err(|error| {
             if !error.is::<Usage>() {
                 write_badge(&mut Report::failed(error, None), gates);
             }
         })
+    }
+
+    fn plan(
+        &self,
+        workspace: Workspace,
+        config: &Config,
+        args: &ScopeArgs,
+        score: Option<&ScoreArgs>,
+        generation: Generation,
+    ) -> Result<Plan> {
+        let list = score.and_then(|score| score.mutants.as_deref()).map(List::read).transpose()?;
+        let named = args.module.iter().map(|name| Wanted { name: name.clone(), fail_under: None });
+        let critical = config
+            .critical
+            .iter()
+            .filter(|_| args.module.is_empty() && list.is_none())
+            .map(|entry| entry.wanted(&workspace));
+        let request = Request {
+            modules: named.chain(critical).collect(),
+            all_members: args.workspace,
+            exclude: args.exclude.clone(),
+            suite: suite(args, config, &workspace, self.progress)?,
+            changes: args.in_diff.as_deref().map(|source| Changes::read(source, &workspace)).transpose()?,
+            shard: score.and_then(|score| score.shard),
+            list,
+            generation,
+        };
+        Plan::new(workspace, &request)
     }
 
     fn repro(&self, args: &ReproArgs) -> Result<Report> {
@@ -176,7 +213,13 @@ impl Session<'_> {
         let (before, after, module) =
             (args.before.clone(), args.after.clone(), args.scope.module.first().cloned());
         let repro = Repro { before, after, report, module, sealed_sha256: None, tests: Vec::new() };
-        repro::start(&self.job(), &workspace, &args.scope.suite(), repro, settings)
+        repro::start(
+            &self.job(),
+            &workspace,
+            &suite(&args.scope, &config, &workspace, self.progress)?,
+            repro,
+            settings,
+        )
     }
 
     /// The default is the latest run that has one of the files in `having`.
@@ -221,24 +264,4 @@ fn load(args: &ScopeArgs) -> Result<(Workspace, Config)> {
     workspace.learn_secrets();
     let config = Config::load(&workspace.root)?;
     Ok((workspace, config))
-}
-
-fn plan(workspace: Workspace, config: &Config, args: &ScopeArgs, score: Option<&ScoreArgs>) -> Result<Plan> {
-    let list = score.and_then(|score| score.mutants.as_deref()).map(List::read).transpose()?;
-    let named = args.module.iter().map(|name| Wanted { name: name.clone(), fail_under: None });
-    let critical = config
-        .critical
-        .iter()
-        .filter(|_| args.module.is_empty() && list.is_none())
-        .map(|entry| entry.wanted(&workspace));
-    let request = Request {
-        modules: named.chain(critical).collect(),
-        all_members: args.workspace,
-        exclude: args.exclude.clone(),
-        suite: args.suite(),
-        changes: args.in_diff.as_deref().map(|source| Changes::read(source, &workspace)).transpose()?,
-        shard: score.and_then(|score| score.shard),
-        list,
-    };
-    Plan::new(workspace, &request)
 }

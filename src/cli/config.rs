@@ -9,6 +9,7 @@ use crate::audit::{Critical, Policy, SignOff, Waiver};
 use crate::drill::{self, Drill};
 use crate::error::{Usage, toml_error, usage};
 use crate::mutate::{Accepted, MutantId};
+use crate::project::TestTool;
 use crate::text;
 
 pub const FILE: &str = "crucible.toml";
@@ -26,6 +27,12 @@ pub struct Config {
     pub drills: Vec<Drill>,
     /// From the workspace root.
     pub drill_ledger: Option<PathBuf>,
+    pub features: Vec<String>,
+    pub all_features: bool,
+    pub no_default_features: bool,
+    pub profile: Option<String>,
+    pub cargo_args: Vec<String>,
+    pub test_tool: Option<TestTool>,
     specs: Vec<String>,
     signed_off: Vec<SignOff>,
     waived: Vec<Waiver>,

@@ -10,6 +10,7 @@ mod init;
 mod pages;
 mod progress;
 mod settings;
+mod suite;
 mod summary;
 
 use std::ffi::OsString;
@@ -26,6 +27,7 @@ use progress::{Display, say};
 
 use crate::error::Usage;
 use crate::runner::cargo::capture;
+use crate::runner::nextest::each_alone;
 use crate::store::Report;
 use crate::sys::reaper;
 use crate::sys::secrets::conceal;
@@ -47,10 +49,12 @@ const STACK: usize = 256 << 20;
 pub fn main() -> ExitCode {
     let mut args: Vec<OsString> = std::env::args_os().collect();
     if args.first().is_some_and(|program| Path::new(program).ends_with(capture::PROGRAM)) {
-        return capture::main().unwrap_or_else(|error| {
-            say(&format!("error: {error:#}"));
-            ExitCode::from(Exit::NoVerdict as u8)
-        });
+        return capture::main().unwrap_or_else(helper_failed);
+    }
+    if let [_, first, rest @ ..] = &args[..]
+        && first == each_alone::ARGUMENT
+    {
+        return each_alone::main(rest).unwrap_or_else(helper_failed);
     }
     if let [program, mark] = &args[..]
         && program == reaper::PROGRAM
@@ -70,6 +74,11 @@ pub fn main() -> ExitCode {
     }
     let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || run(args));
     ExitCode::from(thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Exit::NoVerdict) as u8)
+}
+
+fn helper_failed(error: anyhow::Error) -> ExitCode {
+    say(&format!("error: {error:#}"));
+    ExitCode::from(Exit::NoVerdict as u8)
 }
 
 fn run(args: Vec<OsString>) -> Exit {

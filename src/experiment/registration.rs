@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::protocol::{ArmKind, Pin};
 use super::{Experiment, cells, subject};
 use crate::error::refuse;
+use crate::mutate::Generation;
 use crate::store::{Ending, Report};
 use crate::{harden, store, sys, text};
 
@@ -27,6 +28,9 @@ struct Register {
 pub struct Entry {
     pub registered_at: String,
     pub tool_version: String,
+    /// That of the first registration, so that the experiment has the same mutants under every version.
+    #[serde(default = "Generation::unnamed", skip_serializing_if = "Generation::is_first")]
+    pub mutant_set: Generation,
     pub protocol_sha256: String,
     pub prompts_sha256: BTreeMap<String, String>,
     /// Of the subjects that are pinned by path.
@@ -71,6 +75,10 @@ impl Registry<'_> {
         Ok(Report { reason: Some(reason), ..Report::new(Ending::Registered, None) })
     }
 
+    pub fn generation(&self) -> Result<Generation> {
+        Ok(self.entries()?.first().map(|first| first.mutant_set).unwrap_or_default())
+    }
+
     fn file(&self) -> PathBuf {
         self.experiment.home.join(FILE)
     }
@@ -94,6 +102,7 @@ impl Registry<'_> {
         Ok(Entry {
             registered_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             tool_version: VERSION.to_owned(),
+            mutant_set: self.generation()?,
             protocol_sha256: self.experiment.sha256.clone(),
             prompts_sha256: harden::prompt_hashes(&self.experiment.prompts()?),
             subjects_sha256,

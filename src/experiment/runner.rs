@@ -304,7 +304,8 @@ impl Runner<'_> {
         };
         let modules = vec![Wanted { name: subject.module.clone(), fail_under: None }];
         let workspace = Workspace::load(&subject::fetch(subject, self.experiment.folder())?)?;
-        let plan = Plan::new(workspace, &Request { modules, suite, ..Request::default() })?;
+        let generation = Registry { experiment: self.experiment }.generation()?;
+        let plan = Plan::new(workspace, &Request { modules, suite, generation, ..Request::default() })?;
         if !plan.is_one_module() {
             usage!(
                 "the `module` of the subject `{}` fits several files; make a subject of each",

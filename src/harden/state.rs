@@ -58,7 +58,7 @@ pub struct TestRecord {
     pub reason: Option<String>,
     /// In other modules too.
     pub detects: BTreeMap<MutantId, Status>,
-    /// The mutants that no old test reaches, and it does.
+    /// The module's survivors that it reaches.
     pub reaches: BTreeSet<MutantId>,
     /// It passes by way of a panic of the original.
     pub panics: bool,

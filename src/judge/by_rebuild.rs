@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::baseline::{Green, broken_build};
+use super::baseline::{Green, broken_build, exclude_readers_of_the_source, with_comments};
 use super::by_switch::RETRIALS;
 use super::decide::existing_tests::by_chance;
 use super::decide::{Chances, between_passes, show_again};
 use super::{Status, Verdict, Verdicts};
 use crate::build::{BuildFailure, Built, CargoOutput, Content, Profile, Recipe, Targets};
 use crate::error::refuse;
-use crate::mutate::{MutantRef, MutantSet};
+use crate::mutate::{MutantRef, MutantSet, quoted};
 use crate::runner::cargo::{self, Selection, SuiteOutcome, SuiteRun};
 use crate::runner::{Cause, TestId, Testbed};
 use crate::sys::{Exit, Limit, Limits};
@@ -47,14 +47,21 @@ impl Rebuilder<'_> {
                 testbed.progress.step();
             }
             let has_kills = verdicts.values().any(|verdict| verdict.status.is_detected());
-            let flaky = self
-                .failures_on_original(testbed, if is_in_doubt { RETRIALS } else { usize::from(has_kills) })?;
+            let flaky = self.failures_with_no_mutant(
+                testbed,
+                if is_in_doubt { RETRIALS } else { usize::from(has_kills) },
+            )?;
             let names: BTreeMap<_, _> = flaky.iter().map(|test| (test.to_string(), test)).collect();
             let is_void =
                 |verdict: &Verdict| verdict.killed_by.as_ref().is_some_and(|name| names.contains_key(name));
             due =
                 verdicts.iter().filter(|(_, verdict)| is_void(verdict)).map(|(mutant, _)| *mutant).collect();
-            testbed.exclude_tests(flaky, Cause::Flaky);
+            if !flaky.is_empty() {
+                exclude_readers_of_the_source(testbed, self.set, self.green)?;
+                let others =
+                    Vec::from_iter(flaky.into_iter().filter(|test| !testbed.exclusions.contains(test)));
+                testbed.exclude_tests(others, Cause::Flaky);
+            }
             if due.is_empty() {
                 return Ok(verdicts);
             }
@@ -72,7 +79,7 @@ impl Rebuilder<'_> {
         if !self.set.suite.sandbox.allow_network || !verdict.status.is_detected() {
             return Ok(verdict);
         }
-        let passes = || Ok(self.failures_on_original(testbed, 1)?.is_empty());
+        let passes = || Ok(self.failures_with_no_mutant(testbed, 1)?.is_empty());
         let between = between_passes(passes, || self.build_and_test_once(testbed, mutant, is_in_doubt))?;
         Ok(between.unwrap_or_else(|| {
             Verdict::because(
@@ -88,7 +95,9 @@ impl Rebuilder<'_> {
         mutant: MutantRef,
         is_in_doubt: &mut bool,
     ) -> Result<Verdict> {
-        let mut recipe = Recipe::new(Content::Mutated, self.set.patched(&[], &[mutant]), self.profile);
+        let original = quoted(&self.set.modules[mutant.module].source.text);
+        let files = self.set.patched(&[], &[mutant]).into_iter().map(|(path, text)| (path, text + &original));
+        let mut recipe = Recipe::new(Content::Mutated, files, self.profile);
         recipe.limits.time = Duration::from_secs(60) + self.green.build_time * 10;
         let built = testbed.builder.build(recipe)?;
         if !built.output.succeeded {
@@ -122,20 +131,26 @@ impl Rebuilder<'_> {
         if first.output.done.exit == Exit::Exceeded(Limit::Waiting) { run() } else { Ok(first) }
     }
 
-    /// A control: the tests that no longer pass without any mutant, in so many runs.
-    fn failures_on_original(&self, testbed: &Testbed, runs: usize) -> Result<BTreeSet<TestId>> {
+    /// A control: the tests that fail in so many runs though only comments are added.
+    fn failures_with_no_mutant(&self, testbed: &Testbed, runs: usize) -> Result<BTreeSet<TestId>> {
         let mut flaky = BTreeSet::new();
         if runs == 0 {
             return Ok(flaky);
         }
         testbed.progress.stage("Checking that the killing tests pass on the original", None);
-        let built = testbed.builder.build(Recipe::new(Content::Original, [], self.profile))?;
+        let mut built = testbed.builder.build(with_comments(self.set, self.profile))?;
+        if !built.output.succeeded {
+            built = testbed.builder.build(Recipe::new(Content::Original, [], self.profile))?;
+        }
         if !built.output.succeeded {
             return Err(broken_build(&built.output, self.set).into());
         }
         for _ in 0..runs {
-            let limits =
-                Limits { time: self.green.limits_when_traced().time, ..testbed.limits(self.green.cost) };
+            let limits = Limits {
+                time: self.green.limits_when_traced().time,
+                laps: None,
+                ..testbed.limits(self.green.cost)
+            };
             let run = cargo::test(testbed, &built, Selection::SuiteToTheEnd, limits)?;
             if !run.is_green() && run.culprits.is_empty() {
                 refuse!(

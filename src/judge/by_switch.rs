@@ -193,7 +193,7 @@ fn judge_one(
     let name = |program, test: Option<&str>| coverage.id(program, test).qualified(task.home.as_deref());
     let (mut in_any_run, mut in_last_run) = (BTreeSet::new(), BTreeSet::new());
     let judged = existing_tests::decide(
-        [batches(&likely), batches(&others)].concat(),
+        [batches(coverage, &likely), batches(coverage, &others)].concat(),
         task.may_exit,
         name,
         |batch, patience| {
@@ -205,12 +205,9 @@ fn judge_one(
                     .unwrap_or(TestRun { outcome: TestOutcome::Inconclusive, ..run });
             }
             in_any_run.extend(&run.trace.functions);
+            let ran_out_of_hits = run.trace.ran_out_of_hits();
             in_last_run = run.trace.functions;
-            Ok(Seen {
-                outcome: run.outcome,
-                culprit: run.failed.into_iter().next(),
-                ran_out_of_hits: run.trace.runaway,
-            })
+            Ok(Seen { outcome: run.outcome, culprit: run.failed.into_iter().next(), ran_out_of_hits })
         },
     )?;
     let is_killed = judged.verdict.as_ref().is_some_and(|verdict| verdict.status == Status::Killed);
@@ -251,7 +248,7 @@ fn holds(batch: &Batch, unit: &Unit) -> bool {
 }
 
 /// `units` come cheapest first. A launch costs more than most tests, so the cheap ones share one.
-fn batches(units: &[&Unit]) -> Vec<Batch> {
+fn batches(coverage: &Coverage, units: &[&Unit]) -> Vec<Batch> {
     let (mut batches, mut tier_start) = (Vec::<Batch>::new(), 0);
     let (mut spent, mut allowed) = (Duration::ZERO, FIRST_TIER);
     for unit in units {
@@ -263,7 +260,9 @@ fn batches(units: &[&Unit]) -> Vec<Batch> {
             .iter_mut()
             .find(|batch| batch.program == unit.program && (1..1000).contains(&batch.tests.len()));
         match (shared, &unit.test) {
-            (Some(batch), Some(test)) => batch.tests.push(test.clone()),
+            (Some(batch), Some(test)) if !coverage.programs[unit.program].0.launch.is_isolated() => {
+                batch.tests.push(test.clone())
+            }
             (_, test) => batches.push(Batch { program: unit.program, tests: test.iter().cloned().collect() }),
         }
     }

@@ -95,7 +95,10 @@ fn try_alone(runner: &dyn TestRunner, coverage: &Coverage, unit: &Unit, slot: Sl
         allowance: Allowance::After(unit.cost),
         mode: Mode::InTurn,
     };
-    let run = || Ok(runner.run(request)?.outcome);
+    let run = || {
+        let run = runner.run(request)?;
+        Ok(if run.trace.ran_out_of_hits() { TestOutcome::Inconclusive } else { run.outcome })
+    };
     Ok(match run()? {
         TestOutcome::Passed => Kills::None,
         TestOutcome::Runaway => Kills::Some,

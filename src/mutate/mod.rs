@@ -2,10 +2,12 @@
 //!
 //! A mutant is a span and a replacement, and means the patched text under plain `cargo test`.
 
+mod duplicates;
 mod import;
 mod module;
 mod operators;
-mod peer_config;
+mod peer_filter;
+mod readers;
 mod set;
 pub mod switch;
 
@@ -15,7 +17,9 @@ use std::sync::Arc;
 pub use import::list::{List, Listed};
 pub use module::{Basis, Module};
 pub use operators::skip::directives;
+pub use operators::walk::Unmutated;
 use operators::walk::{Planted, generate};
+pub use readers::{quoted, with_harmless_edits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use set::{MutantRef, MutantSet};
@@ -48,6 +52,32 @@ impl fmt::Display for MutantId {
     }
 }
 
+/// Which built-in mutants a run has. A stored run or a registered experiment keeps the generation that it began with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Generation(u8);
+
+impl Generation {
+    pub const FIRST: Self = Self(1);
+    /// It enters macros, has the operators from `variable` on and bodies that fail, and drops duplicates.
+    pub const SECOND: Self = Self(2);
+
+    /// That of a stored file which names none.
+    pub fn unnamed() -> Self {
+        Self::FIRST
+    }
+
+    pub fn is_first(&self) -> bool {
+        *self == Self::FIRST
+    }
+}
+
+impl Default for Generation {
+    fn default() -> Self {
+        Self::SECOND
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Operator {
@@ -72,6 +102,10 @@ pub enum Operator {
     Entry,
     Field,
     ExitCode,
+    Variable,
+    Arguments,
+    DefaultField,
+    Option,
     /// Another tool's, with no twin among ours.
     Imported,
 }
@@ -94,6 +128,9 @@ impl Operator {
                 | Entry
                 | Field
                 | ExitCode
+                | Variable
+                | DefaultField
+                | Option
                 | Imported
         )
     }
@@ -154,6 +191,18 @@ pub struct Item {
     pub has_imports: bool,
     /// It is a `const fn` with an argument that may need dropping, which it cannot do.
     pub must_not_drop: bool,
+    pub written_in: WrittenIn,
+}
+
+/// From the plainest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum WrittenIn {
+    #[default]
+    File,
+    /// Among a macro's arguments, which that may leave out or put anywhere.
+    MacroCall,
+    /// In a `macro_rules!`, which any module or crate may expand.
+    MacroRules,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -192,6 +241,9 @@ pub struct Mutant {
     pub cfg: Option<String>,
     /// Why the source asks to leave it alone.
     pub skip: Option<String>,
+    /// The first generation that has it.
+    pub since: Generation,
+    pub is_in_macro: bool,
 }
 
 impl Mutant {

@@ -9,8 +9,11 @@ use anyhow::{Context, Result};
 use cargo_metadata::Package;
 
 use super::import::import;
-use super::peer_config::PeerConfig;
-use super::{Item, List, Listed, Mutant, MutantId, Planted, generate, switch};
+use super::operators::Context as Planting;
+use super::{
+    Generation, Item, List, Listed, Mutant, MutantId, Planted, Unmutated, duplicates, generate, peer_filter,
+    switch,
+};
 use crate::error::{NothingToJudge, Refusal, nothing_to_judge, refuse, usage};
 use crate::project::{Addition, ModuleFile, Source, Suite, Workspace, folder, is_library, is_rust};
 
@@ -24,6 +27,8 @@ pub struct Module {
     pub mutants: Vec<Mutant>,
     /// Those that can report when they are entered, with mutants or without.
     pub functions: Vec<Arc<Item>>,
+    pub generation: Generation,
+    pub unmutated: Vec<Unmutated>,
     /// Where they are another tool's.
     pub listed: Option<Listed>,
     /// Its `packages` are those whose tests can reach this module, unless the user named some.
@@ -40,6 +45,7 @@ pub struct Basis<'a> {
     pub unpatched: &'a [&'a Addition],
     /// It only gets new tests, and needs no mutant.
     pub is_unmutated: bool,
+    pub generation: Generation,
 }
 
 impl Module {
@@ -69,19 +75,28 @@ impl Module {
             .map_err(|error| Refusal(format!("cannot parse {error}\nMake `cargo check` pass first, or move the part past a limit into a file of its own.")))?;
         let listed =
             basis.list.map(|list| listed_for(list, &workspace, &package, &file)).transpose()?.cloned();
-        let Planted { mut mutants, functions } =
-            listed.as_ref().map_or_else(|| generate(&source), |listed| import(&source, listed))?;
+        let (generation, peer) = (basis.generation, workspace.peer_config()?);
+        let planting = Planting { generation, files: &files, error_values: &peer.error_values };
+        let Planted { mut mutants, functions, mut unmutated } =
+            listed.as_ref().map_or_else(|| generate(&source, planting), |listed| import(&source, listed))?;
         switch::find_hosts(&source, &workspace, &mut mutants);
-        PeerConfig::load(&workspace.root)?.apply(&source, &mut mutants)?;
+        peer_filter::apply(peer, generation, &source, &mut mutants)?;
+        if generation > Generation::FIRST && listed.is_none() {
+            mutants = duplicates::drop(&source, mutants);
+        }
+        unmutated.retain(|_| generation > Generation::FIRST && !module.is_skipped);
         for mutant in mutants.iter_mut().filter(|_| module.is_skipped) {
             mutant.skip = Some("its module is marked #[mutants::skip]".to_owned());
         }
         if basis.is_unmutated {
             mutants.clear();
-        } else if mutants.is_empty() {
-            nothing_to_judge!(
-                "{path} yields no mutants: it has no logic outside tests and macros"; "Name a file with function bodies."
+        } else if let ([], [Unmutated { what, .. }, ..]) = (&mutants[..], &unmutated[..]) {
+            let cause = format!("{path} yields no mutants: its only logic is in {what}");
+            return Err(
+                NothingToJudge { cause, advice: "Name another file.".to_owned(), has_logic: true }.into()
             );
+        } else if mutants.is_empty() {
+            nothing_to_judge!("{path} yields no mutants: it has no logic outside tests"; "Name a file with function bodies.");
         } else if mutants.iter().all(|mutant| mutant.skip.is_some()) {
             nothing_to_judge!(
                 "{path} yields no mutants: all of it is marked to be skipped ({})",
@@ -89,9 +104,14 @@ impl Module {
             );
         }
         if suite.packages.is_empty() {
+            let testers = match peer.test_workspace {
+                Some(true) => workspace.packages.iter().collect(),
+                _ if !peer.test_package.is_empty() => peer.test_packages(&workspace)?,
+                Some(false) => compilers,
+                None => workspace.with_dependents(compilers),
+            };
             suite.implied_packages = true;
-            suite.packages =
-                workspace.with_dependents(compilers).iter().map(|package| package.name.to_string()).collect();
+            suite.packages = testers.iter().map(|package| package.name.to_string()).collect();
         }
         Ok(Self {
             workspace,
@@ -101,6 +121,8 @@ impl Module {
             source,
             mutants,
             functions,
+            generation,
+            unmutated,
             listed,
             suite,
             is_narrowed: false,
@@ -161,7 +183,7 @@ impl Module {
     pub fn require_own_package(&self) -> Result<()> {
         let name = self.package.name.to_string();
         if !self.suite.packages.contains(&name) {
-            usage!("new tests go into `{name}`, which -p leaves out; add -p {name}");
+            usage!("new tests go into `{name}`, whose tests are left out; add -p {name}");
         }
         Ok(())
     }
@@ -173,6 +195,11 @@ impl Module {
         let cfgs: Vec<_> = self.in_crate.cfgs.iter().cloned().chain(required).collect();
         let (cause, advice) = if !cfgs.is_empty() {
             (format!(": it needs cfg({})", cfgs.join(", ")), advice_for(&cfgs))
+        } else if let Some(script) = self.build_script_that_names_it() {
+            (
+                format!(" as it is: the build script {script} writes it anew"),
+                "Name a file that is written by hand.".to_owned(),
+            )
         } else if self.files.iter().any(|known| known.file == self.in_crate.file) {
             let advice = "Check -p, and that its target does not set `test = false`.";
             (format!(" for the tests of {}", self.suite.packages.join(", ")), advice.to_owned())
@@ -180,7 +207,14 @@ impl Module {
             let advice = "Declare it, or name the file that is used in its place (look for #[path]).";
             (format!(": no `mod` line of `{}` leads to it", self.package.name), advice.to_owned())
         };
-        NothingToJudge { cause: format!("{path} is not compiled{cause}"), advice }
+        NothingToJudge { cause: format!("{path} is not compiled{cause}"), advice, has_logic: true }
+    }
+
+    fn build_script_that_names_it(&self) -> Option<String> {
+        let script =
+            self.package.targets.iter().find(|target| target.is_custom_build())?.src_path.as_std_path();
+        let name = self.in_crate.file.file_stem()?.to_str()?;
+        std::fs::read_to_string(script).ok()?.contains(name).then(|| self.workspace.relative(script))
     }
 
     /// For a file that is compiled, but none of whose mutants are.
@@ -190,7 +224,7 @@ impl Module {
         );
         let cause =
             format!("{} yields no mutants: its code needs cfg({})", self.source.path, cfgs.join(") or cfg("));
-        NothingToJudge { cause, advice: advice_for(&cfgs) }
+        NothingToJudge { cause, advice: advice_for(&cfgs), has_logic: true }
     }
 
     /// The other files of the module's crate that are not test code.
@@ -270,5 +304,6 @@ fn describe(package: &Package, files: &[ModuleFile], file: &Path, path: &str) ->
         is_skipped: false,
         raises_lints: true,
         public: false,
+        declared: Rc::default(),
     })
 }

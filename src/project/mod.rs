@@ -1,18 +1,22 @@
 //! The user's project as it lies on disk: its packages, files, modules and suite. Nothing here writes to it.
 
 mod addition;
+mod cargo_config;
 pub mod inventory;
 mod module_arg;
 mod modules;
+mod peer_config;
 mod secret_files;
 pub mod source;
 mod suite;
 mod workspace;
 
 pub use addition::Addition;
+pub use cargo_config::CargoConfig;
 pub use module_arg::{Named, find, find_given, is_rust, path_pattern};
 pub use modules::{Access, ModuleFile};
+pub use peer_config::PeerConfig;
 pub use secret_files::Decoys;
 pub use source::Source;
-pub use suite::Suite;
-pub use workspace::{Workspace, folder, has_harness, is_library};
+pub use suite::{Suite, TestTool, TimeLimit};
+pub use workspace::{Workspace, folder, has_harness, has_own_harness, is_library};

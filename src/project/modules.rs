@@ -3,6 +3,7 @@
 //! This names things and explains refusals. Whether a file is compiled is for the compiler to say.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use cargo_metadata::{Package, Target};
 use quote::ToTokens;
@@ -10,6 +11,7 @@ use serde::Serialize;
 use syn::ext::IdentExt;
 
 use super::Source;
+use super::source::declared::Declared;
 use super::source::{attrs, items_in_macro, leaves};
 use super::workspace::{Workspace, is_library};
 
@@ -40,6 +42,7 @@ pub struct ModuleFile {
     pub raises_lints: bool,
     /// Whether other crates can name it.
     pub public: bool,
+    pub declared: Rc<Declared>,
 }
 
 /// The library's files first, then the binaries'.
@@ -60,6 +63,7 @@ pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target
             is_skipped: false,
             raises_lints: false,
             public: is_library(target),
+            declared: Rc::default(),
         };
         visit_file(root, true, &mut found);
     }
@@ -87,7 +91,8 @@ fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
         module.is_skipped |= attrs::asks_to_skip(&source.syntax.attrs);
         module.raises_lints |= !module.path.is_empty() && attrs::raises_lints(&source.syntax.attrs);
     }
-    found.files.push(ModuleFile { file: real, ..module.clone() });
+    let declared = Rc::new(source.as_ref().map(Declared::of).unwrap_or_default());
+    found.files.push(ModuleFile { file: real, declared, ..module.clone() });
     let beside = module.file.parent().unwrap_or(Path::new("")).to_owned();
     let below = if owns_folder { beside.clone() } else { module.file.with_extension("") };
     if let Some(source) = source {

@@ -10,7 +10,7 @@ use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, Targe
 use globset::{GlobBuilder, GlobSet};
 
 use super::inventory::{self, Entry};
-use super::{Decoys, ModuleFile, is_rust, modules, secret_files};
+use super::{Decoys, ModuleFile, PeerConfig, is_rust, modules, secret_files};
 use crate::error::{refuse, usage};
 use crate::sys::{self, Limits};
 use crate::text;
@@ -20,6 +20,8 @@ pub struct Workspace {
     /// The folder that the user pointed at.
     pub dir: PathBuf,
     pub target_dir: PathBuf,
+    /// Where cargo keeps what it builds on the way, which is usually the same.
+    pub build_dir: PathBuf,
     pub packages: Vec<Package>,
     /// The members that a plain `cargo test` in `dir` takes.
     pub default_members: Vec<PackageId>,
@@ -27,6 +29,7 @@ pub struct Workspace {
     inventory: OnceCell<Vec<Entry>>,
     borrowers: OnceCell<Vec<PackageId>>,
     decoys: OnceCell<Decoys>,
+    peer_config: OnceCell<PeerConfig>,
     compiler: OnceCell<Option<String>>,
     capital_words: OnceCell<HashMap<String, usize>>,
 }
@@ -54,11 +57,17 @@ impl Workspace {
         Ok(Self {
             root: metadata.workspace_root.canonicalize()?,
             dir,
+            build_dir: metadata.build_directory.unwrap_or(metadata.target_directory.clone()).into(),
             target_dir: metadata.target_directory.into(),
-            default_members: metadata.workspace_default_members.to_vec(),
+            // A cargo that is too old to say is refused later, with better words.
+            default_members: match metadata.workspace_default_members.is_available() {
+                true => metadata.workspace_default_members.to_vec(),
+                false => metadata.workspace_members,
+            },
             inventory: OnceCell::new(),
             borrowers: OnceCell::new(),
             decoys: OnceCell::new(),
+            peer_config: OnceCell::new(),
             compiler: OnceCell::new(),
             capital_words: OnceCell::new(),
             packages: metadata.packages,
@@ -100,7 +109,21 @@ impl Workspace {
 
     /// Every file, folder and link in it. They are listed once, so that all stages see the same.
     pub fn inventory(&self) -> &[Entry] {
-        self.inventory.get_or_init(|| inventory::list(&self.root, &self.target_dir))
+        self.inventory.get_or_init(|| {
+            let skips_ignored = self.peer_config().is_ok_and(|config| config.gitignore);
+            let mut left_out =
+                if skips_ignored { inventory::ignored_by_git(&self.root) } else { HashSet::new() };
+            left_out.extend([self.target_dir.clone(), self.build_dir.clone()]);
+            inventory::list(&self.root, &left_out)
+        })
+    }
+
+    pub fn peer_config(&self) -> Result<&PeerConfig> {
+        if let Some(config) = self.peer_config.get() {
+            return Ok(config);
+        }
+        let config = PeerConfig::load(&self.root)?;
+        Ok(self.peer_config.get_or_init(|| config))
     }
 
     /// Has the secrets in its files concealed from now on. Call it before any of its text is shown or stored.
@@ -272,4 +295,19 @@ pub fn has_harness(manifest: &Path, target: &Target) -> bool {
             .find(|entry| entry.get("name").and_then(|name| name.as_str()) == Some(&target.name))
     };
     entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true)
+}
+
+/// The same the other way round, for a test program that only its file names.
+pub fn has_own_harness(manifest: &Path, program: &Path) -> bool {
+    let manifest: toml::Table =
+        std::fs::read_to_string(manifest).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
+    let file = program.file_name().unwrap_or_default().to_string_lossy();
+    let lists = manifest
+        .values()
+        .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    lists.filter(|target| target.get("harness").and_then(toml::Value::as_bool) == Some(false)).any(|target| {
+        let name = target.get("name").or(manifest.get("package").and_then(|package| package.get("name")));
+        name.and_then(toml::Value::as_str)
+            .is_some_and(|name| file.starts_with(&format!("{}-", name.replace('-', "_"))))
+    })
 }

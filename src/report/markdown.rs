@@ -28,6 +28,8 @@ pub fn markdown(report: &Report) -> String {
         .extend(words::comparison(report).map(|words| format!("\nAgainst the earlier run: **{words}**.\n")));
     page.0.extend(report.paired.map(|paired| format!("\nPaired: {}.\n", words::paired(paired))));
     page.modules(report);
+    let left_out = report.left_out.iter().map(|place| format!("- {}", code(&place.to_string())));
+    page.section("Not in the score", left_out, Folded::IfMany);
 
     let bugs = report.suspected_bugs.iter().filter(|bug| bug.cause != BugCause::Assertion).map(|bug| {
         let place = bug.location.as_ref().unwrap_or(&bug.test);

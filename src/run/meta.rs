@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::{Job, Plan};
 use crate::error::refuse;
 use crate::judge::Engine;
-use crate::mutate::{Basis, List, Module, MutantSet};
+use crate::mutate::{Basis, Generation, List, Module, MutantSet};
 use crate::project::{Addition, Suite, Workspace};
 use crate::store::{self, Meta, Roles, RunFolder, Sources};
 use crate::{sys, text};
@@ -33,6 +33,7 @@ pub fn of_workspace(workspace: &Workspace, suite: &Suite, engine: Engine, roles:
         source_hashes: BTreeMap::new(),
         toolchain: workspace.compiler().and_then(|version| version.lines().next()).map(str::to_owned),
         engine,
+        mutant_set: Generation::default(),
         sandbox: suite.sandbox.protection(),
         suite: suite.clone(),
         roles,
@@ -67,7 +68,8 @@ pub(super) fn create_folder(
     more: impl FnOnce(&RunFolder) -> Result<()>,
 ) -> Result<RunFolder> {
     let (set, root) = (&plan.set, &plan.set.workspace.root);
-    let meta = of_workspace(&set.workspace, &set.suite, engine, roles);
+    let mutant_set = set.modules.first().map_or(Generation::default(), |module| module.generation);
+    let meta = Meta { mutant_set, ..of_workspace(&set.workspace, &set.suite, engine, roles) };
     RunFolder::create(root, job.runs_dir, &plan.layout.title(), |folder| {
         let layout = Some(plan.layout.clone()).filter(|_| !plan.is_one_module());
         Meta { layout, ..covering(&meta, set) }.save(folder, root)?;
@@ -127,7 +129,12 @@ pub(super) fn mutants(
     let module = |part: &RunFolder| {
         let (own, list): (Meta, _) = (part.read(store::META)?, part.list()?);
         let suite = Suite { sandbox: meta.suite.sandbox.clone(), ..own.suite };
-        let basis = Basis { list: list.as_ref(), unpatched: applied, is_unmutated: false };
+        let basis = Basis {
+            list: list.as_ref(),
+            unpatched: applied,
+            is_unmutated: false,
+            generation: own.mutant_set,
+        };
         let mut module = Module::of(&workspace, &workspace.root.join(&own.module), suite, basis)?;
         if let Some(only) = own.only.map(BTreeSet::from_iter) {
             module.narrow(|mutant| only.contains(&mutant.id));

@@ -44,7 +44,8 @@ impl Plan {
         let mut modules = Vec::new();
         let is_alone = files.len() == 1 && !layout.in_diff && layout.shard.is_none();
         for Found { name, file, fail_under, is_implied, .. } in files {
-            let basis = Basis { list: request.list.as_ref(), ..Basis::default() };
+            let basis =
+                Basis { list: request.list.as_ref(), generation: request.generation, ..Basis::default() };
             let standing =
                 match file.and_then(|file| Module::of(&workspace, &file, request.suite.clone(), basis)) {
                     Ok(mut module) => {
@@ -61,6 +62,9 @@ impl Plan {
                     Err(error) if error.is::<Usage>() || error.is::<Interrupted>() => return Err(error),
                     Err(error) if is_alone => refuse!("{error:#}"),
                     Err(error) => match error.downcast_ref::<NothingToJudge>() {
+                        Some(nothing) if is_implied && nothing.has_logic => {
+                            Standing::Unmutated(nothing.cause.clone())
+                        }
                         Some(nothing) if is_implied => Standing::Skipped(nothing.cause.clone()),
                         _ => Standing::Refused(format!("{error:#}")),
                     },

@@ -9,7 +9,7 @@ use super::Plan;
 use super::plan::Work;
 use crate::error::{Interrupted, NothingToJudge, Refusal, Usage};
 use crate::judge::{Judgement, Status, Verdict};
-use crate::store::{self, Ending, Gates, Layout, Part, Report, RunFolder, Standing};
+use crate::store::{self, Ending, Gates, Layout, LeftOut, Part, Report, RunFolder, Standing};
 use crate::{harden, report, text};
 
 /// A module's verdicts, and the places of those that were stored. Alone in its run, it must have a score.
@@ -69,6 +69,9 @@ pub(super) fn each_part(
             Err(error) => match error.downcast_ref::<NothingToJudge>() {
                 Some(nothing) if part.is_implied => Report {
                     reason: Some(nothing.cause.clone()),
+                    left_out: Vec::from_iter(
+                        nothing.has_logic.then(|| LeftOut::file(&part.module, &nothing.cause)),
+                    ),
                     ..Report::new(Ending::Skipped, own.as_ref())
                 },
                 _ => harden::broke_off(&error, own.as_ref()),
@@ -112,12 +115,15 @@ pub(super) fn unless_unjudged(report: Report) -> Report {
 pub(super) fn unbuilt(part: &Part) -> Option<Report> {
     let (verdict, reason) = match &part.standing {
         Standing::Judged(_) => return None,
-        Standing::Skipped(reason) => (Ending::Skipped, reason),
+        Standing::Skipped(reason) | Standing::Unmutated(reason) => (Ending::Skipped, reason),
         Standing::Refused(reason) => (Ending::Refused, reason),
     };
     Some(Report {
         module: Some(part.module.clone()),
         reason: Some(reason.clone()),
+        left_out: Vec::from_iter(
+            matches!(part.standing, Standing::Unmutated(_)).then(|| LeftOut::file(&part.module, reason)),
+        ),
         ..Report::new(verdict, None)
     })
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Changes;
 use crate::error::{refuse, usage};
-use crate::mutate::List;
+use crate::mutate::{Generation, List};
 use crate::project::{self, Named, Suite, Workspace};
 use crate::store::Shard;
 
@@ -27,6 +27,7 @@ pub struct Request {
     pub exclude: Vec<String>,
     pub suite: Suite,
     pub list: Option<List>,
+    pub generation: Generation,
     pub changes: Option<Changes>,
     pub shard: Option<Shard>,
 }

@@ -75,8 +75,11 @@ impl fmt::Display for TestId {
 impl ProgramId {
     pub fn of(artifact: &Artifact) -> Self {
         // An id ends in `#name@version`, or in `/name#version` where the folder has the package's name.
-        let (path, end) = artifact.package_id.repr.rsplit_once('#').unwrap_or_default();
-        let package = end.split_once('@').map_or(path.rsplit('/').next().unwrap_or(path), |(name, _)| name);
+        // Before cargo 1.77 it starts with the name and a space.
+        let id = &artifact.package_id.repr;
+        let (path, end) = id.rsplit_once('#').unwrap_or_default();
+        let named = id.split_once(' ').or(end.split_once('@'));
+        let package = named.map_or(path.rsplit('/').next().unwrap_or(path), |(name, _)| name);
         Self { package: package.to_owned(), target: TargetId::of(&artifact.target) }
     }
 }

@@ -1,11 +1,13 @@
 //! Runs tests and reports how they ended. What that means for a mutant is for `judge` to say.
 //!
 //! `cargo/` runs the suite through `cargo test`. A [`TestRunner`] runs single tests, and `libtest/` is the one there is.
+//! `nextest/` makes both give each test a process of its own.
 
 pub mod cargo;
 mod exclusion;
 mod id;
 pub mod libtest;
+pub mod nextest;
 mod outcome;
 mod pool;
 mod program;
@@ -18,7 +20,7 @@ pub use exclusion::{Cause, Excluded, Exclusions};
 pub use id::{ProgramId, TargetId, TestId};
 pub use outcome::{Kind, TestOutcome};
 pub use pool::Event;
-pub use program::{Cost, Patience, Program};
+pub use program::{Cost, Pace, Patience, Program};
 pub use testbed::Testbed;
 
 use crate::mutate::switch::{Setting, Trace};

@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::libtest::Libtest;
-use super::{Exclusions, TestRunner};
+use super::{Exclusions, Pace, TestRunner};
 use crate::build::Build;
 use crate::progress::Progress;
 use crate::sys::Cores;
@@ -70,7 +70,7 @@ impl<'a> Pool<'a> {
     pub(super) fn each<T: Sync, R: Send>(
         &self,
         build: &Build,
-        exclusions: &Exclusions,
+        (exclusions, pace): (&Exclusions, Pace),
         items: &[T],
         job: impl Fn(&dyn TestRunner, &T) -> Result<R> + Sync,
         listen: impl Fn(Event<R>) + Sync,
@@ -96,6 +96,7 @@ impl<'a> Pool<'a> {
                 let runner = Libtest {
                     build,
                     exclusions,
+                    pace,
                     core: all_cores.claim(),
                     log: scratch.temp().join(number.to_string()).join("log"),
                     jobs: cores,

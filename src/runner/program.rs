@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::cargo::Launch;
-use super::{Kind, TestId};
+use super::{Kind, TargetId, TestId};
 use crate::mutate::switch::{Setting, Slot};
+use crate::project::TimeLimit;
 use crate::sys::{Finished, Limits};
 
 const MIN_MEMORY: u64 = 1 << 30;
@@ -33,7 +34,7 @@ impl Program {
     }
 }
 
-/// The fewest hits after which a mutant is given up.
+/// The fewest hits after which a run is stopped. That is a timeout only where the loop is proved endless.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Patience {
     /// It decides nothing: another test may fail outright, and spare the wait.
@@ -74,14 +75,34 @@ impl Cost {
 
     /// Wide, because a mutant that is merely slow must not count as a kill, and tests that had every core to
     /// themselves now share them with other `jobs`. The user's `timeout` holds where the original is well within it.
-    pub fn limits(self, jobs: usize, timeout: Option<f64>) -> Limits {
-        let usual = Duration::from_secs(10) + self.time * (2 * jobs as u32).max(5);
+    pub fn limits(self, jobs: usize, user: TimeLimit) -> Limits {
+        let multiplier = user.timeout_multiplier.unwrap_or(5.0).max(2.0 * jobs as f64);
+        let usual = (Duration::from_secs(10) + self.time.mul_f64(multiplier))
+            .max(Duration::from_secs_f64(user.minimum_timeout.unwrap_or(0.0)));
         Limits {
-            time: timeout.map_or(usual, |seconds| Duration::from_secs_f64(seconds).max(self.time * 2)),
+            time: user.timeout.map_or(usual, |seconds| Duration::from_secs_f64(seconds).max(self.time * 2)),
             memory: MIN_MEMORY.max(self.memory * 4),
             written: WRITTEN_PER_SECOND * (1 + self.time.as_secs()),
-            last_words: None,
+            ..Limits::WIDE
         }
+    }
+}
+
+/// What the suite took on the original. One limit follows from it for a program under `cargo test` and for any of
+/// its tests alone, so that no engine calls a timeout what another sees finish.
+#[derive(Clone, Copy, Default)]
+pub struct Pace {
+    /// Without the doctests.
+    pub slowest_program: Duration,
+    pub suite: Duration,
+}
+
+impl Pace {
+    /// The cost that sets the limits for tests of `program` that took `own`.
+    pub fn allows(self, program: &Program, own: Cost) -> Cost {
+        let usual =
+            if program.id.program.target == TargetId::Doc { self.suite } else { self.slowest_program };
+        Cost { time: own.time.max(usual), ..own }
     }
 }
 
@@ -92,7 +113,11 @@ mod tests {
     #[test]
     fn many_jobs_leave_each_more_time_and_no_timeout_cuts_the_original_short() {
         let cost = Cost { time: Duration::from_secs(3), ..Cost::default() };
-        assert_eq!([1, 2, 16].map(|jobs| cost.limits(jobs, None).time.as_secs()), [25, 25, 106]);
-        assert_eq!([1.0, 7.0, 90.0].map(|seconds| cost.limits(2, Some(seconds)).time.as_secs()), [6, 7, 90]);
+        let seconds = |jobs, timeout, minimum_timeout, timeout_multiplier| {
+            cost.limits(jobs, TimeLimit { timeout, minimum_timeout, timeout_multiplier }).time.as_secs()
+        };
+        assert_eq!([1, 2, 16].map(|jobs| seconds(jobs, None, None, None)), [25, 25, 106]);
+        assert_eq!([1.0, 7.0, 90.0].map(|timeout| seconds(2, Some(timeout), None, None)), [6, 7, 90]);
+        assert_eq!([seconds(1, None, Some(60.0), None), seconds(1, None, None, Some(10.0))], [60, 40]);
     }
 }

@@ -4,12 +4,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::cargo::{self, SuiteRun};
+use super::nextest::{self, Isolation};
 use super::pool::Pool;
-use super::{Cause, Cost, Event, Excluded, Exclusions, TestId, TestRunner};
+use super::{Cause, Cost, Event, Excluded, Exclusions, Pace, TestId, TestRunner};
 use crate::build::{Builder, Built};
 use crate::mutate::MutantSet;
 use crate::progress::Progress;
-use crate::project::{Suite, Workspace};
+use crate::project::{Suite, TestTool, Workspace};
 use crate::sys::Limits;
 use crate::text;
 
@@ -22,6 +24,9 @@ pub struct Testbed<'a> {
     pub reads_the_clock: bool,
     /// On the original, some test tries to reach the machine's network, and passes without.
     pub seeks_network: bool,
+    pub pace: Pace,
+    /// Where the suite runs as under nextest.
+    pub nextest: Option<Isolation>,
 }
 
 impl<'a> Testbed<'a> {
@@ -41,8 +46,11 @@ impl<'a> Testbed<'a> {
             ));
         }
         let has_dependencies = set.modules.iter().any(|module| !module.package.dependencies.is_empty());
-        if has_dependencies && !testbed.builder.scratch.target_dir().join("debug").exists() {
+        if has_dependencies && !testbed.builder.scratch.target_dir().exists() {
             progress.note("this first run builds the dependencies too; later ones keep them");
+        }
+        if set.suite.test_tool == TestTool::Nextest {
+            testbed.nextest = Some(nextest::prepare(&testbed, &set.workspace)?);
         }
         if set.suite.sandbox.allow_network {
             testbed.pool.go_serial("tests may share a server");
@@ -69,6 +77,8 @@ impl<'a> Testbed<'a> {
             progress,
             reads_the_clock: true,
             seeks_network: false,
+            pace: Pace::default(),
+            nextest: None,
         })
     }
 
@@ -97,9 +107,22 @@ impl<'a> Testbed<'a> {
         }
     }
 
-    /// For tests that have the machine to themselves, and took `cost` on the original.
+    /// Takes note of how the suite ran on the original.
+    pub fn learn_from(&mut self, green: &SuiteRun) {
+        let done = &green.output.done;
+        self.seeks_network = done.sought_network;
+        self.pace = Pace { slowest_program: done.longest_lap, suite: done.elapsed };
+    }
+
+    /// For a call of `cargo test` that took `cost` on the original.
     pub fn limits(&self, cost: Cost) -> Limits {
-        cost.limits(1, self.builder.cargo.suite.timeout)
+        let (user, Pace { slowest_program, suite }) = (self.builder.cargo.suite.time_limit, self.pace);
+        // What is beyond the suite's time is that of new tests.
+        let program = Cost { time: slowest_program + cost.time.saturating_sub(suite), ..cost };
+        Limits {
+            laps: Some(cargo::each_program_within(program.limits(1, user).time)),
+            ..cost.limits(1, user)
+        }
     }
 
     /// Does a job on a build for each item, as a stage of its own, and returns the results in order.
@@ -125,6 +148,6 @@ impl<'a> Testbed<'a> {
         if items.is_empty() {
             return Ok(Vec::new());
         }
-        self.pool.each(&self.builder.enter(built)?, &self.exclusions, items, job, listen)
+        self.pool.each(&self.builder.enter(built)?, (&self.exclusions, self.pace), items, job, listen)
     }
 }

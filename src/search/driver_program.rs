@@ -21,7 +21,7 @@ const FILE: &str = "crucible-drivers.rs";
 const TEST: &str = "crucible_drivers";
 /// The drivers end themselves when a call hangs; these are for what they cannot see.
 const LIMITS: Limits =
-    Limits { time: Duration::from_secs(300), memory: 512 << 20, written: 4 << 30, last_words: None };
+    Limits { time: Duration::from_secs(300), memory: 512 << 20, written: 4 << 30, ..Limits::WIDE };
 
 /// Where the drivers' module is declared: beside the new tests, so that it can name what they can.
 pub struct Mount {

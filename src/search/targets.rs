@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::api::Api;
 use super::hunt::Target;
 use super::hunt::words::Words;
-use crate::mutate::{Host, Module, Mutant};
+use crate::mutate::{Host, Module, Mutant, WrittenIn};
 use crate::project::source::identifiers;
 use crate::text;
 
@@ -28,8 +28,11 @@ pub fn with_sites(scope: &Module, survivors: &[usize], detected: &[usize]) -> BT
             || survivors.iter().any(|other| mutant(other).item == mutant(index).item)
     };
     let others = detected.iter().filter(is_cheap).filter(|index| hosts.insert(&mutant(index).host));
-    // The drivers may name a constant themselves, where no switch would reach it.
-    let has_site = |index: &usize| mutant(index).host != Host::OwnBuild && !mutant(index).host.is_twin();
+    // The drivers may name a constant themselves, where no switch would reach it. They call nothing that a macro declares.
+    let has_site = |index: &usize| {
+        let Mutant { host, item, .. } = mutant(index);
+        *host != Host::OwnBuild && !host.is_twin() && item.written_in == WrittenIn::File
+    };
     survivors.iter().chain(others).copied().filter(has_site).collect()
 }
 

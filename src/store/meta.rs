@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{RunFolder, Shard};
 use crate::judge::Engine;
-use crate::mutate::MutantId;
+use crate::mutate::{Generation, MutantId};
 use crate::project::{Suite, Workspace};
 use crate::sys::Protection;
 use crate::text;
@@ -41,6 +41,9 @@ pub struct Meta {
     pub source_hashes: BTreeMap<String, String>,
     pub toolchain: Option<String>,
     pub engine: Engine,
+    /// The generation of the built-in mutants.
+    #[serde(default = "Generation::unnamed")]
+    pub mutant_set: Generation,
     pub sandbox: Protection,
     #[serde(flatten)]
     pub suite: Suite,
@@ -103,6 +106,8 @@ pub enum Standing {
     /// This folder exists in each shard that has some of its mutants.
     Judged(PathBuf),
     Skipped(String),
+    /// It has logic, but none that is mutated.
+    Unmutated(String),
     Refused(String),
 }
 

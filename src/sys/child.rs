@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use rustix::process::Signal;
 
-use super::limits::{self, Activity};
+use super::limits::{self, Activity, Stopwatch};
 use super::process::{Ended, OwnChild, Process};
 use super::system::{self, nameless_file};
 use super::{Confinement, Core, Limit, Limits, Sandbox, reaper};
@@ -54,6 +54,8 @@ pub struct Finished {
     pub stdout: String,
     pub stderr: String,
     pub elapsed: Duration,
+    /// Where the limits have laps.
+    pub longest_lap: Duration,
     /// The largest resident size that was sampled; 0 for a child that ended within a tick.
     pub peak_memory: u64,
     /// It tried to reach a host or a port of the machine from a network of its own.
@@ -150,8 +152,8 @@ fn supervise<'p>(
         .with_context(|| format!("cannot start {}", command.get_program().display()))?;
     let (started, pid) = (Instant::now(), process.pid());
     reaper::tell(pid);
-    let mut peak_memory = 0;
-    let exceeded = watch(&mut *process, limits, core, [&stdout, &stderr], &mut peak_memory);
+    let (mut peak_memory, mut stopwatch) = (0, Stopwatch::default());
+    let exceeded = watch(&mut *process, limits, core, [&stdout, &stderr], &mut peak_memory, &mut stopwatch);
     let elapsed = started.elapsed();
     let ended = process.end();
     reaper::tell(pid);
@@ -165,6 +167,7 @@ fn supervise<'p>(
         stdout: read_back(stdout, exceeded)?,
         stderr: read_back(stderr, exceeded)?,
         elapsed,
+        longest_lap: stopwatch.longest,
         peak_memory,
         sought_network,
     })
@@ -177,6 +180,7 @@ fn watch(
     core: Option<&Core>,
     [stdout, stderr]: [&File; 2],
     peak_memory: &mut u64,
+    stopwatch: &mut Stopwatch,
 ) -> Result<Option<Limit>> {
     let started = Instant::now();
     let (mut turns, mut last_turn) = (0, started);
@@ -190,17 +194,26 @@ fn watch(
         if sample.turns != turns {
             (turns, last_turn) = (sample.turns, Instant::now());
         }
+        // The time that has passed and its limit, of the lap if that is the first to run out.
+        let (mut spent, mut allowed) = (started.elapsed(), limits.time);
+        if let Some(laps) = limits.laps
+            && let lap = stopwatch.read(laps, stderr)?
+            && laps.time.saturating_sub(lap) < allowed.saturating_sub(spent)
+            && !lap.is_zero()
+        {
+            (spent, allowed) = (lap, laps.time);
+        }
         let limit = if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT {
             Some(Limit::Output)
         } else if started.elapsed() > TICK
             && limits.last_words.is_some_and(|words| has_printed(stdout, words))
         {
             Some(Limit::LastWords)
-        } else if last_turn.elapsed() > limits.time / DEADLOCK_SHARE && sample.is_deadlocked() {
+        } else if last_turn.elapsed() > allowed / DEADLOCK_SHARE && sample.is_deadlocked() {
             Some(Limit::Time)
         // Time in the queue for a core is the machine's, not the child's.
-        } else if started.elapsed().saturating_sub(queued) > limits.time {
-            Some(if system::time_spent_running(&sample.processes) * 2 > limits.time {
+        } else if spent.saturating_sub(queued) > allowed {
+            Some(if system::time_spent_running(&sample.processes) * 2 > allowed {
                 Limit::Time
             } else {
                 Limit::Waiting
@@ -256,6 +269,14 @@ mod tests {
         let limits = Limits { last_words: Some("enough"), ..Limits::WIDE };
         let done = run(&mut shell("echo that is enough; sleep 600"), limits).unwrap();
         assert_eq!((done.exit, done.stdout.as_str()), (Exit::Exceeded(Limit::LastWords), "that is enough\n"));
+    }
+
+    #[test]
+    fn only_a_lap_that_has_begun_and_not_ended_is_timed() {
+        let laps = Some(crate::sys::Laps { start: "go", end: "rest", time: Duration::from_millis(200) });
+        let exit = |script| run(&mut shell(script), Limits { laps, ..Limits::WIDE }).unwrap().exit;
+        assert_eq!(exit("echo go >&2; sleep 600"), Exit::Exceeded(Limit::Waiting));
+        assert!(matches!(exit("sleep 0.4; printf 'go\\nrest\\n' >&2; sleep 0.4"), Exit::Ended(_)));
     }
 
     #[test]

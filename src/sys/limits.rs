@@ -1,9 +1,11 @@
 //! What a child may use up. It is sampled: an address-space limit would break allocators that
 //! reserve huge ranges.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Resource, Rlimit};
 
@@ -23,6 +25,44 @@ pub struct Limits {
     pub written: u64,
     /// It is not waited for once it has printed this.
     pub last_words: Option<&'static str>,
+    pub laps: Option<Laps>,
+}
+
+/// A limit on the time from one line of standard error to the next like it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Laps {
+    /// How the line begins that starts a lap.
+    pub start: &'static str,
+    /// How the line begins after which none is timed.
+    pub end: &'static str,
+    pub time: Duration,
+}
+
+/// Times the laps of one child.
+#[derive(Default)]
+pub(super) struct Stopwatch {
+    bytes_read: u64,
+    since: Option<Instant>,
+    pub longest: Duration,
+}
+
+impl Stopwatch {
+    /// Reads the lines that are new, and returns how long the lap under way has taken.
+    pub fn read(&mut self, laps: Laps, stderr: &File) -> std::io::Result<Duration> {
+        let current = self.since.map_or(Duration::ZERO, |since| since.elapsed());
+        self.longest = self.longest.max(current);
+        let mut new = vec![0; (stderr.metadata()?.len().saturating_sub(self.bytes_read)) as usize];
+        stderr.read_exact_at(&mut new, self.bytes_read)?;
+        for line in new.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")) {
+            self.bytes_read += line.len() as u64;
+            if line.starts_with(laps.start.as_bytes()) {
+                self.since = Some(Instant::now());
+            } else if line.starts_with(laps.end.as_bytes()) {
+                self.since = None;
+            }
+        }
+        Ok(self.since.map_or(Duration::ZERO, |since| since.elapsed()))
+    }
 }
 
 impl Limits {
@@ -32,6 +72,7 @@ impl Limits {
         memory: u64::MAX,
         written: u64::MAX,
         last_words: None,
+        laps: None,
     };
 }
 

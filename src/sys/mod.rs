@@ -37,7 +37,7 @@ pub use child::{
 pub use cores::{Core, Cores};
 pub use environment::{CLAUDE_LOGIN, keyless};
 pub use git::git;
-pub use limits::{Limit, Limits, forbid_core_files};
+pub use limits::{Laps, Limit, Limits, forbid_core_files};
 pub use sandbox::{Confinement, Protection, Sandbox, SandboxOptions, cargo_home};
 pub use stamp::{Stamp, fingerprint, identity};
 pub use system::{Watcher, guard_metadata, launcher};

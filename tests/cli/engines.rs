@@ -347,3 +347,100 @@ fn on_serialised_fields_with_no_build_of_their_own() {
     assert_eq!(statuses, ["killed", "survived", "unviable", "killed", "survived", "killed"]);
     assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
 }
+
+#[test]
+#[ignore = "slow"]
+fn on_the_arguments_of_macros() {
+    let ran = agreed(
+        r#"
+        macro_rules! ensure { ($ok:expr, $error:expr) => { if !$ok { return Err($error) } } }
+        // crucible: skip not the point
+        macro_rules! bind { ($name:ident = $value:expr) => { let $name = $value; } }
+        // crucible: skip not the point
+        macro_rules! on_windows { ($($item:item)*) => { $(#[cfg(windows)] $item)* } }
+        on_windows! { pub fn drive() -> char { 'C' } }
+        pub fn port(n: u16) -> Result<u16, ()> { ensure!(n > 9, ()); let n = n; bind!(n = n % 8); Ok(n) }
+        #[test]
+        fn t() { assert_eq!((port(2), port(14)), (Err(()), Ok(6))); }
+        "#,
+    );
+    let statuses =
+        ["> with >=", "% with /", "'C' with", "the ! of"].map(|words| &ran.mutant(words)["status"]);
+    assert_eq!(statuses, ["survived", "killed", "skipped", "killed"]);
+    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert_eq!(
+        ran.column("left_out", "reason"),
+        ["in drive, the macro around it leaves it out of this build"]
+    );
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_the_bodies_of_macro_rules() {
+    let project = Project::with_module(
+        r#"
+        macro_rules! bounded { ($($name:ident $most:expr),*) => { $(pub fn $name(n: u8) -> bool { n < $most })* } }
+        bounded!(small LEAST, large u8::MAX);
+        // crucible: skip not the point
+        const LEAST: u8 = 4;
+        #[macro_export]
+        macro_rules! less { ($a:expr, $b:expr) => { $a - $b } }
+        macro_rules! width { () => { 2 } }
+        pub struct Row(pub [u8; width!()]);
+        #[test]
+        fn t() { assert!(small(1) && !small(9) && size_of::<Row>() > 1); }
+        "#,
+    );
+    project.write("tests/api.rs", "#[test] fn t() { assert_eq!(shop::less!(5, 2), 3); }");
+    let ran = agreed_in(&project);
+    let words = ["< with <= in bounded!::$name", "< with >=", "- with + in less!", "2 with 3", "2 with 1"];
+    assert_eq!(
+        words.map(|words| &ran.mutant(words)["status"]),
+        ["survived", "killed", "killed", "survived", "killed"]
+    );
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_values_in_the_place_of_others() {
+    let ran = agreed(
+        r#"
+        #[derive(Default, Debug, PartialEq)]
+        pub struct Trip { pub from: String, pub to: String, pub seat: Option<char> }
+        pub fn trip(from: String, to: String) -> Trip { Trip { from: from, to, seat: Some('a'), ..Trip::default() } }
+        pub fn is_round(trip: &Trip) -> bool { let any = Some(trip); any.is_some() && trip.to.starts_with(&trip.from) }
+        // crucible: skip not the point
+        pub fn span(low: u8, high: u8) -> u8 { high - low }
+        pub fn width(low: u8, high: u8) -> u8 { span(low, high) }
+        #[test]
+        fn t() { assert!(trip("a".into(), "a".into()).from == "a" && is_round(&Trip::default()) && width(1, 2) == 1); }
+        "#,
+    );
+    for (words, status) in [
+        ("replace from with to", "unviable"),
+        ("delete field from", "killed"),
+        ("delete field to", "survived"),
+        ("Some('a') with None", "survived"),
+        ("Some(trip) with None", "unviable"),
+        ("trip.to with trip.from", "survived"),
+        ("swap the arguments low and high", "killed"),
+    ] {
+        assert_eq!(ran.mutant(words)["status"], status, "{words}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_a_mutant_that_ends_only_after_very_many_hits() {
+    let ran = agreed(
+        "pub fn turns(is_short: bool) -> u64 { if is_short { SHORT } else { LONG } }
+        // crucible: skip not the point
+        const SHORT: u64 = 1; const LONG: u64 = 150_000_000; // crucible: skip not the point
+        // crucible: skip not the point
+        fn count(last: u64) -> u64 { let mut n = 0; while n < last { n += step(); } n }
+        fn step() -> u64 { turns(true).min(SHORT) }
+        #[test]
+        fn t() { assert!(count(turns(true)) > 0); }",
+    );
+    assert_eq!(ran.mutant("is_short with false")["status"], "survived");
+}

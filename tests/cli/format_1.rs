@@ -217,7 +217,12 @@ fn the_shards_of_a_harden_merge_into_one_patch() {
 fn a_fresh_score_has_the_same_ids_and_statuses_and_passes_the_ratchet() {
     let (project, earlier) = (shop(), folder("score-several"));
     let ran = project.run(&format!("score --json {BOTH_MODULES} --compare {earlier} --ratchet")).exits(0);
-    assert_eq!(ran.statuses(), STATUSES);
+    let (old, new): (Vec<_>, Vec<_>) =
+        ran.statuses().into_iter().partition(|mutant| STATUSES.contains(mutant));
+    assert_eq!(
+        (old, Vec::from_iter(new.iter().map(|(_, status)| *status))),
+        (STATUSES.to_vec(), vec!["survived"; 2])
+    );
     let unchanged = json!({"new_survivors": [], "newly_killed": [], "not_covered": []});
     assert_holds(&ran.json["comparison"], &unchanged, "comparison");
 }

@@ -16,7 +16,7 @@ fn a_key_reaches_its_provider_and_no_receipt_log_build_or_test() {
     let asked = project.outside().join("asked");
     // The key stands in the command itself, then in its complaint, and then in its reply.
     let script = format!(
-        "test {KEY} = \"$OPENAI_API_KEY\" || exit 9; mkdir {asked:?} && echo bad key {KEY} >&2 && exit 1; echo '// {KEY}\n{BOUNDARY}'"
+        "test {KEY} = \"$OPENAI_API_KEY\" || exit 9; mkdir {asked:?} && echo bad key {KEY} >&2 && exit 1; echo 'With {KEY}:\n```rust\n{BOUNDARY}\n```'"
     );
     let with_key = |args: &[&str]| run(project.crucible(args).env("OPENAI_API_KEY", KEY));
     let failed = with_key(&[

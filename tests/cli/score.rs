@@ -60,7 +60,7 @@ fn code_that_is_left_out_or_marked_is_skipped() {
     let ran = Project::with_module(&format!("{extra}{FEES}")).run(SCORE).exits(0);
     assert_eq!(ran.mutant("in bare")["reason"], "cfg(target_os = \"none\") leaves it out of this build");
     assert_eq!(ran.mutant("in fancy")["reason"], "decoration");
-    assert_eq!((&ran.json["counts"]["skipped"], &ran.json["counts"]["killed"]), (&4.into(), &6.into()));
+    assert_eq!((&ran.json["counts"]["skipped"], &ran.json["counts"]["killed"]), (&2.into(), &6.into()));
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn init_writes_a_file_that_works_and_never_replaces_one() {
 
     std::fs::remove_file(project.root.join("crucible.toml")).unwrap();
     project.run("init till --module change").exits(0);
-    assert_eq!(project.run("score --json").exits(0).json["module"], "till/src/change.rs");
+    assert_eq!(project.run("score --json").exits(1).json["module"], "till/src/change.rs");
 }
 
 #[test]

@@ -126,8 +126,8 @@ pub fn is_cargos(entry: &Path) -> bool {
     let name = entry.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with('.')
         || name == "debug"
-        || entry.join("deps").exists()
-        || entry.join("debug/deps").exists()
+        // A profile's folder, or that of a target triple. From cargo 1.100 on there is no `deps`.
+        || ["deps", ".cargo-lock", "debug/deps", "debug/build", "CACHEDIR.TAG"].iter().any(|inside| entry.join(inside).exists())
 }
 
 #[cfg(test)]

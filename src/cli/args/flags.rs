@@ -8,7 +8,7 @@ use clap::Args;
 use crate::harden::Choice;
 use crate::judge::Engine;
 use crate::llm::Kind;
-use crate::project::Suite;
+use crate::project::{Suite, TestTool, TimeLimit};
 use crate::search::Effort;
 use crate::store::{Earlier, Gates, Shard};
 use crate::sys::SandboxOptions;
@@ -48,6 +48,15 @@ pub struct ScopeArgs {
     /// Only the unit tests of libraries, as with `cargo test --lib`
     #[arg(long, help_heading = "The suite")]
     lib: bool,
+    /// Build with this cargo profile
+    #[arg(long, value_name = "NAME", help_heading = "The suite")]
+    profile: Option<String>,
+    /// One more argument for `cargo test` or `cargo nextest run`; may repeat
+    #[arg(long, short = 'C', value_name = "ARG", allow_hyphen_values = true, help_heading = "The suite")]
+    cargo_arg: Vec<String>,
+    /// How the tests are run [default: cargo]
+    #[arg(long, value_name = "TOOL", help_heading = "The suite")]
+    pub test_tool: Option<TestTool>,
     /// Keep cargo off the network
     #[arg(long, help_heading = "The suite")]
     offline: bool,
@@ -65,10 +74,10 @@ pub struct ScopeArgs {
 }
 
 impl ScopeArgs {
-    pub fn suite(&self) -> Suite {
+    /// What the flags alone say. Its `cargo_args` are as they were typed.
+    pub fn typed_suite(&self) -> Suite {
         Suite {
             packages: self.package.clone(),
-            implied_packages: false,
             features: self.features.clone(),
             all_features: self.all_features,
             no_default_features: self.no_default_features,
@@ -76,9 +85,12 @@ impl ScopeArgs {
             lib: self.lib,
             offline: self.offline,
             locked: self.locked,
-            timeout: self.timeout,
+            profile: self.profile.clone(),
+            cargo_args: self.cargo_arg.clone(),
+            time_limit: TimeLimit { timeout: self.timeout, ..TimeLimit::default() },
             test_args: self.test_args.clone(),
             sandbox: self.sandbox.options(),
+            ..Suite::default()
         }
     }
 }

@@ -1,11 +1,13 @@
 //! The command line.
 
+mod cargo;
 mod examples;
 mod flags;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+pub use cargo::CargoArgs;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use flags::{GateArgs, PlaceArg, SandboxArgs, dollars};
 pub use flags::{HardenArgs, ModelArgs, ReproArgs, ScopeArgs, ScoreArgs};

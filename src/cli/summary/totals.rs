@@ -5,6 +5,8 @@ use crate::report::words::{self, cost, ending, lineage_in_words, tally};
 use crate::store::{Ending, Oracle, Outcome, Report, RoleName, RoundStatus};
 use crate::text::{count, one_line, percent};
 
+const PLACES_LEFT_OUT: usize = 3;
+
 /// Where a run has several, or passed any over.
 pub(super) fn modules(screen: &mut Screen, report: &Report) {
     let (skipped, judged): (Vec<_>, Vec<_>) =
@@ -90,6 +92,14 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
         if report.rounds.iter().any(|round| round.role != RoleName::Search) {
             screen.line(format!("  cost:   {}", cost(report)));
         }
+    }
+    for place in report.left_out.iter().take(PLACES_LEFT_OUT) {
+        screen.line(format!("  not in the score: {}", one_line(&place.to_string(), 200)));
+    }
+    if let Some(more @ 1..) = report.left_out.len().checked_sub(PLACES_LEFT_OUT) {
+        screen.line(format!(
+            "  not in the score: {more} more, which `crucible report --format markdown` lists"
+        ));
     }
     for module in report.each_module().iter().filter(|module| module.misses_floor()) {
         screen.line(format!(

@@ -199,10 +199,11 @@ impl<'a> Admission<'a> {
                 );
                 continue;
             };
-            let unreached = row.keys().filter(|mutant| {
-                mutant.module == number && self.state.baseline[mutant.index].status == Status::Unreached
-            });
-            let reaches = unreached.map(|mutant| set[*mutant].id.clone()).collect();
+            let reaches = row
+                .keys()
+                .filter(|mutant| mutant.module == number)
+                .map(|mutant| set[*mutant].id.clone())
+                .collect();
             // Selection decides which of these are kept.
             let detects = detections(row, set);
             self.state.tests.push(TestRecord {

@@ -28,7 +28,13 @@ pub fn confirm(
     bench.progress.stage("Confirming kills by real patch", Some(sample.len()));
     let mut confirmed = Vec::new();
     for (mutant, test) in sample {
-        let verdict = patched.judge(mutant, Names::Full(&[test]), patched.testbed.limits(Cost::UNKNOWN))?;
+        let verdict = patched.judge(
+            mutant,
+            Names::Full(&[test]),
+            patched
+                .testbed
+                .limits(Cost::UNKNOWN.plus(Cost { time: patched.testbed.pace.suite, ..Cost::default() })),
+        )?;
         if verdict.status.is_detected() {
             confirmed.push(bench.set[mutant].id.clone());
         } else if verdict.status != Status::Unjudged {

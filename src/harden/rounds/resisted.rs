@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::harden::{Settings, State};
 use crate::mutate::{Module, Mutant};
-use crate::store::{Ending, Resisted, RoleName, RoundStatus};
+use crate::store::{Ending, Outcome, Resisted, RoleName, RoundStatus};
 use crate::text;
 
 /// Those that resisted this Critic in the run that this one is compared with.
@@ -35,11 +35,17 @@ pub fn after_rounds(
     let fixes = state.candidate_fixes();
     let record = |(mutant, verdict): (&Mutant, &crate::judge::Verdict)| {
         let lived_through = attacks.iter().filter(|survivors| survivors.contains(&mutant.id)).count();
+        // A reply that does not compile, or is about other code, says nothing of this mutant.
+        let was_tried = state.opinions.contains_key(&mutant.id)
+            || (state.tests.iter()).any(|test| {
+                matches!(test.outcome, Outcome::Kept | Outcome::Redundant)
+                    && test.reaches.contains(&mutant.id)
+            });
         let critic = settings
             .critic
             .role
             .identity()
-            .filter(|_| lived_through >= needed && !fixes.contains(&mutant.id));
+            .filter(|_| was_tried && lived_through >= needed && !fixes.contains(&mutant.id));
         (critic.map(|critic| Resisted { critic, code_sha256: code_sha256(module, mutant) }))
             .or(earlier_record(settings, module, mutant).cloned())
             .filter(|_| verdict.status.is_survivor() && !settings.accepted.contains_key(&mutant.id))

@@ -5,8 +5,10 @@ mod plain;
 mod traced;
 
 use anyhow::Result;
-pub use plain::{Green, broken_build, build_original, see_green};
-use plain::{exclude_readers_of_the_source, without_flaky};
+use plain::without_flaky;
+pub use plain::{
+    Green, broken_build, build_original, exclude_readers_of_the_source, see_green, with_comments,
+};
 pub use traced::{Coverage, Unit};
 
 use super::Verdicts;
@@ -36,10 +38,11 @@ pub fn establish(
     profile: Profile,
     mut plain: Option<Green>,
 ) -> Result<Baseline> {
-    let probe = CfgProbe::new(set, &testbed.builder.scratch)?;
+    let mut probe = CfgProbe::new(set, &testbed.builder.scratch)?;
     let recipe = |texts| Recipe::new(Content::Switched, texts, profile);
-    let compiler = Compiler { set, additions: &[], probe: Some(&probe), recipe: &recipe };
     loop {
+        let additions = probe.additions(set);
+        let compiler = Compiler { set, additions: &additions, probe: Some(&probe), recipe: &recipe };
         if plain.is_none() && withdrawal.widths.is_empty() {
             plain = Some(see_green(testbed, set)?);
         }
@@ -51,7 +54,12 @@ pub fn establish(
         testbed.progress.stage("Building the mutants", None);
         let mut build = match (compiler.build(testbed, withdrawal.clone())?, &plain) {
             (Compiled::Built(build), _) => *build,
-            (Compiled::Broken(output), Some(_)) => return Err(broken_build(&output, set).into()),
+            (Compiled::Broken(output), Some(_)) => {
+                if probe.leave_macros_alone() {
+                    continue;
+                }
+                return Err(broken_build(&output, set).into());
+            }
             (Compiled::Broken(_), None) => {
                 plain = Some(see_green(testbed, set)?);
                 continue;
@@ -71,7 +79,7 @@ pub fn establish(
         let (run, mut programs) = trace(testbed, &mut build, limits)?;
         if let Some(programs) = programs.take_if(|_| run.is_green()) {
             network::require_none_to_reach_a_mutant(testbed, Some(&build.built))?;
-            testbed.seeks_network = run.output.done.sought_network;
+            testbed.learn_from(&run);
             let coverage = traced::take_apart(testbed, &build.built, programs)?;
             let green = plain.unwrap_or_else(|| Green::new(&build.built, &run));
             return Ok(Baseline { green, left_out, build, coverage: Some(coverage) });
@@ -109,7 +117,7 @@ fn trace(
 ) -> Result<(SuiteRun, Option<Vec<TracedProgram>>)> {
     testbed.progress.stage("Tracing the suite", None);
     let mut programs = None;
-    let run = without_flaky(testbed, |testbed| {
+    let run = without_flaky(testbed, &build.built, |testbed| {
         let run;
         (run, programs) = cargo::trace(testbed, &build.built, limits)?;
         Ok(run)

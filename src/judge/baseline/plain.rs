@@ -9,7 +9,7 @@ use super::network;
 use crate::build::{BuildFailure, Built, CargoOutput, Content, Profile, Recipe};
 use crate::error::{Refusal, refuse};
 use crate::judge::decide::keep_working;
-use crate::mutate::MutantSet;
+use crate::mutate::{MutantSet, with_harmless_edits};
 use crate::runner::cargo::{self, Selection, SuiteRun};
 use crate::runner::{Cause, Cost, Excluded, TestId, Testbed, libtest};
 use crate::sys::{Exit, Limits};
@@ -17,8 +17,6 @@ use crate::sys::{Exit, Limits};
 /// A red suite is run again to tell flaky from broken: this often if it is quick, or else once.
 pub const SECOND_LOOKS: usize = 4;
 const QUICK: Duration = Duration::from_secs(5);
-/// Changes the text, its layout and what git sees, but no behaviour and no line number.
-const HARMLESS_EDIT: &str = "\n\n\n  //\n";
 
 /// The suite, seen green on the original.
 pub struct Green {
@@ -51,11 +49,11 @@ pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
     let mut broken = BTreeMap::new();
     loop {
         let built = build_original(testbed, set, &mut broken)?;
-        let run = without_flaky(testbed, |testbed| {
+        let run = without_flaky(testbed, &built, |testbed| {
             cargo::test(testbed, &built, Selection::SuiteToTheEnd, Limits::WIDE)
         })?;
         if run.is_green() {
-            testbed.seeks_network = run.output.done.sought_network;
+            testbed.learn_from(&run);
             return Ok(Green { broken, ..Green::new(&built, &run) });
         } else if run.met_the_sandbox && network::exclude_tests_that_need_it(testbed, &built, &run)? {
             continue;
@@ -144,11 +142,12 @@ pub fn broken_build(output: &CargoOutput, set: &MutantSet) -> Refusal {
 /// Runs the original's suite until it is green, or red for the same reason each time.
 pub fn without_flaky(
     testbed: &mut Testbed,
+    built: &Built,
     mut run: impl FnMut(&Testbed) -> Result<SuiteRun>,
 ) -> Result<SuiteRun> {
-    'anew: loop {
+    loop {
         let mut last = run(testbed)?;
-        let mut failed = BTreeSet::new();
+        let (mut failed, mut flaky) = (BTreeSet::new(), BTreeSet::new());
         for _ in 0..if last.output.done.elapsed < QUICK { SECOND_LOOKS } else { 1 } {
             if last.is_green() || matches!(last.output.done.exit, Exit::Exceeded(_)) {
                 break;
@@ -160,28 +159,58 @@ pub fn without_flaky(
                     test.name.as_ref().is_some_and(|name| libtest::has_passed(&last.output.printed, name));
                 (last.is_green() || is_named) && !last.culprits.contains(test)
             };
-            if testbed.exclude_tests(failed.extract_if(.., has_passed), Cause::Flaky) {
-                continue 'anew;
-            }
+            flaky.extend(failed.extract_if(.., has_passed));
         }
-        return Ok(last);
+        require_no_need_of_isolation(testbed, built, &last)?;
+        if !testbed.exclude_tests(flaky, Cause::Flaky) {
+            return Ok(last);
+        }
     }
 }
 
-/// A test of the layout, of a checksum or of a clean checkout would seem to kill every mutant.
+/// Tests that cannot share a process fail in turn, and would be left out as flaky one after another.
+fn require_no_need_of_isolation(testbed: &Testbed, built: &Built, last: &SuiteRun) -> Result<()> {
+    let is_green_alone = || {
+        anyhow::Ok(
+            cargo::test(
+                testbed,
+                built,
+                Selection::EachAlone,
+                Limits { time: Duration::from_secs(60) + last.output.done.elapsed * 20, ..Limits::WIDE },
+            )?
+            .is_green(),
+        )
+    };
+    let may_be_that = testbed.nextest.is_none()
+        && !last.met_the_sandbox
+        && last.culprits.iter().any(TestId::can_be_skipped);
+    if may_be_that && is_green_alone()? && is_green_alone()? {
+        refuse!(
+            "the suite is green only when each test has a process of its own:\n{}\nGive --test-tool nextest, which runs them that way.",
+            last.describe_failures()
+        );
+    }
+    Ok(())
+}
+
+/// The original with each module's text changed, and no behaviour.
+pub fn with_comments(set: &MutantSet, profile: Profile) -> Recipe {
+    let edited = set.mutated().map(|(_, module)| (module.source.path.clone(), with_harmless_edits(module)));
+    Recipe::new(Content::Mutated, edited, profile)
+}
+
+/// A test of the text, of a checksum or of a clean checkout would seem to kill mutants.
 /// Returns whether there was one.
 pub fn exclude_readers_of_the_source(testbed: &mut Testbed, set: &MutantSet, green: &Green) -> Result<bool> {
     testbed.progress.stage("Running the suite with a comment added", None);
-    let sources = set.mutated().map(|(_, module)| &module.source);
-    let edited = sources.map(|source| (source.path.clone(), format!("{}{HARMLESS_EDIT}", source.text)));
-    let built = testbed.builder.build(Recipe::new(Content::Mutated, edited, Profile::Plain))?;
+    let built = testbed.builder.build(with_comments(set, Profile::Plain))?;
     // Where no edit builds, no mutant is judged.
     if !built.output.succeeded {
         return Ok(false);
     }
     let mut found = false;
     loop {
-        let run = without_flaky(testbed, |testbed| {
+        let run = without_flaky(testbed, &built, |testbed| {
             cargo::test(testbed, &built, Selection::SuiteToTheEnd, green.limits_when_traced())
         })?;
         if run.is_green() {

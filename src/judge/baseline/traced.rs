@@ -8,7 +8,9 @@ use super::plain::SECOND_LOOKS;
 use crate::build::Built;
 use crate::mutate::switch::{Setting, Trace};
 use crate::runner::cargo::TracedProgram;
-use crate::runner::{Allowance, Cause, Cost, Kind, Mode, Program, Request, TestId, TestOutcome, Testbed};
+use crate::runner::{
+    Allowance, Cause, Cost, Kind, Mode, Program, Request, TargetId, TestId, TestOutcome, Testbed,
+};
 
 pub struct Coverage {
     /// Each program that reaches a site, with the cost of running it whole.
@@ -77,7 +79,8 @@ pub fn take_apart(testbed: &mut Testbed, built: &Built, wholes: Vec<TracedProgra
         built,
         &wholes,
         |runner, whole| {
-            if whole.program.kind == Kind::Libtest {
+            // Merged doctests have their arguments compiled in, and would all run.
+            if whole.program.kind == Kind::Libtest && whole.program.id.program.target != TargetId::Doc {
                 runner.list(&whole.program, false)
             } else {
                 Ok(Vec::new())

@@ -13,8 +13,8 @@ pub use withdrawal::{Group, Withdrawal};
 
 use super::decide::keep_working;
 use crate::build::{Built, CargoOutput, Diagnostic, Recipe};
-use crate::mutate::MutantSet;
 use crate::mutate::switch::{Runtime, Switched};
+use crate::mutate::{MutantSet, quoted};
 use crate::project::Addition;
 use crate::runner::Testbed;
 use crate::text::{self, Span, contains};
@@ -117,7 +117,7 @@ impl Compiler<'_> {
         for (number, module) in self.set.mutated() {
             let path = &module.source.path;
             *texts.entry(path.clone()).or_insert_with(|| module.source.text.clone()) +=
-                &cfg_probe.code(number);
+                &(cfg_probe.code(number) + &quoted(&module.source.text));
             if module.in_crate.raises_lints && switched.files.contains_key(&number) {
                 served.entry(path.clone()).or_default().insert(number);
             }

@@ -27,16 +27,21 @@ pub struct Withdrawal {
 }
 
 /// Mutants that are given up together where no error says which is at fault: those of one module that
-/// lie in `const fn`s, or its others.
+/// lie in `const fn`s, those in macros, or its others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Group {
     is_const: bool,
+    is_in_macro: bool,
     pub module: usize,
 }
 
 impl Group {
     fn of(set: &MutantSet, mutant: MutantRef) -> Self {
-        Self { is_const: set[mutant].item.const_keyword.is_some(), module: mutant.module }
+        Self {
+            is_const: set[mutant].item.const_keyword.is_some(),
+            is_in_macro: set[mutant].is_in_macro,
+            module: mutant.module,
+        }
     }
 }
 

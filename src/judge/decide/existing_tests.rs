@@ -20,6 +20,7 @@ pub struct Seen {
     pub outcome: TestOutcome,
     /// The first test that failed, or the one that did not end.
     pub culprit: Option<String>,
+    /// It was stopped with no proof that it would not have ended.
     pub ran_out_of_hits: bool,
 }
 
@@ -91,6 +92,8 @@ pub fn decide(
                 queue.push_back((batch, Patience::Full));
                 continue;
             }
+            // The switch slows it down, so only the patched text can show whether it ends in time.
+            TestOutcome::Runaway if seen.ran_out_of_hits => return Ok(Judged { verdict: None, ..judged }),
             TestOutcome::Inconclusive => {
                 judged.verdict = None;
                 continue;
@@ -222,7 +225,8 @@ mod tests {
     fn a_loop_gets_its_full_time_only_after_every_other_test() {
         check(&[
             ("a", "a hangs a", "Timeout a in a"),
-            ("a b", "a loops a, b passes, a! loops a", "Timeout a in a"),
+            ("a b", "a loops a, b passes, a! hangs a", "Timeout a in a"),
+            ("a b", "a loops a, b loops b, a! loops a", "open"),
             ("a", "a loops a, a! passes", "Survived"),
             ("a", "a loops a, a! fails a, a! fails a", "Killed a in a"),
             ("abc d", "abc loops b, ac passes, d passes, b! passes", "Survived"),

@@ -1,6 +1,6 @@
 //! Runs new tests against survivors, with controls for a test that notices anything but behaviour.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
@@ -61,17 +61,32 @@ pub fn run_against(
             };
             let reaching = Vec::from_iter((0..tests.len()).filter(reaches));
             let passes = Vec::from_iter(reaching.iter().map(|&test| tests[test].1));
+            let mut unproved = BTreeSet::new();
             let outcomes = new_tests::outcomes(&passes, patience, |place, patience| {
                 let (test, cost) = (tests[reaching[place]].0, traces[reaching[place]].cost);
-                run_one(runner, program, test, program.setting(**slot, cost, patience), cost).map(attempt)
+                let attempt =
+                    attempt(run_one(runner, program, test, program.setting(**slot, cost, patience), cost)?);
+                unproved.extend(
+                    (attempt.ran_out_of_hits && patience != Patience::FirstLook).then_some(reaching[place]),
+                );
+                Ok(attempt)
             })?;
-            Ok(reaching.into_iter().zip(outcomes))
+            Ok((reaching.into_iter().zip(outcomes), unproved))
         },
     )?;
-    for ((mutant, _), column) in attacked.into_iter().zip(columns) {
-        column.for_each(|(test, outcome)| {
-            rows[test].iter_mut().for_each(|row| _ = row.insert(*mutant, outcome))
-        });
+    // The tests that must meet each mutant as a real patch: where no switch can stand, or where they ran out of hits.
+    let unswitched = survivors
+        .mutants
+        .iter()
+        .filter(|mutant| mutant.module == own && !switched.slots.contains_key(mutant));
+    let mut rest: BTreeMap<_, _> =
+        unswitched.map(|mutant| (*mutant, BTreeSet::from_iter(0..tests.len()))).collect();
+    for ((mutant, _), (column, unproved)) in attacked.into_iter().zip(columns) {
+        for (test, outcome) in column {
+            let outcome = if unproved.contains(&test) { TestOutcome::Inconclusive } else { outcome };
+            rows[test].iter_mut().for_each(|row| _ = row.insert(*mutant, outcome));
+        }
+        rest.extend((!unproved.is_empty()).then_some((*mutant, unproved)));
     }
 
     // Last, so that it also catches a test that counts its own runs.
@@ -93,12 +108,7 @@ pub fn run_against(
         rows[test].take_if(|_| !is_as_before(test, &run));
     }
 
-    let rest: Vec<_> = survivors
-        .mutants
-        .iter()
-        .filter(|mutant| mutant.module == own && !switched.slots.contains_key(mutant))
-        .collect();
-    for (number, &mutant) in (1..).zip(&rest) {
+    for (number, (mutant, due)) in (1..).zip(&rest) {
         testbed
             .progress
             .stage(&format!("Building survivor {number} of {} with the new tests", rest.len()), None);
@@ -108,11 +118,11 @@ pub fn run_against(
         else {
             continue;
         };
-        let honest: Vec<_> = (0..tests.len()).filter(|test| rows[*test].is_some()).collect();
+        let honest: Vec<_> = due.iter().copied().filter(|test| rows[*test].is_some()).collect();
         let stage = format!("Running the new tests against survivor {number} of {}", rest.len());
         let outcomes = testbed.each(&built, &stage, &honest, |runner, &test| {
             let (name, passes) = tests[test];
-            let run = || run_one(runner, &program, name, Setting::Original, Cost::UNKNOWN).map(attempt);
+            let run = || run_one(runner, &program, name, Setting::Original, traces[test].cost).map(attempt);
             Ok(new_tests::twice(passes, run)?.outcome)
         })?;
         let may_time_out = survivors.endless.is_none_or(|endless| endless.contains(mutant));
@@ -207,5 +217,5 @@ fn run_one(
 }
 
 fn attempt(run: TestRun) -> Attempt {
-    Attempt { outcome: run.outcome, ran_out_of_hits: run.trace.runaway }
+    Attempt { outcome: run.outcome, ran_out_of_hits: run.trace.ran_out_of_hits() }
 }

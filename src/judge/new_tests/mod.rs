@@ -124,7 +124,8 @@ impl<'a> TestTrials<'a> {
         groups: &[Vec<&str>],
         hurried: bool,
     ) -> Result<Vec<TestRun>> {
-        let allowance = Allowance::Fixed(if hurried { Cost::UNKNOWN.limits(1, None) } else { UNHURRIED });
+        let allowance =
+            Allowance::Fixed(if hurried { Cost::UNKNOWN.limits(1, Default::default()) } else { UNHURRIED });
         let program = &trial.program;
         self.testbed.each(&trial.built, stage, groups, |runner, tests| {
             // No test to name would be the whole program.
@@ -146,7 +147,7 @@ impl<'a> TestTrials<'a> {
     pub fn panics(&self, trial: &Trial, tests: &[&str]) -> Result<Vec<Panics>> {
         let (scratch, program) = (&self.testbed.builder.scratch, &trial.program);
         let package = scratch.copy_of(&folder(&self.module().package));
-        let allowance = Allowance::Fixed(Cost::UNKNOWN.limits(1, None));
+        let allowance = Allowance::Fixed(Cost::UNKNOWN.limits(1, Default::default()));
         self.testbed.each(&trial.built, "Looking for panics", tests, |runner, test| {
             let run = runner.run(Request {
                 program,

@@ -13,7 +13,7 @@ use super::outline::Outline;
 use crate::judge::Options;
 use crate::mutate::MutantSet;
 use crate::project::inventory::{self, Entry};
-use crate::project::{Source, Workspace, is_rust};
+use crate::project::{CargoConfig, Source, Workspace, is_rust};
 use crate::sys::{self, Stamp};
 use crate::text;
 
@@ -123,9 +123,8 @@ fn settings(set: &MutantSet, options: Options, sources: &BTreeMap<String, String
     };
     let environment: BTreeMap<_, _> =
         std::env::vars_os().filter(|(name, _)| !is_passing(&name.to_string_lossy())).collect();
-    let homes = set.workspace.dir.ancestors().map(|folder| folder.join(".cargo")).chain([sys::cargo_home()]);
-    let configuration: Vec<_> =
-        homes.flat_map(|home| ["config", "config.toml"].map(|name| fs::read(home.join(name)).ok())).collect();
+    let configuration =
+        Vec::from_iter(CargoConfig::files(&set.workspace.dir).iter().map(|file| fs::read(file).ok()));
     let program = fs::metadata(std::env::current_exe()?)?;
     Ok(text::sha256(format!(
         "{:?}",
@@ -191,7 +190,7 @@ impl FileHasher {
         else {
             return "absent".to_owned();
         };
-        let mut entries = inventory::list(&real, &real.join("target"));
+        let mut entries = inventory::list(&real, &[real.join("target")].into());
         entries.push(Entry { path: real, stamp });
         let is_small = entries.len() <= HASHED_ENTRIES;
         let hash = |entry: &Entry| if is_small { self.entry(entry) } else { sys::fingerprint(entry.stamp) };

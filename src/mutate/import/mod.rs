@@ -10,9 +10,9 @@ use syn::Expr;
 use syn::visit::{self, Visit};
 
 use super::operators::plant::{Change, Planter, Spot};
-use super::operators::walk;
 use super::operators::walk::{Planted, Walker};
-use super::{Doubt, Host, Mutant, Operator};
+use super::operators::{Context, walk};
+use super::{Doubt, Generation, Host, Mutant, Operator};
 use crate::error::refuse;
 use crate::project::source::{Source, attrs, bare_span, identifiers, parse_file, span};
 use crate::sys::secrets;
@@ -34,7 +34,7 @@ pub fn import(source: &Source, listed: &Listed) -> Result<Planted> {
     }
     walk::require_few(source, listed.mutants.len())?;
 
-    let mut planter = Walker::over(source, true)?;
+    let mut planter = Walker::over(source, Context::default(), true)?;
     let (own, mut spots) = (std::mem::take(&mut planter.mutants), planter.spots.take().unwrap_or_default());
     spots.sort_by_key(|spot| (spot.span.start, std::cmp::Reverse(spot.span.end)));
     let mut shapes = Shapes::default();
@@ -53,7 +53,7 @@ pub fn import(source: &Source, listed: &Listed) -> Result<Planted> {
         .map(|foreign| importer.adopt(&mut planter, foreign))
         .collect::<Result<Vec<_>>>()?;
     mutants.sort_by_key(|mutant| mutant.span.start);
-    Ok(Planted { mutants, functions: planter.functions })
+    Ok(Planted { mutants, functions: planter.functions, unmutated: Vec::new() })
 }
 
 struct Importer<'a> {
@@ -79,7 +79,7 @@ impl Importer<'_> {
             Some(&own) => own.clone(),
             None => self.hosted(planter, span, &replacement),
         };
-        mutant.id = foreign.id.clone();
+        (mutant.id, mutant.since) = (foreign.id.clone(), Generation::FIRST);
         if let Some(words) = &foreign.change {
             mutant.change = text::one_line(words, 120);
         }

@@ -11,12 +11,12 @@ use syn::{BinOp, Expr, Token};
 use super::plant::Change;
 use super::statements::{is_capacity_hint, is_noise, is_on_self};
 use super::walk::Walker;
-use super::{literals, patterns, tables, wiring};
+use super::{literals, macros, patterns, tables, values, variables, wiring};
 use crate::mutate::{Host, Operator};
 use crate::project::source::{bare_span, last_name, span};
 
 /// A constant table longer than this is mutated at its ends and middle only: each costs a build.
-const LONG_TABLE: usize = 16;
+pub const LONG_TABLE: usize = 16;
 
 #[derive(Clone)]
 pub enum Position {
@@ -55,6 +55,10 @@ pub fn visit_expression(walker: &mut Walker, expr: &Expr, position: Position) {
             _ => walker.planter.offer(bare_span(expr), &host),
         }
     }
+    if !matches!(position, Position::Place) {
+        variables::note_use(walker, expr, &host);
+    }
+    values::visit(walker, expr, &host);
     match expr {
         Expr::Binary(binary) => binary_operator(walker, binary, &host),
         Expr::Unary(unary) => {
@@ -114,6 +118,10 @@ pub fn visit_expression(walker: &mut Walker, expr: &Expr, position: Position) {
                 wiring::drop_entries(&mut walker.planter, &walker.names, elems, &host);
             }
             let long = elems.len() > LONG_TABLE;
+            if long && walker.planter.scope.constant {
+                let what = format!("all but three of a table's {} entries", elems.len());
+                walker.planter.note_unmutated(span(expr).start, what);
+            }
             for (index, element) in elems.iter().enumerate() {
                 if !(long && walker.planter.scope.constant)
                     || [0, elems.len() / 2, elems.len() - 1].contains(&index)
@@ -126,7 +134,7 @@ pub fn visit_expression(walker: &mut Walker, expr: &Expr, position: Position) {
         Expr::Range(range) => range_ends(walker, range, &host),
         Expr::MethodCall(call) => method_call(walker, call, &host),
         Expr::Call(call) => function_call(walker, call, &host),
-        Expr::Macro(call) => macro_call(walker, &call.mac, Some(&host)),
+        Expr::Macro(call) => macro_call(walker, &call.mac, &host, false),
         Expr::If(branch) => {
             walker.planter.scope.construct = Some(construct());
             let only_logs = branch.else_branch.is_none() && branch.then_branch.stmts.iter().all(is_noise);
@@ -295,18 +303,20 @@ fn visit_arguments(walker: &mut Walker, arguments: &Punctuated<Expr, Token![,]>,
     }
 }
 
-/// Only macros of the standard library are entered: another's tokens may mean anything.
-pub fn macro_call(walker: &mut Walker, call: &syn::Macro, host: Option<&Host>) {
+/// `host` is the whole statement where the call is one.
+pub fn macro_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statement: bool) {
     let name = last_name(&call.path);
-    if let ("matches", Some(host)) = (name.as_str(), host) {
+    if name == "matches" && !is_statement {
         return patterns::matches_macro(walker, call, host);
     }
-    if let ("vec", Some(host), Ok(table)) =
-        (name.as_str(), host, call.parse_body_with(Punctuated::parse_terminated))
+    if let ("vec", false, Ok(table)) =
+        (name.as_str(), is_statement, call.parse_body_with(Punctuated::parse_terminated))
     {
         wiring::drop_entries(&mut walker.planter, &walker.names, &table, host);
     }
-    let Some(fixed) = tables::fixed_macro_arguments(&name) else { return };
+    let Some(fixed) = tables::fixed_macro_arguments(&name) else {
+        return macros::visit_call(walker, call, host, is_statement);
+    };
     let list = |input: ParseStream| {
         let mut arguments = Vec::new();
         while !input.is_empty() {

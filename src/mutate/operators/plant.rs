@@ -7,7 +7,8 @@ use anyhow::Result;
 use syn::Attribute;
 
 use super::skip::{self, Directive};
-use crate::mutate::{ArmParts, Doubt, Host, ID_DIGITS, Item, Mutant, MutantId, Operator};
+use super::walk::Unmutated;
+use crate::mutate::{ArmParts, Doubt, Generation, Host, ID_DIGITS, Item, Mutant, MutantId, Operator};
 use crate::project::source::{Source, attrs, span};
 use crate::text::{self, Span};
 
@@ -15,6 +16,7 @@ const BRIEF: usize = 48;
 
 pub struct Planter<'a> {
     pub source: &'a Source,
+    generation: Generation,
     comments: Vec<Directive>,
     pub scope: Scope,
     /// How often each key of an id has occurred.
@@ -22,6 +24,7 @@ pub struct Planter<'a> {
     pub mutants: Vec<Mutant>,
     /// Those with a body that runs at run time and is not marked to be skipped.
     pub functions: Vec<Arc<Item>>,
+    pub unmutated: Vec<Unmutated>,
     /// Kept only for another tool's mutants.
     pub spots: Option<Vec<Spot>>,
 }
@@ -41,7 +44,10 @@ pub struct Scope {
     pub(super) prefix: String,
     pub cfgs: Vec<String>,
     skip: Option<String>,
-    denies_lints: bool,
+    /// Code that is taken away here may be missed: by a lint that is denied, or by a macro's repetition.
+    pub(super) needs_its_code: bool,
+    pub(super) since: Generation,
+    pub(super) is_in_macro: bool,
     /// The innermost `if`, `while` or `match`.
     pub construct: Option<Host>,
     /// The host of every mutant here, whatever is around it.
@@ -63,14 +69,16 @@ pub struct Change<'a> {
 }
 
 impl<'a> Planter<'a> {
-    pub fn new(source: &'a Source, keep_spots: bool) -> Result<Self> {
+    pub fn new(source: &'a Source, generation: Generation, keep_spots: bool) -> Result<Self> {
         Ok(Self {
             source,
+            generation,
             comments: skip::comments(source)?,
-            scope: Scope::default(),
+            scope: Scope { since: Generation::FIRST, ..Scope::default() },
             seen: HashMap::new(),
             mutants: Vec::new(),
             functions: Vec::new(),
+            unmutated: Vec::new(),
             spots: keep_spots.then(Vec::new),
         })
     }
@@ -78,7 +86,7 @@ impl<'a> Planter<'a> {
     /// Takes a node's attributes, and a comment that asks to skip it, into the scope.
     pub fn heed(&mut self, attrs: &[Attribute], node: Span) {
         self.scope.cfgs.extend(attrs::cfgs(attrs));
-        self.scope.denies_lints |= attrs::denies_lints(attrs);
+        self.scope.needs_its_code |= attrs::denies_lints(attrs);
         if attrs::asks_to_skip(attrs) {
             self.scope.skip = Some("marked #[mutants::skip]".to_owned());
         }
@@ -108,8 +116,16 @@ impl<'a> Planter<'a> {
     /// Lists the function that the scope is now in.
     pub fn note_function(&mut self) {
         let Scope { item, skip, .. } = &self.scope;
-        if skip.is_none() && item.body.is_some() && item.const_keyword.is_none() {
+        if skip.is_none() && item.body.is_some() && item.const_keyword.is_none() && !self.scope.is_in_macro {
             self.functions.push(Arc::clone(item));
+        }
+    }
+
+    /// Lists logic that gets no mutant, unless it is marked to be skipped.
+    pub fn note_unmutated(&mut self, at: usize, what: String) {
+        let entry = Unmutated { line: self.source.line(at), what };
+        if self.scope.skip.is_none() && !self.unmutated.contains(&entry) {
+            self.unmutated.push(entry);
         }
     }
 
@@ -129,8 +145,16 @@ impl<'a> Planter<'a> {
     pub fn add_as(&mut self, words: String, change: Change) {
         if self.source.text[change.span.clone()] != *change.replacement {
             let mutant = self.mutant(words, change);
-            self.mutants.push(mutant);
+            self.mutants.extend((mutant.since <= self.generation).then_some(mutant));
         }
+    }
+
+    /// For a kind of change that the first generation lacks. With `doubtful`, its type is not sure to fit.
+    pub fn add_later(&mut self, words: String, change: Change, doubtful: bool) {
+        let outer = (self.scope.since, self.scope.doubtful);
+        (self.scope.since, self.scope.doubtful) = (Generation::SECOND, outer.1 || doubtful);
+        self.add_as(words, change);
+        (self.scope.since, self.scope.doubtful) = outer;
     }
 
     pub fn mutant(&mut self, words: String, change: Change) -> Mutant {
@@ -147,7 +171,7 @@ impl<'a> Planter<'a> {
             _ => false,
         };
         let copy_would_differ = self.scope.item.layout_readers.iter().any(is_copied);
-        let may_leave_something = self.scope.denies_lints || self.scope.item.must_not_drop;
+        let may_leave_something = self.scope.needs_its_code || self.scope.item.must_not_drop;
         // What is taken away may be all that tells a closure what it returns.
         let may_untype = matches!(operator, Operator::SwallowedError | Operator::Arm)
             && self.scope.item.closures.iter().any(|closure| text::contains(closure, &span));
@@ -179,6 +203,8 @@ impl<'a> Planter<'a> {
                 several => Some(format!("all({})", several.join(", "))),
             },
             skip,
+            since: self.scope.since,
+            is_in_macro: self.scope.is_in_macro,
         }
     }
 
@@ -198,8 +224,13 @@ impl<'a> Planter<'a> {
                     .concat()
             }
         };
+        // Which error a failing body gives hangs on other code.
+        let replacement =
+            if operator == Operator::Result && replacement.starts_with("Err(") { "Err" } else { replacement };
         let squeezed: String = [&code, "→", replacement].concat().split_whitespace().collect();
-        let key = format!("{}\n{}\n{operator:?}\n{squeezed}", self.source.path, self.scope.item.name);
+        // A later generation is counted apart, so that it takes no id from an earlier one.
+        let later = if self.scope.since == Generation::FIRST { "" } else { "\nlater" };
+        let key = format!("{}\n{}\n{operator:?}\n{squeezed}{later}", self.source.path, self.scope.item.name);
         let occurrence = self.seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
         MutantId(text::sha256(format!("{key}\n{occurrence}"))[..ID_DIGITS].to_owned())
     }

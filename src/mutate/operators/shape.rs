@@ -5,7 +5,7 @@ use syn::Expr;
 use syn::visit::{self, Visit};
 
 use crate::mutate::{Item, Loop};
-use crate::project::source::{bare_span, identifiers, leaves, span, type_name};
+use crate::project::source::{bare_span, identifiers, last_name, leaves, span, type_name};
 
 /// Their arguments are expressions. They take a string by its value, so escaping its newlines changes nothing.
 const PLAIN_MACROS: &str = "format format_args write writeln print println eprint eprintln panic unreachable \
@@ -34,8 +34,11 @@ fn may_need_dropping(argument: &syn::FnArg) -> bool {
         syn::FnArg::Receiver(receiver) => &*receiver.ty,
         syn::FnArg::Typed(typed) => &*typed.ty,
     };
-    !matches!(ty, syn::Type::Reference(_) | syn::Type::Ptr(_))
-        && !crate::text::is_one_of(&type_name(ty), PRIMITIVES)
+    !matches!(ty, syn::Type::Reference(_) | syn::Type::Ptr(_)) && !is_primitive(&type_name(ty))
+}
+
+pub fn is_primitive(type_name: &str) -> bool {
+    crate::text::is_one_of(type_name, PRIMITIVES)
 }
 
 pub fn is_plain_macro(name: &str) -> bool {
@@ -83,9 +86,11 @@ impl Visit<'_> for Item {
         visit::visit_expr(self, expr);
     }
 
-    /// Its arguments are not parsed here, and may hold a closure.
+    /// Its arguments are not parsed here, and may hold a closure or be put into one.
     fn visit_macro(&mut self, call: &syn::Macro) {
-        if call.tokens.to_string().contains('|') && !call.path.is_ident("matches") {
+        let name = last_name(&call.path);
+        let is_known = name == "matches" || super::tables::fixed_macro_arguments(&name).is_some();
+        if !is_known || (call.tokens.to_string().contains('|') && name != "matches") {
             self.closures.push(span(call));
         }
         self.layout_readers.extend(reads_layout(call).then(|| span(call)));

@@ -32,7 +32,9 @@ pub fn visit_statement(walker: &mut Walker, statement: &Stmt) {
             delete_statement(walker, statement);
             match statement {
                 Stmt::Local(local) => let_statement(walker, local),
-                Stmt::Macro(call) => expressions::macro_call(walker, &call.mac, None),
+                Stmt::Macro(call) => {
+                    expressions::macro_call(walker, &call.mac, &Host::Statement(span(statement)), true)
+                }
                 // The statement's own `?` has its mutant already.
                 Stmt::Expr(Expr::Try(attempt), Some(_)) => walker.child(&attempt.expr, Position::Value),
                 Stmt::Expr(expr, _) => expressions::visit_expression(walker, expr, Position::Value),

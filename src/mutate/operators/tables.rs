@@ -1,7 +1,8 @@
 //! Which operators and methods stand in for which, and what is only noise.
 
 use crate::mutate::Operator;
-use crate::mutate::Operator::*;
+use crate::mutate::Operator::{Arithmetic, Assignment, Bit, Boundary, Inversion, Logical};
+use crate::text::is_one_of;
 
 pub fn binary(token: &str) -> &'static [(Operator, &'static str)] {
     match token {
@@ -84,6 +85,27 @@ pub fn is_removable(method: &str, arguments: usize) -> bool {
         1 => ["min", "max", "skip", "take", "filter", "step_by"].contains(&method),
         _ => method == "clamp",
     }
+}
+
+/// Words that tell two values of one kind apart.
+const PAIRS: &str = "x/y width/height w/h row/col row/column rows/cols start/end begin/end first/last first/second \
+    min/max lo/hi low/high lower/upper left/right lhs/rhs top/bottom from/to src/dst src/dest source/target \
+    source/destination old/new prev/next before/after input/output lat/lon";
+
+/// Whether two names differ in one such word, as `min_len` and `max_len` do.
+pub fn are_a_pair(one: &str, other: &str) -> bool {
+    let mut differing = one.split('_').zip(other.split('_')).filter(|(own, theirs)| own != theirs);
+    let is_pair = |(own, theirs)| {
+        [format!("{own}/{theirs}"), format!("{theirs}/{own}")].iter().any(|pair| is_one_of(pair, PAIRS))
+    };
+    one.split('_').count() == other.split('_').count()
+        && differing.next().is_some_and(is_pair)
+        && differing.next().is_none()
+}
+
+/// A function whose arguments mean the same in either order.
+pub fn is_commutative(function: &str) -> bool {
+    is_one_of(function, "min max eq ne ptr_eq swap gcd lcm add mul distance")
 }
 
 /// A call that only manages capacity.

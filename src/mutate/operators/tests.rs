@@ -3,7 +3,7 @@ use crate::project::Source;
 use crate::text;
 
 fn mutants(code: &str) -> Vec<Mutant> {
-    generate(&Source::parse("src/m.rs", code.to_owned()).unwrap()).unwrap().mutants
+    generate(&Source::parse("src/m.rs", code.to_owned()).unwrap(), Default::default()).unwrap().mutants
 }
 
 /// What a function's body becomes under each mutant of one operator.
@@ -82,6 +82,32 @@ fn each_operator_makes_its_near_misses() {
             ],
         ),
         (ExitCode, "exit(if n > 7 { 0 } else { n })", &["exit(if n > 7 { 1 } else { n })"]),
+        (Option, "g(Some(a))", &["g(None)"]),
+        (DefaultField, "S { a, b: 0, ..Default::default() }", &["S {  b: 0, ..Default::default() }"]),
+        (DefaultField, "S { b: 0, ..base }; S { a }", &["S {  ..base }; S { a }"]),
+        (
+            Variable,
+            "let (w, h) = s; g(w); w * h",
+            &["let (w, h) = s; g(w); h * h", "let (w, h) = s; g(w); w * w"],
+        ),
+        (Variable, "let (lo, hi) = s; lo < hi", &[]),
+        (Variable, "let a: u8 = 1; g(a); let b: u8 = 2; let c: i8 = 3; (c, || b)", &[]),
+        (Variable, "let a: u8 = 1; let b: u8 = 2; let a = h(); b", &[]),
+        (
+            Variable,
+            "struct S { a: A, b: B, c: A } fn g(s: &S) { h(s.a, s.b) }",
+            &["struct S { a: A, b: B, c: A } fn g(s: &S) { h(s.c, s.b) }"],
+        ),
+        (
+            Arguments,
+            "let (src, dst) = s; g(1, &src, &dst); src.max(src, dst)",
+            &["let (src, dst) = s; g(1, &dst, &src); src.max(src, dst)"],
+        ),
+        (
+            Arguments,
+            "fn g(a: u8, b: u8) {} g(1, 2); g(1, 1); m::g(1, 2)",
+            &["fn g(a: u8, b: u8) {} g(2, 1); g(1, 1); m::g(1, 2)"],
+        ),
         (ExitCode, "ExitCode::FAILURE", &["ExitCode::SUCCESS"]),
         (ExitCode, "enum Exit { A, B } Exit::A", &["enum Exit { A, B } Exit::B"]),
         (
@@ -113,7 +139,10 @@ fn arms_and_registrations_are_wiring_only_where_they_dispatch() {
 fn results_follow_the_return_type() {
     let cases: &[(&str, &[&str])] = &[
         ("", &["()"]),
-        ("-> io::Result<Option<bool>>", &["Ok(None)", "Ok(Some(true))", "Ok(Some(false))"]),
+        (
+            "-> io::Result<Option<bool>>",
+            &["Ok(None)", "Ok(Some(true))", "Ok(Some(false))", "Err(std::io::ErrorKind::Other.into())"],
+        ),
         ("-> (u8, &str)", &["(0, \"\")"]),
         ("-> &mut T", &[]),
     ];
@@ -186,7 +215,7 @@ fn marks_skip_what_they_stand_on() {
 fn a_skip_comment_needs_a_reason() {
     let source = Source::parse("src/m.rs", "fn f() {\n// crucible: skip\ng();\n}".to_owned()).unwrap();
     assert!(
-        generate(&source)
+        generate(&source, Default::default())
             .err()
             .unwrap()
             .to_string()
@@ -218,4 +247,108 @@ fn a_mutant_has_a_name_and_a_diff() {
     assert_eq!(mutant.name(), "src/m.rs:2:23: replace - with + in <Größe as Add>::add");
     let expected = "@@ -1,3 +1,3 @@\n impl Add for Größe {\n-    fn add() -> ! { ä - 1.0 }\n+    fn add() -> ! { ä + 1.0 }\n }\n";
     assert_eq!(mutant.diff(code), expected);
+}
+
+#[test]
+fn a_body_fails_with_an_error_that_fits_its_type() {
+    let failing = |code: &str| {
+        let all = mutants(code).into_iter().map(|mutant| mutant.replacement);
+        String::from_iter(all.filter(|value| value.starts_with("Err(")))
+    };
+    for (code, expected) in [
+        ("use anyhow::Result; fn f() -> Result<u8> { g() }", r#"Err(anyhow::anyhow!("xyzzy"))"#),
+        ("use std::io::Error; fn f() -> Result<u8, Error> { g() }", "Err(std::io::ErrorKind::Other.into())"),
+        (
+            "impl T for U { type Err = String; fn f() -> Result<u8, Self::Err> { g() } }",
+            "Err(Default::default())",
+        ),
+        ("fn f() -> Result<u8, Box<dyn Error>> { g() }", r#"Err("xyzzy".into())"#),
+        (
+            "fn f(n: u8) -> Result<u8, E> { if a { Err(E::new(n)) } else { Err(E::new(1)) } }",
+            "Err(E::new(1))",
+        ),
+        ("fn f() -> Result<u8, E> { g() } fn fmt() -> io::Result<()> { g() }", ""),
+    ] {
+        assert_eq!(failing(code), expected, "{code}");
+    }
+}
+
+#[test]
+fn code_in_macros_is_found_wherever_it_stands() {
+    for code in [
+        "fn f() { ensure!(a < b, \"{}\", c); }",
+        "fn f() { assert!(a < b, \"{}\", c < d); }",
+        "fn f() { select! { biased; Some(n) = rx.recv() => { g(a < b) } _ = stop => break, } }",
+        "fn f() { select! { n = rx.recv(), if a < b => n } }",
+        "fn f() { json!({ \"a\": { \"b\": [a < b] } }) }",
+        "fn f() { map! { 1 => a < b, 2 => c } }",
+        "lazy_static! { static ref A: HashMap<K, V> = g(a < b); }",
+        "cfg_if! { if #[cfg(unix)] { fn f() { a < b } } }",
+        "impl S { methods! { fn f(&self) { a < b } } }",
+        "macro_rules! m { ($a:expr) => { $a < b }; }",
+        "macro_rules! m { ($($t:ty),*) => { $(impl<K, V> T for $t { $v fn f($($x: u8),*) { if a < b $then } })* } }",
+        "macro_rules! m { () => { match n { $($p => a < b,)+ } } }",
+    ] {
+        let boundaries = mutants(code).into_iter().filter(|mutant| mutant.operator == Operator::Boundary);
+        let patched = Vec::from_iter(boundaries.map(|mutant| text::splice(code, [mutant.edit()])));
+        assert_eq!(patched, [code.replace("a < b", "a <= b")]);
+    }
+    for code in [
+        "fn f() -> ! { (stringify!(a < b), info_span!(\"\", a < b), panic!(\"{}\", a < b)) }",
+        "macro_rules! m { () => { #[test] fn t() { g(a < b) } } }",
+        "cases! { #[test] fn t(a in 0..9) { g(a < b) } }",
+    ] {
+        assert_eq!(mutants(code).len(), 0, "{code}");
+    }
+}
+
+#[test]
+fn each_branch_of_cfg_if_has_its_own_predicate() {
+    let found = mutants("cfg_if! { if #[cfg(unix)] { fn f() { g(); } } else { fn f() { g(); } } }");
+    let cfgs = Vec::from_iter(
+        found.iter().filter(|mutant| mutant.operator == Operator::Result).flat_map(|mutant| &mutant.cfg),
+    );
+    assert_eq!(cfgs, ["all(unix)", "not(all(unix))"]);
+}
+
+#[test]
+fn logic_that_gets_no_mutant_is_listed() {
+    let code = "fn f() { quote!(if a { b });\nquote!(a);\nhtml! { <p> a == b </p> }; }";
+    let source = Source::parse("", code.to_owned()).unwrap();
+    let lines = generate(&source, Default::default()).unwrap().unmutated.into_iter().map(|place| place.line);
+    assert_eq!(Vec::from_iter(lines), [1, 3]);
+}
+
+#[test]
+fn a_later_generation_leaves_the_ids_of_the_first_alone() {
+    let code = "fn f() -> io::Result<u8> { m!(a - b); Ok(a - b) }";
+    let source = Source::parse("src/m.rs", code.to_owned()).unwrap();
+    let first = generate(&source, operators::Context { generation: Generation::FIRST, ..Default::default() })
+        .unwrap();
+    let (old, new): (Vec<_>, Vec<_>) =
+        mutants(code).into_iter().partition(|mutant| mutant.since == Generation::FIRST);
+    assert_eq!(
+        Vec::from_iter(old.iter().map(|mutant| &mutant.id)),
+        Vec::from_iter(first.mutants.iter().map(|mutant| &mutant.id))
+    );
+    assert_eq!(
+        Vec::from_iter(new.iter().map(|mutant| mutant.replacement.as_str())),
+        ["Err(std::io::ErrorKind::Other.into())", "+"]
+    );
+}
+
+#[test]
+fn mutants_with_the_same_patched_text_are_one() {
+    let code = "fn a() -> bool { true }\nfn b() {\n    g();\n}\nfn c() -> ! { g(); g(); h(\" \", \" \") }";
+    let kept = duplicates::drop(&Source::parse("src/m.rs", code.to_owned()).unwrap(), mutants(code));
+    assert_eq!(
+        Vec::from_iter(kept.iter().map(|mutant| mutant.change.as_str())),
+        [
+            "replace the body with false",
+            "replace the body with ()",
+            "delete g();",
+            r#"replace " " with """#,
+            r#"replace " " with """#
+        ]
+    );
 }

@@ -7,12 +7,13 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature, Stmt};
 
 use super::expressions::Position;
+use super::names::Names;
 use super::plant::{Change, Planter};
 use super::statements::{Locals, is_noise};
-use super::wiring::Names;
-use super::{expressions, results, shape, statements, wiring};
+use super::variables::Variables;
+use super::{Context, expressions, failures, macros, results, shape, statements, variables, wiring};
 use crate::error::refuse;
-use crate::mutate::{Host, Item, Mutant, Operator};
+use crate::mutate::{Host, Item, Mutant, Operator, WrittenIn};
 use crate::project::source::{Source, attrs, last_name, span, type_name};
 use crate::text::Span;
 
@@ -23,13 +24,22 @@ pub struct Planted {
     pub mutants: Vec<Mutant>,
     /// Those that can report when they are entered, with mutants or without.
     pub functions: Vec<Arc<Item>>,
+    pub unmutated: Vec<Unmutated>,
 }
 
-pub fn generate(source: &Source) -> Result<Planted> {
-    let Planter { mut mutants, functions, .. } = Walker::over(source, false)?;
+/// Logic that has no mutant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unmutated {
+    pub line: usize,
+    /// Such as "the tokens of `quote!`".
+    pub what: String,
+}
+
+pub fn generate(source: &Source, context: Context) -> Result<Planted> {
+    let Planter { mut mutants, functions, unmutated, .. } = Walker::over(source, context, false)?;
     require_few(source, mutants.len())?;
     mutants.sort_by_key(|mutant| mutant.span.start);
-    Ok(Planted { mutants, functions })
+    Ok(Planted { mutants, functions, unmutated })
 }
 
 pub fn require_few(source: &Source, mutants: usize) -> Result<()> {
@@ -50,17 +60,32 @@ pub struct Walker<'a> {
     pub position: Position,
     pub locals: Locals,
     pub names: Names,
+    pub context: Context<'a>,
+    /// Those of the current function.
+    pub variables: Variables,
+    /// The `impl` that is being visited.
+    pub implementation: Implementation,
+}
+
+#[derive(Default)]
+pub struct Implementation {
+    pub type_name: String,
+    /// The name and text of each associated type.
+    pub types: Vec<(String, String)>,
 }
 
 impl<'a> Walker<'a> {
     /// Returns the planter, with all that was planted.
-    pub fn over(source: &'a Source, keep_spots: bool) -> Result<Planter<'a>> {
+    pub fn over(source: &'a Source, context: Context<'a>, keep_spots: bool) -> Result<Planter<'a>> {
         let mut walker = Walker {
             source,
-            planter: Planter::new(source, keep_spots)?,
+            planter: Planter::new(source, context.generation, keep_spots)?,
             position: Position::Value,
             locals: Locals::default(),
             names: Names::of(source),
+            context,
+            variables: Variables::default(),
+            implementation: Implementation::default(),
         };
         Arc::make_mut(&mut walker.planter.scope.item).name = "the module".to_owned();
         walker.under(&source.syntax.attrs, 0..0, |walker| visit::visit_file(walker, &source.syntax));
@@ -83,11 +108,14 @@ impl<'a> Walker<'a> {
         self.visit_expr(expr);
     }
 
-    fn enter(&mut self, name: &syn::Ident, whole: Span) {
-        let name = format!("{}{name}", self.planter.scope.prefix);
+    pub fn enter(&mut self, name: &impl std::fmt::Display, whole: Span) {
+        let Item { depth, written_in, .. } = *self.planter.scope.item;
+        let mut name = format!("{}{name}", self.planter.scope.prefix);
+        if written_in == WrittenIn::MacroRules {
+            name = name.replace(macros::PLACEHOLDER, "$");
+        }
         self.planter.scope.prefix = format!("{name}::");
-        self.planter.scope.item =
-            Arc::new(Item { name, span: whole, depth: self.planter.scope.item.depth, ..Item::default() });
+        self.planter.scope.item = Arc::new(Item { name, span: whole, depth, written_in, ..Item::default() });
         (self.planter.scope.constant, self.planter.scope.doubtful, self.planter.scope.copied) =
             (false, false, None);
     }
@@ -100,9 +128,12 @@ impl<'a> Walker<'a> {
         self.planter.offer(whole, &Host::OwnBuild);
         self.planter.note_function();
         let outer = std::mem::take(&mut self.locals);
+        let own = Variables::of(self.source, signature, body, &self.implementation.type_name);
+        let outer_variables = std::mem::replace(&mut self.variables, own);
         self.replace_body(signature, body);
         self.visit_block(body);
-        self.locals = outer;
+        variables::plant_last_uses(self);
+        (self.locals, self.variables) = (outer, outer_variables);
     }
 
     fn replace_body(&mut self, signature: &Signature, body: &Block) {
@@ -124,6 +155,16 @@ impl<'a> Walker<'a> {
                 host: host.clone(),
             };
             self.planter.add_as(format!("replace the body with {value}"), change);
+        }
+        for error in failures::errors(self, signature, body) {
+            let replacement = &format!("Err({error})");
+            let change =
+                Change { operator: Operator::Result, span: code.clone(), replacement, host: host.clone() };
+            self.planter.add_later(
+                format!("replace the body with {}", crate::text::one_line(replacement, 80)),
+                change,
+                false,
+            );
         }
     }
 
@@ -179,7 +220,16 @@ impl<'ast> Visit<'ast> for Walker<'_> {
                     Some((_, path, _)) => format!("<{ty} as {}>::", last_name(path)),
                     None => format!("{ty}::"),
                 };
+                let types = block.items.iter().filter_map(|item| match item {
+                    syn::ImplItem::Type(own) => {
+                        Some((own.ident.to_string(), walker.source.of(&own.ty).to_owned()))
+                    }
+                    _ => None,
+                });
+                let own = Implementation { type_name: ty, types: types.collect() };
+                let outer = std::mem::replace(&mut walker.implementation, own);
                 visit::visit_item_impl(walker, block);
+                walker.implementation = outer;
             }
             syn::Item::Trait(definition) => {
                 walker.planter.scope.prefix += &format!("{}::", definition.ident);
@@ -189,6 +239,13 @@ impl<'ast> Visit<'ast> for Walker<'_> {
             syn::Item::Enum(data) => {
                 let fields = data.variants.iter().flat_map(|variant| &variant.fields);
                 walker.data(&data.ident, &attrs, fields, span(item))
+            }
+            syn::Item::Macro(call) => {
+                walker.planter.offer(span(item), &Host::OwnBuild);
+                match &call.ident {
+                    Some(name) => macros::visit_definition(walker, name, call),
+                    None => macros::visit_among_items(walker, &call.mac),
+                }
             }
             _ => walker.planter.offer(span(item), &Host::OwnBuild),
         });
@@ -200,6 +257,7 @@ impl<'ast> Visit<'ast> for Walker<'_> {
             syn::ImplItem::Const(constant) => {
                 walker.constant(&constant.ident, &constant.ty, &constant.expr, span(item))
             }
+            syn::ImplItem::Macro(call) => macros::visit_among_items(walker, &call.mac),
             _ => {}
         });
     }
@@ -210,6 +268,10 @@ impl<'ast> Visit<'ast> for Walker<'_> {
                 walker.function(&function.sig, body, span(function))
             });
         }
+    }
+
+    fn visit_trait_item_macro(&mut self, call: &'ast syn::TraitItemMacro) {
+        self.under(&call.attrs, span(call), |walker| macros::visit_among_items(walker, &call.mac));
     }
 
     fn visit_stmt(&mut self, statement: &'ast Stmt) {

@@ -7,7 +7,7 @@ use super::protocol::VARIANT_BITS;
 use super::site::{self, Function, Site};
 use super::weave::{Wrapper, weave};
 use super::{Slot, Width};
-use crate::mutate::{Host, Item, Mutant};
+use crate::mutate::{Host, Item, Mutant, WrittenIn};
 use crate::project::Source;
 use crate::project::source::span;
 use crate::text::{self, Span};
@@ -72,14 +72,20 @@ impl SwitchedFile {
             _ => &[],
         });
         let text = blank(&source.text, keywords.chain(derives));
-        if let Some(first) = source.syntax.items.first().filter(|_| !sites.is_empty()) {
+        let uses_the_macro = by_item.values().any(|(item, _)| item.written_in != WrittenIn::MacroRules);
+        if let Some(first) =
+            source.syntax.items.first().filter(|_| !sites.is_empty() && (uses_the_macro || !twins.is_empty()))
+        {
             wrappers.push(Wrapper::insertion(
                 span(first).start,
                 &site::MACRO.replace("@NAME@", &layout.macro_name),
             ));
         }
         for (place, (item, sites)) in (1..).zip(by_item.values()) {
-            let number = layout.functions_before.map(|before| before + place);
+            let number = layout
+                .functions_before
+                .filter(|_| item.written_in == WrittenIn::File)
+                .map(|before| before + place);
             switched.functions.extend(number.zip(item.body.as_ref().map(|body| body.start)));
             wrappers.extend(Function { text: &text, item, file: layout, number }.instrument(sites));
         }
@@ -159,7 +165,7 @@ mod tests {
     fn the_switch_parses_and_moves_no_line() {
         let code = "//! Docs.\nconst fn f(a: u8) -> u8 {\n    g(\"two\nlines\", // why\n      a + 1).min(2);\n    match a {\n        1 | 2 if a > 1 => {\n            h();\n        }\n        _ => {}\n    }\n    last\n}";
         let source = Source::parse("src/m.rs", code.to_owned()).unwrap();
-        let all = crate::mutate::generate(&source).unwrap().mutants;
+        let all = crate::mutate::generate(&source, Default::default()).unwrap().mutants;
         let placed: Vec<_> =
             all.iter().enumerate().map(|(key, mutant)| (key, mutant, Width::of(mutant).unwrap())).collect();
         let layout = FileLayout {

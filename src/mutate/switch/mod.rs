@@ -20,7 +20,7 @@ pub use protocol::{Setting, Slot, Trace, VARIABLE};
 pub use twin::{Constant, SerdeType, find_hosts};
 pub use width::{Width, Widths, first_widths};
 
-use super::{Host, Module, MutantRef, MutantSet};
+use super::{Host, Module, Mutant, MutantRef, MutantSet, WrittenIn};
 use crate::error::refuse;
 use crate::project::Addition;
 
@@ -84,8 +84,11 @@ impl Switched {
                 let is_alone = by_module
                     .keys()
                     .all(|other| *other == number || set.modules[*other].package.id != module.package.id);
-                let roots =
-                    if is_alone || rules.apart.contains(&number) { Vec::new() } else { roots_of(module) };
+                let roots = if (is_alone && !has_macro_rules(mutants)) || rules.apart.contains(&number) {
+                    Vec::new()
+                } else {
+                    roots_of(module)
+                };
                 let is_for_tests = matches!(runtime, Runtime::Tests);
                 let layout = FileLayout {
                     sites_before: if is_for_tests { sites } else { 0 },
@@ -119,12 +122,18 @@ impl Switched {
             refuse!("these are too many mutants for one build. Divide them with --shard K/N.");
         }
         for (home, modules) in &switched.runtimes {
-            let code = match (runtime, modules.first()) {
+            let mut code = match (runtime, modules.first()) {
                 (Runtime::Search { quiet }, Some(module)) => search_runtime(&switched.files[module], quiet),
                 _ => (include_str!("runtime.rs.in").replace("@VARIABLE@", VARIABLE))
                     .replace("@SITES@", &(sites + 1).to_string())
                     .replace("@FUNCTIONS@", &(functions + 1).to_string()),
             };
+            if modules.iter().any(|module| has_macro_rules(&by_module[module])) {
+                code += &format!(
+                    "#[doc(hidden)] #[allow(dead_code, unreachable_pub)] pub fn {}(site: usize) -> i64 {{ __crucible::_pick(site) }}\n",
+                    site::PICK
+                );
+            }
             let text = match switched.texts.remove(home) {
                 Some(text) => text,
                 None => std::fs::read_to_string(set.workspace.root.join(home))
@@ -150,6 +159,10 @@ impl Switched {
             file.functions.retain(|(number, _)| !while_building.functions.contains(number));
         }
     }
+}
+
+fn has_macro_rules(mutants: &[(usize, &Mutant, Width)]) -> bool {
+    mutants.iter().any(|(_, mutant, _)| mutant.item.written_in == WrittenIn::MacroRules)
 }
 
 /// The root files of the library and binaries that compile a module.

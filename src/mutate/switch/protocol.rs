@@ -59,10 +59,23 @@ pub struct Trace {
     pub functions: BTreeSet<usize>,
     /// To within a factor of two; 0 for a run with few hits.
     pub hits: u64,
-    pub runaway: bool,
+    pub gave_up: Option<GaveUp>,
+}
+
+/// Why the run-time ended its process.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GaveUp {
+    /// It may only be slow.
+    OutOfHits,
+    /// It is back in a state that it has been in, and so will never end.
+    InCircles,
 }
 
 impl Trace {
+    pub fn ran_out_of_hits(&self) -> bool {
+        self.gave_up == Some(GaveUp::OutOfHits)
+    }
+
     /// Reads and removes a log. A run that reached no site leaves none.
     pub fn take(log: &Path) -> std::io::Result<Self> {
         let mut trace = Self::default();
@@ -76,7 +89,9 @@ impl Trace {
                 Some(("site", site)) => trace.sites.extend(site.parse::<usize>()),
                 Some(("function", function)) => trace.functions.extend(function.parse::<usize>()),
                 Some(("hits", hits)) => trace.hits = trace.hits.max(hits.parse().unwrap_or(0)),
-                _ => trace.runaway |= line == "runaway",
+                Some(("stop", "hits")) => trace.gave_up = Some(GaveUp::OutOfHits),
+                Some(("stop", "circles")) => trace.gave_up = Some(GaveUp::InCircles),
+                _ => {}
             }
         }
         Ok(trace)

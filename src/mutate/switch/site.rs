@@ -6,7 +6,7 @@
 use super::file::FileLayout;
 use super::protocol::VARIANT_BITS;
 use super::weave::{Parts, Wrapper, plain};
-use crate::mutate::{ArmParts, Host, Item, Mutant};
+use crate::mutate::{ArmParts, Host, Item, Mutant, WrittenIn};
 use crate::project::source::flatten;
 use crate::text;
 use crate::text::Span;
@@ -24,6 +24,9 @@ pub const MACRO: &str = "#[allow(unknown_lints, edition_2024_expr_fragment_speci
     ([$($up:tt)*] $site:tt $on:ident $f:tt $bit:tt $low:tt $high:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
     match if $on < 0 && $on & $bit != 0 { $($up::)* __crucible::_note($site, $f, $bit) } else { $on } \
     { __on if __on <= $low || __on > $high => $original, $($n => $mutant,)* _ => loop {} } }; } ";
+
+/// A public function at the crate's root, which is all that the switches in a `macro_rules!` can count on.
+pub const PICK: &str = "__crucible_pick";
 
 /// The sites of a function beyond this many share a bit that is never cleared.
 const BITS: usize = 62;
@@ -92,33 +95,49 @@ impl Function<'_> {
             (
                 body.at,
                 self.counter("turn", body.at)
-                    .unwrap_or_else(|| format!(" {}!({} 0 0 0; ()); ", self.file.macro_name, self.up())),
+                    .unwrap_or_else(|| format!(" {}(){}; ", self.open(0, "", 0..0), self.close())),
             )
         })
     }
 
+    /// The start of a switch, up to the original code. Its variants have the choices after `choices.start` up to `choices.end`.
+    fn open(&self, site: usize, local: &str, choices: Span) -> String {
+        let Span { start: low, end: high } = choices;
+        // Our macro may not be in scope where the user's is expanded.
+        if self.item.written_in == WrittenIn::MacroRules {
+            format!("(match $crate::{PICK}({site}) {{ __on if __on <= {low} || __on > {high} => ")
+        } else {
+            format!("{}!({} {site} {local}{low} {high}; ", self.file.macro_name, self.up())
+        }
+    }
+
+    /// What comes before the code of a variant.
+    fn variant(&self, choice: usize) -> String {
+        format!("{} {choice} => ", if self.item.written_in == WrittenIn::MacroRules { ',' } else { ';' })
+    }
+
+    fn close(&self) -> &'static str {
+        if self.item.written_in == WrittenIn::MacroRules { ", _ => loop {} })" } else { ")" }
+    }
+
     fn wrap(&self, site: &Site, place: usize) -> Vec<Wrapper> {
-        let switch = &self.file.macro_name;
         let head = |at: usize, variants: Span| {
             let local = self
                 .number_at(at)
                 .map(|number| format!("__crucible_on {number} {} ", 1i64 << place.min(BITS)));
-            format!(
-                "{} {} {}{} {}; ",
-                self.up(),
+            self.open(
                 site.number,
-                local.unwrap_or_default(),
-                site.choice(variants.start),
-                site.choice(variants.end)
+                &local.unwrap_or_default(),
+                site.choice(variants.start)..site.choice(variants.end),
             )
         };
         let all = |at| head(at, 0..site.variants.len());
         let variants = |code: &dyn Fn(&Mutant) -> String, end: &str| -> Parts {
             let numbered = site.variants.iter().enumerate();
             let parts = numbered.flat_map(|(index, (key, mutant))| {
-                [(format!("; {} => ", site.choice(index + 1)), None), (code(mutant), Some(*key))]
+                [(self.variant(site.choice(index + 1)), None), (code(mutant), Some(*key))]
             });
-            parts.chain(plain(end)).collect()
+            parts.chain(plain([self.close(), end].concat())).collect()
         };
         let keys: Vec<_> =
             site.variants.iter().map(|(key, _)| *key).chain(site.marks.iter().copied()).collect();
@@ -132,18 +151,14 @@ impl Function<'_> {
             Host::Expression(host) => {
                 vec![wrapper(
                     host,
-                    format!(" {switch}!({}", all(host.start)),
-                    variants(&|mutant| self.patched(host, mutant), ")"),
+                    format!(" {}", all(host.start)),
+                    variants(&|mutant| self.patched(host, mutant), ""),
                 )]
             }
             // As a block it can also follow `else`, and be an arm with no comma.
             Host::Statement(host) => {
-                let close = variants(&|mutant| format!("{{ {} }}", self.patched(host, mutant)), "} }");
-                vec![wrapper(
-                    host,
-                    format!(" {{ {switch}!{{{}{{ ", all(host.start)),
-                    [plain(" }"), close].concat(),
-                )]
+                let close = variants(&|mutant| format!("{{ {} }}", self.patched(host, mutant)), " }");
+                vec![wrapper(host, format!(" {{ {}{{ ", all(host.start)), [plain(" }"), close].concat())]
             }
             Host::Entry(body) => {
                 let code = |mutant: &Mutant| match self.patched(body, mutant) {
@@ -152,8 +167,8 @@ impl Function<'_> {
                 };
                 vec![wrapper(
                     &(body.start..body.start),
-                    format!("{switch}!({}()", all(body.start)),
-                    variants(&code, "); "),
+                    format!("{}()", all(body.start)),
+                    variants(&code, "; "),
                 )]
             }
             Host::Arm(arm) => {
@@ -173,12 +188,10 @@ impl Function<'_> {
                         Some(*key),
                     )
                 };
-                let (off, head) = (variants(&|_| "false".to_owned(), ")"), all(arm.whole.start));
+                let (off, head) = (variants(&|_| "false".to_owned(), ""), all(arm.whole.start));
                 let guard = match &arm.guard {
-                    Some(guard) => wrapper(guard, format!(" {switch}!({head}"), off),
-                    None => {
-                        wrapper(&(arm.pattern.end..arm.pattern.end), format!(" if {switch}!({head}true"), off)
-                    }
+                    Some(guard) => wrapper(guard, format!(" {head}"), off),
+                    None => wrapper(&(arm.pattern.end..arm.pattern.end), format!(" if {head}true"), off),
                 };
                 vec![
                     Wrapper {
@@ -212,11 +225,12 @@ impl Function<'_> {
     }
 
     fn arm_copy(&self, arm: &ArmParts, mutant: &Mutant, head: &str, choice: usize) -> String {
-        let switch = &self.file.macro_name;
         let pattern = self.patched(&(arm.whole.start..arm.pattern.end), mutant);
         let guard = arm.guard.as_ref().map_or("true".to_owned(), |guard| self.copy(guard, None));
         format!(
-            "{pattern} if {switch}!({head}false; {choice} => {guard}) => {}, ",
+            "{pattern} if {head}false{}{guard}{} => {}, ",
+            self.variant(choice),
+            self.close(),
             self.copy(&arm.body, None)
         )
     }

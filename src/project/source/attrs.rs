@@ -29,6 +29,20 @@ pub fn marks_test(attrs: &[Attribute]) -> bool {
     })
 }
 
+/// Whether some tokens, which need not parse, hold an attribute that marks a test.
+pub fn holds_a_test(tokens: &proc_macro2::TokenStream) -> bool {
+    let tokens = Vec::from_iter(tokens.clone());
+    let is_mark = |pair: &[TokenTree]| {
+        Attribute::parse_outer.parse2(pair.iter().cloned().collect()).is_ok_and(|attrs| marks_test(&attrs))
+    };
+    tokens
+        .windows(2)
+        .any(|pair| matches!(&pair[0], TokenTree::Punct(hash) if hash.as_char() == '#') && is_mark(pair))
+        || tokens
+            .iter()
+            .any(|token| matches!(token, TokenTree::Group(group) if holds_a_test(&group.stream())))
+}
+
 /// A test, or code that is only compiled for tests.
 pub fn is_test_code(attrs: &[Attribute]) -> bool {
     marks_test(attrs) || cfgs(attrs).filter_map(|cfg| syn::parse_str(&cfg).ok()).any(|cfg| needs_test(&cfg))
@@ -60,6 +74,15 @@ pub fn asks_to_skip(attrs: &[Attribute]) -> bool {
     attrs.iter().any(|attr| {
         !attr.path().is_ident("doc") && attr.meta.to_token_stream().to_string().contains("mutants :: skip")
     })
+}
+
+/// The pattern of each `#[mutants::exclude_re("…")]`, also inside a `cfg_attr`.
+pub fn excluded_patterns(attrs: &[Attribute]) -> impl Iterator<Item = String> + use<> {
+    let words = attrs.iter().flat_map(|attr| super::leaves(attr.meta.to_token_stream()));
+    let words = Vec::from_iter(words.map(|word| word.to_string()));
+    let marks = words.windows(5).filter(|five| five[..4] == ["mutants", ":", ":", "exclude_re"]);
+    Vec::from_iter(marks.filter_map(|five| Some(syn::parse_str::<syn::LitStr>(&five[4]).ok()?.value())))
+        .into_iter()
 }
 
 pub fn denies_lints(attrs: &[Attribute]) -> bool {

@@ -1,7 +1,8 @@
 //! A parsed Rust file whose syntax nodes can be mapped back to bytes.
 
 pub mod attrs;
-mod nesting;
+pub mod declared;
+pub mod nesting;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -151,6 +152,20 @@ pub fn type_name(ty: &syn::Type) -> String {
         syn::Type::Reference(ty) => type_name(&ty.elem),
         other => other.to_token_stream().to_string(),
     }
+}
+
+/// `T` and `E` of `Result<T, E>`.
+pub fn type_arguments(ty: &syn::Type) -> Vec<&syn::Type> {
+    let syn::Type::Path(path) = ty else { return Vec::new() };
+    let Some(syn::PathArguments::AngleBracketed(list)) =
+        path.path.segments.last().map(|last| &last.arguments)
+    else {
+        return Vec::new();
+    };
+    list.args
+        .iter()
+        .filter_map(|argument| if let syn::GenericArgument::Type(ty) = argument { Some(ty) } else { None })
+        .collect()
 }
 
 /// The same tokens on one line, so that inserting them moves no line number.

@@ -89,6 +89,7 @@ fn values(run: &Stored) -> Result<Value> {
         "plot": plot::of(report),
         "kept": Vec::from_iter(report.kept_tests().map(test)),
         "thrown_out": Vec::from_iter(report.tests.iter().filter(|test| test.outcome != Outcome::Kept).map(test)),
+        "left_out": Vec::from_iter(report.left_out.iter().map(ToString::to_string)),
         "excluded": Vec::from_iter(report.excluded_tests.iter().map(ToString::to_string)),
         "source": listing::of(run)?,
     }))

@@ -128,7 +128,8 @@ fn prove_again(
     let names: Vec<_> = killers.map(|test| test.name.as_str()).collect();
     let mut after = Verdicts::new();
     if !additions.is_empty() {
-        let patched = Patched { testbed: &testbed, set, additions: &additions, targets: &Targets::Suite };
+        let targets = if set.suite.targets.is_empty() { &Targets::Suite } else { &Targets::AllPrograms };
+        let patched = Patched { testbed: &testbed, set, additions: &additions, targets };
         let limits = match patched.check(Names::Last(&names))? {
             Check::Passes(cost) => testbed.limits(green.cost.plus(cost)),
             Check::Fails(failure) => {

@@ -1,8 +1,8 @@
 //! Stands in as cargo's target runner, to learn exactly how cargo starts each test program and to
 //! keep the doctests' programs, which rustdoc would delete.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::mutate::switch;
 use crate::mutate::switch::Setting;
+use crate::runner::nextest::{Isolation, each_alone};
 
 /// The name under which our own executable acts as the runner.
 pub const PROGRAM: &str = "crucible-capture";
@@ -28,6 +29,9 @@ pub struct Orders {
     pub task: Task,
     /// Arguments to add for some programs, by their paths.
     pub skips: BTreeMap<PathBuf, Vec<String>>,
+    /// Programs that are not run at all.
+    pub passed_over: BTreeSet<PathBuf>,
+    pub isolation: Option<Isolation>,
     /// The sandbox leaves it to the runner to keep tests from changing modes, owners and times.
     pub guards_metadata: bool,
     /// The user's own runner.
@@ -54,6 +58,8 @@ pub struct Launch {
     pub args: Vec<String>,
     cwd: PathBuf,
     env: Vec<(OsString, OsString)>,
+    /// With our own executable, which sees to it.
+    isolation: Option<(Isolation, PathBuf)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,9 +85,25 @@ impl Launch {
         name.map(|(_, value)| value.to_string_lossy().into_owned()).unwrap_or_default()
     }
 
-    /// The command, without the arguments that cargo gave it.
+    pub fn is_isolated(&self) -> bool {
+        self.isolation.is_some()
+    }
+
+    /// The command, without the arguments that cargo gave it. All its tests share one process.
     pub fn command(&self) -> Command {
-        let mut words = self.runner.iter().map(OsString::as_os_str).chain([self.program.as_os_str()]);
+        self.of_words(self.runner.iter().map(OsString::as_os_str).chain([self.program.as_os_str()]))
+    }
+
+    /// The same, but its tests share a process only if they do under the user's test tool.
+    pub fn as_the_tool_would(&self) -> Command {
+        let Some((isolation, ourselves)) = self.isolation.clone() else { return self.command() };
+        let orders =
+            each_alone::Orders { isolation, runner: self.runner.clone(), program: self.program.clone() };
+        let orders = serde_json::to_string(&orders).unwrap_or_default();
+        self.of_words([ourselves.as_os_str(), each_alone::ARGUMENT.as_ref(), orders.as_ref()].into_iter())
+    }
+
+    fn of_words<'w>(&self, mut words: impl Iterator<Item = &'w OsStr>) -> Command {
         let mut command = Command::new(words.next().unwrap_or_default());
         // One by one, since the sandbox cannot tell that a command's environment was cleared.
         for (name, _) in std::env::vars_os() {
@@ -95,7 +117,10 @@ impl Launch {
 impl Orders {
     /// Whether a plain run of the tests would differ without the runner.
     pub fn are_needed(&self) -> bool {
-        !self.skips.is_empty() || self.guards_metadata
+        !self.skips.is_empty()
+            || !self.passed_over.is_empty()
+            || self.isolation.is_some()
+            || self.guards_metadata
     }
 
     /// Makes `cargo` hand its test programs to us.
@@ -131,6 +156,9 @@ pub fn main() -> Result<ExitCode> {
     let orders: Orders = serde_json::from_str(&std::env::var(ORDERS)?)?;
     let mut args = std::env::args_os().skip(1);
     let program = PathBuf::from(args.next().context("no program to run")?);
+    if orders.passed_over.contains(&program) {
+        return Ok(ExitCode::SUCCESS);
+    }
     let stem = tempfile::Builder::new().prefix("test-").tempfile_in(&orders.folder)?.keep()?.1;
     let mut env: BTreeMap<_, _> =
         std::env::vars_os().filter(|(name, _)| name != ORDERS && *name != *orders.runner_variable).collect();
@@ -145,7 +173,17 @@ pub fn main() -> Result<ExitCode> {
     if origin == Origin::MergedDoctests {
         env.insert(MERGED_DOCTESTS.into(), kept.clone().into());
     }
+    let isolation = orders.isolation.filter(|_| origin == Origin::Cargo);
+    if let Some(Isolation { variables, .. }) =
+        isolation.as_ref().filter(|isolation| !isolation.variables.is_empty())
+    {
+        let programs = std::env::vars_os().filter_map(|(name, path)| {
+            Some((format!("NEXTEST_BIN_EXE_{}", name.to_str()?.strip_prefix("CARGO_BIN_EXE_")?).into(), path))
+        });
+        env.extend(variables.iter().map(|(name, value)| (name.into(), value.into())).chain(programs));
+    }
     let launch = Launch {
+        isolation: isolation.zip(Some(std::env::current_exe()?)),
         runner: orders.runner,
         program: kept,
         args: args.map(|arg| arg.to_string_lossy().into_owned()).collect(),
@@ -159,11 +197,11 @@ pub fn main() -> Result<ExitCode> {
         crate::sys::guard_metadata()?;
     }
     if orders.task == Task::Run {
-        return Err(launch.command().args(&launch.args).args(skips).exec().into());
+        return Err(launch.as_the_tool_would().args(&launch.args).args(skips).exec().into());
     }
     let succeeded = orders.task == Task::Record
         || launch
-            .command()
+            .as_the_tool_would()
             .args(&launch.args)
             .args(skips)
             .env(switch::VARIABLE, Setting::Trace.encode(&log))

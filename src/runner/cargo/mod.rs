@@ -4,8 +4,9 @@ pub mod capture;
 mod suite_run;
 mod survey;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 pub use capture::Launch;
@@ -13,11 +14,12 @@ use capture::{Captured, Orders, Origin, Task};
 pub use suite_run::{SuiteOutcome, SuiteRun};
 pub use survey::{Listed, Survey};
 
+use super::nextest::Isolation;
 use super::{Cost, Kind, Program, ProgramId, TargetId, TestId, Testbed, libtest};
 use crate::build::{Built, CargoOutput, Recipe, Targets};
 use crate::mutate::switch::Trace;
 use crate::project::has_harness;
-use crate::sys::{Confinement, Limits};
+use crate::sys::{Confinement, Laps, Limits};
 
 /// Which tests a call of `cargo test` runs.
 #[derive(Clone, Copy)]
@@ -28,6 +30,8 @@ pub enum Selection<'a> {
     SuiteWithout(&'a [&'a str]),
     /// The suite, whatever fails on the way.
     SuiteToTheEnd,
+    /// The same, with a process for each test.
+    EachAlone,
     /// What these arguments select in these targets, whatever the user's arguments do.
     Only(&'a Targets, &'a [&'a str]),
 }
@@ -48,20 +52,32 @@ pub fn test_confined(
     let mut args = testbed.builder.cargo.suite.test_args.clone();
     let mut command =
         build.cargo_test(if let Selection::Only(targets, _) = selection { targets } else { &Targets::Suite });
+    let mut orders = orders(testbed, Task::Run, BTreeMap::new());
     match selection {
-        Selection::Suite => {}
-        Selection::SuiteWithout(names) => args.extend(names.iter().map(|name| format!("--skip={name}"))),
+        Selection::Suite | Selection::SuiteWithout(_) => {}
         Selection::SuiteToTheEnd => _ = command.arg("--no-fail-fast"),
-        Selection::Only(_, filters) => args = filters.iter().map(|filter| filter.to_string()).collect(),
+        Selection::EachAlone => orders.isolation = Some(Isolation::default()),
+        Selection::Only(_, filters) => {
+            args = filters.iter().map(|filter| filter.to_string()).collect();
+            orders.passed_over = with_own_harness(built).collect();
+        }
     }
     // cargo gives all programs the same arguments, and a test's namesakes in the others must still run.
-    let skips = skips(testbed, built, &args);
-    let orders = orders(testbed, Task::Run, skips);
+    orders.skips = skips(testbed, built, &args);
+    if let Selection::SuiteWithout(names) = selection {
+        let others = BTreeSet::from_iter(with_own_harness(built));
+        for program in built.output.test_programs.keys().filter(|program| !others.contains(*program)) {
+            let own = orders.skips.entry(program.clone()).or_default();
+            // The names may lack their modules.
+            own.retain(|arg| arg != "--exact");
+            own.extend(names.iter().map(|name| format!("--skip={name}")));
+        }
+    }
     if orders.are_needed() {
         orders.install(&mut command)?;
     }
     let confinement = confinement.unwrap_or(build.confinement().max(Confinement::Offline));
-    let output = build.run_cargo(command.arg("--").args(args), limits, confinement)?;
+    let output = build.run_cargo(command.arg("--").args(args), timed(limits), confinement)?;
     testbed.builder.scratch.reset(output.done.success())?;
     Ok(SuiteRun::new(output, testbed))
 }
@@ -84,8 +100,11 @@ pub fn trace(
     let orders = orders(testbed, Task::Trace, skips(testbed, built, args));
     let mut command = build.cargo_test(&Targets::Suite);
     orders.install(&mut command)?;
-    let output =
-        build.run_cargo(command.args(["--no-fail-fast", "--"]).args(args), limits, build.confinement())?;
+    let output = build.run_cargo(
+        command.args(["--no-fail-fast", "--"]).args(args),
+        timed(limits),
+        build.confinement(),
+    )?;
     if testbed.builder.scratch.reset(output.done.success())? {
         testbed.pool.go_serial("tests write into the project's folder");
     }
@@ -108,7 +127,10 @@ pub fn trace(
 /// Whether these tests reach any site when they have the machine's network. No mutant is on.
 pub fn reach_a_site_online(testbed: &Testbed, built: &Built, tests: &[&str]) -> Result<bool> {
     let build = testbed.builder.enter(built)?;
-    let orders = orders(testbed, Task::Trace, BTreeMap::new());
+    let orders = Orders {
+        passed_over: with_own_harness(built).collect(),
+        ..orders(testbed, Task::Trace, BTreeMap::new())
+    };
     let mut command = build.cargo_test(&Targets::Programs);
     orders.install(&mut command)?;
     command.args(["--no-fail-fast", "--", "--exact", "--include-ignored"]).args(tests);
@@ -138,10 +160,30 @@ fn orders(testbed: &Testbed, task: Task, skips: BTreeMap<PathBuf, Vec<String>>) 
         target_dir: scratch.target_dir().to_owned(),
         task,
         skips,
+        passed_over: BTreeSet::new(),
+        isolation: testbed.nextest.clone(),
         guards_metadata: testbed.builder.sandbox.lacks_namespaces(),
         runner: cargo.runner.clone(),
         runner_variable: cargo.runner_variable.clone(),
     }
+}
+
+/// The programs that would not know libtest's flags.
+fn with_own_harness(built: &Built) -> impl Iterator<Item = PathBuf> {
+    let programs = built.output.test_programs.iter();
+    programs
+        .filter(|(_, artifact)| !has_harness(artifact.manifest_path.as_ref(), &artifact.target))
+        .map(|(path, _)| path.clone())
+}
+
+/// A limit for each test program but the doctests, from the lines with which cargo announces them.
+pub fn each_program_within(time: Duration) -> Laps {
+    Laps { start: "     Running ", end: "   Doc-tests ", time }
+}
+
+/// The programs are timed, with a limit or without.
+fn timed(limits: Limits) -> Limits {
+    Limits { laps: limits.laps.or(Some(each_program_within(limits.time))), ..limits }
 }
 
 fn skips(testbed: &Testbed, built: &Built, given: &[String]) -> BTreeMap<PathBuf, Vec<String>> {

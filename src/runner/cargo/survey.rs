@@ -108,6 +108,7 @@ impl<'a> Survey<'a> {
         let builder = &self.testbed.builder;
         let mut clippy = builder.cargo.command("clippy", Profile::Plain, Features::Chosen);
         clippy
+            .env("CARGO_BUILD_WARNINGS", "warn")
             .args(["--no-deps", "--", "--cap-lints=allow"])
             .args(lints.iter().map(|lint| format!("--force-warn={lint}")));
         let outcome =

@@ -12,7 +12,9 @@ use anyhow::Result;
 pub use backtrace::{Frame, Panic, panics};
 pub use output::*;
 
-use super::{Allowance, Cost, Exclusions, Kind, Mode, Program, Request, TestOutcome, TestRun, TestRunner};
+use super::{
+    Allowance, Cost, Exclusions, Kind, Mode, Pace, Program, Request, TestOutcome, TestRun, TestRunner,
+};
 use crate::build::{Build, remove};
 use crate::mutate::switch::{self, Setting, Trace};
 use crate::sys::{self, Confinement, Core, Exit, Finished, Limit, Limits};
@@ -22,6 +24,7 @@ const LARGE_STACK: usize = 64 << 20;
 pub(super) struct Libtest<'a> {
     pub build: &'a Build<'a>,
     pub exclusions: &'a Exclusions,
+    pub pace: Pace,
     pub core: Core<'a>,
     /// In a folder that this runner has to itself.
     pub log: PathBuf,
@@ -33,10 +36,12 @@ pub(super) struct Libtest<'a> {
 
 impl TestRunner for Libtest<'_> {
     fn list(&self, program: &Program, all: bool) -> Result<Vec<String>> {
-        let mut command = self.command(program);
+        let mut command =
+            self.confined(if all { program.launch.command() } else { program.launch.as_the_tool_would() });
         let selecting = program.launch.args.iter().filter(|arg| !all && *arg != "--quiet" && *arg != "-q");
         command.args(selecting).arg("--list").env(switch::VARIABLE, Setting::Original.encode("".as_ref()));
-        let mut names = listed(&self.start(&mut command, Cost::default().limits(1, None))?.stdout);
+        let mut names =
+            listed(&self.start(&mut command, Cost::default().limits(1, Default::default()))?.stdout);
         names.retain(|name| all || !self.exclusions.contains(&program.id.with_name(name)));
         Ok(names)
     }
@@ -54,7 +59,7 @@ impl TestRunner for Libtest<'_> {
         }
         let always_seeks = matches!(request.allowance, Allowance::After(cost) if cost.seeks_network);
         let outcome = match TestOutcome::of(done.exit, &done.stdout, request.program.kind) {
-            _ if trace.runaway => TestOutcome::Runaway,
+            _ if trace.gave_up.is_some() => TestOutcome::Runaway,
             // Under plain `cargo test` it might have passed.
             TestOutcome::Failed | TestOutcome::Runaway
                 if self.build.builder.sandbox.may_have_refused(&done, always_seeks) =>
@@ -106,7 +111,11 @@ impl Libtest<'_> {
         let builder = self.build.builder;
         let temp = self.log.with_file_name("tmp");
         std::fs::create_dir_all(&temp)?;
-        let mut command = self.command(program);
+        let mut command = self.confined(if tests.len() == 1 {
+            program.launch.command()
+        } else {
+            program.launch.as_the_tool_would()
+        });
         command.env(switch::VARIABLE, setting.encode(&self.log)).env("TMPDIR", &temp);
         let given = &program.launch.args;
         if !tests.is_empty() {
@@ -124,7 +133,9 @@ impl Libtest<'_> {
             command.env("RUST_MIN_STACK", LARGE_STACK.to_string());
         }
         let limits = match allowance {
-            Allowance::After(cost) => cost.limits(self.jobs, builder.cargo.suite.timeout),
+            Allowance::After(cost) => {
+                self.pace.allows(program, cost).limits(self.jobs, builder.cargo.suite.time_limit)
+            }
             Allowance::Fixed(limits) => limits,
         };
         let last_words = (mode == Mode::UntilFailure && tests.len() > 1).then_some(GOES_ON_AFTER_FAILURE);
@@ -139,8 +150,7 @@ impl Libtest<'_> {
         Ok((done, trace))
     }
 
-    fn command(&self, program: &Program) -> Command {
-        let mut command = program.launch.command();
+    fn confined(&self, mut command: Command) -> Command {
         if self.build.confinement() == Confinement::Strict {
             for name in self.build.builder.sandbox.all_but_ordinary() {
                 command.env_remove(name);

@@ -8,14 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Usage, usage};
-use crate::mutate::MutantId;
+use crate::mutate::{Generation, MutantId};
 use crate::store::{META, MutantReport, Report, Resisted, RunFolder};
 use crate::text;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
     pub earlier: PathBuf,
-    /// Accepted ones are never new.
+    /// Accepted ones are never new, nor those of a kind that the earlier run did not plant.
     pub new_survivors: Vec<MutantId>,
     pub newly_killed: Vec<MutantId>,
     /// The modules that it did not judge whole, so that old survivors there may pass for new.
@@ -41,6 +41,8 @@ pub struct Earlier {
     /// What only its patch kills, and by which test.
     patched: BTreeMap<MutantId, String>,
     was_applied: bool,
+    #[serde(default = "Generation::unnamed")]
+    mutant_set: Generation,
     pub resisted: BTreeMap<MutantId, Resisted>,
 }
 
@@ -97,6 +99,7 @@ impl Earlier {
             survivors: survivors.clone().map(|mutant| mutant.id.clone()).collect(),
             patched: by_id(|mutant| mutant.killed_by.clone().filter(|_| mutant.is_new_kill())),
             was_applied: report.applied,
+            mutant_set: report.mutant_set,
             resisted: survivors
                 .filter_map(|mutant| Some((mutant.id.clone(), mutant.resisted.clone()?)))
                 .collect(),
@@ -120,7 +123,9 @@ impl Earlier {
         };
         Comparison {
             earlier: self.path.clone(),
-            new_survivors: ids(&|mutant| mutant.is_open() && !survived(&mutant.id)),
+            new_survivors: ids(&|mutant| {
+                mutant.is_open() && mutant.since <= self.mutant_set && !survived(&mutant.id)
+            }),
             newly_killed: ids(&|mutant| mutant.status.is_detected() && survived(&mutant.id)),
             not_covered: Vec::from_iter(
                 &now.mutants.iter().map(|mutant| mutant.file.clone()).collect::<BTreeSet<_>>()
@@ -170,6 +175,14 @@ mod tests {
         assert!(!is_new(&earlier, "new", 1, false));
         assert!(!is_new(&earlier, "new", 2, true));
         assert_eq!(compared(&earlier, &scored(&[Killed; 3])).newly_killed, ids("ab"));
+    }
+
+    #[test]
+    fn a_kind_of_mutant_that_the_earlier_run_did_not_plant_is_not_new() {
+        let (earlier, mut now) = (scored(&[Killed]), scored(&[Killed, Survived]));
+        now.mutants[1].since = Generation::SECOND;
+        assert!(compared(&earlier, &now).fails());
+        assert!(!compared(&Report { mutant_set: Generation::FIRST, ..earlier }, &now).fails());
     }
 
     #[test]
@@ -246,7 +259,7 @@ mod tests {
         }));
         assert_stays_whole::<Earlier>(json!({
             "path": "run", "ratchet": true, "modules": ["a.rs"], "survivors": ["a"], "patched": {"b": "new"},
-            "was_applied": true, "resisted": {"a": {"critic": "c", "code_sha256": "ab"}},
+            "was_applied": true, "mutant_set": 2, "resisted": {"a": {"critic": "c", "code_sha256": "ab"}},
         }));
     }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::judge::Status;
-use crate::mutate::{MutantId, Operator};
+use crate::mutate::{Generation, MutantId, Operator};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Waiting {
@@ -50,6 +50,9 @@ pub struct MutantReport {
     /// What the existing suite makes of it is a stored verdict.
     #[serde(default)]
     pub reused: bool,
+    /// The first `mutant_set` that has it.
+    #[serde(default = "Generation::unnamed")]
+    pub since: Generation,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -88,6 +91,7 @@ impl MutantReport {
             resisted: None,
             held_out: false,
             reused: false,
+            since: Generation::FIRST,
         }
     }
 

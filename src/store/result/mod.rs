@@ -4,6 +4,7 @@ mod audit;
 mod compare;
 mod counts;
 mod entries;
+mod left_out;
 mod modules;
 mod paired;
 mod repro;
@@ -15,6 +16,7 @@ pub use audit::*;
 pub use compare::{Comparison, Earlier};
 pub use counts::Counts;
 pub use entries::*;
+pub use left_out::LeftOut;
 pub use modules::{ModuleReport, of_modules, sum};
 pub use paired::Paired;
 pub use repro::{Repro, ReproTest, Seen};
@@ -24,7 +26,7 @@ use serde::{Deserialize, Serialize};
 use super::{Lineage, Round, RunFolder, Shard};
 use crate::error::{Interrupted, NothingToJudge, Refusal, Usage, Void};
 use crate::judge::Verdict;
-use crate::mutate::{Accepted, Module, MutantId};
+use crate::mutate::{Accepted, Generation, Module, MutantId};
 use crate::runner::Excluded;
 
 /// How a run ended. Of its modules' endings, the last in this order is the run's.
@@ -109,6 +111,12 @@ pub struct Report {
     pub interrupted: bool,
     /// Existing tests that earn no kill.
     pub excluded_tests: Vec<Excluded>,
+    /// Code that has logic and is not in the score.
+    #[serde(default)]
+    pub left_out: Vec<LeftOut>,
+    /// The generation of the built-in mutants.
+    #[serde(default = "Generation::unnamed")]
+    pub mutant_set: Generation,
     /// Empty for a run of one whole module.
     pub modules: Vec<ModuleReport>,
     pub shard: Option<Shard>,
@@ -191,12 +199,15 @@ impl Report {
                 reason: verdict.reason.clone().or(accepted.as_ref().map(|why| format!("accepted: {why}"))),
                 accepted,
                 reused: reused.contains(&index),
+                since: mutant.since,
                 ..MutantReport::bare(&mutant.id, file)
             }
         });
         let report = Self {
             module: Some(file.clone()),
             mutants: mutants.collect(),
+            left_out: LeftOut::in_module(scope, verdicts),
+            mutant_set: scope.generation,
             total_cost_usd: Some(0.0),
             ..Self::new(Ending::Scored, folder)
         };

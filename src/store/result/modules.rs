@@ -1,6 +1,6 @@
 //! The result of a run of several parts, from theirs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -140,6 +140,8 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
         tests: joined(parts, |part| &part.tests),
         rounds: joined(parts, |part| &part.rounds),
         mutants: joined(parts, |part| &part.mutants),
+        left_out: Vec::from_iter(BTreeSet::from_iter(joined(parts, |part| &part.left_out))),
+        mutant_set: parts.iter().map(|part| part.mutant_set).min().unwrap_or_default(),
         search: parts.iter().filter_map(|part| part.search.clone()).reduce(SearchReport::plus),
         ..Report::new(worst.map_or(Ending::Scored, |part| part.verdict), folder)
     };

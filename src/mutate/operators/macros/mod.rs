@@ -1,0 +1,211 @@
+//! The mutants inside macro calls and `macro_rules!` bodies.
+//!
+//! A switch among a macro's tokens would change what that macro sees. So it goes there only where the macro is known
+//! to pass code through. Otherwise the whole call is swapped for a patched copy.
+
+mod pieces;
+
+use std::sync::Arc;
+
+use pieces::{Piece, Pieces};
+use proc_macro2::{TokenStream, TokenTree};
+use syn::visit::Visit;
+use syn::{Expr, Stmt};
+
+use super::expressions::{LONG_TABLE, Position};
+use super::walk::Walker;
+use super::{shape, tables};
+use crate::mutate::{Generation, Host, WrittenIn};
+use crate::project::source::{attrs, last_name, span};
+use crate::text::is_one_of;
+
+/// Stands for `$` in the name of a metavariable.
+pub const PLACEHOLDER: &str = "__meta_";
+const REPETITION: &str = "__repetition";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// It only reports, or holds tests.
+    Noise,
+    /// Its tokens are text, or another program.
+    Opaque,
+    /// `cfg_if!` and its kin.
+    Conditional,
+    /// It runs its arguments as they are written.
+    Transparent,
+    /// A statement that declares nothing. Only so many of its arguments are no message.
+    Check(usize),
+    Unknown,
+}
+
+impl Kind {
+    fn of(walker: &Walker, name: &str) -> Self {
+        let has_word = |words: &str| name.split('_').any(|word| is_one_of(word, words));
+        let writes_tests = || {
+            walker.context.files.iter().any(|file| file.declared.test_macros.iter().any(|own| own == name))
+        };
+        match name {
+            "assert" | "assert_matches" => Self::Check(1),
+            "assert_eq" | "assert_ne" => Self::Check(2),
+            "ensure" | "bail" => Self::Check(usize::MAX),
+            "cfg_if" | "cfg_select" => Self::Conditional,
+            _ if is_one_of(name, TRANSPARENT) || name == REPETITION => Self::Transparent,
+            _ if is_one_of(name, OPAQUE) => Self::Opaque,
+            _ if tables::is_noise_macro(name)
+                || is_one_of(name, NOISE)
+                || has_word(NOISY_WORDS)
+                || writes_tests() =>
+            {
+                Self::Noise
+            }
+            _ => Self::Unknown,
+        }
+    }
+}
+
+const TRANSPARENT: &str =
+    "select select_biased join try_join ready stream try_stream lazy_static thread_local";
+const OPAQUE: &str = "stringify concat quote quote_spanned parse_quote parse_quote_spanned format_ident asm global_asm \
+    naked_asm bitflags addr_of addr_of_mut offset_of";
+const NOISE: &str = "panic unreachable todo unimplemented compile_error cfg env option_env include include_str \
+    include_bytes counter gauge histogram const_assert const_assert_eq proptest quickcheck";
+const NOISY_WORDS: &str = "log trace debug span test tests bench";
+
+/// A call in an expression or a statement, which `host` holds.
+pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statement: bool) {
+    let kind = Kind::of(walker, &last_name(&call.path));
+    within(walker, |walker| {
+        let scope = &mut walker.planter.scope;
+        if matches!(kind, Kind::Check(_) | Kind::Unknown) && scope.copied.is_none() {
+            let body = scope.item.body.clone().filter(|_| scope.item.can_be_copied);
+            scope.copied = Some(match () {
+                _ if scope.constant || shape::reads_layout(call) => Host::OwnBuild,
+                // It may declare something for the statements after it, which a switch around it would hide.
+                _ if is_statement && kind == Kind::Unknown => body.map_or(Host::OwnBuild, Host::Entry),
+                _ => host.clone(),
+            });
+        }
+        visit_tokens(walker, call, kind);
+    });
+}
+
+/// A call where an item would stand.
+pub fn visit_among_items(walker: &mut Walker, call: &syn::Macro) {
+    let name = last_name(&call.path);
+    let kind = Kind::of(walker, &name);
+    within(walker, |walker| {
+        let prefix = walker.planter.scope.prefix.clone();
+        if name != REPETITION {
+            walker.enter(&format!("{name}!"), span(call));
+        }
+        let scope = &mut walker.planter.scope;
+        scope.prefix = prefix;
+        if !matches!(kind, Kind::Transparent | Kind::Conditional) || name == REPETITION {
+            // What is in no function there may have to be a constant or a literal.
+            (scope.constant, scope.copied) = (true, Some(Host::OwnBuild));
+        }
+        let item = Arc::make_mut(&mut scope.item);
+        item.written_in = item.written_in.max(WrittenIn::MacroCall);
+        visit_tokens(walker, call, kind);
+    });
+}
+
+pub fn visit_definition(walker: &mut Walker, name: &syn::Ident, rules: &syn::ItemMacro) {
+    if Kind::of(walker, &name.to_string()) == Kind::Noise || attrs::holds_a_test(&rules.mac.tokens) {
+        return;
+    }
+    within(walker, |walker| {
+        walker.enter(&format!("{name}!"), span(rules));
+        Arc::make_mut(&mut walker.planter.scope.item).written_in = WrittenIn::MacroRules;
+        let groups = rules.mac.tokens.clone().into_iter().filter_map(|token| match token {
+            TokenTree::Group(group) => Some(group.stream()),
+            _ => None,
+        });
+        // Each rule is a matcher and then a body.
+        for body in groups.skip(1).step_by(2) {
+            visit_pieces(walker, &format!("{name}!"), pieces::without_metavariables(body), Kind::Transparent);
+        }
+    });
+}
+
+fn within(walker: &mut Walker, visit: impl FnOnce(&mut Walker)) {
+    let outer = walker.planter.scope.clone();
+    (walker.planter.scope.since, walker.planter.scope.is_in_macro) = (Generation::SECOND, true);
+    visit(walker);
+    walker.planter.scope = outer;
+}
+
+fn visit_tokens(walker: &mut Walker, call: &syn::Macro, kind: Kind) {
+    let is_repetition = call.path.is_ident(REPETITION);
+    let name = if is_repetition { "$(…)".to_owned() } else { format!("{}!", last_name(&call.path)) };
+    // With its last metavariable gone, a repetition does not compile.
+    walker.planter.scope.needs_its_code |= is_repetition;
+    match kind {
+        Kind::Opaque if pieces::holds_logic(call.tokens.clone()) => {
+            walker.planter.note_unmutated(span(call).start, format!("the tokens of `{name}`"))
+        }
+        Kind::Noise | Kind::Opaque => {}
+        Kind::Conditional => {
+            for (predicate, code) in pieces::branches(call.tokens.clone()) {
+                let outer = walker.planter.scope.cfgs.clone();
+                walker.planter.scope.cfgs.extend(predicate.clone());
+                visit_pieces(walker, &name, code, Kind::Transparent);
+                walker.planter.scope.cfgs = outer;
+                walker.planter.scope.cfgs.extend(predicate.map(|earlier| format!("not({earlier})")));
+            }
+        }
+        _ => visit_pieces(walker, &name, call.tokens.clone(), kind),
+    }
+}
+
+fn visit_pieces(walker: &mut Walker, name: &str, tokens: TokenStream, kind: Kind) {
+    let Pieces { all, missed } = Pieces::of(tokens.clone());
+    let are_items = all
+        .iter()
+        .all(|piece| matches!(piece, Piece::Statement(statement) if matches!(**statement, Stmt::Item(_))));
+    // Only a test that parses as an item can be told from the code around it.
+    if !are_items && attrs::holds_a_test(&tokens) {
+        return;
+    }
+    if let Some(at) = missed {
+        walker.planter.note_unmutated(at, format!("part of `{name}`, which does not parse as Rust"));
+    }
+    let is_long = all.len() > LONG_TABLE && walker.planter.scope.constant;
+    for (place, piece) in
+        all.iter().enumerate().take(if let Kind::Check(most) = kind { most } else { usize::MAX })
+    {
+        match piece {
+            Piece::Statement(statement) => match &**statement {
+                Stmt::Macro(call) if walker.planter.scope.constant => {
+                    walker.under(&call.attrs, span(call), |walker| visit_among_items(walker, &call.mac))
+                }
+                statement => walker.visit_stmt(statement),
+            },
+            Piece::Expression { expr, .. }
+                if is_long && ![0, all.len() / 2, all.len() - 1].contains(&place) =>
+            {
+                if matches!(**expr, Expr::Lit(_) | Expr::Call(_) | Expr::Tuple(_) | Expr::Assign(_)) {
+                    walker.planter.note_unmutated(
+                        walker.planter.scope.item.span.start,
+                        format!("all but three entries of `{name}`"),
+                    );
+                }
+            }
+            Piece::Expression { expr, is_argument, is_left_of_arrow } => match &**expr {
+                // A named argument, or a pattern and the future that it is for.
+                Expr::Assign(named)
+                    if *is_left_of_arrow
+                        || matches!(*named.left, Expr::Path(_) | Expr::Call(_) | Expr::Infer(_)) =>
+                {
+                    walker.child(&named.right, Position::Place)
+                }
+                // Most likely a message or a format string.
+                Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. })
+                    if *is_argument && !is_left_of_arrow => {}
+                // A pattern, in which no switch can stand.
+                _ if *is_left_of_arrow && walker.planter.scope.copied.is_none() => {}
+                expr => walker.child(expr, Position::Place),
+            },
+        }
+    }
+}

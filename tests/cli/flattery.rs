@@ -1,0 +1,107 @@
+//! Ways in which a score could be higher than the suite deserves.
+
+use serde_json::json;
+
+use crate::support::{FEES, MANIFEST, Project, SCORE};
+
+#[test]
+#[ignore = "slow"]
+fn logic_in_the_macros_of_other_crates_has_mutants() {
+    let project = Project::with_module(
+        "pub async fn large(port: u16) -> anyhow::Result<bool> {
+            anyhow::ensure!(port >= 1024, \"port {port} is taken\");
+            tokio::select! { n = async { port } => { Ok(n > 9000) } }
+        }
+        #[tokio::test]
+        async fn t() { assert!(large(1).await.is_err() && !large(2000).await.unwrap()); }",
+    );
+    project.write(
+        "Cargo.toml",
+        format!(
+            "{MANIFEST}[dependencies]\nanyhow = '1'\ntokio = {{ version = '1', features = ['macros', 'rt'] }}"
+        ),
+    );
+    let ran = project.run(&format!("{SCORE} --lib")).exits(0);
+    let statuses = [">= with >", ">= with <", "> with >=", "> with <=", "Err(anyhow"]
+        .map(|words| &ran.mutant(words)["status"]);
+    assert_eq!(statuses, ["survived", "killed", "survived", "killed", "killed"]);
+    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_function_that_is_tested_only_where_it_fails_has_a_survivor() {
+    let project = Project::with_module(
+        "use crate::error::Result;
+        pub fn port(text: &str) -> Result<u16> { text.parse().map_err(crate::error::Error::Number) }
+        #[test] fn t() { assert!(port(\"http\").is_err()); }",
+    );
+    project.write("src/lib.rs", "pub mod fees;\npub mod error;");
+    project.write(
+        "src/error.rs",
+        "pub enum Error { Number(std::num::ParseIntError), Other(String), Empty }\npub type Result<T> = std::result::Result<T, Error>;",
+    );
+    let survives =
+        |value: &str| project.run(&format!("{SCORE} --lib")).exits(0).mutant(value)["status"] == "survived";
+    assert!(survives("Err(crate::error::Error::Empty)"));
+    project.write(".cargo/mutants.toml", "error_values = ['crate::error::Error::Other(String::new())']");
+    assert!(survives("Err(crate::error::Error::Other("));
+}
+
+#[test]
+fn what_is_not_in_the_score_is_named_beside_it() {
+    let project = Project::with_module(&format!(
+        "#[cfg(feature = \"bulk\")]\npub fn bulk() -> u8 {{ 1 }}\npub fn text() -> impl Sized {{ stringify!(a == b) }}\n{FEES}"
+    ));
+    project.write("Cargo.toml", format!("{MANIFEST}[features]\nbulk = []"));
+    project.write("src/lib.rs", "pub mod fees;\n#[cfg(feature = \"bulk\")]\npub mod pallets;");
+    project.write("src/pallets.rs", FEES);
+    for line in ["score --lib", "report --format markdown", "report --format html"] {
+        project
+            .run(line)
+            .exits(0)
+            .says("fees.rs:1: in bulk, cfg(feature")
+            .says("the tokens of")
+            .says("pallets.rs is not compiled");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_test_that_only_searches_the_source_earns_no_kill() {
+    let project =
+        Project::with_module("pub const MOST: u32 = 3;\npub fn pause(tries: u32) -> u32 { tries * 100 }\n");
+    project.write(
+        "tests/docs.rs",
+        r#"fn source() -> String { std::fs::read_to_string("src/fees.rs").unwrap() }
+        #[test] fn quotes() { assert!(source().contains("MOST: u32 = 3;") && source().contains("tries * 100")); }
+        #[test] fn forbids() { assert!(!source().contains("u32 = 4")); }
+        #[test] fn ends() { assert!(source().lines().next().unwrap().ends_with("= 3;")); }"#,
+    );
+    for engine in ["auto", "rebuild"] {
+        let ran = project.run(&format!("{SCORE} --no-doctests --engine {engine}")).exits(0);
+        assert_eq!(
+            (&ran.json["score"], ran.column("excluded_tests", "cause")),
+            (&json!(0.0), vec!["reads_source"; 2]),
+            "{engine}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_survivor_that_no_valid_test_met_has_not_resisted() {
+    let project = Project::with_module(FEES);
+    let resisted = |reply| {
+        let ran = project.harden("--lib", &[reply, reply, reply]).exits(0);
+        ["< with <=", "0 with 1"].map(|words| !ran.mutant(&format!("replace {words}"))["resisted"].is_null())
+    };
+    assert_eq!(resisted("#[test] fn broken() { no_such_function(); }"), [false, false]);
+    assert_eq!(resisted("#[test] fn small() { assert_eq!(fee(11), 5); }"), [true, false]);
+}
+
+#[test]
+fn a_module_that_the_build_script_writes_is_refused() {
+    let project = Project::with_module(FEES);
+    project.write("build.rs", format!("fn main() {{ std::fs::write(\"src/fees.rs\", {FEES:?}).unwrap(); }}"));
+    project.run(&format!("{SCORE} --lib")).exits(4).says("the build script build.rs writes it anew");
+}
