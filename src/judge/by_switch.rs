@@ -21,6 +21,8 @@ use crate::runner::{
 const FIRST_TIER: Duration = Duration::from_millis(40);
 /// How often a test under suspicion runs on the original. If it always fails, it needs an earlier test.
 pub const RETRIALS: usize = 12;
+/// The more often it has passed under a mutant that it once failed with, the more rarely it may fail by chance.
+const MOST_RETRIALS: usize = 5 * RETRIALS;
 /// How often each killer runs on the original: twice, so that it also meets itself.
 const CONTROLS: usize = 2;
 
@@ -99,7 +101,11 @@ pub fn judge(
 
         let all = || answers.values().map(|(_, answer)| &answer.judged);
         let killers = all().flat_map(|judged| &judged.killer).map(|batch| (batch.clone(), CONTROLS));
-        let doubted = all().flat_map(|judged| &judged.doubted).map(|batch| (batch.clone(), RETRIALS));
+        let mut doubted = BTreeMap::new();
+        for batch in all().flat_map(|judged| &judged.doubted) {
+            let trials = doubted.entry(batch.clone()).or_insert(0);
+            *trials = MOST_RETRIALS.min(*trials + RETRIALS);
+        }
         let mut unreliable =
             failures_on_original(testbed, built, coverage, killers.chain(doubted).collect())?;
         if unreliable.is_empty() {
@@ -115,10 +121,11 @@ pub fn judge(
             continue;
         }
         let suspects = unreliable.keys().map(|batch| (batch.clone(), RETRIALS)).collect();
-        unreliable.extend(failures_on_original(testbed, built, coverage, suspects)?);
+        let again = failures_on_original(testbed, built, coverage, suspects)?;
+        unreliable.extend(again.clone());
         for (batch, failures) in unreliable {
             let test = coverage.id(batch.program, batch.tests.first().map(String::as_str));
-            if failures.len() == RETRIALS {
+            if again.get(&batch).is_some_and(|failures| failures.len() == RETRIALS) {
                 let name = test.qualified(tasks.first().and_then(|task| task.home.as_deref()));
                 testbed.progress.note(&format!("{name} passes only within the whole suite, so the mutants that it may kill get builds of their own"));
                 by_dependent.extend(coverage.remove(|unit| holds(&batch, unit)));

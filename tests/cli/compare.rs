@@ -60,7 +60,10 @@ fn what_a_patch_killed_is_new_again_only_once_the_patch_was_taken() {
 #[ignore = "slow"]
 fn a_model_is_not_asked_again_about_what_resisted_it() {
     let project = Project::with_module(&format!("pub fn tip(total: u32) -> u32 {{ total / 10 }}\n{FEES}"));
-    project.stand_in("model", "cat >> asked.txt; echo Nothing.");
+    project.stand_in(
+        "model",
+        "cat >> asked.txt; echo '#[test] fn runs() { assert!(tip(fee(0) + fee(99)) < u32::MAX); }'",
+    );
     let night = |flags: &str| {
         project.write("asked.txt", "");
         let ran = project.run(&format!("harden --json --module fees --no-witnesses --tester command --tester-command model --runs-dir nights{flags}"));

@@ -124,7 +124,7 @@ fn a_suite_that_reads_the_source_is_judged_by_rebuilding() {
     let project = Project::with_module("pub fn on() -> bool { true }");
     project.write(
         "tests/tidy.rs",
-        "#[test] fn short() { assert!(include_str!(\"../src/fees.rs\").len() < 80); }",
+        "#[test] fn plain() { assert!(!include_str!(\"../src/fees.rs\").contains(\"macro_rules\")); }",
     );
     assert_eq!(project.run(SCORE).exits(0).says("notices the switch").json["score"], 0.0);
 }

@@ -35,7 +35,7 @@ fn critical_globs_have_their_floors_and_pass_over_what_has_no_mutant() {
     project.write("shop/src/other.rs", FEES);
     let config = |floor| {
         format!(
-            "[[critical]]\nmodule = \"*/src/*.rs\"\n[[critical]]\nmodule = \"shop/src/fees.rs\"\nfail_under = {floor}"
+            "[[critical]]\nmodule = \"*/src/*.rs\"\nfail_under = 50\n[[critical]]\nmodule = \"shop/src/fees.rs\"\nfail_under = {floor}"
         )
     };
     project.write("crucible.toml", config(50));

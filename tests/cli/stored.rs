@@ -43,6 +43,20 @@ fn a_rerun_builds_nothing_and_an_edit_costs_only_what_it_touches() {
 }
 
 #[test]
+fn a_program_that_a_test_starts_is_watched() {
+    let project = Project::with_module(FEES);
+    project.edit(
+        "src/fees.rs",
+        "assert_eq!",
+        "if std::process::Command::new(\"till-tool\").status().is_err() { return } assert_eq!",
+    );
+    project.stand_in("till-tool", "true");
+    project.run("score --json --lib").scores_as_fees();
+    std::fs::remove_file(project.outside().join("bin/till-tool")).unwrap();
+    assert_eq!(project.run("score --json --lib").exits(0).json["score"], 0.0);
+}
+
+#[test]
 fn an_edit_in_a_function_with_no_mutant_costs_only_what_it_touches() {
     let project = two_modules();
     project.edit("src/fees.rs", "fee(10)", "fee(Total::new().0)");

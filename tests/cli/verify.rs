@@ -72,7 +72,7 @@ fn a_survivor_cannot_be_passed_off_as_unjudged_and_a_new_test_file_is_not_the_ru
         serde_json::from_str(&ran.stdout.replace("status\": \"unreached", "status\": \"unjudged")).unwrap();
     for (counts, score) in [("counts", "score"), ("baseline_counts", "baseline_score")] {
         (result[counts]["unjudged"], result[counts]["unreached"], result[score]) =
-            (json!(2), json!(0), json!(100.0));
+            (json!(1), json!(0), json!(100.0));
     }
     std::fs::write(ran.run_dir().join("result.json"), result.to_string()).unwrap();
     assert_eq!(
@@ -82,7 +82,7 @@ fn a_survivor_cannot_be_passed_off_as_unjudged_and_a_new_test_file_is_not_the_ru
             .says("left out of the score, but it survives")
             .list("false_claims")
             .len(),
-        2
+        1
     );
     project.write("tests/more.rs", "");
     project.run("verify").exits(4).says("tests/more.rs is new since this run");

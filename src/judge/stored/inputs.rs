@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,10 @@ const HASHED_ENTRIES: usize = 2000;
 const PASSING: &str = "PWD OLDPWD SHLVL COLUMNS LINES WINDOWID STY TMUX TERM_SESSION SSH_ XDG_SESSION DBUS_ VSCODE_ \
     INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC GITHUB_ RUNNER_ ACTIONS_ INPUT_ CI_ CRUCIBLE_";
 
+/// How code asks for today's date.
+const CALENDARS: [&str; 6] =
+    ["SystemTime::now", "Utc::now", "Local::now", "now_utc", "Zoned::now", "Timestamp::now"];
+
 /// A function, by its file and its place among the bodies there.
 pub type FunctionKey = (String, usize);
 
@@ -32,7 +37,8 @@ pub type FunctionKey = (String, usize);
 pub struct Inputs {
     /// This program, the compiler, cargo's configuration, the flags and the environment.
     pub settings: String,
-    /// All in the workspace but its Rust files, ignored files too, and the absolute paths that those name.
+    /// All in the workspace but its Rust files, ignored files too, the paths and programs that those name, and
+    /// the date if they ask for it.
     data: String,
     sources: BTreeMap<String, String>,
     /// Of the mutated files.
@@ -67,7 +73,12 @@ impl Inputs {
                     .map(|real| hasher.outside(&real)),
             );
         }
-        data.extend(named_paths(&texts, &[&workspace.root, cache]).iter().map(|path| hasher.outside(path)));
+        let outside =
+            named_paths(&texts, &[&workspace.root, cache]).into_iter().chain(named_programs(&texts));
+        data.extend(outside.map(|path| format!("{path:?} {}\n", hasher.outside(&path))));
+        if texts.values().any(|text| CALENDARS.iter().any(|call| text.contains(call))) {
+            data += &humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()];
+        }
         Ok(Self {
             settings: settings(set, options, &texts)?,
             data: text::sha256(data),
@@ -100,20 +111,40 @@ impl Inputs {
     }
 }
 
-/// The absolute paths that string literals spell, or that stand in the variables which they name. Left out are the
+/// The absolute paths that string literals spell, that stand in the variables which they name, or that they give from the home folder. Left out are the
 /// machine's own folders, and those that hold or lie in one of `ours`.
 fn named_paths(sources: &BTreeMap<String, String>, ours: &[&Path]) -> BTreeSet<PathBuf> {
     let variables: HashMap<_, _> = std::env::vars_os().collect();
     let between_quotes = sources.values().flat_map(|text| text.split('"'));
-    let paths = between_quotes.map(|word| variables.get(OsStr::new(word)).map_or(Path::new(word), Path::new));
-    let is_input = |path: &&Path| {
+    let paths =
+        between_quotes.map(|word| variables.get(OsStr::new(word)).map_or(PathBuf::from(word), PathBuf::from));
+    let in_home = sources
+        .values()
+        .filter(|text| text.contains("home_dir") || text.contains("\"HOME\""))
+        .flat_map(|text| {
+            let words =
+                text.split('"').skip(1).step_by(2).map(|word| word.trim_start_matches(['~', '{', '}', '/']));
+            words
+                .filter(|word| word.contains(char::is_alphanumeric))
+                .filter_map(|word| Some(std::env::home_dir()?.join(word)))
+        });
+    let is_input = |path: &PathBuf| {
         path.is_absolute()
             && path.components().count() > 2
             && !["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder))
             && !ours.iter().any(|folder| folder.starts_with(path) || path.starts_with(folder))
             && path.exists()
     };
-    paths.filter(is_input).map(Path::to_owned).collect()
+    paths.chain(in_home).filter(is_input).collect()
+}
+
+/// Those on PATH that the code starts or looks for by name.
+fn named_programs(sources: &BTreeMap<String, String>) -> BTreeSet<PathBuf> {
+    let calls = sources
+        .values()
+        .flat_map(|text| ["Command::new(\"", "which(\"", "cmd!(\""].map(|call| text.split(call).skip(1)));
+    let names: BTreeSet<_> = calls.flatten().filter_map(|rest| rest.split('"').next()).collect();
+    names.into_iter().filter_map(|name| which::which_global(name).ok()).collect()
 }
 
 fn settings(set: &MutantSet, options: Options, sources: &BTreeMap<String, String>) -> Result<String> {

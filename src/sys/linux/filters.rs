@@ -21,12 +21,28 @@ pub fn no_unix_sockets() -> Result<BpfProgram> {
     sockets_refused(vec![SeccompRule::new(vec![is_unix])?])
 }
 
-fn sockets_refused(when: Vec<SeccompRule>) -> Result<BpfProgram> {
-    let mut program = filter([(libc::SYS_socket, when), (libc::SYS_io_uring_setup, Vec::new())], REFUSE)?;
+/// For a kernel that cannot keep signals among a child's own processes. Those get higher ids than `first`, so `kill`
+/// is refused for each process and group with a lower one, and for all at once.
+pub fn no_signals_below(first: i32) -> Result<BpfProgram> {
+    let target = |operator, id: i32| {
+        SeccompCondition::new(0, SeccompCmpArgLen::Dword, operator, id.cast_unsigned().into())
+    };
+    let is_real = SeccompCondition::new(1, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, 0)?;
+    let processes = vec![is_real.clone(), target(SeccompCmpOp::Gt, 0)?, target(SeccompCmpOp::Lt, first)?];
+    let groups = vec![is_real, target(SeccompCmpOp::Gt, -first)?];
+    refusing([(libc::SYS_kill, vec![SeccompRule::new(processes)?, SeccompRule::new(groups)?])])
+}
+
+fn refusing(calls: impl IntoIterator<Item = (i64, Vec<SeccompRule>)>) -> Result<BpfProgram> {
+    let mut program = filter(calls, REFUSE)?;
     if cfg!(target_arch = "x86_64") {
         admit_32_bit_programs(&mut program);
     }
     Ok(program)
+}
+
+fn sockets_refused(when: Vec<SeccompRule>) -> Result<BpfProgram> {
+    refusing([(libc::SYS_socket, when), (libc::SYS_io_uring_setup, Vec::new())])
 }
 
 /// A filter's third instruction kills a program of another architecture. In its place, an i686 one gets no sockets.
@@ -94,6 +110,21 @@ mod tests {
     use std::os::unix::net::UnixDatagram;
 
     use super::*;
+
+    #[test]
+    fn a_signal_reaches_only_processes_from_a_given_id_on() {
+        use rustix::process::{Signal, getpid, kill_process};
+        // It does nothing to a process that is running.
+        let signal_from = |first| {
+            let under_it = move || {
+                seccompiler::apply_filter(&no_signals_below(first).unwrap()).unwrap();
+                kill_process(getpid(), Signal::CONT).err()
+            };
+            std::thread::spawn(under_it).join().unwrap()
+        };
+        let own = getpid().as_raw_pid();
+        assert_eq!([own, own + 1].map(signal_from), [None, Some(rustix::io::Errno::ACCESS)]);
+    }
 
     #[test]
     fn each_filter_refuses_its_own_kinds_of_socket() {

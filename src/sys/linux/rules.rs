@@ -33,6 +33,8 @@ pub struct Rules {
     writes: RulesetCreated,
     strict: RulesetCreated,
     sockets: Option<BpfProgram>,
+    /// Landlock does from Linux 6.12.
+    scopes_signals: bool,
 }
 
 impl Rules {
@@ -76,7 +78,9 @@ impl Rules {
         let readable = all_but(Path::new("/"), &paths.hidden);
         let strict = ruleset(write | AccessFs::ReadFile)?
             .add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?;
-        Ok(Self { writes: ruleset(write)?, strict, sockets })
+        let scopes_signals =
+            Ruleset::default().set_compatibility(CompatLevel::HardRequirement).scope(Scope::Signal).is_ok();
+        Ok(Self { writes: ruleset(write)?, strict, sockets, scopes_signals })
     }
 
     /// The rules are laid on a thread that starts the child, which inherits them. That thread ends at once, or the
@@ -86,6 +90,11 @@ impl Rules {
             let status = if is_strict { &self.strict } else { &self.writes }.try_clone()?.restrict_self()?;
             ensure!(status.ruleset != RulesetStatus::NotEnforced, "the sandbox did not take hold");
             self.sockets.iter().try_for_each(|filter| seccompiler::apply_filter(filter))?;
+            if !self.scopes_signals {
+                seccompiler::apply_filter(&filters::no_signals_below(
+                    rustix::thread::gettid().as_raw_pid(),
+                )?)?;
+            }
             if guards_metadata { filters::guard_metadata() } else { Ok(()) }
         };
         std::thread::scope(|threads| {

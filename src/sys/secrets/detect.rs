@@ -8,6 +8,9 @@ use crate::text::{self, Span};
 
 const NAMES: &str = "key keys apikey token secret password passwd pass passphrase pwd credential credentials auth \
     authorization bearer cookie dsn pat jwt webhook";
+/// What stands for a password on a developer's machine, and is an ordinary word in the code too.
+const PLACEHOLDERS: &str =
+    "password postgres postgresql changeme database rabbitmq minioadmin development localhost required";
 /// This many characters of a random value give it away.
 const PART: usize = 10;
 /// How far before a value its name may stand.
@@ -64,7 +67,15 @@ pub fn in_variable<'v>(name: &str, value: &'v str) -> Option<&'v str> {
     let value = value.trim();
     // The shell's own `PWD` is a path.
     let by_name = || (holds_a_secret_name(name) && name != "PWD").then_some(value);
-    password_of(value).or_else(by_name).filter(|secret| stands_out(secret))
+    let is_password = password_of(value).is_some()
+        || ["PASSWORD", "PASSWD", "SECRET"].iter().any(|end| name.to_uppercase().ends_with(end));
+    let is_chosen_word = |secret: &str| {
+        is_password
+            && secret.len() >= 8
+            && secret.chars().all(char::is_alphabetic)
+            && !text::is_one_of(&secret.to_lowercase(), PLACEHOLDERS)
+    };
+    password_of(value).or_else(by_name).filter(|secret| stands_out(secret) || is_chosen_word(secret))
 }
 
 /// The name and the place of each secret in a `.env` file.
@@ -155,6 +166,8 @@ mod tests {
             ("PGPASSWORD", "correct-horse-battery", Some("correct-horse-battery")),
             ("DB", "postgres://me:p@ss-w0rd@db/x", Some("p@ss-w0rd")),
             ("DB", "postgres://postgres:postgres@db/x", None),
+            ("DB_PASSWORD", "bluewhale", Some("bluewhale")),
+            ("AUTH_MODE", "optional", None),
             ("OPENAI_API_KEY", "ollama", None),
             ("KEY_FILE", "~/.ssh/id_ed25519", None),
             ("TOKEN_TTL", "86400000", None),
