@@ -109,6 +109,7 @@ fn run(args: Vec<OsString>) -> Exit {
     let (answer, exit) = conclude(|| {
         sys::catch_interrupts()?;
         sys::forbid_core_files();
+        sys::withhold_inherited_files();
         reaper::start()?;
         session.run()
     });

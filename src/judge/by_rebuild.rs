@@ -12,7 +12,7 @@ use super::decide::{Chances, between_passes, show_again};
 use super::{Status, Verdict, Verdicts};
 use crate::build::{BuildFailure, Built, CargoOutput, Content, Profile, Recipe, Targets};
 use crate::error::refuse;
-use crate::mutate::{MutantRef, MutantSet, quoted};
+use crate::mutate::{MutantRef, MutantSet};
 use crate::runner::cargo::{self, Selection, SuiteOutcome, SuiteRun};
 use crate::runner::{Cause, TestId, Testbed};
 use crate::sys::{Exit, Limit, Limits};
@@ -95,9 +95,7 @@ impl Rebuilder<'_> {
         mutant: MutantRef,
         is_in_doubt: &mut bool,
     ) -> Result<Verdict> {
-        let original = quoted(&self.set.modules[mutant.module].source.text);
-        let files = self.set.patched(&[], &[mutant]).into_iter().map(|(path, text)| (path, text + &original));
-        let mut recipe = Recipe::new(Content::Mutated, files, self.profile);
+        let mut recipe = Recipe::new(Content::Mutated, self.set.with_own_build(mutant), self.profile);
         recipe.limits.time = Duration::from_secs(60) + self.green.build_time * 10;
         let built = testbed.builder.build(recipe)?;
         if !built.output.succeeded {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::baseline::{Coverage, Unit};
+use super::by_clock::Clock;
 use super::decide::between_passes;
 use super::decide::existing_tests::{self, Batch, Judged, Seen};
 use super::stored::{Evidence, Killer, Recalled, Recorder};
@@ -14,7 +15,7 @@ use crate::build::Built;
 use crate::mutate::MutantRef;
 use crate::mutate::switch::{Setting, Slot};
 use crate::runner::{
-    Allowance, Cause, Cost, Event, Mode, Patience, Request, TestId, TestOutcome, TestRun, TestRunner, Testbed,
+    Allowance, Cause, Event, Mode, Patience, Request, TestId, TestOutcome, TestRun, TestRunner, Testbed,
 };
 
 /// Tests share a process until they add up to this much; each later tier may take four times more.
@@ -49,14 +50,14 @@ struct Answer {
 /// Returns the verdicts, and the mutants whose verdicts are stored ones. It leaves out those that only the whole suite can judge.
 pub fn judge(
     testbed: &mut Testbed,
-    built: &Built,
+    clock: &Clock,
     coverage: &mut Coverage,
     mut tasks: Vec<Task>,
     recorder: &Recorder,
     afterwards: Duration,
 ) -> Result<(Verdicts, BTreeSet<MutantRef>)> {
+    let (built, shares_a_server) = (clock.switched, testbed.builder.cargo.suite.sandbox.allow_network);
     // The sites that tests reach which had to be left out, and why.
-    let shares_a_server = testbed.builder.cargo.suite.sandbox.allow_network;
     let (mut by_flaky, mut by_dependent) = (BTreeSet::new(), BTreeSet::new());
     loop {
         by_flaky.extend(coverage.remove(|unit| testbed.exclusions.contains(&unit.id)));
@@ -98,6 +99,25 @@ pub fn judge(
             },
         )?;
         answers.extend(due.iter().zip(fresh).map(|(task, answer)| (task.mutant, (*task, answer))));
+
+        // Only the whole suite shows whether another test ends the process first, or a server is at fault.
+        let alone = answers.iter().filter(|(_, (task, _))| !task.may_exit && !shares_a_server);
+        let unended = Vec::from_iter(
+            alone.filter_map(|(mutant, (_, answer))| Some((*mutant, answer.judged.unended.clone()?))),
+        );
+        let timed_out = clock.time_out(testbed, coverage, &unended)?;
+        for (task, answer) in answers.values_mut().filter(|(task, _)| timed_out.contains(&task.mutant)) {
+            let Judged { verdict, killer, unended, .. } = &mut answer.judged;
+            *killer = unended.take();
+            let test = killer
+                .as_ref()
+                .map(|batch| coverage.id(batch.program, batch.tests.first().map(String::as_str)));
+            *verdict = Some(Verdict {
+                killed_by: test.map(|test| test.qualified(task.home.as_deref())),
+                ..Verdict::bare(Status::Timeout)
+            });
+            record(task, answer);
+        }
 
         let all = || answers.values().map(|(_, answer)| &answer.judged);
         let killers = all().flat_map(|judged| &judged.killer).map(|batch| (batch.clone(), CONTROLS));
@@ -167,7 +187,7 @@ fn recall(coverage: &Coverage, task: &Task) -> Option<Answer> {
         _ => return None,
     };
     Some(Answer {
-        judged: Judged { verdict: Some(verdict.clone()), killer, doubted: Vec::new() },
+        judged: Judged { verdict: Some(verdict.clone()), killer, ..Judged::default() },
         entered: entered.clone(),
         is_reused: true,
     })
@@ -282,10 +302,9 @@ fn run(
     batch: &Batch,
     mutant: Option<(&Task, Patience)>,
 ) -> Result<TestRun> {
-    let (program, whole) = &coverage.programs[batch.program];
+    let program = &coverage.programs[batch.program].0;
     let tests: Vec<_> = batch.tests.iter().map(String::as_str).collect();
-    let cost =
-        tests.iter().map(|test| coverage.cost(batch.program, test)).reduce(Cost::plus).unwrap_or(*whole);
+    let cost = coverage.cost(batch);
     let setting =
         mutant.map_or(Setting::Original, |(task, patience)| program.setting(task.slot, cost, patience));
     // A later test that calls `exit` would hide the failure from `cargo test`.

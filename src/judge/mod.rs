@@ -1,10 +1,11 @@
 //! Turns test runs into verdicts. It never hears from a model.
 //!
 //! One build holds every mutant behind a switch (`compile`), and one traced run tells which tests reach
-//! each (`baseline`). Most mutants are then judged `by_switch` and the rest `by_rebuild`, unless a `stored`
+//! each (`baseline`). Most mutants are then judged `by_switch`, those that may not end `by_clock` and the rest `by_rebuild`, unless a `stored`
 //! verdict still holds.
 
 mod baseline;
+mod by_clock;
 mod by_rebuild;
 mod by_switch;
 mod compile;
@@ -269,8 +270,14 @@ impl Judging<'_> {
             });
             // An incremental build takes roughly a fifth of the first.
             let afterwards = (green.build_time / 5 + green.cost.time) * own_builds.count() as u32;
-            (judgement.verdicts, judgement.reused) =
-                by_switch::judge(testbed, &build.built, coverage, tasks, recorder, afterwards)?;
+            (judgement.verdicts, judgement.reused) = by_switch::judge(
+                testbed,
+                &by_clock::Clock { set, profile, switched: &build.built },
+                coverage,
+                tasks,
+                recorder,
+                afterwards,
+            )?;
             if options.wants_tallies {
                 judgement.tallies =
                     kills_per_test::tally(testbed, set, build, coverage, &judgement.verdicts)?;

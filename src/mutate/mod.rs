@@ -191,6 +191,8 @@ pub struct Item {
     pub has_imports: bool,
     /// It is a `const fn` with an argument that may need dropping, which it cannot do.
     pub must_not_drop: bool,
+    /// The type that it returns, if it is an `async fn`.
+    pub async_output: Option<Span>,
     pub written_in: WrittenIn,
 }
 

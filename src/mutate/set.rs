@@ -7,7 +7,7 @@ use std::rc::Rc;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 
-use super::{Module, Mutant};
+use super::{Module, Mutant, quoted};
 use crate::project::{Addition, Source, Suite, Workspace, folder};
 use crate::text;
 
@@ -86,6 +86,12 @@ impl MutantSet {
             .into_iter()
             .map(|(path, (original, edits))| (path.clone(), text::splice(original, edits)))
             .collect()
+    }
+
+    /// The file of one mutant, as the existing tests meet it when it is patched in.
+    pub fn with_own_build(&self, mutant: MutantRef) -> [(String, String); 1] {
+        let source = &self.modules[mutant.module].source;
+        [(source.path.clone(), text::splice(&source.text, [self[mutant].edit()]) + &quoted(&source.text))]
     }
 
     /// The files that verdicts rest on: the manifests and sources of the suite, and the code of the members that it uses.

@@ -37,6 +37,11 @@ pub fn catch_interrupts() -> Result<()> {
     Ok(())
 }
 
+/// A file or socket that our parent left open would be a way out of the sandbox, so no child gets it.
+pub fn withhold_inherited_files() {
+    close_fds::set_fds_cloexec(3, &[]);
+}
+
 pub fn check_interrupt() -> Result<(), Interrupted> {
     if INTERRUPTED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
 }

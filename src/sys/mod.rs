@@ -33,6 +33,7 @@ mod system;
 
 pub use child::{
     Exit, Finished, TICK, catch_interrupts, check_interrupt, run, run_confined, run_test, run_with_input,
+    withhold_inherited_files,
 };
 pub use cores::{Core, Cores};
 pub use environment::{CLAUDE_LOGIN, keyless};

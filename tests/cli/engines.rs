@@ -444,3 +444,49 @@ fn on_a_mutant_that_ends_only_after_very_many_hits() {
     );
     assert_eq!(ran.mutant("is_short with false")["status"], "survived");
 }
+
+#[test]
+#[ignore = "slow"]
+fn on_a_loop_that_never_ends_and_never_repeats_itself() {
+    let project = Project::with_module(
+        "pub fn is_over(n: u64) -> bool { n > 0 }
+        #[test]
+        fn t() { let mut n = 0u64; while !is_over(n) { n = n.wrapping_add(1) } }",
+    );
+    let ran = project.run("score --json --lib --timeout 20 --module fees").exits(0);
+    let mutant = ran.mutant("the body with false");
+    assert_eq!([&mutant["status"], &mutant["killed_by"]], ["timeout", "fees::t"]);
+    assert!(ran.stderr.contains("may not end") && !ran.stderr.contains("one by one"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_a_body_that_an_attribute_moves_into_an_async_block() {
+    let project = Project::with_module(
+        "#[moves::to_block]
+        pub async fn pick(is_on: bool) -> Result<u8, Odd> { let on = Some(is_on); if on == Some(true) { Ok(1) } else { Err(Odd) } }
+        pub struct Odd;",
+    );
+    project.write("Cargo.toml", project.read("Cargo.toml") + "[dependencies]\nmoves = { path = 'moves' }");
+    project.write(".cargo/mutants.toml", "error_values = ['1u8', 'Odd']\nexclude_re = ['with Ok']");
+    project.write(
+        "moves/Cargo.toml",
+        crate::support::MANIFEST.replace("shop", "moves") + "[lib]\nproc-macro = true",
+    );
+    project.write(
+        "moves/src/lib.rs",
+        r#"use proc_macro::*;
+        #[proc_macro_attribute]
+        pub fn to_block(_: TokenStream, item: TokenStream) -> TokenStream {
+            let mut tokens = Vec::from_iter(item);
+            let parts = ["async move".parse().unwrap(), TokenStream::from(tokens.pop().unwrap()), ".await".parse().unwrap()];
+            tokens.into_iter().chain([Group::new(Delimiter::Brace, parts.into_iter().collect()).into()]).collect()
+        }"#,
+    );
+    let ran = agreed_in(&project);
+    assert_eq!(
+        ["Err(1u8)", "Err(Odd) in", "Some(true) with"].map(|words| &ran.mutant(words)["status"]),
+        ["unviable", "unreached", "unreached"]
+    );
+    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+}

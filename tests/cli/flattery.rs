@@ -43,8 +43,13 @@ fn a_function_that_is_tested_only_where_it_fails_has_a_survivor() {
     let survives =
         |value: &str| project.run(&format!("{SCORE} --lib")).exits(0).mutant(value)["status"] == "survived";
     assert!(survives("Err(crate::error::Error::Empty)"));
-    project.write(".cargo/mutants.toml", "error_values = ['crate::error::Error::Other(String::new())']");
-    assert!(survives("Err(crate::error::Error::Other("));
+    project.edit("src/error.rs", "Result<T, Error>", "Result<T, crate::Error>");
+    project
+        .write("src/lib.rs", "pub mod fees;\npub mod error;\npub type Error = Box<dyn std::error::Error>;");
+    project.edit("src/fees.rs", "crate::error::Error::Number", "Into::into");
+    assert!(survives("Err(\"xyzzy\".into())"));
+    project.write(".cargo/mutants.toml", "error_values = ['std::fmt::Error.into()']");
+    assert!(survives("Err(std::fmt::Error"));
 }
 
 #[test]

@@ -347,3 +347,15 @@ fn applying_a_patch_keeps_the_owner_and_mode_of_the_file() {
     assert_eq!(project.harden("--rounds 0 --apply", &[BOUNDARY]).exits(0).json["applied"], true);
     assert_eq!(state(), before);
 }
+
+#[test]
+fn a_file_that_the_shell_left_open_reaches_no_test_and_hides_no_endless_loop() {
+    let project = Project::with_module(
+        "pub fn is_over() -> bool { true }
+        #[test] fn t() { assert!(!std::fs::exists(\"/proc/self/fd/7\").unwrap()); while !is_over() {} }",
+    );
+    let line = ["-c", "exec \"$0\" score --json --lib 7>../log", env!("CARGO_BIN_EXE_crucible")];
+    let ran = run(project.command("sh").args(line)).exits(0);
+    assert_eq!(ran.column("mutants", "status"), ["timeout"]);
+    assert!(!ran.stderr.contains("may not end"), "{}", ran.stderr);
+}

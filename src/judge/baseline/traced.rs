@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::plain::SECOND_LOOKS;
 use crate::build::Built;
+use crate::judge::decide::existing_tests::Batch;
 use crate::mutate::switch::{Setting, Trace};
 use crate::runner::cargo::TracedProgram;
 use crate::runner::{
@@ -47,8 +48,12 @@ impl Coverage {
         Self { programs, units, by_site, costs }
     }
 
-    pub fn cost(&self, program: usize, test: &str) -> Cost {
-        self.costs[program].get(test).copied().unwrap_or(self.programs[program].1)
+    /// What these tests take on the original.
+    pub fn cost(&self, batch: &Batch) -> Cost {
+        let whole = self.programs[batch.program].1;
+        let each =
+            batch.tests.iter().map(|test| self.costs[batch.program].get(test).copied().unwrap_or(whole));
+        each.reduce(Cost::plus).unwrap_or(whole)
     }
 
     /// The cheapest first.

@@ -32,6 +32,8 @@ pub struct Judged {
     pub killer: Option<Batch>,
     /// Those that both failed and passed under the mutant.
     pub doubted: Vec<Batch>,
+    /// What was stopped for its hits, where that leaves the verdict open.
+    pub unended: Option<Batch>,
 }
 
 /// The verdict for a mutant under which a test failed only once.
@@ -92,8 +94,9 @@ pub fn decide(
                 queue.push_back((batch, Patience::Full));
                 continue;
             }
-            // The switch slows it down, so only the patched text can show whether it ends in time.
-            TestOutcome::Runaway if seen.ran_out_of_hits => return Ok(Judged { verdict: None, ..judged }),
+            TestOutcome::Runaway if seen.ran_out_of_hits => {
+                return Ok(Judged { verdict: None, unended: Some(batch), ..judged });
+            }
             TestOutcome::Inconclusive => {
                 judged.verdict = None;
                 continue;
@@ -160,12 +163,13 @@ mod tests {
                     ran_out_of_hits: words[1] == "loops",
                 })
             });
-        let Judged { verdict, killer, doubted } = judged.unwrap();
+        let Judged { verdict, killer, doubted, unended } = judged.unwrap();
         assert_eq!(script.next(), None, "a run too few");
         let words = [
             Some(verdict.as_ref().map_or("open".to_owned(), |verdict| format!("{:?}", verdict.status))),
             verdict.and_then(|verdict| verdict.killed_by.or(verdict.reason)),
             killer.map(|killer| format!("in {}", letters(&killer))),
+            unended.map(|batch| format!("waiting for {}", letters(&batch))),
             (!doubted.is_empty())
                 .then(|| format!("doubting {}", String::from_iter(doubted.iter().map(letters)))),
         ];
@@ -226,7 +230,8 @@ mod tests {
         check(&[
             ("a", "a hangs a", "Timeout a in a"),
             ("a b", "a loops a, b passes, a! hangs a", "Timeout a in a"),
-            ("a b", "a loops a, b loops b, a! loops a", "open"),
+            ("a b", "a loops a, b loops b, a! loops a", "open waiting for a"),
+            ("a", "a fails a, a passes, a loops a, a! loops a", "open waiting for a doubting a"),
             ("a", "a loops a, a! passes", "Survived"),
             ("a", "a loops a, a! fails a, a! fails a", "Killed a in a"),
             ("abc d", "abc loops b, ac passes, d passes, b! passes", "Survived"),

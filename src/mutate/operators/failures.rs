@@ -6,8 +6,11 @@ use syn::{Block, Expr, Signature, Type};
 
 use super::walk::Walker;
 use crate::project::ModuleFile;
-use crate::project::source::declared::has_default;
+use crate::project::source::declared::{Meaning, has_default};
 use crate::project::source::{type_arguments, type_name};
+
+/// Aliases may go in a circle, where our guess at a name is wrong.
+const MOST_ALIASES: usize = 5;
 
 /// The user's, or else one guess. None for a function that returns no `Result`.
 pub fn errors(walker: &Walker, signature: &Signature, body: &Block) -> Vec<String> {
@@ -30,28 +33,36 @@ pub fn errors(walker: &Walker, signature: &Signature, body: &Block) -> Vec<Strin
 }
 
 fn by_type(walker: &Walker, output: &Type) -> Option<String> {
-    if let Some(error) = type_arguments(output).get(1) {
-        let written = walker.source.of(error);
-        let associated =
-            walker.implementation.types.iter().find(|(name, _)| written.strip_prefix("Self::") == Some(name));
-        let written = associated.map_or(written, |(_, ty)| ty);
-        let value = || Some(format!("{}{}", written.split('<').next()?, plain_value(walker, written)?.1));
-        return of_library(&imported_as(walker, written)).or_else(value);
+    let written = walker.source.of(type_arguments(output).get(1).copied().unwrap_or(output));
+    let associated =
+        walker.implementation.types.iter().find(|(name, _)| written.strip_prefix("Self::") == Some(name));
+    let files = Vec::from_iter(walker.context.files.iter().filter(|file| !file.test_only));
+    let own = files.iter().copied().find(|file| file.file.ends_with(&walker.source.path));
+    let (mut ty, mut home, mut imports) =
+        (associated.map_or(written, |(_, ty)| ty), own, &walker.names.imports);
+    for aliases in 0..MOST_ALIASES {
+        let full = imported_as(imports, ty);
+        if let Some(value) = of_library(&full) {
+            return Some(value);
+        }
+        let (file, name, meaning) = declared(&files, home, &full)?;
+        match meaning {
+            Meaning::Alias(meant) => (ty, home, imports) = (meant, Some(file), &file.declared.imports),
+            Meaning::Data(rest) if aliases == 0 => {
+                return Some(format!("{}{}", without_arguments(ty), rest.as_ref()?));
+            }
+            Meaning::Data(rest) => {
+                let modules: String = file.path.iter().map(|module| format!("{module}::")).collect();
+                return Some(format!("crate::{modules}{name}{}", rest.as_ref()?));
+            }
+        }
     }
-    let alias = imported_as(walker, walker.source.of(output));
-    of_library(&alias).or_else(|| {
-        let error = declared(walker, &alias, |file| &file.declared.result_aliases)?.1;
-        of_library(error).or_else(|| {
-            let (file, rest) = plain_value(walker, error)?;
-            let modules: String = file.path.iter().map(|module| format!("{module}::")).collect();
-            Some(format!("crate::{modules}{}{rest}", last_word(error)))
-        })
-    })
+    None
 }
 
 /// For a well-known error type, or an alias of `Result` that has one.
 fn of_library(ty: &str) -> Option<String> {
-    let path = ty.split('<').next().unwrap_or(ty).trim_start_matches("::");
+    let path = without_arguments(ty).trim_start_matches("::");
     Some(match path.rsplit_once("::").map(|(module, _)| module) {
         Some("anyhow") => "anyhow::anyhow!(\"xyzzy\")".to_owned(),
         Some("eyre" | "color_eyre::eyre") => format!("{}::eyre!(\"xyzzy\")", path.rsplit_once("::")?.0),
@@ -65,33 +76,41 @@ fn of_library(ty: &str) -> Option<String> {
 }
 
 /// A type with its first name replaced by the path that the file imports under that name.
-fn imported_as(walker: &Walker, ty: &str) -> String {
+fn imported_as(imports: &[String], ty: &str) -> String {
     let (first, rest) = ty.split_at(ty.find([':', '<']).unwrap_or(ty.len()));
-    let import = walker.names.imports.iter().find(|path| path.rsplit([':', ' ']).next() == Some(first));
+    let import = imports.iter().find(|path| path.rsplit([':', ' ']).next() == Some(first));
     import.map_or(ty.to_owned(), |path| format!("{}{rest}", path.split(' ').next().unwrap_or(path)))
 }
 
-fn last_word(ty: &str) -> &str {
-    ty.split('<').next().unwrap_or(ty).rsplit("::").next().unwrap_or(ty)
+fn without_arguments(ty: &str) -> &str {
+    ty.split('<').next().unwrap_or(ty)
 }
 
-fn plain_value<'w>(walker: &'w Walker, ty: &str) -> Option<(&'w ModuleFile, &'w str)> {
-    declared(walker, ty, |file| &file.declared.plain_values)
-}
-
-/// What the crate declares under the last name of `path`: in this file, or in a module that the path names, or anywhere.
-fn declared<'w>(
-    walker: &'w Walker,
+/// What a path that stands in `home` most likely names: a type of the module that the path ends in, or one which that takes from another.
+fn declared<'f>(
+    files: &[&'f ModuleFile],
+    home: Option<&ModuleFile>,
     path: &str,
-    list: impl Fn(&'w ModuleFile) -> &'w [(String, String)],
-) -> Option<(&'w ModuleFile, &'w str)> {
-    let (name, full) = (last_word(path), imported_as(walker, path));
-    let files = walker.context.files.iter().filter(|file| !file.test_only);
-    let found =
-        files.filter_map(|file| Some((file, list(file).iter().find(|(known, _)| known == name)?.1.as_str())));
-    found.min_by_key(|(file, _)| {
-        let is_named = file.path.last().is_some_and(|module| full.split("::").any(|part| part == module));
-        (!is_named, !file.file.ends_with(&walker.source.path))
+) -> Option<(&'f ModuleFile, &'f String, &'f Meaning)> {
+    let mut words = without_arguments(path).rsplit("::");
+    let (name, module, first) = (words.next()?, words.next(), path.split([':', '<']).next()?);
+    let is_module = |word: &str| files.iter().any(|file| file.path.iter().any(|own| own == word));
+    if module.is_some() && !is_module(first) && !["crate", "self", "super"].contains(&first) {
+        return None;
+    }
+    let found = files.iter().filter_map(|file| {
+        file.declared.types.get_key_value(name).map(|(name, meaning)| (*file, name, meaning))
+    });
+    found.min_by_key(|(file, ..)| {
+        let is_named = match module {
+            None | Some("self") => home.is_some_and(|home| home.file == file.file),
+            Some("crate") => file.path.is_empty(),
+            Some("super") => {
+                home.is_some_and(|home| home.path.split_last().is_some_and(|(_, parent)| parent == file.path))
+            }
+            Some(module) => file.path.last().is_some_and(|own| own == module),
+        };
+        (!is_named, !file.path.last().is_some_and(|own| own.starts_with("err")), file.path.len())
     })
 }
 

@@ -24,6 +24,9 @@ impl Item {
             && self.layout_readers.is_empty()
             && !returns_opaque(signature)
             && !identifiers(body).any(is_global);
+        if let (Some(_), syn::ReturnType::Type(_, ty)) = (signature.asyncness, &signature.output) {
+            self.async_output = Some(span(ty)).filter(|_| !matches!(**ty, syn::Type::Never(_)));
+        }
         self.has_imports = body.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(syn::Item::Use(_))));
         self.must_not_drop = signature.constness.is_some() && signature.inputs.iter().any(may_need_dropping);
     }

@@ -165,9 +165,18 @@ impl Function<'_> {
                     value if is_one_expression(&value) => format!("return {value}"),
                     statements => format!("return {{ {statements} }}"),
                 };
+                // An attribute may move the body into an `async` block. The first `return` there sets its type, so
+                // a wrong one would make the compiler refuse the others.
+                let typed = self.item.async_output.iter().map(|ty| {
+                    let none = "::core::option::Option::None";
+                    format!(
+                        "if let ::core::option::Option::Some(__value) = {none}::<{}> {{ return __value; }} ",
+                        flatten(&self.text[ty.clone()])
+                    )
+                });
                 vec![wrapper(
                     &(body.start..body.start),
-                    format!("{}()", all(body.start)),
+                    format!("{}{}()", String::from_iter(typed), all(body.start)),
                     variants(&code, "; "),
                 )]
             }

@@ -1,17 +1,27 @@
 //! What a file declares that the crate's other files use.
 
+use std::collections::BTreeMap;
+
 use syn::{Fields, Item, Type};
 
-use super::{Source, attrs, type_arguments, type_name};
+use super::{Source, attrs, import_paths, type_arguments, type_name};
 
 #[derive(Debug, Default)]
 pub struct Declared {
-    /// The name of each type of which a value can be written down with no data, and what follows the name in that value.
-    pub plain_values: Vec<(String, String)>,
-    /// For each `type Result<T> = Result<T, E>`: its name, and the text of `E`.
-    pub result_aliases: Vec<(String, String)>,
+    /// By their names.
+    pub types: BTreeMap<String, Meaning>,
+    /// Each path that a `use` at its top brings in.
+    pub imports: Vec<String>,
     /// The `macro_rules!` that write tests.
     pub test_macros: Vec<String>,
+}
+
+#[derive(Debug)]
+pub enum Meaning {
+    /// A struct or an enum. If a value of it can be written down with no data, this follows the name in that value.
+    Data(Option<String>),
+    /// The text of the type that it stands for. For a `Result`, that of the error.
+    Alias(String),
 }
 
 impl Declared {
@@ -19,28 +29,31 @@ impl Declared {
         let mut declared = Self::default();
         for item in &source.syntax.items {
             match item {
-                Item::Struct(data) => declared
-                    .plain_values
-                    .extend(plain(&data.fields).map(|rest| (data.ident.to_string(), rest))),
+                Item::Struct(data) => declared.add(&data.ident, Meaning::Data(plain(&data.fields))),
                 Item::Enum(data) => {
                     let certain =
                         data.variants.iter().filter(|variant| attrs::cfgs(&variant.attrs).next().is_none());
                     let values = certain.filter_map(|variant| {
                         Some(format!("::{}{}", variant.ident, plain(&variant.fields)?))
                     });
-                    let simplest = values.min_by_key(|value| value.matches("Default").count());
-                    declared.plain_values.extend(simplest.map(|rest| (data.ident.to_string(), rest)));
+                    declared.add(
+                        &data.ident,
+                        Meaning::Data(values.min_by_key(|value| value.matches("Default").count())),
+                    );
                 }
-                Item::Type(alias) if type_name(&alias.ty).ends_with("Result") => {
-                    let Some(error) = type_arguments(&alias.ty).get(1).copied() else { continue };
+                Item::Type(alias) => {
+                    let error = type_arguments(&alias.ty)
+                        .get(1)
+                        .copied()
+                        .filter(|_| type_name(&alias.ty).ends_with("Result"));
+                    let meant = error.unwrap_or(&alias.ty);
                     // `type Result<T, E = Error>`
                     let parameter =
-                        alias.generics.type_params().find(|parameter| parameter.ident == type_name(error));
-                    let error = parameter.map_or(Some(error), |parameter| parameter.default.as_ref());
-                    declared
-                        .result_aliases
-                        .extend(error.map(|error| (alias.ident.to_string(), source.of(error).to_owned())));
+                        alias.generics.type_params().find(|parameter| parameter.ident == type_name(meant));
+                    let meant = parameter.and_then(|parameter| parameter.default.as_ref()).unwrap_or(meant);
+                    declared.add(&alias.ident, Meaning::Alias(source.of(meant).to_owned()));
                 }
+                Item::Use(import) => declared.imports.extend(import_paths(&import.tree, "")),
                 Item::Macro(rules) if attrs::holds_a_test(&rules.mac.tokens) => {
                     declared.test_macros.extend(rules.ident.as_ref().map(ToString::to_string))
                 }
@@ -48,6 +61,10 @@ impl Declared {
             }
         }
         declared
+    }
+
+    fn add(&mut self, name: &syn::Ident, meaning: Meaning) {
+        self.types.insert(name.to_string(), meaning);
     }
 }
 
