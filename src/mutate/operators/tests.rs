@@ -276,7 +276,9 @@ fn a_body_fails_with_an_error_that_fits_its_type() {
 #[test]
 fn code_in_macros_is_found_wherever_it_stands() {
     for code in [
-        "fn f() { ensure!(a < b, \"{}\", c); }",
+        "fn f() { ensure!(a < b, \"{}\", c < d); }",
+        "fn f() { log_if!(a < b); }",
+        "macro_rules! test_bit { () => { a < b } }",
         "fn f() { assert!(a < b, \"{}\", c < d); }",
         "fn f() { select! { biased; Some(n) = rx.recv() => { g(a < b) } _ = stop => break, } }",
         "fn f() { select! { n = rx.recv(), if a < b => n } }",
@@ -296,6 +298,7 @@ fn code_in_macros_is_found_wherever_it_stands() {
     for code in [
         "fn f() -> ! { (stringify!(a < b), info_span!(\"\", a < b), panic!(\"{}\", a < b)) }",
         "macro_rules! m { () => { #[test] fn t() { g(a < b) } } }",
+        "impls!(A, cfg(feature = \"std\"), doc = \"Needs std.\");",
         "cases! { #[test] fn t(a in 0..9) { g(a < b) } }",
     ] {
         assert_eq!(mutants(code).len(), 0, "{code}");

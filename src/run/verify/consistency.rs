@@ -78,6 +78,10 @@ mod tests {
 
     /// The complaints about a sound run, once its result and the text of its receipt have been changed.
     fn after(change: impl Fn(&mut Report), edit: impl Fn(String) -> String) -> Vec<String> {
+        false_claims(change, edit).into_iter().map(|claim| claim.message).collect()
+    }
+
+    fn false_claims(change: impl Fn(&mut Report), edit: impl Fn(String) -> String) -> Vec<FalseClaim> {
         let mut report = hardened(&[(Survived, Killed), (Survived, Survived), (Killed, Killed)]);
         report.rounds = vec![round(0, RoundStatus::Ok, "a"), round(1, RoundStatus::Ok, "")];
         report.tests = vec![test(Outcome::Kept, "a")];
@@ -87,7 +91,7 @@ mod tests {
             RunFolder::create(workspace.path(), None, "a", |folder| folder.write_receipt(&report.rounds))
                 .unwrap();
         folder.write_text(RECEIPT, &edit(text::read_as_saved(&folder.file(RECEIPT)).unwrap())).unwrap();
-        check(&folder, &report).unwrap().into_iter().map(|claim| claim.message).collect()
+        check(&folder, &report).unwrap()
     }
 
     #[test]
@@ -148,6 +152,12 @@ mod tests {
             |report: &mut Report| report.tests.push(broken(&format!("{}: E0428", TestReport::CLASHES)));
         assert!(claims(clash).is_empty());
         assert_eq!(claims(|report| report.tests.push(broken("error[E0425]"))), [no_kill("b")]);
+    }
+
+    #[test]
+    fn a_false_claim_names_its_mutant_even_if_there_is_none_such() {
+        let found = false_claims(|report| report.tests[0].kills = ids("bz"), |text| text);
+        assert_eq!(Vec::from_iter(found.into_iter().flat_map(|claim| claim.mutant)), ids("bz"));
     }
 
     #[test]

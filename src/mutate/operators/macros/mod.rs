@@ -33,31 +33,24 @@ enum Kind {
     Conditional,
     /// It runs its arguments as they are written.
     Transparent,
-    /// A statement that declares nothing. Only so many of its arguments are no message.
+    /// A statement that declares nothing. Only so many of its arguments are no message, nor any after a format string.
     Check(usize),
     Unknown,
 }
 
 impl Kind {
-    fn of(walker: &Walker, name: &str) -> Self {
-        let has_word = |words: &str| name.split('_').any(|word| is_one_of(word, words));
-        let writes_tests = || {
-            walker.context.files.iter().any(|file| file.declared.test_macros.iter().any(|own| own == name))
-        };
+    fn of(call: &syn::Macro) -> Self {
+        let name = &*last_name(&call.path);
+        let has_message = || call.tokens.clone().into_iter().any(|token| token.to_string().starts_with('"'));
         match name {
             "assert" | "assert_matches" => Self::Check(1),
             "assert_eq" | "assert_ne" => Self::Check(2),
-            "ensure" | "bail" => Self::Check(usize::MAX),
+            "ensure" | "bail" | "anyhow" | "eyre" => Self::Check(usize::MAX),
             "cfg_if" | "cfg_select" => Self::Conditional,
             _ if is_one_of(name, TRANSPARENT) || name == REPETITION => Self::Transparent,
             _ if is_one_of(name, OPAQUE) => Self::Opaque,
-            _ if tables::is_noise_macro(name)
-                || is_one_of(name, NOISE)
-                || has_word(NOISY_WORDS)
-                || writes_tests() =>
-            {
-                Self::Noise
-            }
+            _ if tables::is_noise_macro(name) || is_one_of(name, NOISE) => Self::Noise,
+            _ if has_word(name, "log trace debug span") && has_message() => Self::Noise,
             _ => Self::Unknown,
         }
     }
@@ -69,11 +62,14 @@ const OPAQUE: &str = "stringify concat quote quote_spanned parse_quote parse_quo
     naked_asm bitflags addr_of addr_of_mut offset_of";
 const NOISE: &str = "panic unreachable todo unimplemented compile_error cfg env option_env include include_str \
     include_bytes counter gauge histogram const_assert const_assert_eq proptest quickcheck";
-const NOISY_WORDS: &str = "log trace debug span test tests bench";
+
+fn has_word(name: &str, words: &str) -> bool {
+    name.split('_').any(|word| is_one_of(word, words))
+}
 
 /// A call in an expression or a statement, which `host` holds.
 pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statement: bool) {
-    let kind = Kind::of(walker, &last_name(&call.path));
+    let kind = Kind::of(call);
     within(walker, |walker| {
         let scope = &mut walker.planter.scope;
         if matches!(kind, Kind::Check(_) | Kind::Unknown) && scope.copied.is_none() {
@@ -92,7 +88,8 @@ pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statem
 /// A call where an item would stand.
 pub fn visit_among_items(walker: &mut Walker, call: &syn::Macro) {
     let name = last_name(&call.path);
-    let kind = Kind::of(walker, &name);
+    let writes_tests = walker.context.files.iter().any(|file| file.declared.test_macros.contains(&name));
+    let kind = if writes_tests || has_word(&name, "test tests bench") { Kind::Noise } else { Kind::of(call) };
     within(walker, |walker| {
         let prefix = walker.planter.scope.prefix.clone();
         if name != REPETITION {
@@ -111,7 +108,7 @@ pub fn visit_among_items(walker: &mut Walker, call: &syn::Macro) {
 }
 
 pub fn visit_definition(walker: &mut Walker, name: &syn::Ident, rules: &syn::ItemMacro) {
-    if Kind::of(walker, &name.to_string()) == Kind::Noise || attrs::holds_a_test(&rules.mac.tokens) {
+    if attrs::holds_a_test(&rules.mac.tokens) {
         return;
     }
     within(walker, |walker| {
@@ -192,6 +189,10 @@ fn visit_pieces(walker: &mut Walker, name: &str, tokens: TokenStream, kind: Kind
                 }
             }
             Piece::Expression { expr, is_argument, is_left_of_arrow } => match &**expr {
+                // What goes into an attribute.
+                Expr::Assign(syn::ExprAssign { left: name, .. })
+                | Expr::Call(syn::ExprCall { func: name, .. })
+                    if is_one_of(walker.source.of(name), "doc cfg cfg_attr feature") => {}
                 // A named argument, or a pattern and the future that it is for.
                 Expr::Assign(named)
                     if *is_left_of_arrow
@@ -201,7 +202,12 @@ fn visit_pieces(walker: &mut Walker, name: &str, tokens: TokenStream, kind: Kind
                 }
                 // Most likely a message or a format string.
                 Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. })
-                    if *is_argument && !is_left_of_arrow => {}
+                    if *is_argument && !is_left_of_arrow =>
+                {
+                    if matches!(kind, Kind::Check(_)) {
+                        return;
+                    }
+                }
                 // A pattern, in which no switch can stand.
                 _ if *is_left_of_arrow && walker.planter.scope.copied.is_none() => {}
                 expr => walker.child(expr, Position::Place),
