@@ -38,11 +38,14 @@ fn asked(project: &Project) -> Vec<String> {
 }
 
 /// A round that was cut off leaves an `aborted` line, and that is the only difference allowed.
-fn essence(ran: &Ran) -> (Vec<&Value>, Vec<&Value>, String) {
+fn essence(ran: &Ran) -> (Vec<Value>, Vec<&Value>, String) {
     let keys = ["verdict", "score", "counts", "mutants", "tests", "suspected_bugs", "confirmed"];
     let rounds = ran.list("rounds").iter().filter(|round| round["status"] != "aborted");
+    // A run that is cut off while it scores takes up the verdicts that it had stored.
+    let mut json = ran.json.clone();
+    json["mutants"].as_array_mut().unwrap().iter_mut().for_each(|mutant| mutant["reused"] = false.into());
     (
-        keys.map(|key| &ran.json[key]).to_vec(),
+        keys.map(|key| json[key].take()).to_vec(),
         rounds.flat_map(|round| [&round["kills"], &round["prompt_sha256"]]).collect(),
         ran.file("tests.patch"),
     )
