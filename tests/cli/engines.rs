@@ -490,3 +490,19 @@ fn on_a_body_that_an_attribute_moves_into_an_async_block() {
     );
     assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
 }
+
+#[test]
+#[ignore = "slow"]
+fn on_a_serialised_type_inside_a_function() {
+    let project = Project::with_module(
+        "pub fn line(n: u8) -> Option<String> {
+            #[derive(serde::Serialize)]
+            struct Line { n: u8 }
+            let text = Some(serde_json::to_string(&Line { n }).ok()?);
+            text
+        }",
+    );
+    let dependencies = "[dependencies]\nserde = { version = '1', features = ['derive'] }\nserde_json = '1'\n";
+    project.write("Cargo.toml", project.read("Cargo.toml") + dependencies);
+    assert_eq!(agreed_in(&project).json["counts"]["unviable"], 0);
+}

@@ -172,6 +172,9 @@ struct Finder<'a> {
 }
 
 impl Visit<'_> for Finder<'_> {
+    /// A copy of a function's body would have the type without its derives, and no twin.
+    fn visit_block(&mut self, _: &syn::Block) {}
+
     fn visit_item(&mut self, item: &syn::Item) {
         match item {
             syn::Item::Struct(data) if span(item) == *self.item => self.found = Some(data.clone().into()),
