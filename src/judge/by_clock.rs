@@ -96,9 +96,7 @@ impl Clock<'_> {
         let mut kept = program.clone();
         kept.launch.program = folder.join(built.file_name().unwrap_or_default());
         std::fs::create_dir(folder)?;
-        // A link, where possible: running a file that was just written can fail as "busy".
-        std::fs::hard_link(built, &kept.launch.program)
-            .or_else(|_| std::fs::copy(built, &kept.launch.program).map(drop))?;
+        crate::sys::keep_program(built, &kept.launch.program)?;
         Ok(Some(kept))
     }
 }

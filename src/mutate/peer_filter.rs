@@ -23,7 +23,7 @@ pub fn apply(
     source: &Source,
     mutants: &mut [Mutant],
 ) -> Result<()> {
-    let (path, is_first) = (&source.path, generation == Generation::FIRST);
+    let (path, is_first) = (&source.path, generation.is_first());
     if let Some(glob) = first_fitting(&config.exclude_globs, path)? {
         nothing_to_judge!("{path} is excluded by \"{glob}\" in {FILE}"; "Remove that, or name another file.");
     } else if !is_first
@@ -131,7 +131,7 @@ impl Found<'_> {
             Operator::Negation => format!("delete {}", &self.source.text[mutant.span.clone()]),
             _ => mutant.change.clone(),
         };
-        let change = if generation == Generation::FIRST { &mutant.change } else { &change };
+        let change = if generation.is_first() { &mutant.change } else { &change };
         match self.functions.iter().rfind(|(body, ..)| contains(body, &mutant.span)) {
             Some((_, name, output)) if mutant.operator == Operator::Result => {
                 format!("{at}: replace {name}{output} with {}", mutant.replacement)

@@ -281,10 +281,14 @@ pub fn is_library(target: &Target) -> bool {
     target.kind.iter().any(|kind| matches!(kind, Lib | RLib | DyLib | CDyLib | StaticLib | ProcMacro))
 }
 
+/// One that cannot be read is empty.
+fn read_manifest(path: &Path) -> toml::Table {
+    std::fs::read_to_string(path).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
 /// Whether a target's tests run under libtest, which cargo's metadata does not say.
 pub fn has_harness(manifest: &Path, target: &Target) -> bool {
-    let manifest: toml::Table =
-        std::fs::read_to_string(manifest).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
+    let manifest = read_manifest(manifest);
     let entry = if is_library(target) {
         manifest.get("lib")
     } else {
@@ -299,8 +303,7 @@ pub fn has_harness(manifest: &Path, target: &Target) -> bool {
 
 /// The same the other way round, for a test program that only its file names.
 pub fn has_own_harness(manifest: &Path, program: &Path) -> bool {
-    let manifest: toml::Table =
-        std::fs::read_to_string(manifest).ok().and_then(|text| text.parse().ok()).unwrap_or_default();
+    let manifest = read_manifest(manifest);
     let file = program.file_name().unwrap_or_default().to_string_lossy();
     let lists = manifest
         .values()

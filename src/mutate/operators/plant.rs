@@ -12,7 +12,7 @@ use crate::mutate::{ArmParts, Doubt, Generation, Host, ID_DIGITS, Item, Mutant, 
 use crate::project::source::{Source, attrs, span};
 use crate::text::{self, Span};
 
-const BRIEF: usize = 48;
+pub(super) const BRIEF: usize = 48;
 
 pub struct Planter<'a> {
     pub source: &'a Source,
@@ -229,7 +229,7 @@ impl<'a> Planter<'a> {
             if operator == Operator::Result && replacement.starts_with("Err(") { "Err" } else { replacement };
         let squeezed: String = [&code, "→", replacement].concat().split_whitespace().collect();
         // A later generation is counted apart, so that it takes no id from an earlier one.
-        let later = if self.scope.since == Generation::FIRST { "" } else { "\nlater" };
+        let later = if self.scope.since.is_first() { "" } else { "\nlater" };
         let key = format!("{}\n{}\n{operator:?}\n{squeezed}{later}", self.source.path, self.scope.item.name);
         let occurrence = self.seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
         MutantId(text::sha256(format!("{key}\n{occurrence}"))[..ID_DIGITS].to_owned())

@@ -10,7 +10,7 @@ use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, FnArg, Pat, Signature, Stmt, Token};
 
-use super::plant::{Change, Spot};
+use super::plant::{BRIEF, Change, Spot};
 use super::values::TypedPlaces;
 use super::walk::Walker;
 use super::{shape, tables};
@@ -144,7 +144,7 @@ fn lookup<'w>(walker: &'w Walker, expr: &Expr) -> Option<(&'w Typed, Vec<&'w Typ
 
 /// Remembers a use of a variable or field, or plants swapped arguments.
 pub fn note_use(walker: &mut Walker, expr: &Expr, host: &Host) {
-    let (scope, whole) = (&walker.planter.scope, bare_span(expr));
+    let scope = &walker.planter.scope;
     if scope.item.written_in == WrittenIn::MacroRules {
         return;
     }
@@ -159,9 +159,10 @@ pub fn note_use(walker: &mut Walker, expr: &Expr, host: &Host) {
             return swap_arguments(walker, &call.method.to_string(), is_own, &call.args, host);
         }
         Expr::Field(field) => span(&field.member),
-        Expr::Path(_) => whole.clone(),
+        Expr::Path(_) => bare_span(expr),
         _ => return,
     };
+    let whole = if matches!(expr, Expr::Path(_)) { name.clone() } else { bare_span(expr) };
     // With a switch in it, a closure would capture both, and so drop them at another time.
     if scope.copied.is_none() && scope.item.closures.iter().any(|closure| text::contains(closure, &whole)) {
         return;
@@ -182,7 +183,11 @@ pub fn note_use(walker: &mut Walker, expr: &Expr, host: &Host) {
             .iter()
             .any(|known| known.typed.name == other.name && !known.is_parameter);
     let swap = Swap {
-        words: format!("replace {} with {}", text::one_line(original, 48), text::one_line(&changed, 48)),
+        words: format!(
+            "replace {} with {}",
+            text::one_line(original, BRIEF),
+            text::one_line(&changed, BRIEF)
+        ),
         replacement: other.name.clone(),
         is_doubtful: is_local || !own.is_copy() || !other.is_copy(),
         spot: Spot { span: name, host: host.clone(), scope: scope.clone() },

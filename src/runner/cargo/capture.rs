@@ -167,8 +167,7 @@ pub fn main() -> Result<ExitCode> {
     let is_kept = origin != Origin::Cargo && orders.task != Task::Run;
     let kept = if is_kept { stem.with_extension("doctest") } else { program.clone() };
     if is_kept {
-        // A link, where possible: running a file that was just written can fail as "busy".
-        fs::hard_link(&program, &kept).or_else(|_| fs::copy(&program, &kept).map(drop))?;
+        crate::sys::keep_program(&program, &kept)?;
     }
     if origin == Origin::MergedDoctests {
         env.insert(MERGED_DOCTESTS.into(), kept.clone().into());
