@@ -125,7 +125,11 @@ impl State {
     /// Mutants under which a panic of the original goes away, and which break no other behaviour
     /// that a valid test checks.
     pub fn candidate_fixes(&self) -> BTreeSet<MutantId> {
-        let fixes = self.bugs.iter().filter(|bug| bug.cause == BugCause::Panic).flat_map(|bug| &bug.fixed_by);
+        let fixes = self
+            .bugs
+            .iter()
+            .filter(|bug| matches!(bug.cause, BugCause::Panic | BugCause::RoundTrip))
+            .flat_map(|bug| &bug.fixed_by);
         let is_disproved =
             |id: &MutantId| self.tests.iter().any(|test| !test.panics && test.detects.contains_key(id));
         fixes.filter(|id| !is_disproved(id)).cloned().collect()

@@ -75,12 +75,18 @@ impl Workspace {
         })
     }
 
-    /// What the compiler that cargo would use here says of its version, in several lines.
+    /// The compiler that cargo would use here.
+    pub fn rustc(&self) -> Option<std::process::Command> {
+        let config = cargo_config2::Config::load_with_cwd(&self.dir).ok()?;
+        let mut rustc = sys::keyless(config.build.rustc.unwrap_or("rustc".into()));
+        rustc.current_dir(&self.dir);
+        Some(rustc)
+    }
+
+    /// What it says of its version, in several lines.
     pub fn compiler(&self) -> Option<&str> {
         let ask = || {
-            let config = cargo_config2::Config::load_with_cwd(&self.dir).ok()?;
-            let mut rustc = sys::keyless(config.build.rustc.unwrap_or("rustc".into()));
-            let done = sys::run(rustc.arg("-vV").current_dir(&self.dir), Limits::WIDE).ok()?;
+            let done = sys::run(self.rustc()?.arg("-vV"), Limits::WIDE).ok()?;
             done.success().then_some(done.stdout)
         };
         self.compiler.get_or_init(ask).as_deref()

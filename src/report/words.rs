@@ -145,6 +145,11 @@ pub fn ending(report: &Report) -> String {
             "dry, only candidate fixes are left"
         }
         Ending::Dry if report.rounds.is_empty() => "dry, what is left resisted this Critic before",
+        Ending::Dry
+            if report.search.as_ref().is_some_and(|search| search.inputs == 0) && searched_last(report) =>
+        {
+            "dry, the search could call nothing"
+        }
         Ending::Dry if searched_last(report) => "dry, the search found nothing more",
         Ending::Dry => "dry, the Critic killed nothing more",
         Ending::Cap => "cap, --rounds is used up",

@@ -4,7 +4,12 @@
 
 /// Before a closure, which in a driver must own what it captures.
 pub const MOVE: char = '→';
-const MARKS: [char; 5] = ['‹', '›', '«', '»', MOVE];
+/// Around a future, which a test awaits and a driver runs to its end.
+pub const AWAIT: [char; 2] = ['⟪', '⟫'];
+pub const MARKS: [char; 7] = ['‹', '›', '«', '»', MOVE, AWAIT[0], AWAIT[1]];
+
+/// A longer text with line breaks is written a line at a time.
+const ONE_LINE: usize = 60;
 
 pub fn hole(number: usize) -> String {
     format!("‹{number}›")
@@ -94,6 +99,31 @@ pub fn byte_string(bytes: &[u8]) -> String {
     let text: String =
         if digit_after_zero { bytes.escape_ascii().to_string() } else { bytes.iter().map(escape).collect() };
     format!("b\"{text}\"")
+}
+
+pub fn text_literal(text: &str) -> String {
+    by_lines("", text.as_bytes(), |line| unmarked(&format!("{:?}", String::from_utf8_lossy(line))))
+}
+
+pub fn bytes_literal(bytes: &[u8]) -> String {
+    by_lines("b", bytes, |line| byte_string(line)[1..].to_owned())
+}
+
+fn by_lines(prefix: &str, text: &[u8], quote: impl Fn(&[u8]) -> String) -> String {
+    let lines: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').collect();
+    if text.len() <= ONE_LINE || lines.len() < 2 || text.len() < 10 * lines.len() {
+        return format!("{prefix}{}", quote(text));
+    }
+    // A line's own first space would be skipped with the indentation.
+    let line = |line: &&[u8]| {
+        let quoted = quote(line);
+        let inner = &quoted[1..quoted.len() - 1];
+        format!(
+            "\\\n        {}",
+            inner.strip_prefix(' ').map_or(inner.to_owned(), |rest| format!("\\x20{rest}"))
+        )
+    };
+    format!("{prefix}\"{}\"", lines.iter().map(line).collect::<String>())
 }
 
 /// With underscores from five digits on, or by name at the ends of a wide type.

@@ -1,6 +1,7 @@
 //! Builds the search's drivers into a test program, and hands it inputs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -28,6 +29,8 @@ pub struct Mount {
     pub path: String,
     pub original: String,
     pub at: usize,
+    /// The new tests get a module of their own there.
+    pub is_in_new_module: bool,
 }
 
 pub struct DriverProgram {
@@ -84,13 +87,15 @@ impl DriverProgram {
             };
             let (mut in_drivers, mut others) = (Vec::new(), Vec::new());
             for error in build.diagnostics.iter().filter(|diagnostic| diagnostic.is_error) {
-                match error.places_in(FILE).next() {
-                    Some(place) => in_drivers.push((place.span.start, error)),
-                    None => others.push(error),
-                }
+                let offsets: Vec<_> = error.places_in(FILE).map(|place| place.span.start).collect();
+                if offsets.is_empty() { others.push(error) } else { in_drivers.push((offsets, error)) }
             }
+            in_drivers.iter().for_each(|(_, error)| tracing::debug!("in the drivers: {}", error.rendered));
             let has_dropped = drivers.drop_broken(&in_drivers);
             if !has_dropped && (withdrawal.widths.is_empty() || !in_drivers.is_empty()) {
+                if drivers.drop_templates() {
+                    continue;
+                }
                 return Ok(Err(failure.lines().next().unwrap_or_default().to_owned()));
             } else if !withdrawal.learn(trials.set, &switched, &others) && !has_dropped {
                 withdrawal.widths.clear();
@@ -113,6 +118,12 @@ impl DriverProgram {
     fn new(trial: Trial, slots: BTreeMap<usize, Slot>) -> Attempt {
         let test = trial.full_name(TEST).ok_or("the test harness does not collect them")?.to_owned();
         Ok(Self { trial, test, slots })
+    }
+
+    /// With the library that watches its effects, if there is one.
+    pub fn watched_by(mut self, library: Option<&Path>) -> Self {
+        library.into_iter().for_each(|library| self.trial.program.launch.preload(library));
+        self
     }
 
     /// Does a job for each item, as part of a stage that is under way.
@@ -152,7 +163,11 @@ fn add_idle_runtime(trials: &TestTrials, files: &mut BTreeMap<String, String>) {
 
 fn mounted(trials: &TestTrials, mount: &Mount) -> Result<Vec<Addition>> {
     let file = trials.testbed.builder.scratch.root().join(FILE);
-    let declaration = format!("\n#[cfg(test)] #[path = {file:?}] mod __crucible_drivers;\n");
+    let drivers = format!("#[path = {file:?}] mod __crucible_drivers;");
+    let declaration = match mount.is_in_new_module {
+        true => format!("\n#[cfg(test)] mod __crucible_tests {{ {drivers} }}\n"),
+        false => format!("\n#[cfg(test)] {drivers}\n"),
+    };
     let mut additions = vec![Addition {
         path: mount.path.clone(),
         original: mount.original.clone(),

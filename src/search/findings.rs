@@ -9,24 +9,34 @@ use super::hunt::{Hunt, Target};
 use super::plan::Plan;
 use super::write::{Writer, Written};
 
+/// Once the rows have so many lines, a further one must be short for what it kills.
+const LONG_PATCH: usize = 130;
+const LINES_PER_KILL: usize = 2;
+const LINE_WIDTH: usize = 70;
+
 /// Mutants are known by their index in the scope.
 #[derive(Default)]
 pub struct Findings {
     pub tests: Vec<Written>,
-    pub panics: Vec<Panic>,
+    /// Inputs on which the original panics though no docs say that it can.
+    pub panics: Vec<Suspect>,
+    /// Inputs on which it does not read back what it displays.
+    pub broken_laws: Vec<Suspect>,
     /// For each survivor that an input tells from the original, that input as code.
     pub witnesses: BTreeMap<usize, String>,
     /// For each of the others that an input reached, how many did.
     pub resisted: BTreeMap<usize, usize>,
-    /// For each of the rest, why none did.
+    /// For each of the rest, and each whose witness makes no test, why.
     pub undriven: BTreeMap<usize, String>,
     /// Those whose witness is that they do not end.
     pub endless: BTreeSet<usize>,
     pub inputs: usize,
+    /// More effort would try hardly any other input.
+    pub is_exhausted: bool,
 }
 
-/// An input on which the original panics though no docs say that it can.
-pub struct Panic {
+/// An input that may show a bug, with a test that fails on it.
+pub struct Suspect {
     pub input: String,
     pub message: String,
     pub test: Written,
@@ -35,26 +45,41 @@ pub struct Panic {
 impl Findings {
     pub(super) fn of(hunt: &Hunt, rows: &[Row], writer: &Writer) -> Self {
         let plan = hunt.plan;
-        let panic = |sample: &Sample| Panic {
+        let panic = |sample: &Sample| Suspect {
             input: writer.input(sample, sample.panicking_view(plan)),
             message: sample.panic_message().to_owned(),
             test: writer.panic_test(sample),
         };
+        let broken_law = |row: &Row| Suspect {
+            input: writer.input(&row.sample, None),
+            message: "what it displays is not parsed back to the same value".to_owned(),
+            test: writer.law_test(row),
+        };
+        let (written, undriven) = worth_writing(rows, writer);
         let mut findings = Self {
-            tests: writer.tests(rows),
+            undriven,
+            broken_laws: hunt.broken_laws.rows().iter().map(broken_law).collect(),
+            tests: writer.tests(&written),
             panics: hunt.panics.values().map(|sample| panic(sample)).collect(),
             inputs: hunt.inputs,
+            is_exhausted: hunt.is_exhausted,
             ..Self::default()
         };
         for row in rows {
             // An `unwrap` would give away that the result is `Ok`.
-            let view = row.view(plan).filter(|view| view.gates.is_empty() && !view.is_last_resort);
-            let input = writer.input(&row.sample, view);
+            let view = row.view(plan).filter(|view| view.gates.is_empty());
+            let input = writer.witness(row, view);
             findings.witnesses.extend(row.kills.iter().map(|mutant| (*mutant, input.clone())));
         }
         for target in &hunt.targets {
             if findings.witnesses.contains_key(&target.mutant) {
                 findings.endless.extend(target.hangs().then_some(target.mutant));
+            } else if target.differs_unpinnably {
+                let why =
+                    "inputs show the change, but only in what varies between runs or a test should not pin";
+                findings.undriven.insert(target.mutant, why.to_owned());
+            } else if let Some(effect) = target.refused.filter(|_| target.tried == 0) {
+                findings.undriven.insert(target.mutant, format!("an input that reaches it {effect}"));
             } else if target.tried > 0 || target.functions.iter().any(|function| hunt.was_entered(*function))
             {
                 findings.resisted.insert(target.mutant, target.tried);
@@ -72,6 +97,27 @@ impl Findings {
             ..Self::default()
         }
     }
+}
+
+/// The rows that a maintainer would take, and why each survivor of the others is left. `rows` come best first.
+fn worth_writing(rows: &[Row], writer: &Writer) -> (Vec<Row>, BTreeMap<usize, String>) {
+    let (mut written, mut left, mut length) = (Vec::new(), BTreeMap::new(), 0);
+    for row in rows {
+        let code = writer.witness(row, row.view(writer.plan));
+        let lines = code.lines().map(|line| 1 + line.len() / LINE_WIDTH).sum::<usize>()
+            + row.text().len() / LINE_WIDTH;
+        let why = if !row.is_readable(writer.plan) {
+            "only an input that nobody would write shows the change"
+        } else if length + lines > LONG_PATCH && lines > LINES_PER_KILL * row.kills.len() {
+            "an input shows the change, but this patch is long enough; harden it again after `apply`"
+        } else {
+            length += lines;
+            written.push(row.clone());
+            continue;
+        };
+        left.extend(row.kills.iter().map(|mutant| (*mutant, why.to_owned())));
+    }
+    (written, left)
 }
 
 pub(super) fn why_undriven(plan: &Plan, target: &Target) -> String {

@@ -6,27 +6,37 @@
 mod api;
 mod code;
 mod driver_program;
+mod effects;
 mod findings;
 mod hunt;
+mod json;
 mod plan;
+#[cfg(test)]
+mod samples;
+mod shown;
 mod targets;
+mod template;
 mod write;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
-use api::Api;
 use api::index::Index;
 pub use api::links::Links;
+use api::{Api, Guard, Wording};
 use driver_program::DriverProgram;
 pub use driver_program::Mount;
 pub use findings::Findings;
 use hunt::executor::Executor;
 use hunt::row::Row;
+use hunt::words::Words;
 use hunt::{Hunt, Target};
 use plan::Plan;
 use plan::drivers::Source;
+use plan::familiar::Familiar;
 use serde::{Deserialize, Serialize};
+pub use template::Example;
 use write::Writer;
 
 use crate::judge::new_tests::TestTrials;
@@ -65,22 +75,47 @@ pub struct Site {
 pub struct Search<'a> {
     pub trials: &'a TestTrials<'a>,
     pub site: &'a Site,
+    /// The tests to grow new ones from, the most promising first.
+    pub examples: &'a [Example],
     pub effort: Effort,
 }
 
 impl Search<'_> {
     /// `detected` are mutants that are known to compile; their sites show where an input goes.
     pub fn run(&self, survivors: &[usize], detected: &[usize]) -> Result<Findings> {
+        self.trials.testbed.progress.stage("Deriving drivers from the tests and signatures", None);
+        if let Some(library) = effects::library(self.trials)?
+            && let Some(findings) = self.run_with(Some(&library), survivors, detected)?
+        {
+            return Ok(findings);
+        }
+        Ok(self.run_with(None, survivors, detected)?.unwrap_or_default())
+    }
+
+    /// None if the `library` that watches effects does not load, as into a program that is linked statically.
+    fn run_with(
+        &self,
+        library: Option<&Path>,
+        survivors: &[usize],
+        detected: &[usize],
+    ) -> Result<Option<Findings>> {
         let scope = self.trials.module();
-        self.trials.testbed.progress.stage("Deriving drivers from the signatures", None);
-        let api = Api::new(Index::of(scope, self.site.access), &api::dependencies(scope));
+        let texts = targets::package_texts(scope);
+        let wording = Wording::new(texts.iter().map(String::as_str), scope.package.version.to_string());
+        let guard = if library.is_some() { Guard::Watch } else { Guard::Names };
+        let api = Api::new(Index::of(scope, self.site.access), &api::dependencies(scope), wording, guard);
         let mut targets: Vec<_> =
             survivors.iter().map(|&mutant| targets::target(scope, &api, mutant)).collect();
-        let mut plan = Plan::new(&api, &targets.iter().flat_map(|target| target.functions.clone()).collect());
+        // Names say too little of what a test does with other values.
+        let examples = if guard == Guard::Watch { self.examples } else { &[] };
+        let functions = targets.iter().flat_map(|target| target.functions.clone()).collect();
+        let mut plan = Plan::new(&api, &functions, template::all_of(examples, &api.index));
+        let words = [targets::module_words(scope), Words::in_files(texts)];
+        plan.familiar = Familiar::new(words[1].texts.clone());
         if scope.in_crate.target.is_proc_macro() {
-            return Ok(Findings::none(&targets, |_| "it is part of a procedural macro".to_owned()));
+            return Ok(Some(Findings::none(&targets, |_| "it is part of a procedural macro".to_owned())));
         } else if !plan.probes.iter().any(|probe| probe.exposure.is_some() && !probe.views.is_empty()) {
-            return Ok(Findings::none(&targets, |target| findings::why_undriven(&plan, target)));
+            return Ok(Some(Findings::none(&targets, |target| findings::why_undriven(&plan, target))));
         }
 
         let wanted = targets::with_sites(scope, survivors, detected);
@@ -92,10 +127,10 @@ impl Search<'_> {
         let mut source = Source { plan: &mut plan, crate_name: self.site.crate_name.clone() };
         let program = match DriverProgram::build(self.trials, &self.site.mount, &mut source, wanted, &quiet)?
         {
-            Ok(program) => program,
+            Ok(program) => program.watched_by(library),
             Err(failure) => {
                 let why = format!("the search's drivers do not build: {}", text::one_line(&failure, 300));
-                return Ok(Findings::none(&targets, |_| why.clone()));
+                return Ok(Some(Findings::none(&targets, |_| why.clone())));
             }
         };
         let drivers = source.text();
@@ -106,12 +141,15 @@ impl Search<'_> {
         let (isolates, blind) = (targets::needs_isolation(scope, &api), vec![0; plan.probes.len()]);
         let executor = Executor {
             trials: self.trials,
+            plan: &plan,
             program,
             isolates,
             is_lazy: targets::has_lazy_statics(&api),
             blind,
         };
-        let words = [targets::module_words(scope), targets::package_words(scope)];
+        if guard == Guard::Watch && !executor.is_watched()? {
+            return Ok(None);
+        }
         let mut hunt = Hunt::new(&plan, executor, targets, words, self.effort.seed);
 
         self.trials
@@ -122,12 +160,18 @@ impl Search<'_> {
         self.trials.testbed.progress.stage("Shrinking the inputs", None);
         let mut rows = hunt.rows()?;
         hunt.shrink_panics()?;
-        self.try_unswitched(&mut hunt, &drivers, &mut rows)?;
-        Ok(Findings::of(&hunt, &rows, &Writer { plan: &plan, site: self.site }))
+        self.try_unswitched(&mut hunt, &drivers, library, &mut rows)?;
+        Ok(Some(Findings::of(&hunt, &rows, &Writer { plan: &plan, site: self.site })))
     }
 
     /// Builds the drivers once for each survivor that has no switch, if they may reach it.
-    fn try_unswitched(&self, hunt: &mut Hunt, drivers: &str, rows: &mut Vec<Row>) -> Result<()> {
+    fn try_unswitched(
+        &self,
+        hunt: &mut Hunt,
+        drivers: &str,
+        library: Option<&Path>,
+        rows: &mut Vec<Row>,
+    ) -> Result<()> {
         let is_driven =
             |function: &usize| hunt.was_entered(*function) || hunt.plan.obstacle(*function).is_none();
         // Any call may read a constant, but with no call there is nothing to try.
@@ -149,7 +193,8 @@ impl Search<'_> {
             )? {
                 let executor = Executor {
                     trials: self.trials,
-                    program,
+                    plan: hunt.plan,
+                    program: program.watched_by(library),
                     isolates: false,
                     is_lazy: false,
                     blind: Vec::new(),

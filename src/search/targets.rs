@@ -58,8 +58,8 @@ pub fn module_words(scope: &Module) -> Words {
     )
 }
 
-/// The module's file first, since the list is cut.
-pub fn package_words(scope: &Module) -> Words {
+/// The package's files, with the module's first, since the list of their words is cut.
+pub fn package_texts(scope: &Module) -> Vec<String> {
     let folder = crate::project::folder(&scope.package);
     let mut files: Vec<_> = scope
         .workspace
@@ -68,7 +68,9 @@ pub fn package_words(scope: &Module) -> Words {
         .filter(|file| file.starts_with(&folder) && !file.ends_with("Cargo.toml"))
         .collect();
     files.sort_by_key(|file| (*file != scope.in_crate.file, !file.starts_with(folder.join("tests"))));
-    Words::in_files(
-        files.iter().chain([&folder.join("README.md")]).filter_map(|file| std::fs::read_to_string(file).ok()),
-    )
+    files
+        .iter()
+        .chain([&folder.join("README.md")])
+        .filter_map(|file| std::fs::read_to_string(file).ok())
+        .collect()
 }

@@ -43,4 +43,4 @@ pub use limits::{Laps, Limit, Limits, forbid_core_files};
 pub use program::keep_program;
 pub use sandbox::{Confinement, Protection, Sandbox, SandboxOptions, cargo_home};
 pub use stamp::{Stamp, fingerprint, identity};
-pub use system::{Watcher, guard_metadata, launcher};
+pub use system::{Watcher, effects_library, guard_metadata, launcher};

@@ -37,6 +37,10 @@ pub fn guard_metadata() -> Result<()> {
     anyhow::bail!("there is no sandbox on this system")
 }
 
+pub fn effects_library() -> Option<String> {
+    None
+}
+
 pub mod launcher {
     pub const PROGRAM: &str = "crucible-sandbox";
 

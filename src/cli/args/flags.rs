@@ -192,7 +192,7 @@ pub struct HardenArgs {
     /// Seeds the search; the same seed gives the same patch
     #[arg(long, default_value_t = Effort::default().seed, value_name = "N")]
     pub seed: u64,
-    /// The most inputs that the search generates
+    /// The most inputs that the search generates from signatures; from tests it may generate half as many more
     #[arg(long, default_value_t = Effort::default().inputs, value_name = "N", value_parser = inputs)]
     pub inputs: usize,
     /// Do not search for inputs to give to a model Critic

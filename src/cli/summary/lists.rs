@@ -96,7 +96,7 @@ pub(super) fn undriven(screen: &mut Screen, report: &Report) {
         return;
     };
     screen.heading(format!(
-        "Functions that the search could not drive; a model can take them ({})",
+        "Functions with survivors that the search has no test for, and why. A model can take them ({})",
         search.undriven.len()
     ));
     for function in &search.undriven {

@@ -191,7 +191,8 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
     if searched_last(report) && report.verdict == Ending::Dry {
         let has_resisted =
             report.mutants.iter().any(|mutant| mutant.is_open() && mutant.inputs_tried.is_some());
-        let more = if has_resisted { "raise --inputs, or " } else { "" };
+        let has_more_inputs = report.search.as_ref().is_some_and(|search| !search.is_exhausted);
+        let more = if has_resisted && has_more_inputs { "raise --inputs, or " } else { "" };
         screen.line(format!("For what is left: {more}name a model with --tester (manual needs no key)"));
     } else if report.verdict == Ending::Budget && report.applied {
         screen.line("To go on: harden it again, with a new --budget");

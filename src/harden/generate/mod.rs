@@ -1,5 +1,6 @@
 //! Where candidates for new tests come from: a `model`, or the built-in `search`.
 
+mod examples;
 pub mod intake;
 pub mod model;
 pub mod prompt;

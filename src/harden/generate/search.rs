@@ -11,6 +11,7 @@ use crate::error::Interrupted;
 use crate::harden::admit::Admission;
 use crate::harden::admit::compile::Broken;
 use crate::harden::patch::piece::PieceKind;
+use crate::harden::patch::place::Layout;
 use crate::harden::patch::rustfmt::Formatter;
 use crate::harden::rounds::select;
 use crate::harden::{State, Workbench};
@@ -57,7 +58,8 @@ impl SearchSource<'_> {
         let (scope, effort) = (self.bench.module(), self.effort);
         let detected: Vec<_> =
             (0..state.ids.len()).filter(|&index| state.baseline[index].status.is_detected()).collect();
-        let search = Search { trials: self.trials, site: &self.site(), effort };
+        let examples = &super::examples::gather(self.bench, state);
+        let search = Search { trials: self.trials, site: &self.site(), examples, effort };
         let findings = search.run(survivors, &detected)?;
 
         let mut undriven: Vec<Undriven> = Vec::new();
@@ -90,6 +92,7 @@ impl SearchSource<'_> {
             report: Some(SearchReport {
                 seed: effort.seed,
                 inputs: findings.inputs,
+                is_exhausted: findings.is_exhausted,
                 undriven,
                 panics: panics.collect(),
             }),
@@ -112,6 +115,7 @@ impl SearchSource<'_> {
                 path: place.path.clone(),
                 original: place.original.clone().unwrap_or_default(),
                 at: place.at,
+                is_in_new_module: matches!(place.layout, Layout::NewModule(_)),
             },
             access: place.access,
             crate_name: scope.crate_name(),
@@ -144,14 +148,14 @@ impl TestSource for SearchSource<'_> {
         for test in &findings.tests {
             pins.extend(intake.take_test(&test.code).map(|name| (name, test.plainer.as_deref())));
         }
-        for panic in &findings.panics {
-            probes.extend(intake.take_test(&panic.test.code).map(|name| (name, &panic.input)));
+        for suspect in findings.panics.iter().chain(&findings.broken_laws) {
+            probes.extend(intake.take_test(&suspect.test.code).map(|name| (name, suspect)));
         }
         let mut compiled = if intake.fresh.is_empty() { None } else { Some(intake.compile()?) };
         let plainer = |test: &Broken| *pins.get(test.candidate.name())?;
         let retried: Vec<_> = intake.broken.extract_if(.., |test| plainer(test).is_some()).collect();
         for test in &retried {
-            tracing::debug!("{} is written again with Debug text:\n{}", test.candidate.name(), test.errors);
+            tracing::debug!("{} is written again in a plainer way:\n{}", test.candidate.name(), test.errors);
             plainer(test).and_then(|code| intake.take_test(code));
         }
         if !retried.is_empty() && !intake.fresh.is_empty() {
@@ -159,14 +163,20 @@ impl TestSource for SearchSource<'_> {
         }
         intake.close(compiled)?;
 
-        // Only a panic is a finding here, and a mutant that is wrong on another input mends nothing.
+        // Only a panic or a broken law is a finding here, and a mutant that is wrong on another input mends nothing.
         let open = before.survivors().into_iter().filter(|index| !findings.witnesses.contains_key(index));
         let may_mend: BTreeSet<_> = open.map(|index| &before.ids[index]).collect();
         let mut places: BTreeSet<_> = before.bugs.iter().map(|bug| bug.location.clone()).collect();
         for mut bug in state.bugs.split_off(before.bugs.len()) {
             bug.fixed_by.retain(|id| may_mend.contains(id));
-            let is_bug = bug.cause == BugCause::Panic && places.insert(bug.location.clone());
-            bug.input = probes.get(&bug.test).map(|input| input.to_string());
+            let suspect = probes.get(&bug.test);
+            let law = findings.broken_laws.iter().find(|law| suspect.is_some_and(|it| it.input == law.input));
+            if let Some(law) = law.filter(|_| bug.cause == BugCause::Assertion) {
+                (bug.cause, bug.message) = (BugCause::RoundTrip, law.message.clone());
+            }
+            let is_bug = bug.cause == BugCause::RoundTrip
+                || (bug.cause == BugCause::Panic && places.insert(bug.location.clone()));
+            bug.input = suspect.map(|suspect| suspect.input.clone());
             if is_bug {
                 state.bugs.push(bug);
             } else if bug.input.is_some() {

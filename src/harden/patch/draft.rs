@@ -1,6 +1,6 @@
 //! Lays tests out as an addition to the place.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::piece::{Candidate, Piece, distinct, reindent};
 use super::place::{Layout, Place};
@@ -39,7 +39,17 @@ impl Draft {
 /// An addition for a person: formatted, and with the file's own line endings.
 pub fn polished(place: &Place, candidates: &[Candidate], formatter: &Formatter) -> Addition {
     let (imports, items) = distinct(candidates);
-    let items: Vec<_> = items.iter().map(|piece| format!("{}\n", piece.code)).collect();
+    // A comment that many tests begin with is said once.
+    let mut comments = BTreeSet::new();
+    let text = |piece: &&Piece| match piece.code.split_once('\n') {
+        Some((first, rest))
+            if first.starts_with("// ") && rest.starts_with('#') && !comments.insert(first.to_owned()) =>
+        {
+            format!("{rest}\n")
+        }
+        _ => format!("{}\n", piece.code),
+    };
+    let items: Vec<_> = items.iter().map(text).collect();
     let nested = place.layout != Layout::TopLevel;
     let format = |code: String| {
         let code = if nested { reindent(&code, "", formatter.indent()) } else { code };

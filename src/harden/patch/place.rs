@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use syn::Item;
 
-use super::piece::{Piece, PieceKind, defined_name, free_name};
+use super::piece::{Piece, PieceKind, defined_name, free_name, reindent};
 use super::related::Related;
 use crate::build::Targets;
 use crate::error::{refuse, usage};
@@ -287,18 +287,7 @@ fn among(
     let imports_at = last_import
         .map(|item| (span(item).end, text::line_end(text, span(item).end)))
         .filter(|&(end, next)| text[end..next].trim().is_empty() && next < at);
-    let piece = |item| {
-        let margin = &text[text::line_start(text, span(item).start)..span(item).start];
-        Piece::of(
-            item,
-            &crate::harden::patch::piece::reindent(
-                &source.of(item).replace("\r\n", "\n"),
-                if margin.trim().is_empty() { margin } else { "" },
-                "",
-            ),
-        )
-    };
-    let existing = items.iter().flat_map(piece).collect();
+    let existing = items.iter().flat_map(|item| pieces_of(source, item)).collect();
     Place {
         path: source.path.clone(),
         original: Some(text.clone()),
@@ -309,6 +298,14 @@ fn among(
         imports_at: imports_at.map(|(_, next)| next),
         existing,
     }
+}
+
+/// With its code moved to the left margin.
+pub fn pieces_of(source: &Source, item: &Item) -> Vec<Piece> {
+    let start = span(item).start;
+    let margin =
+        Some(&source.text[text::line_start(&source.text, start)..start]).filter(|it| it.trim().is_empty());
+    Piece::of(item, &reindent(&source.of(item).replace("\r\n", "\n"), margin.unwrap_or(""), ""))
 }
 
 impl Place {

@@ -113,11 +113,15 @@ pub fn test_spans(file: &syn::File) -> Vec<Span> {
 }
 
 pub fn docs(attrs: &[Attribute]) -> String {
+    doc_lines(attrs).join(" ")
+}
+
+pub fn doc_lines(attrs: &[Attribute]) -> Vec<String> {
     let line = |attr: &Attribute| match &attr.meta.require_name_value().ok()?.value {
         syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(line), .. }) => Some(line.value()),
         _ => None,
     };
-    attrs.iter().filter(|attr| attr.path().is_ident("doc")).filter_map(line).collect::<Vec<_>>().join(" ")
+    attrs.iter().filter(|attr| attr.path().is_ident("doc")).filter_map(line).collect()
 }
 
 /// Whether a function's docs say that it can panic.

@@ -85,6 +85,20 @@ impl Launch {
         name.map(|(_, value)| value.to_string_lossy().into_owned()).unwrap_or_default()
     }
 
+    /// Has the loader put a library ahead of all others.
+    pub fn preload(&mut self, library: &Path) {
+        // By its name alone, since a space would end a path in that list.
+        let parts =
+            [("LD_PRELOAD", library.file_name()), ("LD_LIBRARY_PATH", library.parent().map(Path::as_os_str))];
+        for (variable, part) in parts {
+            let mut value = part.unwrap_or_default().to_owned();
+            if let Some((_, earlier)) = self.env.iter().find(|(name, _)| name == variable) {
+                value.extend([OsStr::new(":"), earlier]);
+            }
+            self.env.push((variable.into(), value));
+        }
+    }
+
     pub fn is_isolated(&self) -> bool {
         self.isolation.is_some()
     }

@@ -4,33 +4,13 @@ use std::fmt;
 
 use syn::{FnArg, Pat};
 
+use super::failing_writer;
 use super::hazard::Hazard;
-use super::index::{Exposure, Function, Home, Index, Resolved};
+use super::index::{Exposure, Function, Home, Impl, Index, Resolved};
 use super::lower::Lowering;
 use super::ty::{Std, Ty};
-use crate::project::source::{attrs, identifiers, last_name};
-use crate::search::code::{MOVE, hole, path};
-
-/// Fails one write, so that a test can see whether the error is passed on.
-pub const FAILING_WRITER: &str = "FailsAtByte";
-
-/// Its definition, for the drivers and for the tests. `fmt` is the path of that module.
-pub fn failing_writer(fmt: &str) -> String {
-    format!(
-        "/// Fails the write that goes past this many bytes, and no other.
-struct {FAILING_WRITER}(usize);
-
-impl {fmt}::Write for {FAILING_WRITER} {{
-    fn write_str(&mut self, text: &str) -> {fmt}::Result {{
-        let left = self.0.checked_sub(text.len());
-        self.0 = left.unwrap_or(usize::MAX);
-        left.map(drop).ok_or({fmt}::Error)
-    }}
-}}
-
-"
-    )
-}
+use crate::project::source::{attrs, identifiers, last_name, type_name};
+use crate::search::code::{AWAIT, MOVE, hole, path};
 
 /// An expression with a hole for each parameter.
 #[derive(Clone, Debug)]
@@ -49,6 +29,8 @@ pub struct Call {
     pub name: String,
     pub announces_panic: bool,
     pub is_deprecated: bool,
+    /// It awaits, or may start a task or a timer.
+    pub needs_runtime: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +66,9 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Obstacle::Unsafe => f.write_str("it is an `unsafe fn`"),
-            Obstacle::Async => f.write_str("it is `async`"),
+            Obstacle::Async => {
+                f.write_str("it is `async`, and the package has no runtime that a test could use")
+            }
             Obstacle::Hazard(hazard) => hazard.fmt(f),
             Obstacle::Hidden => {
                 f.write_str("the new tests cannot name it, and no call that they can make reached it")
@@ -111,22 +95,53 @@ impl Call {
             name: String::new(),
             announces_panic: false,
             is_deprecated: false,
+            needs_runtime: false,
         }
     }
 
     /// The ways to call a function; more than one for `fmt` and `next`.
     pub fn all_of(index: &Index, id: usize) -> Result<Vec<Call>, Obstacle> {
+        let is_async = index.functions[id].sig.asyncness.is_some();
+        let await_it = |call: Call| match Some(call.result.clone())
+            .filter(|_| is_async)
+            .or_else(|| output(index, &call.result))
+        {
+            Some(result) => Call {
+                code: format!("{}{}{}", AWAIT[0], call.code, AWAIT[1]),
+                result,
+                needs_runtime: true,
+                ..call
+            },
+            None => call,
+        };
+        let function = &index.functions[id];
+        let outer = function
+            .owner()
+            .map_or(Lowering::new(index, function.module), |owner| Lowering::in_impl(index, owner));
+        let lowering = outer.with(function.module, &function.sig.generics).fitting(&function.sig.output);
+        let usual = Self::not_awaited(index, id, &lowering)?;
+        let failing = Self::not_awaited(index, id, &lowering.with_failing_writers()).unwrap_or_default();
+        Ok(usual
+            .into_iter()
+            .chain(failing.into_iter().filter(Call::has_failing_writer))
+            .map(await_it)
+            .collect())
+    }
+
+    pub fn has_failing_writer(&self) -> bool {
+        self.params.iter().any(|param| failing_writer::is_in(&param.ty))
+    }
+
+    pub fn awaits(&self) -> bool {
+        self.code.contains(AWAIT)
+    }
+
+    fn not_awaited(index: &Index, id: usize, lowering: &Lowering) -> Result<Vec<Call>, Obstacle> {
         let function = &index.functions[id];
         let sig = &function.sig;
         if sig.unsafety.is_some() || sig.abi.is_some() {
             return Err(Obstacle::Unsafe);
-        } else if sig.asyncness.is_some() {
-            return Err(Obstacle::Async);
         }
-        let outer = function
-            .owner()
-            .map_or(Lowering::new(index, function.module), |owner| Lowering::in_impl(index, owner));
-        let lowering = outer.with(function.module, &sig.generics);
         let own = lowering.named("Self");
         let mut call = Call {
             exposure: exposure(index, function, own.as_ref()).ok_or(Obstacle::Hidden)?,
@@ -136,8 +151,8 @@ impl Call {
             announces_panic: attrs::announces_panic(&attrs::docs(&function.attrs)),
             ..Call::plain("", [], lowering.result(&sig.output))
         };
-        let args = call.take_inputs(function, &lowering)?;
-        let name = format!("{}{}", sig.ident, turbofish(index, function, &lowering));
+        let args = call.take_inputs(function, lowering)?;
+        let name = format!("{}{}", sig.ident, turbofish(index, function, lowering));
         let (owner, own) = match (&function.home, own) {
             (Home::Impl(owner), Some(own)) => (owner, own),
             (Home::Free(def), _) => {
@@ -149,6 +164,11 @@ impl Call {
         };
         call.code = match call.receiver {
             Some(_) => format!("{}.{name}({})", args[0], args[1..].join(", ")),
+            None if let Ty::Own(def, _) = own
+                && tell_the_type(function) =>
+            {
+                format!("{}::{name}({})", path(&index.path_of(def)), args.join(", "))
+            }
             None => format!("{}::{name}({})", own.before_member(index), args.join(", ")),
         };
         match index.trait_of(owner) {
@@ -161,8 +181,18 @@ impl Call {
 
     /// Fills in the parameters, and gives the code of each argument.
     fn take_inputs(&mut self, function: &Function, lowering: &Lowering) -> Result<Vec<String>, Obstacle> {
-        let generic: Vec<_> =
-            function.sig.generics.type_params().map(|param| param.ident.to_string()).collect();
+        let of_owner = function
+            .owner()
+            .filter(|_| tell_the_type(function))
+            .into_iter()
+            .flat_map(|owner| owner.block.generics.type_params());
+        let generic: Vec<_> = function
+            .sig
+            .generics
+            .type_params()
+            .chain(of_owner)
+            .map(|param| param.ident.to_string())
+            .collect();
         let of_generic_trait = function
             .owner()
             .and_then(|owner| owner.block.trait_.as_ref())
@@ -209,9 +239,36 @@ impl Call {
         }
         Ok(args)
     }
+}
 
-    pub fn fails_a_write(&self) -> bool {
-        self.code.contains(FAILING_WRITER)
+/// Whether the arguments of a constructor tell all of its type's parameters.
+fn tell_the_type(function: &Function) -> bool {
+    let Some(block) = function.owner().map(|owner| &owner.block) else { return false };
+    let is_taken = |param: &syn::TypeParam| {
+        function
+            .sig
+            .inputs
+            .iter()
+            .any(|input| matches!(input, FnArg::Typed(it) if param.ident == type_name(&it.ty)))
+    };
+    let is_generic = block.generics.type_params().count() > 0 && block.generics.const_params().count() == 0;
+    function.sig.receiver().is_none()
+        && block.trait_.is_none()
+        && is_generic
+        && block.generics.type_params().all(is_taken)
+}
+
+/// What a future gives.
+fn output(index: &Index, ty: &Ty) -> Option<Ty> {
+    match ty {
+        Ty::Future(output) => Some((**output).clone()),
+        Ty::Own(def, _) => {
+            let is_future = |owner: &&Impl| {
+                owner.block.trait_.as_ref().is_some_and(|(_, of, _)| last_name(of) == "Future")
+            };
+            Lowering::in_impl(index, index.impls_of(*def).find(is_future)?).associated("Output")
+        }
+        _ => None,
     }
 }
 

@@ -37,7 +37,9 @@ impl Shape {
                 ty: lowering.lower(&field.ty),
                 exposure: match in_enum {
                     true => Some(Exposure::Public),
-                    false => index.exposure_of_member(index.defs[def].module, &field.vis),
+                    // A test builds and observes a value as its callers do.
+                    false => (index.exposure_of_member(index.defs[def].module, &field.vis))
+                        .filter(|own| *own < Exposure::Private || index.exposure(def) == Some(*own)),
                 },
             };
             Shape {

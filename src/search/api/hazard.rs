@@ -1,5 +1,5 @@
-//! Screens out, by name, the functions that must not be called with made-up input, and those whose
-//! results must not be pinned.
+//! Screens out functions by the names in them: those whose results depend on the build and, on a system
+//! where effects cannot be watched, those that must not be called with made-up input.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -32,13 +32,24 @@ const OUTSIDE_WORDS: &str = "files path create remove load store fetch connectio
     spawn run shell command db database";
 /// What differs between runs or machines.
 const VARYING: &str = "env thread now elapsed thread_rng from_entropy from_os_rng OsRng getrandom fastrand random \
-    new_v4 now_utc now_local Local available_parallelism num_cpus type_name TypeId Backtrace today DefaultHasher MAIN_SEPARATOR";
+    new_v4 now_utc now_local Local available_parallelism num_cpus Backtrace today";
+/// What differs between compilers or platforms, which no run on one machine shows.
+const BY_BUILD: &str = "type_name TypeId DefaultHasher MAIN_SEPARATOR";
+
+/// What keeps a call from doing harm, and a test from pinning what varies.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Guard {
+    /// Each call's effects are watched and refused.
+    Watch,
+    Names,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Hazard {
     /// By way of this name.
     Outside(String),
     Varying(String),
+    ByBuild(String),
 }
 
 impl fmt::Display for Hazard {
@@ -49,6 +60,9 @@ impl fmt::Display for Hazard {
                 "by the names in it, it may lead to `{name}`, and so to files, processes or the network"
             ),
             Hazard::Varying(name) => write!(f, "its result may vary between runs or machines (`{name}`)"),
+            Hazard::ByBuild(name) => {
+                write!(f, "its result may depend on how or where it is built (`{name}`)")
+            }
         }
     }
 }
@@ -103,6 +117,7 @@ pub fn screen(
     index: &Index,
     graph: &Graph,
     dependencies: &BTreeMap<String, bool>,
+    guard: Guard,
 ) -> BTreeMap<usize, Hazard> {
     let variants = index.defs.iter().flat_map(|def| match &def.item {
         Item::Enum(item) => item.variants.iter().map(|variant| variant.ident.to_string()).collect(),
@@ -111,7 +126,7 @@ pub fn screen(
     let screen = Screen { graph, dependencies, variants: variants.collect() };
     let own = graph.nodes.iter().enumerate().filter_map(|(id, node)| {
         let def = id.checked_sub(index.functions.len()).map(|def| &index.defs[def]);
-        if def.is_some_and(|def| matches!(def.item, Item::ForeignMod(_))) {
+        if guard == Guard::Names && def.is_some_and(|def| matches!(def.item, Item::ForeignMod(_))) {
             return Some((id, Hazard::Outside("extern".to_owned())));
         }
         // A glob or an `include!` hides where a name comes from.
@@ -128,11 +143,28 @@ pub fn screen(
             (Use::Call, 1) if module.includes => Mention { how: Use::Unseen, ..mention.clone() },
             _ => mention.clone(),
         };
-        let hazards =
-            node.mentions.iter().map(unseen).chain(globs).filter_map(|mention| screen.judge(&mention));
-        Some((id, hazards.min_by_key(|hazard| matches!(hazard, Hazard::Varying(_)))?))
+        let hazards = node.mentions.iter().map(unseen).chain(globs).filter_map(|mention| {
+            Some(&mention)
+                .filter(|_| guard == Guard::Names)
+                .and_then(|mention| screen.judge(mention))
+                .or_else(|| by_build(&mention))
+        });
+        Some((id, hazards.min_by_key(|hazard| !matches!(hazard, Hazard::Outside(_)))?))
     });
     graph.leading_to(own.collect::<Vec<_>>()).into_iter().collect()
+}
+
+fn by_build(Mention { path, how }: &Mention) -> Option<Hazard> {
+    let name = match (how, path.as_slice()) {
+        (Use::Macro, [name]) if is_one_of(name, "env option_env cfg_of_build") => {
+            format!("{}!", name.trim_end_matches("_of_build"))
+        }
+        (Use::Call | Use::Named, [_, _, ..]) if path.iter().any(|name| is_one_of(name, BY_BUILD)) => {
+            path.join("::")
+        }
+        _ => return None,
+    };
+    Some(Hazard::ByBuild(name))
 }
 
 struct Screen<'a> {
@@ -150,7 +182,7 @@ impl Screen<'_> {
                 is_one_of(first, OUTSIDE_METHODS) || (!is_own && has_word(OUTSIDE_VERBS, first)),
                 first == "elapsed",
             ),
-            (Use::Macro, 1) => (first.ends_with("asm"), is_one_of(first, "env option_env cfg_of_platform")),
+            (Use::Macro, 1) => (first.ends_with("asm"), false),
             (Use::Unseen, _) => (
                 !is_own
                     && first.starts_with(char::is_lowercase)
@@ -178,7 +210,7 @@ impl Screen<'_> {
         };
         let shown = match how {
             Use::Method => format!(".{first}()"),
-            Use::Macro => format!("{}!", path.join("::").trim_end_matches("_of_platform")),
+            Use::Macro => format!("{}!", path.join("::")),
             _ => path.join("::"),
         };
         if is_outside { Some(Hazard::Outside(shown)) } else { varies.then_some(Hazard::Varying(shown)) }

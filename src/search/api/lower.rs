@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use quote::ToTokens;
 use syn::{GenericArgument, GenericParam, Item, PathArguments, Type, TypeParamBound, WherePredicate};
 
+use super::failing_writer;
 use super::index::{DefId, Impl, Index, ModuleId, Namespace, Resolved};
-use super::ty::{Int, STD, Std, Ty, generics};
-use crate::project::source::{last_name, type_name};
+use super::ty::{Foreign, Int, STD, Std, Ty, generics};
+use crate::project::source::{last_name, type_arguments, type_name};
 
 /// A plain integer literal has this type, so tests need no annotation for it.
 const ANY: Ty = Ty::Int(Int::I32);
@@ -24,11 +25,21 @@ pub struct Lowering<'a> {
     /// The generic parameters that are still free, with their bounds.
     free: BTreeMap<String, Vec<syn::Path>>,
     depth: usize,
+    /// What is chosen where a writer of bytes is asked for.
+    writer: Ty,
 }
 
 impl<'a> Lowering<'a> {
     pub fn new(index: &'a Index, module: ModuleId) -> Self {
-        Self { index, module, owner: None, fixed: BTreeMap::new(), free: BTreeMap::new(), depth: 0 }
+        Self {
+            index,
+            module,
+            owner: None,
+            fixed: BTreeMap::new(),
+            free: BTreeMap::new(),
+            depth: 0,
+            writer: Ty::BYTE.in_vec(),
+        }
     }
 
     /// Inside a type's definition.
@@ -56,7 +67,8 @@ impl<'a> Lowering<'a> {
                         other => Some(other),
                     }
                 });
-                wishes.into_iter().find(|wish| *wish != ANY)
+                // What can seek can read and write too.
+                wishes.filter(|wish| *wish != ANY).min_by_key(|wish| !matches!(wish, Ty::Std(Std::Cursor, _)))
             };
             let declared = parameters(&index.defs[def].item);
             for (position, name) in own_arguments(owner).enumerate() {
@@ -103,6 +115,27 @@ impl<'a> Lowering<'a> {
         self
     }
 
+    pub fn with_failing_writers(mut self) -> Self {
+        self.fixed.values_mut().for_each(|ty| *ty = failing_writer::put_into(ty));
+        Self { writer: Ty::FailingWriter, ..self }
+    }
+
+    /// Gives a function's unbounded parameters the types that the methods of its result need.
+    pub fn fitting(mut self, output: &syn::ReturnType) -> Self {
+        let (syn::ReturnType::Type(_, written), Ty::Own(def, _)) = (output, self.result(output)) else {
+            return self;
+        };
+        let chosen =
+            self.index.impls_of(def).find_map(|owner| Self::in_impl(self.index, owner).named("Self"));
+        for (argument, ty) in type_arguments(written).into_iter().zip(chosen.iter().flat_map(Ty::parts)) {
+            let name = type_name(argument);
+            if !self.fixed.contains_key(&name) && self.named(&name) == Some(ANY) {
+                self.fixed.insert(name, ty.clone());
+            }
+        }
+        self
+    }
+
     /// A generic parameter, `Self`, or an associated type of the `impl`.
     pub fn named(&self, name: &str) -> Option<Ty> {
         self.fixed.get(name).cloned().or_else(|| Some(self.deeper()?.satisfying(self.free.get(name)?)))
@@ -131,6 +164,12 @@ impl<'a> Lowering<'a> {
         match output {
             syn::ReturnType::Default => Ty::UNIT,
             syn::ReturnType::Type(_, ty) => match &**ty {
+                Type::ImplTrait(some)
+                    if let Some(future) =
+                        traits(&some.bounds).iter().find(|bound| last_name(bound) == "Future") =>
+                {
+                    Ty::Future(Box::new(self.arguments(future).pop().unwrap_or(Ty::UNIT)))
+                }
                 Type::ImplTrait(some) if !traits(&some.bounds).iter().any(is_iterator) => unknown(ty),
                 other => self.lower(other),
             },
@@ -205,10 +244,34 @@ impl<'a> Lowering<'a> {
                 }
                 _ => None,
             },
-            Resolved::Foreign(path) => foreign(&path, args),
+            Resolved::Foreign(out) => {
+                of_std(&out, args.clone()).or_else(|| Some(Ty::Foreign(self.foreign(out, path)?, args)))
+            }
             // A module can share its name with a primitive type.
-            Resolved::Module(_) => foreign(&[name], args),
+            Resolved::Module(_) => of_std(&[name], args),
         }
+    }
+
+    /// `out` is where the `written` path leads.
+    fn foreign(&self, mut out: Vec<String>, written: &syn::Path) -> Option<Foreign> {
+        if out.len() == 1 {
+            let mut globs = self.index.modules[self.module].globs.iter();
+            let from =
+                globs.find_map(|(glob, _)| match self.index.resolve(self.module, glob, Namespace::Type)? {
+                    Resolved::Foreign(from) if from[0] != "std" => Some(from),
+                    _ => None,
+                });
+            out = [from?, out].concat();
+        } else if ["core", "alloc"].contains(&out[0].as_str()) {
+            "std".clone_into(&mut out[0]);
+        }
+        let lifetimes = match &written.segments.last()?.arguments {
+            PathArguments::AngleBracketed(list) => {
+                list.args.iter().filter(|arg| matches!(arg, GenericArgument::Lifetime(_))).count()
+            }
+            _ => 0,
+        };
+        Some(Foreign { path: out.join("::"), lifetimes })
     }
 
     /// The type arguments at the end of a path, then the types that it binds: `Item = T`.
@@ -228,7 +291,18 @@ impl<'a> Lowering<'a> {
 
     /// The first bound that asks for something particular decides.
     fn satisfying(&self, bounds: &[syn::Path]) -> Ty {
-        bounds.iter().find_map(|bound| self.asked_by(bound)).unwrap_or(ANY)
+        let asks = |name: &str| bounds.iter().any(|bound| last_name(bound) == name);
+        match (asks("Seek"), asks("Write")) {
+            (true, false) => Ty::Std(Std::Cursor, vec![Ty::BYTE.in_slice()]),
+            (true, true) => Ty::Std(Std::Cursor, vec![Ty::BYTE.in_vec()]),
+            _ => {
+                // What can be added is a number, whatever it can be turned into.
+                let is_number = ["Add", "Sub", "Mul", "Div"].into_iter().any(asks);
+                let mut deciding =
+                    bounds.iter().filter(|bound| !(is_number && last_name(bound).ends_with("Into")));
+                deciding.find_map(|bound| self.asked_by(bound)).unwrap_or(ANY)
+            }
+        }
     }
 
     fn asked_by(&self, bound: &syn::Path) -> Option<Ty> {
@@ -251,13 +325,14 @@ impl<'a> Lowering<'a> {
                 // One that the tests can name, and then one that is easy to make.
                 return types
                     .min_by_key(|ty| match ty.bare() {
-                        Ty::Unknown(_) => 3,
+                        Ty::Unknown(_) => 4,
+                        Ty::Foreign(..) => 3,
                         other if other.parts().contains(&ANY) && !matches!(other, Ty::Std(Std::Range, _)) => {
                             2
                         }
                         Ty::Std(Std::Range, _) => 1,
-                        Ty::Own(def, _) => self.index.exposure(*def).map_or(3, |_| 2),
-                        other => usize::from(*other == Ty::UNIT) * 3,
+                        Ty::Own(def, _) => self.index.exposure(*def).map_or(4, |_| 2),
+                        other => usize::from(*other == Ty::UNIT) * 4,
                     })
                     .map(|ty| match ty {
                         Ty::Std(range @ (Std::Range | Std::RangeInclusive), parts) if parts == [ANY] => {
@@ -271,6 +346,7 @@ impl<'a> Lowering<'a> {
         };
         let argument = || self.arguments(bound).into_iter().next();
         Some(match path.last()?.as_str() {
+            "AsRef" | "Into" if argument().is_some_and(|ty| is_made_of_text(&ty)) => Ty::Str.borrowed(),
             "AsRef" | "Borrow" | "Deref" => Some(argument()?).filter(|ty| *ty != ANY)?.borrowed(),
             "AsMut" => Ty::Mut(Box::new(argument()?)),
             "Into" | "TryInto" => match argument()? {
@@ -282,8 +358,9 @@ impl<'a> Lowering<'a> {
             _ if is_iterator(bound) => Ty::Iter(Box::new(argument().unwrap_or(ANY))),
             "RangeBounds" => Ty::Std(Std::Range, vec![argument()?]),
             "Write" if path.iter().any(|part| part == "fmt") => Ty::Mut(Box::new(Ty::STRING)),
-            "Write" => Ty::Mut(Box::new(Ty::BYTE.in_vec())),
-            "Read" | "BufRead" => Ty::BYTE.in_slice(),
+            "Write" => Ty::Mut(Box::new(self.writer.clone())),
+            "AsyncWrite" => Ty::Mut(Box::new(Ty::BYTE.in_vec())),
+            "Read" | "BufRead" | "AsyncRead" | "AsyncBufRead" => Ty::BYTE.in_slice(),
             "BuildHasher" => Ty::Std(Std::RandomState, Vec::new()),
             "Float" | "FloatCore" | "Real" => Ty::Float("f64"),
             "Unsigned" => Ty::Int(Int::named("u32")?),
@@ -292,12 +369,20 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn foreign(path: &[String], mut args: Vec<Ty>) -> Option<Ty> {
+fn is_made_of_text(ty: &Ty) -> bool {
+    matches!(ty, Ty::Foreign(foreign, _) if ["Path", "PathBuf", "OsStr", "OsString"].contains(&foreign.name()))
+}
+
+fn of_std(path: &[String], mut args: Vec<Ty>) -> Option<Ty> {
     let name = path.last()?.as_str();
-    let is_std = path.len() == 1 || ["std", "core", "alloc"].contains(&path[0].as_str());
+    let is_std = path.len() == 1
+        || ["std", "core", "alloc"].contains(&path[0].as_str())
+        || path == ["tokio", "time", "Duration"];
     if name == "Result" {
         // `fmt::Result`, `io::Result<T>` and their kin.
-        args.extend([Ty::UNIT, Ty::Unknown("an error".to_owned())].into_iter().skip(args.len()));
+        let is_io = path.iter().any(|part| part == "io");
+        let error = if is_io { Ty::io_error() } else { Ty::Unknown("an error".to_owned()) };
+        args.extend([Ty::UNIT, error].into_iter().skip(args.len()));
     } else if !is_std || path.iter().any(|part| part == "atomic") {
         return None;
     }

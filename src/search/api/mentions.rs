@@ -76,10 +76,12 @@ fn collect(tokens: TokenStream, found: &mut Vec<Mention>) {
             (true, true, _) => Use::Method,
             (_, _, Some(TokenTree::Group(arguments))) if punct(at) == Some(('!', Spacing::Alone)) => {
                 if path == ["cfg"]
-                    && identifiers(&arguments.stream())
-                        .any(|word| word.starts_with("target_") || word == "windows" || word == "unix")
+                    && identifiers(&arguments.stream()).any(|word| {
+                        word.starts_with("target_")
+                            || crate::text::is_one_of(&word, "windows unix debug_assertions")
+                    })
                 {
-                    path = vec!["cfg_of_platform".to_owned()];
+                    path = vec!["cfg_of_build".to_owned()];
                 }
                 Use::Macro
             }

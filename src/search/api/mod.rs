@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod data;
+pub mod failing_writer;
 mod graph;
 mod hazard;
 pub mod index;
@@ -12,31 +13,49 @@ mod namesakes;
 mod resolve;
 mod traits;
 pub mod ty;
+mod wording;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use calls::{Call, Obstacle};
 use graph::Graph;
-pub use hazard::dependencies;
+pub use hazard::{Guard, dependencies};
 use index::Index;
+pub use wording::Wording;
+
+/// The functions of tokio that panic outside a runtime.
+const IN_RUNTIME: &str = "spawn spawn_blocking sleep sleep_until interval interval_at timeout current";
 
 pub struct Api {
     pub index: Index,
     /// For each function of the index, the ways to call it.
     pub calls: Vec<Result<Vec<Call>, Obstacle>>,
+    pub wording: Wording,
+    /// The crates that its tests can name.
+    pub dependencies: BTreeSet<String>,
     graph: Graph,
     hazards: BTreeMap<usize, hazard::Hazard>,
 }
 
 impl Api {
-    pub fn new(index: Index, dependencies: &BTreeMap<String, bool>) -> Self {
+    pub fn new(index: Index, dependencies: &BTreeMap<String, bool>, wording: Wording, guard: Guard) -> Self {
         let graph = Graph::new(&index, dependencies);
-        let hazards = hazard::screen(&index, &graph, dependencies);
-        let calls = (0..index.functions.len()).map(|id| match hazards.get(&id) {
-            Some(hazard) => Err(Obstacle::Hazard(hazard.clone())),
-            None => Call::all_of(&index, id),
+        let hazards = hazard::screen(&index, &graph, dependencies, guard);
+        let starts_a_task = |mention: &mentions::Mention| matches!(&mention.path[..], [first, .., last] if first == "tokio" && crate::text::is_one_of(last, IN_RUNTIME));
+        let starters =
+            graph.nodes.iter().enumerate().filter(|(_, node)| node.mentions.iter().any(starts_a_task));
+        let in_runtime: BTreeMap<_, _> =
+            graph.leading_to(starters.map(|(id, _)| (id, ()))).into_iter().collect();
+        let calls = (0..index.functions.len()).map(|id| {
+            if let Some(hazard) = hazards.get(&id) {
+                return Err(Obstacle::Hazard(hazard.clone()));
+            }
+            let mut calls = Call::all_of(&index, id)?;
+            calls.iter_mut().for_each(|call| call.needs_runtime |= in_runtime.contains_key(&id));
+            Ok(calls)
         });
-        Self { calls: calls.collect(), index, graph, hazards }
+        let (calls, dependencies) = (calls.collect(), dependencies.keys().cloned().collect());
+        Self { calls, index, wording, dependencies, graph, hazards }
     }
 
     /// Whether a value of this type may do harm unasked, as when it is dropped.

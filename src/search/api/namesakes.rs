@@ -122,7 +122,9 @@ mod tests {
         let source = Source::parse("", format!("{code}{OTHER}").replace("!io", "std::fs::write();")).unwrap();
         let index = Index::new((&[], &source), std::iter::empty(), true, Access::Child);
         let subject = index.functions.iter().position(|function| function.sig.ident == "f").unwrap();
-        Api::new(index, &BTreeMap::new()).hazards.contains_key(&subject)
+        Api::new(index, &BTreeMap::new(), Default::default(), crate::search::api::Guard::Names)
+            .hazards
+            .contains_key(&subject)
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Calls of the traits of std, most of which have their own syntax.
 
-use super::calls::{Call, FAILING_WRITER, Obstacle, Param, Receiver};
+use super::calls::{Call, Obstacle, Receiver};
 use super::index::{Function, Index};
-use super::ty::{Int, Std, Ty};
+use super::ty::{Std, Ty};
 use crate::project::source::identifiers;
 use crate::search::code::hole;
 
@@ -126,7 +126,7 @@ impl Call {
         Ok(vec![self])
     }
 
-    /// The plain format, those whose flags the function looks at, and a write that fails.
+    /// The plain format, and those whose flags the function looks at.
     fn formats(self, function: &Function, flag: &str) -> Vec<Call> {
         let mentions =
             |words: &[&str]| identifiers(&function.body).any(|word| words.contains(&word.as_str()));
@@ -152,17 +152,6 @@ impl Call {
             result: Ty::STRING,
             ..self.clone()
         };
-        let mut failing = Call {
-            code: format!("write!({FAILING_WRITER}({}), {}, {})", hole(1), format(""), hole(0)),
-            traits: vec!["std::fmt::Write".to_owned()],
-            result: Ty::Std(Std::Result, vec![Ty::UNIT, Ty::Unknown(FAILING_WRITER.to_owned())]),
-            ..self.clone()
-        };
-        failing.params.push(Param {
-            name: "byte".to_owned(),
-            ty: Ty::Int(Int { max: 60, ..Int::USIZE }),
-            is_ambiguous: false,
-        });
-        specs.iter().filter(|(_, wanted)| *wanted).map(with_spec).chain([failing]).collect()
+        specs.iter().filter(|(_, wanted)| *wanted).map(with_spec).collect()
     }
 }

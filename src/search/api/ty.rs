@@ -20,14 +20,33 @@ pub enum Ty {
     Std(Std, Vec<Ty>),
     /// One of the crate's structs or enums, without the arguments that have a default.
     Own(DefId, Vec<Ty>),
+    /// A type of another crate, or one of std that the search knows nothing of.
+    Foreign(Foreign, Vec<Ty>),
     /// The argument of a const parameter.
     Const(usize),
     /// Some iterator over these items.
     Iter(Box<Ty>),
+    /// The search's own.
+    FailingWriter,
+    /// Some future of this.
+    Future(Box<Ty>),
     /// Its parameters, and its result.
     Closure(Vec<Ty>, Box<Ty>),
     /// As the source spells it.
     Unknown(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Foreign {
+    pub path: String,
+    /// How many it takes.
+    pub lifetimes: usize,
+}
+
+impl Foreign {
+    pub fn name(&self) -> &str {
+        self.path.rsplit("::").next().unwrap_or_default()
+    }
 }
 
 /// An integer type, and the values of it that are tried.
@@ -89,10 +108,12 @@ pub enum Std {
     Ipv6Addr,
     SocketAddr,
     RandomState,
+    Cursor,
+    ErrorKind,
 }
 
 /// Each with its path in std, and how many type arguments it takes.
-pub const STD: [(Std, &str, usize); 24] = [
+pub const STD: [(Std, &str, usize); 26] = [
     (Std::String, "string::String", 0),
     (Std::Vec, "vec::Vec", 1),
     (Std::VecDeque, "collections::VecDeque", 1),
@@ -117,6 +138,8 @@ pub const STD: [(Std, &str, usize); 24] = [
     (Std::Ipv6Addr, "net::Ipv6Addr", 0),
     (Std::SocketAddr, "net::SocketAddr", 0),
     (Std::RandomState, "collections::hash_map::RandomState", 0),
+    (Std::Cursor, "io::Cursor", 1),
+    (Std::ErrorKind, "io::ErrorKind", 0),
 ];
 
 impl Std {
@@ -133,6 +156,10 @@ impl Ty {
     pub const UNIT: Ty = Ty::Tuple(Vec::new());
     pub const STRING: Ty = Ty::Std(Std::String, Vec::new());
     pub const BYTE: Ty = Ty::Int(Int::U8);
+
+    pub fn io_error() -> Ty {
+        Ty::Foreign(Foreign { path: "std::io::Error".to_owned(), lifetimes: 0 }, Vec::new())
+    }
 
     pub fn borrowed(self) -> Ty {
         Ty::Ref(Box::new(self))
@@ -165,6 +192,7 @@ impl Ty {
         };
         matches!(self, Ty::Ref(_) | Ty::Mut(_) | Ty::Std(Std::Cow, _))
             || matches!(self, Ty::Own(def, _) if is_generic(def))
+            || matches!(self, Ty::Foreign(foreign, _) if foreign.lifetimes > 0)
             || self.parts().iter().any(|part| part.borrows(index))
     }
 
@@ -173,7 +201,7 @@ impl Ty {
             Ty::Slice(inner) | Ty::Array(inner, _) | Ty::Ref(inner) | Ty::Mut(inner) | Ty::Iter(inner) => {
                 std::slice::from_ref(inner)
             }
-            Ty::Tuple(parts) | Ty::Std(_, parts) | Ty::Own(_, parts) => parts,
+            Ty::Tuple(parts) | Ty::Std(_, parts) | Ty::Own(_, parts) | Ty::Foreign(_, parts) => parts,
             _ => &[],
         }
     }
@@ -203,10 +231,13 @@ impl Ty {
                 path(&index.path_of(*def)),
                 generics(&index.defs[*def].item).map_or(0, |generics| generics.lifetimes().count()),
             ),
+            Ty::Foreign(foreign, _) => generic(path(&foreign.path), foreign.lifetimes),
             Ty::Const(value) => value.to_string(),
             Ty::Iter(item) if **item == Ty::Char => format!("{}<'static>", path("std::str::Chars")),
             Ty::Iter(_) => generic(path("std::vec::IntoIter"), 0),
             Ty::Closure(..) => "a closure".to_owned(),
+            Ty::FailingWriter => super::failing_writer::NAME.to_owned(),
+            Ty::Future(_) => "a future".to_owned(),
             Ty::Unknown(text) => text.clone(),
         }
     }

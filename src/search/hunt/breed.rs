@@ -1,5 +1,7 @@
 //! Makes whole inputs: from nothing, and from those that did something new.
 
+use std::collections::BTreeMap;
+
 use super::scalars::Scalars;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::{Form, KindId, Plan, Role};
@@ -14,10 +16,16 @@ pub struct Breeder<'a> {
     pub accepted: &'a [Vec<Value>],
     /// The probes that may be used.
     pub probes: &'a [usize],
+    /// Against each probe that has crashed.
+    pub strikes: &'a BTreeMap<usize, usize>,
 }
 
 impl Breeder<'_> {
     pub fn fresh(&mut self, probe: usize) -> Case {
+        if let Some(template) = &self.plan.probes[probe].template {
+            let seed = &template.seeds[self.scalars.dice.below(template.seeds.len())];
+            return Case { probe, args: template.vary(seed, self.boldness(probe), &mut self.scalars) };
+        }
         let case = Case {
             probe,
             args: self.plan.probes[probe].args.iter().map(|kind| self.value(*kind, 0)).collect(),
@@ -26,6 +34,12 @@ impl Breeder<'_> {
     }
 
     pub fn child(&mut self, parent: &Case) -> Case {
+        if let Some(template) = &self.plan.probes[parent.probe].template {
+            return Case {
+                probe: parent.probe,
+                args: template.vary(&parent.args, self.boldness(parent.probe), &mut self.scalars),
+            };
+        }
         let mut case = parent.clone();
         for _ in 0..=self.scalars.dice.streak(25, 3) {
             let changed = match self.scalars.dice.below(10) {
@@ -39,6 +53,11 @@ impl Breeder<'_> {
                 .unwrap_or(case);
         }
         case
+    }
+
+    /// In percent, how often a template's text gets any edit, and not one that keeps its form.
+    fn boldness(&self, probe: usize) -> usize {
+        if self.strikes.get(&probe) >= Some(&super::CRASH) { 2 } else { 70 }
     }
 
     fn value(&mut self, kind: KindId, depth: usize) -> Value {
@@ -197,6 +216,6 @@ impl Breeder<'_> {
     }
 }
 
-fn text(bytes: &[u8]) -> Value {
+pub fn text(bytes: &[u8]) -> Value {
     Value::Text(bytes.utf8_chunks().map(|chunk| chunk.valid()).collect())
 }

@@ -2,24 +2,27 @@
 //!
 //! Every choice follows from the seed and from counts, never from a clock or the number of cores.
 
-mod breed;
+pub mod breed;
+mod broken_laws;
 mod corpus;
 pub mod executor;
 mod refine;
-mod rng;
+pub mod rng;
 pub mod row;
-mod scalars;
-mod shrink;
+pub mod scalars;
+pub mod shrink;
 mod target;
 pub mod words;
 
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use breed::Breeder;
+use broken_laws::BrokenLaws;
 use corpus::{Corpus, Novelty};
-use executor::{Executor, Job, Outcome, Sample};
+use executor::{Executor, Job, Outcome, Sample, WORK_OF_A_HANG};
 use rng::Dice;
 use row::Claim;
 use scalars::Scalars;
@@ -28,6 +31,7 @@ pub use target::Target;
 use words::Words;
 
 use super::api::index::Exposure;
+use super::effects::Effect;
 use super::plan::Plan;
 use super::plan::value::{Case, Value};
 
@@ -41,13 +45,40 @@ const WORK_OF_A_LAUNCH: usize = 80_000;
 /// After one crash's worth it gets few large numbers, and after eight it is given up.
 const CRASH: usize = 50;
 const MAX_PANICS: usize = 10;
+/// Counts cannot see all that makes an input slow, such as a dependency's work. No generation begins after this,
+/// and no pass of shrinking goes on for more than a third of it.
+const DEADLINE: Duration = Duration::from_secs(90);
+/// A function that its callers give fewer inputs than this is called by itself.
+const FEW_INPUTS: usize = 100;
 
 /// The groups of probes, in the order in which they come into use.
 #[derive(Clone, Copy, PartialEq)]
 enum Tier {
     Local,
     Remote,
+    Templates,
     Below(Exposure),
+}
+
+/// Signatures and templates are bred apart, so that neither crowds the other out.
+struct Lane {
+    /// The probes in use.
+    probes: Vec<usize>,
+    corpus: Corpus,
+    /// How many inputs were asked for, though a small function may not have that many.
+    bred: usize,
+    work: usize,
+}
+
+impl Lane {
+    fn new(plan: &Plan) -> Self {
+        Self { probes: Vec::new(), corpus: Corpus::new(plan), bred: 0, work: 0 }
+    }
+
+    /// In inputs of the usual cost.
+    fn spent(&self) -> usize {
+        self.bred.max(self.work / WORK_PER_INPUT)
+    }
 }
 
 pub struct Hunt<'a> {
@@ -56,17 +87,17 @@ pub struct Hunt<'a> {
     pub targets: Vec<Target>,
     /// The smallest input for each place at which the original panics unannounced.
     pub panics: BTreeMap<String, Rc<Sample>>,
+    pub broken_laws: BrokenLaws,
     pub inputs: usize,
+    /// The last generation found hardly any input that had not been tried.
+    pub is_exhausted: bool,
     /// Of the module, and of the whole package.
     words: [Words; 2],
-    corpus: Corpus,
+    /// The one that is being bred from, and the other.
+    lane: Lane,
+    resting: Lane,
     dice: Dice,
-    /// The probes in use.
-    probes: Vec<usize>,
     seen: HashSet<u64>,
-    /// How many inputs were asked for, though a small function may not have that many.
-    bred: usize,
-    work: usize,
     strikes: BTreeMap<usize, usize>,
 }
 
@@ -83,72 +114,123 @@ impl<'a> Hunt<'a> {
             executor,
             targets,
             panics: BTreeMap::new(),
+            broken_laws: BrokenLaws::default(),
             inputs: 0,
+            is_exhausted: false,
             words,
-            corpus: Corpus::new(plan),
+            lane: Lane::new(plan),
+            resting: Lane::new(plan),
             dice: Dice::new(seed),
-            probes: Vec::new(),
             seen: HashSet::new(),
-            bred: 0,
-            work: 0,
             strikes: BTreeMap::new(),
         }
     }
 
-    /// Tries at most this many inputs, and fewer where they are dear to run. Calls `step` up to [`STEPS`] times.
+    /// Tries at most this many inputs from signatures and half as many from templates, and fewer where they are
+    /// dear to run. Calls `step` up to [`STEPS`] times.
     pub fn run(&mut self, inputs: usize, step: impl Fn()) -> Result<()> {
         // The module's own public functions go first, and the public API has half of the effort to itself.
         let tiers = [
             (0, Tier::Local),
             (STEPS / 5, Tier::Remote),
+            (STEPS / 2, Tier::Templates),
             (STEPS / 2, Tier::Below(Exposure::Crate)),
             (STEPS * 3 / 4, Tier::Below(Exposure::Private)),
         ];
         let (mut tiers, mut age, mut done) = (tiers.into_iter().peekable(), 0, 0);
+        let deadline = Instant::now() + DEADLINE;
         // Even with every survivor found, some effort goes into panics and constants.
         while done < STEPS && (done < STEPS / 10 || self.targets.iter().any(Target::is_open)) {
             while let Some((_, tier)) = tiers.next_if(|(due, _)| {
                 (*due <= done && age > 0)
-                    || self.probes.iter().all(|probe| self.plan.probes[*probe].views.is_empty())
+                    || self.lane.probes.iter().all(|probe| self.plan.probes[*probe].views.is_empty())
             }) {
-                let before = self.probes.len();
-                self.open(tier);
-                age *= usize::from(self.probes.len() == before);
+                let before = self.lane.probes.len();
+                if tier == Tier::Templates {
+                    self.vary_templates(inputs / 2, deadline)?
+                } else {
+                    self.open(tier)
+                }
+                age *= usize::from(self.lane.probes.len() == before);
             }
-            if self.probes.is_empty() {
+            if self.lane.probes.is_empty() || Instant::now() > deadline {
                 break;
             }
-            let count = GENERATION.min(inputs - self.bred).min(inputs.div_ceil(8));
-            let cases = self.breed(count, age);
-            self.judge(cases)?;
-            (self.bred, age) = (self.bred + count, age + 1);
-            let now = (self.bred.max(self.work / WORK_PER_INPUT) * STEPS / inputs).min(STEPS);
+            self.is_exhausted = self.generation(inputs, age)?;
+            age += 1;
+            let now = (self.lane.spent() * STEPS / inputs).min(STEPS);
             (std::mem::replace(&mut done, now)..now).for_each(|_| step());
+        }
+        // A survivor that needs a build of its own is tried on the templates too.
+        if tiers.any(|(_, tier)| tier == Tier::Templates)
+            && self.targets.iter().any(|target| target.slot.is_none())
+        {
+            self.vary_templates(inputs / 20, deadline)?;
         }
         Ok(())
     }
 
-    /// Below the public API, only the probes that lead to functions which nothing has reached.
+    /// Returns whether it found hardly any input that had not been tried.
+    fn generation(&mut self, inputs: usize, age: usize) -> Result<bool> {
+        let count = GENERATION.min(inputs - self.lane.bred).min(inputs.div_ceil(8));
+        let cases = self.breed(count, age);
+        let is_exhausted = cases.len() * 10 < count;
+        self.judge(cases)?;
+        self.lane.bred += count;
+        Ok(is_exhausted)
+    }
+
+    /// Runs each template as its author wrote it, and breeds from those that reach the module.
+    fn vary_templates(&mut self, inputs: usize, deadline: Instant) -> Result<()> {
+        let usable = self.plan.probes.iter().enumerate().filter(|(_, probe)| probe.exposure.is_some());
+        let seeds = usable.flat_map(|(probe, of)| {
+            of.template
+                .iter()
+                .flat_map(|template| &template.seeds)
+                .map(move |args| Case { probe, args: args.clone() })
+        });
+        let samples = self.executor.originals(seeds.collect())?;
+        let is_of_use =
+            |sample: &Sample| matches!(sample.outcome, Outcome::Seen(_)) && !sample.sites.is_empty();
+        let cases: Vec<_> = samples.into_iter().filter(is_of_use).map(|sample| (sample.case, None)).collect();
+        let bent: Vec<_> = self.targets.iter_mut().map(|target| std::mem::take(&mut target.bent)).collect();
+        std::mem::swap(&mut self.lane, &mut self.resting);
+        self.lane.probes.extend(cases.iter().map(|(case, _)| case.probe));
+        self.lane.probes.dedup();
+        self.judge(cases)?;
+        for age in 1.. {
+            let is_wanted = self.targets.iter().any(|target| target.is_open() || target.slot.is_none());
+            if !is_wanted
+                || self.lane.probes.is_empty()
+                || self.lane.spent() >= inputs
+                || Instant::now() > deadline
+                || self.generation(inputs, age)?
+            {
+                break;
+            }
+        }
+        std::mem::swap(&mut self.lane, &mut self.resting);
+        self.targets.iter_mut().zip(bent).for_each(|(target, bent)| target.bent = bent);
+        Ok(())
+    }
+
+    /// Below the public API, only the probes that lead to functions which few inputs have reached.
     fn open(&mut self, tier: Tier) {
         let plan = self.plan;
         let Tier::Below(exposure) = tier else {
             let is_wanted = |id: &usize| {
                 plan.probes[*id].exposure == Some(Exposure::Public)
+                    && plan.probes[*id].template.is_none()
                     && plan.is_remote(&plan.probes[*id].call) == (tier == Tier::Remote)
             };
-            return self.probes.extend((0..plan.probes.len()).filter(is_wanted));
+            return self.lane.probes.extend((0..plan.probes.len()).filter(is_wanted));
         };
-        let reached: Vec<_> = self
-            .targets
-            .iter()
-            .filter(|target| self.has_reached(target))
+        let is_served = |target: &&Target| target.tried >= FEW_INPUTS && exposure == Exposure::Private;
+        let served: Vec<_> =
+            self.targets.iter().filter(is_served).flat_map(|target| &target.functions).collect();
+        let unreached = (self.targets.iter().filter(|target| target.witnesses.is_empty()))
             .flat_map(|target| &target.functions)
-            .collect();
-        let unreached = self
-            .targets
-            .iter()
-            .flat_map(|target| &target.functions)
-            .filter(|function| !reached.contains(function) && !self.was_entered(**function));
+            .filter(|function| !served.contains(function));
         let leads: HashSet<_> = plan.api.leading_to(unreached.copied()).collect();
         let owners: HashSet<_> =
             leads.iter().filter_map(|function| plan.api.index.functions[*function].owner_name()).collect();
@@ -164,11 +246,7 @@ impl<'a> Hunt<'a> {
                 && !leads.is_empty()
                 && probe.call.function.is_none_or(leads_there)
         };
-        self.probes.extend((0..plan.probes.len()).filter(is_wanted));
-    }
-
-    fn has_reached(&self, target: &Target) -> bool {
-        target.slot.is_some_and(|slot| self.corpus.has_reached(slot.site)) || !target.witnesses.is_empty()
+        self.lane.probes.extend((0..plan.probes.len()).filter(is_wanted));
     }
 
     /// Whether an input has run any of a function's code.
@@ -176,7 +254,8 @@ impl<'a> Hunt<'a> {
         let span = self.plan.api.index.functions[function].span.clone().unwrap_or_default();
         let mutants = &self.executor.trials.module().mutants;
         self.executor.program.slots.iter().any(|(mutant, slot)| {
-            span.contains(&mutants[*mutant].span.start) && self.corpus.has_reached(slot.site)
+            span.contains(&mutants[*mutant].span.start)
+                && [&self.lane, &self.resting].iter().any(|lane| lane.corpus.has_reached(slot.site))
         })
     }
 
@@ -195,17 +274,22 @@ impl<'a> Hunt<'a> {
             let bent =
                 target.and_then(|target| self.dice.pick(&target.bent)).filter(|_| self.dice.percent(50));
             let parent = bent
-                .or_else(|| Some(&self.corpus.near(site, &mut self.dice)?.case))
+                .or_else(|| Some(&self.lane.corpus.near(site, &mut self.dice)?.case))
                 .filter(|_| !self.dice.percent(fresh_share));
-            let probe = self.probes[self.dice.below(self.probes.len())];
+            let probe = self.lane.probes[self.dice.below(self.lane.probes.len())];
             let [line, function] = target.map_or([module, module], |target| target.words.each_ref());
             let scalars = Scalars {
                 dice: &mut self.dice,
                 words: [line, function, module, package],
-                outputs: &self.corpus.outputs,
+                outputs: &self.lane.corpus.outputs,
             };
-            let mut breeder =
-                Breeder { plan: self.plan, scalars, accepted: &self.corpus.accepted, probes: &self.probes };
+            let mut breeder = Breeder {
+                plan: self.plan,
+                scalars,
+                accepted: &self.lane.corpus.accepted,
+                probes: &self.lane.probes,
+                strikes: &self.strikes,
+            };
             let case = match parent {
                 Some(parent) => breeder.child(parent),
                 None => breeder.fresh(probe),
@@ -233,9 +317,12 @@ impl<'a> Hunt<'a> {
         let (cases, aims): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
         let mut ranked = Vec::new();
         for (sample, aim) in self.executor.originals(cases)?.into_iter().map(Rc::new).zip(aims) {
-            let novelty = self.corpus.add(&sample, self.plan, &mut self.dice);
+            let novelty = self.lane.corpus.add(&sample, self.plan, &mut self.dice);
             self.note_trouble(&sample);
-            self.work += WORK_OF_BREEDING + 2 * sample.work();
+            if !sample.sites.is_empty() {
+                self.broken_laws.note(&sample, self.plan);
+            }
+            self.lane.work += WORK_OF_BREEDING + 2 * sample.work();
             if matches!(&sample.outcome, Outcome::Seen(views) if !views.is_empty())
                 || sample.allows(Claim::Panics, self.plan)
             {
@@ -278,7 +365,10 @@ impl<'a> Hunt<'a> {
         for ((target, samples), answer) in open.into_iter().zip(&chosen).zip(answers) {
             self.targets[target].tried += samples.len();
             let launch = if self.executor.isolates && !samples.is_empty() { WORK_OF_A_LAUNCH } else { 0 };
-            self.work += launch + samples.iter().map(|sample| sample.work()).sum::<usize>();
+            let hangs = answer.differences.iter().filter(|(_, outcome)| *outcome == Outcome::Crashed).count();
+            self.lane.work += launch
+                + hangs * 2 * WORK_OF_A_HANG
+                + samples.iter().map(|sample| sample.work()).sum::<usize>();
             self.targets[target].patience += usize::from(!self.targets[target].witnesses.is_empty());
             answer
                 .differences
@@ -293,9 +383,20 @@ impl<'a> Hunt<'a> {
 
     fn note_trouble(&mut self, sample: &Rc<Sample>) {
         let plan = self.plan;
+        if let Outcome::Refused(effect) = sample.outcome {
+            let reached = self
+                .targets
+                .iter_mut()
+                .filter(|target| target.slot.is_some_and(|slot| sample.reaches(slot.site)));
+            reached.for_each(|target| target.refused = Some(effect));
+        }
         let strikes = self.strikes.entry(sample.case.probe).or_default();
         match sample.outcome {
-            Outcome::Crashed => *strikes += CRASH,
+            // A test of a command line may well end its process on a bad argument.
+            Outcome::Crashed if sample.has_exited && plan.probes[sample.case.probe].template.is_some() => {
+                *strikes = CRASH.max(*strikes)
+            }
+            Outcome::Crashed | Outcome::Refused(Effect::Waits) => *strikes += CRASH,
             Outcome::Runaway if *strikes < 4 * CRASH => *strikes += 1,
             _ => {}
         }
@@ -317,12 +418,11 @@ impl<'a> Hunt<'a> {
 
     fn note_witness(&mut self, target: usize, sample: &Rc<Sample>, mutant: &Outcome) {
         let (plan, claims) = (self.plan, self.claims(sample, mutant));
-        let is_last_resort = |claim: &Claim| matches!(claim, Claim::View(view) if plan.probes[sample.case.probe].views[*view].is_last_resort);
         let flaw = match mutant {
-            _ if claims.is_empty() => return,
+            Outcome::Refused(_) => return,
+            _ if claims.is_empty() => return self.targets[target].differs_unpinnably = true,
             Outcome::Runaway => Flaw::Hangs,
             Outcome::Crashed => Flaw::Crashes,
-            _ if claims.iter().all(is_last_resort) => Flaw::LastResort,
             _ => Flaw::None,
         };
         let target = &mut self.targets[target];
@@ -333,22 +433,24 @@ impl<'a> Hunt<'a> {
     }
 
     fn claims(&self, sample: &Sample, mutant: &Outcome) -> Vec<Claim> {
+        if self.broken_laws.dispute(sample, self.plan) {
+            return Vec::new();
+        }
         let blind = self.executor.blind[sample.case.probe];
         let mut claims = sample.claims_against(mutant, self.plan);
         claims.retain(|claim| !matches!(claim, Claim::View(view) if blind >> view & 1 == 1));
         claims
     }
 
-    /// Runs inputs again in other processes. A view that ever gives another text is used no more,
-    /// since hash order or an address is in it.
+    /// Runs inputs again in other processes, each time with another clock, time zone, environment and hash seed.
+    /// A view that ever gives another text is used no more.
     fn blind_varying_views(&mut self, samples: Vec<&Sample>, times: usize) -> Result<()> {
-        let again = self.executor.originals(
-            (0..times).flat_map(|_| samples.iter().rev().map(|sample| sample.case.clone())).collect(),
-        )?;
+        let cases = samples.iter().rev().map(|sample| sample.case.clone()).collect();
+        let again = self.executor.originals_in(&Vec::from_iter(1..=times), cases)?;
         // A busy machine can make one run look like a hang.
-        for (first, second) in
-            samples.iter().rev().cycle().zip(again).filter(|(_, second)| second.outcome != Outcome::Crashed)
-        {
+        for (first, second) in samples.iter().rev().cycle().zip(again).filter(|(_, second)| {
+            !matches!(second.outcome, Outcome::Crashed | Outcome::Skipped | Outcome::Refused(Effect::Waits))
+        }) {
             for view in 0..self.plan.probes[first.case.probe].views.len() {
                 if first.outcome.text(Claim::View(view)) != second.outcome.text(Claim::View(view)) {
                     self.executor.blind[first.case.probe] |= 1 << view;

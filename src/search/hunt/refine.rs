@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
+use std::time::Instant;
 
 use anyhow::Result;
 
 use super::executor::{Executor, Job, Outcome, RESERVE, Sample};
 use super::row::{Claim, Row, cover};
 use super::shrink::{inner_calls, simpler};
-use super::{Flaw, Hunt, Target};
+use super::{DEADLINE, Flaw, Hunt, Target};
 use crate::search::plan::value::Case;
 
 const SHRINK_ROUNDS: usize = 40;
@@ -63,10 +64,12 @@ impl Hunt<'_> {
             let case = &row.sample.case;
             let is_in_use = |probe: &&usize| rows.iter().any(|row| row.sample.case.probe == **probe);
             let same = self
+                .lane
                 .probes
                 .iter()
                 .filter(is_in_use)
-                .filter(|probe| probes[**probe].args == probes[case.probe].args);
+                .filter(|probe| probes[**probe].args == probes[case.probe].args)
+                .filter(|_| probes[case.probe].template.is_none());
             same.take(8)
                 .map(|probe| Case { probe: *probe, args: case.args.clone() })
                 .chain([case.clone()])
@@ -143,13 +146,20 @@ impl Hunt<'_> {
         let target = |mutant: &usize| self.targets.iter().find(|target| target.mutant == *mutant);
         let mut tried: Vec<HashSet<Case>> = vec![HashSet::new(); rows.len()];
         let mut active: Vec<_> = (0..rows.len()).collect();
-        let mut work = vec![0; rows.len()];
+        let (mut work, began) = (vec![0; rows.len()], Instant::now());
         for _ in 0..SHRINK_ROUNDS {
-            active.retain(|row| work[*row] < SHRINK_WORK);
+            active.retain(|row| work[*row] < SHRINK_WORK && began.elapsed() < DEADLINE / 3);
             let mut owners = Vec::new();
             let mut cases = Vec::new();
             active.retain(|&row| {
-                let mut untried = simpler(&rows[row].sample.case, self.plan);
+                let Row { sample, claim, .. } = &rows[row];
+                let mut untried = match (&self.plan.probes[sample.case.probe].template, claim) {
+                    (Some(template), Claim::View(view)) => {
+                        let all = template.simpler(&sample.case.args, *view).into_iter();
+                        all.map(|args| Case { probe: sample.case.probe, args }).collect()
+                    }
+                    _ => simpler(&sample.case, self.plan),
+                };
                 untried.retain(|case| !tried[row].contains(case));
                 // Bold steps and timid ones alike.
                 let chosen = untried.iter().step_by(untried.len().div_ceil(SHRINK_WIDTH).max(1));
@@ -162,7 +172,7 @@ impl Hunt<'_> {
             for (row, sample) in owners.into_iter().zip(self.executor.originals(cases)?) {
                 let reaches_all =
                     rows[row].kills.iter().filter_map(target).all(|target| target.is_reached_by(&sample));
-                work[row] += sample.work();
+                work[row] += sample.work() * if sample.outcome == Outcome::Crashed { 4 } else { 1 };
                 if reaches_all && sample.allows(rows[row].claim, self.plan) {
                     work[row] += rows[row]
                         .kills
@@ -189,7 +199,7 @@ impl Hunt<'_> {
             for ((row, target), answer) in pairs.iter().zip(self.executor.against(&jobs)?) {
                 for (at, outcome) in answer.differences {
                     // A mutant that takes its process down may cost a wait.
-                    work[*row] += usize::from(outcome == Outcome::Crashed) * SHRINK_WORK / 12;
+                    work[*row] += usize::from(outcome == Outcome::Crashed) * SHRINK_WORK / 2;
                     *kills.entry((*row, at)).or_default() += usize::from(
                         (target.hangs() || ends(&outcome))
                             && hopefuls[row][at].tells_apart(rows[*row].claim, &outcome, self.plan),
@@ -236,7 +246,7 @@ impl Hunt<'_> {
 
     /// Tries the rows, and then all that the search has kept, on a program that was built with one mutant in it.
     pub fn try_built(&mut self, target: usize, executor: &Executor, rows: &mut Vec<Row>) -> Result<()> {
-        let mut kept = self.corpus.all();
+        let mut kept = [self.lane.corpus.all(), self.resting.corpus.all()].concat();
         kept.sort_by_cached_key(|sample| sample.case.size(self.plan));
         let samples: Vec<_> =
             rows.iter().map(|row| Rc::clone(&row.sample)).chain(kept).take(50_000).collect();
@@ -273,5 +283,5 @@ impl Hunt<'_> {
 }
 
 fn ends(outcome: &Outcome) -> bool {
-    !matches!(outcome, Outcome::Runaway | Outcome::Crashed)
+    !matches!(outcome, Outcome::Runaway | Outcome::Crashed | Outcome::Refused(_))
 }

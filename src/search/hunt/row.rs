@@ -5,7 +5,10 @@ use std::rc::Rc;
 
 use super::executor::{Outcome, Sample};
 use crate::search::plan::Plan;
-use crate::search::plan::view::View;
+use crate::search::plan::view::{Gate, View};
+
+/// An input that is made of more values and calls than these is more than a reader will follow.
+const MAX_VALUES: usize = 40;
 
 /// What is asserted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,14 +41,41 @@ impl Row {
         self.sample.outcome.text(self.claim).unwrap_or_default()
     }
 
+    /// Whether the call gave `Ok` or `Err`, if the row is about something else.
+    pub fn succeeds(&self, plan: &Plan) -> Option<bool> {
+        let (Outcome::Seen(seen), _) = (&self.sample.outcome, self.view(plan)?.argument?) else {
+            return None;
+        };
+        let views = &plan.probes[self.sample.case.probe].views;
+        seen.iter().filter(|(view, _)| views[*view].argument.is_none()).find_map(|(view, text)| {
+            match views[*view].gates.first() {
+                Some(Gate::Ok) => Some(true),
+                Some(Gate::Err(_)) => Some(false),
+                None if views[*view].lens == "‹0›" => {
+                    ["Err(", "Ok("].iter().position(|start| text.starts_with(start)).map(|at| at == 1)
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// Whether a person might have written its input.
+    pub fn is_readable(&self, plan: &Plan) -> bool {
+        let case = &self.sample.case;
+        match (&plan.probes[case.probe].template, self.claim) {
+            (Some(template), Claim::View(view)) => template.is_readable(&case.args, view),
+            _ => {
+                let nodes = case.nodes(plan);
+                let mut texts = nodes.iter().filter_map(|(.., value)| value.bytes());
+                nodes.len() <= MAX_VALUES && texts.all(|text| plan.familiar.is_readable(text))
+            }
+        }
+    }
+
     /// How much it asks of a reader.
     pub fn cost(&self, plan: &Plan) -> usize {
         let extra = match self.view(plan) {
-            Some(view) => {
-                view.lens.len()
-                    + if view.is_last_resort { 600 } else { 0 }
-                    + if view.argument.is_some() { 30 } else { 0 }
-            }
+            Some(view) => view.lens.len() + if view.argument.is_some() { 30 } else { 0 },
             None => 200,
         };
         let remote = plan.is_remote(&plan.probes[self.sample.case.probe].call);
@@ -85,10 +115,11 @@ impl Sample {
     /// Whether a test that asserts this fails on a mutant with this outcome.
     pub fn tells_apart(&self, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
         match (claim, self.outcome.text(claim).zip(mutant.text(claim))) {
+            _ if matches!(mutant, Outcome::Refused(_)) => false,
             // With a constructor that fails, the test would panic all the same.
             (Claim::Panics, _) => matches!(mutant, Outcome::Seen(_)),
             (Claim::View(view), Some((original, mutant))) => {
-                plan.probes[self.case.probe].views[view].tells_apart(original, mutant)
+                plan.probes[self.case.probe].views[view].tells_apart(plan.api, original, mutant)
             }
             // A view that panics hides those after it.
             (Claim::View(view), None) => {
@@ -147,13 +178,13 @@ impl Sample {
 /// Few cheap rows that between them kill all that any does. Each keeps the kills that it is needed for.
 pub fn cover(mut rows: Vec<Row>, plan: &Plan) -> Vec<Row> {
     let mut costs: Vec<_> = rows.iter().map(|row| row.cost(plan)).collect();
-    // A last resort counts only for what nothing else kills.
-    let is_last_resort = |row: &Row| row.view(plan).is_some_and(|view| view.is_last_resort);
+    // An unreadable row counts only for what no other kills.
+    let is_readable: Vec<_> = rows.iter().map(|row| row.is_readable(plan)).collect();
     let otherwise: BTreeSet<_> =
-        rows.iter().filter(|row| !is_last_resort(row)).flat_map(|row| row.kills.clone()).collect();
-    rows.iter_mut()
-        .filter(|row| is_last_resort(row))
-        .for_each(|row| row.kills.retain(|kill| !otherwise.contains(kill)));
+        rows.iter().zip(&is_readable).filter(|(_, is)| **is).flat_map(|(row, _)| row.kills.clone()).collect();
+    for (row, _) in rows.iter_mut().zip(is_readable).filter(|(_, is_readable)| !is_readable) {
+        row.kills.retain(|kill| !otherwise.contains(kill));
+    }
 
     let (mut chosen, mut covered) = (Vec::<Row>::new(), BTreeSet::new());
     loop {

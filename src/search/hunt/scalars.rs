@@ -10,6 +10,17 @@ const ODD_CHARS: [char; 20] = [
     '\u{301}', '\u{ffff}', '😀',
 ];
 
+/// What other crates' types are often parsed from.
+const WELL_FORMED: [&str; 7] = [
+    "2024-02-29",
+    "2024-02-29T13:45:30Z",
+    "2024-02-29T13:45:30",
+    "13:45:30",
+    "https://example.com/docs?page=2",
+    "/a/b",
+    "67e55044-10b1-426f-9247-bb680e5fe0c8",
+];
+
 /// Where literals come from: the nearer to a survivor, the likelier.
 pub struct Scalars<'a> {
     pub dice: &'a mut Dice,
@@ -129,6 +140,7 @@ impl<'a> Scalars<'a> {
         let (words, outputs) = (self.words, self.outputs);
         let text = match self.dice.below(10) {
             0..=4 => self.dice.pick(&words[3].texts).cloned(),
+            5 if self.dice.percent(15) => Some(self.dice.one_of(WELL_FORMED).into()),
             5 => self.dice.pick(outputs).cloned(),
             6 | 7 => Some((0..1 + self.dice.streak(70, 8)).flat_map(|_| self.token()).collect()),
             _ => None,
@@ -137,6 +149,30 @@ impl<'a> Scalars<'a> {
             let count = if self.dice.percent(15) { self.dice.below(40) } else { self.dice.streak(75, 12) };
             self.characters(count)
         })
+    }
+
+    /// One of the literals near a survivor.
+    pub fn word_of_the_module(&mut self) -> Vec<u8> {
+        self.word(|words| &words.texts).cloned().unwrap_or_default()
+    }
+
+    /// Changes a part and keeps the length, as a format with fields of fixed width needs.
+    pub fn overwrite(&mut self, old: &[u8]) -> Vec<u8> {
+        let (all, mut text) = (tokens(old), old.to_vec());
+        let words: Vec<_> = all.into_iter().filter(|token| old[token.start] != b' ').collect();
+        let Some(token) = self.dice.pick(&words).cloned() else { return self.token() };
+        let mut new = match String::from_utf8_lossy(&old[token.clone()]).parse() {
+            Ok(number) if self.dice.percent(70) => self.change_integer(number, Int::USIZE).to_string().into(),
+            _ if self.dice.percent(25) => {
+                vec![old[token.start].wrapping_add_signed(self.dice.one_of([1, -1, 2]))]
+            }
+            _ => self.token(),
+        };
+        if new.len() < token.len() && self.dice.percent(70) {
+            new.resize(token.len(), b' ');
+        }
+        text[token.start..].iter_mut().zip(new).for_each(|(old, new)| *old = new);
+        text
     }
 
     /// A part of an input.
@@ -167,7 +203,7 @@ impl<'a> Scalars<'a> {
             let (range, new) = self.edit(&text, is_text);
             text.splice(range, new);
         }
-        text.truncate(MAX_TEXT);
+        text.truncate(MAX_TEXT.max(old.len() + 40).min(4 * MAX_TEXT));
         text
     }
 

@@ -2,7 +2,9 @@
 
 use super::scalars::tokens;
 use crate::search::plan::value::{Case, Value};
-use crate::search::plan::{Form, KindId, Plan};
+use crate::search::plan::{Form, KindId, Plan, familiar};
+
+const LONG_TEXT: usize = 40;
 
 /// All that are one step simpler, the simplest first.
 pub fn simpler(case: &Case, plan: &Plan) -> Vec<Case> {
@@ -64,6 +66,20 @@ pub fn inner_calls(case: &Case, plan: &Plan) -> Vec<Case> {
 /// `parts` are all the values inside it.
 fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan) -> Vec<Value> {
     match (value, plan.kinds[kind].form) {
+        // A long text is more easily read as the one that it comes from than as a short one of filler.
+        _ if let Some(text) = value.bytes().filter(|text| text.len() > LONG_TEXT)
+            && let Some(model) = plan.familiar.model(text) =>
+        {
+            let starts = (1..8).map(|eighths| text[..text.len() * eighths / 8].to_vec());
+            let like = |bytes| {
+                if matches!(value, Value::Text(_)) {
+                    String::from_utf8(bytes).ok().map(Value::Text)
+                } else {
+                    Some(Value::Bytes(bytes))
+                }
+            };
+            familiar::nearer(model, text).into_iter().chain(starts).filter_map(like).collect()
+        }
         (Value::Bool(_), _) => vec![Value::Bool(false)],
         (Value::Char(_), _) => ['a', 'b', 'A', ' ', 'é'].map(Value::Char).into(),
         (Value::Int(value), Form::Int(int)) => of_integer(*value)
@@ -128,7 +144,7 @@ fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan
     }
 }
 
-fn of_integer(value: i128) -> Vec<i128> {
+pub fn of_integer(value: i128) -> Vec<i128> {
     let units = (1..38).map(|power| 10_i128.pow(power)).take_while(|unit| *unit <= value.saturating_abs());
     let rounded = units.flat_map(|unit| {
         [value - value % unit, (value - value % unit).saturating_add(unit), value % unit, unit]

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::executor::Sample;
 use super::words::Words;
 use crate::mutate::switch::Slot;
+use crate::search::effects::Effect;
 use crate::search::plan::value::Case;
 
 /// A survivor under attack.
@@ -19,6 +20,10 @@ pub struct Target {
     /// The functions that hold it.
     pub functions: Vec<usize>,
     pub tried: usize,
+    /// What an input that reached it was refused.
+    pub refused: Option<Effect>,
+    /// It differs, but only in what varies between runs or must not be pinned.
+    pub differs_unpinnably: bool,
     /// The best inputs on which it differs, each with its [`Flaw`].
     pub(super) witnesses: Vec<(Flaw, Rc<Sample>)>,
     /// Inputs on which it took another path to the same result.
@@ -31,7 +36,6 @@ pub struct Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Flaw {
     None,
-    LastResort,
     /// The mutant does not end, so a test would wait for a limit.
     Hangs,
     /// It takes its process down.
@@ -47,6 +51,8 @@ impl Target {
             words,
             functions,
             tried: 0,
+            refused: None,
+            differs_unpinnably: false,
             witnesses: Vec::new(),
             bent: Vec::new(),
             patience: 0,
@@ -56,7 +62,7 @@ impl Target {
     /// A flawed witness is kept, but a better one is looked for a while longer.
     pub(super) fn is_open(&self) -> bool {
         self.slot.is_some()
-            && self.witnesses.first().is_none_or(|(flaw, _)| self.patience < [0, 8, 3, 2][*flaw as usize])
+            && self.witnesses.first().is_none_or(|(flaw, _)| self.patience < [0, 3, 2][*flaw as usize])
     }
 
     pub(super) fn is_reached_by(&self, sample: &Sample) -> bool {

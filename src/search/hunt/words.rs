@@ -6,7 +6,7 @@ use proc_macro2::TokenTree;
 
 use crate::project::source::leaves;
 
-const MAX_LENGTH: usize = 300;
+const MAX_LENGTH: usize = 600;
 const MAX_WORDS: usize = 3000;
 
 #[derive(Clone, Debug, Default)]

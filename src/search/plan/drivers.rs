@@ -1,24 +1,23 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
+use super::runtime::IN_NO_RUNTIME;
 use super::view::{Check, Gate, View};
 use super::{Form, Maker, Part, Plan, Probe, Role};
 use crate::build::Diagnostic;
 use crate::mutate::switch;
 use crate::project::Access;
-use crate::search::api::calls::{Call, Receiver, failing_writer};
-use crate::search::api::ty::Ty;
-use crate::search::code::{MOVE, fill, spell_paths};
+use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::failing_writer;
+use crate::search::api::ty::{Std, Ty};
+use crate::search::code::{AWAIT, MOVE, fill, spell_paths};
+use crate::search::template;
 
 const FRAME: &str = include_str!("drivers.rs.in");
-/// A crate may deny any of these. Each is waived by itself, since waiving one that it forbids is an error.
-const LINTS: &str = "unknown_lints warnings unused deprecated irrefutable_let_patterns unused_qualifications \
+/// Those that crates often deny; others are added when the compiler names them. Each is waived by itself, since
+/// waiving one that a crate forbids is an error.
+pub const LINTS: &str = "unknown_lints warnings unused deprecated irrefutable_let_patterns unused_qualifications \
     unused_results unused_extern_crates rust_2018_idioms trivial_casts trivial_numeric_casts unreachable_pub \
     let_underscore_drop nonstandard_style missing_debug_implementations unreachable_patterns";
-
-/// std seeds its hash maps from this function, and steps the seed for each map. So order still differs
-/// from map to map, but in the same way in every run of the search.
-const FIXED_RANDOMNESS: &str = "#[cfg(target_os = \"linux\")] #[allow(unsafe_code)] #[unsafe(no_mangle)] \
-    unsafe extern \"C\" fn getrandom(to: *mut u8, count: usize, _: u32) -> isize { unsafe { to.write_bytes(7, count) }; count as isize }";
 
 pub struct Source<'p, 'a> {
     pub plan: &'p mut Plan<'a>,
@@ -30,16 +29,46 @@ impl Source<'_, '_> {
         self.lines().into_iter().map(|(_, line)| line + "\n").collect()
     }
 
-    /// Each error comes with its offset in the text. Returns false if none could be acted on.
-    pub fn drop_broken(&mut self, errors: &[(usize, &Diagnostic)]) -> bool {
+    /// Each error comes with its offsets in the text, those of macro calls too. Returns false if none could be acted on.
+    pub fn drop_broken(&mut self, errors: &[(Vec<usize>, &Diagnostic)]) -> bool {
         let (lines, text) = (self.lines(), self.text());
         let part_at = |offset: usize| lines.get(text.get(..offset)?.matches('\n').count())?.0;
-        let broken: Vec<_> = errors
-            .iter()
-            .filter_map(|(offset, error)| Some((part_at(*offset)?, error.message.clone())))
-            .collect();
-        let any = !broken.is_empty();
+        let (mut broken, mut is_waived) = (Vec::new(), false);
+        let known = self.plan.waivers.clone();
+        for (offsets, error) in errors {
+            let Some(offset) = offsets.iter().find(|offset| part_at(**offset).is_some()).or(offsets.first())
+            else {
+                continue;
+            };
+            match (error.lint().filter(|lint| !known.iter().any(|known| known == lint)), part_at(*offset)) {
+                (Some(lint), _) => {
+                    self.plan.waivers.push(lint.to_owned());
+                    is_waived = true;
+                }
+                (None, Some(Part::Probe(probe) | Part::Holes(probe, _)))
+                    if let Some(unwrap) = text.get(*offset..).and_then(template::unwrap_at) =>
+                {
+                    broken.push((Part::Unwrap(probe, unwrap), error.message.clone()))
+                }
+                // The line fails as its author wrote it, or the cause is on another.
+                (None, Some(part @ Part::Holes(probe, _))) if !self.plan.has(part) => {
+                    broken.push((Part::Probe(probe), error.message.clone()))
+                }
+                (None, part) => broken.extend(part.map(|part| (part, error.message.clone()))),
+            }
+        }
+        let any = is_waived || !broken.is_empty();
         self.plan.drop_parts(broken);
+        any
+    }
+
+    /// For errors that point at nothing in particular. Returns false if no template is left.
+    pub fn drop_templates(&mut self) -> bool {
+        let probes = self.plan.probes.iter().enumerate();
+        let left = probes.filter(|(_, probe)| probe.template.is_some() && probe.exposure.is_some());
+        let parts: Vec<_> = left.map(|(id, _)| (Part::Probe(id), String::new())).collect();
+        let any = !parts.is_empty();
+        self.plan.drop_parts(parts);
         any
     }
 }
@@ -48,19 +77,20 @@ impl Source<'_, '_> {
     fn lines(&self) -> Vec<(Option<Part>, String)> {
         let plan = &*self.plan;
         let is_outside = plan.api.index.access == Access::Outside;
-        let waivers = LINTS
-            .split_whitespace()
+        let waivers = plan
+            .waivers
+            .iter()
             .enumerate()
             .map(|(id, lint)| (Some(Part::Waiver(id)), format!("#![allow({lint})]")));
         let mut lines: Vec<_> = waivers.collect();
         lines.extend(is_outside.then(|| (None, format!("extern crate {} as subject;", self.crate_name))));
-        let frame = FRAME.replace("@VARIABLE@", switch::VARIABLE) + &failing_writer("host::fmt");
+        let frame =
+            FRAME.replace("@VARIABLE@", switch::VARIABLE) + template::FRAME + failing_writer::DEFINITION;
         lines.extend(frame.lines().map(|line| (None, line.to_owned())));
-        lines.extend(
-            plan.api
-                .mentions(&["HashMap", "HashSet"])
-                .then(|| (Some(Part::Randomness), FIXED_RANDOMNESS.to_owned())),
-        );
+        lines.push(match plan.runtime() {
+            Some((id, runtime)) => (Some(Part::Runtime(id)), runtime.for_drivers()),
+            None => (None, IN_NO_RUNTIME.to_owned()),
+        });
         for (id, kind) in plan.kinds.iter().enumerate().filter(|(_, kind)| kind.reach.is_some()) {
             let ty = kind.ty.spelled(&plan.api.index);
             lines.push((
@@ -78,7 +108,18 @@ impl Source<'_, '_> {
         let mut table = Vec::new();
         for (id, probe) in plan.probes.iter().enumerate() {
             table.push(if probe.exposure.is_some() { format!("p{id}") } else { "|_, _| None".to_owned() });
-            if probe.exposure.is_some() {
+            if let Some(template) = probe.template.as_ref().filter(|_| probe.exposure.is_some()) {
+                let (module, first_line) = template.for_drivers(
+                    id,
+                    |line| plan.has(Part::Holes(id, line)),
+                    |unwrap| plan.has(Part::Unwrap(id, unwrap)),
+                );
+                let part = |line: usize| match line.checked_sub(first_line) {
+                    Some(at) if template.has_holes_on(at) => Part::Holes(id, at),
+                    _ => Part::Probe(id),
+                };
+                lines.extend(module.lines().enumerate().map(|(at, line)| (Some(part(at)), line.to_owned())));
+            } else if probe.exposure.is_some() {
                 lines.push((
                     Some(Part::Probe(id)),
                     format!("fn p{id}(t: &mut Tape, o: &mut Seen) -> Option<()> {{ {}", probe_call(probe)),
@@ -104,10 +145,18 @@ impl Source<'_, '_> {
             ("crate", _) => path.to_owned(),
             _ => format!("::{path}"),
         };
-        lines.retain(|(part, _)| part.is_none_or(|part| plan.has(part)));
+        lines.retain(|(part, _)| part.is_none_or(|part| matches!(part, Part::Holes(..)) || plan.has(part)));
         lines
             .into_iter()
-            .map(|(part, line)| (part, spell_paths(&line, spell).replace(MOVE, "move ")))
+            .map(|(part, line)| {
+                (
+                    part,
+                    spell_paths(&line, spell)
+                        .replace(MOVE, "move ")
+                        .replace(AWAIT[0], "wait(")
+                        .replace(AWAIT[1], ")"),
+                )
+            })
             .collect()
     }
 
@@ -158,7 +207,11 @@ fn maker_body(maker: &Maker) -> String {
     let (setup, call) = prepare(&maker.call, &maker.args, lends);
     match maker.role {
         Role::Build => format!("{setup}Some({call})"),
-        Role::Unwrap => format!("{setup}({call}).into_iter().next()"),
+        Role::Unwrap => format!("{setup}Fallible::value({call})"),
+        // Callers seldom go on after an error, so what follows one is no behaviour to pin.
+        Role::Step if matches!(maker.call.result, Ty::Std(Std::Result, _)) => {
+            format!("{setup}Fallible::value({call})?; Some(a0)")
+        }
         Role::Step => format!("{setup}let _ = {call}; Some(a0)"),
         Role::Borrow => format!("{setup}Some(leak(a0))"),
     }
@@ -187,9 +240,11 @@ fn look(number: usize, view: &View) -> String {
         None => if view.consumes { "r" } else { "&r" }.to_owned(),
     };
     let value = fill("&‹0›", &[fill(&view.lens, &["v".to_owned()])]);
-    let put = match view.check {
+    let put = match &view.check {
         Check::Gate => "put_text(\"\")".to_owned(),
-        Check::Variant(_) => format!("put_variant({value})"),
+        Check::RoundTrip(law) => {
+            format!("put(&({}.as_ref() == Some(v)))", fill(&law.back, &["v".to_owned()]))
+        }
         _ => format!("put({value})"),
     };
     format!("if o.wants({number}) {{ if let {pattern} = {subject} {{ o.{put}; }} }}")

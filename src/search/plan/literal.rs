@@ -4,6 +4,7 @@ use crate::search::api::data::{self, Shape};
 use crate::search::api::index::{DefId, Exposure, Index};
 use crate::search::api::ty::{Std, Ty, tuple};
 use crate::search::code::{byte_string, integer, path, unmarked};
+use crate::search::{json, shown};
 
 /// A longer expectation is one that nobody reads.
 const MAX_TEXT: usize = 400;
@@ -15,9 +16,13 @@ pub fn is_plain(index: &Index, ty: &Ty, exposure: Exposure) -> bool {
     fn check(index: &Index, ty: &Ty, exposure: Exposure, around: &mut Vec<DefId>) -> bool {
         use Std::*;
         match ty {
-            Ty::Unknown(_) | Ty::Iter(_) | Ty::Closure(..) => false,
+            Ty::Foreign(..) => json::is_value(ty),
+            Ty::Unknown(_) | Ty::Iter(_) | Ty::Future(_) | Ty::FailingWriter | Ty::Closure(..) => false,
             Ty::Std(Box, parts) if !parts[0].is_sized() => false,
-            Ty::Std(VecDeque | Rc | Arc | HashMap | HashSet | BTreeMap | BTreeSet | RandomState, _) => false,
+            Ty::Std(
+                VecDeque | Rc | Arc | HashMap | HashSet | BTreeMap | BTreeSet | RandomState | Cursor,
+                _,
+            ) => false,
             Ty::Own(def, _) if around.contains(def) => true,
             Ty::Own(def, args) => {
                 around.push(*def);
@@ -52,14 +57,8 @@ pub fn is_brief(ty: &Ty) -> bool {
 /// Code that a value of this type and text equals under `assert_eq!`. None if it must not be pinned.
 pub fn expected(index: &Index, ty: &Ty, text: &str) -> Option<String> {
     let is_time = |ty: &Ty| format!("{ty:?}").contains("SystemTime");
-    let has_address =
-        text.split("0x").skip(1).any(|rest| rest.bytes().take_while(u8::is_ascii_hexdigit).count() == 12);
-    let has_long_fraction =
-        text.split('.').skip(1).any(|rest| rest.bytes().take_while(u8::is_ascii_digit).count() > 12);
     if text.len() > MAX_TEXT * if text.starts_with('[') { 2 } else { 1 }
-        || has_long_fraction
-        || has_address
-        || (!is_time(ty) && PLATFORM.iter().any(|mark| text.contains(mark)))
+        || (!is_time(ty) && is_of_the_platform(text))
     {
         return None;
     }
@@ -69,6 +68,16 @@ pub fn expected(index: &Index, ty: &Ty, text: &str) -> Option<String> {
     }
     let mut reader = Reader { index, rest: text };
     reader.loose(ty).filter(|code| reader.rest.is_empty() && code.len() <= MAX_TEXT)
+}
+
+/// Whether it holds an address, the system's own words, or more digits than every platform agrees on.
+pub fn is_of_the_platform(text: &str) -> bool {
+    let run = |after: &str, is_digit: fn(&u8) -> bool| {
+        text.split(after).skip(1).map(|rest| rest.bytes().take_while(is_digit).count()).collect::<Vec<_>>()
+    };
+    run("0x", u8::is_ascii_hexdigit).contains(&12)
+        || run(".", u8::is_ascii_digit).iter().any(|digits| *digits > 12)
+        || PLATFORM.iter().any(|mark| text.contains(mark))
 }
 
 /// How many elements the text of a list has at most.
@@ -142,6 +151,7 @@ impl<'a> Reader<'a> {
                 self.skip(",");
                 self.skip(")").map(|()| tuple(&values))?
             }
+            Ty::Foreign(..) => json::written(&shown::read(&mut self.rest, 0)?)?,
             Ty::Std(std, parts) => self.of_std(ty, *std, parts)?,
             Ty::Own(def, args) => {
                 let name = self.word();
@@ -184,7 +194,8 @@ impl<'a> Reader<'a> {
                     self.skip(")").map(|()| format!("{variant}({inner})"))?
                 }
             },
-            Std::Ordering => format!("{name}::{}", self.word()),
+            Std::ErrorKind if self.rest.starts_with("Uncategorized") => return None,
+            Std::Ordering | Std::ErrorKind => format!("{name}::{}", self.word()),
             Std::NonZero => {
                 format!("{}::new({}).unwrap()", ty.before_member(self.index), self.exact(&parts[0])?)
             }
@@ -293,16 +304,11 @@ fn duration(nanos: i128) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::project::{Access, Source};
-    use crate::search::api::lower::Lowering;
-    use crate::search::code::spell_paths;
+    use crate::search::samples;
 
     fn written(ty: &str, text: &str) -> Option<String> {
-        let code = "use std::time::*; pub enum E { A, B(i8, char), C { text: String } }";
-        let source = Source::parse("", code.to_owned()).unwrap();
-        let index = Index::new((&[], &source), [].into_iter(), true, Access::Outside);
-        let ty = Lowering::new(&index, 0).lower(&syn::parse_str(ty).unwrap());
-        Some(spell_paths(&expected(&index, &ty, text)?, |path| path.rsplit("::").next().unwrap().to_owned()))
+        let index = samples::index("use std::time::*; pub enum E { A, B(i8, char), C { text: String } }");
+        Some(samples::short(&expected(&index, &samples::ty(&index, ty), text)?))
     }
 
     #[test]

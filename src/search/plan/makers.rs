@@ -4,13 +4,14 @@ use syn::{ImplItem, Item};
 
 use super::Role;
 use crate::project::Access;
-use crate::search::api::Api;
 use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::data::{self, Field, Shape};
 use crate::search::api::index::{DefId, Exposure};
 use crate::search::api::lower::Lowering;
 use crate::search::api::ty::{Int, Std, Ty, tuple};
+use crate::search::api::{Api, failing_writer};
 use crate::search::code::{holes, path};
+use crate::search::json;
 
 const MAX_MAKERS: usize = 80;
 
@@ -18,7 +19,21 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
     let build = |code: &str, params: &[Ty]| (Call::plain(code, params.to_vec(), ty.clone()), Role::Build);
     let mut all = match ty {
         Ty::Tuple(parts) => vec![build(&tuple(&holes(parts.len())), parts)],
-        Ty::Ref(to) => vec![(build("&‹0›", &[(**to).clone()]).0, Role::Borrow)],
+        _ if json::is_value(ty) => json::makers(ty)
+            .into_iter()
+            .map(|(code, params)| (untyped(code, params, ty), Role::Build))
+            .collect(),
+        Ty::Ref(to) => {
+            let borrowed = (build("&‹0›", &[(**to).clone()]).0, Role::Borrow);
+            [vec![borrowed], of_foreign(api, ty)].concat()
+        }
+        Ty::Foreign(..) => of_foreign(api, ty),
+        Ty::FailingWriter => {
+            let (mut call, role) =
+                build(&format!("{}(‹0›)", failing_writer::NAME), &[Ty::Int(Int { max: 200, ..Int::USIZE })]);
+            "byte".clone_into(&mut call.params[0].name);
+            vec![(call, role)]
+        }
         Ty::Mut(to) => vec![(build("&mut ‹0›", &[(**to).clone()]).0, Role::Borrow)],
         Ty::Iter(item) if **item == Ty::Char => vec![build("‹0›.chars()", &[Ty::Str.borrowed()])],
         Ty::Iter(item) => vec![build("‹0›.into_iter()", &[(**item).clone().in_vec()])],
@@ -35,6 +50,38 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
     all.retain(|(call, _)| call.exposure == Exposure::Public || api.index.access != Access::Outside);
     all.truncate(MAX_MAKERS);
     all
+}
+
+/// A call that tells the compiler nothing of its arguments' types.
+fn untyped(code: String, params: Vec<Ty>, result: &Ty) -> Call {
+    let mut call = Call::plain(code, params, result.clone());
+    call.params.iter_mut().for_each(|param| param.is_ambiguous = true);
+    call
+}
+
+/// The ways in which types are usually made. The compiler says which of them this one has.
+fn of_foreign(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
+    let (bare, text) = (ty.bare(), || vec![Ty::Str.borrowed()]);
+    let own = bare.before_member(&api.index);
+    let ways = match ty {
+        _ if !matches!(bare, Ty::Foreign(..)) || json::is_value(bare) => Vec::new(),
+        // Such as a `&Path`.
+        Ty::Ref(_) => vec![
+            (format!("{own}::new(‹0›)"), text(), Role::Build),
+            (format!("{own}::parse(‹0›)"), text(), Role::Unwrap),
+        ],
+        _ => vec![
+            (format!("{own}::from(‹0›)"), text(), Role::Build),
+            (format!("{own}::from(‹0›)"), vec![Ty::Int(Int::I32)], Role::Build),
+            (format!("{own}::from(‹0›)"), vec![Ty::BYTE.in_vec()], Role::Build),
+            (format!("‹0›.parse::<{}>()", ty.written(&api.index)), text(), Role::Unwrap),
+            (format!("{own}::new(‹0›)"), text(), Role::Unwrap),
+            (format!("{own}::new(‹0›)"), ty.parts().first().cloned().into_iter().collect(), Role::Build),
+            (format!("{own}::default()"), Vec::new(), Role::Build),
+        ],
+    };
+    let is_whole = |(code, params, _): &(String, Vec<Ty>, Role)| code.contains('‹') != params.is_empty();
+    ways.into_iter().filter(is_whole).map(|(code, params, role)| (untyped(code, params, ty), role)).collect()
 }
 
 /// `own` is the type as the start of a path.
@@ -94,6 +141,10 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
         ],
         Std::SocketAddr => {
             vec![(format!("{name}::new(‹0›, ‹1›)"), vec![plain(Std::IpAddr), up_to("u16", 0xffff)])]
+        }
+        Std::Cursor => vec![(format!("{name}::new(‹0›)"), part(0))],
+        Std::ErrorKind => {
+            ["NotFound", "Interrupted", "Other"].map(|kind| (format!("{name}::{kind}"), Vec::new())).into()
         }
         Std::RandomState => vec![(format!("{name}::new()"), Vec::new())],
     }
@@ -155,6 +206,15 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
         let Some(least) = shape.exposure().filter(|_| is_enum || !all.iter().any(replaces_literal)) else {
             continue;
         };
+        if !is_enum && shape.fields.len() > 3 && data::implements(index, def, "Default") {
+            let alone = |field: &Field| {
+                let code = format!("{} {{ {}: ‹0›, ..Default::default() }}", shape.path, field.name);
+                let mut call = plain(code, vec![field.ty.clone()], least);
+                call.params[0].name.clone_from(&field.name);
+                (call, Role::Build)
+            };
+            all.extend(shape.fields.iter().map(alone));
+        }
         let types = shape.fields.iter().map(|field| field.ty.clone()).collect();
         let mut call = plain(shape.literal(&holes(shape.fields.len())), types, least);
         call.params

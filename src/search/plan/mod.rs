@@ -1,19 +1,28 @@
 //! What the drivers can do: make values of each kind, call functions with them, and look at the results.
 
+mod derived;
 pub mod drivers;
-mod literal;
+pub mod familiar;
+pub mod laws;
+pub mod literal;
 mod makers;
+mod pattern;
+pub mod runtime;
 pub mod value;
 pub mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
+use familiar::Familiar;
+use runtime::Runtime;
 use view::View;
 
 use super::api::Api;
 use super::api::calls::{Call, Obstacle};
 use super::api::index::Exposure;
 use super::api::ty::{Int, Std, Ty};
+use super::template::Template;
 
 pub type KindId = usize;
 
@@ -74,6 +83,8 @@ pub struct Probe {
     pub views: Vec<View>,
     /// Who can make the call with its arguments. None if nobody can.
     pub exposure: Option<Exposure>,
+    /// The test that it runs in place of a call. The arguments then fill that test's holes.
+    pub template: Option<Rc<Template>>,
 }
 
 /// What can be dropped by itself when it does not compile.
@@ -84,7 +95,11 @@ pub enum Part {
     Probe(usize),
     View(usize, usize),
     Waiver(usize),
-    Randomness,
+    Runtime(usize),
+    /// The holes on one line of a probe's template.
+    Holes(usize, usize),
+    /// The watch on one `unwrap` of it.
+    Unwrap(usize, usize),
 }
 
 pub struct Plan<'a> {
@@ -92,15 +107,27 @@ pub struct Plan<'a> {
     pub kinds: Vec<Kind>,
     pub makers: Vec<Maker>,
     pub probes: Vec<Probe>,
+    pub familiar: Familiar,
+    /// Lints that the drivers allow.
+    waivers: Vec<String>,
+    runtimes: Vec<Runtime>,
     /// Each with the compiler's complaint.
     dropped: BTreeMap<Part, String>,
 }
 
 impl<'a> Plan<'a> {
     /// `targets` are the functions that hold survivors.
-    pub fn new(api: &'a Api, targets: &BTreeSet<usize>) -> Self {
-        let mut plan =
-            Self { api, kinds: Vec::new(), makers: Vec::new(), probes: Vec::new(), dropped: BTreeMap::new() };
+    pub fn new(api: &'a Api, targets: &BTreeSet<usize>, templates: Vec<Template>) -> Self {
+        let mut plan = Self {
+            api,
+            kinds: Vec::new(),
+            makers: Vec::new(),
+            probes: Vec::new(),
+            familiar: Familiar::default(),
+            waivers: drivers::LINTS.split_whitespace().map(str::to_owned).collect(),
+            runtimes: Vec::new(),
+            dropped: BTreeMap::new(),
+        };
         let functions = &api.index.functions;
         let local = (0..functions.len()).filter(|id| functions[*id].span.is_some());
         // A change to a value shows through any method of its type, wherever that is written.
@@ -117,11 +144,17 @@ impl<'a> Plan<'a> {
             .chain(siblings)
             .chain(api.leading_to(starts))
             .filter(|id| seen.insert(*id));
-        for call in wanted.flat_map(|id| api.calls[id].iter().flatten()).take(MAX_PROBES) {
+        let derived = derived::calls(api);
+        for call in wanted.flat_map(|id| api.calls[id].iter().flatten()).take(MAX_PROBES).chain(&derived) {
             let views = View::all_of(api, call);
             if !views.is_empty() {
                 plan.add_probe(call.clone(), views);
             }
+        }
+        for template in templates.into_iter().map(Rc::new) {
+            let call = Call { name: template.name.clone(), ..Call::plain("", template.types(), Ty::UNIT) };
+            let (args, views) = (plan.kinds_of(&call), View::of_template(&template));
+            plan.probes.push(Probe { call, args, views, exposure: None, template: Some(template) });
         }
         for kind in 0.. {
             let Some(Kind { ty, form, .. }) = plan.kinds.get(kind).filter(|_| kind < MAX_KINDS) else {
@@ -138,13 +171,18 @@ impl<'a> Plan<'a> {
             let ty = plan.kinds[kind].ty.clone();
             plan.add_probe(Call::plain(super::code::hole(0), [ty.clone()], ty), Vec::new());
         }
+        let mut calls =
+            plan.probes.iter().map(|probe| &probe.call).chain(plan.makers.iter().map(|maker| &maker.call));
+        if calls.any(|call| call.needs_runtime) {
+            plan.runtimes = Runtime::all_of(&api.dependencies);
+        }
         plan.settle();
         plan
     }
 
     fn add_probe(&mut self, call: Call, views: Vec<View>) {
         let args = self.kinds_of(&call);
-        self.probes.push(Probe { call, args, views, exposure: None });
+        self.probes.push(Probe { call, args, views, exposure: None, template: None });
     }
 
     fn kinds_of(&mut self, call: &Call) -> Vec<KindId> {
@@ -183,6 +221,11 @@ impl<'a> Plan<'a> {
 
     pub fn has(&self, part: Part) -> bool {
         !self.dropped.contains_key(&part)
+    }
+
+    /// The best that compiles, with its number.
+    pub fn runtime(&self) -> Option<(usize, &Runtime)> {
+        self.runtimes.iter().enumerate().find(|(id, _)| self.has(Part::Runtime(*id)))
     }
 
     /// Works out what can be made. A type that the public API can make is never made another way.
@@ -227,7 +270,8 @@ impl<'a> Plan<'a> {
     }
 
     fn exposure(&self, call: &Call, args: &[KindId]) -> Option<Exposure> {
-        args.iter().try_fold(call.exposure, |most, arg| Some(most.max(self.kinds[*arg].reach?.0)))
+        let own = Some(call.exposure).filter(|_| !call.awaits() || self.runtime().is_some())?;
+        args.iter().try_fold(own, |most, arg| Some(most.max(self.kinds[*arg].reach?.0)))
     }
 
     /// Whether a maker's arguments are all simpler than what it makes, so that using it comes to an end.
@@ -251,7 +295,10 @@ impl<'a> Plan<'a> {
             self.probes.iter().enumerate().map(|(id, probe)| (Part::Probe(id), &probe.call, &probe.args));
         let makers =
             self.makers.iter().enumerate().map(|(id, maker)| (Part::Maker(id), &maker.call, &maker.args));
-        let (part, _, args) = probes.chain(makers).find(|(_, call, _)| call.function == Some(function))?;
+        let (part, call, args) = probes.chain(makers).find(|(_, call, _)| call.function == Some(function))?;
+        if call.awaits() && self.runtime().is_none() {
+            return Some(Obstacle::Async);
+        }
         let missing = args.iter().map(|arg| &self.kinds[*arg]).find(|kind| kind.reach.is_none());
         let unmakeable = missing.map(|kind| {
             Obstacle::Unmakeable(super::code::spell_paths(&kind.ty.written(&self.api.index), |path| {

@@ -1,7 +1,10 @@
 //! An input: a probe, and a tree of values for each of its arguments.
 
-use super::{Form, KindId, Plan, Role};
+use super::{Form, KindId, Plan, Role, familiar};
 use crate::search::api::calls::Call;
+
+/// The size that a text gains by being unreadable.
+const NOISE: usize = 300;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
@@ -34,6 +37,14 @@ impl Value {
         }
     }
 
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Value::Text(text) => Some(text.as_bytes()),
+            Value::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
     /// As `Tape` in the drivers reads it.
     fn encode(&self, tape: &mut Vec<u8>) {
         match self {
@@ -61,13 +72,21 @@ impl Value {
         };
         let of_text = |text: &str| text.chars().map(of_char).sum::<usize>();
         let own = match self {
+            // A zero hides what is added to it or multiplied by it.
+            Value::Int(0) | Value::Float(0) => 9,
+            _ if let Some((text, model)) =
+                self.bytes().and_then(|text| Some((text, plan.familiar.model(text)?))) =>
+            {
+                let new = String::from_utf8_lossy(&familiar::new_parts(model, text).concat()).into_owned();
+                (text.len() * 3 / 2).min(40 + text.len() / 2)
+                    + of_text(&new)
+                    + 4 * familiar::new_tokens(model, text)
+                    + 4 * usize::from(model != text)
+            }
             Value::Bool(value) => 2 + usize::from(*value),
             Value::Char(c) => of_char(*c),
             Value::Int(value) if *value > 1 << 30 && (value.unsigned_abs() + 1).is_power_of_two() => 18,
-            Value::Int(value) => {
-                of_text(&value.to_string())
-                    + value.to_string().trim_end_matches('0').len().min(usize::from(*value != 0) * 40)
-            }
+            Value::Int(value) => of_text(&value.to_string()) + value.to_string().trim_end_matches('0').len(),
             Value::Float(bits) => of_text(&format!("{:?}", f64::from_bits(*bits))),
             Value::Text(text) => of_text(text),
             Value::Bytes(bytes) => {
@@ -94,7 +113,9 @@ impl Value {
                     }
             }
         };
-        own + self.children().iter().map(|child| child.size(plan)).sum::<usize>()
+        let is_noise = self.bytes().is_some_and(|text| !plan.familiar.is_readable(text));
+        own + NOISE * usize::from(is_noise)
+            + self.children().iter().map(|child| child.size(plan)).sum::<usize>()
     }
 }
 
@@ -106,6 +127,9 @@ impl Case {
     }
 
     pub fn size(&self, plan: &Plan) -> usize {
+        if let Some(template) = &plan.probes[self.probe].template {
+            return template.size(&self.args);
+        }
         plan.probes[self.probe].call.name.len() / 2
             + self.args.iter().map(|arg| arg.size(plan)).sum::<usize>()
     }
@@ -135,6 +159,10 @@ impl Case {
         }
         *place = value;
         case
+    }
+
+    pub fn needs_runtime(&self, plan: &Plan) -> bool {
+        plan.runtime().is_some() && self.calls(plan).iter().any(|call| call.needs_runtime)
     }
 
     /// The calls that it makes, the probe's first.

@@ -1,16 +1,20 @@
 //! The ways in which a test can look at what a call did.
 
+use std::rc::Rc;
+
 use syn::Item;
 
-use super::literal;
+use super::laws::{self, RoundTrip};
+use super::{literal, pattern};
 use crate::project::source::last_name;
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::data::{self, Shape};
 use crate::search::api::index::{DefId, Exposure};
 use crate::search::api::lower::Lowering;
-use crate::search::api::ty::{Std, Ty};
+use crate::search::api::ty::{Int, Std, Ty};
 use crate::search::code::fill;
+use crate::search::template::Template;
 
 /// A driver is told which views to leave out by the bits of one number.
 pub const MAX_VIEWS: usize = 30;
@@ -19,7 +23,7 @@ const MAX_GETTERS: usize = 12;
 pub const TAKE: &str = ".take(40)";
 const TAKEN: usize = 40;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct View {
     /// The `&mut` argument to look at after the call, in place of the result.
     pub argument: Option<usize>,
@@ -30,8 +34,6 @@ pub struct View {
     pub check: Check,
     /// It uses the value up.
     pub consumes: bool,
-    /// It leans on `Debug` text, which no crate promises to keep.
-    pub is_last_resort: bool,
     pub announces_panic: bool,
 }
 
@@ -44,26 +46,34 @@ pub enum Gate {
     None,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Check {
     /// Only that the last gate holds.
     Gate,
     Equal(Ty),
     /// Within this much, since the last digits differ between platforms and refactorings.
     Near(f64),
-    /// Which variant an enum is: the pattern of each, by name.
-    Variant(Vec<(String, String)>),
+    /// Which variant of this enum it is, and what can be told of its fields.
+    Pattern(Ty),
+    RoundTrip(RoundTrip),
+    /// What this view of a template asserts.
+    Template(Rc<Template>, usize),
 }
 
 impl View {
     /// Those that use the result up come after the others of it.
     pub fn all_of(api: &Api, call: &Call) -> Vec<View> {
+        if call.has_failing_writer() {
+            let is_fallible = matches!(call.result, Ty::Std(Std::Result, _));
+            return Vec::from_iter(is_fallible.then(|| gate_only(Gate::Err(false))));
+        } else if call.code == "‹0›" {
+            return Vec::from_iter(
+                laws::through_json(api, &call.result).map(|law| view("‹0›", Check::RoundTrip(law))),
+            );
+        }
         let finder = Finder { api, exposure: call.exposure };
-        let mut views = match call.fails_a_write() {
-            true => vec![gate_only(Gate::Err(true))],
-            false if call.function.is_some_and(|id| api.shows_capacity(id)) => Vec::new(),
-            false => finder.views(&call.result, 0),
-        };
+        let is_incidental = call.function.is_some_and(|id| api.shows_capacity(id));
+        let mut views = if is_incidental { Vec::new() } else { finder.views(&call.result, 0) };
         // A builder hands back its receiver, which its other methods show.
         if call.receiver == Some(Receiver::Mutable)
             && matches!(&call.result, Ty::Mut(to) if **to == call.params[0].ty)
@@ -73,6 +83,9 @@ impl View {
         views.sort_by_key(|view| (view.consumes, view.announces_panic));
         views.dedup_by(|later, earlier| earlier.consumes && later.consumes);
         views.truncate(MAX_VIEWS / 2);
+        let law = laws::through_text(api, call)
+            .map(|law| View { gates: vec![Gate::Ok], ..view("‹0›", Check::RoundTrip(law)) });
+        views.splice(..0, law);
         for (at, param) in call.params.iter().enumerate() {
             let changed = match &param.ty {
                 Ty::Mut(to) => to,
@@ -86,10 +99,18 @@ impl View {
         views
     }
 
+    pub fn of_template(template: &Rc<Template>) -> Vec<View> {
+        (0..template.views()).map(|at| view("", Check::Template(Rc::clone(template), at))).collect()
+    }
+
+    pub fn is_of_an_error(&self) -> bool {
+        self.gates.iter().any(|gate| matches!(gate, Gate::Err(_)))
+    }
+
     /// What a test expects, as code, given the text that the driver printed. None if that must not be pinned.
     pub fn expectation(&self, api: &Api, text: &str) -> Option<String> {
-        match &self.check {
-            _ if text == "~" => None,
+        let expected = match &self.check {
+            _ if text == "~" || api.wording.names_the_version(text) => None,
             Check::Gate => Some(String::new()),
             Check::Equal(ty) => literal::expected(&api.index, ty, text),
             Check::Near(tolerance) => {
@@ -98,17 +119,22 @@ impl View {
                 let scale = (10.0 / tolerance).round();
                 Some(format!("{:?}", (value * scale).round() / scale + 0.0))
             }
-            Check::Variant(patterns) => {
-                patterns.iter().find(|(name, _)| name == text).map(|(_, pattern)| pattern.clone())
-            }
-        }
+            Check::RoundTrip(_) => (text == "true").then(String::new),
+            Check::Pattern(ty) => pattern::of(&api.index, ty, text),
+            Check::Template(template, view) => template.expectation(api, *view, text),
+        };
+        expected
+            .filter(|code| !(self.is_of_an_error() || text.starts_with("Err(")) || api.wording.is_own(code))
     }
 
     /// Whether a test that expects `original` fails on `mutant`.
-    pub fn tells_apart(&self, original: &str, mutant: &str) -> bool {
+    pub fn tells_apart(&self, api: &Api, original: &str, mutant: &str) -> bool {
         match (&self.check, original.parse::<f64>(), mutant.parse::<f64>()) {
             (Check::Near(tolerance), Ok(original), Ok(mutant)) => {
                 mutant.is_nan() || (original - mutant).abs() > 2.0 * tolerance
+            }
+            (Check::Pattern(_) | Check::Template(..), ..) if original != mutant => {
+                self.expectation(api, original) != self.expectation(api, mutant)
             }
             _ => original != mutant,
         }
@@ -127,7 +153,6 @@ fn view(lens: impl Into<String>, check: Check) -> View {
         lens: lens.into(),
         check,
         consumes: false,
-        is_last_resort: false,
         announces_panic: false,
     }
 }
@@ -169,6 +194,10 @@ impl Finder<'_> {
             Ty::Std(Std::Option, parts) if !(self.is_plain(ty) && literal::is_brief(&parts[0])) => {
                 [vec![gate_only(Gate::None)], behind(Gate::Some, &parts[0])].concat()
             }
+            Ty::Std(Std::Vec, item) if matches!(item[0], Ty::Float(_)) => {
+                let rounded = self.of_items("‹0›.iter()", &item[0].clone().borrowed(), false, depth).pop();
+                [view("‹0›", Check::Equal(ty.clone()))].into_iter().chain(rounded).collect()
+            }
             _ if self.is_plain(ty) => vec![view("‹0›", Check::Equal(ty.clone()))],
             Ty::Ref(to) | Ty::Mut(to) => {
                 // A reference equals a reference, unless a lens has looked through it.
@@ -186,9 +215,9 @@ impl Finder<'_> {
             {
                 self.within("&*‹0›", &parts[0].clone().borrowed(), depth)
             }
-            Ty::Iter(item) => self.of_items("‹0›", item, true),
+            Ty::Iter(item) => self.of_items("‹0›", item, true, depth),
             Ty::Std(Std::Vec | Std::VecDeque | Std::BTreeSet, _) | Ty::Slice(_) | Ty::Array(..) => {
-                self.of_items("‹0›.iter()", &ty.parts()[0].clone().borrowed(), false)
+                self.of_items("‹0›.iter()", &ty.parts()[0].clone().borrowed(), false, depth)
             }
             Ty::Std(map @ (Std::BTreeMap | Std::HashMap | Std::HashSet), parts) => {
                 let entries: Vec<_> = parts.iter().cloned().map(Ty::borrowed).collect();
@@ -198,7 +227,7 @@ impl Finder<'_> {
                     Std::HashSet => format!("{}::from_iter(‹0›.iter()).into_iter()", Std::BTreeSet.path()),
                     _ => format!("‹0›.iter().collect::<{}<_, _>>().into_iter()", Std::BTreeMap.path()),
                 };
-                self.of_items(&sorted, &item, false)
+                self.of_items(&sorted, &item, false, depth)
             }
             Ty::Tuple(parts) => parts
                 .iter()
@@ -206,9 +235,21 @@ impl Finder<'_> {
                 .flat_map(|(at, part)| self.within(&format!("‹0›.{at}"), part, depth))
                 .collect(),
             Ty::Own(def, args) => self.of_own(ty, *def, args, depth),
-            Ty::Closure(..) | Ty::Std(Std::RandomState, _) => Vec::new(),
-            // An error or a type of another crate: the compiler says which of these it has.
-            _ => vec![displayed(), debugged()],
+            Ty::Closure(..) | Ty::Future(_) | Ty::Std(Std::RandomState, _) => Vec::new(),
+            Ty::Std(Std::Cursor, parts) => {
+                let written = Some(&parts[0]).filter(|bytes| matches!(bytes, Ty::Std(Std::Vec, _)));
+                let written =
+                    written.map(|bytes| view("‹0›.get_ref()", Check::Equal(bytes.clone().borrowed())));
+                let position =
+                    Int::named("u64").map(|int| view("‹0›.position()", Check::Equal(Ty::Int(int))));
+                position.into_iter().chain(written).collect()
+            }
+            _ if *ty == Ty::io_error() => {
+                vec![view("‹0›.kind()", Check::Equal(Ty::Std(Std::ErrorKind, Vec::new()))), displayed()]
+            }
+            // The compiler says which of these it has.
+            Ty::Foreign(..) => vec![displayed(), view("‹0›.to_vec()", Check::Equal(Ty::BYTE.in_vec()))],
+            _ => vec![displayed()],
         }
     }
 
@@ -239,22 +280,36 @@ impl Finder<'_> {
             .collect()
     }
 
-    fn of_items(&self, iterator: &str, item: &Ty, consumes: bool) -> Vec<View> {
+    fn of_items(&self, iterator: &str, item: &Ty, consumes: bool, depth: usize) -> Vec<View> {
         let take = if consumes { TAKE } else { "" };
         let whole = |map: &str, item: Ty| View {
             consumes,
             ..view(format!("{iterator}{take}{map}.collect::<Vec<_>>()"), Check::Equal(item.in_vec()))
         };
         if literal::is_plain(&self.api.index, item, self.exposure) {
-            return vec![whole("", item.clone())];
+            // Few floats are short enough to be compared exactly.
+            let rounded = matches!(item.bare(), Ty::Float(_))
+                .then(|| whole(".map(|item| format!(\"{:.3}\", item))", Ty::STRING));
+            return [whole("", item.clone())].into_iter().chain(rounded).collect();
         }
-        let has_display =
-            matches!(item.bare(), Ty::Own(def, _) if data::implements(&self.api.index, *def, "Display"));
-        let each = if has_display { displayed() } else { debugged() };
-        vec![View {
-            is_last_resort: !has_display,
-            ..whole(&format!(".map(|item| {})", fill(&each.lens, &["item".to_owned()])), Ty::STRING)
-        }]
+        // What an item lends would not outlast it, unless it is itself borrowed.
+        let of_each = |each: View| match each.check {
+            Check::Equal(part) if each.gates.is_empty() && !each.consumes => {
+                let is_field = !each.lens.ends_with(')');
+                let (lens, part) = match (matches!(item, Ty::Ref(_)), is_field) {
+                    (false, false) if part.borrows(&self.api.index) => return None,
+                    (true, true) if !is_copied(&part) => (format!("&{}", each.lens), part.borrowed()),
+                    _ => (each.lens, part),
+                };
+                Some(whole(&format!(".map(|item| {})", fill(&lens, &["item".to_owned()])), part))
+            }
+            _ => None,
+        };
+        let parts = if depth < 2 { self.views(item, depth + 1) } else { Vec::new() };
+        let count =
+            View { consumes, ..view(format!("{iterator}{take}.count()"), Check::Equal(Ty::Int(Int::USIZE))) };
+        let count = View { lens: count.lens.replace("‹0›.iter().count()", "‹0›.len()"), ..count };
+        parts.into_iter().filter_map(of_each).take(4).chain([count]).collect()
     }
 
     fn of_own(&self, ty: &Ty, def: DefId, args: &[Ty], depth: usize) -> Vec<View> {
@@ -274,10 +329,7 @@ impl Finder<'_> {
                 fields.flat_map(|field| self.within(&format!("‹0›.{}", field.name), &field.ty, depth)),
             );
         } else if is_named && data::derives(index, def, "Debug") {
-            views.push(view(
-                "‹0›",
-                Check::Variant(shapes.iter().map(|shape| (shape.name.clone(), shape.pattern())).collect()),
-            ));
+            views.push(view("‹0›", Check::Pattern(ty.clone())));
         }
         views.extend(has("Display").then(displayed));
 
@@ -294,18 +346,16 @@ impl Finder<'_> {
             leaves_it
                 && is_inherent
                 && !is_incidental
+                && !call.needs_runtime
                 && call.exposure <= self.exposure
                 && call.result != *ty
                 && matches!(&call.params[..], [own] if own.ty == *ty)
         });
-        let seen = getters.filter_map(|call| {
-            Some(View {
-                announces_panic: call.announces_panic,
-                ..self
-                    .within(&call.code, &call.result, depth)
-                    .into_iter()
-                    .find(|view| !view.is_last_resort)?
-            })
+        let seen = getters.flat_map(|call| {
+            // What a getter lends is looked into; of anything else, one view will do.
+            let most = if matches!(&call.result, Ty::Ref(to) if matches!(**to, Ty::Own(..))) { 4 } else { 1 };
+            let views = self.within(&call.code, &call.result, depth).into_iter().take(most);
+            views.map(|view| View { announces_panic: call.announces_panic, ..view })
         });
         views.extend(seen.take(MAX_GETTERS));
 
@@ -313,18 +363,9 @@ impl Finder<'_> {
             owner.block.trait_.as_ref().is_some_and(|(_, path, _)| last_name(path) == "Iterator")
         });
         if let Some(item) = iterator.and_then(|owner| Lowering::in_impl(index, owner).associated("Item")) {
-            let items = self.of_items("‹0›", &item, true);
+            let items = self.of_items("‹0›", &item, true, depth);
             // Its other methods are probes of their own.
             views = if depth > 0 { items } else { [views, items].concat() };
-        } else if has("Debug")
-            && !self.api.all_calls().any(|call| {
-                call.name == "debug"
-                    && call.params.first().is_some_and(|own| own.ty == *ty)
-                    && call.function.is_some_and(|id| self.api.shows_capacity(id))
-            })
-            && !data::mentions(index, def, |word| word.starts_with("Hash") && word != "Hash")
-        {
-            views.push(debugged());
         }
         views
     }
@@ -334,6 +375,6 @@ fn displayed() -> View {
     view("‹0›.to_string()", Check::Equal(Ty::STRING))
 }
 
-fn debugged() -> View {
-    View { is_last_resort: true, ..view("format!(\"{:?}\", ‹0›)", Check::Equal(Ty::STRING)) }
+fn is_copied(ty: &Ty) -> bool {
+    matches!(ty, Ty::Bool | Ty::Char | Ty::Int(_) | Ty::Ref(_))
 }

@@ -1,24 +1,27 @@
 //! Writes rows as tests that a maintainer would merge.
 
+mod grown;
 mod names;
 mod script;
 mod title;
 
 use std::collections::BTreeMap;
 
+use grown::Grown;
 use names::Names;
 use script::{Script, skeleton};
+use title::Topic;
 
 use super::Site;
-use super::api::calls::{FAILING_WRITER, failing_writer};
+use super::api::failing_writer;
 use super::api::ty::{Std, Ty, tuple};
-use super::code::{fill, path};
+use super::code::fill;
 use super::hunt::executor::Sample;
-use super::hunt::row::Row;
+use super::hunt::row::{Claim, Row};
 use super::plan::Plan;
 use super::plan::view::{Check, TAKE, View};
 
-const PINNED: &str = "// Pins current behaviour: the expected values were recorded from the code.";
+const PINNED: &str = "// Pins current behaviour: the expected values below were recorded from the code.";
 /// Fewer rows than this read better as plain assertions.
 const MIN_TABLE: usize = 3;
 /// rustfmt breaks a wider row into a line for each cell.
@@ -27,7 +30,7 @@ const ROW_WIDTH: usize = 62;
 /// A test, or several, with the imports and helpers that they need.
 pub struct Written {
     pub code: String,
-    /// The same with each result as `Debug` text, should `code` not compile.
+    /// The same in a way that asks less of the compiler's inference, should `code` not compile.
     pub plainer: Option<String>,
 }
 
@@ -46,7 +49,6 @@ enum Style {
 impl Writer<'_> {
     /// In the order of the functions in the source.
     pub fn tests(&self, rows: &[Row]) -> Vec<Written> {
-        let mut titled: Vec<(String, Vec<&Row>)> = Vec::new();
         let mut sorted: Vec<_> = rows.iter().collect();
         sorted.sort_by_cached_key(|row| {
             (
@@ -56,34 +58,45 @@ impl Writer<'_> {
                 row.sample.case.clone(),
             )
         });
-        let titles: Vec<_> = sorted
-            .iter()
-            .map(|row| [true, false].map(|is_common| title::of(row, is_common, self.plan)))
-            .collect();
-        for (row, [narrow, wide]) in sorted.into_iter().zip(&titles) {
-            let is_common = titles.iter().filter(|[other, _]| other == narrow).count() >= MIN_TABLE;
-            let is_sole = titles.iter().all(|[other, other_wide]| other_wide != wide || other == narrow);
-            let title = if is_common || is_sole { narrow } else { wide }.clone();
-            // A test ends at its first panic.
-            match titled.iter_mut().find(|(other, _)| *other == title && row.view(self.plan).is_some()) {
-                Some((_, rows)) => rows.push(row),
-                None => titled.push((title, vec![row])),
-            }
-        }
+        let (grown, sorted): (Vec<_>, Vec<_>) =
+            sorted.into_iter().partition(|row| self.plan.probes[row.sample.case.probe].template.is_some());
         let mut names = Names::new(&self.plan.api.index, self.site);
         let mut seen = BTreeMap::new();
-        let write = |(title, rows): (String, Vec<&Row>)| {
+        let mut name = |title: String| {
             let number = *seen.entry(title.clone()).and_modify(|number| *number += 1).or_insert(1);
-            let name = format!(
-                "{}{title}{}",
-                self.site.prefix,
-                if number > 1 { format!("_{number}") } else { String::new() }
-            );
+            let prefix = if title.starts_with(self.site.prefix) { "" } else { self.site.prefix };
+            format!("{prefix}{title}{}", if number > 1 { format!("_{number}") } else { String::new() })
+        };
+        let mut tests = Vec::new();
+        for (topic, rows) in self.by_topic(&sorted) {
+            let name = name(title::of(&rows, &topic, self.plan));
             let [code, plainer] =
                 [Style::Usual, Style::Plainer].map(|style| self.test(&name, &rows, style, &mut names));
-            Written { plainer: Some(plainer).filter(|plainer| *plainer != code), code }
-        };
-        titled.into_iter().map(write).collect()
+            tests.push(Written { plainer: Some(plainer).filter(|plainer| *plainer != code), code });
+        }
+        tests.extend(
+            Grown::all_of(&grown, self.plan).iter().map(|test| test.written(&name(test.title()), &mut names)),
+        );
+        tests
+    }
+
+    /// The rows of each test. An error that is common among those of a function gets its own.
+    fn by_topic<'r>(&self, rows: &[&'r Row]) -> Vec<(Topic, Vec<&'r Row>)> {
+        let key =
+            |row: &Row| (title::subject(row.sample.case.probe, self.plan), title::topic(row, self.plan));
+        let keys: Vec<_> = rows.iter().map(|row| key(row)).collect();
+        let mut tests: Vec<((&String, Topic), Vec<&Row>)> = Vec::new();
+        for (row, own @ (subject, topic)) in rows.iter().zip(&keys) {
+            let is_rare = matches!(topic, Topic::Error(_))
+                && keys.iter().filter(|other| *other == own).count() < MIN_TABLE;
+            let key = (subject, if is_rare { Topic::Error(None) } else { topic.clone() });
+            // A test ends at its first panic.
+            match tests.iter_mut().find(|(other, _)| *other == key && *topic != Topic::Panic) {
+                Some((_, rows)) => rows.push(row),
+                None => tests.push((key, vec![row])),
+            }
+        }
+        tests.into_iter().map(|((_, topic), rows)| (topic, rows)).collect()
     }
 
     fn test(&self, name: &str, rows: &[&Row], style: Style, names: &mut Names) -> String {
@@ -94,6 +107,7 @@ impl Writer<'_> {
                 case.probe,
                 row.claim,
                 row.needs_bound,
+                row.succeeds(self.plan),
                 case.args.iter().map(|arg| skeleton(arg, self.plan)).collect::<Vec<_>>(),
             );
             match tables.iter_mut().find(|(other, _)| *other == key) {
@@ -104,7 +118,7 @@ impl Writer<'_> {
         let is_table = |rows: &[&Row]| {
             style == Style::Usual
                 && rows.len() >= MIN_TABLE
-                && rows[0].view(self.plan).is_some_and(|view| !matches!(view.check, Check::Variant(_)))
+                && rows[0].view(self.plan).is_some_and(|view| !matches!(view.check, Check::Pattern(_)))
         };
         tables.sort_by_key(|(_, rows)| !is_table(rows));
         let blocks =
@@ -116,37 +130,50 @@ impl Writer<'_> {
         }
         let should_panic =
             if rows[0].view(self.plan).is_none() { should_panic(&rows[0].sample) } else { String::new() };
+        let samples: Vec<_> = rows.iter().map(|row| &*row.sample).collect();
         self.finish(
-            &format!("{PINNED}\n#[test]\n{should_panic}fn {name}() {{\n{body}}}\n"),
-            rows.iter().map(|row| &*row.sample),
+            &format!("{PINNED}\n{}", self.function(&should_panic, name, &body, &samples)),
+            &samples,
             names,
         )
+    }
+
+    fn function(&self, attributes: &str, name: &str, body: &str, samples: &[&Sample]) -> String {
+        match self
+            .plan
+            .runtime()
+            .filter(|_| samples.iter().any(|sample| sample.case.needs_runtime(self.plan)))
+        {
+            Some((_, runtime)) => runtime.test(attributes, name, body),
+            None => format!("#[test]\n{attributes}fn {name}() {{\n{body}}}\n"),
+        }
     }
 
     fn indented(&self, code: &str) -> String {
         code.lines().flat_map(|line| [self.site.indent, line, "\n"]).collect()
     }
 
-    /// Spells the paths, and puts the imports and helpers in front.
-    fn finish<'s>(&self, code: &str, samples: impl Iterator<Item = &'s Sample>, names: &mut Names) -> String {
-        let calls: Vec<_> = samples.flat_map(|sample| sample.case.calls(self.plan)).collect();
+    /// Spells the paths, and puts the imports in front.
+    fn finish(&self, code: &str, samples: &[&Sample], names: &mut Names) -> String {
+        let calls: Vec<_> = samples.iter().flat_map(|sample| sample.case.calls(self.plan)).collect();
         calls.iter().flat_map(|call| &call.traits).for_each(|name| names.use_trait(name));
-        let helper = if calls.iter().any(|call| call.fails_a_write()) {
-            failing_writer(&path("std::fmt"))
-        } else {
-            String::new()
-        };
-        let code = names.spell(&(helper + code));
+        let helper =
+            if calls.iter().any(|call| call.has_failing_writer()) { failing_writer::DEFINITION } else { "" };
+        let code = names.spell(&format!("{helper}{code}"));
         names.imports.iter().flat_map(|import| [import, "\n"]).chain([code.as_str()]).collect()
     }
 
     /// One assertion, or a table of them.
     fn block(&self, rows: &[&Row], style: Style, names: &mut Names) -> String {
         let (mut script, view) = (Script::new(self.plan), rows[0].view(self.plan));
+        script.succeeds = rows[0].succeeds(self.plan);
         let mut actual = script.subject(&rows.iter().map(|row| &row.sample.case).collect::<Vec<_>>(), view);
         let Some(view) = view else {
             return [script.statements, vec![format!("let _ = {actual};")]].concat().join("\n");
         };
+        if matches!(view.check, Check::RoundTrip(_)) {
+            actual = script.bind(false, "value", &actual);
+        }
         if !rows[0].needs_bound {
             actual = actual.replace(TAKE, "");
         }
@@ -172,12 +199,24 @@ impl Writer<'_> {
         }
         let assertion = match (&view.check, expected.as_str()) {
             (Check::Gate, _) | (Check::Equal(Ty::Bool), "true") => format!("assert!({actual}{message});"),
+            (Check::Equal(Ty::Bool), "false")
+                if self.plan.probes[rows[0].sample.case.probe].call.code == "‹0› == ‹1›"
+                    && actual.matches(" == ").count() == 1 =>
+            {
+                format!("assert!({}{message});", actual.replace(" == ", " != "))
+            }
             (Check::Equal(Ty::Bool), "false") => format!("assert!({}{message});", fill("!‹0›", &[actual])),
             (Check::Near(tolerance), _) => format!(
                 "assert!({} < {tolerance:e}{message});",
                 fill("(‹0› - ‹1›).abs()", &[actual, expected])
             ),
-            (Check::Variant(_), _) => format!("assert!(matches!({actual}, {expected}));"),
+            (Check::RoundTrip(law), _) => {
+                format!(
+                    "assert_eq!({}, Some({actual}){message});",
+                    fill(&law.back, std::slice::from_ref(&actual))
+                )
+            }
+            (Check::Pattern(_), _) => format!("assert!(matches!({actual}, {expected}));"),
             _ if style == Style::Plainer => format!(
                 "assert_eq!(format!(\"{{:?}}\", {actual}), {});",
                 super::code::unmarked(&format!("{:?}", rows[0].text()))
@@ -236,23 +275,39 @@ impl Writer<'_> {
         let name =
             format!("{}{}_does_not_panic", self.site.prefix, title::subject(sample.case.probe, self.plan));
         let body = [script.statements, vec![format!("let _ = {call};")]].concat().join("\n    ");
-        let code = self.finish(
-            &format!("#[test]\nfn {name}() {{\n    {body}\n}}\n"),
-            [sample].into_iter(),
-            &mut Names::new(&self.plan.api.index, self.site),
-        );
+        let code = self.function("", &name, &format!("    {body}\n"), &[sample]);
+        let code = self.finish(&code, &[sample], &mut Names::new(&self.plan.api.index, self.site));
         Written { code, plainer: None }
     }
 
-    /// An input as code, with no word of its result.
+    /// A test that fails for as long as the original breaks the law that this row is about.
+    pub fn law_test(&self, row: &Row) -> Written {
+        let name =
+            format!("{}{}", self.site.prefix, title::of(&[row], &title::topic(row, self.plan), self.plan));
+        let code = self.test(&name, &[row], Style::Usual, &mut Names::new(&self.plan.api.index, self.site));
+        Written { code: code.replace(&format!("{PINNED}\n"), ""), plainer: None }
+    }
+
+    /// A row's input as code, with no word of its result.
+    pub fn witness(&self, row: &Row, view: Option<&View>) -> String {
+        let (sample, seen) = (&row.sample, |view| row.sample.outcome.text(Claim::View(view)));
+        match (&self.plan.probes[sample.case.probe].template, row.claim) {
+            (Some(template), Claim::View(view)) => {
+                let code = template.witness(self.plan.api, &sample.case.args, view, seen).unwrap_or_default();
+                Names::new(&self.plan.api.index, self.site).spell(&code)
+            }
+            _ => self.input(sample, view),
+        }
+    }
+
     pub fn input(&self, sample: &Sample, view: Option<&View>) -> String {
         let mut script = Script::new(self.plan);
-
         let call = script.subject(&[&sample.case], view).replace(TAKE, "");
         let mut code = [script.statements, vec![call]].concat().join("\n");
-        if self.plan.probes[sample.case.probe].call.fails_a_write() {
+        if code.contains(failing_writer::NAME) {
             code += &format!(
-                " // {FAILING_WRITER}(n): a fmt::Write that fails the one write that goes past n bytes"
+                " // {}(n): an io::Write that fails the one write that goes past n bytes",
+                failing_writer::NAME
             );
         }
         Names::new(&self.plan.api.index, self.site).spell(&code)

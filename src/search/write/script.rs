@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::ty::{Std, Ty};
-use crate::search::code::{byte_string, fill, integer, unmarked};
+use crate::search::code::{bytes_literal, fill, integer, text_literal, unmarked};
+use crate::search::json;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Gate, View};
 use crate::search::plan::{Form, KindId, Plan, Role};
@@ -33,9 +34,13 @@ pub struct Script<'a> {
     plan: &'a Plan<'a>,
     pub statements: Vec<String>,
     pub columns: Vec<Column>,
+    /// Whether the call gives `Ok`, where it gives a `Result` and that is known.
+    pub succeeds: Option<bool>,
     names: BTreeSet<String>,
     /// What is being written will be bound by a `let`, so it cannot borrow from a temporary.
     lasts: bool,
+    /// What is being written is a cell of a table, so it can have no statement of its own.
+    is_in_cell: bool,
 }
 
 impl<'a> Script<'a> {
@@ -51,7 +56,15 @@ impl<'a> Script<'a> {
         let names = functions
             .map(|(function, _)| function.sig.ident.to_string())
             .chain(["expected", "cases", "item", "x"].map(str::to_owned));
-        Self { plan, statements: Vec::new(), columns: Vec::new(), names: names.collect(), lasts: false }
+        Self {
+            plan,
+            statements: Vec::new(),
+            columns: Vec::new(),
+            succeeds: None,
+            names: names.collect(),
+            lasts: false,
+            is_in_cell: false,
+        }
     }
 
     /// The expression that a view of these cases compares, after [`Script::statements`] have run.
@@ -97,7 +110,12 @@ impl<'a> Script<'a> {
         let call = fill(&probe.call.code, &args);
         let Some(view) = view else { return call };
         let whole = if watched.is_some() {
-            self.statements.push(statement(&call, &probe.call));
+            self.statements.push(match self.succeeds {
+                Some(succeeds) => {
+                    fill(if succeeds { "assert!(‹0›.is_ok());" } else { "assert!(‹0›.is_err());" }, &[call])
+                }
+                None => statement(&call, &probe.call),
+            });
             variable
         } else {
             call
@@ -131,7 +149,7 @@ impl<'a> Script<'a> {
         self.bind(true, name, &code)
     }
 
-    fn bind(&mut self, is_mutable: bool, name: &str, code: &str) -> String {
+    pub fn bind(&mut self, is_mutable: bool, name: &str, code: &str) -> String {
         let name = self.name(name, "value");
         self.columns
             .iter_mut()
@@ -152,8 +170,9 @@ impl<'a> Script<'a> {
         {
             let context = if context == Context::Parameter { Context::Inferred } else { context };
             let outer = std::mem::take(&mut self.lasts);
+            let was_in_cell = std::mem::replace(&mut self.is_in_cell, true);
             let cells = values.iter().map(|value| self.value(kind, &[value], context, name)).collect();
-            self.lasts = outer;
+            (self.lasts, self.is_in_cell) = (outer, was_in_cell);
             let is_simple = !matches!(plan.kinds[kind].form, Form::Made | Form::List(..));
             let name = self.name(name, "input");
             self.columns.push(Column { name: name.clone(), cells, is_simple });
@@ -177,8 +196,8 @@ impl<'a> Script<'a> {
         match (values[0], ty) {
             (Value::Bool(value), _) => value.to_string(),
             (Value::Char(value), _) => unmarked(&format!("{value:?}")),
-            (Value::Text(value), _) => unmarked(&format!("{value:?}")),
-            (Value::Bytes(value), _) => slice(byte_string(value)),
+            (Value::Text(value), _) => self.apart_if_long(text_literal(value)),
+            (Value::Bytes(value), _) => slice(self.apart_if_long(bytes_literal(value))),
             (Value::Int(value), Ty::Int(int)) => match integer(*value, int.name) {
                 named if named.contains("::") => named,
                 digits => digits + &suffix(int.name, "i32"),
@@ -218,6 +237,11 @@ impl<'a> Script<'a> {
         }
     }
 
+    /// A literal of several lines gets a variable.
+    fn apart_if_long(&mut self, literal: String) -> String {
+        if literal.contains('\n') && !self.is_in_cell { self.bind(false, "input", &literal) } else { literal }
+    }
+
     fn made(&mut self, id: usize, values: &[&Value], outer: Context, name: &str) -> String {
         let maker = &self.plan.makers[id];
         let (call, made) = (&maker.call, &self.plan.kinds[maker.makes].ty);
@@ -232,9 +256,10 @@ impl<'a> Script<'a> {
             let name = if is_only || param.name.is_empty() { name } else { &param.name };
             // `Some(x)` and `&x` say nothing about `x`.
             let passes_through = call.function.is_none()
-                && !matches!(made, Ty::Own(..))
+                && !matches!(made, Ty::Own(..) | Ty::Foreign(..))
                 && (made.parts().contains(&param.ty) || matches!(made, Ty::Iter(_)));
             let context = match passes_through {
+                true if matches!(made, Ty::Std(Std::Cursor, _)) => Context::Unknown,
                 true if outer >= Context::Unknown => outer,
                 true => Context::Inferred,
                 false => context(call, at),
@@ -261,10 +286,14 @@ impl<'a> Script<'a> {
                 arg
             });
         }
+        if json::is_made_by(&call.code) {
+            args = args.iter().map(|arg| json::nested(arg).to_owned()).collect();
+        }
         let code = fill(&call.code, &args);
         match (maker.role, made) {
             (Role::Step, _) => {
-                self.statements.push(statement(&code, call));
+                let is_fallible = matches!(call.result, Ty::Std(Std::Result, _));
+                self.statements.push(fill(if is_fallible { "‹0›.unwrap();" } else { "‹0›;" }, &[code]));
                 args.remove(0)
             }
             (Role::Unwrap, _) => fill("‹0›.unwrap()", &[code]),
@@ -273,6 +302,7 @@ impl<'a> Script<'a> {
             }
             _ => match code.as_str() {
                 "\"\".to_string()" => "String::new()".to_owned(),
+                "b\"\".to_vec()" if outer == Context::Parameter => "Vec::new()".to_owned(),
                 _ => code,
             },
         }

@@ -121,6 +121,9 @@ impl MutantReport {
 pub struct SearchReport {
     pub seed: u64,
     pub inputs: usize,
+    /// A higher `--inputs` would try hardly any other input.
+    #[serde(default, rename = "exhausted")]
+    pub is_exhausted: bool,
     pub undriven: Vec<Undriven>,
     pub panics: Vec<SearchPanic>,
 }
@@ -192,6 +195,8 @@ pub enum BugCause {
     Panic,
     /// The test did not end, or took its process down.
     Crash,
+    /// A value that was parsed does not come back when it is displayed and parsed again.
+    RoundTrip,
     /// Only the test's own assertion failed, so the test is probably wrong.
     Assertion,
 }

@@ -2,6 +2,7 @@
 
 mod blocked;
 mod confiner;
+mod effects;
 mod filters;
 mod namespace;
 mod rules;
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 pub use blocked::are_cut_off;
 pub use confiner::Confiner;
+pub use effects::effects_library;
 pub use filters::guard_metadata;
 pub use namespace::launcher;
 use rustix::fs::{MemfdFlags, OFlags};

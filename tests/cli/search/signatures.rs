@@ -1,45 +1,9 @@
-//! The search: what it can drive, what it writes, and what it must leave alone.
+//! The search from signatures: what it can drive, and what it writes.
 
 use serde_json::json;
 
-use crate::support::{BOUNDARY, FEES, MANIFEST, Project, Ran};
-
-fn search(project: &Project, flags: &str) -> Ran {
-    project.run(format!("harden --json --no-doctests --module fees --inputs 6000 {flags}").trim()).exits(0)
-}
-
-/// Every survivor died by a test that compiles as it was first written, and the patched crate is clean.
-#[track_caller]
-fn hardened(project: &Project, flags: &str) -> String {
-    let ran = search(project, &format!("--apply {flags}"));
-    let left: Vec<_> = ran
-        .list("mutants")
-        .iter()
-        .filter(|mutant| mutant["status"] == "survived" || mutant["status"] == "unreached")
-        .map(|mutant| &mutant["name"])
-        .collect();
-    assert!(left.is_empty(), "{left:#?}\n{}\n{}", ran.json["search"], ran.file("discarded.txt"));
-    let patch = ran.file("tests.patch");
-    assert!(!patch.contains("format!(\"{:?}\""), "{patch}");
-    project.assert_cargo_test_is_clean();
-    patch
-}
-
-/// The lines that the patch adds, but for one that only gains a newline.
-fn added(ran: &Ran) -> String {
-    let patch = ran.file("tests.patch");
-    patch
-        .lines()
-        .filter_map(|line| line.strip_prefix('+'))
-        .skip_while(|line| !line.trim().is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-fn undriven(ran: &Ran) -> Vec<(&str, &str)> {
-    let functions = ran.json["search"]["undriven"].as_array().unwrap().iter();
-    functions.map(|entry| (entry["function"].as_str().unwrap(), entry["reason"].as_str().unwrap())).collect()
-}
+use super::{added, hardened, search};
+use crate::support::{BOUNDARY, FEES, MANIFEST, Project};
 
 #[test]
 #[ignore = "slow"]
@@ -103,8 +67,7 @@ impl ::std::str::FromStr for Code {
 }
 impl ::std::fmt::Display for Code {
     fn fmt(&self, f: &mut ::std::fmt::Formatter) -> ::std::fmt::Result {
-        f.write_str(\"#\")?;
-        write!(f, \"{}\", self.0)
+        write!(f, \"#{}\", self.0)
     }
 }
 ";
@@ -118,7 +81,7 @@ fn it_drives_constructors_traits_generics_and_sequences_from_any_place() {
         let project = Project::with_module(STACK);
         project.write("Cargo.toml", MANIFEST.replace("2021", edition));
         let patch = hardened(&project, flags);
-        for words in ["Fault::Full { size: ", "Fault::Bad('", "stack.push(", "fn code_parse_"] {
+        for words in ["Fault::Bad('", "stack.push(", "fn code_parse_"] {
             assert!(patch.contains(words), "{words} in {patch}");
         }
     }
@@ -185,90 +148,7 @@ fn an_assigning_operator_that_panics_is_shown_on_a_variable() {
     let module = "pub struct Stock(pub u8);
         impl std::ops::SubAssign<u8> for Stock { fn sub_assign(&mut self, sold: u8) { self.0 -= sold; } }";
     let ran = search(&Project::with_module(module), "");
-    assert_eq!(ran.column("suspected_bugs", "input"), ["let mut stock = Stock(0);\nstock -= 1_u8"]);
-}
-
-#[test]
-#[ignore = "slow"]
-fn it_calls_nothing_that_is_unsafe_or_may_reach_outside_or_reads_the_clock() {
-    let project = Project::with_module("");
-    let mark = project.outside().join("mark");
-    project.write(
-        "src/fees.rs",
-        format!(
-            "use std::fs::write as put;
-            macro_rules! note {{ () => {{ put({mark:?}, \"\").is_ok() }} }}
-            fn save() -> bool {{ put({mark:?}, \"\").is_ok() }}
-            pub fn by_callee(n: u8) -> bool {{ n > 1 && save() }}
-            pub fn by_macro(n: u8) -> bool {{ n > 1 && note!() }}
-            pub fn by_process(n: u8) -> bool {{ n > 1 && std::process::Command::new(\"touch\").arg({mark:?}).status().is_ok() }}
-            pub struct Guard(pub u8);
-            impl Guard {{ pub fn by_drop(&self) -> bool {{ self.0 > 1 }} }}
-            impl Drop for Guard {{ fn drop(&mut self) {{ save(); }} }}
-            pub fn by_clock(n: u8) -> bool {{ n > 1 && std::time::Instant::now().elapsed().is_zero() }}
-            mod sys {{ pub use std::fs::write; }}
-            pub fn by_export(n: u8) -> bool {{ n > 1 && sys::write({mark:?}, \"\").is_ok() }}
-            pub fn by_root(n: u8) -> bool {{ let n = n.max(1); ::std::fs::write({mark:?}, [n]).is_ok() }}
-            #[cfg_attr(all(), path = \"other.rs\")] mod chosen;
-            pub fn by_path(n: u8) -> bool {{ n > 1 && chosen::note() }}
-            pub trait Store {{ fn keep() -> bool; }}
-            impl Store for u8 {{ fn keep() -> bool {{ save() }} }}
-            pub fn by_trait<Backend: Store>(n: u8) -> bool {{ n > 1 && Backend::keep() }}
-            pub fn by_build(n: u8) -> String {{ env!(\"CARGO_PKG_VERSION\").repeat(usize::from(n % 2)) }}
-            pub enum Entry {{ File {{ is_dir: bool }}, Local }}
-            impl Entry {{ pub fn debug() -> Entry {{ Entry::Local }} }}
-            pub fn harmless(entry: Entry, n: u8) -> bool {{ matches!(entry, Entry::File {{ .. }}) && n > 1 }}
-            pub unsafe fn raw(n: u8) -> bool {{ n > 1 }}
-            pub async fn later(n: u8) -> bool {{ n > 1 }}
-            pub fn opaque(n: &dyn std::any::Any) -> bool {{ n.is::<u8>() }}
-            pub fn pure(windows: &[u8]) -> bool {{ windows.windows(2).count() > 1 }}"
-        ),
-    );
-    project.write("src/other.rs", "pub fn note() -> bool { super::save() }");
-    let ran = search(&project, "");
-    assert!(!mark.exists());
-    let expected = [
-        ("by_callee", "`std::fs::write`"),
-        ("by_macro", "files, processes or the network"),
-        ("by_process", "`std::process::Command::new`"),
-        ("Guard::by_drop", "files, processes or the network"),
-        ("by_export", "`std::fs::write`"),
-        ("by_root", "`std::fs::write`"),
-        ("by_path", "`std::fs::write`"),
-        ("by_trait", "`std::fs::write`"),
-        ("by_build", "`env!`"),
-        ("by_clock", "may vary"),
-        ("raw", "`unsafe fn`"),
-        ("later", "`async`"),
-        ("opaque", "cannot make a `&dyn std::any::Any`"),
-    ];
-    let found = undriven(&ran);
-    for (function, why) in expected {
-        assert!(
-            found.iter().any(|(name, reason)| *name == function && reason.contains(why)),
-            "{function}: {found:#?}"
-        );
-    }
-    for harmless in ["with >= in pure", "with >= in harmless"] {
-        assert_eq!(ran.mutant(harmless)["status"], "killed");
-    }
-    project.run("resume").says("could not drive; a model can take them");
-}
-
-#[test]
-#[ignore = "slow"]
-fn hash_order_and_addresses_are_not_pinned() {
-    let project = Project::with_module(
-        "use std::collections::HashSet;
-        pub fn spread(n: u8) -> Vec<u8> { HashSet::from([n, n ^ 1]).into_iter().collect() }
-        pub fn place(n: u8) -> String { format!(\"{:p} {}\", Box::new(n), n / 2) }
-        pub fn set(n: u8) -> HashSet<u8> { HashSet::from([n, n ^ 1]) }",
-    );
-    let ran = search(&project, "");
-    let patch = added(&ran);
-    assert!(!patch.contains("spread(") && !patch.contains("place("), "{patch}");
-    assert_eq!(ran.mutant("replace 1 with 2 in set")["status"], "killed");
-    assert!(ran.outcomes().values().all(|outcome| *outcome == "kept"), "{:?}", ran.outcomes());
+    assert_eq!(ran.column("suspected_bugs", "input"), ["let mut stock = Stock(1);\nstock -= 2_u8"]);
 }
 
 #[test]
@@ -387,4 +267,151 @@ fn a_hidden_variant_is_never_passed_in() {
         pub fn weight(style: Style) -> u16 { match style { Style::Plain => 400, Style::Bold => 700, _ => unreachable!() } }";
     let ran = search(&Project::with_module(module), "");
     assert!(added(&ran).contains("Style::Bold") && ran.list("suspected_bugs").is_empty(), "{}", ran.json);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_function_whose_callers_pass_constants_is_called_by_itself() {
+    for visibility in ["pub(crate) ", ""] {
+        let module = format!(
+            "{visibility}fn allowed(used: u32, limit: u32) -> bool {{ used < limit }}\npub fn admit() -> bool {{ allowed(1, 10) }}"
+        );
+        let ran = search(&Project::with_module(&module), "--place inline");
+        assert_eq!(ran.mutant("replace < with <=")["status"], "killed", "{visibility}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn no_denied_lint_and_no_namesake_stops_it() {
+    let project = Project::with_module(FEES);
+    let lints = "[lints.rust]\nunused_qualifications = \"deny\"\nsingle_use_lifetimes = \"deny\"\nunused_macro_rules = \"deny\"\n";
+    project.write("Cargo.toml", format!("{}{lints}", MANIFEST.replace("2021", "2024")));
+    project.write("src/lib.rs", "pub mod fees;\npub struct Jobs;\nimpl Jobs { pub fn fee(&self) -> std::env::Args { std::env::args() } }");
+    assert!(hardened(&project, "").contains("fee(50)"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn it_makes_cursors_paths_and_the_types_of_other_crates() {
+    let project = Project::with_module(
+        "use std::{io::Cursor, path::Path};
+        pub fn short_len(src: &mut Cursor<&[u8]>) -> Option<u8> {
+            let byte = *src.get_ref().get(src.position() as usize)?;
+            (byte < 64).then_some(byte)
+        }
+        pub fn is_manifest(path: &Path) -> bool { path.ends_with(\"Cargo.toml\") }
+        pub fn is_heavy(weight: &units::Grams) -> bool { weight.get() > 500 }",
+    );
+    project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\nunits = {{ path = \"units\" }}\n"));
+    project.write("units/Cargo.toml", MANIFEST.replace("shop", "units"));
+    project.write(
+        "units/src/lib.rs",
+        "pub struct Grams(u16);
+        impl Grams { pub fn get(&self) -> u16 { self.0 } }
+        impl std::str::FromStr for Grams {
+            type Err = std::num::ParseIntError;
+            fn from_str(text: &str) -> Result<Self, Self::Err> { text.parse().map(Grams) }
+        }",
+    );
+    let patch = hardened(&project, "--inputs 20000");
+    for words in ["Cursor::new(", "Path::new(", ".parse::<Grams>()"] {
+        assert!(patch.contains(words), "{words} in {patch}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn it_fails_a_write_and_reads_a_borrowed_buffer_afterwards() {
+    let project = Project::with_module(
+        "use std::io::{self, Write};
+        pub fn greet(out: &mut impl Write) -> io::Result<()> { out.write_all(b\"hi\")?; out.write_all(b\"!\") }
+        pub struct Loud<'a>(&'a mut String);
+        pub fn loud(text: &mut String) -> Loud<'_> { Loud(text) }
+        impl Loud<'_> { pub fn say(&mut self, word: &str) { self.0.push_str(word); self.0.push('!'); } }",
+    );
+    let patch = hardened(&project, "");
+    for words in ["fn greet_passes_on_a_write_error", "loud(&mut text).say("] {
+        assert!(patch.contains(words), "{words} in {patch}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn it_awaits_on_the_runtime_that_the_package_has() {
+    let module = "pub async fn is_late(minutes: u8) -> bool { minutes > 15 }";
+    let project = Project::with_module(module);
+    assert_eq!(
+        super::undriven(&search(&project, "")),
+        [("is_late", "it is `async`, and the package has no runtime that a test could use")]
+    );
+
+    project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\ntokio = {{ version = \"1\", features = [\"rt\", \"macros\", \"time\", \"test-util\"] }}\n"));
+    project.write(
+        "src/fees.rs",
+        module.replace(
+            "{ minutes",
+            "{ tokio::time::sleep(std::time::Duration::from_secs(minutes.into())).await; minutes",
+        ),
+    );
+    let ran = search(&project, "");
+    let patch = added(&ran);
+    assert!(
+        patch.contains("#[tokio::test(start_paused = true)]") && patch.contains("is_late(16).await"),
+        "{patch}"
+    );
+    assert_eq!(ran.mutant("replace > with >=")["status"], "killed");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_value_that_is_not_read_back_from_its_text_is_a_suspected_bug() {
+    let module = "#[derive(Debug, PartialEq)]
+        pub struct Seat(u8);
+        impl std::str::FromStr for Seat {
+            type Err = ();
+            fn from_str(text: &str) -> Result<Self, ()> { text.parse().map(Seat).map_err(drop) }
+        }
+        impl std::fmt::Display for Seat {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { write!(f, \"{}\", if self.0 == 13 { 14 } else { self.0 }) }
+        }";
+    let ran = search(&Project::with_module(module), "");
+    let [bug] = ran.list("suspected_bugs") else { panic!("{}", ran.json["suspected_bugs"]) };
+    assert_eq!([&bug["cause"], &bug["input"]], ["round_trip", "\"13\".parse::<Seat>()"]);
+    assert!(!added(&ran).contains("\"13\""), "{}", added(&ran));
+}
+
+#[test]
+#[ignore = "slow"]
+fn it_pins_no_message_of_another_crate_and_no_private_state() {
+    let project = Project::with_module(
+        "pub fn size(text: &str) -> Result<u8, String> { text.trim().parse::<u8>().map_err(|error| error.to_string()) }
+        #[derive(Debug, PartialEq)]
+        pub struct Locker { used: u8, spare: u8 }
+        impl Locker {
+            pub fn new() -> Self { Locker { used: 0, spare: 3 } }
+            pub fn put(&mut self) { self.used = self.used.saturating_add(1); }
+            pub fn is_full(&self) -> bool { self.used > 1 }
+        }",
+    );
+    let ran = search(&project, "--place inline");
+    let patch = added(&ran);
+    assert!(patch.contains("locker.put();") && patch.matches("// Pins").count() == 1, "{patch}");
+    for words in ["invalid digit", "cannot parse", "spare", "{:?}\", Locker"] {
+        assert!(!patch.contains(words), "{words} in {patch}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn more_inputs_are_advised_only_where_there_are_more() {
+    let advises = |module: &str| {
+        Project::with_module(module)
+            .run("harden --module fees --inputs 3000")
+            .exits(0)
+            .screen()
+            .contains("raise --inputs")
+    };
+    let least = |ty| format!("pub fn least(a: {ty}, b: {ty}) -> {ty} {{ if a < b {{ a }} else {{ b }} }}");
+    assert_eq!([advises(&least("bool")), advises(&least("u64"))], [false, true]);
 }

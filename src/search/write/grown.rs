@@ -1,0 +1,126 @@
+//! Writes the rows that come from templates. Those that differ only in literals share a test.
+
+use super::names::Names;
+use super::{PINNED, Written, title};
+use crate::search::api::ty::tuple;
+use crate::search::code::fill;
+use crate::search::hunt::row::{Claim, Row};
+use crate::search::plan::Plan;
+use crate::search::template::{Filled, Template};
+
+pub struct Grown<'a> {
+    template: &'a Template,
+    /// They have the same text around their cells, or each is a single statement.
+    rows: Vec<Filled>,
+    /// What the drivers printed for the first.
+    printed: &'a str,
+}
+
+fn filled<'p>(row: &Row, plan: &'p Plan) -> Option<(&'p Template, Filled)> {
+    let (template, Claim::View(view)) = (plan.probes[row.sample.case.probe].template.as_deref()?, row.claim)
+    else {
+        return None;
+    };
+    let seen = |view| row.sample.outcome.text(Claim::View(view));
+    Some((template, template.filled(plan.api, &row.sample.case.args, view, seen)?))
+}
+
+fn is_one_statement(filled: &Filled) -> bool {
+    !filled.body.contains("let ") && filled.body.matches(';').count() <= 1
+}
+
+fn own_cells(filled: &Filled) -> Vec<String> {
+    filled.cells.iter().map(|(code, _)| code.clone()).collect()
+}
+
+fn statements(filled: &Filled) -> String {
+    filled.with(&own_cells(filled))
+}
+
+impl<'a> Grown<'a> {
+    pub fn all_of(rows: &[&'a Row], plan: &'a Plan) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        for (row, (template, filled)) in rows.iter().filter_map(|row| Some((row, filled(row, plan)?))) {
+            let fits = |other: &&mut Self| {
+                let first = &other.rows[0];
+                (&other.template.support, &first.head, &first.tail)
+                    == (&template.support, &filled.head, &filled.tail)
+                    && (first.body == filled.body || (is_one_statement(first) && is_one_statement(&filled)))
+            };
+            match all.iter_mut().find(fits) {
+                Some(other) => other.rows.push(filled),
+                None => all.push(Self { template, rows: vec![filled], printed: row.text() }),
+            }
+        }
+        all
+    }
+
+    pub fn title(&self) -> String {
+        title::of_grown(&self.template.name, &self.rows, self.printed)
+    }
+
+    pub fn written(&self, name: &str, names: &mut Names) -> Written {
+        let first = &self.rows[0];
+        let function = |name: &str, body: &str| {
+            format!("{PINNED}\n{}{}{}\n", fill(&first.head, &[name.to_owned()]), body.trim_end(), first.tail)
+        };
+        let mut finish = |code: String| {
+            let code = names.spell(&code);
+            let support = self.template.support.iter().chain(&names.imports);
+            support.flat_map(|piece| [piece, "\n"]).chain([code.as_str()]).collect::<String>()
+        };
+        if self.rows.len() == 1 || is_one_statement(first) {
+            let body: String = self.rows.iter().map(|row| statements(row).trim_end().to_owned()).collect();
+            return Written { code: finish(function(name, &body)), plainer: None };
+        }
+        let blocks: String = self.rows.iter().map(|row| format!("\n{{{}\n}}", statements(row))).collect();
+        Written {
+            code: finish(function(name, &self.table())),
+            plainer: Some(finish(function(name, &blocks))),
+        }
+    }
+
+    fn table(&self) -> String {
+        let (first, mut cells) = (&self.rows[0], own_cells(&self.rows[0]));
+        let varying: Vec<_> = (0..cells.len())
+            .filter(|at| self.rows.iter().any(|row| row.cells[*at].0 != cells[*at]))
+            .collect();
+        let (mut body, mut columns) = (first.body.clone(), Vec::<String>::new());
+        for &at in &varying {
+            let wanted = Some(first.cells[at].1.as_str()).filter(|name| !name.is_empty()).unwrap_or("input");
+            // A variable that only names the cell gives way to the column.
+            let own_line = format!("let {wanted} = ‹{at}›;");
+            if body.contains(&own_line)
+                && body.matches(&format!("let {wanted} ")).count() == 1
+                && !columns.iter().any(|it| it == wanted)
+            {
+                body = body.lines().filter(|line| line.trim() != own_line).collect::<Vec<_>>().join("\n");
+            }
+            let is_free = |name: &String| {
+                !columns.contains(name)
+                    && !["let ", "let mut "].iter().any(|start| body.contains(&format!("{start}{name}")))
+                    && !body.contains(&format!("{name}("))
+            };
+            let options = [wanted.to_owned(), "input".to_owned()]
+                .into_iter()
+                .chain((2..).map(|n| format!("{wanted}_{n}")));
+            cells[at] = options.into_iter().find(is_free).unwrap_or_default();
+            columns.push(cells[at].clone());
+        }
+        let across = |items: &[String]| if items.len() == 1 { items.concat() } else { tuple(items) };
+        let cell =
+            |code: &String| if code.starts_with("b\"") { format!("&{code}[..]") } else { code.clone() };
+        let line = |row: &Filled| {
+            format!(
+                "        {},\n",
+                across(&Vec::from_iter(varying.iter().map(|at| cell(&row.cells[*at].0))))
+            )
+        };
+        let lines: String = self.rows.iter().map(line).collect();
+        format!(
+            "\n    for {} in [\n{lines}    ] {{{}\n    }}",
+            across(&columns),
+            fill(&body, &cells).replace("\n    ", "\n        ")
+        )
+    }
+}
