@@ -3,29 +3,25 @@
 //! Many mutants share a process. When one takes it down, the rest go on in another.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
+use super::wire::{Order, TRACE, Trace, encode, launch, outcome};
 use crate::judge::new_tests::TestTrials;
 use crate::mutate::switch::Slot;
-use crate::runner::TestRunner;
 use crate::search::driver_program::DriverProgram;
 use crate::search::effects::Effect;
 use crate::search::plan::Plan;
-use crate::search::plan::value::{Case, push_bytes, push_number};
+use crate::search::plan::value::Case;
 
-const TRACE: usize = u32::MAX as usize;
 /// An input that takes more hits than this is too dear to try on every mutant.
-const MAX_HITS: usize = 100_000;
-/// How long one call may take.
-const PATIENCE: Duration = Duration::from_millis(500);
+pub(super) const MAX_HITS: usize = 100_000;
 /// Fuel that the calls of one job may share beyond their own.
 pub const RESERVE: usize = 3_000_000;
 /// What these cost, in hits.
 const WORK_OF_A_SYSTEM_CALL: usize = 1000;
 const WORK_OF_A_RUNTIME: usize = 4000;
-pub const WORK_OF_A_HANG: usize = 1_000_000;
+pub const WORK_OF_A_HANG: usize = 2_000_000;
 const WORK_OF_AN_EXIT: usize = 150_000;
 /// The strikes for a hang, where an exit is one. A probe with twice as many gets no more inputs in that process.
 const HANG: usize = 20;
@@ -65,10 +61,10 @@ pub struct Sample {
     pub has_exited: bool,
     system_calls: usize,
     /// As the drivers read and print them.
-    needs_runtime: bool,
-    blind: usize,
-    tape: Vec<u8>,
-    printed: String,
+    pub(super) needs_runtime: bool,
+    pub(super) blind: usize,
+    pub(super) tape: Vec<u8>,
+    pub(super) printed: String,
 }
 
 impl Sample {
@@ -105,22 +101,13 @@ pub struct Answer {
     pub differences: Vec<(usize, Outcome)>,
     /// The mutant took another path there, to the same result.
     pub bent: Vec<usize>,
-    traces: Vec<Trace>,
+    pub(super) traces: Vec<Trace>,
 }
 
 enum Ending {
     Traced(Trace),
     Crashed { has_exited: bool },
     Skipped,
-}
-
-/// What the drivers print of an input on the original.
-struct Trace {
-    hits: usize,
-    system_calls: usize,
-    sites: String,
-    panic: String,
-    printed: String,
 }
 
 pub struct Executor<'a> {
@@ -133,16 +120,6 @@ pub struct Executor<'a> {
     pub is_lazy: bool,
     /// For each probe, a bit for each view that is left out.
     pub blind: Vec<usize>,
-}
-
-/// A job as the drivers take it.
-struct Order<'a> {
-    choice: usize,
-    samples: &'a [&'a Sample],
-    enough: usize,
-    reserve: usize,
-    /// 0 for the real clock, time zone and environment, and another number for each other choice of them.
-    surroundings: usize,
 }
 
 impl Executor<'_> {
@@ -277,101 +254,5 @@ impl Executor<'_> {
             Ok(answers)
         })?;
         Ok(answers.into_iter().flatten().collect())
-    }
-}
-
-/// An answer for each order that was begun. If the last did not end: the input that it was at, where known.
-fn launch(
-    program: &DriverProgram,
-    runner: &dyn TestRunner,
-    orders: &[Order],
-    careful: bool,
-) -> Result<(Vec<Answer>, Option<Option<usize>>)> {
-    if orders.iter().all(|order| order.samples.is_empty()) {
-        return Ok((orders.iter().map(|_| Answer::default()).collect(), None));
-    }
-    let output = program.exchange(runner, &encode(orders, careful))?;
-    let (mut answers, mut at) = (vec![Answer::default()], None);
-    for (word, rest) in
-        output.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')?.split_once(' '))
-    {
-        let (last, fields) = (answers.len() - 1, rest.splitn(6, '\x1e').collect::<Vec<_>>());
-        let Some(order) = orders.get(last) else { break };
-        let position = |text: &str| text.parse().ok().filter(|at| *at < order.samples.len());
-        match (word, fields.as_slice()) {
-            ("at", _) => at = position(rest),
-            ("saw", [_, hits, system_calls, sites, panic, printed]) if order.choice == TRACE => {
-                answers[last].traces.push(Trace {
-                    hits: hits.parse()?,
-                    system_calls: system_calls.parse()?,
-                    sites: sites.to_string(),
-                    panic: panic.to_string(),
-                    printed: printed.to_string(),
-                });
-            }
-            ("saw", [at, .., printed]) => {
-                answers[last].differences.extend(position(at).map(|at| (at, outcome(printed))))
-            }
-            ("done", _) => {
-                answers[last].bent = rest.split(',').filter_map(position).collect();
-                answers.push(Answer::default());
-                at = None;
-            }
-            _ => {}
-        }
-    }
-    ensure!(at.is_some() || !careful || answers.len() > 1, "the drivers stop before their first input");
-    let crash = (answers.len() <= orders.len()).then_some(at);
-    answers.truncate(orders.len());
-    Ok((answers, crash))
-}
-
-/// As `crucible_drivers` reads it.
-fn encode(orders: &[Order], careful: bool) -> Vec<u8> {
-    let (mut numbers, mut cases, mut jobs) = (std::collections::HashMap::new(), Vec::new(), Vec::new());
-    for order in orders {
-        [order.choice, order.enough, order.reserve, order.samples.len()]
-            .into_iter()
-            .for_each(|number| push_number(&mut jobs, number));
-        for sample in order.samples {
-            let next = numbers.len();
-            let number = *numbers.entry(std::ptr::from_ref(*sample)).or_insert_with(|| {
-                let fuel = if order.choice == TRACE { MAX_HITS } else { sample.hits * 8 + 10_000 };
-                [sample.case.probe, sample.blind, sample.needs_runtime.into(), fuel, sample.hits]
-                    .into_iter()
-                    .for_each(|number| push_number(&mut cases, number));
-                push_bytes(&mut cases, &sample.tape);
-                push_bytes(&mut cases, sample.printed.as_bytes());
-                next
-            });
-            push_number(&mut jobs, number);
-        }
-    }
-    let mut input = Vec::new();
-    [
-        PATIENCE.as_millis() as usize,
-        careful.into(),
-        orders.first().map_or(0, |order| order.surroundings),
-        numbers.len(),
-    ]
-    .into_iter()
-    .for_each(|number| push_number(&mut input, number));
-    input.extend(cases);
-    push_number(&mut input, orders.len());
-    [input, jobs].concat()
-}
-
-fn outcome(printed: &str) -> Outcome {
-    let view =
-        |text: &str| Some((usize::from(text.bytes().next()?.checked_sub(b'A')?), text.get(1..)?.to_owned()));
-    match printed {
-        "#declined" => Outcome::Declined,
-        "#unmade" => Outcome::Unmade,
-        "#panicked" => Outcome::Panicked,
-        "#runaway" | "#effect m" => Outcome::Runaway,
-        _ if let Some(letter) = printed.strip_prefix("#effect ") => {
-            Outcome::Refused(Effect::of_letter(letter))
-        }
-        _ => Outcome::Seen(printed.split('\t').filter_map(view).collect()),
     }
 }

@@ -6,12 +6,14 @@ pub mod breed;
 mod broken_laws;
 mod corpus;
 pub mod executor;
+mod lane;
 mod refine;
 pub mod rng;
 pub mod row;
 pub mod scalars;
 pub mod shrink;
 mod target;
+mod wire;
 pub mod words;
 
 use std::collections::{BTreeMap, HashSet};
@@ -21,8 +23,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use breed::Breeder;
 use broken_laws::BrokenLaws;
-use corpus::{Corpus, Novelty};
+use corpus::Novelty;
 use executor::{Executor, Job, Outcome, Sample, WORK_OF_A_HANG};
+use lane::{Lane, WORK_PER_INPUT};
 use rng::Dice;
 use row::Claim;
 use scalars::Scalars;
@@ -37,8 +40,6 @@ use super::plan::value::{Case, Value};
 
 pub const STEPS: usize = 100;
 const GENERATION: usize = 1500;
-/// Work is counted in hits, about 20 ns each. This much may be spent for each input that is allowed.
-const WORK_PER_INPUT: usize = 4000;
 const WORK_OF_BREEDING: usize = 600;
 const WORK_OF_A_LAUNCH: usize = 80_000;
 /// The strikes against a probe for hanging or crashing on the original; running out of fuel is one.
@@ -58,27 +59,6 @@ enum Tier {
     Remote,
     Templates,
     Below(Exposure),
-}
-
-/// Signatures and templates are bred apart, so that neither crowds the other out.
-struct Lane {
-    /// The probes in use.
-    probes: Vec<usize>,
-    corpus: Corpus,
-    /// How many inputs were asked for, though a small function may not have that many.
-    bred: usize,
-    work: usize,
-}
-
-impl Lane {
-    fn new(plan: &Plan) -> Self {
-        Self { probes: Vec::new(), corpus: Corpus::new(plan), bred: 0, work: 0 }
-    }
-
-    /// In inputs of the usual cost.
-    fn spent(&self) -> usize {
-        self.bred.max(self.work / WORK_PER_INPUT)
-    }
 }
 
 pub struct Hunt<'a> {
@@ -390,13 +370,14 @@ impl<'a> Hunt<'a> {
                 .filter(|target| target.slot.is_some_and(|slot| sample.reaches(slot.site)));
             reached.for_each(|target| target.refused = Some(effect));
         }
+        let is_template = plan.probes[sample.case.probe].template.is_some();
         let strikes = self.strikes.entry(sample.case.probe).or_default();
         match sample.outcome {
             // A test of a command line may well end its process on a bad argument.
-            Outcome::Crashed if sample.has_exited && plan.probes[sample.case.probe].template.is_some() => {
-                *strikes = CRASH.max(*strikes)
+            Outcome::Crashed if sample.has_exited && is_template => *strikes = CRASH.max(*strikes),
+            Outcome::Crashed | Outcome::Refused(Effect::Waits) => {
+                *strikes += if is_template { 3 * CRASH } else { CRASH }
             }
-            Outcome::Crashed | Outcome::Refused(Effect::Waits) => *strikes += CRASH,
             Outcome::Runaway if *strikes < 4 * CRASH => *strikes += 1,
             _ => {}
         }

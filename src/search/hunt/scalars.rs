@@ -231,6 +231,10 @@ impl<'a> Scalars<'a> {
                 )
             }
             (4, Some(number)) => (number, self.digits()),
+            (23, Some(number)) => {
+                let largest = self.dice.one_of([u64::MAX, u64::MAX, i64::MAX as u64, u32::MAX.into()]);
+                (number, largest.to_string().into())
+            }
             (5..=9, _) => self.swap_sibling(text).unwrap_or_else(|| (token, self.token())),
             (10, _) => (token, self.token()),
             (11 | 12, _) => (gap..gap, self.token()),

@@ -3,6 +3,7 @@
 mod derived;
 pub mod drivers;
 pub mod familiar;
+mod finder;
 pub mod laws;
 pub mod literal;
 mod makers;
