@@ -386,6 +386,7 @@ impl<'a> Hunt<'a> {
             && !sample.panic.is_empty()
             && (!plan.is_remote(&plan.probes[sample.case.probe].call)
                 || sample.panic_site().contains(&self.executor.trials.module().source.path))
+            && !plan.probes[sample.case.probe].call.has_failing_writer()
             && !sample.sites.is_empty()
             && sample.unannounced_panic(plan).is_some()
             && match self.panics.get(sample.panic_site()) {

@@ -213,6 +213,7 @@ fn maker_body(maker: &Maker) -> String {
             format!("{setup}Fallible::value({call})?; Some(a0)")
         }
         Role::Step => format!("{setup}let _ = {call}; Some(a0)"),
+        Role::Half(at) => format!("{setup}let pair = {call}; leak(pair.{}); Some(pair.{at})", 1 - at),
         Role::Borrow => format!("{setup}Some(leak(a0))"),
     }
 }

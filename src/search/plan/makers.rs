@@ -14,6 +14,7 @@ use crate::search::code::{holes, path};
 use crate::search::json;
 
 const MAX_MAKERS: usize = 80;
+const MAX_PRIVATE_FIELDS: usize = 2;
 
 pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
     let build = |code: &str, params: &[Ty]| (Call::plain(code, params.to_vec(), ty.clone()), Role::Build);
@@ -162,6 +163,9 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
             (_, Some(Receiver::Mutable)) if is_own => Some(Role::Step),
             (result, _) if result == ty => Some(Role::Build),
             (Ty::Std(Std::Option | Std::Result, parts), _) if parts[0] == *ty => Some(Role::Unwrap),
+            (Ty::Tuple(parts), None) if parts.len() == 2 => {
+                parts.iter().position(|part| part == ty).map(Role::Half)
+            }
             (_, Some(Receiver::Shared)) if is_own && changes_when_shared => Some(Role::Step),
             _ => None,
         }
@@ -203,7 +207,13 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
             };
             all.extend(settable.map(set));
         }
-        let Some(least) = shape.exposure().filter(|_| is_enum || !all.iter().any(replaces_literal)) else {
+        // The many private fields of a type are state that only its own code should set.
+        let is_state =
+            |least: &Exposure| *least == Exposure::Private && shape.fields.len() > MAX_PRIVATE_FIELDS;
+        let Some(least) = shape
+            .exposure()
+            .filter(|least| is_enum || !(is_state(least) || all.iter().any(replaces_literal)))
+        else {
             continue;
         };
         if !is_enum && shape.fields.len() > 3 && data::implements(index, def, "Default") {

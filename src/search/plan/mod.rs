@@ -70,6 +70,8 @@ pub enum Role {
     Build,
     /// The call gives it in an `Option` or a `Result`.
     Unwrap,
+    /// The call gives it as this half of a pair, such as a channel's ends. The other half stays alive.
+    Half(usize),
     /// The call changes its first argument, which is then the value.
     Step,
     /// The value is a reference to the argument.

@@ -244,7 +244,7 @@ fn with_expectations_inline(code: &str) -> String {
             let (before, after) = code[span(side)].split_once(&name).unwrap_or_default();
             let inline = format!("{before}{}{after}", &code[span(value)]);
             edits.extend([
-                (span(statement), String::new()),
+                (whole_lines(code, span(statement)), String::new()),
                 (span(side), inline.strip_prefix("*&").unwrap_or(&inline).to_owned()),
             ]);
         }

@@ -8,6 +8,8 @@ use crate::search::hunt::row::{Claim, Row};
 use crate::search::plan::Plan;
 use crate::search::template::{Filled, Template};
 
+const MAX_COLUMNS: usize = 4;
+
 pub struct Grown<'a> {
     template: &'a Template,
     /// They have the same text around their cells, or each is a single statement.
@@ -29,6 +31,15 @@ fn is_one_statement(filled: &Filled) -> bool {
     !filled.body.contains("let ") && filled.body.matches(';').count() <= 1
 }
 
+/// The numbers of the cells in which rows with the same text differ.
+fn differing<'f>(rows: impl Iterator<Item = &'f Filled>) -> Vec<usize> {
+    let rows: Vec<_> = rows.collect();
+    let differs = |at: &usize| {
+        rows.iter().any(|row| row.cells.get(*at).map(|cell| &cell.0) != Some(&rows[0].cells[*at].0))
+    };
+    (0..rows[0].cells.len()).filter(differs).collect()
+}
+
 fn own_cells(filled: &Filled) -> Vec<String> {
     filled.cells.iter().map(|(code, _)| code.clone()).collect()
 }
@@ -45,7 +56,9 @@ impl<'a> Grown<'a> {
                 let first = &other.rows[0];
                 (&other.template.support, &first.head, &first.tail)
                     == (&template.support, &filled.head, &filled.tail)
-                    && (first.body == filled.body || (is_one_statement(first) && is_one_statement(&filled)))
+                    && ((first.body == filled.body
+                        && differing(other.rows.iter().chain([&filled])).len() <= MAX_COLUMNS)
+                        || (is_one_statement(first) && is_one_statement(&filled)))
             };
             match all.iter_mut().find(fits) {
                 Some(other) => other.rows.push(filled),
@@ -82,9 +95,7 @@ impl<'a> Grown<'a> {
 
     fn table(&self) -> String {
         let (first, mut cells) = (&self.rows[0], own_cells(&self.rows[0]));
-        let varying: Vec<_> = (0..cells.len())
-            .filter(|at| self.rows.iter().any(|row| row.cells[*at].0 != cells[*at]))
-            .collect();
+        let varying = differing(self.rows.iter());
         let (mut body, mut columns) = (first.body.clone(), Vec::<String>::new());
         for &at in &varying {
             let wanted = Some(first.cells[at].1.as_str()).filter(|name| !name.is_empty()).unwrap_or("input");
@@ -99,7 +110,7 @@ impl<'a> Grown<'a> {
             let is_free = |name: &String| {
                 !columns.contains(name)
                     && !["let ", "let mut "].iter().any(|start| body.contains(&format!("{start}{name}")))
-                    && !body.contains(&format!("{name}("))
+                    && !body.replace(&format!(".{name}("), "").contains(&format!("{name}("))
             };
             let options = [wanted.to_owned(), "input".to_owned()]
                 .into_iter()

@@ -143,7 +143,12 @@ impl<'a> Script<'a> {
         let outer = std::mem::replace(&mut self.lasts, true);
         let code = self.value(kind, values, Context::Receiver, name);
         self.lasts = outer;
-        if self.statements.iter().any(|statement| statement.starts_with(&format!("let mut {code} ="))) {
+        let binds_it = |statement: &String| {
+            [format!("let mut {code} ="), format!("(mut {code}, _"), format!(", mut {code}) =")]
+                .iter()
+                .any(|it| statement.contains(it))
+        };
+        if self.statements.iter().any(binds_it) {
             return code;
         }
         self.bind(true, name, &code)
@@ -296,6 +301,13 @@ impl<'a> Script<'a> {
                 self.statements.push(fill(if is_fallible { "‹0›.unwrap();" } else { "‹0›;" }, &[code]));
                 args.remove(0)
             }
+            (Role::Half(at), _) => {
+                let (own, other) = (self.name(name, "value"), self.name("_other_half", "_half"));
+                let [first, second] =
+                    if at == 0 { [format!("mut {own}"), other] } else { [other, format!("mut {own}")] };
+                self.statements.push(format!("let ({first}, {second}) = {code};"));
+                own
+            }
             (Role::Unwrap, _) => fill("‹0›.unwrap()", &[code]),
             (_, Ty::Std(Std::Option, parts)) if args.is_empty() && outer >= Context::Unknown => {
                 format!("None::<{}>", parts[0].written(&self.plan.api.index))
@@ -319,10 +331,13 @@ impl<'a> Script<'a> {
         if self.columns.iter().any(|column| column.name == base) && otherwise == "value" {
             return base.to_owned();
         }
-        let mut options =
-            [base.to_owned(), if self.statements.is_empty() { otherwise } else { "other" }.to_owned()]
-                .into_iter()
-                .chain((2..).map(|number| format!("{base}_{number}")));
+        let mut options = [
+            base.to_owned(),
+            if self.statements.is_empty() || otherwise.starts_with('_') { otherwise } else { "other" }
+                .to_owned(),
+        ]
+        .into_iter()
+        .chain((2..).map(|number| format!("{base}_{number}")));
         options.find(|name| self.names.insert(name.clone())).unwrap_or_default()
     }
 }
@@ -341,7 +356,7 @@ fn statement(code: &str, call: &Call) -> String {
 
 /// Whether writing it takes statements.
 fn has_steps(value: &Value, plan: &Plan) -> bool {
-    matches!(value, Value::Made(id, _) if plan.makers[*id].role == Role::Step || plan.makers[*id].call.receiver == Some(Receiver::Mutable))
+    matches!(value, Value::Made(id, _) if matches!(plan.makers[*id].role, Role::Step | Role::Half(_)) || plan.makers[*id].call.receiver == Some(Receiver::Mutable))
         || value.children().iter().any(|child| has_steps(child, plan))
 }
 

@@ -415,3 +415,24 @@ fn more_inputs_are_advised_only_where_there_are_more() {
     let least = |ty| format!("pub fn least(a: {ty}, b: {ty}) -> {ty} {{ if a < b {{ a }} else {{ b }} }}");
     assert_eq!([advises(&least("bool")), advises(&least("u64"))], [false, true]);
 }
+
+#[test]
+#[ignore = "slow"]
+fn one_end_of_a_pair_is_made_with_the_other_alive_and_private_state_is_not_written() {
+    let project = Project::with_module(
+        "use std::sync::Arc;
+        pub struct Near(Arc<u8>);
+        pub struct Far(#[allow(dead_code)] Arc<u8>);
+        pub fn line(size: u8) -> (Near, Far) { let shared = Arc::new(size); (Near(Arc::clone(&shared)), Far(shared)) }
+        impl Near { pub fn fits(&self, size: u8) -> bool { Arc::strong_count(&self.0) == 2 && size <= *self.0 } }
+        #[allow(dead_code)]
+        struct Inner { a: u8, b: u8, c: u8 }
+        #[allow(dead_code)]
+        impl Inner { fn is_even(&self) -> bool { self.a == self.b && self.c > 1 } }",
+    );
+    let ran = search(&project, "--place inline --apply");
+    let patch = added(&ran);
+    assert!(patch.contains("let (near, _other_half) = line(") && !patch.contains("Inner"), "{patch}");
+    assert_eq!(ran.mutant("replace <= with <")["status"], "killed");
+    project.assert_cargo_test_is_clean();
+}
