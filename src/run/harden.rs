@@ -219,7 +219,8 @@ impl<'a> Ready<'a> {
         };
         // Among several, one that gets no test is spared the builds.
         if plan.is_one_module() || !state.survivors().is_empty() {
-            let proof = canary::first_proven(&self.testbed, &plan.set, work.number, &places)?;
+            let proof =
+                canary::first_proven(&self.testbed, &plan.set, work.number, &settings.place, &places)?;
             (state.place, state.existing_tests) = (proof.place, proof.existing_tests);
         }
         state.held_out = settings.hold_out.map(|hold_out| hold_out.draw(&state)).unwrap_or_default();

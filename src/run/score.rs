@@ -45,7 +45,8 @@ pub fn prove(job: &Job, plan: &Plan, choice: &Choice) -> Result<Report> {
             .into_iter()
             .filter(|verdict| verdict.status == Status::Unjudged);
         let mut places = place::options(work.module, choice)?;
-        let place = places.swap_remove(canary::first_proven(testbed, set, work.number, &places)?.place).path;
+        let place =
+            places.swap_remove(canary::first_proven(testbed, set, work.number, choice, &places)?.place).path;
         let (mutants, tests) = (text::count(open.count(), "mutant"), text::count(green.tests, "test"));
         Ok(Report {
             reason: Some(format!(

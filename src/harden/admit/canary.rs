@@ -6,7 +6,7 @@ use anyhow::Result;
 use crate::error::refuse;
 use crate::harden::patch::draft::Draft;
 use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
-use crate::harden::patch::place::Place;
+use crate::harden::patch::place::{Choice, Place, too_far_out};
 use crate::judge::new_tests::TestTrials;
 use crate::mutate::switch::Widths;
 use crate::mutate::{Module, MutantSet};
@@ -22,9 +22,15 @@ pub struct Proof {
     pub existing_tests: Vec<String>,
 }
 
-pub fn first_proven(testbed: &Testbed, set: &MutantSet, module: usize, places: &[Place]) -> Result<Proof> {
+pub fn first_proven(
+    testbed: &Testbed,
+    set: &MutantSet,
+    module: usize,
+    choice: &Choice,
+    places: &[Place],
+) -> Result<Proof> {
     let mut last = String::new();
-    for (index, place) in places.iter().enumerate() {
+    for (index, place) in places.iter().enumerate().skip(too_far_out(&set.modules[module], choice, places)) {
         let trials =
             TestTrials { testbed, set, module, widths: &Widths::new(), targets: place.targets.clone() };
         testbed.progress.stage("Proving that a new test would count", None);

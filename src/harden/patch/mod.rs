@@ -3,6 +3,7 @@
 pub mod adopt;
 pub mod draft;
 mod fields;
+mod fixed_arguments;
 pub mod piece;
 pub mod place;
 pub mod related;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use syn::Item;
 
+use super::fixed_arguments;
 use super::piece::{Piece, PieceKind, defined_name, free_name, reindent};
 use super::related::Related;
 use crate::build::Targets;
@@ -91,6 +92,18 @@ pub fn options(scope: &Module, choice: &Choice) -> Result<Vec<Place>> {
         );
     }
     Ok(places)
+}
+
+/// How many of the first [`options`] to pass over, since a test there could not give some function other arguments.
+pub fn too_far_out(scope: &Module, choice: &Choice, places: &[Place]) -> usize {
+    let inside = places.iter().position(|place| place.access != Access::Outside);
+    let is_needed = |count: &usize| {
+        *count > 0 && *choice == Choice::Auto && {
+            let others: Vec<_> = scope.siblings().filter_map(|file| read(scope, &file.file)).collect();
+            fixed_arguments::has_such_function(&scope.source, &Vec::from_iter(&others))
+        }
+    };
+    inside.filter(is_needed).unwrap_or(0)
 }
 
 fn is_test_child(file: &crate::project::ModuleFile, scope: &Module) -> bool {

@@ -125,18 +125,29 @@ fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan
         (Value::List(items), Form::List(_, None)) => {
             without_parts(items).into_iter().map(Value::List).collect()
         }
-        // Another maker, with such parts of the value as fit it.
+        // Another maker, with such parts of the value as fit it, and 1 for a number that it lacks.
         (Value::Made(..), _) => {
+            let one = |kind: &KindId| match plan.kinds[*kind].form {
+                Form::Int(int) => Some(Value::Int(1.clamp(int.min, int.max))),
+                _ => None,
+            };
             let with = |maker: &usize| {
                 let mut used = Vec::new();
-                let take = |kind: &KindId| {
+                let mut take = |kind: &KindId| {
                     let fitting = || parts.iter().enumerate().filter(|(_, (own, _))| own == kind);
                     let (at, (_, part)) =
                         fitting().find(|(at, _)| !used.contains(at)).or_else(|| fitting().next())?;
                     used.push(at);
                     Some((*part).clone())
                 };
-                Some(Value::Made(*maker, plan.makers[*maker].args.iter().map(take).collect::<Option<_>>()?))
+                Some(Value::Made(
+                    *maker,
+                    plan.makers[*maker]
+                        .args
+                        .iter()
+                        .map(|kind| take(kind).or_else(|| one(kind)))
+                        .collect::<Option<_>>()?,
+                ))
             };
             plan.kinds[kind].makers.iter().filter_map(with).collect()
         }

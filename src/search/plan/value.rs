@@ -104,6 +104,7 @@ impl Value {
                 let name = call.name.len()
                     + call.params.len() * 4
                     + usize::from(is_of_trait) * 3
+                    + usize::from(maker.role == Role::Unwrap) * 12
                     + usize::from(plan.is_remote(call)) * 4;
                 2 + name
                     + if maker.role == Role::Step {

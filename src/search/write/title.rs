@@ -82,7 +82,12 @@ pub fn of(rows: &[&Row], topic: &Topic, plan: &Plan) -> String {
         name if name.len() < 3 => "its_input",
         name => name,
     };
-    let mut inputs: Vec<_> = varying.map(name).take(2).collect();
+    let mut inputs: Vec<_> = varying.map(name).collect();
+    // The arguments say more than the receiver does.
+    if inputs.len() > 1 {
+        inputs.retain(|name| *name != "its_contents");
+    }
+    inputs.truncate(2);
     inputs.dedup();
     let inputs = inputs.join("_and_");
     let observed = rows[0]

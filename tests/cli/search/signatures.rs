@@ -276,7 +276,9 @@ fn a_function_whose_callers_pass_constants_is_called_by_itself() {
         let module = format!(
             "{visibility}fn allowed(used: u32, limit: u32) -> bool {{ used < limit }}\npub fn admit() -> bool {{ allowed(1, 10) }}"
         );
-        let ran = search(&Project::with_module(&module), "--place inline");
+        let project = Project::with_module(&module);
+        project.write("tests/fees.rs", "#[test]\nfn admits() { assert!(shop::fees::admit()); }\n");
+        let ran = search(&project, "");
         assert_eq!(ran.mutant("replace < with <=")["status"], "killed", "{visibility}");
     }
 }
