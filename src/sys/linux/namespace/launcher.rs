@@ -5,9 +5,11 @@ use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +27,6 @@ pub(super) struct Setup {
     pub machine_ports: Option<Vec<u16>>,
 }
 
-static CALLS_TO_THE_MACHINE: AtomicU64 = AtomicU64::new(0);
-
 /// Serves the line on standard input until it closes.
 pub fn main(setup: &str) -> Result<()> {
     let line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
@@ -37,11 +37,14 @@ pub fn main(setup: &str) -> Result<()> {
         return Ok(ready.send(&line)?);
     }
     let rules = Rules::new(&paths, if machine_ports.is_some() { Sockets::Own } else { Sockets::Any })?;
-    machine_ports.iter().flatten().for_each(|port| stand_in_at(*port));
+    let stand_ins: Vec<_> = machine_ports.iter().flatten().filter_map(|port| StandIn::at(*port)).collect();
     ready.send(&line)?;
 
-    let attempts =
-        || machine_ports.as_ref().map(|_| CALLS_TO_THE_MACHINE.load(Ordering::SeqCst) + isolate::unrouted());
+    let attempts = || {
+        machine_ports
+            .as_ref()
+            .map(|_| stand_ins.iter().map(|it| it.calls()).sum::<u64>() + isolate::unrouted())
+    };
     let mut before = attempts();
     while let Some((mut command, is_strict)) = Order::receive(&line) {
         let child = rules.spawn(command.process_group(0), is_strict, false);
@@ -63,14 +66,34 @@ pub fn main(setup: &str) -> Result<()> {
 
 /// Takes a port that is taken outside too, and hangs up on each caller. So a test that fails for want of the
 /// machine's server can be told from one whose own server did not start.
-fn stand_in_at(port: u16) {
-    let listener = TcpListener::bind((Ipv6Addr::UNSPECIFIED, port))
-        .or_else(|_| TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)));
-    if let Ok(listener) = listener {
+struct StandIn {
+    listener: TcpListener,
+    calls: Mutex<u64>,
+}
+
+impl StandIn {
+    fn at(port: u16) -> Option<Arc<Self>> {
+        let listener = TcpListener::bind((Ipv6Addr::UNSPECIFIED, port))
+            .or_else(|_| TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)))
+            .ok()?;
+        listener.set_nonblocking(true).ok()?;
+        let stand_in = Arc::new(Self { listener, calls: Mutex::new(0) });
+        let own = Arc::clone(&stand_in);
         std::thread::spawn(move || {
-            for _caller in listener.incoming() {
-                CALLS_TO_THE_MACHINE.fetch_add(1, Ordering::SeqCst);
+            while matches!(
+                poll(&mut [PollFd::new(&own.listener, PollFlags::IN)], None),
+                Ok(_) | Err(Errno::INTR)
+            ) {
+                own.calls();
             }
         });
+        Some(stand_in)
+    }
+
+    /// How many it has had. A child may end before the thread has seen its call, so those that wait are taken first.
+    fn calls(&self) -> u64 {
+        let mut calls = self.calls.lock().unwrap_or_else(PoisonError::into_inner);
+        *calls += self.listener.incoming().take_while(io::Result::is_ok).count() as u64;
+        *calls
     }
 }
