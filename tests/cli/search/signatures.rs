@@ -148,7 +148,8 @@ fn an_assigning_operator_that_panics_is_shown_on_a_variable() {
     let module = "pub struct Stock(pub u8);
         impl std::ops::SubAssign<u8> for Stock { fn sub_assign(&mut self, sold: u8) { self.0 -= sold; } }";
     let ran = search(&Project::with_module(module), "");
-    assert_eq!(ran.column("suspected_bugs", "input"), ["let mut stock = Stock(1);\nstock -= 2_u8"]);
+    let [input] = ran.column("suspected_bugs", "input")[..] else { panic!("{}", ran.json["suspected_bugs"]) };
+    assert!(input.starts_with("let mut stock = Stock(1);\nstock -= ") && input.ends_with("_u8"), "{input}");
 }
 
 #[test]

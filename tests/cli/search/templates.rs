@@ -105,7 +105,7 @@ fn a_template_keeps_its_temporary_folder_and_its_own_listener() {
             }
         }
 ";
-    let ran = search(&Project::with_module(module), "");
+    let ran = search(&Project::with_module(module), "--inputs 60000");
     for mutant in ["replace 7 with 8", "replace > with >="] {
         assert_eq!(
             ran.mutant(mutant)["status"],
