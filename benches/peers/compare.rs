@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::Bench;
-use crate::measure::{Measured, succeed};
+use crate::common::Bench;
+use crate::common::measure::{Measured, succeed};
 use crate::peer::{Peer, Run, Verdict};
 use crate::subject::Subject;
 

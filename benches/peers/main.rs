@@ -2,8 +2,9 @@
 //!
 //! `cargo bench --bench peers [-- PART...]`, where a part is `large`, `small`, `whole`, `round`, `scale`, `modules`, `rerun` or a crate's name.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod compare;
-mod measure;
 mod peer;
 mod rerun;
 mod round;
@@ -15,31 +16,11 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use common::Bench;
 use peer::Peer;
 use subject::{LARGE, SMALL, Subject, WHOLE};
 
-/// Where peers, subjects and caches are kept, and how each tool is started.
-pub struct Bench {
-    pub folder: PathBuf,
-    pub jobs: usize,
-}
-
 impl Bench {
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, dir: &std::path::Path) -> Command {
-        let mut command = Command::new(program);
-        // `cargo bench` sets these for our own package.
-        for (name, _) in std::env::vars().filter(|(name, _)| {
-            name.starts_with("CARGO_") && name != "CARGO_HOME" && !name.contains("REGISTR")
-        }) {
-            command.env_remove(name);
-        }
-        command
-            .current_dir(dir)
-            .env("CRUCIBLE_CACHE_DIR", self.folder.join("cache"))
-            .env_remove("RUST_BACKTRACE");
-        command
-    }
-
     /// With no module, on the whole crate.
     pub fn crucible(&self, dir: &std::path::Path, subcommand: &str, module: Option<&str>) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_crucible"), dir);

@@ -9,8 +9,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::Bench;
-use crate::measure::{Measured, measure, succeed};
+use crate::common::Bench;
+use crate::common::measure::{Measured, measure, succeed};
 
 const LIMIT: Duration = Duration::from_secs(400);
 

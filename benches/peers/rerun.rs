@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::Bench;
-use crate::measure::succeed;
+use crate::common::Bench;
+use crate::common::measure::succeed;
 use crate::subject::{Subject, whole};
 
 /// Each has ten modules or more.

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::Bench;
-use crate::measure::succeed;
+use crate::common::Bench;
+use crate::common::measure::succeed;
 use crate::subject::LARGE;
 
 /// For a subject, a check that holds and reaches survivors. `N` makes each round's a new test.

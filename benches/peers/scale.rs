@@ -4,8 +4,8 @@ use std::fs;
 
 use anyhow::Result;
 
-use crate::Bench;
-use crate::measure::succeed;
+use crate::common::Bench;
+use crate::common::measure::succeed;
 
 pub fn table(bench: &Bench) -> Result<()> {
     println!("\n## Scale\n\n| Mutants | Tests | Seconds | MB (own) |\n|---|---|---|---|");

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use cargo_metadata::{Message, Metadata};
+use anyhow::Result;
+use cargo_metadata::Message;
 
-use crate::Bench;
-use crate::measure::succeed;
+use crate::common::measure::succeed;
+use crate::common::{Bench, published};
 
 pub struct Subject {
     pub name: &'static str,
@@ -60,32 +60,8 @@ pub struct Floor {
 impl Subject {
     /// A fresh copy, after a plain `cargo test`.
     pub fn unpack(&self, bench: &Bench) -> Result<PathBuf> {
-        let (user, copy) = (bench.folder.join("fetch"), bench.folder.join(self.name));
-        fs::create_dir_all(user.join("src"))?;
-        fs::write(user.join("src/lib.rs"), "")?;
-        let manifest = format!(
-            "[package]\nname = \"fetch\"\nedition = \"2021\"\n[dependencies]\n{} = \"={}\"",
-            self.name, self.version
-        );
-        fs::write(user.join("Cargo.toml"), manifest)?;
-        let metadata: Metadata = serde_json::from_str(
-            &succeed(bench.command("cargo", &user).args(["metadata", "--format-version=1"]))?.stdout,
-        )?;
-        let package = metadata
-            .packages
-            .iter()
-            .find(|package| package.name == self.name)
-            .context("cargo did not fetch it")?;
-        let published = package.manifest_path.parent().context("a manifest with no folder")?;
-        for entry in walkdir::WalkDir::new(published) {
-            let entry = entry?;
-            let to = copy.join(entry.path().strip_prefix(published)?);
-            if entry.file_type().is_dir() {
-                fs::create_dir_all(to)?
-            } else {
-                fs::write(to, fs::read(entry.path())?)?
-            }
-        }
+        let copy = bench.folder.join(self.name);
+        published::unpack(bench, self.name, self.version, &copy)?;
         succeed(bench.command("cargo", &copy).args(["test", "--tests"]))?;
         Ok(copy)
     }
