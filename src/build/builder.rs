@@ -98,7 +98,7 @@ impl Builder {
     }
 
     pub fn build(&self, recipe: Recipe) -> Result<Built> {
-        let mut command = self.cargo.test(recipe.profile, recipe.features, &recipe.targets);
+        let mut command = self.cargo.test(recipe.profile, &recipe.features, &recipe.targets);
         self.build_by(command.arg("--no-run"), recipe)
     }
 
@@ -113,7 +113,7 @@ impl Builder {
     pub fn enter<'a>(&'a self, built: &'a Built) -> Result<Build<'a>> {
         let (mut current, recipe) = (self.lock()?, &built.recipe);
         if !current.as_ref().is_some_and(|current| Arc::ptr_eq(current, recipe)) {
-            let mut command = self.cargo.test(recipe.profile, recipe.features, &recipe.targets);
+            let mut command = self.cargo.test(recipe.profile, &recipe.features, &recipe.targets);
             let output = self.make(command.arg("--no-run"), recipe, &mut current)?;
             ensure!(output.succeeded, "a build that passed before now fails:\n{}", output.describe_failure());
         }
@@ -176,7 +176,7 @@ impl Build<'_> {
 
     /// `cargo test` on this build, to which flags may yet be added.
     pub fn cargo_test(&self, targets: &Targets) -> Command {
-        self.builder.cargo.test(self.built.recipe.profile, self.built.recipe.features, targets)
+        self.builder.cargo.test(self.built.recipe.profile, &self.built.recipe.features, targets)
     }
 
     /// The caller resets the copy afterwards.

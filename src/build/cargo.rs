@@ -49,13 +49,17 @@ pub enum Profile {
     Quick,
     /// No incremental state either. That is quickest for one build of a small suite.
     Bare,
+    /// The suite's packages without debug assertions and overflow checks, as under `--release`.
+    Unchecked,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Features {
     /// Those that the user's flags choose.
     Chosen,
     Default,
+    /// None but these.
+    Only(Vec<String>),
 }
 
 /// Which test programs to build or run.
@@ -124,7 +128,7 @@ impl Cargo {
     }
 
     /// `cargo test`, to which flags may yet be added.
-    pub fn test(&self, profile: Profile, features: Features, targets: &Targets) -> Command {
+    pub fn test(&self, profile: Profile, features: &Features, targets: &Targets) -> Command {
         let mut command = self.command("test", profile, features);
         match targets {
             Targets::Suite | Targets::Programs if self.suite.lib => command.arg("--lib"),
@@ -142,6 +146,17 @@ impl Cargo {
         command
     }
 
+    /// `cargo clippy` on the tests of these targets. No lint is an error, so that an old one hides no new one.
+    pub fn clippy(&self, targets: &Targets) -> Command {
+        let mut command = self.command("clippy", Profile::Plain, &Features::Chosen);
+        match targets {
+            Targets::Integration(name) => command.args(["--test", name]),
+            _ => command.arg("--tests"),
+        };
+        command.args(["--no-deps", "--", "--cap-lints=warn"]);
+        command
+    }
+
     /// `cargo nextest list`, on the build that plain `cargo test` makes.
     pub fn nextest_list(&self) -> Command {
         let mut command = self.in_the_copy(&["nextest", "list"]);
@@ -151,7 +166,7 @@ impl Cargo {
             .args(&self.suite.targets)
             .args(&self.suite.nextest_args);
         command.args(self.members.iter().map(|(_, id)| format!("--package={id}")));
-        self.add_suite(&mut command, Features::Chosen);
+        self.add_suite(&mut command, &Features::Chosen);
         command
     }
 
@@ -170,7 +185,7 @@ impl Cargo {
         command
     }
 
-    pub fn command(&self, subcommand: &str, profile: Profile, features: Features) -> Command {
+    pub fn command(&self, subcommand: &str, profile: Profile, features: &Features) -> Command {
         let mut command = self.in_the_copy(&[subcommand]);
         command
             .arg(format!("--jobs={}", self.jobs))
@@ -187,6 +202,7 @@ impl Cargo {
             Profile::Lean => &["debug=\"line-tables-only\""],
             Profile::Quick => &["debug=0", "strip=\"debuginfo\""],
             Profile::Bare => &["debug=0", "strip=\"debuginfo\"", "incremental=false", &units],
+            Profile::Unchecked => &["debug=0", "debug-assertions=false", "overflow-checks=false"],
         };
         for (name, id) in &self.members {
             command.args(["--package", id]);
@@ -198,9 +214,12 @@ impl Cargo {
         command
     }
 
-    fn add_suite(&self, command: &mut Command, features: Features) {
+    fn add_suite(&self, command: &mut Command, features: &Features) {
         let suite = &self.suite;
-        let chosen = features == Features::Chosen;
+        let chosen = *features == Features::Chosen;
+        if let Features::Only(names) = features {
+            command.arg("--no-default-features").args(names.iter().map(|name| format!("--features={name}")));
+        }
         command
             .args(suite.features.iter().filter(|_| chosen).map(|features| format!("--features={features}")));
         let switches = [

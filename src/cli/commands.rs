@@ -9,7 +9,7 @@ use super::args::{Cli, Command, HardenArgs, ReproArgs, ScopeArgs, ScoreArgs};
 use super::config::Config;
 use super::settings::{settings, with_models};
 use super::suite::suite;
-use super::{Answer, drill, experiment, init, pages};
+use super::{Answer, drill, experiment, init, pages, review};
 use crate::build::Cache;
 use crate::error::{Usage, usage};
 use crate::harden::Settings;
@@ -18,7 +18,7 @@ use crate::mutate::{Generation, List};
 use crate::progress::Progress;
 use crate::project::Workspace;
 use crate::report::words::lineage_in_words;
-use crate::run::{Changes, Job, Plan, Request, Wanted, write_badge};
+use crate::run::{Changes, Job, Pick, Plan, Request, Wanted, write_badge};
 use crate::store::{Ending, Gates, Report, Repro, RunFolder};
 use crate::{audit, harden, repro, run, store, text};
 
@@ -76,10 +76,14 @@ impl Session<'_> {
                 let folder = self.find_run(run.as_deref(), &[store::RESULT])?;
                 run::verify(&job, &folder, sandbox.options())?
             }
-            Command::Apply { run } => {
+            Command::Apply { run, only, except, sandbox } => {
                 let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, store::PATCH])?;
-                harden::apply(&folder)?;
-                Report { verdict: Ending::Applied, applied: true, ..folder.result()? }
+                let pick = if only.is_empty() { Pick::Except(except) } else { Pick::Only(only) };
+                run::apply(&job, &folder, pick, sandbox.options())?
+            }
+            Command::Review { run, anew, sandbox } => {
+                let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, store::PATCH])?;
+                review::review(&job, &folder, *anew, sandbox.options())?
             }
             Command::Init { dir, module } => init::init(dir, module)?,
             Command::Clean { dir, all } => clean(Some(dir.as_path()).filter(|_| !all))?,

@@ -9,6 +9,7 @@ mod experiment;
 mod init;
 mod pages;
 mod progress;
+mod review;
 mod settings;
 mod suite;
 mod summary;
@@ -124,7 +125,8 @@ fn run(args: Vec<OsString>) -> Exit {
             } else {
                 summary::render(&report, summary::Occasion::Ending(&args))
             });
-            if !matches!(cli.command, Command::Apply { .. } | Command::Verify { .. }) {
+            if !matches!(cli.command, Command::Apply { .. } | Command::Review { .. } | Command::Verify { .. })
+            {
                 // The runner reads both streams, and one of them may be promised to JSON.
                 let stream: &mut dyn Write =
                     if cli.json { &mut std::io::stderr() } else { &mut std::io::stdout() };

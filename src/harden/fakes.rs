@@ -95,6 +95,7 @@ impl FakeRun {
             other_survivors: Vec::new(),
             settled: settings.accepted.keys().cloned().collect(),
             progress: &Silent,
+            crate_code: Default::default(),
         };
         let prompts = Prompts::new(bench.module(), &bench.place, settings)?;
         let model = &ModelSource { bench: &bench, client: &client, prompts, witnesses: false };
@@ -131,7 +132,7 @@ impl Provider for Script {
     async fn ask(&self, prompt: &Prompt, max_tokens: u64) -> Result<Reply, Failure> {
         let outage = Failure { message: "an outage".to_owned(), retry: Retry::Never, billable: false };
         let names = self.0.lock().unwrap().pop().ok_or(outage)?;
-        let test = |name| format!("#[test]\nfn {name}() {{ assert_eq!(f(1), {name:?}); }}\n");
+        let test = |name| format!("#[test]\nfn {name}() {{ assert_eq!(f({name:?}), 1); }}\n");
         Ok(Reply {
             text: format!("```rust\n{}```", names.split_whitespace().map(test).collect::<String>()),
             stop: Some(Stop::Complete),

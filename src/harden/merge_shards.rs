@@ -36,7 +36,7 @@ pub fn merge_shards(run: Hardening, shards: &[RunFolder], sum: Report) -> Result
         (Ending::Dry | Ending::Cap | Ending::Budget, true) => Ending::Clean,
         (ending, _) => ending,
     };
-    Ok(result::with_new_tests(sum, run.folder, &bench.place, &state, conclusion))
+    Ok(result::with_new_tests(sum, run, &bench.place, &state, conclusion))
 }
 
 /// A shard that offered no patch has no test to give.

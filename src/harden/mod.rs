@@ -24,8 +24,9 @@ pub use generate::prompt::{hashes as prompt_hashes, overrides as prompt_override
 use generate::search::SearchSource;
 pub use merge_shards::merge_shards;
 use offer::Offer;
+pub use offer::again::{Fate, refit};
 pub use offer::combine::combine;
-pub use offer::stored::{ADDITION, StoredPatch, apply, diff};
+pub use offer::stored::{ADDITION, StoredPatch, diff, require_patch};
 pub use patch::place::Choice;
 use patch::place::Place;
 use result::Conclusion;
@@ -142,6 +143,7 @@ impl<'a> Hardening<'a> {
             other_survivors: self.elsewhere.survivors.clone(),
             settled: self.settings.accepted.keys().chain(&self.elsewhere.killed).cloned().collect(),
             progress: self.testbed.progress,
+            crate_code: Default::default(),
         }
     }
 

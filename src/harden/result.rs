@@ -1,5 +1,8 @@
 //! Makes a module's result from the state that its rounds have left.
 
+use std::collections::BTreeSet;
+
+use super::patch::adopt::standalone;
 use super::patch::piece::listing;
 use super::patch::place::Place;
 use super::rounds::resisted;
@@ -61,18 +64,19 @@ pub fn of_rounds(
         lineage: run.settings.lineage(),
         ..scored
     };
-    with_new_tests(before, run.folder, place, state, conclusion)
+    with_new_tests(before, run, place, state, conclusion)
 }
 
 /// `before` is the module's result with no new test.
 pub fn with_new_tests(
     before: Report,
-    folder: &RunFolder,
+    run: Hardening,
     place: &Place,
     state: &State,
     conclusion: Conclusion,
 ) -> Report {
     let Conclusion { ending, error, waiting, is_proven, patch, confirmed } = conclusion;
+    let (folder, module) = (run.folder, &run.set.modules[run.module]);
     let credited = || state.kept_records().filter(|_| is_proven);
     let fixes = state.candidate_fixes();
     let mutant = |(index, before): (usize, MutantReport)| {
@@ -93,18 +97,22 @@ pub fn with_new_tests(
             },
         }
     };
-    let mut suspected_bugs: Vec<_> = (state.bugs.iter())
-        .map(|bug| SuspectedBug {
+    // Two tests that dispute the same call show one bug.
+    let mut disputed = BTreeSet::new();
+    let bugs = state.bugs.iter().filter(|bug| bug.disputes.is_empty() || disputed.insert(&bug.disputes));
+    let suspected_bugs = SuspectedBug::ranked(bugs.map(|bug| {
+        let (file, test) = standalone(&bug.candidate, module, place);
+        SuspectedBug {
             test: bug.test.clone(),
             cause: bug.cause,
             message: bug.message.clone(),
             location: bug.location.clone(),
             fixed_by: bug.fixed_by.clone(),
             input: bug.input.clone(),
-            code: listing([&bug.candidate]),
-        })
-        .collect();
-    suspected_bugs.sort_by_key(|bug| bug.cause);
+            code: listing([&test]),
+            file: Some(file),
+        }
+    }));
     let is_interrupted =
         before.interrupted || error.as_ref().is_some_and(|error| error.is::<crate::error::Interrupted>());
     let unwritten = patch.as_ref().and_then(|written| written.as_ref().err());
@@ -144,6 +152,7 @@ pub fn test_report(test: &TestRecord, state: &State, module: Option<&String>, is
         reason: test.reason.clone(),
         module: module.cloned(),
         code: Some(test.candidate.test.code.clone()),
+        left_out: None,
     }
 }
 

@@ -82,6 +82,9 @@ pub struct Bug {
     pub location: Option<String>,
     pub fixed_by: Vec<MutantId>,
     pub input: Option<String>,
+    /// The calls, with their inputs, whose results it holds to be wrong.
+    #[serde(default)]
+    pub disputes: BTreeSet<String>,
 }
 
 impl State {

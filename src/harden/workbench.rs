@@ -1,10 +1,13 @@
 //! What every step of a round knows: the module, the place for its new tests, and a way to build them there.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use super::State;
 use super::admit::TestBuilder;
-use super::patch::place::Place;
+use super::admit::calls::Functions;
+use super::admit::mergeable::Owned;
+use super::patch::place::{self, Place};
 use crate::mutate::{Module, MutantId, MutantRef, MutantSet};
 use crate::progress::Progress;
 
@@ -21,6 +24,14 @@ pub struct Workbench<'a> {
     /// The survivors that are no reason to write or keep a test: accepted ones, and those that another module's tests kill.
     pub settled: BTreeSet<MutantId>,
     pub progress: &'a dyn Progress,
+    /// Read when it is first needed.
+    pub crate_code: OnceCell<CrateCode>,
+}
+
+/// What admission knows of the code of the module's crate.
+pub struct CrateCode {
+    pub functions: Functions,
+    pub owned: Owned,
 }
 
 /// How the run's other modules stand when one has its turn.
@@ -35,6 +46,19 @@ pub struct Elsewhere {
 impl<'a> Workbench<'a> {
     pub fn module(&self) -> &'a Module {
         &self.set.modules[self.number]
+    }
+
+    pub fn crate_code(&self) -> &CrateCode {
+        self.crate_code.get_or_init(|| {
+            let module = self.module();
+            let others: Vec<_> =
+                module.siblings().filter_map(|file| place::read(module, &file.file)).collect();
+            let sources = || others.iter().chain([&module.source]);
+            CrateCode {
+                functions: Functions::of(sources()),
+                owned: Owned::of(sources(), &module.package.version.to_string()),
+            }
+        })
     }
 
     pub fn own(&self, index: usize) -> MutantRef {

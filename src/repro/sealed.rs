@@ -53,6 +53,7 @@ impl Reproduction<'_> {
             let (testbed, place) = self.open(before)?;
             let trials = trials(&testbed, before, &place);
             let bench = Workbench {
+                crate_code: Default::default(),
                 builder: &trials,
                 set: before,
                 number: 0,
@@ -124,6 +125,7 @@ impl Reproduction<'_> {
         }
 
         let entry = |(test, seen): (&Candidate, &ReproTest)| TestReport {
+            left_out: None,
             name: seen.name.clone(),
             round: 0,
             kills: Vec::new(),

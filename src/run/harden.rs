@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 
 use super::plan::Work;
 use super::result::{each_part, finish, save, shared, verdicts_of, whole, write_badge};
-use super::{Job, Plan, meta};
+use super::{Job, Pick, Plan, apply, meta};
 use crate::error::{refuse, usage};
 use crate::harden::patch::place;
 use crate::harden::{self, Elsewhere, Hardening, STATE_FILE, Saved, Settings, State, StoredPatch, canary};
@@ -15,7 +15,7 @@ use crate::judge::{self, Engine, Judgement};
 use crate::mutate::switch::{Widths, first_widths};
 use crate::mutate::{MutantRef, MutantSet};
 use crate::runner::{Excluded, Testbed};
-use crate::store::{self, Ending, Meta, Report, RunFolder};
+use crate::store::{self, Ending, Meta, Report, RunFolder, TestReport};
 use crate::sys::{self, SandboxOptions};
 use crate::{llm, text};
 
@@ -50,7 +50,7 @@ pub fn resume(
     if let Some(mut report) = ended(folder, budget.is_some()) {
         job.progress.note("this run has already ended");
         if is_trusted {
-            apply_if_asked(&mut report, &settings, folder);
+            apply_if_asked(job, &mut report, &settings, folder);
         }
         return Ok(report);
     }
@@ -131,7 +131,9 @@ fn advance(
         Report { patch, ..whole(&plan.layout, parts, Some(folder), floor) }
     };
     let mut report = finish(report, Ok(folder), &settings.gates);
-    apply_if_asked(&mut report, settings, folder);
+    // It holds the scratch copy.
+    drop(ready);
+    apply_if_asked(job, &mut report, settings, folder);
     Ok(report)
 }
 
@@ -399,11 +401,23 @@ pub fn powers(settings: &Settings, sandbox: &SandboxOptions) -> Vec<String> {
 }
 
 /// An earlier process may have been killed just before or just after it applied the patch.
-fn apply_if_asked(report: &mut Report, settings: &Settings, folder: &RunFolder) {
+fn apply_if_asked(job: &Job, report: &mut Report, settings: &Settings, folder: &RunFolder) {
     if settings.apply && report.is_final() && report.patch.is_some() && !report.applied {
-        let is_applied = || Ok(StoredPatch::open(folder, &folder.meta()?, report)?.is_applied());
-        match is_applied().and_then(|done| if done { Ok(()) } else { harden::apply(folder) }) {
-            Ok(()) => report.applied = true,
+        let stored = folder.meta().and_then(|meta| StoredPatch::open(folder, &meta, report));
+        let applied = match stored {
+            Ok(patch) if patch.is_applied() => Ok(Vec::new()),
+            _ => {
+                apply(job, folder, Pick::Except(&[]), SandboxOptions::default()).map(|applied| applied.tests)
+            }
+        };
+        match applied {
+            Ok(tests) => {
+                report.applied = true;
+                let problem = |test: TestReport| {
+                    Some(format!("APPLY_FAILED: {} is left out, since {}", test.name, test.left_out?))
+                };
+                report.problems.extend(tests.into_iter().filter_map(problem));
+            }
             Err(error) => report.problems.push(format!("APPLY_FAILED: {error:#}")),
         }
         write_badge(report, &settings.gates);

@@ -1,6 +1,7 @@
 //! Writes down what a run is about, and finds that again in a later process.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::rc::Rc;
 use std::time::SystemTime;
 
@@ -10,8 +11,9 @@ use super::{Job, Plan};
 use crate::error::refuse;
 use crate::judge::Engine;
 use crate::mutate::{Basis, Generation, List, Module, MutantSet};
+use crate::project::inventory::{self, Entry};
 use crate::project::{Addition, Suite, Workspace};
-use crate::store::{self, Meta, Roles, RunFolder, Sources};
+use crate::store::{self, Arm, Meta, Roles, RunFolder, Sources};
 use crate::{sys, text};
 
 /// Of no module, and in no folder.
@@ -31,6 +33,7 @@ pub fn of_workspace(workspace: &Workspace, suite: &Suite, engine: Engine, roles:
         head_sha: git(&["rev-parse", "HEAD"]),
         uncommitted: git(&["status", "--porcelain", "."]).map(|changes| !changes.is_empty()),
         source_hashes: BTreeMap::new(),
+        other_files_sha256: None,
         toolchain: workspace.compiler().and_then(|version| version.lines().next()).map(str::to_owned),
         engine,
         mutant_set: Generation::default(),
@@ -55,6 +58,23 @@ pub fn covering(meta: &Meta, set: &MutantSet) -> Meta {
     }
 }
 
+/// A file too large to be worth reading goes by its size. The runs beside `folder` do not count.
+pub(super) fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder) -> String {
+    let mut left_out = inventory::ignored_by_git(root);
+    left_out.extend(folder.path().parent().map(Path::to_owned));
+    let line = |entry: Entry| {
+        let path = entry.path.strip_prefix(root).ok()?.to_string_lossy();
+        let size = entry
+            .path
+            .metadata()
+            .ok()
+            .filter(|file| file.is_file() && !meta.source_hashes.contains_key(&*path))?
+            .len();
+        Some(format!("{path} {size} {:?}\n", (size < 1 << 20).then(|| store::hash_file(&entry.path))))
+    };
+    text::sha256(String::from_iter(inventory::list(root, &left_out).into_iter().filter_map(line)))
+}
+
 fn own_hash(module: &Module) -> (String, String) {
     (module.source.path.clone(), text::sha256(&module.source.text))
 }
@@ -72,7 +92,10 @@ pub(super) fn create_folder(
     let meta = Meta { mutant_set, ..of_workspace(&set.workspace, &set.suite, engine, roles) };
     RunFolder::create(root, job.runs_dir, &plan.layout.title(), |folder| {
         let layout = Some(plan.layout.clone()).filter(|_| !plan.is_one_module());
-        Meta { layout, ..covering(&meta, set) }.save(folder, root)?;
+        let mut whole = Meta { layout, ..covering(&meta, set) };
+        whole.other_files_sha256 =
+            (meta.roles.arm != Arm::Score).then(|| hash_other_files(&whole, root, folder));
+        whole.save(folder, root)?;
         folder.write_receipt(&[])?;
         for work in plan.work() {
             let (module, own) = (work.module, folder.part(work.folder));

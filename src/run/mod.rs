@@ -1,5 +1,6 @@
 //! A command's work from its plan to its saved result. Modules, diffs and shards only narrow the one set of mutants.
 
+mod apply;
 mod diff;
 mod harden;
 mod merge;
@@ -13,6 +14,7 @@ mod verify;
 
 use std::path::Path;
 
+pub use apply::{Pick, apply};
 pub use diff::Changes;
 pub use harden::{begin, harden, powers, reopen, resume};
 pub use merge::merge;

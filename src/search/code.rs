@@ -105,6 +105,15 @@ pub fn text_literal(text: &str) -> String {
     by_lines("", text.as_bytes(), |line| unmarked(&format!("{:?}", String::from_utf8_lossy(line))))
 }
 
+/// As an author writes a text who lets the literal run over its lines.
+pub fn with_real_line_breaks(text: &str) -> String {
+    let quoted = text.split('\n').map(|line| format!("{line:?}"));
+    unmarked(&format!(
+        "\"{}\"",
+        Vec::from_iter(quoted.map(|line| line[1..line.len() - 1].to_owned())).join("\n")
+    ))
+}
+
 pub fn bytes_literal(bytes: &[u8]) -> String {
     by_lines("b", bytes, |line| byte_string(line)[1..].to_owned())
 }

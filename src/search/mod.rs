@@ -161,7 +161,7 @@ impl Search<'_> {
         let mut rows = hunt.rows()?;
         hunt.shrink_panics()?;
         self.try_unswitched(&mut hunt, &drivers, library, &mut rows)?;
-        Ok(Some(Findings::of(&hunt, &rows, &Writer { plan: &plan, site: self.site })))
+        Ok(Some(Findings::of(&hunt, &rows, &Writer { plan: &plan, site: self.site, module: scope })))
     }
 
     /// Builds the drivers once for each survivor that has no switch, if they may reach it.

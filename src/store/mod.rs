@@ -4,6 +4,7 @@ mod cell;
 mod gates;
 mod meta;
 mod result;
+mod review;
 mod round;
 #[cfg(test)]
 pub mod samples;
@@ -22,6 +23,7 @@ pub use cell::{FILE as OUTLINE, Outline, read_any};
 pub use gates::Gates;
 pub use meta::{Arm, Billing, Layout, Lineage, Meta, Part, Roles, Standing, hash_file};
 pub use result::*;
+pub use review::{Decision, Review};
 pub use round::{RoleName, Round, RoundStatus};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

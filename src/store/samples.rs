@@ -58,6 +58,7 @@ pub fn round(round: u32, status: RoundStatus, kills: &str) -> Round {
 pub fn test(outcome: Outcome, kills: &str) -> TestReport {
     let name = "new".to_owned();
     TestReport {
+        left_out: None,
         name,
         round: 0,
         kills: ids(kills),

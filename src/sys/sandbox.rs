@@ -69,6 +69,13 @@ pub enum Protection {
 }
 
 impl SandboxOptions {
+    pub fn widen(&mut self, other: Self) {
+        self.no_sandbox |= other.no_sandbox;
+        self.allow_network |= other.allow_network;
+        self.allow_write.extend(other.allow_write);
+        self.allow_env.extend(other.allow_env);
+    }
+
     fn is_off(&self) -> bool {
         self.no_sandbox || std::env::var_os(NO_SANDBOX).is_some_and(|value| value == "1")
     }

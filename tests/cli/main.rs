@@ -1,5 +1,6 @@
 //! The tool as its users meet it: the built executable, on small projects in temporary folders.
 
+mod apply;
 mod audit;
 mod cases;
 mod cheats;
@@ -7,6 +8,7 @@ mod claude_cli;
 mod compare;
 mod crash;
 mod diff;
+mod disputes;
 mod docs;
 mod drill;
 mod engines;
@@ -16,6 +18,7 @@ mod experiment;
 mod flattery;
 mod format_1;
 mod generated;
+mod green;
 mod harden;
 mod http;
 mod import;

@@ -1,8 +1,8 @@
-//! The patch: where it goes, how it looks, and how it is applied.
+//! The patch: where it goes, and how it looks.
 
 use crate::support::{BOUNDARY, FEES, MANIFEST, Project, Ran, run};
 
-const UNTESTED: &str =
+pub const UNTESTED: &str =
     "pub fn fee(total: u32) -> u32 {\n    if total < 50 {\n        5\n    } else {\n        0\n    }\n}\n";
 
 fn assert_adds_only(ran: &Ran) {
@@ -129,24 +129,6 @@ fn old_editions_strict_crates_and_binaries_take_new_tests() {
 
 #[test]
 #[ignore = "slow"]
-fn apply_refuses_files_that_have_moved_on() {
-    let project = Project::with_module(FEES);
-    project.harden("--place tests/edge.rs", &[&format!("use shop::fees::fee;\n{BOUNDARY}")]).exits(0);
-    for (file, text) in [("src/fees.rs", FEES.replace("50", "60")), ("tests/edge.rs", "// mine\n".to_owned())]
-    {
-        project.write(file, text);
-        let before = project.files();
-        project.run("apply").exits(4).says(&format!("{file} has changed"));
-        assert!(project.files() == before);
-        project.write("src/fees.rs", FEES);
-    }
-    std::fs::remove_file(project.root.join("tests/edge.rs")).unwrap();
-    project.run("apply").exits(0).says("Added 1 test to tests/edge.rs");
-    project.run("apply").exits(4).says("already holds these tests");
-}
-
-#[test]
-#[ignore = "slow"]
 fn a_second_run_adds_no_duplicate_and_clashes_with_nothing() {
     let project = Project::with_module(UNTESTED);
     let reply = |total| {
@@ -204,23 +186,6 @@ fn a_test_that_disturbs_an_old_one_goes() {
 
 #[test]
 #[ignore = "slow"]
-fn tests_that_need_a_feature_are_gated_on_it() {
-    for (module, gated) in
-        [(format!("#[cfg(feature = \"extra\")]\n{UNTESTED}"), true), (UNTESTED.to_owned(), false)]
-    {
-        let project = Project::with_module(&module);
-        project.write("Cargo.toml", format!("{MANIFEST}[features]\nextra = []"));
-        assert_eq!(project.harden("--apply --features extra", &[BOUNDARY]).exits(0).json["verdict"], "clean");
-        assert_eq!(
-            project.read("src/fees.rs").contains("    #[cfg(feature = \"extra\")]\n    #[test]"),
-            gated
-        );
-        project.assert_cargo_test_is_clean();
-    }
-}
-
-#[test]
-#[ignore = "slow"]
 fn an_old_glob_import_is_not_left_unused() {
     let project = Project::with_module(UNTESTED);
     project.write(
@@ -232,4 +197,25 @@ fn an_old_glob_import_is_not_left_unused() {
         "clean"
     );
     project.assert_cargo_test_is_clean();
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_library_with_no_unit_tests_gets_a_file_in_tests() {
+    let project = Project::with_module(UNTESTED);
+    project.write("Cargo.toml", format!("{MANIFEST}[lib]\ntest = false\n"));
+    let ran = project.harden("--apply", &[&format!("use shop::fees::fee;\n{BOUNDARY}")]).exits(0);
+    assert_eq!((&ran.json["place"], &ran.json["score"]), (&"tests/fees.rs".into(), &100.0.into()));
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_file_of_tests_that_keeps_them_in_a_module_gets_the_new_ones_there() {
+    let project = Project::with_module(UNTESTED);
+    let old = "mod tests {\n    use shop::fees::fee;\n\n    #[test]\n    fn small() {\n        assert_eq!(fee(10), 5);\n    }\n";
+    project.write("tests/api.rs", format!("{old}}}\n"));
+    project.harden("--apply", &[BOUNDARY]).exits(0);
+    let new = project.read("tests/api.rs");
+    assert!(new.starts_with(&format!("{old}\n    #[test]\n    fn free_from_fifty")), "{new}");
 }

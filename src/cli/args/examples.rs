@@ -38,7 +38,12 @@ pub const VERIFY: &str = "Examples:
 
 pub const APPLY: &str = "Examples:
   crucible apply
-  crucible apply runs/invoice";
+  crucible apply runs/invoice
+  crucible apply --except rounds_half_a_cent_up";
+
+pub const REVIEW: &str = "Examples:
+  crucible review
+  crucible review runs/invoice --anew";
 
 pub const REPORT: &str = "Examples:
   crucible report --format html -o report.html

@@ -78,6 +78,25 @@ pub enum Command {
     Apply {
         /// The run's folder [default: the latest]
         run: Option<PathBuf>,
+        /// Only this test; may repeat
+        #[arg(long, value_name = "NAME", conflicts_with = "except")]
+        only: Vec<String>,
+        /// All but this test; may repeat
+        #[arg(long, value_name = "NAME")]
+        except: Vec<String>,
+        #[command(flatten)]
+        sandbox: SandboxArgs,
+    },
+    /// Go through a run's suspected bugs and new tests, and add those that you take
+    #[command(after_help = examples::REVIEW)]
+    Review {
+        /// The run's folder [default: the latest]
+        run: Option<PathBuf>,
+        /// Ask again what was answered before
+        #[arg(long)]
+        anew: bool,
+        #[command(flatten)]
+        sandbox: SandboxArgs,
     },
     /// Show a stored run, or the second of two against the first
     #[command(after_help = examples::REPORT)]

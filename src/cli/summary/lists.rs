@@ -114,10 +114,7 @@ pub(super) fn bugs(screen: &mut Screen, report: &Report) {
         report.suspected_bugs.iter().partition(|bug| bug.cause != BugCause::Assertion);
     for (title, bugs) in [
         ("Suspected bugs", likely),
-        (
-            "Suspected bugs where only the test's own assertion failed, so the model is probably wrong",
-            doubtful,
-        ),
+        ("Results that a model disputes: is the code wrong, or its test?", doubtful),
     ] {
         if !bugs.is_empty() {
             screen.heading(format!("{title} ({})", bugs.len()));

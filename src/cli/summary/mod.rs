@@ -17,7 +17,7 @@ use totals::{modules, totals};
 use crate::harden::STATE_FILE;
 use crate::report::words::{self, searched_last};
 use crate::store::{Ending, Report};
-use crate::text::{count, percent, printable};
+use crate::text::{count, one_line, percent, printable};
 
 const NOTHING_GAINED: &str =
     "Next: try another model, or list the survivors that may stay under [[accepted]] in crucible.toml";
@@ -57,12 +57,8 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
     }
     match report.verdict {
         Ending::Proved => screen.line(harden_instead(args, None)),
-        Ending::Applied => screen.line(format!(
-            "Added {} to {}.",
-            count(report.kept_tests().count(), "test"),
-            places(report)
-        )),
-        Ending::Cleaned | Ending::Initialised | Ending::Registered | Ending::Ran => {
+        Ending::Applied => applied(&mut screen, report),
+        Ending::Reviewed | Ending::Cleaned | Ending::Initialised | Ending::Registered | Ending::Ran => {
             screen.line(format!("{}.", report.reason.as_deref().unwrap_or_default()))
         }
         Ending::Verified => {
@@ -119,6 +115,21 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
 pub fn failure(report: &Report, is_wrong_usage: bool) -> Option<String> {
     let word = if report.verdict == Ending::Refused && !is_wrong_usage { "refused" } else { "error" };
     report.verdict.is_failure().then(|| format!("{word}: {}", report.reason.as_deref().unwrap_or_default()))
+}
+
+fn applied(screen: &mut Screen, report: &Report) {
+    let (added, left_out): (Vec<_>, Vec<_>) = report.kept_tests().partition(|test| test.left_out.is_none());
+    screen.line(format!("Added {} to {}.", count(added.len(), "test"), places(report)));
+    if !left_out.is_empty() {
+        screen.heading(format!("Left out ({})", left_out.len()));
+    }
+    for test in left_out {
+        screen.line(format!(
+            "  {}: {}",
+            test.name,
+            one_line(test.left_out.as_deref().unwrap_or_default(), 300)
+        ));
+    }
 }
 
 fn waiting(screen: &mut Screen, report: &Report, run: &str) {
@@ -183,7 +194,10 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
             screen.line(format!("Next: mend the cause, then crucible resume {run}"))
         }
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
-        _ if report.patch.is_some() => screen.line(format!("Next: crucible apply {run}")),
+        _ if report.patch.is_some() => {
+            screen.line(format!("Next: crucible apply {run}"));
+            screen.line(format!("To choose test by test: crucible review {run}"));
+        }
         Ending::Budget | Ending::Clean | Ending::Refused => {}
         _ if searched_last(report) => {}
         _ => screen.line(NOTHING_GAINED),

@@ -1,11 +1,15 @@
 //! Runs compiled tests on the original and against the survivors, and writes down what each earned.
 
+pub mod calls;
 pub mod canary;
 pub mod compile;
+mod disputes;
 pub mod flakiness;
 pub mod forbidden_code;
+pub mod mergeable;
 mod panics;
 mod program;
+pub mod remedies;
 mod split_table;
 pub mod together;
 
@@ -13,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use compile::{Compiled, Warnings};
+use disputes::Disputes;
 use flakiness::Steadiness;
 pub use program::TestBuilder;
 #[cfg(test)]
@@ -65,7 +70,8 @@ impl<'a> Admission<'a> {
             self.discard(test.clone(), Outcome::FailsOnOriginal, reason);
             salvaged.extend(panics::split_failing_table(self.bench, self.state, &test, &mut bugs)?);
         }
-        if !bugs.is_empty() {
+        self.trim_disputed(&bugs, &mut passing, &mut salvaged);
+        if !bugs.is_empty() || !salvaged.is_empty() {
             // The failing tests are built along, to find the mutants under which they pass.
             let mut all: Vec<_> = self
                 .state
@@ -89,6 +95,31 @@ impl<'a> Admission<'a> {
         let passing = self.run_together(passing, &compiled)?;
         let passing = self.refuse_pinned_panics(passing, &compiled)?;
         self.run_against_survivors(passing, bugs, &compiled)
+    }
+
+    /// Throws out each test, of this round or an earlier one, that pins a call which a suspected bug disputes.
+    /// The rest of such a test joins the `salvaged` ones, which have yet to be built.
+    fn trim_disputed(&mut self, bugs: &[Bug], passing: &mut Vec<Candidate>, salvaged: &mut Vec<Candidate>) {
+        let disputed: BTreeSet<_> =
+            self.state.bugs.iter().chain(bugs).flat_map(|bug| bug.disputes.clone()).collect();
+        if disputed.is_empty() {
+            return;
+        }
+        let disputes = Disputes::new(self.bench);
+        let pins = |test: &Candidate| disputes.is_pinned_by(test, &disputed);
+        let mut pinning: Vec<_> = passing.extract_if(.., |test| pins(test)).collect();
+        pinning.extend(salvaged.extract_if(.., |test| pins(test)));
+        let earlier =
+            self.state.tests.extract_if(.., |test| !test.detects.is_empty() && pins(&test.candidate));
+        pinning.extend(earlier.map(|test| test.candidate));
+        for test in pinning {
+            match disputes.rest_of(&test, &disputed) {
+                Some(rest) => salvaged.push(rest),
+                None => {
+                    self.discard(test, Outcome::Forbidden, "it pins a result that a suspected bug disputes")
+                }
+            }
+        }
     }
 
     /// The tests that always pass, and those that never do.
@@ -152,7 +183,7 @@ impl<'a> Admission<'a> {
                 panics::Met::Unannounced(message) => self.discard(
                     test,
                     Outcome::Forbidden,
-                    format!("it pins a panic that nothing announces: {message}"),
+                    format!("it pins a panic that nothing announces, or an internal assertion: {message}"),
                 ),
                 seen => fine.push((test, seen == panics::Met::Announced)),
             }

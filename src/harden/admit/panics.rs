@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::compile::{self, Compiled, Warnings};
+use super::disputes::Disputes;
 use super::split_table::Tables;
 use crate::harden::Workbench;
+use crate::harden::patch::draft::Draft;
 use crate::harden::patch::piece::{Candidate, free_name};
 use crate::harden::state::{Bug, State};
 use crate::judge::new_tests::Panics;
@@ -30,6 +32,8 @@ pub enum Met {
 struct Notice {
     /// The line calls `panic!`, an assertion or `expect`.
     deliberate: bool,
+    /// It is a check of the code's own reasoning, and none of what a caller gave it.
+    internal: bool,
     /// The docs of a function on the way to it mention one.
     documented: bool,
 }
@@ -37,6 +41,7 @@ struct Notice {
 /// Finds out whose fault each failure is.
 pub fn explain(bench: &Workbench, failing: &[Candidate], compiled: &Compiled) -> Result<Vec<Bug>> {
     let reports = compiled.program.panics(&compiled.names_of(failing)?)?;
+    let disputes = Disputes::new(bench);
     let explain = |(test, panics): (&Candidate, Panics)| {
         // A `should_panic` test that fails has wanted its panic, whatever it got. And a panic
         // that the docs announce and the code means is no bug.
@@ -62,7 +67,9 @@ pub fn explain(bench: &Workbench, failing: &[Candidate], compiled: &Compiled) ->
         let location = location.map(|frame| {
             format!("{}:{}", frame.file.display(), original_line(frame, &compiled.draft.addition))
         });
+        let failing_at = panics.all.last().and_then(|panic| offset_in(test, panic, &compiled.draft));
         Bug {
+            disputes: disputes.raised_by(test, failing_at),
             test: test.name().to_owned(),
             candidate: test.clone(),
             cause,
@@ -75,15 +82,42 @@ pub fn explain(bench: &Workbench, failing: &[Candidate], compiled: &Compiled) ->
     Ok(failing.iter().zip(reports).map(explain).collect())
 }
 
+/// The place in the test's own code from which a panic came.
+fn offset_in(test: &Candidate, panic: &Panic, draft: &Draft) -> Option<usize> {
+    let (span, _) = draft.spans.iter().find(|(_, piece)| *piece == test.test)?;
+    let source = Source::parse("", draft.addition.text()).ok()?;
+    let in_file = panic.frames.iter().filter(|frame| frame.file.to_str() == Some(&draft.addition.path));
+    in_file
+        .filter_map(|frame| source.offset(frame.line, frame.column))
+        .find(|at| span.contains(at))
+        .map(|at| at - span.start)
+}
+
 /// None for a panic that began in test code.
 fn notice(bench: &Workbench, panic: &Panic, compiled: &Compiled) -> Option<Notice> {
     let lines: Vec<_> =
         panic.frames.iter().map_while(|frame| production_lines(bench, frame, compiled)).collect();
     let at = lines.first()?.last()?;
+    let documented = lines.iter().any(|above| announces_panic(above));
     Some(Notice {
         deliberate: ["panic!", "assert", ".expect(", "unimplemented!"].iter().any(|call| at.contains(call)),
-        documented: lines.iter().any(|above| announces_panic(above)),
+        internal: is_internal(&lines[0], documented),
+        documented,
     })
+}
+
+/// Whether the panic at the last of these lines is an internal assertion. Unless docs announce it, a caller can rely
+/// only on what a function that it calls checks by itself.
+fn is_internal(lines: &[String], documented: bool) -> bool {
+    let at = lines.last().map_or("", String::as_str);
+    let code = || lines.iter().rev().map(|line| line.trim_start()).filter(|line| !line.starts_with("//"));
+    let function = code().find(|line| line.split_whitespace().any(|word| word == "fn"));
+    let block = lines.iter().rev().find(|line| line.starts_with("impl") || line.starts_with('}'));
+    let is_private = function.is_some_and(|head| !head.starts_with("pub"))
+        && !block.is_some_and(|head| head.contains(" for "));
+    at.contains("debug_assert")
+        || at.contains("unreachable!")
+        || (!documented && is_private && !at.contains("panic!"))
 }
 
 /// The lines of a file up to a frame's, unless that is test code.
@@ -132,6 +166,8 @@ pub fn split_failing_table(
     }
 
     let mut found = explain(bench, &bad, &compiled)?;
+    let all_disputed: BTreeSet<_> = found.iter().flat_map(|bug| bug.disputes.clone()).collect();
+    found[0].disputes = all_disputed;
     let mut seen = BTreeSet::new();
     // One row for each line that panics, and one for all the wrong expectations.
     found.retain(|bug| seen.insert(bug.location.clone()));
@@ -149,7 +185,7 @@ pub fn met_by(bench: &Workbench, tests: &[Candidate], compiled: &Compiled) -> Re
     let met = |(test, panics): (&Candidate, Panics)| {
         let own: Vec<_> =
             panics.all.iter().filter_map(|panic| Some((panic, notice(bench, panic, compiled)?))).collect();
-        match own.iter().find(|(_, notice)| !notice.documented && !notice.deliberate) {
+        match own.iter().find(|(_, notice)| notice.internal || (!notice.documented && !notice.deliberate)) {
             Some((panic, _)) => Met::Unannounced(text::one_line(&panic.message, 200)),
             // A test can hide a panic's message, but hardly without these words.
             None if !own.is_empty() || test.expects_panic() => Met::Announced,
@@ -188,12 +224,34 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_a_check_of_the_callers_arguments_is_no_internal_assertion() {
+        for (code, documented, internal) in [
+            ("pub fn f(n: u8) {\n    assert!(n > 0);", false, false),
+            ("impl Index<u8> for A {\n    fn index(&self, n: u8) {\n        assert!(n > 0);", false, false),
+            ("fn f(n: u8) {\n    panic!(\"no such unit\");", false, false),
+            ("fn f(n: u8) {\n    assert!(n > 0);", true, false),
+            ("impl Eq for A {\n}\nfn f(n: u8) {\n    assert!(n > 0);", false, true),
+            ("pub fn f(n: u8) {\n    debug_assert!(n > 0);", true, true),
+            ("pub fn f(n: u8) {\n    unreachable!()", true, true),
+        ] {
+            assert_eq!(
+                is_internal(&Vec::from_iter(code.lines().map(str::to_owned)), documented),
+                internal,
+                "{code}"
+            );
+        }
+    }
+
+    #[test]
     fn only_docs_that_affirm_a_panic_announce_one() {
         let cases = [
             ("/// # Panics\n///\n/// If `v` is empty.\n#[inline]", true),
             ("/// The last byte. Will panic on an empty slice.", true),
             ("/// The last byte. Never panics.", false),
             ("/// Gives 0 instead of\n/// panicking.", false),
+            ("/// ```\n/// if last(&[1]) != 1 { panic!() }\n/// ```", false),
+            ("/// ```should_panic\n/// last(&[]);\n/// ```", true),
+            ("/// ```\n/// last(&[1]);\n/// ```\n/// # Panics", true),
             ("/// # Panics\nfn other() {}\n", false),
         ];
         for (docs, announced) in cases {

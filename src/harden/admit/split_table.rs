@@ -38,6 +38,11 @@ impl<'a> Tables<'a> {
         self.tables.iter().map(|table| table.rows.len()).sum()
     }
 
+    /// The number of the row that holds this offset.
+    pub fn row_at(&self, offset: usize) -> Option<usize> {
+        self.tables.iter().flat_map(|table| &table.rows).position(|row| row.contains(&offset))
+    }
+
     /// The test under a new name, with only some rows. They are numbered through all tables.
     pub fn keeping(&self, name: &str, keep: impl Fn(usize) -> bool) -> Candidate {
         let (mut edits, mut first) = (Vec::new(), 0);
@@ -70,7 +75,7 @@ impl<'a> Tables<'a> {
 fn table(statement: &Stmt, body: &[Stmt], code: &str) -> Option<Table> {
     let Stmt::Expr(Expr::ForLoop(repeat), _) = statement else { return None };
     let mut statements = vec![span(statement)];
-    let (mut array, mut ty) = (core(&repeat.expr), None);
+    let (mut array, mut ty) = (unadorned(&repeat.expr), None);
     if let Expr::Path(name) = array {
         let earlier = body.iter().rev().filter(|other| span(other).end <= span(statement).start);
         let (definition, value, declared) = earlier
@@ -78,24 +83,15 @@ fn table(statement: &Stmt, body: &[Stmt], code: &str) -> Option<Table> {
             .find_map(|other| Some((other, definition(other, name.path.get_ident()?)?)))
             .map(|(other, (value, ty))| (other, value, ty))?;
         statements.push(span(definition));
-        (array, ty) = (core(value), declared);
+        (array, ty) = (unadorned(value), declared);
     }
-    let (elements, inside): (Vec<_>, _) = match array {
-        Expr::Array(array) => {
-            (array.elems.iter().map(span).collect(), span(array).start + 1..span(array).end - 1)
-        }
-        Expr::Macro(call) if call.mac.path.is_ident("vec") => {
-            let elements = call
-                .mac
-                .parse_body_with(syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated)
-                .ok()?;
-            (
-                elements.iter().map(span).collect(),
-                call.mac.delimiter.span().open().byte_range().end..span(call).end - 1,
-            )
-        }
-        _ => return None,
+    let elements: Vec<_> = elements(array)?.iter().map(span).collect();
+    let open = if let Expr::Macro(call) = array {
+        call.mac.delimiter.span().open().byte_range()
+    } else {
+        span(array)
     };
+    let inside = open.start + 1..span(array).end - 1;
     // A row runs to the end of its line, or to the next row if that is on the same one.
     let mut start = inside.start;
     let limits = elements.iter().skip(1).map(|next| next.start).chain([inside.end]);
@@ -111,6 +107,18 @@ fn table(statement: &Stmt, body: &[Stmt], code: &str) -> Option<Table> {
         _ => None,
     };
     Some(Table { statements, rows, length })
+}
+
+/// Of a literal array or a `vec!`.
+pub fn elements(list: &Expr) -> Option<Vec<Expr>> {
+    let elements = match list {
+        Expr::Array(array) => array.elems.clone(),
+        Expr::Macro(call) if call.mac.path.is_ident("vec") => {
+            call.mac.parse_body_with(syn::punctuated::Punctuated::parse_terminated).ok()?
+        }
+        _ => return None,
+    };
+    Some(elements.into_iter().collect())
 }
 
 fn definition<'a>(statement: &'a Stmt, name: &syn::Ident) -> Option<(&'a Expr, Option<&'a syn::Type>)> {
@@ -131,13 +139,13 @@ fn definition<'a>(statement: &'a Stmt, name: &syn::Ident) -> Option<(&'a Expr, O
 }
 
 /// What is under `&`, `.iter()` and the like.
-fn core(expr: &Expr) -> &Expr {
+pub fn unadorned(expr: &Expr) -> &Expr {
     match expr {
-        Expr::Reference(inner) => core(&inner.expr),
+        Expr::Reference(inner) => unadorned(&inner.expr),
         Expr::MethodCall(call)
             if ["iter", "into_iter", "copied", "cloned"].iter().any(|name| call.method == name) =>
         {
-            core(&call.receiver)
+            unadorned(&call.receiver)
         }
         other => other,
     }

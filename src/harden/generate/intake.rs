@@ -116,6 +116,7 @@ impl<'a> Intake<'a> {
                 .iter()
                 .any(|piece| secrets::is_in(&piece.code) || secrets::was_in(&piece.code));
             let objection = forbidden_code::objection(&test, &bench.module().source.text);
+            let objection = objection.or_else(|| bench.crate_code().owned.objection(&test));
             match (objection.or(holds_a_secret.then_some("it holds a secret")), twin) {
                 (Some(objection), _) => self.admission.discard(test, Outcome::Forbidden, objection),
                 (None, Some(twin)) => {

@@ -4,7 +4,7 @@ mod examples;
 pub mod intake;
 pub mod model;
 pub mod prompt;
-mod reply;
+pub mod reply;
 pub mod search;
 
 use std::collections::BTreeSet;

@@ -185,7 +185,7 @@ impl TestSource for SearchSource<'_> {
             }
         }
         // A probe that passes asserts nothing, whatever it kills.
-        for test in &mut state.tests[before.tests.len()..] {
+        for test in state.tests.iter_mut().filter(|test| test.round == round) {
             if test.outcome == Outcome::Redundant && probes.contains_key(test.candidate.name()) {
                 test.throw_out(Outcome::Flaky, "its input does not panic again".to_owned());
             }

@@ -1,25 +1,23 @@
-//! Proves the kept tests as they will be handed over: together, formatted, under plain `cargo test`.
+//! Makes a patch of the kept tests, and proves it as it will be handed over.
 
+pub mod again;
 pub mod combine;
 mod confirm;
+mod gates;
+mod other_builds;
+mod proof;
 pub mod stored;
 
 use anyhow::Result;
+use gates::Gates;
+use proof::{Failure, Proof, Prover};
 
-use super::admit::compile::{self, Warnings};
-use super::admit::flakiness::first_bad;
-use super::admit::together;
-use super::patch::draft::polished;
-use super::patch::piece::Candidate;
-use super::patch::rustfmt::Formatter;
 use super::rounds::select;
 use super::{State, Workbench};
-use crate::error::refuse;
 use crate::judge::new_tests::TestTrials;
-use crate::judge::new_tests::by_patch::{Check, Names, Patched};
-use crate::mutate::{Module, MutantId};
-use crate::project::{Addition, Suite};
-use crate::store::{Outcome, RunFolder, TestReport};
+use crate::mutate::MutantId;
+use crate::project::Addition;
+use crate::store::{Outcome, RunFolder};
 
 pub enum Offer {
     Patch {
@@ -29,12 +27,6 @@ pub enum Offer {
     NoTests,
     /// A test was thrown out, so the state has other kills and survivors now.
     Withdrawn,
-}
-
-enum Proof {
-    /// With the full names of the tests.
-    Holds(Addition, Vec<String>),
-    Fails(Outcome, String),
 }
 
 /// `seed` draws the kills that are confirmed.
@@ -49,75 +41,20 @@ pub fn offer(
     if tests.is_empty() {
         return Ok(Offer::NoTests);
     }
-    let (outcome, reason) = match prove(bench, trials, &tests)? {
+    let prover = Prover { bench, trials, gates: Gates::of(bench.module(), &bench.place, state) };
+    match prover.prove(&tests)? {
         Proof::Holds(addition, names) => {
-            let confirmed =
-                confirm::confirm(bench, &patched(trials, &addition), state, &names, seed, folder)?;
-            return Ok(Offer::Patch { addition, confirmed });
+            let confirmed = confirm::confirm(bench, &prover.patched(&addition), state, &names, seed, folder)?;
+            Ok(Offer::Patch { addition, confirmed })
         }
-        Proof::Fails(outcome, reason) => (outcome, reason),
-    };
-    let Some(culprit) =
-        first_bad(&tests, |some| Ok(matches!(prove(bench, trials, some)?, Proof::Holds(..))))?
-    else {
-        refuse!("plain `cargo test` now fails with no new test, so no patch is offered:\n{reason}");
-    };
-    for test in state.tests.iter_mut().filter(|test| test.candidate == tests[culprit]) {
-        let reason = reason.trim().to_owned();
-        bench.progress.note(&format!("{} is thrown out: {reason}", test.candidate.name()));
-        test.throw_out(outcome, reason);
-    }
-    select(state, &bench.settled);
-    Ok(Offer::Withdrawn)
-}
-
-fn prove(bench: &Workbench, trials: &TestTrials, tests: &[Candidate]) -> Result<Proof> {
-    let mut tests = tests.to_vec();
-    let (compiled, broken) = compile::with_fixes(bench, &mut tests, 0, Warnings::Fix)?;
-    if let Some(broken) = broken.first() {
-        return Ok(Proof::Fails(
-            Outcome::Uncompilable,
-            format!("{}: {}", TestReport::CLASHES, broken.errors),
-        ));
-    }
-    let names = compiled.names_of(&tests)?;
-    if let Some(failure) = together::failures_beside_old(bench, &names, &compiled)? {
-        return Ok(Proof::Fails(Outcome::Flaky, failure));
-    }
-    let formatter = Formatter::new(trials.testbed.builder.scratch.root(), bench.module(), &bench.place);
-    let mut addition = polished(&bench.place, &tests, &formatter);
-    if let Some(gate) = feature_gate(bench.module())
-        && !patched(trials, &addition).passes_with_default_features(Names::Full(&names))?
-    {
-        let pieces = tests.iter_mut().flat_map(|test| test.support.iter_mut().chain([&mut test.test]));
-        pieces.for_each(|piece| piece.code.insert_str(0, &gate));
-        addition = polished(&bench.place, &tests, &formatter);
-    }
-    Ok(match patched(trials, &addition).check(Names::Full(&names))? {
-        Check::Passes(_) => Proof::Holds(addition, names.into_iter().map(str::to_owned).collect()),
-        Check::Fails(failure) => {
-            Proof::Fails(Outcome::Flaky, format!("plain `cargo test` fails with it: {}", failure.trim()))
+        Proof::Fails(Failure { tests, outcome, reason }) => {
+            let kept = state.tests.iter_mut().filter(|test| test.outcome == Outcome::Kept);
+            for test in kept.filter(|test| tests.iter().any(|name| name == test.candidate.name())) {
+                bench.progress.note(&format!("{} is thrown out: {reason}", test.candidate.name()));
+                test.throw_out(outcome, reason.clone());
+            }
+            select(state, &bench.settled);
+            Ok(Offer::Withdrawn)
         }
-    })
-}
-
-fn patched<'a>(trials: &'a TestTrials, addition: &'a Addition) -> Patched<'a> {
-    Patched {
-        testbed: trials.testbed,
-        set: trials.set,
-        additions: std::slice::from_ref(addition),
-        targets: &trials.targets,
-    }
-}
-
-/// An attribute that holds with this run's features and not with the default ones, if they differ.
-fn feature_gate(module: &Module) -> Option<String> {
-    let (chosen, default) = (module.features(&module.suite), module.features(&Suite::default()));
-    let on = chosen.difference(&default).map(|name| format!("feature = {name:?}"));
-    let off = default.difference(&chosen).map(|name| format!("not(feature = {name:?})"));
-    match on.chain(off).collect::<Vec<_>>().as_slice() {
-        [] => None,
-        [only] => Some(format!("#[cfg({only})]\n")),
-        several => Some(format!("#[cfg(all({}))]\n", several.join(", "))),
     }
 }

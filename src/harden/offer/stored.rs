@@ -1,4 +1,4 @@
-//! Writes `tests.patch`, reads it back, and applies it to the user's tree.
+//! Writes `tests.patch`, and reads it back.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -93,17 +93,7 @@ pub struct PatchedFile {
 
 impl StoredPatch {
     pub fn open(folder: &RunFolder, meta: &Meta, report: &Report) -> Result<Self> {
-        if report.patch.is_none() {
-            let why = match report.verdict {
-                Ending::Waiting => "it is waiting for a reply. Finish it with `crucible resume`.",
-                Ending::Aborted if !report.voided => "it broke off. Finish it with `crucible resume`.",
-                _ if report.has_lost_its_patch() => {
-                    "it could not be written. Try again with `crucible resume`."
-                }
-                _ => "it kept no test. `crucible report` says why.",
-            };
-            refuse!("{} has no patch: {why}", folder.path().display());
-        }
+        require_patch(folder, report)?;
         let root = meta.workspace_root(folder)?;
         let patch =
             std::fs::read_to_string(folder.file(store::PATCH)).context("cannot read the run's patch")?;
@@ -119,6 +109,14 @@ impl StoredPatch {
 
     pub fn is_applied(&self) -> bool {
         self.files.iter().all(|file| file.is_applied)
+    }
+
+    /// Changes each file in one step. After a break it does the rest.
+    pub fn write(&self) -> Result<()> {
+        let mut due = self.files.iter().filter(|file| !file.is_applied);
+        due.try_for_each(|file| {
+            text::write_atomically(&self.root.join(&file.addition.path), file.addition.text())
+        })
     }
 }
 
@@ -177,26 +175,19 @@ fn moved_on(file: &str, folder: &RunFolder) -> Refusal {
     let replay = replay.unwrap_or_default();
     Refusal(format!(
         "{file} has changed since the run, so its tests are no longer proven; nothing was changed.\n\
-         Undo the change, apply, and make it again; or harden it anew{replay}."
+         Undo the change, or harden it anew{replay}."
     ))
 }
 
-/// Checks every file before it changes one, and changes each in one step. After a break it does the rest.
-pub fn apply(folder: &RunFolder) -> Result<()> {
-    let (meta, report) = (folder.meta()?, folder.result()?);
-    let patch = StoredPatch::open(folder, &meta, &report)?;
-    let (done, due): (Vec<_>, Vec<_>) = patch.files.iter().partition(|file| file.is_applied);
-    let has_moved = |module: &&str| {
-        !meta.is_unchanged(&patch.root, module) && !done.iter().any(|file| file.addition.path == *module)
-    };
-    if patch.is_applied() {
-        refuse!("{} already holds these tests; nothing was changed.", done[0].addition.path);
-    } else if let Some(module) =
-        report.kept_tests().map(|test| test.module.as_deref().unwrap_or(&meta.module)).find(has_moved)
-    {
-        return Err(moved_on(module, folder).into());
+pub fn require_patch(folder: &RunFolder, report: &Report) -> Result<()> {
+    if report.patch.is_none() {
+        let why = match report.verdict {
+            Ending::Waiting => "it is waiting for a reply. Finish it with `crucible resume`.",
+            Ending::Aborted if !report.voided => "it broke off. Finish it with `crucible resume`.",
+            _ if report.has_lost_its_patch() => "it could not be written. Try again with `crucible resume`.",
+            _ => "it kept no test. `crucible report` says why.",
+        };
+        refuse!("{} has no patch: {why}", folder.path().display());
     }
-    due.iter().try_for_each(|file| {
-        text::write_atomically(&patch.root.join(&file.addition.path), file.addition.text())
-    })
+    Ok(())
 }

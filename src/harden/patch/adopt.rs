@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::piece::{Candidate, Piece, PieceKind, free_name};
-use super::place::Place;
+use super::place::{Layout, Place};
 use crate::mutate::Module;
 use crate::project::Access;
 
@@ -177,6 +177,29 @@ fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&
             .filter(|piece| piece.kind != PieceKind::Import)
             .for_each(|piece| piece.rename(&old, &new));
     }
+}
+
+/// The test as it compiles in a module of its own that has `use super::*`, and the file that this module goes into.
+pub fn standalone(test: &Candidate, scope: &Module, place: &Place) -> (String, Candidate) {
+    let mut test = test.clone();
+    if place.layout == Layout::InModule {
+        let around = place.existing.iter().filter(|piece| piece.kind != PieceKind::Test);
+        test.support = needed(&test.test, &Vec::from_iter(around.chain(&test.support).cloned()));
+    }
+    let is_new_file = place.original.is_none();
+    for piece in test.pieces_mut() {
+        match place.layout {
+            Layout::TopLevel if is_new_file => piece.reroot(&scope.crate_name(), "crate"),
+            Layout::TopLevel => piece.reroot("super", "super::super"),
+            _ => {}
+        }
+    }
+    let named: Vec<_> = test.used_pieces().into_iter().cloned().collect();
+    test.support.retain(|piece| *piece != Piece::import("super::*") && piece.code != "extern crate crate;");
+    for import in test.support.iter_mut().filter(|piece| piece.name.is_empty() || !named.contains(piece)) {
+        import.code.insert_str(0, "#[allow(unused_imports)]\n");
+    }
+    (if is_new_file { &scope.source.path } else { &place.path }.clone(), test)
 }
 
 /// Every import, since a trait is used without being named, and the helpers that the test leads to.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::piece::{Candidate, Piece, distinct, reindent};
 use super::place::{Layout, Place};
 use super::rustfmt::Formatter;
+use crate::build::Diagnostic;
 use crate::project::Addition;
 use crate::text::Span;
 
@@ -33,6 +34,13 @@ impl Draft {
             from += piece.code.len();
         }
         Self { addition, spans }
+    }
+
+    /// The piece that a diagnostic points at. A warning counts only where it points first.
+    pub fn blamed_by(&self, diagnostic: &Diagnostic) -> Option<&(Span, Piece)> {
+        let mut places =
+            diagnostic.places_in(&self.addition.path).filter(|place| diagnostic.is_error || place.primary);
+        places.find_map(|place| self.spans.iter().find(|(span, _)| span.contains(&place.span.start)))
     }
 }
 

@@ -50,6 +50,10 @@ impl Candidate {
         self.pieces().filter(|piece| is_own(piece) || mentioned.contains(&piece.name)).collect()
     }
 
+    pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Piece> {
+        self.support.iter_mut().chain([&mut self.test])
+    }
+
     pub fn expects_panic(&self) -> bool {
         let mut words = self.used_pieces().into_iter().flat_map(Piece::mentions);
         words.any(|word| word == "should_panic" || word == "catch_unwind")
@@ -108,6 +112,11 @@ impl Piece {
     /// The path of a `use`.
     pub fn path(&self) -> Option<&str> {
         self.code.strip_prefix("use ")?.strip_suffix(';')
+    }
+
+    /// Where its attributes start, below any comment.
+    pub fn head(&self) -> usize {
+        self.code.split_inclusive('\n').take_while(|line| line.starts_with("//")).map(str::len).sum()
     }
 
     pub fn tokens(&self) -> TokenStream {

@@ -72,7 +72,10 @@ pub fn options(scope: &Module, choice: &Choice) -> Result<Vec<Place>> {
             } else {
                 elsewhere(scope)
             };
-            [beside, child_file, elsewhere, Some(fresh)].into_iter().flatten().collect()
+            [beside, child_file, elsewhere, Some(fresh), without_unit_tests(scope)]
+                .into_iter()
+                .flatten()
+                .collect()
         }
     };
     if scope.suite.lib && places.iter().any(|place| place.access == Access::Outside) {
@@ -123,7 +126,7 @@ fn elsewhere(scope: &Module) -> Option<Place> {
         .filter_map(|file| {
             let source = read(scope, &file.file)?;
             let place = if file.test_only {
-                Some(top_level(&source, Access::Crate, own_targets(scope)))
+                Some(among_tests(&source, Access::Crate, own_targets(scope)))
             } else {
                 existing_module(scope, &source, Access::Crate)
             };
@@ -138,7 +141,7 @@ fn elsewhere(scope: &Module) -> Option<Place> {
         .filter(|file| importable && has_harness(scope.package.manifest_path.as_ref(), &file.target))
         .filter_map(|file| {
             let targets = Targets::Integration(file.target.name.clone());
-            let place = top_level(&read(scope, &file.file)?, Access::Outside, targets);
+            let place = among_tests(&read(scope, &file.file)?, Access::Outside, targets);
             // A module with no tests holds helpers, and `extern crate` is for a root.
             let is_modern = file.target.edition != cargo_metadata::Edition::E2015;
             (file.path.is_empty() || (has_tests(&place) && is_modern)).then_some(place)
@@ -146,12 +149,26 @@ fn elsewhere(scope: &Module) -> Option<Place> {
         .collect();
 
     let (entries, stem) = (Related::to(scope).entry_points(scope), module.path.last());
+    let own_names: BTreeSet<_> = scope
+        .source
+        .production_items()
+        .filter_map(defined_name)
+        .filter(|name| entries.contains(name))
+        .collect();
     let affinity = |place: &&Place| {
         let code = place.existing.iter().filter(|piece| !piece.declares_module()).map(Piece::mentions);
         // Tests that only start an executable share words with the library by chance.
         let sees_it =
             place.access != Access::Outside || code.clone().any(|words| words.contains(&scope.crate_name()));
-        let uses = code.filter(|_| sees_it).map(|words| words.intersection(&entries).count()).sum::<usize>();
+        // A public module that these tests reach only through others deserves a file of its own.
+        let is_direct = place.access != Access::Outside
+            || !module.public
+            || stem.is_none()
+            || code.clone().any(|words| !words.is_disjoint(&own_names));
+        let uses = code
+            .filter(|_| sees_it && is_direct)
+            .map(|words| words.intersection(&entries).count())
+            .sum::<usize>();
         let file = Path::new(&place.path).file_stem().unwrap_or_default().to_string_lossy();
         (
             stem.is_some_and(|stem| {
@@ -167,6 +184,14 @@ fn elsewhere(scope: &Module) -> Option<Place> {
         (unit.is_empty() && !integration.is_empty() && module.public && !file.exists())
             .then(|| new_file(scope, &file))
     })
+}
+
+/// For a library with `test = false`, a file in `tests/`.
+fn without_unit_tests(scope: &Module) -> Option<Place> {
+    let target = &scope.in_crate.target;
+    let name = scope.in_crate.path.last().cloned().unwrap_or_else(|| scope.crate_name());
+    let file = folder(&scope.package).join("tests").join(name).with_extension("rs");
+    (is_library(target) && !target.test && !scope.suite.lib).then(|| named(scope, &file).ok()?.pop())?
 }
 
 fn named(scope: &Module, path: &Path) -> Result<Vec<Place>> {
@@ -219,7 +244,7 @@ fn named(scope: &Module, path: &Path) -> Result<Vec<Place>> {
     targets
         .sort_by_key(|target| (root(target) != file, std::cmp::Reverse(root(target).components().count())));
     let name = targets.first().map_or_else(|| stem(&file), |target| target.name.clone());
-    Ok(vec![top_level(&source, Access::Outside, Targets::Integration(name))])
+    Ok(vec![among_tests(&source, Access::Outside, Targets::Integration(name))])
 }
 
 fn stem(file: &Path) -> String {
@@ -254,6 +279,14 @@ fn top_level(source: &Source, access: Access, targets: Targets) -> Place {
     among(source, &source.syntax.items, access, targets, Layout::TopLevel, source.text.len())
 }
 
+/// In a file of tests: at its top level, unless all its tests are in a module.
+fn among_tests(source: &Source, access: Access, targets: Targets) -> Place {
+    let has_own = source.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
+    let inner = test_module(source, access, targets.clone(), |_| !has_own);
+    let has_tests = |place: &Place| place.existing.iter().any(|piece| piece.kind == PieceKind::Test);
+    inner.filter(has_tests).unwrap_or_else(|| top_level(source, access, targets))
+}
+
 fn new_module(scope: &Module, source: &Source, access: Access) -> Place {
     let taken: BTreeSet<_> = source.syntax.items.iter().filter_map(defined_name).collect();
     let name = if taken.contains("tests") {
@@ -264,10 +297,19 @@ fn new_module(scope: &Module, source: &Source, access: Access) -> Place {
     among(source, &[], access, own_targets(scope), Layout::NewModule(name), source.text.len())
 }
 
-/// The file's plainest `#[cfg(test)] mod`, if its closing brace stands alone so that lines can go before it.
 fn existing_module(scope: &Module, source: &Source, access: Access) -> Option<Place> {
+    test_module(source, access, own_targets(scope), attrs::is_test_code)
+}
+
+/// The plainest `mod` whose attributes fit, if its closing brace stands alone so that lines can go before it.
+fn test_module(
+    source: &Source,
+    access: Access,
+    targets: Targets,
+    fits: impl Fn(&[syn::Attribute]) -> bool,
+) -> Option<Place> {
     let modules = source.syntax.items.iter().filter_map(|item| match item {
-        Item::Mod(module) if attrs::is_test_code(&module.attrs) => Some((module, module.content.as_ref()?)),
+        Item::Mod(module) if fits(&module.attrs) => Some((module, module.content.as_ref()?)),
         _ => None,
     });
     let usable = modules.filter_map(|(module, (_, items))| {
@@ -280,7 +322,7 @@ fn existing_module(scope: &Module, source: &Source, access: Access) -> Option<Pl
         (holds_tests && source.text[at..brace].trim().is_empty()).then_some((rank, items, at))
     });
     let (_, items, at) = usable.min_by_key(|(rank, ..)| *rank)?;
-    Some(among(source, items, access, own_targets(scope), Layout::InModule, at))
+    Some(among(source, items, access, targets, Layout::InModule, at))
 }
 
 fn among(

@@ -115,6 +115,7 @@ mod tests {
             location: None,
             fixed_by: ids("f"),
             input: None,
+            disputes: BTreeSet::new(),
         };
         let mut state =
             State { tests: cases.map(|case| record(case.0)).into(), bugs: vec![bug], ..State::default() };

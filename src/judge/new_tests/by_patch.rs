@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::build::{BuildFailure, Built, Content, Features, Profile, Recipe, Targets};
+use crate::build::{Built, Content, Diagnostic, Features, Profile, Recipe, Targets};
 use crate::judge::Verdict;
 use crate::judge::by_rebuild::{of_build, of_run};
 use crate::mutate::{MutantRef, MutantSet};
 use crate::project::Addition;
-use crate::runner::cargo::{self, Selection};
+use crate::runner::cargo::{self, Selection, SuiteRun};
 use crate::runner::{Cost, Testbed};
 use crate::sys::{Confinement, Limits};
 
@@ -102,21 +102,21 @@ impl Patched<'_> {
         Ok(verdict)
     }
 
-    /// Whether the new tests also pass for someone who gives cargo no feature flag.
-    pub fn passes_with_default_features(&self, names: Names) -> Result<bool> {
-        self.testbed.progress.stage("Running the new tests with the default features", None);
-        let built = self.testbed.builder.build(Recipe { features: Features::Default, ..self.recipe(&[]) })?;
-        if !built.output.succeeded {
-            // Such a target is left out of a plain `cargo test`.
-            return Ok(built.output.failure() == BuildFailure::RequiresFeatures);
-        }
-        Ok(cargo::test(
-            self.testbed,
-            &built,
-            Selection::Only(self.targets, &names.filters()),
-            super::UNHURRIED,
-        )?
-        .is_green())
+    /// The targets of the new tests, as someone builds them who gives cargo other flags.
+    pub fn build_as(&self, features: Features, profile: Profile) -> Result<Built> {
+        self.testbed.builder.build(Recipe { features, profile, ..self.recipe(&[]) })
+    }
+
+    /// Runs the new tests of a build that succeeded, with these variables set.
+    pub fn run_with(&self, built: &Built, names: Names, variables: &[(&str, &str)]) -> Result<SuiteRun> {
+        let selection = Selection::OnlyWith(self.targets, &names.filters(), variables);
+        cargo::test(self.testbed, built, selection, super::UNHURRIED)
+    }
+
+    /// What clippy says. Where it is not installed, that is nothing.
+    pub fn lints(&self) -> Result<Vec<Diagnostic>> {
+        let builder = &self.testbed.builder;
+        Ok(builder.build_by(&mut builder.cargo.clippy(self.targets), self.recipe(&[]))?.output.diagnostics)
     }
 
     fn recipe(&self, mutants: &[MutantRef]) -> Recipe {

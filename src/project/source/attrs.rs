@@ -124,9 +124,15 @@ pub fn doc_lines(attrs: &[Attribute]) -> Vec<String> {
     attrs.iter().filter(|attr| attr.path().is_ident("doc")).filter_map(line).collect()
 }
 
-/// Whether a function's docs say that it can panic.
+/// Whether a function's docs say that it can panic. Of an example, only the mark `should_panic` counts.
 pub fn announces_panic(docs: &str) -> bool {
-    let docs = docs.to_lowercase();
+    let parts = Vec::from_iter(docs.split("```"));
+    let is_marked =
+        |example: &&str| example.split(' ').next().is_some_and(|marks| marks.contains("should_panic"));
+    if parts.iter().skip(1).step_by(2).any(is_marked) {
+        return true;
+    }
+    let docs = String::from_iter(parts.into_iter().step_by(2)).to_lowercase();
     let words: Vec<_> =
         docs.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty()).collect();
     let denies = |word: &&str| {

@@ -34,6 +34,8 @@ pub enum Selection<'a> {
     EachAlone,
     /// What these arguments select in these targets, whatever the user's arguments do.
     Only(&'a Targets, &'a [&'a str]),
+    /// The same with these variables set.
+    OnlyWith(&'a Targets, &'a [&'a str], &'a [(&'a str, &'a str)]),
 }
 
 pub fn test(testbed: &Testbed, built: &Built, selection: Selection, limits: Limits) -> Result<SuiteRun> {
@@ -50,14 +52,19 @@ pub fn test_confined(
 ) -> Result<SuiteRun> {
     let build = testbed.builder.enter(built)?;
     let mut args = testbed.builder.cargo.suite.test_args.clone();
-    let mut command =
-        build.cargo_test(if let Selection::Only(targets, _) = selection { targets } else { &Targets::Suite });
+    let mut command = build.cargo_test(match selection {
+        Selection::Only(targets, _) | Selection::OnlyWith(targets, ..) => targets,
+        _ => &Targets::Suite,
+    });
+    if let Selection::OnlyWith(.., variables) = selection {
+        command.envs(variables.iter().copied());
+    }
     let mut orders = orders(testbed, Task::Run, BTreeMap::new());
     match selection {
         Selection::Suite | Selection::SuiteWithout(_) => {}
         Selection::SuiteToTheEnd => _ = command.arg("--no-fail-fast"),
         Selection::EachAlone => orders.isolation = Some(Isolation::default()),
-        Selection::Only(_, filters) => {
+        Selection::Only(_, filters) | Selection::OnlyWith(_, filters, _) => {
             args = filters.iter().map(|filter| filter.to_string()).collect();
             orders.passed_over = with_own_harness(built).collect();
         }
@@ -144,7 +151,7 @@ pub fn reach_a_site_online(testbed: &Testbed, built: &Built, tests: &[&str]) -> 
 pub fn build_programs(testbed: &Testbed, recipe: Recipe) -> Result<(Built, Vec<Program>)> {
     let cargo = &testbed.builder.cargo;
     let orders = orders(testbed, Task::Record, BTreeMap::new());
-    let mut command = cargo.test(recipe.profile, recipe.features, &recipe.targets);
+    let mut command = cargo.test(recipe.profile, &recipe.features, &recipe.targets);
     orders.install(&mut command)?;
     let built = testbed
         .builder

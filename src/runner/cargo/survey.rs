@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
     /// What these lints say of the libraries and binaries, whatever the project allows or denies, when `files` have this text.
     pub fn lint(&self, files: Vec<(String, String)>, lints: &[&str]) -> Result<Vec<Diagnostic>> {
         let builder = &self.testbed.builder;
-        let mut clippy = builder.cargo.command("clippy", Profile::Plain, Features::Chosen);
+        let mut clippy = builder.cargo.command("clippy", Profile::Plain, &Features::Chosen);
         clippy
             .env("CARGO_BUILD_WARNINGS", "warn")
             .args(["--no-deps", "--", "--cap-lints=allow"])

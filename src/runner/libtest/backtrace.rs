@@ -16,15 +16,16 @@ pub struct Frame {
     /// From the workspace root.
     pub file: PathBuf,
     pub line: usize,
+    pub column: usize,
 }
 
 /// Backtraces print paths from the package's folder, and a panic's heading from the workspace's.
 pub fn panics(stderr: &str, root: &Path, package: &Path) -> Vec<Panic> {
     let frame = |from: &Path, text: &str| {
-        let mut parts = text.trim_end_matches(':').rsplitn(3, ':').skip(1);
-        let (line, name) = (parts.next()?.parse().ok()?, parts.next()?);
+        let mut parts = text.trim_end_matches(':').rsplitn(3, ':');
+        let (column, line, name) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.next()?);
         let file = within(root, &from.join(name).to_string_lossy());
-        (file.is_relative() && root.join(&file).is_file()).then_some(Frame { file, line })
+        (file.is_relative() && root.join(&file).is_file()).then_some(Frame { file, line, column })
     };
     let parse = |report: &str| {
         let (heading, rest) = report.split_once('\n')?;
@@ -60,7 +61,9 @@ stack backtrace:
    2: member::span::tests::t
              at ./src/span.rs:90:9
 ";
-        let frames = [30, 90].map(|line| Frame { file: "member/src/span.rs".into(), line }).to_vec();
+        let frames = [(30, 12), (90, 9)]
+            .map(|(line, column)| Frame { file: "member/src/span.rs".into(), line, column })
+            .to_vec();
         let expected = Panic { message: "overflow in Duration::new".to_owned(), frames };
         assert_eq!(panics(stderr, &root, &root.join("member")), [expected]);
     }

@@ -8,7 +8,9 @@ use crate::search::plan::Plan;
 use crate::search::plan::view::{Gate, View};
 
 /// An input that is made of more values and calls than these is more than a reader will follow.
-const MAX_VALUES: usize = 40;
+const MAX_VALUES: usize = 24;
+/// The same where the point is only that a write fails.
+const MAX_AROUND_A_FAILING_WRITER: usize = 10;
 
 /// What is asserted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,7 +69,12 @@ impl Row {
             _ => {
                 let nodes = case.nodes(plan);
                 let mut texts = nodes.iter().filter_map(|(.., value)| value.bytes());
-                nodes.len() <= MAX_VALUES && texts.all(|text| plan.familiar.is_readable(text))
+                if case.calls(plan).iter().any(|call| call.has_failing_writer()) {
+                    nodes.len() <= MAX_AROUND_A_FAILING_WRITER
+                        && texts.all(|text| text.iter().all(u8::is_ascii_alphanumeric))
+                } else {
+                    nodes.len() <= MAX_VALUES && texts.all(|text| plan.familiar.is_readable(text))
+                }
             }
         }
     }

@@ -183,7 +183,7 @@ fn of_tokens(text: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// Without each half, each quarter and so on, down to each item.
-fn without_parts<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
+pub fn without_parts<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
     let sizes = std::iter::successors(Some(items.len()), |size| (*size > 1).then(|| size.div_ceil(2)))
         .filter(|size| *size > 0);
     let parts = sizes.flat_map(|size| {

@@ -56,10 +56,10 @@ pub fn is_brief(ty: &Ty) -> bool {
 
 /// Code that a value of this type and text equals under `assert_eq!`. None if it must not be pinned.
 pub fn expected(index: &Index, ty: &Ty, text: &str) -> Option<String> {
-    let is_time = |ty: &Ty| format!("{ty:?}").contains("SystemTime");
-    if text.len() > MAX_TEXT * if text.starts_with('[') { 2 } else { 1 }
-        || (!is_time(ty) && is_of_the_platform(text))
-    {
+    // A `SystemTime` is written as a distance from the epoch, which every platform has.
+    let is_time = format!("{ty:?}").contains("SystemTime");
+    let portable = if is_time { text.replace("SystemTime { tv_sec", "") } else { text.to_owned() };
+    if text.len() > MAX_TEXT * if text.starts_with('[') { 2 } else { 1 } || is_of_the_platform(&portable) {
         return None;
     }
     // In a text, nothing tells `usize::MAX` from a number that is the same everywhere.
@@ -336,6 +336,7 @@ mod tests {
     fn what_depends_on_the_platform_is_not_written() {
         let cases = [
             ("usize", "9223372036854775807"),
+            ("(SystemTime, f64)", "(SystemTime { tv_sec: 1, tv_nsec: 0 }, 0.30000000000000004)"),
             ("Vec<f64>", "[0.8414709848078965]"),
             ("Vec<f32>", "[0.84147096]"),
             ("Vec<f64>", "[NaN]"),

@@ -207,9 +207,11 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
             };
             all.extend(settable.map(set));
         }
-        // The many private fields of a type are state that only its own code should set.
-        let is_state =
-            |least: &Exposure| *least == Exposure::Private && shape.fields.len() > MAX_PRIVATE_FIELDS;
+        // The private fields of a type that has many, or a constructor, are state that only its own code should set.
+        let has_constructor = all.iter().any(|(call, _)| call.receiver.is_none() && call.function.is_some());
+        let is_state = |least: &Exposure| {
+            *least == Exposure::Private && (has_constructor || shape.fields.len() > MAX_PRIVATE_FIELDS)
+        };
         let Some(least) = shape
             .exposure()
             .filter(|least| is_enum || !(is_state(least) || all.iter().any(replaces_literal)))

@@ -7,6 +7,7 @@ use super::laws::{self, RoundTrip};
 use super::{literal, pattern};
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::index::Exposure;
 use crate::search::api::ty::{Std, Ty};
 use crate::search::template::Template;
 
@@ -85,7 +86,11 @@ impl View {
                 own if at == 0 && call.receiver == Some(Receiver::Mutable) => own,
                 _ => continue,
             };
-            let after = finder.views(changed, 0).into_iter().filter(|view| !view.consumes);
+            // The fields of a private receiver are its own business.
+            let is_private = at == 0 && call.receiver.is_some() && call.exposure == Exposure::Private;
+            let is_inner =
+                |view: &View| is_private && view.lens.starts_with("‹0›.") && !view.lens.contains('(');
+            let after = finder.views(changed, 0).into_iter().filter(|view| !view.consumes && !is_inner(view));
             views.extend(after.map(|view| View { argument: Some(at), ..view }));
         }
         views.truncate(MAX_VIEWS);

@@ -6,7 +6,7 @@ use super::scenario::mentions;
 use crate::search::api::ty::{Int, Ty};
 use crate::search::hunt::breed::text;
 use crate::search::hunt::scalars::{Scalars, tokens};
-use crate::search::hunt::shrink::of_integer;
+use crate::search::hunt::shrink::{of_integer, without_parts};
 use crate::search::plan::familiar::{nearer, new_parts, new_tokens};
 use crate::search::plan::value::Value;
 
@@ -16,6 +16,20 @@ const STEP: usize = 40;
 /// More than these, and it is no longer its author's test with one thing spoiled.
 const MAX_CHANGES: usize = 4;
 const MAX_NEW_TOKENS: usize = 8;
+/// A text with this many lines is a document, which reads better without the lines that do not matter.
+const MANY_LINES: usize = 4;
+
+/// Of a document, the lines that are new, and the old ones that they most resemble. Any other text stays whole.
+fn changed_lines(old: &[u8], new: &[u8]) -> (Vec<u8>, Vec<u8>) {
+    let was = Vec::from_iter(old.split_inclusive(|byte| *byte == b'\n'));
+    if was.len() < MANY_LINES {
+        return (old.to_vec(), new.to_vec());
+    }
+    let added = Vec::from_iter(new.split_inclusive(|byte| *byte == b'\n').filter(|line| !was.contains(line)));
+    let models =
+        added.iter().filter_map(|line| was.iter().min_by_key(|model| new_parts(model, line).concat().len()));
+    (Vec::from_iter(models.copied()).concat(), added.concat())
+}
 
 impl Template {
     pub fn vary(&self, parent: &[Value], boldness: usize, scalars: &mut Scalars) -> Vec<Value> {
@@ -120,7 +134,10 @@ impl Template {
             .zip(values)
             .take(self.holes.len())
             .filter(|(old, new)| old != new);
-        let tokens = changes.clone().filter_map(|(old, new)| Some(new_tokens(old.bytes()?, new.bytes()?)));
+        let tokens = changes.clone().filter_map(|(old, new)| {
+            let (old, new) = changed_lines(old.bytes()?, new.bytes()?);
+            Some(new_tokens(&old, &new))
+        });
         changes.count() <= MAX_CHANGES
             && tokens.sum::<usize>() <= MAX_NEW_TOKENS
             && !self.skips_its_subject(values, view)
@@ -148,6 +165,7 @@ impl Template {
         let of_hole = |(old, new): (&Value, &Value)| match (old.bytes().zip(new.bytes()), new) {
             _ if old == new => 0,
             (Some((old, new)), _) => {
+                let (old, new) = &changed_lines(old, new);
                 let added = new_parts(old, new).concat();
                 let odd = added.iter().filter(|byte| !byte.is_ascii_graphic() && **byte != b' ').count();
                 CHANGE
@@ -205,6 +223,13 @@ impl Template {
                     .chain([seed[at].clone()])
                     .map(|value| with(&mut [(at, value)].into_iter())),
             );
+        }
+        for (at, value) in values.iter().enumerate() {
+            let Value::Text(text) = value else { continue };
+            let lines =
+                Some(Vec::from_iter(text.split_inclusive('\n'))).filter(|lines| lines.len() >= MANY_LINES);
+            let shorter = without_parts(&lines.unwrap_or_default()).into_iter();
+            all.extend(shorter.map(|lines| with(&mut [(at, Value::Text(lines.concat()))].into_iter())));
         }
         all.retain(|it| !self.skips_its_subject(it, view));
         let size = self.size(values);

@@ -7,7 +7,7 @@ use super::expected::Notation;
 use super::scenario::{mentions, whole_lines};
 use super::{Actual, Assertion, FAILURE, Statement, StatementKind, Template};
 use crate::search::api::Api;
-use crate::search::code::{fill, hole, path};
+use crate::search::code::{fill, hole, path, with_real_line_breaks};
 use crate::search::plan::literal::is_of_the_platform;
 use crate::search::plan::value::Value;
 use crate::search::shown::Shown;
@@ -161,6 +161,12 @@ impl Template {
             let is_as_written = values[at] == self.seeds[0][at];
             let code = if is_as_written {
                 self.text[hole.span.clone()].to_owned()
+            } else if let Value::Text(text) = &values[at]
+                && self.text[hole.span.clone()]
+                    .split_once('\n')
+                    .is_some_and(|(line, _)| !line.ends_with('\\'))
+            {
+                with_real_line_breaks(text)
             } else {
                 hole.literal.written(&values[at])?
             };

@@ -1,7 +1,7 @@
 //! Writes the rows that come from templates. Those that differ only in literals share a test.
 
 use super::names::Names;
-use super::{PINNED, Written, title};
+use super::{PINNED, Writer, Written, cause, title};
 use crate::search::api::ty::tuple;
 use crate::search::code::fill;
 use crate::search::hunt::row::{Claim, Row};
@@ -9,13 +9,15 @@ use crate::search::plan::Plan;
 use crate::search::template::{Filled, Template};
 
 const MAX_COLUMNS: usize = 4;
+/// Up to this many rows get a test for each case.
+const MAX_SEPARATE: usize = 8;
 
 pub struct Grown<'a> {
     template: &'a Template,
     /// They have the same text around their cells, or each is a single statement.
     rows: Vec<Filled>,
-    /// What the drivers printed for the first.
-    printed: &'a str,
+    /// What each was made from.
+    origins: Vec<&'a Row>,
 }
 
 fn filled<'p>(row: &Row, plan: &'p Plan) -> Option<(&'p Template, Filled)> {
@@ -25,6 +27,21 @@ fn filled<'p>(row: &Row, plan: &'p Plan) -> Option<(&'p Template, Filled)> {
     };
     let seen = |view| row.sample.outcome.text(Claim::View(view));
     Some((template, template.filled(plan.api, &row.sample.case.args, view, seen)?))
+}
+
+/// The function that holds the mutants of all these rows, and the error that they all end in.
+fn subject(rows: &[&Row], writer: &Writer) -> (Option<String>, Option<String>) {
+    let shared = |of: &dyn Fn(&Row) -> Option<String>| {
+        of(rows[0]).filter(|first| rows.iter().all(|row| of(row).as_ref() == Some(first)))
+    };
+    let function = |row: &Row| {
+        let name = writer.mutant_of(row)?.0.item.name.rsplit("::").next()?;
+        Some(name.to_owned()).filter(|name| !crate::text::is_one_of(name, "fmt new from next eq"))
+    };
+    // A number comes before the error of an `unwrap`.
+    let failure =
+        |row: &Row| cause::of_texts(&[&row.text()[row.text().find("Err(").filter(|at| *at < 4)?..]]);
+    (shared(&function), shared(&failure))
 }
 
 fn is_one_statement(filled: &Filled) -> bool {
@@ -49,27 +66,46 @@ fn statements(filled: &Filled) -> String {
 }
 
 impl<'a> Grown<'a> {
-    pub fn all_of(rows: &[&'a Row], plan: &'a Plan) -> Vec<Self> {
+    pub fn all_of(rows: &[&'a Row], writer: &'a Writer) -> Vec<Self> {
+        let plan = writer.plan;
         let mut all: Vec<Self> = Vec::new();
         for (row, (template, filled)) in rows.iter().filter_map(|row| Some((row, filled(row, plan)?))) {
             let fits = |other: &&mut Self| {
                 let first = &other.rows[0];
                 (&other.template.support, &first.head, &first.tail)
                     == (&template.support, &filled.head, &filled.tail)
+                    && (rows.len() > MAX_SEPARATE
+                        || subject(&[row], writer) == subject(&other.origins, writer))
                     && ((first.body == filled.body
                         && differing(other.rows.iter().chain([&filled])).len() <= MAX_COLUMNS)
                         || (is_one_statement(first) && is_one_statement(&filled)))
             };
             match all.iter_mut().find(fits) {
-                Some(other) => other.rows.push(filled),
-                None => all.push(Self { template, rows: vec![filled], printed: row.text() }),
+                Some(other) => {
+                    other.rows.push(filled);
+                    other.origins.push(row);
+                }
+                None => all.push(Self { template, rows: vec![filled], origins: vec![row] }),
             }
         }
         all
     }
 
-    pub fn title(&self) -> String {
-        title::of_grown(&self.template.name, &self.rows, self.printed)
+    /// With more words for it, should it be taken.
+    pub fn title(&self, writer: &Writer) -> (String, Option<String>) {
+        let mut changed: Vec<_> = self.rows.iter().flat_map(|row| &row.changed).collect();
+        changed.dedup_by_key(|(name, _)| name);
+        let input = match changed[..] {
+            [(name, value)] if self.rows.len() == 1 && name.len() > 2 => {
+                title::scalar(value).map(|value| format!("for_{name}_{value}"))
+            }
+            _ => None,
+        };
+        let (function, failure) = subject(&self.origins, writer);
+        let function = function.unwrap_or_else(|| self.template.name.clone());
+        let mut cases = failure.into_iter().chain(writer.branch_of(&self.origins)).chain(input);
+        let case = cases.next().unwrap_or_else(|| "in_edge_cases".to_owned());
+        (title::joined(&[&function, &case]), cases.next())
     }
 
     pub fn written(&self, name: &str, names: &mut Names) -> Written {

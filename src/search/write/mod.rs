@@ -1,12 +1,16 @@
 //! Writes rows as tests that a maintainer would merge.
 
+mod branch;
+mod cause;
 mod grown;
 mod names;
 mod script;
 mod title;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::mem::discriminant;
 
+use branch::Branch;
 use grown::Grown;
 use names::Names;
 use script::{Script, skeleton};
@@ -20,10 +24,13 @@ use super::hunt::executor::Sample;
 use super::hunt::row::{Claim, Row};
 use super::plan::Plan;
 use super::plan::view::{Check, TAKE, View};
+use crate::mutate::{Module, Mutant};
 
 const PINNED: &str = "// Pins current behaviour: the expected values below were recorded from the code.";
 /// Fewer rows than this read better as plain assertions.
 const MIN_TABLE: usize = 3;
+/// A function with more rows than this gets a test only for each case that has several.
+const MAX_SEPARATE: usize = 3;
 /// rustfmt breaks a wider row into a line for each cell.
 const ROW_WIDTH: usize = 62;
 
@@ -37,12 +44,13 @@ pub struct Written {
 pub struct Writer<'a> {
     pub plan: &'a Plan<'a>,
     pub site: &'a Site,
+    pub module: &'a Module,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
     Usual,
-    /// No table and no literal for the compiler to infer a type of.
+    /// No table, whose cells must all have one type.
     Plainer,
 }
 
@@ -61,42 +69,79 @@ impl Writer<'_> {
         let (grown, sorted): (Vec<_>, Vec<_>) =
             sorted.into_iter().partition(|row| self.plan.probes[row.sample.case.probe].template.is_some());
         let mut names = Names::new(&self.plan.api.index, self.site);
-        let mut seen = BTreeMap::new();
-        let mut name = |title: String| {
-            let number = *seen.entry(title.clone()).and_modify(|number| *number += 1).or_insert(1);
-            let prefix = if title.starts_with(self.site.prefix) { "" } else { self.site.prefix };
-            format!("{prefix}{title}{}", if number > 1 { format!("_{number}") } else { String::new() })
+        let mut seen = BTreeSet::new();
+        // A title that is taken gets more words, and a number only as the last resort.
+        let mut name = |title: String, more: Option<String>| {
+            let longer =
+                more.filter(|more| !title.contains(more)).map(|more| title::joined(&[&title, &more]));
+            let mut options = [title.clone()]
+                .into_iter()
+                .chain(longer)
+                .chain((2..).map(|number| format!("{title}_{number}")));
+            let title = options.find(|option| seen.insert(option.clone())).unwrap_or_default();
+            if title.starts_with(self.site.prefix) { title } else { format!("{}{title}", self.site.prefix) }
         };
         let mut tests = Vec::new();
         for (topic, rows) in self.by_topic(&sorted) {
-            let name = name(title::of(&rows, &topic, self.plan));
+            let branch = self.branch_of(&rows);
+            let name = name(title::of(&rows, &topic, branch.as_deref(), self.plan), branch);
             let [code, plainer] =
                 [Style::Usual, Style::Plainer].map(|style| self.test(&name, &rows, style, &mut names));
             tests.push(Written { plainer: Some(plainer).filter(|plainer| *plainer != code), code });
         }
-        tests.extend(
-            Grown::all_of(&grown, self.plan).iter().map(|test| test.written(&name(test.title()), &mut names)),
-        );
+        for test in Grown::all_of(&grown, self) {
+            let (title, more) = test.title(self);
+            tests.push(test.written(&name(title, more), &mut names));
+        }
         tests
     }
 
-    /// The rows of each test. An error that is common among those of a function gets its own.
+    /// The mutant that says the most about a row: of those that it kills, the one with a branch that most of them share.
+    fn mutant_of(&self, row: &Row) -> Option<(&Mutant, Option<Branch>)> {
+        let mutants = row.kills.iter().map(|index| &self.module.mutants[*index]);
+        let all: Vec<_> =
+            mutants.map(|mutant| (mutant, Branch::around(&self.module.source, &mutant.span))).collect();
+        let shared =
+            |own: &Option<Branch>| all.iter().filter(|(_, other)| own.is_some() && other == own).count();
+        all.iter().max_by_key(|(_, branch)| shared(branch)).cloned()
+    }
+
+    fn branch_of(&self, rows: &[&Row]) -> Option<String> {
+        Branch::words(&Vec::from_iter(rows.iter().map(|row| self.mutant_of(row)?.1)))
+    }
+
+    /// The rows of each test. Among few rows of a function each case gets its own, and among many only a common one.
     fn by_topic<'r>(&self, rows: &[&'r Row]) -> Vec<(Topic, Vec<&'r Row>)> {
-        let key =
-            |row: &Row| (title::subject(row.sample.case.probe, self.plan), title::topic(row, self.plan));
+        let key = |row: &Row| {
+            let topic = title::topic(row, self.plan);
+            // The arms of a `match` make a table.
+            let branch = self.mutant_of(row).and_then(|(_, branch)| branch).filter(|branch| {
+                matches!(branch, Branch::Condition(_)) && matches!(topic, Topic::Result | Topic::Change(_))
+            });
+            (title::subject(row.sample.case.probe, self.plan), topic, branch)
+        };
         let keys: Vec<_> = rows.iter().map(|row| key(row)).collect();
-        let mut tests: Vec<((&String, Topic), Vec<&Row>)> = Vec::new();
-        for (row, own @ (subject, topic)) in rows.iter().zip(&keys) {
-            let is_rare = matches!(topic, Topic::Error(_))
-                && keys.iter().filter(|other| *other == own).count() < MIN_TABLE;
-            let key = (subject, if is_rare { Topic::Error(None) } else { topic.clone() });
+        let mut tests: Vec<(_, Vec<&Row>)> = Vec::new();
+        for (row, own @ (subject, topic, _)) in rows.iter().zip(&keys) {
+            let is_akin = |(other, its, _): &&(String, Topic, _)| {
+                other == subject && discriminant(its) == discriminant(topic)
+            };
+            let is_rare = keys.iter().filter(is_akin).count() > MAX_SEPARATE
+                && keys.iter().filter(|other| *other == own).count() < 2;
+            let key = match topic {
+                Topic::Error(_) if is_rare => (subject.clone(), Topic::Error(None), None),
+                _ if is_rare => (subject.clone(), topic.clone(), None),
+                _ => own.clone(),
+            };
             // A test ends at its first panic.
             match tests.iter_mut().find(|(other, _)| *other == key && *topic != Topic::Panic) {
                 Some((_, rows)) => rows.push(row),
                 None => tests.push((key, vec![row])),
             }
         }
-        tests.into_iter().map(|((_, topic), rows)| (topic, rows)).collect()
+        let topic =
+            |topic, rows: &[&Row]| if let [only] = rows { title::topic(only, self.plan) } else { topic };
+        tests.into_iter().map(|((_, shared, _), rows)| (topic(shared, &rows), rows)).collect()
     }
 
     fn test(&self, name: &str, rows: &[&Row], style: Style, names: &mut Names) -> String {
@@ -124,7 +169,7 @@ impl Writer<'_> {
         let blocks =
             tables.iter().flat_map(|(_, rows)| rows.chunks(if is_table(rows) { rows.len() } else { 1 }));
         let mut body = String::new();
-        for block in blocks.map(|rows| self.block(rows, style, names)) {
+        for block in blocks.map(|rows| self.block(rows, names)) {
             let is_scenario = block.contains('\n') && !body.is_empty();
             body.extend([if is_scenario { "\n" } else { "" }, &self.indented(&block)]);
         }
@@ -164,7 +209,7 @@ impl Writer<'_> {
     }
 
     /// One assertion, or a table of them.
-    fn block(&self, rows: &[&Row], style: Style, names: &mut Names) -> String {
+    fn block(&self, rows: &[&Row], names: &mut Names) -> String {
         let (mut script, view) = (Script::new(self.plan), rows[0].view(self.plan));
         script.succeeds = rows[0].succeeds(self.plan);
         let mut actual = script.subject(&rows.iter().map(|row| &row.sample.case).collect::<Vec<_>>(), view);
@@ -217,10 +262,6 @@ impl Writer<'_> {
                 )
             }
             (Check::Pattern(_), _) => format!("assert!(matches!({actual}, {expected}));"),
-            _ if style == Style::Plainer => format!(
-                "assert_eq!(format!(\"{{:?}}\", {actual}), {});",
-                super::code::unmarked(&format!("{:?}", rows[0].text()))
-            ),
             (_, "vec![]") => {
                 // A collection says so by itself.
                 let items = view
@@ -282,8 +323,11 @@ impl Writer<'_> {
 
     /// A test that fails for as long as the original breaks the law that this row is about.
     pub fn law_test(&self, row: &Row) -> Written {
-        let name =
-            format!("{}{}", self.site.prefix, title::of(&[row], &title::topic(row, self.plan), self.plan));
+        let name = format!(
+            "{}{}",
+            self.site.prefix,
+            title::of(&[row], &title::topic(row, self.plan), None, self.plan)
+        );
         let code = self.test(&name, &[row], Style::Usual, &mut Names::new(&self.plan.api.index, self.site));
         Written { code: code.replace(&format!("{PINNED}\n"), ""), plainer: None }
     }

@@ -180,47 +180,14 @@ pub struct TestReport {
     pub module: Option<String>,
     /// Without its imports and helpers.
     pub code: Option<String>,
+    /// Only from `apply` and `review`: why a kept test was not added.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
 }
 
 impl TestReport {
     /// How the reason starts for a kept test that the whole patch does not compile with.
     pub const CLASHES: &str = "it does not compile cleanly beside the others";
-}
-
-/// In the order in which they deserve attention.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum BugCause {
-    /// The project's own code panicked.
-    Panic,
-    /// The test did not end, or took its process down.
-    Crash,
-    /// A value that was parsed does not come back when it is displayed and parsed again.
-    RoundTrip,
-    /// Only the test's own assertion failed, so the test is probably wrong.
-    Assertion,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct SuspectedBug {
-    pub test: String,
-    pub cause: BugCause,
-    pub message: String,
-    /// The project's line that panicked.
-    pub location: Option<String>,
-    pub fixed_by: Vec<MutantId>,
-    /// The smallest input that the search found, as code.
-    pub input: Option<String>,
-    /// The test, with what it needs to compile.
-    pub code: String,
-}
-
-impl SuspectedBug {
-    /// The file and line of `location`.
-    pub fn place(&self) -> Option<(&str, usize)> {
-        let (file, line) = self.location.as_ref()?.rsplit_once(':')?;
-        Some((file, line.parse().ok()?))
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

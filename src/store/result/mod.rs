@@ -1,6 +1,7 @@
 //! `result.json`, which is also what `--json` prints.
 
 mod audit;
+mod bugs;
 mod compare;
 mod counts;
 mod entries;
@@ -13,6 +14,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub use audit::*;
+pub use bugs::{BugCause, SuspectedBug};
 pub use compare::{Comparison, Earlier};
 pub use counts::Counts;
 pub use entries::*;
@@ -43,6 +45,7 @@ pub enum Ending {
     Cap,
     Budget,
     Applied,
+    Reviewed,
     Cleaned,
     Initialised,
     Registered,
@@ -246,6 +249,23 @@ impl Report {
             (test.kills, test.kills_elsewhere) = (Vec::new(), Vec::new());
         }
         Self { confirmed: Vec::new(), patch: None, ..self }.counted()
+    }
+
+    /// With only the kills of the tests that were added.
+    pub fn without_left_out_tests(mut self) -> Self {
+        self.tests.iter_mut().filter(|test| test.left_out.is_some()).for_each(|test| test.kills.clear());
+        for mutant in self.mutants.iter_mut().filter(|mutant| mutant.is_new_kill()) {
+            let killers =
+                || self.tests.iter().filter(|test| test.kills.contains(&mutant.id)).map(|test| &test.name);
+            if !killers().any(|name| Some(name) == mutant.killed_by.as_ref()) {
+                mutant.killed_by = killers().next().cloned();
+            }
+            if mutant.killed_by.is_none() {
+                mutant.status = mutant.baseline_status;
+                self.confirmed.retain(|id| *id != mutant.id);
+            }
+        }
+        self.counted()
     }
 
     /// For a module whose new tests cannot be handed over.

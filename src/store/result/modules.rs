@@ -136,7 +136,7 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
         voided: parts.iter().any(|part| part.voided),
         problems: joined(parts, |part| &part.problems),
         confirmed: joined(parts, |part| &part.confirmed),
-        suspected_bugs: joined(parts, |part| &part.suspected_bugs),
+        suspected_bugs: super::SuspectedBug::ranked(joined(parts, |part| &part.suspected_bugs)),
         tests: joined(parts, |part| &part.tests),
         rounds: joined(parts, |part| &part.rounds),
         mutants: joined(parts, |part| &part.mutants),
@@ -150,7 +150,6 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
             whole.excluded_tests.push(test.clone());
         }
     }
-    whole.suspected_bugs.sort_by_key(|bug| bug.cause);
     whole.waiting_for(joined(parts, |part| &part.waiting)).counted()
 }
 

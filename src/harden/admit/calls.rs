@@ -1,0 +1,397 @@
+//! Reads which calls of the project's functions a test makes, with their inputs spelled out.
+//!
+//! Two tests that make the same call on the same input give the same text, whether the input stands in the call,
+//! in a variable, in a row of a table or in the call of a helper.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use quote::ToTokens;
+use syn::punctuated::Punctuated;
+use syn::visit::Visit;
+use syn::{Expr, Lit, Pat, Stmt, Token};
+
+use super::split_table::{elements, unadorned};
+use crate::harden::patch::piece::{Piece, PieceKind};
+use crate::project::source::{Source, last_name, span};
+use crate::text::{self, Span};
+
+/// They hand on their receiver or argument, as far as a test is concerned.
+const PASS_ON: &str =
+    "unwrap expect to_string to_owned to_vec into clone as_str as_ref as_slice as_bytes iter copied";
+/// Helpers are followed so deep.
+const MAX_DEPTH: usize = 3;
+/// A longer text stands for itself by its hash, or that of a scenario would double with each step.
+const MAX_TEXT: usize = 2000;
+
+/// The names of the project's functions.
+#[derive(Default)]
+pub struct Functions {
+    all: BTreeSet<String>,
+    /// Those that take `&mut self`.
+    changing: BTreeSet<String>,
+}
+
+impl Functions {
+    pub fn of<'s>(sources: impl IntoIterator<Item = &'s Source>) -> Self {
+        let mut functions = Self::default();
+        sources.into_iter().flat_map(Source::production_items).for_each(|item| functions.visit_item(item));
+        functions
+    }
+}
+
+impl Visit<'_> for Functions {
+    fn visit_signature(&mut self, signature: &syn::Signature) {
+        let name = signature.ident.to_string();
+        if signature.receiver().is_some_and(
+            |receiver| matches!(&*receiver.ty, syn::Type::Reference(to) if to.mutability.is_some()),
+        ) {
+            self.changing.insert(name.clone());
+        }
+        self.all.extend((name == "from_str").then(|| "parse".to_owned()).into_iter().chain([name]));
+    }
+}
+
+/// A statement of a test, or one that a loop runs for one row of its table.
+pub struct Step {
+    /// Of the statement in the test's own code.
+    pub span: Span,
+    /// Of the statement at the test's top level that holds it.
+    pub top: Span,
+    /// Of its row.
+    pub row: Option<Span>,
+    /// The call whose result it is about, if there is just one.
+    pub subject: Option<String>,
+    /// Every call that it rests on.
+    pub calls: BTreeSet<String>,
+}
+
+/// `helpers` may be of any kind.
+pub fn steps<'p>(
+    test: &Piece,
+    helpers: impl IntoIterator<Item = &'p Piece>,
+    functions: &Functions,
+) -> Vec<Step> {
+    let helpers = helpers.into_iter().filter(|piece| piece.kind == PieceKind::Helper);
+    let helpers = helpers.filter_map(|piece| Some((piece.name.clone(), syn::parse_str(&piece.code).ok()?)));
+    let mut reader = Reader { functions, helpers: &helpers.collect(), variables: BTreeMap::new(), depth: 0 };
+    let body = syn::parse_str::<syn::ItemFn>(&test.code).map(|test| test.block.stmts).unwrap_or_default();
+    let steps_of = |statement| {
+        Vec::from_iter(
+            reader.statement(statement).into_iter().map(|step| Step { top: span(statement), ..step }),
+        )
+    };
+    body.iter().flat_map(steps_of).collect()
+}
+
+#[derive(Clone, Default)]
+struct Value {
+    text: String,
+    /// The calls in it that no other call takes as an input.
+    outermost: Vec<String>,
+    calls: BTreeSet<String>,
+    /// Of a tuple or a list, each with where it is written.
+    parts: Vec<(Span, Value)>,
+}
+
+impl Value {
+    fn of(head: &str, inputs: impl IntoIterator<Item = Value>) -> Self {
+        let inputs = Vec::from_iter(inputs);
+        let text = format!("{head}({})", Vec::from_iter(inputs.iter().map(|input| &*input.text)).join(","));
+        Self {
+            text: if text.len() > MAX_TEXT { text::sha256(text) } else { text },
+            outermost: inputs.iter().flat_map(|input| input.outermost.clone()).collect(),
+            calls: inputs.into_iter().flat_map(|input| input.calls).collect(),
+            parts: Vec::new(),
+        }
+    }
+
+    fn plain(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+
+    fn step(self, span: Span) -> Step {
+        let subject = <[_; 1]>::try_from(self.outermost).ok().map(|[only]| only);
+        Step { top: span.clone(), span, row: None, subject, calls: self.calls }
+    }
+}
+
+struct Reader<'a> {
+    functions: &'a Functions,
+    helpers: &'a BTreeMap<String, syn::ItemFn>,
+    variables: BTreeMap<String, Value>,
+    depth: usize,
+}
+
+impl Reader<'_> {
+    fn statement(&mut self, statement: &Stmt) -> Vec<Step> {
+        let value = match statement {
+            Stmt::Local(local) => {
+                let value = local.init.as_ref().map(|init| self.value(&init.expr)).unwrap_or_default();
+                self.bind(&local.pat, &value);
+                value
+            }
+            Stmt::Expr(Expr::ForLoop(repeat), _) => return self.table(repeat),
+            Stmt::Expr(Expr::Block(inner), _) => {
+                return inner.block.stmts.iter().flat_map(|statement| self.statement(statement)).collect();
+            }
+            Stmt::Expr(expr, _) => self.value(expr),
+            Stmt::Macro(call) => self.of_macro(&call.mac),
+            Stmt::Item(syn::Item::Const(constant)) => {
+                let value = self.value(&constant.expr);
+                self.variables.insert(constant.ident.to_string(), value);
+                return Vec::new();
+            }
+            Stmt::Item(_) => return Vec::new(),
+        };
+        vec![value.step(span(statement))]
+    }
+
+    fn table(&mut self, repeat: &syn::ExprForLoop) -> Vec<Step> {
+        let table = self.value(unadorned(&repeat.expr));
+        let mut rows: Vec<_> =
+            table.parts.iter().map(|(row, value)| (Some(row.clone()), value.clone())).collect();
+        rows.extend(rows.is_empty().then(|| (None, Value::of("each", [table]))));
+        let mut steps = Vec::new();
+        for (row, value) in rows {
+            self.bind(&repeat.pat, &value);
+            let inner = repeat.body.stmts.iter().flat_map(|statement| self.statement(statement));
+            steps.extend(inner.map(|step| Step { row: row.clone(), ..step }));
+        }
+        steps
+    }
+
+    fn bind(&mut self, pattern: &Pat, value: &Value) {
+        match pattern {
+            Pat::Ident(name) => _ = self.variables.insert(name.ident.to_string(), value.clone()),
+            Pat::Type(typed) => self.bind(&typed.pat, value),
+            Pat::Reference(inner) => self.bind(&inner.pat, value),
+            Pat::TupleStruct(variant) => variant.elems.iter().for_each(|inner| self.bind(inner, value)),
+            Pat::Tuple(tuple) => {
+                for (at, inner) in tuple.elems.iter().enumerate() {
+                    let part = value.parts.get(at).map(|(_, part)| part.clone());
+                    self.bind(inner, &part.unwrap_or_else(|| Value::of(&at.to_string(), [value.clone()])));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn value(&mut self, expr: &Expr) -> Value {
+        if let Some(items) = elements(expr).or(if let Expr::Tuple(tuple) = expr {
+            Some(tuple.elems.iter().cloned().collect())
+        } else {
+            None
+        }) {
+            let parts: Vec<_> = items.iter().map(|item| (span(item), self.value(item))).collect();
+            return Value { parts: parts.clone(), ..Value::of("", parts.into_iter().map(|(_, part)| part)) };
+        }
+        match expr {
+            Expr::Lit(literal) => Value::plain(match &literal.lit {
+                Lit::Int(number) => number.base10_digits().to_owned(),
+                Lit::Float(number) => number.base10_digits().to_owned(),
+                Lit::Str(text) => format!("{:?}", text.value()),
+                Lit::ByteStr(bytes) => format!("{:?}", bytes.value()),
+                other => other.to_token_stream().to_string(),
+            }),
+            Expr::Path(name) => {
+                let name = last_name(&name.path);
+                self.variables.get(&name).cloned().unwrap_or(Value::plain(name))
+            }
+            Expr::Reference(syn::ExprReference { expr, .. })
+            | Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Try(syn::ExprTry { expr, .. })
+            | Expr::Await(syn::ExprAwait { base: expr, .. })
+            | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => self.value(expr),
+            Expr::Call(call) if let Expr::Path(function) = &*call.func => {
+                let owner = function.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+                self.call(
+                    owner.filter(|owner| owner.starts_with(char::is_uppercase)),
+                    &last_name(&function.path),
+                    None,
+                    &call.args,
+                )
+            }
+            Expr::MethodCall(call) => {
+                let owner = call.turbofish.as_ref().map(|types| types.args.to_token_stream().to_string());
+                self.call(owner, &call.method.to_string(), Some(&call.receiver), &call.args)
+            }
+            Expr::Macro(call) => self.of_macro(&call.mac),
+            other => {
+                let mut inner = Inner { reader: self, found: Vec::new() };
+                syn::visit::visit_expr(&mut inner, other);
+                // Its own tokens tell `a + b` from `a - b`, and one field from another.
+                let own = other
+                    .to_token_stream()
+                    .into_iter()
+                    .filter(|token| matches!(token, proc_macro2::TokenTree::Punct(_)));
+                let field = if let Expr::Field(field) = other {
+                    field.member.to_token_stream().to_string()
+                } else {
+                    String::new()
+                };
+                Value::of(&own.map(|token| token.to_string()).chain([field]).collect::<String>(), inner.found)
+            }
+        }
+    }
+
+    fn call(
+        &mut self,
+        owner: Option<String>,
+        name: &str,
+        receiver: Option<&Expr>,
+        args: &Punctuated<Expr, Token![,]>,
+    ) -> Value {
+        let written: Vec<_> = receiver.into_iter().chain(args).collect();
+        let mut inputs: Vec<_> = written.iter().map(|input| self.value(input)).collect();
+        let is_ours = self.functions.all.contains(name) && owner.as_deref() != Some("String");
+        if let Some(helper) = self.helpers.get(name).filter(|_| receiver.is_none() && self.depth < MAX_DEPTH)
+        {
+            return self.inside(helper, &inputs);
+        } else if !inputs.is_empty()
+            && (owner.as_deref() == Some("String") || (!is_ours && text::is_one_of(name, PASS_ON)))
+        {
+            return inputs.swap_remove(0);
+        }
+        let mut value =
+            Value::of(&format!("{}{name}", owner.map(|owner| owner + "::").unwrap_or_default()), inputs);
+        if is_ours {
+            value.outermost = vec![value.text.clone()];
+            value.calls.insert(value.text.clone());
+        }
+        let changes_receiver =
+            receiver.is_some() && (self.functions.changing.contains(name) || (!is_ours && !args.is_empty()));
+        for (at, input) in written.into_iter().enumerate() {
+            let changed = match input {
+                Expr::Reference(to) => Some(&*to.expr).filter(|_| to.mutability.is_some()),
+                _ => Some(input).filter(|_| at == 0 && changes_receiver),
+            };
+            if let Some(Expr::Path(variable)) = changed {
+                self.variables
+                    .insert(last_name(&variable.path), Value::of(&format!("after {at}"), [value.clone()]));
+            }
+        }
+        value
+    }
+
+    /// A helper stands for its result or, if that holds no call, for all that it does.
+    fn inside(&self, helper: &syn::ItemFn, inputs: &[Value]) -> Value {
+        let mut inner = Reader { variables: BTreeMap::new(), depth: self.depth + 1, ..*self };
+        for (parameter, input) in helper.sig.inputs.iter().zip(inputs) {
+            if let syn::FnArg::Typed(parameter) = parameter {
+                inner.bind(&parameter.pat, input);
+            }
+        }
+        let (last, earlier) = match helper.block.stmts.split_last() {
+            Some((Stmt::Expr(last, None), earlier)) if helper.sig.output != syn::ReturnType::Default => {
+                (Some(last), earlier)
+            }
+            _ => (None, &helper.block.stmts[..]),
+        };
+        let steps: Vec<_> = earlier.iter().flat_map(|statement| inner.statement(statement)).collect();
+        let outermost = Vec::from_iter(steps.iter().rev().find_map(|step| step.subject.clone()));
+        let mut value = last.map_or(Value { outermost, ..Value::default() }, |last| inner.value(last));
+        value.calls.extend(steps.into_iter().flat_map(|step| step.calls));
+        value
+    }
+
+    /// An assertion is about the side that has more calls, and not about its message.
+    fn of_macro(&mut self, call: &syn::Macro) -> Value {
+        let name = last_name(&call.path);
+        let mut args = Vec::new();
+        // What follows may be a pattern, or no Rust at all.
+        let _ = call.parse_body_with(|input: syn::parse::ParseStream| -> syn::Result<()> {
+            loop {
+                args.push(input.parse::<Expr>()?);
+                input.parse::<Token![,]>()?;
+            }
+        });
+        let sides = match name.as_str() {
+            "assert_eq" | "assert_ne" => 2,
+            "assert" | "matches" | "assert_matches" => 1,
+            _ => {
+                let inputs = Vec::from_iter(args.iter().map(|arg| self.value(arg)));
+                return Value::of(
+                    &format!(
+                        "{name}!{}",
+                        if inputs.is_empty() { call.tokens.to_string() } else { String::new() }
+                    ),
+                    inputs,
+                );
+            }
+        };
+        let sides: Vec<_> = args.iter().take(sides).map(|side| self.value(side)).collect();
+        let actual =
+            sides.iter().rev().max_by_key(|side| side.calls.len()).map(|side| side.outermost.clone());
+        Value { outermost: actual.unwrap_or_default(), ..Value::of(&name, sides) }
+    }
+}
+
+/// Collects the values of the expressions directly inside another.
+struct Inner<'r, 'a> {
+    reader: &'r mut Reader<'a>,
+    found: Vec<Value>,
+}
+
+impl Visit<'_> for Inner<'_, '_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        self.found.push(self.reader.value(expr));
+    }
+
+    fn visit_stmt_macro(&mut self, statement: &syn::StmtMacro) {
+        self.found.push(self.reader.of_macro(&statement.mac));
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    pub fn functions() -> Functions {
+        let code = "fn fee(n: u8) {} impl FromStr for Code { fn from_str() {} } \
+            impl Box { fn new() {} fn put(&mut self) {} fn len(&self) {} }";
+        Functions::of([&Source::parse("", code.to_owned()).unwrap()])
+    }
+
+    pub fn piece(code: &str) -> Piece {
+        Piece::of(&syn::parse_str(code).unwrap(), code).remove(0)
+    }
+
+    fn subjects(body: &str) -> Vec<String> {
+        let helpers = [
+            piece("fn check(n: u8, expected: u8) { let got = fee(n); assert_eq!(got, expected); }"),
+            piece("fn code(text: &str) -> Code { text.parse::<Code>().unwrap() }"),
+        ];
+        let steps = steps(&piece(&format!("#[test] fn t() {{ {body} }}")), &helpers, &functions());
+        steps.into_iter().filter_map(|step| step.subject).collect()
+    }
+
+    #[test]
+    fn a_call_reads_the_same_however_its_input_gets_there() {
+        for body in [
+            "assert_eq!(fee(1000), 5);",
+            "assert_eq!(5, shop::fee(1_000u32), \"{}\", fee(2));",
+            "let n = 1000; assert!(fee(n).is_err());",
+            "assert!(matches!(fee(1000).unwrap_err(), Error::A { .. }));",
+            "for (n, expected) in [(1000, 5)] { assert_eq!(fee(n), expected); }",
+            "let rows = vec![(1000, 5)]; for &(n, _) in rows.iter() { assert!(fee(n) > 1); }",
+            "check(1000, 5);",
+        ] {
+            assert_eq!(subjects(body), ["fee(1000)"], "{body}");
+        }
+        assert_eq!(subjects(r#"code(&String::from("a"));"#), subjects(r#""a".to_owned().parse::<Code>()?;"#));
+    }
+
+    #[test]
+    fn the_input_of_a_method_is_all_that_was_done_to_its_receiver() {
+        let last =
+            |steps| subjects(&format!("let mut b = Box::new(); {steps} assert_eq!(b.len(), 1);")).pop();
+        assert_eq!(last("b.put(1);"), last("b.len(); b.put(1);"));
+        assert_ne!(last("b.put(1);"), last("b.put(2);"));
+        assert_ne!(last("b.put(1);"), last(""));
+    }
+
+    #[test]
+    fn an_assertion_on_two_calls_is_about_neither() {
+        assert_eq!(subjects("assert_eq!((fee(1), fee(2)), (5, 5));"), [""; 0]);
+    }
+}

@@ -1,0 +1,136 @@
+//! Fits some of a stored patch's tests into their file as it is today, and proves them there.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use super::gates::Gates;
+use super::proof::{Failure, Proof, Prover};
+use crate::harden::Workbench;
+use crate::harden::admit::compile::{self, Warnings};
+use crate::harden::generate::reply::Parsed;
+use crate::harden::patch::adopt::adopt;
+use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
+use crate::harden::patch::place::{self, Choice};
+use crate::judge::new_tests::TestTrials;
+use crate::mutate::MutantSet;
+use crate::mutate::switch::Widths;
+use crate::project::Addition;
+use crate::runner::{TestOutcome, Testbed};
+use crate::store::{Outcome, TestReport};
+use crate::text;
+
+/// What has become of a test.
+#[derive(Clone, PartialEq)]
+pub enum Fate {
+    Added,
+    /// The file holds a test of its name already.
+    There,
+    Fails(Outcome, String),
+}
+
+pub struct Refitted {
+    /// None if no test is added.
+    pub addition: Option<Addition>,
+    /// In the order of the tests that were wanted.
+    pub fates: Vec<Fate>,
+}
+
+/// `set` has the one module that `stored` was written for.
+pub fn refit(
+    testbed: &Testbed,
+    set: &MutantSet,
+    stored: &Addition,
+    wanted: &[&TestReport],
+) -> Result<Refitted> {
+    let module = &set.modules[0];
+    let choice = Choice::File(set.workspace.root.join(&stored.path));
+    let place = place::options(module, &choice)?.remove(0);
+    let is_there = |test: &TestReport| {
+        place.existing.iter().any(|there| there.kind == PieceKind::Test && there.name == test.name)
+    };
+    let mut fates: Vec<_> =
+        wanted.iter().map(|test| if is_there(test) { Fate::There } else { Fate::Added }).collect();
+    let due: Vec<_> = (0..wanted.len()).filter(|index| fates[*index] == Fate::Added).collect();
+    if due.is_empty() {
+        return Ok(Refitted { addition: None, fates });
+    }
+
+    let pieces = pieces_of(stored, &Vec::from_iter(due.iter().map(|index| wanted[*index])))?;
+    let mut tests = adopt(pieces, module, &place, &[], &BTreeSet::new());
+    let names: Vec<_> = tests.iter().map(|test| test.name().to_owned()).collect();
+    let gates = Gates::taken_from(&mut tests);
+    let trials =
+        TestTrials { testbed, set, module: 0, widths: &Widths::new(), targets: place.targets.clone() };
+    let bench = Workbench {
+        builder: &trials,
+        set,
+        number: 0,
+        place,
+        existing: Vec::new(),
+        other_survivors: Vec::new(),
+        settled: BTreeSet::new(),
+        progress: testbed.progress,
+        crate_code: Default::default(),
+    };
+    let prover = Prover { bench: &bench, trials: &trials, gates };
+    let mut failures = failing_alone(&bench, &mut tests)?;
+    let addition = loop {
+        for Failure { tests: failed, outcome, reason } in failures.drain(..) {
+            tests.retain(|test| !failed.iter().any(|name| name == test.name()));
+            let failed = due.iter().zip(&names).filter(|(_, name)| failed.contains(name));
+            failed.for_each(|(index, _)| fates[*index] = Fate::Fails(outcome, reason.clone()));
+        }
+        if tests.is_empty() {
+            break None;
+        }
+        match prover.prove(&tests)? {
+            Proof::Holds(addition, _) => break Some(addition),
+            Proof::Fails(failure) => failures.push(failure),
+        }
+    };
+    Ok(Refitted { addition, fates })
+}
+
+/// The imports and helpers of the addition, and then the wanted tests in their order.
+fn pieces_of(stored: &Addition, wanted: &[&TestReport]) -> Result<Vec<Piece>> {
+    let code: String = stored.inserts.iter().map(|(_, text)| text.replace("\r\n", "\n") + "\n").collect();
+    let (tests, mut pieces): (Vec<_>, Vec<_>) =
+        Parsed::of_code(&code).pieces.into_iter().partition(|piece| piece.kind == PieceKind::Test);
+    for report in wanted {
+        let found = tests.iter().find(|test| test.name == report.name);
+        let mut test =
+            found.with_context(|| format!("the run's patch is damaged: it lacks {}", report.name))?.clone();
+        // A comment that many tests began with stands only on the first, which may not be wanted.
+        let comment = report.code.as_ref().and_then(|code| code.split_inclusive('\n').next());
+        if let Some(comment) = comment.filter(|line| line.starts_with("// ") && test.head() == 0) {
+            test.code.insert_str(0, comment);
+        }
+        pieces.push(test);
+    }
+    Ok(pieces)
+}
+
+/// Those that no longer compile or pass, each with what it says.
+fn failing_alone(bench: &Workbench, tests: &mut Vec<Candidate>) -> Result<Vec<Failure>> {
+    let failure = |test: &Candidate, outcome, reason: &str| Failure {
+        tests: vec![test.name().to_owned()],
+        outcome,
+        reason: text::clip(reason.trim(), 1500),
+    };
+    let (compiled, broken) = compile::with_fixes(bench, tests, 0, Warnings::Ignore)?;
+    let mut failures: Vec<_> =
+        broken.iter().map(|test| failure(&test.candidate, Outcome::Uncompilable, &test.errors)).collect();
+    let names = compiled.names_of(&*tests)?;
+    let alone: Vec<_> = names.iter().map(|name| vec![*name]).collect();
+    let runs = compiled.program.run_groups("Running each new test on today's code", &alone, true)?;
+    for ((test, name), run) in tests.iter().zip(names).zip(runs) {
+        if run.outcome != TestOutcome::Passed {
+            let said = compiled.program.panics(&[name])?.remove(0);
+            let message =
+                said.all.last().map(|panic| panic.message.clone()).or(said.complaint).or(said.error);
+            failures.push(failure(test, Outcome::FailsOnOriginal, &message.unwrap_or(said.last_lines)));
+        }
+    }
+    Ok(failures)
+}

@@ -1,0 +1,125 @@
+//! Keeps a patch green for those who build the project with other features, or with `--release`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::gates::{Gate, Gates};
+use super::proof::Prover;
+use crate::build::{Features, Profile};
+use crate::harden::patch::draft::Draft;
+use crate::harden::patch::piece::Candidate;
+use crate::judge::new_tests::by_patch::Names;
+use crate::mutate::Module;
+use crate::project::Suite;
+
+/// Where more features than this are off, the one that a test needs is not sought: each costs a build.
+const MOST_FEATURES_TRIED: usize = 4;
+
+/// Another way to build the project.
+struct Variant {
+    features: Features,
+    profile: Profile,
+    /// What holds in the run's own build, and not in this one.
+    lacks: Gate,
+    /// The features among those.
+    off: Vec<String>,
+}
+
+/// Gives a gate to each test that does not pass in some other build. `names` are the tests' full names.
+pub fn gate(prover: &Prover, tests: &[Candidate], names: &[&str], gates: &mut Gates) -> Result<()> {
+    for variant in variants(prover.bench.module(), tests) {
+        prover.bench.progress.stage("Running the new tests with other features and profiles", None);
+        let red = |gates: &Gates, features: &Features| {
+            red_tests(prover, &gates.put_on(tests), names, features, variant.profile)
+        };
+        let mut failing = red(gates, &variant.features)?;
+        if failing.is_empty() || !builds_unpatched(prover, &variant)? {
+            continue;
+        }
+        let mut gate = variant.lacks.clone();
+        if matches!(variant.features, Features::Only(_))
+            && (2..=MOST_FEATURES_TRIED).contains(&variant.off.len())
+        {
+            for name in &variant.off {
+                let only = Features::Only(vec![format!("{}/{name}", prover.bench.module().package.name)]);
+                if red(gates, &only)?.is_empty() {
+                    gate = [format!("feature = {name:?}")].into();
+                    break;
+                }
+            }
+        }
+        // One error can hide the next. The last resort is a gate on all.
+        for is_last in [false, false, true] {
+            let due = tests.iter().enumerate().filter(|(index, _)| is_last || failing.contains(index));
+            due.for_each(|(_, test)| gates.add(test, &gate));
+            failing = if is_last { BTreeSet::new() } else { red(gates, &variant.features)? };
+            if failing.is_empty() {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn variants(module: &Module, tests: &[Candidate]) -> Vec<Variant> {
+    let chosen = module.features(&module.suite);
+    let with = |features, on: BTreeSet<String>| {
+        let off: Vec<_> = chosen.difference(&on).cloned().collect();
+        let added = on.difference(&chosen).map(|name| format!("not(feature = {name:?})"));
+        let lacks = off.iter().map(|name| format!("feature = {name:?}")).chain(added).collect();
+        Variant { features, profile: Profile::Quick, lacks, off }
+    };
+    let default = module.features(&Suite::default());
+    let mut variants =
+        Vec::from_iter((!default.is_empty()).then(|| with(Features::Only(Vec::new()), BTreeSet::new())));
+    variants.insert(0, with(Features::Default, default));
+    // A test that passes with no panic has met no overflow.
+    let has_debug_code = module
+        .files
+        .iter()
+        .any(|file| std::fs::read_to_string(&file.file).is_ok_and(|text| text.contains("debug_assert")));
+    if has_debug_code || tests.iter().any(Candidate::expects_panic) {
+        let lacks = ["debug_assertions".to_owned()].into();
+        variants.push(Variant {
+            features: Features::Chosen,
+            profile: Profile::Unchecked,
+            lacks,
+            off: Vec::new(),
+        });
+    }
+    variants.retain(|variant| !variant.lacks.is_empty());
+    variants
+}
+
+/// The tests that fail, do not compile or draw a warning. Where it is not clear which, that is all of them.
+fn red_tests(
+    prover: &Prover,
+    tests: &[Candidate],
+    names: &[&str],
+    features: &Features,
+    profile: Profile,
+) -> Result<BTreeSet<usize>> {
+    let draft = Draft::new(&prover.bench.place, tests);
+    let patched = prover.patched(&draft.addition);
+    let built = patched.build_as(features.clone(), profile)?;
+    let blamed: Vec<_> = built.output.diagnostics.iter().filter_map(|said| draft.blamed_by(said)).collect();
+    let (failed, is_green) = if built.output.succeeded && blamed.is_empty() {
+        let run = patched.run_with(&built, Names::Full(names), &[])?;
+        (Vec::from_iter(run.culprits.iter().filter_map(|test| test.name.clone())), run.is_green())
+    } else {
+        (Vec::new(), false)
+    };
+    let is_red = |index: &usize| {
+        failed.iter().any(|name| name == names[*index])
+            || blamed.iter().any(|(_, piece)| tests[*index].used_pieces().contains(&piece))
+    };
+    let red: BTreeSet<_> = (0..tests.len()).filter(is_red).collect();
+    Ok(if red.is_empty() && !is_green { (0..tests.len()).collect() } else { red })
+}
+
+/// A project that does not build this way, or whose new tests would be left out then, has nothing to lose.
+fn builds_unpatched(prover: &Prover, variant: &Variant) -> Result<bool> {
+    let empty = Draft::new(&prover.bench.place, []);
+    Ok(prover.patched(&empty.addition).build_as(variant.features.clone(), variant.profile)?.output.succeeded)
+}

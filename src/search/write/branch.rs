@@ -1,0 +1,260 @@
+//! Says in the source's own words which case a test is about: the branch that holds the mutants it kills.
+
+use syn::visit::{self, Visit};
+use syn::{BinOp, Expr, Lit, Pat};
+
+use crate::project::source::{Source, last_name, span};
+use crate::text::{self, Span, snake_case};
+
+/// A longer condition does not fit a name.
+const MAX_WORDS: usize = 6;
+/// These add nothing to what they are called on.
+const PLUMBING: &str =
+    "as_ref as_str as_bytes as_mut as_slice as_deref iter clone unwrap borrow to_string copied next peek get";
+const SIGNS: &str = "!bang \"quote #hash $dollar %percent &ampersand 'apostrophe (open_paren )close_paren *star +plus ,comma \
+    -minus .dot /slash :colon ;semicolon <less_than =equals >greater_than ?question_mark @at_sign [open_bracket \\backslash \
+    ]close_bracket ^caret _underscore `backtick {open_brace |bar }close_brace ~tilde";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Branch {
+    /// Of a `match` on something of this name, which may be empty.
+    Arm { on: String, pattern: String },
+    /// It starts with `when` or `unless`, or names what a condition looks at.
+    Condition(String),
+}
+
+impl Branch {
+    /// The innermost one around this code that can be put in a few words.
+    pub fn around(source: &Source, code: &Span) -> Option<Self> {
+        let mut finder = Finder { code, found: None };
+        source
+            .production_items()
+            .filter(|item| text::contains(&span(item), code))
+            .for_each(|item| finder.visit_item(item));
+        finder.found
+    }
+
+    /// For a test of these. None if they are too many to name.
+    pub fn words(all: &[Option<Self>]) -> Option<String> {
+        let mut distinct: Vec<&Self> = Vec::new();
+        for branch in all.iter().flatten() {
+            distinct.extend(Some(branch).filter(|branch| !distinct.contains(branch)));
+        }
+        let is_whole = all.iter().all(Option::is_some);
+        match distinct[..] {
+            [Self::Arm { pattern, .. }] if is_whole => Some(format!("for_{pattern}")),
+            [Self::Condition(words)] if is_whole => Some(words.clone()),
+            [Self::Arm { pattern: a, .. }, Self::Arm { pattern: b, .. }] if is_whole => {
+                Some(format!("for_{a}_and_{b}"))
+            }
+            [Self::Arm { on, .. }, _, ..] if on.len() > 2 => {
+                let same = distinct
+                    .iter()
+                    .filter(|other| matches!(other, Self::Arm { on: other, .. } if other == on));
+                (same.count() * 2 > all.len()).then(|| format!("for_each_{on}"))
+            }
+            _ => None,
+        }
+    }
+}
+
+struct Finder<'a> {
+    code: &'a Span,
+    found: Option<Branch>,
+}
+
+impl Finder<'_> {
+    fn holds(&self, node: &impl quote::ToTokens) -> bool {
+        text::contains(&span(node), self.code)
+    }
+
+    fn note(&mut self, start: &str, words: Option<String>) {
+        if let Some(words) = words.filter(|words| words.split('_').count() <= MAX_WORDS) {
+            self.found = Some(Branch::Condition(format!("{start}_{words}")));
+        }
+    }
+
+    /// The part of a condition that holds the code.
+    fn clause<'e>(&self, condition: &'e Expr) -> &'e Expr {
+        match condition {
+            Expr::Paren(inner) => self.clause(&inner.expr),
+            Expr::Unary(inner) => self.clause(&inner.expr),
+            Expr::Binary(both) if matches!(both.op, BinOp::And(_) | BinOp::Or(_)) => {
+                self.clause(if self.holds(&both.right) { &both.right } else { &both.left })
+            }
+            _ => condition,
+        }
+    }
+}
+
+impl Visit<'_> for Finder<'_> {
+    fn visit_expr_if(&mut self, choice: &syn::ExprIf) {
+        if self.holds(&choice.cond) {
+            self.note("checks_whether", claim(self.clause(&choice.cond)));
+        } else if self.holds(&choice.then_branch) {
+            self.note("when", claim(&choice.cond));
+        } else if choice.else_branch.as_ref().is_some_and(|(_, other)| self.holds(other)) {
+            // Of two conditions, either may be the one that fails.
+            let is_single = !matches!(&*choice.cond, Expr::Binary(both) if matches!(both.op, BinOp::And(_)));
+            self.note("unless", claim(&choice.cond).filter(|_| is_single));
+        }
+        visit::visit_expr_if(self, choice);
+    }
+
+    fn visit_expr_match(&mut self, choice: &syn::ExprMatch) {
+        if let Some(pattern) =
+            choice.arms.iter().find(|arm| self.holds(arm)).and_then(|arm| pattern(&arm.pat))
+        {
+            self.found = Some(Branch::Arm { on: noun(&choice.expr).unwrap_or_default(), pattern });
+        }
+        visit::visit_expr_match(self, choice);
+    }
+}
+
+/// A condition that holds, as words.
+fn claim(condition: &Expr) -> Option<String> {
+    match condition {
+        Expr::Paren(inner) => claim(&inner.expr),
+        Expr::Unary(inner) if matches!(inner.op, syn::UnOp::Not(_)) => {
+            let words = claim(&inner.expr)?;
+            Some(if words.contains("is_") {
+                words.replacen("is_", "is_not_", 1)
+            } else {
+                format!("not_{words}")
+            })
+        }
+        Expr::Let(test) => match (noun(&test.expr)?, pattern(&test.pat)) {
+            (subject, Some(pattern)) => Some(format!("{subject}_is_{pattern}")),
+            (subject, None) => matches!(&*test.pat, Pat::TupleStruct(some) if some.path.is_ident("Some"))
+                .then(|| format!("{subject}_is_present")),
+        },
+        Expr::Binary(both) => {
+            let verb = match both.op {
+                BinOp::And(_) => return claim(&both.left),
+                BinOp::Eq(_) => "is",
+                BinOp::Ne(_) => "is_not",
+                BinOp::Lt(_) => "is_below",
+                BinOp::Gt(_) => "exceeds",
+                BinOp::Le(_) => "is_at_most",
+                BinOp::Ge(_) => "reaches",
+                _ => return None,
+            };
+            Some(format!("{}_{verb}_{}", noun(&both.left)?, noun(&both.right)?))
+        }
+        Expr::MethodCall(call) if call.args.len() == 1 => {
+            let subject = noun(&call.receiver).map(|subject| subject + "_").unwrap_or_default();
+            Some(format!("{subject}{}_{}", call.method, noun(&call.args[0])?))
+        }
+        other => noun(other),
+    }
+}
+
+/// None for a name too short to mean anything.
+fn noun(expr: &Expr) -> Option<String> {
+    let name = |name: String| {
+        Some(snake_case(name.trim_start_matches("r#"))).filter(|name| name.len() > 2 && name != "self")
+    };
+    match expr {
+        Expr::Lit(literal) => spelled(&literal.lit),
+        Expr::Path(path) => name(last_name(&path.path)),
+        Expr::Field(syn::ExprField { member: syn::Member::Named(field), .. }) => name(field.to_string()),
+        Expr::MethodCall(call) if text::is_one_of(&call.method.to_string(), PLUMBING) => noun(&call.receiver),
+        Expr::MethodCall(call) if call.args.is_empty() => {
+            let method = name(call.method.to_string())?;
+            let is_vague = method.starts_with("is_") || method == "len";
+            match noun(&call.receiver).filter(|_| is_vague) {
+                Some(subject) => Some(format!("{subject}_{method}")),
+                None => Some(method),
+            }
+        }
+        Expr::Reference(syn::ExprReference { expr, .. })
+        | Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. })
+        | Expr::Try(syn::ExprTry { expr, .. })
+        | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => noun(expr),
+        _ => None,
+    }
+}
+
+fn pattern(arm: &Pat) -> Option<String> {
+    let variant = |name: String| {
+        (name.starts_with(char::is_uppercase) && !text::is_one_of(&name, "Some None Ok Err"))
+            .then(|| snake_case(&name))
+    };
+    match arm {
+        Pat::Lit(literal) => spelled(&literal.lit).filter(|_| !matches!(literal.lit, Lit::Bool(_))),
+        Pat::Path(unit) => variant(last_name(&unit.path)),
+        Pat::Ident(bound) => bound
+            .subpat
+            .as_ref()
+            .map_or_else(|| variant(bound.ident.to_string()), |(_, inner)| pattern(inner)),
+        Pat::Struct(fields) => variant(last_name(&fields.path)),
+        Pat::TupleStruct(fields) => {
+            variant(last_name(&fields.path)).or_else(|| fields.elems.iter().find_map(pattern))
+        }
+        Pat::Tuple(parts) => parts.elems.iter().find_map(pattern),
+        Pat::Reference(inner) => pattern(&inner.pat),
+        Pat::Or(either) => either.cases.iter().filter_map(pattern).max_by_key(String::len),
+        _ => None,
+    }
+}
+
+fn spelled(literal: &Lit) -> Option<String> {
+    let text = match literal {
+        Lit::Int(number) => return Some(number.base10_digits().to_owned()),
+        Lit::Bool(value) => return Some(value.value.to_string()),
+        Lit::Char(sign) => sign.value().to_string(),
+        Lit::Byte(sign) => char::from(sign.value()).to_string(),
+        Lit::Str(text) => text.value(),
+        Lit::ByteStr(bytes) => String::from_utf8(bytes.value()).ok()?,
+        _ => return None,
+    };
+    match text.as_str() {
+        "" => Some("empty"),
+        " " => Some("space"),
+        "\n" => Some("newline"),
+        "\r" => Some("carriage_return"),
+        "\t" => Some("tab"),
+        word if word.len() <= 16 && word.chars().all(|c| c.is_ascii_alphanumeric()) => Some(word),
+        sign if sign.len() == 1 => SIGNS.split(' ').find_map(|entry| entry.strip_prefix(sign)),
+        _ => None,
+    }
+    .map(str::to_lowercase)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn around(body: &str) -> Option<Branch> {
+        let source = Source::parse("", format!("fn f() {{ {body} }}")).unwrap();
+        let at = source.text.find("HERE").unwrap();
+        Branch::around(&source, &(at..at + 4))
+    }
+
+    #[test]
+    fn the_innermost_branch_that_can_be_named_gives_the_words() {
+        for (body, words) in [
+            ("if self.raw { HERE }", "when_raw"),
+            ("if name.len() > 16 { 1 } else { HERE }", "unless_name_len_exceeds_16"),
+            ("if a || self.total >= HERE {}", "checks_whether_total_reaches_here"),
+            ("if !items.is_empty() { HERE }", "when_items_is_not_empty"),
+            ("if key.starts_with('#') { HERE }", "when_key_starts_with_hash"),
+            ("if let Some(n) = self.limit { HERE }", "when_limit_is_present"),
+            ("match next()? { b'$' => if n > 0 { HERE }, _ => 0 }", "for_dollar"),
+            ("match self { Some(Frame::NullBulk(_)) => HERE }", "for_null_bulk"),
+            ("if a || b { HERE }", ""),
+        ] {
+            assert_eq!(Branch::words(&[around(body)]).unwrap_or_default(), words, "{body}");
+        }
+    }
+
+    #[test]
+    fn many_arms_go_by_what_is_matched() {
+        let arms =
+            ["Days", "Hours", "Weeks"].map(|unit| around(&format!("match unit {{ Unit::{unit} => HERE }}")));
+        assert_eq!(Branch::words(&arms).unwrap(), "for_each_unit");
+        assert_eq!(Branch::words(&arms[..2]).unwrap(), "for_days_and_hours");
+        assert_eq!(Branch::words(&[arms[0].clone(), None]), None);
+    }
+}
