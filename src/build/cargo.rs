@@ -51,6 +51,8 @@ pub enum Profile {
     Bare,
     /// The suite's packages without debug assertions and overflow checks, as under `--release`.
     Unchecked,
+    /// With both, whatever the user's profile says.
+    Checked,
 }
 
 #[derive(Clone, PartialEq)]
@@ -203,6 +205,7 @@ impl Cargo {
             Profile::Quick => &["debug=0", "strip=\"debuginfo\""],
             Profile::Bare => &["debug=0", "strip=\"debuginfo\"", "incremental=false", &units],
             Profile::Unchecked => &["debug=0", "debug-assertions=false", "overflow-checks=false"],
+            Profile::Checked => &["debug=0", "debug-assertions=true", "overflow-checks=true"],
         };
         for (name, id) in &self.members {
             command.args(["--package", id]);

@@ -129,7 +129,21 @@ fn prove_and_add(
         } else if wanted.iter().all(|test| test.kills.is_empty() && test.kills_elsewhere.is_empty()) {
             vec![Fate::Fails(Outcome::Flaky, "the run's patch leaves it out".to_owned()); wanted.len()]
         } else {
-            add_part(job, meta, root, &module, &part, &Vec::from_iter(wanted.iter().map(|test| &**test)))?
+            match add_part(
+                job,
+                meta,
+                root,
+                &module,
+                &part,
+                &Vec::from_iter(wanted.iter().map(|test| &**test)),
+            ) {
+                Err(error) if is_any_added => {
+                    return Err(error.context(format!(
+                        "the tests of the modules before {module} were added; apply again for the rest"
+                    )));
+                }
+                fates => fates?,
+            }
         };
         for (test, fate) in wanted.iter_mut().zip(fates) {
             match fate {

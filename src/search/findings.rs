@@ -13,6 +13,8 @@ use super::write::{Writer, Written};
 const LONG_PATCH: usize = 130;
 const LINES_PER_KILL: usize = 2;
 const LINE_WIDTH: usize = 70;
+/// An input may take so many characters, and a line more for each kill.
+const LONG_INPUT: usize = 170;
 
 /// Mutants are known by their index in the scope.
 #[derive(Default)]
@@ -106,7 +108,9 @@ fn worth_writing(rows: &[Row], writer: &Writer) -> (Vec<Row>, BTreeMap<usize, St
         let code = writer.witness(row, row.view(writer.plan));
         let lines = code.lines().map(|line| 1 + line.len() / LINE_WIDTH).sum::<usize>()
             + row.text().len() / LINE_WIDTH;
-        let why = if !row.is_readable(writer.plan) {
+        let is_grown = writer.plan.probes[row.sample.case.probe].template.is_some();
+        let is_bulky = !is_grown && code.len() > LONG_INPUT + LINE_WIDTH * row.kills.len();
+        let why = if is_bulky || !row.is_readable(writer.plan) {
             "only an input that nobody would write shows the change"
         } else if length + lines > LONG_PATCH && lines > LINES_PER_KILL * row.kills.len() {
             "an input shows the change, but this patch is long enough; harden it again after `apply`"

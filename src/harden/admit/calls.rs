@@ -61,8 +61,8 @@ pub struct Step {
     pub row: Option<Span>,
     /// The call whose result it is about, if there is just one.
     pub subject: Option<String>,
-    /// Every call that it rests on.
-    pub calls: BTreeSet<String>,
+    /// The calls whose results it pins. One that only sets something up is not among them.
+    pub pins: BTreeSet<String>,
 }
 
 /// `helpers` may be of any kind.
@@ -88,7 +88,9 @@ struct Value {
     text: String,
     /// The calls in it that no other call takes as an input.
     outermost: Vec<String>,
-    calls: BTreeSet<String>,
+    /// How many calls it rests on.
+    calls: usize,
+    pins: BTreeSet<String>,
     /// Of a tuple or a list, each with where it is written.
     parts: Vec<(Span, Value)>,
 }
@@ -100,9 +102,20 @@ impl Value {
         Self {
             text: if text.len() > MAX_TEXT { text::sha256(text) } else { text },
             outermost: inputs.iter().flat_map(|input| input.outermost.clone()).collect(),
-            calls: inputs.into_iter().flat_map(|input| input.calls).collect(),
+            calls: inputs.iter().fold(0, |sum, input| input.calls.saturating_add(sum)),
+            pins: inputs.into_iter().flat_map(|input| input.pins).collect(),
             parts: Vec::new(),
         }
+    }
+
+    /// As the result of a call, or a field of that.
+    fn called(self) -> Self {
+        Self { outermost: vec![self.text.clone()], calls: self.calls.saturating_add(1), ..self }
+    }
+
+    fn pinned(mut self) -> Self {
+        self.pins.extend(self.outermost.clone());
+        self
     }
 
     fn plain(text: String) -> Self {
@@ -111,7 +124,7 @@ impl Value {
 
     fn step(self, span: Span) -> Step {
         let subject = <[_; 1]>::try_from(self.outermost).ok().map(|[only]| only);
-        Step { top: span.clone(), span, row: None, subject, calls: self.calls }
+        Step { top: span.clone(), span, row: None, subject, pins: self.pins }
     }
 }
 
@@ -216,20 +229,20 @@ impl Reader<'_> {
                 self.call(owner, &call.method.to_string(), Some(&call.receiver), &call.args)
             }
             Expr::Macro(call) => self.of_macro(&call.mac),
+            Expr::Field(field) => {
+                let value =
+                    Value::of(&format!(".{}", field.member.to_token_stream()), [self.value(&field.base)]);
+                if value.outermost.is_empty() { value } else { value.called() }
+            }
             other => {
                 let mut inner = Inner { reader: self, found: Vec::new() };
                 syn::visit::visit_expr(&mut inner, other);
-                // Its own tokens tell `a + b` from `a - b`, and one field from another.
+                // Its own tokens tell `a + b` from `a - b`.
                 let own = other
                     .to_token_stream()
                     .into_iter()
                     .filter(|token| matches!(token, proc_macro2::TokenTree::Punct(_)));
-                let field = if let Expr::Field(field) = other {
-                    field.member.to_token_stream().to_string()
-                } else {
-                    String::new()
-                };
-                Value::of(&own.map(|token| token.to_string()).chain([field]).collect::<String>(), inner.found)
+                Value::of(&own.map(|token| token.to_string()).collect::<String>(), inner.found)
             }
         }
     }
@@ -255,8 +268,9 @@ impl Reader<'_> {
         let mut value =
             Value::of(&format!("{}{name}", owner.map(|owner| owner + "::").unwrap_or_default()), inputs);
         if is_ours {
-            value.outermost = vec![value.text.clone()];
-            value.calls.insert(value.text.clone());
+            value = value.called();
+        } else if text::is_one_of(name, "unwrap_err expect_err err") {
+            value = value.pinned();
         }
         let changes_receiver =
             receiver.is_some() && (self.functions.changing.contains(name) || (!is_ours && !args.is_empty()));
@@ -266,8 +280,9 @@ impl Reader<'_> {
                 _ => Some(input).filter(|_| at == 0 && changes_receiver),
             };
             if let Some(Expr::Path(variable)) = changed {
-                self.variables
-                    .insert(last_name(&variable.path), Value::of(&format!("after {at}"), [value.clone()]));
+                let after =
+                    Value { outermost: Vec::new(), ..Value::of(&format!("after {at}"), [value.clone()]) };
+                self.variables.insert(last_name(&variable.path), after.called());
             }
         }
         value
@@ -290,7 +305,7 @@ impl Reader<'_> {
         let steps: Vec<_> = earlier.iter().flat_map(|statement| inner.statement(statement)).collect();
         let outermost = Vec::from_iter(steps.iter().rev().find_map(|step| step.subject.clone()));
         let mut value = last.map_or(Value { outermost, ..Value::default() }, |last| inner.value(last));
-        value.calls.extend(steps.into_iter().flat_map(|step| step.calls));
+        value.pins.extend(steps.into_iter().flat_map(|step| step.pins));
         value
     }
 
@@ -320,9 +335,8 @@ impl Reader<'_> {
             }
         };
         let sides: Vec<_> = args.iter().take(sides).map(|side| self.value(side)).collect();
-        let actual =
-            sides.iter().rev().max_by_key(|side| side.calls.len()).map(|side| side.outermost.clone());
-        Value { outermost: actual.unwrap_or_default(), ..Value::of(&name, sides) }
+        let actual = sides.iter().rev().max_by_key(|side| side.calls).map(|side| side.outermost.clone());
+        Value { outermost: actual.unwrap_or_default(), ..Value::of(&name, sides) }.pinned()
     }
 }
 

@@ -20,7 +20,11 @@ impl<'a> Disputes<'a> {
     }
 
     fn steps(&self, test: &Candidate) -> Vec<Step> {
-        steps(&test.test, self.existing.iter().chain(&test.support), self.functions)
+        let mut steps = steps(&test.test, self.existing.iter().chain(&test.support), self.functions);
+        if let Some(last) = steps.last_mut().filter(|_| test.expects_panic()) {
+            last.pins.extend(last.subject.clone());
+        }
+        steps
     }
 
     /// The calls that a failing test disputes. `offset` is where in its code it failed, if that is known.
@@ -40,13 +44,13 @@ impl<'a> Disputes<'a> {
     }
 
     pub fn is_pinned_by(&self, test: &Candidate, disputed: &BTreeSet<String>) -> bool {
-        self.steps(test).iter().any(|step| !step.calls.is_disjoint(disputed))
+        self.steps(test).iter().any(|step| !step.pins.is_disjoint(disputed))
     }
 
-    /// The test without the rows and statements that rest on a disputed call, if it still makes any call then.
+    /// The test without the rows and statements that pin a disputed call, if it still pins anything then.
     pub fn rest_of(&self, test: &Candidate, disputed: &BTreeSet<String>) -> Option<Candidate> {
         let pinning =
-            |test: &Candidate| self.steps(test).into_iter().filter(|step| !step.calls.is_disjoint(disputed));
+            |test: &Candidate| self.steps(test).into_iter().filter(|step| !step.pins.is_disjoint(disputed));
         let mut rest = test.clone();
         if let Some(tables) = Tables::of(test) {
             let rows: Vec<_> = pinning(test).filter_map(|step| tables.row_at(step.row?.start)).collect();
@@ -59,9 +63,7 @@ impl<'a> Disputes<'a> {
             .into_iter()
             .map(|statement| (code[..statement.start].trim_end().len()..statement.end, ""));
         rest.test.code = text::splice(code, cuts);
-        let checks =
-            |step: &Step| !step.calls.is_empty() && !rest.test.code[step.span.clone()].starts_with("let ");
-        self.steps(&rest).iter().any(checks).then_some(rest)
+        self.steps(&rest).iter().any(|step| !step.pins.is_empty()).then_some(rest)
     }
 }
 
@@ -85,12 +87,16 @@ mod tests {
     }
 
     #[test]
-    fn a_test_loses_only_what_rests_on_a_disputed_call() {
+    fn a_test_loses_only_what_pins_a_disputed_call() {
         let (disputes, disputed) =
             (Disputes { functions: &functions(), existing: &[] }, ["fee(2)".to_owned()].into());
         for (body, rest) in [
             ("assert_eq!(fee(1), 5); assert_eq!(fee(2), 5);", Some("assert_eq!(fee(1), 5);")),
-            ("let a = fee(2); assert!(a > 0); assert!(fee(3) > 0);", Some("assert!(fee(3) > 0);")),
+            (
+                "let a = fee(2); assert!(a > 0); assert!(fee(3) > 0);",
+                Some("let a = fee(2); assert!(fee(3) > 0);"),
+            ),
+            ("let e = fee(2).unwrap_err(); assert_eq!(e.len(), 1);", None),
             ("for n in [1, 2, 3] { assert!(fee(n) > 0); }", Some("for n in [1, 3] { assert!(fee(n) > 0); }")),
             ("let a = fee(1); assert!(fee(2) > a);", None),
         ] {
@@ -98,5 +104,22 @@ mod tests {
             assert_eq!(disputes.rest_of(&test(body), &disputed), rest.map(test), "{body}");
         }
         assert!(!disputes.is_pinned_by(&test("assert_eq!(fee(20), 2);"), &disputed));
+    }
+
+    #[test]
+    fn a_dispute_about_a_new_value_spares_the_tests_that_only_start_from_it() {
+        let disputes = Disputes { functions: &functions(), existing: &[] };
+        for (failing, other, is_pinned) in [
+            ("assert_eq!(Box::new().size, 5);", "let b = Box::new(); assert_eq!(b.size, 4);", true),
+            ("assert_eq!(Box::new().size, 5);", "assert_eq!(Box::new().depth, 4);", false),
+            (
+                "assert_eq!(Box::new(), EMPTY);",
+                "let mut b = Box::new(); b.put(1); assert_eq!(b, ONE);",
+                false,
+            ),
+        ] {
+            let disputed = disputes.raised_by(&test(failing), None);
+            assert_eq!(disputes.is_pinned_by(&test(other), &disputed), is_pinned, "{other}");
+        }
     }
 }

@@ -62,7 +62,8 @@ impl Owned {
         let mut blocks = pieces.iter().filter_map(|piece| syn::parse_str::<syn::ItemImpl>(&piece.code).ok());
         if BORROWED_WORDS.into_iter().any(is_borrowed) {
             Some("it expects the wording of std or the system; match the error's variant or kind")
-        } else if self.version.as_deref().is_some_and(is_borrowed) {
+        } else if self.version.as_ref().is_some_and(|version| texts.iter().any(|text| text.contains(version)))
+        {
             Some("it expects the package's version, and would fail at the next release")
         } else if self
             .opaque

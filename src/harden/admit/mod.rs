@@ -70,7 +70,7 @@ impl<'a> Admission<'a> {
             self.discard(test.clone(), Outcome::FailsOnOriginal, reason);
             salvaged.extend(panics::split_failing_table(self.bench, self.state, &test, &mut bugs)?);
         }
-        self.trim_disputed(&bugs, &mut passing, &mut salvaged);
+        let earlier = self.trim_disputed(&bugs, &mut passing, &mut salvaged);
         if !bugs.is_empty() || !salvaged.is_empty() {
             // The failing tests are built along, to find the mutants under which they pass.
             let mut all: Vec<_> = self
@@ -81,29 +81,51 @@ impl<'a> Admission<'a> {
                 .chain(bugs.iter().map(|bug| &bug.candidate))
                 .cloned()
                 .collect();
-            compiled =
-                compile::with_fixes(self.bench, &mut all, self.state.kept().count(), Warnings::Ignore)?.0;
+            let broken;
+            (compiled, broken) =
+                compile::with_fixes(self.bench, &mut all, self.state.kept().count(), Warnings::Ignore)?;
+            for test in broken
+                .into_iter()
+                .filter(|test| salvaged.iter().any(|own| own.name() == test.candidate.name()))
+            {
+                self.discard(test.candidate, Outcome::Uncompilable, test.errors);
+            }
             let as_built = |test: &Candidate| all.iter().find(|built| built.name() == test.name()).cloned();
             passing = passing.iter().filter_map(as_built).collect();
             let (whole, still_failing) =
                 self.run_alone(salvaged.iter().filter_map(as_built).collect(), &compiled)?;
             passing.extend(whole);
             still_failing.into_iter().for_each(|test| {
-                self.discard(test, Outcome::FailsOnOriginal, "its rows pass only one by one")
+                self.discard(
+                    test,
+                    Outcome::FailsOnOriginal,
+                    "it does not pass without the part that was taken out",
+                )
             });
         }
         let passing = self.run_together(passing, &compiled)?;
         let passing = self.refuse_pinned_panics(passing, &compiled)?;
-        self.run_against_survivors(passing, bugs, &compiled)
+        self.run_against_survivors(passing, bugs, &compiled)?;
+        for was in earlier {
+            let same =
+                self.state.tests.iter_mut().filter(|test| test.candidate.name() == was.candidate.name());
+            same.for_each(|test| (test.round, test.oracle) = (was.round, was.oracle));
+        }
+        Ok(())
     }
 
     /// Throws out each test, of this round or an earlier one, that pins a call which a suspected bug disputes.
-    /// The rest of such a test joins the `salvaged` ones, which have yet to be built.
-    fn trim_disputed(&mut self, bugs: &[Bug], passing: &mut Vec<Candidate>, salvaged: &mut Vec<Candidate>) {
+    /// The rest of such a test joins the `salvaged` ones, which have yet to be built. Returns the earlier ones.
+    fn trim_disputed(
+        &mut self,
+        bugs: &[Bug],
+        passing: &mut Vec<Candidate>,
+        salvaged: &mut Vec<Candidate>,
+    ) -> Vec<TestRecord> {
         let disputed: BTreeSet<_> =
             self.state.bugs.iter().chain(bugs).flat_map(|bug| bug.disputes.clone()).collect();
         if disputed.is_empty() {
-            return;
+            return Vec::new();
         }
         let disputes = Disputes::new(self.bench);
         let pins = |test: &Candidate| disputes.is_pinned_by(test, &disputed);
@@ -111,7 +133,8 @@ impl<'a> Admission<'a> {
         pinning.extend(salvaged.extract_if(.., |test| pins(test)));
         let earlier =
             self.state.tests.extract_if(.., |test| !test.detects.is_empty() && pins(&test.candidate));
-        pinning.extend(earlier.map(|test| test.candidate));
+        let earlier = Vec::from_iter(earlier);
+        pinning.extend(earlier.iter().map(|test| test.candidate.clone()));
         for test in pinning {
             match disputes.rest_of(&test, &disputed) {
                 Some(rest) => salvaged.push(rest),
@@ -120,6 +143,7 @@ impl<'a> Admission<'a> {
                 }
             }
         }
+        earlier
     }
 
     /// The tests that always pass, and those that never do.

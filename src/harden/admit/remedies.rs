@@ -114,7 +114,14 @@ fn remedy(diagnostic: &Diagnostic, piece: &Piece, span: &Span, file: &str, hopef
             || lint.starts_with("unused")
             || ["deprecated", "dead_code", "non_snake_case"].contains(lint)
     };
-    match diagnostic.lint().filter(waivable).map(|lint| format!("#[allow({lint})]\n")) {
+    // clippy runs with its lints capped, so only its note tells that one cannot be allowed.
+    let is_forbidden = ["forbid(", "`-F "].iter().any(|mark| diagnostic.rendered.contains(mark));
+    match diagnostic
+        .lint()
+        .filter(waivable)
+        .filter(|_| !is_forbidden)
+        .map(|lint| format!("#[allow({lint})]\n"))
+    {
         Some(waiver) if !piece.code.contains(&waiver) => {
             Remedy::Edit(vec![(piece.head()..piece.head(), waiver)])
         }

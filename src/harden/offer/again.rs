@@ -3,19 +3,22 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use quote::ToTokens;
+use syn::visit::Visit;
 
 use super::gates::Gates;
 use super::proof::{Failure, Proof, Prover};
-use crate::harden::Workbench;
 use crate::harden::admit::compile::{self, Warnings};
 use crate::harden::generate::reply::Parsed;
 use crate::harden::patch::adopt::adopt;
 use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
 use crate::harden::patch::place::{self, Choice};
+use crate::harden::{Workbench, canary};
 use crate::judge::new_tests::TestTrials;
 use crate::mutate::MutantSet;
 use crate::mutate::switch::Widths;
 use crate::project::Addition;
+use crate::project::source::parse_file;
 use crate::runner::{TestOutcome, Testbed};
 use crate::store::{Outcome, TestReport};
 use crate::text;
@@ -24,7 +27,7 @@ use crate::text;
 #[derive(Clone, PartialEq)]
 pub enum Fate {
     Added,
-    /// The file holds a test of its name already.
+    /// The file holds it already.
     There,
     Fails(Outcome, String),
 }
@@ -45,18 +48,25 @@ pub fn refit(
 ) -> Result<Refitted> {
     let module = &set.modules[0];
     let choice = Choice::File(set.workspace.root.join(&stored.path));
-    let place = place::options(module, &choice)?.remove(0);
-    let is_there = |test: &TestReport| {
-        place.existing.iter().any(|there| there.kind == PieceKind::Test && there.name == test.name)
+    let mut places = place::options(module, &choice)?;
+    // The run may have passed over a test module that is not compiled.
+    let has_own_module = stored.inserts.iter().any(|(_, text)| text.contains("#[cfg(test)]"));
+    let first = match places.len() > 1 && has_own_module {
+        true => canary::first_proven(testbed, set, 0, &choice, &places)?.place,
+        false => 0,
     };
+    let place = places.remove(first);
+    let (mut pieces, offered) = pieces_of(stored, wanted)?;
+    let bodies = bodies_in(place.original.as_deref().unwrap_or_default());
+    let is_there = |test: &Piece| bodies_in(&test.code).is_subset(&bodies);
     let mut fates: Vec<_> =
-        wanted.iter().map(|test| if is_there(test) { Fate::There } else { Fate::Added }).collect();
+        offered.iter().map(|test| if is_there(test) { Fate::There } else { Fate::Added }).collect();
     let due: Vec<_> = (0..wanted.len()).filter(|index| fates[*index] == Fate::Added).collect();
     if due.is_empty() {
         return Ok(Refitted { addition: None, fates });
     }
 
-    let pieces = pieces_of(stored, &Vec::from_iter(due.iter().map(|index| wanted[*index])))?;
+    pieces.extend(due.iter().map(|index| offered[*index].clone()));
     let mut tests = adopt(pieces, module, &place, &[], &BTreeSet::new());
     let names: Vec<_> = tests.iter().map(|test| test.name().to_owned()).collect();
     let gates = Gates::taken_from(&mut tests);
@@ -92,11 +102,12 @@ pub fn refit(
     Ok(Refitted { addition, fates })
 }
 
-/// The imports and helpers of the addition, and then the wanted tests in their order.
-fn pieces_of(stored: &Addition, wanted: &[&TestReport]) -> Result<Vec<Piece>> {
+/// The imports and helpers of the addition, and the wanted tests in their order.
+fn pieces_of(stored: &Addition, wanted: &[&TestReport]) -> Result<(Vec<Piece>, Vec<Piece>)> {
     let code: String = stored.inserts.iter().map(|(_, text)| text.replace("\r\n", "\n") + "\n").collect();
-    let (tests, mut pieces): (Vec<_>, Vec<_>) =
+    let (tests, support): (Vec<_>, Vec<_>) =
         Parsed::of_code(&code).pieces.into_iter().partition(|piece| piece.kind == PieceKind::Test);
+    let mut pieces = Vec::new();
     for report in wanted {
         let found = tests.iter().find(|test| test.name == report.name);
         let mut test =
@@ -108,7 +119,25 @@ fn pieces_of(stored: &Addition, wanted: &[&TestReport]) -> Result<Vec<Piece>> {
         }
         pieces.push(test);
     }
-    Ok(pieces)
+    Ok((support, pieces))
+}
+
+/// Those of its functions, however deep they lie and however they are laid out.
+fn bodies_in(code: &str) -> BTreeSet<String> {
+    struct Bodies(BTreeSet<String>);
+    impl Visit<'_> for Bodies {
+        fn visit_item_fn(&mut self, function: &syn::ItemFn) {
+            let body = Piece {
+                kind: PieceKind::Helper,
+                name: String::new(),
+                code: function.block.to_token_stream().to_string(),
+            };
+            self.0.insert(body.fingerprint().replace("super::super", "super"));
+        }
+    }
+    let mut bodies = Bodies(BTreeSet::new());
+    parse_file(code).iter().for_each(|file| bodies.visit_file(file));
+    bodies.0
 }
 
 /// Those that no longer compile or pass, each with what it says.

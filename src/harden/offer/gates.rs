@@ -18,7 +18,7 @@ pub type Gate = BTreeSet<String>;
 pub struct Gates(BTreeMap<String, Gate>);
 
 impl Gates {
-    /// What the source says: the conditions of the module, and of the functions of it that each kept test names.
+    /// What the source says: the conditions of the module, and of the functions of it that each kept test calls.
     pub fn of(module: &Module, place: &Place, state: &State) -> Self {
         let mut functions: BTreeMap<&str, Vec<Gate>> = BTreeMap::new();
         // These were compiled, so their conditions hold here.
@@ -32,8 +32,12 @@ impl Gates {
         let text = place.original.as_deref().unwrap_or_default();
         let is_new = |cfg: &String| !text.contains(&format!("#![cfg({cfg})]"));
         let gate = |test: &Candidate| {
-            let words: BTreeSet<_> = test.used_pieces().into_iter().flat_map(Piece::mentions).collect();
-            let named = functions.iter().filter(|(name, _)| words.contains(**name));
+            let code: String =
+                test.used_pieces().iter().map(|piece| format!(" {} ", piece.tokens())).collect();
+            let code = code.replace(['(', '['], " ( ");
+            let calls =
+                |name: &str| code.contains(&format!(" {name}  (")) || code.contains(&format!(" {name} :: <"));
+            let named = functions.iter().filter(|(name, _)| calls(name));
             let needed = named.flat_map(|(_, gates)| common(gates));
             (test.name().to_owned(), needed.chain(around.clone().cloned()).filter(is_new).collect())
         };

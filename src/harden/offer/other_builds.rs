@@ -14,7 +14,7 @@ use crate::mutate::Module;
 use crate::project::Suite;
 
 /// Where more features than this are off, the one that a test needs is not sought: each costs a build.
-const MOST_FEATURES_TRIED: usize = 4;
+const MOST_FEATURES_TRIED: usize = 8;
 
 /// Another way to build the project.
 struct Variant {
@@ -24,6 +24,7 @@ struct Variant {
     lacks: Gate,
     /// The features among those.
     off: Vec<String>,
+    on: BTreeSet<String>,
 }
 
 /// Gives a gate to each test that does not pass in some other build. `names` are the tests' full names.
@@ -38,17 +39,21 @@ pub fn gate(prover: &Prover, tests: &[Candidate], names: &[&str], gates: &mut Ga
             continue;
         }
         let mut gate = variant.lacks.clone();
-        if matches!(variant.features, Features::Only(_))
-            && (2..=MOST_FEATURES_TRIED).contains(&variant.off.len())
-        {
+        if (2..=MOST_FEATURES_TRIED).contains(&variant.off.len()) {
             for name in &variant.off {
-                let only = Features::Only(vec![format!("{}/{name}", prover.bench.module().package.name)]);
-                if red(gates, &only)?.is_empty() {
+                let package = &prover.bench.module().package.name;
+                let with_it = variant.on.iter().chain([name]).map(|name| format!("{package}/{name}"));
+                if red(gates, &Features::Only(with_it.collect()))?.is_empty() {
                     gate = [format!("feature = {name:?}")].into();
                     break;
                 }
             }
         }
+        let predicates = Vec::from_iter(gate.iter().map(String::as_str)).join(", ");
+        prover
+            .bench
+            .progress
+            .note(&format!("some new tests pass only with cfg({predicates}), and get that attribute"));
         // One error can hide the next. The last resort is a gate on all.
         for is_last in [false, false, true] {
             let due = tests.iter().enumerate().filter(|(index, _)| is_last || failing.contains(index));
@@ -68,7 +73,7 @@ fn variants(module: &Module, tests: &[Candidate]) -> Vec<Variant> {
         let off: Vec<_> = chosen.difference(&on).cloned().collect();
         let added = on.difference(&chosen).map(|name| format!("not(feature = {name:?})"));
         let lacks = off.iter().map(|name| format!("feature = {name:?}")).chain(added).collect();
-        Variant { features, profile: Profile::Quick, lacks, off }
+        Variant { features, profile: Profile::Quick, lacks, off, on }
     };
     let default = module.features(&Suite::default());
     let mut variants =
@@ -79,15 +84,17 @@ fn variants(module: &Module, tests: &[Candidate]) -> Vec<Variant> {
         .files
         .iter()
         .any(|file| std::fs::read_to_string(&file.file).is_ok_and(|text| text.contains("debug_assert")));
+    let other = |profile, lacks: &str| Variant {
+        features: Features::Chosen,
+        profile,
+        lacks: [lacks.to_owned()].into(),
+        off: Vec::new(),
+        on: BTreeSet::new(),
+    };
     if has_debug_code || tests.iter().any(Candidate::expects_panic) {
-        let lacks = ["debug_assertions".to_owned()].into();
-        variants.push(Variant {
-            features: Features::Chosen,
-            profile: Profile::Unchecked,
-            lacks,
-            off: Vec::new(),
-        });
+        variants.push(other(Profile::Unchecked, "debug_assertions"));
     }
+    variants.extend(module.suite.profile.is_some().then(|| other(Profile::Checked, "not(debug_assertions)")));
     variants.retain(|variant| !variant.lacks.is_empty());
     variants
 }

@@ -224,7 +224,8 @@ fn named(scope: &Module, path: &Path) -> Result<Vec<Place>> {
             Access::Crate
         };
         return Ok(match known.test_only {
-            true => vec![top_level(&source, access, own_targets(scope))],
+            true if access == Access::Child => vec![top_level(&source, access, own_targets(scope))],
+            true => vec![among_tests(&source, access, own_targets(scope))],
             false => existing_module(scope, &source, access)
                 .into_iter()
                 .chain([new_module(scope, &source, access)])

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::executor::{Outcome, Sample};
 use crate::search::plan::Plan;
-use crate::search::plan::view::{Gate, View};
+use crate::search::plan::view::{Check, Gate, View};
 
 /// An input that is made of more values and calls than these is more than a reader will follow.
 const MAX_VALUES: usize = 24;
@@ -81,12 +81,21 @@ impl Row {
 
     /// How much it asks of a reader.
     pub fn cost(&self, plan: &Plan) -> usize {
+        let remote = plan.is_remote(&plan.probes[self.sample.case.probe].call);
         let extra = match self.view(plan) {
+            // Of an error, its variant or kind says the most, and then its message.
+            Some(view) if view.is_of_an_error() => match &view.check {
+                Check::Pattern(_) => 0,
+                Check::Equal(_) if view.lens == "‹0›" || view.lens.contains(".kind") => 0,
+                Check::Equal(_) if view.lens.ends_with(".to_string()") => 30,
+                _ => 150,
+            },
             Some(view) => view.lens.len() + if view.argument.is_some() { 30 } else { 0 },
             None => 200,
         };
-        let remote = plan.is_remote(&plan.probes[self.sample.case.probe].call);
-        200 + self.sample.case.size(plan) + self.text().len() + extra + 150 * usize::from(remote)
+        let is_pattern = self.view(plan).is_some_and(|view| matches!(view.check, Check::Pattern(_)));
+        let expected = if is_pattern { self.text().len().min(20) } else { self.text().len() };
+        200 + self.sample.case.size(plan) + expected + extra + 150 * usize::from(remote)
     }
 }
 

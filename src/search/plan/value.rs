@@ -63,8 +63,8 @@ impl Value {
     /// How hard it is to read, roughly in half characters.
     pub fn size(&self, plan: &Plan) -> usize {
         let of_char = |c: char| match c {
-            'a' | '0' | '1' => 2,
-            'b'..='z' | '2'..='9' | ' ' => 3,
+            'a' | '1' => 2,
+            'b'..='z' | '0'..='9' | ' ' => 3,
             '!'..='~' => 4,
             '\n' | '\t' => 6,
             _ if c.is_alphabetic() => 7,

@@ -68,6 +68,8 @@ impl View {
         let finder = Finder { api, exposure: call.exposure };
         let is_incidental = call.function.is_some_and(|id| api.shows_capacity(id));
         let mut views = if is_incidental { Vec::new() } else { finder.views(&call.result, 0) };
+        // How far a reader has got that is handed back is nobody's promise.
+        views.retain(|view| !view.lens.ends_with(".position()") || !call.name.contains("inner"));
         // A builder hands back its receiver, which its other methods show.
         if call.receiver == Some(Receiver::Mutable)
             && matches!(&call.result, Ty::Mut(to) if **to == call.params[0].ty)

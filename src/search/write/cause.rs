@@ -5,7 +5,7 @@ use crate::search::hunt::row::Row;
 use crate::search::shown::Shown;
 use crate::text::{self, snake_case};
 
-const MAX_WORDS: usize = 5;
+const MAX_WORDS: usize = 7;
 
 /// `fails_with_too_long`, `reports_wrong_file_size`, or nothing.
 pub fn of_row(row: &Row, is_of_an_error: impl Fn(usize) -> bool) -> Option<String> {
@@ -51,7 +51,13 @@ fn quoted<'a>(error: &Shown<'a>) -> Option<&'a str> {
 
 /// The last clause that has a few plain words, without what is quoted or in brackets.
 fn gist(message: &str) -> Option<String> {
-    let unquoted: String = message.replace("\\\"", "`").split('`').step_by(2).collect();
+    let unquoted: String = message
+        .replace("\\\"", "`")
+        .replace("can't", "cannot")
+        .replace("n't", " not")
+        .split('`')
+        .step_by(2)
+        .collect();
     let clauses = unquoted.split('(').next()?.rsplit([':', ';']);
     let words = |clause: &str| {
         let words = clause.split([',', '.']).next()?.split_whitespace();
@@ -75,6 +81,7 @@ mod tests {
             (&["Err(TooLong(3))"][..], "fails_with_too_long"),
             (&["Kind(NotFound)"], "fails_with_not_found"),
             (&["InvalidData", r#""Wrong file size (expected 1)""#], "reports_wrong_file_size"),
+            (&[r#""the path doesn't have a name""#], "reports_path_does_not_have_name"),
             (&["InvalidData"], "fails_with_invalid_data"),
             (&[r#""cannot parse `a: b`: expected a string, found `1`""#], "reports_expected_string"),
             (&[r#"Err(Other("protocol error; bad frame: 7"))"#], "reports_bad_frame"),

@@ -163,7 +163,12 @@ impl Writer<'_> {
         let is_table = |rows: &[&Row]| {
             style == Style::Usual
                 && rows.len() >= MIN_TABLE
-                && rows[0].view(self.plan).is_some_and(|view| !matches!(view.check, Check::Pattern(_)))
+                && rows[0].view(self.plan).is_some_and(|view| {
+                    // A pattern is no value that a cell could hold.
+                    let pattern = |row: &Row| view.expectation(self.plan.api, row.text());
+                    !matches!(view.check, Check::Pattern(_))
+                        || rows.iter().all(|row| pattern(row) == pattern(rows[0]))
+                })
         };
         tables.sort_by_key(|(_, rows)| !is_table(rows));
         let blocks =
@@ -261,7 +266,7 @@ impl Writer<'_> {
                     fill(&law.back, std::slice::from_ref(&actual))
                 )
             }
-            (Check::Pattern(_), _) => format!("assert!(matches!({actual}, {expected}));"),
+            (Check::Pattern(_), _) => format!("assert!(matches!({actual}, {expected}){message});"),
             (_, "vec![]") => {
                 // A collection says so by itself.
                 let items = view

@@ -97,13 +97,18 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (_, Some(branch)) if branch.starts_with("checks_") => return joined(&[&subject, branch]),
         (_, Some(branch)) => branch.to_owned(),
         ([a, b], _) if let Some(b) = b.strip_prefix("for_") => format!("{a}_and_{b}"),
-        ([_, _, _, ..], _) if call.receiver.is_some() && call.params.len() == 1 => {
+        ([_, _, _, ..], _)
+            if rows
+                .iter()
+                .all(|row| row.sample.case.args.first().and_then(|first| variant(first, plan)).is_some()) =>
+        {
             "for_each_variant".to_owned()
         }
         _ if matches!(topic, Topic::Error(_) | Topic::Nothing) => {
             format!("for_{}_input", if holds_text(&case.args) { "malformed" } else { "invalid" })
         }
-        _ if rows.len() > 1 || outcome.is_empty() => "in_edge_cases".to_owned(),
+        // A test cannot have the name of a function that it calls.
+        _ if rows.len() > 1 || (outcome.is_empty() && subject == call.name) => "in_edge_cases".to_owned(),
         _ => String::new(),
     };
     joined(&[&subject, &outcome, &case])
@@ -117,8 +122,8 @@ fn contrast(rows: &[&Row], inputs: &[String]) -> Option<String> {
         )
     };
     match (&with("true")[..], &with("false")[..]) {
-        ([yes], [no]) if rows.len() == 2 => Some(format!("{yes}_but_not_{no}")),
-        ([yes], [_, _, ..]) => Some(format!("only_{yes}")),
+        ([yes], [no]) if rows.len() == 2 && yes != no => Some(format!("{yes}_but_not_{no}")),
+        ([yes], no @ [_, _, ..]) if !no.contains(yes) => Some(format!("only_{yes}")),
         _ => None,
     }
 }
@@ -146,11 +151,22 @@ fn condition(args: &[Value], call: &Call, plan: &Plan) -> Option<String> {
     {
         return Some(format!("after_{}", step.name));
     }
+    if let Some(variant) = args.first().filter(|_| has_receiver).and_then(|receiver| variant(receiver, plan))
+    {
+        return Some(format!("for_{variant}"));
+    }
     let words = |(value, param): (&Value, &Param)| {
         let (words, name) = (described(value, plan)?, param.name.as_str());
         let is_named = name.len() > 2 && !(has_receiver && args.len() == 1);
         Some(match words.as_str() {
-            "empty" | "no" => format!("{words}_{}", if is_named { name } else { "input" }),
+            // Beside another argument, a text is seldom the point.
+            _ if value.bytes().is_some()
+                && args.len() > 1 + usize::from(has_receiver)
+                && words != "empty" =>
+            {
+                return None;
+            }
+            "empty" => format!("{words}_{}", if is_named { name } else { "input" }),
             _ if is_named && matches!(value, Value::Int(_) | Value::Bool(_)) => format!("{name}_{words}"),
             _ => words,
         })
@@ -160,16 +176,18 @@ fn condition(args: &[Value], call: &Call, plan: &Plan) -> Option<String> {
     (1..=2).contains(&values.len()).then(|| format!("for_{}", values.join("_and_")))
 }
 
+fn variant(value: &Value, plan: &Plan) -> Option<String> {
+    let Value::Made(maker, _) = value else { return None };
+    let call = &plan.makers[*maker].call;
+    let name = call.code.split_once("»::").filter(|_| call.function.is_none())?.1.split(['(', ' ']).next()?;
+    name.starts_with(char::is_uppercase).then(|| snake_case(name))
+}
+
 fn described(value: &Value, plan: &Plan) -> Option<String> {
     let Value::Made(maker, args) = value else { return scalar(value) };
     let call = &plan.makers[*maker].call;
-    let variant = call
-        .code
-        .split_once("»::")
-        .filter(|_| call.function.is_none())
-        .and_then(|(_, rest)| rest.split(['(', ' ']).next());
-    match (variant.filter(|name| name.starts_with(char::is_uppercase)), args.as_slice()) {
-        (Some(name), _) => Some(snake_case(name)),
+    match (variant(value, plan), args.as_slice()) {
+        (Some(name), _) => Some(name),
         (_, []) if call.code == "None" => Some("none".to_owned()),
         // What a wrapper holds is seldom the point.
         (_, [Value::Int(1)]) => None,
@@ -185,7 +203,7 @@ pub fn scalar(value: &Value) -> Option<String> {
         Value::Char(value) => spelled(&value.to_string()),
         Value::Text(text) => spelled(&format!("{text:?}")),
         Value::Bytes(bytes) if bytes.is_empty() => Some("empty".to_owned()),
-        Value::List(items) if items.is_empty() => Some("no".to_owned()),
+        Value::List(items) if items.is_empty() => Some("empty".to_owned()),
         _ => None,
     }
 }
