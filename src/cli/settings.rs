@@ -24,6 +24,7 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
     }
     Ok(Settings {
         effort: Effort { seed: args.seed, inputs: args.inputs },
+        tidies: !matches!(settings.critic.role.provider, Kind::Search | Kind::None),
         budget: args.budget,
         place: args.place.place.clone(),
         apply: args.apply,

@@ -24,6 +24,7 @@ use tempfile::TempDir;
 use super::admit::{Attempt, TestBuilder, TestProgram};
 use super::generate::model::ModelSource;
 use super::generate::prompt::Prompts;
+use super::generate::tidy::TidySource;
 use super::patch::place;
 use super::rounds::{Pause, Rounds};
 use super::{Settings, State, Workbench};
@@ -106,6 +107,7 @@ impl FakeRun {
             client: &client,
             model,
             search: model,
+            tidy: &TidySource(model),
             witnesses: &|_, _| Ok(()),
         };
         let mut state = self.state.clone();

@@ -22,6 +22,7 @@ use generate::model::ModelSource;
 use generate::prompt::Prompts;
 pub use generate::prompt::{hashes as prompt_hashes, overrides as prompt_overrides};
 use generate::search::SearchSource;
+use generate::tidy::TidySource;
 pub use merge_shards::merge_shards;
 use offer::Offer;
 pub use offer::again::{Fate, refit};
@@ -82,6 +83,7 @@ impl<'a> Hardening<'a> {
             client: &client,
             model: &model,
             search: &search,
+            tidy: &TidySource(&model),
             witnesses: &witnesses,
         };
 

@@ -22,6 +22,9 @@ pub struct Settings {
     pub effort: Effort,
     /// Whether a model Critic is given the search's inputs.
     pub witnesses: bool,
+    /// Whether the Critic gets a last call to tidy the patch.
+    #[serde(default)]
+    pub tidies: bool,
     pub budget: Option<f64>,
     pub replay: Option<PathBuf>,
     pub place: Choice,
@@ -74,6 +77,7 @@ impl Settings {
             tester: seat(tester),
             critic: seat(critic),
             effort: Effort::default(),
+            tidies: false,
             budget: None,
             replay: None,
             place: Choice::Auto,

@@ -6,6 +6,7 @@ pub mod model;
 pub mod prompt;
 pub mod reply;
 pub mod search;
+pub mod tidy;
 
 use std::collections::BTreeSet;
 
@@ -50,5 +51,6 @@ pub fn question_name(role: RoleName, round: u32) -> String {
 /// Whether a question is one of those that open a round, and no request for a repair.
 pub fn is_first_question(name: &str, role: RoleName, round: u32) -> bool {
     let batch = name.strip_prefix(&question_name(role, round));
-    batch.is_some_and(|batch| batch.chars().all(|c| c == '-' || c.is_ascii_digit()))
+    batch
+        .is_some_and(|batch| batch == tidy::QUESTION || batch.chars().all(|c| c == '-' || c.is_ascii_digit()))
 }

@@ -74,7 +74,7 @@ impl TestSource for ModelSource<'_> {
         let spoiled = intake.spoiled();
         intake.close(compiled)?;
         select(&mut state, &self.bench.settled);
-        let mut new = state.tests[before.tests.len()..].iter();
+        let mut new = state.tests.iter().filter(|test| test.round == round);
         let is_of_use =
             answered_in_words || new.any(|test| matches!(test.outcome, Outcome::Kept | Outcome::Redundant));
         let status = (is_over_budget.then_some(RoundStatus::Aborted).or(spoiled)).unwrap_or(if is_of_use {

@@ -132,7 +132,7 @@ impl Prover<'_> {
                     return Ok(Some(Failure::of(
                         [&*test],
                         Outcome::Uncompilable,
-                        &format!("clippy refuses it: {left}"),
+                        &format!("{}: {left}", TestReport::CLASHES),
                     )));
                 }
             }

@@ -13,9 +13,10 @@ use anyhow::Result;
 use order::{Left, Step};
 pub use select::select;
 
+use super::generate::tidy::{is_tidying, untidy};
 use super::generate::{Played, TestSource, Turn, is_first_question};
 use super::{Settings, State, Workbench};
-use crate::error::Void;
+use crate::error::{Interrupted, Void};
 use crate::llm::{self, Call, Client, Usage, answered};
 use crate::mutate::MutantId;
 use crate::store::{Ending, RoleName, Round, RoundStatus, RunFolder, Waiting};
@@ -29,6 +30,7 @@ pub struct Rounds<'a> {
     /// Plays the Tester and the Critic.
     pub model: &'a dyn TestSource,
     pub search: &'a dyn TestSource,
+    pub tidy: &'a dyn TestSource,
     pub witnesses: &'a FindWitnesses<'a>,
 }
 
@@ -63,13 +65,11 @@ impl Rounds<'_> {
                 return Err(Void("its round 0 left other survivors than the frozen one".to_owned()).into());
             }
             let (spared, targets) = self.spared_and_targets(state, &resisted);
-            let (role, round) = match order::next(
-                settings.limits,
-                &state.rounds,
-                Left { to_attack: targets.len(), spared: spared.len() },
-            ) {
+            let history: Vec<_> = state.rounds.iter().filter(|round| !is_tidying(round)).cloned().collect();
+            let left = Left { to_attack: targets.len(), spared: spared.len() };
+            let (role, round) = match order::next(settings.limits, &history, left) {
                 Step::Play(role, round) => (role, round),
-                Step::End(ending) => return Ok(Pause::Ended(ending)),
+                Step::End(ending) => return self.tidy_up(state, ending),
             };
             if role == RoleName::Critic && settings.witnesses && state.searched.is_none() {
                 (self.witnesses)(state, &targets)?;
@@ -120,6 +120,37 @@ impl Rounds<'_> {
                 return stop;
             }
         }
+    }
+
+    /// The Critic's last call, if the patch needs one. A call that the budget does not allow is left out.
+    fn tidy_up(&self, state: &mut State, ending: Ending) -> Result<Pause> {
+        let Self { settings, client, .. } = *self;
+        if !settings.tidies || state.rounds.iter().any(is_tidying) || untidy(state).0.is_empty() {
+            return Ok(Pause::Ended(ending));
+        }
+        let (role, before) = (RoleName::Critic, state.survivor_ids());
+        let round = state.rounds.iter().map(|line| line.round + 1).max().unwrap_or(1);
+        let status =
+            match self.tidy.play(Turn { role, round, state, targets: &[], resisted: &BTreeSet::new() }) {
+                Ok(Played::Waiting(waiting)) => return Ok(Pause::Waiting(waiting)),
+                Ok(Played::Judged { state: after, status }) => {
+                    *state = *after;
+                    status
+                }
+                Err(error) if error.is::<Interrupted>() => return Err(error),
+                Err(error) => {
+                    self.bench.progress.note(&format!(
+                        "the tests stay as they are, since the call to tidy them failed: {error:#}"
+                    ));
+                    RoundStatus::Aborted
+                }
+                Ok(Played::OverBudget) => RoundStatus::Aborted,
+            };
+        if client.calls().len() > state.calls_on_receipt() {
+            state.rounds.push(receipt_line(settings, state, &client.calls(), role, round, status, before));
+        }
+        state.save(settings, self.folder)?;
+        Ok(Pause::Ended(ending))
     }
 
     /// The open survivors that are left alone, and those to attack.

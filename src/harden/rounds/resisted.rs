@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::harden::generate::tidy::is_tidying;
 use crate::harden::{Settings, State};
 use crate::mutate::{Module, Mutant};
 use crate::store::{Ending, Outcome, Resisted, RoleName, RoundStatus};
@@ -30,6 +31,7 @@ pub fn after_rounds(
         .filter(|round| {
             round.role == RoleName::Critic && matches!(round.status, RoundStatus::Ok | RoundStatus::Rejected)
         })
+        .filter(|round| !is_tidying(round))
         .map(|round| round.survivors_after.iter().collect())
         .collect();
     let fixes = state.candidate_fixes();

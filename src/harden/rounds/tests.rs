@@ -2,7 +2,7 @@
 
 use super::Pause;
 use crate::harden::fakes::FakeRun;
-use crate::store::{Ending, Outcome, RoundStatus};
+use crate::store::{Ending, Oracle, Outcome, RoundStatus};
 
 #[track_caller]
 fn ending(run: &mut FakeRun, tester: &[&str], critic: &[&str]) -> Ending {
@@ -109,4 +109,36 @@ fn an_outage_keeps_what_was_earned_and_nothing_is_asked_twice() {
     assert!(run.play(&["kills_0"], &[]).is_err_and(|error| error.to_string().contains("an outage")));
     assert_eq!((run.state.survivors(), run.state.rounds[1].status), (vec![1, 2], RoundStatus::Aborted));
     assert_eq!((ending(&mut run, &[], &["kills_1_2"]), kills(&run)), (Ending::Clean, vec![1, 0, 2]));
+}
+
+#[test]
+fn the_critics_tidied_tests_are_kept_only_if_they_all_pass_and_kill_the_same() {
+    for (tidied, kept) in [
+        ("neat_0_1_2", vec!["neat_0_1_2"]),
+        ("neat_0_1", vec!["raw_0_1", "raw_2"]),
+        ("neat_0_1_2 wrong", vec!["raw_0_1", "raw_2"]),
+        ("", vec!["raw_0_1", "raw_2"]),
+    ] {
+        let mut run = FakeRun::new().unwrap();
+        assert_eq!(ending(&mut run, &["raw_0_1 raw_2 spare_2"], &[]), Ending::Clean);
+        run.state.tests.iter_mut().for_each(|test| test.oracle = Oracle::Pinned);
+        run.settings.tidies = true;
+        // It is asked once.
+        for _ in 0..2 {
+            assert_eq!(ending(&mut run, &[], &[tidied]), Ending::Clean);
+            assert_eq!(Vec::from_iter(run.state.kept().map(|test| test.name())), kept, "{tidied}");
+            assert_eq!((kills(&run), run.state.bugs.len()), (vec![3, 0], 0));
+        }
+        assert!(run.state.kept_records().all(|test| test.oracle == Oracle::Pinned));
+    }
+}
+
+#[test]
+fn a_short_patch_of_a_model_is_not_tidied_and_no_patch_beyond_the_budget() {
+    let mut run = FakeRun::new().unwrap();
+    run.settings.tidies = true;
+    assert_eq!((ending(&mut run, &["kills_0_1_2"], &["never_asked"]), kills(&run)), (Ending::Clean, vec![3]));
+    run.state.tests[0].oracle = Oracle::Pinned;
+    run.settings.budget = Some(spent(&run));
+    assert_eq!((ending(&mut run, &[], &["never_asked"]), kills(&run)), (Ending::Clean, vec![3]));
 }

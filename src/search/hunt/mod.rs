@@ -1,6 +1,6 @@
 //! Breeds inputs in generations, and tries each on the survivors whose site it reaches.
 //!
-//! Every choice follows from the seed and from counts, never from a clock or the number of cores.
+//! Every choice follows from the seed and from counts, and not from the number of cores. Only [`DEADLINE`] looks at a clock.
 
 pub mod breed;
 mod broken_laws;

@@ -74,7 +74,7 @@ impl Template {
         seen: impl Fn(usize) -> Option<&'s str>,
     ) -> Option<String> {
         let filled = self.fill(api, values, view, seen, Results::Hidden)?;
-        let code = filled.with(&Vec::from_iter(filled.cells.iter().map(|(code, _)| code.clone())));
+        let code = filled.statements();
         let lines = Vec::from_iter(code.trim().lines().map(|line| line.strip_prefix("    ").unwrap_or(line)));
         let code = lines.join("\n");
         // The last result is the one to work out.
@@ -335,8 +335,12 @@ fn outcome(notation: &Notation, shown: &str) -> Option<String> {
 }
 
 impl Filled {
-    /// The statements, with these in the holes.
-    pub fn with(&self, cells: &[String]) -> String {
-        fill(&self.body, cells)
+    pub fn own_cells(&self) -> Vec<String> {
+        self.cells.iter().map(|(code, _)| code.clone()).collect()
+    }
+
+    /// With its own cells in the holes.
+    pub fn statements(&self) -> String {
+        fill(&self.body, &self.own_cells())
     }
 }

@@ -57,14 +57,6 @@ fn differing<'f>(rows: impl Iterator<Item = &'f Filled>) -> Vec<usize> {
     (0..rows[0].cells.len()).filter(differs).collect()
 }
 
-fn own_cells(filled: &Filled) -> Vec<String> {
-    filled.cells.iter().map(|(code, _)| code.clone()).collect()
-}
-
-fn statements(filled: &Filled) -> String {
-    filled.with(&own_cells(filled))
-}
-
 impl<'a> Grown<'a> {
     pub fn all_of(rows: &[&'a Row], writer: &'a Writer) -> Vec<Self> {
         let plan = writer.plan;
@@ -119,10 +111,10 @@ impl<'a> Grown<'a> {
             support.flat_map(|piece| [piece, "\n"]).chain([code.as_str()]).collect::<String>()
         };
         if self.rows.len() == 1 || is_one_statement(first) {
-            let body: String = self.rows.iter().map(|row| statements(row).trim_end().to_owned()).collect();
+            let body: String = self.rows.iter().map(|row| row.statements().trim_end().to_owned()).collect();
             return Written { code: finish(function(name, &body)), plainer: None };
         }
-        let blocks: String = self.rows.iter().map(|row| format!("\n{{{}\n}}", statements(row))).collect();
+        let blocks: String = self.rows.iter().map(|row| format!("\n{{{}\n}}", row.statements())).collect();
         Written {
             code: finish(function(name, &self.table())),
             plainer: Some(finish(function(name, &blocks))),
@@ -130,7 +122,7 @@ impl<'a> Grown<'a> {
     }
 
     fn table(&self) -> String {
-        let (first, mut cells) = (&self.rows[0], own_cells(&self.rows[0]));
+        let (first, mut cells) = (&self.rows[0], self.rows[0].own_cells());
         let varying = differing(self.rows.iter());
         let (mut body, mut columns) = (first.body.clone(), Vec::<String>::new());
         for &at in &varying {

@@ -203,7 +203,7 @@ impl Writer<'_> {
         code.lines().flat_map(|line| [self.site.indent, line, "\n"]).collect()
     }
 
-    /// Spells the paths, and puts the imports in front.
+    /// Spells the paths, and puts the imports and any helper in front.
     fn finish(&self, code: &str, samples: &[&Sample], names: &mut Names) -> String {
         let calls: Vec<_> = samples.iter().flat_map(|sample| sample.case.calls(self.plan)).collect();
         calls.iter().flat_map(|call| &call.traits).for_each(|name| names.use_trait(name));

@@ -80,6 +80,7 @@ fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'stat
             .map_err(template_error)?;
     }
     environment.add_template("repro.md", include_str!("../../../../prompts/repro.md"))?;
+    environment.add_template("tidy.md", include_str!("../../../../prompts/tidy.md"))?;
     Ok(environment)
 }
 
@@ -235,6 +236,10 @@ impl<'a> Prompts<'a> {
             )
         };
         batches(&by_function, size, |group| group.len()).into_iter().map(prompt).collect()
+    }
+
+    pub fn tidy(&self, code: &str, pinned: bool) -> Result<Prompt> {
+        self.prompt(RoleName::Critic, "tidy.md", json!({"code": code, "pinned": pinned}))
     }
 
     pub fn repair(&self, role: RoleName, broken: &[Broken]) -> Result<Prompt> {
