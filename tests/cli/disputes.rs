@@ -12,6 +12,8 @@ const NAMES: &str = r#"pub fn check(name: &str) -> Result<usize, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    #[cfg(any())]
+    use absent::Trait;
 
     fn message(name: &str) -> String {
         check(name).unwrap_err()

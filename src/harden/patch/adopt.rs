@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use syn::visit::Visit;
+
 use super::piece::{Candidate, Piece, PieceKind, free_name};
 use super::place::{Layout, Place};
 use crate::mutate::Module;
 use crate::project::Access;
+use crate::project::source::{attrs, parse_file};
 
 /// `others` are the tests that the new ones may have to stand beside; `names` are taken by earlier tests.
 pub fn adopt(
@@ -183,7 +186,12 @@ fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&
 pub fn standalone(test: &Candidate, scope: &Module, place: &Place) -> (String, Candidate) {
     let mut test = test.clone();
     if place.layout == Layout::InModule {
-        let around = place.existing.iter().filter(|piece| piece.kind != PieceKind::Test);
+        let conditional = conditional_imports(place.original.as_deref().unwrap_or_default());
+        let is_wanted = |piece: &&Piece| {
+            piece.kind != PieceKind::Test
+                && (!conditional.contains(piece) || test.test.mentions().contains(&piece.name))
+        };
+        let around = place.existing.iter().filter(is_wanted);
         test.support = needed(&test.test, &Vec::from_iter(around.chain(&test.support).cloned()));
     }
     let is_new_file = place.original.is_none();
@@ -200,6 +208,21 @@ pub fn standalone(test: &Candidate, scope: &Module, place: &Place) -> (String, C
         import.code.insert_str(0, "#[allow(unused_imports)]\n");
     }
     (if is_new_file { &scope.source.path } else { &place.path }.clone(), test)
+}
+
+/// Those of a file that have a `#[cfg]`, which a piece does not keep.
+fn conditional_imports(text: &str) -> Vec<Piece> {
+    struct Imports(Vec<Piece>);
+    impl Visit<'_> for Imports {
+        fn visit_item_use(&mut self, import: &syn::ItemUse) {
+            if attrs::cfgs(&import.attrs).next().is_some() {
+                self.0.extend(Piece::of(&import.clone().into(), ""));
+            }
+        }
+    }
+    let mut imports = Imports(Vec::new());
+    parse_file(text).iter().for_each(|file| imports.visit_file(file));
+    imports.0
 }
 
 /// Every import, since a trait is used without being named, and the helpers that the test leads to.

@@ -25,8 +25,7 @@ fn grown(template: &Template, changes: &[(usize, Value)], seen: &[(usize, &str)]
     changes.iter().for_each(|(at, value)| values[*at] = value.clone());
     let printed = |view| Some(seen.iter().find(|(other, _)| *other == view)?.1);
     let filled = template.filled(&api, &values, seen.last()?.0, printed)?;
-    let cells: Vec<_> = filled.cells.iter().map(|(code, _)| code.clone()).collect();
-    Some(samples::short(&filled.with(&cells)).split_whitespace().collect::<Vec<_>>().join(" "))
+    Some(samples::short(&filled.statements()).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 #[test]

@@ -80,9 +80,10 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (Topic::Error(None), _) => "fails".to_owned(),
         (Topic::Nothing, _) => "is_none".to_owned(),
         (Topic::Change(_), Some(value)) if !observed.is_empty() => format!("leaves_{observed}_{value}"),
-        (Topic::Change(name), _) => {
-            format!("effect_on_{}", if observed.is_empty() { name } else { &observed })
-        }
+        (Topic::Change(name), _) => match [&observed, name].into_iter().find(|name| name.len() > 2) {
+            Some(changed) => format!("effect_on_{changed}"),
+            None => "effect".to_owned(),
+        },
         (Topic::Result, Some(value)) if observed.is_empty() => format!("is_{value}"),
         (Topic::Result, Some(value)) => format!("has_{observed}_{value}"),
         (Topic::Result, None) if matches!(rows[0].view(plan), Some(View { check: Check::Gate, .. })) => {
