@@ -1,6 +1,9 @@
 //! Reads a test for what a maintainer would refuse: a claim about something that the project does not own.
 
+use std::sync::LazyLock;
+
 use proc_macro2::TokenTree;
+use regex::Regex;
 use syn::visit::Visit;
 
 use crate::harden::patch::piece::Candidate;
@@ -51,6 +54,10 @@ impl Owned {
         owned
     }
 
+    fn is_opaque(&self, name: &str) -> bool {
+        self.opaque.iter().any(|opaque| opaque == name) || !self.text.contains(name)
+    }
+
     pub fn objection(&self, test: &Candidate) -> Option<&'static str> {
         let pieces = test.used_pieces();
         let literal =
@@ -59,24 +66,36 @@ impl Owned {
             pieces.iter().flat_map(|piece| leaves(piece.tokens())).filter_map(literal).collect();
         let is_borrowed =
             |words: &str| texts.iter().any(|text| text.contains(words)) && !self.text.contains(words);
+        // Without that, such a text may be the input of a parser. The message of an assertion does not count.
+        let shows_debug = pieces
+            .iter()
+            .any(|piece| piece.tokens().to_string().contains("format ! (\"{") && piece.code.contains("?}"));
         let mut blocks = pieces.iter().filter_map(|piece| syn::parse_str::<syn::ItemImpl>(&piece.code).ok());
         if BORROWED_WORDS.into_iter().any(is_borrowed) {
             Some("it expects the wording of std or the system; match the error's variant or kind")
         } else if self.version.as_ref().is_some_and(|version| texts.iter().any(|text| text.contains(version)))
         {
             Some("it expects the package's version, and would fail at the next release")
-        } else if self
-            .opaque
-            .iter()
-            .any(|name| texts.iter().any(|text| text.contains(&format!("{name} {{ "))))
+        } else if shows_debug
+            && texts.iter().flat_map(|text| structs_in(text)).any(|name| self.is_opaque(name))
         {
-            Some("it expects the derived `Debug` text of private fields")
+            Some("it expects the `Debug` text of private fields, or of another crate's type")
         } else {
             blocks
                 .any(|block| is_failing_formatter(&block))
                 .then_some("it makes formatting fail, which no caller meets")
         }
     }
+}
+
+/// The names that stand as `Debug` shows a struct's: `Name { field: `.
+fn structs_in(text: &str) -> impl Iterator<Item = &str> {
+    static STRUCT: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\b([A-Z]\w+) \{ [a-z_]\w*: ").ok());
+    STRUCT
+        .iter()
+        .flat_map(|pattern| pattern.captures_iter(text))
+        .filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
 fn is_failing_formatter(block: &syn::ItemImpl) -> bool {
@@ -110,11 +129,13 @@ mod tests {
             ("bad number: invalid digit found in string", "fn h() {}", "wording"),
             ("locker 1.2.3", "fn h() {}", "version"),
             ("Some(Locker { slots: 1 })", "fn h() {}", "Debug"),
+            ("Wire(Shared { count: 1 })", "fn h() {}", "Debug"),
             ("", failing, "formatting"),
             ("invalid float literal", "fn h() {}", "none"),
             ("Point { x: 1 } 1.2.4", "fn h() {}", "none"),
         ] {
-            let test = piece(&format!("#[test] fn t() {{ assert_eq!(f(), {expected:?}); }}"));
+            let test =
+                piece(&format!("#[test] fn t() {{ assert_eq!(format!(\"{{:?}}\", f()), {expected:?}); }}"));
             let said = owned.objection(&Candidate { test, support: vec![piece(helper)] }).unwrap_or("none");
             assert!(said.contains(objection), "{expected}: {said}");
         }

@@ -70,6 +70,12 @@ impl<'a> Admission<'a> {
             self.discard(test.clone(), Outcome::FailsOnOriginal, reason);
             salvaged.extend(panics::split_failing_table(self.bench, self.state, &test, &mut bugs)?);
         }
+        // A recorded value that does not come again says nothing against the code.
+        for bug in
+            bugs.iter_mut().filter(|bug| self.oracle == Oracle::Pinned && bug.cause == BugCause::Assertion)
+        {
+            bug.disputes.clear();
+        }
         let earlier = self.trim_disputed(&bugs, &mut passing, &mut salvaged);
         if !bugs.is_empty() || !salvaged.is_empty() {
             // The failing tests are built along, to find the mutants under which they pass.

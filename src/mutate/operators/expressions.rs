@@ -264,6 +264,16 @@ fn method_call(walker: &mut Walker, call: &syn::ExprMethodCall, host: &Host) {
     if let Some(other) = tables::look_alike(&name) {
         walker.planter.add(Operator::Method, span(&call.method), other, host);
     }
+    // Only a small number tells these apart, where `saturating_add` would need a huge one.
+    if name == "saturating_sub" {
+        let (span, replacement) = (span(&call.method), "wrapping_sub");
+        let words = walker.planter.words(&span, replacement);
+        walker.planter.add_later(
+            words,
+            Change { operator: Operator::Method, span, replacement, host: host.clone() },
+            false,
+        );
+    }
     if tables::is_removable(&name, call.args.len()) {
         // At the end of its host, the switch would coerce the receiver to the call's type.
         let outer = walker.planter.scope.doubtful;

@@ -24,6 +24,7 @@ fn each_operator_makes_its_near_misses() {
         (Arithmetic, "a**b", &["a/ *b", "a+ *b"]),
         (Bit, "a & b << c", &["a | b << c", "a & b >> c"]),
         (Bit, "a as u8 >> b", &["(a as u8) << b"]),
+        (Method, "a.saturating_sub(b)", &["a.saturating_add(b)", "a.wrapping_sub(b)"]),
         (Boundary, "a >= b", &["a > b"]),
         (Inversion, "a < b", &["a >= b"]),
         (Logical, "a && b", &["a || b"]),

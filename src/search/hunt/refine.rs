@@ -10,8 +10,9 @@ use super::executor::{Executor, Job, Outcome, RESERVE, Sample};
 use super::row::{Claim, Row, cover};
 use super::shrink::{inner_calls, simpler};
 use super::{DEADLINE, Flaw, Hunt, Target};
-use crate::search::plan::value::Case;
+use crate::search::plan::value::{Case, Value};
 
+const MAX_VARIANTS: usize = 6;
 const SHRINK_ROUNDS: usize = 40;
 /// How many simpler inputs a row tries in one round.
 const SHRINK_WIDTH: usize = 30;
@@ -34,7 +35,60 @@ impl Hunt<'_> {
         // The large ones fill in for a small one that turns out to vary, and those that do are shrunk in turn.
         rows = self.covering(self.with_siblings(&rows).into_iter().chain(large).collect())?;
         self.shrink(&mut rows)?;
-        self.covering(self.with_siblings(&rows))
+        rows = self.covering(self.with_siblings(&rows))?;
+        let more = self.other_variants(&rows)?;
+        Ok([rows, more].concat())
+    }
+
+    /// Where a row asks something of one variant of a small enum, the same of the others. They kill no survivor,
+    /// but a reader would miss them, and they guard the rest of that `match`.
+    fn other_variants(&mut self, rows: &[Row]) -> Result<Vec<Row>> {
+        let (plan, mut wanted) = (self.plan, BTreeMap::new());
+        for Row { sample, claim, .. } in rows {
+            let (probe, [Value::Made(own, fields)]) =
+                (&plan.probes[sample.case.probe], &sample.case.args[..])
+            else {
+                continue;
+            };
+            let variants = Vec::from_iter(
+                plan.kinds[probe.args[0]]
+                    .makers
+                    .iter()
+                    .filter(|maker| plan.makers[**maker].variant().is_some()),
+            );
+            if !variants.contains(&own) || variants.len() > MAX_VARIANTS {
+                continue;
+            }
+            let has_row = |maker: &usize| {
+                let mut alike = rows.iter().filter(|row| row.sample.case.probe == sample.case.probe);
+                alike.any(|row| matches!(&row.sample.case.args[0], Value::Made(other, _) if other == maker))
+            };
+            for maker in variants.into_iter().filter(|maker| !has_row(maker)) {
+                let args = &plan.makers[*maker].args;
+                let fields = if args.is_empty() {
+                    Some(Vec::new())
+                } else {
+                    (*args == plan.makers[*own].args).then(|| fields.clone())
+                };
+                wanted.extend(fields.map(|fields| {
+                    (Case { probe: sample.case.probe, args: vec![Value::Made(*maker, fields)] }, *claim)
+                }));
+            }
+        }
+        let samples = self.executor.originals(wanted.keys().cloned().collect())?;
+        self.blind_varying_views(samples.iter().collect(), 12)?;
+        let row = |sample: Sample| {
+            let claim = wanted[&sample.case];
+            let is_allowed =
+                claim != Claim::Panics && self.claims(&sample, &Outcome::Seen(Vec::new())).contains(&claim);
+            is_allowed.then(|| Row {
+                sample: Rc::new(sample),
+                claim,
+                kills: BTreeSet::new(),
+                needs_bound: false,
+            })
+        };
+        Ok(samples.into_iter().filter_map(row).collect())
     }
 
     /// A mutant that ends on its smallest witness when given far more fuel is only slow.

@@ -64,6 +64,21 @@ pub struct Maker {
     pub makes: KindId,
 }
 
+impl Maker {
+    /// Its name, if it is a variant of one of the crate's enums.
+    pub fn variant(&self) -> Option<&str> {
+        let name = self
+            .call
+            .code
+            .split_once("»::")
+            .filter(|_| self.call.function.is_none())?
+            .1
+            .split(['(', ' '])
+            .next()?;
+        Some(name).filter(|name| name.starts_with(char::is_uppercase))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     /// The call gives the value.

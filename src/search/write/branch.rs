@@ -194,7 +194,10 @@ fn pattern(arm: &Pat) -> Option<String> {
         }
         Pat::Tuple(parts) => parts.elems.iter().find_map(pattern),
         Pat::Reference(inner) => pattern(&inner.pat),
-        Pat::Or(either) => either.cases.iter().filter_map(pattern).max_by_key(String::len),
+        // One of many alternatives does not speak for the rest.
+        Pat::Or(either) if either.cases.len() <= 4 => {
+            either.cases.iter().filter_map(pattern).max_by_key(String::len)
+        }
         _ => None,
     }
 }

@@ -11,6 +11,7 @@ use crate::text::snake_case;
 
 /// A longer value is described, and not spelled out.
 const MAX_SPELLED: usize = 12;
+const MAX_NAME: usize = 70;
 
 /// `money_parse`, `cache_get`, `jaro`.
 pub fn subject(row_probe: usize, plan: &Plan) -> String {
@@ -76,6 +77,11 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (Topic::Result, _) if let Some(words) = inputs.as_ref().and_then(|inputs| contrast(rows, inputs)) => {
             return joined(&[&subject, &observed, &words]);
         }
+        (Topic::Change(_), _)
+            if call.name.starts_with("set_") && (observed.is_empty() || call.name.ends_with(&observed)) =>
+        {
+            return joined(&[&subject, "takes_effect"]);
+        }
         (Topic::Panic, _) => "panics".to_owned(),
         (Topic::Error(None), _) => "fails".to_owned(),
         (Topic::Nothing, _) => "is_none".to_owned(),
@@ -85,6 +91,9 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
             None => "effect".to_owned(),
         },
         (Topic::Result, Some(value)) if observed.is_empty() => format!("is_{value}"),
+        (Topic::Result, Some(value)) if observed.starts_with("has_") || observed.starts_with("is_") => {
+            format!("{observed}_{value}")
+        }
         (Topic::Result, Some(value)) => format!("has_{observed}_{value}"),
         (Topic::Result, None) if matches!(rows[0].view(plan), Some(View { check: Check::Gate, .. })) => {
             "succeeds".to_owned()
@@ -112,7 +121,8 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         _ if rows.len() > 1 || (outcome.is_empty() && subject == call.name) => "in_edge_cases".to_owned(),
         _ => String::new(),
     };
-    joined(&[&subject, &outcome, &case])
+    let whole = joined(&[&subject, &outcome, &case]);
+    if whole.len() > MAX_NAME && !outcome.is_empty() { joined(&[&subject, &outcome]) } else { whole }
 }
 
 /// For yes on one input and no on the others: `only_for_empty`.
@@ -179,9 +189,7 @@ fn condition(args: &[Value], call: &Call, plan: &Plan) -> Option<String> {
 
 fn variant(value: &Value, plan: &Plan) -> Option<String> {
     let Value::Made(maker, _) = value else { return None };
-    let call = &plan.makers[*maker].call;
-    let name = call.code.split_once("»::").filter(|_| call.function.is_none())?.1.split(['(', ' ']).next()?;
-    name.starts_with(char::is_uppercase).then(|| snake_case(name))
+    plan.makers[*maker].variant().map(snake_case)
 }
 
 fn described(value: &Value, plan: &Plan) -> Option<String> {

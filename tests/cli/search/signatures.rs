@@ -439,3 +439,27 @@ fn one_end_of_a_pair_is_made_with_the_other_alive_and_private_state_is_not_writt
     assert_eq!(ran.mutant("replace <= with <")["status"], "killed");
     project.assert_cargo_test_is_clean();
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_test_is_named_for_its_case_and_asks_of_every_variant() {
+    let project = Project::with_module(
+        "pub enum Size { Small, Medium, Large }
+        impl Size {
+            pub fn is_large(&self) -> bool { matches!(self, Size::Large) }
+        }
+        pub fn code(text: &str) -> Result<usize, String> {
+            if text.is_empty() { Err(\"missing code\".to_owned()) } else { Ok(text.len()) }
+        }\n",
+    );
+    search(&project, "--apply");
+    let text = project.read("src/fees.rs");
+    for expected in [
+        "fn size_is_large_only_for_large(",
+        "(Size::Small, false)",
+        "(Size::Medium, false)",
+        "fn code_reports_missing_code(",
+    ] {
+        assert!(text.contains(expected), "{expected}: {text}");
+    }
+}
