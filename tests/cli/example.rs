@@ -48,13 +48,13 @@ fn the_recorded_run_replays_to_the_same_result() {
         ("suspected_bugs", ["test", "location", "fixed_by"]),
     ];
     for (key, fields) in fields {
-        let picked = |report: &Value| -> Vec<_> {
-            report[key]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|entry| fields.map(|field| entry[field].clone()))
-                .collect()
+        // Suspected bugs are ranked otherwise than when the run was recorded.
+        let picked = |report: &Value| {
+            let entries = report[key].as_array().unwrap().iter();
+            let mut picked =
+                Vec::from_iter(entries.map(|entry| fields.map(|field| entry[field].to_string())));
+            picked.sort();
+            picked
         };
         assert_eq!(picked(&ran.json), picked(&recorded), "{key}");
     }

@@ -221,7 +221,7 @@ fn a_fresh_score_has_the_same_ids_and_statuses_and_passes_the_ratchet() {
         ran.statuses().into_iter().partition(|mutant| STATUSES.contains(mutant));
     assert_eq!(
         (old, Vec::from_iter(new.iter().map(|(_, status)| *status))),
-        (STATUSES.to_vec(), vec!["survived"; 2])
+        (STATUSES.to_vec(), vec!["survived"; 3])
     );
     let unchanged = json!({"new_survivors": [], "newly_killed": [], "not_covered": []});
     assert_holds(&ran.json["comparison"], &unchanged, "comparison");

@@ -68,8 +68,11 @@ pub fn explain(bench: &Workbench, failing: &[Candidate], compiled: &Compiled) ->
             format!("{}:{}", frame.file.display(), original_line(frame, &compiled.draft.addition))
         });
         let failing_at = panics.all.last().and_then(|panic| offset_in(test, panic, &compiled.draft));
+        // Where the docs announce the panic, the project has decided.
+        let is_settled =
+            own.is_none() && panics.all.iter().any(|panic| notice(bench, panic, compiled).is_some());
         Bug {
-            disputes: disputes.raised_by(test, failing_at),
+            disputes: if is_settled { BTreeSet::new() } else { disputes.raised_by(test, failing_at) },
             test: test.name().to_owned(),
             candidate: test.clone(),
             cause,
