@@ -38,9 +38,7 @@ impl Afterwards {
 impl Display {
     pub fn new() -> Self {
         if std::io::stderr().is_terminal() && !ProgressBar::new_spinner().is_hidden() {
-            let bar = ProgressBar::new_spinner();
-            bar.enable_steady_tick(Duration::from_millis(120));
-            Self { bar, plain: None, afterwards: Afterwards::default() }
+            Self { bar: ProgressBar::new_spinner(), plain: None, afterwards: Afterwards::default() }
         } else {
             let (bar, plain) = (ProgressBar::hidden(), Arc::new(Mutex::new((String::new(), Instant::now()))));
             let watched = (bar.clone(), Arc::clone(&plain));
@@ -95,6 +93,9 @@ impl Progress for Display {
                     .map_or(name.to_owned(), |steps| format!("{name} ({steps})")));
                 *last = (name.to_owned(), Instant::now());
             }
+        } else {
+            // Not before the first stage, or it would spin under the questions of `review`.
+            self.bar.enable_steady_tick(Duration::from_millis(120));
         }
     }
 
