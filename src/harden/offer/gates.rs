@@ -68,8 +68,10 @@ impl Gates {
     /// The tests with their attributes. A helper or an import is there wherever a test that uses it is.
     pub fn put_on(&self, tests: &[Candidate]) -> Vec<Candidate> {
         let gate = |test: &Candidate| self.0.get(test.name()).cloned().unwrap_or_default();
+        let used: Vec<_> = tests.iter().map(|test| (test, test.used_pieces())).collect();
         let users = |piece: &Piece| {
-            let naming: Vec<_> = tests.iter().filter(|test| test.used_pieces().contains(&piece)).collect();
+            let naming: Vec<_> =
+                used.iter().filter(|(_, own)| own.contains(&piece)).map(|(test, _)| *test).collect();
             // Nothing tells which tests use a trait or a glob.
             let is_unnamed = piece.kind == PieceKind::Import && (naming.is_empty() || piece.name.is_empty());
             BTreeSet::from_iter(if is_unnamed { Vec::from_iter(tests) } else { naming }.into_iter().map(gate))

@@ -12,6 +12,7 @@ use crate::harden::patch::piece::Candidate;
 use crate::judge::new_tests::by_patch::Names;
 use crate::mutate::Module;
 use crate::project::Suite;
+use crate::runner::cargo::SuiteRun;
 
 /// Where more features than this are off, the one that a test needs is not sought: each costs a build.
 const MOST_FEATURES_TRIED: usize = 8;
@@ -111,14 +112,11 @@ fn red_tests(
     let patched = prover.patched(&draft.addition);
     let built = patched.build_as(features.clone(), profile)?;
     let blamed: Vec<_> = built.output.diagnostics.iter().filter_map(|said| draft.blamed_by(said)).collect();
-    let (failed, is_green) = if built.output.succeeded && blamed.is_empty() {
-        let run = patched.run_with(&built, Names::Full(names), &[])?;
-        (Vec::from_iter(run.culprits.iter().filter_map(|test| test.name.clone())), run.is_green())
-    } else {
-        (Vec::new(), false)
-    };
+    let is_clean = built.output.succeeded && blamed.is_empty();
+    let run = is_clean.then(|| patched.run_with(&built, Names::Full(names), &[])).transpose()?;
+    let is_green = run.as_ref().is_some_and(SuiteRun::is_green);
     let is_red = |index: &usize| {
-        failed.iter().any(|name| name == names[*index])
+        run.as_ref().is_some_and(|run| run.has_failed(names[*index]))
             || blamed.iter().any(|(_, piece)| tests[*index].used_pieces().contains(&piece))
     };
     let red: BTreeSet<_> = (0..tests.len()).filter(is_red).collect();

@@ -104,10 +104,8 @@ impl Prover<'_> {
         for variables in FAR_AWAY.iter().filter(|_| !tests.is_empty()) {
             let run = patched.run_with(&built, Names::Full(&names), variables)?;
             if !run.is_green() {
-                let has_failed =
-                    |name: &str| run.culprits.iter().any(|test| test.name.as_deref() == Some(name));
                 let failed =
-                    tests.iter().zip(&names).filter(|(_, name)| has_failed(name)).map(|(test, _)| test);
+                    tests.iter().zip(&names).filter(|(_, name)| run.has_failed(name)).map(|(test, _)| test);
                 return Ok(Failure::of(failed, Outcome::Flaky, "it fails in another time zone or locale"));
             }
         }

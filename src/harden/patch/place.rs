@@ -120,7 +120,6 @@ fn is_test_child(file: &crate::project::ModuleFile, scope: &Module) -> bool {
 /// The tests in other files that use the module most, or a new file where all tests are in `tests/`.
 fn elsewhere(scope: &Module) -> Option<Place> {
     let module = &scope.in_crate;
-    let has_tests = |place: &Place| place.existing.iter().any(|piece| piece.kind == PieceKind::Test);
     let in_crate = scope.files.iter().filter(|file| file.target == module.target && file.file != module.file);
     let unit: Vec<_> = in_crate
         .filter_map(|file| {
@@ -132,7 +131,7 @@ fn elsewhere(scope: &Module) -> Option<Place> {
             };
             // Another module's own tests are no home for this one's.
             let is_for_tests = file.test_only && file.path.iter().any(|name| name.starts_with("test"));
-            let is_home = place.as_ref().is_some_and(|place| file.test_only && has_tests(place));
+            let is_home = place.as_ref().is_some_and(|place| file.test_only && place.has_tests());
             Some((place?, is_home || is_for_tests || module.path.starts_with(&file.path)))
         })
         .collect();
@@ -144,7 +143,7 @@ fn elsewhere(scope: &Module) -> Option<Place> {
             let place = among_tests(&read(scope, &file.file)?, Access::Outside, targets);
             // A module with no tests holds helpers, and `extern crate` is for a root.
             let is_modern = file.target.edition != cargo_metadata::Edition::E2015;
-            (file.path.is_empty() || (has_tests(&place) && is_modern)).then_some(place)
+            (file.path.is_empty() || (place.has_tests() && is_modern)).then_some(place)
         })
         .collect();
 
@@ -284,8 +283,7 @@ fn top_level(source: &Source, access: Access, targets: Targets) -> Place {
 fn among_tests(source: &Source, access: Access, targets: Targets) -> Place {
     let has_own = source.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
     let inner = test_module(source, access, targets.clone(), |_| !has_own);
-    let has_tests = |place: &Place| place.existing.iter().any(|piece| piece.kind == PieceKind::Test);
-    inner.filter(has_tests).unwrap_or_else(|| top_level(source, access, targets))
+    inner.filter(Place::has_tests).unwrap_or_else(|| top_level(source, access, targets))
 }
 
 fn new_module(scope: &Module, source: &Source, access: Access) -> Place {
@@ -365,6 +363,10 @@ pub fn pieces_of(source: &Source, item: &Item) -> Vec<Piece> {
 }
 
 impl Place {
+    fn has_tests(&self) -> bool {
+        self.existing.iter().any(|piece| piece.kind == PieceKind::Test)
+    }
+
     /// How the tests name the root of the module's crate.
     pub fn crate_root(&self, scope: &Module) -> String {
         if self.access == Access::Outside { scope.crate_name() } else { "crate".to_owned() }

@@ -44,6 +44,11 @@ impl SuiteRun {
         self.output.done.success()
     }
 
+    /// `name` is a test's full one.
+    pub fn has_failed(&self, name: &str) -> bool {
+        self.culprits.iter().any(|test| test.name.as_deref() == Some(name))
+    }
+
     pub fn passed(&self) -> usize {
         libtest::passed(&self.output.printed)
     }
