@@ -139,6 +139,7 @@ impl Provider for Script {
             text: format!("```rust\n{}```", names.split_whitespace().map(test).collect::<String>()),
             stop: Some(Stop::Complete),
             usage: Some(Usage { input: prompt.whole().len() as u64, output: max_tokens, ..Usage::default() }),
+            fallback: None,
         })
     }
 }

@@ -153,6 +153,7 @@ pub fn test_report(test: &TestRecord, state: &State, module: Option<&String>, is
         module: module.cloned(),
         code: Some(test.candidate.test.code.clone()),
         left_out: None,
+        was_there: false,
     }
 }
 

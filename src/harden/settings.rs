@@ -59,8 +59,6 @@ impl Settings {
         witnesses: bool,
         prices: &Prices,
     ) -> Self {
-        let seat =
-            |role: Role| Seat { price: role.model.as_deref().and_then(|model| prices.of(model)), role };
         Self {
             limits: Limits {
                 has_tester: tester.provider != Kind::None,
@@ -74,8 +72,8 @@ impl Settings {
                 },
             },
             witnesses: witnesses && !matches!(critic.provider, Kind::Search | Kind::None),
-            tester: seat(tester),
-            critic: seat(critic),
+            tester: Seat::new(tester, prices),
+            critic: Seat::new(critic, prices),
             effort: Effort::default(),
             tidies: false,
             budget: None,

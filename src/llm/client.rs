@@ -1,6 +1,6 @@
 //! Gets prompts answered: concurrently, with retries, within the budget, and never twice.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::prices::Price;
-use super::{Call, Calls, Failure, Kind, Prompt, Provider, Retry, Role, Stop, Usage, answered};
+use super::notice::is_error_notice;
+use super::prices::{Price, Prices};
+use super::{Call, Calls, Failure, Kind, Prompt, Provider, Reply, Retry, Role, Stop, Usage, answered};
 use crate::error::{refuse, usage};
 use crate::progress::Progress;
 use crate::store::{RoleName, RunFolder, Waiting};
@@ -25,6 +26,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
 const SMALLEST_REPLY: u64 = 2000;
 /// For the roles and separators that a server adds to a prompt.
 const FRAMING_TOKENS: u64 = 100;
+/// Code has three or four. Ollama cuts a long prompt to half its window, which at least doubles that.
+const MOST_BYTES_PER_TOKEN: u64 = 6;
 
 pub struct Question {
     /// Names its files: `01-critic`.
@@ -59,6 +62,11 @@ pub struct Seat {
 }
 
 impl Seat {
+    pub fn new(role: Role, prices: &Prices) -> Self {
+        let listed = role.model.as_deref().and_then(|model| prices.of(model));
+        Self { price: listed.map(|price| price.times(role.markup())), role }
+    }
+
     /// A server on loopback that answers for a priced model may be a proxy.
     pub fn is_paid(&self) -> bool {
         self.role.model_is_paid() && (!self.role.is_local() || self.price.is_some())
@@ -107,12 +115,15 @@ pub struct Client<'a> {
     runtime: tokio::runtime::Runtime,
     calls: Calls<'a>,
     under_way: Cell<usize>,
+    /// The highest cap to try, where a server has refused a higher one.
+    lowered: RefCell<BTreeMap<RoleName, u64>>,
 }
 
 impl<'a> Client<'a> {
     pub fn open(models: Models, folder: &'a RunFolder, progress: &'a dyn Progress) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { models, progress, runtime, calls: Calls::take_over(folder)?, under_way: Cell::new(0) })
+        let calls = Calls::take_over(folder)?;
+        Ok(Self { models, progress, runtime, calls, under_way: Cell::new(0), lowered: RefCell::default() })
     }
 
     pub fn calls(&self) -> Vec<Call> {
@@ -121,6 +132,15 @@ impl<'a> Client<'a> {
 
     pub fn reply_file(&self, question: &str) -> PathBuf {
         self.calls.reply_file(question)
+    }
+
+    /// The names of the questions that a role can answer with no call.
+    pub fn replies_at_hand(&self, role: RoleName) -> Result<Vec<String>> {
+        let mut names = self.calls.replied();
+        if let (Some(run), Kind::Replay) = (&self.models.replay, self.models.seats[&role].0.role.provider) {
+            names.extend(Calls::read(&RunFolder::open(run)?)?.replied());
+        }
+        Ok(names)
     }
 
     /// One failure does not stop the other questions: their replies are paid for, and saved for `resume`.
@@ -157,7 +177,13 @@ impl<'a> Client<'a> {
             let recorded = answered(&self.calls.all(), name).map(|call| call.stop);
             // An empty file that no provider wrote is an editor's, not an answer.
             if recorded.is_some() || !text.trim().is_empty() {
-                if recorded.is_none() {
+                if recorded.is_none() && is_error_notice(&text) {
+                    refuse!(
+                        "{} holds only an error notice: {}\nSave the model's answer in its place; then `crucible resume`.",
+                        reply_file.display(),
+                        text::one_line(&secrets::conceal(&text), 300)
+                    );
+                } else if recorded.is_none() {
                     let prompt = std::fs::read_to_string(&prompt_file).unwrap_or_default();
                     self.calls.record(Call { prompt_sha256: text::sha256(prompt), ..call(question) })?;
                 }
@@ -203,16 +229,17 @@ impl<'a> Client<'a> {
         let seat = &self.models.seats[&role].0;
         // No tokenizer makes more than a token of a byte.
         let most_input = question.prompt.whole().len() as u64 + FRAMING_TOKENS;
-        for attempt in 0.. {
+        let mut attempt = 0;
+        loop {
             sys::check_interrupt()?;
-            let Some((max_tokens, ceiling)) = self.reserve(seat, most_input).await else {
+            let Some((max_tokens, ceiling)) = self.reserve(seat, self.cap(role), most_input).await else {
                 return Ok(Answer::OverBudget);
             };
             let unanswered =
                 Call { error: Some("no answer arrived".to_owned()), charged_usd: ceiling, ..call(question) };
             let pending = self.calls.begin(unanswered)?;
             self.under_way.update(|calls| calls + 1);
-            let outcome = provider.ask(&question.prompt, max_tokens).await;
+            let outcome = provider.ask(&question.prompt, max_tokens).await.and_then(unless_a_notice);
             self.under_way.update(|calls| calls - 1);
             let failure = match outcome {
                 Ok(reply) => {
@@ -221,14 +248,18 @@ impl<'a> Client<'a> {
                         usage.whole_input() > 0 && (usage.output > 0 || reply.text.is_empty())
                     };
                     let usage = reply.usage.filter(is_counted);
-                    if usage.is_some_and(|usage| usage.whole_input() * 10 < most_input) {
-                        self.progress.note("the server counted far fewer tokens than the prompt has; check that its context window did not cut it");
+                    if usage.is_some_and(|usage| usage.whole_input() * MOST_BYTES_PER_TOKEN < most_input) {
+                        self.progress.note(
+                            "the server counted far fewer tokens than the prompt has, so it may have cut it. Give it a larger context window; for Ollama that is OLLAMA_CONTEXT_LENGTH",
+                        );
                     }
-                    let cost_usd = seat.price.zip(usage).map(|(price, usage)| price.cost(&usage));
-                    let (stop, charged_usd) = (reply.stop, cost_usd.unwrap_or(ceiling));
+                    let Reply { stop, fallback, .. } = reply;
+                    let price = seat.price.filter(|_| fallback.is_none());
+                    let cost_usd = price.zip(usage).map(|(price, usage)| price.cost(&usage));
+                    let charged_usd = cost_usd.unwrap_or(ceiling);
                     self.calls.arrive(
                         pending,
-                        Call { stop, usage, cost_usd, charged_usd, ..call(question) },
+                        Call { stop, usage, cost_usd, charged_usd, fallback, ..call(question) },
                         secrets::conceal(&reply.text),
                     )?;
                     return Ok(Answer::Reply {
@@ -245,6 +276,11 @@ impl<'a> Client<'a> {
             self.calls.fail(pending, Call { error: Some(failure.message.clone()), ..failed })?;
             sys::check_interrupt()?;
             let wait = match failure.retry {
+                Retry::WithLowerCap if max_tokens / 2 >= SMALLEST_REPLY => {
+                    self.progress.note(&format!("{}; trying again with half the cap", failure.message));
+                    self.lowered.borrow_mut().insert(role, max_tokens / 2);
+                    continue;
+                }
                 Retry::WithBackoff if attempt < RETRIES => {
                     Duration::from_millis(500 << attempt).mul_f64(1.0 - fastrand::f64() / 4.0)
                 }
@@ -258,13 +294,21 @@ impl<'a> Client<'a> {
             };
             self.progress.note(&format!("{}; trying again in {:.1} s", failure.message, wait.as_secs_f64()));
             tokio::time::sleep(wait).await;
+            attempt += 1;
         }
-        unreachable!("the last attempt returns")
+    }
+
+    /// The cap on a role's next reply, before the budget has its say.
+    fn cap(&self, role: RoleName) -> u64 {
+        let is_own = |call: &&Call| call.name.split('-').nth(1) == Some(&role.to_string());
+        let cuts =
+            self.calls.all().iter().filter(is_own).filter(|call| call.stop == Some(Stop::Truncated)).count();
+        let wanted = self.models.seats[&role].0.role.max_tokens(cuts);
+        self.lowered.borrow().get(&role).map_or(wanted, |lowered| wanted.min(*lowered))
     }
 
     /// The output cap that the budget allows a call, and the most that it can then cost.
-    async fn reserve(&self, seat: &Seat, input: u64) -> Option<(u64, f64)> {
-        let wanted = seat.role.max_tokens();
+    async fn reserve(&self, seat: &Seat, wanted: u64, input: u64) -> Option<(u64, f64)> {
         loop {
             let under_way = self.under_way.get();
             let charged: f64 = self.calls.all().iter().map(|call| call.charged_usd).sum();
@@ -296,7 +340,20 @@ fn call(question: &Question) -> Call {
         usage: None,
         cost_usd: None,
         charged_usd: 0.0,
+        fallback: None,
     }
+}
+
+/// A notice is not saved as the reply, so `resume` asks again.
+fn unless_a_notice(reply: Reply) -> Result<Reply, Failure> {
+    if reply.stop == Some(Stop::Refused) || !is_error_notice(&reply.text) {
+        return Ok(reply);
+    }
+    let notice = text::one_line(&secrets::conceal(&reply.text), 600);
+    Err(Failure {
+        billable: true,
+        ..Failure::for_good(format!("its reply is only an error notice: {notice}"))
+    })
 }
 
 /// Every reply is judged from its file, so that a resumed run sees what an unbroken one did.

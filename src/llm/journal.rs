@@ -27,6 +27,9 @@ pub struct Call {
     pub cost_usd: Option<f64>,
     /// Against the budget: the cost, or where that is unknown the most that it can have been.
     pub charged_usd: f64,
+    /// The model that answered in the place of the one that was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<String>,
 }
 
 pub struct Calls<'a> {
@@ -78,6 +81,14 @@ impl<'a> Calls<'a> {
 
     pub fn reply_file(&self, name: &str) -> PathBuf {
         self.file_of(name, "reply.md")
+    }
+
+    /// The names of the questions that have a reply file.
+    pub fn replied(&self) -> Vec<String> {
+        let files = fs::read_dir(self.folder.file(ROUNDS)).into_iter().flatten().flatten();
+        files
+            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".reply.md")?.to_owned()))
+            .collect()
     }
 
     fn file_of(&self, name: &str, kind: &str) -> PathBuf {

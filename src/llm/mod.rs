@@ -2,6 +2,7 @@
 
 mod client;
 mod journal;
+mod notice;
 pub mod prices;
 mod providers;
 mod role;
@@ -33,12 +34,15 @@ impl Prompt {
     }
 }
 
-/// Token counts that do not overlap.
+/// Token counts. The first three make up the prompt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// The part of `cache_write` that is kept for an hour, which costs more.
+    #[serde(default)]
+    pub cache_write_1h: u64,
     pub output: u64,
 }
 
@@ -62,6 +66,14 @@ pub struct Reply {
     /// None where the provider cannot tell.
     pub stop: Option<Stop>,
     pub usage: Option<Usage>,
+    /// The model that answered in the place of the one that was asked.
+    pub fallback: Option<String>,
+}
+
+impl Reply {
+    pub fn new(text: String, stop: Option<Stop>, usage: Option<Usage>) -> Self {
+        Self { text, stop, usage, fallback: None }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -77,6 +89,8 @@ pub enum Retry {
     Never,
     WithBackoff,
     After(Duration),
+    /// The cap on the reply is more than the model allows, or than its window has room for.
+    WithLowerCap,
 }
 
 impl Failure {

@@ -1,12 +1,16 @@
 //! What tokens cost. A model that is not listed has no price, never a price of 0.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
 
 pub const BUILT_IN: &str = include_str!("prices.toml");
+/// What Anthropic charges for a token that it caches for an hour, as a multiple of the input rate.
+const HOUR_LONG_WRITE: f64 = 2.0;
 
 /// US dollars per million tokens.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -50,20 +54,31 @@ impl Prices {
         Ok(())
     }
 
-    /// A dated id such as `claude-haiku-4-5-20251001` has the price of its model.
+    /// A dated id such as `claude-haiku-4-5-20251001` or `gpt-5.5-2026-04-23` has the price of its model.
     pub fn of(&self, model: &str) -> Option<Price> {
-        let undated =
-            model.rsplit_once('-').filter(|(_, date)| date.len() == 8 && date.parse::<u32>().is_ok());
-        self.0.get(model).or_else(|| self.0.get(undated?.0)).copied()
+        static DATE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"-\d{4}-?\d\d-?\d\d$").expect("a fixed pattern"));
+        self.0.get(model).or_else(|| self.0.get(&*DATE.replace(model, ""))).copied()
     }
 }
 
 impl Price {
+    pub fn times(self, factor: f64) -> Self {
+        Self {
+            input: self.input * factor,
+            output: self.output * factor,
+            cache_read: self.cache_read.map(|rate| rate * factor),
+            cache_write: self.cache_write.map(|rate| rate * factor),
+            long: self.long,
+        }
+    }
+
     pub fn cost(&self, usage: &Usage) -> f64 {
         let rate = |cached: Option<f64>| cached.unwrap_or(self.input);
         let input = usage.input as f64 * self.input
             + usage.cache_read as f64 * rate(self.cache_read)
-            + usage.cache_write as f64 * rate(self.cache_write);
+            + usage.cache_write.saturating_sub(usage.cache_write_1h) as f64 * rate(self.cache_write)
+            + usage.cache_write_1h as f64 * self.input * HOUR_LONG_WRITE;
         let (on_input, on_output) = self.factors(usage.whole_input());
         (input * on_input + usage.output as f64 * self.output * on_output) / 1e6
     }
@@ -107,9 +122,12 @@ mod tests {
 
     #[test]
     fn each_kind_of_token_has_its_own_rate() {
-        let usage =
-            Usage { input: 1_000_000, cache_read: 2_000_000, cache_write: 4_000_000, output: 8_000_000 };
-        assert_eq!(price("claude-haiku-4-5-20251001").unwrap().cost(&usage), 1.0 + 0.2 + 5.0 + 40.0);
+        let (input, cache_read, cache_write, output) = (1_000_000, 2_000_000, 4_000_000, 8_000_000);
+        let usage = Usage { input, cache_read, cache_write, cache_write_1h: 0, output };
+        let haiku = price("claude-haiku-4-5-20251001").unwrap();
+        assert_eq!(haiku.cost(&usage), 1.0 + 0.2 + 5.0 + 40.0);
+        assert_eq!(haiku.cost(&Usage { cache_write_1h: 2_000_000, ..usage }), 1.0 + 0.2 + 2.5 + 4.0 + 40.0);
+        assert_eq!(haiku.times(2.0).cost(&usage), 2.0 * haiku.cost(&usage));
     }
 
     #[test]
@@ -129,6 +147,6 @@ mod tests {
 
     #[test]
     fn an_unlisted_model_has_no_price() {
-        assert!(price("claude-sonnet-5-9").is_none());
+        assert!(price("claude-sonnet-5-9").is_none() && price("gpt-5.5-2026-04-23").is_some());
     }
 }

@@ -1,4 +1,4 @@
-//! Who plays the Tester or the Critic.
+//! Who plays the Tester, the Critic or the Adversary.
 
 use std::fmt;
 
@@ -11,8 +11,13 @@ use super::providers::anthropic::Anthropic;
 use super::providers::claude_cli::ClaudeCli;
 use super::providers::command::ShellCommand;
 use super::providers::http;
-use super::providers::openai::OpenAi;
+use super::providers::openai::{self, OpenAi};
 use crate::error::usage;
+
+/// Thinking counts against the cap on a reply, so it is generous.
+const USUAL_CAP: u64 = 32_000;
+/// A small model may go on for ever, and slowly.
+const FIRST_LOCAL_CAP: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -75,19 +80,33 @@ impl Role {
         self
     }
 
-    /// Thinking counts against the cap, so it is generous; a server of one's own has a small window.
-    pub fn max_tokens(&self) -> u64 {
-        self.max_tokens.unwrap_or(if self.is_local() { 4096 } else { 32_000 })
+    /// After so many `cuts` of its replies. On loopback, all but the vendors' hosted models begin with less.
+    pub fn max_tokens(&self, cuts: usize) -> u64 {
+        let is_hosted = self.model.as_deref().is_some_and(|model| {
+            openai::is_hosted_model(model) || model.contains("claude") || model.contains("gemini")
+        });
+        let first = if self.is_local() && !is_hosted { FIRST_LOCAL_CAP } else { USUAL_CAP };
+        self.max_tokens.unwrap_or(USUAL_CAP.min(first << cuts.min(3)))
+    }
+
+    /// What its server charges, as a multiple of the list price.
+    pub fn markup(&self) -> f64 {
+        if self.base_url().is_some_and(|url| openai::is_regional(&url)) { 1.1 } else { 1.0 }
     }
 
     fn base_url(&self) -> Option<String> {
         let (variable, usual) = match self.provider {
             Kind::Anthropic => ("ANTHROPIC_BASE_URL", super::providers::anthropic::URL),
-            Kind::Openai => ("OPENAI_BASE_URL", super::providers::openai::URL),
+            Kind::Openai => ("OPENAI_BASE_URL", openai::URL),
             _ => return None,
         };
         let url = self.url.clone().or_else(|| http::variable(variable)).unwrap_or_else(|| usual.to_owned());
         Some(url.trim_end_matches('/').to_owned())
+    }
+
+    /// Whether a model answers, or did when its replies were recorded.
+    pub fn is_model(&self) -> bool {
+        !matches!(self.provider, Kind::Search | Kind::None)
     }
 
     pub fn model_is_paid(&self) -> bool {
@@ -136,6 +155,20 @@ impl Role {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_small_local_model_gets_more_room_each_time_that_it_is_cut() {
+        let caps = |url: &str, model: &str, max_tokens| {
+            let (url, model) = (Some(url.to_owned()), Some(model.to_owned()));
+            let role = Role { url, model, max_tokens, ..Role::of(Kind::Openai) };
+            [0, 1, 2, 3, 99].map(|cuts| role.max_tokens(cuts))
+        };
+        let local = "http://localhost:11434/v1";
+        assert_eq!(caps(local, "gpt-oss:20b", None), [4096, 8192, 16_384, 32_000, 32_000]);
+        assert_eq!(caps(local, "qwen3", Some(500)), [500; 5]);
+        assert_eq!(caps(local, "anthropic/claude-sonnet-5", None), [32_000; 5]);
+        assert_eq!(caps("https://models.example", "qwen3", None), [32_000; 5]);
+    }
 
     #[test]
     fn lineage_is_the_family_whoever_serves_it() {

@@ -124,10 +124,14 @@ fn prove_and_add(
         if wanted.is_empty() {
             continue;
         }
+        if wanted.iter().all(|test| test.kills.is_empty() && test.kills_elsewhere.is_empty()) {
+            wanted
+                .iter_mut()
+                .for_each(|test| test.left_out = Some("the run's patch leaves it out".to_owned()));
+            continue;
+        }
         let fates = if !root.join(&module).exists() {
             vec![Fate::Fails(Outcome::Uncompilable, format!("{module} is gone")); wanted.len()]
-        } else if wanted.iter().all(|test| test.kills.is_empty() && test.kills_elsewhere.is_empty()) {
-            vec![Fate::Fails(Outcome::Flaky, "the run's patch leaves it out".to_owned()); wanted.len()]
         } else {
             match add_part(
                 job,
@@ -148,7 +152,7 @@ fn prove_and_add(
         for (test, fate) in wanted.iter_mut().zip(fates) {
             match fate {
                 Fate::Added => is_any_added = true,
-                Fate::There => {}
+                Fate::There => test.was_there = true,
                 Fate::Fails(Outcome::Uncompilable, why) => {
                     test.left_out = Some(format!("it no longer compiles: {why}"))
                 }

@@ -405,18 +405,23 @@ fn apply_if_asked(job: &Job, report: &mut Report, settings: &Settings, folder: &
     if settings.apply && report.is_final() && report.patch.is_some() && !report.applied {
         let stored = folder.meta().and_then(|meta| StoredPatch::open(folder, &meta, report));
         let applied = match stored {
-            Ok(patch) if patch.is_applied() => Ok(Vec::new()),
+            Ok(patch) if patch.is_applied() => Ok(report.tests.clone()),
             _ => {
                 apply(job, folder, Pick::Except(&[]), SandboxOptions::default()).map(|applied| applied.tests)
             }
         };
         match applied {
             Ok(tests) => {
-                report.applied = true;
-                let problem = |test: TestReport| {
-                    Some(format!("APPLY_FAILED: {} is left out, since {}", test.name, test.left_out?))
+                let problem = |test: &TestReport| {
+                    Some(format!(
+                        "APPLY_FAILED: {} is left out, since {}",
+                        test.name,
+                        test.left_out.as_ref()?
+                    ))
                 };
-                report.problems.extend(tests.into_iter().filter_map(problem));
+                report.problems.extend(tests.iter().filter_map(problem));
+                *report = Report { applied: true, tests, ..report.clone() }.without_left_out_tests();
+                report.comparison = settings.gates.earlier.as_ref().map(|earlier| earlier.compare(report));
             }
             Err(error) => report.problems.push(format!("APPLY_FAILED: {error:#}")),
         }

@@ -59,6 +59,7 @@ pub fn test(outcome: Outcome, kills: &str) -> TestReport {
     let name = "new".to_owned();
     TestReport {
         left_out: None,
+        was_there: false,
         name,
         round: 0,
         kills: ids(kills),

@@ -195,6 +195,7 @@ impl Project {
         command
             .current_dir(&self.root)
             .env("PATH", path)
+            .env("CLAUDE_CONFIG_DIR", self.outside().join("claude"))
             .env("CRUCIBLE_CACHE_DIR", self.outside().join("cache"));
         command
     }

@@ -118,8 +118,10 @@ pub fn failure(report: &Report, is_wrong_usage: bool) -> Option<String> {
 }
 
 fn applied(screen: &mut Screen, report: &Report) {
-    let (added, left_out): (Vec<_>, Vec<_>) = report.kept_tests().partition(|test| test.left_out.is_none());
-    screen.line(format!("Added {} to {}.", count(added.len(), "test"), places(report)));
+    let (in_tree, left_out): (Vec<_>, Vec<_>) = report.kept_tests().partition(|test| test.left_out.is_none());
+    let there = in_tree.iter().filter(|test| test.was_there).count();
+    let others = if there > 0 { format!(", which held {there} already") } else { String::new() };
+    screen.line(format!("Added {} to {}{others}.", count(in_tree.len() - there, "test"), places(report)));
     if !left_out.is_empty() {
         screen.heading(format!("Left out ({})", left_out.len()));
     }

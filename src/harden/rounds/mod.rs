@@ -184,7 +184,7 @@ pub fn receipt_line(
     Round {
         round,
         role,
-        model: settings.seat(role).role.model.clone(),
+        model: new.iter().find_map(|call| call.fallback.clone()).or(settings.seat(role).role.model.clone()),
         prompt_sha256: if let [only] = hashes[..] { only.to_owned() } else { text::sha256(hashes.concat()) },
         usage_in: tokens(Usage::whole_input),
         usage_cached: tokens(|usage| usage.cache_read),

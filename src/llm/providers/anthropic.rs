@@ -58,12 +58,13 @@ impl Provider for Anthropic {
         let mut message = Message::default();
         let key = self.key.as_deref().or(self.token.as_deref());
         let streamed = http::exchange(request, key, |event| message.read(event)).await;
+        let streamed = streamed.map_err(|error| error.failure);
         // With its stop reason the reply is whole and paid for, whatever becomes of the stream then.
         let Some(reason) = &message.stop_reason else {
             return Err(streamed.err().unwrap_or_else(|| http::broken("it has no stop reason")));
         };
         let stop = stop(reason).map_err(|failure| Failure { billable: true, ..failure })?;
-        Ok(Reply { text: message.text, stop: Some(stop), usage: message.usage })
+        Ok(Reply::new(message.text, Some(stop), message.usage))
     }
 }
 
@@ -89,6 +90,8 @@ pub fn update_usage(usage: &mut Option<Usage>, counts: &Value) {
         for (name, field) in fields {
             *field = counts[name].as_u64().unwrap_or(*field);
         }
+        let for_an_hour = counts["cache_creation"]["ephemeral_1h_input_tokens"].as_u64();
+        usage.cache_write_1h = for_an_hour.unwrap_or(usage.cache_write_1h);
     }
 }
 

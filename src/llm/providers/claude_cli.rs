@@ -1,9 +1,9 @@
-//! The user's own Claude Code, headless, with no tools and none of their settings.
+//! The user's own Claude Code, headless, with no tools and of their settings only the route to the model.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
@@ -13,21 +13,55 @@ use crate::llm::{Failure, Prompt, Provider, Reply, Stop};
 use crate::sys::secrets;
 use crate::{sys, text};
 
+/// The settings that fetch credentials.
+const HELPERS: [&str; 4] = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
+
 pub struct ClaudeCli {
     program: PathBuf,
     model: String,
+    routing: Option<Value>,
 }
 
 impl ClaudeCli {
     pub fn new(program: Option<&str>, model: String) -> Result<Self> {
         let name = program.unwrap_or("claude");
         match which::which(name) {
-            Ok(program) => Ok(Self { program: std::path::absolute(program)?, model }),
+            Ok(program) => Ok(Self {
+                program: std::path::absolute(program)?,
+                model,
+                routing: routing(&users_settings()?),
+            }),
             Err(_) => refuse!(
                 "the `claude-cli` provider cannot find `{name}`. Install Claude Code and log in, or choose another provider."
             ),
         }
     }
+}
+
+/// Null if there are none. If they cannot be read, the code might go where the user does not want it.
+fn users_settings() -> Result<Value> {
+    let named = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
+    let folder = named.map_or(std::env::home_dir().unwrap_or_default().join(".claude"), PathBuf::from);
+    let file = folder.join("settings.json");
+    let text = if file.exists() { text::read_as_saved(&file)? } else { String::new() };
+    if text.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    serde_json::from_str(&text)
+        .with_context(|| format!("mend {}, which may say where calls go", file.display()))
+}
+
+/// What sends the calls to a cloud, a gateway or a proxy, with its credentials. None if they go straight to Anthropic.
+fn routing(settings: &Value) -> Option<Value> {
+    let routes = |name: &String| {
+        name.starts_with("CLAUDE_CODE_USE_")
+            || name.ends_with("_BASE_URL")
+            || name.to_uppercase().ends_with("_PROXY")
+    };
+    let has_route = settings["env"].as_object().is_some_and(|variables| variables.keys().any(routes))
+        || HELPERS.iter().any(|helper| !settings[helper].is_null());
+    let kept = HELPERS.into_iter().chain(["env"]).filter_map(|key| Some((key, settings.get(key)?.clone())));
+    has_route.then(|| kept.collect())
 }
 
 #[async_trait]
@@ -48,6 +82,12 @@ impl Provider for ClaudeCli {
             .env_remove("CLAUDECODE")
             .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
             .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", max_tokens.to_string());
+        // It may hold a token, so it goes by a private file and not on the command line.
+        let settings = tempfile::Builder::new().suffix(".json").tempfile().map_err(Failure::for_good)?;
+        if let Some(routing) = &self.routing {
+            std::fs::write(settings.path(), routing.to_string()).map_err(Failure::for_good)?;
+            command.arg("--settings").arg(settings.path());
+        }
         // Sent this way, `@path` and `/name` in the subject's source stay text.
         let message = json!({
             "type": "user",
@@ -68,7 +108,16 @@ fn read(stdout: &str) -> Option<Result<Reply, Failure>> {
         Err(_) => stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(),
     };
     let result = events.iter().find(|event| event["type"] == "result")?;
-    let turns: Vec<_> = events.iter().filter(|event| event["type"] == "assistant").collect();
+    // After a refusal the client may take its words back, and have another model answer.
+    let lists = events.iter().flat_map(|event| [&event["supersedes"], &event["retracted_message_uuids"]]);
+    let retracted: Vec<_> = lists.filter_map(Value::as_array).flatten().collect();
+    let stands = |turn: &&Value| !retracted.contains(&&turn["uuid"]) && turn["aborted"] != true;
+    let (turns, withdrawn): (Vec<_>, Vec<_>) =
+        events.iter().filter(|event| event["type"] == "assistant").partition(stands);
+    let named = events.iter().find_map(|event| event["fallback_model"].as_str());
+    let replacement = turns.iter().find(|turn| turn["supersedes"].is_array());
+    let fallback =
+        named.or(replacement.and_then(|turn| turn["message"]["model"].as_str())).map(str::to_owned);
     let said = result["result"].as_str().map_or_else(|| result["errors"].to_string(), str::to_owned);
     let failed =
         result["is_error"] == true || result["subtype"].as_str().is_some_and(|kind| kind != "success");
@@ -76,14 +125,18 @@ fn read(stdout: &str) -> Option<Result<Reply, Failure>> {
     anthropic::update_usage(&mut usage, &result["usage"]);
 
     // At the cap the client carries on by itself, so a clean end after several turns hides a cut.
-    let messages: BTreeSet<_> = turns.iter().filter_map(|turn| turn["message"]["id"].as_str()).collect();
+    // A response that was dropped before it had any text is not part of the reply.
+    let with_text =
+        turns.iter().filter(|turn| !anthropic::text_blocks(&turn["message"]["content"]).is_empty());
+    let messages: BTreeSet<_> = with_text.filter_map(|turn| turn["message"]["id"].as_str()).collect();
+    let has_gone_on = withdrawn.is_empty() && fallback.is_none() && result["num_turns"].as_u64() > Some(1);
     let stop = result["stop_reason"].as_str().and_then(|reason| anthropic::stop(reason).ok());
     let cut = stop == Some(Stop::Truncated)
         || turns.iter().any(|turn| turn["error"] == "max_output_tokens")
         || (failed && said.contains("output token maximum"))
-        || (!failed && (messages.len() > 1 || result["num_turns"].as_u64() > Some(1)));
+        || (!failed && (messages.len() > 1 || has_gone_on));
     Some(if stop == Some(Stop::Refused) {
-        Ok(Reply { text: said, stop, usage })
+        Ok(Reply { text: said, stop, usage, fallback })
     } else if cut {
         let pieces: String = turns
             .iter()
@@ -94,6 +147,7 @@ fn read(stdout: &str) -> Option<Result<Reply, Failure>> {
             text: if pieces.is_empty() && !failed { said } else { pieces },
             stop: Some(Stop::Truncated),
             usage,
+            fallback,
         })
     } else if failed {
         // The client has done its own retrying.
@@ -102,7 +156,7 @@ fn read(stdout: &str) -> Option<Result<Reply, Failure>> {
             ..Failure::for_good(format!("claude failed: {}", text::one_line(&secrets::conceal(&said), 600)))
         })
     } else {
-        Ok(Reply { text: said, stop: Some(Stop::Complete), usage })
+        Ok(Reply { text: said, stop: Some(Stop::Complete), usage, fallback })
     })
 }
 
@@ -118,11 +172,27 @@ mod tests {
             format!("[{{\"type\":\"system\"}},{result}]"),
             format!("notice\n{result}\n{{\"type\":\"later\"}}\n"),
         ] {
-            assert_eq!(
-                read(&stdout),
-                Some(Ok(Reply { text: "hi".into(), stop: Some(Stop::Complete), usage: None }))
-            );
+            assert_eq!(read(&stdout), Some(Ok(Reply::new("hi".into(), Some(Stop::Complete), None))));
         }
+    }
+
+    #[test]
+    fn words_that_were_taken_back_are_no_cut_and_the_other_model_is_named() {
+        let turn = |id, model, text| json!({"type": "assistant", "uuid": id, "message": {"id": id, "model": model, "content": [{"type": "text", "text": text}]}});
+        let mut second = turn("2", "other", "b");
+        second["supersedes"] = json!(["1"]);
+        let result = json!({"type": "result", "subtype": "success", "result": "b", "num_turns": 2});
+        let reply = read(&json!([turn("1", "asked", "No."), second, result]).to_string()).unwrap().unwrap();
+        let expected = Reply::new("b".into(), Some(Stop::Complete), None);
+        assert_eq!(reply, Reply { fallback: Some("other".into()), ..expected });
+    }
+
+    #[test]
+    fn only_settings_with_a_route_are_passed_on_and_never_their_hooks() {
+        let env = json!({"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1"});
+        assert_eq!(routing(&json!({"env": env, "hooks": {}})), Some(json!({"env": env})));
+        assert_eq!(routing(&json!({"apiKeyHelper": "key.sh"})), Some(json!({"apiKeyHelper": "key.sh"})));
+        assert_eq!([json!({"env": {"EDITOR": "vi"}}), Value::Null].map(|it| routing(&it)), [None, None]);
     }
 
     #[test]

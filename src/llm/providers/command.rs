@@ -38,7 +38,7 @@ impl Provider for ShellCommand {
         if !done.success() {
             return Err(failure("the command", &done));
         }
-        Ok(Reply { text: done.stdout, stop: None, usage: None })
+        Ok(Reply::new(done.stdout, None, None))
     }
 }
 

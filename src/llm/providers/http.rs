@@ -3,8 +3,9 @@
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime};
 
+use anyhow::Context;
 use eventsource_stream::{Event, Eventsource};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
@@ -35,14 +36,29 @@ pub fn is_loopback(url: &str) -> bool {
         || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-pub fn client(url: &str) -> reqwest::Result<Client> {
+pub fn client(url: &str) -> anyhow::Result<Client> {
     let builder = Client::builder()
         .user_agent(concat!("crucible/", env!("CARGO_PKG_VERSION")))
         // A redirect would carry the key and the code to a host that the user did not name.
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(15))
         .read_timeout(Duration::from_secs(600));
-    if is_loopback(url) { builder.no_proxy() } else { builder }.build()
+    let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
+    // A machine may have no certificates, and plain HTTP needs none.
+    let builder = if url.starts_with("http:") { builder.tls_certs_only([]) } else { builder };
+    builder.build().context("cannot set up HTTPS; install the system's CA certificates, or set SSL_CERT_FILE")
+}
+
+pub struct Error {
+    pub failure: Failure,
+    /// The server's own words, if it objects to something in the request.
+    pub objection: Option<String>,
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self { failure, objection: None }
+    }
 }
 
 /// Sends a request and hands over each JSON event. A server that does not stream gives one.
@@ -50,15 +66,15 @@ pub async fn exchange(
     request: RequestBuilder,
     key: Option<&str>,
     on_event: impl FnMut(&Value),
-) -> Result<(), Failure> {
-    let hide_key = |failure: Failure| match key {
-        Some(key) => Failure { message: failure.message.replace(key, "[key]"), ..failure },
-        None => failure,
+) -> Result<(), Error> {
+    let hide_key = |mut error: Error| {
+        key.inspect(|key| error.failure.message = error.failure.message.replace(*key, "[key]"));
+        error
     };
     read_events(request, on_event).await.map_err(hide_key)
 }
 
-async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) -> Result<(), Failure> {
+async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) -> Result<(), Error> {
     let response = request.send().await.map_err(|error| Failure {
         retry: if error.is_builder() { Retry::Never } else { Retry::WithBackoff },
         billable: !error.is_connect() && !error.is_builder(),
@@ -86,18 +102,24 @@ async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) 
     {
         let body = response.text().await.map_err(broken)?;
         if status.is_success() {
-            return handle(&body);
+            return Ok(handle(&body)?);
         }
         let parsed = serde_json::from_str(&body).unwrap_or(Value::Null);
-        return Err(failure(
-            Some(status.as_u16()),
-            error_in(&parsed).unwrap_or(&Value::String(body)),
-            &headers,
-        ));
+        let failure =
+            failure(Some(status.as_u16()), error_in(&parsed).unwrap_or(&body.as_str().into()), &headers);
+        let objects = matches!(status.as_u16(), 400 | 422) && failure.retry == Retry::Never;
+        return Err(Error { failure, objection: objects.then_some(body) });
     }
 
+    // The parser panics on a byte order mark, which a stream may begin with.
+    let mut has_begun = false;
+    let bytes = response.bytes_stream().map_ok(|chunk| {
+        let mark = chunk.iter().take_while(|byte| !has_begun && !byte.is_ascii()).count();
+        has_begun |= mark < chunk.len();
+        chunk.slice(mark..)
+    });
     // The closing newlines let a last event through that the server did not finish with a blank line.
-    let bytes = response.bytes_stream().chain(futures_util::stream::iter([Ok("\n\n".into())]));
+    let bytes = bytes.chain(futures_util::stream::iter([Ok("\n\n".into())]));
     let (mut events, mut size) = (bytes.eventsource(), 0);
     while let Some(event) = events.next().await {
         let Event { event, data, .. } = event.map_err(broken)?;
@@ -107,10 +129,10 @@ async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) 
             _ if event == "message_stop" => break,
             "" => {}
             _ if size > MAX_STREAM_BYTES => {
-                return Err(Failure { retry: Retry::Never, ..broken("the reply does not end") });
+                return Err(Failure { retry: Retry::Never, ..broken("the reply does not end") }.into());
             }
             json if json.starts_with('{') && serde_json::from_str::<Value>(json).is_err() => {
-                return Err(broken("an event was cut"));
+                return Err(broken("an event was cut").into());
             }
             json => handle(json)?,
         }
@@ -151,7 +173,9 @@ fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
     let kind = error["type"].as_str().map(|kind| format!(" {kind}")).unwrap_or_default();
     Failure {
         message: format!("{source}{kind}: {}{advice}", text::one_line(&secrets::conceal(&said), 600)),
-        retry: if out_of_money || !passing {
+        retry: if matches!(status, Some(400 | 422)) && !out_of_money && finds_the_cap_too_high(&said) {
+            Retry::WithLowerCap
+        } else if out_of_money || !passing {
             Retry::Never
         } else {
             wait(headers).map_or(Retry::WithBackoff, Retry::After)
@@ -159,6 +183,12 @@ fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
         // A gateway gave up waiting, and the model behind it may have gone on.
         billable: matches!(status, Some(504 | 524)),
     }
+}
+
+fn finds_the_cap_too_high(said: &str) -> bool {
+    let has = |words: &[&str]| words.iter().any(|word| said.contains(word));
+    has(&["max_tokens", "max_completion_tokens", "max_new_tokens", "context length"])
+        && has(&["too large", "exceed", "maximum", "at most", "less than", "<=", " > "])
 }
 
 fn wait(headers: &HeaderMap) -> Option<Duration> {
@@ -197,6 +227,9 @@ mod tests {
             (Some(500), json!({}), vec![("x-should-retry", "false")], Retry::Never),
             (Some(400), json!({}), vec![("x-should-retry", "true")], Retry::WithBackoff),
             (Some(400), json!({"type": "invalid_request_error"}), vec![], Retry::Never),
+            (Some(400), json!({"message": "max_tokens is too large: 32000."}), vec![], Retry::WithLowerCap),
+            (Some(400), json!("This model's maximum context length is 32768"), vec![], Retry::WithLowerCap),
+            (Some(400), json!({"message": "Unsupported parameter: 'max_tokens'"}), vec![], Retry::Never),
             (Some(402), json!({}), vec![("x-should-retry", "true")], Retry::Never),
             (Some(429), json!({"type": "insufficient_quota"}), vec![], Retry::Never),
             (Some(429), json!({"code": "project_spend_limit_exceeded"}), vec![], Retry::Never),

@@ -183,6 +183,9 @@ pub struct TestReport {
     /// Only from `apply` and `review`: why a kept test was not added.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub left_out: Option<String>,
+    /// Only from `apply` and `review`: the project held it already.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_there: bool,
 }
 
 impl TestReport {
