@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -19,10 +20,30 @@ pub struct Report {
     reason: Option<String>,
     patch: Option<PathBuf>,
     applied: bool,
+    #[serde(flatten)]
+    pub figures: Figures,
+    pub adversary: Option<Figures>,
+    tests: Vec<NewTest>,
+    rounds: Vec<Round>,
+    pub waiting: Vec<Waiting>,
+    pub suspected_bugs: Vec<SuspectedBug>,
+}
+
+#[derive(Deserialize)]
+pub struct Figures {
     counts: BTreeMap<String, usize>,
     baseline_counts: BTreeMap<String, usize>,
-    tests: Vec<NewTest>,
-    pub suspected_bugs: Vec<SuspectedBug>,
+}
+
+#[derive(Deserialize)]
+struct Round {
+    calls: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Waiting {
+    pub prompt_file: PathBuf,
+    pub reply_file: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -43,10 +64,18 @@ pub fn executable() -> Result<PathBuf> {
     fs::canonicalize(&named).with_context(|| format!("cannot find {named:?}"))
 }
 
-/// Its JSON, its log and its patch are saved as `record` with an extension each.
 pub fn harden(package: &Package, flags: &[&str], record: &Path) -> Result<Report> {
     let mut command = package.command(executable()?, "harden");
-    let done = measure(command.args(["--json", "--module", &package.pair.file]).args(flags), LIMIT)?;
+    run(package, command.args(["--module", &package.pair.file]).args(flags), record)
+}
+
+pub fn resume(package: &Package, record: &Path) -> Result<Report> {
+    run(package, package.bench.command(executable()?, &package.dir).arg("resume"), record)
+}
+
+/// Its JSON, its log and its patch are saved as `record` with an extension each.
+fn run(package: &Package, command: &mut Command, record: &Path) -> Result<Report> {
+    let done = measure(command.arg("--json"), LIMIT)?;
     fs::write(record.with_extension("json"), &done.stdout)?;
     fs::write(record.with_extension("log"), &done.stderr)?;
     let code = done.code.with_context(|| format!("ended after {} s", done.time.as_secs()))?;
@@ -55,17 +84,27 @@ pub fn harden(package: &Package, flags: &[&str], record: &Path) -> Result<Report
     if let Some(patch) = &report.patch {
         fs::copy(package.dir.join(patch), record.with_extension("patch"))?;
     }
-    // 1 is a score below its floor.
-    ensure!(code <= 1, "exit {code}: {}", report.reason.unwrap_or_default());
+    // 1 is a score below its floor, and 2 a prompt that waits.
+    ensure!(code <= 2, "exit {code}: {}", report.reason.unwrap_or_default());
     Ok(report)
 }
 
-impl Report {
+impl Figures {
+    pub fn mutants(&self) -> usize {
+        self.counts.values().sum()
+    }
+
     /// The survivors of the old tests, and how many of them the new ones kill.
     pub fn survivors_and_killed(&self) -> (usize, usize) {
         let [before, after]: [usize; 2] = [&self.baseline_counts, &self.counts]
             .map(|counts| ["survived", "unreached"].iter().filter_map(|status| counts.get(*status)).sum());
         (before, before.saturating_sub(after))
+    }
+}
+
+impl Report {
+    pub fn calls(&self) -> usize {
+        self.rounds.iter().map(|round| round.calls.len()).sum()
     }
 
     pub fn kept(&self) -> impl Iterator<Item = &str> {

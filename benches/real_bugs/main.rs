@@ -5,8 +5,10 @@
 //! - Pinned: a test that was kept for the old code fails on the mended code. Fewer is better.
 //!
 //! `cargo bench --bench real_bugs [-- NAME...]`, where a name is `CRATE` or `CRATE@OLD`. With `--check` it only sees
-//! that the old tests pass on both versions. `CRUCIBLE_BENCH_EXE` names another executable to measure.
+//! that the old tests pass on both versions. `--adversary` runs the experiment with that role instead.
+//! `CRUCIBLE_BENCH_EXE` names another executable to measure.
 
+mod adversary;
 #[path = "../common/mod.rs"]
 #[expect(dead_code, reason = "memory is not reported here")]
 mod common;
@@ -35,17 +37,20 @@ struct List {
 fn main() -> Result<()> {
     let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|arg| arg.starts_with('-'));
     let mut pairs = toml::from_str::<List>(include_str!("pairs.toml"))?.pair;
-    let is_named = |pair: &Pair, name: &String| *name == pair.name || *name == id(pair);
+    let is_named = |pair: &Pair, name: &String| *name == pair.name || *name == pair.id();
     for name in &names {
         ensure!(pairs.iter().any(|pair| is_named(pair, name)), "no pair is named {name}");
     }
     pairs.retain(|pair| names.is_empty() || names.iter().any(|name| is_named(pair, name)));
-    if !flags.iter().any(|flag| flag == "--check") {
+    if flags.iter().any(|flag| flag == "--adversary") {
+        pairs.retain(|pair| adversary::PAIRS.contains(&pair.id().as_str()));
+        return adversary::table(&pairs);
+    } else if !flags.iter().any(|flag| flag == "--check") {
         return table(&pairs);
     }
     pairs.iter().try_for_each(|pair| {
-        in_new_folder(|bench| trial::check(bench, pair))?.with_context(|| id(pair))?;
-        println!("{}: the old tests pass on both", id(pair));
+        in_new_folder(|bench| trial::check(bench, pair))?.with_context(|| pair.id())?;
+        println!("{}: the old tests pass on both", pair.id());
         Ok(())
     })
 }
@@ -60,7 +65,7 @@ fn table(pairs: &[Pair]) -> Result<()> {
     );
     let (mut survivors, mut killed, mut totals) = (0, 0, [0; 3]);
     for pair in pairs {
-        let records = folder.join(id(pair));
+        let records = folder.join(pair.id());
         fs::create_dir_all(&records)?;
         let outcome = in_new_folder(|bench| trial::run(bench, pair, &records))?;
         let mut cells = vec![format!("{} {} to {}", pair.name, pair.old, pair.new), pair.bug.clone()];
@@ -98,12 +103,15 @@ fn cell(answer: &Answer, record: &Path) -> Result<String> {
     Ok(cell)
 }
 
-fn id(pair: &Pair) -> String {
-    format!("{}@{}", pair.name, pair.old)
-}
-
 /// It holds the cache too, so no verdict is carried from one executable to another.
 fn in_new_folder<T>(work: impl FnOnce(&Bench) -> T) -> Result<T> {
     let folder = tempfile::Builder::new().prefix("crucible-real-bugs-").tempdir()?;
-    Ok(work(&Bench { folder: folder.path().to_owned(), jobs: std::thread::available_parallelism()?.get() }))
+    Ok(work(&Bench::in_folder(folder.path().to_owned())?))
+}
+
+impl Bench {
+    fn in_folder(folder: std::path::PathBuf) -> Result<Self> {
+        fs::create_dir_all(&folder)?;
+        Ok(Self { folder, jobs: std::thread::available_parallelism()?.get() })
+    }
 }

@@ -26,6 +26,12 @@ pub struct Pair {
     bench_only: Vec<String>,
 }
 
+impl Pair {
+    pub fn id(&self) -> String {
+        format!("{}@{}", self.name, self.old)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Code {
     Old,
@@ -56,7 +62,15 @@ impl<'a> Package<'a> {
         if !pair.bench_only.is_empty() {
             drop_benchmarks(&dir, &pair.bench_only)?;
         }
-        let [old, new] = [&dir, &mended].map(|release| fs::read_to_string(release.join(&pair.file)));
+        fs::copy(dir.join(&pair.file), bench.folder.join("old.rs"))?;
+        Self::open(bench, pair)
+    }
+
+    /// One that was unpacked before, as it is now.
+    pub fn open(bench: &'a Bench, pair: &'a Pair) -> Result<Self> {
+        let dir = bench.folder.join(&pair.name);
+        let [old, new] = [bench.folder.join("old.rs"), bench.folder.join("mended").join(&pair.file)]
+            .map(fs::read_to_string);
         // A test may hold `html_root_url` against the package's version.
         let [from, to] = [&pair.new, &pair.old].map(|version| format!("/{}/{version}\"", pair.name));
         Ok(Self { bench, pair, dir, old: old?, new: new?.replace(&from, &to) })

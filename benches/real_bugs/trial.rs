@@ -28,7 +28,7 @@ pub fn run(bench: &Bench, pair: &Pair, records: &Path) -> Outcome {
     let caught = Package::unpack(bench, pair).and_then(|package| {
         package.put(Code::New)?;
         let report = harden(&package, &["--apply"], &records.join("new"))?;
-        survivors_and_killed = Some(report.survivors_and_killed());
+        survivors_and_killed = Some(report.figures.survivors_and_killed());
         kept_tests_fail(&package, &report, Code::Old)
     });
     let on_old = Package::unpack(bench, pair)
@@ -50,7 +50,7 @@ pub fn check(bench: &Bench, pair: &Pair) -> Result<()> {
 }
 
 /// `other` is the code that the tests were not written for.
-fn kept_tests_fail(package: &Package, report: &Report, other: Code) -> Answer {
+pub fn kept_tests_fail(package: &Package, report: &Report, other: Code) -> Answer {
     report.apply(package)?;
     package.put(other)?;
     let (tests, mut failures) = (suite::build(package)?, String::new());

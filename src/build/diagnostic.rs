@@ -61,6 +61,14 @@ impl Diagnostic {
     }
 
     /// The name of the lint, whether it warns or is denied.
+    /// The name that is not in scope, if that is the error.
+    pub fn unresolved_name(&self) -> Option<&str> {
+        let message = &self.message;
+        let is_missing = (message.starts_with("cannot find ") && message.ends_with("in this scope"))
+            || ["use of undeclared", "use of unresolved"].iter().any(|words| message.contains(words));
+        message.split('`').nth(1).filter(|_| is_missing)
+    }
+
     pub fn lint(&self) -> Option<&str> {
         self.code.as_deref().filter(|code| !code.starts_with('E'))
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::CommandFactory;
 
-use super::args::{Cli, Command, HardenArgs, ReproArgs, ScopeArgs, ScoreArgs};
+use super::args::{AdversaryArgs, Cli, Command, HardenArgs, ReproArgs, ScopeArgs, ScoreArgs};
 use super::config::Config;
 use super::settings::{settings, with_models};
 use super::suite::suite;
@@ -128,8 +128,8 @@ impl Session<'_> {
         let replayed = settings.replay.as_deref().map(|run| RunFolder::open(run)?.meta()).transpose()?;
         let generation = replayed.map(|meta| meta.mutant_set).unwrap_or_default();
         let plan = self.gated_plan(workspace, &config, &args.score, &settings.gates, generation)?;
-        let seats = [&settings.tester, &settings.critic];
-        if let Some(paid) = seats.into_iter().find(|seat| seat.is_paid())
+        let seats = Vec::from_iter(settings.seats().into_iter().map(|(_, seat)| seat));
+        if let Some(paid) = seats.iter().find(|seat| seat.is_paid())
             && plan.takes_whole_workspace()
             && settings.budget.is_none()
         {
@@ -145,7 +145,7 @@ impl Session<'_> {
         settings.lineage().iter().for_each(|lineage| self.progress.note(lineage_in_words(*lineage)));
         if let Some(seat) = seats.iter().find(|seat| seat.role.is_local() && seat.price.is_some()) {
             self.progress.note(&format!(
-                "the server on loopback is priced as `{}`; if it serves another model, name that with --tester-model or --critic-model",
+                "the server on loopback is priced as `{}`; if it serves another model, name that with --tester-model, --critic-model or --adversary-model",
                 seat.role.model.as_deref().unwrap_or_default()
             ));
         }
@@ -205,7 +205,8 @@ impl Session<'_> {
         let (workspace, config) = load(&args.scope)?;
         let report =
             text::read_as_saved(&args.report).map_err(|error| Usage(format!("--report: {error:#}")))?;
-        let models = with_models(&args.models, [0, 1], false, &config, &workspace.root)?;
+        let no_adversary = AdversaryArgs { adversary: Some(Kind::None), ..AdversaryArgs::default() };
+        let models = with_models((&args.models, &no_adversary), [0, 1], false, &config, &workspace.root)?;
         if models.tester.role.provider == Kind::Search {
             usage!("the search cannot read a bug report. Name a model with --tester; `manual` needs no key.");
         } else if report.trim().is_empty() || args.scope.module.len() > 1 {

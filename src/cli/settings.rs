@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::args::{HardenArgs, ModelArgs};
+use super::args::{AdversaryArgs, HardenArgs, ModelArgs};
 use super::config::Config;
 use crate::error::{Usage, toml_error, usage};
 use crate::harden::{self, Settings};
 use crate::llm::prices::Prices;
-use crate::llm::{Kind, Role, prices};
+use crate::llm::{Kind, Role, Seat, prices};
 use crate::search::Effort;
 use crate::store::{Meta, RunFolder};
 use crate::sys::secrets;
@@ -18,13 +18,13 @@ use crate::{store, text};
 pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) -> Result<Settings> {
     let rounds = if oneshot { 0 } else { args.rounds.unwrap_or(Settings::ROUNDS) };
     let rounds = [rounds, args.dry_rounds.map_or(Settings::DRY_ROUNDS, Into::into)];
-    let settings = with_models(&args.models, rounds, !args.no_witnesses, config, root)?;
-    if args.blind && matches!(settings.tester.role.provider, Kind::Search | Kind::None) {
+    let settings = with_models((&args.models, &args.adversary), rounds, !args.no_witnesses, config, root)?;
+    if args.blind && !settings.tester.role.is_model() {
         usage!("--blind is for a Tester that is a model; name one with --tester");
     }
     Ok(Settings {
         effort: Effort { seed: args.seed, inputs: args.inputs },
-        tidies: !matches!(settings.critic.role.provider, Kind::Search | Kind::None),
+        tidies: settings.critic.role.is_model() && !args.no_tidy,
         budget: args.budget,
         place: args.place.place.clone(),
         apply: args.apply,
@@ -38,39 +38,53 @@ pub fn settings(args: &HardenArgs, oneshot: bool, config: &Config, root: &Path) 
 
 /// For so many Critic rounds, and so many dry ones.
 pub fn with_models(
-    models: &ModelArgs,
+    (models, attack): (&ModelArgs, &AdversaryArgs),
     [rounds, dry_rounds]: [u32; 2],
     witnesses: bool,
     config: &Config,
     root: &Path,
 ) -> Result<Settings> {
-    let [mut tester, mut critic] = roles(models)?;
+    let [mut tester, mut critic, mut adversary] = roles(models, attack)?;
     if rounds == 0 || critic.provider == Kind::None {
         critic = Role::of(Kind::None);
-        if tester.provider == Kind::None {
+        if tester.provider == Kind::None && !adversary.is_model() {
             usage!(
                 "there is neither a Tester nor a Critic round to play. For the survivors alone, use `crucible score`."
             );
         }
     }
-    let replays = [&tester, &critic].iter().any(|role| role.provider == Kind::Replay);
+    let replays = [&tester, &critic, &adversary].iter().any(|role| role.provider == Kind::Replay);
     let replay = match (&models.replay, replays) {
         (Some(run), true) => Some(RunFolder::open(run)?),
         (None, false) => None,
         (None, true) => usage!("the `replay` provider needs --replay RUN"),
         (Some(_), false) => usage!("--replay needs `--tester replay` or `--critic replay`"),
     };
+    let (mut concern, mut attacks) = (attack.concern.clone(), attack.adversary_rounds.map(Into::into));
     if let Some(run) = &replay {
         let recorded = run.read::<Meta>(store::META)?.roles;
+        match (attack.adversary, &recorded.adversary_provider) {
+            // The other replies answer its defects too.
+            (None | Some(Kind::Replay), Some(_)) => {
+                adversary.provider = Kind::Replay;
+                (concern, attacks) = (concern.or(recorded.concern), attacks.or(recorded.adversary_rounds));
+            }
+            (Some(Kind::Replay), None) => {
+                usage!("{} had no Adversary to replay; drop --adversary", run.path().display())
+            }
+            _ => {}
+        }
         for (role, provider, model) in [
             (&mut tester, recorded.tester_provider, recorded.tester_model),
             (&mut critic, recorded.critic_provider, recorded.critic_model),
+            (&mut adversary, recorded.adversary_provider, recorded.adversary_model),
         ] {
-            // The search left no reply, and gives the same again.
-            if role.provider == Kind::Replay && provider.as_deref() == Some("search") {
-                role.provider = Kind::Search;
-            } else if role.provider == Kind::Replay && role.model.is_none() {
-                role.model = model;
+            match (role.provider, provider.as_deref()) {
+                // The search left no reply, and gives the same again.
+                (Kind::Replay, Some("search")) => role.provider = Kind::Search,
+                (Kind::Replay, Some("none")) => role.provider = Kind::None,
+                (Kind::Replay, _) => role.model = role.model.take().or(model),
+                _ => {}
             }
         }
     }
@@ -83,15 +97,24 @@ pub fn with_models(
         .or(from_root(&config.prompts))
         .map(|folder| harden::prompt_overrides(&folder))
         .transpose()?;
-    Ok(Settings {
+    let settings = Settings {
         replay: replay.map(|run| run.path().to_owned()),
         prompts: prompts.unwrap_or_default(),
         ..Settings::new([tester, critic], rounds, dry_rounds, witnesses, &prices)
+    };
+    Ok(match adversary.is_model() {
+        true => settings.with_adversary(Seat::new(adversary, &prices), attacks, concern),
+        false => settings,
     })
 }
 
-/// A role that names no provider takes the other's, and whatever else of it is not given.
-fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
+/// The Tester, the Critic and the Adversary. If only one of the first two names a provider, the other takes it.
+fn roles(args: &ModelArgs, attack: &AdversaryArgs) -> Result<[Role; 3]> {
+    if attack.adversary == Some(Kind::Search) {
+        usage!(
+            "the search writes no defects. Give --adversary a model: anthropic, openai, claude-cli, command or manual."
+        );
+    }
     let replay = args.replay.as_ref().map(|_| Kind::Replay);
     let carried =
         |other: Option<Kind>| other.filter(|kind| *kind != Kind::None).or(replay).unwrap_or(Kind::Search);
@@ -118,7 +141,8 @@ fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
                 !url.username().is_empty() || url.password().is_some() || url.query().is_some()
             })
     };
-    if args.tester_url.iter().chain(&args.critic_url).any(|url| holds_key(&url)) {
+    if args.tester_url.iter().chain(&args.critic_url).chain(&attack.adversary_url).any(|url| holds_key(&url))
+    {
         usage!(
             "a URL is stored with the run, so it may hold no login, key or query. Give the key in ANTHROPIC_API_KEY or OPENAI_API_KEY, or such a URL in ANTHROPIC_BASE_URL or OPENAI_BASE_URL."
         );
@@ -138,19 +162,25 @@ fn roles(args: &ModelArgs) -> Result<[Role; 2]> {
         role(tester, &args.tester_model, &args.tester_url, &args.tester_command, args.tester_max_tokens);
     let critic =
         role(critic, &args.critic_model, &args.critic_url, &args.critic_command, args.critic_max_tokens);
-    // Also where both name the same provider: a URL given once must not send the other role to the vendor.
-    let filled = |own: &Role, other: &Role| {
-        let other = Some(other).filter(|other| other.provider == own.provider).unwrap_or(own).clone();
-        let own = own.clone();
-        Role {
-            provider: own.provider,
-            model: own.model.or(other.model),
-            url: own.url.or(other.url),
-            command: own.command.or(other.command),
-            max_tokens: own.max_tokens.or(other.max_tokens),
-        }
+    let adversary = role(
+        attack.adversary.unwrap_or(Kind::None),
+        &attack.adversary_model,
+        &attack.adversary_url,
+        &attack.adversary_command,
+        attack.adversary_max_tokens,
+    );
+    // Roles with one provider share what is given for any: a URL given once must not send another role to the vendor.
+    let all = [tester, critic, adversary];
+    let fill = |own: Role, other: &Role| Role {
+        provider: own.provider,
+        model: own.model.or(other.model.clone()),
+        url: own.url.or(other.url.clone()),
+        command: own.command.or(other.command.clone()),
+        max_tokens: own.max_tokens.or(other.max_tokens),
     };
-    Ok([filled(&tester, &critic).with_defaults(), filled(&critic, &tester).with_defaults()])
+    Ok(all.each_ref().map(|own| {
+        all.iter().filter(|other| other.provider == own.provider).fold(own.clone(), fill).with_defaults()
+    }))
 }
 
 pub fn load_prices(file: Option<&Path>) -> Result<Prices> {

@@ -102,11 +102,20 @@ pub struct Arm {
     /// In the place of the protocol's.
     tester: Option<Role>,
     critic: Option<Role>,
+    pub adversary: Option<Role>,
+    pub adversary_rounds: Option<NonZeroU32>,
+    pub concern: Option<String>,
     #[serde(default)]
     pub witnesses: bool,
     pub rounds: Option<NonZeroU32>,
     pub dry_rounds: Option<NonZeroU32>,
     pub inputs: Option<NonZeroU32>,
+}
+
+impl Arm {
+    pub fn asks_a_model(&self) -> bool {
+        self.kind != ArmKind::Search || self.adversary.is_some()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -272,8 +281,16 @@ impl Protocol {
                     "with `frozen_round`, the arm `{name}` shares the protocol's [tester], and cannot have its own"
                 ),
             )?;
+            require(
+                match &arm.adversary {
+                    Some(adversary) => adversary.identity().is_some(),
+                    None => arm.concern.is_none() && arm.adversary_rounds.is_none(),
+                },
+                format!("the arm `{name}` needs a model as `adversary`, or none of that role's keys"),
+            )?;
             let is_billed = roles
                 .iter()
+                .chain(&arm.adversary)
                 .any(|role| matches!(role.provider, Kind::Anthropic | Kind::Openai) && !role.is_local());
             require(
                 !is_billed || self.budget_usd_per_cell.is_some(),

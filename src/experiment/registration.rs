@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::protocol::{ArmKind, Pin};
+use super::protocol::{Arm, Pin};
 use super::{Experiment, cells, subject};
 use crate::error::refuse;
 use crate::mutate::Generation;
@@ -98,13 +98,14 @@ impl Registry<'_> {
                     .insert(subject.name.clone(), subject::sha256_of(&self.experiment.folder().join(path))?);
             }
         }
+        let has_adversary = self.experiment.protocol.arms.iter().any(|arm| arm.adversary.is_some());
         let amendments = self.experiment.protocol.amendments.iter();
         Ok(Entry {
             registered_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             tool_version: VERSION.to_owned(),
             mutant_set: self.generation()?,
             protocol_sha256: self.experiment.sha256.clone(),
-            prompts_sha256: harden::prompt_hashes(&self.experiment.prompts()?),
+            prompts_sha256: harden::prompt_hashes(&self.experiment.prompts()?, has_adversary),
             subjects_sha256,
             amendments: amendments
                 .map(|amendment| format!("{}: {}", amendment.date, amendment.reason.trim()))
@@ -115,7 +116,7 @@ impl Registry<'_> {
 
     /// Another version may bring other prompts; the results then name that version.
     fn change_since(&self, registered: &Entry, now: &Entry) -> Option<String> {
-        let asks_a_model = self.experiment.protocol.arms.iter().any(|arm| arm.kind != ArmKind::Search);
+        let asks_a_model = self.experiment.protocol.arms.iter().any(Arm::asks_a_model);
         let own_prompts =
             registered.tool_version == now.tool_version || self.experiment.protocol.prompts.is_some();
         let differing = |then: &BTreeMap<String, String>, now: &BTreeMap<String, String>| {

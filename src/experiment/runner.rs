@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use super::cells::{self, Cell};
-use super::protocol::{Arm, ArmKind, FROZEN, Subject};
+use super::protocol::{Arm, FROZEN, Subject};
 use super::registration::VERSION;
 use super::{Experiment, Registry, subject};
 use crate::error::{refuse, usage};
 use crate::harden::{HoldOut, Saved, Settings};
 use crate::judge::Engine;
 use crate::llm::prices::Prices;
-use crate::llm::{Kind, Role};
+use crate::llm::{Kind, Role, Seat};
 use crate::project::{Suite, Workspace};
 use crate::run::{Job, Plan, Request, Wanted};
 use crate::search::Effort;
-use crate::store::{Ending, Outline, Report, RunFolder, Shard};
+use crate::store::{Ending, Outline, Report, RoleName, RunFolder, Shard};
 use crate::sys::SandboxOptions;
 use crate::text::{self, count};
 use crate::{harden, llm, run, store, sys};
@@ -166,20 +166,26 @@ impl Runner<'_> {
         let dry_rounds = arm.dry_rounds.map_or(Settings::DRY_ROUNDS, Into::into);
         let mut settings =
             Settings::new([tester, critic], rounds, dry_rounds, arm.witnesses, &self.orders.prices);
+        if let Some(role) = arm.adversary.clone().filter(|_| !matches!(part, Part::Frozen)) {
+            let seat = Seat::new(role.with_defaults(), &self.orders.prices);
+            settings =
+                settings.with_adversary(seat, arm.adversary_rounds.map(Into::into), arm.concern.clone());
+        }
         let seed = protocol.seed.wrapping_add(replicate.into());
         settings.effort = Effort {
             seed,
             inputs: arm.inputs.map_or(Effort::default().inputs, |inputs| inputs.get() as usize),
         };
         settings.hold_out = (protocol.hold_out > 0.0).then_some(HoldOut { share: protocol.hold_out, seed });
-        let is_priced = [&settings.tester, &settings.critic]
+        let is_priced = settings
+            .seats()
             .iter()
-            .any(|seat| matches!(seat.role.provider, Kind::Anthropic | Kind::Openai));
+            .any(|(_, seat)| matches!(seat.role.provider, Kind::Anthropic | Kind::Openai));
         settings.budget = protocol.budget_usd_per_cell.filter(|_| is_priced);
         settings.prompts = self.experiment.prompts()?;
         if let Part::After(frozen) = part {
             let round = store::read_any(frozen)?;
-            settings.replay_from(frozen, [true, false]);
+            settings.replay_from(frozen, &[RoleName::Tester]);
             settings.first_round_leaves = round.rounds.last().map(|line| line.survivors_after.clone());
         }
         Ok(settings)
@@ -236,14 +242,14 @@ impl Runner<'_> {
         for earlier in frozen.iter().flatten().chain(&attempts[..attempt - 1]) {
             settings.budget = left_after(settings.budget, earlier)?;
         }
-        if self.orders.replay && arm.kind != ArmKind::Search {
+        if self.orders.replay && arm.asks_a_model() {
             let Some(published) = cell.attempts(&self.experiment.home).pop() else {
                 refuse!(
                     "{} is not published, so it has no replies to replay. Run it without --replay.",
                     cell.name(1)
                 );
             };
-            settings.replay_from(&published, [true, true]);
+            settings.replay_from(&published, &[RoleName::Tester, RoleName::Critic, RoleName::Adversary]);
         }
         let plan = self.plan(subject)?;
         text::write_atomically(&results.join("work/.gitignore"), "*\n")?;
@@ -257,14 +263,15 @@ impl Runner<'_> {
         let job = Job { runs_dir: Some(&work), ..*self.job };
         let mut report = match RunFolder::latest(&work, &[harden::STATE_FILE]) {
             Ok(run) => {
-                let providers = |of: &Settings| [of.tester.role.provider, of.critic.role.provider];
+                let providers = |of: &Settings| {
+                    Vec::from_iter(of.seats().iter().map(|(_, seat)| format!("`{}`", seat.role.provider)))
+                        .join(" and ")
+                };
                 let begun = providers(&run.read::<Saved>(harden::STATE_FILE)?.settings);
                 if begun != providers(&settings) {
                     refuse!(
-                        "{} was begun with `{}` and `{}`, and cannot go on with others. Finish it as it was begun, or give a new folder for the results with --runs-dir.",
-                        cell.name(attempt),
-                        begun[0],
-                        begun[1]
+                        "{} was begun with {begun}, and cannot go on with others. Finish it as it was begun, or give a new folder for the results with --runs-dir.",
+                        cell.name(attempt)
                     );
                 }
                 run::resume(&job, &run, settings.budget, self.orders.trust, |_, _| {

@@ -31,12 +31,25 @@ use super::{Settings, State, Workbench};
 use crate::judge::new_tests::{Panics, Row, Survivors};
 use crate::judge::{Status, Verdict};
 use crate::llm::prices::Prices;
-use crate::llm::{Client, Failure, Kind, Models, Prompt, Provider, Reply, Retry, Role, Stop, Usage};
+use crate::llm::{Client, Failure, Kind, Models, Prompt, Provider, Reply, Retry, Role, Seat, Stop, Usage};
 use crate::mutate::{Basis, Module, MutantRef, MutantSet};
 use crate::progress::Progress;
 use crate::project::{Addition, Suite, Workspace};
 use crate::runner::{TestOutcome, TestRun};
 use crate::store::{RoleName, RunFolder};
+
+/// The one file of a crate in a folder of its own.
+pub fn module_of(code: &str) -> Result<(Module, TempDir)> {
+    let project = tempfile::tempdir()?;
+    let root = project.path().canonicalize()?;
+    crate::text::write_atomically(
+        &root.join("Cargo.toml"),
+        "[package]\nname = 'a'\nedition = '2021'\n[workspace]",
+    )?;
+    crate::text::write_atomically(&root.join("src/lib.rs"), code)?;
+    let workspace = Rc::new(Workspace::load(&root)?);
+    Ok((Module::of(&workspace, &root.join("src/lib.rs"), Suite::default(), Basis::default())?, project))
+}
 
 /// A run on a module whose first three mutants survive. An output token costs a thousandth of a dollar, and input nothing.
 pub struct FakeRun {
@@ -49,18 +62,9 @@ pub struct FakeRun {
 
 impl FakeRun {
     pub fn new() -> Result<Self> {
-        let project = tempfile::tempdir()?;
-        let (root, manifest) =
-            (project.path().canonicalize()?, "[package]\nname = 'a'\nedition = '2021'\n[workspace]");
-        crate::text::write_atomically(&root.join("Cargo.toml"), manifest)?;
-        crate::text::write_atomically(&root.join("src/lib.rs"), "pub fn f(n: u8) -> u8 { n + 1 }\n")?;
-        let workspace = Rc::new(Workspace::load(&root)?);
-        let module = Module::of(&workspace, &root.join("src/lib.rs"), Suite::default(), Basis::default())?;
-        let status = |place| Verdict {
-            status: if place < 3 { Status::Survived } else { Status::Killed },
-            killed_by: None,
-            reason: None,
-        };
+        let (module, project) = module_of("pub fn f(n: u8) -> u8 { n + 1 }\n")?;
+        let (workspace, root) = (Rc::clone(&module.workspace), module.workspace.root.clone());
+        let status = |place| Verdict::bare(if place < 3 { Status::Survived } else { Status::Killed });
         let state = State {
             ids: module.ids(),
             baseline: (0..module.mutants.len()).map(status).collect(),
@@ -78,14 +82,18 @@ impl FakeRun {
         })
     }
 
-    /// Each reply is the names of its tests, with spaces between them. The provider fails when it has none left.
+    /// Each reply is the names of its tests, with spaces between them, and any further lines as they are. The provider fails when it has none left.
     pub fn play(&mut self, tester: &[&str], critic: &[&str]) -> Result<Pause> {
         let Self { settings, set, folder, .. } = &*self;
-        let seat = |role, replies: &[&str]| {
+        let seat = |role, seat: &Seat, replies: &[&str]| {
             let model = Script(Mutex::new(replies.iter().rev().map(ToString::to_string).collect()));
-            (role, (settings.seat(role).clone(), Some(Box::new(model) as Box<dyn Provider>)))
+            (role, (seat.clone(), Some(Box::new(model) as Box<dyn Provider>)))
         };
-        let seats = [seat(RoleName::Tester, tester), seat(RoleName::Critic, critic)].into();
+        let seats = [
+            seat(RoleName::Tester, &settings.tester, tester),
+            seat(RoleName::Critic, &settings.critic, critic),
+        ]
+        .into();
         let client = Client::open(Models { seats, budget: settings.budget, replay: None }, folder, &Silent)?;
         let bench = Workbench {
             builder: &Compiler,
@@ -134,9 +142,13 @@ impl Provider for Script {
     async fn ask(&self, prompt: &Prompt, max_tokens: u64) -> Result<Reply, Failure> {
         let outage = Failure { message: "an outage".to_owned(), retry: Retry::Never, billable: false };
         let names = self.0.lock().unwrap().pop().ok_or(outage)?;
+        let (names, remarks) = names.split_once('\n').unwrap_or((&names, ""));
         let test = |name| format!("#[test]\nfn {name}() {{ assert_eq!(f({name:?}), 1); }}\n");
         Ok(Reply {
-            text: format!("```rust\n{}```", names.split_whitespace().map(test).collect::<String>()),
+            text: format!(
+                "```rust\n{}```\n{remarks}",
+                names.split_whitespace().map(test).collect::<String>()
+            ),
             stop: Some(Stop::Complete),
             usage: Some(Usage { input: prompt.whole().len() as u64, output: max_tokens, ..Usage::default() }),
             fallback: None,

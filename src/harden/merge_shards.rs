@@ -16,21 +16,26 @@ use super::rounds::select;
 use super::state::{self, Saved, State, TestRecord};
 use super::{Hardening, Workbench};
 use crate::judge::Status;
+use crate::runner::Testbed;
 use crate::store::{Ending, Oracle, Outcome, Report, RunFolder};
 
 /// `sum` is that of the shards' results for the module, without their new tests.
-pub fn merge_shards(run: Hardening, shards: &[RunFolder], sum: Report) -> Result<Report> {
+pub fn merge_shards(run: Hardening, testbed: &Testbed, shards: &[RunFolder], sum: Report) -> Result<Report> {
     let shards = shards.iter().map(proven_state).collect::<Result<Vec<_>>>()?;
     let mut state = State { excluded: sum.excluded_tests.clone(), ..joined(&shards) };
+    let (set, widths) = run.with_defects(&state)?;
+    let run = Hardening { set: &set, widths: &widths, ..run };
     let place = run.place(&state)?;
-    let trials = run.trials(&place);
+    let trials = run.trials(testbed, &place);
     let bench = run.workbench(&trials, place, &state);
     admit_again(&bench, &shards, &mut state)?;
     let mut conclusion = Conclusion::new(sum.verdict);
     while !run.hand_over(&bench, &trials, &mut state, &mut conclusion)? {}
 
     let survivors = BTreeSet::from_iter(state.survivor_ids());
-    state.rounds.iter_mut().for_each(|round| round.kills.retain(|id| !survivors.contains(id)));
+    for kills in state.rounds.iter_mut().flat_map(|round| [&mut round.kills, &mut round.defect_kills]) {
+        kills.retain(|id| !survivors.contains(id));
+    }
     conclusion.ending = match (sum.verdict, survivors.is_subset(&bench.settled)) {
         (Ending::Clean, false) => Ending::Dry,
         (Ending::Dry | Ending::Cap | Ending::Budget, true) => Ending::Clean,
@@ -52,11 +57,16 @@ fn proven_state(shard: &RunFolder) -> Result<State> {
 
 /// With no test yet.
 fn joined(shards: &[State]) -> State {
-    let mut whole = State { tests: Vec::new(), searched: None, before_cut: None, ..shards[0].clone() };
-    for shard in shards[1..].iter().cloned() {
-        whole.ids.extend(shard.ids);
+    let (engine, place, existing_tests) =
+        (shards[0].engine, shards[0].place, shards[0].existing_tests.clone());
+    let (mut whole, mut defects) = (State { engine, place, existing_tests, ..State::default() }, Vec::new());
+    for mut shard in shards.iter().cloned() {
+        let first_defect = shard.first_defect();
+        defects.extend(shard.defects.into_iter().zip(shard.baseline.split_off(first_defect)));
+        whole.ids.extend(shard.ids.into_iter().take(first_defect));
         whole.baseline.extend(shard.baseline);
         whole.opinions.extend(shard.opinions);
+        whole.declined.extend(shard.declined);
         whole.rounds.extend(shard.rounds);
         for bug in shard.bugs {
             let is_same = |known: &&mut state::Bug| {
@@ -66,6 +76,11 @@ fn joined(shards: &[State]) -> State {
                 Some(known) => known.fixed_by.extend(bug.fixed_by),
                 None => whole.bugs.push(bug),
             }
+        }
+    }
+    for (defect, verdict) in defects {
+        if !whole.is_defect(&defect.id) {
+            whole.add_defect(defect, verdict);
         }
     }
     whole

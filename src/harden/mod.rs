@@ -1,9 +1,10 @@
 //! Turns one module's survivors into a patch of proven tests.
 //!
 //! The `rounds` ask for candidates (`generate`), try them out (`admit`) and choose among them. `patch` lays
-//! tests out in a file, and `offer` proves the result under plain `cargo test`.
+//! tests out in a file, and `offer` proves the result under plain `cargo test`. Between rounds, an `adversary` may add mutants.
 
 pub mod admit;
+mod adversary;
 #[cfg(test)]
 mod fakes;
 pub mod generate;
@@ -16,11 +17,14 @@ mod settings;
 mod state;
 mod workbench;
 
+use std::borrow::Cow;
+
 pub use admit::canary;
+use adversary::Adversary;
 use anyhow::Result;
 use generate::model::ModelSource;
 use generate::prompt::Prompts;
-pub use generate::prompt::{hashes as prompt_hashes, overrides as prompt_overrides};
+pub use generate::prompt::templates::{hashes as prompt_hashes, overrides as prompt_overrides};
 use generate::search::SearchSource;
 use generate::tidy::TidySource;
 pub use merge_shards::merge_shards;
@@ -38,18 +42,18 @@ pub use settings::Settings;
 pub use state::{FILE as STATE_FILE, Saved, State};
 pub use workbench::{Elsewhere, Workbench};
 
-use crate::error::{Interrupted, refuse};
+use crate::error::refuse;
+use crate::judge::Engine;
 use crate::judge::new_tests::TestTrials;
 use crate::llm::Client;
 use crate::mutate::MutantSet;
-use crate::mutate::switch::Widths;
+use crate::mutate::switch::{Widths, first_widths};
 use crate::runner::Testbed;
 use crate::store::{self, Ending, Report, RunFolder};
 
 /// One module's part in a run.
 #[derive(Clone, Copy)]
 pub struct Hardening<'a> {
-    pub testbed: &'a Testbed<'a>,
     pub set: &'a MutantSet,
     pub widths: &'a Widths,
     /// The module's number in the set.
@@ -61,58 +65,85 @@ pub struct Hardening<'a> {
 
 impl<'a> Hardening<'a> {
     /// Plays the rounds that `state` has yet to play, and makes the patch. An error means that no reply was asked for.
-    pub fn run(self, mut state: State) -> Result<Report> {
+    pub fn run(self, testbed: &mut Testbed, mut state: State) -> Result<Report> {
         let Self { settings, folder, .. } = self;
-        let module = &self.set.modules[self.module];
-        let place = self.place(&state)?;
-        let trials = self.trials(&place);
-        let bench = self.workbench(&trials, place, &state);
-        let client = Client::open(settings.connect()?, folder, bench.progress)?;
-        let model = ModelSource {
-            bench: &bench,
-            client: &client,
-            prompts: Prompts::new(module, &bench.place, settings)?,
-            witnesses: settings.witnesses,
+        let (mut set, mut widths) = self.with_defects(&state)?;
+        let place = Hardening { set: &set, ..self }.place(&state)?;
+        let client = Client::open(settings.connect()?, folder, testbed.progress)?;
+        // An earlier process may have left one, of tests that are no longer all kept.
+        let _ = std::fs::remove_file(folder.file(store::PATCH));
+        let mut conclusion = Conclusion::new(Ending::Scored);
+        let mut play = || -> Result<()> {
+            loop {
+                let run = Hardening { set: &set, widths: &widths, ..self };
+                let Some(round) = run.write_tests(testbed, &client, &place, &mut state, &mut conclusion)?
+                else {
+                    return Ok(());
+                };
+                let prompts = Prompts::new(&set.modules[self.module], &place, settings)?;
+                let pause = Adversary { run, client: &client, prompts }.play(testbed, &mut state, round);
+                (set, widths) = self.with_defects(&state)?;
+                pause.transpose().map(|pause| conclusion.take(pause)).transpose()?;
+            }
         };
+        if let Err(error) = play() {
+            conclusion.abort(error);
+            conclusion.is_proven = false;
+        }
+        Ok(result::of_rounds(Hardening { set: &set, ..self }, &place, &state, conclusion, &client.calls()))
+    }
+
+    /// The run's mutants with the defects that the Adversary has written for this module.
+    fn with_defects(self, state: &State) -> Result<(Cow<'a, MutantSet>, Cow<'a, Widths>)> {
+        let (mut set, mut widths) = (Cow::Borrowed(self.set), Cow::Borrowed(self.widths));
+        if !state.defects.is_empty() {
+            set.to_mut().modules[self.module].add_defects(&state.defects)?;
+            let defects = set.refs_in(self.module).skip(state.first_defect());
+            widths.to_mut().extend(first_widths(&set, defects.filter(|_| state.engine == Engine::Auto)));
+        }
+        Ok((set, widths))
+    }
+
+    /// Plays rounds up to the patch, or up to a round of the Adversary's, whose number it then returns.
+    fn write_tests(
+        self,
+        testbed: &'a Testbed,
+        client: &Client,
+        place: &Place,
+        state: &mut State,
+        conclusion: &mut Conclusion,
+    ) -> Result<Option<u32>> {
+        let Self { settings, folder, .. } = self;
+        let trials = self.trials(testbed, place);
+        let bench = self.workbench(&trials, place.clone(), state);
+        let prompts = Prompts::new(bench.module(), place, settings)?;
+        let model = ModelSource { bench: &bench, client, prompts, witnesses: settings.witnesses };
         let search = SearchSource { bench: &bench, trials: &trials, effort: settings.effort };
         let witnesses = |state: &mut State, survivors: &[usize]| search.find_witnesses(state, survivors);
         let rounds = Rounds {
             bench: &bench,
             settings,
             folder,
-            client: &client,
+            client,
             model: &model,
             search: &search,
             tidy: &TidySource(&model),
             witnesses: &witnesses,
         };
-
-        // An earlier process may have left one, of tests that are no longer all kept.
-        let _ = std::fs::remove_file(folder.file(store::PATCH));
-        let mut conclusion = Conclusion::new(Ending::Scored);
-        let mut play = || loop {
-            if !matches!(conclusion.ending, Ending::Aborted | Ending::Budget) {
-                match rounds.play(&mut state) {
-                    Ok(Pause::Ended(ending)) => conclusion.ending = ending,
-                    Ok(Pause::Waiting(waiting)) => {
-                        (conclusion.ending, conclusion.waiting) = (Ending::Waiting, waiting);
-                        return Ok(());
-                    }
-                    Err(error) if error.is::<Interrupted>() => return Err(error),
-                    // A provider that fails does not cost what was earned before.
-                    Err(error) => conclusion.abort(error),
+        loop {
+            if !matches!(conclusion.ending, Ending::Aborted | Ending::Budget | Ending::Waiting) {
+                match rounds.play(state) {
+                    Ok(Pause::Adversary(round)) => return Ok(Some(round)),
+                    pause => conclusion.take(pause)?,
                 }
             }
-            if self.hand_over(&bench, &trials, &mut state, &mut conclusion)? {
-                return rounds::held_out::run_against(&bench, &mut state);
+            if conclusion.ending == Ending::Waiting {
+                return Ok(None);
+            } else if self.hand_over(&bench, &trials, state, conclusion)? {
+                return rounds::try_on_held_out(&bench, state).map(|()| None);
             }
             state.save(settings, folder)?;
-        };
-        if let Err(error) = play() {
-            conclusion.abort(error);
-            conclusion.is_proven = false;
         }
-        Ok(result::of_rounds(self, &bench.place, &state, conclusion, &client.calls()))
     }
 
     fn place(self, state: &State) -> Result<Place> {
@@ -125,9 +156,9 @@ impl<'a> Hardening<'a> {
         }
     }
 
-    fn trials(self, place: &Place) -> TestTrials<'a> {
+    fn trials(self, testbed: &'a Testbed, place: &Place) -> TestTrials<'a> {
         TestTrials {
-            testbed: self.testbed,
+            testbed,
             set: self.set,
             module: self.module,
             widths: self.widths,
@@ -144,7 +175,7 @@ impl<'a> Hardening<'a> {
             existing: state.existing_tests.clone(),
             other_survivors: self.elsewhere.survivors.clone(),
             settled: self.settings.accepted.keys().chain(&self.elsewhere.killed).cloned().collect(),
-            progress: self.testbed.progress,
+            progress: trials.testbed.progress,
             crate_code: Default::default(),
         }
     }

@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use super::patch::adopt::standalone;
 use super::patch::piece::listing;
 use super::patch::place::Place;
-use super::rounds::resisted;
+use super::rounds::{Pause, resisted};
 use super::state::TestRecord;
 use super::{Hardening, STATE_FILE, Saved, State};
-use crate::error::Void;
+use crate::error::{Interrupted, Void};
 use crate::judge::Status;
 use crate::llm::{self, Call, Calls};
 use crate::mutate::MutantId;
 use crate::store::{
-    self, Ending, MutantReport, Outcome, Report, RunFolder, SuspectedBug, TestReport, Waiting,
+    self, AdversaryReport, Ending, MutantReport, Outcome, Report, RunFolder, SuspectedBug, TestReport,
+    Waiting,
 };
 
 /// How the work on a module ended.
@@ -31,6 +32,18 @@ pub struct Conclusion {
 impl Conclusion {
     pub fn new(ending: Ending) -> Self {
         Self { ending, error: None, waiting: Vec::new(), is_proven: true, patch: None, confirmed: Vec::new() }
+    }
+
+    /// Takes note of why the rounds stopped. A provider that fails does not cost what was earned before.
+    pub fn take(&mut self, pause: anyhow::Result<Pause>) -> anyhow::Result<()> {
+        match pause {
+            Ok(Pause::Ended(ending)) => self.ending = ending,
+            Ok(Pause::Waiting(waiting)) => (self.ending, self.waiting) = (Ending::Waiting, waiting),
+            Ok(Pause::Adversary(_)) => {}
+            Err(error) if error.is::<Interrupted>() => return Err(error),
+            Err(error) => self.abort(error),
+        }
+        Ok(())
     }
 
     pub fn abort(&mut self, error: anyhow::Error) {
@@ -62,9 +75,14 @@ pub fn of_rounds(
         total_cost_usd: llm::cost(calls),
         known_cost_usd: llm::known_cost(calls),
         lineage: run.settings.lineage(),
+        adversary: run.settings.adversary.as_ref().map(|_| AdversaryReport {
+            concern: run.settings.concern.clone(),
+            dropped: state.dropped_defects.clone(),
+            ..AdversaryReport::default()
+        }),
         ..scored
     };
-    with_new_tests(before, run, place, state, conclusion)
+    with_new_tests(before.without_kills_by(&state.excluded_later), run, place, state, conclusion)
 }
 
 /// `before` is the module's result with no new test.
@@ -92,7 +110,8 @@ pub fn with_new_tests(
                     before.status
                 },
                 candidate_fix: fixes.contains(&before.id),
-                opinion: state.opinions.get(&before.id).cloned(),
+                opinion: state.opinion(&before.id).filter(|_| before.witness.is_none()).cloned(),
+                declined: state.declined.get(&before.id).cloned(),
                 ..before
             },
         }
@@ -113,15 +132,14 @@ pub fn with_new_tests(
             file: Some(file),
         }
     }));
-    let is_interrupted =
-        before.interrupted || error.as_ref().is_some_and(|error| error.is::<crate::error::Interrupted>());
+    let is_interrupted = before.interrupted || error.as_ref().is_some_and(|error| error.is::<Interrupted>());
     let unwritten = patch.as_ref().and_then(|written| written.as_ref().err());
     let report = Report {
         verdict: ending,
         reason: error.as_ref().map(|error| format!("{error:#}")).or(before.reason),
         voided: before.voided || error.is_some_and(|error| error.is::<Void>()),
         interrupted: is_interrupted,
-        place: Some(place.path.clone()),
+        place: run.settings.writes_tests().then(|| place.path.clone()),
         problems: before.problems.into_iter().chain(unwritten.map(store::persist_failed)).collect(),
         patch: matches!(patch, Some(Ok(()))).then(|| folder.file(store::PATCH)),
         confirmed,

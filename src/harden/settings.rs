@@ -18,6 +18,11 @@ use crate::store::{Arm, Billing, Gates, Lineage, RoleName, Roles};
 pub struct Settings {
     pub tester: Seat,
     pub critic: Seat,
+    #[serde(default)]
+    pub adversary: Option<Seat>,
+    /// What the Adversary's defects should be about.
+    #[serde(default)]
+    pub concern: Option<String>,
     pub limits: Limits,
     pub effort: Effort,
     /// Whether a model Critic is given the search's inputs.
@@ -50,6 +55,7 @@ impl Settings {
     /// The limits where neither a flag nor a protocol sets them.
     pub const ROUNDS: u32 = 5;
     pub const DRY_ROUNDS: u32 = 2;
+    const ADVERSARY_ROUNDS: u32 = 2;
 
     /// With no budget, gate or other wish.
     pub fn new(
@@ -64,6 +70,7 @@ impl Settings {
                 has_tester: tester.provider != Kind::None,
                 rounds: if critic.provider == Kind::None { 0 } else { rounds },
                 dry_rounds,
+                adversary_rounds: 0,
                 searches: match (tester.provider, critic.provider) {
                     (Kind::Search, Kind::Search | Kind::None) | (Kind::None, Kind::Search) => Searches::Alone,
                     (Kind::Search, _) => Searches::AsTester,
@@ -71,9 +78,11 @@ impl Settings {
                     _ => Searches::Never,
                 },
             },
-            witnesses: witnesses && !matches!(critic.provider, Kind::Search | Kind::None),
+            witnesses: witnesses && critic.is_model(),
             tester: Seat::new(tester, prices),
             critic: Seat::new(critic, prices),
+            adversary: None,
+            concern: None,
             effort: Effort::default(),
             tidies: false,
             budget: None,
@@ -91,28 +100,46 @@ impl Settings {
         }
     }
 
-    /// Has a stored run answer in the place of the Tester's model, the Critic's, or both.
-    pub fn replay_from(&mut self, run: &Path, which: [bool; 2]) {
+    /// It gets a second try only where a Critic can answer that.
+    pub fn with_adversary(mut self, seat: Seat, rounds: Option<u32>, concern: Option<String>) -> Self {
+        let usual = if self.limits.rounds == 0 { 1 } else { Self::ADVERSARY_ROUNDS };
+        self.limits.adversary_rounds = rounds.unwrap_or(usual);
+        Self { adversary: Some(seat), concern, ..self }
+    }
+
+    /// Has a stored run answer in the place of the models of these roles.
+    pub fn replay_from(&mut self, run: &Path, roles: &[RoleName]) {
         self.replay = Some(run.to_owned());
-        for (Seat { role, .. }, is_replayed) in [&mut self.tester, &mut self.critic].into_iter().zip(which) {
-            if is_replayed && role.identity().is_some() {
+        let seats = [(RoleName::Tester, &mut self.tester), (RoleName::Critic, &mut self.critic)];
+        let adversary = self.adversary.as_mut().map(|seat| (RoleName::Adversary, seat));
+        for (name, Seat { role, .. }) in seats.into_iter().chain(adversary) {
+            if roles.contains(&name) && role.identity().is_some() {
                 *role = Role { model: role.model.take(), ..Role::of(Kind::Replay) };
             }
         }
     }
 
-    /// Fails for want of a key, a client or a price.
-    pub fn connect(&self) -> Result<Models> {
-        let seats = [(RoleName::Tester, &self.tester), (RoleName::Critic, &self.critic)];
-        Models::connect(&seats, self.budget, self.replay.clone())
+    pub fn seats(&self) -> Vec<(RoleName, &Seat)> {
+        let adversary = self.adversary.as_ref().map(|seat| (RoleName::Adversary, seat));
+        [(RoleName::Tester, &self.tester), (RoleName::Critic, &self.critic)]
+            .into_iter()
+            .chain(adversary)
+            .collect()
     }
 
-    pub fn seat(&self, role: RoleName) -> &Seat {
-        match role {
-            RoleName::Tester => &self.tester,
-            RoleName::Search if self.tester.role.provider == Kind::Search => &self.tester,
-            RoleName::Critic | RoleName::Search => &self.critic,
-        }
+    /// Fails for want of a key, a client or a price.
+    pub fn connect(&self) -> Result<Models> {
+        Models::connect(&self.seats(), self.budget, self.replay.clone())
+    }
+
+    /// The search has none.
+    pub fn model_of(&self, role: RoleName) -> Option<String> {
+        self.seats().into_iter().find(|(name, _)| *name == role)?.1.role.model.clone()
+    }
+
+    /// Otherwise the run only judges the Adversary's defects.
+    pub fn writes_tests(&self) -> bool {
+        self.limits.has_tester || self.limits.rounds > 0
     }
 
     pub fn lineage(&self) -> Option<Lineage> {
@@ -163,6 +190,11 @@ impl Settings {
             critic_provider: Some(self.critic.role.provider.to_string()),
             critic_model: self.critic.role.model.clone(),
             critic_billing: billing(&self.critic),
+            adversary_provider: self.adversary.as_ref().map(|seat| seat.role.provider.to_string()),
+            adversary_model: self.model_of(RoleName::Adversary),
+            adversary_billing: self.adversary.as_ref().and_then(billing),
+            adversary_rounds: self.adversary.as_ref().map(|_| self.limits.adversary_rounds),
+            concern: self.concern.clone(),
         }
     }
 }

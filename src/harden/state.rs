@@ -9,9 +9,9 @@ use super::Settings;
 use super::generate::search::Searched;
 use super::patch::piece::{Candidate, listing};
 use crate::judge::{Engine, Status, Verdict};
-use crate::mutate::MutantId;
+use crate::mutate::{Defect, MutantId};
 use crate::runner::Excluded;
-use crate::store::{BugCause, Oracle, Outcome, Round, RunFolder};
+use crate::store::{BugCause, DroppedDefect, Oracle, Outcome, Round, RunFolder};
 
 pub const FILE: &str = "state.json";
 
@@ -29,7 +29,7 @@ pub struct State {
     pub place: usize,
     /// The full names of the tests that the place's program had before.
     pub existing_tests: Vec<String>,
-    /// The mutants, and what the existing suite did to each.
+    /// The mutants, and what the existing suite did to each. The Adversary's come last.
     pub ids: Vec<MutantId>,
     pub baseline: Vec<Verdict>,
     /// The places of the verdicts that were stored ones.
@@ -38,7 +38,21 @@ pub struct State {
     pub excluded: Vec<Excluded>,
     pub tests: Vec<TestRecord>,
     pub bugs: Vec<Bug>,
+    /// Why a Critic calls a survivor equivalent.
     pub opinions: BTreeMap<MutantId, String>,
+    /// Why it thinks that no test fit to merge can kill one.
+    #[serde(default)]
+    pub declined: BTreeMap<MutantId, String>,
+    #[serde(default)]
+    pub defects: Vec<Defect>,
+    #[serde(default)]
+    pub dropped_defects: Vec<DroppedDefect>,
+    /// The defects that the new tests of earlier rounds have yet to meet.
+    #[serde(default)]
+    pub untried: BTreeSet<usize>,
+    /// The existing tests that were first caught out while defects were judged.
+    #[serde(default)]
+    pub excluded_later: Vec<Excluded>,
     /// Fingerprints of the tests seen, so that none is judged twice.
     pub seen: BTreeSet<String>,
     pub rounds: Vec<Round>,
@@ -154,6 +168,49 @@ impl State {
 
     pub fn survivor_ids(&self) -> Vec<MutantId> {
         self.survivors().into_iter().map(|index| self.ids[index].clone()).collect()
+    }
+
+    /// What the existing suite and the kept tests together make of a mutant.
+    pub fn status(&self, index: usize) -> Status {
+        let id = &self.ids[index];
+        let reached = self.kept_records().any(|test| test.reaches.contains(id)).then_some(Status::Survived);
+        let detected = self.kept_records().filter_map(|test| test.detects.get(id).copied()).min();
+        detected.or(reached).unwrap_or(self.baseline[index].status)
+    }
+
+    /// The place of the Adversary's first defect among the mutants.
+    pub fn first_defect(&self) -> usize {
+        self.ids.len() - self.defects.len()
+    }
+
+    pub fn is_defect(&self, id: &MutantId) -> bool {
+        self.defects.iter().any(|defect| defect.id == *id)
+    }
+
+    /// Returns its place.
+    pub fn add_defect(&mut self, defect: Defect, verdict: Verdict) -> usize {
+        self.ids.push(defect.id.clone());
+        self.baseline.push(verdict);
+        self.defects.push(defect);
+        self.ids.len() - 1
+    }
+
+    /// Unless the search has an input that proves it wrong.
+    pub fn opinion(&self, id: &MutantId) -> Option<&String> {
+        self.opinions
+            .get(id)
+            .filter(|_| self.searched.as_ref().is_none_or(|it| !it.witnesses.contains_key(id)))
+    }
+
+    /// Whether a Critic has said why it writes no test for a survivor, and nothing speaks against that.
+    pub fn is_explained(&self, id: &MutantId) -> bool {
+        self.opinion(id).is_some() || self.declined.contains_key(id)
+    }
+
+    /// Those of these mutants that the search has not seen.
+    pub fn unsearched(&self, mutants: &[usize]) -> Vec<usize> {
+        let first = self.searched.as_ref().map_or(0, |searched| self.first_defect() + searched.defects);
+        mutants.iter().copied().filter(|index| *index >= first).collect()
     }
 
     /// Every test that was thrown out, with the reason, for a person to read.

@@ -1,12 +1,14 @@
 //! What every step of a round knows: the module, the place for its new tests, and a way to build them there.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::State;
 use super::admit::TestBuilder;
 use super::admit::calls::Functions;
 use super::admit::mergeable::Owned;
+use super::patch::imports;
+use super::patch::piece::Piece;
 use super::patch::place::{self, Place};
 use crate::mutate::{Module, MutantId, MutantRef, MutantSet};
 use crate::progress::Progress;
@@ -32,6 +34,8 @@ pub struct Workbench<'a> {
 pub struct CrateCode {
     pub functions: Functions,
     pub owned: Owned,
+    /// Read when a test first lacks one.
+    imports: OnceCell<BTreeMap<String, Piece>>,
 }
 
 /// How the run's other modules stand when one has its turn.
@@ -57,8 +61,18 @@ impl<'a> Workbench<'a> {
             CrateCode {
                 functions: Functions::of(sources()),
                 owned: Owned::of(sources(), &module.package.version.to_string()),
+                imports: OnceCell::new(),
             }
         })
+    }
+
+    /// The `use` by which the project's own code gets a name, as it must be written at the place.
+    pub fn usual_import(&self, name: &str) -> Option<Piece> {
+        self.crate_code()
+            .imports
+            .get_or_init(|| imports::of_project(self.module(), &self.place))
+            .get(name)
+            .cloned()
     }
 
     pub fn own(&self, index: usize) -> MutantRef {

@@ -167,7 +167,7 @@ pub fn of_run(testbed: &Testbed, run: &SuiteRun) -> Verdict {
     match run.outcome(&testbed.exclusions) {
         SuiteOutcome::Passed => Verdict::bare(Status::Survived),
         SuiteOutcome::Failed(test) => {
-            Verdict { status: Status::Killed, killed_by: Some(test.to_string()), reason: None }
+            Verdict { killed_by: Some(test.to_string()), ..Verdict::bare(Status::Killed) }
         }
         SuiteOutcome::Runaway => Verdict::bare(Status::Timeout),
         SuiteOutcome::DoctestDoesNotCompile => {

@@ -15,7 +15,8 @@ use crate::build::Built;
 use crate::mutate::MutantRef;
 use crate::mutate::switch::{Setting, Slot};
 use crate::runner::{
-    Allowance, Cause, Event, Mode, Patience, Request, TestId, TestOutcome, TestRun, TestRunner, Testbed,
+    Allowance, Cause, Event, Mode, Patience, Request, TargetId, TestId, TestOutcome, TestRun, TestRunner,
+    Testbed,
 };
 
 /// Tests share a process until they add up to this much; each later tier may take four times more.
@@ -26,6 +27,8 @@ pub const RETRIALS: usize = 12;
 const MOST_RETRIALS: usize = 5 * RETRIALS;
 /// How often each killer runs on the original: twice, so that it also meets itself.
 const CONTROLS: usize = 2;
+/// How many of the tests that reach a mutant are kept with its verdict.
+const NAMED_TESTS: usize = 3;
 
 /// One mutant to judge.
 pub struct Task {
@@ -66,7 +69,7 @@ pub fn judge(
             verdict if verdict.status == Status::Unreached && by_flaky.contains(&task.slot.site) => {
                 Some(Verdict::because(Status::Survived, "only a flaky test reaches it"))
             }
-            verdict => Some(verdict),
+            verdict => Some(Verdict { reached_by: reached_by(coverage, task), ..verdict }),
         };
         // Those that need no test run come first, or they would make the time left look short.
         let (mut answers, mut due) = (BTreeMap::new(), Vec::new());
@@ -161,6 +164,13 @@ pub fn judge(
             }
         }
     }
+}
+
+/// Those that run the least other code show best how to get there. Their order does not hang on any timing.
+fn reached_by(coverage: &Coverage, task: &Task) -> Vec<String> {
+    let mut units = Vec::from_iter(coverage.reaching(task.slot.site).filter(|unit| unit.id.name.is_some()));
+    units.sort_by_key(|unit| (unit.id.program.target == TargetId::Doc, unit.trace.functions.len(), &unit.id));
+    units.iter().take(NAMED_TESTS).map(|unit| unit.id.qualified(task.home.as_deref())).collect()
 }
 
 /// The answer for a mutant that no test reaches, or whose stored verdict holds.

@@ -120,6 +120,12 @@ pub fn score_in(testbed: &mut Testbed, set: &MutantSet, options: Options) -> Res
     }
 }
 
+/// For mutants that come up while tests are being added. Their verdicts are not stored, since no later run has the same.
+pub fn score_once(testbed: &mut Testbed, set: &MutantSet, options: Options) -> Result<Judgement> {
+    let store = Store::open(set, Options { is_fresh: true, ..options })?.read_only();
+    judge(testbed, set, &store, options, Profile::Lean, None)
+}
+
 /// All that must hold before a mutant is judged, and no more. The verdicts are those that need no test run.
 pub fn prove(testbed: &mut Testbed, set: &MutantSet, engine: Engine) -> Result<(Judgement, Green)> {
     let green = see_green(testbed, set)?;

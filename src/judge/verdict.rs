@@ -64,14 +64,17 @@ pub struct Verdict {
     pub status: Status,
     pub killed_by: Option<String>,
     pub reason: Option<String>,
+    /// A few of the tests that run its code, where a trace has told.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reached_by: Vec<String>,
 }
 
 impl Verdict {
-    pub(super) fn bare(status: Status) -> Self {
-        Self { status, killed_by: None, reason: None }
+    pub fn bare(status: Status) -> Self {
+        Self { status, killed_by: None, reason: None, reached_by: Vec::new() }
     }
 
-    pub(super) fn because(status: Status, reason: impl Into<String>) -> Self {
+    pub fn because(status: Status, reason: impl Into<String>) -> Self {
         Self { reason: Some(reason.into()), ..Self::bare(status) }
     }
 }

@@ -14,7 +14,8 @@ pub mod switch;
 use std::fmt;
 use std::sync::Arc;
 
-pub use import::list::{List, Listed};
+pub use import::defect::Defect;
+pub use import::list::{List, Listed, Place, Position};
 pub use module::{Basis, Module};
 pub use operators::skip::directives;
 pub use operators::walk::Unmutated;
@@ -108,6 +109,20 @@ pub enum Operator {
     Option,
     /// Another tool's, with no twin among ours.
     Imported,
+    /// The Adversary's.
+    Defect,
+}
+
+/// Who made a mutant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    #[default]
+    Builtin,
+    /// Another tool.
+    Imported,
+    /// The Adversary. Such a mutant is in no ordinary score or count.
+    Model,
 }
 
 impl Operator {
@@ -132,6 +147,7 @@ impl Operator {
                 | DefaultField
                 | Option
                 | Imported
+                | Defect
         )
     }
 }
@@ -229,6 +245,7 @@ pub struct Mutant {
     pub id: MutantId,
     /// From the workspace root.
     pub file: Arc<str>,
+    pub origin: Origin,
     pub operator: Operator,
     /// What changes, in words: "replace > with >=".
     pub change: String,
@@ -270,6 +287,14 @@ impl Mutant {
 
     /// The changed lines before and after, with one line around them.
     pub fn diff(&self, source: &str) -> String {
+        // A model's defect may change lines that lie far apart.
+        if self.origin == Origin::Model {
+            let patched = text::splice(source, [self.edit()]);
+            let diff =
+                diffy::DiffOptions::new().set_context_len(1).create_patch(source, &patched).to_string();
+            let lines = diff.lines().skip(2).filter(|line| !line.starts_with('\\'));
+            return lines.map(|line| format!("{line:1}\n")).collect();
+        }
         // Generated code may be all on one line.
         let (from, to) = (
             source.floor_char_boundary(self.span.start.saturating_sub(MARGIN)),

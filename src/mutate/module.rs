@@ -17,6 +17,7 @@ use super::{
 use crate::error::{NothingToJudge, Refusal, nothing_to_judge, refuse, usage};
 use crate::project::{Addition, ModuleFile, Source, Suite, Workspace, folder, is_library, is_rust};
 
+#[derive(Clone)]
 pub struct Module {
     pub workspace: Rc<Workspace>,
     pub package: Package,

@@ -11,6 +11,7 @@ use super::{Module, Mutant, quoted};
 use crate::project::{Addition, Source, Suite, Workspace, folder};
 use crate::text;
 
+#[derive(Clone)]
 pub struct MutantSet {
     pub workspace: Rc<Workspace>,
     /// One for all modules, with the packages of each. It does not shrink with a shard, because the

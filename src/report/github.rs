@@ -36,13 +36,17 @@ pub fn annotations(run: &Stored) -> String {
         list.push(command(level, &at(&finding.file, finding.line), &finding.rule.to_string(), &message));
     }
     let has_ratchet = report.comparison.as_ref().is_some_and(|comparison| comparison.ratchet);
-    for mutant in run.report.open_survivors().concat() {
+    for mutant in report.open_survivors().concat().into_iter().chain(report.open_defects()) {
         let (end_line, end_column) = (mutant.end_line, mutant.end_column);
         let mut place = format!("{},endLine={end_line}", at(&mutant.file, mutant.line));
         place.extend(
             (end_line == mutant.line).then(|| format!(",col={},endColumn={end_column}", mutant.column)),
         );
-        let title = if run.report.is_new_survivor(mutant) { "New survivor" } else { "Survivor" };
+        let title = match () {
+            _ if mutant.is_defect() => "The Adversary's defect",
+            _ if report.is_new_survivor(mutant) => "New survivor",
+            _ => "Survivor",
+        };
         let (list, level) = if has_ratchet && run.report.is_new_survivor(mutant) {
             (&mut errors, "error")
         } else {
@@ -53,7 +57,9 @@ pub fn annotations(run: &Stored) -> String {
     let more = errors.len().saturating_sub(SHOWN) + warnings.len().saturating_sub(SHOWN);
     let notice = format!("::notice title=crucible::The report has {}.\n", count(more, "more finding"));
     let shown = errors.into_iter().take(SHOWN).chain(warnings.into_iter().take(SHOWN));
-    shown.chain((more > 0).then_some(notice)).collect()
+    let adversary =
+        words::adversary(report).map(|words| format!("::notice title=crucible::{}\n", data(&words)));
+    shown.chain((more > 0).then_some(notice)).chain(adversary).collect()
 }
 
 fn command(level: &str, place: &str, title: &str, message: &str) -> String {

@@ -28,6 +28,7 @@ pub fn markdown(report: &Report) -> String {
         .extend(words::comparison(report).map(|words| format!("\nAgainst the earlier run: **{words}**.\n")));
     page.0.extend(report.paired.map(|paired| format!("\nPaired: {}.\n", words::paired(paired))));
     page.modules(report);
+    page.0.extend(words::adversary(report).map(|words| format!("\n{words}.\n")));
     let left_out = report.left_out.iter().map(|place| format!("- {}", code(&place.to_string())));
     page.section("Not in the score", left_out, Folded::IfMany);
 
@@ -53,6 +54,15 @@ pub fn markdown(report: &Report) -> String {
     });
     page.section("New tests", kept, Folded::No);
     page.section("Survivors", old.into_iter().map(with_diff), Folded::IfMany);
+    page.section(
+        "The Adversary's defects that survive",
+        report.open_defects().map(with_diff),
+        Folded::IfMany,
+    );
+    let dropped = report.adversary.iter().flat_map(|adversary| &adversary.dropped);
+    let dropped =
+        dropped.map(|defect| format!("- {}: {}", code(words::dropped(defect)), code(&defect.reason)));
+    page.section("The Adversary's defects that were dropped", dropped, Folded::Yes);
 
     let those = |fits: &dyn Fn(&MutantReport) -> bool| {
         Vec::from_iter(report.mutants.iter().filter(|mutant| fits(mutant)).map(item))

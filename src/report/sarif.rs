@@ -13,7 +13,8 @@ const MOST_RESULTS: usize = 25_000;
 const SURVIVED: &str = "survived";
 const UNREACHED: &str = "unreached";
 const BUG: &str = "suspected-bug";
-const RULES: [(&str, &str, &str); 3] = [
+const DEFECT: &str = "adversary-defect";
+const RULES: [(&str, &str, &str); 4] = [
     (
         SURVIVED,
         "Tests run this code, but do not notice a defect planted in it",
@@ -21,6 +22,11 @@ const RULES: [(&str, &str, &str); 3] = [
     ),
     (UNREACHED, "No test runs this code", "Add a test that reaches it; `crucible harden` writes one."),
     (BUG, "A new test made this code panic", "Return an error, or document the panic."),
+    (
+        DEFECT,
+        "No test notices a defect that a model wrote here",
+        "Add a test that tells it from the original. It is not part of the mutation score.",
+    ),
 ];
 
 pub fn sarif(run: &Stored) -> String {
@@ -39,9 +45,8 @@ pub fn sarif(run: &Stored) -> String {
             }))
         });
     let accepted = report.mutants.iter().filter(|mutant| mutant.status.is_survivor() && !mutant.is_open());
-    let survivors =
-        run.report.open_survivors().concat().into_iter().chain(accepted).map(|mutant| survivor(run, mutant));
-    let results = bugs.chain(survivors).collect();
+    let survivors = report.open_survivors().concat().into_iter().chain(report.open_defects()).chain(accepted);
+    let results = bugs.chain(survivors.map(|mutant| survivor(run, mutant))).collect();
 
     let unjudged = report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged);
     let mut notes: Vec<_> =
@@ -49,6 +54,7 @@ pub fn sarif(run: &Stored) -> String {
     notes.extend(
         (!report.is_final()).then(|| ("error", report.reason.clone().unwrap_or("no verdict".to_owned()))),
     );
+    notes.extend(words::adversary(report).map(|words| ("note", words)));
     log(run, RULES.map(|(id, what, mend)| rule(id, what, mend)).into(), results, notes)
 }
 
@@ -118,14 +124,18 @@ fn survivor(run: &Stored, mutant: &MutantReport) -> Value {
     let (end_line, end_column) = (mutant.end_line, mutant.end_column);
     let region = json!({"startLine": mutant.line, "startColumn": mutant.column, "endLine": end_line, "endColumn": end_column});
     let mut result = json!({
-        "ruleId": if mutant.status == Status::Unreached { UNREACHED } else { SURVIVED },
+        "ruleId": match mutant.status {
+            _ if mutant.is_defect() => DEFECT,
+            Status::Unreached => UNREACHED,
+            _ => SURVIVED,
+        },
         "level": if mutant.is_open() { "warning" } else { "note" },
         "message": message(&words::finding(mutant)),
         "locations": location(run, &mutant.file, region),
         "partialFingerprints": {"mutantId/v1": mutant.id},
         "suppressions": suppressions(&mutant.accepted),
     });
-    if run.report.comparison.is_some() {
+    if run.report.comparison.is_some() && !mutant.is_defect() {
         result["baselineState"] = if run.report.is_new_survivor(mutant) { "new" } else { "unchanged" }.into();
     }
     result

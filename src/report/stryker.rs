@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Stored, THRESHOLDS, words};
 use crate::judge::Status;
-use crate::store::MutantReport;
+use crate::store::{Counts, MutantReport};
 use crate::text;
 
 pub fn stryker(run: &Stored) -> Result<String> {
@@ -17,12 +17,17 @@ pub fn stryker(run: &Stored) -> Result<String> {
             json!({"language": "rust", "source": source.trim_start_matches('\u{feff}'), "mutants": mutants}),
         )
     };
-    Ok(text::printable_json(&json!({
+    let mut report = json!({
         "schemaVersion": "2",
         "thresholds": {"high": THRESHOLDS.0 as u8, "low": THRESHOLDS.1 as u8},
         "framework": {"name": "crucible", "version": run.meta.tool_version},
         "files": Map::from_iter(run.sources()?.into_iter().map(file)),
-    })))
+    });
+    // The schema has no other place for a second score.
+    if let Some(adversary) = &run.report.adversary {
+        report["config"] = json!({"adversary": adversary});
+    }
+    Ok(text::printable_json(&report))
 }
 
 fn mutant(mutant: &MutantReport) -> Value {
@@ -38,6 +43,7 @@ fn mutant(mutant: &MutantReport) -> Value {
         },
         // An accepted survivor stays one, or the viewer's score would be higher than ours.
         "status": match mutant.status {
+            _ if mutant.is_defect() => "Ignored",
             Status::Killed => "Killed",
             Status::Timeout => "Timeout",
             Status::Survived => "Survived",
@@ -50,6 +56,10 @@ fn mutant(mutant: &MutantReport) -> Value {
     let killer = mutant.killed_by.as_ref().map(|test| format!("by {test}"));
     if let Some(reason) = killer.or(words::remark(mutant)) {
         entry["statusReason"] = reason.into();
+    }
+    if mutant.is_defect() {
+        let status = words::tally(&Counts::of([mutant.status]));
+        entry["statusReason"] = format!("The Adversary's, and scored apart: {status}").into();
     }
     entry
 }

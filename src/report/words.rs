@@ -2,8 +2,8 @@
 
 use crate::judge::Status;
 use crate::store::{
-    Audit, Counts, Ending, Gate, GateReport, GateStatus, Lineage, ModuleReport, MutantReport, Outcome,
-    Paired, Report, RoleName, RoundStatus,
+    Audit, Counts, DroppedDefect, Ending, Gate, GateReport, GateStatus, Lineage, ModuleReport, MutantReport,
+    Outcome, Paired, Report, RoleName, RoundStatus,
 };
 use crate::text::{count, percent};
 
@@ -36,6 +36,40 @@ pub fn score(report: &Report) -> String {
     words
         .extend((missing > 0).then(|| format!(", without {} that had no verdict", count(missing, "module"))));
     words
+}
+
+/// The score of the Adversary's defects, where there was one.
+pub fn adversary(report: &Report) -> Option<String> {
+    let adversary = report.adversary.as_ref()?;
+    let caught = |counts: &Counts| {
+        format!(
+            "{} of {} ({})",
+            counts.detected(),
+            counts.detected() + counts.survivors(),
+            percent(counts.score())
+        )
+    };
+    let mut words = match adversary.score {
+        None => "none was judged".to_owned(),
+        Some(_) if report.is_hardening() => {
+            format!(
+                "{} caught before, {} after",
+                caught(&adversary.baseline_counts),
+                caught(&adversary.counts)
+            )
+        }
+        Some(_) => format!("{} caught", caught(&adversary.counts)),
+    };
+    for (number, what) in
+        [(adversary.counts.get(Status::Unjudged), "not judged"), (adversary.dropped.len(), "dropped")]
+    {
+        words.extend((number > 0).then(|| format!("; {number} {what}")));
+    }
+    Some(format!("The Adversary's defects, scored apart: {words}"))
+}
+
+pub fn dropped(defect: &DroppedDefect) -> &str {
+    if defect.description.is_empty() { "a defect with no description" } else { &defect.description }
 }
 
 /// Against its floor, or why it has no score.
@@ -118,10 +152,12 @@ pub fn remark(mutant: &MutantReport) -> Option<String> {
         .or(fix)
         .or(mutant.witness.as_ref().map(|input| format!("differs from the original on {input}")))
         .or(mutant.opinion.as_ref().map(|opinion| format!("a model calls it equivalent: {opinion}")))
+        .or(mutant.declined.as_ref().map(|why| format!("a model sees no test worth merging: {why}")))
 }
 
 pub fn searched_last(report: &Report) -> bool {
-    report.rounds.last().is_some_and(|round| round.role == RoleName::Search)
+    let last = report.rounds.iter().rfind(|round| round.role != RoleName::Adversary);
+    last.is_some_and(|round| round.role == RoleName::Search)
 }
 
 pub fn lineage_in_words(lineage: Lineage) -> &'static str {
@@ -144,7 +180,15 @@ pub fn ending(report: &Report) -> String {
         {
             "dry, only candidate fixes are left"
         }
-        Ending::Dry if report.rounds.is_empty() => "dry, what is left resisted this Critic before",
+        Ending::Dry
+            if (report.mutants.iter().filter(|mutant| mutant.is_open() && !mutant.candidate_fix))
+                .all(|mutant| mutant.opinion.is_some() || mutant.declined.is_some()) =>
+        {
+            "dry, the Critic has said of each survivor why it writes no test"
+        }
+        Ending::Dry if report.rounds.iter().all(|round| round.role == RoleName::Adversary) => {
+            "dry, what is left resisted this Critic before"
+        }
         Ending::Dry
             if report.search.as_ref().is_some_and(|search| search.inputs == 0) && searched_last(report) =>
         {

@@ -113,16 +113,8 @@ fn advance(
             ));
         }
         let elsewhere = &elsewhere(set, work.number, &ready.survivors, earlier, settings);
-        Hardening {
-            testbed: &ready.testbed,
-            set,
-            widths: &ready.widths,
-            module: work.number,
-            elsewhere,
-            settings,
-            folder: own,
-        }
-        .run(state)
+        Hardening { set, widths: &ready.widths, module: work.number, elsewhere, settings, folder: own }
+            .run(&mut ready.testbed, state)
     })?;
     let report = if plan.is_one_module() {
         whole(&plan.layout, parts, Some(folder), floor)
@@ -220,7 +212,7 @@ impl<'a> Ready<'a> {
             ..State::default()
         };
         // Among several, one that gets no test is spared the builds.
-        if plan.is_one_module() || !state.survivors().is_empty() {
+        if plan.is_one_module() || !state.survivors().is_empty() || settings.adversary.is_some() {
             let proof =
                 canary::first_proven(&self.testbed, &plan.set, work.number, &settings.place, &places)?;
             (state.place, state.existing_tests) = (proof.place, proof.existing_tests);
@@ -374,7 +366,7 @@ fn share_of(settings: &Settings, work: Work, folder: &RunFolder, own: &RunFolder
 
 /// What a run would do that only its user can allow.
 pub fn powers(settings: &Settings, sandbox: &SandboxOptions) -> Vec<String> {
-    let roles = [&settings.tester.role, &settings.critic.role];
+    let roles = Vec::from_iter(settings.seats().into_iter().map(|(_, seat)| &seat.role));
     let mut powers: Vec<_> =
         (roles.iter().flat_map(|role| &role.url).map(|url| format!("send your key and code to {url}")))
             .chain(roles.iter().flat_map(|role| &role.command).map(|command| format!("run {command}")))

@@ -1,5 +1,6 @@
 //! Makes one run of its shards, with the verdicts of an unsharded run and one patch.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -73,7 +74,9 @@ pub fn merge(job: &Job, runs: &[PathBuf], gates: &Gates, sandbox: SandboxOptions
             continue;
         };
         let merged = pieces.with_tests(with).unwrap_or_else(|error| pieces.sum.clone().aborted(&error));
-        let mut report = Report { fail_under: floor.or(part.fail_under), ..without_excluded_killers(merged) };
+        let excluded = merged.excluded_tests.clone();
+        let mut report =
+            Report { fail_under: floor.or(part.fail_under), ..merged.without_kills_by(&excluded) };
         pieces.folder.write_receipt(&report.rounds)?;
         save(&mut report, Ok(&pieces.folder));
         parts.push(report);
@@ -110,7 +113,7 @@ impl Pieces {
         let sum = Report { module: Some(part.module.clone()), ..sum(part, &reports, &folder, in_diff) };
 
         let mut meta: Meta = shards[0].read(store::META)?;
-        meta.only = in_diff.then(|| sum.mutants.iter().map(|mutant| mutant.id.clone()).collect());
+        meta.only = in_diff.then(|| sum.ordinary().map(|mutant| mutant.id.clone()).collect());
         meta.suite.sandbox = whole.suite.sandbox.clone();
         meta.save(&folder, root)?;
         copy_files(&shards[0].file(store::LIST), &folder.file(store::LIST))?;
@@ -142,14 +145,18 @@ impl Pieces {
             .collect();
         let widths = &first_widths(set, set.refs_in(module).filter(|_| is_switched).chain(survivors.clone()));
         let elsewhere = &Elsewhere { survivors, ..Elsewhere::default() };
-        let run = Hardening { testbed, set, widths, module, elsewhere, settings: &settings, folder };
-        harden::merge_shards(run, shards, sum.clone().without_new_tests())
+        let run = Hardening { set, widths, module, elsewhere, settings: &settings, folder };
+        harden::merge_shards(run, testbed, shards, sum.clone().without_new_tests())
     }
 }
 
 /// A module that one shard could not judge has no score, since the rest of its mutants are no fair sample.
 fn sum(part: &Part, pieces: &[Report], folder: &RunFolder, in_diff: bool) -> Report {
-    let whole = store::sum(pieces, Some(folder));
+    let (mut whole, mut seen) = (store::sum(pieces, Some(folder)), BTreeSet::new());
+    // Two shards that share a function may have got the same defect.
+    whole.mutants.sort_by_key(|mutant| mutant.is_defect());
+    whole.mutants.retain(|mutant| !mutant.is_defect() || seen.insert(mutant.id.clone()));
+    let whole = whole.counted();
     if let Some(piece) = pieces.iter().find(|piece| piece.mutants.is_empty()) {
         whole.without_score(piece.verdict, piece.reason.clone())
     } else if whole.mutants.iter().all(|mutant| mutant.status == Status::Skipped) && !in_diff {
@@ -158,21 +165,6 @@ fn sum(part: &Part, pieces: &[Report], folder: &RunFolder, in_diff: bool) -> Rep
     } else {
         unless_unjudged(whole)
     }
-}
-
-/// A test that one shard caught out earns no kill in the others either. That can only lower the score.
-fn without_excluded_killers(mut report: Report) -> Report {
-    for mutant in report.mutants.iter_mut().filter(|mutant| mutant.baseline_status.is_detected()) {
-        let killer = format!("::{}", mutant.killed_by.as_deref().unwrap_or_default());
-        if let Some(test) =
-            report.excluded_tests.iter().find(|test| killer.ends_with(&format!("::{}", test.name)))
-        {
-            (mutant.status, mutant.baseline_status, mutant.killed_by) =
-                (Status::Survived, Status::Survived, None);
-            mutant.reason = Some(format!("another shard found that its killer {test}"));
-        }
-    }
-    report.counted()
 }
 
 #[cfg(test)]
@@ -208,8 +200,8 @@ mod tests {
         let mut report = scored(&[Killed, Killed, Killed]);
         report.mutants[1].killed_by = Some("spec::old".to_owned());
         report.mutants[2].killed_by = Some("bold".to_owned());
-        report.excluded_tests.push(Excluded { name: "old".to_owned(), cause: Cause::Flaky, program: None });
-        let statuses = without_excluded_killers(report).mutants.into_iter().map(|mutant| mutant.status);
+        let flaky = Excluded { name: "old".to_owned(), cause: Cause::Flaky, program: None };
+        let statuses = report.without_kills_by(&[flaky]).mutants.into_iter().map(|mutant| mutant.status);
         assert_eq!(Vec::from_iter(statuses), [Survived, Survived, Killed]);
     }
 }

@@ -70,9 +70,8 @@ pub fn all(paths: &[PathBuf]) -> Result<Vec<Stored>> {
 
     let mut ids = Vec::new();
     for (_, part) in shards.iter().flat_map(|stored| stored.meta.judged_parts(&stored.folder)) {
-        let (planned, judged) =
-            (part.read::<Meta>(store::META)?.only.unwrap_or_default(), part.result()?.mutants);
-        let is_whole = judged.is_empty() || judged.iter().map(|mutant| &mutant.id).eq(&planned);
+        let (planned, judged) = (part.read::<Meta>(store::META)?.only.unwrap_or_default(), part.result()?);
+        let is_whole = judged.mutants.is_empty() || judged.ordinary().map(|mutant| &mutant.id).eq(&planned);
         ids.extend(planned.into_iter().filter(|_| is_whole));
     }
     if sha256_of(&ids) != first.layout.mutants_sha256 {

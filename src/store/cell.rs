@@ -1,6 +1,6 @@
 //! Runs that tell which mutants fell but not what they are: an experiment's cells, and the Python tool's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::repeat_n;
 use std::path::Path;
 
@@ -8,10 +8,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Counts, Ending, META, MutantReport, RECEIPT, RESULT, Report, Round, RunFolder, read_json};
+use super::{
+    AdversaryReport, Counts, Ending, META, MutantReport, RECEIPT, RESULT, Report, Round, RunFolder, read_json,
+};
 use crate::error::refuse;
 use crate::judge::Status;
-use crate::mutate::MutantId;
+use crate::mutate::{MutantId, Origin};
 use crate::text;
 
 pub const FILE: &str = "cell.json";
@@ -34,6 +36,9 @@ pub struct Outline {
     survivors: BTreeSet<MutantId>,
     held_out: BTreeSet<MutantId>,
     killed: BTreeSet<MutantId>,
+    /// The Adversary's, each with its status before and after the new tests.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    defects: BTreeMap<MutantId, [Status; 2]>,
     /// Of `receipt.jsonl`.
     receipt_sha256: Option<String>,
 }
@@ -46,7 +51,7 @@ impl Outline {
 
     pub fn ended_as(self, report: &Report) -> Self {
         let ids = |fits: fn(&MutantReport) -> bool| {
-            report.mutants.iter().filter(|mutant| fits(mutant)).map(|mutant| mutant.id.clone()).collect()
+            report.ordinary().filter(|mutant| fits(mutant)).map(|mutant| mutant.id.clone()).collect()
         };
         Self {
             verdict: Some(report.verdict),
@@ -58,6 +63,7 @@ impl Outline {
             survivors: ids(|mutant| mutant.baseline_status.is_survivor()),
             held_out: ids(|mutant| mutant.held_out),
             killed: ids(MutantReport::is_new_kill),
+            defects: report.defects().map(|it| (it.id.clone(), [it.baseline_status, it.status])).collect(),
             receipt_sha256: crate::store::round::chain(&report.rounds).ok().map(text::sha256),
             ..self
         }
@@ -106,7 +112,7 @@ impl Outline {
         })
     }
 
-    /// Its `mutants` are only the existing suite's survivors, by their ids.
+    /// Its `mutants` are only the existing suite's survivors and the Adversary's defects, by their ids.
     fn into_report(self, folder: &Path, module: &str, rounds: Vec<Round>) -> Result<Report> {
         let mutant = |id: &MutantId| MutantReport {
             status: if self.killed.contains(id) { Status::Killed } else { Status::Survived },
@@ -119,7 +125,15 @@ impl Outline {
         };
         let (counts, baseline_counts) =
             (counts(|mutant| mutant.status), counts(|mutant| mutant.baseline_status));
+        let defect = |(id, &[baseline_status, status]): (_, &[Status; 2])| MutantReport {
+            origin: Origin::Model,
+            baseline_status,
+            status,
+            ..MutantReport::bare(id, module)
+        };
+        let defects: Vec<_> = self.defects.iter().map(defect).collect();
         Ok(Report {
+            adversary: (!defects.is_empty()).then(|| AdversaryReport::default().counted(defects.iter())),
             run_dir: Some(folder.canonicalize()?),
             reason: self.reason.or(self.verdict.is_none().then(|| "it has not ended".to_owned())),
             module: Some(module.to_owned()),
@@ -132,7 +146,7 @@ impl Outline {
             known_cost_usd: self.known_cost_usd,
             is_outline: true,
             rounds,
-            mutants,
+            mutants: [mutants, defects].concat(),
             ..Report::new(self.verdict.unwrap_or(Ending::Aborted), None)
         })
     }

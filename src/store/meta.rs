@@ -134,6 +134,16 @@ pub struct Roles {
     pub critic_provider: Option<String>,
     pub critic_model: Option<String>,
     pub critic_billing: Option<Billing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adversary_provider: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adversary_model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adversary_billing: Option<Billing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adversary_rounds: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub concern: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -30,7 +30,7 @@ use serde::de::DeserializeOwned;
 pub use shard::Shard;
 
 use crate::error::{refuse, usage};
-use crate::mutate::List;
+use crate::mutate::{List, Origin};
 use crate::sys::{self, secrets};
 use crate::text;
 
@@ -201,7 +201,15 @@ impl RunFolder {
                 self.0.display()
             );
         }
-        let report: Report = self.read(RESULT)?;
+        let mut report: Report = self.read(RESULT)?;
+        // The first release stored no origin.
+        let has_list =
+            |module: &ModuleReport| self.part(&module.part.clone().unwrap_or_default()).file(LIST).exists();
+        let listed: BTreeSet<_> =
+            report.each_module().into_iter().filter(has_list).map(|it| it.module).collect();
+        for mutant in report.mutants.iter_mut().filter(|it| !it.is_defect() && listed.contains(&it.file)) {
+            mutant.origin = Origin::Imported;
+        }
         Ok(Report {
             run_dir: Some(self.0.clone()),
             patch: report.patch.as_ref().map(|_| self.file(PATCH)),
@@ -265,6 +273,8 @@ mod tests {
             survivors_before: ids(dice),
             survivors_after: ids(dice),
             kills: ids(dice),
+            defects: ids(dice),
+            defect_kills: ids(dice),
             status: dice.choice([Ok, Truncated, Refused, Rejected, Aborted]).unwrap(),
             calls: vec![any_text(dice)],
             module: dice.bool().then(|| any_text(dice)),

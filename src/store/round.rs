@@ -15,6 +15,7 @@ pub enum RoleName {
     Critic,
     /// The built-in search, in the place of either.
     Search,
+    Adversary,
 }
 
 impl fmt::Display for RoleName {
@@ -23,6 +24,7 @@ impl fmt::Display for RoleName {
             RoleName::Tester => "tester",
             RoleName::Critic => "critic",
             RoleName::Search => "search",
+            RoleName::Adversary => "adversary",
         })
     }
 }
@@ -35,7 +37,7 @@ pub enum RoundStatus {
     Truncated,
     /// The model declined to answer.
     Refused,
-    /// No test of the round was valid.
+    /// No test of the round was valid, or no defect of the Adversary's.
     Rejected,
     /// The round did not finish; `resume` plays it again under the same number.
     Aborted,
@@ -58,6 +60,12 @@ pub struct Round {
     pub survivors_before: Vec<MutantId>,
     pub survivors_after: Vec<MutantId>,
     pub kills: Vec<MutantId>,
+    /// The Adversary's defects that this round added. The three lists above have none of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defects: Vec<MutantId>,
+    /// Those that it killed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defect_kills: Vec<MutantId>,
     pub status: RoundStatus,
     /// The name of each attempt in `calls.json` that this line accounts for.
     /// The Python tool's receipts have none.
@@ -66,6 +74,15 @@ pub struct Round {
     /// In a run of several parts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub module: Option<String>,
+}
+
+impl Round {
+    /// The Tester's, or that of the search in its place.
+    pub fn first_for_tests(rounds: &[Self]) -> Option<&Self> {
+        let is_played =
+            |round: &&Self| round.role != RoleName::Adversary && round.status != RoundStatus::Aborted;
+        rounds.iter().find(is_played).filter(|round| round.round == 0)
+    }
 }
 
 /// The lines, each with the hash of the one before.
@@ -103,8 +120,17 @@ mod tests {
     }
 
     #[test]
+    fn the_first_round_for_tests_is_a_finished_round_0_and_not_the_adversarys() {
+        let ok = |number, kills| round(number, RoundStatus::Ok, kills);
+        let attack = Round { role: RoleName::Adversary, ..ok(0, "") };
+        let rounds = [attack, round(0, RoundStatus::Aborted, ""), ok(0, "a"), ok(0, "b"), ok(1, "")];
+        assert_eq!(Round::first_for_tests(&rounds), Some(&rounds[2]));
+        assert_eq!(Round::first_for_tests(&rounds[4..]), None);
+    }
+
+    #[test]
     fn a_role_is_shown_as_it_is_stored() {
-        for role in [RoleName::Tester, RoleName::Critic, RoleName::Search] {
+        for role in [RoleName::Tester, RoleName::Critic, RoleName::Search, RoleName::Adversary] {
             assert_eq!(serde_json::to_value(role).unwrap(), role.to_string());
         }
     }
@@ -116,5 +142,13 @@ mod tests {
             "usage_in": 3, "usage_cached": 2, "usage_out": 1, "cost_usd": 0.5, "calls": ["01"], "module": "a.rs",
             "survivors_before": ["a", "b"], "survivors_after": ["b"], "kills": ["a"],
         }));
+    }
+
+    #[test]
+    fn defects_are_stored_only_where_there_are_some() {
+        let mut stored = serde_json::to_value(round(1, RoundStatus::Ok, "a")).unwrap();
+        assert!(stored.get("defects").is_none() && stored.get("defect_kills").is_none());
+        (stored["defects"], stored["defect_kills"]) = (["b"].into(), ["c"].into());
+        assert_stays_whole::<Round>(stored);
     }
 }

@@ -49,6 +49,8 @@ pub fn round(round: u32, status: RoundStatus, kills: &str) -> Round {
         survivors_before: Vec::new(),
         survivors_after: Vec::new(),
         kills: ids(kills),
+        defects: Vec::new(),
+        defect_kills: Vec::new(),
         status,
         calls: Vec::new(),
         module: None,

@@ -71,3 +71,19 @@ fn a_missing_client_is_reported_before_any_build() {
     }
     assert!(!project.outside().join("cache").exists());
 }
+
+#[test]
+#[ignore = "slow"]
+fn the_route_in_the_users_settings_is_kept_and_nothing_else_of_them() {
+    let project = answering(&json!({"type": "result", "subtype": "success", "result": fenced(BOUNDARY)}));
+    let settings = json!({"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}, "hooks": {"Stop": []}});
+    project.write("../claude/settings.json", settings.to_string());
+    let folder = project.outside().display();
+    let script =
+        format!("while [ $# -gt 1 ]; do shift; done; cat \"$1\" > '{folder}/seen'; cat '{folder}/result'");
+    project.stand_in("claude", &script);
+    run(&mut project.crucible(&HARDEN)).exits(0);
+    assert_eq!(project.read("../seen"), json!({"env": settings["env"]}).to_string());
+    project.write("../claude/settings.json", "{");
+    run(&mut project.crucible(&HARDEN)).exits(4).says("settings.json, which may say where calls go");
+}

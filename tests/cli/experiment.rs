@@ -307,3 +307,27 @@ fn truncation_does_not_pass_for_tests_that_generalise() {
     assert_eq!(found.column("hypotheses", "evidence"), ["0.000 [0.000, 0.000] over 3 subjects"]);
     assert_eq!(found.column("hypotheses", "verdict"), ["withheld"]);
 }
+
+#[test]
+#[ignore = "slow"]
+fn an_arms_adversary_is_filed_and_replayed_and_moves_no_figure() {
+    let adversary =
+        "adversary = { provider = \"command\", command = \"cat defects.md\" }\nconcern = \"fees\"\n";
+    let arms = [answering("plain", "cat reply.md"), answering("armed", "cat reply.md") + adversary].concat();
+    let project = with_protocol(&[HEAD, SUBJECT, &arms, &hypothesis("H", "armed", "plain")].concat());
+    project.write("defects.md", "Tiny orders pay less.\n```diff\n-        5\n+        total.min(5)\n```");
+    project.run("experiment register fees.toml").exits(0);
+    let project = project.in_git();
+    project.run("experiment run fees.toml --trust").exits(0);
+    std::fs::remove_file(project.root.join("defects.md")).unwrap();
+    project.run("experiment run fees.toml --replay --runs-dir again").exits(0);
+    for results in ["fees", "again"] {
+        let [plain, armed] = ["plain", "armed"]
+            .map(|arm| project.run(&format!("report --json {results}/cells/shop/{arm}/1")).exits(0).json);
+        assert_eq!(
+            (&armed["counts"], &armed["adversary"]["counts"]["survived"]),
+            (&plain["counts"], &json!(1))
+        );
+    }
+    assert_eq!(analysis(&project, "").json["hypotheses"][0]["verdict"], "not_supported");
+}

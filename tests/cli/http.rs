@@ -277,3 +277,57 @@ async fn a_server_that_counts_no_tokens_is_not_free() {
     assert_eq!((&ran.json["verdict"], &ran.json["total_cost_usd"]), (&json!("clean"), &Value::Null));
     assert!(ran.json_file("calls.json")[0]["charged_usd"].as_f64().unwrap() > 0.0);
 }
+
+#[tokio::test]
+#[ignore = "slow"]
+async fn a_request_is_fitted_to_what_the_server_refuses_and_any_whole_reply_is_read() {
+    let refusal = |message| ResponseTemplate::new(400).set_body_json(json!({"error": {"message": message}}));
+    let parts = json!([{"type": "thinking", "thinking": []}, {"type": "text", "text": fenced(BOUNDARY)}]);
+    let chunk = json!({"choices": [{"delta": {"content": parts}, "finish_reason": "unheard_of"}]});
+    let server = serve(vec![
+        refusal("Unsupported parameter: 'max_tokens' is not supported with this model."),
+        refusal("max_completion_tokens is too large: 4096. This model supports at most 3000."),
+        ResponseTemplate::new(200).set_body_raw(format!("\u{feff}data: {chunk}\n\n"), "text/event-stream"),
+    ])
+    .await;
+    let project = Project::with_module(FEES);
+    let line = [
+        "harden",
+        "--json",
+        "--module",
+        "fees",
+        "--tester",
+        "openai",
+        "--tester-model",
+        "mine",
+        "--tester-url",
+    ];
+    // A machine with no certificates can still speak plain HTTP.
+    let nowhere = [("SSL_CERT_FILE", "/dev/null"), ("SSL_CERT_DIR", "/nonexistent")];
+    let ran = run(project.crucible(&line).arg(server.uri()).envs(nowhere)).exits(0);
+    let caps = bodies(&server)
+        .await
+        .into_iter()
+        .map(|body| ["max_tokens", "max_completion_tokens"].map(|key| body[key].as_u64()));
+    assert_eq!(Vec::from_iter(caps), [[Some(4096), None], [None, Some(4096)], [None, Some(2048)]]);
+    assert_eq!(ran.json["verdict"], "clean");
+}
+
+#[tokio::test]
+#[ignore = "slow"]
+async fn the_adversary_is_paid_from_the_same_budget() {
+    let defect = "Tiny orders pay less.\n```diff\n-        5\n+        total.min(5)\n```";
+    let tests = fenced(&format!("{BOUNDARY}\n#[test] fn tiny() {{ assert_eq!(fee(1), 5); }}"));
+    let server = serve([defect, &tests, "None."].map(|reply| anthropic(reply, "end_turn")).into()).await;
+    let project = Project::with_module(FEES);
+    let none = harden(&project, &server, "anthropic", "--adversary anthropic --budget 0.01").exits(0);
+    assert_eq!((&none.json["verdict"], bodies(&server).await.len()), (&json!("budget"), 0));
+    let one = project.run("resume --json --budget 0.035").exits(0);
+    assert_eq!((&one.json["verdict"], one.column("rounds", "role")), (&json!("budget"), vec!["adversary"]));
+    let all = project.run("resume --json --budget 1").exits(0);
+    assert_eq!(all.column("rounds", "role"), ["adversary", "tester", "adversary"]);
+    assert_eq!(
+        (microdollars(&all.json["total_cost_usd"]), &all.json["adversary"]["score"]),
+        (3 * 8200, &json!(100.0))
+    );
+}

@@ -1,5 +1,6 @@
 //! The tool as its users meet it: the built executable, on small projects in temporary folders.
 
+mod adversary;
 mod apply;
 mod audit;
 mod cases;
@@ -30,6 +31,8 @@ mod patch;
 #[cfg(feature = "portable")]
 mod portable;
 mod projects;
+mod prompts;
+mod replies;
 mod report;
 mod repro;
 mod sandbox;

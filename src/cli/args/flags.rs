@@ -198,6 +198,9 @@ pub struct HardenArgs {
     /// Do not search for inputs to give to a model Critic
     #[arg(long)]
     pub no_witnesses: bool,
+    /// Make no last call to a model Critic to tidy the patch
+    #[arg(long)]
+    pub no_tidy: bool,
     /// Show the Tester signatures and docs, and no body
     #[arg(long)]
     pub blind: bool,
@@ -208,6 +211,8 @@ pub struct HardenArgs {
     pub score: ScoreArgs,
     #[command(flatten)]
     pub models: ModelArgs,
+    #[command(flatten)]
+    pub adversary: AdversaryArgs,
 }
 
 impl HardenArgs {
@@ -262,7 +267,7 @@ pub struct ModelArgs {
     /// The shell command for `command`, or the executable for `claude-cli`
     #[arg(long, value_name = "COMMAND")]
     pub tester_command: Option<String>,
-    /// The cap on each of the Tester's replies [default: 32000; 4096 on loopback]
+    /// The cap on each of the Tester's replies [default: 32000; at first 4096 for a local model]
     #[arg(long, value_name = "N")]
     pub tester_max_tokens: Option<NonZeroU64>,
     /// Who is handed the survivors; the Tester too, unless that is named
@@ -289,6 +294,32 @@ pub struct ModelArgs {
     /// A folder of templates that replace the built-in prompts
     #[arg(long, value_name = "DIR")]
     pub prompts: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "The Adversary")]
+pub struct AdversaryArgs {
+    /// A model that writes realistic defects, which get a score of their own [default: none]
+    #[arg(long, value_name = "PROVIDER", hide_possible_values = true)]
+    pub adversary: Option<Kind>,
+    /// What its defects should be about, such as "a refund is paid twice"
+    #[arg(long, value_name = "TEXT", requires = "adversary")]
+    pub concern: Option<String>,
+    /// How often it is asked [default: 2; 1 with no Critic]
+    #[arg(long, value_name = "N", requires = "adversary")]
+    pub adversary_rounds: Option<NonZeroU32>,
+    /// The Adversary's model
+    #[arg(long, value_name = "NAME", requires = "adversary")]
+    pub adversary_model: Option<String>,
+    /// Like --tester-url
+    #[arg(long, value_name = "URL", requires = "adversary")]
+    pub adversary_url: Option<String>,
+    /// Like --tester-command
+    #[arg(long, value_name = "COMMAND", requires = "adversary")]
+    pub adversary_command: Option<String>,
+    /// Like --tester-max-tokens
+    #[arg(long, value_name = "N", requires = "adversary")]
+    pub adversary_max_tokens: Option<NonZeroU64>,
 }
 
 fn place(text: &str) -> Result<Choice, String> {

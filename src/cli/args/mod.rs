@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 pub use cargo::CargoArgs;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use flags::{AdversaryArgs, HardenArgs, ModelArgs, ReproArgs, ScopeArgs, ScoreArgs};
 use flags::{GateArgs, PlaceArg, SandboxArgs, dollars};
-pub use flags::{HardenArgs, ModelArgs, ReproArgs, ScopeArgs, ScoreArgs};
 
 use crate::store::{Gate, Shard};
 

@@ -9,7 +9,7 @@ use crate::store::{BugCause, Outcome, Report, RoleName, SuspectedBug, TestReport
 use crate::text::{count, one_line};
 
 pub(super) fn survivors(screen: &mut Screen, report: &Report) {
-    let alive = || report.mutants.iter().filter(|mutant| mutant.status.is_survivor());
+    let alive = || report.ordinary().filter(|mutant| mutant.status.is_survivor());
     let new: BTreeSet<_> = report.comparison.iter().flat_map(|with| &with.new_survivors).collect();
     let gone: BTreeSet<_> = report.comparison.iter().flat_map(|with| &with.newly_killed).collect();
     // The most pressing stand last, where the eye is.
@@ -49,6 +49,29 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
             screen.line(format!("  {}{unreached}{resisted}  [{}]", mutant.name, mutant.id));
             remark(mutant).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
         }
+    }
+}
+
+pub(super) fn defects(screen: &mut Screen, report: &Report) {
+    let dropped = report.adversary.as_ref().map_or(&[][..], |adversary| &adversary.dropped);
+    if !dropped.is_empty() {
+        screen.heading(format!("The Adversary's defects that were dropped ({})", dropped.len()));
+    }
+    for defect in dropped {
+        screen.line(format!(
+            "  {}: {}\n      {}",
+            defect.file,
+            words::dropped(defect),
+            one_line(&defect.reason, 200)
+        ));
+    }
+    let alive = Vec::from_iter(report.defects().filter(|defect| defect.status.is_survivor()));
+    if !alive.is_empty() {
+        screen.heading(format!("The Adversary's defects that survive ({})", alive.len()));
+    }
+    for defect in alive {
+        screen.line(format!("  {}  [{}]", defect.name, defect.id));
+        remark(defect).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
     }
 }
 

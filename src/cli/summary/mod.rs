@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use console::style;
-use lists::{bugs, excluded, survivors, thrown_out, undriven};
+use lists::{bugs, defects, excluded, survivors, thrown_out, undriven};
 use totals::{modules, totals};
 
 use crate::harden::STATE_FILE;
@@ -92,6 +92,7 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
         }
         _ if report.whole_workspace && matches!(occasion, Occasion::Ending(_)) => {
             ranking::ranking(&mut screen, report);
+            defects(&mut screen, report);
             bugs(&mut screen, report);
             totals(&mut screen, report);
             next(&mut screen, report, &run, args);
@@ -99,6 +100,7 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
         }
         _ => {
             survivors(&mut screen, report);
+            defects(&mut screen, report);
             excluded(&mut screen, report);
             thrown_out(&mut screen, report);
             undriven(&mut screen, report);
@@ -160,7 +162,7 @@ fn waiting(screen: &mut Screen, report: &Report, run: &str) {
     }
     screen.line(
         "\nGive each prompt file to a model in a fresh context: it holds the task and all that is needed.\n\
-         Save the whole answer, with its ```rust block, as the reply file. Leave the project's files as they are.",
+         Save the whole answer, with its code blocks, as the reply file. Leave the project's files as they are.",
     );
     screen.line(if run.is_empty() {
         "Next: this command again".to_owned()
@@ -241,10 +243,9 @@ fn places(report: &Report) -> String {
     if let Some(place) = &report.place {
         return place.clone();
     }
-    let gains = report
-        .each_module()
-        .into_iter()
-        .filter(|module| module.counts.detected() > module.baseline_counts.detected());
+    let gains = report.each_module().into_iter().filter(|module| {
+        report.kept_tests().any(|test| test.module.as_ref() == Some(&module.module) && !test.kills.is_empty())
+    });
     Vec::from_iter(gains.filter_map(|module| module.place).collect::<BTreeSet<_>>()).join(", ")
 }
 

@@ -54,18 +54,18 @@ impl Group<'_> {
 }
 
 pub(super) fn weakest_file(report: &Report) -> Option<&str> {
-    rank(&report.mutants, |mutant| &mutant.file).first().map(|file| file.open[0].file.as_str())
+    rank(report.ordinary(), |mutant| &mutant.file).first().map(|file| file.open[0].file.as_str())
 }
 
 pub(super) fn ranking(screen: &mut Screen, report: &Report) {
-    let files = rank(&report.mutants, |mutant| &mutant.file);
+    let files = rank(report.ordinary(), |mutant| &mutant.file);
     let files = top(screen, "Weakest files", &files, FILES);
     let width = files.iter().map(|file| file.open[0].file.chars().count()).max().unwrap_or(0);
     for file in files {
         screen.line(format!("  {:width$}  {:>6}  {}", file.open[0].file, file.score(), file.survivors()));
     }
 
-    let functions = rank(&report.mutants, |mutant| (&mutant.file, &mutant.function));
+    let functions = rank(report.ordinary(), |mutant| (&mutant.file, &mutant.function));
     for function in top(screen, "Weakest functions", &functions, FUNCTIONS) {
         let MutantReport { file, function: name, .. } = function.open[0];
         screen.line(format!("  {} in {file}: {}", one_line(name, 60), function.survivors()));

@@ -54,7 +54,7 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
         for (status, what) in [
             (
                 RoundStatus::Truncated,
-                "a reply was truncated, and its whole tests were judged; --tester-max-tokens and --critic-max-tokens raise the cap",
+                "a reply was truncated, and what was whole in it was judged; --tester-max-tokens and its like raise the cap",
             ),
             (RoundStatus::Refused, "the model refused, or its reply was empty"),
         ] {
@@ -62,7 +62,10 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
                 .rounds
                 .iter()
                 .filter(|round| round.status == status)
-                .map(|round| round.round.to_string())
+                .map(|round| match round.role {
+                    RoleName::Adversary => format!("{} of the Adversary", round.round),
+                    _ => round.round.to_string(),
+                })
                 .collect();
             if !rounds.is_empty() {
                 screen.line(format!("  round {}: {what}", rounds.join(", ")));
@@ -89,10 +92,11 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
                 if pinned == 1 { "1 test expects".to_owned() } else { format!("{pinned} tests expect") }
             ));
         }
-        if report.rounds.iter().any(|round| round.role != RoleName::Search) {
-            screen.line(format!("  cost:   {}", cost(report)));
-        }
     }
+    if report.rounds.iter().any(|round| round.role != RoleName::Search) {
+        screen.line(format!("  cost:   {}", cost(report)));
+    }
+    words::adversary(report).iter().for_each(|words| screen.line(format!("  {words}")));
     for place in report.left_out.iter().take(PLACES_LEFT_OUT) {
         screen.line(format!("  not in the score: {}", one_line(&place.to_string(), 200)));
     }

@@ -54,9 +54,8 @@ pub struct Kills {
 
 impl Kills {
     fn of(report: &Report) -> Self {
-        let survivors = || report.mutants.iter().filter(|mutant| mutant.baseline_status.is_survivor());
-        let first =
-            report.rounds.iter().find(|round| round.round == 0 && round.status != RoundStatus::Aborted);
+        let survivors = || report.ordinary().filter(|mutant| mutant.baseline_status.is_survivor());
+        let first = Round::first_for_tests(&report.rounds);
         Self {
             survivors: survivors().map(|mutant| mutant.id.clone()).collect(),
             held_out: survivors().filter(|mutant| mutant.held_out).map(|mutant| mutant.id.clone()).collect(),

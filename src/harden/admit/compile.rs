@@ -8,13 +8,16 @@ use super::flakiness::first_bad;
 use super::program::{Attempt, TestProgram};
 use super::remedies::Remedies;
 use crate::harden::Workbench;
+use crate::harden::patch::cases;
 use crate::harden::patch::draft::Draft;
-use crate::harden::patch::piece::Candidate;
+use crate::harden::patch::piece::{Candidate, PieceKind};
 use crate::mutate::MutantRef;
 use crate::runner::TestOutcome;
 
 /// After this many builds, suggestions are no longer tried.
-const PATIENCE: usize = 5;
+const PATIENCE: usize = 6;
+/// For so many, a missing name is imported as the project does it. After that the compiler's idea gets its turn.
+const PASSES_WITH_USUAL_IMPORTS: usize = 2;
 
 pub struct Broken {
     pub candidate: Candidate,
@@ -27,9 +30,23 @@ pub struct Compiled<'a> {
 }
 
 impl Compiled<'_> {
-    /// An old test in another module may end the same way, but new names are chosen not to.
+    /// An old test in another module may end the same way, but new names are chosen not to. A parameterised test
+    /// goes by the module of its cases.
     pub fn full_name(&self, name: &str) -> Option<&str> {
-        self.program.all().iter().map(String::as_str).find(|full| full.rsplit("::").next() == Some(name))
+        let all = || self.program.all().iter().map(String::as_str);
+        let group = || {
+            let (_, test) = self
+                .draft
+                .spans
+                .iter()
+                .find(|(_, piece)| piece.kind == PieceKind::Test && piece.name == name)?;
+            let module = format!("::{name}::");
+            let path =
+                |case: &str| format!("::{case}").rfind(&module).map(|at| at + module.len() - "::".len());
+            let paths = all().filter_map(|case| Some(&case[..path(case)?]));
+            paths.max_by_key(|path| path.len()).filter(|_| cases::is_parameterised(test))
+        };
+        all().find(|full| full.rsplit("::").next() == Some(name)).or_else(group)
     }
 
     /// The names by which the test program knows these tests.
@@ -63,7 +80,8 @@ pub fn with_fixes<'a>(
             .diagnostics
             .iter()
             .filter(|diagnostic| diagnostic.is_error || (warnings == Warnings::Fix && pass < 2 * PATIENCE));
-        let remedies = Remedies::of(heeded, &draft, pass < PATIENCE);
+        let usual = |name: &str| (pass < PASSES_WITH_USUAL_IMPORTS).then(|| bench.usual_import(name))?;
+        let remedies = Remedies::of(heeded, &draft, pass < PATIENCE, &usual);
         match built.program {
             Ok(program) if remedies.is_empty() => return Ok((Compiled { draft, program }, broken)),
             Err(failure) if remedies.is_empty() => broken.push(culprit(bench, tests, failure)?),

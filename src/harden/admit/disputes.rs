@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::calls::{Functions, Step, steps};
 use super::split_table::Tables;
 use crate::harden::Workbench;
+use crate::harden::patch::cases;
 use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
 use crate::text;
 
@@ -20,7 +21,12 @@ impl<'a> Disputes<'a> {
     }
 
     fn steps(&self, test: &Candidate) -> Vec<Step> {
-        let mut steps = steps(&test.test, self.existing.iter().chain(&test.support), self.functions);
+        let as_loop = cases::as_loop(&test.test);
+        let mut steps = steps(
+            as_loop.as_ref().unwrap_or(&test.test),
+            self.existing.iter().chain(&test.support),
+            self.functions,
+        );
         if let Some(last) = steps.last_mut().filter(|_| test.expects_panic()) {
             last.pins.extend(last.subject.clone());
         }
@@ -33,7 +39,12 @@ impl<'a> Disputes<'a> {
         let mut own = self.steps(test);
         own.retain(|step| step.subject.is_some());
         let last = own.last().filter(|_| own.len() == 1 || test.expects_panic());
-        let failing = offset.or(last.map(|step| step.span.start));
+        // In the loop, the body has one brace after it.
+        let moved = |at: usize| {
+            cases::as_loop(&test.test)
+                .map_or(Some(at), |it| (at + it.code.len()).checked_sub(test.test.code.len() + 1))
+        };
+        let failing = offset.and_then(moved).or(last.map(|step| step.span.start));
         own.retain(|step| failing.is_some_and(|at| step.span.contains(&at)));
         let old = self.existing.iter().filter(|piece| piece.kind == PieceKind::Test);
         let decided: BTreeSet<_> = old
@@ -51,6 +62,11 @@ impl<'a> Disputes<'a> {
     pub fn rest_of(&self, test: &Candidate, disputed: &BTreeSet<String>) -> Option<Candidate> {
         let pinning =
             |test: &Candidate| self.steps(test).into_iter().filter(|step| !step.pins.is_disjoint(disputed));
+        if cases::as_loop(&test.test).is_some() {
+            let cases = Tables::of(test)?;
+            let is_free = |case| pinning(&cases.keeping(test.name(), |row| row == case)).next().is_none();
+            return (0..cases.len()).any(is_free).then(|| cases.keeping(test.name(), is_free));
+        }
         let mut rest = test.clone();
         if let Some(tables) = Tables::of(test) {
             let rows: Vec<_> = pinning(test).filter_map(|step| tables.row_at(step.row?.start)).collect();

@@ -17,7 +17,7 @@ const READS_CLOCK: &str = "it reads the clock";
 const ALTERS: &str = "it changes code or tests that are not its own";
 
 /// Runs of tokens, and why a test may not hold them. A `*` stands for any end of the last token.
-const FORBIDDEN: [(&str, &str); 7] = [
+const FORBIDDEN: [(&str, &str); 8] = [
     (READS_SOURCE, "include_str, include_bytes, include !, :: include as, file !, # path ="),
     (READS_LINES, "line !, column !, :: line as, :: column as, Location :: caller, Backtrace"),
     (
@@ -26,6 +26,10 @@ const FORBIDDEN: [(&str, &str); 7] = [
          :: env as",
     ),
     (READS_CLOCK, ":: now, :: now_*, . elapsed, clock_gettime"),
+    (
+        "it draws random inputs with no fixed seed",
+        "thread_rng, rand :: random*, rand :: rng, quickcheck, property_test, # proptest, proptest !",
+    ),
     ("it ends the test process", "process :: exit, process :: abort"),
     ("it is marked #[ignore], so it would never run", "# ignore"),
     (
@@ -50,7 +54,11 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
         code.contains(&run.strip_suffix('*').map_or(format!(" {run} "), |start| format!(" {start}")))
     };
 
+    // tokio's paused clock moves only when the test lets it.
+    let is_paused = (has("start_paused") || has("time :: pause"))
+        && !["std :: time :: Instant", "SystemTime", "UNIX_EPOCH", "Utc", "Local"].into_iter().any(has);
     let is_allowed = |run: &str| match run {
+        ":: now" | ". elapsed" if is_paused => true,
         // One time can be handed to the code. It takes two to measure it.
         ":: now" => {
             names_the_type_instant(module) && has("Instant :: now") && code.matches(" :: now ").count() == 1
@@ -151,6 +159,7 @@ mod tests {
             ("std::env::*", "vars();", READS_ENVIRONMENT),
             ("super::*", r#"get("CRUCIBLE_MUTANT");"#, "it looks at the switch"),
             ("super::*", "__crucible::on();", "it looks at the switch"),
+            ("super::*", "f(rand::random());", "it draws random inputs with no fixed seed"),
             ("super::*", "std::process::exit(0);", "it ends the test process"),
             ("super::*", "#[ignore] fn later() {}", "it is marked #[ignore], so it would never run"),
         ];
@@ -181,6 +190,23 @@ mod tests {
             ("/// Instant.\nfn f() { Instant::now(); }", "f()"),
         ] {
             assert_eq!(verdict(module, body), Some(READS_CLOCK), "{module} {body}");
+        }
+    }
+
+    #[test]
+    fn only_the_paused_clock_may_be_read() {
+        for (import, body, expected) in [
+            ("tokio::time::Instant", "time::pause(); Instant::now().elapsed();", None),
+            ("tokio::time::Instant", "#[tokio::test(start_paused = true)] fn t() { Instant::now(); }", None),
+            ("tokio::time::Instant", "Instant::now();", Some(READS_CLOCK)),
+            ("std::time::Instant", "time::pause(); Instant::now();", Some(READS_CLOCK)),
+            ("super::*", "time::pause(); SystemTime::now();", Some(READS_CLOCK)),
+            ("super::*", "time::pause(); UNIX_EPOCH.elapsed();", Some(READS_CLOCK)),
+            ("super::*", "time::pause(); Utc::now();", Some(READS_CLOCK)),
+            ("super::*", "time::pause(); Local::now();", Some(READS_CLOCK)),
+            ("super::*", "time::pause(); line!();", Some(READS_LINES)),
+        ] {
+            assert_eq!(verdict(import, body), expected, "{body}");
         }
     }
 

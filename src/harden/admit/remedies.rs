@@ -27,15 +27,21 @@ pub struct Remedies(BTreeMap<Piece, Vec<Remedy>>);
 
 impl Remedies {
     /// For those of the diagnostics that point at a piece of the draft. Suggestions are taken only while `hopeful`.
+    /// `usual_import` says how the project itself imports a name.
     pub fn of<'d>(
         diagnostics: impl IntoIterator<Item = &'d Diagnostic>,
         draft: &Draft,
         hopeful: bool,
+        usual_import: &dyn Fn(&str) -> Option<Piece>,
     ) -> Self {
         let mut remedies: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for diagnostic in diagnostics {
             if let Some((span, piece)) = draft.blamed_by(diagnostic) {
-                let remedy = remedy(diagnostic, piece, span, &draft.addition.path, hopeful);
+                let missing = diagnostic.unresolved_name().filter(|_| piece.kind != PieceKind::Import);
+                let remedy = match missing.and_then(usual_import) {
+                    Some(import) => Remedy::Import(import),
+                    None => remedy(diagnostic, piece, span, &draft.addition.path, hopeful),
+                };
                 remedies.entry(piece.clone()).or_default().push(remedy);
             }
         }

@@ -2,6 +2,7 @@
 
 use syn::{Expr, Stmt};
 
+use crate::harden::patch::cases;
 use crate::harden::patch::piece::Candidate;
 use crate::project::source::span;
 use crate::text;
@@ -10,7 +11,7 @@ use crate::text::Span;
 /// More rows than this are not worth a test each.
 const MAX_ROWS: usize = 400;
 
-/// The literal arrays that a test's top-level loops walk.
+/// The cases in a test's attributes, or else the literal arrays that its top-level loops walk.
 pub struct Tables<'a> {
     candidate: &'a Candidate,
     tables: Vec<Table>,
@@ -29,7 +30,12 @@ impl<'a> Tables<'a> {
     pub fn of(candidate: &'a Candidate) -> Option<Self> {
         let code = &candidate.test.code;
         let body = syn::parse_str::<syn::ItemFn>(code).ok()?.block.stmts;
-        let tables: Vec<_> = body.iter().filter_map(|statement| table(statement, &body, code)).collect();
+        let tables = match cases::spans(&candidate.test) {
+            rows if rows.is_empty() => {
+                body.iter().filter_map(|statement| table(statement, &body, code)).collect()
+            }
+            rows => vec![Table { statements: Vec::new(), rows, length: None }],
+        };
         let tables = Self { candidate, tables };
         (2..=MAX_ROWS).contains(&tables.len()).then_some(tables)
     }

@@ -8,7 +8,7 @@ use super::reply::{self, Parsed};
 use crate::harden::admit::compile::{self, Broken, Compiled, Warnings};
 use crate::harden::admit::{Admission, forbidden_code};
 use crate::harden::patch::adopt;
-use crate::harden::patch::piece::{Candidate, Piece, PieceKind, defined_name};
+use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
 use crate::llm::Stop;
 use crate::store::{Oracle, Outcome, RoundStatus};
 use crate::sys::secrets;
@@ -19,6 +19,8 @@ pub struct Intake<'a> {
     pub admission: Admission<'a>,
     pub fresh: Vec<Candidate>,
     pub broken: Vec<Broken>,
+    /// The names of the broken tests that a repair has sent again.
+    in_repair: BTreeSet<String>,
     stops: Vec<Stop>,
     /// A reply said something of use without bringing a new test.
     pub answered_in_words: bool,
@@ -26,7 +28,14 @@ pub struct Intake<'a> {
 
 impl<'a> Intake<'a> {
     pub fn new(admission: Admission<'a>) -> Self {
-        Self { admission, fresh: Vec::new(), broken: Vec::new(), stops: Vec::new(), answered_in_words: false }
+        Self {
+            admission,
+            fresh: Vec::new(),
+            broken: Vec::new(),
+            in_repair: BTreeSet::new(),
+            stops: Vec::new(),
+            answered_in_words: false,
+        }
     }
 
     /// How the round ended, if the replies themselves settle that.
@@ -43,9 +52,16 @@ impl<'a> Intake<'a> {
         compiled.map_or(Ok(()), |compiled| self.admission.admit(self.fresh, compiled))
     }
 
+    fn parse(&self, reply: &str) -> Parsed {
+        let bench = self.admission.bench;
+        let mut files = Vec::from_iter(bench.place.original.as_deref());
+        files.extend(Some(bench.module().source.text.as_str()).filter(|module| !files.contains(module)));
+        reply::parse(reply, &files)
+    }
+
     /// `inherited` are pieces that the reply may rely on without repeating them.
     pub fn receive(&mut self, text: &str, stop: Option<Stop>, inherited: &[Piece]) {
-        let mut parsed = reply::parse(text);
+        let mut parsed = self.parse(text);
         // Where the provider gives a stop reason, it knows better than an open fence.
         let stop = stop.unwrap_or(if parsed.cut_short { Stop::Truncated } else { Stop::Complete });
         // Silence says nothing about what is left to find, so it must not pass for a dry round.
@@ -55,12 +71,35 @@ impl<'a> Intake<'a> {
             return;
         }
         let state = &mut self.admission.state;
-        parsed.opinions.retain_mut(|(short, _)| {
-            state.ids.iter().find(|id| id.short() == short.0).map(|id| short.clone_from(id)).is_some()
-        });
-        self.answered_in_words |= !parsed.opinions.is_empty();
-        state.opinions.extend(std::mem::take(&mut parsed.opinions));
-        self.take(parsed, inherited);
+        for (remarks, known) in
+            [(&mut parsed.opinions, &mut state.opinions), (&mut parsed.declined, &mut state.declined)]
+        {
+            for (short, reason) in remarks.drain(..) {
+                if let Some(id) = state.ids.iter().find(|id| id.short() == short.0) {
+                    known.insert(id.clone(), reason);
+                    self.answered_in_words = true;
+                }
+            }
+        }
+        let unusable = std::mem::take(&mut parsed.unusable)
+            .into_iter()
+            .map(|(test, why)| (test, Outcome::Uncompilable, why));
+        let repeats = self.take(parsed, inherited).into_iter();
+        let repeats =
+            repeats.map(|test| (test, Outcome::Redundant, "it repeats an earlier new test".to_owned()));
+        for (test, outcome, reason) in unusable.chain(repeats) {
+            if !self.lists(&test.name) && !self.in_repair.contains(&test.name) {
+                self.admission.discard(Candidate { test, support: Vec::new() }, outcome, reason);
+            }
+        }
+    }
+
+    /// Whether a test of this name has an outcome, or is on its way to one.
+    fn lists(&self, name: &str) -> bool {
+        let records = self.admission.state.tests.iter().map(|record| &record.candidate);
+        let mut all =
+            self.fresh.iter().chain(self.broken.iter().map(|broken| &broken.candidate)).chain(records);
+        all.any(|test| test.name() == name)
     }
 
     /// For one test that no model wrote. Returns the name that it goes by from here on, if it is worth building.
@@ -70,14 +109,20 @@ impl<'a> Intake<'a> {
         self.fresh.get(place).map(|test| test.name().to_owned())
     }
 
-    fn take(&mut self, mut parsed: Parsed, inherited: &[Piece]) {
+    /// Returns the tests that have been seen before.
+    fn take(&mut self, mut parsed: Parsed, inherited: &[Piece]) -> Vec<Piece> {
         let (bench, state) = (self.admission.bench, &mut self.admission.state);
-        let of_module: Vec<_> = bench.module().source.production_items().filter_map(defined_name).collect();
-        parsed.pieces.retain(|piece| {
-            piece.kind != PieceKind::Helper
-                || !parsed.aside.contains(&piece.name)
-                || !of_module.contains(&piece.name)
-        });
+        // A reply that repeats the module means its tests for the real one.
+        let source = &bench.module().source;
+        let of_module: Vec<_> =
+            source.production_items().flat_map(|item| Piece::of(item, source.of(item))).collect();
+        let quotes_the_module = |piece: &Piece| {
+            let mut namesakes =
+                of_module.iter().filter(|own| own.kind == PieceKind::Helper && own.name == piece.name);
+            namesakes
+                .any(|own| parsed.aside.contains(&piece.name) || own.fingerprint() == piece.fingerprint())
+        };
+        parsed.pieces.retain(|piece| piece.kind != PieceKind::Helper || !quotes_the_module(piece));
         let replaced = |old: &&Piece| {
             parsed.pieces.iter().any(|new| new == *old || (!old.name.is_empty() && new.name == old.name))
         };
@@ -97,7 +142,8 @@ impl<'a> Intake<'a> {
             self.answered_in_words |= !is_new;
             is_new
         };
-        pieces.retain(|piece| piece.kind != PieceKind::Test || is_new(piece));
+        let repeats =
+            pieces.extract_if(.., |piece| piece.kind == PieceKind::Test && !is_new(piece)).collect();
         parsed.malformed.retain(|(test, _)| is_new(test));
         self.broken.extend(parsed.malformed.into_iter().map(|(test, errors)| Broken {
             candidate: Candidate { test, support: support.clone() },
@@ -125,11 +171,12 @@ impl<'a> Intake<'a> {
                 (None, None) => self.fresh.push(test),
             }
         }
+        repeats
     }
 
     /// False if the reply mends nothing, so that asking again is not worth it.
     pub fn receive_repair(&mut self, text: &str, stop: Option<Stop>) -> bool {
-        let mut parsed = reply::parse(text);
+        let mut parsed = self.parse(text);
         parsed.pieces.extend(parsed.malformed.into_iter().map(|(test, _)| test));
         let resent = |test: &mut Broken| {
             parsed
@@ -141,17 +188,10 @@ impl<'a> Intake<'a> {
             self.broken.extract_if(.., |test| stop != Some(Stop::Refused) && resent(test)).collect();
         let inherited: Vec<_> = old.iter().flat_map(|test| test.candidate.support.clone()).collect();
         let before = self.fresh.len() + self.broken.len();
+        self.in_repair = old.iter().map(|test| test.candidate.name().to_owned()).collect();
         self.receive(text, stop, &inherited);
         let changed = self.fresh.len() + self.broken.len() > before;
-        let is_back = |test: &Broken| {
-            let records = self.admission.state.tests.iter().map(|record| &record.candidate);
-            self.fresh
-                .iter()
-                .chain(self.broken.iter().map(|broken| &broken.candidate))
-                .chain(records)
-                .any(|new| new.name() == test.candidate.name())
-        };
-        let unmended: Vec<_> = old.into_iter().filter(|test| !is_back(test)).collect();
+        let unmended: Vec<_> = old.into_iter().filter(|test| !self.lists(test.candidate.name())).collect();
         self.broken.extend(unmended);
         changed
     }

@@ -50,7 +50,11 @@ pub fn question_name(role: RoleName, round: u32) -> String {
 
 /// Whether a question is one of those that open a round, and no request for a repair.
 pub fn is_first_question(name: &str, role: RoleName, round: u32) -> bool {
+    is_batch(name, role, round) || name.strip_prefix(&question_name(role, round)) == Some(tidy::QUESTION)
+}
+
+/// Whether it asks for a round's tests or defects, or for a part of them.
+pub fn is_batch(name: &str, role: RoleName, round: u32) -> bool {
     let batch = name.strip_prefix(&question_name(role, round));
-    batch
-        .is_some_and(|batch| batch == tidy::QUESTION || batch.chars().all(|c| c == '-' || c.is_ascii_digit()))
+    batch.is_some_and(|batch| batch.chars().all(|c| c == '-' || c.is_ascii_digit()))
 }

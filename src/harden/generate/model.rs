@@ -10,7 +10,7 @@ use crate::harden::Workbench;
 use crate::harden::admit::Admission;
 use crate::harden::admit::compile::Broken;
 use crate::harden::rounds::select;
-use crate::llm::{Answer, Client, Prompt, Question};
+use crate::llm::{Answer, Client, Prompt, Question, Stop};
 use crate::store::{Oracle, Outcome, RoleName, RoundStatus, Waiting};
 
 const REPAIRS: usize = 3;
@@ -29,22 +29,9 @@ impl TestSource for ModelSource<'_> {
             RoleName::Tester => self.prompts.tester(before, resisted)?,
             _ => self.prompts.critic(before, targets, self.witnesses)?,
         };
-        let (name, several) = (question_name(role, round), prompts.len() > 1);
-        let question = |(batch, prompt)| Question {
-            name: if several { format!("{name}-{batch}") } else { name.clone() },
-            prompt,
-        };
-        let (mut replies, mut waiting, mut is_over_budget) = (Vec::new(), Vec::new(), false);
-        for answer in ask(self.client, role, &Vec::from_iter((1..).zip(prompts).map(question)))? {
-            match answer {
-                Answer::Reply { text, stop } => replies.push((text, stop)),
-                Answer::Waiting(files) => waiting.push(files),
-                Answer::OverBudget => is_over_budget = true,
-                Answer::NotRecorded => bail!(
-                    "the replayed run has no reply for {name}; replay it with the module, --rounds and --dry-rounds in its meta.json"
-                ),
-            }
-        }
+        let name = question_name(role, round);
+        let Replies { texts: replies, waiting, mut is_over_budget } =
+            ask_batches(self.client, role, round, prompts)?;
         if !waiting.is_empty() {
             return Ok(Played::Waiting(waiting));
         } else if replies.is_empty() {
@@ -84,6 +71,35 @@ impl TestSource for ModelSource<'_> {
         });
         Ok(Played::Judged { state: Box::new(state), status })
     }
+}
+
+/// What came of the questions that open a round.
+#[derive(Default)]
+pub struct Replies {
+    pub texts: Vec<(String, Option<Stop>)>,
+    pub waiting: Vec<Waiting>,
+    /// Some were not asked.
+    pub is_over_budget: bool,
+}
+
+pub fn ask_batches(client: &Client, role: RoleName, round: u32, prompts: Vec<Prompt>) -> Result<Replies> {
+    let (name, several) = (question_name(role, round), prompts.len() > 1);
+    let question = |(batch, prompt)| Question {
+        name: if several { format!("{name}-{batch}") } else { name.clone() },
+        prompt,
+    };
+    let mut replies = Replies::default();
+    for answer in ask(client, role, &Vec::from_iter((1..).zip(prompts).map(question)))? {
+        match answer {
+            Answer::Reply { text, stop } => replies.texts.push((text, stop)),
+            Answer::Waiting(files) => replies.waiting.push(files),
+            Answer::OverBudget => replies.is_over_budget = true,
+            Answer::NotRecorded => bail!(
+                "the replayed run has no reply for {name}; replay it with the module, --rounds and --dry-rounds in its meta.json"
+            ),
+        }
+    }
+    Ok(replies)
 }
 
 /// Refuses a reply with too many tests.

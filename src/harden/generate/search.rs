@@ -29,6 +29,19 @@ pub struct Searched {
     /// How many inputs each of the other survivors was tried with.
     pub resisted: BTreeMap<MutantId, usize>,
     pub report: Option<SearchReport>,
+    /// How many defects the Adversary had written by then.
+    #[serde(default)]
+    pub defects: usize,
+}
+
+impl Searched {
+    fn add_to(self, state: &mut State) {
+        let all = state.searched.get_or_insert_default();
+        all.witnesses.extend(self.witnesses);
+        all.resisted.extend(self.resisted);
+        all.report = all.report.take().into_iter().chain(self.report).reduce(SearchReport::plus);
+        all.defects = state.defects.len();
+    }
 }
 
 pub struct SearchSource<'a> {
@@ -46,7 +59,7 @@ impl SearchSource<'_> {
                 self.bench
                     .progress
                     .note(&format!("the search failed, so the Critic gets no witnesses: {error:#}"));
-                state.searched = Some(Searched::default());
+                Searched::default().add_to(state);
             }
             Ok(_) => {}
         }
@@ -78,7 +91,7 @@ impl SearchSource<'_> {
             .panics
             .iter()
             .map(|panic| SearchPanic { input: panic.input.clone(), message: panic.message.clone() });
-        state.searched = Some(Searched {
+        let searched = Searched {
             witnesses: findings
                 .witnesses
                 .iter()
@@ -96,7 +109,9 @@ impl SearchSource<'_> {
                 undriven,
                 panics: panics.collect(),
             }),
-        });
+            ..Searched::default()
+        };
+        searched.add_to(state);
         self.bench.progress.note(&format!(
             "the search tried {}, which expose {} of {}",
             text::count(findings.inputs, "input"),
@@ -136,7 +151,7 @@ impl SearchSource<'_> {
 impl TestSource for SearchSource<'_> {
     fn play(&self, Turn { state: before, round, targets: survivors, .. }: Turn) -> Result<Played> {
         let mut state = before.clone();
-        let findings = self.search(&mut state, survivors)?;
+        let findings = self.search(&mut state, &before.unsearched(survivors))?;
         let mut intake = Intake::new(Admission {
             bench: self.bench,
             state: &mut state,
@@ -164,8 +179,8 @@ impl TestSource for SearchSource<'_> {
         intake.close(compiled)?;
 
         // Only a panic or a broken law is a finding here, and a mutant that is wrong on another input mends nothing.
-        let open = before.survivors().into_iter().filter(|index| !findings.witnesses.contains_key(index));
-        let may_mend: BTreeSet<_> = open.map(|index| &before.ids[index]).collect();
+        let mut may_mend = BTreeSet::from_iter(before.survivor_ids());
+        may_mend.retain(|id| state.searched.iter().all(|searched| !searched.witnesses.contains_key(id)));
         let mut places: BTreeSet<_> = before.bugs.iter().map(|bug| bug.location.clone()).collect();
         for mut bug in state.bugs.split_off(before.bugs.len()) {
             bug.fixed_by.retain(|id| may_mend.contains(id));

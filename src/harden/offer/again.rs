@@ -11,7 +11,7 @@ use super::proof::{Failure, Proof, Prover};
 use crate::harden::admit::compile::{self, Warnings};
 use crate::harden::generate::reply::Parsed;
 use crate::harden::patch::adopt::adopt;
-use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
+use crate::harden::patch::piece::{Candidate, Piece, PieceKind, fingerprint};
 use crate::harden::patch::place::{self, Choice};
 use crate::harden::{Workbench, canary};
 use crate::judge::new_tests::TestTrials;
@@ -58,7 +58,13 @@ pub fn refit(
     let place = places.remove(first);
     let (mut pieces, offered) = pieces_of(stored, wanted)?;
     let bodies = bodies_in(place.original.as_deref().unwrap_or_default());
-    let is_there = |test: &Piece| bodies_in(&test.code).is_subset(&bodies);
+    let is_there = |test: &Piece| match bodies_in(&test.code) {
+        // A macro makes it.
+        own if own.is_empty() => {
+            place.existing.iter().any(|old| fingerprint(&old.code) == fingerprint(&test.code))
+        }
+        own => own.is_subset(&bodies),
+    };
     let mut fates: Vec<_> =
         offered.iter().map(|test| if is_there(test) { Fate::There } else { Fate::Added }).collect();
     let due: Vec<_> = (0..wanted.len()).filter(|index| fates[*index] == Fate::Added).collect();
@@ -127,12 +133,9 @@ fn bodies_in(code: &str) -> BTreeSet<String> {
     struct Bodies(BTreeSet<String>);
     impl Visit<'_> for Bodies {
         fn visit_item_fn(&mut self, function: &syn::ItemFn) {
-            let body = Piece {
-                kind: PieceKind::Helper,
-                name: String::new(),
-                code: function.block.to_token_stream().to_string(),
-            };
-            self.0.insert(body.fingerprint().replace("super::super", "super"));
+            self.0.insert(
+                fingerprint(&function.block.to_token_stream().to_string()).replace("super::super", "super"),
+            );
         }
     }
     let mut bodies = Bodies(BTreeSet::new());

@@ -120,7 +120,7 @@ impl Prover<'_> {
             let said = self.patched(&draft.addition).lints()?;
             let lints =
                 said.iter().filter(|said| said.lint().is_some_and(|lint| lint.starts_with("clippy::")));
-            let remedies = Remedies::of(lints, &draft, pass < CLIPPY_PASSES);
+            let remedies = Remedies::of(lints, &draft, pass < CLIPPY_PASSES, &|_| None);
             if remedies.is_empty() {
                 break;
             }

@@ -157,19 +157,7 @@ impl Piece {
     pub fn fingerprint(&self) -> String {
         let mut unnamed = self.clone();
         unnamed.set_name("_");
-        let tokens = unnamed.tokens();
-        let code = if tokens.is_empty() { unnamed.code } else { tokens.to_string() };
-        // rustfmt adds and removes trailing commas.
-        code.replace(' ', "").replace(",)", ")").replace(",]", "]").replace(",}", "}") + &self.literals()
-    }
-
-    /// Its literals, in which spaces and commas matter.
-    fn literals(&self) -> String {
-        leaves(self.tokens())
-            .iter()
-            .filter(|token| matches!(token, TokenTree::Literal(_)))
-            .map(ToString::to_string)
-            .collect()
+        fingerprint(&unnamed.code)
     }
 
     /// Puts an import at the top of a function's body.
@@ -183,10 +171,10 @@ impl Piece {
     /// Renames only the definition: a test that is named like the function it calls must go on calling it.
     pub fn set_name(&mut self, name: &str) {
         let tokens = leaves(self.tokens());
-        let definition = tokens
-            .windows(2)
-            .find(|pair| pair[0].to_string() == "fn")
-            .map(|pair| (pair[1].span().byte_range(), name));
+        let after = |mark: &str| tokens.windows(2).find(|pair| pair[0].to_string() == mark);
+        let by_macro =
+            after("!").filter(|pair| self.kind == PieceKind::Test && pair[1].to_string() == self.name);
+        let definition = after("fn").or(by_macro).map(|pair| (pair[1].span().byte_range(), name));
         self.code = text::splice(&self.code, definition);
         name.clone_into(&mut self.name);
     }
@@ -232,6 +220,17 @@ impl Piece {
         });
         self.code = text::splice(&self.code, edits);
     }
+}
+
+/// The same for two texts that differ only in their comments and layout.
+pub fn fingerprint(code: &str) -> String {
+    let tokens: TokenStream = code.parse().unwrap_or_default();
+    let code = if tokens.is_empty() { code.to_owned() } else { tokens.to_string() };
+    // In literals, spaces and commas matter.
+    let literals = leaves(tokens).into_iter().filter(|token| matches!(token, TokenTree::Literal(_)));
+    // rustfmt adds and removes trailing commas.
+    code.replace(' ', "").replace(",)", ")").replace(",]", "]").replace(",}", "}")
+        + &String::from_iter(literals.map(|literal| literal.to_string()))
 }
 
 fn statics(call: &syn::Macro) -> Vec<String> {

@@ -2,14 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::harden::admit::compile::{self, Warnings};
-use crate::harden::admit::detections;
-use crate::harden::{State, Workbench};
-use crate::judge::new_tests::Survivors;
-use crate::store::Outcome;
+use crate::harden::State;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -28,20 +23,4 @@ impl HoldOut {
         };
         state.old_survivors().into_iter().filter(is_hidden).collect()
     }
-}
-
-/// For tests that are final. The state must not be saved or selected from afterwards.
-pub fn run_against(bench: &Workbench, state: &mut State) -> Result<()> {
-    let mut tests: Vec<_> = state.kept().cloned().collect();
-    let hidden: Vec<_> = state.held_out.iter().map(|index| bench.own(*index)).collect();
-    if tests.is_empty() || hidden.is_empty() {
-        return Ok(());
-    }
-    let compiled = compile::with_fixes(bench, &mut tests, 0, Warnings::Ignore)?.0;
-    let names: Vec<_> = compiled.names_of(state.kept())?.into_iter().map(|name| (name, true)).collect();
-    let rows = compiled.program.run_against(&names, Survivors { mutants: &hidden, endless: None })?;
-    for (test, row) in state.tests.iter_mut().filter(|test| test.outcome == Outcome::Kept).zip(rows) {
-        test.detects.extend(detections(row.unwrap_or_default(), bench.set));
-    }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Plays rounds until there is a reason to stop, and writes each on the receipt.
 
 pub mod held_out;
+mod later;
 pub mod order;
 pub mod resisted;
 mod select;
@@ -10,11 +11,12 @@ mod tests;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+pub use later::{try_on_defects, try_on_held_out};
 use order::{Left, Step};
 pub use select::select;
 
 use super::generate::tidy::{is_tidying, untidy};
-use super::generate::{Played, TestSource, Turn, is_first_question};
+use super::generate::{Played, TestSource, Turn, is_batch, is_first_question};
 use super::{Settings, State, Workbench};
 use crate::error::{Interrupted, Void};
 use crate::llm::{self, Call, Client, Usage, answered};
@@ -41,6 +43,8 @@ pub type FindWitnesses<'a> = dyn Fn(&mut State, &[usize]) -> Result<()> + 'a;
 pub enum Pause {
     Ended(Ending),
     Waiting(Vec<Waiting>),
+    /// This round of the Adversary's is due. It changes the mutants, which all else here takes as given.
+    Adversary(u32),
 }
 
 impl Rounds<'_> {
@@ -55,10 +59,9 @@ impl Rounds<'_> {
             ));
         }
         loop {
+            try_on_defects(bench, state)?;
             state.save(settings, self.folder)?;
-            let first =
-                state.rounds.iter().find(|round| round.round == 0 && round.status != RoundStatus::Aborted);
-            if first
+            if Round::first_for_tests(&state.rounds)
                 .zip(settings.first_round_leaves.as_ref())
                 .is_some_and(|(round, frozen)| round.survivors_after != *frozen)
             {
@@ -66,13 +69,15 @@ impl Rounds<'_> {
             }
             let (spared, targets) = self.spared_and_targets(state, &resisted);
             let history: Vec<_> = state.rounds.iter().filter(|round| !is_tidying(round)).cloned().collect();
-            let left = Left { to_attack: targets.len(), spared: spared.len() };
+            let left = self.left(state, &history, spared.len(), &targets)?;
             let (role, round) = match order::next(settings.limits, &history, left) {
+                Step::Play(RoleName::Adversary, round) => return Ok(Pause::Adversary(round)),
                 Step::Play(role, round) => (role, round),
                 Step::End(ending) => return self.tidy_up(state, ending),
             };
-            if role == RoleName::Critic && settings.witnesses && state.searched.is_none() {
-                (self.witnesses)(state, &targets)?;
+            let unsearched = state.unsearched(&targets);
+            if role == RoleName::Critic && settings.witnesses && !unsearched.is_empty() {
+                (self.witnesses)(state, &unsearched)?;
                 state.save(settings, self.folder)?;
             }
             let start = state.before_cut.as_deref().unwrap_or(state);
@@ -83,10 +88,7 @@ impl Rounds<'_> {
                 targets: &self.spared_and_targets(start, &resisted).1,
                 resisted: &resisted,
             };
-            let played = match role {
-                RoleName::Tester | RoleName::Critic => self.model.play(turn),
-                RoleName::Search => self.search.play(turn),
-            };
+            let played = if role == RoleName::Search { self.search } else { self.model }.play(turn);
             let before = state.survivor_ids();
             let (status, stop) = match played {
                 Ok(Played::Waiting(waiting)) => return Ok(Pause::Waiting(waiting)),
@@ -108,8 +110,13 @@ impl Rounds<'_> {
                 Err(error) => (RoundStatus::Aborted, Some(Err(error))),
             };
             let line = receipt_line(settings, state, &client.calls(), role, round, status, before);
+            let alive = state.survivors().into_iter().filter(|index| *index >= state.first_defect()).count();
+            let of_defects = match state.defects.len() {
+                0 => String::new(),
+                _ => format!("; of the Adversary's defects {} killed, {alive} left", line.defect_kills.len()),
+            };
             bench.progress.note(&format!(
-                "round {round} ({role}): {} killed, {} left{}",
+                "round {round} ({role}): {} killed, {} left{of_defects}{}",
                 line.kills.len(),
                 line.survivors_after.len(),
                 remark(status)
@@ -120,6 +127,22 @@ impl Rounds<'_> {
                 return stop;
             }
         }
+    }
+
+    /// A Critic that has explained every survivor is not paid to say so again. A reply that is there already is free.
+    fn left(&self, state: &State, history: &[Round], spared: usize, targets: &[usize]) -> Result<Left> {
+        let played = || history.iter().filter(|round| round.status != RoundStatus::Aborted);
+        let next = played().filter(|round| round.role == RoleName::Critic).count() as u32 + 1;
+        let is_for_next = |name: &String| is_batch(name, RoleName::Critic, next);
+        if targets.iter().all(|index| state.is_explained(&state.ids[*index]))
+            && !self.client.replies_at_hand(RoleName::Critic)?.iter().any(is_for_next)
+        {
+            return Ok(Left { to_attack: 0, spared: spared + targets.len(), has_new_defects: false });
+        }
+        let mut new =
+            played().rev().take_while(|round| round.role == RoleName::Adversary).flat_map(|it| &it.defects);
+        let has_new_defects = new.any(|id| targets.iter().any(|index| state.ids[*index] == *id));
+        Ok(Left { to_attack: targets.len(), spared, has_new_defects })
     }
 
     /// The Critic's last call, if the patch needs one. A call that the budget does not allow is left out.
@@ -169,9 +192,14 @@ pub fn receipt_line(
     role: RoleName,
     round: u32,
     status: RoundStatus,
-    survivors_before: Vec<MutantId>,
+    mut survivors_before: Vec<MutantId>,
 ) -> Round {
-    let survivors_after = state.survivor_ids();
+    let mut survivors_after = state.survivor_ids();
+    let killed = survivors_before.iter().filter(|id| !survivors_after.contains(id)).cloned();
+    let (defect_kills, kills) = killed.partition(|id| state.is_defect(id));
+    for survivors in [&mut survivors_before, &mut survivors_after] {
+        survivors.retain(|id| !state.is_defect(id));
+    }
     let asked: BTreeSet<_> =
         calls.iter().map(|call| &call.name).filter(|name| is_first_question(name, role, round)).collect();
     let hashes: Vec<_> = asked
@@ -184,13 +212,15 @@ pub fn receipt_line(
     Round {
         round,
         role,
-        model: new.iter().find_map(|call| call.fallback.clone()).or(settings.seat(role).role.model.clone()),
+        model: new.iter().find_map(|call| call.fallback.clone()).or(settings.model_of(role)),
         prompt_sha256: if let [only] = hashes[..] { only.to_owned() } else { text::sha256(hashes.concat()) },
         usage_in: tokens(Usage::whole_input),
         usage_cached: tokens(|usage| usage.cache_read),
         usage_out: tokens(|usage| usage.output),
         cost_usd: llm::cost(new),
-        kills: survivors_before.iter().filter(|id| !survivors_after.contains(id)).cloned().collect(),
+        kills,
+        defects: Vec::new(),
+        defect_kills,
         survivors_before,
         survivors_after,
         status,

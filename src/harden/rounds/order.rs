@@ -11,10 +11,13 @@ pub struct Limits {
     pub rounds: u32,
     /// This many Critic rounds in a row without a kill end the run.
     pub dry_rounds: u32,
+    /// 0 for a run with no Adversary.
+    #[serde(default)]
+    pub adversary_rounds: u32,
     pub searches: Searches,
 }
 
-/// Whose place the search takes. It plays once, since a second time would find the same.
+/// Whose place the search takes. It plays again only for new defects, since it would find the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Searches {
@@ -29,8 +32,10 @@ pub enum Searches {
 #[derive(Clone, Copy)]
 pub struct Left {
     pub to_attack: usize,
-    /// Candidate fixes, and those that resisted this Critic before.
+    /// Candidate fixes, those that resisted this Critic before, and those that it has explained.
     pub spared: usize,
+    /// Some to attack are defects that came after the last round of tests.
+    pub has_new_defects: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -39,11 +44,26 @@ pub enum Step {
     End(Ending),
 }
 
+/// The Adversary goes first, and then takes turns with whoever writes tests.
 pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
+    let (attacks, for_tests): (Vec<_>, Vec<_>) =
+        history.iter().partition(|round| round.role == RoleName::Adversary);
+    let played = attacks.iter().filter(|round| round.status != RoundStatus::Aborted).count() as u32;
+    let has_no_more = attacks.iter().any(|round| round.status == RoundStatus::Refused);
+    let last = history.iter().rfind(|round| round.status != RoundStatus::Aborted);
+    match next_for_tests(limits, &for_tests, left) {
+        step if played >= limits.adversary_rounds || has_no_more => step,
+        step @ Step::Play(..) if last.is_some_and(|round| round.role == RoleName::Adversary) => step,
+        _ => Step::Play(RoleName::Adversary, played),
+    }
+}
+
+fn next_for_tests(limits: Limits, history: &[&Round], left: Left) -> Step {
     let played: Vec<_> = history.iter().filter(|round| round.status != RoundStatus::Aborted).collect();
     let critic: Vec<_> = played.iter().filter(|round| round.role == RoleName::Critic).collect();
     // The kills of a round that was played twice may all be on its first line.
-    let has_killed = |number| history.iter().any(|line| line.round == number && !line.kills.is_empty());
+    let has_kills = |line: &Round| !line.kills.is_empty() || !line.defect_kills.is_empty();
+    let has_killed = |number| history.iter().any(|line| line.round == number && has_kills(line));
     let since_last_kill = critic.iter().rev().take_while(|round| !has_killed(round.round));
     // A reply that was cut or withheld says nothing about what is left to find.
     let dry = since_last_kill
@@ -51,7 +71,9 @@ pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
         .count();
     let has_searched = played.iter().any(|round| round.role == RoleName::Search);
     let search_is_last = matches!(limits.searches, Searches::AsCritic | Searches::Alone);
-    if limits.rounds == 0 && !played.is_empty() {
+    if limits.rounds == 0 && !limits.has_tester {
+        Step::End(Ending::Scored)
+    } else if limits.rounds == 0 && !played.is_empty() {
         Step::End(Ending::Oneshot)
     } else if left.to_attack == 0 {
         Step::End(if left.spared == 0 { Ending::Clean } else { Ending::Dry })
@@ -64,9 +86,9 @@ pub fn next(limits: Limits, history: &[Round], left: Left) -> Step {
             },
             0,
         )
-    } else if search_is_last && !has_searched {
-        Step::Play(RoleName::Search, u32::from(limits.has_tester))
-    } else if search_is_last || dry >= limits.dry_rounds as usize {
+    } else if search_is_last && (!has_searched || left.has_new_defects) {
+        Step::Play(RoleName::Search, played.len() as u32)
+    } else if search_is_last || (dry >= limits.dry_rounds as usize && !left.has_new_defects) {
         Step::End(Ending::Dry)
     } else if critic.len() >= limits.rounds as usize {
         Step::End(Ending::Cap)
@@ -81,8 +103,10 @@ mod tests {
     use crate::store::RoundStatus::*;
     use crate::store::samples;
 
-    const LIMITS: Limits = Limits { has_tester: true, rounds: 3, dry_rounds: 2, searches: Searches::Never };
-    const SOME: Left = Left { to_attack: 1, spared: 0 };
+    const LIMITS: Limits =
+        Limits { has_tester: true, rounds: 3, dry_rounds: 2, adversary_rounds: 0, searches: Searches::Never };
+    const SOME: Left = Left { to_attack: 1, spared: 0, has_new_defects: false };
+    const NEW: Left = Left { has_new_defects: true, ..SOME };
 
     /// A Tester round that kills nothing, then Critic rounds with this status and number of kills.
     fn after(critic: &[(RoundStatus, usize)]) -> Vec<Round> {
@@ -139,14 +163,67 @@ mod tests {
     }
 
     #[test]
+    fn the_adversary_takes_turns_with_the_others_until_it_has_no_more() {
+        use RoleName::{Adversary, Critic, Tester};
+        let none = Left { to_attack: 0, ..SOME };
+        let cases = [
+            (vec![], SOME, Step::Play(Adversary, 0)),
+            (vec![(Adversary, Aborted)], SOME, Step::Play(Adversary, 0)),
+            (vec![(Adversary, Ok)], SOME, Step::Play(Tester, 0)),
+            (vec![(Adversary, Ok), (Tester, Aborted)], SOME, Step::Play(Tester, 0)),
+            (vec![(Adversary, Ok)], none, Step::Play(Adversary, 1)),
+            (vec![(Adversary, Rejected), (Tester, Ok)], SOME, Step::Play(Adversary, 1)),
+            (vec![(Adversary, Refused), (Tester, Ok)], SOME, Step::Play(Critic, 1)),
+            (vec![(Adversary, Ok), (Tester, Ok), (Adversary, Ok)], SOME, Step::Play(Critic, 1)),
+            (vec![(Adversary, Ok), (Adversary, Ok)], none, Step::End(Ending::Clean)),
+        ];
+        for (played, left, expected) in cases {
+            let history = Vec::from_iter(
+                played.iter().map(|&(role, status)| Round { role, ..samples::round(0, status, "") }),
+            );
+            assert_eq!(
+                next(Limits { adversary_rounds: 2, ..LIMITS }, &history, left),
+                expected,
+                "{played:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn new_defects_are_attacked_even_after_dry_rounds_and_a_kill_of_one_is_not_dry() {
+        let mut history = after(&[(Ok, 0), (Ok, 0)]);
+        assert_eq!(next(LIMITS, &history, NEW), Step::Play(RoleName::Critic, 3));
+        history[2].defect_kills = samples::ids("a");
+        assert_eq!(next(LIMITS, &history, SOME), Step::Play(RoleName::Critic, 3));
+
+        let searched = [Round { role: RoleName::Search, ..samples::round(0, Ok, "") }];
+        let alone = Limits { searches: Searches::Alone, ..LIMITS };
+        assert_eq!(next(alone, &searched, NEW), Step::Play(RoleName::Search, 1));
+    }
+
+    #[test]
+    fn with_nobody_to_write_tests_a_run_only_scores() {
+        assert_eq!(
+            next(Limits { has_tester: false, rounds: 0, ..LIMITS }, &[], SOME),
+            Step::End(Ending::Scored)
+        );
+        assert_eq!(next(Limits { rounds: 0, ..LIMITS }, &[], SOME), Step::Play(RoleName::Tester, 0));
+    }
+
+    #[test]
     fn a_suspected_bug_is_not_clean() {
-        assert_eq!(next(LIMITS, &after(&[]), Left { to_attack: 0, spared: 1 }), Step::End(Ending::Dry));
+        assert_eq!(
+            next(LIMITS, &after(&[]), Left { to_attack: 0, spared: 1, ..SOME }),
+            Step::End(Ending::Dry)
+        );
     }
 
     #[test]
     fn stored_limits_stay_whole() {
-        samples::assert_stays_whole::<Limits>(
-            serde_json::json!({"has_tester": true, "rounds": 3, "dry_rounds": 2, "searches": "as_critic"}),
-        );
+        let mut stored =
+            serde_json::json!({"has_tester": true, "rounds": 3, "dry_rounds": 2, "searches": "as_critic"});
+        assert_eq!(serde_json::from_value::<Limits>(stored.clone()).unwrap().adversary_rounds, 0);
+        stored["adversary_rounds"] = 2.into();
+        samples::assert_stays_whole::<Limits>(stored);
     }
 }

@@ -38,7 +38,7 @@ pub fn after_rounds(
     let record = |(mutant, verdict): (&Mutant, &crate::judge::Verdict)| {
         let lived_through = attacks.iter().filter(|survivors| survivors.contains(&mutant.id)).count();
         // A reply that does not compile, or is about other code, says nothing of this mutant.
-        let was_tried = state.opinions.contains_key(&mutant.id)
+        let was_tried = state.is_explained(&mutant.id)
             || (state.tests.iter()).any(|test| {
                 matches!(test.outcome, Outcome::Kept | Outcome::Redundant)
                     && test.reaches.contains(&mutant.id)

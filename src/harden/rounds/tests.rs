@@ -2,13 +2,14 @@
 
 use super::Pause;
 use crate::harden::fakes::FakeRun;
+use crate::harden::generate::search::Searched;
 use crate::store::{Ending, Oracle, Outcome, RoundStatus};
 
 #[track_caller]
 fn ending(run: &mut FakeRun, tester: &[&str], critic: &[&str]) -> Ending {
     match run.play(tester, critic).unwrap() {
         Pause::Ended(ending) => ending,
-        Pause::Waiting(_) => Ending::Waiting,
+        Pause::Waiting(_) | Pause::Adversary(_) => Ending::Waiting,
     }
 }
 
@@ -141,4 +142,18 @@ fn a_short_patch_of_a_model_is_not_tidied_and_no_patch_beyond_the_budget() {
     run.state.tests[0].oracle = Oracle::Pinned;
     run.settings.budget = Some(spent(&run));
     assert_eq!((ending(&mut run, &[], &["never_asked"]), kills(&run)), (Ending::Clean, vec![3]));
+}
+
+#[test]
+fn a_critic_that_explains_every_survivor_is_not_asked_again_unless_a_witness_overrules_it() {
+    for (has_witness, rounds) in [(false, vec![1, 0]), (true, vec![1, 0, 1])] {
+        let mut run = FakeRun::new().unwrap();
+        let [_, second, third] = [0, 1, 2].map(|place| run.state.ids[place].clone());
+        let witnesses = has_witness.then(|| (second.clone(), "f(1)".to_owned())).into_iter().collect();
+        run.state.searched = Some(Searched { witnesses, ..Searched::default() });
+        let reply =
+            format!("\nEQUIVALENT {second}: it is never 0\nDECLINED {third}: only a log line differs");
+        assert_eq!(ending(&mut run, &["kills_0"], &[&reply, "kills_1", "never_asked"]), Ending::Dry);
+        assert_eq!((kills(&run), run.state.opinion(&second).is_some()), (rounds, !has_witness));
+    }
 }

@@ -113,7 +113,7 @@ pub fn decide(
         let killed_by =
             Some(name(batch.program, batch.tests.first().or(culprit.as_ref()).map(String::as_str)));
         return Ok(Judged {
-            verdict: Some(Verdict { status, killed_by, reason: None }),
+            verdict: Some(Verdict { killed_by, ..Verdict::bare(status) }),
             killer: Some(batch),
             ..judged
         });

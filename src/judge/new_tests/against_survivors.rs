@@ -12,7 +12,7 @@ use crate::mutate::MutantRef;
 use crate::mutate::switch::{ModuleRules, Runtime, Setting, Switched, Widths};
 use crate::project::Addition;
 use crate::project::source::span;
-use crate::runner::{Allowance, Cost, Mode, Patience, Program, Request, TestOutcome, TestRun, TestRunner};
+use crate::runner::{Allowance, Cost, Mode, Patience, Request, TestOutcome, TestRun, TestRunner};
 
 /// A new test by its full name, and whether it passes on the original.
 type Test<'a> = (&'a str, bool);
@@ -40,7 +40,7 @@ pub fn run_against(
         bail!("the survivors were not built")
     };
     let traces = testbed.each(built, "Tracing the new tests", tests, |runner, (test, _)| {
-        run_one(runner, program, test, Setting::Trace, Cost::UNKNOWN)
+        run_one(runner, trial, test, Setting::Trace, Cost::UNKNOWN)
     })?;
     let is_as_before = |test: usize, run: &TestRun| (run.outcome == TestOutcome::Passed) == tests[test].1;
     let mut rows: Vec<_> =
@@ -65,7 +65,7 @@ pub fn run_against(
             let outcomes = new_tests::outcomes(&passes, patience, |place, patience| {
                 let (test, cost) = (tests[reaching[place]].0, traces[reaching[place]].cost);
                 let attempt =
-                    attempt(run_one(runner, program, test, program.setting(**slot, cost, patience), cost)?);
+                    attempt(run_one(runner, trial, test, program.setting(**slot, cost, patience), cost)?);
                 unproved.extend(
                     (attempt.ran_out_of_hits && patience != Patience::FirstLook).then_some(reaching[place]),
                 );
@@ -101,7 +101,7 @@ pub fn run_against(
         &placebos,
         |runner, &(test, slot)| {
             let cost = traces[test].cost;
-            run_one(runner, program, tests[test].0, program.setting(slot, cost, Patience::Full), cost)
+            run_one(runner, trial, tests[test].0, program.setting(slot, cost, Patience::Full), cost)
         },
     )?;
     for ((test, _), run) in placebos.into_iter().zip(controls) {
@@ -113,16 +113,16 @@ pub fn run_against(
             .progress
             .stage(&format!("Building survivor {number} of {} with the new tests", rest.len()), None);
         // A build error is never a kill.
-        let Ok(Trial { built, program, .. }) =
+        let Ok(patched) =
             trials.build_recipe(hiding_the_source(trials, trials.set.patched(additions, &[*mutant])))?.trial
         else {
             continue;
         };
         let honest: Vec<_> = due.iter().copied().filter(|test| rows[*test].is_some()).collect();
         let stage = format!("Running the new tests against survivor {number} of {}", rest.len());
-        let outcomes = testbed.each(&built, &stage, &honest, |runner, &test| {
+        let outcomes = testbed.each(&patched.built, &stage, &honest, |runner, &test| {
             let (name, passes) = tests[test];
-            let run = || run_one(runner, &program, name, Setting::Original, traces[test].cost).map(attempt);
+            let run = || run_one(runner, &patched, name, Setting::Original, traces[test].cost).map(attempt);
             Ok(new_tests::twice(passes, run)?.outcome)
         })?;
         let may_time_out = survivors.endless.is_none_or(|endless| endless.contains(mutant));
@@ -202,14 +202,14 @@ fn hiding_the_source(trials: &TestTrials, files: BTreeMap<String, String>) -> Re
 
 fn run_one(
     runner: &dyn TestRunner,
-    program: &Program,
+    trial: &Trial,
     test: &str,
     setting: Setting,
     cost: Cost,
 ) -> Result<TestRun> {
     runner.run(Request {
-        program,
-        tests: &[test],
+        program: &trial.program,
+        tests: &trial.cases(&[test]),
         setting,
         allowance: Allowance::After(cost),
         mode: Mode::InTurn,

@@ -38,7 +38,7 @@ impl<'a> Names<'a> {
     }
 
     fn filters(self) -> Vec<&'a str> {
-        matches!(self, Names::Full(_))
+        matches!(self, Names::Full(names) if !names.iter().copied().any(super::is_group))
             .then_some("--exact")
             .into_iter()
             .chain(self.all().iter().copied())

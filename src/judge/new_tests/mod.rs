@@ -50,6 +50,21 @@ impl Trial {
     pub fn full_name(&self, name: &str) -> Option<&str> {
         self.all.iter().map(String::as_str).find(|full| full.rsplit("::").next() == Some(name))
     }
+
+    /// What the harness runs for these full names.
+    fn cases<'t>(&'t self, tests: &[&'t str]) -> Vec<&'t str> {
+        let of_group =
+            |group: &'t str| self.all.iter().map(String::as_str).filter(move |case| case.starts_with(group));
+        tests
+            .iter()
+            .flat_map(|&test| if is_group(test) { of_group(test).collect() } else { vec![test] })
+            .collect()
+    }
+}
+
+/// A parameterised test is a module of cases, and its full name is that module's path with `::` at the end.
+pub fn is_group(full_name: &str) -> bool {
+    full_name.ends_with("::")
 }
 
 pub struct TrialBuild {
@@ -129,7 +144,7 @@ impl<'a> TestTrials<'a> {
         let program = &trial.program;
         self.testbed.each(&trial.built, stage, groups, |runner, tests| {
             // No test to name would be the whole program.
-            let tests = if tests.is_empty() { &[""][..] } else { tests };
+            let tests = &if tests.is_empty() { vec![""] } else { trial.cases(tests) };
             let run = runner.run(Request {
                 program,
                 tests,
@@ -151,7 +166,7 @@ impl<'a> TestTrials<'a> {
         self.testbed.each(&trial.built, "Looking for panics", tests, |runner, test| {
             let run = runner.run(Request {
                 program,
-                tests: &[test],
+                tests: &trial.cases(&[test]),
                 setting: Setting::Original,
                 allowance,
                 mode: Mode::Verbose,

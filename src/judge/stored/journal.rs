@@ -63,7 +63,7 @@ pub struct Entry {
 enum Line {
     /// The hash of each path outside the project that was read.
     Outside(BTreeMap<PathBuf, String>),
-    Entry(Entry),
+    Entry(Box<Entry>),
     /// The entries so far are void.
     Retracted,
     /// The entries have passed every control.
@@ -92,7 +92,7 @@ impl Journal {
         for line in lines {
             match serde_json::from_str(&line) {
                 Ok(Line::Outside(paths)) => journal.outside.extend(paths),
-                Ok(Line::Entry(entry)) => _ = journal.entries.insert(entry.key, entry),
+                Ok(Line::Entry(entry)) => _ = journal.entries.insert(entry.key, *entry),
                 Ok(Line::Retracted) => journal.entries.clear(),
                 Ok(Line::Checked(excluded)) => journal.checked = Some(excluded),
                 // The last line of a run that was killed may be cut short.
@@ -123,11 +123,16 @@ impl Recorder {
         recorder
     }
 
+    /// One that writes nothing.
+    pub(super) fn idle(mutants: BTreeMap<MutantRef, (Key, MutantId)>) -> Self {
+        Self { path: PathBuf::new(), file: Mutex::new(None), mutants }
+    }
+
     /// A mutant that could not be judged is tried again next time.
     pub fn record(&self, mutant: MutantRef, verdict: &Verdict, evidence: Evidence) {
         if verdict.status != Status::Unjudged {
             let (key, id) = self.mutants[&mutant].clone();
-            self.append(&Line::Entry(Entry { key, id, verdict: verdict.clone(), evidence }));
+            self.append(&Line::Entry(Box::new(Entry { key, id, verdict: verdict.clone(), evidence })));
         }
     }
 

@@ -36,6 +36,7 @@ pub struct Store<'a> {
     keys: BTreeMap<MutantRef, Key>,
     /// The latest first.
     earlier: Vec<Earlier>,
+    is_read_only: bool,
 }
 
 struct Earlier {
@@ -77,7 +78,8 @@ impl<'a> Store<'a> {
         // A cache inside the checkout may have come with a commit.
         let checkout = workspace.root.ancestors().filter(|folder| folder.join(".git").exists()).last();
         let must_be_native = folder.starts_with(checkout.unwrap_or(&workspace.root));
-        let mut store = Self { set, folder, hasher, inputs, keys: keys(set), earlier: Vec::new() };
+        let mut store =
+            Self { set, folder, hasher, inputs, keys: keys(set), earlier: Vec::new(), is_read_only: false };
         // What a server answers is in no file that could be watched.
         let is_fresh = options.is_fresh || set.suite.sandbox.allow_network;
         for path in store.journals().iter().filter(|_| !is_fresh) {
@@ -94,6 +96,10 @@ impl<'a> Store<'a> {
             }
         }
         Ok(store)
+    }
+
+    pub fn read_only(self) -> Self {
+        Self { is_read_only: true, ..self }
     }
 
     /// The latest first.
@@ -246,6 +252,10 @@ impl<'a> Store<'a> {
         widths: &Widths,
         own_builds: impl Iterator<Item = MutantRef>,
     ) -> Recorder {
+        let mutants = self.keys.iter().map(|(mutant, key)| (*mutant, (*key, self.set[*mutant].id.clone())));
+        if self.is_read_only {
+            return Recorder::idle(mutants.collect());
+        }
         // Without the folder the journal cannot be made, and nothing is stored.
         let _ = fs::create_dir_all(&self.folder)
             .and_then(|()| fs::write(self.folder.join("CACHEDIR.TAG"), Cache::TAG));
@@ -261,7 +271,6 @@ impl<'a> Store<'a> {
             widths: widths.map(|(mutant, width)| (self.keys[&mutant], width)).collect(),
         };
         let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string().replace(':', "");
-        let mutants = self.keys.iter().map(|(mutant, key)| (*mutant, (*key, self.set[*mutant].id.clone())));
         Recorder::create(self.folder.join(format!("{time}.jsonl")), header, mutants.collect())
     }
 

@@ -1,5 +1,6 @@
 //! Finds a host for each of another tool's mutants, so that they are judged like our own.
 
+pub(super) mod defect;
 pub(super) mod list;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -12,7 +13,7 @@ use syn::visit::{self, Visit};
 use super::operators::plant::{Change, Planter, Spot};
 use super::operators::walk::{Planted, Walker};
 use super::operators::{Context, walk};
-use super::{Doubt, Generation, Host, Mutant, Operator};
+use super::{Doubt, Generation, Host, Mutant, Operator, Origin};
 use crate::error::refuse;
 use crate::project::source::{Source, attrs, bare_span, identifiers, parse_file, span};
 use crate::sys::secrets;
@@ -35,15 +36,12 @@ pub fn import(source: &Source, listed: &Listed) -> Result<Planted> {
     walk::require_few(source, listed.mutants.len())?;
 
     let mut planter = Walker::over(source, Context::default(), true)?;
-    let (own, mut spots) = (std::mem::take(&mut planter.mutants), planter.spots.take().unwrap_or_default());
-    spots.sort_by_key(|spot| (spot.span.start, std::cmp::Reverse(spot.span.end)));
-    let mut shapes = Shapes::default();
-    shapes.visit_file(&source.syntax);
+    let own = std::mem::take(&mut planter.mutants);
     let importer = Importer {
         source,
         own: own.iter().map(|mutant| ((mutant.span.clone(), mutant.replacement.trim()), mutant)).collect(),
-        spots,
-        shapes,
+        spots: Spots::taken_from(&mut planter),
+        shapes: Shapes::of(source),
         tests: attrs::test_spans(&source.syntax),
         replaces_nodes: listed.replaces_nodes,
     };
@@ -56,11 +54,27 @@ pub fn import(source: &Source, listed: &Listed) -> Result<Planted> {
     Ok(Planted { mutants, functions: planter.functions, unmutated: Vec::new() })
 }
 
+/// Outer ones first.
+struct Spots(Vec<Spot>);
+
+impl Spots {
+    fn taken_from(planter: &mut Planter) -> Self {
+        let mut spots = planter.spots.take().unwrap_or_default();
+        spots.sort_by_key(|spot| (spot.span.start, std::cmp::Reverse(spot.span.end)));
+        Self(spots)
+    }
+
+    /// The innermost.
+    fn around(&self, span: &Span) -> Option<&Spot> {
+        let before = &self.0[..self.0.partition_point(|spot| spot.span.start <= span.start)];
+        before.iter().rfind(|spot| contains(&spot.span, span))
+    }
+}
+
 struct Importer<'a> {
     source: &'a Source,
     own: HashMap<(Span, &'a str), &'a Mutant>,
-    /// Outer ones first.
-    spots: Vec<Spot>,
+    spots: Spots,
     shapes: Shapes,
     tests: Vec<Span>,
     replaces_nodes: bool,
@@ -79,7 +93,7 @@ impl Importer<'_> {
             Some(&own) => own.clone(),
             None => self.hosted(planter, span, &replacement),
         };
-        (mutant.id, mutant.since) = (foreign.id.clone(), Generation::FIRST);
+        (mutant.id, mutant.origin, mutant.since) = (foreign.id.clone(), Origin::Imported, Generation::FIRST);
         if let Some(words) = &foreign.change {
             mutant.change = text::one_line(words, 120);
         }
@@ -133,8 +147,7 @@ impl Importer<'_> {
 
     /// At the narrowest host where it is valid Rust.
     fn hosted(&self, planter: &mut Planter, span: Span, replacement: &str) -> Mutant {
-        let before = &self.spots[..self.spots.partition_point(|spot| spot.span.start <= span.start)];
-        let spot = before.iter().rfind(|spot| contains(&spot.span, &span));
+        let spot = self.spots.around(&span);
         planter.scope = spot.map(|spot| spot.scope.clone()).unwrap_or_default();
         let is_whole = spot.is_some_and(|spot| spot.scope.item.body.as_ref() == Some(&span))
             && !replacement.contains(';');
@@ -198,6 +211,12 @@ struct Shapes {
 }
 
 impl Shapes {
+    fn of(source: &Source) -> Self {
+        let mut shapes = Self::default();
+        shapes.visit_file(&source.syntax);
+        shapes
+    }
+
     fn body(&mut self, block: &syn::Block) {
         if let (Some(first), Some(last)) = (block.stmts.first(), block.stmts.last()) {
             self.bodies.insert(block.brace_token.span.join().byte_range(), span(first).start..span(last).end);

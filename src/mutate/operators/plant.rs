@@ -8,7 +8,7 @@ use syn::Attribute;
 
 use super::skip::{self, Directive};
 use super::walk::Unmutated;
-use crate::mutate::{ArmParts, Doubt, Generation, Host, ID_DIGITS, Item, Mutant, MutantId, Operator};
+use crate::mutate::{ArmParts, Doubt, Generation, Host, ID_DIGITS, Item, Mutant, MutantId, Operator, Origin};
 use crate::project::source::{Source, attrs, span};
 use crate::text::{self, Span};
 
@@ -178,6 +178,7 @@ impl<'a> Planter<'a> {
         Mutant {
             id: self.id(operator, &span, replacement, &host),
             file: self.source.path.as_str().into(),
+            origin: Origin::Builtin,
             operator,
             change: words,
             item: Arc::clone(&self.scope.item),

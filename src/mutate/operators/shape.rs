@@ -17,19 +17,22 @@ impl Item {
         self.const_keyword = signature.constness.as_ref().map(span);
         self.body =
             body.stmts.first().zip(body.stmts.last()).map(|(first, last)| span(first).start..span(last).end);
-        let is_global =
-            |word: String| ["impl", "macro_rules", "no_mangle", "export_name"].contains(&word.as_str());
         self.visit_block(body);
         self.can_be_copied = self.body.is_some()
             && self.layout_readers.is_empty()
             && !returns_opaque(signature)
-            && !identifiers(body).any(is_global);
+            && !has_global_item(body);
         if let (Some(_), syn::ReturnType::Type(_, ty)) = (signature.asyncness, &signature.output) {
             self.async_output = Some(span(ty)).filter(|_| !matches!(**ty, syn::Type::Never(_)));
         }
         self.has_imports = body.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(syn::Item::Use(_))));
         self.must_not_drop = signature.constness.is_some() && signature.inputs.iter().any(may_need_dropping);
     }
+}
+
+/// One that would clash with a copy of itself.
+pub fn has_global_item(code: &impl ToTokens) -> bool {
+    identifiers(code).any(|word| ["impl", "macro_rules", "no_mangle", "export_name"].contains(&word.as_str()))
 }
 
 fn may_need_dropping(argument: &syn::FnArg) -> bool {

@@ -24,7 +24,7 @@ pub fn of(node: &impl ToTokens) -> Vec<Attribute> {
 pub fn marks_test(attrs: &[Attribute]) -> bool {
     attrs.iter().any(|attr| {
         let name = last_name(attr.path());
-        let known = ["test", "bench", "rstest", "test_case", "quickcheck", "proptest"];
+        let known = ["test", "bench", "rstest", "test_case", "test_matrix", "quickcheck", "proptest"];
         known.contains(&name.as_str()) || name.ends_with("_test")
     })
 }

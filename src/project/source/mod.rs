@@ -14,6 +14,7 @@ use crate::text::Span;
 
 const MAX_BYTES: usize = 4 << 20;
 
+#[derive(Clone)]
 pub struct Source {
     /// From the workspace root, with forward slashes.
     pub path: String,

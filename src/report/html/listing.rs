@@ -37,10 +37,13 @@ enum Group {
     New,
     Survived,
     Unreached,
+    /// The Adversary's, by whether they survive.
+    Defect,
     Unjudged,
     Gained,
     Accepted,
     Killed,
+    Caught,
     Uncounted,
 }
 
@@ -48,6 +51,8 @@ impl Group {
     fn of(mutant: &MutantReport, run: &Stored) -> Self {
         let comparison = run.report.comparison.as_ref();
         match mutant.status {
+            status if mutant.is_defect() && status.is_survivor() => Self::Defect,
+            status if mutant.is_defect() && status.is_detected() => Self::Caught,
             _ if run.report.is_new_survivor(mutant) => Self::New,
             _ if mutant.status.is_survivor() && !mutant.is_open() => Self::Accepted,
             _ if mutant.is_new_kill()
@@ -68,6 +73,8 @@ impl Group {
             Self::New => "new survivor",
             Self::Survived => "survived",
             Self::Unreached => "unreached",
+            Self::Defect => "Adversary's, survived",
+            Self::Caught => "Adversary's, killed",
             Self::Unjudged => "not judged",
             Self::Gained => "newly killed",
             Self::Accepted => "accepted",

@@ -82,6 +82,15 @@ fn values(run: &Stored) -> Result<Value> {
         "before": is_hardening.then(|| score(&report.baseline_counts)),
         "after": score(&report.counts),
         "ending": is_hardening.then(|| format!("Ended: {}. Cost: {}.", words::ending(report), words::cost(report))),
+        "adversary": report.adversary.as_ref().map(|adversary| json!({
+            "score": score(&adversary.counts),
+            "words": words::adversary(report),
+            "concern": adversary.concern,
+        })),
+        "dropped": Vec::from_iter(
+            (report.adversary.iter().flat_map(|adversary| &adversary.dropped))
+                .map(|defect| format!("{}: {} ({})", defect.file, words::dropped(defect), defect.reason))
+        ),
         "comparison": words::comparison(report),
         "paired": report.paired.map(words::paired),
         "modules": Vec::from_iter(modules.iter().map(module)),
@@ -128,6 +137,7 @@ fn facts(meta: &Meta) -> Vec<String> {
         commit.map(|words| words.replace('…', "")),
         role("Tester", &meta.roles.tester_provider, &meta.roles.tester_model),
         role("Critic", &meta.roles.critic_provider, &meta.roles.critic_model),
+        role("Adversary", &meta.roles.adversary_provider, &meta.roles.adversary_model),
         Some(format!("crucible {}", meta.tool_version)),
     ];
     facts.into_iter().flatten().collect()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::store::{Report, Round, RoundStatus};
+use crate::store::{Report, RoleName, Round, RoundStatus};
 
 /// Of the bars' area, in the units of the SVG.
 const WIDTH: f64 = 300.0;
@@ -21,8 +21,8 @@ pub fn of(report: &Report) -> Option<Value> {
         left = (left + total(|round| round.survivors_after.len()))
             .saturating_sub(total(|round| round.survivors_before.len()));
         spent = rounds.iter().fold(spent, |sum, round| Some(sum? + round.cost_usd?));
-        let label =
-            if *number == 0 { rounds[0].role.to_string() } else { format!("{} {number}", rounds[0].role) };
+        let role = rounds.iter().map(|round| round.role).min().unwrap_or(RoleName::Adversary);
+        let label = if *number == 0 { role.to_string() } else { format!("{role} {number}") };
         let trouble = rounds.iter().find(|round| round.status != RoundStatus::Ok);
         let trouble = trouble.map(|round| format!("{:?}", round.status).to_lowercase());
         steps.push((label, trouble.unwrap_or_default(), left, spent));

@@ -30,7 +30,7 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
     let recounted = report.clone().counted();
     let is_near = |a: Option<f64>, b: Option<f64>| a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() < 1e-9);
     if (&recounted.counts, &recounted.baseline_counts) != (&report.counts, &report.baseline_counts)
-        || recounted.modules != report.modules
+        || (&recounted.modules, &recounted.adversary) != (&report.modules, &report.adversary)
         || !is_near(recounted.score, report.score)
         || !is_near(recounted.baseline_score, report.baseline_score)
     {
@@ -40,6 +40,7 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
     // A round's kill is lost again if its test is thrown out later.
     let was_withdrawn = |test: &TestReport| {
         test.outcome == Outcome::Flaky
+            || test.left_out.is_some()
             || test.reason.as_ref().is_some_and(|reason| reason.starts_with(TestReport::CLASHES))
     };
     let may_be_lost = |id: &MutantId, round: usize| {
@@ -73,8 +74,8 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
 mod tests {
     use super::*;
     use crate::judge::Status::*;
-    use crate::store::RoundStatus;
     use crate::store::samples::{hardened, ids, round, test};
+    use crate::store::{AdversaryReport, RoundStatus};
 
     /// The complaints about a sound run, once its result and the text of its receipt have been changed.
     fn after(change: impl Fn(&mut Report), edit: impl Fn(String) -> String) -> Vec<String> {
@@ -107,7 +108,8 @@ mod tests {
 
     #[test]
     fn numbers_must_follow_from_the_mutants() {
-        let changes: [fn(&mut Report); 6] = [
+        let changes: [fn(&mut Report); 7] = [
+            |report| report.adversary = Some(AdversaryReport { score: Some(100.0), ..Default::default() }),
             |report| report.score = Some(66.7),
             |report| report.score = None,
             |report| report.baseline_score = Some(33.4),
@@ -145,6 +147,7 @@ mod tests {
         assert!(claims(|report| report.rounds[1].survivors_after = ids("b")).is_empty());
         assert!(claims(|report| report.mutants[1].candidate_fix = true).is_empty());
         assert!(claims(|report| report.tests.push(test(Outcome::Flaky, ""))).is_empty());
+        assert!(claims(|report| report.tests[0].left_out = Some(String::new())).is_empty());
         fn broken(reason: &str) -> TestReport {
             TestReport { reason: Some(reason.to_owned()), ..test(Outcome::Uncompilable, "") }
         }

@@ -94,7 +94,12 @@ fn prove_again(
     let unscored: BTreeSet<_> = unscored.map(|module| module.module).collect();
     let parts = meta.judged_parts(folder).into_iter().filter(|(module, _)| !unscored.contains(module));
     let parts: Vec<_> = parts.map(|(_, part)| part).collect();
-    let set = &meta::mutants(&meta, workspace, &parts, &patched, &applied)?;
+    let mut set = meta::mutants(&meta, workspace, &parts, &patched, &applied)?;
+    for module in &mut set.modules {
+        let own = report.defects().filter(|defect| defect.file == module.source.path);
+        module.add_defects(&Vec::from_iter(own.map(MutantReport::as_defect)))?;
+    }
+    let set = &set;
     findings.is_partial = set.modules.iter().any(|module| module.is_narrowed);
     let claims = claims(set, report, &meta, &mut findings.false_claims)?;
     if set.modules.is_empty() {
@@ -173,8 +178,13 @@ fn claims<'r>(
     let mut unclaimed: BTreeMap<_, _> =
         set.refs().map(|mutant| ((&*set[mutant].file, &set[mutant].id), mutant)).collect();
     let (mut claims, mut made_up) = (BTreeMap::new(), Vec::new());
+    // A survivor must not leave the score by being called the Adversary's.
+    let module_has_it_too = |at: MutantRef| {
+        set.modules[at.module].mutants.iter().filter(|mutant| mutant.id == set[at].id).count() > 1
+    };
     for claim in &report.mutants {
         match unclaimed.remove(&(claim.file.as_str(), &claim.id)) {
+            Some(mutant) if claim.is_defect() && module_has_it_too(mutant) => made_up.push(claim),
             Some(mutant) => _ = claims.insert(mutant, claim),
             None if set.modules.iter().any(|module| module.source.path == claim.file) => made_up.push(claim),
             None => false_claims.push(FalseClaim::about(claim, "the run judged no such module")),

@@ -44,9 +44,10 @@ impl SuiteRun {
         self.output.done.success()
     }
 
-    /// `name` is a test's full one.
+    /// `name` is a test's full one, or the path of its cases with `::` at the end.
     pub fn has_failed(&self, name: &str) -> bool {
-        self.culprits.iter().any(|test| test.name.as_deref() == Some(name))
+        let mut failed = self.culprits.iter().filter_map(|test| test.name.as_deref());
+        failed.any(|own| own == name || (name.ends_with("::") && own.starts_with(name)))
     }
 
     pub fn passed(&self) -> usize {

@@ -87,7 +87,7 @@ impl Earlier {
             );
         }
         let by_id = |value: fn(&MutantReport) -> Option<String>| {
-            report.mutants.iter().filter_map(|mutant| Some((mutant.id.clone(), value(mutant)?))).collect()
+            report.ordinary().filter_map(|mutant| Some((mutant.id.clone(), value(mutant)?))).collect()
         };
         let survivors = report.mutants.iter().filter(|mutant| mutant.status.is_survivor());
         Ok(Self {
@@ -119,7 +119,7 @@ impl Earlier {
         let survived =
             |id: &MutantId| self.survivors.contains(id) || (!has_patch && self.patched.contains_key(id));
         let ids = |fits: &dyn Fn(&MutantReport) -> bool| {
-            now.mutants.iter().filter(|mutant| fits(mutant)).map(|mutant| mutant.id.clone()).collect()
+            now.ordinary().filter(|mutant| fits(mutant)).map(|mutant| mutant.id.clone()).collect()
         };
         Comparison {
             earlier: self.path.clone(),
@@ -158,6 +158,18 @@ mod tests {
         assert_eq!((&found.new_survivors, &found.newly_killed), (&ids("c"), &ids("b")));
         assert!(found.fails() && !Comparison { ratchet: false, ..found }.fails());
         assert!(!compared(&earlier, &earlier).fails());
+    }
+
+    #[test]
+    fn a_defect_of_the_adversary_is_neither_new_nor_newly_killed() {
+        let (mut earlier, mut now) = (scored(&[Survived, Killed]), scored(&[Killed, Survived]));
+        earlier
+            .mutants
+            .iter_mut()
+            .chain(&mut now.mutants)
+            .for_each(|it| it.origin = crate::mutate::Origin::Model);
+        let found = compared(&earlier, &now);
+        assert_eq!((found.new_survivors, found.newly_killed), (vec![], vec![]));
     }
 
     #[test]

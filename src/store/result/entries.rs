@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::judge::Status;
-use crate::mutate::{Generation, MutantId, Operator};
+use crate::mutate::{Defect, Generation, MutantId, Operator, Origin, Place, Position};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Waiting {
@@ -25,6 +25,8 @@ pub struct MutantReport {
     pub end_line: usize,
     pub end_column: usize,
     pub function: String,
+    #[serde(default)]
+    pub origin: Origin,
     pub operator: Operator,
     pub change: String,
     pub replacement: String,
@@ -39,6 +41,9 @@ pub struct MutantReport {
     pub candidate_fix: bool,
     /// Why a model thinks that no test can kill it. This changes no score.
     pub opinion: Option<String>,
+    /// Why a model thinks that only a test which no maintainer would merge can kill it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declined: Option<String>,
     /// An input on which the search saw it differ from the original, as code.
     pub witness: Option<String>,
     /// How many of the search's inputs reached it and showed no difference.
@@ -75,6 +80,7 @@ impl MutantReport {
             end_line: 0,
             end_column: 0,
             function: String::new(),
+            origin: Origin::Builtin,
             operator: Operator::Imported,
             change: String::new(),
             replacement: String::new(),
@@ -86,12 +92,29 @@ impl MutantReport {
             accepted: None,
             candidate_fix: false,
             opinion: None,
+            declined: None,
             witness: None,
             inputs_tried: None,
             resisted: None,
             held_out: false,
             reused: false,
             since: Generation::FIRST,
+        }
+    }
+
+    /// Whether the Adversary wrote it.
+    pub fn is_defect(&self) -> bool {
+        self.origin == Origin::Model
+    }
+
+    /// All that it takes to plant it again.
+    pub fn as_defect(&self) -> Defect {
+        let start = Position { line: self.line, column: self.column };
+        Defect {
+            id: self.id.clone(),
+            description: self.change.clone(),
+            place: Place { start, end: Position { line: self.end_line, column: self.end_column } },
+            replacement: self.replacement.clone(),
         }
     }
 
@@ -112,6 +135,7 @@ impl MutantReport {
             resisted: None,
             candidate_fix: false,
             opinion: None,
+            declined: None,
             ..self
         }
     }

@@ -1,5 +1,6 @@
 //! `result.json`, which is also what `--json` prints.
 
+mod adversary;
 mod audit;
 mod bugs;
 mod compare;
@@ -13,6 +14,7 @@ mod repro;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+pub use adversary::{AdversaryReport, DroppedDefect};
 pub use audit::*;
 pub use bugs::{BugCause, SuspectedBug};
 pub use compare::{Comparison, Earlier};
@@ -27,7 +29,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lineage, Round, RunFolder, Shard};
 use crate::error::{Interrupted, NothingToJudge, Refusal, Usage, Void};
-use crate::judge::Verdict;
+use crate::judge::{Status, Verdict};
 use crate::mutate::{Accepted, Generation, Module, MutantId};
 use crate::runner::Excluded;
 
@@ -146,6 +148,9 @@ pub struct Report {
     pub rounds: Vec<Round>,
     /// Where the search has run.
     pub search: Option<SearchReport>,
+    /// Where one was named. No figure above counts its defects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adversary: Option<AdversaryReport>,
     pub mutants: Vec<MutantReport>,
 }
 
@@ -192,6 +197,7 @@ impl Report {
                 end_line: scope.source.line(mutant.span.end),
                 end_column: scope.source.column(mutant.span.end),
                 function: mutant.item.name.clone(),
+                origin: mutant.origin,
                 operator: mutant.operator,
                 change: mutant.change.clone(),
                 replacement: mutant.replacement.clone(),
@@ -233,11 +239,39 @@ impl Report {
 
     /// With the counts and scores that follow from `mutants`.
     pub fn counted(mut self) -> Self {
-        self.counts = Counts::of(self.mutants.iter().map(|mutant| mutant.status));
-        self.baseline_counts = Counts::of(self.mutants.iter().map(|mutant| mutant.baseline_status));
+        self.counts = Counts::of(self.ordinary().map(|mutant| mutant.status));
+        self.baseline_counts = Counts::of(self.ordinary().map(|mutant| mutant.baseline_status));
         (self.score, self.baseline_score) = (self.counts.score(), self.baseline_counts.score());
         modules::count(&mut self.modules, &self.mutants);
+        self.adversary = self.adversary.take().map(|adversary| adversary.counted(self.defects()));
         self
+    }
+
+    /// The mutants that the score is about.
+    pub fn ordinary(&self) -> impl Iterator<Item = &MutantReport> + Clone {
+        self.mutants.iter().filter(|mutant| !mutant.is_defect())
+    }
+
+    /// The Adversary's.
+    pub fn defects(&self) -> impl Iterator<Item = &MutantReport> + Clone {
+        self.mutants.iter().filter(|mutant| mutant.is_defect())
+    }
+
+    pub fn open_defects(&self) -> impl Iterator<Item = &MutantReport> {
+        self.defects().filter(|defect| defect.is_open())
+    }
+
+    /// A test that was caught out after the mutants were judged earns no kill. That can only lower the score.
+    pub fn without_kills_by(mut self, excluded: &[Excluded]) -> Self {
+        for mutant in self.mutants.iter_mut().filter(|mutant| mutant.baseline_status.is_detected()) {
+            let killer = format!("::{}", mutant.killed_by.as_deref().unwrap_or_default());
+            if let Some(test) = excluded.iter().find(|test| killer.ends_with(&format!("::{}", test.name))) {
+                (mutant.status, mutant.baseline_status, mutant.killed_by) =
+                    (Status::Survived, Status::Survived, None);
+                mutant.reason = Some(format!("it turned out that its killer {test}"));
+            }
+        }
+        self.counted()
     }
 
     /// For new tests that are not handed over, so that their kills do not count.
@@ -282,7 +316,11 @@ impl Report {
 
     /// For a module that turns out to have no score. What was paid for it stays on record.
     pub fn without_score(self, verdict: Ending, reason: Option<String>) -> Self {
-        let rounds = self.rounds.into_iter().map(|round| Round { kills: Vec::new(), ..round }).collect();
+        let rounds = self
+            .rounds
+            .into_iter()
+            .map(|round| Round { kills: Vec::new(), defect_kills: Vec::new(), ..round })
+            .collect();
         let Self { run_dir, module, total_cost_usd, known_cost_usd, .. } = self;
         Self { run_dir, module, total_cost_usd, known_cost_usd, reason, rounds, ..Self::new(verdict, None) }
     }
@@ -292,9 +330,9 @@ impl Report {
             && self.comparison.as_ref().is_some_and(|with| with.new_survivors.contains(&mutant.id))
     }
 
-    /// The survivors that nobody has accepted: the new ones, and the others.
+    /// The ordinary survivors that nobody has accepted: the new ones, and the others.
     pub fn open_survivors(&self) -> [Vec<&MutantReport>; 2] {
-        let open = self.mutants.iter().filter(|mutant| mutant.is_open());
+        let open = self.ordinary().filter(|mutant| mutant.is_open());
         open.partition(|mutant| self.is_new_survivor(mutant)).into()
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Counts, Ending, MutantReport, Report, SearchReport};
+use super::{AdversaryReport, Counts, Ending, MutantReport, Report, SearchReport};
 use crate::judge::Status;
 use crate::store::{Round, RunFolder};
 use crate::text;
@@ -55,7 +55,8 @@ impl ModuleReport {
 
 pub(super) fn count(modules: &mut [ModuleReport], mutants: &[MutantReport]) {
     let mut by_file: HashMap<&str, Vec<_>> = HashMap::new();
-    mutants.iter().for_each(|mutant| by_file.entry(&mutant.file).or_default().push(mutant));
+    let ordinary = mutants.iter().filter(|mutant| !mutant.is_defect());
+    ordinary.for_each(|mutant| by_file.entry(&mutant.file).or_default().push(mutant));
     for module in modules {
         let own = by_file.get(module.module.as_str()).map_or(&[][..], Vec::as_slice);
         module.counts = Counts::of(own.iter().map(|mutant| mutant.status));
@@ -143,6 +144,7 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
         left_out: Vec::from_iter(BTreeSet::from_iter(joined(parts, |part| &part.left_out))),
         mutant_set: parts.iter().map(|part| part.mutant_set).min().unwrap_or_default(),
         search: parts.iter().filter_map(|part| part.search.clone()).reduce(SearchReport::plus),
+        adversary: parts.iter().filter_map(|part| part.adversary.clone()).reduce(AdversaryReport::plus),
         ..Report::new(worst.map_or(Ending::Scored, |part| part.verdict), folder)
     };
     for test in parts.iter().flat_map(|part| &part.excluded_tests) {
@@ -154,10 +156,18 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
 }
 
 impl SearchReport {
-    fn plus(mut self, other: Self) -> Self {
+    pub fn plus(mut self, other: Self) -> Self {
         self.inputs += other.inputs;
         self.undriven.extend(other.undriven);
-        self.panics.extend(other.panics);
+        for panic in other.panics {
+            if self
+                .panics
+                .iter()
+                .all(|known| (&known.input, &known.message) != (&panic.input, &panic.message))
+            {
+                self.panics.push(panic);
+            }
+        }
         self
     }
 }

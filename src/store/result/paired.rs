@@ -25,7 +25,7 @@ impl Paired {
             b.mutants.iter().map(|mutant| (&mutant.id, mutant)).collect(),
             a.is_hardening() || b.is_hardening(),
         );
-        let pairs = a.mutants.iter().filter_map(|mutant| Some([mutant, *theirs.get(&mutant.id)?]));
+        let pairs = a.ordinary().filter_map(|mutant| Some([mutant, *theirs.get(&mutant.id)?]));
         Self::count(
             pairs
                 .filter(|pair| pair.iter().all(|mutant| mutant.status.is_judged()))

@@ -7,6 +7,7 @@ use syn::visit::Visit;
 use syn::{ImplItem, Item, Visibility};
 
 use super::signatures::{Shown, signatures};
+use super::tools::Tools;
 use crate::harden::patch::piece::PieceKind;
 use crate::harden::patch::place;
 use crate::harden::patch::place::Place;
@@ -30,7 +31,8 @@ pub struct Context {
     rust_version: Option<String>,
     no_std: bool,
     features: BTreeSet<String>,
-    dependencies: BTreeSet<String>,
+    #[serde(flatten)]
+    tools: Tools,
     module: String,
     module_path: String,
     source: String,
@@ -63,9 +65,6 @@ impl Context {
         let tests = attrs::test_spans(&source.syntax);
         let whole = without(&source.text, 0..source.text.len(), tests.iter().map(|span| (span.clone(), "")));
         let outlined = whole.len() > WHOLE_MODULE;
-        let usable = scope.package.dependencies.iter().filter(|dependency| {
-            !dependency.optional && dependency.kind != cargo_metadata::DependencyKind::Build
-        });
         let items = source.production_items();
         Self {
             crate_name: scope.crate_name(),
@@ -73,9 +72,7 @@ impl Context {
             rust_version: scope.package.rust_version.as_ref().map(ToString::to_string),
             no_std: scope.lacks_std(),
             features: scope.features(&scope.suite),
-            dependencies: usable
-                .map(|dependency| dependency.rename.as_ref().unwrap_or(&dependency.name).replace('-', "_"))
-                .collect(),
+            tools: Tools::of(scope),
             module: source.path.clone(),
             module_path: place.module_path(scope),
             source: if outlined {

@@ -1,117 +1,45 @@
 //! Fills the templates in `prompts/`, and cuts a round's work into batches.
 
 mod context;
+mod functions;
+mod gap;
 mod signatures;
+pub mod templates;
+mod tools;
+mod way_in;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use anyhow::Result;
 use context::{Context, public_api};
+use minijinja::Environment;
 use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 use signatures::without_the_crates_lines;
+use templates::{environment, template_error};
+use way_in::WaysIn;
 
-use crate::error::{Usage, usage};
 use crate::harden::Settings;
 use crate::harden::admit::compile::Broken;
 use crate::harden::patch::piece::listing;
 use crate::harden::patch::place::Place;
-use crate::harden::state::State;
+use crate::harden::state::{State, TestRecord};
 use crate::judge::Status;
 use crate::llm::Prompt;
 use crate::mutate::{Item, Module, Mutant, Operator};
 use crate::project::Access;
-use crate::store::{RoleName, RoundStatus};
+use crate::store::{Oracle, Outcome, RoleName, RoundStatus};
 use crate::text;
 
-const TEMPLATES: [(&str, &str); 5] = [
-    ("system.md", include_str!("../../../../prompts/system.md")),
-    ("context.md", include_str!("../../../../prompts/context.md")),
-    ("tester.md", include_str!("../../../../prompts/tester.md")),
-    ("critic.md", include_str!("../../../../prompts/critic.md")),
-    ("repair.md", include_str!("../../../../prompts/repair.md")),
-];
 /// The characters of function bodies that one Tester is asked to cover.
 const CODE_PER_BATCH: usize = 20_000;
 const SURVIVORS_PER_BATCH: usize = 80;
-
-/// The templates in a folder that replace built-in ones.
-pub fn overrides(folder: &Path) -> Result<BTreeMap<String, String>> {
-    let names = TEMPLATES.map(|(name, _)| name);
-    let present = names.iter().filter(|name| folder.join(name).is_file());
-    let found = present
-        .map(|name| Ok((name.to_string(), text::read_as_saved(&folder.join(name))?)))
-        .collect::<Result<BTreeMap<_, _>>>()?;
-    if found.is_empty() {
-        usage!(
-            "{} holds no template; --prompts takes a folder with any of {}",
-            folder.display(),
-            names.join(", ")
-        );
-    }
-    environment(&found)?;
-    Ok(found)
-}
-
-/// Of every template in force.
-pub fn hashes(overrides: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    let hash = |(name, built_in): (&str, &str)| {
-        (
-            name.to_owned(),
-            text::sha256(overrides.get(name).map_or(built_in, String::as_str).replace("\r\n", "\n")),
-        )
-    };
-    TEMPLATES.map(hash).into()
-}
-
-fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'static>> {
-    let mut environment = Environment::new();
-    environment.set_syntax(
-        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?,
-    );
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.add_filter("fenced", fenced);
-    environment.add_filter("inline", inline);
-    for (name, built_in) in TEMPLATES {
-        environment
-            .add_template_owned(name, overrides.get(name).map_or(built_in, String::as_str).to_owned())
-            .map_err(template_error)?;
-    }
-    environment.add_template("repro.md", include_str!("../../../../prompts/repro.md"))?;
-    environment.add_template("tidy.md", include_str!("../../../../prompts/tidy.md"))?;
-    Ok(environment)
-}
-
-fn template_error(error: minijinja::Error) -> Usage {
-    Usage(format!("a prompt template is wrong: {error}"))
-}
-
-/// A fence longer than any run of backticks inside, so that the text cannot end it.
-fn fenced(text: &str, label: Option<&str>) -> String {
-    let text = without_control_tokens(text);
-    let fence = text::backticks(&text, 3);
-    format!("{fence}{}\n{}\n{fence}", label.unwrap_or("rust"), text.replace("\r\n", "\n").trim_end())
-}
-
-/// A name that cannot end its line or its backticks.
-fn inline(name: &str) -> String {
-    format!("`{}`", without_control_tokens(&text::one_line(name, 300)).replace('`', "'"))
-}
-
-/// Some servers take `<|im_end|>` and its kin for the end of a turn. In a string, the escape means the same.
-fn without_control_tokens(text: &str) -> String {
-    let is_token = |rest: &str| {
-        let after = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-        after.len() < rest.len() && after.starts_with("|>")
-    };
-    let bars = text.match_indices("<|").filter(|(at, _)| is_token(&text[at + 2..]));
-    text::splice(text, bars.map(|(at, _)| (at + 1..at + 2, "\\x7c")))
-}
+/// How many that failed, and how many that were refused, the Critic hears of.
+const EARLIER_TESTS: usize = 12;
 
 pub struct Prompts<'a> {
     scope: &'a Module,
+    place: Place,
     environment: Environment<'static>,
     context: Context,
     /// The Tester's, where that is another.
@@ -123,6 +51,7 @@ impl<'a> Prompts<'a> {
         let blind = settings.blind.then(|| Context::blind(scope, place));
         Ok(Self {
             scope,
+            place: place.clone(),
             blind,
             environment: environment(&settings.prompts)?,
             context: Context::new(scope, place),
@@ -141,9 +70,13 @@ impl<'a> Prompts<'a> {
                 .and_then(|template| template.render(Serde(values)))
                 .map_err(template_error)
         };
+        let [system, about] = match role {
+            RoleName::Adversary => ["adversary-system.md", "adversary-context.md"],
+            _ => ["system.md", "context.md"],
+        };
         Ok(Prompt {
-            system: render("system.md", &context)?,
-            context: render("context.md", &context)?,
+            system: render(system, &context)?,
+            context: render(about, &context)?,
             task: render(template, &task)?,
         })
     }
@@ -157,40 +90,80 @@ impl<'a> Prompts<'a> {
         code.collect::<Vec<_>>().join("\n\n")
     }
 
+    /// Those that are compiled and have mutants of their own.
+    fn items(&self, state: &State) -> Vec<&'a Item> {
+        let all = self.scope.mutants.iter().zip(&state.baseline).take(state.first_defect());
+        distinct_items(all.filter(|(_, verdict)| verdict.status != Status::Skipped).map(|(mutant, _)| mutant))
+    }
+
+    fn batches_of<'i>(&self, items: &'i [&'a Item]) -> Vec<&'i [&'a Item]> {
+        let size = |item: &&Item| {
+            let lines = self.scope.source.text[item.span.clone()].lines();
+            lines.filter(|line| !line.trim_start().starts_with("//")).map(str::len).sum()
+        };
+        batches(items, CODE_PER_BATCH, size)
+    }
+
     /// The Tester is told nothing about mutants, not even which functions have survivors. But it is not
     /// paid for a function whose survivors have all `resisted`.
     pub fn tester(&self, state: &State, resisted: &BTreeSet<usize>) -> Result<Vec<Prompt>> {
-        let compiled = self
-            .scope
-            .mutants
-            .iter()
-            .zip(&state.baseline)
-            .filter(|(_, verdict)| verdict.status != Status::Skipped);
-        let mut items = distinct_items(compiled.map(|(mutant, _)| mutant));
+        let mut items = self.items(state);
         let (given_up, open): (Vec<_>, Vec<_>) =
             state.survivors().into_iter().partition(|index| resisted.contains(index));
         let lies_in = |mutants: &[usize], item: &Item| {
             mutants.iter().any(|index| self.scope.mutants[*index].item.span == item.span)
         };
         let left_out = items.extract_if(.., |item| lies_in(&given_up, item) && !lies_in(&open, item)).count();
-        let size = |item: &&Item| {
-            self.scope.source.text[item.span.clone()]
-                .lines()
-                .filter(|line| !line.trim_start().starts_with("//"))
-                .map(str::len)
-                .sum()
-        };
-        let batches = batches(&items, CODE_PER_BATCH, size);
+        let (batches, ways_in) = (self.batches_of(&items), WaysIn::new(self.scope, &self.place, state));
         let is_partial = batches.len() > 1 || left_out > 0 || self.scope.is_narrowed;
         let prompt = |batch: &&[&Item]| {
             let functions: Vec<_> = batch.iter().filter(|_| is_partial).map(|item| &item.name).collect();
-            let focus = if self.blind.is_some() { String::new() } else { self.focus(batch) };
-            self.prompt(RoleName::Tester, "tester.md", json!({"functions": functions, "focus": focus}))
+            let with_bodies = if self.blind.is_some() { &[][..] } else { batch };
+            let task = json!({"functions": functions, "focus": self.focus(with_bodies), "ways_in": ways_in.to(with_bodies)});
+            self.prompt(RoleName::Tester, "tester.md", task)
         };
         batches.iter().map(prompt).collect()
     }
 
-    /// The Critic gets the names of earlier tests, and none of their code or reasoning.
+    /// The Adversary sees no test. It hears what became of its earlier defects.
+    pub fn adversary(&self, state: &State, concern: Option<&str>) -> Result<Vec<Prompt>> {
+        let (items, survivors) = (self.items(state), state.survivors());
+        let batches = self.batches_of(&items);
+        let earlier = |index: usize| {
+            let (defect, by_old) = (&self.scope.mutants[index], state.baseline[index].status);
+            let fate = match () {
+                _ if by_old.is_detected() => "caught by the project's own tests",
+                _ if by_old == Status::Unjudged => "not judged",
+                _ if survivors.contains(&index) => "not caught",
+                _ => "missed by the project's own tests, and caught by a new one",
+            };
+            json!({"description": defect.change, "diff": self.diff(defect), "fate": fate})
+        };
+        let earlier = Vec::from_iter((state.first_defect()..state.ids.len()).map(earlier));
+        let prompt = |batch: &&[&Item]| {
+            let is_partial = batches.len() > 1 || self.scope.is_narrowed;
+            let task = json!({
+                "functions": Vec::from_iter(batch.iter().filter(|_| is_partial).map(|item| &item.name)),
+                "focus": self.focus(batch),
+                "concern": concern,
+                "earlier": earlier,
+                "dropped": state.dropped_defects,
+            });
+            self.prompt(RoleName::Adversary, "adversary.md", task)
+        };
+        batches.iter().map(prompt).collect()
+    }
+
+    fn diff(&self, mutant: &Mutant) -> String {
+        let diff = dedent(&mutant.diff(&self.scope.source.text));
+        match mutant.operator {
+            Operator::Result => format!("-(the whole body)\n+{}", mutant.replacement),
+            Operator::Defect => text::clip(&diff, 4000),
+            _ => text::clip(&diff, 1200),
+        }
+    }
+
+    /// The Critic gets the names of earlier tests and what became of them, and none of their code or reasoning.
     pub fn critic(&self, state: &State, survivors: &[usize], witnesses: bool) -> Result<Vec<Prompt>> {
         let cuts = state.rounds.iter().filter(|round| round.status == RoundStatus::Truncated).count();
         let size = (SURVIVORS_PER_BATCH >> cuts.min(3)).max(1);
@@ -207,33 +180,55 @@ impl<'a> Prompts<'a> {
             })
             .flat_map(|group| group.chunks(size))
             .collect();
+        let statuses = Vec::from_iter((0..state.ids.len()).map(|index| state.status(index)));
         let describe = |index: &usize| {
             let mutant = mutant(index);
-            let diff = match mutant.operator {
-                Operator::Result => format!("-(the whole body)\n+{}", mutant.replacement),
-                _ => text::clip(&dedent(&mutant.diff(&self.scope.source.text)), 1200),
-            };
-            let unreached =
-                state.baseline[*index].status == Status::Unreached && state.kept().next().is_none();
-            let witness = searched.and_then(|searched| searched.witnesses.get(&mutant.id));
-            json!({"witness": witness, "resisted": resisted(index), "id": mutant.id.short(), "line": mutant.line, "change": mutant.change, "diff": diff, "unreached": unreached, "doubted": state.opinions.contains_key(&mutant.id)})
+            json!({
+                "id": mutant.id.short(),
+                "line": mutant.line,
+                "change": mutant.change,
+                "diff": self.diff(mutant),
+                "unreached": statuses[*index] == Status::Unreached,
+                "lacks": gap::of(&self.scope.mutants, &statuses, *index),
+                "witness": searched.and_then(|searched| searched.witnesses.get(&mutant.id)),
+                "resisted": resisted(index),
+                "doubted": state.opinions.contains_key(&mutant.id),
+            })
         };
+        let is_refused = |test: &&TestRecord| {
+            matches!(test.outcome, Outcome::Forbidden | Outcome::Flaky | Outcome::Uncompilable)
+        };
+        let refusal = |test: &TestRecord| {
+            format!(
+                "{}: {}",
+                test.candidate.name(),
+                text::one_line(test.reason.as_deref().unwrap_or_default(), 200)
+            )
+        };
+        let by_model = state.tests.iter().filter(|test| test.oracle == Oracle::Stated);
+        let refused = Vec::from_iter(by_model.filter(is_refused).rev().take(EARLIER_TESTS).map(refusal));
+        let ways_in = WaysIn::new(self.scope, &self.place, state);
         let kept: Vec<_> = state.kept().map(|test| test.name()).collect();
         let failed: Vec<_> = state
             .bugs
             .iter()
             .rev()
-            .take(12)
+            .take(EARLIER_TESTS)
             .map(|bug| format!("{}: {}", bug.test, text::one_line(&bug.message, 300)))
             .collect();
         let prompt = |batch: &[&[usize]]| {
             let functions: Vec<_> = batch.iter().map(|group| json!({"name": mutant(&group[0]).item.name, "survivors": group.iter().map(describe).collect::<Vec<_>>()})).collect();
-            let focus = self.focus(&distinct_items(batch.iter().map(|group| mutant(&group[0]))));
-            self.prompt(
-                RoleName::Critic,
-                "critic.md",
-                json!({"functions": functions, "focus": focus, "kept": kept, "failed": failed, "searched": searched.is_some_and(|searched| !searched.witnesses.is_empty())}),
-            )
+            let items = distinct_items(batch.iter().map(|group| mutant(&group[0])));
+            let task = json!({
+                "functions": functions,
+                "focus": self.focus(&items),
+                "ways_in": ways_in.to(&items),
+                "kept": kept,
+                "failed": failed,
+                "refused": refused,
+                "searched": searched.is_some_and(|searched| !searched.witnesses.is_empty()),
+            });
+            self.prompt(RoleName::Critic, "critic.md", task)
         };
         batches(&by_function, size, |group| group.len()).into_iter().map(prompt).collect()
     }
@@ -284,11 +279,11 @@ fn distinct_items<'m>(mutants: impl Iterator<Item = &'m Mutant>) -> Vec<&'m Item
 /// A diff without its heading and the indentation that all its lines share.
 fn dedent(diff: &str) -> String {
     let lines = || diff.lines().skip(1).filter(|line| !line[1..].trim().is_empty());
-    let margin = lines()
-        .map(|line| line[1..].len() - line[1..].trim_start_matches([' ', '\t']).len())
-        .min()
-        .unwrap_or(0);
-    lines().flat_map(|line| [&line[..1], &line[1 + margin..], "\n"]).collect()
+    let code = lines().filter(|line| !line.starts_with('@')).map(|line| &line[1..]);
+    let margin = code.map(|line| line.len() - line.trim_start_matches([' ', '\t']).len()).min().unwrap_or(0);
+    let parts = lines()
+        .map(|line| if line.starts_with('@') { ["@@", ""] } else { [&line[..1], &line[1 + margin..]] });
+    parts.flat_map(|[sign, code]| [sign, code, "\n"]).collect()
 }
 
 /// Runs of items in order, each at most `limit` heavy unless one item alone is.
@@ -308,11 +303,6 @@ fn batches<T>(items: &[T], limit: usize, weight: impl Fn(&T) -> usize) -> Vec<&[
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn text_cannot_end_its_fence() {
-        assert_eq!(fenced("/// ```\n````", None), "`````rust\n/// ```\n````\n`````");
-    }
 
     #[test]
     fn batches_keep_the_order_and_the_limit() {

@@ -1,0 +1,150 @@
+//! The Adversary's round: ask for defects, drop those that are unfit, and have the existing suite judge the rest.
+
+mod proposal;
+mod screen;
+mod trap;
+
+use anyhow::Result;
+use proposal::Proposal;
+
+use super::generate::model::ask_batches;
+use super::generate::prompt::Prompts;
+use super::rounds::{Pause, receipt_line};
+use super::{Hardening, State};
+use crate::judge::{self, Options, Status, Verdict};
+use crate::llm::{Client, Stop};
+use crate::mutate::{Defect, Module, Mutant, MutantSet};
+use crate::runner::Testbed;
+use crate::store::{DroppedDefect, Ending, RoleName, Round, RoundStatus, Waiting};
+use crate::text;
+
+/// Of one reply. Each defect can cost a build, and a place in the Critic's prompt.
+const MAX_DEFECTS: usize = 20;
+
+pub struct Adversary<'a> {
+    /// Its module has the defects of earlier rounds.
+    pub run: Hardening<'a>,
+    pub client: &'a Client<'a>,
+    pub prompts: Prompts<'a>,
+}
+
+enum Played {
+    Judged(RoundStatus),
+    Waiting(Vec<Waiting>),
+    OverBudget,
+}
+
+/// A defect that has passed the screen.
+struct Fit {
+    proposal: Proposal,
+    defect: Defect,
+    mutant: Mutant,
+}
+
+impl Adversary<'_> {
+    /// Returns None if the other rounds can go on.
+    pub fn play(&self, testbed: &mut Testbed, state: &mut State, round: u32) -> Result<Option<Pause>> {
+        let (before, known, dropped) =
+            (state.survivor_ids(), state.defects.len(), state.dropped_defects.len());
+        let (status, stop) = match self.add_defects(testbed, state, round) {
+            Ok(Played::Judged(status)) => (status, Ok(None)),
+            Ok(Played::Waiting(files)) => return Ok(Some(Pause::Waiting(files))),
+            Ok(Played::OverBudget) if self.client.calls().len() == state.calls_on_receipt() => {
+                return Ok(Some(Pause::Ended(Ending::Budget)));
+            }
+            Ok(Played::OverBudget) => (RoundStatus::Aborted, Ok(Some(Pause::Ended(Ending::Budget)))),
+            Err(error) => (RoundStatus::Aborted, Err(error)),
+        };
+        let defects = Vec::from_iter(state.defects[known..].iter().map(|defect| defect.id.clone()));
+        if status != RoundStatus::Aborted {
+            testbed.progress.note(&format!(
+                "round {round} (adversary): {}, of which the existing tests miss {}; {} dropped",
+                text::count(defects.len(), "defect"),
+                state.untried.len(),
+                state.dropped_defects.len() - dropped
+            ));
+        }
+        let (settings, calls) = (self.run.settings, self.client.calls());
+        let line = receipt_line(settings, state, &calls, RoleName::Adversary, round, status, before);
+        state.rounds.push(Round { defects, ..line });
+        state.save(settings, self.run.folder)?;
+        stop
+    }
+
+    fn module(&self) -> &Module {
+        &self.run.set.modules[self.run.module]
+    }
+
+    /// The state changes only if the round comes to its end.
+    fn add_defects(&self, testbed: &mut Testbed, state: &mut State, round: u32) -> Result<Played> {
+        let prompts = self.prompts.adversary(state, self.run.settings.concern.as_deref())?;
+        let replies = ask_batches(self.client, RoleName::Adversary, round, prompts)?;
+        if !replies.waiting.is_empty() {
+            return Ok(Played::Waiting(replies.waiting));
+        } else if replies.is_over_budget {
+            return Ok(Played::OverBudget);
+        }
+
+        let (mut fit, mut dropped, mut is_cut) = (Vec::<Fit>::new(), Vec::new(), false);
+        for (text, stop) in replies.texts.iter().filter(|(_, stop)| *stop != Some(Stop::Refused)) {
+            let proposals = Proposal::all_in(text, *stop);
+            is_cut |= *stop == Some(Stop::Truncated) || proposals.iter().any(|proposal| proposal.is_cut);
+            for (number, proposal) in proposals.into_iter().enumerate() {
+                let screened = match number {
+                    ..MAX_DEFECTS => {
+                        screen::admit(self.module(), fit.iter().map(|it| &it.mutant), &proposal)?
+                    }
+                    _ => Err(format!("a reply may hold {MAX_DEFECTS} defects")),
+                };
+                match screened {
+                    Ok((defect, mutant)) => fit.push(Fit { proposal, defect, mutant }),
+                    Err(reason) => dropped.push((proposal, reason)),
+                }
+            }
+        }
+
+        let (known, excluded) = (state.defects.len(), testbed.exclusions.0.len());
+        let verdicts = self.judge(testbed, state, &fit)?;
+        for (Fit { proposal, defect, .. }, verdict) in fit.into_iter().zip(verdicts) {
+            let why = verdict.reason.clone().unwrap_or_default();
+            match verdict.status {
+                Status::Unviable => dropped.push((proposal, format!("it breaks the build: {why}"))),
+                Status::Skipped => dropped.push((proposal, format!("its code is not compiled: {why}"))),
+                status => {
+                    let place = state.add_defect(defect, verdict);
+                    state.untried.extend(status.is_survivor().then_some(place));
+                }
+            }
+        }
+        state.excluded.extend_from_slice(&testbed.exclusions.0[excluded..]);
+        state.excluded_later.extend_from_slice(&testbed.exclusions.0[excluded..]);
+        // A round that was cut short cannot be played again from a state with other mutants.
+        state.before_cut = None;
+        let status = match () {
+            _ if is_cut => RoundStatus::Truncated,
+            _ if state.defects.len() > known => RoundStatus::Ok,
+            _ if dropped.is_empty() => RoundStatus::Refused,
+            _ => RoundStatus::Rejected,
+        };
+        state.dropped_defects.extend(dropped.into_iter().map(|(proposal, reason)| DroppedDefect {
+            file: self.module().source.path.clone(),
+            round,
+            description: proposal.description,
+            diff: text::clip(&proposal.diff, 4000),
+            reason,
+        }));
+        Ok(Played::Judged(status))
+    }
+
+    /// In one build where they can be switched, like any other mutants.
+    fn judge(&self, testbed: &mut Testbed, state: &State, fit: &[Fit]) -> Result<Vec<Verdict>> {
+        if fit.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mutants = fit.iter().map(|it| it.mutant.clone()).collect();
+        let module = Module { mutants, is_narrowed: true, ..self.module().clone() };
+        let set = &MutantSet::new(self.run.set.workspace.clone(), self.run.set.suite.clone(), vec![module]);
+        let options = Options { engine: state.engine, jobs: 1, is_fresh: true, wants_tallies: false };
+        judge::score_once(testbed, set, options)?.of_module(set, 0)
+    }
+}
