@@ -23,7 +23,7 @@ pub struct WayIn {
     /// With its helpers. None for one that is at the place, and so in the prompt already.
     code: Option<String>,
     /// The functions that it enters.
-    enters: Vec<String>,
+    enters: BTreeSet<String>,
     /// To those that no test can call, each from a function that one can.
     calls: Vec<Vec<String>>,
     /// The code of those on the way that lie in other files.
@@ -118,14 +118,16 @@ impl<'a> WaysIn<'a> {
         let is_same = |old: &Piece| old.kind == PieceKind::Test && old.name == test.name;
         let is_at_place = test.file == self.place.path && self.place.existing.iter().any(is_same);
         let helpers = callers.keys().map(|at| &all[*at]).filter(|it| it.is_for_tests && it.file == test.file);
+        let names =
+            |chain: &Vec<&Function>| Vec::from_iter(chain.iter().map(|function| function.full_name()));
+        let calls: BTreeSet<_> = chains.iter().map(names).collect();
+        let is_longest =
+            |chain: &&Vec<String>| calls.iter().all(|other| other == *chain || !other.starts_with(chain));
         (!is_at_place || !chains.is_empty()).then(|| WayIn {
             test: test.name.clone(),
             code: (!is_at_place).then(|| listing([test].into_iter().chain(helpers))),
             enters: items.iter().map(|item| item.name.clone()).collect(),
-            calls: chains
-                .iter()
-                .map(|chain| chain.iter().map(|function| function.full_name()).collect())
-                .collect(),
+            calls: calls.iter().filter(is_longest).cloned().collect(),
             between,
         })
     }
