@@ -13,7 +13,7 @@ use super::related::Related;
 use crate::build::Targets;
 use crate::error::{refuse, usage};
 use crate::mutate::Module;
-use crate::project::source::{Source, attrs, span};
+use crate::project::source::{Source, attrs, bare_span, span};
 use crate::project::{Access, Workspace, folder, has_harness, is_library};
 use crate::text;
 
@@ -97,16 +97,34 @@ pub fn options(scope: &Module, choice: &Choice) -> Result<Vec<Place>> {
     Ok(places)
 }
 
-/// How many of the first [`options`] to pass over, since a test there could not give some function other arguments.
+/// How many of the first [`options`] to pass over, since a test there could not give some function other arguments,
+/// or could not even make the type that the module is about.
 pub fn too_far_out(scope: &Module, choice: &Choice, places: &[Place]) -> usize {
     let inside = places.iter().position(|place| place.access != Access::Outside);
     let is_needed = |count: &usize| {
         *count > 0 && *choice == Choice::Auto && {
             let others: Vec<_> = scope.siblings().filter_map(|file| read(scope, &file.file)).collect();
-            fixed_arguments::has_such_function(&scope.source, &Vec::from_iter(&others))
+            is_an_internal_type(&scope.source)
+                || fixed_arguments::has_such_function(&scope.source, &Vec::from_iter(&others))
         }
     };
     inside.filter(is_needed).unwrap_or(0)
+}
+
+/// The file has nothing public, and a type with a constructor and methods for the rest of its crate.
+fn is_an_internal_type(source: &Source) -> bool {
+    let is_public = |item: &Item| source.text[bare_span(item)].starts_with("pub ");
+    let is_for_the_crate = |item: &Item| {
+        let Item::Impl(block @ syn::ItemImpl { trait_: None, .. }) = item else { return false };
+        let offered = block.items.iter().filter_map(|member| match member {
+            syn::ImplItem::Fn(method) if method.vis != syn::Visibility::Inherited => {
+                Some(method.sig.receiver().is_some())
+            }
+            _ => None,
+        });
+        offered.collect::<BTreeSet<_>>() == BTreeSet::from([false, true])
+    };
+    !source.production_items().any(is_public) && source.production_items().any(is_for_the_crate)
 }
 
 fn is_test_child(file: &crate::project::ModuleFile, scope: &Module) -> bool {
@@ -389,5 +407,20 @@ impl Place {
             _ => vec![Piece::import(&format!("{}::*", self.module_path(scope)))],
         };
         imports.into_iter().filter(|import| !self.existing.contains(import)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_that_only_its_crate_can_make_is_tested_beside_it() {
+        let db =
+            "pub(crate) struct Db;\nimpl Db { pub(crate) fn new() -> Db { Db } pub(crate) fn get(&self) {} }";
+        let is_internal = |code: String| is_an_internal_type(&Source::parse("", code).unwrap());
+        assert!(is_internal(db.to_owned()));
+        assert!(!is_internal(db.replace("pub(crate) struct", "pub struct")));
+        assert!(!is_internal(db.replace("pub(crate) fn new", "fn new")));
     }
 }

@@ -88,7 +88,8 @@ impl Function {
             }
             None => has(name) || after_a_path().any(|module| module.starts_with(char::is_lowercase)),
         };
-        is_named && (self.is_for_tests || !other.is_for_tests)
+        let is_in_sight = other.reach != Reach::Private || self.file == other.file || self.is_for_tests;
+        is_named && is_in_sight && (self.is_for_tests || !other.is_for_tests)
     }
 }
 
@@ -130,7 +131,7 @@ impl Functions<'_> {
             owner: self.owner.clone(),
             file: self.source.path.clone(),
             at: span(&signature.ident).start,
-            code: Vec::from_iter(code.lines().filter(|line| !line.starts_with("///"))).join("\n"),
+            code: Vec::from_iter(code.lines().filter(|line| !line.trim_start().starts_with("//"))).join("\n"),
             words: words_of(body.to_token_stream()),
             reach: self.reach.unwrap_or(Reach::of(own)),
             is_for_tests: self.is_for_tests || attrs::is_test_code(attrs),
