@@ -1,6 +1,6 @@
 //! The experiment of `experiments/adversary-real-bugs.md`: the loop with an Adversary, and without.
 //!
-//! Its runs wait for replies, so their folders stay, and each call takes them as far as they can go.
+//! Its runs wait for replies, so their folders stay in the temporary folder, and each call takes them as far as they can go.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ pub fn table(pairs: &[Pair]) -> Result<()> {
     );
     println!("|---|---|---|---|---|---|---|---|---|");
     for pair in pairs {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("real_bugs/adversary").join(pair.id());
+        let folder = std::env::temp_dir().join("crucible-adversary").join(pair.id());
         for (arm, flags) in ARMS {
             let bench = Bench::in_folder(folder.join(arm))?;
             let flags = Vec::from_iter(FLAGS.split(' ').chain(flags.split_whitespace()));
