@@ -8,7 +8,7 @@ const MAX_BYTES: usize = 1000;
 
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     let ways = [
-        r"^\W*([\w.-]+:? ){0,2}?\w*(error|exception|fatal)\W? ?([:(\[{]|\d{3}\b|$)",
+        r"^\W*([\w.-]+:? ){0,2}?[\w.]*(error|exception|fatal)\W? ?([:(\[{]|\d{3}\b|$)",
         r"^\[(error|fatal)\]",
         r"^\W*(http\S* )?[45]\d\d\W+\w",
         r"^\W*(an? )?(\w+ )?error (has )?occurred|^\W*(sorry, )?something went wrong|^traceback \(",

@@ -73,7 +73,13 @@ pub fn steps<'p>(
 ) -> Vec<Step> {
     let helpers = helpers.into_iter().filter(|piece| piece.kind == PieceKind::Helper);
     let helpers = helpers.filter_map(|piece| Some((piece.name.clone(), syn::parse_str(&piece.code).ok()?)));
-    let mut reader = Reader { functions, helpers: &helpers.collect(), variables: BTreeMap::new(), depth: 0 };
+    let mut reader = Reader {
+        functions,
+        helpers: &helpers.collect(),
+        variables: BTreeMap::new(),
+        lent: BTreeMap::new(),
+        depth: 0,
+    };
     let body = syn::parse_str::<syn::ItemFn>(&test.code).map(|test| test.block.stmts).unwrap_or_default();
     let steps_of = |statement| {
         Vec::from_iter(
@@ -132,6 +138,8 @@ struct Reader<'a> {
     functions: &'a Functions,
     helpers: &'a BTreeMap<String, syn::ItemFn>,
     variables: BTreeMap<String, Value>,
+    /// The text of the call that each variable was lent to as `&mut`. Its result may go on changing the variable.
+    lent: BTreeMap<String, String>,
     depth: usize,
 }
 
@@ -156,7 +164,17 @@ impl Reader<'_> {
             }
             Stmt::Item(_) => return Vec::new(),
         };
+        let uses = |call: &String| value.pins.is_empty() && value.text != *call && value.text.contains(call);
+        for (variable, _) in self.lent.clone().into_iter().filter(|(_, call)| uses(call)) {
+            let before = self.variables.remove(&variable).unwrap_or_default();
+            self.change(variable, "then", [before, value.clone()]);
+        }
         vec![value.step(span(statement))]
+    }
+
+    /// From here on the variable stands for the outcome of `causes`.
+    fn change(&mut self, variable: String, how: &str, causes: impl IntoIterator<Item = Value>) {
+        self.variables.insert(variable, Value::of(how, causes).called());
     }
 
     fn table(&mut self, repeat: &syn::ExprForLoop) -> Vec<Step> {
@@ -280,9 +298,11 @@ impl Reader<'_> {
                 _ => Some(input).filter(|_| at == 0 && changes_receiver),
             };
             if let Some(Expr::Path(variable)) = changed {
-                let after =
-                    Value { outermost: Vec::new(), ..Value::of(&format!("after {at}"), [value.clone()]) };
-                self.variables.insert(last_name(&variable.path), after.called());
+                let variable = last_name(&variable.path);
+                self.lent.extend(
+                    matches!(input, Expr::Reference(_)).then(|| (variable.clone(), value.text.clone())),
+                );
+                self.change(variable, &format!("after {at}"), [value.clone()]);
             }
         }
         value
@@ -290,7 +310,8 @@ impl Reader<'_> {
 
     /// A helper stands for its result or, if that holds no call, for all that it does.
     fn inside(&self, helper: &syn::ItemFn, inputs: &[Value]) -> Value {
-        let mut inner = Reader { variables: BTreeMap::new(), depth: self.depth + 1, ..*self };
+        let mut inner =
+            Reader { variables: BTreeMap::new(), lent: BTreeMap::new(), depth: self.depth + 1, ..*self };
         for (parameter, input) in helper.sig.inputs.iter().zip(inputs) {
             if let syn::FnArg::Typed(parameter) = parameter {
                 inner.bind(&parameter.pat, input);
@@ -325,13 +346,17 @@ impl Reader<'_> {
             "assert" | "matches" | "assert_matches" => 1,
             _ => {
                 let inputs = Vec::from_iter(args.iter().map(|arg| self.value(arg)));
-                return Value::of(
+                let value = Value::of(
                     &format!(
                         "{name}!{}",
                         if inputs.is_empty() { call.tokens.to_string() } else { String::new() }
                     ),
                     inputs,
                 );
+                if let (true, Some(Expr::Path(writer))) = (name.starts_with("write"), args.first()) {
+                    self.change(last_name(&writer.path), "after 0", [value.clone()]);
+                }
+                return value;
             }
         };
         let sides: Vec<_> = args.iter().take(sides).map(|side| self.value(side)).collect();
@@ -361,7 +386,7 @@ pub mod tests {
     use super::*;
 
     pub fn functions() -> Functions {
-        let code = "fn fee(n: u8) {} impl FromStr for Code { fn from_str() {} } \
+        let code = "fn fee(n: u8) {} fn wrap(out: &mut String) {} impl FromStr for Code { fn from_str() {} } \
             impl Box { fn new() {} fn put(&mut self) {} fn len(&self) {} }";
         Functions::of([&Source::parse("", code.to_owned()).unwrap()])
     }
@@ -402,6 +427,20 @@ pub mod tests {
         assert_eq!(last("b.put(1);"), last("b.len(); b.put(1);"));
         assert_ne!(last("b.put(1);"), last("b.put(2);"));
         assert_ne!(last("b.put(1);"), last(""));
+    }
+
+    #[test]
+    fn a_lent_buffer_holds_all_that_was_done_through_the_borrower() {
+        let last = |steps: &str| {
+            subjects(&format!("let mut out = String::new(); {steps} assert_eq!(out, \"\");")).pop()
+        };
+        for steps in
+            ["wrap(&mut out).write_str(INPUT).unwrap();", "let mut w = wrap(&mut out); write!(w, INPUT);"]
+        {
+            let [a, b] = ["\"a\"", "\"b\""].map(|input| steps.replace("INPUT", input));
+            assert_ne!(last(&a), last(&b), "{steps}");
+            assert_eq!(last(&a), last(&format!("{a} let unrelated = fee(1);")));
+        }
     }
 
     #[test]

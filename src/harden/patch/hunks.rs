@@ -88,7 +88,7 @@ impl Diff {
         self.hunks.iter().filter_map(text).collect()
     }
 
-    /// Where a hunk fits twice, the function that it or `hint` names decides, and then its line number.
+    /// Where a hunk fits twice, the function that it or `hint` names decides, then its indentation and then its line number.
     pub fn apply(&self, text: &str, hint: &str) -> Result<String, String> {
         let (file, mut edits) = (File::of(text), Vec::<(Span, String)>::new());
         for hunk in &self.hunks {
@@ -179,6 +179,10 @@ fn is_code(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with("//")
 }
 
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
 fn squeezed(line: &str) -> String {
     line.trim_start_matches('\u{feff}').split_whitespace().collect()
 }
@@ -190,6 +194,7 @@ struct Line<'t> {
     number: usize,
     /// With its newline.
     span: Span,
+    indent: usize,
     squeezed: String,
     /// The last that began at it or above.
     function: &'t str,
@@ -207,7 +212,13 @@ impl<'t> File<'t> {
             end += line.len();
             if is_code(line) {
                 function = words(line).skip_while(|word| *word != "fn").nth(1).unwrap_or(function);
-                lines.push(Line { number, span: end - line.len()..end, squeezed: squeezed(line), function });
+                lines.push(Line {
+                    number,
+                    span: end - line.len()..end,
+                    indent: indent(line),
+                    squeezed: squeezed(line),
+                    function,
+                });
             }
         }
         Self(lines)
@@ -223,7 +234,8 @@ impl<'t> File<'t> {
             let is_named = |text| words(text).any(|word| word == first.function || word == last.function);
             let next = after.map(|after| Reverse(first.span.start.wrapping_sub(after)));
             let near = hunk.line.map(|line| Reverse(first.number.abs_diff(line)));
-            (is_named(&hunk.heading), is_named(hint), near, next)
+            let is_as_indented = lines.iter().map(|line| line.indent).eq(hunk.old().map(indent));
+            (is_named(&hunk.heading), is_named(hint), is_as_indented, near, next)
         };
         let mut ranked = Vec::from_iter(fits.map(|lines| (rank(lines), lines)));
         ranked.sort_by_key(|(rank, _)| Reverse(*rank));
@@ -284,6 +296,12 @@ mod tests {
         assert_eq!(apply("@@ -1,1 +1,0 @@\n-    check(a);", "`second` forgets to check"), second);
         assert_eq!(apply("@@ -7,1 +7,0 @@\n-    check(a);", ""), second);
         assert_eq!(apply("-    check(a);", ""), Err("`check(a);` fits in several places".to_owned()));
+    }
+
+    #[test]
+    fn indentation_tells_two_places_of_one_function_apart() {
+        let file = "fn f() {\n    g();\n    loop {\n        g();\n    }\n}\n";
+        assert_eq!(Diff::parse("-        g();").apply(file, "f"), Ok(file.replace("        g();\n", "")));
     }
 
     #[test]
