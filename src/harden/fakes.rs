@@ -111,6 +111,7 @@ impl FakeRun {
         let rounds = Rounds {
             bench: &bench,
             settings,
+            limits: settings.limits,
             folder,
             client: &client,
             model,

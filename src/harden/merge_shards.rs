@@ -117,7 +117,11 @@ fn admit_again(bench: &Workbench, shards: &[State], state: &mut State) -> Result
 
     let thrown_out =
         shards.iter().flat_map(|shard| &shard.tests).filter(|test| seen.insert(listing([&test.candidate])));
-    state.tests.extend(thrown_out.map(|test| TestRecord { detects: BTreeMap::new(), ..test.clone() }));
+    state.tests.extend(thrown_out.map(|test| TestRecord {
+        detects: BTreeMap::new(),
+        is_valid: false,
+        ..test.clone()
+    }));
     select(state, &bench.settled);
     Ok(())
 }

@@ -37,6 +37,7 @@ use patch::place::Place;
 use result::Conclusion;
 pub use result::{broke_off, test_report};
 pub use rounds::held_out::HoldOut;
+use rounds::order::Limits;
 use rounds::{Pause, Rounds};
 pub use settings::Settings;
 pub use state::{FILE as STATE_FILE, Saved, State};
@@ -83,7 +84,11 @@ impl<'a> Hardening<'a> {
                 let prompts = Prompts::new(&set.modules[self.module], &place, settings)?;
                 let pause = Adversary { run, client: &client, prompts }.play(testbed, &mut state, round);
                 (set, widths) = self.with_defects(&state)?;
-                pause.transpose().map(|pause| conclusion.take(pause)).transpose()?;
+                match pause.transpose() {
+                    Some(Ok(Pause::Ended(Ending::Budget))) => conclusion.is_adversary_over_budget = true,
+                    Some(pause) => conclusion.take(pause)?,
+                    None => {}
+                }
             }
         };
         if let Err(error) = play() {
@@ -123,6 +128,10 @@ impl<'a> Hardening<'a> {
         let rounds = Rounds {
             bench: &bench,
             settings,
+            limits: match conclusion.is_adversary_over_budget {
+                true => Limits { adversary_rounds: 0, ..settings.limits },
+                false => settings.limits,
+            },
             folder,
             client,
             model: &model,

@@ -27,16 +27,27 @@ pub struct Conclusion {
     /// Whether the patch could be written, if there is one.
     pub patch: Option<anyhow::Result<()>>,
     pub confirmed: Vec<MutantId>,
+    /// The rounds that write tests go on, since they may cost nothing.
+    pub is_adversary_over_budget: bool,
 }
 
 impl Conclusion {
     pub fn new(ending: Ending) -> Self {
-        Self { ending, error: None, waiting: Vec::new(), is_proven: true, patch: None, confirmed: Vec::new() }
+        Self {
+            ending,
+            error: None,
+            waiting: Vec::new(),
+            is_proven: true,
+            patch: None,
+            confirmed: Vec::new(),
+            is_adversary_over_budget: false,
+        }
     }
 
     /// Takes note of why the rounds stopped. A provider that fails does not cost what was earned before.
     pub fn take(&mut self, pause: anyhow::Result<Pause>) -> anyhow::Result<()> {
         match pause {
+            Ok(Pause::Ended(_)) if self.is_adversary_over_budget => self.ending = Ending::Budget,
             Ok(Pause::Ended(ending)) => self.ending = ending,
             Ok(Pause::Waiting(waiting)) => (self.ending, self.waiting) = (Ending::Waiting, waiting),
             Ok(Pause::Adversary(_)) => {}
@@ -82,7 +93,7 @@ pub fn of_rounds(
         }),
         ..scored
     };
-    with_new_tests(before.without_kills_by(&state.excluded_later), run, place, state, conclusion)
+    with_new_tests(before, run, place, state, conclusion)
 }
 
 /// `before` is the module's result with no new test.
@@ -93,7 +104,7 @@ pub fn with_new_tests(
     state: &State,
     conclusion: Conclusion,
 ) -> Report {
-    let Conclusion { ending, error, waiting, is_proven, patch, confirmed } = conclusion;
+    let Conclusion { ending, error, waiting, is_proven, patch, confirmed, .. } = conclusion;
     let (folder, module) = (run.folder, &run.set.modules[run.module]);
     let credited = || state.kept_records().filter(|_| is_proven);
     let fixes = state.candidate_fixes();

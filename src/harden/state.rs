@@ -47,12 +47,9 @@ pub struct State {
     pub defects: Vec<Defect>,
     #[serde(default)]
     pub dropped_defects: Vec<DroppedDefect>,
-    /// The defects that the new tests of earlier rounds have yet to meet.
+    /// The survivors that the new tests of earlier rounds have yet to meet.
     #[serde(default)]
     pub untried: BTreeSet<usize>,
-    /// The existing tests that were first caught out while defects were judged.
-    #[serde(default)]
-    pub excluded_later: Vec<Excluded>,
     /// Fingerprints of the tests seen, so that none is judged twice.
     pub seen: BTreeSet<String>,
     pub rounds: Vec<Round>,
@@ -77,12 +74,16 @@ pub struct TestRecord {
     /// It passes by way of a panic of the original.
     pub panics: bool,
     pub oracle: Oracle,
+    /// It has passed admission, whether or not it kills anything.
+    #[serde(default)]
+    pub is_valid: bool,
 }
 
 impl TestRecord {
     pub fn throw_out(&mut self, outcome: Outcome, reason: String) {
         (self.outcome, self.reason) = (outcome, Some(reason));
         self.detects.clear();
+        self.is_valid = false;
     }
 }
 
@@ -195,6 +196,18 @@ impl State {
         self.ids.len() - 1
     }
 
+    /// An existing test that was caught out after the mutants were judged loses its kills, which are then attacked.
+    pub fn exclude(&mut self, tests: &[Excluded]) {
+        for (index, verdict) in self.baseline.iter_mut().enumerate() {
+            let killer = verdict.killed_by.as_deref().filter(|_| verdict.status.is_detected());
+            if let Some(reason) = killer.and_then(|killer| Excluded::objection_to(killer, tests)) {
+                *verdict = Verdict::because(Status::Survived, reason);
+                self.untried.insert(index);
+            }
+        }
+        self.excluded.extend_from_slice(tests);
+    }
+
     /// Unless the search has an input that proves it wrong.
     pub fn opinion(&self, id: &MutantId) -> Option<&String> {
         self.opinions
@@ -239,6 +252,23 @@ mod tests {
     use crate::harden::patch::piece::Piece;
 
     #[test]
+    fn a_test_that_is_caught_out_late_leaves_its_kills_to_be_attacked() {
+        let killed_by =
+            |test: &str| Verdict { killed_by: Some(test.into()), ..Verdict::bare(Status::Killed) };
+        let mut state = State {
+            ids: ["a", "b"].map(|id| MutantId(id.into())).into(),
+            baseline: vec![killed_by("tests::steady"), killed_by("tests::shaky")],
+            ..State::default()
+        };
+        state.exclude(&[Excluded {
+            name: "shaky".into(),
+            cause: crate::runner::Cause::Flaky,
+            program: None,
+        }]);
+        assert_eq!((state.survivors(), &state.untried, state.excluded.len()), (vec![1], &[1].into(), 1));
+    }
+
+    #[test]
     fn a_flaky_test_gets_no_second_chance() {
         let state = |outcomes: [Outcome; 2]| {
             let record = |(name, outcome)| TestRecord {
@@ -250,6 +280,7 @@ mod tests {
                 reaches: BTreeSet::new(),
                 panics: false,
                 oracle: Oracle::Stated,
+                is_valid: false,
             };
             State { tests: ["a", "b"].into_iter().zip(outcomes).map(record).collect(), ..State::default() }
         };

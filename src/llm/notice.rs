@@ -8,15 +8,15 @@ const MAX_BYTES: usize = 1000;
 
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     let ways = [
-        r"^\W*([\w.-]+:? ){0,2}?[\w.]*(error|exception|fatal)\W? ?([:(\[{]|\d{3}\b|$)",
+        r"^[^\w`]*([\w.-]+:? ){0,2}?[\w.]*(error|exception|fatal)[^\w:]? ?(:[^:]|[(\[{]|\d{3}\b|:?$)",
         r"^\[(error|fatal)\]",
         r"^\W*(http\S* )?[45]\d\d\W+\w",
         r"^\W*(an? )?(\w+ )?error (has )?occurred|^\W*(sorry, )?something went wrong|^traceback \(",
         r"^\W*(overloaded|unauthorized|forbidden|bad gateway|too many requests|internal server error)\W*$",
         r"^\W*(the )?(service|server|model|request|connection) (is )?(\w+ )?(unavailable|overloaded|timed out|refused)",
         r"^\W*([\w-]+ ){0,3}(rate|usage|session|weekly|spend|\d+-hour) limit (is |was |has been )?(reached|exceeded)",
-        r"you(.ve| have) (hit|reached|exceeded) your|you exceeded your|credit balance is too low",
-        r"invalid api key|not logged in|please (run /login|log in|try again later)",
+        r"^\W*(\w+\W+){0,2}(you(.ve| have)? (hit|reached|exceeded) your|credit balance is too low)",
+        r"^\W*(invalid api key|not logged in)|please (run /login|log in|try again later)\W*$",
     ];
     Regex::new(&format!("(?i){}", ways.join("|"))).expect("a fixed pattern")
 });
@@ -64,6 +64,9 @@ mod tests {
         for answer in [
             "",
             "Nothing.",
+            "None: a user who is not logged in never reaches this code.",
+            "`ParseError::Eof` is returned either way.",
+            "The ParseError::Eof case is tested.",
             "Error handling is covered already, so I have no test to add.",
             "I see no input on which the rate limit would differ.",
             "No test can tell when the quota error comes first.",

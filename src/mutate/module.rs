@@ -36,6 +36,8 @@ pub struct Module {
     pub suite: Suite,
     /// A shard or a diff has left only some of the module's mutants, so none may be fit to judge.
     pub is_narrowed: bool,
+    /// The skipped mutants among those that it took away. A defect must still keep off their code.
+    pub skipped_outside: Vec<Mutant>,
 }
 
 /// What the mutants are made from, where that is not just the module's file.
@@ -127,11 +129,13 @@ impl Module {
             listed,
             suite,
             is_narrowed: false,
+            skipped_outside: Vec::new(),
         })
     }
 
-    pub fn narrow(&mut self, is_kept: impl FnMut(&Mutant) -> bool) {
-        self.mutants.retain(is_kept);
+    pub fn narrow(&mut self, mut is_kept: impl FnMut(&Mutant) -> bool) {
+        let outside = self.mutants.extract_if(.., |mutant| !is_kept(mutant));
+        self.skipped_outside.extend(outside.filter(|mutant| mutant.skip.is_some()));
         self.is_narrowed = true;
     }
 

@@ -205,12 +205,13 @@ impl<'a> Ready<'a> {
         let is_switched = plan.set.refs_in(work.number).any(|mutant| self.widths.contains_key(&mutant));
         let mut state = State {
             engine: if is_switched { Engine::Auto } else { Engine::Rebuild },
-            excluded: self.testbed.exclusions.0.clone(),
             ids: work.module.ids(),
             baseline,
             reused,
             ..State::default()
         };
+        // An earlier module's Adversary may have caught one out.
+        state.exclude(&self.testbed.exclusions.0);
         // Among several, one that gets no test is spared the builds.
         if plan.is_one_module() || !state.survivors().is_empty() || settings.adversary.is_some() {
             let proof =

@@ -31,6 +31,13 @@ pub enum Cause {
 }
 
 impl Excluded {
+    /// Why a kill by `killer` does not count, if that is one of the `excluded` tests.
+    pub fn objection_to(killer: &str, excluded: &[Self]) -> Option<String> {
+        let killer = format!("::{killer}");
+        let test = excluded.iter().find(|test| killer.ends_with(&format!("::{}", test.name)))?;
+        Some(format!("it turned out that its killer {test}"))
+    }
+
     pub fn test(test: &TestId, cause: Cause) -> Self {
         Self { name: test.to_string(), cause, program: Some(test.program.clone()) }
     }

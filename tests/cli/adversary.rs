@@ -246,6 +246,40 @@ fn shards_merge_with_their_defects_and_a_shared_one_counts_once() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_valid_test_that_killed_nothing_meets_the_next_defects() {
+    let project = Project::with_module(TILL);
+    let flags = adversary(&project, &[&defects(&[("Twice", TWICE)]), &defects(&[("Tiny", SMALL)])]);
+    let tests = format!("{KILLERS}\n#[test] fn tiny() {{ assert_eq!(fee(2), 5); }}");
+    let ran = project.harden(&flags, &[&tests]).exits(0);
+    assert_eq!(ran.column("rounds", "role"), ["adversary", "tester", "adversary"]);
+    assert_eq!(written(&ran)[1], ["Tiny", "survived", "killed"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_defect_keeps_off_skipped_code_that_lies_outside_the_shard() {
+    let skipped =
+        "// crucible: skip it erases\npub fn wipe(is_real: bool) -> bool {\n    is_real\n}\n\npub fn fee(";
+    let project = Project::with_module(&TILL.replace("pub fn fee(", skipped));
+    let reply = defects(&[
+        (
+            "Wipes",
+            &format!(
+                "{TWICE}\n@@\n pub fn wipe(is_real: bool) -> bool {{\n-    is_real\n+    is_real | true"
+            ),
+        ),
+        ("Around it", &format!("{TWICE}\n@@\n{SMALL}")),
+    ]);
+    let flags = adversary(&project, &[&reply]);
+    let ran = project
+        .run(&format!("harden --json --module fees --tester none --critic none --shard 0/3 {flags}"))
+        .exits(0);
+    assert_eq!(written(&ran), [["Around it", "survived", "survived"]], "{}", ran.json["adversary"]);
+    assert!(ran.json["adversary"]["dropped"][0]["reason"].as_str().unwrap().contains("left alone"));
+}
+
+#[test]
 fn it_is_off_unless_a_model_is_named() {
     let project = Project::with_module(TILL);
     project.run("harden --module fees --concern refunds").exits(64).says("--adversary");

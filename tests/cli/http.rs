@@ -315,6 +315,19 @@ async fn a_request_is_fitted_to_what_the_server_refuses_and_any_whole_reply_is_r
 
 #[tokio::test]
 #[ignore = "slow"]
+async fn the_search_plays_though_the_adversary_has_no_money() {
+    let (server, project) = (serve(Vec::new()).await, Project::with_module(FEES));
+    let line = format!(
+        "harden --json --module fees --adversary anthropic --adversary-url {} --budget 0.01",
+        server.uri()
+    );
+    let ran = run(project.crucible(&Vec::from_iter(line.split(' '))).env("ANTHROPIC_API_KEY", KEY)).exits(0);
+    assert_eq!((&ran.json["verdict"], ran.column("rounds", "role")), (&json!("budget"), vec!["search"]));
+    assert!(ran.json["score"].as_f64() > ran.json["baseline_score"].as_f64());
+}
+
+#[tokio::test]
+#[ignore = "slow"]
 async fn the_adversary_is_paid_from_the_same_budget() {
     let defect = "Tiny orders pay less.\n```diff\n-        5\n+        total.min(5)\n```";
     let tests = fenced(&format!("{BOUNDARY}\n#[test] fn tiny() {{ assert_eq!(fee(1), 5); }}"));

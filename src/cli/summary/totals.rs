@@ -2,7 +2,7 @@
 
 use super::{Screen, shown};
 use crate::report::words::{self, cost, ending, lineage_in_words, tally};
-use crate::store::{Ending, Oracle, Outcome, Report, RoleName, RoundStatus};
+use crate::store::{Ending, Oracle, Outcome, Report, RoleName, Round, RoundStatus};
 use crate::text::{count, one_line, percent};
 
 const PLACES_LEFT_OUT: usize = 3;
@@ -58,17 +58,16 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             ),
             (RoundStatus::Refused, "the model refused, or its reply was empty"),
         ] {
-            let rounds: Vec<_> = report
-                .rounds
-                .iter()
-                .filter(|round| round.status == status)
-                .map(|round| match round.role {
-                    RoleName::Adversary => format!("{} of the Adversary", round.round),
-                    _ => round.round.to_string(),
-                })
-                .collect();
+            let has_status = || report.rounds.iter().filter(|round| round.status == status);
+            let is_adversary = |round: &&Round| round.role == RoleName::Adversary;
+            let rounds =
+                Vec::from_iter(has_status().filter(|it| !is_adversary(it)).map(|it| it.round.to_string()));
             if !rounds.is_empty() {
                 screen.line(format!("  round {}: {what}", rounds.join(", ")));
+            }
+            let what = if status == RoundStatus::Refused { "it wrote no defect" } else { what };
+            for round in has_status().filter(is_adversary) {
+                screen.line(format!("  the Adversary's round {}: {what}", round.round));
             }
         }
         report

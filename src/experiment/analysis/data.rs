@@ -12,7 +12,7 @@ use crate::experiment::cells::Cell;
 use crate::experiment::protocol::{Among, FROZEN};
 use crate::mutate::MutantId;
 use crate::store;
-use crate::store::{Ending, Outline, Report, RoleName, Round, RoundStatus};
+use crate::store::{Ending, Outline, Report, RoleName, Round};
 
 pub type Ids = BTreeSet<MutantId>;
 
@@ -150,13 +150,9 @@ impl Observed {
         }
         // With no result, what it spent is read from its rounds, and a replayed one is free.
         if self.kills.is_none() {
-            self.rounds.retain(|round| round.round > 0);
+            self.rounds.retain(|round| round.round > 0 || round.role == RoleName::Adversary);
             self.rounds.splice(0..0, frozen.rounds.clone());
         }
-    }
-
-    pub fn rounds_with(&self, status: RoundStatus) -> usize {
-        self.rounds.iter().filter(|round| round.status == status).count()
     }
 }
 
@@ -253,6 +249,7 @@ impl Data {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::RoundStatus;
 
     #[test]
     fn a_frozen_round_that_came_to_nothing_still_counts() {
@@ -267,7 +264,11 @@ mod tests {
         let mut cell = Observed::default();
         cell.continue_from(&frozen);
         assert_eq!(
-            (cell.rounds_with(RoundStatus::Aborted), cell.earlier_rounds.len(), cell.attempts.len()),
+            (
+                cell.rounds.iter().filter(|round| round.status == RoundStatus::Aborted).count(),
+                cell.earlier_rounds.len(),
+                cell.attempts.len()
+            ),
             (1, 1, 2)
         );
     }

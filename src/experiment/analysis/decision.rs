@@ -8,7 +8,7 @@ use super::statistics::FEWEST_SUBJECTS;
 use crate::experiment::protocol::{Among, Hypothesis, Measure, Missing, Protocol, Rule};
 use crate::report::words::p_value;
 use crate::store::RoundStatus::{Refused, Rejected, Truncated};
-use crate::store::{Ending, RoundStatus};
+use crate::store::{Ending, RoleName, Round, RoundStatus};
 use crate::text::count;
 
 const TROUBLES: [RoundStatus; 3] = [Truncated, Refused, Rejected];
@@ -62,7 +62,7 @@ pub fn decide(hypothesis: &Hypothesis, rule: Rule, protocol: &Protocol, data: &D
             Rule::Bootstrap { .. } => format!("fewer than {FEWEST_SUBJECTS} subjects give a value"),
         })
     } else if let Some((troubled, _)) = sides.into_iter().find(is_explained_by) {
-        let rounds = data.of_arm(troubled).map(|cell| cut(cell) + cell.rounds_with(Rejected)).sum();
+        let rounds = data.of_arm(troubled).map(|cell| cut(cell) + with_status(cell, Rejected)).sum();
         Some(format!(
             "{} of `{troubled}` came back truncated, refused or rejected, or found no budget, which is enough to explain the result",
             count(rounds, "round")
@@ -131,10 +131,19 @@ fn test(
     }
 }
 
+/// An Adversary's round kills nothing, so none that it loses can explain a result.
+fn rounds_for_tests(cell: &Observed) -> impl Iterator<Item = &Round> {
+    cell.rounds.iter().filter(|round| round.role != RoleName::Adversary)
+}
+
+fn with_status(cell: &Observed, status: RoundStatus) -> usize {
+    rounds_for_tests(cell).filter(|round| round.status == status).count()
+}
+
 /// The rounds that were cut short or withheld, by a server or by the budget.
 fn cut(cell: &Observed) -> usize {
-    cell.rounds_with(Truncated)
-        + cell.rounds_with(Refused)
+    with_status(cell, Truncated)
+        + with_status(cell, Refused)
         + usize::from(cell.verdict == Some(Ending::Budget))
 }
 
@@ -142,7 +151,8 @@ fn cut(cell: &Observed) -> usize {
 /// might have killed anything. Whole but invalid replies are the model's own doing, and count only where a cell has a larger
 /// share of them than its partner: it is granted what any cell killed on that subject.
 fn with_benefit(data: &Data, arm: &str, other: Option<&str>, among: Among) -> Data {
-    let rejected = |cell: &Observed| cell.rounds_with(Rejected) as f64 / cell.rounds.len().max(1) as f64;
+    let rejected =
+        |cell: &Observed| with_status(cell, Rejected) as f64 / rounds_for_tests(cell).count().max(1) as f64;
     changed(data, |cell| {
         let (kills, partner) = (
             cell.kills.as_ref().filter(|_| cell.arm == arm)?,
@@ -162,7 +172,7 @@ fn with_benefit(data: &Data, arm: &str, other: Option<&str>, among: Among) -> Da
 fn without_easy_kills(data: &Data) -> Data {
     changed(data, |cell| {
         let was_troubled =
-            cell.rounds.iter().any(|round| round.round == 0 && TROUBLES.contains(&round.status));
+            rounds_for_tests(cell).any(|round| round.round == 0 && TROUBLES.contains(&round.status));
         cell.kills.as_ref().filter(|_| was_troubled).map(|kills| &kills.killed - &kills.after_first_round)
     })
 }
@@ -238,6 +248,14 @@ mod tests {
             let open = decided(MCNEMAR, "drop_pair", cells, |cell| cell.verdict = None);
             assert_eq!(outcome(open), Err(format!("{words} not been run to the end")));
         }
+    }
+
+    #[test]
+    fn an_adversary_with_no_more_defects_withholds_no_result() {
+        let decision = decided(MCNEMAR, "withhold", &["s x a", "s y a"], |cell| {
+            cell.rounds = vec![Round { role: RoleName::Adversary, ..round(1, Refused, "") }];
+        });
+        assert_eq!(outcome(decision), Ok(false));
     }
 
     #[test]

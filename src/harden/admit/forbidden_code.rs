@@ -55,7 +55,8 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
     };
 
     // tokio's paused clock moves only when the test lets it.
-    let is_paused = (has("start_paused") || has("time :: pause"))
+    let is_paused = (has("start_paused = true") || has("time :: pause"))
+        && (has("tokio :: time :: Instant") || !imports_std_instant(module))
         && !["std :: time :: Instant", "SystemTime", "UNIX_EPOCH", "Utc", "Local"].into_iter().any(has);
     let is_allowed = |run: &str| match run {
         ":: now" | ". elapsed" if is_paused => true,
@@ -88,6 +89,11 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
 /// A field of that name reads no clock.
 fn calls_elapsed(pieces: &[&Piece]) -> bool {
     pieces.iter().any(|piece| piece.tokens().to_string().replace(' ', "").contains(".elapsed("))
+}
+
+fn imports_std_instant(module: &str) -> bool {
+    let mut imports = module.split("use std::").skip(1).filter_map(|rest| rest.split(';').next());
+    imports.any(|import| import.contains("Instant") || import.contains("time::*"))
 }
 
 fn names_the_type_instant(module: &str) -> bool {
@@ -200,6 +206,11 @@ mod tests {
             ("tokio::time::Instant", "#[tokio::test(start_paused = true)] fn t() { Instant::now(); }", None),
             ("tokio::time::Instant", "Instant::now();", Some(READS_CLOCK)),
             ("std::time::Instant", "time::pause(); Instant::now();", Some(READS_CLOCK)),
+            (
+                "super::*",
+                "#[tokio::test(start_paused = false)] fn t() { Instant::now(); }",
+                Some(READS_CLOCK),
+            ),
             ("super::*", "time::pause(); SystemTime::now();", Some(READS_CLOCK)),
             ("super::*", "time::pause(); UNIX_EPOCH.elapsed();", Some(READS_CLOCK)),
             ("super::*", "time::pause(); Utc::now();", Some(READS_CLOCK)),
@@ -208,6 +219,20 @@ mod tests {
         ] {
             assert_eq!(verdict(import, body), expected, "{body}");
         }
+    }
+
+    #[test]
+    fn pausing_does_not_stop_the_clock_that_the_module_imports_from_std() {
+        let verdict = |module, clock| {
+            let code = format!("fn t() {{ time::pause(); {clock}::now().elapsed(); }}");
+            let test = Piece { kind: PieceKind::Test, name: "t".into(), code };
+            objection(&Candidate { test, support: Vec::new() }, module)
+        };
+        for module in ["use std::{fmt, time::Instant};", "use std::time::*;"] {
+            assert_eq!(verdict(module, "Instant"), Some(READS_CLOCK));
+            assert_eq!(verdict(module, "tokio::time::Instant"), None);
+        }
+        assert_eq!(verdict("use tokio::time::Instant; use std::fmt; fn f(at: Instant) {}", "Instant"), None);
     }
 
     #[test]

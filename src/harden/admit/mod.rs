@@ -53,6 +53,7 @@ impl<'a> Admission<'a> {
             reaches: BTreeSet::new(),
             panics: false,
             oracle: self.oracle,
+            is_valid: false,
         });
     }
 
@@ -140,6 +141,8 @@ impl<'a> Admission<'a> {
         let earlier =
             self.state.tests.extract_if(.., |test| !test.detects.is_empty() && pins(&test.candidate));
         let earlier = Vec::from_iter(earlier);
+        let idle = self.state.tests.iter_mut().filter(|test| test.is_valid && test.detects.is_empty());
+        idle.for_each(|test| test.is_valid = !pins(&test.candidate));
         pinning.extend(earlier.iter().map(|test| test.candidate.clone()));
         for test in pinning {
             match disputes.rest_of(&test, &disputed) {
@@ -276,6 +279,7 @@ impl<'a> Admission<'a> {
                 reaches,
                 panics,
                 oracle: self.oracle,
+                is_valid: true,
             });
         }
         Ok(())

@@ -60,7 +60,7 @@ impl Adversary<'_> {
             testbed.progress.note(&format!(
                 "round {round} (adversary): {}, of which the existing tests miss {}; {} dropped",
                 text::count(defects.len(), "defect"),
-                state.untried.len(),
+                state.untried.range(state.first_defect()..).count(),
                 state.dropped_defects.len() - dropped
             ));
         }
@@ -116,8 +116,7 @@ impl Adversary<'_> {
                 }
             }
         }
-        state.excluded.extend_from_slice(&testbed.exclusions.0[excluded..]);
-        state.excluded_later.extend_from_slice(&testbed.exclusions.0[excluded..]);
+        state.exclude(&testbed.exclusions.0[excluded..]);
         // A round that was cut short cannot be played again from a state with other mutants.
         state.before_cut = None;
         let status = match () {

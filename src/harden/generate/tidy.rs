@@ -79,7 +79,11 @@ impl TestSource for TidySource<'_> {
             .tests
             .iter()
             .filter(|test| test.outcome != Outcome::Kept && !names.contains(test.candidate.name()));
-        state.tests.extend(spare.map(|test| TestRecord { detects: Default::default(), ..test.clone() }));
+        state.tests.extend(spare.map(|test| TestRecord {
+            detects: Default::default(),
+            is_valid: false,
+            ..test.clone()
+        }));
         state.seen.extend(before.seen.iter().cloned());
         Ok(Played::Judged { state: Box::new(state), status: RoundStatus::Ok })
     }

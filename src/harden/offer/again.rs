@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use quote::ToTokens;
+use quote::quote;
 use syn::visit::Visit;
 
 use super::gates::Gates;
@@ -128,14 +128,18 @@ fn pieces_of(stored: &Addition, wanted: &[&TestReport]) -> Result<(Vec<Piece>, V
     Ok((support, pieces))
 }
 
-/// Those of its functions, however deep they lie and however they are laid out.
+/// Those of its functions, however deep they lie and however they are laid out. A parameterised test's cases are part of it.
 fn bodies_in(code: &str) -> BTreeSet<String> {
     struct Bodies(BTreeSet<String>);
     impl Visit<'_> for Bodies {
         fn visit_item_fn(&mut self, function: &syn::ItemFn) {
-            self.0.insert(
-                fingerprint(&function.block.to_token_stream().to_string()).replace("super::super", "super"),
-            );
+            let syn::ItemFn { attrs, sig: syn::Signature { inputs, .. }, block, .. } = function;
+            let cases = attrs.iter().filter(|attribute| {
+                !inputs.is_empty()
+                    && !["doc", "cfg", "allow"].iter().any(|name| attribute.path().is_ident(name))
+            });
+            let code = quote!(#(#cases)* #inputs #block).to_string();
+            self.0.insert(fingerprint(&code).replace("super::super", "super"));
         }
     }
     let mut bodies = Bodies(BTreeSet::new());
@@ -165,4 +169,16 @@ fn failing_alone(bench: &Workbench, tests: &mut Vec<Candidate>) -> Result<Vec<Fa
         }
     }
     Ok(failures)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_cases_make_another_test() {
+        let test = |head: &str| bodies_in(&format!("#[rstest] {head}(#[case] n: u8) {{ assert!(f(n)); }}"));
+        assert_eq!(test("#[case(1)] fn a"), test("#[cfg(unix)] #[case( 1 )] fn b"));
+        assert_ne!(test("#[case(1)] fn a"), test("#[case(2)] fn a"));
+    }
 }

@@ -97,7 +97,7 @@ impl Piece {
             }
             Item::Impl(block) => type_name(&block.self_ty),
             Item::Macro(call) if call.ident.is_none() => {
-                statics(&call.mac).into_iter().next().unwrap_or_else(|| last_name(&call.mac.path))
+                declared_by(&call.mac).into_iter().next().unwrap_or_else(|| last_name(&call.mac.path))
             }
             other => defined_name(other).unwrap_or_default(),
         };
@@ -133,7 +133,7 @@ impl Piece {
     /// Its name, and any more that a macro such as `thread_local!` declares.
     pub fn names(&self) -> Vec<String> {
         let call = syn::parse_str::<syn::ItemMacro>(&self.code).ok().filter(|call| call.ident.is_none());
-        call.iter().flat_map(|call| statics(&call.mac)).chain([self.name.clone()]).collect()
+        call.iter().flat_map(|call| declared_by(&call.mac)).chain([self.name.clone()]).collect()
     }
 
     /// Whether it is a `mod NAME;`.
@@ -233,10 +233,14 @@ pub fn fingerprint(code: &str) -> String {
         + &String::from_iter(literals.map(|literal| literal.to_string()))
 }
 
-fn statics(call: &syn::Macro) -> Vec<String> {
+/// The statics of a macro such as `thread_local!`, or the strategy of a `prop_compose!`.
+pub fn declared_by(call: &syn::Macro) -> Vec<String> {
     let words = call.tokens.clone().into_iter().map(|token| token.to_string());
     let words: Vec<_> = words.filter(|word| word != "ref" && word != "mut").collect();
-    let declared = words.windows(3).filter(|three| three[0] == "static" && three[2] == ":");
+    let is_strategy = last_name(&call.path) == "prop_compose";
+    let declared = words
+        .windows(3)
+        .filter(|three| (three[0] == "static" && three[2] == ":") || (three[0] == "fn" && is_strategy));
     declared.map(|three| three[1].clone()).collect()
 }
 

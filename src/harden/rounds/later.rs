@@ -22,12 +22,12 @@ pub fn try_on_held_out(bench: &Workbench, state: &mut State) -> Result<()> {
     Ok(())
 }
 
-/// A test that was outdone may be the one that kills a new defect, and is then kept after all.
+/// A test that was outdone, or that killed nothing, may be the one that kills a new defect, and is then kept after all.
 pub fn try_on_defects(bench: &Workbench, state: &mut State) -> Result<()> {
     if state.untried.is_empty() {
         return Ok(());
     }
-    let admitted = state.tests.iter_mut().filter(|test| !test.detects.is_empty()).collect();
+    let admitted = state.tests.iter_mut().filter(|test| test.is_valid).collect();
     for (test, mut row) in rows(bench, admitted, &state.untried)? {
         // The search picks inputs with no eye to their cost.
         row.retain(|_, outcome| test.oracle == Oracle::Stated || *outcome != TestOutcome::Runaway);

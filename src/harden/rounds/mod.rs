@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 pub use later::{try_on_defects, try_on_held_out};
-use order::{Left, Step};
+use order::{Left, Limits, Step};
 pub use select::select;
 
 use super::generate::tidy::{is_tidying, untidy};
@@ -27,6 +27,8 @@ use crate::text;
 pub struct Rounds<'a> {
     pub bench: &'a Workbench<'a>,
     pub settings: &'a Settings,
+    /// Those of the settings, but for an Adversary that has run out of money.
+    pub limits: Limits,
     pub folder: &'a RunFolder,
     pub client: &'a Client<'a>,
     /// Plays the Tester and the Critic.
@@ -70,7 +72,7 @@ impl Rounds<'_> {
             let (spared, targets) = self.spared_and_targets(state, &resisted);
             let history: Vec<_> = state.rounds.iter().filter(|round| !is_tidying(round)).cloned().collect();
             let left = self.left(state, &history, spared.len(), &targets)?;
-            let (role, round) = match order::next(settings.limits, &history, left) {
+            let (role, round) = match order::next(self.limits, &history, left) {
                 Step::Play(RoleName::Adversary, round) => return Ok(Pause::Adversary(round)),
                 Step::Play(role, round) => (role, round),
                 Step::End(ending) => return self.tidy_up(state, ending),

@@ -93,6 +93,7 @@ mod tests {
             reaches: BTreeSet::new(),
             panics: kills.contains('f'),
             oracle: Oracle::Stated,
+            is_valid: true,
         };
         let cases = [
             ((Outcome::Kept, None, "a"), Outcome::Redundant, Some("other kept tests kill all that it kills")),

@@ -33,7 +33,10 @@ impl Defect {
         let (before, after) = (&source.text[old.clone()], &patched.text[new]);
         let (head, tail) = same_lines(before, after);
         let position = |at| Position { line: source.line(at), column: source.column(at) };
-        let key: String = [&source.path, "«", before, "»", after].concat().split_whitespace().collect();
+        // Two functions may have the same body.
+        let twins = source.text[..old.start].matches(before).count().to_string();
+        let key: String =
+            [&source.path, &twins, "«", before, "»", after].concat().split_whitespace().collect();
         Self {
             id: MutantId(text::sha256(key)[..ID_DIGITS].to_owned()),
             description,
@@ -103,14 +106,22 @@ impl Module {
         Ok(())
     }
 
-    /// Why the user wants the code that a defect changes, or all of its function, left alone.
+    /// Why the user wants the code that a defect changes, or all of a function that it touches, left alone.
     fn skip_near(&self, defect: &Mutant) -> Option<String> {
-        let siblings = || self.mutants.iter().filter(|mutant| mutant.item.span == defect.item.span);
-        let is_changed = |mutant: &&Mutant| contains(&defect.span, &mutant.span);
-        let marked =
-            self.mutants.iter().filter(is_changed).filter(|mutant| mutant.operator != Operator::Result);
-        let whole = siblings().next().filter(|_| siblings().all(|mutant| mutant.skip.is_some()));
-        marked.chain(whole).find_map(|mutant| mutant.skip.clone())
+        let all = || self.mutants.iter().chain(&self.skipped_outside);
+        // A defect with two hunks spans the functions between them.
+        let is_touched = |mutant: &&Mutant| {
+            let function = &mutant.item.span;
+            let overlaps = function.start <= defect.span.end && defect.span.start < function.end;
+            overlaps && !defect.replacement.contains(&self.source.text[function.clone()])
+        };
+        let is_changed =
+            |mutant: &&Mutant| contains(&defect.span, &mutant.span) && mutant.operator != Operator::Result;
+        let is_all_skipped =
+            |mutant: &&Mutant| all().all(|other| other.item.span != mutant.item.span || other.skip.is_some());
+        let mut barred =
+            all().filter(is_touched).filter(|mutant| is_changed(mutant) || is_all_skipped(mutant));
+        barred.find_map(|mutant| mutant.skip.clone())
     }
 }
 
@@ -128,6 +139,14 @@ fn copyable_body(source: &Source, mutant: &Mutant) -> Option<Span> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_same_edit_of_two_equal_bodies_makes_two_defects() {
+        let parse =
+            |a, b| Source::parse("a.rs", format!("fn f() {{ g({a}) }}\nfn h() {{ g({b}) }}\n")).unwrap();
+        let id = |patched| Defect::between(&parse(1, 1), &patched, String::new()).id;
+        assert_ne!(id(parse(2, 1)), id(parse(1, 2)));
+    }
 
     #[test]
     fn the_edit_is_the_lines_that_differ_and_stays_within_the_body() {

@@ -264,11 +264,11 @@ impl Report {
     /// A test that was caught out after the mutants were judged earns no kill. That can only lower the score.
     pub fn without_kills_by(mut self, excluded: &[Excluded]) -> Self {
         for mutant in self.mutants.iter_mut().filter(|mutant| mutant.baseline_status.is_detected()) {
-            let killer = format!("::{}", mutant.killed_by.as_deref().unwrap_or_default());
-            if let Some(test) = excluded.iter().find(|test| killer.ends_with(&format!("::{}", test.name))) {
+            let killer = mutant.killed_by.as_deref().unwrap_or_default();
+            if let Some(reason) = Excluded::objection_to(killer, excluded) {
                 (mutant.status, mutant.baseline_status, mutant.killed_by) =
                     (Status::Survived, Status::Survived, None);
-                mutant.reason = Some(format!("it turned out that its killer {test}"));
+                mutant.reason = Some(reason);
             }
         }
         self.counted()

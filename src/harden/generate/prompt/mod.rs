@@ -165,7 +165,8 @@ impl<'a> Prompts<'a> {
 
     /// The Critic gets the names of earlier tests and what became of them, and none of their code or reasoning.
     pub fn critic(&self, state: &State, survivors: &[usize], witnesses: bool) -> Result<Vec<Prompt>> {
-        let cuts = state.rounds.iter().filter(|round| round.status == RoundStatus::Truncated).count();
+        let for_tests = state.rounds.iter().filter(|round| round.role != RoleName::Adversary);
+        let cuts = for_tests.filter(|round| round.status == RoundStatus::Truncated).count();
         let size = (SURVIVORS_PER_BATCH >> cuts.min(3)).max(1);
         let mutant = |index: &usize| &self.scope.mutants[*index];
         let searched = state.searched.as_ref().filter(|_| witnesses);

@@ -11,7 +11,7 @@ use blocks::{Block, Closed};
 use syn::Item;
 
 use crate::harden::patch::hunks::Diff;
-use crate::harden::patch::piece::{Piece, PieceKind, defined_name, free_name, reindent};
+use crate::harden::patch::piece::{Piece, PieceKind, declared_by, defined_name, free_name, reindent};
 use crate::mutate::MutantId;
 use crate::project::source::{attrs, identifiers, last_name, parse_file, span};
 use crate::text;
@@ -179,7 +179,7 @@ impl Parsed {
             {
                 self.pieces.push(test(name))
             }
-            (_, Some(pair)) if !words.iter().any(|word| word == "static") => {
+            (_, Some(pair)) if declared_by(&call.mac).is_empty() => {
                 let reason = format!(
                     "it stands inside `{}!`, and cannot be judged by itself",
                     last_name(&call.mac.path)

@@ -188,3 +188,10 @@ fn what_was_meant_as_a_test_is_one_or_is_listed() {
     assert_eq!(tests_in(&parsed), tests);
     assert_eq!(Vec::from_iter(parsed.unusable.iter().map(|(piece, _)| piece.name.as_str())), ["any", "last"]);
 }
+
+#[test]
+fn a_composed_strategy_is_a_helper() {
+    let parsed = parse("```rust\nprop_compose! { fn small()(n in 0..9u8) -> u8 { n } }\n```");
+    assert_eq!((parsed.pieces[0].kind, parsed.pieces[0].name.as_str()), (PieceKind::Helper, "small"));
+    assert!(parsed.unusable.is_empty());
+}
