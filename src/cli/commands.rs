@@ -1,6 +1,7 @@
 //! Each command, from its arguments to its answer.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -9,6 +10,7 @@ use super::args::{AdversaryArgs, Cli, Command, HardenArgs, ReproArgs, ScopeArgs,
 use super::config::Config;
 use super::settings::{settings, with_models};
 use super::suite::suite;
+use super::triage::Triage;
 use super::{Answer, drill, experiment, init, pages, review};
 use crate::build::Cache;
 use crate::error::{Usage, usage};
@@ -18,7 +20,7 @@ use crate::mutate::{Generation, List};
 use crate::progress::Progress;
 use crate::project::Workspace;
 use crate::report::words::lineage_in_words;
-use crate::run::{Changes, Job, Pick, Plan, Request, Wanted, write_badge};
+use crate::run::{Changes, Job, Only, Pick, Plan, Request, Wanted, write_badge};
 use crate::store::{Ending, Gates, Report, Repro, RunFolder};
 use crate::{audit, harden, repro, run, store, text};
 
@@ -42,7 +44,24 @@ impl Session<'_> {
             Command::Score(args) => {
                 let ((workspace, config), gates) = (load(&args.scope)?, args.gates.read()?);
                 let plan = self.gated_plan(workspace, &config, args, &gates, Generation::default())?;
-                run::score(&job, &plan, job.options(args.engine, args.fresh), &gates, &config.accepted())?.0
+                let options = job.options(args.engine, args.fresh);
+                let report = run::score(&job, &plan, options, &gates, &config.accepted())?.0;
+                self.triage(&plan.set.workspace, &config).with_stale_acceptances(report, args)
+            }
+            Command::List(scope) => {
+                let (workspace, config) = load(scope)?;
+                run::list(
+                    &self.plan(workspace, &config, scope, None, Generation::default())?,
+                    &config.accepted(),
+                )?
+            }
+            Command::Show { id, diff } => {
+                let (workspace, config) = load_at(Path::new("."))?;
+                return self.triage(&workspace.into(), &config).show(id, *diff, self.cli.json);
+            }
+            Command::Accept { ids, reason } => {
+                let (workspace, config) = load_at(Path::new("."))?;
+                self.triage(&workspace.into(), &config).accept(ids, reason)?
             }
             Command::Harden(args) => self.harden(args, false)?,
             Command::Oneshot(args) => self.harden(args, true)?,
@@ -85,7 +104,8 @@ impl Session<'_> {
                 let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, store::PATCH])?;
                 review::review(&job, &folder, *anew, sandbox.options())?
             }
-            Command::Init { dir, module } => init::init(dir, module)?,
+            Command::Init { dir, skill: true, .. } => init::skill(dir)?,
+            Command::Init { dir, module, .. } => init::init(dir, module)?,
             Command::Clean { dir, all } => clean(Some(dir.as_path()).filter(|_| !all))?,
             Command::Report(args) => {
                 // A folder that exists may be another tool's.
@@ -111,6 +131,14 @@ impl Session<'_> {
     fn job(&self) -> Job<'_> {
         let jobs = self.cli.jobs.or(std::thread::available_parallelism().ok()).map_or(1, Into::into);
         Job { jobs, runs_dir: self.cli.runs_dir.as_deref(), progress: self.progress }
+    }
+
+    fn runs_of(&self, workspace: &Workspace) -> PathBuf {
+        self.cli.runs_dir.clone().unwrap_or_else(|| RunFolder::default_parent(&workspace.root))
+    }
+
+    fn triage<'c>(&self, workspace: &Rc<Workspace>, config: &'c Config) -> Triage<'c> {
+        Triage { workspace: Rc::clone(workspace), runs: self.runs_of(workspace), config }
     }
 
     fn harden(&self, args: &HardenArgs, oneshot: bool) -> Result<Report> {
@@ -149,7 +177,8 @@ impl Session<'_> {
                 seat.role.model.as_deref().unwrap_or_default()
             ));
         }
-        run::harden(&self.job(), &plan, args.score.engine, settings)
+        let report = run::harden(&self.job(), &plan, args.score.engine, settings)?;
+        Ok(self.triage(&plan.set.workspace, &config).with_stale_acceptances(report, &args.score))
     }
 
     fn gated_plan(
@@ -182,11 +211,16 @@ impl Session<'_> {
         generation: Generation,
     ) -> Result<Plan> {
         let list = score.and_then(|score| score.mutants.as_deref()).map(List::read).transpose()?;
+        let only = match score {
+            Some(score) if score.survivors => Some(Only::survivors_in(&self.runs_of(&workspace))?),
+            Some(score) if !score.mutant.is_empty() => Some(Only::Ids(score.mutant.clone())),
+            _ => None,
+        };
         let named = args.module.iter().map(|name| Wanted { name: name.clone(), fail_under: None });
         let critical = config
             .critical
             .iter()
-            .filter(|_| args.module.is_empty() && list.is_none())
+            .filter(|_| args.module.is_empty() && list.is_none() && only.is_none())
             .map(|entry| entry.wanted(&workspace));
         let request = Request {
             modules: named.chain(critical).collect(),
@@ -196,6 +230,7 @@ impl Session<'_> {
             changes: args.in_diff.as_deref().map(|source| Changes::read(source, &workspace)).transpose()?,
             shard: score.and_then(|score| score.shard),
             list,
+            only,
             generation,
         };
         Plan::new(workspace, &request)
@@ -265,7 +300,11 @@ fn clean(dir: Option<&Path>) -> Result<Report> {
 }
 
 fn load(args: &ScopeArgs) -> Result<(Workspace, Config)> {
-    let workspace = Workspace::load(&args.dir)?;
+    load_at(&args.dir)
+}
+
+fn load_at(dir: &Path) -> Result<(Workspace, Config)> {
+    let workspace = Workspace::load(dir)?;
     workspace.learn_secrets();
     let config = Config::load(&workspace.root)?;
     Ok((workspace, config))

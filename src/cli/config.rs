@@ -10,6 +10,7 @@ use crate::drill::{self, Drill};
 use crate::error::{Usage, toml_error, usage};
 use crate::mutate::{Accepted, MutantId};
 use crate::project::TestTool;
+use crate::store::MutantReport;
 use crate::text;
 
 pub const FILE: &str = "crucible.toml";
@@ -93,9 +94,67 @@ impl Config {
     }
 }
 
+/// Adds `[[accepted]]` entries to the file in `root`, and leaves the rest of its text as it is.
+pub fn accept(root: &Path, mutants: &[&MutantReport], reason: &str) -> Result<()> {
+    let path = root.join(FILE);
+    let mut text = if path.exists() { text::read_as_saved(&path)? } else { String::new() };
+    for mutant in mutants {
+        text = with_acceptance(text, mutant, reason)?;
+    }
+    Config::parse(&text)?;
+    let has_crlf = std::fs::read(&path).is_ok_and(|bytes| bytes.contains(&b'\r'));
+    text::write_output(&path, if has_crlf { text.replace('\n', "\r\n") } else { text })
+}
+
+fn with_acceptance(mut text: String, mutant: &MutantReport, reason: &str) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Places {
+        accepted: Option<toml::Spanned<toml::Value>>,
+    }
+    let [id, reason] = [&mutant.id.0, reason].map(toml::Value::from);
+    let list = toml::from_str::<Places>(&text)?.accepted.map(|list| list.span().start);
+    // A list that is written `accepted = [...]` takes no further `[[accepted]]`.
+    if let Some(start) = list.filter(|start| !text[*start..].starts_with("[[")) {
+        text.insert_str(start + 1, &format!("\n  {{ id = {id}, reason = {reason} }},"));
+        return Ok(text);
+    }
+    let about = text::one_line(&format!("{}: {} in {}", mutant.file, mutant.change, mutant.function), 160);
+    let gap = if text.trim().is_empty() { "" } else { "\n\n" };
+    Ok(format!(
+        "{}{gap}# {}\n[[accepted]]\nid = {id}\nreason = {reason}\n",
+        text.trim_end(),
+        text::printable(&about)
+    ))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_acceptance_joins_the_file_however_that_is_written() {
+        let (id, reason) = (MutantId("b".into()), "it is \"fine\",\nreally \\ é");
+        for (before, others) in [
+            ("", 0),
+            ("# Only a comment", 0),
+            ("accepted = []\n", 0),
+            ("# Why.\naccepted = [ # Ours.\n  { id = 'a', reason = 'x' }\n]\nfeatures = ['f']\n", 1),
+            (
+                "\u{feff}[[accepted]] # Ours.\r\nid = 'a'\r\nreason = 'x'\r\n[[critical]]\r\nmodule = 'a.rs'",
+                1,
+            ),
+        ] {
+            let root = tempfile::tempdir().unwrap();
+            std::fs::write(root.path().join(FILE), before).unwrap();
+            accept(root.path(), &[&MutantReport::bare(&id, "a.rs")], reason).unwrap();
+            let accepted = Config::load(root.path()).unwrap().accepted();
+            assert_eq!((accepted[&id].as_str(), accepted.len()), (reason, others + 1), "{before}");
+            let after = std::fs::read_to_string(root.path().join(FILE)).unwrap();
+            let mut comments = before.lines().filter_map(|line| line.split_once('#'));
+            assert!(comments.all(|(_, comment)| after.contains(comment)), "{after}");
+            assert_eq!(after.contains('\r'), before.contains('\r'));
+        }
+    }
 
     #[test]
     fn mistakes_are_named_with_their_line() {

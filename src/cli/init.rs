@@ -11,6 +11,20 @@ use crate::store::{Ending, Report};
 use crate::{project, text};
 
 const SUGGESTED: usize = 3;
+const SKILL: &str = include_str!("../../skills/crucible/SKILL.md");
+
+pub fn skill(dir: &Path) -> Result<Report> {
+    let file = Workspace::load(dir)?.root.join(".agents/skills/crucible/SKILL.md");
+    let reason = if file.symlink_metadata().is_err() {
+        text::write_atomically(&file, SKILL)?;
+        format!("Wrote {}. Ask your coding agent to harden what you changed", file.display())
+    } else if text::read_as_saved(&file).is_ok_and(|text| text == SKILL) {
+        format!("{} is up to date", file.display())
+    } else {
+        usage!("{} differs from this version's, and is left as it is. Move it away first.", file.display())
+    };
+    Ok(Report { reason: Some(reason), ..Report::new(Ending::Initialised, None) })
+}
 
 pub fn init(dir: &Path, modules: &[String]) -> Result<Report> {
     let workspace = Workspace::load(dir)?;

@@ -1,6 +1,7 @@
 //! Arguments in, exit code out. The only layer that prints.
 
 mod args;
+mod brief;
 mod commands;
 mod config;
 mod drill;
@@ -13,6 +14,7 @@ mod review;
 mod settings;
 mod suite;
 mod summary;
+mod triage;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -118,15 +120,20 @@ fn run(args: Vec<OsString>) -> Exit {
     display.clear();
 
     match answer {
-        Answer::Page { text, .. } => print(&text),
+        Answer::Page { text, .. } => print(&brief::if_asked(cli.brief, text)),
         Answer::Verdict(report) => {
             print(&if cli.json {
-                text::printable_json(&report)
+                brief::if_asked(cli.brief, text::printable_json(&report))
             } else {
                 summary::render(&report, summary::Occasion::Ending(&args))
             });
-            if !matches!(cli.command, Command::Apply { .. } | Command::Review { .. } | Command::Verify { .. })
-            {
+            if !matches!(
+                cli.command,
+                Command::Apply { .. }
+                    | Command::Review { .. }
+                    | Command::Verify { .. }
+                    | Command::Show { .. }
+            ) {
                 // The runner reads both streams, and one of them may be promised to JSON.
                 let stream: &mut dyn Write =
                     if cli.json { &mut std::io::stderr() } else { &mut std::io::stdout() };

@@ -6,7 +6,7 @@
 pub mod admit;
 mod adversary;
 #[cfg(test)]
-mod fakes;
+pub mod fakes;
 pub mod generate;
 mod merge_shards;
 mod offer;
@@ -31,7 +31,7 @@ pub use merge_shards::merge_shards;
 use offer::Offer;
 pub use offer::again::{Fate, refit};
 pub use offer::combine::combine;
-pub use offer::stored::{ADDITION, StoredPatch, diff, require_patch};
+pub use offer::stored::{ADDITION, StoredPatch, diff, diff_of_texts, require_patch};
 pub use patch::place::Choice;
 use patch::place::Place;
 use result::Conclusion;

@@ -28,7 +28,7 @@ const MOST_RETRIALS: usize = 5 * RETRIALS;
 /// How often each killer runs on the original: twice, so that it also meets itself.
 const CONTROLS: usize = 2;
 /// How many of the tests that reach a mutant are kept with its verdict.
-const NAMED_TESTS: usize = 3;
+pub const NAMED_TESTS: usize = 3;
 
 /// One mutant to judge.
 pub struct Task {

@@ -3,6 +3,7 @@
 //! A mutant is a span and a replacement, and means the patched text under plain `cargo test`.
 
 mod duplicates;
+mod id;
 mod import;
 mod module;
 mod operators;
@@ -11,9 +12,9 @@ mod readers;
 mod set;
 pub mod switch;
 
-use std::fmt;
 use std::sync::Arc;
 
+pub use id::{Accepted, MutantId};
 pub use import::defect::Defect;
 pub use import::list::{List, Listed, Place, Position};
 pub use module::{Basis, Module};
@@ -30,28 +31,6 @@ use crate::text::{self, Span};
 const ID_DIGITS: usize = 12;
 /// The most bytes that a diff shows on either side of the change.
 const MARGIN: usize = 1000;
-
-/// Made from file, item, operator and text, so that it outlives edits elsewhere.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct MutantId(pub String);
-
-/// Survivors that a person has judged, each with the reason.
-pub type Accepted = std::collections::BTreeMap<MutantId, String>;
-
-impl MutantId {
-    /// For prompts: ours as it is, and in the same form for another tool's, which may be any text.
-    pub fn short(&self) -> String {
-        let is_short = self.0.len() == ID_DIGITS && self.0.bytes().all(|digit| digit.is_ascii_hexdigit());
-        if is_short { self.0.clone() } else { text::sha256(&self.0)[..ID_DIGITS].to_owned() }
-    }
-}
-
-impl fmt::Display for MutantId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
 
 /// Which built-in mutants a run has. A stored run or a registered experiment keeps the generation that it began with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -11,6 +11,7 @@ use crate::text::{count, percent};
 pub fn subject(report: &Report) -> String {
     let modules = report.modules.iter().filter(|module| module.verdict != Ending::Skipped);
     let mut words = report.module.clone().unwrap_or_else(|| count(modules.count(), "module"));
+    words.extend(report.chosen.map(|_| format!(", {} only", count(report.mutants.len(), "mutant"))));
     words.extend(report.in_diff.then_some(", changed lines"));
     words.extend(report.shard.map(|shard| format!(", shard {shard}")));
     words

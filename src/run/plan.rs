@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::selection::{Found, Selection};
-use super::{Request, meta};
+use super::{Only, Request, meta};
 use crate::error::{Interrupted, NothingToJudge, Usage, refuse};
 use crate::mutate::{Basis, Module, MutantId, MutantSet};
 use crate::project::{Suite, Workspace};
@@ -39,10 +39,11 @@ impl Plan {
             whole_workspace,
             in_diff: changes.is_some(),
             shard: request.shard,
+            chosen: request.only.as_ref().map(Only::kind),
             ..Layout::default()
         };
         let mut modules = Vec::new();
-        let is_alone = files.len() == 1 && !layout.in_diff && layout.shard.is_none();
+        let is_alone = files.len() == 1 && !layout.is_partial();
         for Found { name, file, fail_under, is_implied, .. } in files {
             let basis =
                 Basis { list: request.list.as_ref(), generation: request.generation, ..Basis::default() };
@@ -85,6 +86,9 @@ impl Plan {
             }
         }
 
+        if let Some(only) = &request.only {
+            only.narrow(&mut modules, &mut layout.parts)?;
+        }
         let ids: Vec<_> = modules.iter().flat_map(Module::ids).collect();
         layout.mutants_sha256 = sha256_of(&ids);
         if let Some(shard) = request.shard {

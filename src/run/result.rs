@@ -9,7 +9,7 @@ use super::Plan;
 use super::plan::Work;
 use crate::error::{Interrupted, NothingToJudge, Refusal, Usage};
 use crate::judge::{Judgement, Status, Verdict};
-use crate::store::{self, Ending, Gates, Layout, LeftOut, Part, Report, RunFolder, Standing};
+use crate::store::{self, Chosen, Ending, Gates, Layout, LeftOut, Part, Report, RunFolder, Standing};
 use crate::{harden, report, text};
 
 /// A module's verdicts, and the places of those that were stored. Alone in its run, it must have a score.
@@ -135,7 +135,7 @@ pub(super) fn whole(
     folder: Option<&RunFolder>,
     floor: Option<f64>,
 ) -> Report {
-    let Layout { whole_workspace, in_diff, shard, .. } = *layout;
+    let Layout { whole_workspace, in_diff, shard, chosen, .. } = *layout;
     if layout.is_one_module() {
         return Report { whole_workspace, ..parts.remove(0) };
     }
@@ -144,7 +144,7 @@ pub(super) fn whole(
         .filter(|part| part.verdict == Ending::Skipped)
         .filter_map(|part| part.module.clone())
         .collect();
-    for (glob, files) in layout.globs.iter().filter(|_| !in_diff && shard.is_none()) {
+    for (glob, files) in layout.globs.iter().filter(|_| !layout.is_partial()) {
         if files.iter().all(|file| skipped.contains(file)) {
             let reason =
                 format!("{glob} fits no file with a mutant. Name other files, or turn on their features.");
@@ -155,8 +155,14 @@ pub(super) fn whole(
             });
         }
     }
-    let mut report =
-        Report { whole_workspace, shard, in_diff, fail_under: floor, ..store::of_modules(&parts, folder) };
+    let mut report = Report {
+        whole_workspace,
+        shard,
+        in_diff,
+        chosen,
+        fail_under: floor,
+        ..store::of_modules(&parts, folder)
+    };
     report.problems.extend(
         folder
             .and_then(|folder| folder.write_receipt(&report.rounds).err())
@@ -166,10 +172,14 @@ pub(super) fn whole(
     if !report.is_final() || report.counts.at_stake() > 0 {
         return report;
     }
-    let nothing =
-        shard.map_or("the diff".to_owned(), |shard| format!("shard {shard}")) + " has nothing to mutate";
+    let nothing = match (shard, chosen) {
+        (Some(shard), _) => format!("shard {shard} has nothing to mutate"),
+        (None, Some(Chosen::Survivors)) => "today's code has no survivor of the last run".to_owned(),
+        (None, Some(Chosen::Ids)) => "no mutant that was named can be judged".to_owned(),
+        (None, None) => "the diff has nothing to mutate".to_owned(),
+    };
     let (verdict, reason) = match floor {
-        _ if !in_diff && shard.is_none() => (
+        _ if !layout.is_partial() => (
             Ending::Refused,
             "no module has a mutant that compiles. Name files with more logic, or turn on their features."
                 .to_owned(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Changes;
+use super::{Changes, Only};
 use crate::error::{refuse, usage};
 use crate::mutate::{Generation, List};
 use crate::project::{self, Named, Suite, Workspace};
@@ -30,6 +30,7 @@ pub struct Request {
     pub generation: Generation,
     pub changes: Option<Changes>,
     pub shard: Option<Shard>,
+    pub only: Option<Only>,
 }
 
 /// A file to judge, or why a name leads to none.
@@ -52,6 +53,10 @@ pub struct Selection {
 
 impl Request {
     pub fn takes_whole_workspace(&self) -> bool {
+        self.walks_the_members() && self.only.is_none()
+    }
+
+    fn walks_the_members(&self) -> bool {
         (self.all_members || self.modules.is_empty()) && self.list.is_none() && self.changes.is_none()
     }
 
@@ -102,7 +107,7 @@ impl Request {
                 };
                 all.extend(changes.files().filter(is_chosen).map(|file| at(file, None, true)));
             }
-            _ if self.takes_whole_workspace() => {
+            _ if self.walks_the_members() => {
                 all.extend(self.member_files(workspace).iter().map(|file| at(file, None, true)))
             }
             _ => {}
@@ -128,7 +133,7 @@ impl Request {
     /// The modules of the chosen members' libraries and binaries, in the order of their paths.
     fn member_files(&self, workspace: &Workspace) -> Vec<PathBuf> {
         let members = workspace.packages.iter().filter(|package| match &self.suite.packages[..] {
-            [] => self.all_members || workspace.default_members.contains(&package.id),
+            [] => self.all_members || self.only.is_some() || workspace.default_members.contains(&package.id),
             named => named.contains(&package.name),
         });
         let modules = members.flat_map(|package| workspace.files_of(package).to_vec());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{RunFolder, Shard};
+use super::{Chosen, RunFolder, Shard};
 use crate::judge::Engine;
 use crate::mutate::{Generation, MutantId};
 use crate::project::{Suite, Workspace};
@@ -65,6 +65,8 @@ pub struct Layout {
     #[serde(default)]
     pub whole_workspace: bool,
     pub in_diff: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<Chosen>,
     pub shard: Option<Shard>,
     /// It was made of shards.
     pub is_merged: bool,
@@ -75,7 +77,11 @@ pub struct Layout {
 impl Layout {
     /// Such a run is its only part, and has one folder.
     pub fn is_one_module(&self) -> bool {
-        self.parts.len() == 1 && !self.in_diff && self.shard.is_none() && !self.is_merged
+        self.parts.len() == 1 && !self.is_partial() && !self.is_merged
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.in_diff || self.shard.is_some() || self.chosen.is_some()
     }
 
     /// For the name of the run's folder.

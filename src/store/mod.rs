@@ -124,6 +124,12 @@ impl RunFolder {
         Vec::from_iter(named.map(|entry| entry.path()).collect::<BTreeSet<_>>())
     }
 
+    /// The runs below `parent` that have a result which can be read, the latest first.
+    pub fn finished(parent: &Path) -> impl Iterator<Item = (Self, Report)> + use<> {
+        let runs = Self::all(parent).into_iter().rev().flat_map(|run| Self::open(&run));
+        runs.filter_map(|run| run.result().ok().map(|report| (run, report)))
+    }
+
     /// The latest run below `parent` that has one of these files.
     pub fn latest(parent: &Path, having: &[&str]) -> Result<Self> {
         match Self::all(parent).into_iter().rfind(|run| having.iter().any(|file| run.join(file).is_file())) {

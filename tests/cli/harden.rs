@@ -145,7 +145,7 @@ fn a_truncated_reply_is_salvaged_and_is_no_dry_round() {
     assert_eq!(ran.column("rounds", "status"), ["truncated", "truncated", "rejected"]);
     assert_eq!(
         (ran.outcomes(), &ran.json["verdict"]),
-        ([("large_orders_are_free", "kept")].into(), &json!("dry"))
+        ([("large_orders_are_free", "kept"), ("unfinished", "uncompilable")].into(), &json!("dry"))
     );
 }
 

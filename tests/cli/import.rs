@@ -92,11 +92,14 @@ fn a_run_on_the_list_of_cargo_mutants_is_hardened_resumed_and_verified_without_i
 
     let prompt = project.read(waiting.json["prompt_file"].as_str().unwrap());
     let handle = prompt.lines().find_map(|line| line.split_once(", line 2, ")).unwrap().0;
-    project.write(waiting.json["reply_file"].as_str().unwrap(), format!("EQUIVALENT {handle}: no matter"));
-    let waiting = project.run("resume --json").exits(2);
-    assert_eq!(waiting.mutant("with <=")["opinion"], "no matter");
-    project.write(waiting.json["reply_file"].as_str().unwrap(), BOUNDARY);
-    assert_eq!(project.run("resume --json").exits(0).list("tests")[0]["kills"], json!([survivor["id"]]));
+    let reply = format!("EQUIVALENT {handle}: no matter\n{}", crate::support::fenced(BOUNDARY));
+    project.write(waiting.json["reply_file"].as_str().unwrap(), reply);
+    let ran = project.run("resume --json").exits(0);
+    assert_eq!(
+        ran.json_file("state.json")["state"]["opinions"][survivor["id"].as_str().unwrap()],
+        "no matter"
+    );
+    assert_eq!(ran.list("tests")[0]["kills"], json!([survivor["id"]]));
     project.run("apply").exits(0);
     project.run("verify").exits(0).says("2 kills proven");
 }

@@ -47,6 +47,7 @@ mod stored;
 mod suites;
 mod support;
 mod toolchains;
+mod triage;
 mod verify;
 mod workflows;
 mod workspace;

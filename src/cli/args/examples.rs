@@ -17,7 +17,20 @@ pub const SCORE: &str = "Examples:
   crucible score --module src/parse.rs --fail-under 80
   crucible score --module 'src/net/*.rs' --no-doctests -- --skip slow
   crucible score --in-diff origin/main --compare last-night --ratchet
+  crucible score --mutant 3d7f308
+  crucible score --survivors
   crucible score --shard 0/3";
+
+pub const LIST: &str = "Examples:
+  crucible list --module src/parse.rs
+  crucible list --in-diff origin/main --json";
+
+pub const SHOW: &str = "Examples:
+  crucible show 3d7f308
+  crucible show 3d7f308 --diff > mutant.patch";
+
+pub const ACCEPT: &str = "Examples:
+  crucible accept 3d7f308 --reason equivalent";
 
 pub const HARDEN: &str = "Examples:
   crucible harden --module src/parse.rs
@@ -72,7 +85,8 @@ pub const REPRO: &str = "Examples:
   crucible repro --report bug.md --before HEAD~ --after HEAD --tester manual";
 
 pub const INIT: &str = "Examples:
-  crucible init --module src/ledger.rs --module 'src/pricing/*.rs'";
+  crucible init --module src/ledger.rs --module 'src/pricing/*.rs'
+  crucible init --skill";
 
 pub const COMPLETIONS: &str = "Examples:
   crucible completions bash > ~/.local/share/bash-completion/completions/crucible

@@ -23,6 +23,9 @@ pub struct Cli {
     /// Print one JSON object on standard output
     #[arg(long, global = true)]
     pub json: bool,
+    /// With --json: a count in place of each list that grows with the code
+    #[arg(long, global = true, requires = "json")]
+    pub brief: bool,
     /// Where runs are kept [default: .crucible/runs in the workspace]
     #[arg(long, global = true, value_name = "DIR")]
     pub runs_dir: Option<PathBuf>,
@@ -47,6 +50,28 @@ pub enum Command {
     /// Name the defects that the tests let through; no model
     #[command(after_help = examples::SCORE)]
     Score(ScoreArgs),
+    /// List the mutants, with no build
+    #[command(after_help = examples::LIST)]
+    List(ScopeArgs),
+    /// Look at one mutant: its change, the tests that run it, and what they lack
+    #[command(after_help = examples::SHOW)]
+    Show {
+        /// Its id, of which four digits may do
+        id: String,
+        /// Print only a patch that plants it, for `git apply`
+        #[arg(long, conflicts_with = "json")]
+        diff: bool,
+    },
+    /// Record in crucible.toml that a survivor may stay; it still counts in the score
+    #[command(after_help = examples::ACCEPT)]
+    Accept {
+        /// Its id, of which four digits may do; several may share one reason
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// Why it needs no test
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
     /// Write tests that kill the survivors, by search or with models; ends in a patch
     #[command(after_help = examples::HARDEN)]
     Harden(HardenArgs),
@@ -145,7 +170,7 @@ pub enum Command {
     /// Have a test written from a bug report alone, and try the fix against it
     #[command(after_help = examples::REPRO)]
     Repro(ReproArgs),
-    /// Write a commented crucible.toml
+    /// Write a commented crucible.toml, or the skill for a coding agent
     #[command(after_help = examples::INIT)]
     Init {
         /// A folder of the cargo project
@@ -154,6 +179,9 @@ pub enum Command {
         /// A critical module, as `score` takes it; may repeat
         #[arg(long, value_name = "FILE")]
         module: Vec<String>,
+        /// Write .agents/skills/crucible/SKILL.md instead
+        #[arg(long, conflicts_with = "module")]
+        skill: bool,
     },
     /// Print the completion script for a shell
     #[command(after_help = examples::COMPLETIONS)]

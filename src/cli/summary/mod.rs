@@ -2,6 +2,7 @@
 
 mod audit;
 mod lists;
+mod mutants;
 mod ranking;
 mod repro;
 mod totals;
@@ -12,15 +13,17 @@ use std::path::Path;
 
 use console::style;
 use lists::{bugs, defects, excluded, survivors, thrown_out, undriven};
+pub use mutants::{mutant, outdated};
 use totals::{modules, totals};
 
 use crate::harden::STATE_FILE;
+use crate::mutate::MutantId;
 use crate::report::words::{self, searched_last};
 use crate::store::{Ending, Report};
 use crate::text::{count, one_line, percent, printable};
 
 const NOTHING_GAINED: &str =
-    "Next: try another model, or list the survivors that may stay under [[accepted]] in crucible.toml";
+    "Next: try another model, or let a survivor stay with crucible accept ID --reason TEXT";
 
 #[derive(Default)]
 struct Screen(String);
@@ -58,9 +61,13 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
     match report.verdict {
         Ending::Proved => screen.line(harden_instead(args, None)),
         Ending::Applied => applied(&mut screen, report),
-        Ending::Reviewed | Ending::Cleaned | Ending::Initialised | Ending::Registered | Ending::Ran => {
-            screen.line(format!("{}.", report.reason.as_deref().unwrap_or_default()))
-        }
+        Ending::Listed => mutants::list(&mut screen, report),
+        Ending::Reviewed
+        | Ending::Accepted
+        | Ending::Cleaned
+        | Ending::Initialised
+        | Ending::Registered
+        | Ending::Ran => screen.line(format!("{}.", report.reason.as_deref().unwrap_or_default())),
         Ending::Verified => {
             screen.line(format!("{run} holds: {}.", report.reason.as_deref().unwrap_or_default()))
         }
@@ -99,6 +106,7 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
             screen.line(format!("Every module and survivor: crucible report {run}"));
         }
         _ => {
+            mutants::killed(&mut screen, report);
             survivors(&mut screen, report);
             defects(&mut screen, report);
             excluded(&mut screen, report);
@@ -181,6 +189,15 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         ));
     } else if !run.is_empty() {
         screen.line(format!("Receipts: {run}"));
+    }
+    if let Some(survivor) =
+        ranking::weakest_survivor(report).filter(|_| report.is_final() && !report.is_outline)
+    {
+        let digits = MutantId::digits_for(report.mutants.iter().map(|mutant| &mutant.id));
+        screen.line(format!(
+            "To look at a survivor: crucible show {}",
+            quoted(survivor.id.abbreviated(digits))
+        ));
     }
     let place = places(report);
     match report.verdict {

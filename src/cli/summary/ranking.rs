@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::Screen;
 use crate::judge::Status;
+use crate::mutate::MutantId;
 use crate::store::{Counts, MutantReport, Report};
 use crate::text::{count, one_line, percent};
 
@@ -57,6 +58,13 @@ pub(super) fn weakest_file(report: &Report) -> Option<&str> {
     rank(report.ordinary(), |mutant| &mutant.file).first().map(|file| file.open[0].file.as_str())
 }
 
+/// The first in the function that has the most.
+pub(super) fn weakest_survivor(report: &Report) -> Option<&MutantReport> {
+    rank(report.ordinary(), |mutant| (&mutant.file, &mutant.function))
+        .first()
+        .map(|function| function.open[0])
+}
+
 pub(super) fn ranking(screen: &mut Screen, report: &Report) {
     let files = rank(report.ordinary(), |mutant| &mutant.file);
     let files = top(screen, "Weakest files", &files, FILES);
@@ -65,6 +73,7 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
         screen.line(format!("  {:width$}  {:>6}  {}", file.open[0].file, file.score(), file.survivors()));
     }
 
+    let digits = MutantId::digits_for(report.mutants.iter().map(|mutant| &mutant.id));
     let functions = rank(report.ordinary(), |mutant| (&mutant.file, &mutant.function));
     for function in top(screen, "Weakest functions", &functions, FUNCTIONS) {
         let MutantReport { file, function: name, .. } = function.open[0];
@@ -75,9 +84,10 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
         for line in lines {
             let (first, survivors) = (line.open[0], count(line.open.len(), "survivor"));
             screen.line(format!(
-                "    line {:<5}{survivors:>12}  {}",
+                "    line {:<5}{survivors:>12}  {}  [{}]",
                 first.line,
-                one_line(source_line(first), 70)
+                one_line(source_line(first), 70),
+                first.id.abbreviated(digits)
             ));
         }
     }

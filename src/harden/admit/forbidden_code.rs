@@ -228,7 +228,7 @@ mod tests {
             let test = Piece { kind: PieceKind::Test, name: "t".into(), code };
             objection(&Candidate { test, support: Vec::new() }, module)
         };
-        for module in ["use std::{fmt, time::Instant};", "use std::time::*;"] {
+        for module in ["use std::{fmt, time::Instant};", "use std::fmt; use std::time::*;"] {
             assert_eq!(verdict(module, "Instant"), Some(READS_CLOCK));
             assert_eq!(verdict(module, "tokio::time::Instant"), None);
         }

@@ -72,7 +72,11 @@ fn lines_before(range: diffy::HunkRange) -> usize {
 
 /// A diff that `git apply` and `patch -p1` take at the workspace root.
 pub fn diff(addition: &Addition, is_new: bool) -> String {
-    let (path, hunks) = (&addition.path, hunks(&addition.original, &addition.text()));
+    diff_of_texts(&addition.path, &addition.original, &addition.text(), is_new)
+}
+
+pub fn diff_of_texts(path: &str, original: &str, patched: &str, is_new: bool) -> String {
+    let hunks = hunks(original, patched);
     // The tab tells `patch` where a name with spaces ends.
     let end = if path.contains(' ') { "\t" } else { "" };
     let old = if is_new { "/dev/null".to_owned() } else { format!("a/{path}{end}") };

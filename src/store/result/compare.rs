@@ -58,12 +58,8 @@ impl Earlier {
                 ))
             })?
         } else if path.is_dir() && !path.join(META).exists() {
-            let mut results = RunFolder::all(path)
-                .into_iter()
-                .rev()
-                .filter_map(|run| RunFolder::open(&run).ok()?.result().ok())
-                .filter(|run| !run.by_audit);
-            let is_whole = |run: &Report| run.is_final() && run.shard.is_none() && !run.in_diff;
+            let mut results = RunFolder::finished(path).map(|(_, run)| run).filter(|run| !run.by_audit);
+            let is_whole = |run: &Report| run.is_final() && !run.is_partial();
             // Otherwise a ratchet that failed would pass when it is run again.
             let has_slipped =
                 |run: &Report| ratchet && run.comparison.as_ref().is_some_and(Comparison::fails);
@@ -93,7 +89,7 @@ impl Earlier {
         Ok(Self {
             path: report.run_dir.clone().filter(|_| path.is_dir()).unwrap_or(path.to_owned()),
             ratchet,
-            modules: (report.mutants.iter().filter(|_| report.shard.is_none() && !report.in_diff))
+            modules: (report.mutants.iter().filter(|_| !report.is_partial()))
                 .map(|mutant| mutant.file.clone())
                 .collect(),
             survivors: survivors.clone().map(|mutant| mutant.id.clone()).collect(),

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::judge::Status;
+use crate::judge::gap::Lack;
 use crate::mutate::{Defect, Generation, MutantId, Operator, Origin, Place, Position};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +36,12 @@ pub struct MutantReport {
     pub baseline_status: Status,
     pub killed_by: Option<String>,
     pub reason: Option<String>,
+    /// For a survivor of the existing suite: up to three of the tests that run its code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reached_by: Vec<String>,
+    /// What those tests seem to lack. It is inferred from the verdicts on the mutants around it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lacks: Option<Lack>,
     /// The reason that `[[accepted]]` gives. It still counts as a survivor.
     pub accepted: Option<String>,
     /// It stops a panic that a test ran into, so it is left alone.
@@ -89,6 +96,8 @@ impl MutantReport {
             baseline_status: Status::Survived,
             killed_by: None,
             reason: None,
+            reached_by: Vec::new(),
+            lacks: None,
             accepted: None,
             candidate_fix: false,
             opinion: None,

@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lineage, Round, RunFolder, Shard};
 use crate::error::{Interrupted, NothingToJudge, Refusal, Usage, Void};
-use crate::judge::{Status, Verdict};
+use crate::judge::{Status, Verdict, gap};
 use crate::mutate::{Accepted, Generation, Module, MutantId};
 use crate::runner::Excluded;
 
@@ -48,6 +48,8 @@ pub enum Ending {
     Budget,
     Applied,
     Reviewed,
+    Listed,
+    Accepted,
     Cleaned,
     Initialised,
     Registered,
@@ -74,6 +76,14 @@ impl Ending {
     pub fn is_failure(self) -> bool {
         matches!(self, Ending::Refused | Ending::Aborted)
     }
+}
+
+/// Which mutants a run was told to judge, in place of all.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Chosen {
+    Ids,
+    Survivors,
 }
 
 /// `result.json`, and what `--json` prints but for `drill` and `experiment analyze`.
@@ -130,6 +140,8 @@ pub struct Report {
     pub whole_workspace: bool,
     /// Only the mutants on changed lines were judged.
     pub in_diff: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<Chosen>,
     /// `audit` started it. As a baseline it would let in whatever survived at the time, with nobody asking.
     pub by_audit: bool,
     /// It was made from an [`Outline`](crate::store::Outline).
@@ -187,9 +199,12 @@ impl Report {
         reused: &BTreeSet<usize>,
         accepted: &Accepted,
     ) -> Self {
-        let file = &scope.source.path;
+        let (file, statuses) = (&scope.source.path, Vec::from_iter(verdicts.iter().map(|it| it.status)));
         let mutants = scope.mutants.iter().zip(verdicts).enumerate().map(|(index, (mutant, verdict))| {
             let accepted = accepted.get(&mutant.id).cloned();
+            let survives = verdict.status.is_survivor();
+            // Some of the mutants around it may not have been judged.
+            let can_tell = survives && (!scope.is_narrowed || verdict.status == Status::Unreached);
             MutantReport {
                 name: mutant.name(),
                 line: mutant.line,
@@ -206,6 +221,8 @@ impl Report {
                 baseline_status: verdict.status,
                 killed_by: verdict.killed_by.clone(),
                 reason: verdict.reason.clone().or(accepted.as_ref().map(|why| format!("accepted: {why}"))),
+                reached_by: if survives { verdict.reached_by.clone() } else { Vec::new() },
+                lacks: can_tell.then(|| gap::of(&scope.mutants, &statuses, index)).flatten(),
                 accepted,
                 reused: reused.contains(&index),
                 since: mutant.since,
@@ -343,6 +360,11 @@ impl Report {
     /// Whether new tests were sought, so that there is a score before them and one after.
     pub fn is_hardening(&self) -> bool {
         self.place.is_some() || self.modules.iter().any(|module| module.place.is_some())
+    }
+
+    /// Only some of its modules' mutants were judged, so its score is not theirs.
+    pub fn is_partial(&self) -> bool {
+        self.in_diff || self.shard.is_some() || self.chosen.is_some()
     }
 
     pub fn is_final(&self) -> bool {

@@ -2,7 +2,6 @@
 
 mod context;
 mod functions;
-mod gap;
 mod signatures;
 pub mod templates;
 mod tools;
@@ -24,7 +23,7 @@ use crate::harden::admit::compile::Broken;
 use crate::harden::patch::piece::listing;
 use crate::harden::patch::place::Place;
 use crate::harden::state::{State, TestRecord};
-use crate::judge::Status;
+use crate::judge::{Status, gap};
 use crate::llm::Prompt;
 use crate::mutate::{Item, Module, Mutant, Operator};
 use crate::project::Access;

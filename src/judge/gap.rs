@@ -1,12 +1,13 @@
 //! Infers what the tests lack against a survivor, from what they make of other changes to the same code.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::judge::Status;
+use super::Status;
 use crate::mutate::{Host, Mutant, Operator, Origin};
 use crate::text::contains;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Lack {
     /// No test runs the code, or none on a value for which this change matters, though they notice other changes.

@@ -1,0 +1,143 @@
+//! The screens of `list` and `show`.
+
+use console::style;
+
+use super::{Screen, shown};
+use crate::judge::Status;
+use crate::judge::gap::Lack;
+use crate::mutate::MutantId;
+use crate::run::Known;
+use crate::store::{MutantReport, Report};
+use crate::text::{count, one_line, printable};
+
+pub(super) fn list(screen: &mut Screen, report: &Report) {
+    let digits = MutantId::digits_for(report.mutants.iter().map(|mutant| &mutant.id));
+    for mutant in &report.mutants {
+        let remark = match (mutant.status, &mutant.accepted) {
+            (Status::Skipped, _) => {
+                format!("  (skipped: {})", one_line(mutant.reason.as_deref().unwrap_or_default(), 80))
+            }
+            (_, Some(_)) => "  (accepted)".to_owned(),
+            _ => String::new(),
+        };
+        screen.line(format!("{}  {}{remark}", mutant.id.abbreviated(digits), mutant.name));
+    }
+    if report.mutants.is_empty() {
+        screen.line("No mutants.");
+    }
+}
+
+/// What a run of chosen mutants was asked: which of them die now.
+pub(super) fn killed(screen: &mut Screen, report: &Report) {
+    let settled = report.ordinary().filter(|it| !it.status.is_survivor() && it.status != Status::Unjudged);
+    let settled = Vec::from_iter(settled.filter(|_| report.chosen.is_some()));
+    if !settled.is_empty() {
+        screen.heading(format!("No survivors ({})", settled.len()));
+    }
+    for mutant in settled {
+        screen.line(format!("  {}  [{}]\n      {}", mutant.name, mutant.id, verdict(mutant)));
+    }
+}
+
+/// `patch` plants it in today's file.
+pub fn mutant(known: &Known, patch: Option<&str>) -> String {
+    let (mutant, mut screen) = (&known.mutant, Screen::default());
+    screen.heading(format!("{}  [{}]", mutant.name, mutant.id));
+    screen.line("");
+    for line in patch.unwrap_or(&mutant.diff).lines().skip(if patch.is_some() { 2 } else { 0 }).map(printable)
+    {
+        let colour = match line.chars().next() {
+            Some('-') => style(&line).red(),
+            Some('+') => style(&line).green(),
+            _ => style(&line),
+        };
+        screen.0 += &format!("{colour}\n");
+    }
+    screen.line("");
+    let mut row =
+        |label: &str, text: &str| screen.line(format!("{label:<12}{}", text.replace('\n', "\n            ")));
+    row("Verdict:", &verdict(mutant));
+    if mutant.status.is_survivor() {
+        if !mutant.reached_by.is_empty() {
+            let more =
+                if mutant.reached_by.len() == crate::judge::NAMED_TESTS { ", and perhaps more" } else { "" };
+            row("Reached by:", &format!("{}{more}", mutant.reached_by.join(", ")));
+        }
+        lack(mutant).into_iter().for_each(|lack| row("Tests lack:", lack));
+        mutant
+            .witness
+            .iter()
+            .for_each(|input| row("Witness:", &format!("it differs from the original on\n{input}")));
+        mutant.opinion.iter().for_each(|why| row("Opinion:", &format!("a model calls it equivalent: {why}")));
+        mutant
+            .declined
+            .iter()
+            .for_each(|why| row("Opinion:", &format!("a model sees no test worth merging: {why}")));
+        if mutant.candidate_fix {
+            row("Note:", "it stops a panic that a test ran into, so it may be the fix for a bug");
+        }
+    }
+    mutant.accepted.iter().for_each(|why| row("Accepted:", why));
+    known.judged_in.iter().for_each(|judged| row("Run:", &shown(judged.run.path())));
+    outdated(known).iter().for_each(|words| row("Note:", words));
+
+    let id = &mutant.id;
+    if known.is_in_place && !mutant.is_defect() && id.is_ours() {
+        screen.line("");
+        match mutant.is_open() {
+            true => screen.line(format!(
+                "After you write a test:  crucible score --mutant {id}\n\
+                 To have one written:     crucible harden --mutant {id}\n\
+                 If it needs none:        crucible accept {id} --reason TEXT"
+            )),
+            false => screen.line(format!("To judge it now: crucible score --mutant {id}")),
+        }
+    }
+    screen.0
+}
+
+/// Why its verdict may no longer hold.
+pub fn outdated(known: &Known) -> Option<String> {
+    match known.is_in_place {
+        true => known
+            .judged_in
+            .as_ref()?
+            .changed
+            .as_ref()
+            .map(|file| format!("{file} has changed since that run")),
+        false => {
+            Some(format!("{} has changed since that run, and no longer has this mutant", known.mutant.file))
+        }
+    }
+}
+
+fn verdict(mutant: &MutantReport) -> String {
+    let (test, why) =
+        (mutant.killed_by.as_deref().unwrap_or("a test"), mutant.reason.as_deref().unwrap_or_default());
+    match mutant.status {
+        _ if mutant.is_new_kill() => {
+            format!("killed by the new test {test}; it survives without that run's patch")
+        }
+        Status::Killed => format!("killed by {test}"),
+        Status::Timeout => format!("killed by a timeout of {test}"),
+        Status::Survived => match mutant.inputs_tried {
+            Some(tried @ 1..) => format!("survived the tests, and {} of the search", count(tried, "input")),
+            _ => "survived: the tests pass with this change".to_owned(),
+        },
+        Status::Unreached => "survived: no test runs this code".to_owned(),
+        Status::Unviable => format!("unviable: it does not compile: {}", one_line(why, 200)),
+        Status::Skipped => format!("skipped: {why}"),
+        Status::Unjudged if why.is_empty() || mutant.accepted.is_some() => "not judged yet".to_owned(),
+        Status::Unjudged => format!("not judged: {why}"),
+    }
+}
+
+fn lack(mutant: &MutantReport) -> Option<&'static str> {
+    Some(match mutant.lacks? {
+        _ if mutant.status == Status::Unreached => "an input that gets here",
+        Lack::Input => {
+            "probably an input: they notice other changes to this code, so try a value for which this one matters"
+        }
+        Lack::Assertion => "probably an assertion: they run this code, and notice no change to it",
+    })
+}

@@ -1,0 +1,119 @@
+//! Finds mutants with no build: in today's code, and in the stored runs.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Plan, only};
+use crate::error::refuse;
+use crate::judge::{Status, Verdict};
+use crate::mutate::{Accepted, Mutant, MutantId};
+use crate::store::{Ending, MutantReport, Report, RunFolder, Standing};
+
+/// The plan's mutants, none of them judged.
+pub fn list(plan: &Plan, accepted: &Accepted) -> Result<Report> {
+    for part in &plan.layout.parts {
+        if let Standing::Refused(why) = &part.standing {
+            refuse!("{why}");
+        }
+    }
+    Ok(Report { mutants: unjudged(plan, accepted), ..Report::new(Ending::Listed, None) }.counted())
+}
+
+fn unjudged(plan: &Plan, accepted: &Accepted) -> Vec<MutantReport> {
+    let verdict = |mutant: &Mutant| match &mutant.skip {
+        Some(why) => Verdict::because(Status::Skipped, why),
+        None => Verdict::bare(Status::Unjudged),
+    };
+    let modules = plan.set.mutated().map(|(_, module)| {
+        let verdicts = Vec::from_iter(module.mutants.iter().map(verdict));
+        Report::scored(None, module, &verdicts, &BTreeSet::new(), accepted).mutants
+    });
+    modules.flatten().collect()
+}
+
+/// All that is known of one mutant.
+pub struct Known {
+    /// With the latest verdict, if it has one.
+    pub mutant: MutantReport,
+    /// Its lines and columns are those of today's file.
+    pub is_in_place: bool,
+    pub judged_in: Option<JudgedIn>,
+}
+
+pub struct JudgedIn {
+    pub run: RunFolder,
+    /// A source file or manifest that has changed since, so that the verdict may no longer hold.
+    pub changed: Option<String>,
+}
+
+pub struct Lookup<'a> {
+    plan: &'a Plan,
+    runs: &'a Path,
+    accepted: &'a Accepted,
+    planted: Vec<MutantReport>,
+}
+
+impl<'a> Lookup<'a> {
+    /// `plan` is that of the whole workspace, and `runs` the folder of its runs.
+    pub fn new(plan: &'a Plan, runs: &'a Path, accepted: &'a Accepted) -> Self {
+        Self { plan, runs, accepted, planted: unjudged(plan, accepted) }
+    }
+
+    /// Only a run has the Adversary's defects, another tool's mutants, and those of code that has changed.
+    pub fn find(&self, typed: &str) -> Result<Known> {
+        let planted = MutantId::meant_by(typed, self.planted.iter().map(|mutant| &mutant.id))?;
+        let planted = self.planted.iter().find(|mutant| Some(&mutant.id) == planted);
+        let mut known: Option<Known> = None;
+        for (run, report) in RunFolder::finished(self.runs) {
+            let id = match planted.or(known.as_ref().map(|known| &known.mutant)) {
+                Some(mutant) => Some(&mutant.id),
+                None => MutantId::meant_by(typed, report.mutants.iter().map(|mutant| &mutant.id))?,
+            };
+            let Some(judged) = report.mutants.iter().find(|mutant| Some(&mutant.id) == id) else { continue };
+            let latest = match &mut known {
+                Some(latest) => &mut latest.mutant,
+                None => &mut known.insert(self.as_judged(judged.clone(), planted, run)?).mutant,
+            };
+            // A run of a few mutants cannot tell what the tests lack, and only the search finds a witness.
+            if judged.status == latest.status {
+                latest.lacks = latest.lacks.or(judged.lacks);
+            }
+            latest.witness = latest.witness.take().or(judged.witness.clone());
+            if !latest.status.is_survivor() || (latest.lacks.is_some() && latest.witness.is_some()) {
+                break;
+            }
+        }
+        let unjudged =
+            planted.map(|mutant| Known { mutant: mutant.clone(), is_in_place: true, judged_in: None });
+        known.or(unjudged).map_or_else(|| only::unknown(typed, &self.plan.layout.parts), Ok)
+    }
+
+    fn as_judged(
+        &self,
+        mut mutant: MutantReport,
+        planted: Option<&MutantReport>,
+        run: RunFolder,
+    ) -> Result<Known> {
+        let (meta, root) = (run.meta()?, &self.plan.set.workspace.root);
+        let is_in_place = planted.is_some() || meta.is_unchanged(root, &mutant.file);
+        if let Some(MutantReport { name, line, column, end_line, end_column, diff, .. }) = planted.cloned() {
+            mutant = MutantReport { name, line, column, end_line, end_column, diff, ..mutant };
+        }
+        mutant.accepted = self.accepted.get(&mutant.id).cloned();
+        let changed = meta.source_hashes.keys().find(|file| !meta.is_unchanged(root, file)).cloned();
+        Ok(Known { mutant, is_in_place, judged_in: Some(JudgedIn { run, changed }) })
+    }
+
+    /// The accepted ids that belong to no mutant of today's code. Nothing can be said where a file cannot be read.
+    pub fn stale_acceptances(&self) -> Vec<&'a MutantId> {
+        let is_readable =
+            self.plan.layout.parts.iter().all(|part| !matches!(part.standing, Standing::Refused(_)));
+        let is_there = |id: &MutantId| {
+            self.planted.iter().any(|mutant| mutant.id == *id)
+                || self.find(&id.0).is_ok_and(|known| known.mutant.id == *id && known.is_in_place)
+        };
+        self.accepted.keys().filter(|id| is_readable && !is_there(id)).collect()
+    }
+}
