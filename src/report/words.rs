@@ -173,33 +173,33 @@ pub fn lineage_in_words(lineage: Lineage) -> &'static str {
 
 pub fn ending(report: &Report) -> String {
     let why = match report.verdict {
-        Ending::Clean => "clean, no survivor is left to attack",
+        Ending::Clean => "no survivor is left to attack",
         Ending::Dry
             if report.mutants.iter().all(|mutant| {
                 !mutant.status.is_survivor() || mutant.candidate_fix || mutant.accepted.is_some()
             }) =>
         {
-            "dry, only candidate fixes are left"
+            "what is left may be the fix for a suspected bug, or is accepted"
         }
         Ending::Dry
             if (report.mutants.iter().filter(|mutant| mutant.is_open() && !mutant.candidate_fix))
                 .all(|mutant| mutant.opinion.is_some() || mutant.declined.is_some()) =>
         {
-            "dry, the Critic has said of each survivor why it writes no test"
+            "the Critic has said of each survivor why it writes no test"
         }
         Ending::Dry if report.rounds.iter().all(|round| round.role == RoleName::Adversary) => {
-            "dry, what is left resisted this Critic before"
+            "what is left resisted this Critic before"
         }
         Ending::Dry
             if report.search.as_ref().is_some_and(|search| search.inputs == 0) && searched_last(report) =>
         {
-            "dry, the search could call nothing"
+            "the search could call nothing"
         }
-        Ending::Dry if searched_last(report) => "dry, the search found nothing more",
-        Ending::Dry => "dry, the Critic killed nothing more",
-        Ending::Cap => "cap, --rounds is used up",
-        Ending::Oneshot => "oneshot, with no Critic",
-        Ending::Budget => "budget, the next call could have exceeded it",
+        Ending::Dry if searched_last(report) => "the search has no more tests that are fit to merge",
+        Ending::Dry => "the Critic killed nothing more",
+        Ending::Cap => "--rounds is used up",
+        Ending::Oneshot => "`oneshot` has no Critic round",
+        Ending::Budget => "the next call could have exceeded the budget",
         Ending::Waiting => "waiting for a reply",
         Ending::Refused => "refused, for a module",
         _ => "aborted",

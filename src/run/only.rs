@@ -17,13 +17,14 @@ pub enum Only {
 
 impl Only {
     /// Those of the latest run below `runs` that judged mutants. A look at single ones counts only if there is no other.
+    /// What only that run's new tests kill is among them, since the tree may not have those tests.
     pub fn survivors_in(runs: &Path) -> Result<Self> {
         let judged = || RunFolder::finished(runs).map(|(_, run)| run).filter(|run| !run.mutants.is_empty());
         let last = judged().find(|run| run.chosen != Some(Chosen::Ids)).or_else(|| judged().next());
         match last {
-            Some(run) => {
-                Ok(Self::Survivors(run.ordinary().filter(|it| it.status.is_survivor()).cloned().collect()))
-            }
+            Some(run) => Ok(Self::Survivors(
+                run.ordinary().filter(|it| it.baseline_status.is_survivor()).cloned().collect(),
+            )),
             None => usage!(
                 "{} holds no run with survivors to judge again. Run `crucible score` first.",
                 runs.display()

@@ -83,7 +83,10 @@ pub struct Search<'a> {
 impl Search<'_> {
     /// `detected` are mutants that are known to compile; their sites show where an input goes.
     pub fn run(&self, survivors: &[usize], detected: &[usize]) -> Result<Findings> {
-        self.trials.testbed.progress.stage("Deriving drivers from the tests and signatures", None);
+        self.trials
+            .testbed
+            .progress
+            .stage("Finding ways to call the code, from its tests and signatures", None);
         if let Some(library) = effects::library(self.trials)?
             && let Some(findings) = self.run_with(Some(&library), survivors, detected)?
         {

@@ -29,6 +29,7 @@ fn a_run_can_be_driven_from_the_printed_text_alone() {
     ran.exits(0)
         .says("score 54.5% before, 100.0% after, with 1 new test")
         .says("cost:   unknown")
+        .says("New tests (")
         .says("Next: crucible apply");
     let stored = project.run("resume --json").exits(0);
     assert_eq!(stored.column("rounds", "status"), ["rejected", "ok"]);

@@ -59,7 +59,7 @@ fn a_survivor_is_looked_at_killed_or_accepted() {
     show(&boundary).says("probably an input");
     project.edit("shop/src/fees.rs", "    #[test]", &format!("{BOUNDARY}\n    #[test]"));
     show(&boundary).says("shop/src/fees.rs has changed since that run");
-    again(&format!("--mutant {boundary}")).exits(0).says("killed by");
+    again(&format!("--mutant {boundary}")).exits(0).says("Killed (1)").says("killed by");
     show(&boundary).says("killed by");
 
     let rest = again("--survivors --json").exits(0);
@@ -100,8 +100,10 @@ fn one_mutant_is_hardened_through_brief_answers() {
     assert_eq!((&ran.json["score"], &ran.json["rounds"][0]["kills_count"]), (&json!(100.0), &json!(1)));
     assert_eq!(ran.json_file("result.json")["mutants"][0]["id"], boundary);
     project.run(&format!("show {boundary}")).exits(0).says("killed by the new test");
-    project.run("apply").exits(0);
-    project.run("score --survivors").exits(0).says("No score");
+    project.run("score --survivors --no-doctests").exits(0).says("1 survived");
+    project.run(&format!("apply {}", ran.run_dir().file_name().unwrap().to_str().unwrap())).exits(0);
+    project.run("score --survivors --no-doctests").exits(0).says("1 killed");
+    project.run("score --survivors --no-doctests").exits(0).says("No score");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The lists on the last screen: survivors, tests that were thrown out, and bugs.
+//! The lists on the last screen: survivors, new tests, those that were thrown out, and bugs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -80,6 +80,20 @@ pub(super) fn excluded(screen: &mut Screen, report: &Report) {
         screen.heading(format!("Existing tests that earn no kill ({})", report.excluded_tests.len()));
     }
     report.excluded_tests.iter().for_each(|test| screen.line(format!("  {test}")));
+}
+
+pub(super) fn new_tests(screen: &mut Screen, report: &Report) {
+    let tests = Vec::from_iter(report.kept_tests().filter(|_| report.patch.is_some()));
+    if !tests.is_empty() {
+        screen.heading(format!("New tests ({})", tests.len()));
+    }
+    for test in tests {
+        screen.line(format!(
+            "  {}: {}",
+            test.name,
+            count(test.kills.len() + test.kills_elsewhere.len(), "kill")
+        ));
+    }
 }
 
 pub(super) fn thrown_out(screen: &mut Screen, report: &Report) {

@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use console::style;
-use lists::{bugs, defects, excluded, survivors, thrown_out, undriven};
+use lists::{bugs, defects, excluded, new_tests, survivors, thrown_out, undriven};
 pub use mutants::{mutant, outdated};
 use totals::{modules, totals};
 
@@ -112,6 +112,7 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
             excluded(&mut screen, report);
             thrown_out(&mut screen, report);
             undriven(&mut screen, report);
+            new_tests(&mut screen, report);
             bugs(&mut screen, report);
             modules(&mut screen, report);
             totals(&mut screen, report);
@@ -133,7 +134,7 @@ fn applied(screen: &mut Screen, report: &Report) {
     let others = if there > 0 { format!(", which held {there} already") } else { String::new() };
     screen.line(format!("Added {} to {}{others}.", count(in_tree.len() - there, "test"), places(report)));
     if !left_out.is_empty() {
-        screen.heading(format!("Left out ({})", left_out.len()));
+        screen.heading(format!("Not added this time ({}); any that you added earlier stay", left_out.len()));
     }
     for test in left_out {
         screen.line(format!(
@@ -217,7 +218,7 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         _ if report.applied => screen.line(format!("Next: read the new tests in {place}, and commit them")),
         _ if report.patch.is_some() => {
             screen.line(format!("Next: crucible apply {run}"));
-            screen.line(format!("To choose test by test: crucible review {run}"));
+            screen.line(format!("To choose test by test: crucible review {run}, or apply with --only NAME"));
         }
         Ending::Budget | Ending::Clean | Ending::Refused => {}
         _ if searched_last(report) => {}

@@ -5,7 +5,7 @@ use console::style;
 use super::{Screen, shown};
 use crate::judge::Status;
 use crate::judge::gap::Lack;
-use crate::mutate::MutantId;
+use crate::mutate::{MutantId, Operator};
 use crate::run::Known;
 use crate::store::{MutantReport, Report};
 use crate::text::{count, one_line, printable};
@@ -30,12 +30,15 @@ pub(super) fn list(screen: &mut Screen, report: &Report) {
 /// What a run of chosen mutants was asked: which of them die now.
 pub(super) fn killed(screen: &mut Screen, report: &Report) {
     let settled = report.ordinary().filter(|it| !it.status.is_survivor() && it.status != Status::Unjudged);
-    let settled = Vec::from_iter(settled.filter(|_| report.chosen.is_some()));
-    if !settled.is_empty() {
-        screen.heading(format!("No survivors ({})", settled.len()));
-    }
-    for mutant in settled {
-        screen.line(format!("  {}  [{}]\n      {}", mutant.name, mutant.id, verdict(mutant)));
+    let (killed, others): (Vec<_>, Vec<_>) =
+        settled.filter(|_| report.chosen.is_some()).partition(|mutant| mutant.status.is_detected());
+    for (title, mutants) in [("Killed", killed), ("Not in the score", others)] {
+        if !mutants.is_empty() {
+            screen.heading(format!("{title} ({})", mutants.len()));
+        }
+        for mutant in mutants {
+            screen.line(format!("  {}  [{}]\n      {}", mutant.name, mutant.id, verdict(mutant)));
+        }
     }
 }
 
@@ -135,6 +138,9 @@ fn verdict(mutant: &MutantReport) -> String {
 fn lack(mutant: &MutantReport) -> Option<&'static str> {
     Some(match mutant.lacks? {
         _ if mutant.status == Status::Unreached => "an input that gets here",
+        _ if mutant.operator == Operator::SwallowedError => {
+            "a case in which this call fails, with a check of the error"
+        }
         Lack::Input => {
             "probably an input: they notice other changes to this code, so try a value for which this one matters"
         }

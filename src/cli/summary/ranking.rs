@@ -67,7 +67,7 @@ pub(super) fn weakest_survivor(report: &Report) -> Option<&MutantReport> {
 
 pub(super) fn ranking(screen: &mut Screen, report: &Report) {
     let files = rank(report.ordinary(), |mutant| &mutant.file);
-    let files = top(screen, "Weakest files", &files, FILES);
+    let files = top(screen, "Weakest files, by number of survivors", &files, FILES);
     let width = files.iter().map(|file| file.open[0].file.chars().count()).max().unwrap_or(0);
     for file in files {
         screen.line(format!("  {:width$}  {:>6}  {}", file.open[0].file, file.score(), file.survivors()));

@@ -76,7 +76,7 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             .for_each(|lineage| screen.line(format!("  roles:  {}", lineage_in_words(*lineage))));
         if !report.confirmed.is_empty() {
             screen.line(format!(
-                "  proof:  {} seen again by real patch; `crucible verify` does all",
+                "  proof:  {} checked again in a plain build; `crucible verify` checks all",
                 count(report.confirmed.len(), "new kill")
             ));
         }

@@ -58,7 +58,10 @@ fn prove(trials: &TestTrials, place: &Place) -> Result<Result<Vec<String>, Strin
             Err(failure) => return Ok(Err(format!("is not built:\n{failure}"))),
         };
         let Some(test) = trial.full_name(TEST) else { return Ok(Err("is not collected.".to_owned())) };
-        if trials.run_groups("Running the canary", &trial, &[vec![test]], true)?[0].outcome != expected {
+        if trials.run_groups("Checking that a new test can run and fail", &trial, &[vec![test]], true)?[0]
+            .outcome
+            != expected
+        {
             return Ok(Err(format!("{complaint}.")));
         }
         others = trial.all.iter().filter(|other| *other != test).cloned().collect();

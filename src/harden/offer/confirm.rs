@@ -1,5 +1,7 @@
 //! Holds a sample of the new kills against a real patch and plain `cargo test`.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use crate::error::Void;
@@ -26,7 +28,8 @@ pub fn confirm(
 ) -> Result<Vec<MutantId>> {
     let sample = sample(bench, state, names, seed);
     bench.progress.stage("Confirming kills by real patch", Some(sample.len()));
-    let mut confirmed = Vec::new();
+    // Two tests may draw the same mutant.
+    let mut confirmed = BTreeSet::new();
     for (mutant, test) in sample {
         let verdict = patched.judge(
             mutant,
@@ -36,7 +39,7 @@ pub fn confirm(
                 .limits(Cost::UNKNOWN.plus(Cost { time: patched.testbed.pace.suite, ..Cost::default() })),
         )?;
         if verdict.status.is_detected() {
-            confirmed.push(bench.set[mutant].id.clone());
+            confirmed.insert(bench.set[mutant].id.clone());
         } else if verdict.status != Status::Unjudged {
             bail!(Void(format!(
                 "{test} seemed to kill {}, but with a real patch {}. The test may cheat, or the mutant's behaviour be undefined.\n\
@@ -48,7 +51,7 @@ pub fn confirm(
         }
         bench.progress.step();
     }
-    Ok(confirmed)
+    Ok(Vec::from_iter(confirmed))
 }
 
 /// One kill for each of some tests, drawn by the seed. A timeout is dear, and drawn only for want of others.
