@@ -32,24 +32,12 @@ use crate::judge::new_tests::{Panics, Row, Survivors};
 use crate::judge::{Status, Verdict};
 use crate::llm::prices::Prices;
 use crate::llm::{Client, Failure, Kind, Models, Prompt, Provider, Reply, Retry, Role, Seat, Stop, Usage};
-use crate::mutate::{Basis, Module, MutantRef, MutantSet};
+use crate::mutate::samples::module_of;
+use crate::mutate::{MutantRef, MutantSet};
 use crate::progress::Progress;
-use crate::project::{Addition, Suite, Workspace};
+use crate::project::{Addition, Suite};
 use crate::runner::{TestOutcome, TestRun};
 use crate::store::{RoleName, RunFolder};
-
-/// The one file of a crate in a folder of its own.
-pub fn module_of(code: &str) -> Result<(Module, TempDir)> {
-    let project = tempfile::tempdir()?;
-    let root = project.path().canonicalize()?;
-    crate::text::write_atomically(
-        &root.join("Cargo.toml"),
-        "[package]\nname = 'a'\nedition = '2021'\n[workspace]",
-    )?;
-    crate::text::write_atomically(&root.join("src/lib.rs"), code)?;
-    let workspace = Rc::new(Workspace::load(&root)?);
-    Ok((Module::of(&workspace, &root.join("src/lib.rs"), Suite::default(), Basis::default())?, project))
-}
 
 /// A run on a module whose first three mutants survive. An output token costs a thousandth of a dollar, and input nothing.
 pub struct FakeRun {

@@ -6,7 +6,7 @@
 pub mod admit;
 mod adversary;
 #[cfg(test)]
-pub mod fakes;
+mod fakes;
 pub mod generate;
 mod merge_shards;
 mod offer;

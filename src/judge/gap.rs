@@ -48,7 +48,7 @@ fn is_about_the_same(survivor: &Mutant, other: &Mutant) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::harden::fakes::module_of;
+    use crate::mutate::samples::module_of;
 
     #[test]
     fn where_other_changes_are_noticed_an_input_is_missing_and_where_none_is_an_assertion() {

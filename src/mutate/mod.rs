@@ -9,6 +9,8 @@ mod module;
 mod operators;
 mod peer_filter;
 mod readers;
+#[cfg(test)]
+pub mod samples;
 mod set;
 pub mod switch;
 
