@@ -60,7 +60,6 @@ impl Diagnostic {
         })
     }
 
-    /// The name of the lint, whether it warns or is denied.
     /// The name that is not in scope, if that is the error.
     pub fn unresolved_name(&self) -> Option<&str> {
         let message = &self.message;
@@ -69,6 +68,7 @@ impl Diagnostic {
         message.split('`').nth(1).filter(|_| is_missing)
     }
 
+    /// The name of the lint, whether it warns or is denied.
     pub fn lint(&self) -> Option<&str> {
         self.code.as_deref().filter(|code| !code.starts_with('E'))
     }

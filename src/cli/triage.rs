@@ -52,11 +52,8 @@ impl Triage<'_> {
     fn patch_of(&self, mutant: &MutantReport) -> Result<String> {
         let source =
             Source::parse(&mutant.file, std::fs::read_to_string(self.workspace.root.join(&mutant.file))?)?;
-        let ends =
-            source.offset(mutant.line, mutant.column).zip(source.offset(mutant.end_line, mutant.end_column));
-        let (start, end) =
-            ends.filter(|(start, end)| start <= end).context("the mutant lies outside its file")?;
-        let patched = text::splice(&source.text, [(start..end, &mutant.replacement)]);
+        let span = mutant.place().span_in(&source).context("the mutant lies outside its file")?;
+        let patched = text::splice(&source.text, [(span, &mutant.replacement)]);
         Ok(harden::diff_of_texts(&mutant.file, &source.text, &patched, false))
     }
 

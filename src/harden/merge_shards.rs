@@ -117,11 +117,7 @@ fn admit_again(bench: &Workbench, shards: &[State], state: &mut State) -> Result
 
     let thrown_out =
         shards.iter().flat_map(|shard| &shard.tests).filter(|test| seen.insert(listing([&test.candidate])));
-    state.tests.extend(thrown_out.map(|test| TestRecord {
-        detects: BTreeMap::new(),
-        is_valid: false,
-        ..test.clone()
-    }));
+    state.tests.extend(thrown_out.map(TestRecord::for_the_record));
     select(state, &bench.settled);
     Ok(())
 }

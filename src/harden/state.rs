@@ -85,6 +85,11 @@ impl TestRecord {
         self.detects.clear();
         self.is_valid = false;
     }
+
+    /// A copy that is only listed: it kills nothing, and meets no later mutant.
+    pub fn for_the_record(&self) -> Self {
+        Self { detects: BTreeMap::new(), is_valid: false, ..self.clone() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

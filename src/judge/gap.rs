@@ -18,6 +18,9 @@ pub enum Lack {
 
 /// Returns None for a model's defect that lies where no other mutant does.
 pub fn of(mutants: &[Mutant], statuses: &[Status], index: usize) -> Option<Lack> {
+    if statuses[index] == Status::Unreached {
+        return Some(Lack::Input);
+    }
     let survivor = &mutants[index];
     let near =
         (0..mutants.len()).filter(|other| *other != index && is_about_the_same(survivor, &mutants[*other]));
@@ -25,7 +28,7 @@ pub fn of(mutants: &[Mutant], statuses: &[Status], index: usize) -> Option<Lack>
     // A defect counts as reached with its whole function.
     let is_defect = survivor.origin == Origin::Model;
     match () {
-        _ if statuses[index] == Status::Unreached || near.contains(&Status::Killed) => Some(Lack::Input),
+        _ if near.contains(&Status::Killed) => Some(Lack::Input),
         _ if is_defect && near.contains(&Status::Unreached) => Some(Lack::Input),
         _ if is_defect && near.is_empty() => None,
         _ => Some(Lack::Assertion),

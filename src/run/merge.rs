@@ -74,9 +74,8 @@ pub fn merge(job: &Job, runs: &[PathBuf], gates: &Gates, sandbox: SandboxOptions
             continue;
         };
         let merged = pieces.with_tests(with).unwrap_or_else(|error| pieces.sum.clone().aborted(&error));
-        let excluded = merged.excluded_tests.clone();
         let mut report =
-            Report { fail_under: floor.or(part.fail_under), ..merged.without_kills_by(&excluded) };
+            Report { fail_under: floor.or(part.fail_under), ..merged.without_excluded_killers() };
         pieces.folder.write_receipt(&report.rounds)?;
         save(&mut report, Ok(&pieces.folder));
         parts.push(report);
@@ -200,8 +199,8 @@ mod tests {
         let mut report = scored(&[Killed, Killed, Killed]);
         report.mutants[1].killed_by = Some("spec::old".to_owned());
         report.mutants[2].killed_by = Some("bold".to_owned());
-        let flaky = Excluded { name: "old".to_owned(), cause: Cause::Flaky, program: None };
-        let statuses = report.without_kills_by(&[flaky]).mutants.into_iter().map(|mutant| mutant.status);
+        report.excluded_tests.push(Excluded { name: "old".to_owned(), cause: Cause::Flaky, program: None });
+        let statuses = report.without_excluded_killers().mutants.into_iter().map(|mutant| mutant.status);
         assert_eq!(Vec::from_iter(statuses), [Survived, Survived, Killed]);
     }
 }

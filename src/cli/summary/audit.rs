@@ -13,9 +13,7 @@ pub(super) fn audit(screen: &mut Screen, audit: &Audit, run: &str) {
         }
         screen.line(format!("  Mend: {}", rule.mend()));
     }
-    if !audit.waived.is_empty() {
-        screen.heading(format!("Waived ({})", audit.waived.len()));
-    }
+    screen.list_heading("Waived", audit.waived.len());
     for finding in &audit.waived {
         let reason = finding.waiver.as_deref().unwrap_or_default();
         screen.line(format!("  {}:{}: {}: {reason}", finding.file, finding.line, finding.rule));

@@ -54,9 +54,7 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
 
 pub(super) fn defects(screen: &mut Screen, report: &Report) {
     let dropped = report.adversary.as_ref().map_or(&[][..], |adversary| &adversary.dropped);
-    if !dropped.is_empty() {
-        screen.heading(format!("The Adversary's defects that were dropped ({})", dropped.len()));
-    }
+    screen.list_heading("The Adversary's defects that were dropped", dropped.len());
     for defect in dropped {
         screen.line(format!(
             "  {}: {}\n      {}",
@@ -66,9 +64,7 @@ pub(super) fn defects(screen: &mut Screen, report: &Report) {
         ));
     }
     let alive = Vec::from_iter(report.defects().filter(|defect| defect.status.is_survivor()));
-    if !alive.is_empty() {
-        screen.heading(format!("The Adversary's defects that survive ({})", alive.len()));
-    }
+    screen.list_heading("The Adversary's defects that survive", alive.len());
     for defect in alive {
         screen.line(format!("  {}  [{}]", defect.name, defect.id));
         remark(defect).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
@@ -76,17 +72,13 @@ pub(super) fn defects(screen: &mut Screen, report: &Report) {
 }
 
 pub(super) fn excluded(screen: &mut Screen, report: &Report) {
-    if !report.excluded_tests.is_empty() {
-        screen.heading(format!("Existing tests that earn no kill ({})", report.excluded_tests.len()));
-    }
+    screen.list_heading("Existing tests that earn no kill", report.excluded_tests.len());
     report.excluded_tests.iter().for_each(|test| screen.line(format!("  {test}")));
 }
 
 pub(super) fn new_tests(screen: &mut Screen, report: &Report) {
     let tests = Vec::from_iter(report.kept_tests().filter(|_| report.patch.is_some()));
-    if !tests.is_empty() {
-        screen.heading(format!("New tests ({})", tests.len()));
-    }
+    screen.list_heading("New tests", tests.len());
     for test in tests {
         screen.line(format!(
             "  {}: {}",
@@ -153,9 +145,7 @@ pub(super) fn bugs(screen: &mut Screen, report: &Report) {
         ("Suspected bugs", likely),
         ("Results that a model disputes: is the code wrong, or its test?", doubtful),
     ] {
-        if !bugs.is_empty() {
-            screen.heading(format!("{title} ({})", bugs.len()));
-        }
+        screen.list_heading(title, bugs.len());
         bugs.into_iter().for_each(|one| bug(screen, report, one));
     }
     // In a round of its own, the search's panics are among the bugs above.

@@ -37,6 +37,13 @@ impl Screen {
         let gap = if self.0.is_empty() { "" } else { "\n" };
         self.0 += &format!("{gap}{}\n", style(printable(text.as_ref())).bold());
     }
+
+    /// An empty list gets none.
+    fn list_heading(&mut self, title: &str, length: usize) {
+        if length > 0 {
+            self.heading(format!("{title} ({length})"));
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

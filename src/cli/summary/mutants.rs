@@ -33,9 +33,7 @@ pub(super) fn killed(screen: &mut Screen, report: &Report) {
     let (killed, others): (Vec<_>, Vec<_>) =
         settled.filter(|_| report.chosen.is_some()).partition(|mutant| mutant.status.is_detected());
     for (title, mutants) in [("Killed", killed), ("Not in the score", others)] {
-        if !mutants.is_empty() {
-            screen.heading(format!("{title} ({})", mutants.len()));
-        }
+        screen.list_heading(title, mutants.len());
         for mutant in mutants {
             screen.line(format!("  {}  [{}]\n      {}", mutant.name, mutant.id, verdict(mutant)));
         }

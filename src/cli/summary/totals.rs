@@ -11,9 +11,7 @@ const PLACES_LEFT_OUT: usize = 3;
 pub(super) fn modules(screen: &mut Screen, report: &Report) {
     let (skipped, judged): (Vec<_>, Vec<_>) =
         report.modules.iter().partition(|module| module.verdict == Ending::Skipped);
-    if !skipped.is_empty() {
-        screen.heading(format!("Passed over ({})", skipped.len()));
-    }
+    screen.list_heading("Passed over", skipped.len());
     for reason in skipped.iter().flat_map(|module| &module.reason) {
         screen.line(format!("  {}", one_line(reason, 200)));
     }

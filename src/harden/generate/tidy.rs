@@ -79,11 +79,7 @@ impl TestSource for TidySource<'_> {
             .tests
             .iter()
             .filter(|test| test.outcome != Outcome::Kept && !names.contains(test.candidate.name()));
-        state.tests.extend(spare.map(|test| TestRecord {
-            detects: Default::default(),
-            is_valid: false,
-            ..test.clone()
-        }));
+        state.tests.extend(spare.map(TestRecord::for_the_record));
         state.seen.extend(before.seen.iter().cloned());
         Ok(Played::Judged { state: Box::new(state), status: RoundStatus::Ok })
     }

@@ -76,9 +76,8 @@ impl Module {
         let mut planter = Walker::over(source, Context::default(), true)?;
         let spots = Spots::taken_from(&mut planter);
         let plant = |Defect { id, description, place, replacement }: &Defect| {
-            let span = match [place.start, place.end].map(|end| source.offset(end.line, end.column)) {
-                [Some(start), Some(end)] if start <= end => start..end,
-                _ => refuse!("the defect {id} lies outside {}. Restore the run's files.", source.path),
+            let Some(span) = place.span_in(source) else {
+                refuse!("the defect {id} lies outside {}. Restore the run's files.", source.path)
             };
             let spot = spots.around(&span).or_else(|| spots.around(&(span.start..span.start)));
             planter.scope = spot.map(|spot| spot.scope.clone()).unwrap_or_default();

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::error::{Usage, usage};
 use crate::mutate::MutantId;
-use crate::text;
+use crate::project::Source;
+use crate::text::{self, Span};
 
 /// By the path of each file, as the list gives it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -37,6 +38,14 @@ pub struct Foreign {
 pub struct Place {
     pub start: Position,
     pub end: Position,
+}
+
+impl Place {
+    /// Returns None if it lies outside the file, or ends before it starts.
+    pub fn span_in(self, source: &Source) -> Option<Span> {
+        let [start, end] = [self.start, self.end].map(|end| source.offset(end.line, end.column));
+        Some(start?..end?).filter(|span| span.start <= span.end)
+    }
 }
 
 /// Both count from 1, the column in characters.

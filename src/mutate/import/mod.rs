@@ -82,11 +82,8 @@ struct Importer<'a> {
 
 impl Importer<'_> {
     fn adopt(&self, planter: &mut Planter, foreign: &Foreign) -> Result<Mutant> {
-        let ends =
-            [foreign.place.start, foreign.place.end].map(|end| self.source.offset(end.line, end.column));
-        let span = match ends {
-            [Some(start), Some(end)] if start <= end => start..end,
-            _ => refuse!("the mutant `{}` lies outside {}. {STALE}", foreign.id, self.source.path),
+        let Some(span) = foreign.place.span_in(self.source) else {
+            refuse!("the mutant `{}` lies outside {}. {STALE}", foreign.id, self.source.path)
         };
         let (span, replacement) = self.as_text(span, foreign.replacement.clone().unwrap_or_default());
         let mut mutant = match self.own.get(&(span.clone(), replacement.trim())) {

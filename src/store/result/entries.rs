@@ -116,13 +116,18 @@ impl MutantReport {
         self.origin == Origin::Model
     }
 
+    /// Of the code that it replaces.
+    pub fn place(&self) -> Place {
+        let start = Position { line: self.line, column: self.column };
+        Place { start, end: Position { line: self.end_line, column: self.end_column } }
+    }
+
     /// All that it takes to plant it again.
     pub fn as_defect(&self) -> Defect {
-        let start = Position { line: self.line, column: self.column };
         Defect {
             id: self.id.clone(),
             description: self.change.clone(),
-            place: Place { start, end: Position { line: self.end_line, column: self.end_column } },
+            place: self.place(),
             replacement: self.replacement.clone(),
         }
     }

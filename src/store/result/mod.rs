@@ -279,10 +279,10 @@ impl Report {
     }
 
     /// A test that was caught out after the mutants were judged earns no kill. That can only lower the score.
-    pub fn without_kills_by(mut self, excluded: &[Excluded]) -> Self {
+    pub fn without_excluded_killers(mut self) -> Self {
         for mutant in self.mutants.iter_mut().filter(|mutant| mutant.baseline_status.is_detected()) {
             let killer = mutant.killed_by.as_deref().unwrap_or_default();
-            if let Some(reason) = Excluded::objection_to(killer, excluded) {
+            if let Some(reason) = Excluded::objection_to(killer, &self.excluded_tests) {
                 (mutant.status, mutant.baseline_status, mutant.killed_by) =
                     (Status::Survived, Status::Survived, None);
                 mutant.reason = Some(reason);
