@@ -38,6 +38,12 @@ inputs:
   budget:
     description: "The most US dollars that this step may spend"
     default: ""
+  comment:
+    description: "With `true`, keep the report in one comment on the pull request. That needs `pull-requests: write`"
+    default: "false"
+  token:
+    description: "The token for that comment. No other step gets it"
+    default: ${{ github.token }}
   args:
     description: "Further arguments, one to a line"
     default: ""
@@ -68,19 +74,21 @@ runs:
   steps:
     - id: tool
       shell: bash
-      run: bash "$GITHUB_ACTION_PATH/action/install.sh" key
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh" find
     - id: stored-tool
       if: steps.tool.outputs.key != ''
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/crucible-tool
         key: crucible-tool-${{ runner.os }}-${{ runner.arch }}-${{ steps.tool.outputs.key }}
     - if: steps.tool.outputs.key != ''
       shell: bash
-      run: bash "$GITHUB_ACTION_PATH/action/install.sh"
+      run: bash "$GITHUB_ACTION_PATH/action/install.sh" build
     # Saved before any code of the project has run, since that could replace it.
     - if: steps.tool.outputs.key != '' && steps.stored-tool.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/crucible-tool
         key: crucible-tool-${{ runner.os }}-${{ runner.arch }}-${{ steps.tool.outputs.key }}
@@ -91,7 +99,7 @@ runs:
         INPUT_DIRECTORY: ${{ inputs.directory }}
         INPUT_SHARD: ${{ inputs.shard }}
       run: bash "$GITHUB_ACTION_PATH/action/verdicts.sh" find
-    - uses: actions/cache/restore@v4
+    - uses: actions/cache/restore@v5
       with:
         path: ${{ steps.verdicts.outputs.path }}
         key: ${{ steps.verdicts.outputs.key }}
@@ -116,6 +124,15 @@ runs:
         INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_ARGS: ${{ inputs.args }}
       run: bash "$GITHUB_ACTION_PATH/action/run.sh"
+    - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number != '' }}
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        REPORT: ${{ steps.run.outputs.markdown }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_SHARD: ${{ inputs.shard }}
+      run: bash "$GITHUB_ACTION_PATH/action/comment.sh"
     # The verdicts of a run that failed a gate or was cancelled are as good as any.
     - id: keep
       if: always()
@@ -124,7 +141,7 @@ runs:
         VERDICTS: ${{ steps.verdicts.outputs.path }}
       run: bash "$GITHUB_ACTION_PATH/action/verdicts.sh" keep
     - if: always() && steps.keep.outputs.save == 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.verdicts.outputs.path }}
         key: ${{ steps.verdicts.outputs.key }}

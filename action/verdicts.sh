@@ -6,12 +6,12 @@ output() { echo "$1=$2" >>"$GITHUB_OUTPUT"; }
 
 if [[ $1 == find ]]; then
   # Outside the checkout, so that no commit can bring verdicts of its own.
-  folder=$(realpath -m -- "${CRUCIBLE_CACHE_DIR:-$RUNNER_TEMP/crucible-cache}")
-  (umask 077 && mkdir -p "$folder")
+  folder=${CRUCIBLE_CACHE_DIR:-$RUNNER_TEMP/crucible-cache}
+  folder=$(umask 077 && mkdir -p -- "$folder" && cd -- "$folder" && pwd -P)
   output cache-dir "$folder"
   output path "$folder/verdicts"
 
-  project=crucible-verdicts-$RUNNER_OS-$RUNNER_ARCH-$(sha256sum <<<"$INPUT_DIRECTORY" | cut -c-12)-
+  project=crucible-verdicts-$RUNNER_OS-$RUNNER_ARCH-$(git hash-object --stdin <<<"$INPUT_DIRECTORY" | cut -c-12)-
   shard=${INPUT_SHARD:-all}
   job=$project$GITHUB_JOB-${shard//[^[:alnum:]]/of}-
   output project-prefix "$project"

@@ -8,6 +8,18 @@ pub trait Progress: Sync {
     fn step(&self);
     /// How long the work after this stage is expected to take, for the estimate of the time left.
     fn expect_afterwards(&self, _time: Duration) {}
+    /// The stages from now on belong to this part of the run.
+    fn part(&self, _part: Part) {}
     /// Something that stays on the screen.
     fn note(&self, message: &str);
+}
+
+/// Such as the work on one module.
+#[derive(Default)]
+pub struct Part {
+    /// None where it is the only one.
+    pub name: Option<String>,
+    /// How long it is expected to take, and the parts after it.
+    pub time: Duration,
+    pub later: Duration,
 }

@@ -39,10 +39,10 @@ jobs:
       matrix:
         shard: [0, 1, 2]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ runner.temp }}/last-night
           key: crucible-last-${{ github.run_id }}
@@ -59,7 +59,7 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
       - if: ${{ !cancelled() && steps.crucible.outputs.run-dir != '' }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: ${{ steps.crucible.outputs.run-dir }}
@@ -72,15 +72,15 @@ jobs:
     outputs:
       patch: ${{ steps.crucible.outputs.patch }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ runner.temp }}/last-night
           key: crucible-last-${{ github.run_id }}
           restore-keys: crucible-last-
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: ${{ runner.temp }}/shards
@@ -91,7 +91,7 @@ jobs:
           shards: ${{ runner.temp }}/shards
           compare: ${{ runner.temp }}/last-night/result.json
       - if: ${{ !cancelled() && steps.crucible.outputs.run-dir != '' }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: night
           path: ${{ steps.crucible.outputs.run-dir }}
@@ -101,7 +101,7 @@ jobs:
           RESULT: ${{ steps.crucible.outputs.result }}
         run: install -D -m 644 "$RESULT" "$RUNNER_TEMP/last-night/result.json"
       - if: ${{ !cancelled() && steps.crucible.outputs.result != '' }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: ${{ runner.temp }}/last-night
           key: crucible-last-${{ github.run_id }}-${{ github.run_attempt }}
@@ -115,8 +115,8 @@ jobs:
       contents: write
       pull-requests: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: night
           path: ${{ runner.temp }}/night

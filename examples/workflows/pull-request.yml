@@ -6,16 +6,17 @@ on: pull_request
 
 permissions:
   contents: read
+  pull-requests: write # only for the comment
 
 jobs:
   score:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           fetch-depth: 0
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ runner.temp }}/last-night
           key: crucible-last-${{ github.run_id }}
@@ -26,8 +27,9 @@ jobs:
           in-diff: origin/${{ github.base_ref }}
           compare: ${{ runner.temp }}/last-night/result.json
           ratchet: true
+          comment: true
       - if: ${{ !cancelled() && steps.crucible.outputs.html != '' }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: mutation-report
           path: ${{ steps.crucible.outputs.html }}

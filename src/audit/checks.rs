@@ -10,8 +10,8 @@ use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Pat, Token};
 
 use super::code::{Code, Located};
-use super::inventory::{Item, Kind};
 use super::{is_one_of, speaks_of};
+use crate::project::source::items::{Item, Kind};
 use crate::project::source::{attrs, identifiers, last_name};
 use crate::text::one_line;
 

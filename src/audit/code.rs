@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use cargo_metadata::Package;
 
-use super::inventory::{File, Item};
 use crate::judge::Tally;
 use crate::project::source::identifiers;
+use crate::project::source::items::{File, Item};
 use crate::project::{ModuleFile, Workspace};
 
 pub struct Code<'w> {

@@ -7,8 +7,8 @@ use syn::parse::Parser;
 use syn::visit::{self, Visit};
 
 use super::code::{Code, Compiled};
-use super::inventory::{File, Item, Kind};
 use super::{checks, is_one_of, speaks_of};
+use crate::project::source::items::{File, Item, Kind};
 use crate::project::source::{identifiers, last_name, leaves};
 
 const STAND_INS: &str = "mock mocked fake stub dummy fixture sample expected golden";

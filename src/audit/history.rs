@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::code::Code;
-use super::inventory::File;
 use crate::error::{refuse, usage};
+use crate::project::source::items::File;
 use crate::project::{Workspace, is_rust};
 use crate::sys;
 

@@ -5,7 +5,6 @@ mod code;
 mod expected;
 mod gates;
 mod history;
-mod inventory;
 mod policy;
 mod scored;
 mod waive;

@@ -35,7 +35,7 @@ impl Comments {
                     );
                 };
                 // Above an item or among its attributes, it covers the whole item.
-                let heads = |item: &&super::inventory::Item| {
+                let heads = |item: &&crate::project::source::items::Item| {
                     found.next.is_some_and(|next| item.span.start <= next && found.line <= item.line)
                 };
                 let span = file.items.iter().find(heads).map(|item| &item.span);

@@ -1,7 +1,7 @@
 //! Makes builds in the one scratch copy, and keeps anyone from running a build that another has replaced.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -157,7 +157,9 @@ impl Builder {
                 command.env_remove(secret);
             }
         }
-        let log: PathBuf = self.scratch.temp().join("build.log");
+        // This path is compiled into the switch, so a new one would have everything built again.
+        let log = self.scratch.link_to_temp().join("build.log");
+        remove(&log)?;
         // It is emptied after each call, or what one mutant leaves there could fail the tests of the next.
         let temp = self.scratch.temp().join("tmp");
         std::fs::create_dir_all(&temp)?;

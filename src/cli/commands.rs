@@ -222,7 +222,7 @@ impl Session<'_> {
             .iter()
             .filter(|_| args.module.is_empty() && list.is_none() && only.is_none())
             .map(|entry| entry.wanted(&workspace));
-        let request = Request {
+        let mut request = Request {
             modules: named.chain(critical).collect(),
             all_members: args.workspace,
             exclude: args.exclude.clone(),
@@ -233,6 +233,9 @@ impl Session<'_> {
             only,
             generation,
         };
+        if score.is_some() {
+            run::follow_weakened_tests(&self.job(), &workspace, &mut request)?;
+        }
         Plan::new(workspace, &request)
     }
 

@@ -1,123 +1,134 @@
-//! Progress on standard error: a bar at a terminal, plain lines elsewhere.
+//! Progress on standard error: one line that changes at a terminal, and elsewhere that line now and then.
 
 use std::io::{IsTerminal, Write};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 
-use crate::progress::Progress;
+use crate::progress::{Part, Progress};
 use crate::sys::secrets::conceal;
 use crate::text::printable;
 
-/// How often a long stage reports where there is no terminal.
-const QUIET_FOR: Duration = Duration::from_secs(10);
-/// And one that takes no step.
-const SILENT_FOR: Duration = Duration::from_secs(60);
+/// Between two lines of a log. The pause grows with the run, up to the second.
+const PAUSE: (Duration, Duration) = (Duration::from_secs(15), Duration::from_secs(60));
 
 pub struct Display {
-    bar: ProgressBar,
-    /// Without a terminal: the stage last printed, and when anything last was.
-    plain: Option<Arc<Mutex<(String, Instant)>>>,
-    afterwards: Afterwards,
+    spinner: ProgressBar,
+    status: Shared,
 }
 
-/// How long the work after this stage is expected to take, in milliseconds.
-#[derive(Clone, Default)]
-struct Afterwards(Arc<AtomicU64>);
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Status>>);
 
-impl Afterwards {
-    /// For the whole run, given the time left in this stage.
-    fn time_left(&self, in_this_stage: Duration) -> HumanDuration {
-        HumanDuration(in_this_stage + Duration::from_millis(self.0.load(Relaxed)))
+impl Shared {
+    fn get(&self) -> MutexGuard<'_, Status> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Status {
+    part: Part,
+    part_began: Instant,
+    /// None before the first.
+    stage: Option<Stage>,
+}
+
+struct Stage {
+    name: String,
+    began: Instant,
+    done: usize,
+    steps: usize,
+    afterwards: Duration,
+}
+
+impl Status {
+    fn line(&self, now: Instant) -> String {
+        let Some(stage) = &self.stage else { return String::new() };
+        let mut line =
+            self.part.name.iter().map(|part| format!("{part}: ")).collect::<String>() + &stage.name;
+        line.extend((stage.steps > 1).then(|| format!(" {}/{}", stage.done, stage.steps)));
+        let by_steps = (stage.steps > 1 && stage.done > 0).then(|| {
+            let open = stage.steps.saturating_sub(stage.done);
+            (now - stage.began).mul_f64(open as f64 / stage.done as f64) + stage.afterwards
+        });
+        let by_plan = self.part.time.checked_sub(now - self.part_began).filter(|_| !self.part.time.is_zero());
+        let left = by_steps.max(by_plan).unwrap_or_default() + self.part.later;
+        line.extend((left.as_secs() > 0).then(|| format!(", about {} left", HumanDuration(left))));
+        printable(&line)
     }
 }
 
 impl Display {
     pub fn new() -> Self {
-        if std::io::stderr().is_terminal() && !ProgressBar::new_spinner().is_hidden() {
-            Self { bar: ProgressBar::new_spinner(), plain: None, afterwards: Afterwards::default() }
-        } else {
-            let (bar, plain) = (ProgressBar::hidden(), Arc::new(Mutex::new((String::new(), Instant::now()))));
-            let watched = (bar.clone(), Arc::clone(&plain));
-            std::thread::spawn(move || show_life(&watched.0, &watched.1));
-            Self { bar, plain: Some(plain), afterwards: Afterwards::default() }
+        let status = Status { part: Part::default(), part_began: Instant::now(), stage: None };
+        let status = Shared(Arc::new(Mutex::new(status)));
+        let spinner =
+            if std::io::stderr().is_terminal() { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
+        if let Ok(style) = ProgressStyle::with_template("{spinner} {elapsed:>3} {status}") {
+            let status = status.clone();
+            spinner.set_style(style.with_key(
+                "status",
+                move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+                    let _ = out.write_str(&status.get().line(Instant::now()));
+                },
+            ));
         }
+        Self { spinner, status }
     }
 
     pub fn clear(&self) {
-        self.bar.finish_and_clear();
+        self.spinner.finish_and_clear();
     }
-}
 
-/// A build has no steps, and minutes of silence look like a hang.
-fn show_life(bar: &ProgressBar, last: &Mutex<(String, Instant)>) {
-    while !bar.is_finished() {
-        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.1.elapsed() > SILENT_FOR && !last.0.is_empty() {
-            say(&format!("{}: {} so far", last.0, HumanDuration(bar.elapsed())));
-            last.1 = Instant::now();
+    /// Not before the first stage, or it would run under the questions of `review`.
+    fn start(&self) {
+        if !self.spinner.is_hidden() {
+            return self.spinner.enable_steady_tick(Duration::from_millis(120));
         }
-        drop(last);
-        std::thread::sleep(QUIET_FOR);
+        let (spinner, status) = (self.spinner.clone(), self.status.clone());
+        say(&status.get().line(Instant::now()));
+        std::thread::spawn(move || {
+            loop {
+                std::thread::sleep((spinner.elapsed() / 4).clamp(PAUSE.0, PAUSE.1));
+                if spinner.is_finished() {
+                    return;
+                }
+                say(&status.get().line(Instant::now()));
+            }
+        });
     }
 }
 
 impl Progress for Display {
     fn stage(&self, name: &str, steps: Option<usize>) {
-        self.afterwards.0.store(0, Relaxed);
         if steps == Some(0) {
             return;
         }
-        let template = match steps {
-            Some(2..) => "{spinner} {msg} {pos}/{len} [{bar:24}] about {left} left",
-            _ => "{spinner} {msg} ({elapsed})",
-        };
-        if let Ok(style) = ProgressStyle::with_template(template) {
-            let afterwards = self.afterwards.clone();
-            let left = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-                let _ = write!(out, "{}", afterwards.time_left(state.eta()));
-            };
-            self.bar.set_style(style.progress_chars("=> ").with_key("left", left));
-        }
-        self.bar.reset();
-        self.bar.set_length(steps.unwrap_or(0) as u64);
-        self.bar.set_message(printable(name));
-        if let Some(plain) = &self.plain {
-            let mut last = plain.lock().unwrap_or_else(PoisonError::into_inner);
-            if last.0 != name {
-                say(&steps
-                    .filter(|steps| *steps > 1)
-                    .map_or(name.to_owned(), |steps| format!("{name} ({steps})")));
-                *last = (name.to_owned(), Instant::now());
-            }
-        } else {
-            // Not before the first stage, or it would spin under the questions of `review`.
-            self.bar.enable_steady_tick(Duration::from_millis(120));
+        tracing::debug!("{name}");
+        let (name, steps) = (name.to_owned(), steps.unwrap_or(0));
+        let stage = Stage { name, began: Instant::now(), done: 0, steps, afterwards: Duration::ZERO };
+        let is_first = self.status.get().stage.replace(stage).is_none();
+        if is_first {
+            self.start();
         }
     }
 
     fn step(&self) {
-        self.bar.inc(1);
-        if let Some(plain) = &self.plain {
-            let mut last = plain.lock().unwrap_or_else(PoisonError::into_inner);
-            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or(0));
-            if last.1.elapsed() > QUIET_FOR && done < all {
-                let left = self.bar.elapsed().mul_f64((all - done) as f64 / done as f64);
-                say(&format!("{}: {done}/{all}, about {} left", last.0, self.afterwards.time_left(left)));
-                last.1 = Instant::now();
-            }
-        }
+        self.status.get().stage.iter_mut().for_each(|stage| stage.done += 1);
     }
 
     fn expect_afterwards(&self, time: Duration) {
-        self.afterwards.0.store(time.as_millis() as u64, Relaxed);
+        self.status.get().stage.iter_mut().for_each(|stage| stage.afterwards = time);
+    }
+
+    fn part(&self, part: Part) {
+        let mut status = self.status.get();
+        (status.part, status.part_began) = (part, Instant::now());
     }
 
     fn note(&self, message: &str) {
-        self.bar.suspend(|| say(&format!("note: {message}")));
+        self.spinner.suspend(|| say(&format!("note: {message}")));
     }
 }
 
@@ -136,5 +147,27 @@ impl Write for Log {
 
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_left_is_that_of_the_whole_run_as_far_as_it_is_known() {
+        let (began, seconds) = (Instant::now(), Duration::from_secs);
+        let line = |done, steps, part| {
+            let stage = Stage { name: "Judging".to_owned(), began, done, steps, afterwards: seconds(5) };
+            Status { part, part_began: began, stage: Some(stage) }.line(began + seconds(10))
+        };
+        let part =
+            |time, later| Part { name: Some("a.rs".to_owned()), time: seconds(time), later: seconds(later) };
+        assert_eq!(line(0, 0, Part::default()), "Judging");
+        assert_eq!(line(0, 4, Part::default()), "Judging 0/4");
+        assert_eq!(line(1, 4, Part::default()), "Judging 1/4, about 35 seconds left");
+        assert_eq!(line(1, 4, part(20, 7)), "a.rs: Judging 1/4, about 42 seconds left");
+        assert_eq!(line(1, 4, part(50, 7)), "a.rs: Judging 1/4, about 47 seconds left");
+        assert_eq!(line(0, 0, part(9, 0)), "a.rs: Judging");
     }
 }

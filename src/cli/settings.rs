@@ -54,14 +54,17 @@ pub fn with_models(
         }
     }
     let replays = [&tester, &critic, &adversary].iter().any(|role| role.provider == Kind::Replay);
-    let replay = match (&models.replay, replays) {
-        (Some(run), true) => Some(RunFolder::open(run)?),
-        (None, false) => None,
-        (None, true) => usage!("the `replay` provider needs --replay RUN"),
-        (Some(_), false) => usage!("--replay needs `--tester replay` or `--critic replay`"),
-    };
+    let replay = models.replay.as_deref().map(RunFolder::open).transpose()?;
+    if replays && replay.is_none() {
+        usage!("the `replay` provider needs --replay RUN");
+    } else if !replays
+        && replay.is_some()
+        && ![&tester, &critic, &adversary].iter().any(|role| role.is_model())
+    {
+        usage!("--replay has replies only for a model; name one, or give `--tester replay`");
+    }
     let (mut concern, mut attacks) = (attack.concern.clone(), attack.adversary_rounds.map(Into::into));
-    if let Some(run) = &replay {
+    if let Some(run) = replay.as_ref().filter(|_| replays) {
         let recorded = run.read::<Meta>(store::META)?.roles;
         match (attack.adversary, &recorded.adversary_provider) {
             // The other replies answer its defects too.

@@ -53,6 +53,12 @@ pub struct State {
     /// Fingerprints of the tests seen, so that none is judged twice.
     pub seen: BTreeSet<String>,
     pub rounds: Vec<Round>,
+    /// How many of the first were played before an edit. They stay for what they cost.
+    #[serde(default)]
+    pub void_rounds: usize,
+    /// The sources have been edited, so nothing here holds but what the rounds cost.
+    #[serde(default)]
+    pub is_outdated: bool,
     pub searched: Option<Searched>,
     /// Survivors that no round may see.
     pub held_out: BTreeSet<usize>,

@@ -33,7 +33,7 @@ impl Clock<'_> {
     ) -> Result<BTreeSet<MutantRef>> {
         let mut timed_out = BTreeSet::new();
         for some in suspects.chunks(AT_ONCE) {
-            testbed.progress.stage("Building the mutants that may not end", Some(some.len()));
+            testbed.progress.stage("Checking the mutants that seem to hang", Some(some.len()));
             let folder = tempfile::tempdir_in(testbed.builder.scratch.temp())?.keep();
             let mut runs = Vec::new();
             for (number, (mutant, batch)) in some.iter().enumerate() {

@@ -87,7 +87,7 @@ pub fn judge(
                 None => due.push(task),
             }
         }
-        testbed.progress.stage("Judging mutants", Some(due.len()));
+        testbed.progress.stage("Testing mutants", Some(due.len()));
         testbed.progress.expect_afterwards(afterwards);
         let fresh = testbed.each_with(
             built,

@@ -13,6 +13,7 @@ mod decide;
 pub mod gap;
 mod kills_per_test;
 pub mod new_tests;
+mod reach;
 mod stored;
 mod verdict;
 
@@ -28,6 +29,7 @@ pub use compile::Withdrawal;
 use compile::viability;
 pub use decide::keep_working;
 pub use kills_per_test::{Kills, Tally};
+pub use reach::Reach;
 use stored::{Evidence, Hint, Recalled, Recorder, Store};
 pub use verdict::{Engine, Status, Verdict};
 

@@ -9,7 +9,7 @@ use crate::runner::TestOutcome;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Engine {
-    /// One build with every mutant behind a switch; a build of its own only where that cannot be
+    /// One build for all mutants, but for the few that need their own
     #[default]
     Auto,
     /// Patch the source and run plain `cargo test`, once per mutant: slow, and the reference

@@ -107,6 +107,13 @@ impl Models {
         };
         Ok(Self { seats: seats.iter().map(connect).collect::<Result<_>>()?, budget, replay })
     }
+
+    /// The run whose replies a role gives before it asks anyone. Where some roles only replay, the others do not.
+    fn recorded_run_for(&self, role: RoleName) -> Result<Option<RunFolder>> {
+        let replays = |(seat, _): &(Seat, _)| seat.role.provider == Kind::Replay;
+        let is_for_role = replays(&self.seats[&role]) || !self.seats.values().any(replays);
+        self.replay.as_deref().filter(|_| is_for_role).map(RunFolder::open).transpose()
+    }
 }
 
 pub struct Client<'a> {
@@ -137,8 +144,8 @@ impl<'a> Client<'a> {
     /// The names of the questions that a role can answer with no call.
     pub fn replies_at_hand(&self, role: RoleName) -> Result<Vec<String>> {
         let mut names = self.calls.replied();
-        if let (Some(run), Kind::Replay) = (&self.models.replay, self.models.seats[&role].0.role.provider) {
-            names.extend(Calls::read(&RunFolder::open(run)?)?.replied());
+        if let Some(run) = self.models.recorded_run_for(role)? {
+            names.extend(Calls::read(&run)?.replied());
         }
         Ok(names)
     }
@@ -191,22 +198,23 @@ impl<'a> Client<'a> {
             }
         }
         text::write_atomically(&prompt_file, question.prompt.whole())?;
-        match (provider, &self.models.replay) {
-            (Some(provider), _) => self.ask_provider(role, provider.as_ref(), question).await,
-            (None, Some(run)) if seat.role.provider == Kind::Replay => {
-                self.replay(&RunFolder::open(run)?, question)
-            }
-            (None, _) => Ok(Answer::Waiting(Waiting { prompt_file, reply_file })),
+        let recorded =
+            self.models.recorded_run_for(role)?.map(|run| self.replay(&run, question)).transpose()?;
+        match (recorded, provider) {
+            (Some(reply @ Answer::Reply { .. }), _) => Ok(reply),
+            (_, Some(provider)) => self.ask_provider(role, provider.as_ref(), question).await,
+            _ if seat.role.provider == Kind::Replay => Ok(Answer::NotRecorded),
+            _ => Ok(Answer::Waiting(Waiting { prompt_file, reply_file })),
         }
     }
 
     fn replay(&self, run: &RunFolder, question: &Question) -> Result<Answer> {
         let recorded = Calls::read(run)?;
         let (calls, file, new) = (recorded.all(), recorded.reply_file(&question.name), call(question));
-        if !file.exists() {
+        let old = answered(&calls, &question.name);
+        if !file.exists() || (old.is_none() && read_reply(&file)?.trim().is_empty()) {
             return Ok(Answer::NotRecorded);
         }
-        let old = answered(&calls, &question.name);
         if old.is_some_and(|old| old.prompt_sha256 != new.prompt_sha256) {
             self.progress.note(&format!(
                 "the recorded reply {} answered a different prompt; it is judged all the same",

@@ -22,7 +22,7 @@ const FIRST_LOCAL_CAP: u64 = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
-    /// The built-in differential search: no model, key or network
+    /// The built-in search for inputs: free, with no model, key or network
     Search,
     /// The Anthropic Messages API, or a compatible server
     Anthropic,

@@ -72,7 +72,7 @@ impl Module {
         let module = describe(&package, &files, &file, &path)?;
         let text = match basis.unpatched.iter().find(|addition| addition.path == path) {
             Some(addition) => addition.original.clone(),
-            None => std::fs::read_to_string(&file).with_context(|| format!("cannot read {path}"))?,
+            None => workspace.read(&file).with_context(|| format!("cannot read {path}"))?,
         };
         let source = Source::parse(&path, text)
             .map_err(|error| Refusal(format!("cannot parse {error}\nMake `cargo check` pass first, or move the part past a limit into a file of its own.")))?;

@@ -24,11 +24,7 @@ impl Addition {
     pub fn append(all: &mut Vec<Addition>, workspace: &Workspace, file: &Path, code: &str) -> Result<()> {
         let path = workspace.relative(file);
         if !all.iter().any(|addition| addition.path == path) {
-            all.push(Addition {
-                path: path.clone(),
-                original: std::fs::read_to_string(file)?,
-                inserts: Vec::new(),
-            });
+            all.push(Addition { path: path.clone(), original: workspace.read(file)?, inserts: Vec::new() });
         }
         for addition in all.iter_mut().filter(|addition| addition.path == path) {
             addition.inserts.push((addition.original.len(), format!("\n{code}\n")));

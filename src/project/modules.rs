@@ -76,8 +76,7 @@ struct Found<'a> {
 }
 
 fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
-    let (Some(real), Ok(text)) =
-        (found.workspace.locate(&module.file), std::fs::read_to_string(&module.file))
+    let (Some(real), Ok(text)) = (found.workspace.locate(&module.file), found.workspace.read(&module.file))
     else {
         return;
     };

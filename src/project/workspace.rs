@@ -1,7 +1,7 @@
 //! The user's workspace as cargo describes it. Reading it writes nothing, not even a lock file.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -25,6 +25,8 @@ pub struct Workspace {
     pub packages: Vec<Package>,
     /// The members that a plain `cargo test` in `dir` takes.
     pub default_members: Vec<PackageId>,
+    /// For a workspace as it was before a change, the text that some files had then. None for one that did not exist.
+    pub earlier_texts: BTreeMap<String, Option<String>>,
     files: RefCell<HashMap<PackageId, Rc<[ModuleFile]>>>,
     inventory: OnceCell<Vec<Entry>>,
     borrowers: OnceCell<Vec<PackageId>>,
@@ -71,8 +73,17 @@ impl Workspace {
             compiler: OnceCell::new(),
             capital_words: OnceCell::new(),
             packages: metadata.packages,
+            earlier_texts: BTreeMap::new(),
             files: RefCell::default(),
         })
+    }
+
+    /// The text of a file of code.
+    pub fn read(&self, file: &Path) -> std::io::Result<String> {
+        match self.earlier_texts.get(&self.relative(file)) {
+            Some(text) => text.clone().ok_or(std::io::ErrorKind::NotFound.into()),
+            None => std::fs::read_to_string(file),
+        }
     }
 
     /// The compiler that cargo would use here.

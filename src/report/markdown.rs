@@ -84,12 +84,12 @@ pub fn markdown(report: &Report) -> String {
     page.section("Existing tests that earn no kill", excluded, Folded::IfMany);
     let skipped = report.modules.iter().filter(|module| module.verdict == Ending::Skipped);
     page.section(
-        "Passed over",
+        "Files with nothing to judge",
         skipped.flat_map(|module| &module.reason).map(|why| format!("- {}", code(why))),
         Folded::Yes,
     );
     if report.is_hardening() {
-        page.0 += &format!("\nEnded: {}. Cost: {}.\n", words::ending(report), words::cost(report));
+        page.0 += &format!("\n{}\n", words::last_words(report));
     }
     text::printable(&page.0)
 }

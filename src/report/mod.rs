@@ -3,6 +3,7 @@
 mod github;
 mod html;
 mod markdown;
+pub mod ranking;
 mod sarif;
 mod stryker;
 pub mod words;

@@ -14,7 +14,8 @@ const SURVIVED: &str = "survived";
 const UNREACHED: &str = "unreached";
 const BUG: &str = "suspected-bug";
 const DEFECT: &str = "adversary-defect";
-const RULES: [(&str, &str, &str); 4] = [
+const NO_VERDICT: &str = "no-verdict";
+const RULES: [(&str, &str, &str); 5] = [
     (
         SURVIVED,
         "Tests run this code, but do not notice a defect planted in it",
@@ -26,6 +27,11 @@ const RULES: [(&str, &str, &str); 4] = [
         DEFECT,
         "No test notices a defect that a model wrote here",
         "Add a test that tells it from the original. It is not part of the mutation score.",
+    ),
+    (
+        NO_VERDICT,
+        "This file's mutants could not be judged",
+        "Mend the cause, and run crucible again. Its earlier alerts are closed, though nothing has killed them.",
     ),
 ];
 
@@ -44,9 +50,17 @@ pub fn sarif(run: &Stored) -> String {
                 "locations": location(run, file, json!({"startLine": line.max(1)})),
             }))
         });
-    let accepted = report.mutants.iter().filter(|mutant| mutant.status.is_survivor() && !mutant.is_open());
-    let survivors = report.open_survivors().concat().into_iter().chain(report.open_defects()).chain(accepted);
-    let results = bugs.chain(survivors.map(|mutant| survivor(run, mutant))).collect();
+    let failed = report.modules.iter().filter(|module| module.verdict.is_failure()).map(|module| {
+        json!({
+            "ruleId": NO_VERDICT,
+            "level": "error",
+            "message": message(module.reason.as_deref().unwrap_or("no verdict")),
+            "locations": location(run, &module.module, json!({"startLine": 1})),
+        })
+    });
+    // GitHub reads no `suppressions`, so an accepted survivor would be an open alert.
+    let survivors = report.open_survivors().concat().into_iter().chain(report.open_defects());
+    let results = failed.chain(bugs).chain(survivors.map(|mutant| survivor(run, mutant))).collect();
 
     let unjudged = report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged);
     let mut notes: Vec<_> =
@@ -55,7 +69,8 @@ pub fn sarif(run: &Stored) -> String {
         (!report.is_final()).then(|| ("error", report.reason.clone().unwrap_or("no verdict".to_owned()))),
     );
     notes.extend(words::adversary(report).map(|words| ("note", words)));
-    log(run, RULES.map(|(id, what, mend)| rule(id, what, mend)).into(), results, notes)
+    let has_verdicts = report.is_final() || report.modules.iter().any(|module| module.verdict.is_final());
+    log(run, RULES.map(|(id, what, mend)| rule(id, what, mend)).into(), results, notes, has_verdicts)
 }
 
 fn of_audit(run: &Stored, audit: &Audit) -> String {
@@ -63,14 +78,12 @@ fn of_audit(run: &Stored, audit: &Audit) -> String {
         json!({
             "ruleId": finding.rule,
             "level": match finding.rule.status() {
-                _ if finding.waiver.is_some() => "note",
                 GateStatus::Fail => "error",
                 _ => "warning",
             },
             "message": message(&finding.message),
             "locations": location(run, &finding.file, json!({"startLine": finding.line})),
-            "partialFingerprints": {"findingId/v1": finding.id},
-            "suppressions": suppressions(&finding.waiver),
+            "partialFingerprints": fingerprints("findingId/v1", &finding.id),
         })
     };
     let rules = Rule::value_variants()
@@ -80,24 +93,28 @@ fn of_audit(run: &Stored, audit: &Audit) -> String {
         let level = if gate.status == GateStatus::NotRun { "note" } else { "error" };
         Some((level, format!("{}: {}", gate.gate, gate.reason.as_ref()?)))
     });
-    log(
-        run,
-        rules.collect(),
-        audit.findings.iter().chain(&audit.waived).map(result).collect(),
-        gaps.collect(),
-    )
+    let has_verdicts =
+        audit.gates.iter().any(|gate| !matches!(gate.status, GateStatus::NotRun | GateStatus::Unjudged));
+    log(run, rules.collect(), audit.findings.iter().map(result).collect(), gaps.collect(), has_verdicts)
 }
 
 fn rule(id: &str, what: &str, mend: &str) -> Value {
     json!({"id": id, "shortDescription": {"text": what}, "fullDescription": {"text": what}, "help": {"text": mend}})
 }
 
-fn suppressions(reason: &Option<String>) -> Value {
-    reason.iter().map(|reason| json!({"kind": "external", "justification": reason})).collect()
+/// GitHub tells alerts apart by the second alone. Left to itself, it gives all on one line the same.
+fn fingerprints(key: &str, id: &str) -> Value {
+    json!({key: id, "primaryLocationLineHash": format!("{}:1", &text::sha256(id)[..16])})
 }
 
-/// Each note has its level.
-fn log(run: &Stored, rules: Vec<Value>, mut results: Vec<Value>, mut notes: Vec<(&str, String)>) -> String {
+/// Each note has its level. GitHub drops the whole log of an execution that failed, so one fails only with no verdict at all.
+fn log(
+    run: &Stored,
+    rules: Vec<Value>,
+    mut results: Vec<Value>,
+    mut notes: Vec<(&str, String)>,
+    has_verdicts: bool,
+) -> String {
     notes.extend(
         (results.len() > MOST_RESULTS)
             .then(|| ("warning", format!("{} results are left out", results.len() - MOST_RESULTS))),
@@ -110,7 +127,7 @@ fn log(run: &Stored, rules: Vec<Value>, mut results: Vec<Value>, mut notes: Vec<
             "tool": {"driver": {"name": "crucible", "version": run.meta.tool_version, "rules": rules}},
             "columnKind": "unicodeCodePoints",
             "invocations": [{
-                "executionSuccessful": notes.iter().all(|(level, _)| *level != "error"),
+                "executionSuccessful": has_verdicts,
                 "toolExecutionNotifications": Vec::from_iter(
                     notes.iter().map(|(level, text)| json!({"level": level, "message": message(text)}))
                 ),
@@ -129,11 +146,10 @@ fn survivor(run: &Stored, mutant: &MutantReport) -> Value {
             Status::Unreached => UNREACHED,
             _ => SURVIVED,
         },
-        "level": if mutant.is_open() { "warning" } else { "note" },
+        "level": "warning",
         "message": message(&words::finding(mutant)),
         "locations": location(run, &mutant.file, region),
-        "partialFingerprints": {"mutantId/v1": mutant.id},
-        "suppressions": suppressions(&mutant.accepted),
+        "partialFingerprints": fingerprints("mutantId/v1", &mutant.id.0),
     });
     if run.report.comparison.is_some() && !mutant.is_defect() {
         result["baselineState"] = if run.report.is_new_survivor(mutant) { "new" } else { "unchanged" }.into();

@@ -13,6 +13,7 @@ pub fn subject(report: &Report) -> String {
     let mut words = report.module.clone().unwrap_or_else(|| count(modules.count(), "module"));
     words.extend(report.chosen.map(|_| format!(", {} only", count(report.mutants.len(), "mutant"))));
     words.extend(report.in_diff.then_some(", changed lines"));
+    words.extend((!report.weakened_tests.is_empty()).then_some(" and what the changed tests ran"));
     words.extend(report.shard.map(|shard| format!(", shard {shard}")));
     words
 }
@@ -131,7 +132,7 @@ pub fn outcome(outcome: Outcome) -> &'static str {
         Outcome::Uncompilable => "does not compile",
         Outcome::FailsOnOriginal => "fails on the original",
         Outcome::Flaky => "flaky",
-        Outcome::Forbidden => "forbidden",
+        Outcome::Forbidden => "not allowed",
     }
 }
 
@@ -163,17 +164,17 @@ pub fn searched_last(report: &Report) -> bool {
 
 pub fn lineage_in_words(lineage: Lineage) -> &'static str {
     match lineage {
-        Lineage::Same => "the Tester and the Critic are of the same lineage, and may share blind spots",
-        Lineage::Cross => "the Tester and the Critic are of different lineages",
+        Lineage::Same => "the Tester and the Critic are models of the same family, and may share blind spots",
+        Lineage::Cross => "the Tester and the Critic are models of different families",
         Lineage::Unknown => {
-            "the lineage of the Tester and the Critic is unknown; --tester-model and --critic-model record it"
+            "which models the Tester and the Critic are is unknown; --tester-model and --critic-model record it"
         }
     }
 }
 
 pub fn ending(report: &Report) -> String {
     let why = match report.verdict {
-        Ending::Clean => "no survivor is left to attack",
+        Ending::Clean => "no survivor is left to write a test for",
         Ending::Dry
             if report.mutants.iter().all(|mutant| {
                 !mutant.status.is_survivor() || mutant.candidate_fix || mutant.accepted.is_some()
@@ -188,26 +189,34 @@ pub fn ending(report: &Report) -> String {
             "the Critic has said of each survivor why it writes no test"
         }
         Ending::Dry if report.rounds.iter().all(|round| round.role == RoleName::Adversary) => {
-            "what is left resisted this Critic before"
+            "this Critic could not kill what is left in an earlier run"
         }
         Ending::Dry
             if report.search.as_ref().is_some_and(|search| search.inputs == 0) && searched_last(report) =>
         {
             "the search could call nothing"
         }
-        Ending::Dry if searched_last(report) => "the search has no more tests that are fit to merge",
+        Ending::Dry if searched_last(report) => "the search finds no more tests that are worth keeping",
         Ending::Dry => "the Critic killed nothing more",
-        Ending::Cap => "--rounds is used up",
+        Ending::Cap => "the limit of --rounds is reached",
         Ending::Oneshot => "`oneshot` has no Critic round",
         Ending::Budget => "the next call could have exceeded the budget",
         Ending::Waiting => "waiting for a reply",
-        Ending::Refused => "refused, for a module",
+        Ending::Refused => "a module could not be judged",
         _ => "aborted",
     };
-    format!(
-        "{why} ({})",
-        count(report.rounds.iter().filter(|round| round.status != RoundStatus::Aborted).count(), "round")
-    )
+    let rounds = report.rounds.iter().filter(|round| round.status != RoundStatus::Aborted).count();
+    if asked_a_model(report) { format!("{why} ({})", count(rounds, "round")) } else { why.to_owned() }
+}
+
+pub fn asked_a_model(report: &Report) -> bool {
+    report.rounds.iter().any(|round| round.role != RoleName::Search)
+}
+
+/// With the cost, where there can be one.
+pub fn last_words(report: &Report) -> String {
+    let cost = asked_a_model(report).then(|| format!(" Cost: {}.", cost(report)));
+    format!("Ended: {}.{}", ending(report), cost.unwrap_or_default())
 }
 
 pub fn cost(report: &Report) -> String {
@@ -225,18 +234,25 @@ pub fn cost(report: &Report) -> String {
     money + &tokens.unwrap_or_default()
 }
 
+/// The survivors are one number, as everywhere else.
 pub fn tally(counts: &Counts) -> String {
-    let names = [
-        (Status::Killed, "killed"),
-        (Status::Timeout, "timed out"),
-        (Status::Survived, "survived"),
-        (Status::Unreached, "unreached"),
-        (Status::Unviable, "unviable"),
-        (Status::Skipped, "skipped"),
-        (Status::Unjudged, "unjudged"),
+    let some =
+        |status, words: &str| Some(counts.get(status)).filter(|n| *n > 0).map(|n| format!("{n} {words}"));
+    let with = |number: usize, words: &str, part: Option<String>| {
+        let part = part.map(|part| format!(" ({part})")).unwrap_or_default();
+        (number > 0).then(|| format!("{number} {words}{part}"))
+    };
+    let scored = [
+        with(counts.detected(), "killed", some(Status::Timeout, "by a timeout")),
+        with(counts.survivors(), "survived", some(Status::Unreached, "never reached")),
+        some(Status::Unjudged, "not judged"),
     ];
-    let present = names.iter().filter(|(status, _)| counts.get(*status) > 0);
-    present.map(|(status, name)| format!("{} {name}", counts.get(*status))).collect::<Vec<_>>().join(", ")
+    let apart = [some(Status::Unviable, "did not compile"), some(Status::Skipped, "skipped")];
+    let list = |parts: &[Option<String>]| Vec::from_iter(parts.iter().flatten().cloned()).join(", ");
+    match (list(&scored), list(&apart)) {
+        (scored, apart) if scored.is_empty() || apart.is_empty() => scored + &apart,
+        (scored, apart) => format!("{scored}; not counted: {apart}"),
+    }
 }
 
 pub fn audit(audit: &Audit) -> String {

@@ -1,23 +1,25 @@
-//! `harden` and `resume`: all mutants are judged at once, each module has its rounds within one budget, and
+//! `harden`: all mutants are judged at once, each module has its rounds within one budget, and
 //! their tests make one patch.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{Result, anyhow};
 
+use super::forecast::Forecast;
 use super::plan::Work;
 use super::result::{each_part, finish, save, shared, verdicts_of, whole, write_badge};
 use super::{Job, Pick, Plan, apply, meta};
-use crate::error::{refuse, usage};
+use crate::error::refuse;
 use crate::harden::patch::place;
 use crate::harden::{self, Elsewhere, Hardening, STATE_FILE, Saved, Settings, State, StoredPatch, canary};
 use crate::judge::{self, Engine, Judgement};
+use crate::llm;
 use crate::mutate::switch::{Widths, first_widths};
 use crate::mutate::{MutantRef, MutantSet};
+use crate::progress::Part;
 use crate::runner::{Excluded, Testbed};
-use crate::store::{self, Ending, Meta, Report, RunFolder, TestReport};
+use crate::store::{self, Ending, Meta, Report, Round, RunFolder, TestReport};
 use crate::sys::{self, SandboxOptions};
-use crate::{llm, text};
 
 pub fn harden(job: &Job, plan: &Plan, engine: Engine, mut settings: Settings) -> Result<Report> {
     plan.work().try_for_each(|work| work.module.require_own_package())?;
@@ -32,57 +34,7 @@ pub fn harden(job: &Job, plan: &Plan, engine: Engine, mut settings: Settings) ->
     advance(job, plan, &folder, engine, &settings)
 }
 
-/// `repro` goes on with a run of that command.
-pub fn resume(
-    job: &Job,
-    folder: &RunFolder,
-    budget: Option<f64>,
-    trust: bool,
-    repro: impl FnOnce(&Meta, &Settings) -> Result<Report>,
-) -> Result<Report> {
-    let _lock = folder.lock()?;
-    if !folder.file(STATE_FILE).exists() {
-        usage!("{} has nothing to resume; only `harden`, `oneshot` and `repro` do", folder.path().display());
-    }
-    let mut meta = folder.meta()?;
-    let Saved { mut settings, state } = folder.read(STATE_FILE)?;
-    let is_trusted = trust || settings.given_in == Some(folder.identity()?);
-    if let Some(mut report) = ended(folder, budget.is_some()) {
-        job.progress.note("this run has already ended");
-        if is_trusted {
-            apply_if_asked(job, &mut report, &settings, folder);
-        }
-        return Ok(report);
-    }
-    let powers = powers(&settings, &meta.suite.sandbox);
-    if is_trusted {
-        settings.given_in = Some(folder.identity()?);
-    } else if !powers.is_empty() {
-        refuse!(
-            "{} was not started in this folder, and may have come with the repository. It would:\n  {}\nIf that is what you want, give --trust.",
-            folder.path().display(),
-            powers.join("\n  ")
-        );
-    }
-    settings.budget = budget.or(settings.budget);
-    if folder.file(store::REPRO).exists() {
-        return repro(&meta, &settings);
-    }
-    let advice = format!(
-        "Undo the change, or start a new run; `--tester replay --replay {}` reuses the replies.",
-        folder.path().display()
-    );
-    let plan = Plan::stored(&meta, folder, meta::unchanged_workspace(&meta, folder, &[], &advice)?)?;
-    settings.connect()?;
-    (meta.roles, meta.sandbox) = (settings.roles(), meta.suite.sandbox.protection());
-    folder.write(store::META, &meta)?;
-    folder.write(STATE_FILE, &Saved { settings: settings.clone(), state })?;
-    // If this process is killed, an earlier ending must not pass for the run's.
-    let _ = std::fs::remove_file(folder.file(store::RESULT));
-    advance(job, &plan, folder, meta.engine, &settings)
-}
-
-fn advance(
+pub(super) fn advance(
     job: &Job,
     plan: &Plan,
     folder: &RunFolder,
@@ -91,11 +43,11 @@ fn advance(
 ) -> Result<Report> {
     let (set, floor) = (&plan.set, settings.gates.fail_under);
     let mut ready = Ready::for_plan(job, plan, folder, engine, settings);
-    let all = plan.work().count();
-    let mut begun = 0..;
+    let with_survivors = BTreeSet::from_iter(ready.iter().flat_map(|it| &it.survivors).map(|it| it.module));
+    let mut forecast = Forecast::new(plan.work().count(), with_survivors.len());
     let parts = each_part(plan, Some(folder), floor, |work, own, earlier| {
         let own = own.unwrap_or(folder);
-        let turn = begun.next().unwrap_or(0) + 1;
+        job.progress.part(forecast.begin_module(&work.part.module));
         if let Some(report) = ended(own, true) {
             return Ok(report);
         }
@@ -103,19 +55,14 @@ fn advance(
         let ready = ready.as_mut().map_err(|error| shared(error))?;
         let settings = &share_of(settings, work, folder, own)?;
         let state = ready.state_of(plan, work, settings)?;
-        if all > 1 {
-            job.progress.note(&format!("module {turn} of {all}: {}", work.part.module));
-        }
-        if state.rounds.is_empty() {
-            job.progress.note(&format!(
-                "the existing tests leave {}",
-                text::count(state.survivors().len(), "survivor")
-            ));
+        if !state.survivors().is_empty() {
+            job.progress.part(forecast.begin_rounds(&work.part.module));
         }
         let elsewhere = &elsewhere(set, work.number, &ready.survivors, earlier, settings);
         Hardening { set, widths: &ready.widths, module: work.number, elsewhere, settings, folder: own }
             .run(&mut ready.testbed, state)
     })?;
+    job.progress.part(Part::default());
     let report = if plan.is_one_module() {
         whole(&plan.layout, parts, Some(folder), floor)
     } else {
@@ -135,6 +82,8 @@ struct Ready<'a> {
     widths: Widths,
     /// What earlier processes left, by module.
     states: BTreeMap<usize, State>,
+    /// Of the modules whose state an edit has outdated, the rounds that account for the calls so far.
+    void_rounds: BTreeMap<usize, Vec<Round>>,
     /// It is made only if some module has no state yet.
     judgement: Result<Judgement>,
     /// Those of the existing suite that can be switched.
@@ -150,11 +99,16 @@ impl<'a> Ready<'a> {
         settings: &Settings,
     ) -> Result<Self> {
         let set = &plan.set;
-        let (mut states, mut is_any_new) = (BTreeMap::new(), false);
+        let (mut states, mut void_rounds, mut is_any_new) = (BTreeMap::new(), BTreeMap::new(), false);
         for work in plan.work() {
             let own = folder.part(work.folder);
             let saved = own.file(STATE_FILE).exists().then(|| own.read::<Saved>(STATE_FILE)).transpose()?;
             match saved.and_then(|saved| saved.state) {
+                Some(state) if state.is_outdated => {
+                    void_rounds
+                        .insert(work.number, state.rounds.into_iter().filter_map(Round::void).collect());
+                    is_any_new = true;
+                }
                 Some(state) => _ = states.insert(work.number, state),
                 None => is_any_new |= ended(&own, true).is_none(),
             }
@@ -191,7 +145,7 @@ impl<'a> Ready<'a> {
             .copied()
             .filter(|mutant| statuses.get(mutant).is_some_and(|status| status.is_survivor()))
             .collect();
-        Ok(Self { testbed, widths, states, judgement, survivors })
+        Ok(Self { testbed, widths, states, void_rounds, judgement, survivors })
     }
 
     /// For a module that has none yet, all that is proven before any spending.
@@ -203,7 +157,10 @@ impl<'a> Ready<'a> {
         let (baseline, reused) = verdicts_of(plan, work, &self.judgement)?;
         let places = place::options(work.module, &settings.place)?;
         let is_switched = plan.set.refs_in(work.number).any(|mutant| self.widths.contains_key(&mutant));
+        let rounds = self.void_rounds.remove(&work.number).unwrap_or_default();
         let mut state = State {
+            void_rounds: rounds.len(),
+            rounds,
             engine: if is_switched { Engine::Auto } else { Engine::Rebuild },
             ids: work.module.ids(),
             baseline,
@@ -331,7 +288,7 @@ pub fn begin(folder: &RunFolder, settings: &mut Settings) -> Result<std::fs::Fil
 }
 
 /// The result of a run or part that has nothing left to do.
-fn ended(folder: &RunFolder, has_more_money: bool) -> Option<Report> {
+pub(super) fn ended(folder: &RunFolder, has_more_money: bool) -> Option<Report> {
     let is_over = |verdict: Ending| {
         verdict == Ending::Skipped || (verdict.is_final() && !(verdict == Ending::Budget && has_more_money))
     };
@@ -350,51 +307,25 @@ fn share_of(settings: &Settings, work: Work, folder: &RunFolder, own: &RunFolder
             *budget = (*budget - llm::charged(other)?).max(0.0);
         }
     }
-    if let Some(replay) = &mut share.replay
+    if let Some(replay) = &settings.replay
         && let (recorded, Some(_)) = parts(&RunFolder::open(replay)?)?
     {
-        let Some((_, part)) = recorded.iter().find(|(module, _)| *module == work.part.module) else {
+        let part = recorded.iter().find(|(module, _)| *module == work.part.module);
+        if part.is_none() && settings.seats().iter().any(|(_, seat)| seat.role.provider == llm::Kind::Replay)
+        {
             refuse!(
                 "{} has no replies for {}. Replay the modules in its meta.json.",
                 replay.display(),
                 work.part.module
             );
-        };
-        *replay = part.path().to_owned();
+        }
+        share.replay = part.map(|(_, part)| part.path().to_owned());
     }
     Ok(share)
 }
 
-/// What a run would do that only its user can allow.
-pub fn powers(settings: &Settings, sandbox: &SandboxOptions) -> Vec<String> {
-    let roles = Vec::from_iter(settings.seats().into_iter().map(|(_, seat)| &seat.role));
-    let mut powers: Vec<_> =
-        (roles.iter().flat_map(|role| &role.url).map(|url| format!("send your key and code to {url}")))
-            .chain(roles.iter().flat_map(|role| &role.command).map(|command| format!("run {command}")))
-            .chain(
-                roles
-                    .iter()
-                    .filter(|role| role.model_is_paid())
-                    .map(|role| format!("send your code to `{}`, at your cost", role.provider)),
-            )
-            .chain(sandbox.allow_network.then(|| "let mutated code reach the network".to_owned()))
-            .chain(sandbox.no_sandbox.then(|| "turn the sandbox off".to_owned()))
-            .chain(
-                sandbox
-                    .allow_write
-                    .iter()
-                    .chain(&settings.gates.badge)
-                    .map(|path| format!("write to {}", path.display())),
-            )
-            .chain(sandbox.allow_env.iter().map(|name| format!("show {name} to generated tests")))
-            .chain(settings.apply.then(|| "apply its patch".to_owned()))
-            .collect();
-    powers.dedup();
-    powers
-}
-
 /// An earlier process may have been killed just before or just after it applied the patch.
-fn apply_if_asked(job: &Job, report: &mut Report, settings: &Settings, folder: &RunFolder) {
+pub(super) fn apply_if_asked(job: &Job, report: &mut Report, settings: &Settings, folder: &RunFolder) {
     if settings.apply && report.is_final() && report.patch.is_some() && !report.applied {
         let stored = folder.meta().and_then(|meta| StoredPatch::open(folder, &meta, report));
         let applied = match stored {

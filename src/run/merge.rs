@@ -58,7 +58,7 @@ pub fn merge(job: &Job, runs: &[PathBuf], gates: &Gates, sandbox: SandboxOptions
     }
     let scored = modules.iter().filter(|module| !module.sum.mutants.is_empty());
     let folders: Vec<_> = scored.clone().map(|module| module.folder.clone()).collect();
-    let set = workspace.map(|workspace| meta::mutants(&meta, workspace, &folders, &[], &[])).transpose()?;
+    let set = workspace.map(|workspace| meta::mutants(&meta, workspace, &folders, &[])).transpose()?;
     let excluded = scored.flat_map(|module| module.sum.excluded_tests.clone());
     let testbed = set.as_ref().map(|set| reopen(job, set, excluded));
     let no_tests = anyhow::anyhow!("no shard has a patch");

@@ -117,10 +117,7 @@ pub(super) fn create_folder(
                 )?;
             }
         }
-        let sources = set
-            .mutated()
-            .map(|(_, module)| (module.source.path.clone(), sys::secrets::mask(&module.source.text)));
-        folder.write(store::SOURCES, &Sources::from_iter(sources))?;
+        folder.write(store::SOURCES, &sources(set))?;
         more(folder)
     })
 }
@@ -132,21 +129,60 @@ pub(super) fn unchanged_workspace(
     patched: &[&str],
     advice: &str,
 ) -> Result<Rc<Workspace>> {
-    let root = meta.workspace_root(folder)?;
-    let has_moved = |file: &&String| !meta.is_unchanged(&root, file) && !patched.contains(&file.as_str());
-    if let Some(file) = meta.source_hashes.keys().find(has_moved) {
-        refuse!("{file} has changed since this run began, so its verdicts no longer hold.\n{advice}");
+    let workspace = Workspace::load(&meta.workspace_root(folder)?.join(&meta.dir))?;
+    if let Some(edit) = first_edit(meta, &workspace, patched) {
+        refuse!("{edit} since this run began, so its verdicts no longer hold.\n{advice}");
     }
-    Ok(Rc::new(Workspace::load(&root.join(&meta.dir))?))
+    Ok(Rc::new(workspace))
+}
+
+/// Such as "src/a.rs has changed". The files in `patched` do not count.
+pub(super) fn first_edit(meta: &Meta, workspace: &Workspace, patched: &[&str]) -> Option<String> {
+    let counts = |file: &&String| !patched.contains(&file.as_str());
+    let changed =
+        meta.source_hashes.keys().filter(counts).find(|file| !meta.is_unchanged(&workspace.root, file));
+    // cargo finds a new file in `tests/` with no change to any other.
+    let files = Vec::from_iter(
+        workspace.sources_of(&meta.suite.packages).iter().map(|file| workspace.relative(file)),
+    );
+    let is_new_test = |file: &&String| {
+        file.split('/').any(|part| part == "tests") && !meta.source_hashes.contains_key(*file)
+    };
+    let new = || files.iter().filter(counts).find(is_new_test).map(|file| format!("{file} is new"));
+    changed.map(|file| format!("{file} has changed")).or_else(new)
+}
+
+/// Writes down today's sources for a run and its `parts`, which are those of `set`.
+pub(super) fn renew(meta: Meta, set: &MutantSet, folder: &RunFolder, parts: &[RunFolder]) -> Result<Meta> {
+    let Meta { head_sha, uncommitted, toolchain, .. } =
+        of_workspace(&set.workspace, &set.suite, meta.engine, Roles::default());
+    let mut whole = covering(&Meta { head_sha, uncommitted, toolchain, ..meta }, set);
+    whole.other_files_sha256 = Some(hash_other_files(&whole, &set.workspace.root, folder));
+    for (part, module) in parts.iter().zip(&set.modules).filter(|_| whole.layout.is_some()) {
+        let own: Meta = part.read(store::META)?;
+        let (head_sha, uncommitted) = (whole.head_sha.clone(), whole.uncommitted);
+        part.write(
+            store::META,
+            &Meta { head_sha, uncommitted, source_hashes: [own_hash(module)].into(), ..own },
+        )?;
+    }
+    folder.write(store::SOURCES, &sources(set))?;
+    folder.write(store::META, &whole)?;
+    Ok(whole)
+}
+
+fn sources(set: &MutantSet) -> Sources {
+    set.mutated()
+        .map(|(_, module)| (module.source.path.clone(), sys::secrets::mask(&module.source.text)))
+        .collect()
 }
 
 /// The mutants of some parts of a run, as they were judged. The sandbox is that of `meta`: no part can widen it.
-/// `patched` are the files of the run's patch, and `applied` the additions that the project already holds.
+/// `applied` are the additions that the project already holds.
 pub(super) fn mutants(
     meta: &Meta,
     workspace: Rc<Workspace>,
     parts: &[RunFolder],
-    patched: &[&str],
     applied: &[&Addition],
 ) -> Result<MutantSet> {
     let module = |part: &RunFolder| {
@@ -165,17 +201,5 @@ pub(super) fn mutants(
         Ok(module)
     };
     let modules = parts.iter().map(module).collect::<Result<_>>()?;
-    let set = MutantSet::new(Rc::clone(&workspace), meta.suite.clone(), modules);
-
-    // cargo finds a new file in `tests/` with no change to any other.
-    let files = workspace.sources_of(&set.suite.packages).into_iter().map(|file| workspace.relative(&file));
-    let mut tests = files.filter(|file| file.split('/').any(|part| part == "tests"));
-    if let Some(file) =
-        tests.find(|file| !meta.source_hashes.contains_key(file) && !patched.contains(&file.as_str()))
-    {
-        refuse!(
-            "{file} is new since this run began, so its verdicts no longer hold. Move it away, or start a new run."
-        );
-    }
-    Ok(set)
+    Ok(MutantSet::new(workspace, meta.suite.clone(), modules))
 }

@@ -2,6 +2,7 @@
 
 mod apply;
 mod diff;
+mod forecast;
 mod harden;
 mod lookup;
 mod merge;
@@ -9,6 +10,7 @@ pub mod meta;
 mod only;
 mod plan;
 mod result;
+mod resume;
 mod score;
 mod selection;
 mod shards;
@@ -17,13 +19,14 @@ mod verify;
 use std::path::Path;
 
 pub use apply::{Pick, apply};
-pub use diff::Changes;
-pub use harden::{begin, harden, powers, reopen, resume};
+pub use diff::{Changes, follow_weakened_tests};
+pub use harden::{begin, harden, reopen};
 pub use lookup::{Known, Lookup, list};
 pub use merge::merge;
 pub use only::Only;
 pub use plan::Plan;
 pub use result::{save, write_badge};
+pub use resume::{powers, resume};
 pub use score::{prove, score};
 pub use selection::{Request, Wanted};
 pub use verify::verify;

@@ -38,6 +38,7 @@ impl Plan {
             globs,
             whole_workspace,
             in_diff: changes.is_some(),
+            weakened_tests: changes.map(|changes| changes.weakened_tests.clone()).unwrap_or_default(),
             shard: request.shard,
             chosen: request.only.as_ref().map(Only::kind),
             ..Layout::default()
@@ -111,7 +112,7 @@ impl Plan {
         };
         let layout = meta.layout.clone().unwrap_or(Layout { parts: vec![only], ..Layout::default() });
         let parts = Vec::from_iter(meta.judged_parts(folder).into_iter().map(|(_, part)| part));
-        Ok(Self { set: meta::mutants(meta, workspace, &parts, &[], &[])?, layout })
+        Ok(Self { set: meta::mutants(meta, workspace, &parts, &[])?, layout })
     }
 
     pub fn is_one_module(&self) -> bool {

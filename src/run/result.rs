@@ -159,6 +159,7 @@ pub(super) fn whole(
         whole_workspace,
         shard,
         in_diff,
+        weakened_tests: layout.weakened_tests.clone(),
         chosen,
         fail_under: floor,
         ..store::of_modules(&parts, folder)

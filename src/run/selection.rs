@@ -12,6 +12,7 @@ use crate::project::{self, Named, Suite, Workspace};
 use crate::store::Shard;
 
 /// A `--module`, or an entry of `[[critical]]`.
+#[derive(Clone)]
 pub struct Wanted {
     pub name: String,
     pub fail_under: Option<f64>,

@@ -35,7 +35,7 @@ impl Excluded {
     pub fn objection_to(killer: &str, excluded: &[Self]) -> Option<String> {
         let killer = format!("::{killer}");
         let test = excluded.iter().find(|test| killer.ends_with(&format!("::{}", test.name)))?;
-        Some(format!("it turned out that its killer {test}"))
+        Some(format!("the test that killed it does not count: {test}"))
     }
 
     pub fn test(test: &TestId, cause: Cause) -> Self {

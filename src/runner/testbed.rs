@@ -39,7 +39,7 @@ impl<'a> Testbed<'a> {
         testbed.reads_the_clock = set.may_read_the_clock();
         if let ([module], packages @ [_, _, ..]) = (&set.modules[..], &set.suite.packages[..]) {
             progress.note(&format!(
-                "{} meets the tests of {}; -p {}, --lib or --no-doctests would be quicker",
+                "{} is judged by the tests of {}; -p {}, --lib or --no-doctests would be quicker",
                 module.source.path,
                 text::clip(&packages.join(", "), 200),
                 module.package.name

@@ -52,7 +52,7 @@ impl DriverProgram {
         mutants: BTreeSet<usize>,
         quiet: &BTreeSet<usize>,
     ) -> Result<Attempt> {
-        trials.testbed.progress.stage("Building the drivers with the survivors", None);
+        trials.testbed.progress.stage("Building the search", None);
         let additions = mounted(trials, mount)?;
         // These mutants are known to compile, and the search learns more from their own sites.
         let narrowest = |mutant| match trials.widths.get(&mutant)? {

@@ -83,10 +83,7 @@ pub struct Search<'a> {
 impl Search<'_> {
     /// `detected` are mutants that are known to compile; their sites show where an input goes.
     pub fn run(&self, survivors: &[usize], detected: &[usize]) -> Result<Findings> {
-        self.trials
-            .testbed
-            .progress
-            .stage("Finding ways to call the code, from its tests and signatures", None);
+        self.trials.testbed.progress.stage("Finding ways to call the code", None);
         if let Some(library) = effects::library(self.trials)?
             && let Some(findings) = self.run_with(Some(&library), survivors, detected)?
         {
@@ -132,7 +129,10 @@ impl Search<'_> {
         {
             Ok(program) => program.watched_by(library),
             Err(failure) => {
-                let why = format!("the search's drivers do not build: {}", text::one_line(&failure, 300));
+                let why = format!(
+                    "the code that the search wrote to call it does not compile: {}",
+                    text::one_line(&failure, 300)
+                );
                 return Ok(Some(Findings::none(&targets, |_| why.clone())));
             }
         };
@@ -155,12 +155,9 @@ impl Search<'_> {
         }
         let mut hunt = Hunt::new(&plan, executor, targets, words, self.effort.seed);
 
-        self.trials
-            .testbed
-            .progress
-            .stage("Steps of the search for inputs that tell survivors apart", Some(hunt::STEPS));
+        self.trials.testbed.progress.stage("Searching for inputs that kill survivors", Some(hunt::STEPS));
         hunt.run(self.effort.inputs, || self.trials.testbed.progress.step())?;
-        self.trials.testbed.progress.stage("Shrinking the inputs", None);
+        self.trials.testbed.progress.stage("Simplifying the inputs", None);
         let mut rows = hunt.rows()?;
         hunt.shrink_panics()?;
         self.try_unswitched(&mut hunt, &drivers, library, &mut rows)?;

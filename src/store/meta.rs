@@ -65,6 +65,9 @@ pub struct Layout {
     #[serde(default)]
     pub whole_workspace: bool,
     pub in_diff: bool,
+    /// Tests that the diff removes or alters. The code that they reached is judged too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub weakened_tests: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chosen: Option<Chosen>,
     pub shard: Option<Shard>,

@@ -39,7 +39,7 @@ pub enum RoundStatus {
     Refused,
     /// No test of the round was valid, or no defect of the Adversary's.
     Rejected,
-    /// The round did not finish; `resume` plays it again under the same number.
+    /// The round did not finish, or an edit has outdated it; `resume` plays it again under the same number.
     Aborted,
 }
 
@@ -77,6 +77,14 @@ pub struct Round {
 }
 
 impl Round {
+    /// What stays of it once an edit has outdated its verdicts: its calls, if it made any.
+    pub fn void(mut self) -> Option<Self> {
+        self.status = RoundStatus::Aborted;
+        self.survivors_after.clone_from(&self.survivors_before);
+        [&mut self.kills, &mut self.defects, &mut self.defect_kills].into_iter().for_each(Vec::clear);
+        (!self.calls.is_empty()).then_some(self)
+    }
+
     /// The Tester's, or that of the search in its place.
     pub fn first_for_tests(rounds: &[Self]) -> Option<&Self> {
         let is_played =
@@ -106,6 +114,25 @@ pub fn chain(rounds: &[Round]) -> serde_json::Result<String> {
 mod tests {
     use super::*;
     use crate::store::samples::{assert_stays_whole, round};
+
+    #[test]
+    fn a_void_round_keeps_its_calls_and_claims_nothing() {
+        let played = round(1, RoundStatus::Ok, "a");
+        let (ids, calls) = (played.kills.clone(), vec!["01-critic".to_owned()]);
+        let played = Round {
+            calls,
+            defects: ids.clone(),
+            defect_kills: ids.clone(),
+            survivors_before: ids,
+            survivors_after: Vec::new(),
+            ..played
+        };
+        let void = played.clone().void().unwrap();
+        assert_eq!((void.status, &void.calls), (RoundStatus::Aborted, &played.calls));
+        assert_eq!(void.survivors_after, played.survivors_before);
+        assert_eq!([void.kills, void.defects, void.defect_kills].concat(), []);
+        assert_eq!(Round { calls: Vec::new(), ..played }.void(), None);
+    }
 
     #[test]
     fn each_line_has_the_hash_of_the_one_before() {

@@ -40,7 +40,7 @@ pub use cores::{Core, Cores};
 pub use environment::{CLAUDE_LOGIN, keyless};
 pub use git::git;
 pub use limits::{Laps, Limit, Limits, forbid_core_files};
-pub use program::keep_program;
+pub use program::{keep_program, own_program};
 pub use sandbox::{Confinement, Protection, Sandbox, SandboxOptions, cargo_home};
 pub use stamp::{Stamp, fingerprint, identity};
 pub use system::{Watcher, effects_library, guard_metadata, launcher};

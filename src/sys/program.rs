@@ -1,9 +1,16 @@
-//! Keeps a built program where the next build cannot replace it.
+//! Executable files: our own, and those that a build makes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// It is a link, where possible: running a file that was just written can fail as "busy".
+/// Linux can name it only through `/proc`; without that, the name that started us does.
+pub fn own_program() -> io::Result<PathBuf> {
+    std::env::current_exe().or_else(|error| {
+        which::which(std::env::args_os().next().unwrap_or_default()).map_err(|_| error)?.canonicalize()
+    })
+}
+
+/// Keeps it where the next build cannot replace it. It is a link, where possible: running a file that was just written can fail as "busy".
 pub fn keep_program(built: &Path, kept: &Path) -> io::Result<()> {
     fs::hard_link(built, kept).or_else(|_| fs::copy(built, kept).map(drop))
 }

@@ -20,7 +20,7 @@ static REAPER: OnceLock<(Mutex<Child>, String)> = OnceLock::new();
 
 pub fn start() -> Result<()> {
     let mark = format!("{:x}", fastrand::u128(..));
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(super::own_program()?);
     command.arg0(PROGRAM).arg(&mark).env_clear().process_group(0);
     let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let _ = REAPER.set((Mutex::new(child), mark));

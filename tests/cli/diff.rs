@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::{Project, Ran};
+use crate::support::{BOUNDARY, FEES, Project, Ran};
 
 fn lines(ran: &Ran) -> BTreeSet<(&str, u64)> {
     let narrow = ran.list("mutants").iter().filter(|mutant| mutant["operator"] != "result");
@@ -45,7 +45,7 @@ fn a_diff_with_nothing_to_mutate_says_so_and_passes_no_floor() {
     project.write("crucible.toml", "[[critical]]\nmodule = \"shop/src/fees.rs\"\n");
     let project = project.in_git();
     project.edit("shop/src/fees.rs", "    if total", "    // Small orders.\n    if total");
-    project.edit("shop/src/fees.rs", "fee(10)", "fee(11)");
+    project.edit("shop/src/fees.rs", "fee(10), 5);", "fee(10), 5);\n assert_eq!(fee(11), 5);");
     project.edit("till/src/change.rs", " - ", " + ");
     project.write("empty.diff", "");
     for source in ["main", "empty.diff"] {
@@ -54,7 +54,9 @@ fn a_diff_with_nothing_to_mutate_says_so_and_passes_no_floor() {
             .exits(0)
             .says("the diff has nothing to mutate");
         assert!(
-            ran.json["score"].is_null() && ran.list("mutants").is_empty() && !ran.stderr.contains("Building")
+            ran.json["score"].is_null()
+                && ran.list("mutants").is_empty()
+                && !ran.stderr.contains("Copying the project")
         );
         project.run(&format!("score --in-diff {source} --fail-under 0")).exits(4).says("never a pass");
     }
@@ -64,4 +66,74 @@ fn a_diff_with_nothing_to_mutate_says_so_and_passes_no_floor() {
         .says("till/src/change.rs has changed, but is not among")
         .says("No score: the diff has nothing to mutate");
     project.run("report --format markdown").exits(0).says("## crucible: the diff has nothing to mutate");
+}
+
+/// `fee` has a test of its boundary in a file of its own, and `tax` a unit test and a doctest.
+fn well_tested() -> Project {
+    let project = Project::with_module(FEES);
+    project.write(
+        "src/lib.rs",
+        "pub mod fees;\npub mod tax;\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn tenth() {\n        \
+         assert_eq!(crate::tax::tax(30), 3);\n    }\n}\n",
+    );
+    project.write(
+        "src/tax.rs",
+        "pub fn tax(net: u32) -> u32 {\n    net / 10\n}\n\n/// ```\n/// assert_eq!(shop::tax::twice(3), 6);\n/// ```\n\
+         pub fn twice(n: u32) -> u32 {\n    n * 2\n}\n",
+    );
+    project.write("tests/edge.rs", format!("use shop::fees::fee;\n{BOUNDARY}\n"));
+    project.in_git()
+}
+
+fn functions(ran: &Ran) -> BTreeSet<&str> {
+    ran.column("mutants", "function").into_iter().collect()
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_deleted_test_brings_in_the_code_that_it_reached_and_fails_the_ratchet() {
+    let project = well_tested();
+    let night = project.run("score --json").exits(0);
+    project.write("../night.json", night.file("result.json"));
+    project.git("rm --quiet tests/edge.rs");
+    project.write("../saved.diff", project.git("diff HEAD"));
+    for source in ["main", "../saved.diff"] {
+        let ran = project
+            .run(&format!("score --json --in-diff {source} --compare ../night.json --ratchet"))
+            .exits(1);
+        assert_eq!(functions(&ran), ["fee"].into());
+        assert_eq!(ran.json["weakened_tests"], serde_json::json!(["free_from_fifty in tests/edge.rs"]));
+        assert_eq!(ran.json["comparison"]["new_survivors"].as_array().unwrap().len(), 5);
+        assert_eq!(ran.mutant("0 with 1")["status"], "unreached");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_weakened_test_is_traced_as_it_was() {
+    let project = well_tested();
+    for (file, old, new, function) in [
+        ("src/lib.rs", "assert_eq!(crate::tax::tax(30), 3);", "", "tax"),
+        ("src/tax.rs", "assert_eq!(shop::tax::twice(3), 6)", "assert!(shop::tax::twice(3) > 0)", "twice"),
+        ("src/fees.rs", "#[test]", "#[test]\n#[ignore]", "fee"),
+    ] {
+        project.edit(file, old, new);
+        let ran = project.run("score --json --in-diff HEAD").exits(0);
+        assert_eq!(functions(&ran), [function].into(), "{}", ran.stderr);
+        // The test that is now ignored never took the other branch.
+        assert!(!lines(&ran).contains(&("src/fees.rs", 5)));
+        assert_eq!(ran.json["score"] == 100.0, function == "fee");
+        project.git("checkout --quiet .");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn where_the_earlier_tests_do_not_pass_all_that_they_could_reach_is_judged() {
+    let project = well_tested();
+    project.edit("tests/edge.rs", "(5, 0)", "(5, 1)");
+    project.git("commit --quiet --all --message=red");
+    project.git("rm --quiet tests/edge.rs");
+    let ran = project.run("score --json --in-diff HEAD").exits(0).says("cannot be run as they were");
+    assert_eq!(functions(&ran), ["fee", "tax", "twice"].into());
 }

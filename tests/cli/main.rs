@@ -12,6 +12,7 @@ mod diff;
 mod disputes;
 mod docs;
 mod drill;
+mod edits;
 mod engines;
 mod example;
 mod excluded;
@@ -27,6 +28,8 @@ mod input;
 mod keys;
 mod manual;
 mod modules;
+#[cfg(target_os = "linux")]
+mod no_proc;
 mod patch;
 #[cfg(feature = "portable")]
 mod portable;

@@ -1,4 +1,4 @@
-//! `manual`, `resume` and `replay`.
+//! `manual`, `resume` and `replay`. `edits.rs` has `resume` after an edit.
 
 use std::process::Stdio;
 use std::time::Duration;
@@ -42,32 +42,6 @@ fn a_run_can_be_driven_from_the_printed_text_alone() {
         (replayed.file("tests.patch"), &replayed.json["total_cost_usd"]),
         (stored.file("tests.patch"), &0.0.into())
     );
-}
-
-#[test]
-fn resume_refuses_sources_that_have_changed() {
-    let project = Project::with_module(FEES);
-    let waiting = project.run("harden --json --module fees --tester manual").exits(2);
-    project.write(waiting.json["reply_file"].as_str().unwrap(), fenced(BOUNDARY));
-    project.write("src/fees.rs", FEES.replace("50", "60"));
-    project.run("resume").exits(4).says("src/fees.rs has changed");
-    project.write("src/fees.rs", FEES);
-    assert_eq!(project.run("resume --json").exits(0).json["verdict"], "clean");
-}
-
-#[test]
-fn resume_refuses_a_change_in_a_member_that_the_module_uses() {
-    let project = Project::workspace();
-    project.write("shop/tests/own.rs", "");
-    project.run("harden --module till::change --tester manual --no-doctests").exits(2);
-    project.write("shop/tests/own.rs", "// Not built for `till`.");
-    for file in ["shop/src/fees.rs", "Cargo.toml"] {
-        let text = project.read(file);
-        project.write(file, format!("{text}\n"));
-        project.run("resume").exits(4).says(&format!("{file} has changed"));
-        project.write(file, text);
-    }
-    project.run("resume").exits(2);
 }
 
 #[test]

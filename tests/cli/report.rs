@@ -109,6 +109,40 @@ fn the_formats_pass_their_schemas_and_the_page_works_in_a_browser() {
 
 #[test]
 #[ignore = "needs .ci/tools"]
+fn the_page_of_a_workspace_leads_from_its_ranking_to_a_line() {
+    let project = Project::workspace();
+    project.run("score --no-doctests --module change --module fees").exits(0);
+    project.run("report --output report.html").exits(0);
+    tool(&project, "page.js", &["workspace", "report.html"]);
+}
+
+#[test]
+fn code_scanning_gets_one_alert_for_each_open_survivor_and_for_a_module_with_no_verdict() {
+    let project = Project::with_module(FEES);
+    let listed = project.run("list --json").exits(0);
+    let accepted = listed.mutant("< with <=")["id"].as_str().unwrap();
+    project.run(&format!("accept {accepted} --reason harmless")).exits(0);
+    project.write("src/loose.rs", "pub fn one() -> u8 { 1 }");
+    project.run("score --no-doctests --module fees --module src/loose.rs").exits(4);
+    let sarif = project.run("report --format sarif").exits(0);
+    let run = &sarif.json["runs"][0];
+    let (results, hash) = (run["results"].as_array().unwrap(), "primaryLocationLineHash");
+    assert_eq!(
+        (&run["invocations"][0]["executionSuccessful"], &results[0]["ruleId"]),
+        (&true.into(), &"no-verdict".into())
+    );
+    let hashes = std::collections::BTreeSet::from_iter(
+        results.iter().flat_map(|it| it["partialFingerprints"][hash].as_str()),
+    );
+    assert_eq!((results.len(), hashes.len(), sarif.stdout.contains(accepted)), (5, 4, false));
+
+    project.run("score --no-doctests --module src/loose.rs").exits(4);
+    let sarif = project.run("report --format sarif").exits(0);
+    assert_eq!(sarif.json["runs"][0]["invocations"][0]["executionSuccessful"], false);
+}
+
+#[test]
+#[ignore = "needs .ci/tools"]
 fn five_thousand_mutants_can_be_searched_and_fit_a_comment() {
     let function = |n| {
         format!(

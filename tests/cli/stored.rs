@@ -34,7 +34,7 @@ fn a_rerun_builds_nothing_and_an_edit_costs_only_what_it_touches() {
 
     let again = project.run(SCORE_ALL).exits(0);
     assert_eq!((judged_again(&again), again.statuses()), ([].into(), first.statuses()));
-    assert!(!again.stderr.contains("Building"), "{}", again.stderr);
+    assert!(!again.stderr.contains("Copying the project"), "{}", again.stderr);
 
     project.edit("src/change.rs", "    i32::from(paid)", "    // In cents.\n    i32::from(paid)");
     let edited = project.run(SCORE_ALL).exits(0);

@@ -11,8 +11,8 @@ fn files(ran: &Ran) -> BTreeSet<&str> {
 #[test]
 fn with_no_arguments_one_build_ranks_the_whole_workspace() {
     let project = Project::workspace();
-    let ran = project.run("score --runs-dir runs").exits(0);
-    assert_eq!(ran.stderr.matches("Judging mutants").count(), 1, "{}", ran.stderr);
+    let ran = project.run("score --verbose --runs-dir runs").exits(0);
+    assert_eq!(ran.stderr.matches("Testing mutants").count(), 1, "{}", ran.stderr);
     insta::assert_snapshot!("ranking", ran.screen());
     insta::assert_snapshot!("every_survivor", project.run("report --runs-dir runs").exits(0).screen());
 }
@@ -74,7 +74,7 @@ fn a_paid_model_needs_a_budget_for_the_whole_workspace() {
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", server.local_addr().unwrap());
     let ran = run(command.env("ANTHROPIC_API_KEY", "not-a-key").env("ANTHROPIC_BASE_URL", url));
-    assert!(!ran.exits(64).says("--budget").stderr.contains("Building"));
+    assert!(!ran.exits(64).says("--budget").stderr.contains("Copying the project"));
 }
 
 #[test]

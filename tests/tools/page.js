@@ -1,4 +1,4 @@
-// Uses the HTML report in headless Chromium, by keyboard: page.js hardened|large FILE
+// Uses the HTML report in headless Chromium, by keyboard: page.js hardened|workspace|large FILE
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
@@ -24,7 +24,7 @@ const checks = {
     assert.equal(await page.locator("img, iframe, #injected").count(), 0);
     assert.equal(await page.locator("script").count(), 1);
     assert.match(await page.locator("#source").textContent(), /<\/script><img id=injected src=x/);
-    assert.equal(await page.locator("svg").count(), 2);
+    assert.equal(await page.locator("svg").count(), 1, "a run with no known cost has no plot of it");
 
     assert((await brightness()) > 200);
     await page.emulateMedia({ colorScheme: "dark" });
@@ -48,6 +48,30 @@ const checks = {
     await page.keyboard.press("Enter");
     const gained = (await shown()).filter(({ group }) => group === "gained");
     assert.deepEqual(gained.map(({ id }) => id), [await focused()]);
+  },
+
+  async workspace() {
+    const first = page.locator("main section").first();
+    assert.equal(await first.getAttribute("id"), "ranking");
+    const column = (selector) => first.locator(`.module > summary ${selector}`).allTextContents();
+    assert.deepEqual(await column("code"), ["shop/src/fees.rs", "till/src/change.rs"]);
+    assert.deepEqual(await column("> :last-child"), ["5", "3"]);
+    assert.equal(await page.locator("svg").count(), 0);
+
+    await first.locator(".module > summary").last().press("Enter");
+    const link = first.locator(".module[open] .lines a").first();
+    const line = (await link.textContent()).replace("line ", "");
+    await link.press("Enter");
+    const place = await page.evaluate(() => {
+      let row = document.activeElement.closest(".mutant");
+      const { top, bottom } = row.getBoundingClientRect();
+      while (!row.dataset.n) row = row.previousElementSibling;
+      return [row.closest(".file").id, row.dataset.n, top >= 0 && bottom <= innerHeight];
+    });
+    assert.deepEqual(place, ["file-till/src/change.rs", line, true]);
+
+    await page.setViewportSize({ width: 375, height: 700 });
+    assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   },
 
   async large() {

@@ -20,11 +20,13 @@ pub fn examine(history: &History, workspace: &Workspace, suite: &Suite, job: &Jo
     // The lock file of the base is not today's business.
     let survey = Survey::open(workspace, &Suite { locked: false, ..suite.clone() }, job.jobs, job.progress)?;
     let now = survey.tests()?;
-    let mut files = Vec::new();
+    let mut files = BTreeMap::new();
     for Change { before, after } in &history.net {
-        files.extend(after.iter().map(|new| (new.path.as_str(), None)));
+        if let Some(new) = after {
+            files.entry(new.path.clone()).or_insert(None);
+        }
         if let Some(old) = before {
-            files.push((&old.path, Some(history.text(old)?)));
+            files.insert(old.path.clone(), Some(history.text(old)?));
         }
     }
     job.progress.stage("Listing the tests at the base", None);

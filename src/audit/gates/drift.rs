@@ -8,10 +8,10 @@ use anyhow::Result;
 use crate::audit::code::Code;
 use crate::audit::expected::{Expectation, Expectations, values, without};
 use crate::audit::history::{Change, History, Step};
-use crate::audit::inventory::{File, Item};
 use crate::audit::{Examination, speaks_of};
 use crate::project::is_rust;
 use crate::project::source::identifiers;
+use crate::project::source::items::{File, Item};
 use crate::store::Rule;
 use crate::text::{clip, one_line};
 

@@ -9,8 +9,8 @@ use syn::Attribute;
 
 use crate::audit::code::Code;
 use crate::audit::history::History;
-use crate::audit::inventory::{File, Item};
 use crate::audit::{Examination, speaks_of};
+use crate::project::source::items::{File, Item};
 use crate::project::source::{identifiers, leaves, span};
 use crate::store::Rule;
 

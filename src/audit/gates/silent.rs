@@ -9,10 +9,10 @@ use syn::visit::{self, Visit};
 use syn::{Expr, Pat, Stmt};
 
 use crate::audit::code::{Code, Located};
-use crate::audit::inventory::{File, Item};
 use crate::audit::{Examination, is_one_of, speaks_of};
 use crate::build::Diagnostic;
 use crate::project::Suite;
+use crate::project::source::items::{File, Item};
 use crate::project::source::{attrs, bare_span, identifiers, last_name, span, type_name};
 use crate::run::Job;
 use crate::runner::cargo::Survey;

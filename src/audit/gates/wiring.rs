@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::audit::code::{Code, Compiled};
-use crate::audit::inventory::Item;
 use crate::audit::policy::Policy;
 use crate::audit::scored::{Census, Scored};
 use crate::audit::{Examination, Gap};
 use crate::judge::Tally;
 use crate::project::source::identifiers;
+use crate::project::source::items::Item;
 use crate::store::Rule;
 
 pub fn examine(scored: &Scored, code: &Code, _: &Policy) -> Examination {

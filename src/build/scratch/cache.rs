@@ -24,7 +24,7 @@ const ORIGIN: &str = "crucible-origin";
 /// The home's bytes when they were last counted.
 const SIZE: &str = "size";
 /// A link to the run's temporary folder, which only a run that was killed leaves behind.
-const TEMP: &str = "temp";
+pub(super) const TEMP: &str = "temp";
 const VERDICTS: &str = "verdicts";
 const TEMP_PREFIX: &str = "crucible-";
 

@@ -118,6 +118,11 @@ impl Scratch {
         self.home.temp.path()
     }
 
+    /// The same folder, by a path that every run has.
+    pub fn link_to_temp(&self) -> PathBuf {
+        self.home.path.join(cache::TEMP)
+    }
+
     /// What builds and tests have read outside the project, by way of the copy.
     pub fn read_outside(&self, workspace: &Workspace) -> BTreeSet<PathBuf> {
         self.surroundings.read(workspace)
@@ -175,13 +180,18 @@ impl Scratch {
         Ok(())
     }
 
-    /// Gives a file another text of its own, before any build.
-    pub fn rebase(&self, path: &Path, text: &str) -> Result<()> {
-        self.write(path, text)
+    /// Makes the copy that of another commit, before any build. Files with no text are taken away, before the others are written.
+    pub fn rewind(&self, files: &BTreeMap<String, Option<String>>) -> Result<()> {
+        for (path, _) in files.iter().filter(|(_, text)| text.is_none()) {
+            self.take_away(Path::new(path))?;
+        }
+        files
+            .iter()
+            .try_for_each(|(path, text)| text.iter().try_for_each(|text| self.write(Path::new(path), text)))
     }
 
-    /// Removes a file before any build, and the folders that it leaves empty.
-    pub fn take_away(&self, path: &Path) -> Result<()> {
+    /// Removes a file, and the folders that it leaves empty.
+    fn take_away(&self, path: &Path) -> Result<()> {
         let file = self.mirror.make_way(path)?;
         remove(&file)?;
         let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root());

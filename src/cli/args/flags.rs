@@ -31,40 +31,46 @@ pub struct ScopeArgs {
     #[arg(long, value_name = "REV|FILE")]
     pub in_diff: Option<String>,
     /// Run only this package's tests [default: the module's package and the members that depend on it]
-    #[arg(long, short, value_name = "NAME", help_heading = "The suite")]
+    #[arg(long, short, value_name = "NAME", help_heading = "Which tests run")]
     package: Vec<String>,
     /// Features to turn on
-    #[arg(long, short = 'F', help_heading = "The suite")]
+    #[arg(long, short = 'F', help_heading = "Which tests run")]
     features: Vec<String>,
     /// Turn on every feature
-    #[arg(long, help_heading = "The suite")]
+    #[arg(long, help_heading = "Which tests run")]
     all_features: bool,
     /// Turn off the default features
-    #[arg(long, help_heading = "The suite")]
+    #[arg(long, help_heading = "Which tests run")]
     no_default_features: bool,
     /// Leave out the doctests
-    #[arg(long, help_heading = "The suite")]
+    #[arg(long, help_heading = "Which tests run")]
     no_doctests: bool,
     /// Only the unit tests of libraries, as with `cargo test --lib`
-    #[arg(long, help_heading = "The suite")]
+    #[arg(long, help_heading = "Which tests run")]
     lib: bool,
     /// Build with this cargo profile
-    #[arg(long, value_name = "NAME", help_heading = "The suite")]
+    #[arg(long, value_name = "NAME", help_heading = "Which tests run")]
     profile: Option<String>,
     /// One more argument for `cargo test` or `cargo nextest run`; may repeat
-    #[arg(long, short = 'C', value_name = "ARG", allow_hyphen_values = true, help_heading = "The suite")]
+    #[arg(
+        long,
+        short = 'C',
+        value_name = "ARG",
+        allow_hyphen_values = true,
+        help_heading = "Which tests run"
+    )]
     cargo_arg: Vec<String>,
     /// How the tests are run [default: cargo]
-    #[arg(long, value_name = "TOOL", help_heading = "The suite")]
+    #[arg(long, value_name = "TOOL", help_heading = "Which tests run")]
     pub test_tool: Option<TestTool>,
     /// Keep cargo off the network
-    #[arg(long, help_heading = "The suite")]
+    #[arg(long, help_heading = "Which tests run")]
     offline: bool,
     /// Require that Cargo.lock is up to date
-    #[arg(long, help_heading = "The suite")]
+    #[arg(long, help_heading = "Which tests run")]
     locked: bool,
     /// The time limit for a run of tests under a mutant [default: 10 s plus five times the original's]
-    #[arg(long, value_name = "SECONDS", help_heading = "The suite", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", help_heading = "Which tests run", value_parser = seconds)]
     timeout: Option<f64>,
     #[command(flatten)]
     sandbox: SandboxArgs,
@@ -134,10 +140,10 @@ pub struct GateArgs {
     /// Exit 1 if a module's score is below this
     #[arg(long, value_name = "PCT", value_parser = percentage)]
     fail_under: Option<f64>,
-    /// Name what is new since an earlier run, and spare a Critic what resisted it there
+    /// Name the survivors that are new since an earlier run. A model is not asked again about those that it could not kill there
     #[arg(long, value_name = "RUN")]
     compare: Option<PathBuf>,
-    /// Exit 1 if a survivor is new
+    /// Exit 1 if a survivor is new since the run of --compare
     #[arg(long, requires = "compare")]
     ratchet: bool,
     /// Write the score as a shields.io endpoint
@@ -184,7 +190,7 @@ pub struct ScoreArgs {
 
 #[derive(Args)]
 pub struct HardenArgs {
-    /// The most Critic rounds [default: 5]
+    /// The most rounds in which a model is shown the survivors (as the Critic) [default: 5]
     #[arg(long, value_name = "N")]
     pub rounds: Option<u32>,
     /// Stop after this many Critic rounds in a row without a kill [default: 2]
@@ -198,13 +204,13 @@ pub struct HardenArgs {
     /// Seeds the search; the same seed gives the same patch
     #[arg(long, default_value_t = Effort::default().seed, value_name = "N")]
     pub seed: u64,
-    /// The most inputs that the search generates from signatures; from tests it may generate half as many more
+    /// The most inputs that the search tries; it may try half as many more by varying your tests
     #[arg(long, default_value_t = Effort::default().inputs, value_name = "N", value_parser = inputs)]
     pub inputs: usize,
-    /// Do not search for inputs to give to a model Critic
+    /// Do not search for example inputs to show to the Critic
     #[arg(long)]
     pub no_witnesses: bool,
-    /// Make no last call to a model Critic to tidy the patch
+    /// Do not ask the Critic to tidy the patch at the end
     #[arg(long)]
     pub no_tidy: bool,
     /// Show the Tester signatures and docs, and no body
@@ -261,7 +267,7 @@ pub struct ReproArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Models")]
 pub struct ModelArgs {
-    /// Who writes the first tests, without seeing the mutants; the Critic too, unless that is named [default: search]
+    /// The Tester writes the first tests, without seeing the mutants. It is the Critic too, unless that is named [default: search]
     #[arg(long, value_name = "PROVIDER")]
     pub tester: Option<Kind>,
     /// The Tester's model
@@ -276,7 +282,7 @@ pub struct ModelArgs {
     /// The cap on each of the Tester's replies [default: 32000; at first 4096 for a local model]
     #[arg(long, value_name = "N")]
     pub tester_max_tokens: Option<NonZeroU64>,
-    /// Who is handed the survivors; the Tester too, unless that is named
+    /// The Critic is shown the survivors, and writes tests for them. It is the Tester too, unless that is named
     #[arg(long, value_name = "PROVIDER", hide_possible_values = true)]
     pub critic: Option<Kind>,
     /// The Critic's model
@@ -291,7 +297,7 @@ pub struct ModelArgs {
     /// Like --tester-max-tokens
     #[arg(long, value_name = "N")]
     pub critic_max_tokens: Option<NonZeroU64>,
-    /// The run whose replies the `replay` provider gives
+    /// Take the replies that this run has; a provider that is named beside it is asked only for the rest
     #[arg(long, value_name = "RUN")]
     pub replay: Option<PathBuf>,
     /// Prices that add to or replace the built-in ones
@@ -305,7 +311,7 @@ pub struct ModelArgs {
 #[derive(Args, Default)]
 #[command(next_help_heading = "The Adversary")]
 pub struct AdversaryArgs {
-    /// A model that writes realistic defects, which get a score of their own [default: none]
+    /// The Adversary is a model that writes realistic defects, which get a score of their own [default: none]
     #[arg(long, value_name = "PROVIDER", hide_possible_values = true)]
     pub adversary: Option<Kind>,
     /// What its defects should be about, such as "a refund is paid twice"

@@ -14,7 +14,10 @@ use flags::{GateArgs, PlaceArg, SandboxArgs, dollars};
 
 use crate::store::{Gate, Shard};
 
-/// Plants defects in Rust code, names the survivors, and turns them into a patch of proven tests.
+/// Mutation testing for Rust: finds what your tests miss, and writes tests for it.
+///
+/// A mutant is a small defect that crucible plants in a copy of your code. It is killed if a test
+/// then fails, and a survivor if none does. The score is the share of mutants that are killed.
 #[derive(Parser)]
 #[command(name = "crucible", bin_name = "crucible", version, after_help = examples::ALL)]
 pub struct Cli {
@@ -39,7 +42,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Prove that a module can be hardened; no model
+    /// Check that a file has mutants, that the tests pass, and that a new test would run
     #[command(after_help = examples::SCOPE)]
     Scope {
         #[command(flatten)]
@@ -47,7 +50,7 @@ pub enum Command {
         #[command(flatten)]
         place: PlaceArg,
     },
-    /// Name the defects that the tests let through; no model
+    /// Plant defects (mutants), and name those that no test catches (survivors)
     #[command(after_help = examples::SCORE)]
     Score(ScoreArgs),
     /// List the mutants, with no build
@@ -72,10 +75,10 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
-    /// Write tests that kill the survivors, by search or with models; ends in a patch
+    /// Write tests that kill the survivors, by a free search or with a model; ends in a patch
     #[command(after_help = examples::HARDEN)]
     Harden(HardenArgs),
-    /// Harden with no Critic round
+    /// Like `harden`, but ask a model only once, without showing it the survivors
     #[command(after_help = examples::ONESHOT)]
     Oneshot(HardenArgs),
     /// Go on with a run that waits for a reply or was cut off
@@ -90,7 +93,7 @@ pub enum Command {
         #[arg(long)]
         trust: bool,
     },
-    /// Prove a run's every kill again, by patching the source and plain `cargo test`; no model
+    /// Check every kill of a run again, with a build and a plain `cargo test` for each
     #[command(after_help = examples::VERIFY)]
     Verify {
         /// The run's folder [default: the latest]
@@ -126,7 +129,7 @@ pub enum Command {
     /// Show a stored run, or the second of two against the first
     #[command(after_help = examples::REPORT)]
     Report(ReportArgs),
-    /// Join the shards of a run into one result and one patch
+    /// Join the parts of a run that was split with --shard into one result and one patch
     #[command(after_help = examples::MERGE)]
     Merge {
         /// Each shard's folder, or a folder that holds them
@@ -137,22 +140,22 @@ pub enum Command {
         #[command(flatten)]
         sandbox: SandboxArgs,
     },
-    /// Register, run and analyse an experiment
+    /// Register, run and analyse an experiment that compares ways of writing tests
     #[command(subcommand, after_help = examples::EXPERIMENT)]
     Experiment(ExperimentStep),
-    /// Find the other ways in which a green suite lies; no model
+    /// Find tests that check nothing, ignored or lost tests, dropped errors and unused code
     #[command(after_help = examples::AUDIT, mut_arg("in_diff", |arg| arg.hide(true)))]
     Audit {
-        /// Compare the history since this revision; three gates need it
+        /// Compare the history since this revision; three of the checks need it
         #[arg(long, value_name = "REV")]
         base: Option<String>,
-        /// Only this gate; may repeat
+        /// Only this check; may repeat
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
         gate: Vec<Gate>,
         #[command(flatten)]
         scope: ScopeArgs,
     },
-    /// Prove that each CI gate in crucible.toml can fail
+    /// Prove that each CI check in crucible.toml fails on a planted defect
     #[command(after_help = examples::DRILL)]
     Drill {
         /// A folder of the cargo project
@@ -161,7 +164,7 @@ pub enum Command {
         /// Only this drill; may repeat
         #[arg(long)]
         name: Vec<String>,
-        /// Run nothing, and tell whether the ledger's evidence still holds
+        /// Run nothing, and tell whether the recorded results still hold
         #[arg(long)]
         check: bool,
         #[command(flatten)]
@@ -176,7 +179,7 @@ pub enum Command {
         /// A folder of the cargo project
         #[arg(default_value = ".")]
         dir: PathBuf,
-        /// A critical module, as `score` takes it; may repeat
+        /// A file for `score` and `harden` to take by default; may repeat
         #[arg(long, value_name = "FILE")]
         module: Vec<String>,
         /// Write .agents/skills/crucible/SKILL.md instead
@@ -186,7 +189,7 @@ pub enum Command {
     /// Print the completion script for a shell
     #[command(after_help = examples::COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
-    /// Remove a project's scratch copies and their builds; its runs stay
+    /// Remove crucible's copies of a project and their builds; its runs stay
     #[command(after_help = examples::CLEAN)]
     Clean {
         /// A folder of the cargo project
@@ -205,7 +208,7 @@ pub enum ExperimentStep {
         /// Its TOML file
         protocol: PathBuf,
     },
-    /// Run the cells that have not ended; with --runs-dir, all of them anew in that folder
+    /// Do the runs (cells) of the protocol that have not ended; with --runs-dir, all of them anew in that folder
     Run {
         /// Its TOML file
         protocol: PathBuf,
@@ -230,7 +233,7 @@ pub enum ExperimentStep {
         #[command(flatten)]
         sandbox: SandboxArgs,
     },
-    /// Compute the tables, the verdicts and a plot from the receipts alone
+    /// Compute the tables, the verdicts and a plot from the stored runs alone
     #[command(alias = "analyse")]
     Analyze {
         /// Its TOML file, or a folder with runs in SUBJECT/ARM

@@ -39,13 +39,13 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
         screen.heading(format!("{title} ({})", mutants.len()));
         for mutant in mutants {
             let unreached = match mutant.inputs_tried {
-                Some(tried @ 1..) => format!(", resisted {}", count(tried, "input")),
+                Some(tried @ 1..) => format!(", no difference in {}", count(tried, "generated input")),
                 _ if mutant.status == Status::Unreached && report.tests.is_empty() => {
                     ", never reached".to_owned()
                 }
                 _ => String::new(),
             };
-            let resisted = if mutant.resisted.is_some() { ", resisted the Critic" } else { "" };
+            let resisted = if mutant.resisted.is_some() { ", the Critic could not kill it" } else { "" };
             screen.line(format!("  {}{unreached}{resisted}  [{}]", mutant.name, mutant.id));
             remark(mutant).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
         }
@@ -109,7 +109,7 @@ pub(super) fn thrown_out(screen: &mut Screen, report: &Report) {
     }
     if !by_reason.is_empty() {
         screen.heading(format!(
-            "Thrown out ({}; their code is in discarded.txt)",
+            "New tests that were thrown out ({}; their code is in the run's discarded.txt)",
             by_reason.values().flatten().count()
         ));
     }
@@ -119,13 +119,13 @@ pub(super) fn thrown_out(screen: &mut Screen, report: &Report) {
 }
 
 pub(super) fn undriven(screen: &mut Screen, report: &Report) {
-    let by_search = report.rounds.iter().all(|round| round.role == RoleName::Search);
+    let by_search = !words::asked_a_model(report);
     let Some(search) = report.search.as_ref().filter(|search| by_search && !search.undriven.is_empty())
     else {
         return;
     };
     screen.heading(format!(
-        "Functions with survivors that the search has no test for, and why. A model can take them ({})",
+        "Why the search wrote no test for some survivors, by function ({})",
         search.undriven.len()
     ));
     for function in &search.undriven {
@@ -151,7 +151,7 @@ pub(super) fn bugs(screen: &mut Screen, report: &Report) {
     // In a round of its own, the search's panics are among the bugs above.
     let has_played = report.rounds.iter().any(|round| round.role == RoleName::Search);
     if let Some(search) = report.search.as_ref().filter(|search| !has_played && !search.panics.is_empty()) {
-        screen.heading(format!("Panics that the search for witnesses met ({})", search.panics.len()));
+        screen.heading(format!("Panics that generated inputs ran into ({})", search.panics.len()));
         for panic in &search.panics {
             screen.line(format!("  {}: {}", one_line(&panic.input, 200), one_line(&panic.message, 200)));
         }

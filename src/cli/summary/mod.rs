@@ -92,7 +92,7 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
         _ if let Some(found) = &report.repro => repro::repro(&mut screen, report, found, &run),
         _ if !report.waiting.is_empty() => waiting(&mut screen, report, &run),
         Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {
-            screen.line(format!("Receipts: {run}"));
+            screen.line(format!("Saved in: {run}"));
             if report.interrupted && report.run_dir.as_ref().is_some_and(|run| run.join(STATE_FILE).exists())
             {
                 screen.line(format!("Next: crucible resume {run}"));
@@ -196,7 +196,7 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
             if report.applied { "applied" } else { "not applied" }
         ));
     } else if !run.is_empty() {
-        screen.line(format!("Receipts: {run}"));
+        screen.line(format!("Saved in: {run}"));
     }
     if let Some(survivor) =
         ranking::weakest_survivor(report).filter(|_| report.is_final() && !report.is_outline)

@@ -126,7 +126,7 @@ fn verdict(mutant: &MutantReport) -> String {
             _ => "survived: the tests pass with this change".to_owned(),
         },
         Status::Unreached => "survived: no test runs this code".to_owned(),
-        Status::Unviable => format!("unviable: it does not compile: {}", one_line(why, 200)),
+        Status::Unviable => format!("not in the score, since it does not compile: {}", one_line(why, 200)),
         Status::Skipped => format!("skipped: {why}"),
         Status::Unjudged if why.is_empty() || mutant.accepted.is_some() => "not judged yet".to_owned(),
         Status::Unjudged => format!("not judged: {why}"),

@@ -1,58 +1,17 @@
 //! Where the suite of a whole workspace is weakest, on one screen. `crucible report` lists the rest.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use super::Screen;
 use crate::judge::Status;
 use crate::mutate::MutantId;
-use crate::store::{Counts, MutantReport, Report};
-use crate::text::{count, one_line, percent};
+use crate::report::ranking::{rank, source_line};
+use crate::store::{MutantReport, Report};
+use crate::text::{count, one_line};
 
 const FILES: usize = 6;
 const FUNCTIONS: usize = 4;
 const LINES_OF_A_FUNCTION: usize = 3;
 /// Of each list of what went wrong.
 const EXAMPLES: usize = 3;
-
-/// The mutants of one file, function or line.
-struct Group<'r> {
-    all: Vec<&'r MutantReport>,
-    /// The survivors among them that nobody has accepted. There is at least one.
-    open: Vec<&'r MutantReport>,
-}
-
-/// The groups that have open survivors, those with the most first.
-fn rank<'r, K: Ord>(
-    mutants: impl IntoIterator<Item = &'r MutantReport>,
-    key: impl Fn(&'r MutantReport) -> K,
-) -> Vec<Group<'r>> {
-    let mut by_key: BTreeMap<K, Vec<_>> = BTreeMap::new();
-    mutants.into_iter().for_each(|mutant| by_key.entry(key(mutant)).or_default().push(mutant));
-    let group = |all: Vec<&'r MutantReport>| Group {
-        open: all.iter().copied().filter(|mutant| mutant.is_open()).collect(),
-        all,
-    };
-    let mut groups: Vec<_> = by_key.into_values().map(group).filter(|group| !group.open.is_empty()).collect();
-    groups.sort_by_key(|group| Reverse(group.open.len()));
-    groups
-}
-
-impl Group<'_> {
-    fn score(&self) -> String {
-        percent(Counts::of(self.all.iter().map(|mutant| mutant.status)).score())
-    }
-
-    fn survivors(&self) -> String {
-        let unreached = self.open.iter().filter(|mutant| mutant.status == Status::Unreached).count();
-        let survivors = count(self.open.len(), "survivor");
-        match unreached {
-            0 => survivors,
-            _ if unreached == self.open.len() => format!("{survivors}, never reached"),
-            _ => format!("{survivors}, {unreached} never reached"),
-        }
-    }
-}
 
 pub(super) fn weakest_file(report: &Report) -> Option<&str> {
     rank(report.ordinary(), |mutant| &mutant.file).first().map(|file| file.open[0].file.as_str())
@@ -102,11 +61,6 @@ fn top<'a, T>(screen: &mut Screen, title: &str, all: &'a [T], most: usize) -> &'
         length => screen.heading(format!("{title} ({length})")),
     }
     &all[..all.len().min(most)]
-}
-
-/// The line where the mutant starts, which is the first that its diff takes away.
-fn source_line(mutant: &MutantReport) -> &str {
-    mutant.diff.lines().find_map(|line| line.strip_prefix('-')).unwrap_or(&mutant.change)
 }
 
 /// What the score leaves out, and what fails a ratchet.

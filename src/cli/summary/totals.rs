@@ -11,7 +11,7 @@ const PLACES_LEFT_OUT: usize = 3;
 pub(super) fn modules(screen: &mut Screen, report: &Report) {
     let (skipped, judged): (Vec<_>, Vec<_>) =
         report.modules.iter().partition(|module| module.verdict == Ending::Skipped);
-    screen.list_heading("Passed over", skipped.len());
+    screen.list_heading("Files with nothing to judge", skipped.len());
     for reason in skipped.iter().flat_map(|module| &module.reason) {
         screen.line(format!("  {}", one_line(reason, 200)));
     }
@@ -85,12 +85,12 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             .count();
         if pinned > 0 {
             screen.line(format!(
-                "  pinned: {} what the code does today, right or wrong; read them",
+                "  check:  {} what the code does today, right or wrong; read them",
                 if pinned == 1 { "1 test expects".to_owned() } else { format!("{pinned} tests expect") }
             ));
         }
     }
-    if report.rounds.iter().any(|round| round.role != RoleName::Search) {
+    if words::asked_a_model(report) {
         screen.line(format!("  cost:   {}", cost(report)));
     }
     words::adversary(report).iter().for_each(|words| screen.line(format!("  {words}")));

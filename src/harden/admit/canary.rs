@@ -33,7 +33,7 @@ pub fn first_proven(
     for (index, place) in places.iter().enumerate().skip(too_far_out(&set.modules[module], choice, places)) {
         let trials =
             TestTrials { testbed, set, module, widths: &Widths::new(), targets: place.targets.clone() };
-        testbed.progress.stage("Proving that a new test would count", None);
+        testbed.progress.stage("Checking that a new test can be added", None);
         match prove(&trials, place)? {
             Ok(existing_tests) => return Ok(Proof { place: index, existing_tests }),
             Err(why) => last = format!("a new test in {} {why}", place.path),

@@ -73,7 +73,7 @@ pub fn objection(candidate: &Candidate, module: &str) -> Option<&'static str> {
     let names_source = tokens.iter().any(|token| token.contains("src/") && token.ends_with(".rs\""));
     let sees_all_of_env = code.contains(" std :: env :: * ");
     if code.contains("CRUCIBLE_") || code.contains("__crucible") {
-        Some("it looks at the switch")
+        Some("it looks at which mutant is on")
     } else if let Some((why, _)) = forbidden {
         Some(why)
     } else if opens_files && names_source {
@@ -163,8 +163,8 @@ mod tests {
                 READS_ENVIRONMENT,
             ),
             ("std::env::*", "vars();", READS_ENVIRONMENT),
-            ("super::*", r#"get("CRUCIBLE_MUTANT");"#, "it looks at the switch"),
-            ("super::*", "__crucible::on();", "it looks at the switch"),
+            ("super::*", r#"get("CRUCIBLE_MUTANT");"#, "it looks at which mutant is on"),
+            ("super::*", "__crucible::on();", "it looks at which mutant is on"),
             ("super::*", "f(rand::random());", "it draws random inputs with no fixed seed"),
             ("super::*", "std::process::exit(0);", "it ends the test process"),
             ("super::*", "#[ignore] fn later() {}", "it is marked #[ignore], so it would never run"),

@@ -259,7 +259,7 @@ impl<'a> Admission<'a> {
                 self.discard(
                     test,
                     Outcome::Forbidden,
-                    "it fails when no behaviour has changed, so it notices the switch, the source or line numbers",
+                    "it fails when no behaviour has changed, so it depends on the source text, on line numbers or on how mutants are built",
                 );
                 continue;
             };

@@ -36,7 +36,7 @@ pub fn failures_together(old: &[&str], new: &[&str], compiled: &Compiled) -> Res
         if run.outcome != TestOutcome::Passed {
             let failed =
                 if run.failed.is_empty() { "the test program".to_owned() } else { run.failed.join(", ") };
-            return Ok(Some(format!("it passes alone, but beside its neighbours this fails: {failed}")));
+            return Ok(Some(format!("it passes alone, but with the other tests this fails: {failed}")));
         } else if run.cost.time > QUICK {
             group = new.to_vec();
         }

@@ -58,7 +58,7 @@ impl Adversary<'_> {
         let defects = Vec::from_iter(state.defects[known..].iter().map(|defect| defect.id.clone()));
         if status != RoundStatus::Aborted {
             testbed.progress.note(&format!(
-                "round {round} (adversary): {}, of which the existing tests miss {}; {} dropped",
+                "the Adversary, in round {round}, wrote {}, of which the existing tests miss {}; {} dropped",
                 text::count(defects.len(), "defect"),
                 state.untried.range(state.first_defect()..).count(),
                 state.dropped_defects.len() - dropped

@@ -20,7 +20,6 @@ use crate::mutate::MutantId;
 use crate::project::Access;
 use crate::search::{Effort, Findings, Mount, Search, Site};
 use crate::store::{BugCause, Oracle, Outcome, RoundStatus, SearchPanic, SearchReport, Undriven};
-use crate::text;
 
 /// What the search found, as `state.json` keeps it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -58,7 +57,7 @@ impl SearchSource<'_> {
             Err(error) => {
                 self.bench
                     .progress
-                    .note(&format!("the search failed, so the Critic gets no witnesses: {error:#}"));
+                    .note(&format!("the search failed, so the Critic gets no example inputs: {error:#}"));
                 Searched::default().add_to(state);
             }
             Ok(_) => {}
@@ -112,12 +111,12 @@ impl SearchSource<'_> {
             ..Searched::default()
         };
         searched.add_to(state);
-        self.bench.progress.note(&format!(
-            "the search tried {}, which expose {} of {}",
-            text::count(findings.inputs, "input"),
+        tracing::debug!(
+            "{} inputs expose {} of {} survivors",
+            findings.inputs,
             findings.witnesses.len(),
-            text::count(survivors.len(), "survivor")
-        ));
+            survivors.len()
+        );
         Ok(findings)
     }
 

@@ -27,7 +27,7 @@ pub fn confirm(
     folder: &RunFolder,
 ) -> Result<Vec<MutantId>> {
     let sample = sample(bench, state, names, seed);
-    bench.progress.stage("Confirming kills by real patch", Some(sample.len()));
+    bench.progress.stage("Confirming kills with plain cargo test", Some(sample.len()));
     // Two tests may draw the same mutant.
     let mut confirmed = BTreeSet::new();
     for (mutant, test) in sample {

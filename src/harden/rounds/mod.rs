@@ -2,6 +2,7 @@
 
 pub mod held_out;
 mod later;
+mod news;
 pub mod order;
 pub mod resisted;
 mod select;
@@ -57,7 +58,7 @@ impl Rounds<'_> {
         if given_up > 0 && state.rounds.is_empty() {
             let survivors = text::count(given_up, "survivor");
             bench.progress.note(&format!(
-                "{survivors} resisted this Critic before, on the same code; it is not asked again"
+                "this Critic could not kill {survivors} before, on the same code; it is not asked again"
             ));
         }
         loop {
@@ -112,17 +113,7 @@ impl Rounds<'_> {
                 Err(error) => (RoundStatus::Aborted, Some(Err(error))),
             };
             let line = receipt_line(settings, state, &client.calls(), role, round, status, before);
-            let alive = state.survivors().into_iter().filter(|index| *index >= state.first_defect()).count();
-            let of_defects = match state.defects.len() {
-                0 => String::new(),
-                _ => format!("; of the Adversary's defects {} killed, {alive} left", line.defect_kills.len()),
-            };
-            bench.progress.note(&format!(
-                "round {round} ({role}): {} killed, {} left{of_defects}{}",
-                line.kills.len(),
-                line.survivors_after.len(),
-                remark(status)
-            ));
+            bench.progress.note(&news::of(&line, state, &bench.module().source.path));
             state.rounds.push(line);
             if let Some(stop) = stop {
                 state.save(settings, self.folder)?;
@@ -150,11 +141,12 @@ impl Rounds<'_> {
     /// The Critic's last call, if the patch needs one. A call that the budget does not allow is left out.
     fn tidy_up(&self, state: &mut State, ending: Ending) -> Result<Pause> {
         let Self { settings, client, .. } = *self;
-        if !settings.tidies || state.rounds.iter().any(is_tidying) || untidy(state).0.is_empty() {
+        let rounds = state.rounds.get(state.void_rounds..).unwrap_or_default();
+        if !settings.tidies || rounds.iter().any(is_tidying) || untidy(state).0.is_empty() {
             return Ok(Pause::Ended(ending));
         }
         let (role, before) = (RoleName::Critic, state.survivor_ids());
-        let round = state.rounds.iter().map(|line| line.round + 1).max().unwrap_or(1);
+        let round = rounds.iter().map(|line| line.round + 1).max().unwrap_or(1);
         let status =
             match self.tidy.play(Turn { role, round, state, targets: &[], resisted: &BTreeSet::new() }) {
                 Ok(Played::Waiting(waiting)) => return Ok(Pause::Waiting(waiting)),
@@ -228,15 +220,5 @@ pub fn receipt_line(
         status,
         calls: new.iter().map(|call| call.name.clone()).collect(),
         module: None,
-    }
-}
-
-fn remark(status: RoundStatus) -> &'static str {
-    match status {
-        RoundStatus::Ok => "",
-        RoundStatus::Truncated => "; a reply was truncated",
-        RoundStatus::Refused => "; the model refused, or said nothing",
-        RoundStatus::Rejected => "; no test was valid",
-        RoundStatus::Aborted => "; aborted",
     }
 }

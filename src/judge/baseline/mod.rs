@@ -103,7 +103,7 @@ pub fn establish(
                 };
             let kept = if programs.is_some() { keep_working(&all, &mut is_green)? } else { Vec::new() };
             for module in given_up(set, &all, &kept) {
-                testbed.progress.note(&format!("the suite notices the switch in {module}, so each mutant there gets a build of its own; this is slow"));
+                testbed.progress.note(&format!("the tests fail when all mutants of {module} are in one build, so each gets its own; this is slow"));
             }
             withdrawal = withdrawal.narrowed_to(set, &kept);
         }
@@ -115,7 +115,7 @@ fn trace(
     build: &mut SwitchedBuild,
     limits: Limits,
 ) -> Result<(SuiteRun, Option<Vec<TracedProgram>>)> {
-    testbed.progress.stage("Tracing the suite", None);
+    testbed.progress.stage("Running the tests", None);
     let mut programs = None;
     let run = without_flaky(testbed, &build.built, |testbed| {
         let run;

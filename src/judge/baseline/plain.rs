@@ -45,7 +45,7 @@ impl Green {
 
 /// Refuses where no module would be left to judge.
 pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
-    testbed.progress.stage("Building and running the suite", None);
+    testbed.progress.stage("Building and running the tests", None);
     let mut broken = BTreeMap::new();
     loop {
         let built = build_original(testbed, set, &mut broken)?;
@@ -202,7 +202,7 @@ pub fn with_comments(set: &MutantSet, profile: Profile) -> Recipe {
 /// A test of the text, of a checksum or of a clean checkout would seem to kill mutants.
 /// Returns whether there was one.
 pub fn exclude_readers_of_the_source(testbed: &mut Testbed, set: &MutantSet, green: &Green) -> Result<bool> {
-    testbed.progress.stage("Running the suite with a comment added", None);
+    testbed.progress.stage("Checking that the tests do not read the source", None);
     let built = testbed.builder.build(with_comments(set, Profile::Plain))?;
     // Where no edit builds, no mutant is judged.
     if !built.output.succeeded {

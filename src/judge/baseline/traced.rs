@@ -99,29 +99,34 @@ pub fn take_apart(testbed: &mut Testbed, built: &Built, wholes: Vec<TracedProgra
         .flat_map(|(place, tests)| tests.iter().map(move |test| (place, test)))
         .collect();
     let runs = loop {
-        let runs = testbed.each(built, "Tracing tests", &singles, |runner, &(place, test)| {
-            let TracedProgram { program, cost, .. } = &wholes[place];
-            let request = Request {
-                program,
-                tests: &[test],
-                setting: Setting::Trace,
-                allowance: Allowance::After(*cost),
-                mode: Mode::InTurn,
-            };
-            let (mut run, mut failures) = (runner.run(request)?, 0);
-            while run.outcome == TestOutcome::Failed && failures < SECOND_LOOKS {
-                (run, failures) = (runner.run(request)?, failures + 1);
-            }
-            let unit = Unit {
-                id: program.id.with_name(test),
-                program: place,
-                test: Some(test.clone()),
-                trace: run.trace,
-                cost: run.cost,
-            };
-            let has_passed = run.outcome == TestOutcome::Passed;
-            Ok(Alone { unit, has_passed, is_flaky: has_passed && failures > 0 })
-        })?;
+        let runs = testbed.each(
+            built,
+            "Finding which code each test runs",
+            &singles,
+            |runner, &(place, test)| {
+                let TracedProgram { program, cost, .. } = &wholes[place];
+                let request = Request {
+                    program,
+                    tests: &[test],
+                    setting: Setting::Trace,
+                    allowance: Allowance::After(*cost),
+                    mode: Mode::InTurn,
+                };
+                let (mut run, mut failures) = (runner.run(request)?, 0);
+                while run.outcome == TestOutcome::Failed && failures < SECOND_LOOKS {
+                    (run, failures) = (runner.run(request)?, failures + 1);
+                }
+                let unit = Unit {
+                    id: program.id.with_name(test),
+                    program: place,
+                    test: Some(test.clone()),
+                    trace: run.trace,
+                    cost: run.cost,
+                };
+                let has_passed = run.outcome == TestOutcome::Passed;
+                Ok(Alone { unit, has_passed, is_flaky: has_passed && failures > 0 })
+            },
+        )?;
         let flaky: Vec<_> = runs.iter().filter(|run| run.is_flaky).map(|run| run.unit.id.clone()).collect();
         if flaky.is_empty() || !testbed.pool.go_serial("tests may disturb each other") {
             testbed.exclude_tests(flaky, Cause::Flaky);

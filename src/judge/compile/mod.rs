@@ -63,7 +63,7 @@ impl Compiler<'_> {
         let all = withdrawal.groups(self.set);
         let kept = keep_working(&all, &mut |groups| Ok(matches!(attempt(groups)?, Compiled::Built(_))))?;
         for module in given_up(self.set, &all, &kept) {
-            testbed.progress.note(&format!("{module} does not compile with a switch in it, so each mutant gets a build of its own; this is slow"));
+            testbed.progress.note(&format!("{module} does not compile with all its mutants in one build, so each gets its own; this is slow"));
         }
         if kept.is_empty() { Ok(bare) } else { attempt(&kept) }
     }

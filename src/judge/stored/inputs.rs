@@ -156,7 +156,7 @@ fn settings(set: &MutantSet, options: Options, sources: &BTreeMap<String, String
         std::env::vars_os().filter(|(name, _)| !is_passing(&name.to_string_lossy())).collect();
     let configuration =
         Vec::from_iter(CargoConfig::files(&set.workspace.dir).iter().map(|file| fs::read(file).ok()));
-    let program = fs::metadata(std::env::current_exe()?)?;
+    let program = fs::metadata(crate::sys::own_program()?)?;
     Ok(text::sha256(format!(
         "{:?}",
         (

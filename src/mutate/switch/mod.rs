@@ -136,7 +136,9 @@ impl Switched {
             }
             let text = match switched.texts.remove(home) {
                 Some(text) => text,
-                None => std::fs::read_to_string(set.workspace.root.join(home))
+                None => set
+                    .workspace
+                    .read(&set.workspace.root.join(home))
                     .with_context(|| format!("cannot read {home}"))?,
             };
             switched.texts.insert(home.clone(), format!("{text}\n{code}"));
@@ -152,6 +154,7 @@ impl Switched {
     }
 
     /// A mutant of code that ran inside a build was not yet switched on then, so it needs a build of its own.
+    /// The same holds for code that ran in a process which the switch's setting did not reach.
     /// And such a function may bear on tests that never enter it, so its reports no longer count.
     pub fn withdraw_reached(&mut self, while_building: &Trace) {
         self.slots.retain(|_, slot| !while_building.sites.contains(&slot.site));

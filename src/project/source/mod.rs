@@ -3,6 +3,7 @@
 pub mod attrs;
 pub mod declared;
 pub mod doctests;
+pub mod items;
 pub mod nesting;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};

@@ -72,7 +72,7 @@ impl Group {
         match self {
             Self::New => "new survivor",
             Self::Survived => "survived",
-            Self::Unreached => "unreached",
+            Self::Unreached => "never reached",
             Self::Defect => "Adversary's, survived",
             Self::Caught => "Adversary's, killed",
             Self::Unjudged => "not judged",
@@ -97,13 +97,19 @@ pub fn of(run: &Stored) -> Result<Value> {
             "number": number,
             "id": mutant.id,
             "group": group,
-            "label": if *group == Group::Uncounted || mutant.status == Status::Timeout { json!(mutant.status) } else { json!(group.label()) },
+            "label": match mutant.status {
+                Status::Unviable => "does not compile",
+                Status::Skipped => "skipped",
+                Status::Timeout => "timed out",
+                _ => group.label(),
+            },
             "is_shown": *group <= last_shown,
             "is_open": *group <= Group::Unjudged && sizes[group] <= 40,
             "operator": mutant.operator,
             "change": mutant.change,
             "function": mutant.function,
             "killed_by": mutant.killed_by,
+            "reached_by": mutant.reached_by.iter().filter(|_| mutant.status.is_survivor()).collect::<Vec<_>>(),
             "remark": words::remark(mutant),
             "tried": mutant.inputs_tried.filter(|tried| *tried > 0),
             "resisted": mutant.resisted.as_ref().map(|resisted| &resisted.critic),
@@ -120,7 +126,10 @@ pub fn of(run: &Stored) -> Result<Value> {
     let filters = sizes.iter().map(|(group, size)| {
         json!({"group": group, "label": group.label(), "size": size, "is_shown": *group <= last_shown})
     });
-    Ok(json!({"filters": Vec::from_iter(filters), "files": Vec::from_iter(run.sources()?.iter().map(file))}))
+    let (sources, ranked) = (run.sources()?, super::ranking::files(run.report));
+    let mut files = Vec::from_iter(&sources);
+    files.sort_by_cached_key(|(path, _)| ranked.iter().position(|module| module.module == **path));
+    Ok(json!({"filters": Vec::from_iter(filters), "files": Vec::from_iter(files.into_iter().map(file))}))
 }
 
 /// By line.

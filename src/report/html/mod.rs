@@ -2,6 +2,7 @@
 
 mod listing;
 mod plot;
+mod ranking;
 
 use std::collections::HashMap;
 
@@ -12,8 +13,7 @@ use serde_json::{Value, json};
 use super::{Stored, render, words};
 use crate::mutate::MutantId;
 use crate::store::{
-    Audit, BugCause, Counts, Ending, GateReport, GateStatus, Meta, ModuleReport, Oracle, Outcome, Rule,
-    TestReport,
+    Audit, BugCause, Counts, Ending, GateReport, GateStatus, Meta, Oracle, Outcome, Rule, TestReport,
 };
 use crate::text::{self, percent};
 
@@ -59,7 +59,6 @@ fn values(run: &Stored) -> Result<Value> {
     let test = |test: &TestReport| {
         json!({
             "name": test.name,
-            "round": test.round,
             "is_pinned": test.oracle == Oracle::Pinned,
             "outcome": words::outcome(test.outcome),
             "reason": test.reason,
@@ -67,8 +66,10 @@ fn values(run: &Stored) -> Result<Value> {
             "kills": links(&test.kills),
         })
     };
-    let (skipped, modules): (Vec<_>, Vec<_>) =
-        report.each_module().into_iter().partition(|module| module.verdict == Ending::Skipped);
+    let skipped = report.modules.iter().filter(|module| module.verdict == Ending::Skipped);
+    // Another tool's ids need only differ within a file.
+    let places: HashMap<_, _> =
+        report.mutants.iter().map(|mutant| (&mutant.file, &mutant.id)).zip(0..).collect();
     let is_hardening = report.is_hardening();
     Ok(json!({
         "subject": words::subject(report),
@@ -81,7 +82,7 @@ fn values(run: &Stored) -> Result<Value> {
         "doubtful_bugs": bugs(true),
         "before": is_hardening.then(|| score(&report.baseline_counts)),
         "after": score(&report.counts),
-        "ending": is_hardening.then(|| format!("Ended: {}. Cost: {}.", words::ending(report), words::cost(report))),
+        "ending": is_hardening.then(|| words::last_words(report)),
         "adversary": report.adversary.as_ref().map(|adversary| json!({
             "score": score(&adversary.counts),
             "words": words::adversary(report),
@@ -93,8 +94,8 @@ fn values(run: &Stored) -> Result<Value> {
         ),
         "comparison": words::comparison(report),
         "paired": report.paired.map(words::paired),
-        "modules": Vec::from_iter(modules.iter().map(module)),
-        "skipped": Vec::from_iter(skipped.iter().flat_map(|module| &module.reason)),
+        "modules": ranking::of(report, |mutant| places[&(&mutant.file, &mutant.id)]),
+        "skipped": Vec::from_iter(skipped.flat_map(|module| &module.reason)),
         "plot": plot::of(report),
         "kept": Vec::from_iter(report.kept_tests().map(test)),
         "thrown_out": Vec::from_iter(report.tests.iter().filter(|test| test.outcome != Outcome::Kept).map(test)),
@@ -145,15 +146,4 @@ fn facts(meta: &Meta) -> Vec<String> {
 
 fn score(counts: &Counts) -> Value {
     json!({"text": percent(counts.score()), "width": counts.score().unwrap_or(0.0), "tally": words::tally(counts)})
-}
-
-fn module(module: &ModuleReport) -> Value {
-    json!({
-        "name": module.module,
-        "before": percent(module.baseline_score),
-        "after": score(&module.counts),
-        "survivors": module.counts.survivors(),
-        "standing": words::standing(module),
-        "is_bad": module.misses_floor() || module.verdict.is_failure(),
-    })
 }

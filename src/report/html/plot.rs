@@ -1,4 +1,4 @@
-//! Survivors and cost after each round, as coordinates.
+//! Survivors after each round, and the cost where there was one, as coordinates.
 
 use std::collections::BTreeMap;
 
@@ -48,6 +48,10 @@ pub fn of(report: &Report) -> Option<Value> {
         None => "unknown".to_owned(),
     };
     let costs = steps.iter().map(|(.., spent)| (*spent, dollars(*spent)));
-    (!by_number.is_empty())
-        .then(|| json!([chart("Survivors", survivors.collect()), chart("Cost so far", costs.collect())]))
+    let has_cost = report.rounds.iter().any(|round| round.cost_usd.is_some_and(|cost| cost > 0.0));
+    let charts = [
+        Some(chart("Survivors", survivors.collect())),
+        has_cost.then(|| chart("Cost so far", costs.collect())),
+    ];
+    (!by_number.is_empty()).then(|| charts.into_iter().flatten().collect())
 }

@@ -94,7 +94,7 @@ fn prove_again(
     let unscored: BTreeSet<_> = unscored.map(|module| module.module).collect();
     let parts = meta.judged_parts(folder).into_iter().filter(|(module, _)| !unscored.contains(module));
     let parts: Vec<_> = parts.map(|(_, part)| part).collect();
-    let mut set = meta::mutants(&meta, workspace, &parts, &patched, &applied)?;
+    let mut set = meta::mutants(&meta, workspace, &parts, &applied)?;
     for module in &mut set.modules {
         let own = report.defects().filter(|defect| defect.file == module.source.path);
         module.add_defects(&Vec::from_iter(own.map(MutantReport::as_defect)))?;
@@ -107,9 +107,8 @@ fn prove_again(
     }
 
     let mut testbed = Testbed::open(set, job.jobs, job.progress)?;
-    for addition in applied {
-        testbed.builder.scratch.rebase(addition.path.as_ref(), &addition.original)?;
-    }
+    let unpatched = applied.iter().map(|addition| (addition.path.clone(), Some(addition.original.clone())));
+    testbed.builder.scratch.rewind(&unpatched.collect())?;
     // In a merged run, one module may have had to leave out a test that kills in another.
     let of_parts = parts.iter().map(|part| Ok(part.result()?.excluded_tests)).collect::<Result<Vec<_>>>()?;
     testbed.exclude_quietly(

@@ -141,7 +141,7 @@ impl Orders {
     pub fn install(&self, cargo: &mut Command) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
         let link = self.folder.join(PROGRAM);
-        std::os::unix::fs::symlink(std::env::current_exe()?, &link)?;
+        std::os::unix::fs::symlink(crate::sys::own_program()?, &link)?;
         // cargo splits the variable at spaces, so the runner is found through PATH, not by its path.
         let mut path: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
         path.push(self.folder.clone());
@@ -196,7 +196,7 @@ pub fn main() -> Result<ExitCode> {
         env.extend(variables.iter().map(|(name, value)| (name.into(), value.into())).chain(programs));
     }
     let launch = Launch {
-        isolation: isolation.zip(Some(std::env::current_exe()?)),
+        isolation: isolation.zip(Some(crate::sys::own_program()?)),
         runner: orders.runner,
         program: kept,
         args: args.map(|arg| arg.to_string_lossy().into_owned()).collect(),

@@ -1,6 +1,6 @@
 //! Questions to cargo about a whole workspace, with no mutant in it.
 
-use std::path::Path;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
@@ -41,15 +41,9 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// Makes the copy that of another commit. Files with no text are taken away, before the others are written.
-    pub fn rewind(&self, files: &[(&str, Option<String>)]) -> Result<()> {
-        let scratch = &self.testbed.builder.scratch;
-        for (path, _) in files.iter().filter(|(_, text)| text.is_none()) {
-            scratch.take_away(Path::new(path))?;
-        }
-        files.iter().try_for_each(|(path, text)| {
-            text.as_ref().map_or(Ok(()), |text| scratch.rebase(Path::new(path), text))
-        })
+    /// Makes the copy that of another commit. Files with no text are taken away.
+    pub fn rewind(&self, files: &BTreeMap<String, Option<String>>) -> Result<()> {
+        self.testbed.builder.scratch.rewind(files)
     }
 
     /// Builds the tests, and runs none. A program with a harness of its own counts as one.

@@ -73,7 +73,10 @@ pub fn launch(
             _ => {}
         }
     }
-    ensure!(at.is_some() || !careful || answers.len() > 1, "the drivers stop before their first input");
+    ensure!(
+        at.is_some() || !careful || answers.len() > 1,
+        "the search's program stops before its first input"
+    );
     let crash = (answers.len() <= orders.len()).then_some(at);
     answers.truncate(orders.len());
     Ok((answers, crash))

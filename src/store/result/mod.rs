@@ -140,6 +140,9 @@ pub struct Report {
     pub whole_workspace: bool,
     /// Only the mutants on changed lines were judged.
     pub in_diff: bool,
+    /// Tests that the diff removes or alters. The code that they reached is judged too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub weakened_tests: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chosen: Option<Chosen>,
     /// `audit` started it. As a baseline it would let in whatever survived at the time, with nobody asking.

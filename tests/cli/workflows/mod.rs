@@ -1,5 +1,7 @@
 //! `action.yml` and the example workflows.
 
+mod comment;
+mod release;
 mod runner;
 
 use std::path::Path;
@@ -27,9 +29,7 @@ fn on_github() -> Project {
     let list = format!("if [ -e '{offer}' ]; then echo true; else echo false; fi");
     project.stand_in(
         "gh",
-        &format!(
-            "if [ \"$2\" = list ]; then {list}; else {{ echo \"$@\"; cat \"${{10}}\"; }} > '{offer}'; fi"
-        ),
+        &format!("case $2 in list) {list};; create) {{ echo \"$@\"; cat \"${{10}}\"; }} > '{offer}';; esac"),
     );
     project.in_git()
 }
@@ -96,7 +96,7 @@ fn an_input_never_becomes_a_command_or_a_flag() {
         json!({"args": trap}),
     ] {
         let mut runner = Runner::new(&project, "main");
-        let steps = json!([{"uses": "actions/checkout@v4"}, {"uses": ACTION, "with": with}]);
+        let steps = json!([{"uses": "actions/checkout@v7"}, {"uses": ACTION, "with": with}]);
         assert!(!runner.job(&steps, &mut Default::default()), "{}", runner.log);
         assert!(
             runner.log.contains("touch ../hit") || runner.log.contains("must be score"),
@@ -126,7 +126,7 @@ eval "$ENDING""#,
 /// Runs the action on a new machine. Gives whether it passed, and the files that crucible found in its cache.
 fn store(runner: &mut Runner, verdict: &str, with: Value) -> (bool, String) {
     let steps =
-        json!([{"uses": "actions/checkout@v4"}, {"uses": ACTION, "with": with, "env": {"VERDICT": verdict}}]);
+        json!([{"uses": "actions/checkout@v7"}, {"uses": ACTION, "with": with, "env": {"VERDICT": verdict}}]);
     runner.log.clear();
     let passed = runner.job(&steps, &mut Default::default());
     let found = runner.log.lines().find_map(|line| line.strip_prefix("found:")).expect(&runner.log);
@@ -204,13 +204,17 @@ fn actionlint_and_shellcheck_find_nothing() {
         which::which("actionlint").unwrap_or(repository.join("tests/tools/conda/bin/actionlint"));
     let lint = || run(&mut project.command(actionlint.to_str().unwrap()));
     assert_eq!(lint().stdout, "");
-    run(project.command(actionlint.to_str().unwrap()).args([PULL_REQUEST, NIGHTLY]).current_dir(repository))
-        .exits(0);
+    run(project
+        .command(actionlint.to_str().unwrap())
+        .args([PULL_REQUEST, NIGHTLY, ".github/workflows/release.yml"])
+        .current_dir(repository))
+    .exits(0);
     project.edit(".github/workflows/pull-request.yml", "ratchet:", "ratchit:");
     lint().exits(1).says("ratchit");
     run(project
         .command("shellcheck")
-        .args(["action/install.sh", "action/run.sh", "action/verdicts.sh"])
+        .args(["comment", "install", "release", "run", "verdicts"].map(|name| format!("action/{name}.sh")))
+        .args([".ci/package", ".ci/other-systems"])
         .current_dir(repository))
     .exits(0);
 }

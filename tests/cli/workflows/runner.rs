@@ -122,6 +122,11 @@ impl<'a> Runner<'a> {
         }
         self.path.clear();
         context.insert("runner.temp".to_owned(), self.folder("temp").display().to_string());
+        context.insert("github.action_repository".to_owned(), "OWNER/crucible".to_owned());
+        context.insert("github.token".to_owned(), "the job's token".to_owned());
+        if self.event == "pull_request" {
+            context.insert("github.event.pull_request.number".to_owned(), "12".to_owned());
+        }
         self.steps(steps, context, &self.env.clone())
     }
 
@@ -189,11 +194,13 @@ impl<'a> Runner<'a> {
             .envs(files.clone())
             .env("RUNNER_TEMP", self.folder("temp"))
             .envs([("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")])
+            .env("GITHUB_SERVER_URL", format!("file://{}", self.folder("server").display()))
             .env("GITHUB_ACTION_PATH", REPOSITORY);
         let facts = [
             ("ACTIONS", "true"),
             ("EVENT_NAME", self.event),
             ("JOB", context.get("github.job").map_or("job", String::as_str)),
+            ("WORKFLOW", "CI"),
             ("RUN_ID", "7"),
             ("RUN_ATTEMPT", "1"),
             ("REF_NAME", self.branch),
@@ -211,7 +218,7 @@ impl<'a> Runner<'a> {
     fn play(&self, action: &str, with: &Context) -> bool {
         let (path, artifacts) =
             (Path::new(with.get("path").map_or("", String::as_str)), self.folder("artifacts"));
-        match action.strip_prefix("actions/").and_then(|name| name.strip_suffix("@v4")).unwrap() {
+        match action.strip_prefix("actions/").and_then(|name| name.split('@').next()).unwrap() {
             "checkout" => {
                 let mut clone = self.project.command("git");
                 clone
@@ -245,8 +252,13 @@ impl<'a> Runner<'a> {
                 let names = fs::read_dir(&artifacts)
                     .unwrap()
                     .map(|entry| entry.unwrap().file_name().into_string().unwrap());
-                let fitting = names.filter(|name| name.starts_with(with["pattern"].trim_end_matches('*')));
-                fitting.for_each(|name| copy(&artifacts.join(&name), &path.join(name)));
+                let fitting = Vec::from_iter(
+                    names.filter(|name| name.starts_with(with["pattern"].trim_end_matches('*'))),
+                );
+                for name in &fitting {
+                    // One alone gets no folder of its own.
+                    copy(&artifacts.join(name), &path.join(if fitting.len() > 1 { name } else { "" }));
+                }
             }
             other => panic!("{other}"),
         }

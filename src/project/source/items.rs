@@ -7,7 +7,7 @@ use quote::ToTokens;
 use syn::Attribute;
 use syn::parse::Parser;
 
-use crate::project::source::{Source, attrs};
+use super::{Source, attrs};
 use crate::text::{self, Span};
 
 pub struct File {
@@ -15,6 +15,8 @@ pub struct File {
     pub items: Vec<Item>,
     /// Every token that is neither test code nor documentation.
     pub production: Vec<String>,
+    /// Test code that may hold tests which cannot be seen here: calls of macros, and `mod NAME;`. Each with its attributes.
+    pub opaque_tests: Vec<TokenStream>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -60,7 +62,12 @@ pub struct Around {
 
 impl File {
     pub fn parse(path: &str, text: String, is_test_code: bool) -> anyhow::Result<Self> {
-        let mut file = Self { source: Source::parse(path, text)?, items: Vec::new(), production: Vec::new() };
+        let mut file = Self {
+            source: Source::parse(path, text)?,
+            items: Vec::new(),
+            production: Vec::new(),
+            opaque_tests: Vec::new(),
+        };
         let attrs = file.source.syntax.attrs.clone();
         let is_test_code = is_test_code || attrs::is_test_code(&attrs);
         file.scan(file.source.syntax.to_token_stream(), &Around { is_test_code, attrs, ..Around::default() });
@@ -130,6 +137,7 @@ impl File {
         } else {
             None
         };
+        let known = self.items.len();
         if name.is_none()
             && let Some(block) = block
         {
@@ -155,6 +163,14 @@ impl File {
             }
             self.scan(block.stream(), &around);
             own = head;
+        }
+        let is_opaque = match block {
+            Some(_) => head.last().is_some_and(|last| is_mark(last, '!')) && self.items.len() == known,
+            None => after("mod").is_some(),
+        };
+        if item.around.is_test_code && is_opaque {
+            let attrs = &item.attrs;
+            self.opaque_tests.push(quote::quote!(#(#attrs)* #(#tokens)*));
         }
         if !item.around.is_test_code {
             let attrs =
@@ -202,7 +218,7 @@ impl Item {
 }
 
 /// With brackets, but without the commas that a formatter adds and drops.
-fn spell(tokens: TokenStream, words: &mut Vec<String>) {
+pub fn spell(tokens: TokenStream, words: &mut Vec<String>) {
     for token in tokens.into_iter().filter(|token| !is_mark(token, ',')) {
         match token {
             TokenTree::Group(group) => {
@@ -262,7 +278,7 @@ fn length_of_item(tokens: &[TokenTree]) -> usize {
 
 /// The type and the trait in the head of an `impl`.
 fn implementation(head: &[TokenTree]) -> (Option<String>, Option<String>) {
-    use crate::project::source::{last_name, type_name};
+    use super::{last_name, type_name};
     let head = TokenStream::from_iter(head.iter().cloned());
     let Ok(block) = syn::parse2::<syn::ItemImpl>(quote::quote!(#head {})) else { return (None, None) };
     (Some(type_name(&block.self_ty)), block.trait_.map(|(_, path, _)| last_name(&path)))

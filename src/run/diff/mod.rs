@@ -1,4 +1,8 @@
-//! The lines of Rust that a change adds or alters, from git or from a unified diff.
+//! What `--in-diff` takes: the lines of Rust that a change adds or alters, and the code that its weakened tests reached.
+
+mod base;
+mod reached;
+mod weakened;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -6,15 +10,24 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use diffy::patch_set::{ParseOptions, PatchSet};
 use diffy::{Line, Patch};
+use reached::Reached;
+pub use reached::follow_weakened_tests;
 
 use crate::error::{Usage, usage};
-use crate::mutate::Module;
+use crate::mutate::{Module, Mutant};
 use crate::project::{Workspace, is_rust};
 use crate::sys;
 
-/// The numbers of the changed lines that hold code, by file.
-#[derive(Debug, Default)]
-pub struct Changes(BTreeMap<PathBuf, BTreeSet<usize>>);
+#[derive(Default)]
+pub struct Changes {
+    /// The numbers of the changed lines that hold code, by file.
+    lines: BTreeMap<PathBuf, BTreeSet<usize>>,
+    /// The unified diffs that they were read from.
+    diffs: Vec<String>,
+    reached: BTreeMap<PathBuf, Reached>,
+    /// The tests that have brought in `reached`.
+    pub(super) weakened_tests: Vec<String>,
+}
 
 impl Changes {
     /// `source` is a file, `-` for standard input, or a git revision.
@@ -53,6 +66,10 @@ impl Changes {
         );
         let mut changes =
             Self::parse(&git(&[&args[..], &["--end-of-options", revision]].concat())?, revision, workspace)?;
+        // The earlier tests may need their manifests and fixtures. Binary files are only named.
+        args.retain(|arg| *arg != "--text");
+        args.extend(["--end-of-options", revision, "--", ".", ":!*.rs"]);
+        changes.diffs.extend(sys::git(&workspace.root, &args).into_iter().flatten());
         let new = untracked.split_terminator('\0').map(|name| workspace.root.join(name));
         for file in new.filter(|file| !is_range && !file.starts_with(&workspace.target_dir)) {
             let text = std::fs::read_to_string(&file).unwrap_or_default();
@@ -88,6 +105,7 @@ impl Changes {
             let added = lines.iter().filter(|(.., is_added)| *is_added);
             changes.add(workspace, &file, added.map(|(number, text, _)| (*number, *text)));
         }
+        changes.diffs.push(diff);
         Ok(changes)
     }
 
@@ -100,23 +118,24 @@ impl Changes {
         if let Some(file) =
             workspace.locate(file).filter(|file| !numbers.is_empty() && file.starts_with(&workspace.root))
         {
-            self.0.entry(file).or_default().extend(numbers);
+            self.lines.entry(file).or_default().extend(numbers);
         }
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.0.keys().map(PathBuf::as_path)
+        self.lines.keys().chain(self.reached.keys()).map(PathBuf::as_path)
     }
 
-    /// Keeps the mutants that replace some of a changed line.
+    /// Keeps the mutants that replace some of a changed line, or that a weakened test reached.
     pub(super) fn narrow(&self, scope: &mut Module) {
-        let changed = self.0.get(&scope.in_crate.file).cloned().unwrap_or_default();
+        let reached = self.reached.get(&scope.in_crate.file);
+        let changed = self.lines.get(&scope.in_crate.file).cloned().unwrap_or_default();
         let last_lines: Vec<_> =
             scope.mutants.iter().map(|mutant| scope.source.line(mutant.span.end.saturating_sub(1))).collect();
         let mut last_lines = last_lines.into_iter();
-        scope.narrow(|mutant| {
+        scope.narrow(|mutant: &Mutant| {
             let last = last_lines.next().unwrap_or(0).max(mutant.line);
-            changed.range(mutant.line..=last).next().is_some()
+            changed.range(mutant.line..=last).next().is_some() || reached.is_some_and(|it| it.has(&mutant.id))
         });
     }
 }

@@ -1,0 +1,244 @@
+//! Which tests a change may have weakened, as far as their text tells.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+
+use crate::project::source::items::{File, Item, spell};
+use crate::project::source::{Source, doctests, identifiers};
+
+#[derive(Debug, PartialEq)]
+pub struct Weakened {
+    /// The file that held it.
+    pub path: String,
+    /// For the user.
+    pub name: String,
+    pub tests: Tests,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Tests {
+    /// The test function of this name, with all its cases.
+    Function(String),
+    /// The examples in the file's docs.
+    Doctests,
+    /// Those that have one of these words in their path. If none has, any test of the package may be meant.
+    Mentioned(BTreeSet<String>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    /// It is the same, or has only gained assertions.
+    Kept,
+    Edited,
+    /// It is gone, has other attributes, or has fewer assertions.
+    Cut,
+}
+
+/// `before` and `after` are the changed files. A test may move among them, and get another name.
+/// A mere edit counts only if no other code has changed, since tests follow their code all the time.
+pub fn between(before: &[File], after: &[File]) -> Vec<Weakened> {
+    let production = |files: &[File]| Vec::from_iter(files.iter().flat_map(|file| file.production.clone()));
+    let least = if production(before) == production(after) { Fate::Edited } else { Fate::Cut };
+    let items = Vec::from_iter(after.iter().flat_map(test_code).map(Shape::of));
+    let opaque = Vec::from_iter(after.iter().flat_map(|file| &file.opaque_tests).map(words));
+    let examples = Vec::from_iter(after.iter().flat_map(|file| examples_in(&file.source)));
+
+    let mut all = Vec::new();
+    for file in before {
+        let mut add = |name: String, tests| all.push(Weakened { path: file.path().to_owned(), name, tests });
+        for item in test_code(file).filter(|item| Shape::of(item).fate(&items) >= least) {
+            match item.is_test() {
+                true => add(item.path(), Tests::Function(item.name.clone())),
+                // One that nothing calls any more goes with the tests that did.
+                false if items.iter().all(|new| new.name != item.name) => {}
+                false => add(item.path(), Tests::Mentioned(users_of(item, file))),
+            }
+        }
+        for code in
+            file.opaque_tests.iter().filter(|code| !opaque.iter().any(|new| is_within(&words(code), new)))
+        {
+            let is_edited = opaque.len() >= before.iter().map(|file| file.opaque_tests.len()).sum();
+            if !is_edited || least == Fate::Edited {
+                add(
+                    code.to_string(),
+                    Tests::Mentioned(identifiers(code).filter(|word| word != "test").collect()),
+                );
+            }
+        }
+        if examples_in(&file.source).iter().any(|example| example.fate(&examples) >= least) {
+            add("the doctests".to_owned(), Tests::Doctests);
+        }
+    }
+    all
+}
+
+fn test_code(file: &File) -> impl Iterator<Item = &Item> {
+    file.items.iter().filter(|item| item.around.is_test_code || item.is_test())
+}
+
+/// The names of a helper and of all in its file that use it, directly or not.
+fn users_of(helper: &Item, file: &File) -> BTreeSet<String> {
+    let mut names = BTreeSet::from([helper.name.clone()]);
+    while let Some(user) = test_code(file).find(|item| {
+        !names.contains(&item.name)
+            && identifiers(&item.body).chain(identifiers(&item.signature)).any(|word| names.contains(&word))
+    }) {
+        names.insert(user.name.clone());
+    }
+    names
+}
+
+fn examples_in(source: &Source) -> Vec<Shape> {
+    let files = doctests::of(source).into_iter().flat_map(|code| File::parse("", code, true));
+    files.flat_map(|file| Vec::from_iter(file.tests().map(Shape::of))).collect()
+}
+
+/// What of a test or a helper bears on what it checks.
+struct Shape {
+    name: String,
+    /// With those of the modules around it, but for docs and lints.
+    attributes: BTreeSet<String>,
+    words: Vec<String>,
+}
+
+impl Shape {
+    fn of(item: &Item) -> Self {
+        let attributes =
+            item.attrs.iter().chain(&item.around.attrs).map(|attr| attr.meta.to_token_stream().to_string());
+        let is_idle = |attr: &String| {
+            attr == "cfg (test)" || ["doc", "allow", "expect"].iter().any(|name| attr.starts_with(name))
+        };
+        Self {
+            name: item.name.clone(),
+            attributes: attributes.filter(|attr| !is_idle(attr)).collect(),
+            words: [words(&item.signature), words(&item.body)].concat(),
+        }
+    }
+
+    fn count(&self, fits: impl Fn(&str) -> bool) -> usize {
+        self.words.iter().filter(|word| fits(word)).count()
+    }
+
+    /// The best of what it may have become.
+    fn fate(&self, all: &[Self]) -> Fate {
+        let candidates = all.iter().filter(|new| new.name == self.name || new.words == self.words);
+        candidates.map(|new| self.fate_as(new)).min().unwrap_or(Fate::Cut)
+    }
+
+    fn fate_as(&self, new: &Self) -> Fate {
+        let is_check = |word: &str| word.contains("assert") && !word.starts_with('"');
+        let is_way_out = |word: &str| ["return", "break", "continue", "if"].contains(&word);
+        let is_case = |attr: &String| attr.starts_with("case") || attr.starts_with("test_case");
+        let mut other_attributes = self.attributes.symmetric_difference(&new.attributes);
+        if other_attributes.any(|attr| self.attributes.contains(attr) || !is_case(attr))
+            || new.count(is_check) < self.count(is_check)
+        {
+            Fate::Cut
+        } else if new.words == self.words
+            || (new.count(is_check) > self.count(is_check)
+                && new.count(is_way_out) == self.count(is_way_out)
+                && is_within(&self.words, &new.words))
+        {
+            Fate::Kept
+        } else {
+            Fate::Edited
+        }
+    }
+}
+
+fn words(code: &TokenStream) -> Vec<String> {
+    let mut words = Vec::new();
+    spell(code.clone(), &mut words);
+    words
+}
+
+/// Whether `new` is `old` with words added.
+fn is_within(old: &[String], new: &[String]) -> bool {
+    let mut new = new.iter();
+    old.iter().all(|word| new.any(|other| other == word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BEFORE: &str = "
+        /// ```
+        /// assert!(fee(3) > 1);
+        /// ```
+        fn fee(total: u8) -> u8 { total + 1 }
+        #[cfg(test)] mod more;
+        #[cfg(test)] mod tests {
+            fn check(total: u8) { assert_ne!(fee(total), 0); }
+            #[test] fn small() { assert_eq!(fee(1), 2); assert_eq!(fee(2), 3); }
+            #[test] fn large() { check(200); }
+            #[rstest] #[case(1)] #[case(2)] fn any(#[case] n: u8) { assert!(fee(n) > n); }
+            table!(zero: 0 => 1, nine: 9 => 10);
+        }";
+
+    fn after(edits: &[(&str, &str)]) -> Vec<Weakened> {
+        let file = |text: String| [File::parse("a.rs", text, false).unwrap()];
+        let text = edits.iter().fold(BEFORE.to_owned(), |text, (old, new)| {
+            assert!(text.contains(old), "{old}");
+            text.replace(old, new)
+        });
+        between(&file(BEFORE.to_owned()), &file(text))
+    }
+
+    fn names(edits: &[(&str, &str)]) -> String {
+        Vec::from_iter(after(edits).into_iter().map(|weakened| weakened.name)).join(", ")
+    }
+
+    #[test]
+    fn a_test_that_is_cut_counts_beside_any_other_change() {
+        for (old, new, name) in [
+            ("assert_eq!(fee(2), 3);", "", "tests::small"),
+            ("#[test] fn large() { check(200); }", "", "tests::large"),
+            ("#[test] fn large", "#[test] #[ignore] fn large", "tests::large"),
+            ("#[test] fn large", "fn large", "tests::large"),
+            ("#[case(2)]", "", "tests::any"),
+            ("assert_ne!(fee(total), 0);", "fee(total);", "tests::check"),
+            ("assert!(fee(3) > 1);", "fee(3);", "the doctests"),
+            ("/// ```\n        /// a", "/// ```no_run\n        /// a", "the doctests"),
+            ("#[cfg(test)] mod more;", "", "# [cfg (test)] mod more ;"),
+        ] {
+            assert_eq!(names(&[(old, new)]), name, "{old}");
+            assert_eq!(names(&[(old, new), ("total + 1", "1 + total")]), name, "{old}");
+        }
+    }
+
+    #[test]
+    fn an_edit_counts_only_where_the_code_stays() {
+        for (old, new) in [
+            ("assert_eq!(fee(1), 2)", "assert!(fee(1) > 0)"),
+            ("check(200);", "return; check(200);"),
+            ("check(200);", "if true { return } assert!(true); check(200);"),
+            (", nine: 9 => 10", ""),
+        ] {
+            assert_eq!(after(&[(old, new)]).len(), 1, "{new}");
+            assert_eq!(names(&[(old, new), ("total + 1", "1 + total")]), "", "{new}");
+        }
+    }
+
+    #[test]
+    fn a_test_that_grows_or_is_renamed_or_laid_out_anew_is_not_weakened() {
+        for edit in [
+            ("check(200);", "check(200); assert_eq!(fee(7), 8);"),
+            ("#[case(2)]", "#[case(2)] #[case(3)]"),
+            ("fn small", "/// Docs.\n#[allow(unused)] fn little"),
+            ("assert_eq!(fee(1), 2);", "// Why.\nassert_eq!(\nfee(1),\n2,\n);"),
+            ("9 => 10", "9 => 10, ten: 10 => 11"),
+            ("table!", "#[test] fn new() {} table!"),
+        ] {
+            assert_eq!(names(&[edit]), "", "{edit:?}");
+        }
+    }
+
+    #[test]
+    fn a_helper_stands_for_the_tests_that_use_it() {
+        let tests = after(&[("assert_ne!(fee(total), 0);", "")]).remove(0).tests;
+        assert_eq!(tests, Tests::Mentioned(["check", "large"].map(str::to_owned).into()));
+    }
+}

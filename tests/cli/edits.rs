@@ -1,0 +1,86 @@
+//! `resume` after the user has edited the project.
+
+use crate::support::{BOUNDARY, FEES, Project, Ran, fenced, run};
+
+const HARDEN: &str = "harden --json --module fees --tester manual --no-witnesses --no-doctests";
+
+fn reply(project: &Project, waiting: &Ran, code: &str) {
+    project.write(waiting.json["reply_file"].as_str().unwrap(), fenced(code));
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_edit_that_leaves_the_mutants_alone_costs_no_reply() {
+    let project = Project::with_module(FEES);
+    reply(&project, &project.run(HARDEN).exits(2), "#[test] fn large() { assert_eq!(fee(90), 0); }");
+    let critic = project.run("resume --json").exits(2);
+    reply(&project, &critic, BOUNDARY);
+    project.edit("src/fees.rs", "pub fn", "// Moves every line.\npub fn");
+    project.write("src/lib.rs", "pub mod fees;\npub fn other() {}\n");
+    project.write("tests/more.rs", "#[test] fn free() { assert_eq!(shop::fees::fee(70), 0); }");
+
+    let ended = project.run("resume --json").exits(0).says("the replies so far are judged again");
+    assert_eq!((ended.run_dir(), &ended.json["score"]), (critic.run_dir(), &100.0.into()));
+    // The user's new test counts for the suite, and takes its kills from the Tester's.
+    assert!(ended.json["baseline_score"].as_f64() > critic.json["baseline_score"].as_f64());
+    assert_eq!(ended.column("rounds", "status"), ["aborted", "ok", "ok"]);
+    assert_eq!((ended.outcomes()["large"], &ended.mutant("< with <=")["line"]), ("redundant", &3.into()));
+    assert_eq!(ended.json_file("calls.json").as_array().unwrap().len(), 2);
+    project.run("report --format html").exits(0).says("Moves every line");
+    project.run("verify").exits(0);
+    project.run("apply").exits(0);
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+#[ignore = "slow"]
+fn no_kill_outlives_an_edit_to_code_that_the_module_calls() {
+    let module = FEES.replace("total < 50", "total < crate::limit() + 10");
+    let project = Project::with_module(&module);
+    project.write("src/lib.rs", "pub mod fees;\npub mod free;\nfn limit() -> u32 { 40 }\n");
+    project.write("src/free.rs", "pub fn is_free(total: u32) -> bool { total > 99 }\n");
+    let waiting = project.run(&format!("{HARDEN} --module free --rounds 0")).exits(2);
+    reply(&project, &waiting, BOUNDARY);
+    let other = project.run("resume --json").exits(2);
+    assert_eq!(other.mutant("< with <=")["status"], "killed");
+
+    project.edit("src/lib.rs", "40", "70");
+    reply(&project, &other, "#[test] fn hundred() { assert!(is_free(100) && !is_free(99)); }");
+    let ended = project.run("resume --json").exits(0);
+    assert_eq!(ended.outcomes(), [("free_from_fifty", "fails_on_original"), ("hundred", "kept")].into());
+    assert_eq!(ended.mutant("< with <=")["status"], "survived");
+    assert!(!ended.file("tests.patch").contains("fifty"));
+    project.run("verify").exits(0);
+}
+
+#[test]
+#[ignore = "slow"]
+fn after_an_edit_to_the_mutated_code_a_new_run_takes_the_replies_and_asks_for_the_rest() {
+    let project = Project::with_module(FEES);
+    let waiting = project.run(HARDEN).exits(2);
+    reply(&project, &waiting, "#[test] fn large() { assert_eq!(fee(90), 0); }");
+    let before = waiting.file("state.json");
+    project.edit("src/fees.rs", "50", "60");
+    project.run("resume").exits(4).says("src/fees.rs has changed").says("--replay");
+    assert_eq!(waiting.file("state.json"), before);
+
+    let mut again = project.crucible(&Vec::from_iter(HARDEN.split(' ')));
+    let again = run(again.arg("--replay").arg(waiting.run_dir())).exits(2);
+    assert!(again.json["prompt_file"].as_str().unwrap().ends_with("01-critic.prompt.md"));
+    assert_eq!(again.outcomes()["large"], "kept");
+
+    project.write("src/fees.rs", FEES);
+    run(project.crucible(&["resume"]).arg(waiting.run_dir())).exits(2);
+}
+
+#[test]
+fn an_edit_that_the_suite_is_not_built_from_is_passed_over() {
+    let project = Project::workspace();
+    project.write("shop/tests/own.rs", "");
+    project.run("harden --module till::change --tester manual --no-doctests").exits(2);
+    project.write("shop/tests/own.rs", "// Not built for `till`.");
+    project.write("README.md", "News.");
+    assert!(!project.run("resume").exits(2).stderr.contains("judged again"));
+    project.edit("shop/src/fees.rs", "50", "60");
+    project.run("resume").exits(2).says("shop/src/fees.rs has changed, so");
+}
