@@ -47,6 +47,7 @@ fn a_diff_with_nothing_to_mutate_says_so_and_passes_no_floor() {
     project.edit("shop/src/fees.rs", "    if total", "    // Small orders.\n    if total");
     project.edit("shop/src/fees.rs", "fee(10), 5);", "fee(10), 5);\n assert_eq!(fee(11), 5);");
     project.edit("till/src/change.rs", " - ", " + ");
+    project.write("shop/src/fees.rs", project.read("shop/src/fees.rs").replace('\n', "\r\n"));
     project.write("empty.diff", "");
     for source in ["main", "empty.diff"] {
         let ran = project

@@ -143,3 +143,19 @@ fn stored_and_fresh_runs_fit_the_schema() {
         &Vec::from_iter(folders.map(|folder| folder.to_str().unwrap())),
     );
 }
+
+#[test]
+fn no_help_page_has_a_word_of_our_own_that_the_glossary_lacks() {
+    let (project, glossary) = (Project::new(&[]), include_str!("../../docs/glossary.md").to_lowercase());
+    let first = project.run("--help").exits(0).stdout;
+    let commands = first.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
+    let commands = commands.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let pages = Vec::from_iter(commands.filter(|name| !name.is_empty()).map(|name| project.run(&format!("help {name}"))));
+    assert!(pages.len() > 15);
+    let ours = "canary placebo killer neighbour driver lineage referee switch witness critic tester adversary shard ratchet";
+    for page in pages.into_iter().map(|page| page.exits(0).stdout.to_lowercase()) {
+        for word in ours.split(' ').filter(|word| page.contains(word)) {
+            assert!(glossary.contains(word), "{word} in:\n{page}");
+        }
+    }
+}

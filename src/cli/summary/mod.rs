@@ -110,7 +110,8 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
             bugs(&mut screen, report);
             totals(&mut screen, report);
             next(&mut screen, report, &run, args);
-            screen.line(format!("Every module and survivor: crucible report {run}"));
+            let lists = if report.patch.is_some() { "module, survivor and new test" } else { "module and survivor" };
+            screen.line(format!("Every {lists}: crucible report {run}"));
         }
         _ => {
             mutants::killed(&mut screen, report);
@@ -178,7 +179,7 @@ fn waiting(screen: &mut Screen, report: &Report, run: &str) {
     }
     screen.line(
         "\nGive each prompt file to a model in a fresh context: it holds the task and all that is needed.\n\
-         Save the whole answer, with its code blocks, as the reply file. Leave the project's files as they are.",
+         Save the whole answer, with its code blocks, as the reply file.",
     );
     screen.line(if run.is_empty() {
         "Next: this command again".to_owned()

@@ -74,8 +74,8 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             .for_each(|lineage| screen.line(format!("  roles:  {}", lineage_in_words(*lineage))));
         if !report.confirmed.is_empty() {
             screen.line(format!(
-                "  proof:  {} checked again in a plain build; `crucible verify` checks all",
-                count(report.confirmed.len(), "new kill")
+                "  proof:  a sample of the new kills ({}) was seen again by plain `cargo test`; `crucible verify` checks all",
+                report.confirmed.len()
             ));
         }
         let pinned = report

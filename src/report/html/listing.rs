@@ -71,7 +71,7 @@ impl Group {
     fn label(self) -> &'static str {
         match self {
             Self::New => "new survivor",
-            Self::Survived => "survived",
+            Self::Survived => "reached, survived",
             Self::Unreached => "never reached",
             Self::Defect => "Adversary's, survived",
             Self::Caught => "Adversary's, killed",

@@ -72,7 +72,10 @@ fn values(run: &Stored) -> Result<Value> {
         report.mutants.iter().map(|mutant| (&mutant.file, &mutant.id)).zip(0..).collect();
     let is_hardening = report.is_hardening();
     Ok(json!({
-        "subject": words::subject(report),
+        "subject": match report.module {
+            Some(_) => words::subject(report),
+            None => format!("{}: {}", text::clip(&meta.package, 60), words::subject(report)),
+        },
         "headline": words::score(report),
         "facts": facts(meta),
         "reason": report.reason,
@@ -120,7 +123,7 @@ fn of_audit(run: &Stored, audit: &Audit) -> Value {
 
 fn facts(meta: &Meta) -> Vec<String> {
     let role = |name, provider: &Option<String>, model: &Option<String>| {
-        let provider = provider.as_ref().filter(|provider| *provider != "none")?;
+        let provider = provider.as_ref().filter(|provider| !text::is_one_of(provider, "none search"))?;
         Some(format!(
             "{name}: {provider}{}",
             model.iter().map(|model| format!(" {model}")).collect::<String>()

@@ -60,7 +60,7 @@ impl Changes {
         let (untracked, is_range) =
             (git(&["ls-files", "-z", "--others", "--exclude-standard"])?, revision.contains(".."));
         let mut args =
-            vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--relative", "-M"];
+            vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--relative", "-M", "--ignore-cr-at-eol"];
         args.extend(
             ["--src-prefix=a/", "--dst-prefix=b/"].into_iter().chain((!is_range).then_some("--merge-base")),
         );
