@@ -130,8 +130,7 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
         REPORT: ${{ steps.run.outputs.markdown }}
-        INPUT_DIRECTORY: ${{ inputs.directory }}
-        INPUT_SHARD: ${{ inputs.shard }}
+        SCOPE: ${{ inputs.command }} ${{ inputs.directory }} ${{ inputs.modules }} ${{ inputs.shard }} ${{ inputs.args }}
       run: bash "$GITHUB_ACTION_PATH/action/comment.sh"
     # The verdicts of a run that failed a gate or was cancelled are as good as any.
     - id: keep

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Puts the report into a comment on the pull request. The next run of the same job and folder rewrites that comment.
+# Puts the report into a comment on the pull request. The next run of the same job and inputs rewrites that comment.
 set -euo pipefail
 
-marker="<!-- crucible $(git hash-object --stdin <<<"$GITHUB_WORKFLOW $GITHUB_JOB $INPUT_DIRECTORY $INPUT_SHARD") -->"
+# The legs of a matrix share their job's name.
+marker="<!-- crucible $(git hash-object --stdin <<<"$GITHUB_WORKFLOW $GITHUB_JOB $RUNNER_OS $RUNNER_ARCH $SCOPE") -->"
 body=$(mktemp "$RUNNER_TEMP/comment-XXXXXX")
 {
   echo "$marker"

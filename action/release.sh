@@ -9,5 +9,5 @@ archive_name() { echo "crucible-harden-$1-v$version"; }
 # A hash of all that goes into the executable.
 source_key() {
   find Cargo.toml Cargo.lock build.rs src prompts skills -type f | LC_ALL=C sort |
-    git hash-object --no-filters --stdin-paths | git hash-object --stdin
+    xargs git hash-object --no-filters -- | git hash-object --stdin
 }

@@ -157,8 +157,7 @@ impl Builder {
                 command.env_remove(secret);
             }
         }
-        // This path is compiled into the switch, so a new one would have everything built again.
-        let log = self.scratch.link_to_temp().join("build.log");
+        let log = self.scratch.build_log();
         remove(&log)?;
         // It is emptied after each call, or what one mutant leaves there could fail the tests of the next.
         let temp = self.scratch.temp().join("tmp");

@@ -47,7 +47,11 @@ impl Status {
         let Some(stage) = &self.stage else { return String::new() };
         let mut line =
             self.part.name.iter().map(|part| format!("{part}: ")).collect::<String>() + &stage.name;
-        line.extend((stage.steps > 1).then(|| format!(" {}/{}", stage.done, stage.steps)));
+        match stage.steps {
+            ..2 => {}
+            100 => line += &format!(" {}%", stage.done),
+            steps => line += &format!(" {}/{steps}", stage.done),
+        }
         let by_steps = (stage.steps > 1 && stage.done > 0).then(|| {
             let open = stage.steps.saturating_sub(stage.done);
             (now - stage.began).mul_f64(open as f64 / stage.done as f64) + stage.afterwards

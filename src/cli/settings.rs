@@ -92,6 +92,10 @@ pub fn with_models(
         }
     }
 
+    if let Some(run) = replay.as_ref().filter(|_| !replays) {
+        require_same_models(run, [&tester, &critic, &adversary])?;
+    }
+
     let from_root = |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| root.join(path));
     let prices = load_prices(models.prices.clone().or(from_root(&config.prices)).as_deref())?;
     let prompts = models
@@ -109,6 +113,27 @@ pub fn with_models(
         true => settings.with_adversary(Seat::new(adversary, &prices), attacks, concern),
         false => settings,
     })
+}
+
+/// A reply must not be credited to a model that did not write it.
+fn require_same_models(run: &RunFolder, roles: [&Role; 3]) -> Result<()> {
+    let recorded = run.read::<Meta>(store::META)?.roles;
+    let recorded = [
+        (recorded.tester_provider, recorded.tester_model),
+        (recorded.critic_provider, recorded.critic_model),
+        (recorded.adversary_provider, recorded.adversary_model),
+    ];
+    for (role, (provider, model)) in roles.into_iter().zip(recorded).filter(|(role, _)| role.is_model()) {
+        let Some(provider) = provider.filter(|name| !text::is_one_of(name, "none search")) else { continue };
+        if (role.provider.to_string(), &role.model) != (provider.clone(), &model) {
+            usage!(
+                "the replies in {} are those of `{provider}`{}. Name the same provider and model, or give `--tester replay`.",
+                run.path().display(),
+                model.map(|model| format!(" with {model}")).unwrap_or_default()
+            );
+        }
+    }
+    Ok(())
 }
 
 /// The Tester, the Critic and the Adversary. If only one of the first two names a provider, the other takes it.

@@ -76,6 +76,7 @@ pub fn of_rounds(
     let searched = state.searched.clone().unwrap_or_default();
     let mutants = scored.mutants.iter().zip(resisted).map(|(mutant, resisted)| MutantReport {
         witness: searched.witnesses.get(&mutant.id).cloned(),
+        obstacle: searched.obstacles.get(&mutant.id).cloned(),
         inputs_tried: searched.resisted.get(&mutant.id).copied(),
         resisted,
         ..mutant.clone()

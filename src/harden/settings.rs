@@ -158,6 +158,11 @@ impl Settings {
         })
     }
 
+    /// Whether the replies of an earlier run only come first, and the providers answer the rest.
+    pub fn asks_beyond_replay(&self) -> bool {
+        self.replay.is_some() && self.seats().iter().all(|(_, seat)| seat.role.provider != Kind::Replay)
+    }
+
     /// As `meta.json` has them.
     pub fn roles(&self) -> Roles {
         let billing = |seat: &Seat| match seat.role.provider {

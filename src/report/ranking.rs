@@ -38,10 +38,12 @@ impl Group<'_> {
     pub fn survivors(&self) -> String {
         let unreached = self.open.iter().filter(|mutant| mutant.status == Status::Unreached).count();
         let survivors = count(self.open.len(), "survivor");
+        let accepted = self.all.iter().filter(|mutant| mutant.status.is_survivor()).count() - self.open.len();
+        let accepted = if accepted > 0 { format!("; {accepted} more accepted") } else { String::new() };
         match unreached {
-            0 => survivors,
-            _ if unreached == self.open.len() => format!("{survivors}, never reached"),
-            _ => format!("{survivors}, {unreached} never reached"),
+            0 => survivors + &accepted,
+            _ if unreached == self.open.len() => format!("{survivors}, never reached{accepted}"),
+            _ => format!("{survivors}, {unreached} never reached{accepted}"),
         }
     }
 }

@@ -15,7 +15,7 @@ const UNREACHED: &str = "unreached";
 const BUG: &str = "suspected-bug";
 const DEFECT: &str = "adversary-defect";
 const NO_VERDICT: &str = "no-verdict";
-const RULES: [(&str, &str, &str); 5] = [
+const RULES: [(&str, &str, &str); 4] = [
     (
         SURVIVED,
         "Tests run this code, but do not notice a defect planted in it",
@@ -27,11 +27,6 @@ const RULES: [(&str, &str, &str); 5] = [
         DEFECT,
         "No test notices a defect that a model wrote here",
         "Add a test that tells it from the original. It is not part of the mutation score.",
-    ),
-    (
-        NO_VERDICT,
-        "This file's mutants could not be judged",
-        "Mend the cause, and run crucible again. Its earlier alerts are closed, though nothing has killed them.",
     ),
 ];
 
@@ -50,14 +45,9 @@ pub fn sarif(run: &Stored) -> String {
                 "locations": location(run, file, json!({"startLine": line.max(1)})),
             }))
         });
-    let failed = report.modules.iter().filter(|module| module.verdict.is_failure()).map(|module| {
-        json!({
-            "ruleId": NO_VERDICT,
-            "level": "error",
-            "message": message(module.reason.as_deref().unwrap_or("no verdict")),
-            "locations": location(run, &module.module, json!({"startLine": 1})),
-        })
-    });
+    let failed = report.modules.iter().filter(|module| module.verdict.is_failure());
+    let failed = failed
+        .map(|module| no_verdict(run, &module.module, module.reason.as_deref().unwrap_or("no verdict")));
     // GitHub reads no `suppressions`, so an accepted survivor would be an open alert.
     let survivors = report.open_survivors().concat().into_iter().chain(report.open_defects());
     let results = failed.chain(bugs).chain(survivors.map(|mutant| survivor(run, mutant))).collect();
@@ -70,7 +60,8 @@ pub fn sarif(run: &Stored) -> String {
     );
     notes.extend(words::adversary(report).map(|words| ("note", words)));
     let has_verdicts = report.is_final() || report.modules.iter().any(|module| module.verdict.is_final());
-    log(run, RULES.map(|(id, what, mend)| rule(id, what, mend)).into(), results, notes, has_verdicts)
+    let rules = RULES.into_iter().map(|(id, what, mend)| rule(id, what, mend)).chain([no_verdict_rule()]);
+    log(run, rules.collect(), results, notes, has_verdicts)
 }
 
 fn of_audit(run: &Stored, audit: &Audit) -> String {
@@ -95,7 +86,26 @@ fn of_audit(run: &Stored, audit: &Audit) -> String {
     });
     let has_verdicts =
         audit.gates.iter().any(|gate| !matches!(gate.status, GateStatus::NotRun | GateStatus::Unjudged));
-    log(run, rules.collect(), audit.findings.iter().map(result).collect(), gaps.collect(), has_verdicts)
+    let unjudged = audit.gates.iter().filter(|gate| gate.status == GateStatus::Unjudged);
+    let unjudged = unjudged.map(|gate| {
+        no_verdict(
+            run,
+            "Cargo.toml",
+            &format!("{}: {}", gate.gate, gate.reason.as_deref().unwrap_or("no verdict")),
+        )
+    });
+    let results = audit.findings.iter().map(result).chain(unjudged).collect();
+    log(run, rules.chain([no_verdict_rule()]).collect(), results, gaps.collect(), has_verdicts)
+}
+
+/// It stands in for the alerts that such a run closes.
+fn no_verdict(run: &Stored, file: &str, why: &str) -> Value {
+    json!({"ruleId": NO_VERDICT, "level": "error", "message": message(why), "locations": location(run, file, json!({"startLine": 1}))})
+}
+
+fn no_verdict_rule() -> Value {
+    let mend = "Mend the cause, and run crucible again. Earlier alerts may have been closed, though nothing mended them.";
+    rule(NO_VERDICT, "A file or a check could not be judged", mend)
 }
 
 fn rule(id: &str, what: &str, mend: &str) -> Value {

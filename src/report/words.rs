@@ -247,7 +247,7 @@ pub fn tally(counts: &Counts) -> String {
         with(counts.survivors(), "survived", some(Status::Unreached, "never reached")),
         some(Status::Unjudged, "not judged"),
     ];
-    let apart = [some(Status::Unviable, "did not compile"), some(Status::Skipped, "skipped")];
+    let apart = [some(Status::Unviable, "that cannot compile"), some(Status::Skipped, "skipped")];
     let list = |parts: &[Option<String>]| Vec::from_iter(parts.iter().flatten().cloned()).join(", ");
     match (list(&scored), list(&apart)) {
         (scored, apart) if scored.is_empty() || apart.is_empty() => scored + &apart,

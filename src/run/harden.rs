@@ -105,8 +105,7 @@ impl<'a> Ready<'a> {
             let saved = own.file(STATE_FILE).exists().then(|| own.read::<Saved>(STATE_FILE)).transpose()?;
             match saved.and_then(|saved| saved.state) {
                 Some(state) if state.is_outdated => {
-                    void_rounds
-                        .insert(work.number, state.rounds.into_iter().filter_map(Round::void).collect());
+                    void_rounds.insert(work.number, state.rounds);
                     is_any_new = true;
                 }
                 Some(state) => _ = states.insert(work.number, state),
@@ -307,19 +306,19 @@ fn share_of(settings: &Settings, work: Work, folder: &RunFolder, own: &RunFolder
             *budget = (*budget - llm::charged(other)?).max(0.0);
         }
     }
-    if let Some(replay) = &settings.replay
-        && let (recorded, Some(_)) = parts(&RunFolder::open(replay)?)?
-    {
+    if let Some(replay) = &settings.replay {
+        let (recorded, layout) = parts(&RunFolder::open(replay)?)?;
         let part = recorded.iter().find(|(module, _)| *module == work.part.module);
-        if part.is_none() && settings.seats().iter().any(|(_, seat)| seat.role.provider == llm::Kind::Replay)
-        {
-            refuse!(
+        match (part, settings.asks_beyond_replay(), layout) {
+            (Some(_), ..) | (None, true, _) => share.replay = part.map(|(_, part)| part.path().to_owned()),
+            // The one module of a run may have another name here.
+            (None, false, None) => {}
+            (None, false, Some(_)) => refuse!(
                 "{} has no replies for {}. Replay the modules in its meta.json.",
                 replay.display(),
                 work.part.module
-            );
+            ),
         }
-        share.replay = part.map(|(_, part)| part.path().to_owned());
     }
     Ok(share)
 }

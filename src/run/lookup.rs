@@ -81,6 +81,7 @@ impl<'a> Lookup<'a> {
                 latest.lacks = latest.lacks.or(judged.lacks);
             }
             latest.witness = latest.witness.take().or(judged.witness.clone());
+            latest.obstacle = latest.obstacle.take().or(judged.obstacle.clone());
             if !latest.status.is_survivor() || (latest.lacks.is_some() && latest.witness.is_some()) {
                 break;
             }

@@ -72,6 +72,6 @@ pub(super) fn unknown<T>(typed: &str, parts: &[Part]) -> Result<T> {
         }
     }
     usage!(
-        "no mutant of today's code has the id `{typed}`. Give at least four digits of one that `crucible list` shows; an id changes with the code that it mutates."
+        "no mutant of today's code has the id `{typed}`. Give at least four digits of one that `crucible list` shows; an id changes with the code that it mutates. An Adversary's defect can be judged only within its run."
     )
 }

@@ -138,3 +138,18 @@ fn where_the_earlier_tests_do_not_pass_all_that_they_could_reach_is_judged() {
     let ran = project.run("score --json --in-diff HEAD").exits(0).says("cannot be run as they were");
     assert_eq!(functions(&ran), ["fee", "tax", "twice"].into());
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_test_is_missed_when_it_moves_out_of_sight_or_its_function_is_renamed() {
+    let project = well_tested();
+    project.write("tests/off/keep", "");
+    project.git("mv tests/edge.rs tests/off/edge.rs");
+    assert_eq!(functions(&project.run("score --json --in-diff HEAD").exits(0)), ["fee"].into());
+    project.git("reset --quiet --hard");
+
+    project.edit("src/tax.rs", "pub fn tax(", "pub fn levy(");
+    project.edit("src/lib.rs", "assert_eq!(crate::tax::tax(30), 3);", "crate::tax::levy(30);");
+    project.write("tests/new.rs", "#[test] fn runs() { shop::tax::levy(1); }");
+    assert_eq!(functions(&project.run("score --json --in-diff HEAD").exits(0)), ["levy"].into());
+}

@@ -150,7 +150,9 @@ fn no_help_page_has_a_word_of_our_own_that_the_glossary_lacks() {
     let first = project.run("--help").exits(0).stdout;
     let commands = first.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap();
     let commands = commands.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let pages = Vec::from_iter(commands.filter(|name| !name.is_empty()).map(|name| project.run(&format!("help {name}"))));
+    let pages = Vec::from_iter(
+        commands.filter(|name| !name.is_empty()).map(|name| project.run(&format!("help {name}"))),
+    );
     assert!(pages.len() > 15);
     let ours = "canary placebo killer neighbour driver lineage referee switch witness critic tester adversary shard ratchet";
     for page in pages.into_iter().map(|page| page.exits(0).stdout.to_lowercase()) {

@@ -84,3 +84,53 @@ fn an_edit_that_the_suite_is_not_built_from_is_passed_over() {
     project.edit("shop/src/fees.rs", "50", "60");
     project.run("resume").exits(2).says("shop/src/fees.rs has changed, so");
 }
+
+#[test]
+#[ignore = "slow"]
+fn code_that_a_diff_gains_while_its_run_waits_is_refused_or_named() {
+    let project = Project::with_module(FEES).in_git();
+    project.edit("src/fees.rs", "50", "60");
+    project.run("harden --json --in-diff HEAD --tester manual --no-witnesses --no-doctests").exits(2);
+    let begun = project.read("src/fees.rs");
+    project.write("src/fees.rs", format!("{begun}pub fn twice(n: u8) -> u8 {{ n * 2 }}\n"));
+    project.run("resume").exits(4).says("src/fees.rs has changed");
+
+    project.write("src/fees.rs", format!("// Only words.\n{begun}"));
+    project.write("src/lib.rs", "pub mod fees;\npub mod new;\n");
+    project.write("src/new.rs", "pub fn twice(n: u8) -> u8 { n * 2 }\n");
+    assert_eq!(project.run("resume --json").exits(2).column("left_out", "file"), ["src/new.rs"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn replies_are_taken_whatever_their_batches_but_only_for_their_own_module_and_provider() {
+    let project = Project::with_module(FEES);
+    let first = project.run(&format!("{HARDEN} --tester-model one --rounds 0")).exits(2);
+    // As if the round had had several batches.
+    project.write(first.run_dir().join("rounds/00-tester-2.reply.md"), fenced(BOUNDARY));
+    project.write("src/lib.rs", "pub mod fees;\npub mod other;\n");
+    project.write("src/other.rs", FEES);
+    let again = |flags: &str| {
+        let line = format!("{HARDEN} --module other --rounds 0 {flags} --replay");
+        run(project.crucible(&Vec::from_iter(line.split(' '))).arg(first.run_dir()))
+    };
+    again("--tester-model two").exits(64).says("are those of `manual` with one");
+    let both = again("--tester-model one").exits(2);
+    assert_eq!(both.column("modules", "verdict"), ["oneshot", "waiting"]);
+    assert_eq!(both.list("modules")[0]["score"], 100.0);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_run_whose_patch_may_be_in_the_tree_keeps_its_result() {
+    let project = Project::with_module(FEES);
+    let script = "mkdir ../asked 2>/dev/null && cat ../reply";
+    project.write("../reply", fenced("#[test] fn large() { assert_eq!(fee(90), 0); }"));
+    let script = script.replace("..", &format!("'{}'", project.outside().display()));
+    let line = "harden --json --module fees --no-witnesses --no-doctests --tester command --tester-command";
+    let broken = run(project.crucible(&Vec::from_iter(line.split(' '))).arg(script)).exits(4);
+    let result = broken.file("result.json");
+    project.run("apply").exits(0);
+    project.run("resume").exits(4).says("since this run made its patch");
+    assert_eq!(broken.file("result.json"), result);
+}

@@ -31,7 +31,7 @@ fn tester_then_critic_leave_receipts_and_no_trace_in_the_tree() {
     let ran = project
         .harden("--tester-model claude-a --critic-model gpt-b", &[&tester, BOUNDARY])
         .exits(0)
-        .says("different lineages");
+        .says("different families");
     assert!(project.files() == before);
     assert_eq!(
         (&ran.json["verdict"], &ran.json["score"], &ran.json["total_cost_usd"]),

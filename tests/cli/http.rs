@@ -85,7 +85,7 @@ async fn anthropic_streams_caches_and_is_priced() {
     let project = Project::with_module(FEES);
     let ran = harden(&project, &server, "anthropic", "--tester-model claude-sonnet-5 --dry-rounds 1")
         .exits(0)
-        .says("same lineage");
+        .says("same family");
     assert_eq!(ran.column("rounds", "status"), ["refused", "truncated", "ok"]);
     let round = &ran.list("rounds")[2];
     assert_eq!([&round["usage_in"], &round["usage_cached"], &round["usage_out"]], [3400, 2000, 500]);

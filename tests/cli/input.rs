@@ -87,7 +87,7 @@ fn the_usual_mistakes_name_their_cause_and_the_next_step() {
         .says("Cargo.toml is no Rust file. Give one as --module");
     project.run("score --module fees --features nope").exits(4).says("names from the package's [features]");
     project.write("src/fees.rs", "pub fn has(n: u8) -> bool { std::fs::exists(n.to_string()).is_ok() }");
-    project.run("harden --module fees --no-doctests").exits(0).says("For what is left: name a model");
+    project.run("harden --module fees --no-doctests").exits(0).says("For what is left: have a model");
     project.run("apply").exits(4).says("it kept no test. `crucible report` says why");
     project.run("report -o run.html").exits(0);
     assert!(project.read("run.html").to_lowercase().starts_with("<!doctype html>"));

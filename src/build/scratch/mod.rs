@@ -118,9 +118,10 @@ impl Scratch {
         self.home.temp.path()
     }
 
-    /// The same folder, by a path that every run has.
-    pub fn link_to_temp(&self) -> PathBuf {
-        self.home.path.join(cache::TEMP)
+    /// Where switched code logs what it reaches during a call of cargo. The path is compiled in, so it goes through
+    /// a link that every run has: a new one would have everything built again.
+    pub fn build_log(&self) -> PathBuf {
+        self.home.path.join(cache::TEMP).join("build.log")
     }
 
     /// What builds and tests have read outside the project, by way of the copy.

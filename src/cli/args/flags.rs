@@ -172,7 +172,7 @@ pub struct ScoreArgs {
     /// Judge these mutants in place of ours: `cargo mutants --list --json`, or a Stryker report
     #[arg(long, value_name = "FILE")]
     pub mutants: Option<PathBuf>,
-    /// Judge only the mutant with this id, of which four digits may do; may repeat
+    /// Judge only the mutant with this id, which may be cut to four characters; may repeat
     #[arg(long, value_name = "ID", value_delimiter = ',', conflicts_with = "shard")]
     pub mutant: Vec<String>,
     /// Judge only the survivors of the last run

@@ -59,7 +59,7 @@ pub enum Command {
     /// Look at one mutant: its change, the tests that run it, and what they lack
     #[command(after_help = examples::SHOW)]
     Show {
-        /// Its id, of which four digits may do
+        /// Its id, or the first four or more characters of that
         id: String,
         /// Print only a patch that plants it, for `git apply`
         #[arg(long, conflicts_with = "json")]
@@ -68,7 +68,7 @@ pub enum Command {
     /// Record in crucible.toml that a survivor may stay; it still counts in the score
     #[command(after_help = examples::ACCEPT)]
     Accept {
-        /// Its id, of which four digits may do; several may share one reason
+        /// Its id, or the first four or more characters of that; several may share one reason
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
         /// Why it needs no test

@@ -25,7 +25,7 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
         ("Survivors", alive().filter(|mutant| mutant.is_open() && !new.contains(&mutant.id)).collect()),
         ("Accepted survivors", alive().filter(|mutant| mutant.accepted.is_some()).collect()),
         (
-            "Accepted, but no survivors; their entries can go",
+            "Accepted, but no longer survivors; you can remove them from crucible.toml",
             report
                 .mutants
                 .iter()
@@ -76,10 +76,9 @@ pub(super) fn excluded(screen: &mut Screen, report: &Report) {
     report.excluded_tests.iter().for_each(|test| screen.line(format!("  {test}")));
 }
 
-pub(super) fn new_tests(screen: &mut Screen, report: &Report) {
+pub(super) fn new_tests(screen: &mut Screen, report: &Report, most: usize) {
     let tests = Vec::from_iter(report.kept_tests().filter(|_| report.patch.is_some()));
-    screen.list_heading("New tests", tests.len());
-    for test in tests {
+    for test in super::ranking::top(screen, "New tests", &tests, most) {
         screen.line(format!(
             "  {}: {}",
             test.name,

@@ -19,7 +19,7 @@ use totals::{modules, totals};
 use crate::harden::STATE_FILE;
 use crate::mutate::MutantId;
 use crate::report::words::{self, searched_last};
-use crate::store::{Ending, Report};
+use crate::store::{Ending, MutantReport, Report};
 use crate::text::{count, one_line, percent, printable};
 
 const NOTHING_GAINED: &str =
@@ -107,10 +107,12 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
         _ if report.whole_workspace && matches!(occasion, Occasion::Ending(_)) => {
             ranking::ranking(&mut screen, report);
             defects(&mut screen, report);
+            new_tests(&mut screen, report, ranking::TESTS);
             bugs(&mut screen, report);
             totals(&mut screen, report);
             next(&mut screen, report, &run, args);
-            let lists = if report.patch.is_some() { "module, survivor and new test" } else { "module and survivor" };
+            let lists =
+                if report.patch.is_some() { "module, survivor and new test" } else { "module and survivor" };
             screen.line(format!("Every {lists}: crucible report {run}"));
         }
         _ => {
@@ -120,7 +122,7 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
             excluded(&mut screen, report);
             thrown_out(&mut screen, report);
             undriven(&mut screen, report);
-            new_tests(&mut screen, report);
+            new_tests(&mut screen, report, usize::MAX);
             bugs(&mut screen, report);
             modules(&mut screen, report);
             totals(&mut screen, report);
@@ -213,11 +215,14 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         _ if report.shard.is_some() && report.is_final() => {
             return screen.line("Next: crucible merge, with the folders of all shards");
         }
-        Ending::Scored if report.counts.survivors() > 0 && args.iter().any(|arg| arg == "score") => screen
-            .line(harden_instead(
+        Ending::Scored
+            if report.ordinary().any(MutantReport::is_open) && args.iter().any(|arg| arg == "score") =>
+        {
+            screen.line(harden_instead(
                 args,
                 report.whole_workspace.then(|| ranking::weakest_file(report)).flatten(),
-            )),
+            ))
+        }
         _ if !report.is_hardening() || report.voided || report.is_outline => return,
         Ending::Aborted if report.interrupted => screen.line(format!("Next: crucible resume {run}")),
         verdict if verdict == Ending::Aborted || report.has_lost_its_patch() => {
@@ -237,7 +242,9 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
             report.mutants.iter().any(|mutant| mutant.is_open() && mutant.inputs_tried.is_some());
         let has_more_inputs = report.search.as_ref().is_some_and(|search| !search.is_exhausted);
         let more = if has_resisted && has_more_inputs { "raise --inputs, or " } else { "" };
-        screen.line(format!("For what is left: {more}name a model with --tester (manual needs no key)"));
+        screen.line(format!(
+            "For what is left: {more}have a model write tests with --tester; `--tester manual` needs no key"
+        ));
     } else if report.verdict == Ending::Budget && report.applied {
         screen.line("To go on: harden it again, with a new --budget");
     } else if report.verdict == Ending::Budget {

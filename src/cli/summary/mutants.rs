@@ -55,13 +55,17 @@ pub fn mutant(known: &Known, patch: Option<&str>) -> String {
         screen.0 += &format!("{colour}\n");
     }
     screen.line("");
-    let mut row =
-        |label: &str, text: &str| screen.line(format!("{label:<12}{}", text.replace('\n', "\n            ")));
+    let mut row = |label: &str, text: &str| {
+        screen.line(format!("{label:<13}{}", text.replace('\n', "\n             ")))
+    };
     row("Verdict:", &verdict(mutant));
     if mutant.status.is_survivor() {
         if !mutant.reached_by.is_empty() {
-            let more =
-                if mutant.reached_by.len() == crate::judge::NAMED_TESTS { ", and perhaps more" } else { "" };
+            let more = if mutant.reached_by.len() == crate::judge::NAMED_TESTS {
+                " (no more than these are recorded)"
+            } else {
+                ""
+            };
             row("Reached by:", &format!("{}{more}", mutant.reached_by.join(", ")));
         }
         lack(mutant).into_iter().for_each(|lack| row("Tests lack:", lack));
@@ -69,6 +73,7 @@ pub fn mutant(known: &Known, patch: Option<&str>) -> String {
             .witness
             .iter()
             .for_each(|input| row("Witness:", &format!("it differs from the original on\n{input}")));
+        mutant.obstacle.iter().for_each(|why| row("No test yet:", why));
         mutant.opinion.iter().for_each(|why| row("Opinion:", &format!("a model calls it equivalent: {why}")));
         mutant
             .declined
@@ -85,10 +90,13 @@ pub fn mutant(known: &Known, patch: Option<&str>) -> String {
     let id = &mutant.id;
     if known.is_in_place && !mutant.is_defect() && id.is_ours() {
         screen.line("");
+        let has_met_search =
+            mutant.obstacle.is_some() || mutant.inputs_tried.is_some() || mutant.witness.is_some();
+        let writer = if has_met_search { " --tester manual" } else { "" };
         match mutant.is_open() {
             true => screen.line(format!(
                 "After you write a test:  crucible score --mutant {id}\n\
-                 To have one written:     crucible harden --mutant {id}\n\
+                 To have one written:     crucible harden --mutant {id}{writer}\n\
                  If it needs none:        crucible accept {id} --reason TEXT"
             )),
             false => screen.line(format!("To judge it now: crucible score --mutant {id}")),
@@ -142,6 +150,8 @@ fn lack(mutant: &MutantReport) -> Option<&'static str> {
         Lack::Input => {
             "probably an input: they notice other changes to this code, so try a value for which this one matters"
         }
-        Lack::Assertion => "probably an assertion: they run this code, and notice no change to it",
+        Lack::Assertion => {
+            "probably an assertion, since they notice no change to this code;\nor else an input for which this code makes a difference"
+        }
     })
 }

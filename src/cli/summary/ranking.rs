@@ -9,6 +9,7 @@ use crate::text::{count, one_line};
 
 const FILES: usize = 6;
 const FUNCTIONS: usize = 4;
+pub(super) const TESTS: usize = 6;
 const LINES_OF_A_FUNCTION: usize = 3;
 /// Of each list of what went wrong.
 const EXAMPLES: usize = 3;
@@ -43,9 +44,10 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
         for line in lines {
             let (first, survivors) = (line.open[0], count(line.open.len(), "survivor"));
             screen.line(format!(
-                "    line {:<5}{survivors:>12}  {}  [{}]",
+                "    line {:<5}{survivors:>12}  {}  {}[{}]",
                 first.line,
                 one_line(source_line(first), 70),
+                if line.open.len() > 1 { "such as " } else { "" },
                 first.id.abbreviated(digits)
             ));
         }
@@ -54,7 +56,7 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
 }
 
 /// Writes a heading that says how many are shown, and returns those.
-fn top<'a, T>(screen: &mut Screen, title: &str, all: &'a [T], most: usize) -> &'a [T] {
+pub(super) fn top<'a, T>(screen: &mut Screen, title: &str, all: &'a [T], most: usize) -> &'a [T] {
     match all.len() {
         0 => {}
         length if length > most => screen.heading(format!("{title} ({most} of {length})")),

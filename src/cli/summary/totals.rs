@@ -90,6 +90,12 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             ));
         }
     }
+    let accepted = report.ordinary().filter(|it| it.status.is_survivor() && !it.is_open()).count();
+    if accepted > 0 {
+        screen.line(format!(
+            "  of the survivors, crucible.toml accepts {accepted}; `harden` seeks no test for those"
+        ));
+    }
     if words::asked_a_model(report) {
         screen.line(format!("  cost:   {}", cost(report)));
     }

@@ -1,10 +1,12 @@
 //! A model's round: ask, repair what does not compile, and have the rest judged.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use super::intake::Intake;
 use super::prompt::Prompts;
-use super::{Played, TestSource, Turn, question_name, reply};
+use super::{Played, TestSource, Turn, is_batch, question_name, reply};
 use crate::error::refuse;
 use crate::harden::Workbench;
 use crate::harden::admit::Admission;
@@ -88,8 +90,17 @@ pub fn ask_batches(client: &Client, role: RoleName, round: u32, prompts: Vec<Pro
         name: if several { format!("{name}-{batch}") } else { name.clone() },
         prompt,
     };
+    let mut questions = Vec::from_iter((1..).zip(prompts).map(question));
+    // After an edit, a round may have other batches than those that were answered.
+    let answered =
+        BTreeSet::from_iter(client.replies_at_hand(role)?.into_iter().filter(|it| is_batch(it, role, round)));
+    if let Some(prompt) = questions.first().map(|first| first.prompt.clone())
+        && answered.iter().any(|name| questions.iter().all(|question| question.name != *name))
+    {
+        questions = answered.into_iter().map(|name| Question { name, prompt: prompt.clone() }).collect();
+    }
     let mut replies = Replies::default();
-    for answer in ask(client, role, &Vec::from_iter((1..).zip(prompts).map(question)))? {
+    for answer in ask(client, role, &questions)? {
         match answer {
             Answer::Reply { text, stop } => replies.texts.push((text, stop)),
             Answer::Waiting(files) => replies.waiting.push(files),

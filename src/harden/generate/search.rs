@@ -27,6 +27,9 @@ pub struct Searched {
     pub witnesses: BTreeMap<MutantId, String>,
     /// How many inputs each of the other survivors was tried with.
     pub resisted: BTreeMap<MutantId, usize>,
+    /// Why it has no test for a survivor, where it can tell.
+    #[serde(default)]
+    pub obstacles: BTreeMap<MutantId, String>,
     pub report: Option<SearchReport>,
     /// How many defects the Adversary had written by then.
     #[serde(default)]
@@ -38,6 +41,7 @@ impl Searched {
         let all = state.searched.get_or_insert_default();
         all.witnesses.extend(self.witnesses);
         all.resisted.extend(self.resisted);
+        all.obstacles.extend(self.obstacles);
         all.report = all.report.take().into_iter().chain(self.report).reduce(SearchReport::plus);
         all.defects = state.defects.len();
     }
@@ -100,6 +104,11 @@ impl SearchSource<'_> {
                 .resisted
                 .iter()
                 .map(|(index, tried)| (state.ids[*index].clone(), *tried))
+                .collect(),
+            obstacles: findings
+                .undriven
+                .iter()
+                .map(|(index, why)| (state.ids[*index].clone(), why.clone()))
                 .collect(),
             report: Some(SearchReport {
                 seed: effort.seed,

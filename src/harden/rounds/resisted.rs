@@ -47,6 +47,8 @@ pub fn after_rounds(
             .critic
             .role
             .identity()
+            // A reply from an earlier run may have been written for other code.
+            .filter(|_| !settings.asks_beyond_replay())
             .filter(|_| was_tried && lived_through >= needed && !fixes.contains(&mutant.id));
         (critic.map(|critic| Resisted { critic, code_sha256: code_sha256(module, mutant) }))
             .or(earlier_record(settings, module, mutant).cloned())

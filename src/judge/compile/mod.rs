@@ -75,7 +75,7 @@ impl Compiler<'_> {
                 &withdrawal.widths,
                 &withdrawal.rules,
                 self.additions,
-                Runtime::Tests,
+                Runtime::Tests { build_log: &testbed.builder.scratch.build_log() },
             )?;
             let mut texts = std::mem::take(&mut switched.texts);
             let lint_probes = self.append_probes(&mut texts, &switched, withdrawal);

@@ -39,9 +39,10 @@ pub fn run_against(
     let Trial { built, program, switched: Some(switched), .. } = trial else {
         bail!("the survivors were not built")
     };
-    let traces = testbed.each(built, "Tracing the new tests", tests, |runner, (test, _)| {
-        run_one(runner, trial, test, Setting::Trace, Cost::UNKNOWN)
-    })?;
+    let traces =
+        testbed.each(built, "Finding which code the new tests run", tests, |runner, (test, _)| {
+            run_one(runner, trial, test, Setting::Trace, Cost::UNKNOWN)
+        })?;
     let is_as_before = |test: usize, run: &TestRun| (run.outcome == TestOutcome::Passed) == tests[test].1;
     let mut rows: Vec<_> =
         (0..tests.len()).map(|test| is_as_before(test, &traces[test]).then(Row::new)).collect();
@@ -150,7 +151,7 @@ pub fn try_with_survivors(
         &widths(trials, survivors),
         &ModuleRules::default(),
         &additions,
-        Runtime::Tests,
+        Runtime::Tests { build_log: &trials.testbed.builder.scratch.build_log() },
     )?;
     let trial = trials.build_recipe(hiding_the_source(trials, switched.texts.clone()))?.trial.ok();
     Ok(trial

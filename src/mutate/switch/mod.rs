@@ -11,6 +11,7 @@ mod weave;
 mod width;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use file::FileLayout;
@@ -30,8 +31,8 @@ const MAX_SITES: usize = (1 << (32 - VARIANT_BITS)) - 1;
 /// What answers the switches.
 #[derive(Clone, Copy)]
 pub enum Runtime<'a> {
-    /// One choice for the whole process, from [`VARIABLE`].
-    Tests,
+    /// One choice for the whole process, from [`VARIABLE`]. A process that has none traces to `build_log`.
+    Tests { build_log: &'a Path },
     /// The search's drivers choose before each call, in one module. The hits of these mutants' sites are not counted.
     Search { quiet: &'a BTreeSet<usize> },
 }
@@ -89,7 +90,7 @@ impl Switched {
                 } else {
                     roots_of(module)
                 };
-                let is_for_tests = matches!(runtime, Runtime::Tests);
+                let is_for_tests = matches!(runtime, Runtime::Tests { .. });
                 let layout = FileLayout {
                     sites_before: if is_for_tests { sites } else { 0 },
                     functions_before: is_for_tests.then_some(functions),
@@ -122,11 +123,17 @@ impl Switched {
             refuse!("these are too many mutants for one build. Divide them with --shard K/N.");
         }
         for (home, modules) in &switched.runtimes {
-            let mut code = match (runtime, modules.first()) {
-                (Runtime::Search { quiet }, Some(module)) => search_runtime(&switched.files[module], quiet),
-                _ => (include_str!("runtime.rs.in").replace("@VARIABLE@", VARIABLE))
-                    .replace("@SITES@", &(sites + 1).to_string())
-                    .replace("@FUNCTIONS@", &(functions + 1).to_string()),
+            let mut code = match runtime {
+                Runtime::Search { quiet } => modules
+                    .iter()
+                    .take(1)
+                    .map(|module| search_runtime(&switched.files[module], quiet))
+                    .collect(),
+                Runtime::Tests { build_log } => (include_str!("runtime.rs.in")
+                    .replace("@VARIABLE@", VARIABLE))
+                .replace("@SITES@", &(sites + 1).to_string())
+                .replace("@FUNCTIONS@", &(functions + 1).to_string())
+                .replace("@FALLBACK@", &format!("{:?}", Setting::Trace.encode(build_log))),
             };
             if modules.iter().any(|module| has_macro_rules(&by_module[module])) {
                 code += &format!(

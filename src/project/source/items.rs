@@ -15,8 +15,8 @@ pub struct File {
     pub items: Vec<Item>,
     /// Every token that is neither test code nor documentation.
     pub production: Vec<String>,
-    /// Test code that may hold tests which cannot be seen here: calls of macros, and `mod NAME;`. Each with its attributes.
-    pub opaque_tests: Vec<TokenStream>,
+    /// Test code that may hold tests which cannot be seen here: calls of macros, and `mod NAME;`. The `body` is all of it.
+    pub opaque_tests: Vec<Item>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -164,13 +164,15 @@ impl File {
             self.scan(block.stream(), &around);
             own = head;
         }
-        let is_opaque = match block {
-            Some(_) => head.last().is_some_and(|last| is_mark(last, '!')) && self.items.len() == known,
-            None => after("mod").is_some(),
+        let opaque = match (block, head) {
+            (Some(_), [.., name, bang]) if is_mark(bang, '!') && self.items.len() == known => {
+                Some(format!("{name}!"))
+            }
+            (Some(_), _) => None,
+            (None, _) => after("mod").map(|name| format!("mod {}", tokens[name])),
         };
-        if item.around.is_test_code && is_opaque {
-            let attrs = &item.attrs;
-            self.opaque_tests.push(quote::quote!(#(#attrs)* #(#tokens)*));
+        if let Some(name) = opaque.filter(|_| item.around.is_test_code) {
+            self.opaque_tests.push(Item { name, body: tokens.iter().cloned().collect(), ..item.clone() });
         }
         if !item.around.is_test_code {
             let attrs =

@@ -22,10 +22,17 @@ pub struct Version {
 }
 
 /// Those of the workspace's text files.
-pub fn edits(diffs: &[String], workspace: &Workspace) -> Vec<Edit> {
+pub fn edits(diffs: &[String], untracked: &[PathBuf], workspace: &Workspace) -> Vec<Edit> {
     let files =
         diffs.iter().flat_map(|diff| PatchSet::parse(diff, ParseOptions::unidiff()).map_while(Result::ok));
-    files.filter_map(|file| edit(file.patch().as_text()?, workspace)).collect()
+    let new = |file: &PathBuf| {
+        let text = std::fs::read_to_string(file).ok()?;
+        Some(Edit { before: None, after: Some(Version { file: file.clone(), text }) })
+    };
+    files
+        .filter_map(|file| edit(file.patch().as_text()?, workspace))
+        .chain(untracked.iter().filter_map(new))
+        .collect()
 }
 
 fn edit(patch: &Patch<str>, workspace: &Workspace) -> Option<Edit> {
@@ -52,15 +59,17 @@ fn edit(patch: &Patch<str>, workspace: &Workspace) -> Option<Edit> {
     is_inside.then_some(Edit { before, after })
 }
 
-/// Of a file that is gone. Like `locate`, but the place that has most of the path's folders wins.
+/// Of a file that is gone. A path may start at the workspace or at the repository: the place that has most of its folders wins.
 fn former_place(workspace: &Workspace, path: &Path) -> Option<PathBuf> {
-    let path = path.strip_prefix("a").unwrap_or(path);
+    let is_prefix = path.iter().next().is_some_and(|first| first.len() == 1 || first == "old");
+    let path = PathBuf::from_iter(path.components().skip(is_prefix.into()));
     if !path.components().all(|part| matches!(part, Component::Normal(_))) {
         return None;
     }
     let repository = workspace.root.ancestors().find(|folder| folder.join(".git").exists());
-    let places = [workspace.root.as_path()].into_iter().chain(repository).map(|start| start.join(path));
-    places.min_by_key(|file| file.ancestors().take_while(|part| !part.exists()).count())
+    let places = [workspace.root.as_path()].into_iter().chain(repository).map(|start| start.join(&path));
+    (places.filter(|file| file.starts_with(&workspace.root)))
+        .min_by_key(|file| file.ancestors().take_while(|part| !part.exists()).count())
 }
 
 fn undo(patch: &Patch<str>, text: &str) -> String {

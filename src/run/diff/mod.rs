@@ -18,12 +18,25 @@ use crate::mutate::{Module, Mutant};
 use crate::project::{Workspace, is_rust};
 use crate::sys;
 
+/// The same form whatever the user has configured.
+const DIFF: [&str; 8] = [
+    "diff",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--relative",
+    "--ignore-cr-at-eol",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+];
+
 #[derive(Default)]
 pub struct Changes {
     /// The numbers of the changed lines that hold code, by file.
     lines: BTreeMap<PathBuf, BTreeSet<usize>>,
-    /// The unified diffs that they were read from.
+    /// With the new files that git does not know, they lead back to the earlier tree.
     diffs: Vec<String>,
+    untracked: Vec<PathBuf>,
     reached: BTreeMap<PathBuf, Reached>,
     /// The tests that have brought in `reached`.
     pub(super) weakened_tests: Vec<String>,
@@ -50,30 +63,29 @@ impl Changes {
     /// What the working tree has gained since it forked from a revision, its new files included.
     fn since(revision: &str, workspace: &Workspace) -> Result<Self> {
         let git = |args: &[&str]| -> Result<String> {
-            match sys::git(&workspace.root, &[args, &["--", "*.rs"]].concat())? {
+            match sys::git(&workspace.root, args)? {
                 Ok(printed) => Ok(printed),
                 Err(complaint) => usage!(
                     "--in-diff {revision} is no file, and git cannot compare with it: {complaint}\nGive a diff file, or a revision with its history; in a shallow clone, run `git fetch --unshallow` first."
                 ),
             }
         };
-        let (untracked, is_range) =
-            (git(&["ls-files", "-z", "--others", "--exclude-standard"])?, revision.contains(".."));
-        let mut args =
-            vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--relative", "-M", "--ignore-cr-at-eol"];
-        args.extend(
-            ["--src-prefix=a/", "--dst-prefix=b/"].into_iter().chain((!is_range).then_some("--merge-base")),
-        );
-        let mut changes =
-            Self::parse(&git(&[&args[..], &["--end-of-options", revision]].concat())?, revision, workspace)?;
-        // The earlier tests may need their manifests and fixtures. Binary files are only named.
-        args.retain(|arg| *arg != "--text");
-        args.extend(["--end-of-options", revision, "--", ".", ":!*.rs"]);
-        changes.diffs.extend(sys::git(&workspace.root, &args).into_iter().flatten());
+        let is_range = revision.contains("..");
+        let diff = |flags: &[&str], files: &[&str]| {
+            let base: &[_] = if is_range { &[] } else { &["--merge-base"] };
+            git(&[&DIFF[..], base, flags, &["--end-of-options", revision, "--"], files].concat())
+        };
+        let mut changes = Self::parse(&diff(&["--text", "-M"], &["*.rs"])?, revision, workspace)?;
+        // A move alone can switch tests off. And the earlier tests may need their manifests and fixtures.
+        changes.diffs = vec![diff(&["--text", "--no-renames"], &["*.rs"])?];
+        changes.diffs.extend(diff(&["--no-renames"], &[".", ":!*.rs"]));
+
+        let untracked = git(&["ls-files", "-z", "--others", "--exclude-standard", "--", "*.rs"])?;
         let new = untracked.split_terminator('\0').map(|name| workspace.root.join(name));
         for file in new.filter(|file| !is_range && !file.starts_with(&workspace.target_dir)) {
             let text = std::fs::read_to_string(&file).unwrap_or_default();
             changes.add(workspace, &file, (1..).zip(text.lines()));
+            changes.untracked.push(file);
         }
         Ok(changes)
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::base::{self, Edit, Version};
 use super::weakened::{self, Tests, Weakened};
@@ -11,47 +11,36 @@ use crate::error::Interrupted;
 use crate::judge::Reach;
 use crate::mutate::MutantId;
 use crate::project::source::items::File;
-use crate::project::{Suite, Workspace, folder, is_rust};
+use crate::project::{ModuleFile, Suite, Workspace, folder, is_rust};
 use crate::run::{Job, Plan, Request, Wanted};
 use crate::runner::{TargetId, TestId, Testbed};
 use crate::text;
 
-/// Of one file's mutants.
-pub enum Reached {
-    These(BTreeSet<MutantId>),
-    All,
+/// Of one file's mutants, all but these: those that were there before the change, and that no weakened test reached.
+/// An id that is new may be that of a function with a new name.
+#[derive(Default)]
+pub struct Reached {
+    all_but: BTreeSet<MutantId>,
 }
 
 impl Reached {
     pub fn has(&self, id: &MutantId) -> bool {
-        match self {
-            Self::These(ids) => ids.contains(id),
-            Self::All => true,
-        }
+        !self.all_but.contains(id)
     }
 }
 
 /// Widens the request's diff. Where the earlier tests cannot be traced, all that they could reach is taken.
 pub fn follow_weakened_tests(job: &Job, workspace: &Workspace, request: &mut Request) -> Result<()> {
     let Some(changes) = &request.changes else { return Ok(()) };
-    let edits = base::edits(&changes.diffs, workspace);
-    let parse = |side: fn(&Edit) -> &Option<Version>| {
-        let versions = edits.iter().flat_map(side).filter(|version| is_rust(&version.file));
-        Vec::from_iter(versions.flat_map(|Version { file, text }| {
-            File::parse(&workspace.relative(file), text.clone(), is_test_file(workspace, file))
-        }))
-    };
-    let package = |test: &Weakened| Some(workspace.owner(&workspace.root.join(&test.path))?.name.to_string());
-    let is_in_suite =
-        |name: &String| request.suite.packages.is_empty() || request.suite.packages.contains(name);
-    let weakened = weakened::between(&parse(|edit| &edit.before), &parse(|edit| &edit.after));
-    let weakened = Vec::from_iter(
-        weakened.into_iter().filter_map(|test| Some((package(&test).filter(is_in_suite)?, test))),
-    );
-    let packages = Vec::from_iter(BTreeSet::from_iter(weakened.iter().map(|(package, _)| package.clone())));
+    let edits = base::edits(&changes.diffs, &changes.untracked, workspace);
+    let weakened = weakened_by(&edits, workspace, &request.suite);
     if weakened.is_empty() {
         return Ok(());
     }
+    let is_owner =
+        |name: &String| weakened.iter().any(|(package, _)| package.as_ref().is_none_or(|own| own == name));
+    let packages =
+        Vec::from_iter(workspace.packages.iter().map(|package| package.name.to_string()).filter(is_owner));
     let files = candidates(workspace, request, &packages)?;
     if files.is_empty() {
         return Ok(());
@@ -82,17 +71,53 @@ pub fn follow_weakened_tests(job: &Job, workspace: &Workspace, request: &mut Req
                 "the tests cannot be run as they were, so all code that they could have run is judged: {}",
                 text::one_line(&format!("{error:#}"), 200)
             ));
-            files.iter().map(|file| (file.clone(), Reached::All)).collect()
+            files.iter().map(|file| (file.clone(), Reached::default())).collect()
         }
     };
     // A file that has moved has other ids now.
-    let moved = edits.iter().filter_map(|edit| edit.before.as_ref().zip(edit.after.as_ref()));
-    let moved = moved.filter(|(old, new)| old.file != new.file && files.contains(&new.file));
-    reached.extend(moved.map(|(_, new)| (new.file.clone(), Reached::All)));
+    let new = edits.iter().filter_map(|edit| {
+        edit.after.as_ref().filter(|new| edit.before.as_ref().is_none_or(|old| old.file != new.file))
+    });
+    reached.extend(
+        new.filter(|new| files.contains(&new.file)).map(|new| (new.file.clone(), Reached::default())),
+    );
     if let Some(changes) = &mut request.changes {
         (changes.reached, changes.weakened_tests) = (reached, names);
     }
     Ok(())
+}
+
+/// Those of the suite, each with its package. That is None if the member is gone too.
+fn weakened_by(edits: &[Edit], workspace: &Workspace, suite: &Suite) -> Vec<(Option<String>, Weakened)> {
+    let parse = |Version { file, text }: &Version| {
+        let parse =
+            || File::parse(&workspace.relative(file), text.clone(), is_test_file(workspace, file)).ok();
+        is_rust(file).then(parse).flatten()
+    };
+    // A test that has moved to where cargo does not look is gone.
+    let is_in_use = |edit: &&Edit| match (&edit.before, &edit.after) {
+        (Some(old), Some(new)) if old.file == new.file => true,
+        (_, new) => new.as_ref().is_some_and(|new| is_compiled(workspace, &new.file)),
+    };
+    let before = Vec::from_iter(edits.iter().flat_map(|edit| &edit.before).filter_map(parse));
+    let after = Vec::from_iter(edits.iter().filter(is_in_use).flat_map(|edit| &edit.after).filter_map(parse));
+    let with_package = |test: Weakened| {
+        let package =
+            workspace.owner(&workspace.root.join(&test.path)).map(|package| package.name.to_string());
+        let is_in_suite =
+            suite.packages.is_empty() || package.as_ref().is_some_and(|it| suite.packages.contains(it));
+        is_in_suite.then_some((package, test))
+    };
+    weakened::between(&before, &after).into_iter().filter_map(with_package).collect()
+}
+
+fn is_compiled(workspace: &Workspace, file: &Path) -> bool {
+    is_rust(file)
+        && workspace.owner(file).is_some_and(|package| {
+            let is_it = |known: &ModuleFile| known.file == file;
+            workspace.files_of(package).iter().any(is_it)
+                || workspace.test_files_of(package).iter().any(is_it)
+        })
 }
 
 /// One that is gone goes by its name.
@@ -120,14 +145,14 @@ fn candidates(workspace: &Workspace, request: &Request, packages: &[String]) -> 
     Ok(whole.select(workspace)?.files.into_iter().flat_map(|found| found.file).filter(is_linked).collect())
 }
 
-/// Each weakened test comes with its package.
 fn trace(
     job: &Job,
     workspace: &Workspace,
     edits: &[Edit],
     request: &Request,
-    weakened: &[(String, Weakened)],
+    weakened: &[(Option<String>, Weakened)],
 ) -> Result<BTreeMap<PathBuf, Reached>> {
+    ensure!(weakened.iter().all(|(package, _)| package.is_some()), "their package is gone");
     let mut earlier = Workspace::load(&workspace.dir)?;
     let gone = edits.iter().flat_map(|edit| &edit.after).map(|new| (&new.file, None));
     let texts = edits.iter().flat_map(|edit| &edit.before).map(|old| (&old.file, Some(old.text.clone())));
@@ -139,14 +164,16 @@ fn trace(
 
     let mut tests = BTreeSet::new();
     for (package, test) in weakened {
-        let own = reach.tests().filter(|id| id.program.package == *package);
+        let own = reach.tests().filter(|id| Some(&id.program.package) == package.as_ref());
         tests.extend(meant(test, own));
     }
-    let mut ids = BTreeMap::<_, BTreeSet<_>>::new();
+    let mut files = BTreeMap::new();
     for mutant in reach.of(&tests) {
-        ids.entry(&set.modules[mutant.module].in_crate.file).or_default().insert(set[mutant].id.clone());
+        let module = &set.modules[mutant.module];
+        let none = || Reached { all_but: module.ids().into_iter().collect() };
+        files.entry(module.in_crate.file.clone()).or_insert_with(none).all_but.remove(&set[mutant].id);
     }
-    Ok(ids.into_iter().map(|(file, ids)| (file.clone(), Reached::These(ids))).collect())
+    Ok(files)
 }
 
 /// Those of a package's tests that it stands for. A program that cannot be taken apart may hold any.

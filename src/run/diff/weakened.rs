@@ -41,37 +41,51 @@ enum Fate {
 pub fn between(before: &[File], after: &[File]) -> Vec<Weakened> {
     let production = |files: &[File]| Vec::from_iter(files.iter().flat_map(|file| file.production.clone()));
     let least = if production(before) == production(after) { Fate::Edited } else { Fate::Cut };
-    let items = Vec::from_iter(after.iter().flat_map(test_code).map(Shape::of));
-    let opaque = Vec::from_iter(after.iter().flat_map(|file| &file.opaque_tests).map(words));
-    let examples = Vec::from_iter(after.iter().flat_map(|file| examples_in(&file.source)));
+    let sides = |shapes: fn(&File) -> Vec<Shape>| Sides {
+        before: before.iter().flat_map(shapes).collect(),
+        after: after.iter().flat_map(shapes).collect(),
+    };
+    let items = sides(|file| test_code(file).map(Shape::of).collect());
+    let opaque = sides(|file| file.opaque_tests.iter().map(Shape::of_opaque).collect());
+    let examples = sides(|file| examples_in(&file.source));
 
     let mut all = Vec::new();
     for file in before {
         let mut add = |name: String, tests| all.push(Weakened { path: file.path().to_owned(), name, tests });
-        for item in test_code(file).filter(|item| Shape::of(item).fate(&items) >= least) {
+        for item in test_code(file).filter(|item| items.fate_of(&Shape::of(item)) >= least) {
             match item.is_test() {
                 true => add(item.path(), Tests::Function(item.name.clone())),
                 // One that nothing calls any more goes with the tests that did.
-                false if items.iter().all(|new| new.name != item.name) => {}
+                false if items.after.iter().all(|new| new.name != item.name) => {}
                 false => add(item.path(), Tests::Mentioned(users_of(item, file))),
             }
         }
-        for code in
-            file.opaque_tests.iter().filter(|code| !opaque.iter().any(|new| is_within(&words(code), new)))
-        {
-            let is_edited = opaque.len() >= before.iter().map(|file| file.opaque_tests.len()).sum();
-            if !is_edited || least == Fate::Edited {
-                add(
-                    code.to_string(),
-                    Tests::Mentioned(identifiers(code).filter(|word| word != "test").collect()),
-                );
-            }
+        for item in file.opaque_tests.iter().filter(|item| opaque.fate_of(&Shape::of_opaque(item)) >= least) {
+            add(item.name.clone(), Tests::Mentioned(identifiers(&item.body).collect()));
         }
-        if examples_in(&file.source).iter().any(|example| example.fate(&examples) >= least) {
+        if examples_in(&file.source).iter().any(|example| examples.fate_of(example) >= least) {
             add("the doctests".to_owned(), Tests::Doctests);
         }
     }
     all
+}
+
+/// One kind of test code, in all the changed files.
+struct Sides {
+    before: Vec<Shape>,
+    after: Vec<Shape>,
+}
+
+impl Sides {
+    /// The best of what it may have become. It has not become a namesake that was there already.
+    fn fate_of(&self, old: &Shape) -> Fate {
+        let is_another = |new: &Shape| {
+            let count = |side: &[Shape]| side.iter().filter(|other| *other == new).count();
+            count(&self.before) >= count(&self.after) + usize::from(new == old)
+        };
+        let candidates = self.after.iter().filter(|new| new.name == old.name || new.words == old.words);
+        candidates.filter(|new| !is_another(new)).map(|new| old.fate_as(new)).min().unwrap_or(Fate::Cut)
+    }
 }
 
 fn test_code(file: &File) -> impl Iterator<Item = &Item> {
@@ -96,11 +110,14 @@ fn examples_in(source: &Source) -> Vec<Shape> {
 }
 
 /// What of a test or a helper bears on what it checks.
+#[derive(PartialEq)]
 struct Shape {
     name: String,
     /// With those of the modules around it, but for docs and lints.
     attributes: BTreeSet<String>,
     words: Vec<String>,
+    /// Any words that it gains are taken for more cases.
+    is_table: bool,
 }
 
 impl Shape {
@@ -114,17 +131,16 @@ impl Shape {
             name: item.name.clone(),
             attributes: attributes.filter(|attr| !is_idle(attr)).collect(),
             words: [words(&item.signature), words(&item.body)].concat(),
+            is_table: false,
         }
+    }
+
+    fn of_opaque(item: &Item) -> Self {
+        Self { is_table: true, ..Self::of(item) }
     }
 
     fn count(&self, fits: impl Fn(&str) -> bool) -> usize {
         self.words.iter().filter(|word| fits(word)).count()
-    }
-
-    /// The best of what it may have become.
-    fn fate(&self, all: &[Self]) -> Fate {
-        let candidates = all.iter().filter(|new| new.name == self.name || new.words == self.words);
-        candidates.map(|new| self.fate_as(new)).min().unwrap_or(Fate::Cut)
     }
 
     fn fate_as(&self, new: &Self) -> Fate {
@@ -137,7 +153,7 @@ impl Shape {
         {
             Fate::Cut
         } else if new.words == self.words
-            || (new.count(is_check) > self.count(is_check)
+            || ((self.is_table || new.count(is_check) > self.count(is_check))
                 && new.count(is_way_out) == self.count(is_way_out)
                 && is_within(&self.words, &new.words))
         {
@@ -176,7 +192,9 @@ mod tests {
             #[test] fn large() { check(200); }
             #[rstest] #[case(1)] #[case(2)] fn any(#[case] n: u8) { assert!(fee(n) > n); }
             table!(zero: 0 => 1, nine: 9 => 10);
-        }";
+            table!(one: 1 => 2);
+        }
+        #[cfg(test)] mod twin { #[test] fn small() { assert_eq!(fee(4), 5); } }";
 
     fn after(edits: &[(&str, &str)]) -> Vec<Weakened> {
         let file = |text: String| [File::parse("a.rs", text, false).unwrap()];
@@ -202,7 +220,11 @@ mod tests {
             ("assert_ne!(fee(total), 0);", "fee(total);", "tests::check"),
             ("assert!(fee(3) > 1);", "fee(3);", "the doctests"),
             ("/// ```\n        /// a", "/// ```no_run\n        /// a", "the doctests"),
-            ("#[cfg(test)] mod more;", "", "# [cfg (test)] mod more ;"),
+            ("#[cfg(test)] mod more;", "", "mod more"),
+            ("#[cfg(test)] mod more;", "#[cfg(test)] #[cfg(any())] mod more;", "mod more"),
+            ("#[cfg(test)] mod more;", "#[cfg(test)] mod other;", "mod more"),
+            ("table!(one: 1 => 2);", "", "table!"),
+            ("#[test] fn small() { assert_eq!(fee(4), 5); }", "", "twin::small"),
         ] {
             assert_eq!(names(&[(old, new)]), name, "{old}");
             assert_eq!(names(&[(old, new), ("total + 1", "1 + total")]), name, "{old}");
@@ -230,7 +252,7 @@ mod tests {
             ("fn small", "/// Docs.\n#[allow(unused)] fn little"),
             ("assert_eq!(fee(1), 2);", "// Why.\nassert_eq!(\nfee(1),\n2,\n);"),
             ("9 => 10", "9 => 10, ten: 10 => 11"),
-            ("table!", "#[test] fn new() {} table!"),
+            ("table!(one", "#[test] fn new() {} table!(one"),
         ] {
             assert_eq!(names(&[edit]), "", "{edit:?}");
         }

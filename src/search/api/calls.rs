@@ -74,7 +74,7 @@ impl fmt::Display for Obstacle {
                 f.write_str("the new tests cannot name it, and no call that they can make reached it")
             }
             Obstacle::Implicit => f.write_str("only other code calls it, and no call reached it"),
-            Obstacle::Unmakeable(ty) => write!(f, "the search cannot make a `{ty}`"),
+            Obstacle::Unmakeable(ty) => write!(f, "the search cannot make a `{ty}` to call it with"),
             Obstacle::Uncompilable(error) => write!(f, "the search's call of it does not compile: {error}"),
         }
     }

@@ -53,6 +53,9 @@ pub struct MutantReport {
     pub declined: Option<String>,
     /// An input on which the search saw it differ from the original, as code.
     pub witness: Option<String>,
+    /// Why the search wrote no test for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<String>,
     /// How many of the search's inputs reached it and showed no difference.
     pub inputs_tried: Option<usize>,
     /// A model Critic has done its best against it, in this run or an earlier one.
@@ -103,6 +106,7 @@ impl MutantReport {
             opinion: None,
             declined: None,
             witness: None,
+            obstacle: None,
             inputs_tried: None,
             resisted: None,
             held_out: false,
