@@ -124,6 +124,23 @@ impl Workspace {
         modules::below(self, package.targets.iter().filter(|target| target.is_test()))
     }
 
+    /// The files right in its `tests/` that hold a test and belong to no target, as with `autotests = false`.
+    pub fn stray_test_files_of(&self, package: &Package) -> Vec<PathBuf> {
+        let tests = folder(package).join("tests");
+        let is_stray = |file: &&PathBuf| {
+            file.parent() == Some(&tests)
+                && is_rust(file)
+                && package.targets.iter().all(|target| target.src_path != **file)
+                && self.read(file).is_ok_and(|text| text.contains("#[test]"))
+        };
+        let mut stray = Vec::from_iter(self.paths().filter(is_stray).cloned());
+        if !stray.is_empty() {
+            let known = [self.test_files_of(package), self.files_of(package).to_vec()].concat();
+            stray.retain(|file| known.iter().all(|module| module.file != *file));
+        }
+        stray
+    }
+
     /// Every file, folder and link in it. They are listed once, so that all stages see the same.
     pub fn inventory(&self) -> &[Entry] {
         self.inventory.get_or_init(|| {

@@ -42,8 +42,8 @@ impl Group<'_> {
         let accepted = if accepted > 0 { format!("; {accepted} more accepted") } else { String::new() };
         match unreached {
             0 => survivors + &accepted,
-            _ if unreached == self.open.len() => format!("{survivors}, never reached{accepted}"),
-            _ => format!("{survivors}, {unreached} never reached{accepted}"),
+            _ if unreached == self.open.len() => format!("{survivors} (never reached){accepted}"),
+            _ => format!("{survivors} ({unreached} never reached){accepted}"),
         }
     }
 }

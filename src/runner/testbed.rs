@@ -45,6 +45,14 @@ impl<'a> Testbed<'a> {
                 module.package.name
             ));
         }
+        let tested =
+            set.workspace.packages.iter().filter(|package| set.suite.packages.contains(&package.name));
+        for file in tested.flat_map(|package| set.workspace.stray_test_files_of(package)) {
+            let path = set.workspace.relative(&file);
+            progress.note(&format!(
+                "cargo does not run the tests in {path}; list it as a [[test]] in Cargo.toml"
+            ));
+        }
         let has_dependencies = set.modules.iter().any(|module| !module.package.dependencies.is_empty());
         if has_dependencies && !testbed.builder.scratch.target_dir().exists() {
             progress.note("this first run builds the dependencies too; later ones keep them");

@@ -110,7 +110,7 @@ fn worth_writing(rows: &[Row], writer: &Writer) -> (Vec<Row>, BTreeMap<usize, St
         let is_grown = writer.plan.probes[row.sample.case.probe].template.is_some();
         let is_bulky = !is_grown && code.len() > LONG_INPUT + LINE_WIDTH * row.kills.len();
         let why = if is_bulky || !row.is_readable(writer.plan) {
-            "only an input that nobody would write shows the change"
+            "the only input that it found is too long or odd for a test; a better one may exist"
         } else if length + lines > LONG_PATCH && lines > LINES_PER_KILL * row.kills.len() {
             "an input shows the change, but this patch is long enough; harden it again after `apply`"
         } else {

@@ -137,6 +137,12 @@ fn where_the_earlier_tests_do_not_pass_all_that_they_could_reach_is_judged() {
     project.git("rm --quiet tests/edge.rs");
     let ran = project.run("score --json --in-diff HEAD").exits(0).says("cannot be run as they were");
     assert_eq!(functions(&ran), ["fee", "tax", "twice"].into());
+
+    project.write("tests/edge.rs", "#[test] fn {");
+    project.git("add --all");
+    project.git("commit --quiet --message=broken");
+    project.write("tests/edge.rs", "");
+    assert_eq!(functions(&project.run("score --json --in-diff HEAD").exits(0)), functions(&ran));
 }
 
 #[test]

@@ -21,10 +21,10 @@ pub fn agreed(module: &str) -> Ran {
 
 fn agreed_in(project: &Project) -> Ran {
     let module = project.read("src/fees.rs");
-    let switched = project.run("score --json --no-doctests --module src/fees.rs").exits(0);
+    let switched = project.run("score -v --json --no-doctests --module src/fees.rs").exits(0);
     let rebuilt = project.run("score --json --no-doctests --module src/fees.rs --engine rebuild").exits(0);
     assert_eq!(verdicts(&switched), verdicts(&rebuilt), "{module}");
-    assert!(!switched.stderr.contains("notices the switch"), "{}", switched.stderr);
+    assert!(!switched.stderr.contains("the tests fail when all mutants"), "{}", switched.stderr);
     switched
 }
 
@@ -157,7 +157,7 @@ fn on_constants_and_types_that_need_a_copy_of_the_function() {
         [&ran.mutant("* with + in hours::DAY")["status"], &ran.mutant("delete .rev()")["status"]],
         ["killed", "survived"]
     );
-    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
 }
 
 #[test]
@@ -292,7 +292,7 @@ fn on_constants_and_statics_with_no_build_of_their_own() {
     assert_eq!(["1 with 2 in LAST", "255 with 256"].map(status), ["unviable"; 2]);
     assert_eq!(["1 with 2 in PARTS", "\"free\" with"].map(status), ["killed"; 2]);
     assert_eq!(["254 with 255", "\"paid\" with"].map(status), ["survived"; 2]);
-    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
 }
 
 #[test]
@@ -345,7 +345,7 @@ fn on_serialised_fields_with_no_build_of_their_own() {
     let fields = ["total", "note", "payment", "last", "number", "text"];
     let statuses = fields.map(|name| &ran.mutant(&format!("field {name}"))["status"]);
     assert_eq!(statuses, ["killed", "survived", "unviable", "killed", "survived", "killed"]);
-    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
 }
 
 #[test]
@@ -367,7 +367,7 @@ fn on_the_arguments_of_macros() {
     let statuses =
         ["> with >=", "% with /", "'C' with", "the ! of"].map(|words| &ran.mutant(words)["status"]);
     assert_eq!(statuses, ["survived", "killed", "skipped", "killed"]);
-    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
     assert_eq!(
         ran.column("left_out", "reason"),
         ["in drive, the macro around it leaves it out of this build"]
@@ -453,10 +453,10 @@ fn on_a_loop_that_never_ends_and_never_repeats_itself() {
         #[test]
         fn t() { let mut n = 0u64; while !is_over(n) { n = n.wrapping_add(1) } }",
     );
-    let ran = project.run("score --json --lib --timeout 20 --module fees").exits(0);
+    let ran = project.run("score -v --json --lib --timeout 20 --module fees").exits(0);
     let mutant = ran.mutant("the body with false");
     assert_eq!([&mutant["status"], &mutant["killed_by"]], ["timeout", "fees::t"]);
-    assert!(ran.stderr.contains("may not end") && !ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert!(ran.had_stage("seem to hang") && !ran.had_stage("one by one"), "{}", ran.stderr);
 }
 
 #[test]
@@ -488,7 +488,7 @@ fn on_a_body_that_an_attribute_moves_into_an_async_block() {
         ["Err(1u8)", "Err(Odd) in", "Some(true) with"].map(|words| &ran.mutant(words)["status"]),
         ["unviable", "unreached", "unreached"]
     );
-    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn a_flaky_test_is_named_and_earns_nothing_whenever_it_first_fails() {
             ),
             "{fails}"
         );
-        assert!(!ran.stderr.contains("notices the switch"));
+        assert!(!ran.stderr.contains("the tests fail when all mutants"));
     }
 }
 
@@ -126,7 +126,7 @@ fn a_suite_that_reads_the_source_is_judged_by_rebuilding() {
         "tests/tidy.rs",
         "#[test] fn plain() { assert!(!include_str!(\"../src/fees.rs\").contains(\"macro_rules\")); }",
     );
-    assert_eq!(project.run(SCORE).exits(0).says("notices the switch").json["score"], 0.0);
+    assert_eq!(project.run(SCORE).exits(0).says("the tests fail when all mutants").json["score"], 0.0);
 }
 
 #[test]

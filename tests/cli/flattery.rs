@@ -21,11 +21,11 @@ fn logic_in_the_macros_of_other_crates_has_mutants() {
             "{MANIFEST}[dependencies]\nanyhow = '1'\ntokio = {{ version = '1', features = ['macros', 'rt'] }}"
         ),
     );
-    let ran = project.run(&format!("{SCORE} --lib")).exits(0);
+    let ran = project.run(&format!("{SCORE} -v --lib")).exits(0);
     let statuses = [">= with >", ">= with <", "> with >=", "> with <=", "Err(anyhow"]
         .map(|words| &ran.mutant(words)["status"]);
     assert_eq!(statuses, ["survived", "killed", "survived", "killed", "killed"]);
-    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
 }
 
 #[test]

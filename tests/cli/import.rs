@@ -60,7 +60,7 @@ fn t() { assert_eq!((größe(2, 2), pair(3).right, first(&[0, 7])), (8, 1, Some(
     let project = Project::with_module(&module.replace('\n', "\r\n"));
     let report = stryker(module, &cases.iter().map(|(old, new, _)| (*old, *new)).collect::<Vec<_>>());
     project.write("report.json", format!("\u{feff}{report}"));
-    let ran = project.run("score --json --no-doctests --mutants report.json").exits(0);
+    let ran = project.run("score -v --json --no-doctests --mutants report.json").exits(0);
     for (old, new, status) in cases {
         let mutant =
             ran.list("mutants").iter().find(|mutant| mutant["id"] == format!("{old} → {new}")).unwrap();
@@ -70,7 +70,7 @@ fn t() { assert_eq!((größe(2, 2), pair(3).right, first(&[0, 7])), (8, 1, Some(
             "{mutant}"
         );
     }
-    assert!(!ran.stderr.contains("one by one"), "{}", ran.stderr);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
     assert_eq!(
         verdicts(&ran),
         verdicts(&project.run("score --json --no-doctests --mutants report.json --engine rebuild"))

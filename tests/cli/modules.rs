@@ -18,7 +18,7 @@ fn a_refusal_neither_loses_the_other_modules_nor_hides_behind_them() {
     assert_eq!(ran.mutant("the body with 0 in change")["status"], "survived");
     assert_eq!(ran.json_file("result.json"), ran.json);
     assert!(!project.root.join("badge.json").exists());
-    project.run("score --module fees").exits(0).says("meets the tests of shop, till; -p shop");
+    project.run("score --module fees").exits(0).says("is judged by the tests of shop, till; -p shop");
     project
         .run(&format!("{line} --fail-under 60"))
         .exits(1)

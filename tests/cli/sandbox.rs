@@ -354,8 +354,8 @@ fn a_file_that_the_shell_left_open_reaches_no_test_and_hides_no_endless_loop() {
         "pub fn is_over() -> bool { true }
         #[test] fn t() { assert!(!std::fs::exists(\"/proc/self/fd/7\").unwrap()); while !is_over() {} }",
     );
-    let line = ["-c", "exec \"$0\" score --json --lib 7>../log", env!("CARGO_BIN_EXE_crucible")];
+    let line = ["-c", "exec \"$0\" score -v --json --lib 7>../log", env!("CARGO_BIN_EXE_crucible")];
     let ran = run(project.command("sh").args(line)).exits(0);
     assert_eq!(ran.column("mutants", "status"), ["timeout"]);
-    assert!(!ran.stderr.contains("may not end"), "{}", ran.stderr);
+    assert!(!ran.had_stage("seem to hang"), "{}", ran.stderr);
 }

@@ -301,6 +301,14 @@ impl Ran {
         self
     }
 
+    /// Only `--verbose` logs every stage.
+    #[track_caller]
+    pub fn had_stage(&self, words: &str) -> bool {
+        let stages = Vec::from_iter(self.stderr.lines().filter(|line| line.contains("cli::progress")));
+        assert!(!stages.is_empty(), "the run logged no stage:\n{}", self.stderr);
+        stages.iter().any(|line| line.contains(words))
+    }
+
     /// Standard output, with one name for every run's folder.
     pub fn screen(&self) -> String {
         regex::Regex::new(r"\d{8}T\d{6}[\w.-]*").unwrap().replace_all(&self.stdout, "RUN").into_owned()

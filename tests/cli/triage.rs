@@ -127,3 +127,16 @@ fn the_skill_is_written_once_and_its_manifests_have_this_version() {
         assert_eq!([&manifest["name"], &manifest["version"]], ["crucible", env!("CARGO_PKG_VERSION")]);
     }
 }
+
+#[test]
+fn a_test_file_that_cargo_leaves_out_is_named() {
+    let project = Project::with_module(FEES);
+    project.edit("Cargo.toml", "edition", "autotests = false\nedition");
+    project.write("Cargo.toml", project.read("Cargo.toml") + "[[test]]\nname = \"all\"\n");
+    for (file, code) in [("all", "mod part;"), ("part", "#[test] fn a() {}"), ("probe", "#[test] fn b() {}")]
+    {
+        project.write(format!("tests/{file}.rs"), code);
+    }
+    let ran = project.run("score --no-doctests").exits(0).says("does not run the tests in tests/probe.rs");
+    assert_eq!(ran.stderr.matches("does not run").count(), 1);
+}

@@ -191,13 +191,13 @@ pub struct ScoreArgs {
 #[derive(Args)]
 pub struct HardenArgs {
     /// The most rounds in which a model is shown the survivors (as the Critic) [default: 5]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "Models")]
     pub rounds: Option<u32>,
     /// Stop after this many Critic rounds in a row without a kill [default: 2]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "Models")]
     pub dry_rounds: Option<NonZeroU32>,
     /// Never spend more than this many US dollars
-    #[arg(long, value_name = "USD", value_parser = dollars)]
+    #[arg(long, value_name = "USD", value_parser = dollars, help_heading = "Models")]
     pub budget: Option<f64>,
     #[command(flatten)]
     pub place: PlaceArg,
@@ -208,13 +208,13 @@ pub struct HardenArgs {
     #[arg(long, default_value_t = Effort::default().inputs, value_name = "N", value_parser = inputs)]
     pub inputs: usize,
     /// Do not search for example inputs to show to the Critic
-    #[arg(long)]
+    #[arg(long, help_heading = "Models")]
     pub no_witnesses: bool,
     /// Do not ask the Critic to tidy the patch at the end
-    #[arg(long)]
+    #[arg(long, help_heading = "Models")]
     pub no_tidy: bool,
     /// Show the Tester signatures and docs, and no body
-    #[arg(long)]
+    #[arg(long, help_heading = "Models")]
     pub blind: bool,
     /// Apply the patch to the working tree
     #[arg(long)]

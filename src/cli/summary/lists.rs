@@ -38,15 +38,12 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
     for (title, mutants) in lists.iter().filter(|(_, mutants)| !mutants.is_empty()) {
         screen.heading(format!("{title} ({})", mutants.len()));
         for mutant in mutants {
-            let unreached = match mutant.inputs_tried {
-                Some(tried @ 1..) => format!(", no difference in {}", count(tried, "generated input")),
-                _ if mutant.status == Status::Unreached && report.tests.is_empty() => {
-                    ", never reached".to_owned()
-                }
-                _ => String::new(),
-            };
+            let unreached = if mutant.status == Status::Unreached { ", never reached" } else { "" };
+            let tried = mutant.inputs_tried.filter(|tried| *tried > 0);
+            let tried = tried.map(|tried| format!(", no difference in {}", count(tried, "generated input")));
+            let tried = tried.unwrap_or_default();
             let resisted = if mutant.resisted.is_some() { ", the Critic could not kill it" } else { "" };
-            screen.line(format!("  {}{unreached}{resisted}  [{}]", mutant.name, mutant.id));
+            screen.line(format!("  {}{unreached}{tried}{resisted}  [{}]", mutant.name, mutant.id));
             remark(mutant).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
         }
     }
@@ -84,6 +81,10 @@ pub(super) fn new_tests(screen: &mut Screen, report: &Report, most: usize) {
             test.name,
             count(test.kills.len() + test.kills_elsewhere.len(), "kill")
         ));
+    }
+    let kills = Vec::from_iter(tests.iter().flat_map(|test| &test.kills));
+    if BTreeSet::from_iter(&kills).len() < kills.len() {
+        screen.line("  (some kill the same mutants)");
     }
 }
 
@@ -124,8 +125,8 @@ pub(super) fn undriven(screen: &mut Screen, report: &Report) {
         return;
     };
     screen.heading(format!(
-        "Why the search wrote no test for some survivors, by function ({})",
-        search.undriven.len()
+        "Why the search wrote no test for {}",
+        count(search.undriven.iter().map(|function| function.survivors).sum(), "survivor")
     ));
     for function in &search.undriven {
         screen.line(format!(
@@ -167,7 +168,12 @@ fn bug(screen: &mut Screen, report: &Report, bug: &SuspectedBug) {
         )),
         None => screen.line(format!("  {}: {at}{}", bug.test, one_line(&bug.message, 200))),
     }
-    for mutant in report.mutants.iter().filter(|mutant| bug.fixed_by.contains(&mutant.id)).take(5) {
-        screen.line(format!("      passes with {}", mutant.name));
+    for mutant in report
+        .mutants
+        .iter()
+        .filter(|mutant| mutant.candidate_fix && bug.fixed_by.contains(&mutant.id))
+        .take(5)
+    {
+        screen.line(format!("      a possible fix, since it passes with {}", mutant.name));
     }
 }

@@ -146,12 +146,15 @@ fn applied(screen: &mut Screen, report: &Report) {
     if !left_out.is_empty() {
         screen.heading(format!("Not added this time ({}); any that you added earlier stay", left_out.len()));
     }
-    for test in left_out {
+    for test in &left_out {
         screen.line(format!(
             "  {}: {}",
             test.name,
             one_line(test.left_out.as_deref().unwrap_or_default(), 300)
         ));
+    }
+    if !left_out.is_empty() {
+        screen.line("\nThe tests that were added pass. The run's score was for all of them; `crucible score` gives today's.");
     }
 }
 
@@ -241,7 +244,11 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         let has_resisted =
             report.mutants.iter().any(|mutant| mutant.is_open() && mutant.inputs_tried.is_some());
         let has_more_inputs = report.search.as_ref().is_some_and(|search| !search.is_exhausted);
-        let more = if has_resisted && has_more_inputs { "raise --inputs, or " } else { "" };
+        let more = if has_resisted && has_more_inputs {
+            "raise --inputs for those with no difference so far, or "
+        } else {
+            ""
+        };
         screen.line(format!(
             "For what is left: {more}have a model write tests with --tester; `--tester manual` needs no key"
         ));

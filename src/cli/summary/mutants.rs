@@ -68,7 +68,10 @@ pub fn mutant(known: &Known, patch: Option<&str>) -> String {
             };
             row("Reached by:", &format!("{}{more}", mutant.reached_by.join(", ")));
         }
-        lack(mutant).into_iter().for_each(|lack| row("Tests lack:", lack));
+        lack(mutant)
+            .into_iter()
+            .filter(|_| mutant.opinion.is_none())
+            .for_each(|lack| row("Tests lack:", lack));
         mutant
             .witness
             .iter()
@@ -92,14 +95,17 @@ pub fn mutant(known: &Known, patch: Option<&str>) -> String {
         screen.line("");
         let has_met_search =
             mutant.obstacle.is_some() || mutant.inputs_tried.is_some() || mutant.witness.is_some();
-        let writer = if has_met_search { " --tester manual" } else { "" };
+        let writer = match has_met_search {
+            true => format!("For a prompt to a model: crucible harden --mutant {id} --tester manual"),
+            false => format!("To have one written:     crucible harden --mutant {id}"),
+        };
         match mutant.is_open() {
             true => screen.line(format!(
                 "After you write a test:  crucible score --mutant {id}\n\
-                 To have one written:     crucible harden --mutant {id}{writer}\n\
+                 {writer}\n\
                  If it needs none:        crucible accept {id} --reason TEXT"
             )),
-            false => screen.line(format!("To judge it now: crucible score --mutant {id}")),
+            false => screen.line(format!("To judge it on today's code: crucible score --mutant {id}")),
         }
     }
     screen.0

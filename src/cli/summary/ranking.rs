@@ -27,7 +27,7 @@ pub(super) fn weakest_survivor(report: &Report) -> Option<&MutantReport> {
 
 pub(super) fn ranking(screen: &mut Screen, report: &Report) {
     let files = rank(report.ordinary(), |mutant| &mutant.file);
-    let files = top(screen, "Weakest files, by number of survivors", &files, FILES);
+    let files = top(screen, "Files with the most survivors, and their scores", &files, FILES);
     let width = files.iter().map(|file| file.open[0].file.chars().count()).max().unwrap_or(0);
     for file in files {
         screen.line(format!("  {:width$}  {:>6}  {}", file.open[0].file, file.score(), file.survivors()));
@@ -35,7 +35,7 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
 
     let digits = MutantId::digits_for(report.mutants.iter().map(|mutant| &mutant.id));
     let functions = rank(report.ordinary(), |mutant| (&mutant.file, &mutant.function));
-    for function in top(screen, "Weakest functions", &functions, FUNCTIONS) {
+    for function in top(screen, "Functions with the most survivors", &functions, FUNCTIONS) {
         let MutantReport { file, function: name, .. } = function.open[0];
         screen.line(format!("  {} in {file}: {}", one_line(name, 60), function.survivors()));
         let mut lines = rank(function.open.iter().copied(), |mutant| mutant.line);

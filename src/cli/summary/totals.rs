@@ -74,7 +74,7 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             .for_each(|lineage| screen.line(format!("  roles:  {}", lineage_in_words(*lineage))));
         if !report.confirmed.is_empty() {
             screen.line(format!(
-                "  proof:  a sample of the new kills ({}) was seen again by plain `cargo test`; `crucible verify` checks all",
+                "  proof:  each kill is a failed test run, and a sample of {} was repeated with plain `cargo test`",
                 report.confirmed.len()
             ));
         }

@@ -110,9 +110,10 @@ pub fn run_against(
     }
 
     for (number, (mutant, due)) in (1..).zip(&rest) {
-        testbed
-            .progress
-            .stage(&format!("Building survivor {number} of {} with the new tests", rest.len()), None);
+        testbed.progress.stage(
+            &format!("Building a survivor that needs its own build ({number} of {})", rest.len()),
+            None,
+        );
         // A build error is never a kill.
         let Ok(patched) =
             trials.build_recipe(hiding_the_source(trials, trials.set.patched(additions, &[*mutant])))?.trial
@@ -120,8 +121,8 @@ pub fn run_against(
             continue;
         };
         let honest: Vec<_> = due.iter().copied().filter(|test| rows[*test].is_some()).collect();
-        let stage = format!("Running the new tests against survivor {number} of {}", rest.len());
-        let outcomes = testbed.each(&patched.built, &stage, &honest, |runner, &test| {
+        let stage = "Running the new tests against that survivor";
+        let outcomes = testbed.each(&patched.built, stage, &honest, |runner, &test| {
             let (name, passes) = tests[test];
             let run = || run_one(runner, &patched, name, Setting::Original, traces[test].cost).map(attempt);
             Ok(new_tests::twice(passes, run)?.outcome)

@@ -93,7 +93,7 @@ impl Changes {
     fn parse(diff: &str, name: &str, workspace: &Workspace) -> Result<Self> {
         let mut changes = Self::default();
         // A change of names, modes or binary files has no hunk.
-        if diff.trim().is_empty() || (diff.contains("diff --git ") && !diff.contains("\n+++ ")) {
+        if diff.trim().is_empty() || (diff.contains("diff --git ") && !diff.contains("+++ ")) {
             return Ok(changes);
         }
         let diff = if diff.ends_with('\n') { diff.to_owned() } else { format!("{diff}\n") };

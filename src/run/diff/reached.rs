@@ -108,7 +108,16 @@ fn weakened_by(edits: &[Edit], workspace: &Workspace, suite: &Suite) -> Vec<(Opt
             suite.packages.is_empty() || package.as_ref().is_some_and(|it| suite.packages.contains(it));
         is_in_suite.then_some((package, test))
     };
-    weakened::between(&before, &after).into_iter().filter_map(with_package).collect()
+    let unread = (edits.iter().flat_map(|edit| &edit.before))
+        .filter(|old| is_compiled(workspace, &old.file) && is_test_file(workspace, &old.file))
+        .map(|old| workspace.relative(&old.file))
+        .filter(|path| before.iter().all(|file| file.path() != path))
+        .map(|path| Weakened {
+            path,
+            name: "code that does not parse".to_owned(),
+            tests: Tests::Mentioned([].into()),
+        });
+    weakened::between(&before, &after).into_iter().chain(unread).filter_map(with_package).collect()
 }
 
 fn is_compiled(workspace: &Workspace, file: &Path) -> bool {

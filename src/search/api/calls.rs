@@ -73,7 +73,9 @@ impl fmt::Display for Obstacle {
             Obstacle::Hidden => {
                 f.write_str("the new tests cannot name it, and no call that they can make reached it")
             }
-            Obstacle::Implicit => f.write_str("only other code calls it, and no call reached it"),
+            Obstacle::Implicit => f.write_str(
+                "the search does not call this trait method by name, and none of its calls led there",
+            ),
             Obstacle::Unmakeable(ty) => write!(f, "the search cannot make a `{ty}` to call it with"),
             Obstacle::Uncompilable(error) => write!(f, "the search's call of it does not compile: {error}"),
         }

@@ -38,14 +38,22 @@ pub struct SuspectedBug {
 }
 
 impl SuspectedBug {
-    /// The likeliest to matter first, and one for each line that panics.
+    /// The likeliest to matter first, and one for each way in which a line panics.
     pub fn ranked(bugs: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let (mut bugs, mut locations) = (Vec::from_iter(bugs), BTreeSet::new());
         bugs.sort_by_key(|bug| {
             (bug.cause == BugCause::Assertion, bug.is_at_an_extreme(), bug.cause, bug.fixed_by.is_empty())
         });
-        bugs.retain(|bug| bug.location.clone().is_none_or(|location| locations.insert(location)));
+        bugs.retain(|bug| {
+            bug.location.clone().is_none_or(|location| locations.insert((location, bug.kind())))
+        });
         bugs
+    }
+
+    /// The start of the message, without the values that it may go on to show.
+    fn kind(&self) -> String {
+        let words = self.message.split(|c: char| !c.is_alphabetic() && c != ' ').next().unwrap_or_default();
+        Vec::from_iter(words.split_whitespace().take(2)).join(" ")
     }
 
     /// Whether it is an overflow on a number at or near the end of a type's range.
@@ -91,10 +99,12 @@ mod tests {
             ("trip", BugCause::RoundTrip, "", "", "f(2)"),
             ("twin", BugCause::Panic, "a.rs:3", overflow, "f(i64::MIN)"),
             ("zero", BugCause::Panic, "a.rs:3", overflow, "f(0)"),
+            ("accent", BugCause::Panic, "a.rs:3", "byte index 1 is not a char boundary", "f(5)"),
+            ("emoji", BugCause::Panic, "a.rs:3", "byte index 3 is not a char boundary", "f(6)"),
             ("other_guess", BugCause::Assertion, "", "left != right", "f(3)"),
         ];
         let ranked = SuspectedBug::ranked(bugs.map(bug));
         let names = Vec::from_iter(ranked.iter().map(|bug| bug.test.as_str()));
-        assert_eq!(names, ["zero", "trip", "limit", "huge", "guess", "other_guess"]);
+        assert_eq!(names, ["zero", "accent", "trip", "limit", "huge", "guess", "other_guess"]);
     }
 }

@@ -62,7 +62,7 @@ fn a_call_that_reaches_outside_is_refused_and_makes_no_test() {
     let patch = added(&ran);
     assert!(!patch.contains("by_") && !patch.contains("200"), "{patch}");
     assert_eq!(ran.mutant("with >= in mostly_pure")["status"], "killed");
-    project.run("resume").says("A model can take");
+    project.run("resume").says("Why the search wrote no test");
 }
 
 #[test]
