@@ -96,7 +96,10 @@ impl Session<'_> {
                 run::verify(&job, &folder, sandbox.options())?
             }
             Command::Apply { run, only, except, sandbox } => {
-                let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, store::PATCH])?;
+                let mut folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, store::PATCH])?;
+                if run.is_none() && !only.is_empty() {
+                    folder = latest_with(only, &folder).unwrap_or(folder);
+                }
                 let pick = if only.is_empty() { Pick::Except(except) } else { Pick::Only(only) };
                 run::apply(&job, &folder, pick, sandbox.options())?
             }
@@ -286,6 +289,14 @@ impl Session<'_> {
             None => RunFolder::latest(&parent()?, having),
         }
     }
+}
+
+/// Among the runs beside `latest`, the last one that has kept all these tests.
+fn latest_with(tests: &[String], latest: &RunFolder) -> Option<RunFolder> {
+    let has_all = |report: &Report| {
+        report.patch.is_some() && tests.iter().all(|name| report.kept_tests().any(|test| test.is_named(name)))
+    };
+    RunFolder::finished(latest.path().parent()?).find(|(_, report)| has_all(report)).map(|(run, _)| run)
 }
 
 fn clean(dir: Option<&Path>) -> Result<Report> {

@@ -85,7 +85,7 @@ impl Triage<'_> {
         };
         let lines = Vec::from_iter(all.iter().map(line)).join("\n");
         let reason = format!(
-            "{lines}\nThe reasons are in {}. An accepted survivor still counts in the score",
+            "{lines}\nThe reasons are in {}. An accepted survivor still counts in the score, and `harden` seeks no test for it",
             config::FILE
         );
         Ok(Report { reason: Some(reason), ..Report::new(Ending::Accepted, None) })

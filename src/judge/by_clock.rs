@@ -46,7 +46,7 @@ impl Clock<'_> {
                 runs.extend(kept.map(|program| (*mutant, batch, program)));
                 testbed.progress.step();
             }
-            let stage = "Running the mutants that seem to hang up to their time limit";
+            let stage = "Waiting out the time limit of mutants that seem to hang";
             let outcomes = testbed.each(self.switched, stage, &runs, |runner, (_, batch, program)| {
                 let tests = Vec::from_iter(batch.tests.iter().map(String::as_str));
                 let allowance = Allowance::After(coverage.cost(batch));

@@ -196,6 +196,7 @@ pub fn ending(report: &Report) -> String {
         {
             "the search could call nothing"
         }
+        Ending::Dry if searched_last(report) && report.tests.is_empty() => "the search could write no test",
         Ending::Dry if searched_last(report) => "the search finds no more tests that are worth keeping",
         Ending::Dry => "the Critic killed nothing more",
         Ending::Cap => "the limit of --rounds is reached",

@@ -69,9 +69,7 @@ impl Pick<'_> {
     /// Marks the tests that are not wanted. Returns whether all are.
     fn narrow(&self, report: &mut Report, review: &Review) -> Result<bool> {
         let (Self::Only(names) | Self::Except(names)) = self;
-        // libtest puts the modules in front.
-        let is_named = |test: &TestReport, name: &String| name.rsplit("::").next() == Some(&test.name);
-        if let Some(name) = names.iter().find(|name| !report.kept_tests().any(|test| is_named(test, name))) {
+        if let Some(name) = names.iter().find(|name| !report.kept_tests().any(|test| test.is_named(name))) {
             let known = Vec::from_iter(report.kept_tests().map(|test| test.name.as_str())).join(", ");
             let known =
                 if known.is_empty() { "Apply it whole.".to_owned() } else { format!("It has: {known}") };
@@ -79,7 +77,7 @@ impl Pick<'_> {
         }
         let mut is_whole = true;
         for test in report.tests.iter_mut().filter(|test| test.outcome == Outcome::Kept) {
-            let (is_listed, choice) = (names.iter().any(|name| is_named(test, name)), review.of_test(test));
+            let (is_listed, choice) = (names.iter().any(|name| test.is_named(name)), review.of_test(test));
             let why = match self {
                 Self::Only(_) => (!is_listed).then_some("--only does not name it"),
                 Self::Except(_) if is_listed => Some("--except names it"),

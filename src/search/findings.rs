@@ -77,7 +77,7 @@ impl Findings {
             if findings.witnesses.contains_key(&target.mutant) {
                 findings.endless.extend(target.hangs().then_some(target.mutant));
             } else if target.differs_unpinnably {
-                let why = "inputs show the change, but only in a result that differs from run to run, or that is unfit for a test";
+                let why = "the change shows only in values that no test should expect, such as random ones or times";
                 findings.undriven.insert(target.mutant, why.to_owned());
             } else if let Some(effect) = target.refused.filter(|_| target.tried == 0) {
                 findings.undriven.insert(target.mutant, format!("an input that reaches it {effect}"));

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::patch::UNTESTED;
-use crate::support::{BOUNDARY, Project, Ran, run};
+use crate::support::{BOUNDARY, FEES, Project, Ran, run};
 
 const TIP: &str = "pub fn tip(total: u32) -> u32 {\n    total / crate::rate()\n}\n";
 const TIPS: &str = "use std::collections::BTreeSet;\nfn bill() -> u32 { *BTreeSet::from([79]).first().unwrap() }\n\
@@ -97,4 +97,15 @@ fn a_review_goes_on_where_it_stopped_and_adds_what_was_taken() {
     project.assert_cargo_test_is_clean();
     project.run("apply").exits(4).says("tips_a_tenth: it pins wrong behaviour");
     assert!(!project.read("src/fees.rs").contains("tips_a_tenth"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_test_that_is_named_is_found_in_an_earlier_run() {
+    let project = Project::with_module(FEES);
+    project.harden("--rounds 0 --no-doctests", &[BOUNDARY]).exits(0);
+    project.harden("--rounds 0 --no-doctests", &[]).exits(0);
+    project.run("apply").exits(4).says("has no patch");
+    project.run("apply --only free_from_fifty").exits(0);
+    assert!(project.read("src/fees.rs").contains("fn free_from_fifty"));
 }

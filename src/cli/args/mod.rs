@@ -65,7 +65,7 @@ pub enum Command {
         #[arg(long, conflicts_with = "json")]
         diff: bool,
     },
-    /// Record in crucible.toml that a survivor may stay; it still counts in the score
+    /// Record in crucible.toml that a survivor may stay; it still counts in the score, but gets no test
     #[command(after_help = examples::ACCEPT)]
     Accept {
         /// Its id, or the first four or more characters of that; several may share one reason
@@ -104,7 +104,7 @@ pub enum Command {
     /// Add a run's tests to the working tree
     #[command(after_help = examples::APPLY)]
     Apply {
-        /// The run's folder [default: the latest]
+        /// The run's folder [default: the latest; with --only, the latest that has those tests]
         run: Option<PathBuf>,
         /// Only this test; may repeat
         #[arg(long, value_name = "NAME", conflicts_with = "except")]

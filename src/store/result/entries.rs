@@ -231,6 +231,11 @@ pub struct TestReport {
 }
 
 impl TestReport {
+    /// `name` may have the modules in front, as libtest prints it.
+    pub fn is_named(&self, name: &str) -> bool {
+        name.rsplit("::").next() == Some(&self.name)
+    }
+
     /// How the reason starts for a kept test that the whole patch does not compile with.
     pub const CLASHES: &str = "it does not compile cleanly beside the others";
 }
