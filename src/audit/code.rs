@@ -44,7 +44,7 @@ impl<'w> Code<'w> {
         packages.extend(workspace.packages.iter().filter(|_| chosen.is_empty()));
         let mut files = BTreeMap::new();
         for package in &workspace.packages {
-            for module in [workspace.files_of(package).to_vec(), workspace.test_files_of(package)].concat() {
+            for module in workspace.all_files_of(package) {
                 files.entry(module.file.clone()).or_insert((package, Vec::new())).1.push(module);
             }
         }

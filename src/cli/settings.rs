@@ -66,6 +66,7 @@ pub fn with_models(
     let (mut concern, mut attacks) = (attack.concern.clone(), attack.adversary_rounds.map(Into::into));
     if let Some(run) = replay.as_ref().filter(|_| replays) {
         let recorded = run.read::<Meta>(store::META)?.roles;
+        let providers = recorded.providers();
         match (attack.adversary, &recorded.adversary_provider) {
             // The other replies answer its defects too.
             (None | Some(Kind::Replay), Some(_)) => {
@@ -77,11 +78,8 @@ pub fn with_models(
             }
             _ => {}
         }
-        for (role, provider, model) in [
-            (&mut tester, recorded.tester_provider, recorded.tester_model),
-            (&mut critic, recorded.critic_provider, recorded.critic_model),
-            (&mut adversary, recorded.adversary_provider, recorded.adversary_model),
-        ] {
+        for (role, (provider, model)) in [&mut tester, &mut critic, &mut adversary].into_iter().zip(providers)
+        {
             match (role.provider, provider.as_deref()) {
                 // The search left no reply, and gives the same again.
                 (Kind::Replay, Some("search")) => role.provider = Kind::Search,
@@ -117,12 +115,7 @@ pub fn with_models(
 
 /// A reply must not be credited to a model that did not write it.
 fn require_same_models(run: &RunFolder, roles: [&Role; 3]) -> Result<()> {
-    let recorded = run.read::<Meta>(store::META)?.roles;
-    let recorded = [
-        (recorded.tester_provider, recorded.tester_model),
-        (recorded.critic_provider, recorded.critic_model),
-        (recorded.adversary_provider, recorded.adversary_model),
-    ];
+    let recorded = run.read::<Meta>(store::META)?.roles.providers();
     for (role, (provider, model)) in roles.into_iter().zip(recorded).filter(|(role, _)| role.is_model()) {
         let Some(provider) = provider.filter(|name| !text::is_one_of(name, "none search")) else { continue };
         if (role.provider.to_string(), &role.model) != (provider.clone(), &model) {

@@ -28,6 +28,7 @@ pub struct Workspace {
     /// For a workspace as it was before a change, the text that some files had then. None for one that did not exist.
     pub earlier_texts: BTreeMap<String, Option<String>>,
     files: RefCell<HashMap<PackageId, Rc<[ModuleFile]>>>,
+    test_files: RefCell<HashMap<PackageId, Rc<[ModuleFile]>>>,
     inventory: OnceCell<Vec<Entry>>,
     borrowers: OnceCell<Vec<PackageId>>,
     decoys: OnceCell<Decoys>,
@@ -75,6 +76,7 @@ impl Workspace {
             packages: metadata.packages,
             earlier_texts: BTreeMap::new(),
             files: RefCell::default(),
+            test_files: RefCell::default(),
         })
     }
 
@@ -119,9 +121,21 @@ impl Workspace {
         files.entry(package.id.clone()).or_insert_with(|| modules::of(self, package).into()).clone()
     }
 
-    /// Of its integration tests.
-    pub fn test_files_of(&self, package: &Package) -> Vec<ModuleFile> {
-        modules::below(self, package.targets.iter().filter(|target| target.is_test()))
+    /// Of its integration tests, which are parsed once too.
+    pub fn test_files_of(&self, package: &Package) -> Rc<[ModuleFile]> {
+        let parse = || modules::below(self, package.targets.iter().filter(|target| target.is_test())).into();
+        self.test_files.borrow_mut().entry(package.id.clone()).or_insert_with(parse).clone()
+    }
+
+    /// Both kinds.
+    pub fn all_files_of(&self, package: &Package) -> Vec<ModuleFile> {
+        [self.files_of(package), self.test_files_of(package)].concat()
+    }
+
+    /// Whether its library, its binaries or its integration tests are built from the file.
+    pub fn builds_from(&self, package: &Package, file: &Path) -> bool {
+        let has_it = |files: Rc<[ModuleFile]>| files.iter().any(|known| known.file == file);
+        has_it(self.files_of(package)) || has_it(self.test_files_of(package))
     }
 
     /// The files right in its `tests/` that hold a test and belong to no target, as with `autotests = false`.
@@ -132,13 +146,9 @@ impl Workspace {
                 && is_rust(file)
                 && package.targets.iter().all(|target| target.src_path != **file)
                 && self.read(file).is_ok_and(|text| text.contains("#[test]"))
+                && !self.builds_from(package, file)
         };
-        let mut stray = Vec::from_iter(self.paths().filter(is_stray).cloned());
-        if !stray.is_empty() {
-            let known = [self.test_files_of(package), self.files_of(package).to_vec()].concat();
-            stray.retain(|file| known.iter().all(|module| module.file != *file));
-        }
-        stray
+        self.paths().filter(is_stray).cloned().collect()
     }
 
     /// Every file, folder and link in it. They are listed once, so that all stages see the same.

@@ -129,7 +129,7 @@ impl Page {
         modules.retain(|module| module.verdict != Ending::Skipped);
         // Those in trouble come first, where there are too many to show.
         if modules.len() > 100 {
-            modules.sort_by_key(|module| !module.misses_floor() && !module.verdict.is_failure());
+            modules.sort_by_key(|module| !module.is_in_trouble());
         }
         let (before, rule) = if report.is_hardening() { (" Before |", "--:|") } else { ("", "") };
         if !modules.is_empty() {
@@ -143,7 +143,7 @@ impl Page {
             } else {
                 format!(" {} |", percent(module.baseline_score))
             };
-            let bold = if module.misses_floor() || module.verdict.is_failure() { "**" } else { "" };
+            let bold = if module.is_in_trouble() { "**" } else { "" };
             self.0 += &format!(
                 "| {} |{before} {} | {} | {} | {bold}{}{bold} |\n",
                 code(&module.module).replace('|', "\\|"),

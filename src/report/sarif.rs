@@ -60,7 +60,7 @@ pub fn sarif(run: &Stored) -> String {
     );
     notes.extend(words::adversary(report).map(|words| ("note", words)));
     let has_verdicts = report.is_final() || report.modules.iter().any(|module| module.verdict.is_final());
-    let rules = RULES.into_iter().map(|(id, what, mend)| rule(id, what, mend)).chain([no_verdict_rule()]);
+    let rules = RULES.into_iter().map(|(id, what, mend)| rule(id, what, mend));
     log(run, rules.collect(), results, notes, has_verdicts)
 }
 
@@ -95,17 +95,12 @@ fn of_audit(run: &Stored, audit: &Audit) -> String {
         )
     });
     let results = audit.findings.iter().map(result).chain(unjudged).collect();
-    log(run, rules.chain([no_verdict_rule()]).collect(), results, gaps.collect(), has_verdicts)
+    log(run, rules.collect(), results, gaps.collect(), has_verdicts)
 }
 
 /// It stands in for the alerts that such a run closes.
 fn no_verdict(run: &Stored, file: &str, why: &str) -> Value {
     json!({"ruleId": NO_VERDICT, "level": "error", "message": message(why), "locations": location(run, file, json!({"startLine": 1}))})
-}
-
-fn no_verdict_rule() -> Value {
-    let mend = "Mend the cause, and run crucible again. Earlier alerts may have been closed, though nothing mended them.";
-    rule(NO_VERDICT, "A file or a check could not be judged", mend)
 }
 
 fn rule(id: &str, what: &str, mend: &str) -> Value {
@@ -120,11 +115,13 @@ fn fingerprints(key: &str, id: &str) -> Value {
 /// Each note has its level. GitHub drops the whole log of an execution that failed, so one fails only with no verdict at all.
 fn log(
     run: &Stored,
-    rules: Vec<Value>,
+    mut rules: Vec<Value>,
     mut results: Vec<Value>,
     mut notes: Vec<(&str, String)>,
     has_verdicts: bool,
 ) -> String {
+    let mend = "Mend the cause, and run crucible again. Earlier alerts may have been closed, though nothing mended them.";
+    rules.push(rule(NO_VERDICT, "A file or a check could not be judged", mend));
     notes.extend(
         (results.len() > MOST_RESULTS)
             .then(|| ("warning", format!("{} results are left out", results.len() - MOST_RESULTS))),

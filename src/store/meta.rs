@@ -155,6 +155,17 @@ pub struct Roles {
     pub concern: Option<String>,
 }
 
+impl Roles {
+    /// Those of the Tester, the Critic and the Adversary, each with its model.
+    pub fn providers(&self) -> [(Option<String>, Option<String>); 3] {
+        [
+            (self.tester_provider.clone(), self.tester_model.clone()),
+            (self.critic_provider.clone(), self.critic_model.clone()),
+            (self.adversary_provider.clone(), self.adversary_model.clone()),
+        ]
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Arm {

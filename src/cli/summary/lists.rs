@@ -75,7 +75,7 @@ pub(super) fn excluded(screen: &mut Screen, report: &Report) {
 
 pub(super) fn new_tests(screen: &mut Screen, report: &Report, most: usize) {
     let tests = Vec::from_iter(report.kept_tests().filter(|_| report.patch.is_some()));
-    for test in super::ranking::top(screen, "New tests", &tests, most) {
+    for test in screen.top("New tests", &tests, most) {
         screen.line(format!(
             "  {}: {}",
             test.name,

@@ -44,6 +44,16 @@ impl Screen {
             self.heading(format!("{title} ({length})"));
         }
     }
+
+    /// The same for a list that may be cut. Returns the entries to show.
+    fn top<'a, T>(&mut self, title: &str, all: &'a [T], most: usize) -> &'a [T] {
+        if all.len() <= most {
+            self.list_heading(title, all.len());
+            return all;
+        }
+        self.heading(format!("{title} ({most} of {})", all.len()));
+        &all[..most]
+    }
 }
 
 #[derive(Clone, Copy)]

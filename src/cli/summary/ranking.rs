@@ -27,7 +27,7 @@ pub(super) fn weakest_survivor(report: &Report) -> Option<&MutantReport> {
 
 pub(super) fn ranking(screen: &mut Screen, report: &Report) {
     let files = rank(report.ordinary(), |mutant| &mutant.file);
-    let files = top(screen, "Files with the most survivors, and their scores", &files, FILES);
+    let files = screen.top("Files with the most survivors, and their scores", &files, FILES);
     let width = files.iter().map(|file| file.open[0].file.chars().count()).max().unwrap_or(0);
     for file in files {
         screen.line(format!("  {:width$}  {:>6}  {}", file.open[0].file, file.score(), file.survivors()));
@@ -35,7 +35,7 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
 
     let digits = MutantId::digits_for(report.mutants.iter().map(|mutant| &mutant.id));
     let functions = rank(report.ordinary(), |mutant| (&mutant.file, &mutant.function));
-    for function in top(screen, "Functions with the most survivors", &functions, FUNCTIONS) {
+    for function in screen.top("Functions with the most survivors", &functions, FUNCTIONS) {
         let MutantReport { file, function: name, .. } = function.open[0];
         screen.line(format!("  {} in {file}: {}", one_line(name, 60), function.survivors()));
         let mut lines = rank(function.open.iter().copied(), |mutant| mutant.line);
@@ -55,16 +55,6 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
     troubles(screen, report);
 }
 
-/// Writes a heading that says how many are shown, and returns those.
-pub(super) fn top<'a, T>(screen: &mut Screen, title: &str, all: &'a [T], most: usize) -> &'a [T] {
-    match all.len() {
-        0 => {}
-        length if length > most => screen.heading(format!("{title} ({most} of {length})")),
-        length => screen.heading(format!("{title} ({length})")),
-    }
-    &all[..all.len().min(most)]
-}
-
 /// What the score leaves out, and what fails a ratchet.
 fn troubles(screen: &mut Screen, report: &Report) {
     let failed = report.modules.iter().filter(|module| module.verdict.is_failure());
@@ -81,7 +71,7 @@ fn troubles(screen: &mut Screen, report: &Report) {
         ("New survivors", new.iter().map(|mutant| format!("{}  [{}]", mutant.name, mutant.id)).collect()),
     ];
     for (title, entries) in &lists {
-        for entry in top(screen, title, entries, EXAMPLES) {
+        for entry in screen.top(title, entries, EXAMPLES) {
             screen.line(format!("  {}", one_line(entry, 200)));
         }
     }

@@ -11,7 +11,7 @@ use crate::project::{Access, ModuleFile};
 
 /// By name. The place's own file counts first, then the module, then the package's other files.
 pub fn of_project(module: &Module, place: &Place) -> BTreeMap<String, Piece> {
-    let mut files = [module.files.to_vec(), module.workspace.test_files_of(&module.package)].concat();
+    let mut files = module.workspace.all_files_of(&module.package);
     let rank = |file: &ModuleFile| {
         (
             module.workspace.relative(&file.file) != place.path,

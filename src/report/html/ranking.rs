@@ -17,7 +17,7 @@ pub fn files(report: &Report) -> Vec<ModuleReport> {
     let open: HashMap<_, _> = groups.iter().map(|file| (&file.open[0].file, file.open.len())).collect();
     let mut modules = report.each_module();
     modules.retain(|module| module.verdict != Ending::Skipped);
-    modules.sort_by_key(|module| Reverse((is_bad(module), open.get(&module.module))));
+    modules.sort_by_key(|module| Reverse((module.is_in_trouble(), open.get(&module.module))));
     modules
 }
 
@@ -49,13 +49,9 @@ pub fn of(report: &Report, number: impl Fn(&MutantReport) -> usize) -> Vec<Value
             "survivors": module.counts.survivors(),
             "standing": words::standing(module),
             "reason": module.reason.as_ref().filter(|_| module.verdict.is_failure()),
-            "is_bad": is_bad(module),
+            "is_bad": module.is_in_trouble(),
             "functions": functions.get(&module.module).map_or(&[][..], Vec::as_slice),
         })
     };
     files(report).iter().map(file).collect()
-}
-
-fn is_bad(module: &ModuleReport) -> bool {
-    module.misses_floor() || module.verdict.is_failure()
 }

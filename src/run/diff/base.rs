@@ -16,6 +16,14 @@ pub struct Edit {
     pub after: Option<Version>,
 }
 
+impl Edit {
+    /// Where the file is now, if it is new or has moved.
+    pub fn new_file(&self) -> Option<&PathBuf> {
+        let now = &self.after.as_ref()?.file;
+        self.before.as_ref().is_none_or(|old| old.file != *now).then_some(now)
+    }
+}
+
 pub struct Version {
     pub file: PathBuf,
     pub text: String,

@@ -14,7 +14,7 @@ use reached::Reached;
 pub use reached::follow_weakened_tests;
 
 use crate::error::{Usage, usage};
-use crate::mutate::{Module, Mutant};
+use crate::mutate::Module;
 use crate::project::{Workspace, is_rust};
 use crate::sys;
 
@@ -145,7 +145,7 @@ impl Changes {
         let last_lines: Vec<_> =
             scope.mutants.iter().map(|mutant| scope.source.line(mutant.span.end.saturating_sub(1))).collect();
         let mut last_lines = last_lines.into_iter();
-        scope.narrow(|mutant: &Mutant| {
+        scope.narrow(|mutant| {
             let last = last_lines.next().unwrap_or(0).max(mutant.line);
             changed.range(mutant.line..=last).next().is_some() || reached.is_some_and(|it| it.has(&mutant.id))
         });

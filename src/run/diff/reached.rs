@@ -11,7 +11,7 @@ use crate::error::Interrupted;
 use crate::judge::Reach;
 use crate::mutate::MutantId;
 use crate::project::source::items::File;
-use crate::project::{ModuleFile, Suite, Workspace, folder, is_rust};
+use crate::project::{Suite, Workspace, folder, is_rust};
 use crate::run::{Job, Plan, Request, Wanted};
 use crate::runner::{TargetId, TestId, Testbed};
 use crate::text;
@@ -75,12 +75,8 @@ pub fn follow_weakened_tests(job: &Job, workspace: &Workspace, request: &mut Req
         }
     };
     // A file that has moved has other ids now.
-    let new = edits.iter().filter_map(|edit| {
-        edit.after.as_ref().filter(|new| edit.before.as_ref().is_none_or(|old| old.file != new.file))
-    });
-    reached.extend(
-        new.filter(|new| files.contains(&new.file)).map(|new| (new.file.clone(), Reached::default())),
-    );
+    let new = edits.iter().filter_map(Edit::new_file).filter(|file| files.contains(file));
+    reached.extend(new.map(|file| (file.clone(), Reached::default())));
     if let Some(changes) = &mut request.changes {
         (changes.reached, changes.weakened_tests) = (reached, names);
     }
@@ -95,10 +91,7 @@ fn weakened_by(edits: &[Edit], workspace: &Workspace, suite: &Suite) -> Vec<(Opt
         is_rust(file).then(parse).flatten()
     };
     // A test that has moved to where cargo does not look is gone.
-    let is_in_use = |edit: &&Edit| match (&edit.before, &edit.after) {
-        (Some(old), Some(new)) if old.file == new.file => true,
-        (_, new) => new.as_ref().is_some_and(|new| is_compiled(workspace, &new.file)),
-    };
+    let is_in_use = |edit: &&Edit| edit.new_file().is_none_or(|file| is_compiled(workspace, file));
     let before = Vec::from_iter(edits.iter().flat_map(|edit| &edit.before).filter_map(parse));
     let after = Vec::from_iter(edits.iter().filter(is_in_use).flat_map(|edit| &edit.after).filter_map(parse));
     let with_package = |test: Weakened| {
@@ -109,10 +102,10 @@ fn weakened_by(edits: &[Edit], workspace: &Workspace, suite: &Suite) -> Vec<(Opt
         is_in_suite.then_some((package, test))
     };
     let unread = (edits.iter().flat_map(|edit| &edit.before))
-        .filter(|old| is_compiled(workspace, &old.file) && is_test_file(workspace, &old.file))
-        .map(|old| workspace.relative(&old.file))
-        .filter(|path| before.iter().all(|file| file.path() != path))
-        .map(|path| Weakened {
+        .map(|old| (&old.file, workspace.relative(&old.file)))
+        .filter(|(_, path)| before.iter().all(|file| file.path() != path))
+        .filter(|(file, _)| is_compiled(workspace, file) && is_test_file(workspace, file))
+        .map(|(_, path)| Weakened {
             path,
             name: "code that does not parse".to_owned(),
             tests: Tests::Mentioned([].into()),
@@ -121,12 +114,7 @@ fn weakened_by(edits: &[Edit], workspace: &Workspace, suite: &Suite) -> Vec<(Opt
 }
 
 fn is_compiled(workspace: &Workspace, file: &Path) -> bool {
-    is_rust(file)
-        && workspace.owner(file).is_some_and(|package| {
-            let is_it = |known: &ModuleFile| known.file == file;
-            workspace.files_of(package).iter().any(is_it)
-                || workspace.test_files_of(package).iter().any(is_it)
-        })
+    is_rust(file) && workspace.owner(file).is_some_and(|package| workspace.builds_from(package, file))
 }
 
 /// One that is gone goes by its name.

@@ -27,6 +27,11 @@ pub struct ModuleReport {
 }
 
 impl ModuleReport {
+    /// It misses its floor, or has no verdict.
+    pub fn is_in_trouble(&self) -> bool {
+        self.misses_floor() || self.verdict.is_failure()
+    }
+
     pub(super) fn of(report: &Report, run: Option<&RunFolder>) -> Self {
         let within = |part: &PathBuf| Some(part.strip_prefix(run?.path()).ok()?.to_owned());
         Self {

@@ -49,7 +49,7 @@ pub struct Function {
 impl Function {
     /// Those of the module's package, with its tests and their helpers.
     pub fn all_of(module: &Module) -> Vec<Self> {
-        let files = [module.files.to_vec(), module.workspace.test_files_of(&module.package)].concat();
+        let files = module.workspace.all_files_of(&module.package);
         let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
         for file in files.iter().filter(|file| seen.insert(&file.file)) {
             let Some(source) = place::read(module, &file.file) else { continue };
