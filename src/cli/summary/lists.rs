@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Screen;
 use crate::judge::Status;
 use crate::report::words::{self, remark};
-use crate::store::{BugCause, Outcome, Report, RoleName, SuspectedBug, TestReport};
+use crate::store::{BugCause, MutantReport, Outcome, Report, RoleName, SuspectedBug, TestReport};
 use crate::text::{count, one_line};
 
 pub(super) fn survivors(screen: &mut Screen, report: &Report) {
@@ -44,9 +44,17 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
             let tried = tried.unwrap_or_default();
             let resisted = if mutant.resisted.is_some() { ", the Critic could not kill it" } else { "" };
             screen.line(format!("  {}{unreached}{tried}{resisted}  [{}]", mutant.name, mutant.id));
-            remark(mutant).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
+            remark_on(screen, mutant);
         }
     }
+}
+
+/// A witness is code, which stands on lines of its own.
+fn remark_on(screen: &mut Screen, mutant: &MutantReport) {
+    let Some(remark) = remark(mutant) else { return };
+    let witness = mutant.witness.as_deref().filter(|input| remark.ends_with(input)).unwrap_or_default();
+    screen.line(format!("      {}", one_line(&remark[..remark.len() - witness.len()], 200)));
+    witness.lines().for_each(|line| screen.line(format!("        {line}")));
 }
 
 pub(super) fn defects(screen: &mut Screen, report: &Report) {
@@ -64,7 +72,7 @@ pub(super) fn defects(screen: &mut Screen, report: &Report) {
     screen.list_heading("The Adversary's defects that survive", alive.len());
     for defect in alive {
         screen.line(format!("  {}  [{}]", defect.name, defect.id));
-        remark(defect).iter().for_each(|remark| screen.line(format!("      {}", one_line(remark, 200))));
+        remark_on(screen, defect);
     }
 }
 

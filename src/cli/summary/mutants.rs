@@ -62,7 +62,7 @@ pub fn mutant(known: &Known, patch: Option<&str>) -> String {
     if mutant.status.is_survivor() {
         if !mutant.reached_by.is_empty() {
             let more = if mutant.reached_by.len() == crate::judge::NAMED_TESTS {
-                " (no more than these are recorded)"
+                " (the list stops at three; there may be more)"
             } else {
                 ""
             };
