@@ -254,13 +254,10 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         let has_resisted =
             report.mutants.iter().any(|mutant| mutant.is_open() && mutant.inputs_tried.is_some());
         let has_more_inputs = report.search.as_ref().is_some_and(|search| !search.is_exhausted);
-        let more = if has_resisted && has_more_inputs {
-            "raise --inputs for those with no difference so far, or "
-        } else {
-            ""
-        };
+        let more =
+            if has_resisted && has_more_inputs { "try more --inputs or another --seed, or " } else { "" };
         screen.line(format!(
-            "For what is left: {more}have a model write tests with --tester; `--tester manual` needs no key"
+            "For what is left: {more}have a model write tests. `--tester manual` saves prompts that you can paste into any model"
         ));
     } else if report.verdict == Ending::Budget && report.applied {
         screen.line("To go on: harden it again, with a new --budget");

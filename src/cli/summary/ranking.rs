@@ -39,7 +39,7 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
         let MutantReport { file, function: name, .. } = function.open[0];
         screen.line(format!("  {} in {file}: {}", one_line(name, 60), function.survivors()));
         let mut lines = rank(function.open.iter().copied(), |mutant| mutant.line);
-        lines.truncate(LINES_OF_A_FUNCTION);
+        let cut = lines.split_off(lines.len().min(LINES_OF_A_FUNCTION));
         lines.sort_by_key(|line| line.open[0].line);
         for line in lines {
             let (first, survivors) = (line.open[0], count(line.open.len(), "survivor"));
@@ -50,6 +50,10 @@ pub(super) fn ranking(screen: &mut Screen, report: &Report) {
                 if line.open.len() > 1 { "such as " } else { "" },
                 first.id.abbreviated(digits)
             ));
+        }
+        if !cut.is_empty() {
+            let more = cut.iter().map(|line| line.open.len()).sum::<usize>();
+            screen.line(format!("    and {more} more on {}", count(cut.len(), "other line")));
         }
     }
     troubles(screen, report);

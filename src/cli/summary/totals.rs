@@ -74,8 +74,8 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             .for_each(|lineage| screen.line(format!("  roles:  {}", lineage_in_words(*lineage))));
         if !report.confirmed.is_empty() {
             screen.line(format!(
-                "  proof:  each kill is a failed test run, and a sample of {} was repeated with plain `cargo test`",
-                report.confirmed.len()
+                "  proof:  a test failed for each kill; plain `cargo test` confirmed a sample of {}",
+                count(report.confirmed.len(), "kill")
             ));
         }
         let pinned = report
@@ -84,10 +84,12 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             .filter(|test| test.outcome == Outcome::Kept && test.oracle == Oracle::Pinned)
             .count();
         if pinned > 0 {
-            screen.line(format!(
-                "  check:  {} what the code does today, right or wrong; read them",
-                if pinned == 1 { "1 test expects".to_owned() } else { format!("{pinned} tests expect") }
-            ));
+            let (tests, them) = if pinned == 1 {
+                ("1 test expects".to_owned(), "it")
+            } else {
+                (format!("{pinned} tests expect"), "them")
+            };
+            screen.line(format!("  check:  {tests} what the code does today, right or wrong; read {them}"));
         }
     }
     let accepted = report.ordinary().filter(|it| it.status.is_survivor() && !it.is_open()).count();

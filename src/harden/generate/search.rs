@@ -214,6 +214,18 @@ impl TestSource for SearchSource<'_> {
             }
         }
         select(&mut state, &self.bench.settled);
+        explain_witnesses_left(&mut state);
         Ok(Played::Judged { state: Box::new(state), status: RoundStatus::Ok })
+    }
+}
+
+/// An input can tell a survivor from the original, and yet its test may not.
+fn explain_witnesses_left(state: &mut State) {
+    let survivors = state.survivor_ids();
+    let Some(Searched { witnesses, obstacles, .. }) = &mut state.searched else { return };
+    for id in survivors.into_iter().filter(|id| witnesses.contains_key(id)) {
+        obstacles.entry(id).or_insert_with(|| {
+            "its test of this input was thrown out, or missed the change, as `==` does where it ignores a field".to_owned()
+        });
     }
 }

@@ -113,7 +113,7 @@ impl Rounds<'_> {
                 Err(error) => (RoundStatus::Aborted, Some(Err(error))),
             };
             let line = receipt_line(settings, state, &client.calls(), role, round, status, before);
-            bench.progress.note(&news::of(&line, state, &bench.module().source.path));
+            bench.progress.note(&news::of(&line, state, &bench.settled, &bench.module().source.path));
             state.rounds.push(line);
             if let Some(stop) = stop {
                 state.save(settings, self.folder)?;

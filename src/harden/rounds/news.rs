@@ -1,17 +1,21 @@
 //! What the user is told after a round.
 
+use std::collections::BTreeSet;
+
 use crate::harden::State;
+use crate::mutate::MutantId;
 use crate::store::{RoleName, Round, RoundStatus};
 use crate::text;
 
-/// `state` is what the round has left.
-pub fn of(round: &Round, state: &State, module: &str) -> String {
+/// `state` is what the round has left. No test was sought for the `settled` survivors, so they count only if one killed them.
+pub fn of(round: &Round, state: &State, settled: &BTreeSet<MutantId>, module: &str) -> String {
     let writer = match round.role {
         RoleName::Search => "the search".to_owned(),
         RoleName::Tester => "the Tester".to_owned(),
         _ => format!("the Critic, in round {},", round.round),
     };
-    let survivors = text::count(round.survivors_before.len(), "survivor");
+    let sought = round.survivors_before.iter().filter(|id| !settled.contains(id) || round.kills.contains(id));
+    let survivors = text::count(sought.count(), "survivor");
     let mut words = format!("{module}: tests by {writer} kill {} of {survivors}", round.kills.len());
     if !state.defects.is_empty() {
         let alive = state.survivors().into_iter().filter(|index| *index >= state.first_defect()).count();

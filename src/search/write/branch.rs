@@ -3,6 +3,7 @@
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Lit, Pat};
 
+use super::spelling;
 use crate::project::source::{Source, last_name, span};
 use crate::text::{self, Span, snake_case};
 
@@ -11,9 +12,6 @@ const MAX_WORDS: usize = 6;
 /// These add nothing to what they are called on.
 const PLUMBING: &str =
     "as_ref as_str as_bytes as_mut as_slice as_deref iter clone unwrap borrow to_string copied next peek get";
-const SIGNS: &str = "!bang \"quote #hash $dollar %percent &ampersand 'apostrophe (open_paren )close_paren *star +plus ,comma \
-    -minus .dot /slash :colon ;semicolon <less_than =equals >greater_than ?question_mark @at_sign [open_bracket \\backslash \
-    ]close_bracket ^caret _underscore `backtick {open_brace |bar }close_brace ~tilde";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Branch {
@@ -214,12 +212,8 @@ fn spelled(literal: &Lit) -> Option<String> {
     };
     match text.as_str() {
         "" => Some("empty"),
-        " " => Some("space"),
-        "\n" => Some("newline"),
-        "\r" => Some("carriage_return"),
-        "\t" => Some("tab"),
         word if word.len() <= 16 && word.chars().all(|c| c.is_ascii_alphanumeric()) => Some(word),
-        sign if sign.len() == 1 => SIGNS.split(' ').find_map(|entry| entry.strip_prefix(sign)),
+        sign if sign.len() == 1 => sign.chars().next().and_then(spelling::sign),
         _ => None,
     }
     .map(str::to_lowercase)

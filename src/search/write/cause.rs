@@ -52,13 +52,8 @@ fn quoted<'a>(error: &Shown<'a>) -> Option<&'a str> {
 
 /// The last clause that has a few plain words, without what is quoted or in brackets.
 fn gist(message: &str) -> Option<String> {
-    let unquoted: String = message
-        .replace("\\\"", "`")
-        .replace("can't", "cannot")
-        .replace("n't", " not")
-        .split('`')
-        .step_by(2)
-        .collect();
+    let outside = |text: &str, quote: &str| text.split(quote).step_by(2).collect::<String>();
+    let unquoted = outside(&outside(message, "`"), "\\\"").replace("can't", "cannot").replace("n't", " not");
     let clauses = unquoted.split('(').next()?.rsplit([':', ';']);
     let words = |clause: &str| {
         let words = clause.split([',', '.']).next()?.split_whitespace();
@@ -83,6 +78,7 @@ mod tests {
             (&["Kind(NotFound)"], "fails_with_not_found"),
             (&["InvalidData", r#""Wrong file size (expected 1)""#], "reports_wrong_file_size"),
             (&[r#""the path doesn't have a name""#], "reports_path_does_not_have_name"),
+            (&[r#""cannot parse `a\"`: unterminated string""#], "reports_unterminated_string"),
             (&["InvalidData"], "fails_with_invalid_data"),
             (&[r#""cannot parse `a: b`: expected a string, found `1`""#], "reports_expected_string"),
             (&[r#"Err(Other("protocol error; bad frame: 7"))"#], "reports_bad_frame"),

@@ -1,7 +1,7 @@
 //! Writes the rows that come from templates. Those that differ only in literals share a test.
 
 use super::names::Names;
-use super::{PINNED, Writer, Written, cause, title};
+use super::{PINNED, Writer, Written, cause, spelling, title};
 use crate::search::api::ty::tuple;
 use crate::search::code::fill;
 use crate::search::hunt::row::{Claim, Row};
@@ -89,14 +89,16 @@ impl<'a> Grown<'a> {
         changed.dedup_by_key(|(name, _)| name);
         let input = match changed[..] {
             [(name, value)] if self.rows.len() == 1 && name.len() > 2 => {
-                title::scalar(value).map(|value| format!("for_{name}_{value}"))
+                spelling::scalar(value).map(|value| format!("for_{name}_{value}"))
             }
             _ => None,
         };
+        let values = self.rows.iter().map(|row| row.changed.iter().map(|(_, value)| value).collect());
+        let input = input.or_else(|| spelling::inputs(&Vec::from_iter(values)));
         let (function, failure) = subject(&self.origins, writer);
         let function = function.unwrap_or_else(|| self.template.name.clone());
         let mut cases = failure.into_iter().chain(writer.branch_of(&self.origins)).chain(input);
-        let case = cases.next().unwrap_or_else(|| "in_edge_cases".to_owned());
+        let case = cases.next().unwrap_or_else(|| title::UNNAMED.to_owned());
         (title::joined(&[&function, &case]), cases.next())
     }
 

@@ -5,6 +5,7 @@ mod cause;
 mod grown;
 mod names;
 mod script;
+mod spelling;
 mod title;
 
 use std::collections::BTreeSet;
@@ -26,7 +27,7 @@ use super::plan::Plan;
 use super::plan::view::{Check, TAKE, View};
 use crate::mutate::{Module, Mutant};
 
-const PINNED: &str = "// Pins current behaviour: the expected values below were recorded from the code.";
+const PINNED: &str = "// Pins current behaviour: the tests from here on expect what the code gave.";
 /// Fewer rows than this read better as plain assertions.
 const MIN_TABLE: usize = 3;
 /// A function with more rows than this gets a test only for each case that has several.
@@ -106,8 +107,11 @@ impl Writer<'_> {
         all.iter().max_by_key(|(_, branch)| shared(branch)).cloned()
     }
 
+    /// Only rows with different results can show that a condition is checked.
     fn branch_of(&self, rows: &[&Row]) -> Option<String> {
+        let has_one_result = rows.iter().all(|row| row.text() == rows[0].text());
         Branch::words(&Vec::from_iter(rows.iter().map(|row| self.mutant_of(row)?.1)))
+            .filter(|words| !(has_one_result && words.starts_with("checks_")))
     }
 
     /// The rows of each test. Among few rows of a function each case gets its own, and among many only a common one.

@@ -1,6 +1,7 @@
 //! Names a test for its function, its condition and its outcome.
 
 use super::cause;
+use super::spelling::{self, scalar, spelled};
 use crate::search::api::calls::{Call, Param};
 use crate::search::api::ty::Ty;
 use crate::search::hunt::row::Row;
@@ -9,9 +10,9 @@ use crate::search::plan::view::{Check, Gate, View};
 use crate::search::plan::{Maker, Plan, Role};
 use crate::text::snake_case;
 
-/// A longer value is described, and not spelled out.
-const MAX_SPELLED: usize = 12;
 const MAX_NAME: usize = 70;
+/// Where neither the input nor the outcome fits a name.
+pub const UNNAMED: &str = "gives_the_recorded_result";
 
 /// `money_parse`, `cache_get`, `jaro`.
 pub fn subject(row_probe: usize, plan: &Plan) -> String {
@@ -102,6 +103,13 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
     };
     let mut inputs = inputs.unwrap_or_default();
     inputs.dedup();
+    if let [only] = &inputs[..]
+        && let Some(value) = only.strip_prefix("for_").filter(|value| outcome == format!("is_{value}"))
+    {
+        return joined(&[&subject, "gives_back", value]);
+    }
+    let listed =
+        spelling::inputs(&Vec::from_iter(rows.iter().map(|row| row.sample.case.args.iter().collect())));
     let case = match (&inputs[..], branch) {
         ([only], _) => only.clone(),
         (_, Some(branch)) if branch.starts_with("checks_") => return joined(&[&subject, branch]),
@@ -117,8 +125,9 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         _ if matches!(topic, Topic::Error(_) | Topic::Nothing) => {
             format!("for_{}_input", if holds_text(&case.args) { "malformed" } else { "invalid" })
         }
+        _ if let Some(listed) = listed => listed,
         // A test cannot have the name of a function that it calls.
-        _ if rows.len() > 1 || (outcome.is_empty() && subject == call.name) => "in_edge_cases".to_owned(),
+        _ if outcome.is_empty() => UNNAMED.to_owned(),
         _ => String::new(),
     };
     let whole = joined(&[&subject, &outcome, &case]);
@@ -160,7 +169,8 @@ fn condition(args: &[Value], call: &Call, plan: &Plan) -> Option<String> {
         && let Maker { role: Role::Step, call: step, .. } = &plan.makers[*maker]
         && !step.name.is_empty()
     {
-        return Some(format!("after_{}", step.name));
+        let is_again = step.name == call.name;
+        return Some(if is_again { "when_called_again".to_owned() } else { format!("after_{}", step.name) });
     }
     if let Some(variant) = args.first().filter(|_| has_receiver).and_then(|receiver| variant(receiver, plan))
     {
@@ -205,53 +215,8 @@ fn described(value: &Value, plan: &Plan) -> Option<String> {
     }
 }
 
-pub fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::Bool(value) => Some(value.to_string()),
-        Value::Int(value) => spelled(&value.to_string()),
-        Value::Char(value) => spelled(&value.to_string()),
-        Value::Text(text) => spelled(&format!("{text:?}")),
-        Value::Bytes(bytes) if bytes.is_empty() => Some("empty".to_owned()),
-        Value::List(items) if items.is_empty() => Some("empty".to_owned()),
-        _ => None,
-    }
-}
-
-/// A `Debug` text as part of a name, where that loses nothing.
-fn spelled(text: &str) -> Option<String> {
-    let bare = text
-        .strip_prefix("Some(")
-        .or(text.strip_prefix("Ok("))
-        .and_then(|it| it.strip_suffix(')'))
-        .unwrap_or(text);
-    let is_number = bare.parse::<i128>().is_ok();
-    let word = bare.trim_matches('"').trim_start_matches(|c| is_number && c == '-');
-    match bare {
-        "\"\"" | "[]" => Some("empty".to_owned()),
-        _ if word.is_empty()
-            || word.len() > MAX_SPELLED
-            || !word.chars().all(|c| c.is_ascii_alphanumeric()) =>
-        {
-            None
-        }
-        _ => Some(format!("{}{}", if bare.starts_with('-') { "minus_" } else { "" }, snake_case(word))),
-    }
-}
-
 fn holds_text(values: &[Value]) -> bool {
     values
         .iter()
         .any(|value| matches!(value, Value::Text(_) | Value::Bytes(_)) || holds_text(value.children()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_value_that_fits_a_name_is_spelled_out() {
-        let words = ["-3", "Some(50)", "\"\"", "TooLong", "\"a b\"", "1.5"]
-            .map(|text| spelled(text).unwrap_or_default());
-        assert_eq!(words, ["minus_3", "50", "empty", "too_long", "", ""]);
-    }
 }

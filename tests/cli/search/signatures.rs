@@ -413,7 +413,7 @@ fn more_inputs_are_advised_only_where_there_are_more() {
             .run("harden --module fees --inputs 3000")
             .exits(0)
             .screen()
-            .contains("raise --inputs")
+            .contains("try more --inputs")
     };
     let least = |ty| format!("pub fn least(a: {ty}, b: {ty}) -> {ty} {{ if a < b {{ a }} else {{ b }} }}");
     assert_eq!([advises(&least("bool")), advises(&least("u64"))], [false, true]);
