@@ -81,9 +81,13 @@ pub fn printable_json(value: &impl serde::Serialize) -> String {
     splice(&json, escapes.map(|(at, c)| (at..at + c.len_utf8(), format!("\\u{:04x}", c as u32)))) + "\n"
 }
 
-/// Rounded down, so that 100% means all.
 pub fn percent(score: Option<f64>) -> String {
-    score.map_or("none".to_owned(), |score| format!("{:.1}%", (score * 10.0 + 1e-9).floor() / 10.0))
+    score.map_or("none".to_owned(), |score| format!("{:.1}%", to_tenths(score)))
+}
+
+/// Rounds a percentage down, so that 100% means all.
+pub fn to_tenths(percent: f64) -> f64 {
+    (percent * 10.0 + 1e-9).floor() / 10.0
 }
 
 /// A run of backticks that is longer than any in the text.

@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal};
+use serde::{Deserialize, Serialize};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 
+#[derive(Serialize, Deserialize)]
 pub struct Measured {
     pub time: Duration,
     /// None if it was ended at the limit.

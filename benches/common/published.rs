@@ -4,25 +4,19 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use cargo_metadata::Metadata;
 
 use super::Bench;
 use super::measure::succeed;
 
 /// Writes the release's files into `copy`, over any that are there.
 pub fn unpack(bench: &Bench, name: &str, version: &str, copy: &Path) -> Result<()> {
-    let user = bench.folder.join("fetch");
-    fs::create_dir_all(user.join("src"))?;
-    fs::write(user.join("src/lib.rs"), "")?;
-    let manifest =
-        format!("[package]\nname = \"fetch\"\nedition = \"2021\"\n[dependencies]\n{name} = \"={version}\"");
-    fs::write(user.join("Cargo.toml"), manifest)?;
-    let metadata: Metadata = serde_json::from_str(
-        &succeed(bench.command("cargo", &user).args(["metadata", "--format-version=1"]))?.stdout,
-    )?;
-    let package =
-        metadata.packages.iter().find(|package| package.name == name).context("cargo did not fetch it")?;
-    let published = package.manifest_path.parent().context("a manifest with no folder")?;
+    // Unlike a dependency on it, this also unpacks a crate that is only a program.
+    succeed(bench.command("cargo", &bench.folder).args(["info", &format!("{name}@{version}")]))?;
+    let config = cargo_config2::Config::load_with_cwd(&bench.folder)?;
+    let home = config.cargo_home().context("cargo has no home folder")?;
+    let registries = fs::read_dir(home.join("registry/src"))?.flatten();
+    let mut folders = registries.map(|registry| registry.path().join(format!("{name}-{version}")));
+    let published = &folders.find(|folder| folder.exists()).context("cargo did not fetch it")?;
     for entry in walkdir::WalkDir::new(published) {
         let entry = entry?;
         let to = copy.join(entry.path().strip_prefix(published)?);

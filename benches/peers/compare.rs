@@ -25,9 +25,9 @@ pub fn table(bench: &Bench, peer: Peer, subjects: &[&Subject]) -> Result<()> {
     let (mut ratios, mut notes) = (Vec::new(), Vec::new());
     for subject in subjects {
         let dir = subject.unpack(bench)?;
-        let (floor, theirs) = (subject.floor(bench, &dir)?, peer.run(bench, &dir, subject.module)?);
+        let (floor, theirs) = (subject.floor(bench, &dir)?, peer.last_or_new_run(bench, subject, &dir)?);
         let score = |list: &Path| {
-            succeed(bench.crucible(&dir, "score", subject.module).args(["--fresh", "--mutants"]).arg(list))
+            succeed(bench.crucible(&dir, "score", &[]).args(["--fresh", "--mutants"]).arg(list))
         };
         succeed(bench.command(env!("CARGO_BIN_EXE_crucible"), &dir).args(["clean", "--all"]))?;
         let first = score(&theirs.list)?;
@@ -58,10 +58,13 @@ pub fn table(bench: &Bench, peer: Peer, subjects: &[&Subject]) -> Result<()> {
         let (seconds, floor) =
             (theirs.measured.time.as_secs_f64(), format!("{:.1}×", ours.time.div_duration_f64(least)));
         let Some(their_verdicts) = &theirs.verdicts else {
+            // As if it had judged its whole list just then.
+            let least = seconds / judged.len() as f64 / each;
             println!(
-                "| {} | did not finish | {seconds:.0} | | {} | {our_cells} | | {floor} | |",
+                "| {} | did not finish | {seconds:.0} | | {} | {our_cells} | over {least:.1} | {floor} | |",
                 subject.name, theirs.measured.all_mb
             );
+            ratios.push(least);
             continue;
         };
         let their_count = their_verdicts
@@ -113,7 +116,7 @@ fn differences(
     let list = bench.folder.join("differences.json");
     std::fs::write(&list, only(&theirs.list, |id| differs(id) || Some(id) == first_detected(ours))?)?;
     let rebuilt = verdicts(&succeed(
-        bench.crucible(dir, "score", subject.module).args(["--engine", "rebuild", "--mutants"]).arg(list),
+        bench.crucible(dir, "score", &[]).args(["--engine", "rebuild", "--mutants"]).arg(list),
     )?)?;
     let note = |(id, (reference, name)): (&String, &(Verdict, String))| {
         let side = if *reference == ours[id].0 { "for us" } else { "**against us**" };

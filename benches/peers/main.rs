@@ -1,12 +1,13 @@
 //! crucible beside cargo-mutants and cargo-gamma, each on its own mutants. Prints Markdown.
 //!
-//! `cargo bench --bench peers [-- PART...]`, where a part is `large`, `small`, `whole`, `round`, `scale`, `modules`, `rerun` or a crate's name.
+//! `cargo bench --bench peers [-- WORD...]`. The words choose parts (`applications`, `libraries`, `whole`, `daily`, `round`,
+//! `scale`, `modules`), and narrow them to crates or to a peer (`cargo-gamma`). With `--keep`, a peer's last run is used again.
 
 #[path = "../common/mod.rs"]
 mod common;
 mod compare;
+mod daily;
 mod peer;
-mod rerun;
 mod round;
 mod scale;
 mod subject;
@@ -18,49 +19,49 @@ use anyhow::Result;
 
 use common::Bench;
 use peer::Peer;
-use subject::{LARGE, SMALL, Subject, WHOLE};
+use subject::{APPLICATIONS, LIBRARIES, Subject, WHOLE};
 
 impl Bench {
-    /// With no module, on the whole crate.
-    pub fn crucible(&self, dir: &std::path::Path, subcommand: &str, module: Option<&str>) -> Command {
+    /// With no modules, on the whole crate.
+    pub fn crucible(&self, dir: &std::path::Path, subcommand: &str, modules: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_crucible"), dir);
         command.args([subcommand, "--json", "--no-doctests", "-j", &self.jobs.to_string()]);
-        command.args(module.map(|module| format!("--module={module}")));
+        command.args(modules.iter().map(|module| format!("--module={module}")));
         command
     }
 }
 
+const PARTS: [&str; 7] = ["applications", "libraries", "whole", "daily", "round", "scale", "modules"];
+
+/// Those of `all` that the command line names, or all if it names none of them.
+fn chosen<T>(all: &[T], name: impl Fn(&T) -> &str) -> Vec<&T> {
+    let named = Vec::from_iter(all.iter().filter(|one| std::env::args().any(|word| word == name(one))));
+    if named.is_empty() { all.iter().collect() } else { named }
+}
+
 fn main() -> Result<()> {
-    let parts: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let wanted = |part: &str| parts.is_empty() || parts.iter().any(|named| named == part);
     let folder = std::env::var_os("CRUCIBLE_BENCH_DIR")
         .map_or(std::env::temp_dir().join("crucible-bench"), PathBuf::from);
     std::fs::create_dir_all(&folder)?;
     let bench = Bench { folder, jobs: std::thread::available_parallelism()?.get() };
     println!("{} jobs, no doctests.", bench.jobs);
 
-    for (part, subjects, peers) in [
-        ("large", &LARGE[..], &[Peer::Mutants, Peer::Gamma][..]),
-        ("small", &SMALL[..], &[Peer::Gamma][..]),
-        ("whole", &WHOLE[..], &[Peer::Gamma][..]),
-    ] {
-        let chosen: Vec<&Subject> =
-            subjects.iter().filter(|subject| wanted(part) || wanted(subject.name)).collect();
-        for peer in peers.iter().filter(|_| !chosen.is_empty()) {
-            compare::table(&bench, *peer, &chosen)?;
-        }
-    }
-    if wanted("round") {
-        round::table(&bench)?;
-    }
-    if wanted("scale") {
-        scale::table(&bench)?;
-    }
-    if wanted("modules") {
-        scale::modules(&bench)?;
-    }
-    if wanted("rerun") {
-        rerun::table(&bench)?;
+    let subjects = |all| chosen(all, |subject: &Subject| subject.name);
+    let beside = |peers: &[Peer], all| {
+        let peers = chosen(peers, |peer| peer.name_and_version().0);
+        peers.into_iter().try_for_each(|peer| compare::table(&bench, *peer, &subjects(all)))
+    };
+    for part in chosen(&PARTS, |part| part) {
+        println!("\n# {part}");
+        match *part {
+            "applications" => beside(&[Peer::Gamma, Peer::Mutants], &APPLICATIONS),
+            "libraries" => beside(&[Peer::Gamma, Peer::Mutants], &LIBRARIES),
+            "whole" => beside(&[Peer::Gamma], &WHOLE),
+            "daily" => daily::table(&bench, &subjects(&APPLICATIONS)),
+            "round" => round::table(&bench),
+            "scale" => scale::table(&bench),
+            _ => scale::modules(&bench),
+        }?;
     }
     Ok(())
 }

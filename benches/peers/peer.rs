@@ -7,12 +7,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::common::Bench;
 use crate::common::measure::{Measured, measure, succeed};
+use crate::subject::Subject;
 
-const LIMIT: Duration = Duration::from_secs(400);
+const LIMIT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Peer {
@@ -21,7 +23,7 @@ pub enum Peer {
 }
 
 /// What all three tools can tell apart.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Verdict {
     Detected,
     Missed,
@@ -29,6 +31,7 @@ pub enum Verdict {
     NotJudged,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Run {
     pub measured: Measured,
     /// Its mutants, for `--mutants`.
@@ -66,11 +69,25 @@ impl Peer {
         command
     }
 
-    pub fn run(self, bench: &Bench, dir: &Path, module: Option<&str>) -> Result<Run> {
-        let file = module.map(|module| format!("--file={module}"));
-        let (out, jobs) = (bench.folder.join("out"), bench.jobs.to_string());
+    /// Under `--keep`, the last run where there is one. That spares most of the time while crucible is being tuned.
+    pub fn last_or_new_run(self, bench: &Bench, subject: &Subject, dir: &Path) -> Result<Run> {
+        let scope = if subject.modules.is_empty() { "whole" } else { "modules" };
+        let out = bench.folder.join(format!("out/{}/{}-{scope}", self.name_and_version().0, subject.name));
+        let saved = out.join("run.json");
+        if std::env::args().any(|arg| arg == "--keep") && saved.exists() {
+            return Ok(serde_json::from_slice(&fs::read(saved)?)?);
+        }
         let _ = fs::remove_dir_all(&out);
         fs::create_dir_all(&out)?;
+        let run = self.run(bench, dir, subject.modules, &out)?;
+        let _ = fs::remove_dir_all(out.join("cache"));
+        fs::write(saved, serde_json::to_vec(&run)?)?;
+        Ok(run)
+    }
+
+    fn run(self, bench: &Bench, dir: &Path, modules: &[&str], out: &Path) -> Result<Run> {
+        let file = Vec::from_iter(modules.iter().map(|module| format!("--file={module}")));
+        let jobs = bench.jobs.to_string();
         let (list, command) = (out.join("list.json"), || self.command(bench, dir));
         match self {
             Peer::Mutants => {
@@ -79,7 +96,7 @@ impl Peer {
                 // With the build folder, its copies have their dependencies built.
                 run.args(&file)
                     .args(["--jobs", &jobs, "--copy-target=true", "--output"])
-                    .arg(&out)
+                    .arg(out)
                     .args(["--", "--tests"]);
                 let measured = measure(&mut run, LIMIT)?;
                 let verdicts = matches!(measured.code, Some(0 | 2 | 3))

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use crate::common::Bench;
 use crate::common::measure::succeed;
-use crate::subject::LARGE;
+use crate::subject::LIBRARIES;
 
 /// For a subject, a check that holds and reaches survivors. `N` makes each round's a new test.
 const CHECKS: [(&str, &str); 6] = [
@@ -32,16 +32,16 @@ const ROUNDS: usize = 4;
 
 pub fn table(bench: &Bench) -> Result<()> {
     println!(
-        "\n## A Critic round\n\n| Crate | Incremental build, s | Round, s | Of that, tests running | The rest, in builds |\n|---|---|---|---|---|"
+        "\n| Crate | Incremental build, s | Round, s | Of that, tests running | The rest, in builds |\n|---|---|---|---|---|"
     );
-    for (subject, (name, check)) in LARGE.iter().zip(CHECKS) {
+    for (subject, (name, check)) in LIBRARIES.iter().zip(CHECKS) {
         let (dir, runs) = (subject.unpack(bench)?, tempfile::tempdir()?);
         let build = subject.floor(bench, &dir)?.rebuild;
         let model = format!(
             "n=$(($(cat {:?}/*/receipt.jsonl | wc -l) + 1)); sed s/N\\\\b/$n/g <<'END'\n#[test]\nfn probe() {{ {check}; }}\nEND",
             runs.path()
         );
-        let mut harden = bench.crucible(&dir, "harden", subject.module);
+        let mut harden = bench.crucible(&dir, "harden", subject.modules);
         harden.args([
             "--verbose",
             "--no-witnesses",

@@ -7,38 +7,43 @@ use anyhow::Result;
 use crate::common::Bench;
 use crate::common::measure::succeed;
 
+/// Of each generated module. A function yields 28 mutants.
+const FUNCTIONS: usize = 9;
+const TESTS: usize = 10;
+
+/// A crate of a usual size, and one with ten times its modules, mutants and tests.
 pub fn table(bench: &Bench) -> Result<()> {
-    println!("\n## Scale\n\n| Mutants | Tests | Seconds | MB (own) |\n|---|---|---|---|");
-    for (functions, tests) in [(50, 100), (500, 100), (50, 1000)] {
-        let dir = new_crate(bench, &module(functions, tests))?;
-        let done = succeed(&mut bench.crucible(dir.path(), "score", None))?;
-        let mutants = serde_json::from_str::<serde_json::Value>(&done.stdout)?["mutants"]
-            .as_array()
-            .map_or(0, Vec::len);
-        println!(
-            "| {mutants} | {tests} | {:.1} | {} ({}) |",
-            done.time.as_secs_f64(),
-            done.all_mb,
-            done.own_mb
-        );
+    println!("\n| Modules | Mutants | Tests | Seconds | MB (own) |\n|---|---|---|---|---|");
+    for modules in [20, 200] {
+        let dir = crate_of_modules(bench, modules, |_| module(FUNCTIONS, TESTS))?;
+        let done = succeed(&mut bench.crucible(dir.path(), "score", &[]))?;
+        let report: serde_json::Value = serde_json::from_str(&done.stdout)?;
+        let mutants = report["mutants"].as_array().map_or(0, Vec::len);
+        let (tests, seconds) = (modules * TESTS, done.time.as_secs_f64());
+        println!("| {modules} | {mutants} | {tests} | {seconds:.1} | {} ({}) |", done.all_mb, done.own_mb);
     }
     Ok(())
 }
 
 /// The same 300 functions, each with a test: in one file, and in a file each.
 pub fn modules(bench: &Bench) -> Result<()> {
-    println!("\n## Modules\n\n| Files | Seconds |\n|---|---|");
+    println!("\n| Files | Seconds |\n|---|---|");
     let code = |n| format!("{}#[test] fn t{n}() {{ assert_eq!(f{n}(1), 1); }}\n", function(n));
     let one = new_crate(bench, &String::from_iter((0..300).map(code)))?;
-    let many = new_crate(bench, &String::from_iter((0..300).map(|n| format!("pub mod m{n};\n"))))?;
-    (0..300).try_for_each(|n| fs::write(many.path().join(format!("src/m{n}.rs")), code(n)))?;
+    let many = crate_of_modules(bench, 300, code)?;
     for (files, dir) in [(1, one), (300, many)] {
         println!(
             "| {files} | {:.1} |",
-            succeed(&mut bench.crucible(dir.path(), "score", None))?.time.as_secs_f64()
+            succeed(&mut bench.crucible(dir.path(), "score", &[]))?.time.as_secs_f64()
         );
     }
     Ok(())
+}
+
+fn crate_of_modules(bench: &Bench, count: usize, code: impl Fn(usize) -> String) -> Result<tempfile::TempDir> {
+    let dir = new_crate(bench, &String::from_iter((0..count).map(|n| format!("pub mod m{n};\n"))))?;
+    (0..count).try_for_each(|n| fs::write(dir.path().join(format!("src/m{n}.rs")), code(n)))?;
+    Ok(dir)
 }
 
 fn new_crate(bench: &Bench, lib: &str) -> Result<tempfile::TempDir> {

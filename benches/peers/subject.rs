@@ -13,40 +13,47 @@ use crate::common::{Bench, published};
 pub struct Subject {
     pub name: &'static str,
     version: &'static str,
-    /// None for the whole crate.
-    pub module: Option<&'static str>,
+    /// None of them means the whole crate.
+    pub modules: &'static [&'static str],
 }
 
-const fn subject(name: &'static str, version: &'static str, module: &'static str) -> Subject {
-    Subject { name, version, module: Some(module) }
+const fn subject(name: &'static str, version: &'static str, modules: &'static [&'static str]) -> Subject {
+    Subject { name, version, modules }
 }
 
-pub const fn whole(name: &'static str, version: &'static str) -> Subject {
-    Subject { name, version, module: None }
-}
-
-pub const LARGE: [Subject; 6] = [
-    subject("humantime", "2.4.0", "src/duration.rs"),
-    subject("semver", "1.0.28", "src/eval.rs"),
-    subject("shlex", "2.0.1", "src/bytes.rs"),
-    subject("httpdate", "1.0.4", "src/date.rs"),
-    subject("strsim", "0.11.1", "src/lib.rs"),
-    subject("lru", "0.19.2", "src/lib.rs"),
+/// Services, command-line tools and libraries over other crates' types.
+pub const APPLICATIONS: [Subject; 8] = [
+    subject("mini-redis", "0.4.1", &["src/frame.rs", "src/db.rs", "src/connection.rs"]),
+    subject(
+        "hyperfine",
+        "1.20.0",
+        &["src/export/csv.rs", "src/parameter/range_step.rs", "src/outlier_detection.rs"],
+    ),
+    subject("tokio-retry", "0.3.2", &["src/lib.rs"]),
+    subject("rolling-file", "0.2.0", &["src/lib.rs"]),
+    subject("ar", "0.9.0", &["src/lib.rs"]),
+    subject("json-patch", "6.0.0", &["src/lib.rs"]),
+    subject("choose", "1.3.7", &["src/choice/mod.rs"]),
+    subject("cargo-platform", "0.3.3", &["src/cfg.rs"]),
 ];
 
-pub const SMALL: [Subject; 3] = [
-    subject("version-compare", "0.2.2", "src/version.rs"),
-    subject("heck", "0.5.0", "src/lib.rs"),
-    subject("colorsys", "0.7.3", "src/hsl/mod.rs"),
+/// Small libraries with no I/O.
+pub const LIBRARIES: [Subject; 6] = [
+    subject("humantime", "2.4.0", &["src/duration.rs"]),
+    subject("semver", "1.0.28", &["src/eval.rs"]),
+    subject("shlex", "2.0.1", &["src/bytes.rs"]),
+    subject("httpdate", "1.0.4", &["src/date.rs"]),
+    subject("strsim", "0.11.1", &["src/lib.rs"]),
+    subject("lru", "0.19.2", &["src/lib.rs"]),
 ];
 
 pub const WHOLE: [Subject; 6] = [
-    whole("version-compare", "0.2.2"),
-    whole("heck", "0.5.0"),
-    whole("colorsys", "0.7.3"),
-    whole("semver", "1.0.28"),
-    whole("httpdate", "1.0.4"),
-    whole("cargo-platform", "0.3.3"),
+    subject("version-compare", "0.2.2", &[]),
+    subject("heck", "0.5.0", &[]),
+    subject("colorsys", "0.7.3", &[]),
+    subject("semver", "1.0.28", &[]),
+    subject("httpdate", "1.0.4", &[]),
+    subject("cargo-platform", "0.3.3", &[]),
 ];
 
 /// What no tool can do without.
@@ -62,13 +69,15 @@ impl Subject {
     pub fn unpack(&self, bench: &Bench) -> Result<PathBuf> {
         let copy = bench.folder.join(self.name);
         published::unpack(bench, self.name, self.version, &copy)?;
+        // cargo-gamma reads the metadata of every platform's dependencies offline.
+        succeed(bench.command("cargo", &copy).arg("fetch"))?;
         succeed(bench.command("cargo", &copy).args(["test", "--tests"]))?;
         Ok(copy)
     }
 
     /// The rebuild is an incremental one, after a line has been added above the module's functions.
     pub fn floor(&self, bench: &Bench, dir: &Path) -> Result<Floor> {
-        let (file, build) = (dir.join(self.module.unwrap_or("src/lib.rs")), || {
+        let (file, build) = (dir.join(self.modules.first().unwrap_or(&"src/lib.rs")), || {
             succeed(bench.command("cargo", dir).args([
                 "test",
                 "--tests",

@@ -10,7 +10,6 @@
 
 mod adversary;
 #[path = "../common/mod.rs"]
-#[expect(dead_code, reason = "memory is not reported here")]
 mod common;
 mod harden;
 mod package;

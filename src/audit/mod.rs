@@ -30,11 +30,12 @@ use crate::store::{Audit, Ending, Finding, Gate, GateReport, GateStatus, Report,
 use crate::text::{self, is_one_of};
 
 pub struct Request<'a> {
-    /// None stands for all.
+    /// Empty means all gates.
     pub gates: &'a [Gate],
     pub base: Option<&'a str>,
     /// In the place of the critical ones.
     pub modules: &'a [String],
+    pub exclude: &'a [String],
     pub suite: Suite,
     pub policy: Policy<'a>,
     pub accepted: Accepted,

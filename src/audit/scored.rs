@@ -51,7 +51,12 @@ impl Scored {
         }
 
         let mut censuses = Vec::new();
-        let wanted = run::Request { modules, suite: request.suite.clone(), ..run::Request::default() };
+        let wanted = run::Request {
+            modules,
+            exclude: request.exclude.to_vec(),
+            suite: request.suite.clone(),
+            ..run::Request::default()
+        };
         let report = Plan::new(Rc::clone(workspace), &wanted).and_then(|plan| {
             let gates = Gates { by_audit: true, ..Gates::default() };
             let options = Options { wants_tallies: needs_census, ..job.options(Engine::Auto, false) };

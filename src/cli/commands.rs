@@ -81,6 +81,7 @@ impl Session<'_> {
                     gates: gate,
                     base: base.as_deref(),
                     modules: &scope.module,
+                    exclude: &scope.exclude,
                     suite: suite.clone(),
                     policy: audit::Policy { packages: &suite.packages, ..config.policy() },
                     accepted: config.accepted(),
@@ -246,6 +247,11 @@ impl Session<'_> {
         let (workspace, config) = load(&args.scope)?;
         let report =
             text::read_as_saved(&args.report).map_err(|error| Usage(format!("--report: {error:#}")))?;
+        if args.scope.workspace || !args.scope.exclude.is_empty() {
+            usage!(
+                "`repro` takes one module, so --workspace and --exclude do not apply; name it with --module"
+            );
+        }
         let no_adversary = AdversaryArgs { adversary: Some(Kind::None), ..AdversaryArgs::default() };
         let models = with_models((&args.models, &no_adversary), [0, 1], false, &config, &workspace.root)?;
         if models.tester.role.provider == Kind::Search {

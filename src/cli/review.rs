@@ -32,7 +32,7 @@ pub fn review(job: &Job, folder: &RunFolder, anew: bool, sandbox: SandboxOptions
         usage!("a run of `repro` has nothing to choose from; `crucible apply` adds its tests");
     }
     let mut review = if anew { Review::default() } else { Review::read(folder)? };
-    let tests: Vec<_> = report.kept_tests().filter(|_| report.patch.is_some()).collect();
+    let tests: Vec<_> = report.tests_in_patch().filter(|_| report.patch.is_some()).collect();
     let is_any_new = ask_all(&report, &tests, &mut review, folder)?;
 
     let wrong_bugs = report.suspected_bugs.iter().filter(|bug| review.of_bug(bug) == Some(Decision::Wrong));

@@ -14,7 +14,7 @@ use crate::llm::{self, Call, Calls};
 use crate::mutate::MutantId;
 use crate::store::{
     self, AdversaryReport, Ending, MutantReport, Outcome, Report, RunFolder, SuspectedBug, TestReport,
-    Waiting,
+    Undriven, Waiting,
 };
 
 /// How the work on a module ended.
@@ -94,7 +94,9 @@ pub fn of_rounds(
         }),
         ..scored
     };
-    with_new_tests(before, run, place, state, conclusion)
+    let mut report = with_new_tests(before, run, place, state, conclusion);
+    report.search.iter_mut().for_each(|search| search.undriven.extend(Undriven::among(&report.mutants)));
+    report
 }
 
 /// `before` is the module's result with no new test.

@@ -121,6 +121,12 @@ impl State {
         folder.write_text("discarded.txt", &self.discarded())
     }
 
+    /// The mutants under which a kept test does not end.
+    pub fn timed_out(&self) -> impl Iterator<Item = usize> {
+        let times_out = |id| self.kept_records().any(|test| test.detects.get(id) == Some(&Status::Timeout));
+        (0..self.ids.len()).filter(move |index| times_out(&self.ids[*index]))
+    }
+
     pub fn kept_records(&self) -> impl Iterator<Item = &TestRecord> {
         self.tests.iter().filter(|test| test.outcome == Outcome::Kept)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::baseline::{Green, broken_build, exclude_readers_of_the_source, with_comments};
-use super::by_switch::RETRIALS;
+use super::control::RETRIALS;
 use super::decide::existing_tests::by_chance;
 use super::decide::{Chances, between_passes, show_again};
 use super::{Status, Verdict, Verdicts};
@@ -110,7 +110,7 @@ impl Rebuilder<'_> {
             if let Some(name) = culprit.name.as_deref().filter(|_| culprit.can_be_skipped()) {
                 let alone =
                     self.test(testbed, &built, Selection::Only(&Targets::Programs, &["--exact", name]))?;
-                if of_run(testbed, &alone).status.is_detected() {
+                if of_run(testbed, &alone).status.is_detected() && alone.culprits.contains(&culprit) {
                     return Ok(of_run(testbed, &first));
                 }
             }
@@ -175,9 +175,6 @@ pub fn of_run(testbed: &Testbed, run: &SuiteRun) -> Verdict {
         }
         SuiteOutcome::StoppedBySandbox => {
             Verdict::because(Status::Unjudged, "a test was stopped by the sandbox")
-        }
-        SuiteOutcome::StoppedByExcluded(test) => {
-            Verdict::because(Status::Unjudged, format!("{test} is flaky, and failed"))
         }
         SuiteOutcome::Unclear => Verdict::because(Status::Unjudged, run.last_words()),
     }

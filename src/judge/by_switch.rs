@@ -7,26 +7,19 @@ use anyhow::Result;
 
 use super::baseline::{Coverage, Unit};
 use super::by_clock::Clock;
+use super::control::{self, LostSites};
 use super::decide::between_passes;
 use super::decide::existing_tests::{self, Batch, Judged, Seen};
 use super::stored::{Evidence, Killer, Recalled, Recorder};
 use super::{Status, Verdict, Verdicts};
-use crate::build::Built;
 use crate::mutate::MutantRef;
 use crate::mutate::switch::{Setting, Slot};
 use crate::runner::{
-    Allowance, Cause, Event, Mode, Patience, Request, TargetId, TestId, TestOutcome, TestRun, TestRunner,
-    Testbed,
+    Allowance, Event, Mode, Patience, Request, TargetId, TestId, TestOutcome, TestRun, TestRunner, Testbed,
 };
 
 /// Tests share a process until they add up to this much; each later tier may take four times more.
 const FIRST_TIER: Duration = Duration::from_millis(40);
-/// How often a test under suspicion runs on the original. If it always fails, it needs an earlier test.
-pub const RETRIALS: usize = 12;
-/// The more often it has passed under a mutant that it once failed with, the more rarely it may fail by chance.
-const MOST_RETRIALS: usize = 5 * RETRIALS;
-/// How often each killer runs on the original: twice, so that it also meets itself.
-const CONTROLS: usize = 2;
 /// How many of the tests that reach a mutant are kept with its verdict.
 pub const NAMED_TESTS: usize = 3;
 
@@ -60,13 +53,12 @@ pub fn judge(
     afterwards: Duration,
 ) -> Result<(Verdicts, BTreeSet<MutantRef>)> {
     let (built, shares_a_server) = (clock.switched, testbed.builder.cargo.suite.sandbox.allow_network);
-    // The sites that tests reach which had to be left out, and why.
-    let (mut by_flaky, mut by_dependent) = (BTreeSet::new(), BTreeSet::new());
+    let mut lost = LostSites::default();
     loop {
-        by_flaky.extend(coverage.remove(|unit| testbed.exclusions.contains(&unit.id)));
+        lost.by_flaky.extend(coverage.remove(|unit| testbed.exclusions.contains(&unit.id)));
         let verdict = |task: &Task, answer: &Answer| match answer.judged.verdict.clone()? {
-            verdict if verdict.status.is_survivor() && by_dependent.contains(&task.slot.site) => None,
-            verdict if verdict.status == Status::Unreached && by_flaky.contains(&task.slot.site) => {
+            verdict if verdict.status.is_survivor() && lost.by_dependent.contains(&task.slot.site) => None,
+            verdict if verdict.status == Status::Unreached && lost.by_flaky.contains(&task.slot.site) => {
                 Some(Verdict::because(Status::Survived, "only a flaky test reaches it"))
             }
             verdict => Some(Verdict { reached_by: reached_by(coverage, task), ..verdict }),
@@ -122,15 +114,8 @@ pub fn judge(
             record(task, answer);
         }
 
-        let all = || answers.values().map(|(_, answer)| &answer.judged);
-        let killers = all().flat_map(|judged| &judged.killer).map(|batch| (batch.clone(), CONTROLS));
-        let mut doubted = BTreeMap::new();
-        for batch in all().flat_map(|judged| &judged.doubted) {
-            let trials = doubted.entry(batch.clone()).or_insert(0);
-            *trials = MOST_RETRIALS.min(*trials + RETRIALS);
-        }
-        let mut unreliable =
-            failures_on_original(testbed, built, coverage, killers.chain(doubted).collect())?;
+        let unreliable =
+            control::check(testbed, built, coverage, answers.values().map(|(_, answer)| &answer.judged))?;
         if unreliable.is_empty() {
             let verdicts =
                 answers.iter().filter_map(|(mutant, (task, answer))| Some((*mutant, verdict(task, answer)?)));
@@ -140,29 +125,8 @@ pub fn judge(
         }
         recorder.retract();
         tasks.iter_mut().for_each(|task| task.recalled = None);
-        if testbed.pool.go_serial("tests may disturb each other") {
-            continue;
-        }
-        let suspects = unreliable.keys().map(|batch| (batch.clone(), RETRIALS)).collect();
-        let again = failures_on_original(testbed, built, coverage, suspects)?;
-        unreliable.extend(again.clone());
-        for (batch, failures) in unreliable {
-            let test = coverage.id(batch.program, batch.tests.first().map(String::as_str));
-            if again.get(&batch).is_some_and(|failures| failures.len() == RETRIALS) {
-                let name = test.qualified(tasks.first().and_then(|task| task.home.as_deref()));
-                testbed.progress.note(&format!("{name} passes only within the whole suite, so the mutants that it may kill get builds of their own"));
-                by_dependent.extend(coverage.remove(|unit| holds(&batch, unit)));
-                continue;
-            }
-            let named = failures.iter().flatten().map(|name| test.with_name(name));
-            if !testbed.exclude_tests(
-                named.filter(|test| test.can_be_skipped() || !batch.tests.is_empty()),
-                Cause::Flaky,
-            ) {
-                testbed.exclude_tests([test], Cause::Flaky);
-                by_flaky.extend(coverage.remove(|unit| holds(&batch, unit)));
-            }
-        }
+        let home = tasks.first().and_then(|task| task.home.as_deref());
+        lost.leave_out(testbed, built, coverage, unreliable, home)?;
     }
 }
 
@@ -186,7 +150,7 @@ fn recall(coverage: &Coverage, task: &Task) -> Option<Answer> {
         Evidence::Killer { killer, entered } => {
             let program = coverage.programs.iter().position(|(program, _)| program.id == killer.program)?;
             let batch = Batch { program, tests: killer.tests.clone() };
-            reaching.any(|unit| holds(&batch, unit)).then_some((Some(batch), entered))?
+            reaching.any(|unit| unit.is_in(&batch)).then_some((Some(batch), entered))?
         }
         Evidence::Passes { tests, entered } => {
             let is_touched =
@@ -255,35 +219,6 @@ fn judge_one(
     })
 }
 
-/// A control: runs each batch so many times on the original, and returns the tests named by each failure.
-fn failures_on_original(
-    testbed: &Testbed,
-    built: &Built,
-    coverage: &Coverage,
-    batches: BTreeMap<Batch, usize>,
-) -> Result<BTreeMap<Batch, Vec<Vec<String>>>> {
-    let runs: Vec<_> = batches.iter().flat_map(|(batch, times)| vec![batch; *times]).collect();
-    let failed = testbed.each(
-        built,
-        "Checking that the killing tests pass on the original",
-        &runs,
-        |runner, batch| {
-            let run = run(runner, coverage, batch, None)?;
-            Ok((run.outcome != TestOutcome::Passed).then_some(run.failed))
-        },
-    )?;
-    let mut failures: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (batch, tests) in runs.into_iter().zip(failed).filter_map(|(batch, tests)| Some((batch, tests?))) {
-        failures.entry(batch.clone()).or_default().push(tests);
-    }
-    Ok(failures)
-}
-
-fn holds(batch: &Batch, unit: &Unit) -> bool {
-    unit.program == batch.program
-        && (batch.tests.is_empty() || unit.test.as_ref().is_some_and(|test| batch.tests.contains(test)))
-}
-
 /// `units` come cheapest first. A launch costs more than most tests, so the cheap ones share one.
 fn batches(coverage: &Coverage, units: &[&Unit]) -> Vec<Batch> {
     let (mut batches, mut tier_start) = (Vec::<Batch>::new(), 0);
@@ -306,7 +241,7 @@ fn batches(coverage: &Coverage, units: &[&Unit]) -> Vec<Batch> {
     batches
 }
 
-fn run(
+pub fn run(
     runner: &dyn TestRunner,
     coverage: &Coverage,
     batch: &Batch,

@@ -9,11 +9,13 @@ mod by_clock;
 mod by_rebuild;
 mod by_switch;
 mod compile;
+mod control;
 mod decide;
 pub mod gap;
 mod kills_per_test;
 pub mod new_tests;
 mod reach;
+mod stages;
 mod stored;
 mod verdict;
 
@@ -24,22 +26,21 @@ use baseline::Baseline;
 pub use baseline::{Green, build_original, see_green};
 pub use by_rebuild::Rebuilder;
 pub use by_switch::NAMED_TESTS;
-use by_switch::Task;
 pub use compile::Withdrawal;
-use compile::viability;
 pub use decide::keep_working;
 pub use kills_per_test::{Kills, Tally};
 pub use reach::Reach;
-use stored::{Evidence, Hint, Recalled, Recorder, Store};
+use stages::Stages;
+use stored::{Evidence, Store};
 pub use verdict::{Engine, Status, Verdict};
 
 use crate::build::Profile;
 use crate::error::Refusal;
-use crate::mutate::switch::{Slot, Widths, first_widths};
+use crate::mutate::switch::{Widths, first_widths};
 use crate::mutate::{MutantRef, MutantSet};
 use crate::progress::Progress;
 use crate::runner::{Excluded, Testbed};
-use crate::{sys, text};
+use crate::text;
 
 /// In bytes of source. Up to here, keeping incremental state costs more than it saves, unless only some modules are built again.
 const SMALL_SUITE: u64 = 80 << 10;
@@ -231,8 +232,8 @@ fn judge(
     };
     record_settled(&baseline);
 
-    let judged =
-        Judging { set, store, recorder: &recorder, profile }.run(testbed, &mut baseline, &open, options);
+    let stages = Stages { set, store, recorder: &recorder, profile, wants_tallies: options.wants_tallies };
+    let judged = stages.run(testbed, &mut baseline, &open);
     store.note_inputs(&recorder, &testbed.builder.scratch, &baseline.build.built.output);
     let mut judgement = judged?;
     // They may have been retracted with the others.
@@ -248,116 +249,4 @@ fn judge(
         ));
     }
     Ok(judgement)
-}
-
-/// The stages that follow the baseline.
-struct Judging<'a> {
-    set: &'a MutantSet,
-    store: &'a Store<'a>,
-    recorder: &'a Recorder,
-    profile: Profile,
-}
-
-impl Judging<'_> {
-    fn run(
-        &self,
-        testbed: &mut Testbed,
-        baseline: &mut Baseline,
-        open: &[MutantRef],
-        options: Options,
-    ) -> Result<Judgement> {
-        let Self { set, recorder, profile, .. } = *self;
-        let Baseline { green, build, coverage, .. } = baseline;
-        let mut judgement = Judgement { broken: green.broken.clone(), ..Judgement::default() };
-        let mut recalled = self.store.recall(&build.switched);
-        if let Some(coverage) = coverage {
-            let tasks = self.tasks(
-                open.iter().filter_map(|mutant| Some((*mutant, *build.switched.slots.get(mutant)?))),
-                &mut recalled,
-            );
-            let own_builds = open.iter().filter(|mutant| {
-                !build.switched.slots.contains_key(mutant) && !recalled.contains_key(mutant)
-            });
-            // An incremental build takes roughly a fifth of the first.
-            let afterwards = (green.build_time / 5 + green.cost.time) * own_builds.count() as u32;
-            (judgement.verdicts, judgement.reused) = by_switch::judge(
-                testbed,
-                &by_clock::Clock { set, profile, switched: &build.built },
-                coverage,
-                tasks,
-                recorder,
-                afterwards,
-            )?;
-            if options.wants_tallies {
-                judgement.tallies =
-                    kills_per_test::tally(testbed, set, build, coverage, &judgement.verdicts)?;
-            }
-            let doubts = judgement
-                .verdicts
-                .keys()
-                .copied()
-                .filter(|mutant| viability::is_in_doubt(set, &build.withdrawal, *mutant));
-            for (mutant, verdict) in viability::unviable_among(testbed, set, profile, doubts.collect())? {
-                recorder.record(mutant, &verdict, Evidence::WholeTree);
-                judgement.reused.remove(&mutant);
-                judgement.verdicts.insert(mutant, verdict);
-            }
-            judgement.widths = build.withdrawal.widths.clone();
-            judgement.widths.retain(|mutant, _| build.switched.slots.contains_key(mutant));
-        }
-
-        let rest: Vec<_> =
-            open.iter().copied().filter(|mutant| !judgement.verdicts.contains_key(mutant)).collect();
-        let excluded = sys::fingerprint(format!("{:?}", testbed.exclusions.0));
-        let stored = rest.iter().filter_map(|mutant| match recalled.remove(mutant)? {
-            Recalled { verdict, evidence: Evidence::WholeSuite { excluded: then }, .. }
-                if then == excluded =>
-            {
-                Some((*mutant, verdict))
-            }
-            _ => None,
-        });
-        let stored: Verdicts = stored.collect();
-        let record =
-            |mutant, verdict: &Verdict| recorder.record(mutant, verdict, Evidence::WholeSuite { excluded });
-        let rebuilt = Rebuilder { set, green, profile }.judge(testbed, &rest, stored.clone(), record)?;
-        judgement.reused.extend(
-            stored
-                .iter()
-                .filter(|(mutant, verdict)| rebuilt[*mutant] == **verdict)
-                .map(|(mutant, _)| *mutant),
-        );
-        judgement.verdicts.extend(rebuilt);
-        judgement.excluded = testbed.exclusions.0.clone();
-        Ok(judgement)
-    }
-
-    /// Those that are known to hang come first, so that the others are judged while they wait.
-    fn tasks(
-        &self,
-        slots: impl Iterator<Item = (MutantRef, Slot)>,
-        recalled: &mut BTreeMap<MutantRef, Recalled>,
-    ) -> Vec<Task> {
-        let (hints, may_exit) = (self.store.hints(), self.set.modules_that_may_exit());
-        let task = |(mutant, slot): (MutantRef, _)| Task {
-            mutant,
-            slot,
-            home: self.set.modules[mutant.module].home_of_unit_tests().map(str::to_owned),
-            may_exit: may_exit.contains(&mutant.module),
-            hint: if let Some(Hint::Killer(test)) = hints.get(&self.set[mutant].id) {
-                Some(test.clone())
-            } else {
-                None
-            },
-            recalled: recalled
-                .extract_if(mutant..=mutant, |_, stored| {
-                    !matches!(stored.evidence, Evidence::WholeSuite { .. })
-                })
-                .next()
-                .map(|(_, stored)| stored),
-        };
-        let mut tasks: Vec<_> = slots.map(task).collect();
-        tasks.sort_by_key(|task| !matches!(hints.get(&self.set[task.mutant].id), Some(Hint::Hangs)));
-        tasks
-    }
 }

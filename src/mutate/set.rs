@@ -138,7 +138,7 @@ impl MutantSet {
     /// Whether the code or its tests may wait for a time, or for luck.
     pub fn may_read_the_clock(&self) -> bool {
         let words = ["now(", "::now", "elapsed(", "clock_gettime", "getrandom", "OsRng"];
-        let sources = self.workspace.sources_of(&self.suite.packages).into_iter();
+        let sources = self.inputs().into_iter();
         (sources.filter(|file| !file.iter().any(|part| part == "benches")))
             .filter_map(|file| std::fs::read_to_string(file).ok())
             .any(|text| words.iter().any(|word| text.contains(word)))

@@ -44,7 +44,7 @@ pub fn markdown(report: &Report) -> String {
     page.section("Suspected bugs", bugs, Folded::No);
     let [new, old] = report.open_survivors();
     page.section("New survivors", new.into_iter().map(with_diff), Folded::No);
-    let kept = report.kept_tests().map(|test| {
+    let kept = report.tests_in_patch().map(|test| {
         let pinned = if test.oracle == Oracle::Pinned {
             "; it pins what the code does today, right or wrong"
         } else {
@@ -73,7 +73,7 @@ pub fn markdown(report: &Report) -> String {
         those(&|mutant| mutant.status.is_survivor() && !mutant.is_open()),
         Folded::Yes,
     );
-    let newly_killed = report.comparison.as_ref().map_or(&[][..], |comparison| &comparison.newly_killed);
+    let newly_killed = report.comparison.as_ref().map(|with| with.newly_killed.clone()).unwrap_or_default();
     page.section("Newly killed", those(&|mutant| newly_killed.contains(&mutant.id)), Folded::Yes);
     let thrown_out = report.tests.iter().filter(|test| test.outcome != Outcome::Kept).map(|test| {
         let reason = test.reason.iter().map(|reason| format!(": {}", code(reason))).collect::<String>();

@@ -23,7 +23,7 @@ pub fn score(report: &Report) -> String {
     let mut words = if report.is_outline {
         format!("score {} before, {} after", percent(report.baseline_score), percent(report.score))
     } else if report.is_hardening() {
-        let tests = count(report.kept_tests().count(), "new test");
+        let tests = count(report.tests_in_patch().count(), "new test");
         format!(
             "score {} before, {} after, with {tests}",
             percent(report.baseline_score),

@@ -83,8 +83,10 @@ impl Pick<'_> {
                 Self::Except(_) if is_listed => Some("--except names it"),
                 Self::Except(_) => choice.and_then(|choice| choice.objection()),
             };
-            test.left_out = why.map(str::to_owned);
             is_whole &= why.is_none();
+            let is_in_patch = test.has_kills() || report.repro.is_some();
+            test.left_out =
+                why.or((!is_in_patch).then_some("the run's patch leaves it out")).map(str::to_owned);
         }
         if !is_whole && report.kept_tests().all(|test| test.left_out.is_some()) {
             usage!("that leaves out every test; nothing was changed. Name those that you want with --only.");
@@ -97,10 +99,7 @@ impl Pick<'_> {
 fn is_as_it_was(meta: &Meta, root: &Path, folder: &RunFolder, patch: &StoredPatch) -> bool {
     let is_patched = |path: &String| patch.files.iter().any(|file| file.addition.path == *path);
     meta.source_hashes.keys().all(|path| is_patched(path) || meta.is_unchanged(root, path))
-        && meta
-            .other_files_sha256
-            .as_ref()
-            .is_none_or(|hash| *hash == meta::hash_other_files(meta, root, folder))
+        && meta::has_the_same_other_files(meta, root, folder)
 }
 
 /// Module by module, so that the suite is green after each. Returns whether any test was added.
@@ -120,12 +119,6 @@ fn prove_and_add(
         };
         let mut wanted: Vec<_> = report.tests.iter_mut().filter(is_wanted).collect();
         if wanted.is_empty() {
-            continue;
-        }
-        if wanted.iter().all(|test| test.kills.is_empty() && test.kills_elsewhere.is_empty()) {
-            wanted
-                .iter_mut()
-                .for_each(|test| test.left_out = Some("the run's patch leaves it out".to_owned()));
             continue;
         }
         let fates = if !root.join(&module).exists() {

@@ -8,17 +8,16 @@ use anyhow::{Result, anyhow};
 use super::forecast::Forecast;
 use super::plan::Work;
 use super::result::{each_part, finish, save, shared, verdicts_of, whole, write_badge};
+use super::share::{left_of, with_own_replies};
 use super::{Job, Pick, Plan, apply, meta};
-use crate::error::refuse;
 use crate::harden::patch::place;
 use crate::harden::{self, Elsewhere, Hardening, STATE_FILE, Saved, Settings, State, StoredPatch, canary};
 use crate::judge::{self, Engine, Judgement};
-use crate::llm;
 use crate::mutate::switch::{Widths, first_widths};
 use crate::mutate::{MutantRef, MutantSet};
 use crate::progress::Part;
 use crate::runner::{Excluded, Testbed};
-use crate::store::{self, Ending, Meta, Report, Round, RunFolder, TestReport};
+use crate::store::{self, Ending, Report, Round, RunFolder, TestReport};
 use crate::sys::{self, SandboxOptions};
 
 pub fn harden(job: &Job, plan: &Plan, engine: Engine, mut settings: Settings) -> Result<Report> {
@@ -53,12 +52,18 @@ pub(super) fn advance(
         }
         own.discard(store::RESULT)?;
         let ready = ready.as_mut().map_err(|error| shared(error))?;
-        let settings = &share_of(settings, work, folder, own)?;
-        let state = ready.state_of(plan, work, settings)?;
+        let mut settings = with_own_replies(settings, work)?;
+        let state = ready.state_of(plan, work, &settings)?;
+        // Looking at all the other modules is worth it only for one that gets tests.
+        let mut others = Elsewhere::default();
+        if settings.adversary.is_some() || state.baseline.iter().any(|verdict| verdict.status.is_survivor()) {
+            settings.budget = settings.budget.map(|budget| left_of(budget, folder, own)).transpose()?;
+            others = elsewhere(set, work.number, &ready.survivors, earlier, &settings);
+        }
         if !state.survivors().is_empty() {
             job.progress.part(forecast.begin_rounds(&work.part.module));
         }
-        let elsewhere = &elsewhere(set, work.number, &ready.survivors, earlier, settings);
+        let (elsewhere, settings) = (&others, &settings);
         Hardening { set, widths: &ready.widths, module: work.number, elsewhere, settings, folder: own }
             .run(&mut ready.testbed, state)
     })?;
@@ -147,7 +152,7 @@ impl<'a> Ready<'a> {
         Ok(Self { testbed, widths, states, void_rounds, judgement, survivors })
     }
 
-    /// For a module that has none yet, all that is proven before any spending.
+    /// Returns the module's saved state, or makes one from the baseline and the canary.
     fn state_of(&mut self, plan: &Plan, work: Work, settings: &Settings) -> Result<State> {
         if let Some(state) = self.states.remove(&work.number) {
             return Ok(state);
@@ -294,33 +299,6 @@ pub(super) fn ended(folder: &RunFolder, has_more_money: bool) -> Option<Report> 
     (folder.result().ok())
         .filter(|report| !report.has_lost_its_patch())
         .filter(|report| is_over(report.verdict) || (report.repro.is_some() && !report.verdict.is_failure()))
-}
-
-/// The settings for one module: what the others have left of the budget, and its own part of a replayed run.
-fn share_of(settings: &Settings, work: Work, folder: &RunFolder, own: &RunFolder) -> Result<Settings> {
-    let parts =
-        |run: &RunFolder| run.read::<Meta>(store::META).map(|meta| (meta.judged_parts(run), meta.layout));
-    let mut share = settings.clone();
-    if let Some(budget) = &mut share.budget {
-        for (_, other) in parts(folder)?.0.iter().filter(|(_, other)| other.path() != own.path()) {
-            *budget = (*budget - llm::charged(other)?).max(0.0);
-        }
-    }
-    if let Some(replay) = &settings.replay {
-        let (recorded, layout) = parts(&RunFolder::open(replay)?)?;
-        let part = recorded.iter().find(|(module, _)| *module == work.part.module);
-        match (part, settings.asks_beyond_replay(), layout) {
-            (Some(_), ..) | (None, true, _) => share.replay = part.map(|(_, part)| part.path().to_owned()),
-            // The one module of a run may have another name here.
-            (None, false, None) => {}
-            (None, false, Some(_)) => refuse!(
-                "{} has no replies for {}. Replay the modules in its meta.json.",
-                replay.display(),
-                work.part.module
-            ),
-        }
-    }
-    Ok(share)
 }
 
 /// An earlier process may have been killed just before or just after it applied the patch.

@@ -111,10 +111,21 @@ impl<'a> Lookup<'a> {
     pub fn stale_acceptances(&self) -> Vec<&'a MutantId> {
         let is_readable =
             self.plan.layout.parts.iter().all(|part| !matches!(part.standing, Standing::Refused(_)));
-        let is_there = |id: &MutantId| {
-            self.planted.iter().any(|mutant| mutant.id == *id)
-                || self.find(&id.0).is_ok_and(|known| known.mutant.id == *id && known.is_in_place)
-        };
-        self.accepted.keys().filter(|id| is_readable && !is_there(id)).collect()
+        let mut stale = BTreeSet::from_iter(self.accepted.keys().filter(|_| is_readable));
+        self.planted.iter().for_each(|mutant| _ = stale.remove(&mutant.id));
+        // Only a run has the Adversary's defects and another tool's mutants.
+        let (root, mut runs) = (&self.plan.set.workspace.root, RunFolder::finished(self.runs));
+        while !stale.is_empty()
+            && let Some((run, report)) = runs.next()
+        {
+            for mutant in &report.mutants {
+                if stale.contains(&mutant.id)
+                    && run.meta().is_ok_and(|meta| meta.is_unchanged(root, &mutant.file))
+                {
+                    stale.remove(&mutant.id);
+                }
+            }
+        }
+        Vec::from_iter(stale)
     }
 }

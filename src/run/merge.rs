@@ -39,6 +39,10 @@ pub fn merge(job: &Job, runs: &[PathBuf], gates: &Gates, sandbox: SandboxOptions
     let mut meta = Meta { layout: Some(layout.clone()), ..first.meta.clone() };
     meta.roles.budget_usd = shards.iter().map(|stored| stored.meta.roles.budget_usd).sum();
     meta.suite.sandbox = sandbox;
+    if shards.iter().any(|stored| stored.meta.other_files_sha256 != meta.other_files_sha256) {
+        // No tree has this hash, so `apply` proves the tests again.
+        meta.other_files_sha256 = Some(String::new());
+    }
     let folder = RunFolder::create(&root, job.runs_dir, &layout.title(), |folder| {
         meta.save(folder, &root)?;
         let mut sources = Sources::new();

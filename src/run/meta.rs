@@ -16,7 +16,7 @@ use crate::project::{Addition, Suite, Workspace};
 use crate::store::{self, Arm, Meta, Roles, RunFolder, Sources};
 use crate::{sys, text};
 
-/// Of no module, and in no folder.
+/// The fields of `meta.json` that depend only on the workspace.
 pub fn of_workspace(workspace: &Workspace, suite: &Suite, engine: Engine, roles: Roles) -> Meta {
     let git = |args: &[&str]| Some(sys::git(&workspace.root, args).ok()?.ok()?.trim().to_owned());
     Meta {
@@ -58,8 +58,13 @@ pub fn covering(meta: &Meta, set: &MutantSet) -> Meta {
     }
 }
 
+/// Whether the fixtures, the lock file and all else that git does not ignore are as the run found them.
+pub(super) fn has_the_same_other_files(meta: &Meta, root: &Path, folder: &RunFolder) -> bool {
+    meta.other_files_sha256.as_ref().is_none_or(|hash| *hash == hash_other_files(meta, root, folder))
+}
+
 /// A file too large to be worth reading goes by its size. The runs beside `folder` do not count.
-pub(super) fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder) -> String {
+fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder) -> String {
     let mut left_out = inventory::ignored_by_git(root);
     left_out.extend(folder.path().parent().map(Path::to_owned));
     let line = |entry: Entry| {

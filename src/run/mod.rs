@@ -14,6 +14,7 @@ mod resume;
 mod score;
 mod selection;
 mod shards;
+mod share;
 mod verify;
 
 use std::path::Path;

@@ -32,7 +32,7 @@ pub fn score(
     Ok((finish(report, folder.as_ref(), gates), judgement.ok()))
 }
 
-/// The canary alone.
+/// `crucible scope`: checks that the suite is green, and that a new test would run.
 pub fn prove(job: &Job, plan: &Plan, choice: &Choice) -> Result<Report> {
     let set = &plan.set;
     plan.work().try_for_each(|work| work.module.require_own_package())?;

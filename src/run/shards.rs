@@ -11,7 +11,8 @@ use crate::store;
 use crate::store::{Ending, Layout, Meta, Report, RunFolder, Shard};
 
 /// What may differ from one machine to the next.
-const LOCAL: [&str; 11] = [
+const LOCAL: [&str; 12] = [
+    "other_files_sha256",
     "started_at",
     "workspace",
     "repo_prefix",
@@ -116,7 +117,7 @@ impl Stored {
         Ok(Self { folder, meta, layout, shard, report })
     }
 
-    /// The first, in words.
+    /// Describes the first difference, if there is one.
     fn difference(&self, other: &Self) -> Result<Option<String>> {
         let (ours, theirs) = (&self.meta.source_hashes, &other.meta.source_hashes);
         let modules = |stored: &Self| {

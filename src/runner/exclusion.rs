@@ -33,8 +33,7 @@ pub enum Cause {
 impl Excluded {
     /// Why a kill by `killer` does not count, if that is one of the `excluded` tests.
     pub fn objection_to(killer: &str, excluded: &[Self]) -> Option<String> {
-        let killer = format!("::{killer}");
-        let test = excluded.iter().find(|test| killer.ends_with(&format!("::{}", test.name)))?;
+        let test = excluded.iter().find(|test| test.goes_by(killer))?;
         Some(format!("the test that killed it does not count: {test}"))
     }
 
@@ -44,6 +43,17 @@ impl Excluded {
 
     pub fn member(name: &str) -> Self {
         Self { name: name.to_owned(), cause: Cause::BrokenMember, program: None }
+    }
+
+    /// A killer is named with its program in front, or without.
+    fn goes_by(&self, killer: &str) -> bool {
+        let in_full =
+            |program: &ProgramId| TestId { program: program.clone(), name: Some(self.name.clone()) };
+        killer == self.name
+            || match &self.program {
+                Some(program) => killer == in_full(program).qualified(None),
+                None => killer.ends_with(&format!("::{}", self.name)),
+            }
     }
 
     fn is_in(&self, program: &ProgramId) -> bool {
@@ -68,6 +78,11 @@ impl fmt::Display for Excluded {
 pub struct Exclusions(pub Vec<Excluded>);
 
 impl Exclusions {
+    /// Whether one of them still runs, as a doctest does.
+    pub fn cannot_all_be_skipped(&self) -> bool {
+        self.0.iter().any(|test| test.name.contains(char::is_whitespace))
+    }
+
     pub fn contains(&self, test: &TestId) -> bool {
         self.0.iter().any(|excluded| excluded.is_in(&test.program) && excluded.name == test.to_string())
     }
@@ -91,6 +106,17 @@ impl Exclusions {
 mod tests {
     use super::*;
     use crate::runner::TargetId;
+
+    #[test]
+    fn a_namesake_in_another_program_keeps_its_kills() {
+        let program = ProgramId { package: "shop".to_owned(), target: TargetId::Test("spec".to_owned()) };
+        let flaky = [Excluded::test(&TestId { program, name: Some("parse".to_owned()) }, Cause::Flaky)];
+        let is_void = |killer| Excluded::objection_to(killer, &flaky).is_some();
+        assert_eq!(
+            ["parse", "spec::parse", "tests::parse", "other::parse"].map(is_void),
+            [true, true, false, false]
+        );
+    }
 
     #[test]
     fn a_test_is_skipped_in_its_own_program_and_exactly_unless_that_would_change_the_users_filter() {

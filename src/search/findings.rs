@@ -16,7 +16,7 @@ const LINE_WIDTH: usize = 70;
 /// An input may take so many characters, and a line more for each kill.
 const LONG_INPUT: usize = 170;
 
-/// Mutants are known by their index in the scope.
+/// Mutants are known by their index in the module.
 #[derive(Default)]
 pub struct Findings {
     pub tests: Vec<Written>,
@@ -76,6 +76,9 @@ impl Findings {
         for target in &hunt.targets {
             if findings.witnesses.contains_key(&target.mutant) {
                 findings.endless.extend(target.hangs().then_some(target.mutant));
+            } else if target.gives_no_result {
+                let why = "the change shows only as a hang or a crash, which the search cannot repeat safely";
+                findings.undriven.insert(target.mutant, why.to_owned());
             } else if target.differs_unpinnably {
                 let why = "the change shows only in values that no test should expect, such as random ones or times";
                 findings.undriven.insert(target.mutant, why.to_owned());

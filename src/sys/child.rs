@@ -21,6 +21,8 @@ use crate::error::Interrupted;
 pub const TICK: Duration = Duration::from_millis(50);
 /// The first check comes sooner, so that a child which only waits soon gives up its core.
 const FIRST_TICK: Duration = Duration::from_millis(6);
+/// Checks that are further apart than this show that the whole machine stood still.
+const STALL: Duration = Duration::from_secs(1);
 /// A child that nothing can wake gets only this part of its time.
 const DEADLOCK_SHARE: u32 = 20;
 const MAX_OUTPUT: u64 = 256 << 20;
@@ -189,9 +191,11 @@ fn watch(
 ) -> Result<Option<Limit>> {
     let started = Instant::now();
     let (mut turns, mut last_turn) = (0, started);
-    let mut queued = Duration::ZERO;
+    let (mut queued, mut stalled, mut last_look) = (Duration::ZERO, Duration::ZERO, started);
     while !process.ends_within(started.elapsed().clamp(FIRST_TICK, TICK))? {
         check_interrupt()?;
+        let since_last_look = std::mem::replace(&mut last_look, Instant::now()).elapsed();
+        stalled += since_last_look.saturating_sub(STALL);
         let sample = system::sample(process.pid());
         *peak_memory = sample.largest.max(*peak_memory);
         queued = queued.max(sample.queued);
@@ -208,6 +212,9 @@ fn watch(
         {
             (spent, allowed) = (lap, laps.time);
         }
+        // Time in the queue for a core is the machine's, not the child's. So is time in which nothing ran.
+        let spent = spent.saturating_sub(queued.max(stalled));
+        let has_slept = |time| system::time_spent_running(&sample.processes) * 2 <= time;
         let limit = if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT {
             Some(Limit::Output)
         } else if started.elapsed() > TICK
@@ -216,13 +223,10 @@ fn watch(
             Some(Limit::LastWords)
         } else if last_turn.elapsed() > allowed / DEADLOCK_SHARE && sample.is_deadlocked() {
             Some(Limit::Time)
-        // Time in the queue for a core is the machine's, not the child's.
-        } else if spent.saturating_sub(queued) > allowed {
-            Some(if system::time_spent_running(&sample.processes) * 2 > allowed {
-                Limit::Time
-            } else {
-                Limit::Waiting
-            })
+        } else if spent > allowed {
+            Some(if has_slept(allowed) { Limit::Waiting } else { Limit::Time })
+        } else if limits.asleep.is_some_and(|asleep| spent > asleep && has_slept(spent)) {
+            Some(Limit::Waiting)
         } else {
             sample.exceeds(limits)
         };
@@ -282,6 +286,12 @@ mod tests {
         let exit = |script| run(&mut shell(script), Limits { laps, ..Limits::WIDE }).unwrap().exit;
         assert_eq!(exit("echo go >&2; sleep 600"), Exit::Exceeded(Limit::Waiting));
         assert!(matches!(exit("sleep 0.4; printf 'go\\nrest\\n' >&2; sleep 0.4"), Exit::Ended(_)));
+    }
+
+    #[test]
+    fn a_child_that_only_sleeps_may_get_less_time() {
+        let limits = Limits { asleep: Some(Duration::from_millis(100)), ..Limits::WIDE };
+        assert_eq!(run(&mut shell("sleep 600"), limits).unwrap().exit, Exit::Exceeded(Limit::Waiting));
     }
 
     #[test]

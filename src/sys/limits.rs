@@ -19,6 +19,8 @@ const LEAST_ROOM: u64 = 4 << 20;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     pub time: Duration,
+    /// A shorter time, for a child that has mostly slept.
+    pub asleep: Option<Duration>,
     /// Resident bytes of the largest process.
     pub memory: u64,
     /// Bytes that one process sends to disk.
@@ -69,6 +71,7 @@ impl Limits {
     /// For tools and the user's unchanged code, which are only kept from taking the machine down.
     pub const WIDE: Self = Self {
         time: Duration::from_secs(2 * 60 * 60),
+        asleep: None,
         memory: u64::MAX,
         written: u64::MAX,
         last_words: None,

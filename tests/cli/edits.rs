@@ -134,3 +134,19 @@ fn a_run_whose_patch_may_be_in_the_tree_keeps_its_result() {
     project.run("resume").exits(4).says("since this run made its patch");
     assert_eq!(broken.file("result.json"), result);
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_kill_that_a_changed_fixture_brings_is_not_credited_to_a_new_test() {
+    let project = Project::with_module(FEES);
+    project.write("cases.txt", "10 5");
+    project.write(
+        "tests/cases.rs",
+        "#[test] fn listed() { for line in include_str!(\"../cases.txt\").lines() { let (total, fee) = line.split_once(' ').unwrap(); \
+         assert_eq!(shop::fees::fee(total.parse().unwrap()).to_string(), fee); } }",
+    );
+    reply(&project, &project.run(&format!("{HARDEN} --rounds 0")).exits(2), BOUNDARY);
+    project.write("cases.txt", "49 5\n50 0");
+    let ended = project.run("resume --json").exits(0).says("a file that tests may read has changed");
+    assert_eq!(ended.mutant("< with <=")["baseline_status"], "killed");
+}

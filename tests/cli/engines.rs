@@ -506,3 +506,15 @@ fn on_a_serialised_type_inside_a_function() {
     project.write("Cargo.toml", project.read("Cargo.toml") + dependencies);
     assert_eq!(agreed_in(&project).json["counts"]["unviable"], 0);
 }
+
+#[test]
+#[ignore = "slow"]
+fn on_a_constant_whose_error_shows_in_a_function_with_a_mutant_of_its_own() {
+    let ran = agreed(
+        "#![deny(warnings)]
+        const LAST: usize = 2;
+        pub fn last(all: [u8; 3], log: &mut Vec<u8>) -> u8 { log.clear(); log.push(1); all[LAST] }
+        #[test] fn picks() { assert_eq!(last([1, 2, 3], &mut Vec::new()), 3); }",
+    );
+    assert_eq!(ran.mutant("delete log.clear")["status"], "survived");
+}

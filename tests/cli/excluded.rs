@@ -139,3 +139,37 @@ fn a_test_that_needs_an_earlier_one_still_kills() {
     );
     assert_eq!(project.run(SCORE).exits(0).says("only within the whole suite").json["score"], 100.0);
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_test_that_is_caught_out_by_the_last_control_loses_its_earlier_kills() {
+    let project = Project::with_module(
+        "pub fn fee(total: u32) -> u32 { total + 5 }\npub struct Till;\nimpl Till { pub const SIZE: usize = 2; }",
+    );
+    // It fails only with no switch in the module, where the control of the mutants with builds of their own meets it.
+    project.write(
+        "tests/luck.rs",
+        "#[test] fn coin() { assert_eq!(shop::fees::fee(1), 6); assert!(include_str!(\"../src/fees.rs\").contains(\"macro_rules\")); }",
+    );
+    let ran = project.run(&format!("{SCORE} --no-doctests")).exits(0);
+    assert_eq!((ran.column("excluded_tests", "name"), &ran.json["score"]), (vec!["coin"], &json!(0.0)));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_flaky_doctest_hides_no_kill_by_a_later_member() {
+    let project = Project::new(&[
+        ("Cargo.toml", "[workspace]\nmembers = [\"shop\", \"till\"]\nresolver = \"2\""),
+        ("shop/Cargo.toml", MANIFEST),
+        ("till/Cargo.toml", &format!("{}[dependencies]\nshop = {{ path = \"../shop\" }}", MANIFEST.replace("shop", "till"))),
+        ("till/src/lib.rs", "/// ```\n/// assert!(shop::on());\n/// ```\npub struct Till;"),
+    ]);
+    let mark = project.outside().join("ran");
+    let passes_twice = format!(
+        "let n = std::fs::read({mark:?}).unwrap_or_default().len(); std::fs::write({mark:?}, vec![0; n + 1]).unwrap(); assert!(n == 1 || n == 2);"
+    );
+    project.write("shop/src/lib.rs", format!("/// ```\n/// {passes_twice}\n/// ```\npub fn on() -> bool {{ true }}"));
+    let flags = format!("--engine rebuild --allow-write {}", project.outside().display());
+    let ran = project.run(&format!("score --json --module shop/src/lib.rs {flags}")).exits(0).says("is flaky");
+    assert_eq!(ran.mutant("with false")["status"], "killed");
+}

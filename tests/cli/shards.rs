@@ -51,6 +51,7 @@ fn shards_whose_tests_clash_give_one_patch_that_is_credited_with_all_it_kills() 
         "fn of() -> u32 { 99 }\n#[test]\nfn edge() { assert_eq!(tip(of()), 10); }",
     ];
     let [a, b] = [0, 1].map(|index| {
+        project.write(format!("shard-{index}.log"), "");
         project.harden(&format!("--rounds 0 --shard {index}/2"), &[&fenced(replies[index])]).exits(0)
     });
     let merged = merge(&project, &[&a, &b], &[]).exits(0);

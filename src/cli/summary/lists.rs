@@ -29,7 +29,7 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
             report
                 .mutants
                 .iter()
-                .filter(|mutant| mutant.accepted.is_some() && !mutant.status.is_survivor())
+                .filter(|mutant| mutant.accepted.is_some() && mutant.baseline_status.is_detected())
                 .collect(),
         ),
         ("Not judged", report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged).collect()),
@@ -82,7 +82,7 @@ pub(super) fn excluded(screen: &mut Screen, report: &Report) {
 }
 
 pub(super) fn new_tests(screen: &mut Screen, report: &Report, most: usize) {
-    let tests = Vec::from_iter(report.kept_tests().filter(|_| report.patch.is_some()));
+    let tests = Vec::from_iter(report.tests_in_patch().filter(|_| report.patch.is_some()));
     for test in screen.top("New tests", &tests, most) {
         screen.line(format!(
             "  {}: {}",

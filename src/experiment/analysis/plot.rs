@@ -17,7 +17,7 @@ pub fn svg(data: &Data) -> Result<String> {
         for (place, arm) in data.arms.iter().enumerate() {
             let percent = |on| {
                 data.value(subject, arm, None, Measure::KillShare, on)
-                    .map(|share| (share * 1000.0).floor() / 10.0)
+                    .map(|share| crate::text::to_tenths(share * 100.0))
             };
             let rounds =
                 data.of_arm(arm).filter(|cell| cell.subject == *subject).flat_map(|cell| &cell.rounds);

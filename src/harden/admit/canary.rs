@@ -13,7 +13,11 @@ use crate::mutate::{Module, MutantSet};
 use crate::project::{Access, Addition};
 use crate::runner::{TestOutcome, Testbed};
 
-const TEST: &str = "crucible_canary";
+/// Each calls a function that is added to the module. The second one's is wrong.
+const TESTS: [(&str, TestOutcome, &str); 2] = [
+    ("crucible_canary", TestOutcome::Passed, "does not pass on the original"),
+    ("crucible_canary_of_a_defect", TestOutcome::Failed, "does not notice a planted defect"),
+];
 
 pub struct Proof {
     /// The first of the places that could be proven.
@@ -47,56 +51,49 @@ pub fn first_proven(
 
 /// The other tests in the place's program, or what is wrong with a new one there.
 fn prove(trials: &TestTrials, place: &Place) -> Result<Result<Vec<String>, String>> {
-    let mut others = Vec::new();
-    for (healthy, expected, complaint) in [
-        (true, TestOutcome::Passed, "does not pass on the original"),
-        (false, TestOutcome::Failed, "does not notice a planted defect"),
-    ] {
-        let additions = additions(trials.module(), place, healthy)?;
-        let trial = match trials.build(&additions)?.trial {
-            Ok(trial) => trial,
-            Err(failure) => return Ok(Err(format!("is not built:\n{failure}"))),
-        };
-        let Some(test) = trial.full_name(TEST) else { return Ok(Err("is not collected.".to_owned())) };
-        if trials.run_groups("Checking that a new test can run and fail", &trial, &[vec![test]], true)?[0]
-            .outcome
-            != expected
-        {
-            return Ok(Err(format!("{complaint}.")));
-        }
-        others = trial.all.iter().filter(|other| *other != test).cloned().collect();
-    }
-    Ok(Ok(others))
+    let trial = match trials.build(&additions(trials.module(), place)?)?.trial {
+        Ok(trial) => trial,
+        Err(failure) => return Ok(Err(format!("is not built:\n{failure}"))),
+    };
+    let Some(names) = TESTS.iter().map(|(name, ..)| trial.full_name(name)).collect::<Option<Vec<_>>>() else {
+        return Ok(Err("is not collected.".to_owned()));
+    };
+    let groups = Vec::from_iter(names.iter().map(|name| vec![*name]));
+    let runs = trials.run_groups("Checking that a new test can run and fail", &trial, &groups, true)?;
+    Ok(match runs.iter().zip(TESTS).find(|(run, (_, expected, _))| run.outcome != *expected) {
+        Some((_, (.., complaint))) => Err(format!("{complaint}.")),
+        None => Ok(trial.all.iter().filter(|other| !names.contains(&other.as_str())).cloned().collect()),
+    })
 }
 
-/// A function in the module, and a test that calls it. A public method of a type at the crate's
+/// A function in the module, and the tests that call it. A public method of a type at the crate's
 /// root can be called from anywhere, however private the module that holds it.
-fn additions(scope: &Module, place: &Place, healthy: bool) -> Result<Vec<Addition>> {
+fn additions(scope: &Module, place: &Place) -> Result<Vec<Addition>> {
     let (call, in_module, in_root) = match place.access {
         Access::Child => (
-            "_crucible_is_healthy()".to_owned(),
-            format!("#[cfg(test)] fn _crucible_is_healthy() -> bool {{ {healthy} }}"),
+            "_crucible_canary".to_owned(),
+            "#[cfg(test)] fn _crucible_canary(is_right: bool) -> bool { is_right }",
             None,
         ),
         _ => (
-            format!("{}::_CrucibleCanary::_is_healthy()", place.crate_root(scope)),
-            format!(
-                "const _: () = {{ use crate::_CrucibleCanary as Canary; impl Canary {{ #[doc(hidden)] pub fn _is_healthy() -> bool {{ {healthy} }} }} }};"
-            ),
+            format!("{}::_CrucibleCanary::_answer", place.crate_root(scope)),
+            "const _: () = { use crate::_CrucibleCanary as Canary; impl Canary { #[doc(hidden)] pub fn _answer(is_right: bool) -> bool { is_right } } };",
             Some("#[doc(hidden)] #[derive(Clone, Copy, Debug)] pub struct _CrucibleCanary;"),
         ),
     };
-    let test = Piece {
-        kind: PieceKind::Test,
-        name: TEST.to_owned(),
-        code: format!("#[test]\nfn {TEST}() {{ assert!({call}); }}"),
-    };
     let mut support = place.usual_imports(scope);
     support.retain(|import| place.access == Access::Child || import.path().is_none());
-    let mut additions = vec![Draft::new(place, [&Candidate { test, support }]).addition];
+    let tests = TESTS.map(|(name, outcome, _)| {
+        let code = format!("#[test]\nfn {name}() {{ assert!({call}({})); }}", outcome == TestOutcome::Passed);
+        Candidate {
+            test: Piece { kind: PieceKind::Test, name: name.to_owned(), code },
+            support: support.clone(),
+        }
+    });
+    let mut additions = vec![Draft::new(place, &tests).addition];
 
     let root = scope.crate_root();
-    Addition::append(&mut additions, &scope.workspace, &scope.in_crate.file, &in_module)?;
+    Addition::append(&mut additions, &scope.workspace, &scope.in_crate.file, in_module)?;
     if let Some(code) = in_root {
         Addition::append(&mut additions, &scope.workspace, &root, code)?;
     }

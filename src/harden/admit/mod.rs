@@ -78,7 +78,7 @@ impl<'a> Admission<'a> {
             bug.disputes.clear();
         }
         let earlier = self.trim_disputed(&bugs, &mut passing, &mut salvaged);
-        if !bugs.is_empty() || !salvaged.is_empty() {
+        if !salvaged.is_empty() || bugs.iter().any(|bug| compiled.full_name(bug.candidate.name()).is_none()) {
             // The failing tests are built along, to find the mutants under which they pass.
             let mut all: Vec<_> = self
                 .state

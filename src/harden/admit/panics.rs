@@ -190,7 +190,7 @@ pub fn met_by(bench: &Workbench, tests: &[Candidate], compiled: &Compiled) -> Re
             panics.all.iter().filter_map(|panic| Some((panic, notice(bench, panic, compiled)?))).collect();
         match own.iter().find(|(_, notice)| notice.internal || (!notice.documented && !notice.deliberate)) {
             Some((panic, _)) => Met::Unannounced(text::one_line(&panic.message, 200)),
-            // A test can hide a panic's message, but hardly without these words.
+            // A test can hide a panic's message, so `should_panic` or `catch_unwind` counts as one.
             None if !own.is_empty() || test.expects_panic() => Met::Announced,
             None => Met::None,
         }

@@ -19,7 +19,7 @@ use crate::judge::new_tests::TestTrials;
 use crate::mutate::MutantId;
 use crate::project::Access;
 use crate::search::{Effort, Findings, Mount, Search, Site};
-use crate::store::{BugCause, Oracle, Outcome, RoundStatus, SearchPanic, SearchReport, Undriven};
+use crate::store::{BugCause, Oracle, Outcome, RoundStatus, SearchPanic, SearchReport};
 
 /// What the search found, as `state.json` keeps it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -71,25 +71,13 @@ impl SearchSource<'_> {
 
     /// Searches, and writes what it found into the state.
     fn search(&self, state: &mut State, survivors: &[usize]) -> Result<Findings> {
-        let (scope, effort) = (self.bench.module(), self.effort);
+        let effort = self.effort;
         let detected: Vec<_> =
             (0..state.ids.len()).filter(|&index| state.baseline[index].status.is_detected()).collect();
         let examples = &super::examples::gather(self.bench, state);
         let search = Search { trials: self.trials, site: &self.site(), examples, effort };
         let findings = search.run(survivors, &detected)?;
 
-        let mut undriven: Vec<Undriven> = Vec::new();
-        for (index, reason) in &findings.undriven {
-            let function = &scope.mutants[*index].item.name;
-            match undriven.iter_mut().find(|known| known.function == *function) {
-                Some(known) => known.survivors += 1,
-                None => undriven.push(Undriven {
-                    function: function.clone(),
-                    reason: reason.clone(),
-                    survivors: 1,
-                }),
-            }
-        }
         let panics = findings
             .panics
             .iter()
@@ -114,7 +102,7 @@ impl SearchSource<'_> {
                 seed: effort.seed,
                 inputs: findings.inputs,
                 is_exhausted: findings.is_exhausted,
-                undriven,
+                undriven: Vec::new(),
                 panics: panics.collect(),
             }),
             ..Searched::default()

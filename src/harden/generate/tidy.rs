@@ -53,7 +53,9 @@ impl TestSource for TidySource<'_> {
         let mut state = State { seen: BTreeSet::new(), ..before.clone() };
         state.tests.retain(|test| test.outcome == Outcome::Kept && !old.contains(&&test.candidate));
         let staying = state.tests.len();
-        let mut intake = Intake::new(Admission { bench, state: &mut state, round, oracle, endless: None });
+        let endless =
+            (oracle == Oracle::Pinned).then(|| before.timed_out().map(|index| bench.own(index)).collect());
+        let mut intake = Intake::new(Admission { bench, state: &mut state, round, oracle, endless });
         let inherited: Vec<_> =
             old.iter().flat_map(|test| test.support.clone()).collect::<BTreeSet<_>>().into_iter().collect();
         intake.receive(&text, stop, &inherited);

@@ -9,17 +9,14 @@ use crate::harden::admit::compile::{self, Warnings};
 use crate::harden::admit::detections;
 use crate::harden::state::TestRecord;
 use crate::harden::{State, Workbench};
-use crate::judge::new_tests::{Row, Survivors};
+use crate::judge::new_tests::Survivors;
 use crate::runner::TestOutcome;
 use crate::store::{Oracle, Outcome};
 
 /// For tests that are final. The state must not be saved or selected from afterwards.
 pub fn try_on_held_out(bench: &Workbench, state: &mut State) -> Result<()> {
     let kept = state.tests.iter_mut().filter(|test| test.outcome == Outcome::Kept).collect();
-    for (test, row) in rows(bench, kept, &state.held_out)? {
-        test.detects.extend(detections(row, bench.set));
-    }
-    Ok(())
+    try_on(bench, kept, &state.held_out)
 }
 
 /// A test that was outdone, or that killed nothing, may be the one that kills a new defect, and is then kept after all.
@@ -28,25 +25,16 @@ pub fn try_on_defects(bench: &Workbench, state: &mut State) -> Result<()> {
         return Ok(());
     }
     let admitted = state.tests.iter_mut().filter(|test| test.is_valid).collect();
-    for (test, mut row) in rows(bench, admitted, &state.untried)? {
-        // The search picks inputs with no eye to their cost.
-        row.retain(|_, outcome| test.oracle == Oracle::Stated || *outcome != TestOutcome::Runaway);
-        test.reaches.extend(row.keys().map(|mutant| bench.set[*mutant].id.clone()));
-        test.detects.extend(detections(row, bench.set));
-    }
+    try_on(bench, admitted, &state.untried)?;
     state.untried.clear();
     select(state, &bench.settled);
     Ok(())
 }
 
-/// A test that does not compile beside the kept ones gets no row.
-fn rows<'t>(
-    bench: &Workbench,
-    mut tests: Vec<&'t mut TestRecord>,
-    mutants: &BTreeSet<usize>,
-) -> Result<Vec<(&'t mut TestRecord, Row)>> {
+/// Adds to each test what it reaches and detects. One that does not compile beside the kept ones gains nothing.
+fn try_on(bench: &Workbench, mut tests: Vec<&mut TestRecord>, mutants: &BTreeSet<usize>) -> Result<()> {
     if tests.is_empty() || mutants.is_empty() {
-        return Ok(Vec::new());
+        return Ok(());
     }
     tests.sort_by_key(|test| test.outcome);
     let kept = tests.iter().filter(|test| test.outcome == Outcome::Kept).count();
@@ -57,5 +45,11 @@ fn rows<'t>(
     let names: Vec<_> = names.into_iter().map(|name| (name, true)).collect();
     let mutants: Vec<_> = mutants.iter().map(|index| bench.own(*index)).collect();
     let rows = compiled.program.run_against(&names, Survivors { mutants: &mutants, endless: None })?;
-    Ok(tests.into_iter().zip(rows).map(|(test, row)| (test, row.unwrap_or_default())).collect())
+    for (test, mut row) in tests.into_iter().zip(rows.into_iter().map(Option::unwrap_or_default)) {
+        // The search picks inputs with no eye to their cost.
+        row.retain(|_, outcome| test.oracle == Oracle::Stated || *outcome != TestOutcome::Runaway);
+        test.reaches.extend(row.keys().map(|mutant| bench.set[*mutant].id.clone()));
+        test.detects.extend(detections(row, bench.set));
+    }
+    Ok(())
 }

@@ -35,6 +35,13 @@ pub struct Unit {
     pub cost: Cost,
 }
 
+impl Unit {
+    pub fn is_in(&self, batch: &Batch) -> bool {
+        self.program == batch.program
+            && (batch.tests.is_empty() || self.test.as_ref().is_some_and(|test| batch.tests.contains(test)))
+    }
+}
+
 impl Coverage {
     pub fn new(programs: Vec<(Program, Cost)>, mut units: Vec<Unit>) -> Self {
         units.retain(|unit| !unit.trace.sites.is_empty());

@@ -9,7 +9,7 @@ use crate::build::{Content, Profile, Recipe};
 use crate::judge::by_rebuild::of_build;
 use crate::judge::{Status, Verdict, Verdicts};
 use crate::mutate::switch::Width;
-use crate::mutate::{Doubt, MutantRef, MutantSet};
+use crate::mutate::{Doubt, Mutant, MutantRef, MutantSet};
 use crate::runner::Testbed;
 
 pub fn is_in_doubt(set: &MutantSet, withdrawal: &Withdrawal, at: MutantRef) -> bool {
@@ -17,6 +17,11 @@ pub fn is_in_doubt(set: &MutantSet, withdrawal: &Withdrawal, at: MutantRef) -> b
     mutant.doubt == Doubt::Surroundings
         || (mutant.doubt == Doubt::Types && withdrawal.widths.get(&at) == Some(&Width::Narrow))
         || (withdrawal.deny_warnings.contains(&at.module) && mutant.operator.removes_code())
+}
+
+/// A changed constant or type draws its errors where it is used.
+fn errs_in_its_own_item(mutant: &Mutant) -> bool {
+    mutant.item.body.is_some() && mutant.item.const_keyword.is_none()
 }
 
 /// One mutant from each item of each file goes into the same build, since that usually passes. `doubts` are in order.
@@ -55,6 +60,14 @@ fn check(testbed: &Testbed, set: &MutantSet, profile: Profile, group: &[MutantRe
         return Ok(Verdicts::new());
     } else if let [only] = group {
         return Ok([(*only, of_build(&output))].into());
+    }
+    let (local, others): (Vec<_>, Vec<_>) = group.iter().partition(|at| errs_in_its_own_item(&set[**at]));
+    if !others.is_empty() {
+        let (first, second) =
+            if local.is_empty() { others.split_at(others.len() / 2) } else { (&local[..], &others[..]) };
+        let mut unviable = check(testbed, set, profile, first)?;
+        unviable.extend(check(testbed, set, profile, second)?);
+        return Ok(unviable);
     }
     let (mut unviable, mut rest) = (Verdicts::new(), Vec::new());
     let mut growths: BTreeMap<usize, isize> = BTreeMap::new();

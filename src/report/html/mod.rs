@@ -100,7 +100,7 @@ fn values(run: &Stored) -> Result<Value> {
         "modules": ranking::of(report, |mutant| places[&(&mutant.file, &mutant.id)]),
         "skipped": Vec::from_iter(skipped.flat_map(|module| &module.reason)),
         "plot": plot::of(report),
-        "kept": Vec::from_iter(report.kept_tests().map(test)),
+        "kept": Vec::from_iter(report.tests_in_patch().map(test)),
         "thrown_out": Vec::from_iter(report.tests.iter().filter(|test| test.outcome != Outcome::Kept).map(test)),
         "left_out": Vec::from_iter(report.left_out.iter().map(ToString::to_string)),
         "excluded": Vec::from_iter(report.excluded_tests.iter().map(ToString::to_string)),

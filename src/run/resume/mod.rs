@@ -52,7 +52,13 @@ pub fn resume(
     }
     settings.connect()?;
     let workspace = Rc::new(Workspace::load(&meta.workspace_root(folder)?.join(&meta.dir))?);
-    if let Some(edit) = meta::first_edit(&meta, &workspace, &[]) {
+    // Shards may have written their output beside the sources, and cannot take an edit in.
+    let is_shard = meta.layout.as_ref().is_some_and(|layout| layout.shard.is_some());
+    let other_edit = || {
+        let is_same = is_shard || meta::has_the_same_other_files(&meta, &workspace.root, folder);
+        (!is_same).then(|| "a file that tests may read has changed".to_owned())
+    };
+    if let Some(edit) = meta::first_edit(&meta, &workspace, &[]).or_else(other_edit) {
         meta = edits::take_in(meta, folder, &workspace, &edit)?;
         job.progress.note(&format!("{edit}, so the mutants and the replies so far are judged again"));
         state = folder.read::<Saved>(STATE_FILE)?.state;
@@ -62,7 +68,7 @@ pub fn resume(
     folder.write(store::META, &meta)?;
     folder.write(STATE_FILE, &Saved { settings: settings.clone(), state })?;
     // If this process is killed, an earlier ending must not pass for the run's.
-    let _ = std::fs::remove_file(folder.file(store::RESULT));
+    folder.discard(store::RESULT)?;
     advance(job, &plan, folder, meta.engine, &settings)
 }
 

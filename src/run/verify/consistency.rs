@@ -1,5 +1,7 @@
 //! What can be told from a run's files alone: that they agree with each other.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use crate::mutate::MutantId;
@@ -49,11 +51,12 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
             .any(|later| later.survivors_after.contains(id) && !later.survivors_before.contains(id))
             || report.tests.iter().any(was_withdrawn)
     };
+    let by_id = BTreeMap::from_iter(report.mutants.iter().rev().map(|mutant| (&mutant.id, mutant)));
     let of_rounds =
         rounds.iter().enumerate().flat_map(|(at, round)| round.kills.iter().map(move |id| (id, Some(at))));
     for (id, round) in of_rounds.chain(report.tests.iter().flat_map(|test| &test.kills).map(|id| (id, None)))
     {
-        match report.mutants.iter().find(|mutant| mutant.id == *id) {
+        match by_id.get(id) {
             Some(mutant) if mutant.status.is_detected() && !mutant.baseline_status.is_detected() => {}
             Some(mutant) if round.is_some_and(|round| mutant.candidate_fix || may_be_lost(id, round)) => {}
             Some(mutant) => found.push(FalseClaim::about(

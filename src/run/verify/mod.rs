@@ -126,10 +126,7 @@ fn prove_again(
         |_, _| {},
     )?);
 
-    // The tests of a module that the patch leaves out are still listed as kept.
-    let killers =
-        report.kept_tests().filter(|test| !test.kills.is_empty() || !test.kills_elsewhere.is_empty());
-    let names: Vec<_> = killers.map(|test| test.name.as_str()).collect();
+    let names: Vec<_> = report.tests_in_patch().map(|test| test.name.as_str()).collect();
     let mut after = Verdicts::new();
     if !additions.is_empty() {
         let targets = if set.suite.targets.is_empty() { &Targets::Suite } else { &Targets::AllPrograms };

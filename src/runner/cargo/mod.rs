@@ -59,10 +59,13 @@ pub fn test_confined(
     if let Selection::OnlyWith(.., variables) = selection {
         command.envs(variables.iter().copied());
     }
+    // An excluded test that fails must not keep the programs after it from running.
+    if matches!(selection, Selection::SuiteToTheEnd) || testbed.exclusions.cannot_all_be_skipped() {
+        command.arg("--no-fail-fast");
+    }
     let mut orders = orders(testbed, Task::Run, BTreeMap::new());
     match selection {
-        Selection::Suite | Selection::SuiteWithout(_) => {}
-        Selection::SuiteToTheEnd => _ = command.arg("--no-fail-fast"),
+        Selection::Suite | Selection::SuiteWithout(_) | Selection::SuiteToTheEnd => {}
         Selection::EachAlone => orders.isolation = Some(Isolation::default()),
         Selection::Only(_, filters) | Selection::OnlyWith(_, filters, _) => {
             args = filters.iter().map(|filter| filter.to_string()).collect();

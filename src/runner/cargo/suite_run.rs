@@ -21,8 +21,6 @@ pub enum SuiteOutcome {
     Runaway,
     DoctestDoesNotCompile,
     StoppedBySandbox,
-    /// An excluded program that cannot be skipped failed, and kept those after it from running.
-    StoppedByExcluded(TestId),
     /// cargo failed by itself, or a program could not be started or was killed from outside.
     Unclear,
 }
@@ -62,9 +60,7 @@ impl SuiteRun {
             _ if self.met_the_sandbox => SuiteOutcome::StoppedBySandbox,
             _ if matches!(self.output.done.exit, Exit::Exceeded(_)) => SuiteOutcome::Runaway,
             _ if uncompiled > 0 && uncompiled >= self.culprits.len() => SuiteOutcome::DoctestDoesNotCompile,
-            // Doctests run last, so all else has passed.
-            (None, Some(excluded)) if excluded.program.target == TargetId::Doc => SuiteOutcome::Passed,
-            (None, Some(excluded)) => SuiteOutcome::StoppedByExcluded(excluded.clone()),
+            (None, Some(_excluded)) => SuiteOutcome::Passed,
             (Some(test), _) if !said("(never executed)") && !said("SIGKILL") => {
                 SuiteOutcome::Failed(test.clone())
             }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use anyhow::Result;
 pub use backtrace::{Frame, Panic, panics};
@@ -19,6 +20,8 @@ use crate::build::{Build, remove};
 use crate::mutate::switch::{self, Setting, Trace};
 use crate::sys::{self, Confinement, Core, Exit, Finished, Limit, Limits};
 
+/// How much longer than on the original a test may sleep in its first run.
+const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LARGE_STACK: usize = 64 << 20;
 
 pub(super) struct Libtest<'a> {
@@ -47,9 +50,14 @@ impl TestRunner for Libtest<'_> {
     }
 
     fn run(&self, request: Request) -> Result<TestRun> {
-        let (mut done, mut trace) = self.run_once(request)?;
+        // A test may hang by chance, so it must do so twice. Only the second run needs the full time.
+        let asleep = match request.allowance {
+            Allowance::After(cost) => Some(FIRST_WAIT + cost.time * 2),
+            Allowance::Fixed(_) => None,
+        };
+        let (mut done, mut trace) = self.run_once(request, asleep)?;
         if done.exit == Exit::Exceeded(Limit::Waiting) {
-            (done, trace) = self.run_once(request)?;
+            (done, trace) = self.run_once(request, None)?;
         }
         let was_cut_short = done.exit == Exit::Exceeded(Limit::LastWords);
         let failed = if was_cut_short { failed_so_far(&done.stdout) } else { failed(&done.stdout) };
@@ -88,7 +96,9 @@ impl TestRunner for Libtest<'_> {
             }
             outcome => outcome,
         };
+        // In the sandbox each worker has a network of its own, so no other can have taken the port.
         if outcome != TestOutcome::Passed
+            && !self.build.builder.sandbox.is_offline()
             && [&done.stdout, &done.stderr].into_iter().any(|text| met_a_taken_port(text))
         {
             self.port_was_taken.store(true, Relaxed);
@@ -107,6 +117,7 @@ impl Libtest<'_> {
     fn run_once(
         &self,
         Request { program, tests, setting, allowance, mode }: Request,
+        asleep: Option<Duration>,
     ) -> Result<(Finished, Trace)> {
         let builder = self.build.builder;
         let temp = self.log.with_file_name("tmp");
@@ -139,7 +150,7 @@ impl Libtest<'_> {
             Allowance::Fixed(limits) => limits,
         };
         let last_words = (mode == Mode::UntilFailure && tests.len() > 1).then_some(GOES_ON_AFTER_FAILURE);
-        let done = self.start(&mut command, Limits { last_words, ..limits })?;
+        let done = self.start(&mut command, Limits { last_words, asleep, ..limits })?;
         tracing::debug!("the tests took {} µs", done.elapsed.as_micros());
         let trace = Trace::take(&self.log)?;
         // A test can put a link to anywhere in the place of its folder.

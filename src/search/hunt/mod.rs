@@ -68,6 +68,7 @@ pub struct Hunt<'a> {
     /// The smallest input for each place at which the original panics unannounced.
     pub panics: BTreeMap<String, Rc<Sample>>,
     pub broken_laws: BrokenLaws,
+    /// How many different ones were tried.
     pub inputs: usize,
     /// The last generation found hardly any input that had not been tried.
     pub is_exhausted: bool,
@@ -77,6 +78,7 @@ pub struct Hunt<'a> {
     lane: Lane,
     resting: Lane,
     dice: Dice,
+    /// Digests of the inputs, each with the target that it was bred for, and each by itself.
     seen: HashSet<u64>,
     strikes: BTreeMap<usize, usize>,
 }
@@ -231,12 +233,17 @@ impl<'a> Hunt<'a> {
 
     /// Whether an input has run any of a function's code.
     pub fn was_entered(&self, function: usize) -> bool {
+        self.sites_in(function)
+            .any(|site| [&self.lane, &self.resting].iter().any(|lane| lane.corpus.has_reached(site)))
+    }
+
+    fn sites_in(&self, function: usize) -> impl Iterator<Item = usize> {
         let span = self.plan.api.index.functions[function].span.clone().unwrap_or_default();
-        let mutants = &self.executor.trials.module().mutants;
-        self.executor.program.slots.iter().any(|(mutant, slot)| {
-            span.contains(&mutants[*mutant].span.start)
-                && [&self.lane, &self.resting].iter().any(|lane| lane.corpus.has_reached(slot.site))
-        })
+        let (mutants, slots) = (&self.executor.trials.module().mutants, &self.executor.program.slots);
+        slots
+            .iter()
+            .filter(move |(mutant, _)| span.contains(&mutants[**mutant].span.start))
+            .map(|(_, slot)| slot.site)
     }
 
     /// New inputs, each with the target that it was bred for.
@@ -293,7 +300,10 @@ impl<'a> Hunt<'a> {
     }
 
     fn judge(&mut self, cases: Vec<(Case, Option<usize>)>) -> Result<()> {
-        self.inputs += cases.len();
+        // An input may be bred again for another target, and counts only the first time.
+        let digests = cases.iter().map(|(case, _)| corpus::digest(case));
+        let new: HashSet<_> = digests.filter(|digest| self.seen.insert(*digest)).collect();
+        self.inputs += new.len();
         let (cases, aims): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
         let mut ranked = Vec::new();
         for (sample, aim) in self.executor.originals(cases)?.into_iter().map(Rc::new).zip(aims) {
@@ -343,7 +353,8 @@ impl<'a> Hunt<'a> {
         let mut distinct = HashSet::new();
         self.blind_varying_views(differing.filter(|sample| distinct.insert(&sample.case)).collect(), 4)?;
         for ((target, samples), answer) in open.into_iter().zip(&chosen).zip(answers) {
-            self.targets[target].tried += samples.len();
+            let digests: HashSet<_> = samples.iter().map(|sample| corpus::digest(&sample.case)).collect();
+            self.targets[target].tried += digests.intersection(&new).count();
             let launch = if self.executor.isolates && !samples.is_empty() { WORK_OF_A_LAUNCH } else { 0 };
             let hangs = answer.differences.iter().filter(|(_, outcome)| *outcome == Outcome::Crashed).count();
             self.lane.work += launch

@@ -304,9 +304,12 @@ impl Hunt<'_> {
         kept.sort_by_cached_key(|sample| sample.case.size(self.plan));
         let samples: Vec<_> =
             rows.iter().map(|row| Rc::clone(&row.sample)).chain(kept).take(50_000).collect();
-        let (mutant, tried) = (self.targets[target].mutant, samples.len());
+        let mutant = self.targets[target].mutant;
         let job = |samples: Vec<_>| Job { slot: None, samples, enough: 200 };
         let mut answer = executor.against(&[job(samples.iter().map(Rc::as_ref).collect())])?.remove(0);
+        let own = &mut self.targets[target];
+        own.gives_no_result = answer.differences.iter().any(|(_, outcome)| !ends(outcome));
+        own.differs_unpinnably = !answer.differences.is_empty();
         // A difference counts if it is the same each time, which one of hash order is not.
         let again = (0..8).map(|_| job(answer.differences.iter().map(|(at, _)| &*samples[*at]).collect()));
         let again = executor.against(&again.collect::<Vec<_>>())?;
@@ -331,7 +334,12 @@ impl Hunt<'_> {
             (Some((at, _)), _) => drop(rows[*at].kills.insert(mutant)),
             (None, row) => rows.extend(row),
         }
-        self.targets[target].tried = tried;
+        let functions = &self.targets[target].functions;
+        let sites = Vec::from_iter(functions.iter().flat_map(|function| self.sites_in(*function)));
+        let reaches =
+            |sample: &&Rc<Sample>| functions.is_empty() || sites.iter().any(|site| sample.reaches(*site));
+        let tried: BTreeSet<_> = samples.iter().filter(reaches).map(|sample| &sample.case).collect();
+        self.targets[target].tried = tried.len();
         Ok(())
     }
 }

@@ -19,11 +19,14 @@ pub struct Target {
     pub words: [Words; 2],
     /// The functions that hold it.
     pub functions: Vec<usize>,
+    /// How many different inputs that reach it were run under it.
     pub tried: usize,
     /// What an input that reached it was refused.
     pub refused: Option<Effect>,
     /// It differs, but only in what varies between runs or must not be pinned.
     pub differs_unpinnably: bool,
+    /// Built by itself, it hangs or crashes on some input.
+    pub gives_no_result: bool,
     /// The best inputs on which it differs, each with its [`Flaw`].
     pub(super) witnesses: Vec<(Flaw, Rc<Sample>)>,
     /// Inputs on which it took another path to the same result.
@@ -53,6 +56,7 @@ impl Target {
             tried: 0,
             refused: None,
             differs_unpinnably: false,
+            gives_no_result: false,
             witnesses: Vec::new(),
             bent: Vec::new(),
             patience: 0,

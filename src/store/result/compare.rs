@@ -16,8 +16,8 @@ use crate::text;
 pub struct Comparison {
     pub earlier: PathBuf,
     /// Accepted ones are never new, nor those of a kind that the earlier run did not plant.
-    pub new_survivors: Vec<MutantId>,
-    pub newly_killed: Vec<MutantId>,
+    pub new_survivors: BTreeSet<MutantId>,
+    pub newly_killed: BTreeSet<MutantId>,
     /// The modules that it did not judge whole, so that old survivors there may pass for new.
     pub not_covered: Vec<String>,
     /// Whether a new survivor fails the run.
@@ -138,8 +138,12 @@ mod tests {
 
     use super::*;
     use crate::judge::Status::*;
-    use crate::store::samples::{assert_stays_whole, hardened, ids, scored};
+    use crate::store::samples::{assert_stays_whole, hardened, scored};
     use crate::store::{Ending, RESULT, Shard};
+
+    fn ids(letters: &str) -> BTreeSet<MutantId> {
+        BTreeSet::from_iter(crate::store::samples::ids(letters))
+    }
 
     fn compared(earlier: &Report, now: &Report) -> Comparison {
         Earlier::of(earlier, Path::new("earlier"), true).unwrap().compare(now)
@@ -165,7 +169,7 @@ mod tests {
             .chain(&mut now.mutants)
             .for_each(|it| it.origin = crate::mutate::Origin::Model);
         let found = compared(&earlier, &now);
-        assert_eq!((found.new_survivors, found.newly_killed), (vec![], vec![]));
+        assert_eq!((found.new_survivors, found.newly_killed), (ids(""), ids("")));
     }
 
     #[test]
@@ -209,7 +213,7 @@ mod tests {
             mutant.resisted = Some(Resisted { critic: "c".to_owned(), code_sha256: "ab".to_owned() });
         }
         let kept = Earlier::of(&earlier, Path::new("earlier"), false).unwrap().resisted;
-        assert_eq!(Vec::from_iter(kept.into_keys()), ids("a"));
+        assert_eq!(BTreeSet::from_iter(kept.into_keys()), ids("a"));
     }
 
     #[test]

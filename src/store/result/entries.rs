@@ -170,12 +170,46 @@ pub struct SearchReport {
     pub panics: Vec<SearchPanic>,
 }
 
-/// A function with survivors that no input of the search ran.
+impl SearchReport {
+    pub fn plus(mut self, other: Self) -> Self {
+        self.inputs += other.inputs;
+        self.is_exhausted &= other.is_exhausted;
+        self.undriven.extend(other.undriven);
+        for panic in other.panics {
+            if self
+                .panics
+                .iter()
+                .all(|known| (&known.input, &known.message) != (&panic.input, &panic.message))
+            {
+                self.panics.push(panic);
+            }
+        }
+        self
+    }
+}
+
+/// The survivors of one function for which the search wrote no test, for one reason.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Undriven {
     pub function: String,
     pub reason: String,
     pub survivors: usize,
+}
+
+impl Undriven {
+    pub fn among(mutants: &[MutantReport]) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        for MutantReport { function, obstacle, .. } in
+            mutants.iter().filter(|mutant| mutant.status.is_survivor())
+        {
+            let Some(reason) = obstacle else { continue };
+            match all.iter_mut().find(|known| known.function == *function && known.reason == *reason) {
+                Some(known) => known.survivors += 1,
+                None => all.push(Self { function: function.clone(), reason: reason.clone(), survivors: 1 }),
+            }
+        }
+        all
+    }
 }
 
 /// An input on which the original panics though its docs do not say so.
@@ -231,6 +265,10 @@ pub struct TestReport {
 }
 
 impl TestReport {
+    pub fn has_kills(&self) -> bool {
+        !self.kills.is_empty() || !self.kills_elsewhere.is_empty()
+    }
+
     /// `name` may have the modules in front, as libtest prints it.
     pub fn is_named(&self, name: &str) -> bool {
         name.rsplit("::").next() == Some(&self.name)

@@ -11,7 +11,7 @@ mod modules;
 mod paired;
 mod repro;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use adversary::{AdversaryReport, DroppedDefect};
@@ -308,9 +308,13 @@ impl Report {
     /// With only the kills of the tests that were added.
     pub fn without_left_out_tests(mut self) -> Self {
         self.tests.iter_mut().filter(|test| test.left_out.is_some()).for_each(|test| test.kills.clear());
+        let mut by_mutant: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for test in &self.tests {
+            test.kills.iter().for_each(|id| by_mutant.entry(id).or_default().push(&test.name));
+        }
         for mutant in self.mutants.iter_mut().filter(|mutant| mutant.is_new_kill()) {
-            let killers =
-                || self.tests.iter().filter(|test| test.kills.contains(&mutant.id)).map(|test| &test.name);
+            let own = by_mutant.get(&mutant.id);
+            let killers = || own.into_iter().flatten().copied();
             if !killers().any(|name| Some(name) == mutant.killed_by.as_ref()) {
                 mutant.killed_by = killers().next().cloned();
             }
@@ -360,6 +364,11 @@ impl Report {
         self.tests.iter().filter(|test| test.outcome == crate::store::Outcome::Kept)
     }
 
+    /// The kept tests, but for those of a module that the patch leaves out. The tests of `repro` need kill nothing.
+    pub fn tests_in_patch(&self) -> impl Iterator<Item = &TestReport> {
+        self.kept_tests().filter(|test| test.has_kills() || self.repro.is_some())
+    }
+
     /// Whether new tests were sought, so that there is a score before them and one after.
     pub fn is_hardening(&self) -> bool {
         self.place.is_some() || self.modules.iter().any(|module| module.place.is_some())
@@ -376,9 +385,7 @@ impl Report {
 
     /// Its new tests have kills, but their patch could not be written.
     pub fn has_lost_its_patch(&self) -> bool {
-        self.is_final()
-            && self.patch.is_none()
-            && self.tests.iter().any(|test| !test.kills.is_empty() || !test.kills_elsewhere.is_empty())
+        self.is_final() && self.patch.is_none() && self.tests.iter().any(TestReport::has_kills)
     }
 
     /// Also for a run of one module.

@@ -159,20 +159,3 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
     }
     whole.waiting_for(joined(parts, |part| &part.waiting)).counted()
 }
-
-impl SearchReport {
-    pub fn plus(mut self, other: Self) -> Self {
-        self.inputs += other.inputs;
-        self.undriven.extend(other.undriven);
-        for panic in other.panics {
-            if self
-                .panics
-                .iter()
-                .all(|known| (&known.input, &known.message) != (&panic.input, &panic.message))
-            {
-                self.panics.push(panic);
-            }
-        }
-        self
-    }
-}

@@ -15,6 +15,10 @@ fn a_critical_module_must_reach_its_floor() {
     project.run("score --compare .crucible/runs --ratchet").exits(64).says("holds no run with a score");
     project.write("crucible.toml", format!("{CRITICAL}fail_under = 50"));
     assert_eq!(project.audit("mutation-score --module fees").is("pass").json["gates"][0]["examined"], 11);
+    project.write("src/lib.rs", "pub mod fees;\npub mod untested;");
+    project.write("src/untested.rs", "pub fn on() -> bool { true }");
+    let narrowed = project.audit("mutation-score --module src/*.rs --exclude src/untested.rs");
+    assert_eq!(narrowed.json["gates"][0]["examined"], 11);
     project.edit("src/fees.rs", "(10), 5", "(10), 4");
     project.audit("mutation-score").is("unjudged").says("small_orders_pay");
 }

@@ -21,7 +21,10 @@ pub const MAX_TESTS: usize = 500;
 const MAX_ITEM_BYTES: usize = 64 << 10;
 
 pub fn count_tests(reply: &str) -> usize {
-    reply.matches("test]").count()
+    reply
+        .match_indices("#[")
+        .filter(|(at, _)| starts_test(&reply[*at..reply.floor_char_boundary(at + 80)]))
+        .count()
 }
 
 #[derive(Debug, Default)]

@@ -1,0 +1,154 @@
+//! The stages that follow the baseline: the switched mutants are judged, and then those that need a build of their own.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::baseline::Baseline;
+use super::by_clock::Clock;
+use super::by_switch::{self, Task};
+use super::compile::viability;
+use super::stored::{Evidence, Hint, Recalled, Recorder, Store};
+use super::{Judgement, Rebuilder, Verdict, Verdicts, kills_per_test};
+use crate::build::Profile;
+use crate::mutate::switch::Slot;
+use crate::mutate::{MutantRef, MutantSet};
+use crate::runner::{Excluded, Testbed};
+use crate::sys;
+
+pub struct Stages<'a> {
+    pub set: &'a MutantSet,
+    pub store: &'a Store<'a>,
+    pub recorder: &'a Recorder,
+    pub profile: Profile,
+    pub wants_tallies: bool,
+}
+
+type Stored = BTreeMap<MutantRef, Recalled>;
+
+impl Stages<'_> {
+    pub fn run(
+        &self,
+        testbed: &mut Testbed,
+        baseline: &mut Baseline,
+        open: &[MutantRef],
+    ) -> Result<Judgement> {
+        let mut judgement = Judgement { broken: baseline.green.broken.clone(), ..Judgement::default() };
+        let mut stored = self.store.recall(&baseline.build.switched);
+        let mut due = open.to_vec();
+        while !due.is_empty() {
+            self.by_switch(testbed, baseline, &due, &mut stored, &mut judgement)?;
+            let known = testbed.exclusions.0.len();
+            let (switched, rest): (Vec<_>, Vec<_>) =
+                due.iter().partition(|mutant| judgement.verdicts.contains_key(mutant));
+            self.by_rebuild(testbed, baseline, &rest, &mut stored, &mut judgement)?;
+            // The builds have a control of their own. A test that it catches out may have killed switched mutants too.
+            let caught_out = &testbed.exclusions.0[known..];
+            let is_void = |mutant: &MutantRef| {
+                let killer = judgement.verdicts[mutant].killed_by.as_deref();
+                killer.is_some_and(|killer| Excluded::objection_to(killer, caught_out).is_some())
+            };
+            due = switched.into_iter().filter(is_void).collect();
+            for mutant in &due {
+                judgement.verdicts.remove(mutant);
+                judgement.reused.remove(mutant);
+            }
+        }
+        let Baseline { build, coverage, .. } = baseline;
+        if let Some(coverage) = coverage {
+            if self.wants_tallies {
+                judgement.tallies =
+                    kills_per_test::tally(testbed, self.set, build, coverage, &judgement.verdicts)?;
+            }
+            judgement.widths = build.withdrawal.widths.clone();
+            judgement.widths.retain(|mutant, _| build.switched.slots.contains_key(mutant));
+        }
+        judgement.excluded = testbed.exclusions.0.clone();
+        Ok(judgement)
+    }
+
+    /// Gives no verdict for a mutant that only the whole suite can judge.
+    fn by_switch(
+        &self,
+        testbed: &mut Testbed,
+        Baseline { green, build, coverage, .. }: &mut Baseline,
+        due: &[MutantRef],
+        stored: &mut Stored,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let Some(coverage) = coverage else { return Ok(()) };
+        let (&Self { set, recorder, profile, .. }, slots) = (self, &build.switched.slots);
+        let tasks = self.tasks(due.iter().filter_map(|mutant| Some((*mutant, *slots.get(mutant)?))), stored);
+        let own_builds =
+            due.iter().filter(|mutant| !slots.contains_key(mutant) && !stored.contains_key(mutant));
+        // An incremental build takes roughly a fifth of the first.
+        let afterwards = (green.build_time / 5 + green.cost.time) * own_builds.count() as u32;
+        let clock = Clock { set, profile, switched: &build.built };
+        let (mut verdicts, mut reused) =
+            by_switch::judge(testbed, &clock, coverage, tasks, recorder, afterwards)?;
+
+        let doubts =
+            verdicts.keys().copied().filter(|mutant| viability::is_in_doubt(set, &build.withdrawal, *mutant));
+        for (mutant, verdict) in viability::unviable_among(testbed, set, profile, doubts.collect())? {
+            recorder.record(mutant, &verdict, Evidence::WholeTree);
+            reused.remove(&mutant);
+            verdicts.insert(mutant, verdict);
+        }
+        judgement.verdicts.extend(verdicts);
+        judgement.reused.extend(reused);
+        Ok(())
+    }
+
+    fn by_rebuild(
+        &self,
+        testbed: &mut Testbed,
+        baseline: &Baseline,
+        due: &[MutantRef],
+        stored: &mut Stored,
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let excluded = sys::fingerprint(format!("{:?}", testbed.exclusions.0));
+        let stored = Verdicts::from_iter(due.iter().filter_map(|mutant| match stored.remove(mutant)? {
+            Recalled { verdict, evidence: Evidence::WholeSuite { excluded: then }, .. }
+                if then == excluded =>
+            {
+                Some((*mutant, verdict))
+            }
+            _ => None,
+        }));
+        let record = |mutant, verdict: &Verdict| {
+            self.recorder.record(mutant, verdict, Evidence::WholeSuite { excluded })
+        };
+        let rebuilder = Rebuilder { set: self.set, green: &baseline.green, profile: self.profile };
+        let rebuilt = rebuilder.judge(testbed, due, stored.clone(), record)?;
+        let unchanged = stored.iter().filter(|(mutant, verdict)| rebuilt[*mutant] == **verdict);
+        judgement.reused.extend(unchanged.map(|(mutant, _)| *mutant));
+        judgement.verdicts.extend(rebuilt);
+        Ok(())
+    }
+
+    /// Those that are known to hang come first, so that the others are judged while they wait.
+    fn tasks(&self, slots: impl Iterator<Item = (MutantRef, Slot)>, recalled: &mut Stored) -> Vec<Task> {
+        let (hints, may_exit) = (self.store.hints(), self.set.modules_that_may_exit());
+        let task = |(mutant, slot): (MutantRef, _)| Task {
+            mutant,
+            slot,
+            home: self.set.modules[mutant.module].home_of_unit_tests().map(str::to_owned),
+            may_exit: may_exit.contains(&mutant.module),
+            hint: if let Some(Hint::Killer(test)) = hints.get(&self.set[mutant].id) {
+                Some(test.clone())
+            } else {
+                None
+            },
+            recalled: recalled
+                .extract_if(mutant..=mutant, |_, stored| {
+                    !matches!(stored.evidence, Evidence::WholeSuite { .. })
+                })
+                .next()
+                .map(|(_, stored)| stored),
+        };
+        let mut tasks: Vec<_> = slots.map(task).collect();
+        tasks.sort_by_key(|task| !matches!(hints.get(&self.set[task.mutant].id), Some(Hint::Hangs)));
+        tasks
+    }
+}
