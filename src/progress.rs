@@ -14,7 +14,7 @@ pub trait Progress: Sync {
     fn note(&self, message: &str);
 }
 
-/// Such as the work on one module.
+/// The name and expected time of a part of the run, such as one module's.
 #[derive(Default)]
 pub struct Part {
     /// None where it is the only one.

@@ -76,9 +76,13 @@ pub fn printable(text: &str) -> String {
 
 /// The same for JSON, whose escapes lose nothing.
 pub fn printable_json(value: &impl serde::Serialize) -> String {
-    let json = serde_json::to_string_pretty(value).unwrap_or_default().replace("##[", "#\\u0023[");
-    let escapes = json.char_indices().filter(|(_, c)| is_steering(*c));
-    splice(&json, escapes.map(|(at, c)| (at..at + c.len_utf8(), format!("\\u{:04x}", c as u32)))) + "\n"
+    let json = serde_json::to_string_pretty(value).unwrap_or_default() + "\n";
+    let marks = json.match_indices("##[").map(|(at, _)| (at + 1, '#'));
+    let escapes = json.char_indices().filter(|(_, c)| is_steering(*c)).chain(marks);
+    let edits =
+        Vec::from_iter(escapes.map(|(at, c)| (at..at + c.len_utf8(), format!("\\u{:04x}", c as u32))));
+    // A result can be large, so it is copied only if it must change.
+    if edits.is_empty() { json } else { splice(&json, edits) }
 }
 
 pub fn percent(score: Option<f64>) -> String {

@@ -40,7 +40,11 @@ pub fn modules(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn crate_of_modules(bench: &Bench, count: usize, code: impl Fn(usize) -> String) -> Result<tempfile::TempDir> {
+fn crate_of_modules(
+    bench: &Bench,
+    count: usize,
+    code: impl Fn(usize) -> String,
+) -> Result<tempfile::TempDir> {
     let dir = new_crate(bench, &String::from_iter((0..count).map(|n| format!("pub mod m{n};\n"))))?;
     (0..count).try_for_each(|n| fs::write(dir.path().join(format!("src/m{n}.rs")), code(n)))?;
     Ok(dir)

@@ -23,7 +23,7 @@ pub struct Builder {
     pub cargo: Cargo,
     /// For builds in which new tests are tried, so that they cannot learn a real secret.
     pub decoys: Decoys,
-    /// That of the build which the copy holds.
+    /// The recipe of the build that the copy holds now.
     current: Mutex<Option<Arc<Recipe>>>,
 }
 

@@ -199,11 +199,13 @@ impl Session<'_> {
                 "the floors in crucible.toml do not apply with --module or --mutants; --fail-under sets one",
             );
         }
-        self.plan(workspace, config, &args.scope, Some(args), generation).inspect_err(|error| {
-            if !error.is::<Usage>() {
-                write_badge(&mut Report::failed(error, None), gates);
-            }
-        })
+        self.plan(workspace, config, &args.scope, Some(args), generation)
+            .and_then(Plan::within_limit)
+            .inspect_err(|error| {
+                if !error.is::<Usage>() {
+                    write_badge(&mut Report::failed(error, None), gates);
+                }
+            })
     }
 
     fn plan(

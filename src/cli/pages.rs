@@ -65,7 +65,7 @@ pub fn report(args: &ReportArgs, first: &Path, later: Option<&Path>, json: bool)
         Format::Github => report::annotations(&stored()?),
     };
     if let Some(file) = &args.output {
-        text::write_output(file, crate::sys::secrets::conceal(&std::mem::take(&mut text)))?;
+        text::write_output(file, crate::sys::secrets::conceal(&std::mem::take(&mut text)).as_bytes())?;
         text.extend(json.then(|| text::printable_json(&result)));
     } else if format == Format::Text {
         text += &annotations(&result);

@@ -114,7 +114,7 @@ fn last_words(done: &Finished) -> String {
     }
 }
 
-/// Or why it cannot be planted.
+/// Returns the changed files, or why the plant does not apply.
 fn planted(plant: Plant, root: &Path) -> Result<Files, String> {
     let read = |file: &Path| {
         std::fs::read_to_string(root.join(file)).map_err(|error| format!("{}: {error}", file.display()))

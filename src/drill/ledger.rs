@@ -80,7 +80,7 @@ impl<'a> Ledger<'a> {
         let lines: String = self
             .text()?
             .lines()
-            .chain([crate::sys::secrets::conceal(&serde_json::to_string(&entry)?).as_str()])
+            .chain([crate::sys::secrets::conceal(&serde_json::to_string(&entry)?).as_ref()])
             .flat_map(|line| [line, "\n"])
             .collect();
         self.entries.push(entry);

@@ -99,7 +99,7 @@ impl Drill {
         self.watches.iter().cloned().chain(patch).collect()
     }
 
-    /// The first, in words.
+    /// Describes the first mistake, if there is one.
     pub fn mistake(&self) -> Option<String> {
         let mut globs = self.watches.iter().filter_map(|glob| globset::Glob::new(glob).err());
         let is_blank =

@@ -132,7 +132,7 @@ impl Settings {
         Models::connect(&self.seats(), self.budget, self.replay.clone())
     }
 
-    /// The search has none.
+    /// Returns None for the search.
     pub fn model_of(&self, role: RoleName) -> Option<String> {
         self.seats().into_iter().find(|(name, _)| *name == role)?.1.role.model.clone()
     }

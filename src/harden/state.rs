@@ -73,7 +73,7 @@ pub struct TestRecord {
     pub round: u32,
     pub outcome: Outcome,
     pub reason: Option<String>,
-    /// In other modules too.
+    /// The mutants that it detects, those of other modules included.
     pub detects: BTreeMap<MutantId, Status>,
     /// The module's survivors that it reaches.
     pub reaches: BTreeSet<MutantId>,

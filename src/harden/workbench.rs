@@ -16,7 +16,7 @@ use crate::progress::Progress;
 pub struct Workbench<'a> {
     pub builder: &'a dyn TestBuilder,
     pub set: &'a MutantSet,
-    /// The module's, in the set.
+    /// The module's number in the set.
     pub number: usize,
     pub place: Place,
     /// The full names of the tests that the place's program had before.

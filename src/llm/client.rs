@@ -38,7 +38,7 @@ pub struct Question {
 impl Question {
     fn without_secrets(&self) -> Self {
         let Prompt { system, context, task } = &self.prompt;
-        let [system, context, task] = [system, context, task].map(|part| secrets::conceal(part));
+        let [system, context, task] = [system, context, task].map(|part| secrets::conceal(part).into_owned());
         Self { name: self.name.clone(), prompt: Prompt { system, context, task } }
     }
 }
@@ -268,14 +268,16 @@ impl<'a> Client<'a> {
                     self.calls.arrive(
                         pending,
                         Call { stop, usage, cost_usd, charged_usd, fallback, ..call(question) },
-                        secrets::conceal(&reply.text),
+                        secrets::conceal(&reply.text).into_owned(),
                     )?;
                     return Ok(Answer::Reply {
                         text: read_reply(&self.calls.reply_file(&question.name))?,
                         stop,
                     });
                 }
-                Err(failure) => Failure { message: secrets::conceal(&failure.message), ..failure },
+                Err(failure) => {
+                    Failure { message: secrets::conceal(&failure.message).into_owned(), ..failure }
+                }
             };
             let free =
                 Call { usage: Some(Usage::default()), cost_usd: seat.price.map(|_| 0.0), ..call(question) };

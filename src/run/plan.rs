@@ -13,6 +13,9 @@ use crate::project::{Suite, Workspace};
 use crate::store::{Layout, Meta, PARTS, Part, RunFolder, Standing};
 use crate::text;
 
+/// The most mutants that one run judges.
+const MAX_MUTANTS: usize = 100_000;
+
 pub struct Plan {
     pub set: MutantSet,
     pub(super) layout: Layout,
@@ -113,6 +116,20 @@ impl Plan {
         let layout = meta.layout.clone().unwrap_or(Layout { parts: vec![only], ..Layout::default() });
         let parts = Vec::from_iter(meta.judged_parts(folder).into_iter().map(|(_, part)| part));
         Ok(Self { set: meta::mutants(meta, workspace, &parts, &[])?, layout })
+    }
+
+    /// For a plan whose mutants are to be built. Any number can be listed.
+    pub fn within_limit(self) -> Result<Self> {
+        let mutants = self.set.refs().count();
+        if mutants > MAX_MUTANTS {
+            let shards = (mutants * self.layout.shard.map_or(1, |shard| shard.count as usize))
+                .div_ceil(MAX_MUTANTS / 2);
+            refuse!(
+                "this run has {mutants} mutants, and one run takes at most {MAX_MUTANTS}.\n\
+                 Run it in shards, from --shard 0/{shards} on, and join those with `crucible merge`; or narrow it with --module or --in-diff."
+            );
+        }
+        Ok(self)
     }
 
     pub fn is_one_module(&self) -> bool {

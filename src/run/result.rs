@@ -162,7 +162,7 @@ pub(super) fn whole(
         weakened_tests: layout.weakened_tests.clone(),
         chosen,
         fail_under: floor,
-        ..store::of_modules(&parts, folder)
+        ..store::of_modules(parts, folder)
     };
     report.problems.extend(
         folder

@@ -46,7 +46,7 @@ use crate::text;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Effort {
     pub seed: u64,
-    /// The most inputs to generate.
+    /// The most inputs to generate from signatures. Templates may add half as many again.
     pub inputs: usize,
 }
 
@@ -65,7 +65,7 @@ pub struct Site {
     pub taken: BTreeSet<String>,
     /// What the names of the tests there start with.
     pub prefix: &'static str,
-    /// One level of it.
+    /// One level of indentation.
     pub indent: &'static str,
     /// Code there does not have std's prelude.
     pub lacks_std: bool,
@@ -99,30 +99,30 @@ impl Search<'_> {
         survivors: &[usize],
         detected: &[usize],
     ) -> Result<Option<Findings>> {
-        let scope = self.trials.module();
-        let texts = targets::package_texts(scope);
-        let wording = Wording::new(texts.iter().map(String::as_str), scope.package.version.to_string());
+        let module = self.trials.module();
+        let texts = targets::package_texts(module);
+        let wording = Wording::new(texts.iter().map(String::as_str), module.package.version.to_string());
         let guard = if library.is_some() { Guard::Watch } else { Guard::Names };
-        let api = Api::new(Index::of(scope, self.site.access), &api::dependencies(scope), wording, guard);
+        let api = Api::new(Index::of(module, self.site.access), &api::dependencies(module), wording, guard);
         let mut targets: Vec<_> =
-            survivors.iter().map(|&mutant| targets::target(scope, &api, mutant)).collect();
+            survivors.iter().map(|&mutant| targets::target(module, &api, mutant)).collect();
         // Names say too little of what a test does with other values.
         let examples = if guard == Guard::Watch { self.examples } else { &[] };
         let functions = targets.iter().flat_map(|target| target.functions.clone()).collect();
         let mut plan = Plan::new(&api, &functions, template::all_of(examples, &api.index));
-        let words = [targets::module_words(scope), Words::in_files(texts)];
+        let words = [targets::module_words(module), Words::in_files(texts)];
         plan.familiar = Familiar::new(words[1].texts.clone());
-        if scope.in_crate.target.is_proc_macro() {
+        if module.in_crate.target.is_proc_macro() {
             return Ok(Some(Findings::none(&targets, |_| "it is part of a procedural macro".to_owned())));
         } else if !plan.probes.iter().any(|probe| probe.exposure.is_some() && !probe.views.is_empty()) {
             return Ok(Some(Findings::none(&targets, |target| findings::why_undriven(&plan, target))));
         }
 
-        let wanted = targets::with_sites(scope, survivors, detected);
+        let wanted = targets::with_sites(module, survivors, detected);
         let quiet = wanted
             .iter()
             .copied()
-            .filter(|&mutant| targets::is_hash_driven(&api, &scope.mutants[mutant]))
+            .filter(|&mutant| targets::is_hash_driven(&api, &module.mutants[mutant]))
             .collect();
         let mut source = Source { plan: &mut plan, crate_name: self.site.crate_name.clone() };
         let program = match DriverProgram::build(self.trials, &self.site.mount, &mut source, wanted, &quiet)?
@@ -141,7 +141,7 @@ impl Search<'_> {
             (target.slot, target.is_quiet) =
                 (program.slots.get(&target.mutant).copied(), quiet.contains(&target.mutant));
         }
-        let (isolates, blind) = (targets::needs_isolation(scope, &api), vec![0; plan.probes.len()]);
+        let (isolates, blind) = (targets::needs_isolation(module, &api), vec![0; plan.probes.len()]);
         let executor = Executor {
             trials: self.trials,
             plan: &plan,
@@ -161,7 +161,7 @@ impl Search<'_> {
         let mut rows = hunt.rows()?;
         hunt.shrink_panics()?;
         self.try_unswitched(&mut hunt, &drivers, library, &mut rows)?;
-        Ok(Some(Findings::of(&hunt, &rows, &Writer { plan: &plan, site: self.site, module: scope })))
+        Ok(Some(Findings::of(&hunt, &rows, &Writer { plan: &plan, site: self.site, module })))
     }
 
     /// Builds the drivers once for each survivor that has no switch, if they may reach it.

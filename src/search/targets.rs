@@ -9,8 +9,8 @@ use crate::mutate::{Host, Module, Mutant, WrittenIn};
 use crate::project::source::identifiers;
 use crate::text;
 
-pub fn target(scope: &Module, api: &Api, index: usize) -> Target {
-    let (mutant, code) = (&scope.mutants[index], &scope.source.text);
+pub fn target(module: &Module, api: &Api, index: usize) -> Target {
+    let (mutant, code) = (&module.mutants[index], &module.source.text);
     let line = &code[text::line_start(code, mutant.span.start)..text::line_end(code, mutant.span.start)];
     // A line by itself seldom has its brackets closed.
     let line = format!("{line} {}", mutant.replacement).replace(['{', '}'], " ");
@@ -19,8 +19,8 @@ pub fn target(scope: &Module, api: &Api, index: usize) -> Target {
 }
 
 /// The survivors, and one detected mutant for each other site.
-pub fn with_sites(scope: &Module, survivors: &[usize], detected: &[usize]) -> BTreeSet<usize> {
-    let mutant = |index: &usize| &scope.mutants[*index];
+pub fn with_sites(module: &Module, survivors: &[usize], detected: &[usize]) -> BTreeSet<usize> {
+    let mutant = |index: &usize| &module.mutants[*index];
     let mut hosts: HashSet<_> = survivors.iter().map(|index| &mutant(index).host).collect();
     // A site takes the `const` from its function, which may cost a pass of the compiler.
     let is_cheap = |index: &&usize| {
@@ -43,31 +43,31 @@ pub fn is_hash_driven(api: &Api, mutant: &Mutant) -> bool {
 }
 
 /// Whether one mutant could leave something behind that the next would find.
-pub fn needs_isolation(scope: &Module, api: &Api) -> bool {
+pub fn needs_isolation(module: &Module, api: &Api) -> bool {
     has_lazy_statics(api)
-        || scope.source.production_items().any(|item| identifiers(item).any(|word| word == "unsafe"))
+        || module.source.production_items().any(|item| identifiers(item).any(|word| word == "unsafe"))
 }
 
 pub fn has_lazy_statics(api: &Api) -> bool {
     api.mentions(&["OnceLock", "OnceCell", "LazyLock", "Lazy", "Once", "lazy_static", "thread_local"])
 }
 
-pub fn module_words(scope: &Module) -> Words {
+pub fn module_words(module: &Module) -> Words {
     Words::in_code(
-        &scope.source.production_items().map(|item| scope.source.of(item)).collect::<Vec<_>>().join("\n"),
+        &module.source.production_items().map(|item| module.source.of(item)).collect::<Vec<_>>().join("\n"),
     )
 }
 
 /// The package's files, with the module's first, since the list of their words is cut.
-pub fn package_texts(scope: &Module) -> Vec<String> {
-    let folder = crate::project::folder(&scope.package);
-    let mut files: Vec<_> = scope
+pub fn package_texts(module: &Module) -> Vec<String> {
+    let folder = crate::project::folder(&module.package);
+    let mut files: Vec<_> = module
         .workspace
-        .sources_of(&scope.suite.packages)
+        .sources_of(&module.suite.packages)
         .into_iter()
         .filter(|file| file.starts_with(&folder) && !file.ends_with("Cargo.toml"))
         .collect();
-    files.sort_by_key(|file| (*file != scope.in_crate.file, !file.starts_with(folder.join("tests"))));
+    files.sort_by_key(|file| (*file != module.in_crate.file, !file.starts_with(folder.join("tests"))));
     files
         .iter()
         .chain([&folder.join("README.md")])

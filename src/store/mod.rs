@@ -157,7 +157,7 @@ impl RunFolder {
     }
 
     pub fn write_text(&self, name: &str, text: &str) -> Result<()> {
-        text::write_atomically(&self.file(name), secrets::conceal(text))
+        text::write_atomically(&self.file(name), secrets::conceal(text).as_bytes())
     }
 
     pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
@@ -170,7 +170,7 @@ impl RunFolder {
         let draft = self.file(&format!("{DRAFT}{name}"));
         let write = || {
             fs::create_dir_all(&self.0)
-                .and_then(|()| fs::write(&draft, secrets::conceal(text)))
+                .and_then(|()| fs::write(&draft, secrets::conceal(text).as_bytes()))
                 .and_then(|()| fs::rename(&draft, self.file(name)))
         };
         write().with_context(|| format!("cannot write {}", self.file(name).display()))

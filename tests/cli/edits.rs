@@ -74,12 +74,12 @@ fn after_an_edit_to_the_mutated_code_a_new_run_takes_the_replies_and_asks_for_th
 }
 
 #[test]
-fn an_edit_that_the_suite_is_not_built_from_is_passed_over() {
+fn only_an_edit_that_git_ignores_is_passed_over() {
     let project = Project::workspace();
-    project.write("shop/tests/own.rs", "");
+    project.write(".gitignore", "*.log\n");
+    let project = project.in_git();
     project.run("harden --module till::change --tester manual --no-doctests").exits(2);
-    project.write("shop/tests/own.rs", "// Not built for `till`.");
-    project.write("README.md", "News.");
+    project.write("notes.log", "News.");
     assert!(!project.run("resume").exits(2).stderr.contains("judged again"));
     project.edit("shop/src/fees.rs", "50", "60");
     project.run("resume").exits(2).says("shop/src/fees.rs has changed, so");

@@ -161,15 +161,22 @@ fn a_flaky_doctest_hides_no_kill_by_a_later_member() {
     let project = Project::new(&[
         ("Cargo.toml", "[workspace]\nmembers = [\"shop\", \"till\"]\nresolver = \"2\""),
         ("shop/Cargo.toml", MANIFEST),
-        ("till/Cargo.toml", &format!("{}[dependencies]\nshop = {{ path = \"../shop\" }}", MANIFEST.replace("shop", "till"))),
+        (
+            "till/Cargo.toml",
+            &format!("{}[dependencies]\nshop = {{ path = \"../shop\" }}", MANIFEST.replace("shop", "till")),
+        ),
         ("till/src/lib.rs", "/// ```\n/// assert!(shop::on());\n/// ```\npub struct Till;"),
     ]);
     let mark = project.outside().join("ran");
     let passes_twice = format!(
         "let n = std::fs::read({mark:?}).unwrap_or_default().len(); std::fs::write({mark:?}, vec![0; n + 1]).unwrap(); assert!(n == 1 || n == 2);"
     );
-    project.write("shop/src/lib.rs", format!("/// ```\n/// {passes_twice}\n/// ```\npub fn on() -> bool {{ true }}"));
+    project.write(
+        "shop/src/lib.rs",
+        format!("/// ```\n/// {passes_twice}\n/// ```\npub fn on() -> bool {{ true }}"),
+    );
     let flags = format!("--engine rebuild --allow-write {}", project.outside().display());
-    let ran = project.run(&format!("score --json --module shop/src/lib.rs {flags}")).exits(0).says("is flaky");
+    let ran =
+        project.run(&format!("score --json --module shop/src/lib.rs {flags}")).exits(0).says("is flaky");
     assert_eq!(ran.mutant("with false")["status"], "killed");
 }

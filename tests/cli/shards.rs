@@ -64,3 +64,17 @@ fn shards_whose_tests_clash_give_one_patch_that_is_credited_with_all_it_kills() 
     project.run("verify").exits(0);
     assert_eq!(project.run("score --json --module fees").exits(0).statuses(), merged.statuses());
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_run_that_is_too_large_is_refused_before_any_build_and_names_shards() {
+    let project = Project::with_module("");
+    let function =
+        |n| format!("pub fn f{n}(a: i64) -> i64 {{ if a < 9 + 7 {{ a * 3 - 2 }} else {{ a / 2 + 5 }} }}\n");
+    for module in 0..40 {
+        project.write(format!("src/m{module}.rs"), String::from_iter((0..100).map(function)));
+    }
+    project.write("src/lib.rs", String::from_iter((0..40).map(|module| format!("pub mod m{module};\n"))));
+    let ran = project.run("score -v").exits(4).says("at most 100000").says("--shard 0/3");
+    assert!(!ran.had_stage("Copying the project"));
+}

@@ -39,9 +39,14 @@ pub(super) fn modules(screen: &mut Screen, report: &Report) {
 }
 
 pub(super) fn totals(screen: &mut Screen, report: &Report) {
-    screen.heading(format!("{}: {}", words::subject(report), words::score(report)));
+    // The score of a few chosen mutants could be taken for their module's.
+    let has_score = report.chosen.is_none() || report.is_hardening();
+    let outcome = if has_score { words::score(report) } else { tally(&report.counts) };
+    screen.heading(format!("{}: {outcome}", words::subject(report)));
     if !report.is_hardening() {
-        screen.line(format!("  {}", tally(&report.counts)));
+        if has_score {
+            screen.line(format!("  {}", tally(&report.counts)));
+        }
     } else {
         screen.line(format!(
             "  before: {}\n  after:  {}",

@@ -68,7 +68,7 @@ fn prove(trials: &TestTrials, place: &Place) -> Result<Result<Vec<String>, Strin
 
 /// A function in the module, and the tests that call it. A public method of a type at the crate's
 /// root can be called from anywhere, however private the module that holds it.
-fn additions(scope: &Module, place: &Place) -> Result<Vec<Addition>> {
+fn additions(module: &Module, place: &Place) -> Result<Vec<Addition>> {
     let (call, in_module, in_root) = match place.access {
         Access::Child => (
             "_crucible_canary".to_owned(),
@@ -76,12 +76,12 @@ fn additions(scope: &Module, place: &Place) -> Result<Vec<Addition>> {
             None,
         ),
         _ => (
-            format!("{}::_CrucibleCanary::_answer", place.crate_root(scope)),
+            format!("{}::_CrucibleCanary::_answer", place.crate_root(module)),
             "const _: () = { use crate::_CrucibleCanary as Canary; impl Canary { #[doc(hidden)] pub fn _answer(is_right: bool) -> bool { is_right } } };",
             Some("#[doc(hidden)] #[derive(Clone, Copy, Debug)] pub struct _CrucibleCanary;"),
         ),
     };
-    let mut support = place.usual_imports(scope);
+    let mut support = place.usual_imports(module);
     support.retain(|import| place.access == Access::Child || import.path().is_none());
     let tests = TESTS.map(|(name, outcome, _)| {
         let code = format!("#[test]\nfn {name}() {{ assert!({call}({})); }}", outcome == TestOutcome::Passed);
@@ -92,10 +92,10 @@ fn additions(scope: &Module, place: &Place) -> Result<Vec<Addition>> {
     });
     let mut additions = vec![Draft::new(place, &tests).addition];
 
-    let root = scope.crate_root();
-    Addition::append(&mut additions, &scope.workspace, &scope.in_crate.file, in_module)?;
+    let root = module.crate_root();
+    Addition::append(&mut additions, &module.workspace, &module.in_crate.file, in_module)?;
     if let Some(code) = in_root {
-        Addition::append(&mut additions, &scope.workspace, &root, code)?;
+        Addition::append(&mut additions, &module.workspace, &root, code)?;
     }
     Ok(additions)
 }

@@ -30,6 +30,7 @@ pub struct Compiled<'a> {
 }
 
 impl Compiled<'_> {
+    /// The name by which the harness knows a new test.
     /// An old test in another module may end the same way, but new names are chosen not to. A parameterised test
     /// goes by the module of its cases.
     pub fn full_name(&self, name: &str) -> Option<&str> {

@@ -125,9 +125,10 @@ fn is_internal(lines: &[String], documented: bool) -> bool {
 
 /// The lines of a file up to a frame's, unless that is test code.
 fn production_lines(bench: &Workbench, frame: &Frame, compiled: &Compiled) -> Option<Vec<String>> {
-    let (scope, place) = (bench.module(), &bench.place);
-    let (file, is_place) = (scope.workspace.root.join(&frame.file), frame.file.to_str() == Some(&place.path));
-    let in_test_file = match scope.files.iter().find(|known| known.file == file) {
+    let (module, place) = (bench.module(), &bench.place);
+    let (file, is_place) =
+        (module.workspace.root.join(&frame.file), frame.file.to_str() == Some(&place.path));
+    let in_test_file = match module.files.iter().find(|known| known.file == file) {
         Some(known) => known.test_only,
         None => is_place || frame.file.iter().any(|part| part == "tests"),
     };

@@ -118,7 +118,7 @@ impl SearchSource<'_> {
     }
 
     fn site(&self) -> Site {
-        let (scope, place) = (self.bench.module(), &self.bench.place);
+        let (module, place) = (self.bench.module(), &self.bench.place);
         let tests: Vec<_> = place.existing.iter().filter(|piece| piece.kind == PieceKind::Test).collect();
         let has_prefix = tests.iter().filter(|test| test.name.starts_with("test_")).count() * 2 > tests.len();
         Site {
@@ -129,17 +129,17 @@ impl SearchSource<'_> {
                 is_in_new_module: matches!(place.layout, Layout::NewModule(_)),
             },
             access: place.access,
-            crate_name: scope.crate_name(),
+            crate_name: module.crate_name(),
             taken: place
                 .existing
                 .iter()
                 .filter(|piece| piece.kind != PieceKind::Import)
                 .map(|piece| piece.name.clone())
                 .collect(),
-            indent: Formatter::new(self.trials.testbed.builder.scratch.root(), scope, place).indent(),
+            indent: Formatter::new(self.trials.testbed.builder.scratch.root(), module, place).indent(),
             prefix: if has_prefix { "test_" } else { "" },
-            lacks_std: place.access != Access::Outside && scope.lacks_std(),
-            is_2015: scope.in_crate.target.edition == cargo_metadata::Edition::E2015,
+            lacks_std: place.access != Access::Outside && module.lacks_std(),
+            is_2015: module.in_crate.target.edition == cargo_metadata::Edition::E2015,
         }
     }
 }
@@ -213,7 +213,7 @@ fn explain_witnesses_left(state: &mut State) {
     let Some(Searched { witnesses, obstacles, .. }) = &mut state.searched else { return };
     for id in survivors.into_iter().filter(|id| witnesses.contains_key(id)) {
         obstacles.entry(id).or_insert_with(|| {
-            "its test of this input was thrown out, or missed the change, as `==` does where it ignores a field".to_owned()
+            "its test of this input does not kill it: either the run threw that test out, or `==` ignores the part that differs".to_owned()
         });
     }
 }

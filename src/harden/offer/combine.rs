@@ -70,19 +70,19 @@ struct Tests<'a> {
 
 impl<'a> Tests<'a> {
     fn of(set: &'a MutantSet, report: &Report) -> Result<Self> {
-        let scope = set
+        let module = set
             .modules
             .iter()
             .find(|module| report.module.as_ref() == Some(&module.source.path))
             .context("a patch with no module")?;
         let folder = RunFolder::open(report.run_dir.as_ref().context("a patch with no folder")?)?;
         Ok(Self {
-            module: scope,
+            module,
             addition: stored::addition(&folder, &set.workspace)?,
             names: report.kept_tests().map(|test| test.name.clone()).collect(),
             title: format!(
                 "{}_tests",
-                scope.in_crate.path.last().map_or("root", String::as_str).replace('-', "_")
+                module.in_crate.path.last().map_or("root", String::as_str).replace('-', "_")
             ),
             needs_surroundings: true,
         })

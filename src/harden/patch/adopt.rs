@@ -13,18 +13,18 @@ use crate::project::source::{attrs, parse_file};
 /// `others` are the tests that the new ones may have to stand beside; `names` are taken by earlier tests.
 pub fn adopt(
     mut pieces: Vec<Piece>,
-    scope: &Module,
+    module: &Module,
     place: &Place,
     others: &[&Candidate],
     names: &BTreeSet<String>,
 ) -> Vec<Candidate> {
-    pieces.iter_mut().for_each(|piece| tidy(piece, scope, place));
-    pieces.splice(..0, place.usual_imports(scope));
+    pieces.iter_mut().for_each(|piece| tidy(piece, module, place));
+    pieces.splice(..0, place.usual_imports(module));
 
     let beside: Vec<_> =
         place.existing.iter().chain(others.iter().flat_map(|other| &other.support)).collect();
-    let in_module: Vec<_> = scope.source.production_items().flat_map(|item| Piece::of(item, "")).collect();
-    settle_imports(&mut pieces, scope, place, &beside, &in_module);
+    let in_module: Vec<_> = module.source.production_items().flat_map(|item| Piece::of(item, "")).collect();
+    settle_imports(&mut pieces, module, place, &beside, &in_module);
     let is_there = |piece: &Piece| {
         place
             .existing
@@ -52,20 +52,20 @@ pub fn adopt(
     tests.into_iter().map(adopt).collect()
 }
 
-fn tidy(piece: &mut Piece, scope: &Module, place: &Place) {
-    let (crate_name, module) = (scope.crate_name(), place.module_path(scope));
+fn tidy(piece: &mut Piece, module: &Module, place: &Place) {
+    let (crate_name, path) = (module.crate_name(), place.module_path(module));
     if place.access == Access::Outside {
-        piece.reroot("super", &module);
+        piece.reroot("super", &path);
         let is_local = |word: &String| {
             place.existing.iter().any(|there| there.kind == PieceKind::Helper && there.name == *word)
         };
         if !piece.mentions().iter().any(is_local) {
             piece.reroot("crate", &crate_name);
         }
-    } else if crate::project::is_library(&scope.in_crate.target) {
+    } else if crate::project::is_library(&module.in_crate.target) {
         piece.reroot(&crate_name, "crate");
         if *piece == Piece::extern_crate(&crate_name) {
-            *piece = Piece::import(&format!("{module}::*"));
+            *piece = Piece::import(&format!("{path}::*"));
         }
     }
     // Mutants are our business; they mean nothing to a reader of the crate.
@@ -73,7 +73,7 @@ fn tidy(piece: &mut Piece, scope: &Module, place: &Place) {
         let mut words = line.split(|c: char| !c.is_alphanumeric());
         line.trim_start().starts_with("//")
             && words
-                .any(|word| word.len() == 12 && scope.mutants.iter().any(|mutant| mutant.id.short() == word))
+                .any(|word| word.len() == 12 && module.mutants.iter().any(|mutant| mutant.id.short() == word))
     };
     piece.code = piece
         .code
@@ -87,12 +87,12 @@ fn tidy(piece: &mut Piece, scope: &Module, place: &Place) {
 /// functions that use it, so that it cannot change what another test sees.
 fn settle_imports(
     pieces: &mut Vec<Piece>,
-    scope: &Module,
+    module: &Module,
     place: &Place,
     beside: &[&Piece],
     in_module: &[Piece],
 ) {
-    let crate_name = scope.crate_name();
+    let crate_name = module.crate_name();
     // Paths into the crate are taken for the same item, as are those into std, core and alloc.
     let meaning = |piece: &Piece| match piece.path().and_then(|path| path.split_once("::")) {
         Some(("std" | "core" | "alloc", rest)) => Some(rest.to_owned()),
@@ -183,7 +183,7 @@ fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&
 }
 
 /// The test as it compiles in a module of its own that has `use super::*`, and the file that this module goes into.
-pub fn standalone(test: &Candidate, scope: &Module, place: &Place) -> (String, Candidate) {
+pub fn standalone(test: &Candidate, module: &Module, place: &Place) -> (String, Candidate) {
     let mut test = test.clone();
     if place.layout == Layout::InModule {
         let conditional = conditional_imports(place.original.as_deref().unwrap_or_default());
@@ -197,7 +197,7 @@ pub fn standalone(test: &Candidate, scope: &Module, place: &Place) -> (String, C
     let is_new_file = place.original.is_none();
     for piece in test.pieces_mut() {
         match place.layout {
-            Layout::TopLevel if is_new_file => piece.reroot(&scope.crate_name(), "crate"),
+            Layout::TopLevel if is_new_file => piece.reroot(&module.crate_name(), "crate"),
             Layout::TopLevel => piece.reroot("super", "super::super"),
             _ => {}
         }
@@ -207,7 +207,7 @@ pub fn standalone(test: &Candidate, scope: &Module, place: &Place) -> (String, C
     for import in test.support.iter_mut().filter(|piece| piece.name.is_empty() || !named.contains(piece)) {
         import.code.insert_str(0, "#[allow(unused_imports)]\n");
     }
-    (if is_new_file { &scope.source.path } else { &place.path }.clone(), test)
+    (if is_new_file { &module.source.path } else { &place.path }.clone(), test)
 }
 
 /// Those of a file that have a `#[cfg]`, which a piece does not keep.

@@ -51,47 +51,47 @@ pub enum Layout {
 }
 
 /// The places to try, best first. The canary takes the first that it can prove.
-pub fn options(scope: &Module, choice: &Choice) -> Result<Vec<Place>> {
-    let module = &scope.source;
-    let beside = existing_module(scope, module, Access::Child);
-    let fresh = new_module(scope, module, Access::Child);
+pub fn options(module: &Module, choice: &Choice) -> Result<Vec<Place>> {
+    let source = &module.source;
+    let beside = existing_module(module, source, Access::Child);
+    let fresh = new_module(module, source, Access::Child);
     let mut places: Vec<_> = match choice {
         Choice::Inline => beside.into_iter().chain([fresh]).collect(),
-        Choice::File(path) => named(scope, path)?,
+        Choice::File(path) => named(module, path)?,
         Choice::Auto => {
-            let child = |file: &&_| is_test_child(file, scope);
-            let child_file = scope
+            let child = |file: &&_| is_test_child(file, module);
+            let child_file = module
                 .files
                 .iter()
                 .find(child)
-                .and_then(|file| read(scope, &file.file))
-                .map(|source| top_level(&source, Access::Child, own_targets(scope)));
-            let has_own_tests = module.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
+                .and_then(|file| read(module, &file.file))
+                .map(|source| top_level(&source, Access::Child, own_targets(module)));
+            let has_own_tests = source.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
             let elsewhere = if has_own_tests || beside.is_some() || child_file.is_some() {
                 None
             } else {
-                elsewhere(scope)
+                elsewhere(module)
             };
-            [beside, child_file, elsewhere, Some(fresh), without_unit_tests(scope)]
+            [beside, child_file, elsewhere, Some(fresh), without_unit_tests(module)]
                 .into_iter()
                 .flatten()
                 .collect()
         }
     };
-    if scope.suite.lib && places.iter().any(|place| place.access == Access::Outside) {
+    if module.suite.lib && places.iter().any(|place| place.access == Access::Outside) {
         usage!(
             "--lib leaves out integration tests, so --place cannot name one. Use `--place inline`, or drop --lib."
         );
     }
-    let root = &scope.workspace.root;
+    let root = &module.workspace.root;
     places.retain(|place| !Workspace::leads_outside(root, &root.join(&place.path)));
     if places.is_empty() && *choice == Choice::Auto {
-        places.extend(elsewhere(scope));
+        places.extend(elsewhere(module));
     }
     if places.is_empty() {
         refuse!(
             "new tests would go into a file behind a link that leaves the project, which is never written. Name a file of the project with --place, such as tests/{}.rs.",
-            stem(&scope.in_crate.file)
+            stem(&module.in_crate.file)
         );
     }
     Ok(places)
@@ -99,13 +99,13 @@ pub fn options(scope: &Module, choice: &Choice) -> Result<Vec<Place>> {
 
 /// How many of the first [`options`] to pass over, since a test there could not give some function other arguments,
 /// or could not even make the type that the module is about.
-pub fn too_far_out(scope: &Module, choice: &Choice, places: &[Place]) -> usize {
+pub fn too_far_out(module: &Module, choice: &Choice, places: &[Place]) -> usize {
     let inside = places.iter().position(|place| place.access != Access::Outside);
     let is_needed = |count: &usize| {
         *count > 0 && *choice == Choice::Auto && {
-            let others: Vec<_> = scope.siblings().filter_map(|file| read(scope, &file.file)).collect();
-            is_an_internal_type(&scope.source)
-                || fixed_arguments::has_such_function(&scope.source, &Vec::from_iter(&others))
+            let others: Vec<_> = module.siblings().filter_map(|file| read(module, &file.file)).collect();
+            is_an_internal_type(&module.source)
+                || fixed_arguments::has_such_function(&module.source, &Vec::from_iter(&others))
         }
     };
     inside.filter(is_needed).unwrap_or(0)
@@ -127,46 +127,46 @@ fn is_an_internal_type(source: &Source) -> bool {
     !source.production_items().any(is_public) && source.production_items().any(is_for_the_crate)
 }
 
-fn is_test_child(file: &crate::project::ModuleFile, scope: &Module) -> bool {
+fn is_test_child(file: &crate::project::ModuleFile, module: &Module) -> bool {
     let is_child = file
         .path
         .split_last()
-        .is_some_and(|(name, parent)| parent == scope.in_crate.path && name.starts_with("test"));
-    file.test_only && file.target == scope.in_crate.target && is_child
+        .is_some_and(|(name, parent)| parent == module.in_crate.path && name.starts_with("test"));
+    file.test_only && file.target == module.in_crate.target && is_child
 }
 
 /// The tests in other files that use the module most, or a new file where all tests are in `tests/`.
-fn elsewhere(scope: &Module) -> Option<Place> {
-    let module = &scope.in_crate;
-    let in_crate = scope.files.iter().filter(|file| file.target == module.target && file.file != module.file);
+fn elsewhere(module: &Module) -> Option<Place> {
+    let own = &module.in_crate;
+    let in_crate = module.files.iter().filter(|file| file.target == own.target && file.file != own.file);
     let unit: Vec<_> = in_crate
         .filter_map(|file| {
-            let source = read(scope, &file.file)?;
+            let source = read(module, &file.file)?;
             let place = if file.test_only {
-                Some(among_tests(&source, Access::Crate, own_targets(scope)))
+                Some(among_tests(&source, Access::Crate, own_targets(module)))
             } else {
-                existing_module(scope, &source, Access::Crate)
+                existing_module(module, &source, Access::Crate)
             };
             // Another module's own tests are no home for this one's.
             let is_for_tests = file.test_only && file.path.iter().any(|name| name.starts_with("test"));
             let is_home = place.as_ref().is_some_and(|place| file.test_only && place.has_tests());
-            Some((place?, is_home || is_for_tests || module.path.starts_with(&file.path)))
+            Some((place?, is_home || is_for_tests || own.path.starts_with(&file.path)))
         })
         .collect();
-    let importable = is_library(&module.target) && !module.target.is_proc_macro() && !scope.suite.lib;
-    let integration: Vec<_> = (scope.workspace.test_files_of(&scope.package).iter())
-        .filter(|file| importable && has_harness(scope.package.manifest_path.as_ref(), &file.target))
+    let importable = is_library(&own.target) && !own.target.is_proc_macro() && !module.suite.lib;
+    let integration: Vec<_> = (module.workspace.test_files_of(&module.package).iter())
+        .filter(|file| importable && has_harness(module.package.manifest_path.as_ref(), &file.target))
         .filter_map(|file| {
             let targets = Targets::Integration(file.target.name.clone());
-            let place = among_tests(&read(scope, &file.file)?, Access::Outside, targets);
+            let place = among_tests(&read(module, &file.file)?, Access::Outside, targets);
             // A module with no tests holds helpers, and `extern crate` is for a root.
             let is_modern = file.target.edition != cargo_metadata::Edition::E2015;
             (file.path.is_empty() || (place.has_tests() && is_modern)).then_some(place)
         })
         .collect();
 
-    let (entries, stem) = (Related::to(scope).entry_points(scope), module.path.last());
-    let own_names: BTreeSet<_> = scope
+    let (entries, stem) = (Related::to(module).entry_points(module), own.path.last());
+    let own_names: BTreeSet<_> = module
         .source
         .production_items()
         .filter_map(defined_name)
@@ -176,10 +176,10 @@ fn elsewhere(scope: &Module) -> Option<Place> {
         let code = place.existing.iter().filter(|piece| !piece.declares_module()).map(Piece::mentions);
         // Tests that only start an executable share words with the library by chance.
         let sees_it =
-            place.access != Access::Outside || code.clone().any(|words| words.contains(&scope.crate_name()));
+            place.access != Access::Outside || code.clone().any(|words| words.contains(&module.crate_name()));
         // A public module that these tests reach only through others deserves a file of its own.
         let is_direct = place.access != Access::Outside
-            || !module.public
+            || !own.public
             || stem.is_none()
             || code.clone().any(|words| !words.is_disjoint(&own_names));
         let uses = code
@@ -197,22 +197,22 @@ fn elsewhere(scope: &Module) -> Option<Place> {
     let homes = unit.iter().filter(|(_, is_home)| *is_home).map(|(place, _)| place).chain(&integration);
     let best = homes.filter(|place| affinity(place) != (false, 0)).max_by_key(affinity).cloned();
     best.or_else(|| {
-        let file = folder(&scope.package).join("tests").join(stem?).with_extension("rs");
-        (unit.is_empty() && !integration.is_empty() && module.public && !file.exists())
-            .then(|| new_file(scope, &file))
+        let file = folder(&module.package).join("tests").join(stem?).with_extension("rs");
+        (unit.is_empty() && !integration.is_empty() && own.public && !file.exists())
+            .then(|| new_file(module, &file))
     })
 }
 
 /// For a library with `test = false`, a file in `tests/`.
-fn without_unit_tests(scope: &Module) -> Option<Place> {
-    let target = &scope.in_crate.target;
-    let name = scope.in_crate.path.last().cloned().unwrap_or_else(|| scope.crate_name());
-    let file = folder(&scope.package).join("tests").join(name).with_extension("rs");
-    (is_library(target) && !target.test && !scope.suite.lib).then(|| named(scope, &file).ok()?.pop())?
+fn without_unit_tests(module: &Module) -> Option<Place> {
+    let target = &module.in_crate.target;
+    let name = module.in_crate.path.last().cloned().unwrap_or_else(|| module.crate_name());
+    let file = folder(&module.package).join("tests").join(name).with_extension("rs");
+    (is_library(target) && !target.test && !module.suite.lib).then(|| named(module, &file).ok()?.pop())?
 }
 
-fn named(scope: &Module, path: &Path) -> Result<Vec<Place>> {
-    let (workspace, package) = (&scope.workspace, folder(&scope.package));
+fn named(module: &Module, path: &Path) -> Result<Vec<Place>> {
+    let (workspace, package) = (&module.workspace, folder(&module.package));
     let readings: Vec<PathBuf> = [&workspace.dir, &package, &workspace.root]
         .iter()
         .map(|base| base.join(path).components().collect())
@@ -221,7 +221,7 @@ fn named(scope: &Module, path: &Path) -> Result<Vec<Place>> {
         let in_tests =
             |file: &&PathBuf| file.parent() == Some(&package.join("tests")) && crate::project::is_rust(file);
         return match readings.iter().find(in_tests) {
-            Some(file) => Ok(vec![new_file(scope, file)]),
+            Some(file) => Ok(vec![new_file(module, file)]),
             None => refuse!(
                 "cargo would not collect a new file at {}. Give --place a .rs file directly in {}, an existing test file, `inline` or `auto`.",
                 path.display(),
@@ -229,29 +229,29 @@ fn named(scope: &Module, path: &Path) -> Result<Vec<Place>> {
             ),
         };
     };
-    let Some(source) = read(scope, &file).filter(|_| file.starts_with(&package)) else {
-        usage!("--place {} is no Rust file of `{}`", path.display(), scope.package.name);
+    let Some(source) = read(module, &file).filter(|_| file.starts_with(&package)) else {
+        usage!("--place {} is no Rust file of `{}`", path.display(), module.package.name);
     };
     if let Some(known) =
-        scope.files.iter().find(|known| known.file == file && known.target == scope.in_crate.target)
+        module.files.iter().find(|known| known.file == file && known.target == module.in_crate.target)
     {
-        let access = if file == scope.in_crate.file || is_test_child(known, scope) {
+        let access = if file == module.in_crate.file || is_test_child(known, module) {
             Access::Child
         } else {
             Access::Crate
         };
         return Ok(match known.test_only {
-            true if access == Access::Child => vec![top_level(&source, access, own_targets(scope))],
-            true => vec![among_tests(&source, access, own_targets(scope))],
-            false => existing_module(scope, &source, access)
+            true if access == Access::Child => vec![top_level(&source, access, own_targets(module))],
+            true => vec![among_tests(&source, access, own_targets(module))],
+            false => existing_module(module, &source, access)
                 .into_iter()
-                .chain([new_module(scope, &source, access)])
+                .chain([new_module(module, &source, access)])
                 .collect(),
         });
     }
     // The file is a test target's root, or one of its modules.
     let root = |target: &&cargo_metadata::Target| target.src_path.canonicalize().unwrap_or_default();
-    let mut targets: Vec<_> = scope
+    let mut targets: Vec<_> = module
         .package
         .targets
         .iter()
@@ -269,18 +269,18 @@ fn stem(file: &Path) -> String {
     file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-pub fn read(scope: &Module, file: &Path) -> Option<Source> {
-    let file = file.canonicalize().ok().filter(|file| file.starts_with(&scope.workspace.root))?;
-    Source::parse(&scope.workspace.relative(&file), std::fs::read_to_string(&file).ok()?).ok()
+pub fn read(module: &Module, file: &Path) -> Option<Source> {
+    let file = file.canonicalize().ok().filter(|file| file.starts_with(&module.workspace.root))?;
+    Source::parse(&module.workspace.relative(&file), std::fs::read_to_string(&file).ok()?).ok()
 }
 
-fn own_targets(scope: &Module) -> Targets {
-    let target = &scope.in_crate.target;
+fn own_targets(module: &Module) -> Targets {
+    let target = &module.in_crate.target;
     if is_library(target) { Targets::Library } else { Targets::Binary(target.name.clone()) }
 }
 
-fn new_file(scope: &Module, file: &Path) -> Place {
-    let (path, targets) = (scope.workspace.relative(file), Targets::Integration(stem(file)));
+fn new_file(module: &Module, file: &Path) -> Place {
+    let (path, targets) = (module.workspace.relative(file), Targets::Integration(stem(file)));
     Place {
         path,
         original: None,
@@ -304,18 +304,18 @@ fn among_tests(source: &Source, access: Access, targets: Targets) -> Place {
     inner.filter(Place::has_tests).unwrap_or_else(|| top_level(source, access, targets))
 }
 
-fn new_module(scope: &Module, source: &Source, access: Access) -> Place {
+fn new_module(module: &Module, source: &Source, access: Access) -> Place {
     let taken: BTreeSet<_> = source.syntax.items.iter().filter_map(defined_name).collect();
     let name = if taken.contains("tests") {
         free_name("more_tests", |name| taken.contains(name))
     } else {
         "tests".to_owned()
     };
-    among(source, &[], access, own_targets(scope), Layout::NewModule(name), source.text.len())
+    among(source, &[], access, own_targets(module), Layout::NewModule(name), source.text.len())
 }
 
-fn existing_module(scope: &Module, source: &Source, access: Access) -> Option<Place> {
-    test_module(source, access, own_targets(scope), attrs::is_test_code)
+fn existing_module(module: &Module, source: &Source, access: Access) -> Option<Place> {
+    test_module(source, access, own_targets(module), attrs::is_test_code)
 }
 
 /// The plainest `mod` whose attributes fit, if its closing brace stands alone so that lines can go before it.
@@ -326,16 +326,16 @@ fn test_module(
     fits: impl Fn(&[syn::Attribute]) -> bool,
 ) -> Option<Place> {
     let modules = source.syntax.items.iter().filter_map(|item| match item {
-        Item::Mod(module) if fits(&module.attrs) => Some((module, module.content.as_ref()?)),
+        Item::Mod(inner) if fits(&inner.attrs) => Some((inner, inner.content.as_ref()?)),
         _ => None,
     });
-    let usable = modules.filter_map(|(module, (_, items))| {
-        let name = module.ident.to_string();
+    let usable = modules.filter_map(|(inner, (_, items))| {
+        let name = inner.ident.to_string();
         let holds_tests =
             name.contains("test") || items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
-        let brace = span(module).end - 1;
+        let brace = span(inner).end - 1;
         let at = text::line_start(&source.text, brace);
-        let rank = (attrs::cfgs(&module.attrs).any(|cfg| cfg != "test"), !name.starts_with("test"));
+        let rank = (attrs::cfgs(&inner.attrs).any(|cfg| cfg != "test"), !name.starts_with("test"));
         (holds_tests && source.text[at..brace].trim().is_empty()).then_some((rank, items, at))
     });
     let (_, items, at) = usable.min_by_key(|(rank, ..)| *rank)?;
@@ -386,25 +386,25 @@ impl Place {
     }
 
     /// How the tests name the root of the module's crate.
-    pub fn crate_root(&self, scope: &Module) -> String {
-        if self.access == Access::Outside { scope.crate_name() } else { "crate".to_owned() }
+    pub fn crate_root(&self, module: &Module) -> String {
+        if self.access == Access::Outside { module.crate_name() } else { "crate".to_owned() }
     }
 
     /// How the tests name the module, or its crate where they cannot.
-    pub fn module_path(&self, scope: &Module) -> String {
+    pub fn module_path(&self, module: &Module) -> String {
         match self.access {
             Access::Child => "super".to_owned(),
-            Access::Outside if !scope.in_crate.public => scope.crate_name(),
-            _ => [vec![self.crate_root(scope)], scope.in_crate.path.clone()].concat().join("::"),
+            Access::Outside if !module.in_crate.public => module.crate_name(),
+            _ => [vec![self.crate_root(module)], module.in_crate.path.clone()].concat().join("::"),
         }
     }
 
     /// What every test here gets without asking, unless it is there already.
-    pub fn usual_imports(&self, scope: &Module) -> Vec<Piece> {
-        let old_edition = scope.in_crate.target.edition == cargo_metadata::Edition::E2015;
+    pub fn usual_imports(&self, module: &Module) -> Vec<Piece> {
+        let old_edition = module.in_crate.target.edition == cargo_metadata::Edition::E2015;
         let imports = match self.access {
-            Access::Outside => Vec::from_iter(old_edition.then(|| Piece::extern_crate(&scope.crate_name()))),
-            _ => vec![Piece::import(&format!("{}::*", self.module_path(scope)))],
+            Access::Outside => Vec::from_iter(old_edition.then(|| Piece::extern_crate(&module.crate_name()))),
+            _ => vec![Piece::import(&format!("{}::*", self.module_path(module)))],
         };
         imports.into_iter().filter(|import| !self.existing.contains(import)).collect()
     }

@@ -44,30 +44,30 @@ pub struct Related {
 }
 
 impl Related {
-    pub fn to(scope: &Module) -> Self {
+    pub fn to(module: &Module) -> Self {
         let files =
-            scope.siblings().filter_map(|file| Some((file.path.clone(), place::read(scope, &file.file)?)));
-        Self { links: Links::of(scope), files: files.collect() }
+            module.siblings().filter_map(|file| Some((file.path.clone(), place::read(module, &file.file)?)));
+        Self { links: Links::of(module), files: files.collect() }
     }
 
     /// The names by which a test would get at the module: its own, and those of its callers.
-    pub fn entry_points(&self, scope: &Module) -> BTreeSet<String> {
-        let source = &scope.source;
+    pub fn entry_points(&self, module: &Module) -> BTreeSet<String> {
+        let source = &module.source;
         let visible =
             source.syntax.items.iter().filter(|item| source.text[bare_span(item)].starts_with("pub"));
-        let callers = self.files.iter().flat_map(|(path, source)| self.callers(scope, path, source));
+        let callers = self.files.iter().flat_map(|(path, source)| self.callers(module, path, source));
         let names = visible.filter_map(defined_name).chain(callers.map(|(_, caller)| caller.name));
         names.filter(|name| !["new", "default", "from", "fmt", "main"].contains(&name.as_str())).collect()
     }
 
     /// Each part with its tie, the number of its file and its offset in that.
-    pub fn parts(&self, scope: &Module) -> Vec<(Tie, usize, usize, Part<'_>)> {
-        let own = scope.in_crate.path.as_slice();
+    pub fn parts(&self, module: &Module) -> Vec<(Tie, usize, usize, Part<'_>)> {
+        let own = module.in_crate.path.as_slice();
         let used: BTreeSet<_> =
-            scope.source.production_items().flat_map(|item| self.links.named_in(own, item)).collect();
+            module.source.production_items().flat_map(|item| self.links.named_in(own, item)).collect();
         let mut found = Vec::new();
         for (file, (path, source)) in self.files.iter().enumerate() {
-            for (at, caller) in self.callers(scope, path, source) {
+            for (at, caller) in self.callers(module, path, source) {
                 let tie = if caller.code.len() < SHORT_CALLER { Tie::Caller } else { Tie::LongCaller };
                 found.push((tie, file, at, Part::Caller(caller)));
             }
@@ -87,7 +87,7 @@ impl Related {
                     }
                     // A macro is known by its name alone.
                     Item::Macro(syn::ItemMacro { ident: Some(name), .. })
-                        if scope.source.text.contains(&format!("{name}!")) =>
+                        if module.source.text.contains(&format!("{name}!")) =>
                     {
                         Tie::Used
                     }
@@ -101,10 +101,10 @@ impl Related {
     }
 
     /// The functions of a file that name an item of the module, with their offsets.
-    fn callers(&self, scope: &Module, path: &[String], source: &Source) -> Vec<(usize, Caller)> {
+    fn callers(&self, module: &Module, path: &[String], source: &Source) -> Vec<(usize, Caller)> {
         let mut found = Vec::new();
         let mut consider = |name: &syn::Ident, head: Option<&str>, whole: Span, body: &syn::Block| {
-            if self.links.named_in(path, body).iter().any(|(home, _)| *home == scope.in_crate.path) {
+            if self.links.named_in(path, body).iter().any(|(home, _)| *home == module.in_crate.path) {
                 let code = &source.text[text::line_start(&source.text, whole.start)..whole.end];
                 let code = head.map_or(code.to_owned(), |head| format!("{head}\n{code}\n}}"));
                 found.push((whole.start, Caller { name: name.to_string(), code }));

@@ -18,7 +18,7 @@ pub struct FileLayout {
     pub sites_before: usize,
     /// None where functions do not report to the run-time, and every site asks it.
     pub functions_before: Option<usize>,
-    /// Otherwise it is at the root of the crate.
+    /// True if the run-time is appended to this file, and false if to the crate's root.
     pub has_own_runtime: bool,
     /// Each file has its own, since `#[macro_use]` carries a macro into other files.
     pub macro_name: String,

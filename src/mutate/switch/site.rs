@@ -49,7 +49,7 @@ impl Site<'_> {
 }
 
 pub struct Function<'a> {
-    /// The module's.
+    /// The source text of the module.
     pub text: &'a str,
     pub item: &'a Item,
     pub file: &'a FileLayout,

@@ -29,7 +29,7 @@ pub struct Version {
     pub text: String,
 }
 
-/// Those of the workspace's text files.
+/// Each changed text file of the workspace, before and after.
 pub fn edits(diffs: &[String], untracked: &[PathBuf], workspace: &Workspace) -> Vec<Edit> {
     let files =
         diffs.iter().flat_map(|diff| PatchSet::parse(diff, ParseOptions::unidiff()).map_while(Result::ok));

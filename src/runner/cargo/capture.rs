@@ -58,7 +58,7 @@ pub struct Launch {
     pub args: Vec<String>,
     cwd: PathBuf,
     env: Vec<(OsString, OsString)>,
-    /// With our own executable, which sees to it.
+    /// Set if each test gets a process of its own, with the path of our executable, which starts those.
     isolation: Option<(Isolation, PathBuf)>,
 }
 

@@ -68,17 +68,17 @@ impl fmt::Display for Hazard {
 }
 
 /// The crates that the module's crate can name, each with whether it is known to reach outside.
-pub fn dependencies(scope: &Module) -> BTreeMap<String, bool> {
+pub fn dependencies(module: &Module) -> BTreeMap<String, bool> {
     let describe = |dependency: &Dependency| {
         (
             dependency.rename.as_ref().unwrap_or(&dependency.name).replace('-', "_"),
-            reaches_outside(scope, dependency, 0),
+            reaches_outside(module, dependency, 0),
         )
     };
-    let mut all: BTreeMap<_, _> = scope.package.dependencies.iter().map(describe).collect();
+    let mut all: BTreeMap<_, _> = module.package.dependencies.iter().map(describe).collect();
     // A binary names its package's library.
-    let libraries = scope.package.targets.iter().filter(|target| crate::project::is_library(target));
-    for library in libraries.filter(|library| **library != scope.in_crate.target) {
+    let libraries = module.package.targets.iter().filter(|target| crate::project::is_library(target));
+    for library in libraries.filter(|library| **library != module.in_crate.target) {
         let folder = library.src_path.parent().unwrap_or(&library.src_path);
         all.insert(
             library.name.replace('-', "_"),
@@ -88,8 +88,8 @@ pub fn dependencies(scope: &Module) -> BTreeMap<String, bool> {
     all
 }
 
-fn reaches_outside(scope: &Module, dependency: &Dependency, depth: usize) -> bool {
-    let member = scope
+fn reaches_outside(module: &Module, dependency: &Dependency, depth: usize) -> bool {
+    let member = module
         .workspace
         .packages
         .iter()
@@ -101,7 +101,7 @@ fn reaches_outside(scope: &Module, dependency: &Dependency, depth: usize) -> boo
     is_one_of(&dependency.name.replace('-', "_"), OUTSIDE)
         || dependency.name.ends_with("-sys")
         || dependency.path.as_ref().is_some_and(|folder| mentions_outside(folder.join("src").as_ref()))
-        || further.any(|next| depth > 3 || reaches_outside(scope, next, depth + 1))
+        || further.any(|next| depth > 3 || reaches_outside(module, next, depth + 1))
 }
 
 fn mentions_outside(folder: &std::path::Path) -> bool {

@@ -108,15 +108,20 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn of(scope: &Module, access: Access) -> Self {
-        let others: Vec<_> = scope
+    pub fn of(module: &Module, access: Access) -> Self {
+        let others: Vec<_> = module
             .siblings()
             .filter_map(|file| {
                 Some((&file.path, Source::parse("", std::fs::read_to_string(&file.file).ok()?).ok()?))
             })
             .collect();
         let others = others.iter().map(|(path, source)| (path.as_slice(), source));
-        Self::new((&scope.in_crate.path, &scope.source), others, is_library(&scope.in_crate.target), access)
+        Self::new(
+            (&module.in_crate.path, &module.source),
+            others,
+            is_library(&module.in_crate.target),
+            access,
+        )
     }
 
     /// Each file comes with its module path.

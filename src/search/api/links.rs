@@ -12,8 +12,8 @@ use crate::project::source::leaves;
 pub struct Links(Index);
 
 impl Links {
-    pub fn of(scope: &Module) -> Self {
-        Self(Index::of(scope, Access::Crate))
+    pub fn of(module: &Module) -> Self {
+        Self(Index::of(module, Access::Crate))
     }
 
     /// For code in the module at this path, the module path and the name of each.

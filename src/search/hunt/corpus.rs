@@ -23,7 +23,7 @@ pub enum Novelty {
     None,
 }
 
-/// An input, after its weight.
+/// An input's weight, and the input.
 type Kept = (usize, Rc<Sample>);
 
 pub struct Corpus {
@@ -131,7 +131,7 @@ impl Corpus {
         best.map(|(_, sample)| sample)
     }
 
-    /// Each once.
+    /// Every kept input, once.
     pub fn all(&self) -> Vec<Rc<Sample>> {
         let mut seen = HashSet::new();
         self.by_feature

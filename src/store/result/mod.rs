@@ -197,35 +197,35 @@ impl Report {
     /// The suite as it is, before any new test.
     pub fn scored(
         folder: Option<&RunFolder>,
-        scope: &Module,
+        module: &Module,
         verdicts: &[Verdict],
         reused: &BTreeSet<usize>,
         accepted: &Accepted,
     ) -> Self {
-        let (file, statuses) = (&scope.source.path, Vec::from_iter(verdicts.iter().map(|it| it.status)));
-        let mutants = scope.mutants.iter().zip(verdicts).enumerate().map(|(index, (mutant, verdict))| {
+        let (file, statuses) = (&module.source.path, Vec::from_iter(verdicts.iter().map(|it| it.status)));
+        let mutants = module.mutants.iter().zip(verdicts).enumerate().map(|(index, (mutant, verdict))| {
             let accepted = accepted.get(&mutant.id).cloned();
             let survives = verdict.status.is_survivor();
             // Some of the mutants around it may not have been judged.
-            let can_tell = survives && (!scope.is_narrowed || verdict.status == Status::Unreached);
+            let can_tell = survives && (!module.is_narrowed || verdict.status == Status::Unreached);
             MutantReport {
                 name: mutant.name(),
                 line: mutant.line,
                 column: mutant.column,
-                end_line: scope.source.line(mutant.span.end),
-                end_column: scope.source.column(mutant.span.end),
+                end_line: module.source.line(mutant.span.end),
+                end_column: module.source.column(mutant.span.end),
                 function: mutant.item.name.clone(),
                 origin: mutant.origin,
                 operator: mutant.operator,
                 change: mutant.change.clone(),
                 replacement: mutant.replacement.clone(),
-                diff: mutant.diff(&scope.source.text),
+                diff: mutant.diff(&module.source.text),
                 status: verdict.status,
                 baseline_status: verdict.status,
                 killed_by: verdict.killed_by.clone(),
                 reason: verdict.reason.clone().or(accepted.as_ref().map(|why| format!("accepted: {why}"))),
                 reached_by: if survives { verdict.reached_by.clone() } else { Vec::new() },
-                lacks: can_tell.then(|| gap::of(&scope.mutants, &statuses, index)).flatten(),
+                lacks: can_tell.then(|| gap::of(&module.mutants, &statuses, index)).flatten(),
                 accepted,
                 reused: reused.contains(&index),
                 since: mutant.since,
@@ -235,8 +235,8 @@ impl Report {
         let report = Self {
             module: Some(file.clone()),
             mutants: mutants.collect(),
-            left_out: LeftOut::in_module(scope, verdicts),
-            mutant_set: scope.generation,
+            left_out: LeftOut::in_module(module, verdicts),
+            mutant_set: module.generation,
             total_cost_usd: Some(0.0),
             ..Self::new(Ending::Scored, folder)
         };

@@ -71,8 +71,8 @@ pub(super) fn count(modules: &mut [ModuleReport], mutants: &[MutantReport]) {
 }
 
 /// The result of a run, from that of each module. A new test earns its kills in the other modules too.
-pub fn of_modules(parts: &[Report], folder: Option<&RunFolder>) -> Report {
-    let mut whole = sum(parts, folder);
+pub fn of_modules(mut parts: Vec<Report>, folder: Option<&RunFolder>) -> Report {
+    let mut whole = sum_without_mutants(&parts, folder);
     let mut killers = HashMap::new();
     for test in &mut whole.tests {
         let elsewhere = std::mem::take(&mut test.kills_elsewhere);
@@ -83,7 +83,8 @@ pub fn of_modules(parts: &[Report], folder: Option<&RunFolder>) -> Report {
         Some(test) if mutant.status.is_survivor() => mutant.killed(Status::Killed, test),
         _ => mutant,
     };
-    let mutants: Vec<_> = whole.mutants.into_iter().map(credit).collect();
+    let mutants: Vec<_> =
+        parts.iter_mut().flat_map(|part| std::mem::take(&mut part.mutants)).map(credit).collect();
     // A module that has lost its score has no mutant to kill.
     let new_kills: std::collections::HashSet<_> =
         mutants.iter().filter(|mutant| mutant.is_new_kill()).map(|mutant| &mutant.id).collect();
@@ -93,7 +94,7 @@ pub fn of_modules(parts: &[Report], folder: Option<&RunFolder>) -> Report {
     };
     let interrupted = parts.iter().find(|part| part.interrupted);
     let report = Report {
-        reason: interrupted.map_or_else(|| failures(parts).or(whole.reason), |part| part.reason.clone()),
+        reason: interrupted.map_or_else(|| failures(&parts).or(whole.reason), |part| part.reason.clone()),
         interrupted: interrupted.is_some(),
         rounds: parts.iter().flat_map(labelled).collect(),
         modules: parts.iter().map(|part| ModuleReport::of(part, folder)).collect(),
@@ -121,14 +122,19 @@ fn failures(parts: &[Report]) -> Option<String> {
 
 /// The parts' lists joined and their costs added. A field that they do not share is left empty.
 pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
+    Report { mutants: joined(parts, |part| &part.mutants), ..sum_without_mutants(parts, folder) }.counted()
+}
+
+fn joined<T: Clone>(parts: &[Report], list: fn(&Report) -> &Vec<T>) -> Vec<T> {
+    parts.iter().flat_map(list).cloned().collect()
+}
+
+fn sum_without_mutants(parts: &[Report], folder: Option<&RunFolder>) -> Report {
     let counted = || parts.iter().filter(|part| part.verdict != Ending::Skipped);
     let shared = |field: fn(&Report) -> &Option<String>| {
         let first = field(counted().next()?);
         first.clone().filter(|_| counted().all(|part| field(part) == first))
     };
-    fn joined<T: Clone>(parts: &[Report], list: fn(&Report) -> &Vec<T>) -> Vec<T> {
-        parts.iter().flat_map(list).cloned().collect()
-    }
     let worst = counted().max_by_key(|part| part.verdict);
     let mut whole = Report {
         reason: worst.and_then(|part| part.reason.clone()),
@@ -145,7 +151,6 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
         suspected_bugs: super::SuspectedBug::ranked(joined(parts, |part| &part.suspected_bugs)),
         tests: joined(parts, |part| &part.tests),
         rounds: joined(parts, |part| &part.rounds),
-        mutants: joined(parts, |part| &part.mutants),
         left_out: Vec::from_iter(BTreeSet::from_iter(joined(parts, |part| &part.left_out))),
         mutant_set: parts.iter().map(|part| part.mutant_set).min().unwrap_or_default(),
         search: parts.iter().filter_map(|part| part.search.clone()).reduce(SearchReport::plus),
@@ -157,5 +162,5 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
             whole.excluded_tests.push(test.clone());
         }
     }
-    whole.waiting_for(joined(parts, |part| &part.waiting)).counted()
+    whole.waiting_for(joined(parts, |part| &part.waiting))
 }

@@ -66,7 +66,7 @@ pub fn time_spent_running(processes: &[Pid]) -> Duration {
     )
 }
 
-/// Or what a container may use of it.
+/// The machine's memory, or the container's limit if that is less.
 pub fn installed_memory() -> Option<u64> {
     let installed = field("/proc/meminfo", "MemTotal:").map(|kib| kib << 10);
     installed.into_iter().chain(field("/sys/fs/cgroup/memory.max", "")).min()

@@ -2,6 +2,7 @@
 
 pub mod detect;
 
+use std::borrow::Cow;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use aho_corasick::AhoCorasick;
@@ -95,8 +96,11 @@ pub fn learn(secrets: Vec<Secret>, public: &str) {
 }
 
 /// The text with words in the place of each secret. JSON stays valid.
-pub fn conceal(text: &str) -> String {
-    with_known(|known| text::splice(text, known.find(text)))
+pub fn conceal(text: &str) -> Cow<'_, str> {
+    with_known(|known| match known.find(text) {
+        none if none.is_empty() => text.into(),
+        secrets => text::splice(text, secrets).into(),
+    })
 }
 
 /// Like [`conceal`], but every line and column stays where it is.

@@ -60,21 +60,21 @@ impl Room {
 }
 
 impl Context {
-    pub fn new(scope: &Module, place: &Place) -> Self {
-        let source = &scope.source;
+    pub fn new(module: &Module, place: &Place) -> Self {
+        let source = &module.source;
         let tests = attrs::test_spans(&source.syntax);
         let whole = without(&source.text, 0..source.text.len(), tests.iter().map(|span| (span.clone(), "")));
         let outlined = whole.len() > WHOLE_MODULE;
         let items = source.production_items();
         Self {
-            crate_name: scope.crate_name(),
-            edition: scope.in_crate.target.edition.as_str(),
-            rust_version: scope.package.rust_version.as_ref().map(ToString::to_string),
-            no_std: scope.lacks_std(),
-            features: scope.features(&scope.suite),
-            tools: Tools::of(scope),
+            crate_name: module.crate_name(),
+            edition: module.in_crate.target.edition.as_str(),
+            rust_version: module.package.rust_version.as_ref().map(ToString::to_string),
+            no_std: module.lacks_std(),
+            features: module.features(&module.suite),
+            tools: Tools::of(module),
             module: source.path.clone(),
-            module_path: place.module_path(scope),
+            module_path: place.module_path(module),
             source: if outlined {
                 text::clip(
                     &items.map(|item| outline(source, item, true)).collect::<Vec<_>>().join("\n"),
@@ -84,27 +84,27 @@ impl Context {
                 whole
             },
             outlined,
-            related: related(scope),
+            related: related(module),
             place: place.path.clone(),
             place_kind: place.access,
-            existing: existing_tests(scope, place),
+            existing: existing_tests(module, place),
         }
     }
 
     /// With signatures and docs in the place of all code but the tests'.
-    pub fn blind(scope: &Module, place: &Place) -> Self {
+    pub fn blind(module: &Module, place: &Place) -> Self {
         let outline = |source: &Source| text::clip(&signatures(source, Shown::All), WHOLE_MODULE);
-        let seeing = Self::new(scope, place);
+        let seeing = Self::new(module, place);
         let mut room = Room(RELATED);
         let related = seeing
             .related
             .iter()
-            .filter_map(|excerpt| place::read(scope, &scope.workspace.root.join(&excerpt.path)));
+            .filter_map(|excerpt| place::read(module, &module.workspace.root.join(&excerpt.path)));
         let related = related.map(|source| Excerpt { code: outline(&source), path: source.path });
         Self {
             source: format!(
                 "// Bodies and values are withheld: go by the signatures and the docs.\n\n{}",
-                outline(&scope.source)
+                outline(&module.source)
             ),
             outlined: false,
             related: related.filter(|excerpt| room.takes(&excerpt.code)).collect(),
@@ -114,13 +114,13 @@ impl Context {
 }
 
 /// The public signatures and docs of each file of the module's crate, by module path, while there is room. The module's come first.
-pub fn public_api(scope: &Module) -> Vec<Excerpt> {
+pub fn public_api(module: &Module) -> Vec<Excerpt> {
     let mut files: Vec<_> =
-        scope.files.iter().filter(|file| file.target == scope.in_crate.target && !file.test_only).collect();
-    files.sort_by_key(|file| (file.file != scope.in_crate.file, !file.public));
+        module.files.iter().filter(|file| file.target == module.in_crate.target && !file.test_only).collect();
+    files.sort_by_key(|file| (file.file != module.in_crate.file, !file.public));
     let excerpt = |file: &crate::project::ModuleFile| {
-        let code = text::clip(&signatures(&place::read(scope, &file.file)?, Shown::Public), WHOLE_MODULE);
-        Some(Excerpt { path: [vec![scope.crate_name()], file.path.clone()].concat().join("::"), code })
+        let code = text::clip(&signatures(&place::read(module, &file.file)?, Shown::Public), WHOLE_MODULE);
+        Some(Excerpt { path: [vec![module.crate_name()], file.path.clone()].concat().join("::"), code })
     };
     let mut room = Room(2 * WHOLE_MODULE);
     let excerpts = files.into_iter().filter_map(excerpt).filter(|excerpt| !excerpt.code.is_empty());
@@ -128,14 +128,14 @@ pub fn public_api(scope: &Module) -> Vec<Excerpt> {
 }
 
 /// As many of the related parts as fit, by file.
-fn related(scope: &Module) -> Vec<Excerpt> {
-    let related = Related::to(scope);
+fn related(module: &Module) -> Vec<Excerpt> {
+    let related = Related::to(module);
     let source = |file: usize| &related.files[file].1;
     let shown = |(tie, file, at, part)| match part {
         Part::Item(item) => (tie, file, at, outline(source(file), item, false)),
         Part::Caller(caller) => (tie, file, at, caller.code),
     };
-    let (mut found, mut room) = (Vec::from_iter(related.parts(scope).into_iter().map(shown)), Room(RELATED));
+    let (mut found, mut room) = (Vec::from_iter(related.parts(module).into_iter().map(shown)), Room(RELATED));
     found.sort();
     found.retain(|(.., code)| room.takes(code));
     found.sort_by_key(|(_, file, at, _)| (*file, *at));
@@ -178,7 +178,7 @@ fn without<'a>(text: &str, part: Span, cuts: impl IntoIterator<Item = (Span, &'a
 }
 
 /// Imports and helpers, then whole tests, each while there is room; then the names of the other tests.
-fn existing_tests(scope: &Module, place: &Place) -> String {
+fn existing_tests(module: &Module, place: &Place) -> String {
     let mut for_helpers = Room(EXISTING_HELPERS);
     let mut parts: Vec<_> = place
         .existing
@@ -200,11 +200,11 @@ fn existing_tests(scope: &Module, place: &Place) -> String {
         parts.push(format!("\n// Not shown: {}", text::clip(&unshown.join(", "), 4000)));
     }
     // Helpers in `tests/common` and the like are modules of the test's file.
-    for module in place.existing.iter().filter(|piece| piece.declares_module()) {
-        let folder = scope.workspace.root.join(&place.path).with_file_name(&module.name);
+    for declared in place.existing.iter().filter(|piece| piece.declares_module()) {
+        let folder = module.workspace.root.join(&place.path).with_file_name(&declared.name);
         let source = [folder.with_extension("rs"), folder.join("mod.rs")]
             .iter()
-            .find_map(|file| place::read(scope, file))
+            .find_map(|file| place::read(module, file))
             .filter(|source| !source.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item))));
         let code = source.map(|source| format!("\n// {}\n{}", source.path, text::clip(&source.text, 3000)));
         parts.extend(code.filter(|code| for_helpers.takes(code)));

@@ -37,7 +37,7 @@ const SURVIVORS_PER_BATCH: usize = 80;
 const EARLIER_TESTS: usize = 12;
 
 pub struct Prompts<'a> {
-    scope: &'a Module,
+    module: &'a Module,
     place: Place,
     environment: Environment<'static>,
     context: Context,
@@ -46,14 +46,14 @@ pub struct Prompts<'a> {
 }
 
 impl<'a> Prompts<'a> {
-    pub fn new(scope: &'a Module, place: &Place, settings: &Settings) -> Result<Self> {
-        let blind = settings.blind.then(|| Context::blind(scope, place));
+    pub fn new(module: &'a Module, place: &Place, settings: &Settings) -> Result<Self> {
+        let blind = settings.blind.then(|| Context::blind(module, place));
         Ok(Self {
-            scope,
+            module,
             place: place.clone(),
             blind,
             environment: environment(&settings.prompts)?,
-            context: Context::new(scope, place),
+            context: Context::new(module, place),
         })
     }
 
@@ -85,19 +85,19 @@ impl<'a> Prompts<'a> {
         let code = items
             .iter()
             .filter(|_| self.context.outlined)
-            .map(|item| format!("// {}\n{}", item.name, &self.scope.source.text[item.span.clone()]));
+            .map(|item| format!("// {}\n{}", item.name, &self.module.source.text[item.span.clone()]));
         code.collect::<Vec<_>>().join("\n\n")
     }
 
     /// Those that are compiled and have mutants of their own.
     fn items(&self, state: &State) -> Vec<&'a Item> {
-        let all = self.scope.mutants.iter().zip(&state.baseline).take(state.first_defect());
+        let all = self.module.mutants.iter().zip(&state.baseline).take(state.first_defect());
         distinct_items(all.filter(|(_, verdict)| verdict.status != Status::Skipped).map(|(mutant, _)| mutant))
     }
 
     fn batches_of<'i>(&self, items: &'i [&'a Item]) -> Vec<&'i [&'a Item]> {
         let size = |item: &&Item| {
-            let lines = self.scope.source.text[item.span.clone()].lines();
+            let lines = self.module.source.text[item.span.clone()].lines();
             lines.filter(|line| !line.trim_start().starts_with("//")).map(str::len).sum()
         };
         batches(items, CODE_PER_BATCH, size)
@@ -110,11 +110,11 @@ impl<'a> Prompts<'a> {
         let (given_up, open): (Vec<_>, Vec<_>) =
             state.survivors().into_iter().partition(|index| resisted.contains(index));
         let lies_in = |mutants: &[usize], item: &Item| {
-            mutants.iter().any(|index| self.scope.mutants[*index].item.span == item.span)
+            mutants.iter().any(|index| self.module.mutants[*index].item.span == item.span)
         };
         let left_out = items.extract_if(.., |item| lies_in(&given_up, item) && !lies_in(&open, item)).count();
-        let (batches, ways_in) = (self.batches_of(&items), WaysIn::new(self.scope, &self.place, state));
-        let is_partial = batches.len() > 1 || left_out > 0 || self.scope.is_narrowed;
+        let (batches, ways_in) = (self.batches_of(&items), WaysIn::new(self.module, &self.place, state));
+        let is_partial = batches.len() > 1 || left_out > 0 || self.module.is_narrowed;
         let prompt = |batch: &&[&Item]| {
             let functions: Vec<_> = batch.iter().filter(|_| is_partial).map(|item| &item.name).collect();
             let with_bodies = if self.blind.is_some() { &[][..] } else { batch };
@@ -129,7 +129,7 @@ impl<'a> Prompts<'a> {
         let (items, survivors) = (self.items(state), state.survivors());
         let batches = self.batches_of(&items);
         let earlier = |index: usize| {
-            let (defect, by_old) = (&self.scope.mutants[index], state.baseline[index].status);
+            let (defect, by_old) = (&self.module.mutants[index], state.baseline[index].status);
             let fate = match () {
                 _ if by_old.is_detected() => "caught by the project's own tests",
                 _ if by_old == Status::Unjudged => "not judged",
@@ -140,7 +140,7 @@ impl<'a> Prompts<'a> {
         };
         let earlier = Vec::from_iter((state.first_defect()..state.ids.len()).map(earlier));
         let prompt = |batch: &&[&Item]| {
-            let is_partial = batches.len() > 1 || self.scope.is_narrowed;
+            let is_partial = batches.len() > 1 || self.module.is_narrowed;
             let task = json!({
                 "functions": Vec::from_iter(batch.iter().filter(|_| is_partial).map(|item| &item.name)),
                 "focus": self.focus(batch),
@@ -154,7 +154,7 @@ impl<'a> Prompts<'a> {
     }
 
     fn diff(&self, mutant: &Mutant) -> String {
-        let diff = dedent(&mutant.diff(&self.scope.source.text));
+        let diff = dedent(&mutant.diff(&self.module.source.text));
         match mutant.operator {
             Operator::Result => format!("-(the whole body)\n+{}", mutant.replacement),
             Operator::Defect => text::clip(&diff, 4000),
@@ -167,7 +167,7 @@ impl<'a> Prompts<'a> {
         let for_tests = state.rounds.iter().filter(|round| round.role != RoleName::Adversary);
         let cuts = for_tests.filter(|round| round.status == RoundStatus::Truncated).count();
         let size = (SURVIVORS_PER_BATCH >> cuts.min(3)).max(1);
-        let mutant = |index: &usize| &self.scope.mutants[*index];
+        let mutant = |index: &usize| &self.module.mutants[*index];
         let searched = state.searched.as_ref().filter(|_| witnesses);
         let resisted = |index: &usize| {
             searched.and_then(|searched| searched.resisted.get(&mutant(index).id)).filter(|tried| **tried > 0)
@@ -189,7 +189,7 @@ impl<'a> Prompts<'a> {
                 "change": mutant.change,
                 "diff": self.diff(mutant),
                 "unreached": statuses[*index] == Status::Unreached,
-                "lacks": gap::of(&self.scope.mutants, &statuses, *index),
+                "lacks": gap::of(&self.module.mutants, &statuses, *index),
                 "witness": searched.and_then(|searched| searched.witnesses.get(&mutant.id)),
                 "resisted": resisted(index),
                 "doubted": state.opinions.contains_key(&mutant.id),
@@ -207,7 +207,7 @@ impl<'a> Prompts<'a> {
         };
         let by_model = state.tests.iter().filter(|test| test.oracle == Oracle::Stated);
         let refused = Vec::from_iter(by_model.filter(is_refused).rev().take(EARLIER_TESTS).map(refusal));
-        let ways_in = WaysIn::new(self.scope, &self.place, state);
+        let ways_in = WaysIn::new(self.module, &self.place, state);
         let kept: Vec<_> = state.kept().map(|test| test.name()).collect();
         let failed: Vec<_> = state
             .bugs
@@ -254,10 +254,10 @@ impl<'a> Prompts<'a> {
     /// The bug report and the public API; with `broken` tests, a request to repair them.
     pub fn repro(&self, place: &Place, report: &str, broken: &[Broken]) -> Result<Prompt> {
         let values = json!({
-            "crate_name": self.scope.crate_name(),
-            "edition": self.scope.in_crate.target.edition.as_str(),
+            "crate_name": self.module.crate_name(),
+            "edition": self.module.in_crate.target.edition.as_str(),
             "is_outside": place.access == Access::Outside,
-            "api": public_api(self.scope),
+            "api": public_api(self.module),
             "report": report,
         });
         Ok(Prompt {
