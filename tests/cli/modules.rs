@@ -125,10 +125,10 @@ fn tests_that_fail_beside_another_modules_are_left_out_and_earn_nothing() {
     let ran = project
         .harden("--module tolls --rounds 0", &[&greedy, &greedy])
         .exits(4)
-        .says("not beside the other modules'")
-        .says("with 1 new test");
+        .says("not beside the other modules'");
     assert_eq!(ran.column("modules", "verdict"), ["oneshot", "aborted"]);
     assert_eq!(ran.list("modules")[1]["counts"], ran.list("modules")[1]["baseline_counts"]);
     assert_eq!(ran.file("tests.patch").matches("+++ ").count(), 1);
+    project.run("report").says("with 1 new test");
     project.run("apply").exits(0).says("Added 1 test to").says("the run's patch leaves it out");
 }

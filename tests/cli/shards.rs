@@ -76,5 +76,5 @@ fn a_run_that_is_too_large_is_refused_before_any_build_and_names_shards() {
     }
     project.write("src/lib.rs", String::from_iter((0..40).map(|module| format!("pub mod m{module};\n"))));
     let ran = project.run("score -v").exits(4).says("at most 100000").says("--shard 0/3");
-    assert!(!ran.had_stage("Copying the project"));
+    assert!(!ran.stderr.contains("Copying the project"));
 }

@@ -10,7 +10,7 @@ use crate::build::{BuildFailure, Built, CargoOutput, Content, Profile, Recipe};
 use crate::error::{Refusal, refuse};
 use crate::judge::decide::keep_working;
 use crate::mutate::{MutantSet, with_harmless_edits};
-use crate::runner::cargo::{self, Selection, SuiteRun};
+use crate::runner::cargo::{self, Selection, SuiteOutcome, SuiteRun};
 use crate::runner::{Cause, Cost, Excluded, TestId, Testbed, libtest};
 use crate::sys::{Exit, Limits};
 
@@ -213,7 +213,7 @@ pub fn exclude_readers_of_the_source(testbed: &mut Testbed, set: &MutantSet, gre
         let run = without_flaky(testbed, &built, |testbed| {
             cargo::test(testbed, &built, Selection::SuiteToTheEnd, green.limits_when_traced())
         })?;
-        if run.is_green() {
+        if run.outcome(&testbed.exclusions) == SuiteOutcome::Passed {
             break;
         } else if !testbed.exclude_tests(
             run.culprits.iter().filter(|test| test.can_be_skipped()).cloned(),
