@@ -15,7 +15,6 @@ use super::result::{self, Conclusion};
 use super::rounds::select;
 use super::state::{self, Saved, State, TestRecord};
 use super::{Hardening, Workbench};
-use crate::judge::Status;
 use crate::runner::Testbed;
 use crate::store::{Ending, Oracle, Outcome, Report, RunFolder};
 
@@ -99,10 +98,7 @@ fn admit_again(bench: &Workbench, shards: &[State], state: &mut State) -> Result
         tests.extend(adopted);
     }
 
-    let times_out = |index: &usize| {
-        let mut kept = shards.iter().flat_map(State::kept_records);
-        kept.any(|test| test.detects.get(&state.ids[*index]) == Some(&Status::Timeout))
-    };
+    let times_out = |index: &usize| shards.iter().any(|shard| shard.times_out(&state.ids[*index]));
     let endless = (origins.values().any(|test| test.oracle == Oracle::Pinned))
         .then(|| (0..state.ids.len()).filter(times_out).map(|index| bench.own(index)).collect());
     let (compiled, broken) = compile::with_fixes(bench, &mut tests, 0, Warnings::Ignore)?;

@@ -121,10 +121,9 @@ impl State {
         folder.write_text("discarded.txt", &self.discarded())
     }
 
-    /// The mutants under which a kept test does not end.
-    pub fn timed_out(&self) -> impl Iterator<Item = usize> {
-        let times_out = |id| self.kept_records().any(|test| test.detects.get(id) == Some(&Status::Timeout));
-        (0..self.ids.len()).filter(move |index| times_out(&self.ids[*index]))
+    /// Whether a kept test does not end under this mutant.
+    pub fn times_out(&self, mutant: &MutantId) -> bool {
+        self.kept_records().any(|test| test.detects.get(mutant) == Some(&Status::Timeout))
     }
 
     pub fn kept_records(&self) -> impl Iterator<Item = &TestRecord> {

@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::id::can_be_skipped;
 use super::{ProgramId, TestId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -80,7 +81,7 @@ pub struct Exclusions(pub Vec<Excluded>);
 impl Exclusions {
     /// Whether one of them still runs, as a doctest does.
     pub fn cannot_all_be_skipped(&self) -> bool {
-        self.0.iter().any(|test| test.name.contains(char::is_whitespace))
+        self.0.iter().any(|test| !can_be_skipped(&test.name))
     }
 
     pub fn contains(&self, test: &TestId) -> bool {
@@ -89,8 +90,7 @@ impl Exclusions {
 
     /// What to add to the arguments that a program is `given`, so that it skips its excluded tests.
     pub fn skips(&self, program: &ProgramId, given: &[String]) -> Vec<String> {
-        let own =
-            self.0.iter().filter(|test| test.is_in(program) && !test.name.contains(char::is_whitespace));
+        let own = self.0.iter().filter(|test| test.is_in(program) && can_be_skipped(&test.name));
         let mut args: Vec<_> = own.map(|test| format!("--skip={}", test.name)).collect();
         // It holds for every filter, so beside the user's own, longer names are skipped along.
         let is_filter =

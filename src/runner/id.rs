@@ -55,10 +55,14 @@ impl TestId {
         self.name.as_ref().map_or(label.clone(), |name| format!("{label}::{name}"))
     }
 
-    /// Whether `--skip` can name it. rustdoc splits its arguments at spaces, which the name of every doctest has.
     pub fn can_be_skipped(&self) -> bool {
-        self.name.as_ref().is_some_and(|name| !name.contains(char::is_whitespace))
+        self.name.as_deref().is_some_and(can_be_skipped)
     }
+}
+
+/// Whether `--skip` can name this test. rustdoc splits its arguments at spaces, which the name of every doctest has.
+pub(super) fn can_be_skipped(name: &str) -> bool {
+    !name.contains(char::is_whitespace)
 }
 
 /// As a failed `cargo test` names it.

@@ -43,11 +43,9 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
     let has_score = report.chosen.is_none() || report.is_hardening();
     let outcome = if has_score { words::score(report) } else { tally(&report.counts) };
     screen.heading(format!("{}: {outcome}", words::subject(report)));
-    if !report.is_hardening() {
-        if has_score {
-            screen.line(format!("  {}", tally(&report.counts)));
-        }
-    } else {
+    if has_score && !report.is_hardening() {
+        screen.line(format!("  {}", tally(&report.counts)));
+    } else if report.is_hardening() {
         screen.line(format!(
             "  before: {}\n  after:  {}",
             tally(&report.baseline_counts),

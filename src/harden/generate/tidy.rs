@@ -53,8 +53,8 @@ impl TestSource for TidySource<'_> {
         let mut state = State { seen: BTreeSet::new(), ..before.clone() };
         state.tests.retain(|test| test.outcome == Outcome::Kept && !old.contains(&&test.candidate));
         let staying = state.tests.len();
-        let endless =
-            (oracle == Oracle::Pinned).then(|| before.timed_out().map(|index| bench.own(index)).collect());
+        let timed_out = (0..before.ids.len()).filter(|index| before.times_out(&before.ids[*index]));
+        let endless = (oracle == Oracle::Pinned).then(|| timed_out.map(|index| bench.own(index)).collect());
         let mut intake = Intake::new(Admission { bench, state: &mut state, round, oracle, endless });
         let inherited: Vec<_> =
             old.iter().flat_map(|test| test.support.clone()).collect::<BTreeSet<_>>().into_iter().collect();
