@@ -30,6 +30,8 @@ pub struct Task {
     /// The package whose library holds it, whose unit tests go by their bare names.
     pub home: Option<String>,
     pub may_exit: bool,
+    /// The most that a test gets, before the mutant is left to a build of its own.
+    pub patience: Patience,
     /// The test that killed it last time.
     pub hint: Option<TestId>,
     /// A stored verdict that holds if the same tests are still there.
@@ -95,6 +97,17 @@ pub fn judge(
         )?;
         answers.extend(due.iter().zip(fresh).map(|(task, answer)| (task.mutant, (*task, answer))));
 
+        let unreliable =
+            control::check(testbed, built, coverage, answers.values().map(|(_, answer)| &answer.judged))?;
+        if !unreliable.is_empty() {
+            recorder.retract();
+            tasks.iter_mut().for_each(|task| task.recalled = None);
+            let home = tasks.first().and_then(|task| task.home.as_deref());
+            lost.leave_out(testbed, built, coverage, unreliable, home)?;
+            continue;
+        }
+
+        // This comes last, since its builds replace the switched one.
         // Only the whole suite shows whether another test ends the process first, or a server is at fault.
         let alone = answers.iter().filter(|(_, (task, _))| !task.may_exit && !shares_a_server);
         let unended = Vec::from_iter(
@@ -113,20 +126,10 @@ pub fn judge(
             });
             record(task, answer);
         }
-
-        let unreliable =
-            control::check(testbed, built, coverage, answers.values().map(|(_, answer)| &answer.judged))?;
-        if unreliable.is_empty() {
-            let verdicts =
-                answers.iter().filter_map(|(mutant, (task, answer))| Some((*mutant, verdict(task, answer)?)));
-            let reused =
-                answers.iter().filter(|(_, (_, answer))| answer.is_reused).map(|(mutant, _)| *mutant);
-            return Ok((verdicts.collect(), reused.collect()));
-        }
-        recorder.retract();
-        tasks.iter_mut().for_each(|task| task.recalled = None);
-        let home = tasks.first().and_then(|task| task.home.as_deref());
-        lost.leave_out(testbed, built, coverage, unreliable, home)?;
+        let verdicts =
+            answers.iter().filter_map(|(mutant, (task, answer))| Some((*mutant, verdict(task, answer)?)));
+        let reused = answers.iter().filter(|(_, (_, answer))| answer.is_reused).map(|(mutant, _)| *mutant);
+        return Ok((verdicts.collect(), reused.collect()));
     }
 }
 
@@ -198,6 +201,7 @@ fn judge_one(
         task.may_exit,
         name,
         |batch, patience| {
+            let patience = patience.min(task.patience);
             let mutated = || run(runner, coverage, batch, Some((task, patience)));
             let passes = || Ok(run(runner, coverage, batch, None)?.outcome == TestOutcome::Passed);
             let mut run = mutated()?;

@@ -21,7 +21,7 @@ const STAGE: &str = "Checking that the killing tests pass on the original";
 /// For each batch that failed, the tests that each of its failures named.
 type Failures = BTreeMap<Batch, Vec<Vec<String>>>;
 
-/// Runs the killers, and more often the tests that both failed and passed under a mutant.
+/// Runs the killers and those that may yet time out, and more often the tests that both failed and passed under a mutant.
 pub fn check<'j>(
     testbed: &Testbed,
     built: &Built,
@@ -33,7 +33,8 @@ pub fn check<'j>(
         let trials = doubted.entry(batch).or_insert(0);
         *trials = MOST_RETRIALS.min(*trials + RETRIALS);
     }
-    let killers = all.flat_map(|judged| &judged.killer).map(|batch| (batch, CONTROLS));
+    let killers =
+        all.flat_map(|judged| judged.killer.iter().chain(&judged.unended)).map(|batch| (batch, CONTROLS));
     let times = BTreeMap::from_iter(killers.chain(doubted));
     let runs = Vec::from_iter(times.into_iter().flat_map(|(batch, times)| vec![batch; times]));
     let failed = testbed.each(built, STAGE, &runs, |runner, batch| failure(runner, coverage, batch))?;

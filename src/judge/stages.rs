@@ -1,6 +1,7 @@
 //! The stages that follow the baseline: the switched mutants are judged, and then those that need a build of their own.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -13,8 +14,11 @@ use super::{Judgement, Rebuilder, Verdict, Verdicts, kills_per_test};
 use crate::build::Profile;
 use crate::mutate::switch::Slot;
 use crate::mutate::{MutantRef, MutantSet};
-use crate::runner::{Excluded, Testbed};
+use crate::runner::{Excluded, Patience, Testbed};
 use crate::sys;
+
+/// Where a build takes less, one for a mutant that seems to hang is cheaper than counting its hits for long.
+const QUICK_BUILD: Duration = Duration::from_secs(3);
 
 pub struct Stages<'a> {
     pub set: &'a MutantSet,
@@ -78,19 +82,25 @@ impl Stages<'_> {
     ) -> Result<()> {
         let Some(coverage) = coverage else { return Ok(()) };
         let (&Self { set, recorder, profile, .. }, slots) = (self, &build.switched.slots);
-        let tasks = self.tasks(due.iter().filter_map(|mutant| Some((*mutant, *slots.get(mutant)?))), stored);
+        let patience = if green.build_time < QUICK_BUILD { Patience::Short } else { Patience::Full };
+        let switched = due.iter().filter_map(|mutant| Some((*mutant, *slots.get(mutant)?)));
+        let tasks = self.tasks(switched, patience, stored);
         let own_builds =
             due.iter().filter(|mutant| !slots.contains_key(mutant) && !stored.contains_key(mutant));
         // An incremental build takes roughly a fifth of the first.
-        let afterwards = (green.build_time / 5 + green.cost.time) * own_builds.count() as u32;
+        let afterwards = (green.build_time / 5 + green.cost.time) * own_builds.clone().count() as u32;
         let clock = Clock { set, profile, switched: &build.built };
         let (mut verdicts, mut reused) =
             by_switch::judge(testbed, &clock, coverage, tasks, recorder, afterwards)?;
 
-        let doubts =
-            verdicts.keys().copied().filter(|mutant| viability::is_in_doubt(set, &build.withdrawal, *mutant));
+        let doubts = verdicts.keys().chain(own_builds).copied();
+        let doubts = doubts.filter(|mutant| viability::is_in_doubt(set, &build.withdrawal, *mutant));
         for (mutant, verdict) in viability::unviable_among(testbed, set, profile, doubts.collect())? {
-            recorder.record(mutant, &verdict, Evidence::WholeTree);
+            let evidence = match slots.contains_key(&mutant) {
+                true => Evidence::WholeTree,
+                false => whole_suite(testbed),
+            };
+            recorder.record(mutant, &verdict, evidence);
             reused.remove(&mutant);
             verdicts.insert(mutant, verdict);
         }
@@ -107,18 +117,11 @@ impl Stages<'_> {
         stored: &mut Stored,
         judgement: &mut Judgement,
     ) -> Result<()> {
-        let excluded = sys::fingerprint(format!("{:?}", testbed.exclusions.0));
-        let stored = Verdicts::from_iter(due.iter().filter_map(|mutant| match stored.remove(mutant)? {
-            Recalled { verdict, evidence: Evidence::WholeSuite { excluded: then }, .. }
-                if then == excluded =>
-            {
-                Some((*mutant, verdict))
-            }
-            _ => None,
-        }));
-        let record = |mutant, verdict: &Verdict| {
-            self.recorder.record(mutant, verdict, Evidence::WholeSuite { excluded })
-        };
+        let evidence = whole_suite(testbed);
+        let stored = due.iter().filter_map(|mutant| Some((*mutant, stored.remove(mutant)?)));
+        let holding = stored.filter(|(_, stored)| stored.evidence == evidence);
+        let stored = Verdicts::from_iter(holding.map(|(mutant, stored)| (mutant, stored.verdict)));
+        let record = |mutant, verdict: &Verdict| self.recorder.record(mutant, verdict, evidence.clone());
         let rebuilder = Rebuilder { set: self.set, green: &baseline.green, profile: self.profile };
         let rebuilt = rebuilder.judge(testbed, due, stored.clone(), record)?;
         let unchanged = stored.iter().filter(|(mutant, verdict)| rebuilt[*mutant] == **verdict);
@@ -128,11 +131,17 @@ impl Stages<'_> {
     }
 
     /// Those that are known to hang come first, so that the others are judged while they wait.
-    fn tasks(&self, slots: impl Iterator<Item = (MutantRef, Slot)>, recalled: &mut Stored) -> Vec<Task> {
+    fn tasks(
+        &self,
+        slots: impl Iterator<Item = (MutantRef, Slot)>,
+        patience: Patience,
+        recalled: &mut Stored,
+    ) -> Vec<Task> {
         let (hints, may_exit) = (self.store.hints(), self.set.modules_that_may_exit());
         let task = |(mutant, slot): (MutantRef, _)| Task {
             mutant,
             slot,
+            patience,
             home: self.set.modules[mutant.module].home_of_unit_tests().map(str::to_owned),
             may_exit: may_exit.contains(&mutant.module),
             hint: if let Some(Hint::Killer(test)) = hints.get(&self.set[mutant].id) {
@@ -151,4 +160,9 @@ impl Stages<'_> {
         tasks.sort_by_key(|task| !matches!(hints.get(&self.set[task.mutant].id), Some(Hint::Hangs)));
         tasks
     }
+}
+
+/// What a verdict from a mutant's own build rests on.
+fn whole_suite(testbed: &Testbed) -> Evidence {
+    Evidence::WholeSuite { excluded: sys::fingerprint(format!("{:?}", testbed.exclusions.0)) }
 }

@@ -35,11 +35,11 @@ impl Program {
 }
 
 /// The fewest hits after which a run is stopped. That is a timeout only where the loop is proved endless.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Patience {
     /// It decides nothing: another test may fail outright, and spare the wait.
     FirstLook = 200_000,
-    /// For a mutant that did not end on the smallest input that a search could find.
+    /// For a mutant whose own build is cheap, or that did not end on the smallest input that a search could find.
     Short = 5_000_000,
     /// It lets a mutant finish that only turns a quick search into a linear one.
     Full = 100_000_000,

@@ -2,6 +2,7 @@
 
 mod blame;
 mod cfg_probe;
+mod rewrite;
 pub mod viability;
 mod withdrawal;
 

@@ -1,22 +1,36 @@
 //! Finds the mutants that compile behind a switch, though their patched text alone does not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use super::Withdrawal;
-use crate::build::{Content, Profile, Recipe};
+use super::rewrite::Rewrite;
+use crate::build::{CargoOutput, Content, Profile, Recipe};
 use crate::judge::by_rebuild::of_build;
 use crate::judge::{Status, Verdict, Verdicts};
 use crate::mutate::switch::Width;
-use crate::mutate::{Doubt, Mutant, MutantRef, MutantSet};
+use crate::mutate::{Doubt, Mutant, MutantRef, MutantSet, Operator};
 use crate::runner::Testbed;
+use crate::text::{self, Span};
 
+/// Whether a mutant is worth a place in a build that only checks it.
 pub fn is_in_doubt(set: &MutantSet, withdrawal: &Withdrawal, at: MutantRef) -> bool {
-    let mutant = &set[at];
-    mutant.doubt == Doubt::Surroundings
-        || (mutant.doubt == Doubt::Types && withdrawal.widths.get(&at) == Some(&Width::Narrow))
-        || (withdrawal.deny_warnings.contains(&at.module) && mutant.operator.removes_code())
+    let (mutant, denies_warnings) = (&set[at], withdrawal.deny_warnings.contains(&at.module));
+    // Of another tool's mutant, only the text can tell.
+    let removes_code = || match mutant.operator {
+        Operator::Imported => !Rewrite::of(set, at).keeps_all_in_use(),
+        own => own.removes_code(),
+    };
+    match withdrawal.widths.get(&at) {
+        Some(width) => {
+            mutant.doubt == Doubt::Surroundings
+                || (mutant.doubt == Doubt::Types && *width == Width::Narrow)
+                || (denies_warnings && removes_code())
+        }
+        // A lint has probably cost it its switch, and a shared build is cheaper than its own.
+        None => denies_warnings && errs_in_its_own_item(mutant),
+    }
 }
 
 /// A changed constant or type draws its errors where it is used.
@@ -24,69 +38,107 @@ fn errs_in_its_own_item(mutant: &Mutant) -> bool {
     mutant.item.body.is_some() && mutant.item.const_keyword.is_none()
 }
 
-/// One mutant from each item of each file goes into the same build, since that usually passes. `doubts` are in order.
+/// One mutant from each item of each file goes into the same build.
 pub fn unviable_among(
     testbed: &Testbed,
     set: &MutantSet,
     profile: Profile,
-    mut doubts: Vec<MutantRef>,
+    mut queue: Vec<MutantRef>,
 ) -> Result<Verdicts> {
-    let mut unviable = Verdicts::new();
-    testbed.progress.stage("Checking that mutants compile", Some(doubts.len()));
-    while !doubts.is_empty() {
-        let mut taken_up_to = (0, 0);
-        let is_apart = |mutant: &mut MutantRef| {
-            let item = &set[*mutant].item.span;
-            let is_apart = (mutant.module, item.start) >= taken_up_to;
-            if is_apart {
-                taken_up_to = (mutant.module, item.end);
-            }
-            is_apart
-        };
-        let group: Vec<_> = doubts.extract_if(.., is_apart).collect();
-        unviable.extend(check(testbed, set, profile, &group)?);
-        group.iter().for_each(|_| testbed.progress.step());
+    testbed.progress.stage("Checking that mutants compile", Some(queue.len()));
+    let mut checker = Checker { testbed, set, profile, unviable: Verdicts::new(), put_off: Vec::new() };
+    while !queue.is_empty() {
+        let group = take_apart(set, &mut queue);
+        checker.check(&group)?;
+        (checker.put_off.len()..group.len()).for_each(|_| testbed.progress.step());
+        queue.append(&mut checker.put_off);
     }
-    Ok(unviable)
+    Ok(checker.unviable)
 }
 
-fn check(testbed: &Testbed, set: &MutantSet, profile: Profile, group: &[MutantRef]) -> Result<Verdicts> {
-    if group.is_empty() {
-        return Ok(Verdicts::new());
+/// Takes the first mutant of each item from the queue, and returns them in order. No two of the items overlap.
+fn take_apart(set: &MutantSet, queue: &mut Vec<MutantRef>) -> Vec<MutantRef> {
+    let mut taken: BTreeMap<usize, Vec<&Span>> = BTreeMap::new();
+    let is_apart = |at: &mut MutantRef| {
+        let (item, others) = (&set[*at].item.span, taken.entry(at.module).or_default());
+        let is_apart =
+            others.iter().all(|other| *other != item && (other.end <= item.start || item.end <= other.start));
+        others.extend(is_apart.then_some(item));
+        is_apart
+    };
+    let mut group: Vec<_> = queue.extract_if(.., is_apart).collect();
+    group.sort_by_key(|at| (at.module, set[*at].span.start));
+    group
+}
+
+struct Checker<'a> {
+    testbed: &'a Testbed<'a>,
+    set: &'a MutantSet,
+    profile: Profile,
+    unviable: Verdicts,
+    /// Those that were in a build which failed for another's sake. They join a later group.
+    put_off: Vec<MutantRef>,
+}
+
+impl Checker<'_> {
+    /// Settles at least one of the group.
+    fn check(&mut self, group: &[MutantRef]) -> Result<()> {
+        let recipe = Recipe::new(Content::Mutated, self.set.patched(&[], group), self.profile);
+        let output = self.testbed.builder.build(recipe)?.output;
+        if output.succeeded {
+            return Ok(());
+        } else if let [only] = group {
+            self.unviable.insert(*only, of_build(&output));
+            return Ok(());
+        }
+        let (local, others): (Vec<_>, Vec<_>) =
+            group.iter().partition(|at| errs_in_its_own_item(&self.set[**at]));
+        if local.is_empty() {
+            return self.check_halves(group);
+        } else if !others.is_empty() {
+            return self.check(&local).and_then(|()| self.check(&others));
+        }
+        let guilty = with_own_errors(self.set, group, &output);
+        let suspects = if guilty.is_empty() { orphaning(self.set, group, &output) } else { Vec::new() };
+        if guilty.is_empty() && suspects.is_empty() {
+            return self.check_halves(group);
+        }
+        self.put_off.extend(group.iter().filter(|at| !guilty.contains_key(at) && !suspects.contains(at)));
+        self.unviable.extend(guilty);
+        // Two mutants together may orphan what neither does alone.
+        suspects.into_iter().try_for_each(|suspect| self.check(&[suspect]))
     }
-    let output =
-        testbed.builder.build(Recipe::new(Content::Mutated, set.patched(&[], group), profile))?.output;
-    if output.succeeded {
-        return Ok(Verdicts::new());
-    } else if let [only] = group {
-        return Ok([(*only, of_build(&output))].into());
+
+    fn check_halves(&mut self, group: &[MutantRef]) -> Result<()> {
+        let (first, second) = group.split_at(group.len() / 2);
+        self.check(first).and_then(|()| self.check(second))
     }
-    let (local, others): (Vec<_>, Vec<_>) = group.iter().partition(|at| errs_in_its_own_item(&set[**at]));
-    if !others.is_empty() {
-        let (first, second) =
-            if local.is_empty() { others.split_at(others.len() / 2) } else { (&local[..], &others[..]) };
-        let mut unviable = check(testbed, set, profile, first)?;
-        unviable.extend(check(testbed, set, profile, second)?);
-        return Ok(unviable);
-    }
-    let (mut unviable, mut rest) = (Verdicts::new(), Vec::new());
+}
+
+/// Those of the group in whose own function an error lies.
+fn with_own_errors(set: &MutantSet, group: &[MutantRef], output: &CargoOutput) -> Verdicts {
     let mut growths: BTreeMap<usize, isize> = BTreeMap::new();
-    for &at in group {
+    let verdict = |&at: &MutantRef| {
         let (mutant, growth) = (&set[at], growths.entry(at.module).or_default());
         let start = mutant.item.span.start.saturating_add_signed(*growth);
         *growth += mutant.replacement.len() as isize - mutant.span.len() as isize;
         let item = start..mutant.item.span.end.saturating_add_signed(*growth);
         // A function is dead because of a mutant in its caller, not one in itself.
-        let mut own = output.errors().filter(|error| error.lint() != Some("dead_code"));
-        match own.find(|error| {
+        let error = output.errors().filter(|error| error.lint() != Some("dead_code")).find(|error| {
             error.places_in(&mutant.file).any(|place| place.primary && item.contains(&place.span.start))
-        }) {
-            Some(error) => _ = unviable.insert(at, Verdict::because(Status::Unviable, &error.message)),
-            None => rest.push(at),
-        }
-    }
-    let (first, second) = rest.split_at(if unviable.is_empty() { rest.len() / 2 } else { 0 });
-    unviable.extend(check(testbed, set, profile, first)?);
-    unviable.extend(check(testbed, set, profile, second)?);
-    Ok(unviable)
+        })?;
+        Some((at, Verdict::because(Status::Unviable, &error.message)))
+    };
+    group.iter().filter_map(verdict).collect()
+}
+
+/// Those of the group that take away a use of something which an error names, such as an import that is now unused.
+fn orphaning(set: &MutantSet, group: &[MutantRef], output: &CargoOutput) -> Vec<MutantRef> {
+    let quoted = output.errors().flat_map(|error| error.message.split('`').skip(1).step_by(2));
+    let last_names = quoted.filter_map(|path| path.rsplit([':', ' ']).next());
+    // A trait is used through its methods, and one of those often has its name.
+    let named: BTreeSet<_> = last_names.flat_map(|name| [name.to_owned(), text::snake_case(name)]).collect();
+    let drops_one =
+        |at: &MutantRef| Rewrite::of(set, *at).dropped_words().iter().any(|word| named.contains(*word));
+    group.iter().copied().filter(drops_one).collect()
 }

@@ -19,7 +19,7 @@ use crate::sys;
 pub type Key = u64;
 
 /// What a verdict follows from, and so which edits leave it standing.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Evidence {
     /// No edit does.
     WholeTree,
@@ -33,7 +33,7 @@ pub enum Evidence {
     Passes { tests: u64, entered: BTreeSet<usize> },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Killer {
     pub program: TestId,
     /// With none, the whole program.
