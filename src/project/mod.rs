@@ -3,6 +3,7 @@
 mod addition;
 mod cargo_config;
 pub mod inventory;
+mod mentions;
 mod module_arg;
 mod modules;
 mod peer_config;
@@ -13,6 +14,7 @@ mod workspace;
 
 pub use addition::Addition;
 pub use cargo_config::CargoConfig;
+pub use mentions::Mentions;
 pub use module_arg::{Named, find, find_given, is_rust, path_pattern};
 pub use modules::{Access, ModuleFile};
 pub use peer_config::PeerConfig;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, TargetKind};
 use globset::{GlobBuilder, GlobSet};
 
+use super::Mentions;
 use super::inventory::{self, Entry};
 use super::{Decoys, ModuleFile, PeerConfig, is_rust, modules, secret_files};
 use crate::error::{refuse, usage};
@@ -34,7 +35,7 @@ pub struct Workspace {
     decoys: OnceCell<Decoys>,
     peer_config: OnceCell<PeerConfig>,
     compiler: OnceCell<Option<String>>,
-    capital_words: OnceCell<HashMap<String, usize>>,
+    capital_words: OnceCell<HashMap<String, Mentions>>,
 }
 
 impl Workspace {
@@ -191,20 +192,12 @@ impl Workspace {
         sources
     }
 
-    /// In how many files of code or Markdown a name without small letters stands.
-    pub fn files_naming(&self, name: &str) -> usize {
-        let count = || {
-            let mut counts = HashMap::new();
-            let files = self.paths().filter(|file| is_rust(file) || file.extension() == Some("md".as_ref()));
-            for text in files.flat_map(std::fs::read_to_string) {
-                let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-                for word in HashSet::<_>::from_iter(words.filter(|word| !word.contains(char::is_lowercase))) {
-                    *counts.entry(word.to_owned()).or_default() += 1;
-                }
-            }
-            counts
-        };
-        self.capital_words.get_or_init(count).get(name).copied().unwrap_or(0)
+    /// Where a name without small letters stands.
+    pub fn mentions(&self, name: &str) -> Mentions {
+        let files = || self.paths().filter(|file| is_rust(file) || file.extension() == Some("md".as_ref()));
+        let all =
+            self.capital_words.get_or_init(|| Mentions::in_texts(files().flat_map(std::fs::read_to_string)));
+        all.get(name).copied().unwrap_or_default()
     }
 
     /// The packages that compile a file, which `#[path]` can lend to any. The one that it lies in comes first.

@@ -350,6 +350,55 @@ fn on_serialised_fields_with_no_build_of_their_own() {
 
 #[test]
 #[ignore = "slow"]
+fn on_fields_that_only_a_test_of_the_schema_notices() {
+    let project = Project::with_module(
+        r##"
+        #![deny(warnings)]
+        /// One order.
+        #[derive(serde::Serialize, schemars::JsonSchema)]
+        pub struct Order { /** In cents. */ pub total: u32, #[schemars(range(min = 1))] pub note: u8, pub next: Option<Box<Order>> }
+        #[test]
+        fn t() {
+            let schema = schemars::schema_for!(Order).to_value();
+            assert_eq!([&schema["title"], &schema["description"]], ["Order", "One order."]);
+            assert_eq!(schema["properties"]["total"]["description"], "In cents.");
+            assert_eq!(schema["properties"]["next"]["anyOf"][0]["$ref"], "#");
+        }
+        "##,
+    );
+    let dependencies = "[dependencies]\nserde = { version = '1', features = ['derive'] }\nschemars = '1'\n";
+    project.write("Cargo.toml", project.read("Cargo.toml") + dependencies);
+    let ran = agreed_in(&project);
+    let statuses = ["total", "note", "next"].map(|name| &ran.mutant(&format!("field {name}"))["status"]);
+    assert_eq!(statuses, ["killed", "survived", "killed"]);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_mutants_that_orphan_a_name_alone_or_only_together() {
+    let ran = agreed(
+        "#![deny(warnings)]
+        use std::mem::take;
+        // crucible: skip not the point
+        fn shared(log: &mut Vec<u8>) { log.push(1) }
+        // crucible: skip not the point
+        fn single(log: &mut Vec<u8>) { log.push(2) }
+        pub fn first(log: &mut Vec<u8>) { shared(log); log.reverse(); }
+        pub fn second(log: &mut Vec<u8>) { shared(log); single(log); }
+        pub fn third(log: &mut Vec<u8>) { log.reverse(); drop(take(log)); }
+        #[test] fn t() { let mut log = Vec::new(); first(&mut log); assert_eq!(log, [1]); }",
+    );
+    let words =
+        ["delete shared(log); in first", "delete shared(log); in second", "delete single", "delete drop"];
+    assert_eq!(
+        words.map(|words| &ran.mutant(words)["status"]),
+        ["killed", "unreached", "unviable", "unviable"]
+    );
+}
+
+#[test]
+#[ignore = "slow"]
 fn on_the_arguments_of_macros() {
     let ran = agreed(
         r#"

@@ -17,8 +17,8 @@ use crate::mutate::operators::shape::{is_plain_macro, reads_layout};
 use crate::mutate::switch::file::FileLayout;
 use crate::mutate::switch::site::Site;
 use crate::mutate::switch::weave::{Wrapper, plain};
-use crate::project::Source;
 use crate::project::source::{bare_span, flatten, last_name, leaves, span};
+use crate::project::{Mentions, Source};
 use crate::text::{self, Span, contains};
 
 /// The mutated one first, then those whose values are computed from it.
@@ -32,6 +32,7 @@ struct Definition {
     name_at: usize,
     is_static: bool,
     is_public: bool,
+    is_private: bool,
     /// The compiler may follow its value through arithmetic, as it does not for an array or a reference.
     may_be_scalar: bool,
     conditions: String,
@@ -53,19 +54,24 @@ struct Use {
 
 impl Constant {
     /// The one that is defined at `item`, if it can be switched.
-    pub fn at(source: &Source, item: &Span, is_named_elsewhere: impl Fn(&str) -> bool) -> Option<Self> {
+    pub fn at(source: &Source, item: &Span, mentions: impl Fn(&str) -> Mentions) -> Option<Self> {
         let all: Vec<_> = source.syntax.items.iter().filter_map(Definition::of).collect();
         let mut family = vec![all.iter().find(|definition| definition.whole == *item)?.clone()];
+        let (tokens, mut found) = (leaves(source.syntax.to_token_stream()), Uses::default());
+        let words = Vec::from_iter(tokens.iter().map(ToString::to_string));
         // These can name a constant with no token that spells it.
-        if source.text.contains("include!") || source.text.contains("[<") {
+        if words.windows(2).any(|pair| pair == ["include", "!"]) || source.text.contains("[<") {
             return None;
         }
-        let (tokens, mut found) = (leaves(source.syntax.to_token_stream()), Uses::default());
+        let has_child_files = words.windows(3).any(|run| run[0] == "mod" && run[2] == ";");
         found.visit_file(&source.syntax);
         let mut done = 0;
         while let Some(definition) = family.get_mut(done) {
             definition.uses = found.by_name.remove(&definition.name).unwrap_or_default();
-            if definition.name.contains(char::is_lowercase) || is_named_elsewhere(&definition.name) {
+            let Mentions { files, may_be_in_a_macro } = mentions(&definition.name);
+            let may_be_used_elsewhere =
+                files > 1 && (!definition.is_private || has_child_files || may_be_in_a_macro);
+            if definition.name.contains(char::is_lowercase) || may_be_used_elsewhere {
                 return None;
             }
             let mut dependents = Vec::new();
@@ -175,6 +181,7 @@ impl Definition {
             name_at: span(name).start,
             is_static: matches!(item, syn::Item::Static(_)),
             is_public: matches!(vis, Visibility::Public(_)),
+            is_private: matches!(vis, Visibility::Inherited),
             may_be_scalar: !matches!(**ty, Type::Array(_) | Type::Reference(_)),
             conditions: conditions(attrs),
             whole: span(item),
@@ -304,7 +311,11 @@ mod tests {
     /// How often `A`, and each constant that follows from it, is used.
     fn uses(rest: &str) -> Option<Vec<usize>> {
         let source = Source::parse("", format!("const A: u8 = 1;\n{rest}")).unwrap();
-        let constant = Constant::at(&source, &span(&source.syntax.items[0]), |name| name == "SHARED")?;
+        let mentions = |name: &str| Mentions {
+            files: if name == "SHARED" || name == "EXPANDED" { 2 } else { 1 },
+            may_be_in_a_macro: name == "EXPANDED",
+        };
+        let constant = Constant::at(&source, &span(&source.syntax.items[0]), mentions)?;
         Some(constant.0.iter().map(|definition| definition.uses.len()).collect())
     }
 
@@ -313,6 +324,7 @@ mod tests {
         assert_eq!(uses("/// [`A`]\nfn f() { g(A, || [A; 2]); assert_eq!(A, 1) }"), Some(vec![3]));
         assert_eq!(uses("mod tests { impl S { fn f() { super::A; } } }"), Some(vec![1]));
         assert_eq!(uses("const B: u8 = A; static C: [u8; 2] = [A, B]; fn f() { C; }"), Some(vec![0, 0, 1]));
+        assert_eq!(uses("const SHARED: u8 = A; fn f() { g(SHARED, \"include!\") }"), Some(vec![0, 1]));
     }
 
     #[test]
@@ -330,7 +342,9 @@ mod tests {
             "const _: u8 = A;",
             "const B: u8 = self::A;",
             "const B: u8 = A; type T = [u8; B];",
-            "const SHARED: u8 = A;",
+            "pub(super) const SHARED: u8 = A;",
+            "const SHARED: u8 = A; mod child;",
+            "const EXPANDED: u8 = A;",
             "static B: u8 = A; static C: &u8 = &B;",
             "/// `B`\npub const B: u8 = A;",
             "mod inner { const A: u8 = 2; }",

@@ -24,7 +24,7 @@ pub fn find_hosts(source: &Source, workspace: &Workspace, mutants: &mut [Mutant]
             if mutant.operator == Operator::Field {
                 SerdeType::at(source, item).map(|data| Host::SerdeType(Arc::new(data)))
             } else {
-                Constant::at(source, item, |name| workspace.files_naming(name) > 1)
+                Constant::at(source, item, |name| workspace.mentions(name))
                     .map(|constant| Host::Constant(Arc::new(constant)))
             }
         });

@@ -1,6 +1,7 @@
 //! A type that derives serde's traits gets a twin for each mutant, and impls that choose among them.
 //!
 //! A twin is marked `#[serde(remote)]`, so serde derives functions from it that read and write the real type.
+//! schemars reads serde's attributes, so `JsonSchema` moves to the twins as well.
 
 use quote::{ToTokens, format_ident};
 use syn::ext::IdentExt;
@@ -17,10 +18,10 @@ use crate::project::Source;
 use crate::project::source::{flatten, identifiers, last_name, span};
 use crate::text::{self, Span};
 
-/// These do not read serde's attributes. Another may, as `JsonSchema` does, and would not see the mutant.
+/// These do not read serde's attributes. Another may, as `ToSchema` does, and would not see the mutant.
 const UNRELATED_DERIVES: &str =
     "Clone Copy Debug Default Eq Hash Ord PartialEq PartialOrd Error Args Parser Subcommand ValueEnum";
-const OWN_ATTRIBUTES: &str = "derive serde must_use non_exhaustive error command clap group";
+const OWN_ATTRIBUTES: &str = "derive serde schemars must_use non_exhaustive error command clap group";
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct SerdeType {
@@ -43,7 +44,7 @@ impl SerdeType {
             let paths = attr.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated).ok()?;
             for pair in paths.pairs() {
                 match last_name(pair.value()).as_str() {
-                    "Serialize" | "Deserialize" => {
+                    "Serialize" | "Deserialize" | "JsonSchema" => {
                         derives.push(source.of(pair.value()).to_owned());
                         blanked.push(span(&pair));
                     }
@@ -60,6 +61,12 @@ impl SerdeType {
             && ["Self", "cfg_attr", "remote", "rename(", "rename ("]
                 .iter()
                 .all(|word| !source.text[item.clone()].contains(word));
+        // With these, schemars takes the twin for the real type, or hands the schema on to another's.
+        let is_indirect = (input.attrs.iter().filter(|attr| is_serde(attr)).flat_map(identifiers))
+            .any(|word| text::is_one_of(&word, "default transparent from try_from into with crate"));
+        // The twins keep the docs, which the schema quotes. An example in them would be a further doctest.
+        let has_example = source.text[item.clone()].contains("```");
+        let is_plain = is_plain && !(this.derives("JsonSchema") && (is_indirect || has_example));
         let mut blanked = this.blanked;
         each_attribute_list(&mut input, |attrs| {
             blanked.extend(attrs.iter().filter(|attr| is_serde(attr)).map(span))
@@ -110,6 +117,24 @@ impl SerdeType {
                 choice("deserialize(from)")
             )));
         }
+        if self.derives("JsonSchema") {
+            let functions = [
+                ("inline_schema()", "inline_schema()", "bool"),
+                ("schema_name()", "schema_name()", "::std::borrow::Cow<'static, str>"),
+                ("schema_id()", "schema_id()", "::std::borrow::Cow<'static, str>"),
+                (
+                    "json_schema(to: &mut ::schemars::SchemaGenerator)",
+                    "json_schema(to)",
+                    "::schemars::Schema",
+                ),
+            ];
+            let functions = functions
+                .map(|(head, call, result)| format!("fn {head} -> {result} {{ {} }} ", choice(call)));
+            open.extend(plain(format!(
+                "impl{parameters} ::schemars::JsonSchema for {name}{arguments} {bounds} {{ {}}} ",
+                functions.concat()
+            )));
+        }
         let (end, mutants) = (self.whole.end, site.variants.iter().map(|(key, _)| *key).collect());
         Some(Wrapper { around: end..end, open, close: plain("};"), mutants })
     }
@@ -127,13 +152,14 @@ impl SerdeType {
         let is_renamed = input
             .attrs
             .iter()
-            .filter(|attr| is_serde(attr))
+            .filter(|attr| attr.path().is_ident("serde"))
             .flat_map(identifiers)
             .any(|word| word == "rename");
         let rename = if is_renamed { String::new() } else { format!(", rename = \"{}\"", real.unraw()) };
+        let kept = if self.derives("JsonSchema") { "cfg doc deprecated" } else { "cfg" };
         input.vis = syn::Visibility::Inherited;
         each_attribute_list(&mut input, |attrs| {
-            attrs.retain(|attr| is_serde(attr) || attr.path().is_ident("cfg"))
+            attrs.retain(|attr| is_serde(attr) || text::is_one_of(&last_name(attr.path()), kept))
         });
         flatten(&format!(
             "#[derive({})] #[allow(dead_code, non_camel_case_types, non_snake_case)] #[serde(remote = \"{real}\"{rename})] {} ",
@@ -148,7 +174,7 @@ fn twin_name(number: usize) -> syn::Ident {
 }
 
 fn is_serde(attr: &Attribute) -> bool {
-    attr.path().is_ident("serde")
+    attr.path().is_ident("serde") || attr.path().is_ident("schemars")
 }
 
 /// Those of the type, of its variants and of their fields.
