@@ -15,7 +15,7 @@ mod subject;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use common::Bench;
 use peer::Peer;
@@ -40,6 +40,12 @@ fn chosen<T>(all: &[T], name: impl Fn(&T) -> &str) -> Vec<&T> {
 }
 
 fn main() -> Result<()> {
+    let subjects = [&APPLICATIONS[..], &LIBRARIES, &WHOLE].into_iter().flatten().map(|subject| subject.name);
+    let peers = [Peer::Gamma, Peer::Mutants].map(|peer| peer.name_and_version().0);
+    let known = Vec::from_iter(subjects.chain(PARTS).chain(peers).chain(["--keep", "--bench"]));
+    if let Some(word) = std::env::args().skip(1).find(|word| !known.contains(&word.as_str())) {
+        bail!("{word} is no part, peer or crate of this benchmark. The parts are {}.", PARTS.join(", "));
+    }
     let folder = std::env::var_os("CRUCIBLE_BENCH_DIR")
         .map_or(std::env::temp_dir().join("crucible-bench"), PathBuf::from);
     std::fs::create_dir_all(&folder)?;

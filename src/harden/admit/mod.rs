@@ -7,6 +7,7 @@ mod disputes;
 pub mod flakiness;
 pub mod forbidden_code;
 pub mod mergeable;
+mod panic_site;
 mod panics;
 mod program;
 pub mod remedies;

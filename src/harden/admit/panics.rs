@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::compile::{self, Compiled, Warnings};
 use super::disputes::Disputes;
+use super::panic_site::PanicSite;
 use super::split_table::Tables;
 use crate::harden::Workbench;
 use crate::harden::patch::draft::Draft;
@@ -98,33 +99,14 @@ fn offset_in(test: &Candidate, panic: &Panic, draft: &Draft) -> Option<usize> {
 
 /// None for a panic that began in test code.
 fn notice(bench: &Workbench, panic: &Panic, compiled: &Compiled) -> Option<Notice> {
-    let lines: Vec<_> =
-        panic.frames.iter().map_while(|frame| production_lines(bench, frame, compiled)).collect();
-    let at = lines.first()?.last()?;
-    let documented = lines.iter().any(|above| announces_panic(above));
-    Some(Notice {
-        deliberate: ["panic!", "assert", ".expect(", "unimplemented!"].iter().any(|call| at.contains(call)),
-        internal: is_internal(&lines[0], documented),
-        documented,
-    })
+    let sites: Vec<_> =
+        panic.frames.iter().map_while(|frame| production_site(bench, frame, compiled)).collect();
+    let (origin, documented) = (sites.first()?, sites.iter().any(|site| site.is_documented));
+    Some(Notice { deliberate: origin.is_deliberate(), internal: origin.is_internal(documented), documented })
 }
 
-/// Whether the panic at the last of these lines is an internal assertion. Unless docs announce it, a caller can rely
-/// only on what a function that it calls checks by itself.
-fn is_internal(lines: &[String], documented: bool) -> bool {
-    let at = lines.last().map_or("", String::as_str);
-    let code = || lines.iter().rev().map(|line| line.trim_start()).filter(|line| !line.starts_with("//"));
-    let function = code().find(|line| line.split_whitespace().any(|word| word == "fn"));
-    let block = lines.iter().rev().find(|line| line.starts_with("impl") || line.starts_with('}'));
-    let is_private = function.is_some_and(|head| !head.starts_with("pub"))
-        && !block.is_some_and(|head| head.contains(" for "));
-    at.contains("debug_assert")
-        || at.contains("unreachable!")
-        || (!documented && is_private && !at.contains("panic!"))
-}
-
-/// The lines of a file up to a frame's, unless that is test code.
-fn production_lines(bench: &Workbench, frame: &Frame, compiled: &Compiled) -> Option<Vec<String>> {
+/// None for a frame in test code.
+fn production_site(bench: &Workbench, frame: &Frame, compiled: &Compiled) -> Option<PanicSite> {
     let (module, place) = (bench.module(), &bench.place);
     let (file, is_place) =
         (module.workspace.root.join(&frame.file), frame.file.to_str() == Some(&place.path));
@@ -137,7 +119,7 @@ fn production_lines(bench: &Workbench, frame: &Frame, compiled: &Compiled) -> Op
     let holds_frame =
         |span: &Span| (source.line(span.start)..=source.line(span.end - 1)).contains(&frame.line);
     let is_test = in_test_file || attrs::test_spans(&source.syntax).iter().any(holds_frame);
-    (!is_test).then(|| source.text.lines().take(frame.line).map(str::to_owned).collect())
+    (!is_test).then(|| PanicSite::at(&source, frame.line))
 }
 
 /// Runs a failing table row by row. The bad rows take the test's place among the bugs, and the
@@ -199,21 +181,6 @@ pub fn met_by(bench: &Workbench, tests: &[Candidate], compiled: &Compiled) -> Re
     Ok(tests.iter().zip(reports).map(met).collect())
 }
 
-/// Whether the docs of the function in which these lines end say that it can panic.
-fn announces_panic(lines: &[String]) -> bool {
-    let is_doc = |line: &&String| line.trim_start().starts_with("///");
-    let mut above = lines
-        .iter()
-        .rev()
-        .skip_while(|line| is_doc(line) || !line.split_whitespace().any(|word| word == "fn"));
-    above.next();
-    let head: Vec<_> =
-        above.take_while(|line| is_doc(line) || line.trim_start().starts_with("#[")).filter(is_doc).collect();
-    attrs::announces_panic(
-        &head.iter().rev().map(|line| &line.trim_start()[3..]).collect::<Vec<_>>().join(" "),
-    )
-}
-
 /// Code below a test module has moved down by what we added.
 fn original_line(frame: &Frame, addition: &Addition) -> usize {
     let inserts = addition.inserts.iter().filter(|_| frame.file.to_str() == Some(&addition.path));
@@ -221,49 +188,4 @@ fn original_line(frame: &Frame, addition: &Addition) -> usize {
         let below = line > addition.original[..*at].lines().count();
         if below { line.saturating_sub(text.matches('\n').count()) } else { line }
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_check_of_the_callers_arguments_is_no_internal_assertion() {
-        for (code, documented, internal) in [
-            ("pub fn f(n: u8) {\n    assert!(n > 0);", false, false),
-            ("impl Index<u8> for A {\n    fn index(&self, n: u8) {\n        assert!(n > 0);", false, false),
-            ("fn f(n: u8) {\n    panic!(\"no such unit\");", false, false),
-            ("fn f(n: u8) {\n    assert!(n > 0);", true, false),
-            ("impl Eq for A {\n}\nfn f(n: u8) {\n    assert!(n > 0);", false, true),
-            ("pub fn f(n: u8) {\n    debug_assert!(n > 0);", true, true),
-            ("pub fn f(n: u8) {\n    unreachable!()", true, true),
-        ] {
-            assert_eq!(
-                is_internal(&Vec::from_iter(code.lines().map(str::to_owned)), documented),
-                internal,
-                "{code}"
-            );
-        }
-    }
-
-    #[test]
-    fn only_docs_that_affirm_a_panic_announce_one() {
-        let cases = [
-            ("/// # Panics\n///\n/// If `v` is empty.\n#[inline]", true),
-            ("/// The last byte. Will panic on an empty slice.", true),
-            ("/// The last byte. Never panics.", false),
-            ("/// Gives 0 instead of\n/// panicking.", false),
-            ("/// ```\n/// if last(&[1]) != 1 { panic!() }\n/// ```", false),
-            ("/// ```should_panic\n/// last(&[]);\n/// ```", true),
-            ("/// ```\n/// last(&[1]);\n/// ```\n/// # Panics", true),
-            ("/// # Panics\nfn other() {}\n", false),
-        ];
-        for (docs, announced) in cases {
-            let lines: Vec<_> = format!("{docs}\npub fn last(v: &[u8]) -> u8 {{\n    v[0]")
-                .lines()
-                .map(str::to_owned)
-                .collect();
-            assert_eq!(announces_panic(&lines), announced, "{docs}");
-        }
-    }
 }

@@ -78,7 +78,7 @@ impl Changes {
         let mut changes = Self::parse(&diff(&["--text", "-M"], &["*.rs"])?, revision, workspace)?;
         // A move alone can switch tests off. And the earlier tests may need their manifests and fixtures.
         changes.diffs = vec![diff(&["--text", "--no-renames"], &["*.rs"])?];
-        changes.diffs.extend(diff(&["--no-renames"], &[".", ":!*.rs"]));
+        changes.diffs.push(diff(&["--no-renames"], &[".", ":!*.rs"])?);
 
         let untracked = git(&["ls-files", "-z", "--others", "--exclude-standard", "--", "*.rs"])?;
         let new = untracked.split_terminator('\0').map(|name| workspace.root.join(name));
