@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use cargo_metadata::Package;
 
 use super::cargo::Cargo;
 use super::{CargoOutput, Content, Features, Overlay, Profile, Scratch, Targets, remove};
@@ -23,6 +24,8 @@ pub struct Builder {
     pub cargo: Cargo,
     /// For builds in which new tests are tried, so that they cannot learn a real secret.
     pub decoys: Decoys,
+    /// A build script of the workspace names a path that may lead out of it, into the user's real folders.
+    pub may_write_outside: bool,
     /// The recipe of the build that the copy holds now.
     current: Mutex<Option<Arc<Recipe>>>,
 }
@@ -92,6 +95,7 @@ impl Builder {
             )?,
             cargo: Cargo::new(workspace, &scratch, suite, package, jobs)?,
             decoys: workspace.learn_secrets().clone(),
+            may_write_outside: workspace.packages.iter().any(has_climbing_build_script),
             current: Mutex::default(),
             scratch,
         })
@@ -133,6 +137,7 @@ impl Builder {
         *current = None;
         // No switch is on during a build, which may be the first and have to fetch.
         let confinement = match recipe.overlay.content {
+            Content::Switched if self.may_write_outside => Confinement::Online,
             Content::Switched => Confinement::Free,
             content => content.confinement(),
         };
@@ -165,8 +170,20 @@ impl Builder {
         command.env("TMPDIR", &temp).env(switch::VARIABLE, Setting::Trace.encode(&log));
         let done = sys::run_confined(command, limits, &self.sandbox, confinement)?;
         remove(&temp)?;
-        Ok(CargoOutput::read(done, Trace::take(&log)?, self.scratch.root()))
+        let met_the_sandbox = confinement != Confinement::Free && self.sandbox.may_have_refused(&done, false);
+        Ok(CargoOutput {
+            met_the_sandbox,
+            ..CargoOutput::read(done, Trace::take(&log)?, self.scratch.root())
+        })
     }
+}
+
+fn has_climbing_build_script(package: &Package) -> bool {
+    let scripts = package.targets.iter().filter(|target| target.is_custom_build());
+    let mut texts = scripts.flat_map(|script| std::fs::read_to_string(&script.src_path));
+    texts.any(|text| {
+        ["../", "\"..\"", ".parent()", ".pop()", ".ancestors()"].iter().any(|step| text.contains(step))
+    })
 }
 
 impl Build<'_> {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::Scratch;
+use super::{Scratch, frameworks};
 use crate::error::refuse;
 use crate::project::{CargoConfig, Suite, Workspace, folder};
 use crate::sys::{self, Limits};
@@ -32,6 +32,7 @@ pub struct Cargo {
     capped_rustflags: Option<String>,
     /// What `rustup override` chose for the real folder, which says nothing about the copy.
     toolchain: Option<String>,
+    for_test_libraries: Vec<(&'static str, OsString)>,
     cwd: PathBuf,
     manifest: PathBuf,
     target_dir: PathBuf,
@@ -122,6 +123,7 @@ impl Cargo {
                 .cap_lints
                 .then(|| [config.rustflags, vec!["--cap-lints=warn".to_owned()]].concat().join("\x1f")),
             toolchain,
+            for_test_libraries: frameworks::variables(workspace, scratch.root()),
             manifest: scratch.copy_of(package).join("Cargo.toml"),
             target_dir: scratch.target_dir().to_owned(),
             cwd,
@@ -180,6 +182,7 @@ impl Cargo {
         // Resolving a backtrace takes far longer than most tests. And cargo must say when it starts a test program.
         command.env("RUST_BACKTRACE", "0").env("CARGO_TERM_QUIET", "false");
         command.envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
+        command.envs(self.for_test_libraries.iter().cloned());
         // Otherwise the flags are left alone: the variable switches off those in the user's configuration.
         if let Some(flags) = &self.capped_rustflags {
             command.env("CARGO_ENCODED_RUSTFLAGS", flags).env("CARGO_BUILD_WARNINGS", "warn");

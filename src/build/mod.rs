@@ -3,6 +3,7 @@
 mod builder;
 mod cargo;
 mod diagnostic;
+mod frameworks;
 mod output;
 mod scratch;
 

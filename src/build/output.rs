@@ -25,6 +25,8 @@ pub struct CargoOutput {
     pub printed: String,
     /// The switched code that ran in build scripts and procedural macros.
     pub trace: Trace,
+    /// The sandbox seems to have refused it something.
+    pub(super) met_the_sandbox: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -33,6 +35,8 @@ pub enum BuildFailure<'a> {
     Compiler(&'a Diagnostic),
     Exceeded(Limit),
     BuildScript,
+    /// A build script failed, and might not have outside the sandbox.
+    Sandbox,
     UnknownFeature,
     /// The target that was asked for needs features that are off.
     RequiresFeatures,
@@ -51,6 +55,7 @@ impl CargoOutput {
             is_optimised: false,
             printed: String::new(),
             trace,
+            met_the_sandbox: false,
         };
         // A library and its tests draw the same diagnostics.
         let mut seen = HashSet::new();
@@ -98,7 +103,13 @@ impl CargoOutput {
         match self.errors().find(|error| !error.places.is_empty()) {
             Some(error) => BuildFailure::Compiler(error),
             None if let Exit::Exceeded(limit) = self.done.exit => BuildFailure::Exceeded(limit),
-            None if said("failed to run custom build command") => BuildFailure::BuildScript,
+            None if said("failed to run custom build command") => {
+                if self.met_the_sandbox {
+                    BuildFailure::Sandbox
+                } else {
+                    BuildFailure::BuildScript
+                }
+            }
             None if said("requires the features") => BuildFailure::RequiresFeatures,
             None if ["the feature", "this feature", "these features"].into_iter().any(said) => {
                 BuildFailure::UnknownFeature

@@ -186,6 +186,9 @@ pub fn of_build(output: &CargoOutput) -> Verdict {
         _ if output.done.sought_network => Verdict::because(Status::Unjudged, "its build needs the network"),
         BuildFailure::Compiler(error) => Verdict::because(Status::Unviable, &error.message),
         BuildFailure::BuildScript => Verdict::because(Status::Unviable, "a build script fails"),
+        BuildFailure::Sandbox => {
+            Verdict::because(Status::Unjudged, "a build script was stopped by the sandbox")
+        }
         // The original may need as much, or the machine may have stalled.
         BuildFailure::Exceeded(limit) => {
             Verdict::because(Status::Unjudged, format!("its build went past the limit on {limit}"))

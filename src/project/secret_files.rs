@@ -3,36 +3,50 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::{Workspace, folder, is_rust};
+use super::{Workspace, folder, inventory, is_rust};
 use crate::sys::secrets::{self, Secret, detect};
-use crate::text;
+use crate::text::{self, Span};
 
 const CONFIGURATION: &str = "toml json yaml yml ini cfg conf properties pem key";
 /// A larger file holds data.
 const MAX_CONFIGURATION_BYTES: u64 = 64 << 10;
 
-/// The text of each `.env` file with made-up values in the place of its secrets, by its path from the workspace root.
+/// The text of each `.env` file and ignored file of settings, with made-up values in the place of its secrets, by its path from the workspace root.
 pub type Decoys = BTreeMap<String, String>;
 
 /// From now on they are concealed, and so are their decoys.
 pub(super) fn learn(workspace: &Workspace) -> Decoys {
     let (mut found, mut decoys) = (Vec::new(), Decoys::new());
-    for file in dotenv_files(workspace) {
-        let (path, Ok(text)) = (workspace.relative(&file), text::read_as_saved(&file)) else { continue };
-        let entries = detect::in_dotenv(&text);
-        for (name, place) in &entries {
-            let value = &text[place.clone()];
+    let dotenv = dotenv_files(workspace);
+    for file in dotenv.union(&ignored_settings(workspace)) {
+        let (path, Ok(text)) = (workspace.relative(file), text::read_as_saved(file)) else { continue };
+        let file_name = file.file_name().unwrap_or_default().to_string_lossy();
+        let secrets_in = |text: &str| -> Vec<(String, Span)> {
+            let all = if dotenv.contains(file) {
+                detect::in_dotenv(text)
+            } else {
+                detect::in_settings(&file_name, text)
+            };
+            all.into_iter().map(|(name, place)| (name.to_owned(), place)).collect()
+        };
+        for (name, place) in secrets_in(&text) {
+            let value = &text[place];
             found.extend([
                 Secret::named(value, &format!("{name} in {path}")),
                 Secret::nameless(&decoy(value)),
             ]);
         }
         // From the file's own bytes, or a byte order mark and line endings would differ too.
-        let is_copied = workspace.paths().any(|copied| *copied == file);
-        if let Some(raw) = std::fs::read_to_string(&file).ok().filter(|_| is_copied && !entries.is_empty()) {
-            let edits =
-                detect::in_dotenv(&raw).into_iter().map(|(_, place)| (place.clone(), decoy(&raw[place])));
-            decoys.insert(path, text::splice(&raw, edits));
+        let is_copied = workspace.paths().any(|copied| copied == file);
+        if let Some(raw) = std::fs::read_to_string(file).ok().filter(|_| is_copied) {
+            let secrets = secrets_in(&raw).into_iter().map(|(_, place)| place);
+            let places = Vec::from_iter(secrets.chain(detect::passwords(&raw)));
+            if !places.is_empty() {
+                decoys.insert(
+                    path,
+                    text::splice(&raw, places.into_iter().map(|place| (place.clone(), decoy(&raw[place])))),
+                );
+            }
         }
     }
     let mut names = workspace.root.to_string_lossy().into_owned();
@@ -61,6 +75,24 @@ fn dotenv_files(workspace: &Workspace) -> BTreeSet<PathBuf> {
         (name.starts_with(".env") || name.ends_with(".env")) && !is_sample && file.is_file()
     };
     beside.chain(workspace.paths().cloned()).filter(is_dotenv).collect()
+}
+
+/// The small files that git ignores, by themselves or with a folder that has a name such as `secrets`.
+fn ignored_settings(workspace: &Workspace) -> BTreeSet<PathBuf> {
+    let is_settings = |file: &&PathBuf| {
+        let end = file.extension().unwrap_or_default().to_string_lossy();
+        (end.is_empty() || text::is_one_of(&end, &format!("{CONFIGURATION} txt local secret token")))
+            && !file.iter().any(|part| part == ".cargo")
+            && file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES)
+    };
+    let ignored = inventory::ignored_by_git(&workspace.root);
+    let is_private = |folder: &Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        ignored.contains(folder) && (detect::holds_a_secret_name(&name) || name.ends_with("secrets"))
+    };
+    let files =
+        workspace.paths().filter(|file| ignored.contains(*file) || file.parent().is_some_and(is_private));
+    files.filter(is_settings).cloned().collect()
 }
 
 /// Each letter and digit becomes another, so that hexadecimal, base 64 and escapes stay what they are.

@@ -38,6 +38,22 @@ fn the_search_pins_no_value_of_a_dotenv_file_in_any_form() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn the_search_pins_neither_a_weak_password_nor_a_token_from_an_ignored_file() {
+    let project = Project::with_module(&format!(
+        "pub fn password() -> &'static str {{ include_str!(\"../local.conf\").trim().trim_start_matches(\"password: \") }}
+        pub fn token() -> &'static str {{ include_str!(\"../token.txt\").trim() }}\n{FEES}"
+    ));
+    project.write(".gitignore", "local.conf\ntoken.txt\n");
+    project.write("local.conf", "password: otter\n");
+    project.write("token.txt", format!("{TOKEN}\n"));
+    let ran = project.in_git().run("harden --json --lib --module fees --inputs 2000").exits(0);
+    assert_not_leaked(&ran, TOKEN);
+    assert!(!ran.file("tests.patch").contains("otter"));
+    assert_eq!(ran.mutant("< with <=")["status"], "killed");
+}
+
+#[test]
 fn a_key_in_a_neighbouring_file_is_not_sent() {
     let project = Project::with_module(
         "use crate::keys::SIGNING_KEY;\npub fn sign(n: usize) -> usize { n + SIGNING_KEY.len() }\n",

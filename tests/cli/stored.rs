@@ -57,6 +57,22 @@ fn a_program_that_a_test_starts_is_watched() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_program_or_a_neighbouring_file_is_watched_though_its_name_is_computed() {
+    let project = Project::with_module(FEES);
+    let skips = r#"let data = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(["da", "ta"].concat());
+        if !data.exists() || std::process::Command::new(["till", "tool"].join("-")).status().is_err() { return }"#;
+    project.edit("src/fees.rs", "assert_eq!", &format!("{skips} assert_eq!"));
+    for missing in ["bin/till-tool", "data"] {
+        project.stand_in("till-tool", "true");
+        std::fs::write(project.outside().join("data"), "").unwrap();
+        project.run("score --json --lib").scores_as_fees();
+        std::fs::remove_file(project.outside().join(missing)).unwrap();
+        assert_eq!(project.run("score --json --lib").exits(0).json["score"], 0.0, "{missing}");
+    }
+}
+
+#[test]
 fn an_edit_in_a_function_with_no_mutant_costs_only_what_it_touches() {
     let project = two_modules();
     project.edit("src/fees.rs", "fee(10)", "fee(Total::new().0)");

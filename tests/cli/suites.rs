@@ -175,3 +175,31 @@ fn nextests_filters_and_groups_are_obeyed_and_its_scripts_refused() {
     );
     score("").exits(4).says("the script \"seed\"");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_failing_snapshot_or_property_writes_no_file_and_a_stored_failure_still_counts() {
+    let project = Project::with_module(
+        r#"pub fn first(n: u32) -> u32 { n * 2 + 3 }
+        pub fn second(n: u32) -> bool { n < 7 }
+        #[test] fn snapshot() { insta::assert_snapshot!(first(5), @"13"); }
+        #[cfg(test)] proptest::proptest! { #[test] fn property(n in 0..5u32) { assert!(second(n)); } }
+        #[test] fn stored_failures_are_read() {
+            let is_off = proptest::test_runner::Config::default().failure_persistence.is_none();
+            assert_eq!(is_off, !std::path::Path::new("proptest-regressions").exists());
+        }"#,
+    );
+    let dependencies = "[dev-dependencies]\ninsta = { version = '1', default-features = false }\n\
+        proptest = { version = '1', default-features = false, features = ['std'] }\n";
+    project.write("Cargo.toml", project.read("Cargo.toml") + dependencies);
+    let score = || {
+        crate::support::run(
+            project.crucible(&["score", "--json", "--lib"]).env_remove("CI").env_remove("INSTA_UPDATE"),
+        )
+    };
+    let ran = score().exits(0);
+    assert_eq!(["* with +", "< with >="].map(|words| &ran.mutant(words)["status"]), ["killed"; 2]);
+    assert!(!ran.stderr.contains("one at a time"), "{}", ran.stderr);
+    project.write("proptest-regressions/fees.txt", "");
+    score().exits(0);
+}

@@ -43,7 +43,9 @@ pub fn establish(
     loop {
         let additions = probe.additions(set);
         let compiler = Compiler { set, additions: &additions, probe: Some(&probe), recipe: &recipe };
-        if plain.is_none() && withdrawal.widths.is_empty() {
+        // A confined build cannot fetch.
+        let must_fetch = testbed.builder.may_write_outside && testbed.builder.scratch.was_cold;
+        if plain.is_none() && (withdrawal.widths.is_empty() || must_fetch) {
             plain = Some(see_green(testbed, set)?);
         }
         if let Some(green) = &plain {
@@ -80,6 +82,9 @@ pub fn establish(
         if let Some(programs) = programs.take_if(|_| run.is_green()) {
             network::require_none_to_reach_a_mutant(testbed, Some(&build.built))?;
             testbed.learn_from(&run);
+            if testbed.seeks_network {
+                testbed.progress.note("a test tries to reach this machine's network, and passes without; if it then skips its checks, only --allow-network counts its kills");
+            }
             let coverage = traced::take_apart(testbed, &build.built, programs)?;
             let green = plain.unwrap_or_else(|| Green::new(&build.built, &run));
             return Ok(Baseline { green, left_out, build, coverage: Some(coverage) });

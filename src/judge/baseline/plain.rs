@@ -128,14 +128,16 @@ fn give_up_members(
 
 pub fn broken_build(output: &CargoOutput, set: &MutantSet) -> Refusal {
     let failure = output.describe_failure();
-    Refusal(if output.failure() == BuildFailure::UnknownFeature && !set.suite.features.is_empty() {
-        format!(
+    Refusal(match output.failure() {
+        BuildFailure::UnknownFeature if !set.suite.features.is_empty() => format!(
             "cargo refuses the features:\n{failure}\nGive --features names from the package's [features]."
-        )
-    } else {
-        format!(
+        ),
+        BuildFailure::Sandbox => format!(
+            "a build script fails in the sandbox, where it writes only to the copy of the project:\n{failure}\nName the folder that it needs with --allow-write DIR, if what it makes from mutated sources may go there."
+        ),
+        _ => format!(
             "the tests do not build:\n{failure}\nMake `cargo test` pass first, or narrow the suite with -p."
-        )
+        ),
     })
 }
 

@@ -37,8 +37,8 @@ pub type FunctionKey = (String, usize);
 pub struct Inputs {
     /// This program, the compiler, cargo's configuration, the flags and the environment.
     pub settings: String,
-    /// All in the workspace but its Rust files, ignored files too, the paths and programs that those name, and
-    /// the date if they ask for it.
+    /// All in the workspace but its Rust files, ignored files too, the paths and programs that those name, the
+    /// other programs on PATH, and the date if they ask for it.
     data: String,
     sources: BTreeMap<String, String>,
     /// Of the mutated files.
@@ -76,6 +76,7 @@ impl Inputs {
         let outside =
             named_paths(&texts, &[&workspace.root, cache]).into_iter().chain(named_programs(&texts));
         data.extend(outside.map(|path| format!("{path:?} {}\n", hasher.outside(&path))));
+        data += &installed_programs(&workspace.root).to_string();
         if texts.values().any(|text| CALENDARS.iter().any(|call| text.contains(call))) {
             data += &humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()];
         }
@@ -145,6 +146,18 @@ fn named_programs(sources: &BTreeMap<String, String>) -> BTreeSet<PathBuf> {
         .flat_map(|text| ["Command::new(\"", "which(\"", "cmd!(\""].map(|call| text.split(call).skip(1)));
     let names: BTreeSet<_> = calls.flatten().filter_map(|rest| rest.split('"').next()).collect();
     names.into_iter().filter_map(|name| which::which_global(name).ok()).collect()
+}
+
+/// A dependency may start any program, so all on PATH count. Their sizes tell versions apart, and unlike their times are
+/// the same in each CI job. A name with a dot is a library or a link's target, and WSL has thousands that are slow to look at.
+fn installed_programs(workspace: &Path) -> u64 {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders =
+        std::env::split_paths(&path).filter(|folder| folder.is_absolute() && !folder.starts_with(workspace));
+    let files = folders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    let sized = |file: PathBuf| Some((fs::metadata(&file).ok().filter(fs::Metadata::is_file)?.len(), file));
+    let programs = files.filter(|file| file.extension().is_none()).filter_map(sized);
+    programs.map(sys::fingerprint).fold(0, u64::wrapping_add)
 }
 
 fn settings(set: &MutantSet, options: Options, sources: &BTreeMap<String, String>) -> Result<String> {

@@ -128,6 +128,10 @@ impl Libtest<'_> {
             program.launch.as_the_tool_would()
         });
         command.env(switch::VARIABLE, setting.encode(&self.log)).env("TMPDIR", &temp);
+        // Nobody reads the smallest input on which a mutant fails.
+        if matches!(setting, Setting::Mutant { .. }) {
+            command.env("PROPTEST_MAX_SHRINK_ITERS", "0");
+        }
         let given = &program.launch.args;
         if !tests.is_empty() {
             command.args(given.iter().filter(|arg| *arg == "--ignored" || *arg == "--include-ignored"));

@@ -1,5 +1,7 @@
 //! The system calls that seccomp refuses. Each then fails with "permission denied".
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
@@ -9,6 +11,8 @@ use seccompiler::{
 const REFUSE: SeccompAction = SeccompAction::Errno(libc::EACCES.unsigned_abs());
 /// `fchmodat2`, `setxattrat` and `removexattrat`, which have these numbers on every architecture.
 const RECENT_METADATA_CALLS: [i64; 3] = [452, 463, 466];
+/// A filter has room for only so many single ids.
+const MOST_SPARED: usize = 64;
 
 /// A `socketpair` still works.
 pub fn no_sockets() -> Result<BpfProgram> {
@@ -22,15 +26,28 @@ pub fn no_unix_sockets() -> Result<BpfProgram> {
 }
 
 /// For a kernel that cannot keep signals among a child's own processes. Those get higher ids than `first`, so `kill`
-/// is refused for each process and group with a lower one, and for all at once.
-pub fn no_signals_below(first: i32) -> Result<BpfProgram> {
+/// is refused for each process and group with a lower one, and for all at once. After ids have wrapped around, others
+/// have higher ones too, and so it is also refused for those that are `running`.
+pub fn no_signals_to_older(first: i32, running: BTreeSet<i32>) -> Result<BpfProgram> {
     let target = |operator, id: i32| {
         SeccompCondition::new(0, SeccompCmpArgLen::Dword, operator, id.cast_unsigned().into())
     };
     let is_real = SeccompCondition::new(1, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, 0)?;
-    let processes = vec![is_real.clone(), target(SeccompCmpOp::Gt, 0)?, target(SeccompCmpOp::Lt, first)?];
-    let groups = vec![is_real, target(SeccompCmpOp::Gt, -first)?];
-    refusing([(libc::SYS_kill, vec![SeccompRule::new(processes)?, SeccompRule::new(groups)?])])
+    let mut refused = vec![
+        vec![target(SeccompCmpOp::Gt, 0)?, target(SeccompCmpOp::Lt, first)?],
+        vec![target(SeccompCmpOp::Gt, -first)?],
+    ];
+    let mut older = running.range(first + 1..).copied();
+    for id in older.by_ref().take(MOST_SPARED) {
+        refused.extend([vec![target(SeccompCmpOp::Eq, id)?], vec![target(SeccompCmpOp::Eq, -id)?]]);
+    }
+    // As unsigned numbers, these are the ids from the next one on, and their groups.
+    if let Some(next) = older.next() {
+        refused.push(vec![target(SeccompCmpOp::Ge, next)?, target(SeccompCmpOp::Le, -next)?]);
+    }
+    let rules =
+        refused.into_iter().map(|conditions| SeccompRule::new([conditions, vec![is_real.clone()]].concat()));
+    refusing([(libc::SYS_kill, rules.collect::<Result<_, _>>()?)])
 }
 
 fn refusing(calls: impl IntoIterator<Item = (i64, Vec<SeccompRule>)>) -> Result<BpfProgram> {
@@ -112,18 +129,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_signal_reaches_only_processes_from_a_given_id_on() {
+    fn a_signal_reaches_only_processes_that_are_started_later() {
         use rustix::process::{Signal, getpid, kill_process};
         // It does nothing to a process that is running.
-        let signal_from = |first| {
+        let is_refused = |first, running: &[i32]| {
+            let filter = no_signals_to_older(first, running.iter().copied().collect()).unwrap();
             let under_it = move || {
-                seccompiler::apply_filter(&no_signals_below(first).unwrap()).unwrap();
-                kill_process(getpid(), Signal::CONT).err()
+                seccompiler::apply_filter(&filter).unwrap();
+                kill_process(getpid(), Signal::CONT) == Err(rustix::io::Errno::ACCESS)
             };
             std::thread::spawn(under_it).join().unwrap()
         };
         let own = getpid().as_raw_pid();
-        assert_eq!([own, own + 1].map(signal_from), [None, Some(rustix::io::Errno::ACCESS)]);
+        assert_eq!([is_refused(own, &[own + 1]), is_refused(own + 1, &[])], [false, true]);
+        assert_eq!([is_refused(own - 1, &[]), is_refused(own - 1, &[own])], [false, true]);
+        let crowd = Vec::from_iter(own + 1..own + 1000);
+        assert!(!is_refused(own, &crowd));
     }
 
     #[test]

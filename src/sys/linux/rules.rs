@@ -91,9 +91,10 @@ impl Rules {
             ensure!(status.ruleset != RulesetStatus::NotEnforced, "the sandbox did not take hold");
             self.sockets.iter().try_for_each(|filter| seccompiler::apply_filter(filter))?;
             if !self.scopes_signals {
-                seccompiler::apply_filter(&filters::no_signals_below(
-                    rustix::thread::gettid().as_raw_pid(),
-                )?)?;
+                let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+                let running = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+                let first = rustix::thread::gettid().as_raw_pid();
+                seccompiler::apply_filter(&filters::no_signals_to_older(first, running)?)?;
             }
             if guards_metadata { filters::guard_metadata() } else { Ok(()) }
         };

@@ -21,7 +21,7 @@ fn regex(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is valid")
 }
 
-fn holds_a_secret_name(code: &str) -> bool {
+pub fn holds_a_secret_name(code: &str) -> bool {
     let words = text::snake_case(code);
     words
         .split(|c: char| !c.is_ascii_alphabetic())
@@ -80,17 +80,51 @@ pub fn in_variable<'v>(name: &str, value: &'v str) -> Option<&'v str> {
 
 /// The name and the place of each secret in a `.env` file.
 pub fn in_dotenv(file: &str) -> Vec<(&str, Span)> {
+    in_entries(file, |name, value| {
+        in_variable(name, value).or(Some(value.trim()).filter(|value| is_random(value) && stands_out(value)))
+    })
+}
+
+/// The same for a file of settings in any format, where only a name makes a secret. That may be the file's own.
+pub fn in_settings<'f>(file_name: &'f str, file: &'f str) -> Vec<(&'f str, Span)> {
+    let word = file.trim_start_matches('\u{feff}').trim();
+    match file.find(word).filter(|_| !word.contains(char::is_whitespace) && holds_a_secret_name(file_name)) {
+        Some(start) if is_random(word) && !word.starts_with('{') => {
+            vec![(file_name, start..start + word.len())]
+        }
+        _ => in_entries(file, in_variable),
+    }
+}
+
+/// The place of each password, also of one that is too short or plain to be concealed.
+pub fn passwords(file: &str) -> impl Iterator<Item = Span> {
+    let is_password = |name: &str| {
+        ["PASSWORD", "PASSWD", "SECRET", "TOKEN", "_PASS", "_PIN", "API_KEY"]
+            .iter()
+            .any(|end| name.to_uppercase().ends_with(end))
+    };
+    let found = in_entries(file, |name, value| {
+        let password = password_of(value).or(is_password(name).then(|| value.trim()));
+        password.filter(|password| !["", "true", "false", "null"].contains(password))
+    });
+    found.into_iter().map(|(_, place)| place)
+}
+
+/// `secret_in` takes the name and the value of a line such as `name = value` or `"name": "value"`.
+fn in_entries<'f>(
+    file: &'f str,
+    secret_in: impl Fn(&str, &'f str) -> Option<&'f str>,
+) -> Vec<(&'f str, Span)> {
     static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
         regex(
-            r#"(?m)([A-Za-z_][\w.]*)[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\r\n]*?)(?:[ \t]+#.*)?\r?$)"#,
+            r#"(?m)([A-Za-z_][\w.]*)(?:":[ \t]*[^" \t]|"?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\r\n]*?)(?:[ \t]+#.*)?\r?$))"#,
         )
     });
     let secret = |entry: regex::bytes::Captures| {
         let (name, value) = (&file[entry.get(1)?.range()], entry.iter().skip(2).flatten().next()?.range());
         let whole = &file[value.clone()];
-        let secret = in_variable(name, whole)
-            .or(Some(whole.trim()).filter(|whole| is_random(whole) && stands_out(whole)))?;
-        let start = value.start + whole.rfind(secret)?;
+        let secret = secret_in(name, whole)?;
+        let start = value.start + secret.as_ptr().addr() - whole.as_ptr().addr();
         Some((name, start..start + secret.len()))
     };
     ENTRY.captures_iter(file.as_bytes()).filter_map(secret).collect()
@@ -191,6 +225,27 @@ mod tests {
             );
         }
         assert_eq!((in_dotenv("SALT=Zz81KkLp02").len(), in_dotenv("REGION=us-east-1\nKEY=").len()), (1, 0));
+    }
+
+    #[test]
+    fn a_file_of_settings_holds_a_secret_under_a_name() {
+        let value = ["madeup-Zz81", "KkLp02"].concat();
+        for (name, text, is_secret) in [
+            ("local.json", r#"{"id": "Aa81BbCc02", "db": {"token": "@"}}"#, true),
+            ("local.conf", "[db]\r\ntoken: @\r\n", true),
+            ("token.txt", "\u{feff}@\r\n", true),
+            ("REVISION", "@\n", false),
+        ] {
+            let text = text.replace('@', &value);
+            let found = Vec::from_iter(in_settings(name, &text).into_iter().map(|(_, place)| &text[place]));
+            assert_eq!(found, Vec::from_iter(is_secret.then_some(&value)), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_weak_password_is_still_one() {
+        let file = "DB_PASSWORD=otter\nURL=pg://otter:otter@db/otter\nUSE_TOKEN=true\nNAME=otter\nSECRET=";
+        assert_eq!(Vec::from_iter(passwords(file)), [12..17, 33..38]);
     }
 
     #[test]
