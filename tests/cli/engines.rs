@@ -357,6 +357,13 @@ fn on_fields_that_only_a_test_of_the_schema_notices() {
         /// One order.
         #[derive(serde::Serialize, schemars::JsonSchema)]
         pub struct Order { /** In cents. */ pub total: u32, #[schemars(range(min = 1))] pub note: u8, pub next: Option<Box<Order>> }
+        #[derive(serde::Serialize)]
+        #[cfg_attr(test, derive(Debug))]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        pub struct Line { pub count: u8 }
+        #[cfg(feature = "schema")]
+        #[test]
+        fn line() { assert!(schemars::schema_for!(Line).to_value()["properties"]["count"].is_object()); }
         #[test]
         fn t() {
             let schema = schemars::schema_for!(Order).to_value();
@@ -366,12 +373,15 @@ fn on_fields_that_only_a_test_of_the_schema_notices() {
         }
         "##,
     );
-    let dependencies = "[dependencies]\nserde = { version = '1', features = ['derive'] }\nschemars = '1'\n";
+    let dependencies = "[dependencies]\nserde = { version = '1', features = ['derive'] }\nschemars = '1'\n[features]\nschema = []\n";
     project.write("Cargo.toml", project.read("Cargo.toml") + dependencies);
     let ran = agreed_in(&project);
-    let statuses = ["total", "note", "next"].map(|name| &ran.mutant(&format!("field {name}"))["status"]);
-    assert_eq!(statuses, ["killed", "survived", "killed"]);
+    let statuses =
+        ["total", "note", "next", "count"].map(|name| &ran.mutant(&format!("field {name}"))["status"]);
+    assert_eq!(statuses, ["killed", "survived", "killed", "unreached"]);
     assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
+    let with_schema = project.run("score --json --lib --module fees --features schema").exits(0);
+    assert_eq!(with_schema.mutant("field count")["status"], "killed");
 }
 
 #[test]

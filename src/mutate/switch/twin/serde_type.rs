@@ -21,7 +21,8 @@ use crate::text::{self, Span};
 /// These do not read serde's attributes. Another may, as `ToSchema` does, and would not see the mutant.
 const UNRELATED_DERIVES: &str =
     "Clone Copy Debug Default Eq Hash Ord PartialEq PartialOrd Error Args Parser Subcommand ValueEnum";
-const OWN_ATTRIBUTES: &str = "derive serde schemars must_use non_exhaustive error command clap group";
+const OWN_ATTRIBUTES: &str =
+    "cfg_attr derive serde schemars must_use non_exhaustive error command clap group";
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct SerdeType {
@@ -29,6 +30,8 @@ pub struct SerdeType {
     conditions: String,
     /// The paths of serde's derives, as they are written.
     derives: Vec<String>,
+    /// The predicates of its `cfg_attr`s that no twin can stand for. The compiler says whether one holds.
+    unless: Vec<String>,
     /// Those derives and serde's attributes, which only the twins keep.
     pub(in crate::mutate::switch) blanked: Vec<Span>,
 }
@@ -53,12 +56,14 @@ impl SerdeType {
                 }
             }
         }
-        let this = Self { whole: item.clone(), conditions: conditions(&input.attrs), derives, blanked };
+        let unless = foreign_conditions(&mut input)?;
+        let this =
+            Self { whole: item.clone(), conditions: conditions(&input.attrs), derives, unless, blanked };
         // serde works out the bounds of a generic impl, and in a twin `Self` would be the twin.
         let is_plain = are_inert(&input.attrs, OWN_ATTRIBUTES)
             && input.generics.params.len() == input.generics.lifetimes().count()
             && (input.generics.params.is_empty() || !this.derives("Deserialize"))
-            && ["Self", "cfg_attr", "remote", "rename(", "rename ("]
+            && ["Self", "remote", "rename(", "rename ("]
                 .iter()
                 .all(|word| !source.text[item.clone()].contains(word));
         // With these, schemars takes the twin for the real type, or hands the schema on to another's.
@@ -88,6 +93,10 @@ impl SerdeType {
         let original = self.parse(source, None)?;
         let mut open =
             plain(format!(" {}const _: () = {{ {}", self.conditions, self.twin(original.clone(), 0)));
+        open.extend(plain(format!(
+            "#[cfg(any({}))] ::core::compile_error!(\"an attribute here may read serde's\"); ",
+            self.unless.join(", ")
+        )));
         for (number, (key, mutant)) in (1..).zip(&site.variants) {
             open.push((self.twin(self.parse(source, Some(mutant))?, number), Some(*key)));
         }
@@ -167,6 +176,25 @@ impl SerdeType {
             input.to_token_stream()
         ))
     }
+}
+
+/// The predicates under which the type gets attributes that may read serde's. None if some are serde's own.
+fn foreign_conditions(input: &mut DeriveInput) -> Option<Vec<String>> {
+    let mut conditional = Vec::new();
+    each_attribute_list(input, |attrs| {
+        conditional.extend(attrs.iter().filter(|attr| attr.path().is_ident("cfg_attr")).cloned())
+    });
+    let mut predicates = Vec::new();
+    for attr in conditional {
+        let parts = attr.parse_args_with(Punctuated::<syn::Meta, Token![,]>::parse_terminated).ok()?;
+        let words = Vec::from_iter(parts.iter().skip(1).flat_map(identifiers));
+        if words.iter().any(|word| text::is_one_of(word, "serde Serialize Deserialize")) {
+            return None;
+        } else if !words.iter().all(|word| word == "derive" || text::is_one_of(word, UNRELATED_DERIVES)) {
+            predicates.push(parts.first()?.to_token_stream().to_string());
+        }
+    }
+    Some(predicates)
 }
 
 fn twin_name(number: usize) -> syn::Ident {
