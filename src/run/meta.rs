@@ -63,9 +63,17 @@ pub(super) fn has_the_same_other_files(meta: &Meta, root: &Path, folder: &RunFol
     meta.other_files_sha256.as_ref().is_none_or(|hash| *hash == hash_other_files(meta, root, folder))
 }
 
-/// A file too large to be worth reading goes by its size. The runs beside `folder` do not count.
+/// A file too large to be worth reading goes by its size. The runs beside `folder` do not count, nor does what git
+/// ignores, unless a source names it as it would a fixture.
 fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder) -> String {
+    let sources =
+        Vec::from_iter(meta.source_hashes.keys().flat_map(|file| std::fs::read_to_string(root.join(file))));
+    let quoted: BTreeSet<_> = sources.iter().flat_map(|text| text.split(['"', '/'])).collect();
     let mut left_out = inventory::ignored_by_git(root);
+    left_out.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        !quoted.contains(&*name) && !name.starts_with(".env")
+    });
     left_out.extend(folder.path().parent().map(Path::to_owned));
     let line = |entry: Entry| {
         let path = entry.path.strip_prefix(root).ok()?.to_string_lossy();

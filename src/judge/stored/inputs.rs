@@ -26,6 +26,15 @@ const HASHED_ENTRIES: usize = 2000;
 const PASSING: &str = "PWD OLDPWD SHLVL COLUMNS LINES WINDOWID STY TMUX TERM_SESSION SSH_ XDG_SESSION DBUS_ VSCODE_ \
     INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC GITHUB_ RUNNER_ ACTIONS_ INPUT_ CI_ CRUCIBLE_";
 
+/// What changes when the system's packages do: those of dpkg, apk, rpm and pacman. Tests use their libraries and data.
+const PACKAGE_LISTS: [&str; 5] = [
+    "/var/lib/dpkg/status",
+    "/lib/apk/db/installed",
+    "/var/lib/rpm/rpmdb.sqlite",
+    "/var/lib/rpm/Packages",
+    "/var/log/pacman.log",
+];
+
 /// How code asks for today's date.
 const CALENDARS: [&str; 6] =
     ["SystemTime::now", "Utc::now", "Local::now", "now_utc", "Zoned::now", "Timestamp::now"];
@@ -38,7 +47,7 @@ pub struct Inputs {
     /// This program, the compiler, cargo's configuration, the flags and the environment.
     pub settings: String,
     /// All in the workspace but its Rust files, ignored files too, the paths and programs that those name, the
-    /// other programs on PATH, and the date if they ask for it.
+    /// other programs on PATH, the system's packages, and the date if they ask for it.
     data: String,
     sources: BTreeMap<String, String>,
     /// Of the mutated files.
@@ -73,8 +82,10 @@ impl Inputs {
                     .map(|real| hasher.outside(&real)),
             );
         }
-        let outside =
-            named_paths(&texts, &[&workspace.root, cache]).into_iter().chain(named_programs(&texts));
+        let outside = named_paths(&texts, &[&workspace.root, cache])
+            .into_iter()
+            .chain(named_programs(&texts))
+            .chain(PACKAGE_LISTS.map(PathBuf::from));
         data.extend(outside.map(|path| format!("{path:?} {}\n", hasher.outside(&path))));
         data += &installed_programs(&workspace.root).to_string();
         if texts.values().any(|text| CALENDARS.iter().any(|call| text.contains(call))) {
