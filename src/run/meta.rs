@@ -1,6 +1,6 @@
 //! Writes down what a run is about, and finds that again in a later process.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 use std::time::SystemTime;
@@ -63,29 +63,35 @@ pub(super) fn has_the_same_other_files(meta: &Meta, root: &Path, folder: &RunFol
     meta.other_files_sha256.as_ref().is_none_or(|hash| *hash == hash_other_files(meta, root, folder))
 }
 
-/// A file too large to be worth reading goes by its size. The runs beside `folder` do not count, nor does what git
-/// ignores, unless a source names it as it would a fixture.
+/// A file goes by its size if it is too large to be worth reading, and by its stamp if git ignores it. The runs beside
+/// `folder` do not count, nor does an ignored byproduct that no source names.
 fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder) -> String {
     let sources =
         Vec::from_iter(meta.source_hashes.keys().flat_map(|file| std::fs::read_to_string(root.join(file))));
     let quoted: BTreeSet<_> = sources.iter().flat_map(|text| text.split(['"', '/'])).collect();
-    let mut left_out = inventory::ignored_by_git(root);
-    left_out.retain(|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        !quoted.contains(&*name) && !name.starts_with(".env")
-    });
+    let (mut left_out, ignored): (HashSet<_>, HashSet<_>) =
+        inventory::ignored_by_git(root).into_iter().partition(|path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name == "target" || (is_byproduct(&name) && !quoted.contains(&*name))
+        });
     left_out.extend(folder.path().parent().map(Path::to_owned));
     let line = |entry: Entry| {
         let path = entry.path.strip_prefix(root).ok()?.to_string_lossy();
-        let size = entry
-            .path
-            .metadata()
-            .ok()
-            .filter(|file| file.is_file() && !meta.source_hashes.contains_key(&*path))?
-            .len();
-        Some(format!("{path} {size} {:?}\n", (size < 1 << 20).then(|| store::hash_file(&entry.path))))
+        let file = entry.path.metadata().ok();
+        let size = file.filter(|file| file.is_file() && !meta.source_hashes.contains_key(&*path))?.len();
+        Some(if entry.path.ancestors().any(|outer| ignored.contains(outer)) {
+            format!("{path} {}\n", sys::fingerprint(entry.stamp))
+        } else {
+            format!("{path} {size} {:?}\n", (size < 1 << 20).then(|| store::hash_file(&entry.path)))
+        })
     };
     text::sha256(String::from_iter(inventory::list(root, &left_out).into_iter().filter_map(line)))
+}
+
+/// A log, a draft, a report, or an editor's own file or folder.
+fn is_byproduct(name: &str) -> bool {
+    let end = name.rsplit_once('.').map_or("", |(_, end)| end);
+    text::is_one_of(end, "log md html svg sarif tmp bak orig swp idea vscode DS_Store") || name.ends_with('~')
 }
 
 fn own_hash(module: &Module) -> (String, String) {

@@ -74,14 +74,9 @@ fn after_an_edit_to_the_mutated_code_a_new_run_takes_the_replies_and_asks_for_th
 }
 
 #[test]
-fn only_a_file_that_git_ignores_and_no_source_names_is_passed_over() {
+fn only_a_byproduct_that_git_ignores_is_passed_over() {
     let project = Project::workspace();
     project.write(".gitignore", "*.log\ncorpus\n");
-    project.edit(
-        "till/src/change.rs",
-        "assert_eq!",
-        "let _ = std::fs::read_dir(\"tests/corpus\"); assert_eq!",
-    );
     let project = project.in_git();
     project.run("harden --module till::change --tester manual --no-doctests").exits(2);
     project.write("notes.log", "News.");
