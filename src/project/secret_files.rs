@@ -11,7 +11,8 @@ const CONFIGURATION: &str = "toml json yaml yml ini cfg conf properties pem key"
 /// A larger file holds data.
 const MAX_CONFIGURATION_BYTES: u64 = 64 << 10;
 
-/// The text of each `.env` file and ignored file of settings, with made-up values in the place of its secrets, by its path from the workspace root.
+/// The text of each `.env` file and ignored file of settings, with made-up values in the place of its secrets.
+/// The keys are paths from the workspace root.
 pub type Decoys = BTreeMap<String, String>;
 
 /// From now on they are concealed, and so are their decoys.
@@ -81,9 +82,12 @@ fn dotenv_files(workspace: &Workspace) -> BTreeSet<PathBuf> {
 fn ignored_settings(workspace: &Workspace) -> BTreeSet<PathBuf> {
     let is_settings = |file: &&PathBuf| {
         let end = file.extension().unwrap_or_default().to_string_lossy();
+        // Its decoy could not be started.
+        let is_script = || std::fs::read(file).is_ok_and(|bytes| bytes.starts_with(b"#!"));
         (end.is_empty() || text::is_one_of(&end, &format!("{CONFIGURATION} txt local secret token")))
             && !file.iter().any(|part| part == ".cargo")
             && file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES)
+            && !is_script()
     };
     let ignored = inventory::ignored_by_git(&workspace.root);
     let is_private = |folder: &Path| {

@@ -44,7 +44,10 @@ fn the_search_pins_neither_a_weak_password_nor_a_token_from_an_ignored_file() {
         "pub fn password() -> &'static str {{ include_str!(\"../local.conf\").trim().trim_start_matches(\"password: \") }}
         pub fn token() -> &'static str {{ include_str!(\"../token.txt\").trim() }}\n{FEES}"
     ));
-    project.write(".gitignore", "local.conf\ntoken.txt\n");
+    project.write(".gitignore", "local.conf\ntoken.txt\nset-up\n");
+    project.stand_in("set-up", "PASSWORD=otter");
+    std::fs::rename(project.outside().join("bin/set-up"), project.root.join("set-up")).unwrap();
+    project.write("build.rs", r#"fn main() { std::process::Command::new("./set-up").status().unwrap(); }"#);
     project.write("local.conf", "password: otter\n");
     project.write("token.txt", format!("{TOKEN}\n"));
     let ran = project.in_git().run("harden --json --lib --module fees --inputs 2000").exits(0);
