@@ -93,7 +93,7 @@ mod tests {
 
     /// On the line that ends in `//`.
     fn site(code: &str) -> PanicSite {
-        let line = code.lines().position(|line| line.ends_with("//")).unwrap() + 1;
+        let line = code.lines().position(|line| line.ends_with(" //")).unwrap() + 1;
         PanicSite::at(&Source::parse("", code.to_owned()).unwrap(), line)
     }
 
@@ -110,6 +110,7 @@ mod tests {
             ("fn f(n: u8) {\n panic!(\"no such unit\"); //\n}", false, false),
             ("fn f(n: u8) {\n assert!(n > 0); //\n}", true, false),
             ("impl Eq for A {\n}\nimpl A { fn f(n: u8) {\n assert!(n > 0); //\n}}", false, true),
+            ("impl Eq for A {\n}\nfn f(n: u8) {\n assert!(n > 0); //\n}", false, true),
             ("on_unix! { fn f(n: u8) {\n assert!(n > 0); //\n}}", false, true),
             ("pub fn f(n: u8) {\n debug_assert!(n > 0); //\n}", true, true),
             ("pub fn f(n: u8) {\n unreachable!() //\n}", true, true),
@@ -121,7 +122,7 @@ mod tests {
     #[test]
     fn only_docs_that_affirm_a_panic_announce_one() {
         let cases = [
-            ("/// # Panics\n/// If `v` is empty.\n#[inline]", true),
+            ("/// # Panics\n///\n/// If `v` is empty.\n#[inline]", true),
             ("/// # Panics\n// Hot.\n#[deprecated(\n  note = \"old\"\n)]", true),
             ("/// The last byte. Will panic on an empty slice.", true),
             ("/// The last byte. Never panics.", false),
