@@ -175,6 +175,11 @@ pub fn is_one_of(word: &str, words: &str) -> bool {
     words.split_whitespace().any(|known| known == word)
 }
 
+/// The runs of letters, digits and underscores: names, keywords and numbers.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
 /// `HttpDate` as `http_date`.
 pub fn snake_case(name: &str) -> String {
     let mut snake = String::new();

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::text::words;
+
 #[derive(Clone, Copy, Default)]
 pub struct Mentions {
     pub files: usize,
@@ -16,8 +18,9 @@ impl Mentions {
         for text in texts {
             let moves_code =
                 ["macro_rules!", "quote", "TokenStream", "include!"].iter().any(|word| text.contains(word));
-            let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-            for word in HashSet::<_>::from_iter(words.filter(|word| !word.contains(char::is_lowercase))) {
+            for word in
+                HashSet::<_>::from_iter(words(&text).filter(|word| !word.contains(char::is_lowercase)))
+            {
                 let mentions = all.entry(word.to_owned()).or_default();
                 mentions.files += 1;
                 mentions.may_be_in_a_macro |= moves_code;

@@ -211,7 +211,7 @@ impl<'t> File<'t> {
         for (number, line) in (1..).zip(text.split_inclusive('\n')) {
             end += line.len();
             if is_code(line) {
-                function = words(line).skip_while(|word| *word != "fn").nth(1).unwrap_or(function);
+                function = text::words(line).skip_while(|word| *word != "fn").nth(1).unwrap_or(function);
                 lines.push(Line {
                     number,
                     span: end - line.len()..end,
@@ -231,7 +231,8 @@ impl<'t> File<'t> {
             self.0.windows(old.len().max(1)).filter(|lines| lines.iter().map(|line| &line.squeezed).eq(&old));
         let rank = |lines: &[Line]| {
             let (first, last) = (&lines[0], &lines[lines.len() - 1]);
-            let is_named = |text| words(text).any(|word| word == first.function || word == last.function);
+            let is_named =
+                |text| text::words(text).any(|word| word == first.function || word == last.function);
             let next = after.map(|after| Reverse(first.span.start.wrapping_sub(after)));
             let near = hunk.line.map(|line| Reverse(first.number.abs_diff(line)));
             let is_as_indented = lines.iter().map(|line| line.indent).eq(hunk.old().map(indent));
@@ -255,10 +256,6 @@ impl<'t> File<'t> {
         }
         Ok(edits)
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]

@@ -42,8 +42,7 @@ impl<'a> Rewrite<'a> {
 /// Names and keywords, those in a format string too. A number counts where it names a tuple's field.
 fn words(code: &str) -> impl Iterator<Item = &str> {
     let is_number = |word: &str| word.starts_with(|first: char| first.is_ascii_digit());
-    let all = code.split(|c: char| !c.is_alphanumeric() && c != '_');
-    all.filter(move |word| !word.is_empty() && (!is_number(word) || code.contains(&format!(".{word}"))))
+    text::words(code).filter(move |word| !is_number(word) || code.contains(&format!(".{word}")))
 }
 
 #[cfg(test)]

@@ -75,7 +75,7 @@ pub fn bound_names(pattern: &Pat) -> Vec<String> {
 /// The words that may be variables, those that a format captures too.
 pub fn mentions(code: &str) -> Vec<&str> {
     let mut words = Vec::new();
-    for word in code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()) {
+    for word in text::words(code) {
         let before = code[..word.as_ptr() as usize - code.as_ptr() as usize].trim_end();
         let is_member = (before.ends_with('.') && !before.ends_with("..")) || before.ends_with("::");
         words.extend((!is_member).then_some(word));
