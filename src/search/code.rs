@@ -36,6 +36,13 @@ pub fn fill(code: &str, args: &[String]) -> String {
                 && !before.ends_with(" | ");
         let closes = after.is_empty() || after.starts_with([')', ',', ']']) || after.starts_with(" }");
         match binding(&arg) {
+            // A path's conversions borrow it by themselves.
+            Binding::Prefix
+                if arg.starts_with('&')
+                    && [".to_str(", ".to_path_buf("].iter().any(|it| after.starts_with(it)) =>
+            {
+                arg[1..].to_owned()
+            }
             Binding::Prefix if is_postfix => format!("({arg})"),
             Binding::Infix if !(opens && closes) => format!("({arg})"),
             _ => arg,

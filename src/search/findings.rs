@@ -79,8 +79,8 @@ impl Findings {
             } else if target.gives_no_result {
                 let why = "the change shows only as a hang or a crash, which the search cannot repeat safely";
                 findings.undriven.insert(target.mutant, why.to_owned());
-            } else if target.differs_unpinnably {
-                let why = "the change shows only in values that no test should expect, such as random ones or times";
+            } else if target.differs_unpinnably || target.had_a_witness() {
+                let why = "the change shows only in results that no test should expect: ones that vary, are very long, or hold another crate's message";
                 findings.undriven.insert(target.mutant, why.to_owned());
             } else if let Some(effect) = target.refused.filter(|_| target.tried == 0) {
                 findings.undriven.insert(target.mutant, format!("an input that reaches it {effect}"));
@@ -103,6 +103,19 @@ impl Findings {
     }
 }
 
+/// Whether a row is plain and short enough for what it kills.
+pub(super) fn is_fit(row: &Row, writer: &Writer) -> bool {
+    let is_grown = writer.plan.probes[row.sample.case.probe].template.is_some();
+    let view = row.view(writer.plan);
+    // A text stays on its line, but nested lists take a line for each value.
+    let expected = || {
+        view.and_then(|view| view.expectation(writer.plan.api, row.text()))
+            .filter(|code| code.matches("vec![").count() > 1)
+    };
+    let length = || writer.witness(row, view).len() + expected().map_or(0, |code| code.len());
+    row.is_readable(writer.plan) && (is_grown || length() <= LONG_INPUT + LINE_WIDTH * row.kills.len())
+}
+
 /// The rows that a maintainer would take, and why each survivor of the others is left. `rows` come best first.
 fn worth_writing(rows: &[Row], writer: &Writer) -> (Vec<Row>, BTreeMap<usize, String>) {
     let (mut written, mut left, mut length) = (Vec::new(), BTreeMap::new(), 0);
@@ -110,9 +123,7 @@ fn worth_writing(rows: &[Row], writer: &Writer) -> (Vec<Row>, BTreeMap<usize, St
         let code = writer.witness(row, row.view(writer.plan));
         let lines = code.lines().map(|line| 1 + line.len() / LINE_WIDTH).sum::<usize>()
             + row.text().len() / LINE_WIDTH;
-        let is_grown = writer.plan.probes[row.sample.case.probe].template.is_some();
-        let is_bulky = !is_grown && code.len() > LONG_INPUT + LINE_WIDTH * row.kills.len();
-        let why = if is_bulky || !row.is_readable(writer.plan) {
+        let why = if !is_fit(row, writer) {
             "the only input that it found is too long or odd for a test; a better one may exist"
         } else if length + lines > LONG_PATCH && lines > LINES_PER_KILL * row.kills.len() {
             "an input shows the change, but this patch is long enough; harden it again after `apply`"

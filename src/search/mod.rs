@@ -109,7 +109,7 @@ impl Search<'_> {
         // Names say too little of what a test does with other values.
         let examples = if guard == Guard::Watch { self.examples } else { &[] };
         let functions = targets.iter().flat_map(|target| target.functions.clone()).collect();
-        let mut plan = Plan::new(&api, &functions, template::all_of(examples, &api.index));
+        let mut plan = Plan::new(&api, &functions, template::all_of(examples, &api.index), &texts);
         let words = [targets::module_words(module), Words::in_files(texts)];
         plan.familiar = Familiar::new(words[1].texts.clone());
         if module.in_crate.target.is_proc_macro() {
@@ -158,10 +158,11 @@ impl Search<'_> {
         self.trials.testbed.progress.stage("Searching for inputs that kill survivors", Some(hunt::STEPS));
         hunt.run(self.effort.inputs, || self.trials.testbed.progress.step())?;
         self.trials.testbed.progress.stage("Simplifying the inputs", None);
-        let mut rows = hunt.rows()?;
+        let writer = Writer { plan: &plan, site: self.site, module };
+        let mut rows = hunt.rows(&|row| findings::is_fit(row, &writer))?;
         hunt.shrink_panics()?;
         self.try_unswitched(&mut hunt, &drivers, library, &mut rows)?;
-        Ok(Some(Findings::of(&hunt, &rows, &Writer { plan: &plan, site: self.site, module })))
+        Ok(Some(Findings::of(&hunt, &rows, &writer)))
     }
 
     /// Builds the drivers once for each survivor that has no switch, if they may reach it.

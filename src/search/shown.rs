@@ -2,6 +2,14 @@
 
 /// Deeper values are not worth writing down.
 const MAX_DEPTH: usize = 12;
+/// The kinds of `io::Error` that every supported Rust has. The later ones, such as `IsADirectory`, differ between systems too.
+const ERROR_KINDS: &str = "NotFound PermissionDenied ConnectionRefused ConnectionReset ConnectionAborted NotConnected \
+    AddrInUse AddrNotAvailable BrokenPipe AlreadyExists WouldBlock InvalidInput InvalidData TimedOut WriteZero \
+    Interrupted Unsupported UnexpectedEof OutOfMemory Other";
+
+pub fn is_portable_error_kind(name: &str) -> bool {
+    crate::text::is_one_of(name, ERROR_KINDS)
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shown<'a> {
@@ -43,7 +51,7 @@ impl<'a> Shown<'a> {
         items.iter().map(|item| item.name().parse().ok()).collect()
     }
 
-    /// The kind of an `io::Error`, if it has one that code can name.
+    /// The kind of an `io::Error`, if it has one that a test may expect.
     pub fn io_error_kind(&self) -> Option<&'a str> {
         let kind = match self {
             Shown::Tuple("Kind", kind) => kind.first()?,
@@ -54,7 +62,7 @@ impl<'a> Shown<'a> {
             }
             _ => return None,
         };
-        Some(kind.name()).filter(|name| matches!(kind, Shown::Word(_)) && *name != "Uncategorized")
+        Some(kind.name()).filter(|name| matches!(kind, Shown::Word(_)) && is_portable_error_kind(name))
     }
 }
 
@@ -123,7 +131,7 @@ mod tests {
     fn only_an_io_error_has_a_kind() {
         let kind = |text| Shown::parse(text).unwrap().io_error_kind();
         assert_eq!(kind(r#"Custom { kind: InvalidData, error: "no" }"#), Some("InvalidData"));
-        assert_eq!(kind("Kind(NotFound)"), Some("NotFound"));
+        assert_eq!([kind("Kind(NotFound)"), kind("Kind(IsADirectory)")], [Some("NotFound"), None]);
         assert_eq!(kind("ParseIntError { kind: Empty }"), None);
         assert_eq!(kind("Error { kind: Empty, line: 3 }"), None);
     }

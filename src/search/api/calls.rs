@@ -11,6 +11,9 @@ use super::lower::Lowering;
 use super::ty::{Std, Ty};
 use crate::project::source::{attrs, identifiers, last_name, type_name};
 use crate::search::code::{AWAIT, MOVE, hole, path};
+use crate::text::{is_one_of, snake_case};
+
+const LONG_NAME: usize = 14;
 
 /// An expression with a hole for each parameter.
 #[derive(Clone, Debug)]
@@ -31,6 +34,16 @@ pub struct Call {
     pub is_deprecated: bool,
     /// It awaits, or may start a task or a timer.
     pub needs_runtime: bool,
+    pub files: Files,
+}
+
+/// What a call may do with files, as far as the names on its way tell. It only steers the search.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Files {
+    Untouched,
+    Content,
+    /// It may read a file's times, owner or mode, which differ between machines.
+    Metadata,
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +111,7 @@ impl Call {
             announces_panic: false,
             is_deprecated: false,
             needs_runtime: false,
+            files: Files::Untouched,
         }
     }
 
@@ -128,6 +142,23 @@ impl Call {
             .chain(failing.into_iter().filter(Call::has_failing_writer))
             .map(await_it)
             .collect())
+    }
+
+    /// The same call with a path for each text that is named like one. None if it has no such text.
+    pub fn with_paths_for_texts(&self) -> Option<Call> {
+        let mut other = self.clone();
+        for (at, param) in other.params.iter_mut().enumerate() {
+            let last = param.name.rsplit('_').next().unwrap_or_default();
+            let conversion = match &param.ty {
+                _ if !is_one_of(last, "path file filename filepath dir directory folder") => continue,
+                Ty::Ref(to) if **to == Ty::Str => ".to_str().unwrap()",
+                Ty::Std(Std::String, _) => ".to_str().unwrap().to_string()",
+                _ => continue,
+            };
+            other.code = other.code.replace(&hole(at), &(hole(at) + conversion));
+            param.ty = Ty::path().borrowed();
+        }
+        (self.files != Files::Untouched && other.code != self.code).then_some(other)
     }
 
     pub fn has_failing_writer(&self) -> bool {
@@ -212,7 +243,7 @@ impl Call {
                         own => (Receiver::Owned, own),
                     };
                     self.receiver = Some(how);
-                    let name = function.owner_name().map(|name| crate::text::snake_case(&name));
+                    let name = function.owner_name().map(|name| variable_for(&name));
                     self.params.push(Param { name: name.unwrap_or_default(), ty, is_ambiguous: true });
                     args.push(at);
                     continue;
@@ -241,6 +272,15 @@ impl Call {
         }
         Ok(args)
     }
+}
+
+/// `cache` for a `Cache`, and `appender` for a `RollingFileAppender`.
+fn variable_for(ty: &str) -> String {
+    let name = snake_case(ty);
+    name.rsplit('_')
+        .next()
+        .filter(|last| name.len() > LONG_NAME && last.len() > 3)
+        .map_or(name.clone(), str::to_owned)
 }
 
 /// Whether the arguments of a constructor tell all of its type's parameters.

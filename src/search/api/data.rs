@@ -1,5 +1,7 @@
 //! What the crate's structs and enums are made of, and which traits they have.
 
+use std::collections::BTreeSet;
+
 use syn::{Attribute, Fields, Item};
 
 use super::index::{DefId, Exposure, Index};
@@ -117,4 +119,24 @@ pub fn implements(index: &Index, def: DefId, name: &str) -> bool {
 /// Whether its definition holds a name for which `fits` holds.
 pub fn mentions(index: &Index, def: DefId, fits: impl Fn(&str) -> bool) -> bool {
     identifiers(&index.defs[def].item).any(|word| fits(&word))
+}
+
+/// The same, with the definitions of the crate's types that it is made of, however deep.
+pub fn holds(index: &Index, def: DefId, fits: &dyn Fn(&str) -> bool) -> bool {
+    let mut parts = vec![def];
+    for next in 0.. {
+        let Some(&part) = parts.get(next) else { break };
+        let is_inside = |other: &DefId| {
+            matches!(index.defs[*other].item, Item::Struct(_) | Item::Enum(_) | Item::Type(_))
+                && !parts.contains(other)
+        };
+        let words: BTreeSet<_> = identifiers(&index.defs[part].item).collect();
+        if words.iter().any(|word| fits(word)) {
+            return true;
+        }
+        let inner =
+            (0..index.defs.len()).filter(is_inside).filter(|other| words.contains(&index.defs[*other].name));
+        parts.extend(Vec::from_iter(inner));
+    }
+    false
 }

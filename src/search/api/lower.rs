@@ -346,7 +346,7 @@ impl<'a> Lowering<'a> {
         };
         let argument = || self.arguments(bound).into_iter().next();
         Some(match path.last()?.as_str() {
-            "AsRef" | "Into" if argument().is_some_and(|ty| is_made_of_text(&ty)) => Ty::Str.borrowed(),
+            "AsRef" | "Into" if let Some(ty) = argument().as_ref().and_then(borrowed_form) => ty.borrowed(),
             "AsRef" | "Borrow" | "Deref" => Some(argument()?).filter(|ty| *ty != ANY)?.borrowed(),
             "AsMut" => Ty::Mut(Box::new(argument()?)),
             "Into" | "TryInto" => match argument()? {
@@ -369,8 +369,13 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn is_made_of_text(ty: &Ty) -> bool {
-    matches!(ty, Ty::Foreign(foreign, _) if ["Path", "PathBuf", "OsStr", "OsString"].contains(&foreign.name()))
+/// What a test passes for a path or an OS string.
+fn borrowed_form(ty: &Ty) -> Option<Ty> {
+    match ty {
+        Ty::Foreign(foreign, _) if matches!(foreign.name(), "Path" | "PathBuf") => Some(Ty::path()),
+        Ty::Foreign(foreign, _) if matches!(foreign.name(), "OsStr" | "OsString") => Some(Ty::Str),
+        _ => None,
+    }
 }
 
 fn of_std(path: &[String], mut args: Vec<Ty>) -> Option<Ty> {

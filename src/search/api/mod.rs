@@ -17,14 +17,21 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use calls::{Call, Obstacle};
+use calls::{Call, Files, Obstacle};
 use graph::Graph;
 pub use hazard::{Guard, dependencies};
 use index::Index;
+use mentions::Mention;
 pub use wording::Wording;
+
+use crate::text::is_one_of;
 
 /// The functions of tokio that panic outside a runtime.
 const IN_RUNTIME: &str = "spawn spawn_blocking sleep sleep_until interval interval_at timeout current";
+const OF_FILES: &str = "fs File OpenOptions Path PathBuf";
+/// What `Metadata` tells that does not follow from a file's content.
+const OF_METADATA: &str =
+    "modified created accessed mtime ctime atime uid gid ino dev blocks blksize mode permissions";
 
 pub struct Api {
     pub index: Index,
@@ -41,17 +48,33 @@ impl Api {
     pub fn new(index: Index, dependencies: &BTreeMap<String, bool>, wording: Wording, guard: Guard) -> Self {
         let graph = Graph::new(&index, dependencies);
         let hazards = hazard::screen(&index, &graph, dependencies, guard);
-        let starts_a_task = |mention: &mentions::Mention| matches!(&mention.path[..], [first, .., last] if first == "tokio" && crate::text::is_one_of(last, IN_RUNTIME));
-        let starters =
-            graph.nodes.iter().enumerate().filter(|(_, node)| node.mentions.iter().any(starts_a_task));
-        let in_runtime: BTreeMap<_, _> =
-            graph.leading_to(starters.map(|(id, _)| (id, ()))).into_iter().collect();
+        let leading_to = |fits: &dyn Fn(&Mention) -> bool| {
+            let starts = graph.nodes.iter().enumerate().filter(|(_, node)| node.mentions.iter().any(fits));
+            BTreeSet::from_iter(
+                graph.leading_to(starts.map(|(id, _)| (id, ()))).into_iter().map(|(id, ())| id),
+            )
+        };
+        let in_runtime = leading_to(
+            &|mention| matches!(&mention.path[..], [first, .., last] if first == "tokio" && is_one_of(last, IN_RUNTIME)),
+        );
+        let naming = |names| leading_to(&|mention| mention.path.iter().any(|name| is_one_of(name, names)));
+        let [with_files, with_metadata, with_details] =
+            [OF_FILES, "metadata Metadata", OF_METADATA].map(naming);
+        let files = |id| match with_files.contains(&id) && guard == Guard::Watch {
+            true if with_metadata.contains(&id) && with_details.contains(&id) => Files::Metadata,
+            true => Files::Content,
+            false => Files::Untouched,
+        };
         let calls = (0..index.functions.len()).map(|id| {
             if let Some(hazard) = hazards.get(&id) {
                 return Err(Obstacle::Hazard(hazard.clone()));
             }
             let mut calls = Call::all_of(&index, id)?;
-            calls.iter_mut().for_each(|call| call.needs_runtime |= in_runtime.contains_key(&id));
+            for call in &mut calls {
+                call.needs_runtime |= in_runtime.contains(&id);
+                call.files = files(id);
+            }
+            calls.extend(Vec::from_iter(calls.iter().filter_map(Call::with_paths_for_texts)));
             Ok(calls)
         });
         let (calls, dependencies) = (calls.collect(), dependencies.keys().cloned().collect());

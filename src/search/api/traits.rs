@@ -77,13 +77,10 @@ impl Call {
             }
             ("FromIterator", ..) => format!("{first}.into_iter().collect::<{}>()", own.written(index)),
             ("PartialEq", "eq", _) => {
-                self.params[1].ty = self.params[1]
-                    .ty
-                    .parts()
-                    .first()
-                    .filter(|ty| ty.is_sized())
-                    .cloned()
-                    .ok_or(Obstacle::Implicit)?;
+                let other = self.params[1].ty.parts().first().cloned().ok_or(Obstacle::Implicit)?;
+                // A `str` or a slice can only be made behind a reference.
+                let second = if other.is_sized() { second } else { format!("*{second}") };
+                self.params[1].ty = if other.is_sized() { other } else { other.borrowed() };
                 "equality".clone_into(&mut self.name);
                 format!("{first} == {second}")
             }

@@ -161,6 +161,10 @@ impl Ty {
         Ty::Foreign(Foreign { path: "std::io::Error".to_owned(), lifetimes: 0 }, Vec::new())
     }
 
+    pub fn path() -> Ty {
+        Ty::Foreign(Foreign { path: "std::path::Path".to_owned(), lifetimes: 0 }, Vec::new())
+    }
+
     pub fn borrowed(self) -> Ty {
         Ty::Ref(Box::new(self))
     }

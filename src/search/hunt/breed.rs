@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::scalars::Scalars;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::{Form, KindId, Plan, Role};
+use crate::search::template::Care;
 
 const MAX_DEPTH: usize = 5;
 const MAX_NODES: usize = 150;
@@ -18,13 +19,15 @@ pub struct Breeder<'a> {
     pub probes: &'a [usize],
     /// Against each probe that has crashed.
     pub strikes: &'a BTreeMap<usize, usize>,
+    /// The texts and numbers that the input has so far. A key that was put in is worth looking up.
+    pub used: Vec<(KindId, Value)>,
 }
 
 impl Breeder<'_> {
     pub fn fresh(&mut self, probe: usize) -> Case {
         if let Some(template) = &self.plan.probes[probe].template {
             let seed = &template.seeds[self.scalars.dice.below(template.seeds.len())];
-            return Case { probe, args: template.vary(seed, self.boldness(probe), &mut self.scalars) };
+            return Case { probe, args: template.vary(seed, self.care(probe), &mut self.scalars) };
         }
         let case = Case {
             probe,
@@ -37,10 +40,17 @@ impl Breeder<'_> {
         if let Some(template) = &self.plan.probes[parent.probe].template {
             return Case {
                 probe: parent.probe,
-                args: template.vary(&parent.args, self.boldness(parent.probe), &mut self.scalars),
+                args: template.vary(&parent.args, self.care(parent.probe), &mut self.scalars),
             };
         }
         let mut case = parent.clone();
+        self.used.extend(
+            parent
+                .nodes(self.plan)
+                .into_iter()
+                .filter(|(.., value)| is_worth_repeating(value))
+                .map(|(_, kind, value)| (kind, value.clone())),
+        );
         for _ in 0..=self.scalars.dice.streak(25, 3) {
             let changed = match self.scalars.dice.below(10) {
                 0 => self.other_probe(&case),
@@ -55,12 +65,21 @@ impl Breeder<'_> {
         case
     }
 
-    /// In percent, how often a template's text gets any edit, and not one that keeps its form.
-    fn boldness(&self, probe: usize) -> usize {
-        if self.strikes.get(&probe) >= Some(&super::CRASH) { 2 } else { 70 }
+    fn care(&self, probe: usize) -> Care {
+        if self.strikes.get(&probe) >= Some(&super::CRASH) { Care::Gentle } else { Care::Bold }
     }
 
     fn value(&mut self, kind: KindId, depth: usize) -> Value {
+        let same = Vec::from_iter(self.used.iter().filter(|(other, _)| *other == kind));
+        if let Some((_, value)) = self.scalars.dice.pick(&same).filter(|_| self.scalars.dice.percent(25)) {
+            return value.clone();
+        }
+        let value = self.new_value(kind, depth);
+        self.used.extend(is_worth_repeating(&value).then(|| (kind, value.clone())));
+        value
+    }
+
+    fn new_value(&mut self, kind: KindId, depth: usize) -> Value {
         let scalars = &mut self.scalars;
         match self.plan.kinds[kind].form {
             Form::Bool => Value::Bool(scalars.dice.percent(50)),
@@ -156,13 +175,15 @@ impl Breeder<'_> {
                 match scalars.dice.below(6) {
                     0 if is_step => args[0].clone(),
                     1 if is_step => self.stepped(*kind, args[0].clone(), 1),
-                    // The same call again, with other arguments: a container fills up.
+                    // The same call again, with one argument or all of them changed: a container fills up.
                     2 if is_step => {
-                        let rest: Vec<_> = self.plan.makers[*maker].args[1..]
-                            .iter()
-                            .map(|arg| self.value(*arg, 2))
-                            .collect();
-                        Value::Made(*maker, [vec![old.to_owned().clone()], rest].concat())
+                        let kinds = &self.plan.makers[*maker].args;
+                        let only = scalars.dice.percent(50).then(|| 1 + scalars.dice.below(kinds.len() - 1));
+                        let rest = (1..kinds.len()).map(|at| match only {
+                            Some(only) if only != at => args[at].clone(),
+                            _ => self.value(kinds[at], 2),
+                        });
+                        Value::Made(*maker, [(*old).clone()].into_iter().chain(rest).collect())
                     }
                     _ => Some(self.stepped(*kind, (*old).clone(), 1))
                         .filter(|new| new != *old)
@@ -214,6 +235,10 @@ impl Breeder<'_> {
         };
         Some(Case { probe, args: plan.probes[probe].args.iter().map(&mut argument).collect() })
     }
+}
+
+fn is_worth_repeating(value: &Value) -> bool {
+    matches!(value, Value::Text(_) | Value::Bytes(_) | Value::Int(_))
 }
 
 pub fn text(bytes: &[u8]) -> Value {

@@ -7,7 +7,6 @@ use super::executor::Sample;
 use super::row::{Claim, Row};
 use crate::search::plan::Plan;
 use crate::search::plan::value::Value;
-use crate::search::plan::view::Check;
 
 /// By the probe and the view.
 #[derive(Default)]
@@ -25,9 +24,7 @@ struct Tally {
 impl BrokenLaws {
     pub fn note(&mut self, sample: &Rc<Sample>, plan: &Plan) {
         let views = plan.probes[sample.case.probe].views.iter().enumerate();
-        for (view, _) in
-            views.filter(|(_, view)| matches!(&view.check, Check::RoundTrip(law) if law.is_binding))
-        {
+        for (view, _) in views.filter(|(_, view)| view.is_a_binding_law()) {
             let tally = self.0.entry((sample.case.probe, view)).or_default();
             match sample.outcome.text(Claim::View(view)) {
                 Some("true") => tally.held += 1,

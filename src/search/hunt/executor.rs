@@ -19,7 +19,7 @@ pub(super) const MAX_HITS: usize = 100_000;
 /// Fuel that the calls of one job may share beyond their own.
 pub const RESERVE: usize = 3_000_000;
 /// What these cost, in hits.
-const WORK_OF_A_SYSTEM_CALL: usize = 1000;
+const WORK_OF_A_SYSTEM_CALL: usize = 600;
 const WORK_OF_A_RUNTIME: usize = 4000;
 pub const WORK_OF_A_HANG: usize = 2_000_000;
 const WORK_OF_AN_EXIT: usize = 150_000;
@@ -59,7 +59,7 @@ pub struct Sample {
     pub panic: String,
     /// It crashed at once, as when it calls `exit`, and cost no wait.
     pub has_exited: bool,
-    system_calls: usize,
+    pub(super) system_calls: usize,
     /// As the drivers read and print them.
     pub(super) needs_runtime: bool,
     pub(super) blind: usize,

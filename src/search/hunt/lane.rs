@@ -1,10 +1,17 @@
 //! One population of inputs. Signatures and templates each have their own, so that neither crowds the other out.
 
 use super::corpus::Corpus;
+use super::executor::Sample;
 use crate::search::plan::Plan;
 
 /// Work is counted in hits, about 20 ns each. This much may be spent for each input that is allowed.
-pub const WORK_PER_INPUT: usize = 4000;
+const WORK_PER_INPUT: usize = 4000;
+const WORK_OF_BREEDING: usize = 600;
+/// The number of inputs in a generation.
+const SMALLEST_GENERATION: usize = 40;
+const LARGEST_GENERATION: usize = 1500;
+/// For the inputs on the original, and as much again for the survivors.
+pub const WORK_PER_GENERATION: usize = LARGEST_GENERATION * WORK_PER_INPUT;
 
 pub struct Lane {
     /// The probes in use.
@@ -13,11 +20,30 @@ pub struct Lane {
     /// How many inputs were asked for, though a small function may not have that many.
     pub bred: usize,
     pub work: usize,
+    /// How many inputs ran on the original, and the part of the work that went into those.
+    originals: (usize, usize),
 }
 
 impl Lane {
     pub fn new(plan: &Plan) -> Self {
-        Self { probes: Vec::new(), corpus: Corpus::new(plan), bred: 0, work: 0 }
+        Self { probes: Vec::new(), corpus: Corpus::new(plan), bred: 0, work: 0, originals: (0, 0) }
+    }
+
+    pub fn count_original(&mut self, sample: &Sample) {
+        let work = WORK_OF_BREEDING + 2 * sample.work();
+        self.work += work;
+        // A hang is no guide to the next input.
+        if sample.outcome.ends() {
+            self.originals = (self.originals.0 + 1, self.originals.1 + work);
+        }
+    }
+
+    /// How many inputs to breed next. Of those that use files or sockets, a large generation would leave no effort
+    /// for trying them on the survivors, or for breeding from the best.
+    pub fn generation(&self) -> usize {
+        let (count, work) = self.originals;
+        let affordable = (WORK_PER_GENERATION * count).checked_div(work).unwrap_or(LARGEST_GENERATION);
+        affordable.clamp(SMALLEST_GENERATION, LARGEST_GENERATION)
     }
 
     /// In inputs of the usual cost.

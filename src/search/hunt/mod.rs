@@ -7,12 +7,15 @@ mod broken_laws;
 mod corpus;
 pub mod executor;
 mod lane;
+pub mod polish;
 mod refine;
 pub mod rng;
 pub mod row;
 pub mod scalars;
 pub mod shrink;
+mod shrinker;
 mod target;
+mod variation;
 mod wire;
 pub mod words;
 
@@ -25,12 +28,13 @@ use breed::Breeder;
 use broken_laws::BrokenLaws;
 use corpus::Novelty;
 use executor::{Executor, Job, Outcome, Sample, WORK_OF_A_HANG};
-use lane::{Lane, WORK_PER_INPUT};
+use lane::{Lane, WORK_PER_GENERATION};
 use rng::Dice;
 use row::Claim;
 use scalars::Scalars;
 use target::Flaw;
 pub use target::Target;
+use variation::Variation;
 use words::Words;
 
 use super::api::index::Exposure;
@@ -39,8 +43,6 @@ use super::plan::Plan;
 use super::plan::value::{Case, Value};
 
 pub const STEPS: usize = 100;
-const GENERATION: usize = 1500;
-const WORK_OF_BREEDING: usize = 600;
 const WORK_OF_A_LAUNCH: usize = 80_000;
 /// The strikes against a probe for hanging or crashing on the original; running out of fuel is one.
 /// After one crash's worth it gets few large numbers, and after eight it is given up.
@@ -81,6 +83,7 @@ pub struct Hunt<'a> {
     /// Digests of the inputs, each with the target that it was bred for, and each by itself.
     seen: HashSet<u64>,
     strikes: BTreeMap<usize, usize>,
+    variation: Variation,
 }
 
 impl<'a> Hunt<'a> {
@@ -105,6 +108,7 @@ impl<'a> Hunt<'a> {
             dice: Dice::new(seed),
             seen: HashSet::new(),
             strikes: BTreeMap::new(),
+            variation: Variation::default(),
         }
     }
 
@@ -154,7 +158,7 @@ impl<'a> Hunt<'a> {
 
     /// Returns whether it found hardly any input that had not been tried.
     fn generation(&mut self, inputs: usize, age: usize) -> Result<bool> {
-        let count = GENERATION.min(inputs - self.lane.bred).min(inputs.div_ceil(8));
+        let count = self.lane.generation().min(inputs - self.lane.bred).min(inputs.div_ceil(8));
         let cases = self.breed(count, age);
         let is_exhausted = cases.len() * 10 < count;
         self.judge(cases)?;
@@ -276,6 +280,7 @@ impl<'a> Hunt<'a> {
                 accepted: &self.lane.corpus.accepted,
                 probes: &self.lane.probes,
                 strikes: &self.strikes,
+                used: Vec::new(),
             };
             let case = match parent {
                 Some(parent) => breeder.child(parent),
@@ -312,7 +317,7 @@ impl<'a> Hunt<'a> {
             if !sample.sites.is_empty() {
                 self.broken_laws.note(&sample, self.plan);
             }
-            self.lane.work += WORK_OF_BREEDING + 2 * sample.work();
+            self.lane.count_original(&sample);
             if matches!(&sample.outcome, Outcome::Seen(views) if !views.is_empty())
                 || sample.allows(Claim::Panics, self.plan)
             {
@@ -322,7 +327,7 @@ impl<'a> Hunt<'a> {
         self.dice.shuffle(&mut ranked);
 
         let open: Vec<_> = (0..self.targets.len()).filter(|target| self.targets[*target].is_open()).collect();
-        let allowance = (GENERATION * WORK_PER_INPUT / open.len().max(1)).max(30_000);
+        let allowance = (WORK_PER_GENERATION / open.len().max(1)).max(30_000);
         let chosen: Vec<Vec<&Rc<Sample>>> = (open.iter())
             .map(|&target| {
                 let mut reaching: Vec<_> =
@@ -342,16 +347,22 @@ impl<'a> Hunt<'a> {
         let jobs = open.iter().zip(&chosen).map(|(target, samples)| Job {
             slot: self.targets[*target].slot,
             samples: samples.iter().map(|sample| &***sample).collect(),
-            enough: 5,
+            // Chance makes differences that do not count.
+            enough: if samples.iter().any(|sample| self.variation.is_doubtful(sample)) { 40 } else { 5 },
         });
         let answers = self.executor.against(&jobs.collect::<Vec<_>>())?;
 
-        let differing = answers
-            .iter()
-            .zip(&chosen)
-            .flat_map(|(answer, samples)| answer.differences.iter().map(|(at, _)| &**samples[*at]));
+        let differing = answers.iter().zip(&chosen).flat_map(|(answer, samples)| {
+            answer.differences.iter().map(|(at, outcome)| (&**samples[*at], outcome))
+        });
         let mut distinct = HashSet::new();
-        self.blind_varying_views(differing.filter(|sample| distinct.insert(&sample.case)).collect(), 4)?;
+        let doubtful = differing
+            .filter(|(sample, outcome)| {
+                !self.variation.is_doubtful(sample) || !self.claims(sample, outcome).is_empty()
+            })
+            .filter_map(|(sample, _)| distinct.insert(&sample.case).then_some(sample));
+        let doubtful = Vec::from_iter(doubtful);
+        self.variation.look_for(&mut self.executor, &doubtful, 4)?;
         for ((target, samples), answer) in open.into_iter().zip(&chosen).zip(answers) {
             let digests: HashSet<_> = samples.iter().map(|sample| corpus::digest(&sample.case)).collect();
             self.targets[target].tried += digests.intersection(&new).count();
@@ -386,9 +397,7 @@ impl<'a> Hunt<'a> {
         match sample.outcome {
             // A test of a command line may well end its process on a bad argument.
             Outcome::Crashed if sample.has_exited && is_template => *strikes = CRASH.max(*strikes),
-            Outcome::Crashed | Outcome::Refused(Effect::Waits) => {
-                *strikes += if is_template { 3 * CRASH } else { CRASH }
-            }
+            Outcome::Crashed | Outcome::Refused(Effect::Waits) => *strikes += CRASH,
             Outcome::Runaway if *strikes < 4 * CRASH => *strikes += 1,
             _ => {}
         }
@@ -429,27 +438,8 @@ impl<'a> Hunt<'a> {
         if self.broken_laws.dispute(sample, self.plan) {
             return Vec::new();
         }
-        let blind = self.executor.blind[sample.case.probe];
         let mut claims = sample.claims_against(mutant, self.plan);
-        claims.retain(|claim| !matches!(claim, Claim::View(view) if blind >> view & 1 == 1));
+        claims.retain(|claim| !self.variation.may_explain(sample, *claim, mutant, self.plan));
         claims
-    }
-
-    /// Runs inputs again in other processes, each time with another clock, time zone, environment and hash seed.
-    /// A view that ever gives another text is used no more.
-    fn blind_varying_views(&mut self, samples: Vec<&Sample>, times: usize) -> Result<()> {
-        let cases = samples.iter().rev().map(|sample| sample.case.clone()).collect();
-        let again = self.executor.originals_in(&Vec::from_iter(1..=times), cases)?;
-        // A busy machine can make one run look like a hang.
-        for (first, second) in samples.iter().rev().cycle().zip(again).filter(|(_, second)| {
-            !matches!(second.outcome, Outcome::Crashed | Outcome::Skipped | Outcome::Refused(Effect::Waits))
-        }) {
-            for view in 0..self.plan.probes[first.case.probe].views.len() {
-                if first.outcome.text(Claim::View(view)) != second.outcome.text(Claim::View(view)) {
-                    self.executor.blind[first.case.probe] |= 1 << view;
-                }
-            }
-        }
-        Ok(())
     }
 }

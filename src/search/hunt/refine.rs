@@ -1,41 +1,56 @@
 //! Turns the witnesses into a few small rows.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-use std::time::Instant;
 
 use anyhow::Result;
 
 use super::executor::{Executor, Job, Outcome, RESERVE, Sample};
 use super::row::{Claim, Row, cover};
 use super::shrink::{inner_calls, simpler};
-use super::{DEADLINE, Flaw, Hunt, Target};
+use super::shrinker::{self, Shrinker};
+use super::{Flaw, Hunt, Target};
 use crate::search::plan::value::{Case, Value};
+use crate::search::plan::view::{Subject, View};
 
 const MAX_VARIANTS: usize = 6;
-const SHRINK_ROUNDS: usize = 40;
-/// How many simpler inputs a row tries in one round.
-const SHRINK_WIDTH: usize = 30;
-/// The hits that shrinking one row may cost.
-const SHRINK_WORK: usize = 14_000_000;
+/// How often an input is run again to see whether its results vary.
+const RERUNS: usize = 12;
+/// How many survivors may get a row to themselves, since the one that they share is too large for a test.
+const MAX_SINGLED_OUT: usize = 30;
 
 impl Hunt<'_> {
-    pub fn rows(&mut self) -> Result<Vec<Row>> {
+    /// `is_fit` says whether a maintainer would take a row.
+    pub fn rows(&mut self, is_fit: &dyn Fn(&Row) -> bool) -> Result<Vec<Row>> {
+        let plan = self.plan;
         let witnesses: BTreeSet<_> = self
             .targets
             .iter()
             .flat_map(|target| &target.witnesses)
             .map(|(_, sample)| sample.case.clone())
             .collect();
-        let mut rows = self.covering(witnesses)?;
-        rows = self.covering(self.with_siblings(&rows))?;
+        // Before shrinking, the size of a row says little.
+        let is_readable = |row: &Row| row.is_readable(plan);
+        let mut rows = self.covering(witnesses, &is_readable)?;
+        rows = self.covering(self.with_siblings(&rows), &is_readable)?;
         let large: Vec<_> = rows.iter().map(|row| row.sample.case.clone()).collect();
         self.shrink(&mut rows)?;
         self.acquit_the_slow(&rows)?;
         // The large ones fill in for a small one that turns out to vary, and those that do are shrunk in turn.
-        rows = self.covering(self.with_siblings(&rows).into_iter().chain(large).collect())?;
+        rows = self.covering(self.with_siblings(&rows).into_iter().chain(large).collect(), is_fit)?;
+        let unfit = rows.iter().filter(|row| row.kills.len() > 1 && !is_fit(row));
+        let singles =
+            unfit.flat_map(|row| row.kills.iter().map(|kill| Row { kills: [*kill].into(), ..row.clone() }));
+        rows.extend(Vec::from_iter(singles.take(MAX_SINGLED_OUT)));
         self.shrink(&mut rows)?;
-        rows = self.covering(self.with_siblings(&rows))?;
+        rows = self.covering(self.with_siblings(&rows), is_fit)?;
+        rows = self.improved(rows, |hunt, rows| {
+            let before = rows.to_vec();
+            hunt.shrinker(&hunt.executor).polish(rows)?;
+            // Words are longer than filler.
+            rows.iter_mut().zip(before).filter(|(new, _)| !is_fit(new)).for_each(|(new, old)| *new = old);
+            Ok(())
+        })?;
         let more = self.other_variants(&rows)?;
         Ok([rows, more].concat())
     }
@@ -76,19 +91,18 @@ impl Hunt<'_> {
             }
         }
         let samples = self.executor.originals(wanted.keys().cloned().collect())?;
-        self.blind_varying_views(samples.iter().collect(), 12)?;
-        let row = |sample: Sample| {
-            let claim = wanted[&sample.case];
-            let is_allowed =
-                claim != Claim::Panics && self.claims(&sample, &Outcome::Seen(Vec::new())).contains(&claim);
-            is_allowed.then(|| Row {
-                sample: Rc::new(sample),
-                claim,
-                kills: BTreeSet::new(),
-                needs_bound: false,
-            })
+        self.variation.look_for(&mut self.executor, &Vec::from_iter(&samples), RERUNS)?;
+        let row = |sample: Sample| Row {
+            claim: wanted[&sample.case],
+            sample: Rc::new(sample),
+            kills: BTreeSet::new(),
+            needs_bound: false,
         };
-        Ok(samples.into_iter().filter_map(row).collect())
+        Ok(samples
+            .into_iter()
+            .map(row)
+            .filter(|row| row.claim != Claim::Panics && self.may_assert(row))
+            .collect())
     }
 
     /// A mutant that ends on its smallest witness when given far more fuel is only slow.
@@ -124,17 +138,29 @@ impl Hunt<'_> {
                 .filter(is_in_use)
                 .filter(|probe| probes[**probe].args == probes[case.probe].args)
                 .filter(|_| probes[case.probe].template.is_none());
+            // A row that looks at its receiver through a getter may not need its own call.
+            let lens = row
+                .view(self.plan)
+                .filter(|view| view.subject == Subject::Argument(0))
+                .map(|view| &view.lens);
+            let is_the_getter = |probe: &&usize| {
+                lens.is_some_and(|lens| lens.contains(&probes[**probe].call.code))
+                    && probes[**probe].args == probes[case.probe].args[..1]
+            };
+            let getters = self.lane.probes.iter().filter(is_the_getter);
             same.take(8)
                 .map(|probe| Case { probe: *probe, args: case.args.clone() })
+                .chain(getters.map(|probe| Case { probe: *probe, args: case.args[..1].to_vec() }))
                 .chain([case.clone()])
                 .collect::<Vec<_>>()
         };
         rows.iter().flat_map(siblings).collect()
     }
 
-    fn covering(&mut self, cases: BTreeSet<Case>) -> Result<Vec<Row>> {
+    fn covering(&mut self, cases: BTreeSet<Case>, is_fit: &dyn Fn(&Row) -> bool) -> Result<Vec<Row>> {
+        self.check_laws(cases.iter())?;
         let samples = self.executor.originals(Vec::from_iter(cases))?;
-        self.blind_varying_views(samples.iter().collect(), 12)?;
+        self.variation.look_for(&mut self.executor, &Vec::from_iter(&samples), RERUNS)?;
         let samples: Vec<_> = self
             .executor
             .originals(samples.into_iter().map(|sample| sample.case).collect())?
@@ -167,7 +193,7 @@ impl Hunt<'_> {
         let mut allowed: BTreeMap<usize, Vec<Claim>> = BTreeMap::new();
         for ((target, tried), answer) in found.iter().zip(&tried).zip(answers) {
             for (at, outcome) in
-                answer.differences.iter().filter(|(_, outcome)| target.hangs() || ends(outcome))
+                answer.differences.iter().filter(|(_, outcome)| target.hangs() || outcome.ends())
             {
                 let sample = &samples[tried[*at]];
                 let claims = allowed
@@ -192,95 +218,75 @@ impl Hunt<'_> {
                 })
                 .collect(),
             self.plan,
+            is_fit,
         ))
     }
 
-    /// Makes each row as simple as it can be and still kill all that it is there for.
+    fn shrinker<'h>(&'h self, mutants: &'h Executor<'h>) -> Shrinker<'h> {
+        Shrinker { originals: &self.executor, mutants, targets: &self.targets, variation: &self.variation }
+    }
+
+    /// The new inputs count as witnesses from then on.
     fn shrink(&mut self, rows: &mut [Row]) -> Result<()> {
-        let target = |mutant: &usize| self.targets.iter().find(|target| target.mutant == *mutant);
-        let mut tried: Vec<HashSet<Case>> = vec![HashSet::new(); rows.len()];
-        let mut active: Vec<_> = (0..rows.len()).collect();
-        let (mut work, began) = (vec![0; rows.len()], Instant::now());
-        for _ in 0..SHRINK_ROUNDS {
-            active.retain(|row| work[*row] < SHRINK_WORK && began.elapsed() < DEADLINE / 3);
-            let mut owners = Vec::new();
-            let mut cases = Vec::new();
-            active.retain(|&row| {
-                let Row { sample, claim, .. } = &rows[row];
-                let mut untried = match (&self.plan.probes[sample.case.probe].template, claim) {
-                    (Some(template), Claim::View(view)) => {
-                        let all = template.simpler(&sample.case.args, *view).into_iter();
-                        all.map(|args| Case { probe: sample.case.probe, args }).collect()
-                    }
-                    _ => simpler(&sample.case, self.plan),
-                };
-                untried.retain(|case| !tried[row].contains(case));
-                // Bold steps and timid ones alike.
-                let chosen = untried.iter().step_by(untried.len().div_ceil(SHRINK_WIDTH).max(1));
-                cases.extend(chosen.inspect(|case| _ = tried[row].insert((*case).clone())).cloned());
-                let had = owners.len();
-                owners.resize(cases.len(), row);
-                owners.len() > had
-            });
-            let mut hopefuls: BTreeMap<usize, Vec<Sample>> = BTreeMap::new();
-            for (row, sample) in owners.into_iter().zip(self.executor.originals(cases)?) {
-                let reaches_all =
-                    rows[row].kills.iter().filter_map(target).all(|target| target.is_reached_by(&sample));
-                work[row] += sample.work() * if sample.outcome == Outcome::Crashed { 4 } else { 1 };
-                if reaches_all && sample.allows(rows[row].claim, self.plan) {
-                    work[row] += rows[row]
-                        .kills
-                        .iter()
-                        .filter_map(target)
-                        .map(|target| sample.work() * if target.hangs() { 8 } else { 1 })
-                        .sum::<usize>();
-                    hopefuls.entry(row).or_default().push(sample);
-                }
-            }
-            let pairs: Vec<_> = hopefuls
-                .keys()
-                .flat_map(|row| rows[*row].kills.iter().filter_map(target).map(|target| (*row, target)))
-                .collect();
-            let jobs: Vec<_> = pairs
-                .iter()
-                .map(|(row, target)| Job {
-                    slot: target.slot,
-                    samples: hopefuls[row].iter().collect(),
-                    enough: usize::MAX,
-                })
-                .collect();
-            let mut kills: BTreeMap<(usize, usize), usize> = BTreeMap::new();
-            for ((row, target), answer) in pairs.iter().zip(self.executor.against(&jobs)?) {
-                for (at, outcome) in answer.differences {
-                    // A mutant that takes its process down may cost a wait.
-                    work[*row] += usize::from(outcome == Outcome::Crashed) * SHRINK_WORK / 2;
-                    *kills.entry((*row, at)).or_default() += usize::from(
-                        (target.hangs() || ends(&outcome))
-                            && hopefuls[row][at].tells_apart(rows[*row].claim, &outcome, self.plan),
-                    );
-                }
-            }
-            for (row, samples) in hopefuls {
-                let best = samples
-                    .into_iter()
-                    .enumerate()
-                    .find(|(at, _)| kills.get(&(row, *at)) == Some(&rows[row].kills.len()));
-                if let Some((_, sample)) = best {
-                    rows[row].sample = Rc::new(sample);
-                }
-            }
-        }
+        self.shrinker(&self.executor).shrink(rows)?;
         for target in &mut self.targets {
-            let own = rows.iter().find(|row| row.kills.contains(&target.mutant)).zip(target.flaw());
-            target.witnesses.extend(own.map(|(row, flaw)| (flaw, Rc::clone(&row.sample))));
+            let own = rows.iter().filter(|row| row.kills.contains(&target.mutant));
+            let flaw = target.flaw();
+            target.witnesses.extend(own.filter_map(|row| Some((flaw?, Rc::clone(&row.sample)))));
         }
         Ok(())
+    }
+
+    /// Each row as `improve` leaves it, unless it then turns out to vary. Those that become the same are merged.
+    fn improved(
+        &mut self,
+        rows: Vec<Row>,
+        improve: impl FnOnce(&Self, &mut [Row]) -> Result<()>,
+    ) -> Result<Vec<Row>> {
+        let mut better = rows.clone();
+        improve(self, &mut better)?;
+        self.check_laws(better.iter().map(|row| &row.sample.case))?;
+        self.variation.look_for(
+            &mut self.executor,
+            &Vec::from_iter(better.iter().map(|row| &*row.sample)),
+            RERUNS,
+        )?;
+        let mut all: Vec<Row> = Vec::new();
+        for row in
+            better.into_iter().zip(rows).map(|(new, old)| if self.may_assert(&new) { new } else { old })
+        {
+            match all
+                .iter_mut()
+                .find(|other| (&other.sample.case, other.claim) == (&row.sample.case, row.claim))
+            {
+                Some(same) => {
+                    same.kills.extend(row.kills);
+                    same.needs_bound |= row.needs_bound;
+                }
+                None => all.push(row),
+            }
+        }
+        Ok(all)
+    }
+
+    /// An input may be made of a value that breaks a law, which only a call of its own would show.
+    fn check_laws<'c>(&mut self, cases: impl Iterator<Item = &'c Case>) -> Result<()> {
+        let mut inner = BTreeSet::from_iter(cases.flat_map(|case| inner_calls(case, self.plan)));
+        inner.retain(|case| self.plan.probes[case.probe].views.iter().any(View::is_a_binding_law));
+        for sample in self.executor.originals(Vec::from_iter(inner))? {
+            self.broken_laws.note(&Rc::new(sample), self.plan);
+        }
+        Ok(())
+    }
+
+    fn may_assert(&self, row: &Row) -> bool {
+        self.claims(&row.sample, &Outcome::Seen(Vec::new())).contains(&row.claim)
     }
 
     /// Makes each input that panics as simple as it can be and still panic at the same place.
     pub fn shrink_panics(&mut self) -> Result<()> {
         for sample in self.panics.values_mut() {
-            for _ in 0..SHRINK_ROUNDS * 2 {
+            for _ in 0..shrinker::ROUNDS * 2 {
                 let simpler = self.executor.originals(
                     inner_calls(&sample.case, self.plan)
                         .into_iter()
@@ -308,7 +314,7 @@ impl Hunt<'_> {
         let job = |samples: Vec<_>| Job { slot: None, samples, enough: 200 };
         let mut answer = executor.against(&[job(samples.iter().map(Rc::as_ref).collect())])?.remove(0);
         let own = &mut self.targets[target];
-        own.gives_no_result = answer.differences.iter().any(|(_, outcome)| !ends(outcome));
+        own.gives_no_result = answer.differences.iter().any(|(_, outcome)| !outcome.ends());
         own.differs_unpinnably = !answer.differences.is_empty();
         // A difference counts if it is the same each time, which one of hash order is not.
         let again = (0..8).map(|_| job(answer.differences.iter().map(|(at, _)| &*samples[*at]).collect()));
@@ -316,7 +322,7 @@ impl Hunt<'_> {
         let mut position = 0..;
         answer.differences.retain(|(_, outcome)| {
             let repeated = (position.next().unwrap_or(0), outcome.clone());
-            ends(outcome) && again.iter().all(|again| again.differences.contains(&repeated))
+            outcome.ends() && again.iter().all(|again| again.differences.contains(&repeated))
         });
         let known = answer.differences.iter().find(|(at, outcome)| {
             rows.get(*at).is_some_and(|row| row.sample.tells_apart(row.claim, outcome, self.plan))
@@ -330,9 +336,13 @@ impl Hunt<'_> {
             };
             self.claims(&samples[*at], outcome).into_iter().map(row).collect::<Vec<_>>()
         });
-        match (known, fresh.min_by_key(|row| row.cost(self.plan))) {
+        let cheapest = fresh.min_by_key(|row| row.cost(self.plan));
+        match (known, cheapest) {
             (Some((at, _)), _) => drop(rows[*at].kills.insert(mutant)),
-            (None, row) => rows.extend(row),
+            (None, row) => rows.extend(self.improved(Vec::from_iter(row), |hunt, rows| {
+                let shrinker = hunt.shrinker(executor);
+                shrinker.shrink(rows).and_then(|()| shrinker.polish(rows))
+            })?),
         }
         let functions = &self.targets[target].functions;
         let sites = Vec::from_iter(functions.iter().flat_map(|function| self.sites_in(*function)));
@@ -342,8 +352,4 @@ impl Hunt<'_> {
         self.targets[target].tried = tried.len();
         Ok(())
     }
-}
-
-fn ends(outcome: &Outcome) -> bool {
-    !matches!(outcome, Outcome::Runaway | Outcome::Crashed | Outcome::Refused(_))
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::executor::{Outcome, Sample};
-use crate::search::plan::Plan;
-use crate::search::plan::view::{Check, Gate, View};
+use crate::search::plan::view::{Check, Gate, Subject, View};
+use crate::search::plan::{Plan, folder};
 
 /// An input that is made of more values and calls than these is more than a reader will follow.
 const MAX_VALUES: usize = 24;
@@ -45,11 +45,10 @@ impl Row {
 
     /// Whether the call gave `Ok` or `Err`, if the row is about something else.
     pub fn succeeds(&self, plan: &Plan) -> Option<bool> {
-        let (Outcome::Seen(seen), _) = (&self.sample.outcome, self.view(plan)?.argument?) else {
-            return None;
-        };
+        let is_later = self.view(plan)?.subject != Subject::Result;
+        let (Outcome::Seen(seen), true) = (&self.sample.outcome, is_later) else { return None };
         let views = &plan.probes[self.sample.case.probe].views;
-        seen.iter().filter(|(view, _)| views[*view].argument.is_none()).find_map(|(view, text)| {
+        seen.iter().filter(|(view, _)| views[*view].subject == Subject::Result).find_map(|(view, text)| {
             match views[*view].gates.first() {
                 Some(Gate::Ok) => Some(true),
                 Some(Gate::Err(_)) => Some(false),
@@ -73,7 +72,7 @@ impl Row {
                     nodes.len() <= MAX_AROUND_A_FAILING_WRITER
                         && texts.all(|text| text.iter().all(u8::is_ascii_alphanumeric))
                 } else {
-                    nodes.len() <= MAX_VALUES && texts.all(|text| plan.familiar.is_readable(text))
+                    nodes.len() <= MAX_VALUES && texts.all(|text| plan.familiar.likeness(text).is_readable())
                 }
             }
         }
@@ -87,19 +86,27 @@ impl Row {
             Some(view) if view.is_of_an_error() => match &view.check {
                 Check::Pattern(_) => 0,
                 Check::Equal(_) if view.lens == "‹0›" || view.lens.contains(".kind") => 0,
-                Check::Equal(_) if view.lens.ends_with(".to_string()") => 30,
+                Check::Equal(_) if view.lens == "‹0›.to_string()" => 30,
+                Check::Gate => 300,
                 _ => 150,
             },
-            Some(view) => view.lens.len() + if view.argument.is_some() { 30 } else { 0 },
+            Some(view) => view.lens.len() + if view.subject == Subject::Result { 0 } else { 60 },
             None => 200,
         };
         let is_pattern = self.view(plan).is_some_and(|view| matches!(view.check, Check::Pattern(_)));
         let expected = if is_pattern { self.text().len().min(20) } else { self.text().len() };
-        200 + self.sample.case.size(plan) + expected + extra + 150 * usize::from(remote)
+        // Two plain inputs are easier to follow than one that is twice their size.
+        let size = self.sample.case.size(plan);
+        200 + size + size * size / 200 + expected + extra + 150 * usize::from(remote)
     }
 }
 
 impl Outcome {
+    /// The call came to an end by itself.
+    pub fn ends(&self) -> bool {
+        !matches!(self, Outcome::Runaway | Outcome::Crashed | Outcome::Refused(_))
+    }
+
     pub fn text(&self, claim: Claim) -> Option<&str> {
         match self {
             Outcome::Seen(views) => {
@@ -111,10 +118,15 @@ impl Outcome {
 }
 
 impl Sample {
+    fn is_portable(&self, plan: &Plan) -> bool {
+        folder::is_portable(&self.case, plan, self.system_calls > 0)
+    }
+
     /// Whether a test may assert this of the original.
     pub fn allows(&self, claim: Claim, plan: &Plan) -> bool {
         let probe = &plan.probes[self.case.probe];
         match claim {
+            _ if !self.is_portable(plan) => false,
             // An overflow panics in a debug build only.
             Claim::Panics => {
                 self.outcome == Outcome::Panicked
@@ -136,6 +148,13 @@ impl Sample {
             (Claim::Panics, _) => matches!(mutant, Outcome::Seen(_)),
             (Claim::View(view), Some((original, mutant))) => {
                 plan.probes[self.case.probe].views[view].tells_apart(plan.api, original, mutant)
+            }
+            // An assertion on the files would be beside the point.
+            (Claim::View(view), None)
+                if matches!(plan.probes[self.case.probe].views[view].subject, Subject::Folder { .. })
+                    && !matches!(mutant, Outcome::Seen(_)) =>
+            {
+                false
             }
             // A view that panics hides those after it.
             (Claim::View(view), None) => {
@@ -174,7 +193,8 @@ impl Sample {
             }
             _ => return None,
         };
-        (!self.case.calls(plan).iter().any(|call| call.announces_panic)).then_some(view)
+        let is_announced = self.case.calls(plan).iter().any(|call| call.announces_panic);
+        (!is_announced && self.is_portable(plan)).then_some(view)
     }
 
     pub fn panicking_view<'p>(&self, plan: &'p Plan) -> Option<&'p View> {
@@ -192,13 +212,13 @@ impl Sample {
 }
 
 /// Few cheap rows that between them kill all that any does. Each keeps the kills that it is needed for.
-pub fn cover(mut rows: Vec<Row>, plan: &Plan) -> Vec<Row> {
+pub fn cover(mut rows: Vec<Row>, plan: &Plan, is_fit: &dyn Fn(&Row) -> bool) -> Vec<Row> {
     let mut costs: Vec<_> = rows.iter().map(|row| row.cost(plan)).collect();
-    // An unreadable row counts only for what no other kills.
-    let is_readable: Vec<_> = rows.iter().map(|row| row.is_readable(plan)).collect();
+    // An unfit row counts only for what no other kills.
+    let are_fit: Vec<_> = rows.iter().map(is_fit).collect();
     let otherwise: BTreeSet<_> =
-        rows.iter().zip(&is_readable).filter(|(_, is)| **is).flat_map(|(row, _)| row.kills.clone()).collect();
-    for (row, _) in rows.iter_mut().zip(is_readable).filter(|(_, is_readable)| !is_readable) {
+        rows.iter().zip(&are_fit).filter(|(_, is)| **is).flat_map(|(row, _)| row.kills.clone()).collect();
+    for (row, _) in rows.iter_mut().zip(are_fit).filter(|(_, is_fit)| !is_fit) {
         row.kills.retain(|kill| !otherwise.contains(kill));
     }
 

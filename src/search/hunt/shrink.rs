@@ -71,14 +71,12 @@ fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan
             && let Some(model) = plan.familiar.model(text) =>
         {
             let starts = (1..8).map(|eighths| text[..text.len() * eighths / 8].to_vec());
-            let like = |bytes| {
-                if matches!(value, Value::Text(_)) {
-                    String::from_utf8(bytes).ok().map(Value::Text)
-                } else {
-                    Some(Value::Bytes(bytes))
-                }
-            };
-            familiar::nearer(model, text).into_iter().chain(starts).filter_map(like).collect()
+            let lines = Vec::from_iter(text.split_inclusive(|byte| *byte == b'\n'));
+            // A record often has a head and a body.
+            let without_two = (2..=lines.len()).map(|end| [&lines[..end - 2], &lines[end..]].concat());
+            let fewer = without_parts(&lines).into_iter().chain(without_two).map(|lines| lines.concat());
+            let all = familiar::nearer(model, text).into_iter().chain(starts).chain(fewer);
+            all.filter_map(|bytes| value.with_bytes(bytes)).collect()
         }
         (Value::Bool(_), _) => vec![Value::Bool(false)],
         (Value::Char(_), _) => ['a', 'b', 'A', ' ', 'é'].map(Value::Char).into(),
@@ -125,10 +123,11 @@ fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan
         (Value::List(items), Form::List(_, None)) => {
             without_parts(items).into_iter().map(Value::List).collect()
         }
-        // Another maker, with such parts of the value as fit it, and 1 for a number that it lacks.
+        // Another maker, with such parts of the value as fit it, and the simplest number or text where it lacks one.
         (Value::Made(..), _) => {
             let one = |kind: &KindId| match plan.kinds[*kind].form {
                 Form::Int(int) => Some(Value::Int(1.clamp(int.min, int.max))),
+                Form::Text => Some(Value::Text("a".to_owned())),
                 _ => None,
             };
             let with = |maker: &usize| {

@@ -73,6 +73,10 @@ impl Target {
         self.slot.is_none_or(|slot| self.is_quiet || sample.reaches(slot.site))
     }
 
+    pub fn had_a_witness(&self) -> bool {
+        !self.witnesses.is_empty()
+    }
+
     /// Whether it was only ever seen not to end.
     pub fn hangs(&self) -> bool {
         self.flaw() >= Some(Flaw::Hangs)

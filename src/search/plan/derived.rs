@@ -3,7 +3,7 @@
 use syn::Item;
 
 use crate::project::source::identifiers;
-use crate::search::api::calls::{Call, Param, Receiver};
+use crate::search::api::calls::{Call, Files, Param, Receiver};
 use crate::search::api::ty::{Foreign, Ty, generics};
 use crate::search::api::{Api, data};
 use crate::search::code::{fill, hole, path};
@@ -51,6 +51,7 @@ fn chained(first: &Call, method: &Call) -> Call {
         receiver: first.receiver,
         announces_panic: first.announces_panic || method.announces_panic,
         needs_runtime: first.needs_runtime || method.needs_runtime,
+        files: if method.files == Files::Untouched { first.files } else { method.files },
         ..method.clone()
     }
 }

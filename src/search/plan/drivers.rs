@@ -1,8 +1,8 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
 use super::runtime::IN_NO_RUNTIME;
-use super::view::{Check, Gate, View};
-use super::{Form, Maker, Part, Plan, Probe, Role};
+use super::view::{Check, Gate, Subject, View};
+use super::{Form, Maker, Part, Plan, Probe, Role, folder};
 use crate::build::Diagnostic;
 use crate::mutate::switch;
 use crate::project::Access;
@@ -84,8 +84,11 @@ impl Source<'_, '_> {
             .map(|(id, lint)| (Some(Part::Waiver(id)), format!("#![allow({lint})]")));
         let mut lines: Vec<_> = waivers.collect();
         lines.extend(is_outside.then(|| (None, format!("extern crate {} as subject;", self.crate_name))));
-        let frame =
-            FRAME.replace("@VARIABLE@", switch::VARIABLE) + template::FRAME + failing_writer::DEFINITION;
+        let frame = FRAME.replace("@VARIABLE@", switch::VARIABLE)
+            + template::FRAME
+            + folder::FRAME
+            + failing_writer::DEFINITION
+            + &format!("const FILE_NAME: &str = {:?};", plan.file_name);
         lines.extend(frame.lines().map(|line| (None, line.to_owned())));
         lines.push(match plan.runtime() {
             Some((id, runtime)) => (Some(Part::Runtime(id)), runtime.for_drivers()),
@@ -98,7 +101,7 @@ impl Source<'_, '_> {
                 format!("fn k{id}(t: &mut Tape) -> Option<{ty}> {{ {} }}", self.reader(id)),
             ));
             for maker in &kind.makers {
-                let body = maker_body(&plan.makers[*maker]);
+                let body = maker_body(&plan.makers[*maker], &plan.file_name);
                 lines.push((
                     Some(Part::Maker(*maker)),
                     format!("fn m{maker}(t: &mut Tape) -> Option<{ty}> {{ {body} }}"),
@@ -124,13 +127,13 @@ impl Source<'_, '_> {
                     Some(Part::Probe(id)),
                     format!("fn p{id}(t: &mut Tape, o: &mut Seen) -> Option<()> {{ {}", probe_call(probe)),
                 ));
-                lines.extend(
-                    probe
-                        .views
-                        .iter()
-                        .enumerate()
-                        .map(|(at, view)| (Some(Part::View(id, at)), look(at, view))),
-                );
+                let (of_result, later): (Vec<_>, Vec<_>) =
+                    probe.views.iter().enumerate().partition(|(_, view)| view.subject == Subject::Result);
+                let line = |(at, view)| (Some(Part::View(id, at)), look(at, view));
+                lines.extend(of_result.into_iter().map(line));
+                // A test has dropped the result by the time that it looks at anything else.
+                lines.push((Some(Part::Probe(id)), "}".to_owned()));
+                lines.extend(later.into_iter().map(line));
                 lines.push((Some(Part::Probe(id)), "Some(()) }".to_owned()));
             }
         }
@@ -200,7 +203,7 @@ fn prepare(call: &Call, kinds: &[usize], lends_receiver: bool) -> (String, Strin
     )
 }
 
-fn maker_body(maker: &Maker) -> String {
+fn maker_body(maker: &Maker, file_name: &str) -> String {
     // What it makes may borrow from its receiver, so that is never freed.
     let lends =
         maker.role != Role::Step && matches!(maker.call.receiver, Some(Receiver::Shared | Receiver::Mutable));
@@ -215,6 +218,13 @@ fn maker_body(maker: &Maker) -> String {
         Role::Step => format!("{setup}let _ = {call}; Some(a0)"),
         Role::Half(at) => format!("{setup}let pair = {call}; leak(pair.{}); Some(pair.{at})", 1 - at),
         Role::Borrow => format!("{setup}Some(leak(a0))"),
+        Role::InFolder(spot) => {
+            let write = if call.is_empty() { call } else { format!("{call}.ok()?;") };
+            let code = spot.code(file_name);
+            format!(
+                "{setup}let (dir, path) = folder().with_file(); {write} Some(&**leak(({code}).to_path_buf()))"
+            )
+        }
     }
 }
 
@@ -226,7 +236,7 @@ fn probe_call(probe: &Probe) -> String {
         call.code = call.code.replace(&hole, &format!("(&mut *{hole})"));
     }
     let (setup, call) = prepare(&call, &probe.args, false);
-    format!("{setup}o.has_arguments = true; let r = {call};")
+    format!("{setup}o.has_arguments = true; {{ let r = {call};")
 }
 
 fn look(number: usize, view: &View) -> String {
@@ -236,9 +246,10 @@ fn look(number: usize, view: &View) -> String {
         Gate::Some => format!("Some({inner})"),
         Gate::None => "None".to_owned(),
     });
-    let subject = match view.argument {
-        Some(at) => format!("&a{at}"),
-        None => if view.consumes { "r" } else { "&r" }.to_owned(),
+    let subject = match view.subject {
+        Subject::Result => if view.consumes { "r" } else { "&r" }.to_owned(),
+        Subject::Argument(at) => format!("&a{at}"),
+        Subject::Folder { code, .. } => format!("&{code}"),
     };
     let value = fill("&‹0›", &[fill(&view.lens, &["v".to_owned()])]);
     let put = match &view.check {
@@ -248,5 +259,11 @@ fn look(number: usize, view: &View) -> String {
         }
         _ => format!("put({value})"),
     };
-    format!("if o.wants({number}) {{ if let {pattern} = {subject} {{ o.{put}; }} }}")
+    let look = format!("if o.wants({number}) {{ if let {pattern} = {subject} {{ o.{put}; }} }}");
+    match view.subject {
+        Subject::Folder { .. } => {
+            format!("if let Some((dir, path)) = folder_in_use().map(Folder::with_file) {{ {look} }}")
+        }
+        _ => look,
+    }
 }

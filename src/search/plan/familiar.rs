@@ -2,52 +2,118 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 /// A text may have this many words, numbers and signs that no literal of the package explains.
 const MAX_NEW_TOKENS: usize = 10;
 /// A shorter literal explains nothing but itself.
 const SHORTEST_MODEL: usize = 8;
+/// Comparing line by line is slow, so only the likeliest literals get it.
+const CLOSELY_COMPARED: usize = 3;
 const MAX_REMEMBERED: usize = 50_000;
+/// A text with this many lines is a document, which reads better without the lines that do not matter.
+pub const MANY_LINES: usize = 4;
 
 /// The package's own literals.
 #[derive(Default)]
 pub struct Familiar {
     texts: Vec<Vec<u8>>,
-    /// For texts that were asked about, the number of the nearest literal.
-    nearest: RefCell<HashMap<Vec<u8>, Option<usize>>>,
+    /// For texts that were asked about.
+    known: RefCell<HashMap<Vec<u8>, Rc<Likeness>>>,
+}
+
+/// How a text stands to the literal that explains the most of it.
+pub struct Likeness {
+    /// The number of that literal, if it explains more than half.
+    model: Option<usize>,
+    pub novelty: Novelty,
+}
+
+impl Likeness {
+    pub fn has_model(&self) -> bool {
+        self.model.is_some()
+    }
+
+    pub fn is_readable(&self) -> bool {
+        self.novelty.tokens <= MAX_NEW_TOKENS
+    }
 }
 
 impl Familiar {
     pub fn new(texts: Vec<Vec<u8>>) -> Self {
-        Self { texts, nearest: RefCell::default() }
+        Self { texts, known: RefCell::default() }
     }
 
-    /// The literal that explains the most of a text, if one explains more than half.
-    pub fn model(&self, text: &[u8]) -> Option<&[u8]> {
-        let mut nearest = self.nearest.borrow_mut();
-        if nearest.len() > MAX_REMEMBERED {
-            nearest.clear();
+    pub fn likeness(&self, text: &[u8]) -> Rc<Likeness> {
+        let mut known = self.known.borrow_mut();
+        if known.len() > MAX_REMEMBERED {
+            known.clear();
         }
-        let find = || {
-            let is_akin = |model: &[u8]| {
-                model == text
-                    || (model.len().min(text.len()) >= SHORTEST_MODEL
-                        && (model[0] == text[0] || model.last() == text.last() || model.len() == text.len()))
-            };
-            let akin = self.texts.iter().enumerate().filter(|(_, model)| is_akin(model));
-            let costs = akin.map(|(at, model)| {
-                (new_parts(model, text).concat().len(), model.len().abs_diff(text.len()), at)
-            });
-            costs.min().filter(|(new, ..)| new * 2 < text.len()).map(|(.., at)| at)
-        };
-        let at =
-            nearest.get(text).copied().unwrap_or_else(|| *nearest.entry(text.to_vec()).or_insert_with(find));
-        Some(&self.texts[at?])
+        let found = known.get(text).cloned();
+        found.unwrap_or_else(|| {
+            Rc::clone(known.entry(text.to_vec()).or_insert_with(|| Rc::new(self.compare(text))))
+        })
     }
 
-    pub fn is_readable(&self, text: &[u8]) -> bool {
-        new_tokens(self.model(text).unwrap_or_default(), text) <= MAX_NEW_TOKENS
+    fn compare(&self, text: &[u8]) -> Likeness {
+        let is_akin = |model: &[u8]| {
+            model == text
+                || (model.len().min(text.len()) >= SHORTEST_MODEL
+                    && (model[0] == text[0] || model.last() == text.last() || model.len() == text.len()))
+        };
+        let akin = self.texts.iter().enumerate().filter(|(_, model)| is_akin(model));
+        let cost = |model: &[u8]| (length(&new_parts(model, text)), model.len().abs_diff(text.len()));
+        let mut ranked = Vec::from_iter(akin.map(|(at, model)| (cost(model), at)));
+        ranked.sort_unstable();
+        let best = ranked
+            .into_iter()
+            .take(CLOSELY_COMPARED)
+            .map(|(_, at)| Likeness { model: Some(at), novelty: Novelty::of(&self.texts[at], text) });
+        best.min_by_key(|best| best.novelty.bytes.len())
+            .filter(|best| best.novelty.bytes.len() * 2 < text.len())
+            .unwrap_or_else(|| Likeness { model: None, novelty: Novelty::of(&[], text) })
     }
+
+    pub fn model(&self, text: &[u8]) -> Option<&[u8]> {
+        Some(&self.texts[self.likeness(text).model?])
+    }
+
+    pub fn has(&self, text: &[u8]) -> bool {
+        self.model(text) == Some(text)
+    }
+}
+
+/// What a text has that an older one lacks.
+pub struct Novelty {
+    pub bytes: Vec<u8>,
+    /// A run of digits, of letters or of one sign counts as one.
+    pub tokens: usize,
+}
+
+impl Novelty {
+    pub fn of(old: &[u8], new: &[u8]) -> Self {
+        let was = Vec::from_iter(old.split_inclusive(|byte| *byte == b'\n'));
+        let mut parts = new_parts(old, new);
+        // Of a document, each new line is compared with the old one that it most resembles.
+        if was.len() >= MANY_LINES && length(&parts) > SHORTEST_MODEL {
+            let added = new.split_inclusive(|byte| *byte == b'\n').filter(|line| !was.contains(line));
+            let by_line = added.filter_map(|line| {
+                was.iter().map(|model| new_parts(model, line)).min_by_key(|parts| length(parts))
+            });
+            parts = std::cmp::min_by_key(parts, by_line.flatten().collect(), |parts| length(parts));
+        }
+        let joins = |a: &u8, b: &u8| {
+            a == b
+                || (a.is_ascii_digit() && b.is_ascii_digit())
+                || (a.is_ascii_alphabetic() && b.is_ascii_alphabetic())
+                || b & 0xc0 == 0x80
+        };
+        Self { tokens: parts.iter().map(|part| part.chunk_by(joins).count()).sum(), bytes: parts.concat() }
+    }
+}
+
+fn length(parts: &[&[u8]]) -> usize {
+    parts.iter().map(|part| part.len()).sum()
 }
 
 /// How many bytes two texts share at their start, and how many more at their end.
@@ -57,7 +123,7 @@ fn common_ends(a: &[u8], b: &[u8]) -> (usize, usize) {
 }
 
 /// The runs of `new` that `old` does not have in their place.
-pub fn new_parts<'a>(old: &[u8], new: &'a [u8]) -> Vec<&'a [u8]> {
+fn new_parts<'a>(old: &[u8], new: &'a [u8]) -> Vec<&'a [u8]> {
     let (start, end) = common_ends(old, new);
     let (old, new) = (&old[start..old.len() - end], &new[start..new.len() - end]);
     if new.len().min(old.len()) < SHORTEST_MODEL {
@@ -73,19 +139,7 @@ pub fn new_parts<'a>(old: &[u8], new: &'a [u8]) -> Vec<&'a [u8]> {
         }
         parts
     };
-    let length = |parts: &Vec<&[u8]>| parts.iter().map(|part| part.len()).sum::<usize>();
-    std::cmp::min_by_key(parts(0), parts(old.len() as isize - new.len() as isize), length)
-}
-
-/// A run of digits, of letters or of one sign counts as one.
-pub fn new_tokens(old: &[u8], new: &[u8]) -> usize {
-    let joins = |a: &u8, b: &u8| {
-        a == b
-            || (a.is_ascii_digit() && b.is_ascii_digit())
-            || (a.is_ascii_alphabetic() && b.is_ascii_alphabetic())
-            || b & 0xc0 == 0x80
-    };
-    new_parts(old, new).iter().map(|part| part.chunk_by(joins).count()).sum()
+    std::cmp::min_by_key(parts(0), parts(old.len() as isize - new.len() as isize), |parts| length(parts))
 }
 
 /// `new` with some of its difference from `old` undone, left out or made plain.
@@ -108,6 +162,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_document_without_some_of_its_lines_has_nothing_new() {
+        let old = b"[first]\nname = ada lovelace\n[second]\nsize = 10\n[third]\nmode = 644\nend\n";
+        let novelty = |new: &str| Novelty::of(old, new.as_bytes()).bytes;
+        assert_eq!(novelty("[first]\n[second]\nsize = 10\nmode = 644\n"), b"");
+        assert_eq!(novelty("[first]\n[second]\nsize = 1x\nmode = 644\n"), b"x");
+    }
+
+    #[test]
     fn a_long_text_is_readable_only_as_a_known_one_with_little_spoiled() {
         let known = "name=ada; size=10; mode=644; owner=7; group=20";
         let familiar = Familiar::new(vec![known.into()]);
@@ -118,7 +180,7 @@ mod tests {
             ("18446744073709551615s 1000ms", true),
             ("name=a0a0a;0aa0 0a0a=0a;a0a0a0a 00a;a0a0a0a=20", false),
         ] {
-            assert_eq!(familiar.is_readable(text.as_bytes()), is_readable, "{text}");
+            assert_eq!(familiar.likeness(text.as_bytes()).is_readable(), is_readable, "{text}");
         }
     }
 }

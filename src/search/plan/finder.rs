@@ -29,19 +29,18 @@ impl Finder<'_> {
                 .into_iter()
                 .map(|view| View { gates: [vec![gate], view.gates].concat(), ..view });
             let views: Vec<_> = views.collect();
-            let is_exact =
-                views.iter().any(|view| view.lens == "‹0›" && matches!(view.check, Check::Equal(_)));
-            let suffices = views.is_empty() || (!is_exact && matches!(gate, Gate::Err(_)));
+            // An error may be in words that the project does not own.
+            let suffices = views.is_empty() || matches!(gate, Gate::Err(_));
             suffices.then(|| gate_only(gate)).into_iter().chain(views).collect::<Vec<_>>()
         };
         match ty {
             Ty::Tuple(parts) if parts.is_empty() => Vec::new(),
             Ty::Float(name) => vec![view("‹0›", Check::Near(if *name == "f32" { 1e-3 } else { 1e-9 }))],
-            Ty::Std(Std::Result, parts) if ty.parts()[0] != Ty::UNIT || !self.is_plain(ty) => {
+            Ty::Std(Std::Result, parts) => {
                 let has_debug = literal::is_plain(&self.api.index, &parts[0], self.exposure)
                     || matches!(parts[0], Ty::Own(def, _) if data::implements(&self.api.index, def, "Debug"));
                 match self.is_plain(ty) && literal::is_brief(&parts[0]) {
-                    true => vec![view("‹0›", Check::Equal(ty.clone()))],
+                    true => vec![view("‹0›", Check::Equal(ty.clone())), gate_only(Gate::Err(has_debug))],
                     false => [behind(Gate::Err(has_debug), &parts[1]), behind(Gate::Ok, &parts[0])].concat(),
                 }
             }

@@ -194,8 +194,10 @@ impl<'a> Reader<'a> {
                     self.skip(")").map(|()| format!("{variant}({inner})"))?
                 }
             },
-            Std::ErrorKind if self.rest.starts_with("Uncategorized") => return None,
-            Std::Ordering | Std::ErrorKind => format!("{name}::{}", self.word()),
+            Std::ErrorKind => {
+                format!("{name}::{}", Some(self.word()).filter(|kind| shown::is_portable_error_kind(kind))?)
+            }
+            Std::Ordering => format!("{name}::{}", self.word()),
             Std::NonZero => {
                 format!("{}::new({}).unwrap()", ty.before_member(self.index), self.exact(&parts[0])?)
             }

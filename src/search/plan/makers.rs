@@ -2,7 +2,7 @@
 
 use syn::{ImplItem, Item};
 
-use super::Role;
+use super::{Role, runtime};
 use crate::project::Access;
 use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::data::{self, Field, Shape};
@@ -154,8 +154,9 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
 fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
     let index = &api.index;
     let Some(exposure) = index.exposure(def).filter(|_| !api.is_hazardous(def)) else { return Vec::new() };
-    let changes_when_shared = data::mentions(index, def, |word| {
-        word.ends_with("Cell") || word.starts_with("Atomic") || word == "Mutex" || word == "RwLock"
+    let changes_when_shared = data::holds(index, def, &|word| {
+        ["Cell", "Mutex", "Lock", "Sender", "Path", "PathBuf", "File"].iter().any(|end| word.ends_with(end))
+            || word.starts_with("Atomic")
     });
     let role = |call: &Call| {
         let is_own = call.params.first().is_some_and(|first| first.ty == *ty);
@@ -166,7 +167,10 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
             (Ty::Tuple(parts), None) if parts.len() == 2 => {
                 parts.iter().position(|part| part == ty).map(Role::Half)
             }
-            (_, Some(Receiver::Shared)) if is_own && changes_when_shared => Some(Role::Step),
+            // A method that gives nothing back is there for what it does.
+            (result, Some(Receiver::Shared)) if is_own && (changes_when_shared || gives_nothing(result)) => {
+                Some(Role::Step)
+            }
             _ => None,
         }
     };
@@ -175,6 +179,12 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
         .filter(|call| !call.is_deprecated)
         .filter_map(|call| Some((call.clone(), role(call)?)))
         .collect();
+    if api.mentions(&["tokio"])
+        && api.mentions(&["Instant", "sleep", "sleep_until", "interval", "timeout"])
+        && all.iter().any(|(call, _)| call.needs_runtime)
+    {
+        all.extend(runtime::sleeps(ty).map(|call| (call, Role::Step)));
+    }
     let plain = |code: String, params: Vec<Ty>, least: Exposure| Call {
         exposure: exposure.max(least),
         ..Call::plain(code, params, ty.clone())
@@ -238,6 +248,10 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
     // Constructors first, since the list may be cut.
     all.sort_by_key(|(call, _)| call.receiver.is_some());
     all
+}
+
+fn gives_nothing(result: &Ty) -> bool {
+    *result == Ty::UNIT || matches!(result, Ty::Std(Std::Result, parts) if parts[0] == Ty::UNIT)
 }
 
 /// The crate's constants of this type.

@@ -4,6 +4,7 @@ mod derived;
 pub mod drivers;
 pub mod familiar;
 mod finder;
+pub mod folder;
 pub mod laws;
 pub mod literal;
 mod makers;
@@ -16,11 +17,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use familiar::Familiar;
+use folder::Spot;
 use runtime::Runtime;
 use view::View;
 
 use super::api::Api;
-use super::api::calls::{Call, Obstacle};
+use super::api::calls::{Call, Files, Obstacle};
 use super::api::index::Exposure;
 use super::api::ty::{Int, Std, Ty};
 use super::template::Template;
@@ -91,6 +93,8 @@ pub enum Role {
     Step,
     /// The value is a reference to the argument.
     Borrow,
+    /// The value is a path into the temporary folder. The call, if it has code, writes the file there.
+    InFolder(Spot),
 }
 
 /// A call whose results are compared.
@@ -126,6 +130,10 @@ pub struct Plan<'a> {
     pub makers: Vec<Maker>,
     pub probes: Vec<Probe>,
     pub familiar: Familiar,
+    /// Paths may lead into a temporary folder.
+    pub has_folder: bool,
+    /// Of the file in that folder.
+    pub file_name: String,
     /// Lints that the drivers allow.
     waivers: Vec<String>,
     runtimes: Vec<Runtime>,
@@ -134,14 +142,21 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// `targets` are the functions that hold survivors.
-    pub fn new(api: &'a Api, targets: &BTreeSet<usize>, templates: Vec<Template>) -> Self {
+    /// `targets` are the functions that hold survivors, and `sources` the package's files.
+    pub fn new(
+        api: &'a Api,
+        targets: &BTreeSet<usize>,
+        templates: Vec<Template>,
+        sources: &[String],
+    ) -> Self {
         let mut plan = Self {
             api,
             kinds: Vec::new(),
             makers: Vec::new(),
             probes: Vec::new(),
             familiar: Familiar::default(),
+            has_folder: api.all_calls().any(|call| call.files != Files::Untouched),
+            file_name: folder::file_name(sources),
             waivers: drivers::LINTS.split_whitespace().map(str::to_owned).collect(),
             runtimes: Vec::new(),
             dropped: BTreeMap::new(),
@@ -178,7 +193,10 @@ impl<'a> Plan<'a> {
             let Some(Kind { ty, form, .. }) = plan.kinds.get(kind).filter(|_| kind < MAX_KINDS) else {
                 break;
             };
-            for (call, role) in if *form == Form::Made { makers::of(api, ty) } else { Vec::new() } {
+            let in_folder = if plan.has_folder { folder::makers(ty) } else { Vec::new() };
+            for (call, role) in
+                if *form == Form::Made { [makers::of(api, ty), in_folder].concat() } else { Vec::new() }
+            {
                 let args = plan.kinds_of(&call);
                 plan.makers.push(Maker { call, role, args, makes: kind });
             }
@@ -288,7 +306,8 @@ impl<'a> Plan<'a> {
     }
 
     fn exposure(&self, call: &Call, args: &[KindId]) -> Option<Exposure> {
-        let own = Some(call.exposure).filter(|_| !call.awaits() || self.runtime().is_some())?;
+        let can_run = !call.awaits() || self.runtime().is_some_and(|(_, runtime)| runtime.can_await(call));
+        let own = Some(call.exposure).filter(|_| can_run)?;
         args.iter().try_fold(own, |most, arg| Some(most.max(self.kinds[*arg].reach?.0)))
     }
 

@@ -2,6 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::ty::{Int, Std, Ty};
+use crate::search::code::{AWAIT, path};
+
 /// The crates that can run a future, each with the function that does.
 const EXECUTORS: [(&str, &str); 6] = [
     ("async_std", "task::block_on"),
@@ -11,6 +15,8 @@ const EXECUTORS: [(&str, &str); 6] = [
     ("futures_executor", "block_on"),
     ("pollster", "block_on"),
 ];
+
+const SLEEP: &str = "sleep";
 
 #[derive(Clone, Debug)]
 pub enum Runtime {
@@ -28,6 +34,11 @@ impl Runtime {
         (tokio.into_iter().filter(|_| dependencies.contains("tokio")))
             .chain(others.map(|(name, function)| Runtime::Executor(format!("{name}::{function}"))))
             .collect()
+    }
+
+    /// A sleep is for a clock that stands still, or else the test would really wait.
+    pub fn can_await(&self, call: &Call) -> bool {
+        call.function.is_some() || call.name != SLEEP || matches!(self, Runtime::Tokio { is_paused: true })
     }
 
     /// The drivers' `in_runtime` and `wait`, on one line.
@@ -74,3 +85,17 @@ impl Runtime {
 
 /// The drivers' `in_runtime` where there is none to enter.
 pub const IN_NO_RUNTIME: &str = "fn in_runtime<T>(call: impl FnOnce() -> T) -> T { call() }";
+
+/// Steps that let time pass for a value of this type, so that its timers fire.
+pub fn sleeps(ty: &Ty) -> [Call; 2] {
+    [("secs", 3600), ("millis", 60_000)].map(|(unit, max)| {
+        let [sleep, duration] = [path("tokio::time::sleep"), Std::Duration.path()];
+        let code = format!("{}{sleep}({duration}::from_{unit}(‹1›)){}", AWAIT[0], AWAIT[1]);
+        Call {
+            name: SLEEP.to_owned(),
+            receiver: Some(Receiver::Shared),
+            needs_runtime: true,
+            ..Call::plain(code, [ty.clone(), Ty::Int(Int { name: "u64", min: 0, max })], Ty::UNIT)
+        }
+    })
+}

@@ -1,7 +1,8 @@
 //! An input: a probe, and a tree of values for each of its arguments.
 
-use super::{Form, KindId, Plan, Role, familiar};
-use crate::search::api::calls::Call;
+use super::{Form, KindId, Plan, Role};
+use crate::search::api::calls::{Call, Param};
+use crate::search::api::ty::Ty;
 
 /// The size that a text gains by being unreadable.
 const NOISE: usize = 300;
@@ -45,6 +46,14 @@ impl Value {
         }
     }
 
+    /// A text or byte string like this one. None if a text cannot hold these.
+    pub fn with_bytes(&self, bytes: Vec<u8>) -> Option<Value> {
+        match self {
+            Value::Text(_) => String::from_utf8(bytes).ok().map(Value::Text),
+            _ => Some(Value::Bytes(bytes)),
+        }
+    }
+
     /// As `Tape` in the drivers reads it.
     fn encode(&self, tape: &mut Vec<u8>) {
         match self {
@@ -71,17 +80,17 @@ impl Value {
             _ => 12,
         };
         let of_text = |text: &str| text.chars().map(of_char).sum::<usize>();
+        let likeness = self.bytes().map(|text| plan.familiar.likeness(text));
         let own = match self {
             // A zero hides what is added to it or multiplied by it.
             Value::Int(0) | Value::Float(0) => 9,
-            _ if let Some((text, model)) =
-                self.bytes().and_then(|text| Some((text, plan.familiar.model(text)?))) =>
+            _ if let Some((text, likeness)) =
+                self.bytes().zip(likeness.as_ref().filter(|it| it.has_model())) =>
             {
-                let new = String::from_utf8_lossy(&familiar::new_parts(model, text).concat()).into_owned();
                 (text.len() * 3 / 2).min(40 + text.len() / 2)
-                    + of_text(&new)
-                    + 4 * familiar::new_tokens(model, text)
-                    + 4 * usize::from(model != text)
+                    + of_text(&String::from_utf8_lossy(&likeness.novelty.bytes))
+                    + 4 * likeness.novelty.tokens
+                    + 4 * usize::from(!plan.familiar.has(text))
             }
             Value::Bool(value) => 2 + usize::from(*value),
             Value::Char(c) => of_char(*c),
@@ -106,15 +115,17 @@ impl Value {
                     + usize::from(is_of_trait) * 3
                     + usize::from(maker.role == Role::Unwrap) * 12
                     + usize::from(plan.is_remote(call)) * 4;
-                2 + name
-                    + if maker.role == Role::Step {
-                        40
-                    } else {
-                        12 * usize::from(maker.call.function.is_some())
-                    }
+                let call = match maker.role {
+                    Role::Step | Role::InFolder(_) => 40,
+                    _ if call.function.is_some() => 12,
+                    // A derived `default` must not beat `new`.
+                    _ if call.code.ends_with("::default()") && matches!(call.result, Ty::Own(..)) => 20,
+                    _ => 0,
+                };
+                2 + name + call
             }
         };
-        let is_noise = self.bytes().is_some_and(|text| !plan.familiar.is_readable(text));
+        let is_noise = likeness.is_some_and(|likeness| !likeness.is_readable());
         own + NOISE * usize::from(is_noise)
             + self.children().iter().map(|child| child.size(plan)).sum::<usize>()
     }
@@ -146,6 +157,22 @@ impl Case {
             }
         }
         nodes
+    }
+
+    /// The parameter or field that the value at the end of a route is for: the innermost that has a name.
+    pub fn param_at<'p>(&self, route: &[usize], plan: &'p Plan) -> &'p Param {
+        let mut param = &plan.probes[self.probe].call.params[route[0]];
+        let mut value = &self.args[route[0]];
+        for at in &route[1..] {
+            if let Value::Made(maker, _) = value
+                && let own = &plan.makers[*maker].call.params[*at]
+                && own.name.starts_with(char::is_alphabetic)
+            {
+                param = own;
+            }
+            value = &value.children()[*at];
+        }
+        param
     }
 
     /// The same case with another value at the end of a route.

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::finder::Finder;
 use super::laws::{self, RoundTrip};
-use super::{literal, pattern};
+use super::{folder, literal, pattern};
 use crate::search::api::Api;
-use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::calls::{Call, Files, Receiver};
 use crate::search::api::index::Exposure;
 use crate::search::api::ty::{Std, Ty};
 use crate::search::template::Template;
@@ -19,8 +19,7 @@ const TAKEN: usize = 40;
 
 #[derive(Clone)]
 pub struct View {
-    /// The `&mut` argument to look at after the call, in place of the result.
-    pub argument: Option<usize>,
+    pub subject: Subject,
     /// The view exists only where the value has these variants, outermost first.
     pub gates: Vec<Gate>,
     /// Turns what is inside the gates, `‹0›`, into what is compared.
@@ -29,6 +28,19 @@ pub struct View {
     /// It uses the value up.
     pub consumes: bool,
     pub announces_panic: bool,
+}
+
+/// What a view looks at after the call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    Result,
+    /// One that the call may have changed.
+    Argument(usize),
+    /// An expression about the temporary folder, and what a test's name calls it.
+    Folder {
+        code: &'static str,
+        words: &'static str,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,14 +105,20 @@ impl View {
             let is_inner =
                 |view: &View| is_private && view.lens.starts_with("‹0›.") && !view.lens.contains('(');
             let after = finder.views(changed, 0).into_iter().filter(|view| !view.consumes && !is_inner(view));
-            views.extend(after.map(|view| View { argument: Some(at), ..view }));
+            views.extend(after.map(|view| View { subject: Subject::Argument(at), ..view }));
         }
-        views.truncate(MAX_VIEWS);
-        views
+        let of_folder = if call.files == Files::Content { folder::views() } else { Vec::new() };
+        views.truncate(MAX_VIEWS - of_folder.len());
+        [views, of_folder].concat()
     }
 
     pub fn of_template(template: &Rc<Template>) -> Vec<View> {
         (0..template.views()).map(|at| view("", Check::Template(Rc::clone(template), at))).collect()
+    }
+
+    /// Whether an input on which it does not hold is a suspected bug.
+    pub fn is_a_binding_law(&self) -> bool {
+        matches!(&self.check, Check::RoundTrip(law) if law.is_binding)
     }
 
     pub fn is_of_an_error(&self) -> bool {
@@ -148,7 +166,7 @@ impl View {
 
 pub(super) fn view(lens: impl Into<String>, check: Check) -> View {
     View {
-        argument: None,
+        subject: Subject::Result,
         gates: Vec::new(),
         lens: lens.into(),
         check,

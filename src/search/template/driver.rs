@@ -86,12 +86,14 @@ impl Template {
                 Assertion::Equal { actual: Actual::InHelper { is_left }, .. } => (!is_left, None, false),
                 Assertion::Equal { actual: Actual::Searched(span), .. }
                 | Assertion::Outcome { subject: span } => (false, Some(span), true),
-                Assertion::Passes => (false, None, false),
+                Assertion::Passes | Assertion::Dropped { .. } => (false, None, false),
             };
-            let (span, always) =
-                (self.statements[statement].span.clone(), matches!(assertion, Assertion::Outcome { .. }));
+            let (span, always) = (
+                self.statements[statement].span.clone(),
+                matches!(assertion, Assertion::Outcome { .. } | Assertion::Dropped { .. }),
+            );
             let begin = match assertion {
-                Assertion::Passes => String::new(),
+                Assertion::Passes | Assertion::Dropped { .. } => String::new(),
                 _ => format!("__drivers::begin({is_right}); "),
             };
             let path = self.statements[statement].macro_path.clone().filter(|_| is_own);
@@ -100,6 +102,9 @@ impl Template {
             }));
             wraps.push((span, begin, format!("; __drivers::end({view}, {always})")));
             wraps.extend(noted.map(|span| (span.clone(), "noted!(".to_owned(), ")".to_owned())));
+            if let Assertion::Dropped { subject } = assertion {
+                wraps.push((subject.clone(), "noted_if_plain!(".to_owned(), ")".to_owned()));
+            }
         }
         for (number, unwrap) in self.unwraps.iter().enumerate().filter(|(at, _)| is_watched(*at)) {
             wraps.push((unwrap.subject.clone(), String::new(), format!("._watched({number})")));

@@ -20,6 +20,7 @@ use std::rc::Rc;
 pub use driver::{FRAME, unwrap_at};
 use helper::Helpers;
 use literal::Literal;
+pub use vary::Care;
 pub use write::Filled;
 
 use super::api::index::Index;
@@ -94,6 +95,8 @@ enum Assertion {
     Outcome { subject: Span },
     /// A call that answers yes or no, which can be turned round.
     Truth { condition: Span },
+    /// The test asserts nothing here, but drops a result that it could check.
+    Dropped { subject: Span },
     /// All that can be said is that it passes.
     Passes,
 }

@@ -138,7 +138,16 @@ impl Scan<'_> {
             (_, Stmt::Expr(expr, _)) if let Some(assertion) = self.by_helper(expr) => Some(assertion),
             _ => {
                 self.visit_stmt(statement);
-                self.helpers.may_assert(statement).then_some(Assertion::Passes)
+                match statement {
+                    _ if self.helpers.may_assert(statement) => Some(Assertion::Passes),
+                    // The test's own assertions must still find room.
+                    _ if self.found.statements.len() > MAX_VIEWS / 2 => None,
+                    Stmt::Expr(
+                        call @ (Expr::Call(_) | Expr::MethodCall(_) | Expr::Await(_) | Expr::Try(_)),
+                        Some(_),
+                    ) => Some(Assertion::Dropped { subject: span(call) }),
+                    _ => None,
+                }
             }
         }
     }

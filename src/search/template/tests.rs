@@ -108,7 +108,7 @@ fn a_test_ends_at_the_unwrap_that_fails_and_asserts_the_kind_of_the_error() {
 fn what_is_nearer_to_the_authors_values_is_simpler() {
     let all = templates(r#"let mut a = f("size=10;mode=7"); a.step(); assert!(a.is_fine());"#, "");
     let spoiled = [text("size=1?;mode=?"), Value::Bool(true), Value::Bool(true)];
-    let simpler = all[0].simpler(&spoiled, 1);
+    let simpler = all[0].simpler(&spoiled, 2);
     assert!(simpler.iter().any(|values| values[0] == text("size=10;mode=?")), "{simpler:?}");
     assert!(simpler.iter().any(|values| values[1] == Value::Bool(false)));
     assert!(simpler.iter().all(|values| values[2] == Value::Bool(true)));

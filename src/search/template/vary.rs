@@ -1,13 +1,13 @@
 //! Other values for a template's holes. The nearer they are to its author's, the simpler they count as.
 
-use super::Template;
 use super::literal::Literal;
 use super::scenario::mentions;
+use super::{Assertion, Template};
 use crate::search::api::ty::{Int, Ty};
 use crate::search::hunt::breed::text;
 use crate::search::hunt::scalars::{Scalars, tokens};
 use crate::search::hunt::shrink::{of_integer, without_parts};
-use crate::search::plan::familiar::{nearer, new_parts, new_tokens};
+use crate::search::plan::familiar::{MANY_LINES, Novelty, nearer};
 use crate::search::plan::value::Value;
 
 /// What it costs a reader that a literal is not the author's, and that a statement is there.
@@ -16,27 +16,22 @@ const STEP: usize = 40;
 /// More than these, and it is no longer its author's test with one thing spoiled.
 const MAX_CHANGES: usize = 4;
 const MAX_NEW_TOKENS: usize = 8;
-/// A text with this many lines is a document, which reads better without the lines that do not matter.
-const MANY_LINES: usize = 4;
 
-/// Of a document, the lines that are new, and the old ones that they most resemble. Any other text stays whole.
-fn changed_lines(old: &[u8], new: &[u8]) -> (Vec<u8>, Vec<u8>) {
-    let was = Vec::from_iter(old.split_inclusive(|byte| *byte == b'\n'));
-    if was.len() < MANY_LINES {
-        return (old.to_vec(), new.to_vec());
-    }
-    let added = Vec::from_iter(new.split_inclusive(|byte| *byte == b'\n').filter(|line| !was.contains(line)));
-    let models =
-        added.iter().filter_map(|line| was.iter().min_by_key(|model| new_parts(model, line).concat().len()));
-    (Vec::from_iter(models.copied()).concat(), added.concat())
+/// How far a variation goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Care {
+    Bold,
+    /// For a test that has hung or ended its process: every statement stays, and a text nearly always keeps its form.
+    Gentle,
 }
 
 impl Template {
-    pub fn vary(&self, parent: &[Value], boldness: usize, scalars: &mut Scalars) -> Vec<Value> {
+    pub fn vary(&self, parent: &[Value], care: Care, scalars: &mut Scalars) -> Vec<Value> {
+        let (boldness, omissions) = if care == Care::Bold { (70, 12) } else { (2, 0) };
         let mut values = parent.to_vec();
         for _ in 0..=scalars.dice.streak(30, 3) {
             // Mostly a hole, and a long text more often than a number.
-            let among = if self.holes.is_empty() || scalars.dice.percent(12) {
+            let among = if self.holes.is_empty() || scalars.dice.percent(omissions) {
                 values.len()
             } else {
                 self.holes.len()
@@ -134,10 +129,8 @@ impl Template {
             .zip(values)
             .take(self.holes.len())
             .filter(|(old, new)| old != new);
-        let tokens = changes.clone().filter_map(|(old, new)| {
-            let (old, new) = changed_lines(old.bytes()?, new.bytes()?);
-            Some(new_tokens(&old, &new))
-        });
+        let tokens =
+            changes.clone().filter_map(|(old, new)| Some(Novelty::of(old.bytes()?, new.bytes()?).tokens));
         changes.count() <= MAX_CHANGES
             && tokens.sum::<usize>() <= MAX_NEW_TOKENS
             && !self.skips_its_subject(values, view)
@@ -165,13 +158,11 @@ impl Template {
         let of_hole = |(old, new): (&Value, &Value)| match (old.bytes().zip(new.bytes()), new) {
             _ if old == new => 0,
             (Some((old, new)), _) => {
-                let (old, new) = &changed_lines(old, new);
-                let added = new_parts(old, new).concat();
-                let odd = added.iter().filter(|byte| !byte.is_ascii_graphic() && **byte != b' ').count();
-                CHANGE
-                    + 2 * added.len()
-                    + 6 * (odd + new_tokens(old, new))
-                    + old.len().abs_diff(new.len()).min(8)
+                let Novelty { bytes, tokens } = Novelty::of(old, new);
+                let odd = bytes.iter().filter(|byte| !byte.is_ascii_graphic() && **byte != b' ').count();
+                let is_document = old.iter().filter(|byte| **byte == b'\n').count() + 1 >= MANY_LINES;
+                let resized = if is_document { 0 } else { old.len().abs_diff(new.len()).min(8) };
+                CHANGE + 2 * bytes.len() + 6 * (odd + tokens) + resized
             }
             (_, Value::Int(number)) => {
                 CHANGE + number.to_string().len() + number.to_string().trim_end_matches('0').len()
@@ -193,8 +184,12 @@ impl Template {
             (self.nearest_seed(values), self.assertion(view).and_then(|(at, _)| self.switch(at)));
         let is_needless = |at: &usize| Some(*at) != own && values[*at] == Value::Bool(true);
         let steps: Vec<_> = (self.holes.len()..values.len()).filter(is_needless).collect();
-        let assertions =
-            self.assertions().filter_map(|(at, _)| self.switch(at)).filter(is_needless).collect();
+        let assertions = self
+            .assertions()
+            .filter(|(_, it)| !matches!(it, Assertion::Dropped { .. }))
+            .filter_map(|(at, _)| self.switch(at))
+            .filter(is_needless)
+            .collect();
         let later = steps.iter().copied().filter(|at| own.is_some_and(|own| *at > own)).collect();
         let parts =
             [1, 4, steps.len().max(1)].into_iter().flat_map(|size| steps.chunks(size).map(<[usize]>::to_vec));
@@ -225,11 +220,10 @@ impl Template {
             );
         }
         for (at, value) in values.iter().enumerate() {
-            let Value::Text(text) = value else { continue };
-            let lines =
-                Some(Vec::from_iter(text.split_inclusive('\n'))).filter(|lines| lines.len() >= MANY_LINES);
-            let shorter = without_parts(&lines.unwrap_or_default()).into_iter();
-            all.extend(shorter.map(|lines| with(&mut [(at, Value::Text(lines.concat()))].into_iter())));
+            let lines = value.bytes().map(|text| Vec::from_iter(text.split_inclusive(|byte| *byte == b'\n')));
+            let shorter = without_parts(&lines.filter(|lines| lines.len() >= MANY_LINES).unwrap_or_default());
+            let shorter = shorter.into_iter().filter_map(|lines| value.with_bytes(lines.concat()));
+            all.extend(shorter.map(|value| with(&mut [(at, value)].into_iter())));
         }
         all.retain(|it| !self.skips_its_subject(it, view));
         let size = self.size(values);

@@ -49,6 +49,12 @@ impl Template {
         };
         let Record { holds, shown } = Record::of(text);
         match assertion {
+            Assertion::Dropped { .. } => match shown {
+                "true" => Some("assert!(‹0›);".to_owned()),
+                "false" => Some("assert!(!‹0›);".to_owned()),
+                _ if shown.parse::<i32>().is_ok() => Some(format!("assert_eq!(‹0›, {shown});")),
+                _ => outcome(&notation, shown),
+            },
             Assertion::Outcome { .. } if !shown.is_empty() => outcome(&notation, shown),
             Assertion::Equal { expected, .. } if holds => Some(self.text[expected.clone()].to_owned()),
             _ if holds => Some(String::new()),
@@ -109,7 +115,9 @@ impl Template {
         results: Results,
     ) -> Option<Filled> {
         let own = self.expectation(api, view, seen(view)?)?;
+        let last_view = view;
         let expectation = |view| match (results, self.assertion(view)?.1) {
+            (_, Assertion::Dropped { .. }) if view != last_view => Some(String::new()),
             (Results::Asserted, _) => self.expectation(api, view, seen(view)?),
             (Results::Hidden, Assertion::Equal { actual: Actual::InHelper { .. }, .. }) => {
                 Some("todo!()".to_owned())
@@ -183,7 +191,9 @@ impl Template {
             (Assertion::Equal { expected, .. }, Some(code)) => {
                 edits.cells.push((expected.clone(), code, "expected".to_owned()))
             }
-            (Assertion::Outcome { subject }, Some(code)) if !code.is_empty() => {
+            (Assertion::Outcome { subject } | Assertion::Dropped { subject }, Some(code))
+                if !code.is_empty() =>
+            {
                 edits.around(statement, subject, &code)
             }
             (Assertion::Truth { condition }, Some(code)) if !code.is_empty() => {
@@ -201,9 +211,12 @@ impl Template {
                 },
                 None,
             )
-            | (Assertion::Outcome { subject: part } | Assertion::Truth { condition: part }, None) => {
-                edits.around(statement, part, UNUSED)
-            }
+            | (
+                Assertion::Outcome { subject: part }
+                | Assertion::Dropped { subject: part }
+                | Assertion::Truth { condition: part },
+                None,
+            ) => edits.around(statement, part, UNUSED),
             (_, None) => return false,
         }
         true

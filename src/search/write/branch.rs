@@ -17,14 +17,19 @@ const PLUMBING: &str =
 pub enum Branch {
     /// Of a `match` on something of this name, which may be empty.
     Arm { on: String, pattern: String },
-    /// It starts with `when` or `unless`, or names what a condition looks at.
+    /// It starts with `when` or `unless`, or names what a condition looks at or the limit that it sets.
     Condition(String),
 }
 
 impl Branch {
-    /// The innermost one around this code that can be put in a few words.
-    pub fn around(source: &Source, code: &Span) -> Option<Self> {
-        let mut finder = Finder { code, found: None };
+    /// The innermost one around this code that can be put in a few words. A mutant puts `replacement` there.
+    pub fn around(source: &Source, code: &Span, replacement: &str) -> Option<Self> {
+        let original = &source.text[code.clone()];
+        let is_number = |code: &str| code.starts_with(|c: char| c.is_ascii_digit());
+        let moves_a_limit = (is_number(original) && is_number(replacement))
+            || (original.starts_with(['<', '>'])
+                && original.trim_end_matches('=') == replacement.trim_end_matches('='));
+        let mut finder = Finder { code, moves_a_limit, found: None };
         source
             .production_items()
             .filter(|item| text::contains(&span(item), code))
@@ -58,6 +63,8 @@ impl Branch {
 
 struct Finder<'a> {
     code: &'a Span,
+    /// The mutant changes a number, or whether a comparison includes its limit.
+    moves_a_limit: bool,
     found: Option<Branch>,
 }
 
@@ -86,6 +93,22 @@ impl Finder<'_> {
 }
 
 impl Visit<'_> for Finder<'_> {
+    fn visit_expr_binary(&mut self, both: &syn::ExprBinary) {
+        let is_ordering = matches!(both.op, BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_));
+        if is_ordering && self.moves_a_limit && self.holds(both) {
+            let mut sides =
+                [&both.left, &both.right].into_iter().filter(|side| !matches!(***side, Expr::Lit(_)));
+            self.note("at", sides.find_map(|side| noun(side)).map(|noun| noun + "_boundary"));
+        }
+        visit::visit_expr_binary(self, both);
+    }
+
+    fn visit_item_const(&mut self, constant: &syn::ItemConst) {
+        if self.moves_a_limit && self.holds(constant) {
+            self.note("depends_on", Some(constant.ident.to_string().to_lowercase()));
+        }
+    }
+
     fn visit_expr_if(&mut self, choice: &syn::ExprIf) {
         if self.holds(&choice.cond) {
             self.note("checks_whether", claim(self.clause(&choice.cond)));
@@ -103,7 +126,12 @@ impl Visit<'_> for Finder<'_> {
         if let Some(pattern) =
             choice.arms.iter().find(|arm| self.holds(arm)).and_then(|arm| pattern(&arm.pat))
         {
-            self.found = Some(Branch::Arm { on: noun(&choice.expr).unwrap_or_default(), pattern });
+            let on = noun(&choice.expr).unwrap_or_default();
+            // A number says nothing by itself.
+            match pattern.parse::<i128>() {
+                Ok(_) => self.note("when", (!on.is_empty()).then(|| format!("{on}_is_{pattern}"))),
+                Err(_) => self.found = Some(Branch::Arm { on, pattern }),
+            }
         }
         visit::visit_expr_match(self, choice);
     }
@@ -226,7 +254,7 @@ mod tests {
     fn around(body: &str) -> Option<Branch> {
         let source = Source::parse("", format!("fn f() {{ {body} }}")).unwrap();
         let at = source.text.find("HERE").unwrap();
-        Branch::around(&source, &(at..at + 4))
+        Branch::around(&source, &(at..at + 4), "THERE")
     }
 
     #[test]
@@ -243,6 +271,23 @@ mod tests {
             ("if a || b { HERE }", ""),
         ] {
             assert_eq!(Branch::words(&[around(body)]).unwrap_or_default(), words, "{body}");
+        }
+    }
+
+    #[test]
+    fn a_limit_that_moves_is_named_for_what_it_limits() {
+        let code = "const MAX_ROWS: usize = 99; fn f() { if name.len() > 16 { g(7) } }";
+        let source = Source::parse("", code.to_owned()).unwrap();
+        for (original, replacement, words) in [
+            (">", ">=", "at_name_len_boundary"),
+            ("16", "17", "at_name_len_boundary"),
+            (">", "<", "checks_whether_name_len_exceeds_16"),
+            ("7", "8", "when_name_len_exceeds_16"),
+            ("99", "100", "depends_on_max_rows"),
+        ] {
+            let at = code.find(original).unwrap();
+            let branch = Branch::around(&source, &(at..at + original.len()), replacement);
+            assert_eq!(Branch::words(&[branch]).unwrap(), words);
         }
     }
 

@@ -1,25 +1,29 @@
 //! Names an error for its variant, or for the gist of its message.
 
+use crate::search::api::Wording;
 use crate::search::hunt::executor::Outcome;
 use crate::search::hunt::row::Row;
+use crate::search::plan::Plan;
 use crate::search::shown::Shown;
 use crate::text::{self, snake_case};
 
-const MAX_WORDS: usize = 7;
+const MAX_WORDS: usize = 8;
 
 /// `fails_with_too_long`, `reports_wrong_file_size`, or nothing.
-pub fn of_row(row: &Row, is_of_an_error: impl Fn(usize) -> bool) -> Option<String> {
+pub fn of_row(row: &Row, plan: &Plan) -> Option<String> {
     let Outcome::Seen(seen) = &row.sample.outcome else { return None };
+    let views = &plan.probes[row.sample.case.probe].views;
     let texts = || {
         seen.iter()
-            .filter(|(view, text)| is_of_an_error(*view) || text.starts_with("Err("))
+            .filter(|(view, text)| views[*view].is_of_an_error() || text.starts_with("Err("))
+            .filter(|(view, text)| views[*view].expectation(plan.api, text).is_some())
             .map(|(_, text)| text.as_str())
     };
-    of_texts(&Vec::from_iter([row.text()].into_iter().chain(texts())))
+    of_texts(&Vec::from_iter([row.text()].into_iter().chain(texts())), &plan.api.wording)
 }
 
 /// From what was printed of one error. The kind of an `io::Error` says less than its message.
-pub fn of_texts(texts: &[&str]) -> Option<String> {
+pub fn of_texts(texts: &[&str], wording: &Wording) -> Option<String> {
     let errors: Vec<_> = texts
         .iter()
         .filter_map(|text| Shown::parse(text))
@@ -39,7 +43,14 @@ pub fn of_texts(texts: &[&str]) -> Option<String> {
             .find(|name| is_wanted(name));
         name.map(|name| format!("fails_with_{}", snake_case(name)))
     };
-    let message = || errors.iter().find_map(quoted).and_then(gist).map(|words| format!("reports_{words}"));
+    let message = || {
+        errors
+            .iter()
+            .filter_map(quoted)
+            .filter(|text| wording.is_own(text))
+            .find_map(gist)
+            .map(|words| format!("reports_{words}"))
+    };
     variant(&|name| !is_vague(name)).or_else(message).or_else(|| variant(&|name| name.starts_with("Invalid")))
 }
 
@@ -56,12 +67,13 @@ fn gist(message: &str) -> Option<String> {
     let unquoted = outside(&outside(message, "`"), "\\\"").replace("can't", "cannot").replace("n't", " not");
     let clauses = unquoted.split('(').next()?.rsplit([':', ';']);
     let words = |clause: &str| {
-        let words = clause.split([',', '.']).next()?.split_whitespace();
-        let words: Vec<_> = words
+        let words = clause.split([',', '.']).next()?.split(" but ").next()?.split_whitespace();
+        let mut words: Vec<_> = words
             .filter(|word| {
                 word.chars().all(|c| c.is_ascii_alphabetic()) && !text::is_one_of(word, "a an the")
             })
             .collect();
+        words.pop_if(|last| text::is_one_of(last, "at in on of for to from with"));
         (2..=MAX_WORDS).contains(&words.len()).then(|| words.join("_").to_lowercase())
     };
     clauses.into_iter().find_map(words)
@@ -79,12 +91,16 @@ mod tests {
             (&["InvalidData", r#""Wrong file size (expected 1)""#], "reports_wrong_file_size"),
             (&[r#""the path doesn't have a name""#], "reports_path_does_not_have_name"),
             (&[r#""cannot parse `a\"`: unterminated string""#], "reports_unterminated_string"),
+            (&[r#""bad value at 3""#], "reports_bad_value"),
             (&["InvalidData"], "fails_with_invalid_data"),
             (&[r#""cannot parse `a: b`: expected a string, found `1`""#], "reports_expected_string"),
             (&[r#"Err(Other("protocol error; bad frame: 7"))"#], "reports_bad_frame"),
             (&["Err(ParseIntError { kind: Empty })", "\"no\""], ""),
         ] {
-            assert_eq!(of_texts(texts).unwrap_or_default(), name);
+            let wording = Wording::new(texts.iter().copied(), String::new());
+            assert_eq!(of_texts(texts, &wording).unwrap_or_default(), name);
         }
+        let of_std = ["InvalidInput", r#""file name contained an unexpected NUL byte""#];
+        assert_eq!(of_texts(&of_std, &Wording::default()).unwrap(), "fails_with_invalid_input");
     }
 }

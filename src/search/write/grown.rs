@@ -29,19 +29,25 @@ fn filled<'p>(row: &Row, plan: &'p Plan) -> Option<(&'p Template, Filled)> {
     Some((template, template.filled(plan.api, &row.sample.case.args, view, seen)?))
 }
 
-/// The function that holds the mutants of all these rows, and the error that they all end in.
+/// The function that holds the mutants of most of these rows, and the error that they all end in.
 fn subject(rows: &[&Row], writer: &Writer) -> (Option<String>, Option<String>) {
-    let shared = |of: &dyn Fn(&Row) -> Option<String>| {
-        of(rows[0]).filter(|first| rows.iter().all(|row| of(row).as_ref() == Some(first)))
-    };
     let function = |row: &Row| {
         let name = writer.mutant_of(row)?.0.item.name.rsplit("::").next()?;
-        Some(name.to_owned()).filter(|name| !crate::text::is_one_of(name, "fmt new from next eq"))
+        let is_function = name.starts_with(char::is_lowercase);
+        Some(name.to_owned())
+            .filter(|name| is_function && !crate::text::is_one_of(name, "fmt new from next eq"))
     };
     // A number comes before the error of an `unwrap`.
-    let failure =
-        |row: &Row| cause::of_texts(&[&row.text()[row.text().find("Err(").filter(|at| *at < 4)?..]]);
-    (shared(&function), shared(&failure))
+    let failure = |row: &Row| {
+        let error = &row.text()[row.text().find("Err(").filter(|at| *at < 4)?..];
+        cause::of_texts(&[error], &writer.plan.api.wording)
+    };
+    let functions = Vec::from_iter(rows.iter().filter_map(|row| function(row)));
+    let most = functions.iter().max_by_key(|own| functions.iter().filter(|other| other == own).count());
+    (
+        most.cloned(),
+        failure(rows[0]).filter(|first| rows.iter().all(|row| failure(row).as_ref() == Some(first))),
+    )
 }
 
 fn is_one_statement(filled: &Filled) -> bool {
@@ -85,21 +91,17 @@ impl<'a> Grown<'a> {
 
     /// With more words for it, should it be taken.
     pub fn title(&self, writer: &Writer) -> (String, Option<String>) {
-        let mut changed: Vec<_> = self.rows.iter().flat_map(|row| &row.changed).collect();
-        changed.dedup_by_key(|(name, _)| name);
-        let input = match changed[..] {
-            [(name, value)] if self.rows.len() == 1 && name.len() > 2 => {
-                spelling::scalar(value).map(|value| format!("for_{name}_{value}"))
-            }
-            _ => None,
-        };
-        let values = self.rows.iter().map(|row| row.changed.iter().map(|(_, value)| value).collect());
-        let input = input.or_else(|| spelling::inputs(&Vec::from_iter(values)));
+        let changed = self
+            .rows
+            .iter()
+            .map(|row| row.changed.iter().map(|(name, value)| (name.as_str(), value)).collect());
+        let input = spelling::inputs(&Vec::from_iter(changed));
         let (function, failure) = subject(&self.origins, writer);
         let function = function.unwrap_or_else(|| self.template.name.clone());
         let mut cases = failure.into_iter().chain(writer.branch_of(&self.origins)).chain(input);
-        let case = cases.next().unwrap_or_else(|| title::UNNAMED.to_owned());
-        (title::joined(&[&function, &case]), cases.next())
+        let case = cases.next().unwrap_or_else(|| title::unnamed(self.rows.len()).to_owned());
+        let more = cases.next().or_else(|| Some(format!("like_{}", self.template.name)));
+        (title::joined(&[&function, &case]), more)
     }
 
     pub fn written(&self, name: &str, names: &mut Names) -> Written {

@@ -23,8 +23,8 @@ use super::api::ty::{Std, Ty, tuple};
 use super::code::fill;
 use super::hunt::executor::Sample;
 use super::hunt::row::{Claim, Row};
-use super::plan::Plan;
 use super::plan::view::{Check, TAKE, View};
+use super::plan::{Plan, folder};
 use crate::mutate::{Module, Mutant};
 
 const PINNED: &str = "// Pins current behaviour: the tests from here on expect what the code gave.";
@@ -51,7 +51,7 @@ pub struct Writer<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
     Usual,
-    /// No table, whose cells must all have one type.
+    /// No table, whose cells must all have one type, and no other crate for a temporary folder.
     Plainer,
 }
 
@@ -83,9 +83,8 @@ impl Writer<'_> {
             if title.starts_with(self.site.prefix) { title } else { format!("{}{title}", self.site.prefix) }
         };
         let mut tests = Vec::new();
-        for (topic, rows) in self.by_topic(&sorted) {
-            let branch = self.branch_of(&rows);
-            let name = name(title::of(&rows, &topic, branch.as_deref(), self.plan), branch);
+        for (title, rows) in self.by_title(&sorted) {
+            let name = name(title, self.branch_of(&rows));
             let [code, plainer] =
                 [Style::Usual, Style::Plainer].map(|style| self.test(&name, &rows, style, &mut names));
             tests.push(Written { plainer: Some(plainer).filter(|plainer| *plainer != code), code });
@@ -100,8 +99,9 @@ impl Writer<'_> {
     /// The mutant that says the most about a row: of those that it kills, the one with a branch that most of them share.
     fn mutant_of(&self, row: &Row) -> Option<(&Mutant, Option<Branch>)> {
         let mutants = row.kills.iter().map(|index| &self.module.mutants[*index]);
-        let all: Vec<_> =
-            mutants.map(|mutant| (mutant, Branch::around(&self.module.source, &mutant.span))).collect();
+        let all: Vec<_> = mutants
+            .map(|mutant| (mutant, Branch::around(&self.module.source, &mutant.span, &mutant.replacement)))
+            .collect();
         let shared =
             |own: &Option<Branch>| all.iter().filter(|(_, other)| own.is_some() && other == own).count();
         all.iter().max_by_key(|(_, branch)| shared(branch)).cloned()
@@ -114,7 +114,20 @@ impl Writer<'_> {
             .filter(|words| !(has_one_result && words.starts_with("checks_")))
     }
 
-    /// The rows of each test. Among few rows of a function each case gets its own, and among many only a common one.
+    /// The rows of each test, with its title. Topics that come out with the same title share a test.
+    fn by_title<'r>(&self, rows: &[&'r Row]) -> Vec<(String, Vec<&'r Row>)> {
+        let mut tests: Vec<(String, Vec<&Row>)> = Vec::new();
+        for (topic, rows) in self.by_topic(rows) {
+            let title = title::of(&rows, &topic, self.branch_of(&rows).as_deref(), self.plan);
+            match tests.iter_mut().find(|(other, _)| *other == title && topic != Topic::Panic) {
+                Some((_, others)) => others.extend(rows),
+                None => tests.push((title, rows)),
+            }
+        }
+        tests
+    }
+
+    /// Among few rows of a function each case gets its own, and among many only a common one.
     fn by_topic<'r>(&self, rows: &[&'r Row]) -> Vec<(Topic, Vec<&'r Row>)> {
         let key = |row: &Row| {
             let topic = title::topic(row, self.plan);
@@ -188,6 +201,7 @@ impl Writer<'_> {
         self.finish(
             &format!("{PINNED}\n{}", self.function(&should_panic, name, &body, &samples)),
             &samples,
+            style,
             names,
         )
     }
@@ -208,12 +222,17 @@ impl Writer<'_> {
     }
 
     /// Spells the paths, and puts the imports and any helper in front.
-    fn finish(&self, code: &str, samples: &[&Sample], names: &mut Names) -> String {
+    fn finish(&self, code: &str, samples: &[&Sample], style: Style, names: &mut Names) -> String {
         let calls: Vec<_> = samples.iter().flat_map(|sample| sample.case.calls(self.plan)).collect();
         calls.iter().flat_map(|call| &call.traits).for_each(|name| names.use_trait(name));
         let helper =
             if calls.iter().any(|call| call.has_failing_writer()) { failing_writer::DEFINITION } else { "" };
-        let code = names.spell(&format!("{helper}{code}"));
+        let has_tempfile = style == Style::Usual && self.plan.api.dependencies.contains("tempfile");
+        let code = match code.contains(folder::TEMP_DIR) && !has_tempfile {
+            true => format!("{helper}{}{}", folder::HELPER, code.replace(folder::TEMP_DIR, "TempDir")),
+            false => format!("{helper}{code}"),
+        };
+        let code = names.spell(&code);
         names.imports.iter().flat_map(|import| [import, "\n"]).chain([code.as_str()]).collect()
     }
 
@@ -254,7 +273,7 @@ impl Writer<'_> {
         let assertion = match (&view.check, expected.as_str()) {
             (Check::Gate, _) | (Check::Equal(Ty::Bool), "true") => format!("assert!({actual}{message});"),
             (Check::Equal(Ty::Bool), "false")
-                if self.plan.probes[rows[0].sample.case.probe].call.code == "‹0› == ‹1›"
+                if self.plan.probes[rows[0].sample.case.probe].call.code.starts_with("‹0› == ")
                     && actual.matches(" == ").count() == 1 =>
             {
                 format!("assert!({}{message});", actual.replace(" == ", " != "))
@@ -326,7 +345,8 @@ impl Writer<'_> {
             format!("{}{}_does_not_panic", self.site.prefix, title::subject(sample.case.probe, self.plan));
         let body = [script.statements, vec![format!("let _ = {call};")]].concat().join("\n    ");
         let code = self.function("", &name, &format!("    {body}\n"), &[sample]);
-        let code = self.finish(&code, &[sample], &mut Names::new(&self.plan.api.index, self.site));
+        let code =
+            self.finish(&code, &[sample], Style::Usual, &mut Names::new(&self.plan.api.index, self.site));
         Written { code, plainer: None }
     }
 

@@ -89,13 +89,13 @@ impl<'a> Names<'a> {
             {
                 Some(index.path_of(def))
             }
-            Resolved::Foreign(path) if index.access == Access::Child => {
-                Some(if ["core", "alloc"].contains(&path[0].as_str()) {
+            Resolved::Foreign(path) if index.access == Access::Child => Some(
+                if ["core", "alloc"].contains(&path[0].as_str()) || path == ["tokio", "time", "Duration"] {
                     format!("std::{}", path[1..].join("::"))
                 } else {
                     path.join("::")
-                })
-            }
+                },
+            ),
             Resolved::Module(_) => Some(String::new()),
             _ => None,
         }

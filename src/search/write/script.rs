@@ -6,8 +6,9 @@ use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::ty::{Std, Ty};
 use crate::search::code::{bytes_literal, fill, integer, text_literal, unmarked};
 use crate::search::json;
+use crate::search::plan::folder::{self, Spot};
 use crate::search::plan::value::{Case, Value};
-use crate::search::plan::view::{Gate, View};
+use crate::search::plan::view::{Check, Gate, Subject, View};
 use crate::search::plan::{Form, KindId, Plan, Role};
 
 /// What the compiler knows of a value's type from where it stands.
@@ -70,20 +71,31 @@ impl<'a> Script<'a> {
     /// The expression that a view of these cases compares, after [`Script::statements`] have run.
     pub fn subject(&mut self, cases: &[&Case], view: Option<&View>) -> String {
         let probe = &self.plan.probes[cases[0].probe];
-        let watched = view.and_then(|view| view.argument);
+        let subject = view.map_or(Subject::Result, |view| view.subject);
+        if folder::is_used_by(cases[0], self.plan) {
+            self.names.extend(["dir", "path"].map(str::to_owned));
+            self.statements.push(format!("let dir = {}::new().unwrap();", folder::TEMP_DIR));
+        }
         let (mut args, mut variable) = (Vec::new(), String::new());
         for (at, (param, kind)) in probe.call.params.iter().zip(&probe.args).enumerate() {
             let values: Vec<_> = cases.iter().map(|case| &case.args[at]).collect();
             args.push(match (&param.ty, values[0]) {
                 // `+=` takes no temporary.
                 _ if at == 0
-                    && watched.is_none()
+                    && subject == Subject::Result
                     && probe.call.code.contains("= ‹1›")
                     && probe.call.result == Ty::UNIT =>
                 {
                     self.variable(*kind, &values, &param.name)
                 }
-                _ if watched != Some(at) => {
+                // Dropping it might change the file.
+                _ if at == 0
+                    && matches!(subject, Subject::Folder { .. })
+                    && matches!(probe.call.receiver, Some(Receiver::Shared | Receiver::Mutable)) =>
+                {
+                    self.variable(*kind, &values, &param.name)
+                }
+                _ if subject != Subject::Argument(at) => {
                     let code = self.value(*kind, &values, context(&probe.call, at), &param.name);
                     // rustfmt would break a long chain of calls into a line each.
                     let is_long = at == 0
@@ -109,7 +121,11 @@ impl<'a> Script<'a> {
         }
         let call = fill(&probe.call.code, &args);
         let Some(view) = view else { return call };
-        let whole = if watched.is_some() {
+        if let Subject::Folder { code, .. } = subject {
+            self.name_the_file(code);
+            variable = code.to_owned();
+        }
+        let whole = if subject != Subject::Result {
             self.statements.push(match self.succeeds {
                 Some(succeeds) => {
                     fill(if succeeds { "assert!(‹0›.is_ok());" } else { "assert!(‹0›.is_err());" }, &[call])
@@ -120,7 +136,7 @@ impl<'a> Script<'a> {
         } else {
             call
         };
-        let is_gate = matches!(view.check, crate::search::plan::view::Check::Gate);
+        let is_gate = matches!(view.check, Check::Gate);
         let open = |(at, gate): (usize, &Gate)| match (gate, is_gate && at + 1 == view.gates.len()) {
             (Gate::Ok, true) => "‹0›.is_ok()",
             (Gate::Err(_), true) => "‹0›.is_err()",
@@ -136,6 +152,22 @@ impl<'a> Script<'a> {
             .map(open)
             .chain([view.lens.as_str()])
             .fold(whole, |inner, lens| fill(lens, &[inner]))
+    }
+
+    /// Binds `path` before the first code that uses it.
+    fn name_the_file(&mut self, code: &str) {
+        let binding = format!("let path = dir.path().join({:?});", self.plan.file_name);
+        if (code.contains("&path") || code.starts_with("path.")) && !self.statements.contains(&binding) {
+            self.statements.insert(1, binding);
+        }
+    }
+
+    /// `write` fills the file first, unless it is empty.
+    fn in_folder(&mut self, spot: Spot, write: &str) -> String {
+        let code = spot.code(&self.plan.file_name);
+        [write, &code].into_iter().for_each(|code| self.name_the_file(code));
+        self.statements.extend((!write.is_empty()).then(|| format!("{write}.unwrap();")));
+        code
     }
 
     /// A mutable variable that holds these values.
@@ -308,6 +340,7 @@ impl<'a> Script<'a> {
                 self.statements.push(format!("let ({first}, {second}) = {code};"));
                 own
             }
+            (Role::InFolder(spot), _) => self.in_folder(spot, &code),
             (Role::Unwrap, _) => fill("‹0›.unwrap()", &[code]),
             (_, Ty::Std(Std::Option, parts)) if args.is_empty() && outer >= Context::Unknown => {
                 format!("None::<{}>", parts[0].written(&self.plan.api.index))
@@ -356,7 +389,7 @@ fn statement(code: &str, call: &Call) -> String {
 
 /// Whether writing it takes statements.
 fn has_steps(value: &Value, plan: &Plan) -> bool {
-    matches!(value, Value::Made(id, _) if matches!(plan.makers[*id].role, Role::Step | Role::Half(_)) || plan.makers[*id].call.receiver == Some(Receiver::Mutable))
+    matches!(value, Value::Made(id, _) if matches!(plan.makers[*id].role, Role::Step | Role::Half(_) | Role::InFolder(_)) || plan.makers[*id].call.receiver == Some(Receiver::Mutable))
         || value.children().iter().any(|child| has_steps(child, plan))
 }
 

@@ -1,5 +1,6 @@
 //! Turns values into words that fit a test's name.
 
+use crate::search::hunt::polish::PLACEHOLDERS;
 use crate::search::plan::value::Value;
 use crate::text::snake_case;
 
@@ -46,6 +47,7 @@ pub fn spelled(text: &str) -> Option<String> {
     let word = bare.trim_matches('"').trim_start_matches(|c| is_number && c == '-');
     match bare {
         "\"\"" | "[]" => Some("empty".to_owned()),
+        _ if PLACEHOLDERS.contains(&word) || word.starts_with("abc") => None,
         _ if word.is_empty()
             || word.len() > MAX_SPELLED
             || !word.chars().all(|c| c.is_ascii_alphanumeric()) =>
@@ -56,30 +58,26 @@ pub fn spelled(text: &str) -> Option<String> {
     }
 }
 
-/// Names the rows of a test by the first value in which their inputs differ: `for_0_49_and_50`.
-pub fn inputs(rows: &[Vec<&Value>]) -> Option<String> {
-    let rows = Vec::from_iter(rows.iter().map(|row| Vec::from_iter(row.iter().flat_map(|it| leaves(it)))));
+/// Names the rows of a test by the first value in which their inputs differ: `for_total_0_49_and_50`.
+/// Each value comes with its name, which may be empty.
+pub fn inputs(rows: &[Vec<(&str, &Value)>]) -> Option<String> {
     let column = |at: usize| {
-        let mut words = rows.iter().map(|row| hint(row.get(at)?)).collect::<Option<Vec<_>>>()?;
+        let mut words = rows.iter().map(|row| hint(row.get(at)?.1)).collect::<Option<Vec<_>>>()?;
         words.dedup();
-        Some(words).filter(|words| words.len() > 1 || rows.len() == 1)
+        let (name, value) = rows[0][at];
+        let name = if name.len() > 2 && value.bytes().is_none() { format!("{name}_") } else { String::new() };
+        match &words[..] {
+            [only] if rows.len() == 1 => Some(format!("for_{name}{only}")),
+            [others @ .., last] if (2..=MAX_WORDS).contains(&words.len()) => {
+                Some(format!("for_{name}{}_and_{last}", others.join("_")))
+            }
+            _ => None,
+        }
     };
-    let words = (0..rows.first()?.len()).find_map(column)?;
-    Some(match &words[..] {
-        [only] => format!("for_{only}"),
-        [others @ .., last] if words.len() <= MAX_WORDS => format!("for_{}_and_{last}", others.join("_")),
-        _ => format!("for_{}_and_{}_more", words[..2].join("_"), words.len() - 2),
-    })
+    (0..rows.first()?.len()).find_map(column)
 }
 
-fn leaves(value: &Value) -> Vec<&Value> {
-    match value.children() {
-        [] => vec![value],
-        children => children.iter().flat_map(leaves).collect(),
-    }
-}
-
-/// Enough of a value to find its row by: a short text with its signs, or the first words of a longer one.
+/// Enough of a value to find its row by: a short text, with its signs where it has only one word.
 fn hint(value: &Value) -> Option<String> {
     let text = match (scalar(value), value) {
         (Some(whole), _) => return Some(whole),
@@ -87,13 +85,17 @@ fn hint(value: &Value) -> Option<String> {
         _ => str::from_utf8(value.bytes()?).ok()?.replace("()", " parens ").trim_end().to_owned(),
     };
     let is_sign = |c: char| !c.is_ascii_alphanumeric();
-    let words = Vec::from_iter(text.split(is_sign).filter(|word| (1..=MAX_SPELLED).contains(&word.len())));
+    let words = Vec::from_iter(text.split(is_sign).filter(|word| !word.is_empty()));
+    if words.iter().any(|word| word.len() > MAX_SPELLED || word.starts_with("abc")) {
+        return None;
+    }
     let pieces = text.split_inclusive(is_sign).flat_map(|piece| {
         let word = piece.trim_end_matches(is_sign);
         [Some(word).filter(|word| !word.is_empty()), piece[word.len()..].chars().next().and_then(sign)]
     });
-    let pieces = if words.len() > 1 { words } else { pieces.flatten().collect() };
-    (!pieces.is_empty()).then(|| pieces[..pieces.len().min(MAX_WORDS)].join("_").to_lowercase())
+    let mut pieces = if words.len() > 1 { words } else { pieces.flatten().collect() };
+    pieces.retain(|piece| !PLACEHOLDERS.contains(piece));
+    (1..=MAX_WORDS).contains(&pieces.len()).then(|| pieces.join("_").to_lowercase())
 }
 
 #[cfg(test)]
@@ -111,15 +113,18 @@ mod tests {
     fn rows_are_named_by_the_value_in_which_they_differ() {
         let named = |rows: &[Value]| {
             let same = Value::Int(7);
-            let row = |value| if rows.len() > 1 { vec![&same, value] } else { vec![value] };
+            let row = |value| {
+                if rows.len() > 1 { vec![("", &same), ("total", value)] } else { vec![("total", value)] }
+            };
             inputs(&Vec::from_iter(rows.iter().map(row))).unwrap_or_default()
         };
         let text = |text: &str| Value::Text(text.to_owned());
         assert_eq!(named(&[text("cfg(unix)")]), "for_cfg_unix");
         assert_eq!(named(&[text(")"), text("cfg()")]), "for_close_paren_and_cfg_parens");
-        assert_eq!(named(&[Value::Made(0, vec![text("a#")])]), "for_a_hash");
-        assert_eq!(named(&[0, 49, 50].map(Value::Int)), "for_0_49_and_50");
-        assert_eq!(named(&[-1, 0, 1, 2].map(Value::Int)), "for_minus_1_0_and_2_more");
+        assert_eq!(named(&[text("a#")]), "for_a_hash");
+        assert_eq!(named(&[0, 49, 50].map(Value::Int)), "for_total_0_49_and_50");
+        assert_eq!(named(&[-1, 0, 1, 2].map(Value::Int)), "");
+        assert_eq!(named(&[text("!<arch> 0 0 644")]) + &named(&[text("foo")]), "");
         assert_eq!(named(&[text("é"), text("ü")]), "");
     }
 }

@@ -1,18 +1,22 @@
 //! Names a test for its function, its condition and its outcome.
 
 use super::cause;
+use super::script::Script;
 use super::spelling::{self, scalar, spelled};
 use crate::search::api::calls::{Call, Param};
 use crate::search::api::ty::Ty;
 use crate::search::hunt::row::Row;
-use crate::search::plan::value::Value;
-use crate::search::plan::view::{Check, Gate, View};
+use crate::search::plan::value::{Case, Value};
+use crate::search::plan::view::{Check, Gate, Subject, View};
 use crate::search::plan::{Maker, Plan, Role};
 use crate::text::snake_case;
 
 const MAX_NAME: usize = 70;
-/// Where neither the input nor the outcome fits a name.
-pub const UNNAMED: &str = "gives_the_recorded_result";
+
+/// Where neither the input nor the outcome of so many rows fits a name.
+pub fn unnamed(rows: usize) -> &'static str {
+    if rows == 1 { "edge_case" } else { "edge_cases" }
+}
 
 /// `money_parse`, `cache_get`, `jaro`.
 pub fn subject(row_probe: usize, plan: &Plan) -> String {
@@ -42,6 +46,8 @@ pub enum Topic {
     Nothing,
     /// Of the receiver or another argument, by that name.
     Change(String),
+    /// What is left in the temporary folder, in these words.
+    Folder(&'static str),
     Result,
 }
 
@@ -51,10 +57,10 @@ pub fn topic(row: &Row, plan: &Plan) -> Topic {
         None => Topic::Panic,
         Some(View { check: Check::RoundTrip(law), .. }) => Topic::Named(law.words),
         Some(_) if call.has_failing_writer() => Topic::Named("passes_on_a_write_error"),
-        Some(View { argument: Some(at), .. }) => Topic::Change(call.params[*at].name.clone()),
+        Some(View { subject: Subject::Argument(at), .. }) => Topic::Change(call.params[*at].name.clone()),
+        Some(View { subject: Subject::Folder { words, .. }, .. }) => Topic::Folder(words),
         Some(view) if view.is_of_an_error() || text.starts_with("Err(") => {
-            let views = &plan.probes[row.sample.case.probe].views;
-            Topic::Error(cause::of_row(row, |view| views[view].is_of_an_error()))
+            Topic::Error(cause::of_row(row, plan))
         }
         Some(view) if view.gates.last() == Some(&Gate::None) || (text == "None" && view.lens == "‹0›") => {
             Topic::Nothing
@@ -83,13 +89,26 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         {
             return joined(&[&subject, "takes_effect"]);
         }
+        (Topic::Result, _) if rows.iter().all(|row| gives_back_its_input(row, plan)) => {
+            "gives_back_its_input".to_owned()
+        }
         (Topic::Panic, _) => "panics".to_owned(),
         (Topic::Error(None), _) => "fails".to_owned(),
+        (Topic::Folder("file_exists"), Some(value)) => {
+            if value == "true" { "leaves_a_file" } else { "leaves_no_file" }.to_owned()
+        }
+        (Topic::Folder("file_count"), Some(count)) => {
+            format!("leaves_{count}_files").replace("_1_files", "_1_file")
+        }
+        (Topic::Folder(words), _) => (*words).to_owned(),
         (Topic::Nothing, _) => "is_none".to_owned(),
         (Topic::Change(_), Some(value)) if !observed.is_empty() => format!("leaves_{observed}_{value}"),
-        (Topic::Change(name), _) => match [&observed, name].into_iter().find(|name| name.len() > 2) {
-            Some(changed) => format!("effect_on_{changed}"),
-            None => "effect".to_owned(),
+        (Topic::Change(_), _) if !observed.is_empty() => format!("then_{observed}"),
+        (Topic::Change(name), _) if name.len() < 3 => "effect".to_owned(),
+        (Topic::Change(name), _) => match rows.iter().filter(|row| leaves_its_argument(row, plan)).count() {
+            0 => format!("updates_{name}"),
+            all if all == rows.len() => format!("leaves_{name}_as_it_was"),
+            _ => format!("effect_on_{name}"),
         },
         (Topic::Result, Some(value)) if observed.is_empty() => format!("is_{value}"),
         (Topic::Result, Some(value)) if observed.starts_with("has_") || observed.starts_with("is_") => {
@@ -103,13 +122,8 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
     };
     let mut inputs = inputs.unwrap_or_default();
     inputs.dedup();
-    if let [only] = &inputs[..]
-        && let Some(value) = only.strip_prefix("for_").filter(|value| outcome == format!("is_{value}"))
-    {
-        return joined(&[&subject, "gives_back", value]);
-    }
     let listed =
-        spelling::inputs(&Vec::from_iter(rows.iter().map(|row| row.sample.case.args.iter().collect())));
+        spelling::inputs(&Vec::from_iter(rows.iter().map(|row| named_leaves(&row.sample.case, plan))));
     let case = match (&inputs[..], branch) {
         ([only], _) => only.clone(),
         (_, Some(branch)) if branch.starts_with("checks_") => return joined(&[&subject, branch]),
@@ -123,15 +137,54 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
             "for_each_variant".to_owned()
         }
         _ if matches!(topic, Topic::Error(_) | Topic::Nothing) => {
-            format!("for_{}_input", if holds_text(&case.args) { "malformed" } else { "invalid" })
+            format!(
+                "for_{}_input",
+                if rows.iter().all(|row| holds_text(&row.sample.case.args)) {
+                    "malformed"
+                } else {
+                    "invalid"
+                }
+            )
         }
         _ if let Some(listed) = listed => listed,
         // A test cannot have the name of a function that it calls.
-        _ if outcome.is_empty() => UNNAMED.to_owned(),
+        _ if outcome.is_empty() && rows[0].text().starts_with('"') => "output".to_owned(),
+        _ if outcome.is_empty() => unnamed(rows.len()).to_owned(),
         _ => String::new(),
     };
     let whole = joined(&[&subject, &outcome, &case]);
     if whole.len() > MAX_NAME && !outcome.is_empty() { joined(&[&subject, &outcome]) } else { whole }
+}
+
+/// The values that hold no others, each with the name of its parameter.
+fn named_leaves<'a>(case: &'a Case, plan: &'a Plan) -> Vec<(&'a str, &'a Value)> {
+    let mut leaves = case.nodes(plan);
+    leaves.retain(|(.., value)| value.children().is_empty());
+    leaves.sort_by(|a, b| a.0.cmp(&b.0));
+    leaves.into_iter().map(|(route, _, value)| (case.param_at(&route, plan).name.as_str(), value)).collect()
+}
+
+/// As what is parsed and then displayed does.
+fn gives_back_its_input(row: &Row, plan: &Plan) -> bool {
+    let nodes = row.sample.case.nodes(plan);
+    let mut texts = nodes.iter().filter(|(.., value)| value.bytes().is_some());
+    matches!((texts.next(), texts.next()), (Some((.., Value::Text(text))), None) if format!("{text:?}") == row.text())
+}
+
+/// Whether the argument that a row looks at is expected to be as the test made it.
+fn leaves_its_argument(row: &Row, plan: &Plan) -> bool {
+    let mut script = Script::new(plan);
+    let variable = script.subject(&[&row.sample.case], row.view(plan));
+    let expected = row.view(plan).and_then(|view| view.expectation(plan.api, row.text())).unwrap_or_default();
+    let expected = expected.trim_start_matches('&').trim_end_matches("[..]");
+    let binding = format!("let mut {variable} = ");
+    let is_it = |statement: &String| {
+        statement.strip_prefix(&binding).is_some_and(|value| match expected {
+            "vec![]" | "\"\"" if value.ends_with("::new();") => true,
+            _ => matches!(value.strip_prefix(expected), Some(";" | ".to_string();" | ".to_vec();")),
+        })
+    };
+    script.statements.iter().any(is_it)
 }
 
 /// For yes on one input and no on the others: `only_for_empty`.
@@ -204,10 +257,12 @@ fn variant(value: &Value, plan: &Plan) -> Option<String> {
 
 fn described(value: &Value, plan: &Plan) -> Option<String> {
     let Value::Made(maker, args) = value else { return scalar(value) };
-    let call = &plan.makers[*maker].call;
+    let Maker { call, role, .. } = &plan.makers[*maker];
     match (variant(value, plan), args.as_slice()) {
+        _ if let Role::InFolder(spot) = role => spot.words(!args.is_empty()).map(str::to_owned),
         (Some(name), _) => Some(name),
         (_, []) if call.code == "None" => Some("none".to_owned()),
+        (_, []) if call.code.ends_with("::default()") => Some("default".to_owned()),
         // What a wrapper holds is seldom the point.
         (_, [Value::Int(1)]) => None,
         (_, [only]) => described(only, plan),

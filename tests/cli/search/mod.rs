@@ -1,7 +1,9 @@
 //! The search, by where its inputs come from and by what it must leave alone.
 
 mod effects;
+mod files;
 mod signatures;
+mod state;
 mod templates;
 
 use crate::support::{Project, Ran};

@@ -111,7 +111,7 @@ fn a_template_keeps_its_temporary_folder_and_its_own_listener() {
             ran.mutant(mutant)["status"],
             "killed",
             "{}\n{}",
-            ran.json["search"],
+            ran.mutant(mutant),
             ran.file("discarded.txt")
         );
     }
@@ -136,4 +136,28 @@ fn a_template_is_not_turned_on_a_folder_that_may_exist_or_on_another_port() {
     }
     let found = super::undriven(&ran);
     assert!(found.iter().any(|(_, why)| why.contains("uses the network")), "{found:?}");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_result_that_a_test_drops_is_asserted() {
+    let module = "pub trait Log { fn note(&mut self, line: &str); }
+        pub fn record(log: &mut dyn Log, line: &str) -> usize { log.note(line); line.len() + 1 }
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+            struct Lines(Vec<String>);
+            impl Log for Lines { fn note(&mut self, line: &str) { self.0.push(line.to_owned()) } }
+            #[test]
+            fn records() {
+                let mut log = Lines(Vec::new());
+                record(&mut log, \"tea\");
+                assert_eq!(log.0.len(), 1);
+            }
+        }
+";
+    let project = Project::with_module(module);
+    let ran = search(&project, "--apply");
+    assert!(added(&ran).contains("assert_eq!(record(&mut log, \"tea\"), 4);"), "{}", added(&ran));
+    project.assert_cargo_test_is_clean();
 }

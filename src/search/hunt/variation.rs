@@ -1,0 +1,136 @@
+//! Finds the results that differ from run to run, which no test may expect.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::corpus::digest;
+use super::executor::{Executor, Outcome, Sample};
+use super::row::Claim;
+use crate::search::api::ty::Ty;
+use crate::search::effects::Effect;
+use crate::search::plan::Plan;
+use crate::search::plan::value::{Case, Value};
+
+/// How many more runs an input gets once another of its probe has varied. Two items pass each by about even chance.
+const MORE_RUNS: usize = 12;
+
+/// A view that varies on one input is not trusted on any other that makes the same calls. But if only its order varies,
+/// as a hash map's does, it is still of use on inputs with too few items for that.
+#[derive(Default)]
+pub struct Variation {
+    /// By probe and view.
+    views: BTreeMap<(usize, usize), Varied>,
+}
+
+/// What is known of one view.
+#[derive(Default)]
+struct Varied {
+    /// The digests of the inputs on which only its order varied.
+    reordered: HashSet<u64>,
+    /// For each input on which more did, the makers that may be to blame.
+    suspects: BTreeSet<BTreeSet<usize>>,
+}
+
+impl Variation {
+    /// Runs inputs again in other processes, each time with another clock, time zone, environment and hash seed.
+    pub fn look_for(&mut self, executor: &mut Executor, samples: &[&Sample], times: usize) -> Result<()> {
+        self.compare(executor, samples, &Vec::from_iter(1..=times))?;
+        let doubtful = Vec::from_iter(samples.iter().copied().filter(|sample| self.is_doubtful(sample)));
+        self.compare(executor, &doubtful, &Vec::from_iter((times + 1..).take(MORE_RUNS)))
+    }
+
+    fn compare(
+        &mut self,
+        executor: &mut Executor,
+        samples: &[&Sample],
+        surroundings: &[usize],
+    ) -> Result<()> {
+        let cases = samples.iter().rev().map(|sample| sample.case.clone()).collect();
+        let again = executor.originals_in(surroundings, cases)?;
+        for (first, second) in samples.iter().rev().cycle().zip(again) {
+            // A busy machine can make one run look like a hang.
+            if matches!(second.outcome, Outcome::Crashed | Outcome::Skipped | Outcome::Refused(Effect::Waits))
+            {
+                continue;
+            }
+            let probe = first.case.probe;
+            for view in 0..executor.plan.probes[probe].views.len() {
+                match [first, &second].map(|sample| sample.outcome.text(Claim::View(view))) {
+                    [a, b] if a == b => {}
+                    [Some(a), Some(b)] if is_reordering(a, b) => {
+                        self.views.entry((probe, view)).or_default().reordered.insert(digest(&first.case));
+                    }
+                    _ => {
+                        let suspects = code_called_by(&first.case, executor.plan);
+                        // With nothing to blame but the probe, the drivers need not look any more.
+                        executor.blind[probe] |= usize::from(suspects.is_empty()) << view;
+                        self.views.entry((probe, view)).or_default().suspects.insert(suspects);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a view of its probe that the drivers still look at has varied on some input.
+    pub fn is_doubtful(&self, sample: &Sample) -> bool {
+        let probe = sample.case.probe;
+        self.views
+            .range((probe, 0)..(probe + 1, 0))
+            .any(|(_, varied)| !varied.suspects.contains(&BTreeSet::new()))
+    }
+
+    /// Whether chance may be all that tells a mutant's outcome from the original's.
+    pub fn may_explain(&self, sample: &Sample, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
+        let Claim::View(view) = claim else { return false };
+        self.views.get(&(sample.case.probe, view)).is_some_and(|Varied { reordered, suspects }| {
+            let (called, texts) =
+                (code_called_by(&sample.case, plan), sample.outcome.text(claim).zip(mutant.text(claim)));
+            suspects.iter().any(|suspects| suspects.is_subset(&called))
+                || reordered.contains(&digest(&sample.case))
+                || (!reordered.is_empty() && texts.is_some_and(|(a, b)| is_reordering(a, b)))
+        })
+    }
+}
+
+/// The makers of an input that run the crate's code or another's.
+fn code_called_by(case: &Case, plan: &Plan) -> BTreeSet<usize> {
+    let makers = case.nodes(plan).into_iter().filter_map(|(_, kind, value)| match value {
+        Value::Made(maker, _) => Some((*maker, &plan.kinds[kind].ty)),
+        _ => None,
+    });
+    let runs_code = |(maker, ty): &(usize, &Ty)| {
+        plan.makers[*maker].call.function.is_some() || matches!(ty, Ty::Foreign(..))
+    };
+    makers.filter(runs_code).map(|(maker, _)| maker).collect()
+}
+
+fn is_reordering(a: &str, b: &str) -> bool {
+    let sorted = |text: &str| {
+        let mut bytes = text.as_bytes().to_vec();
+        bytes.sort_unstable();
+        bytes
+    };
+    // Numbers that a clock or a counter gives have the same digits often enough.
+    a.len() == b.len() && sorted(a) == sorted(b) && numbers(a) == numbers(b)
+}
+
+fn numbers(text: &str) -> Vec<&str> {
+    let mut all =
+        Vec::from_iter(text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()));
+    all.sort_unstable();
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_same_items_in_another_order_are_a_reordering() {
+        assert!(is_reordering("a=1\nb=20\n", "b=20\na=1\n"));
+        assert!(!is_reordering("a=1\nb=20\n", "a=1\nb=21\n"));
+        assert!(!is_reordering("took 12 ms", "took 21 ms"));
+    }
+}

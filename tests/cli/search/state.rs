@@ -1,0 +1,60 @@
+//! Values whose state takes several calls to set up.
+
+use super::{added, search};
+use crate::support::{MANIFEST, Project};
+
+#[test]
+#[ignore = "slow"]
+fn a_map_is_shown_with_too_few_entries_to_have_an_order_and_with_plain_words() {
+    let project = Project::with_module(
+        "use std::collections::HashMap;
+        #[derive(Default)]
+        pub struct Settings(HashMap<String, String>);
+        impl Settings {
+            pub fn set(&mut self, key: &str, value: &str) { self.0.insert(key.to_owned(), value.to_owned()); }
+            pub fn text(&self) -> String { self.0.iter().map(|(key, value)| [key, \" = \", value].concat()).collect() }
+        }",
+    );
+    let ran = search(&project, "");
+    let patch = added(&ran);
+    assert_eq!(ran.mutant("replace \" = \" with \"\"")["status"], "killed", "{}", ran.json["search"]);
+    assert!(patch.contains("set(\"key\", \"value\");") && patch.contains("\"key = value\""), "{patch}");
+    assert!(ran.outcomes().values().all(|outcome| *outcome != "flaky"), "{:?}", ran.outcomes());
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_shared_value_is_changed_through_its_handle_and_time_passes_for_it() {
+    let project = Project::with_module(
+        "use std::sync::{Arc, Mutex};
+        use tokio::time::{Duration, sleep};
+        struct Shared { count: Mutex<u8> }
+        pub struct Tickets(Arc<Shared>);
+        impl Tickets {
+            pub fn new() -> Self { Tickets(Arc::new(Shared { count: Mutex::new(0) })) }
+            pub fn issue(&self) -> u8 {
+                let shared = Arc::clone(&self.0);
+                tokio::spawn(async move { sleep(Duration::from_secs(2)).await; *shared.count.lock().unwrap() = 7; });
+                1
+            }
+            pub fn count(&self) -> u8 { *self.0.count.lock().unwrap() }
+        }",
+    );
+    let tokio = "tokio = { version = \"1\", features = [\"rt\", \"macros\", \"time\", \"test-util\"] }";
+    project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\n{tokio}\n"));
+    let ran = search(&project, "--inputs 20000");
+    assert_eq!(ran.mutant("replace 7 with 8")["status"], "killed", "{}", ran.json["search"]);
+    assert!(added(&ran).contains("start_paused = true"), "{}", added(&ran));
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_error_in_the_words_of_std_is_still_expected_to_be_an_error() {
+    let module = "pub fn size(text: &str) -> Result<u8, String> {
+        match text.parse() { Ok(size) => Ok(size), Err(why) => Err(std::num::ParseIntError::to_string(&why)) }
+    }";
+    let ran = search(&Project::with_module(module), "");
+    let patch = added(&ran);
+    assert_eq!(ran.mutant("with Ok(Default::default())")["status"], "killed");
+    assert!(patch.contains(".is_err()") && !patch.contains("digit") && !patch.contains("cannot"), "{patch}");
+}
