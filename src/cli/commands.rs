@@ -239,8 +239,8 @@ impl Session<'_> {
             only,
             generation,
         };
-        if score.is_some() {
-            run::follow_weakened_tests(&self.job(), &workspace, &mut request)?;
+        if let Some(score) = score {
+            run::follow_weakened_tests(&self.job(), &workspace, &mut request, score.gates.vigilance())?;
         }
         Plan::new(workspace, &request)
     }

@@ -20,7 +20,7 @@ mod verify;
 use std::path::Path;
 
 pub use apply::{Pick, apply};
-pub use diff::{Changes, follow_weakened_tests};
+pub use diff::{Changes, Vigilance, follow_weakened_tests};
 pub use harden::{begin, harden, reopen};
 pub use lookup::{Known, Lookup, list};
 pub use merge::merge;

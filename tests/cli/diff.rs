@@ -159,3 +159,36 @@ fn a_test_is_missed_when_it_moves_out_of_sight_or_its_function_is_renamed() {
     project.write("tests/new.rs", "#[test] fn runs() { shop::tax::levy(1); }");
     assert_eq!(functions(&project.run("score --json --in-diff HEAD").exits(0)), ["levy"].into());
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_ratchet_follows_test_data_manifests_and_tests_that_are_edited_beside_code() {
+    let project = well_tested();
+    let from_data = "#[test]\nfn listed() {\n    for line in std::fs::read_to_string(\"specs/fees.txt\").unwrap().lines() {\n        \
+        let (total, due) = line.split_once(' ').unwrap();\n        \
+        assert_eq!(shop::fees::fee(total.parse().unwrap()).to_string(), due);\n    }\n}\n";
+    project.write("tests/edge.rs", from_data);
+    project.write("specs/fees.txt", "49 5\n50 0\n");
+    project.write("NOTES.txt", "Fees are fair.\n");
+    project.write("tests/logo.png", b"\0\x01");
+    project.git("add --all");
+    project.git("commit --quiet --message=data");
+    project.write("../night.json", project.run("score --json").exits(0).file("result.json"));
+    let ratchet = |code| {
+        let ran = project.run("score --json --in-diff HEAD --compare ../night.json --ratchet").exits(code);
+        project.git("checkout --quiet .");
+        Vec::from_iter(functions(&ran)).join(" ")
+    };
+
+    project.edit("specs/fees.txt", "50 0\n", "");
+    assert_eq!(ratchet(1), "fee");
+    project.edit("src/lib.rs", "assert_eq!(crate::tax::tax(30), 3);", "assert!(crate::tax::tax(30) < 999);");
+    project.edit("src/tax.rs", "n * 2", "2 * n");
+    assert_eq!(ratchet(1), "tax twice");
+    project.write("Cargo.toml", format!("{}[lib]\ndoctest = false\n", project.read("Cargo.toml")));
+    assert_eq!(ratchet(1), "fee tax twice");
+    project.write("tests/logo.png", b"\0\x02");
+    assert_eq!(ratchet(0), "fee tax twice");
+    project.edit("NOTES.txt", "fair", "low");
+    assert_eq!(ratchet(0), "");
+}

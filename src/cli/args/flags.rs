@@ -9,6 +9,7 @@ use crate::harden::Choice;
 use crate::judge::Engine;
 use crate::llm::Kind;
 use crate::project::{Suite, TestTool, TimeLimit};
+use crate::run::Vigilance;
 use crate::search::Effort;
 use crate::store::{Earlier, Gates, Shard};
 use crate::sys::SandboxOptions;
@@ -152,6 +153,10 @@ pub struct GateArgs {
 }
 
 impl GateArgs {
+    pub fn vigilance(&self) -> Vigilance {
+        if self.ratchet { Vigilance::ForRatchet } else { Vigilance::Usual }
+    }
+
     pub fn read(&self) -> anyhow::Result<Gates> {
         Ok(Gates {
             by_audit: false,

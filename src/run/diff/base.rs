@@ -32,7 +32,7 @@ pub struct Version {
 /// Each changed text file of the workspace, before and after.
 pub fn edits(diffs: &[String], untracked: &[PathBuf], workspace: &Workspace) -> Vec<Edit> {
     let files =
-        diffs.iter().flat_map(|diff| PatchSet::parse(diff, ParseOptions::unidiff()).map_while(Result::ok));
+        diffs.iter().flat_map(|diff| PatchSet::parse(diff, ParseOptions::unidiff()).filter_map(Result::ok));
     let new = |file: &PathBuf| {
         let text = std::fs::read_to_string(file).ok()?;
         Some(Edit { before: None, after: Some(Version { file: file.clone(), text }) })
@@ -40,6 +40,17 @@ pub fn edits(diffs: &[String], untracked: &[PathBuf], workspace: &Workspace) -> 
     files
         .filter_map(|file| edit(file.patch().as_text()?, workspace))
         .chain(untracked.iter().filter_map(new))
+        .collect()
+}
+
+/// The files that are altered or deleted, and of which the diff shows no text.
+pub fn binary_files(diffs: &[String], workspace: &Workspace) -> Vec<PathBuf> {
+    let lines = diffs.iter().flat_map(|diff| diff.lines());
+    let old_names =
+        lines.filter_map(|line| Some(line.strip_prefix("Binary files ")?.rsplit_once(" and ")?.0));
+    old_names
+        .filter(|name| *name != NO_FILE)
+        .filter_map(|name| former_place(workspace, Path::new(name)))
         .collect()
 }
 

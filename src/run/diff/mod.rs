@@ -1,6 +1,7 @@
 //! What `--in-diff` takes: the lines of Rust that a change adds or alters, and the code that its weakened tests reached.
 
 mod base;
+mod data;
 mod reached;
 mod weakened;
 
@@ -12,6 +13,7 @@ use diffy::patch_set::{ParseOptions, PatchSet};
 use diffy::{Line, Patch};
 use reached::Reached;
 pub use reached::follow_weakened_tests;
+pub use weakened::Vigilance;
 
 use crate::error::{Usage, usage};
 use crate::mutate::Module;
@@ -94,6 +96,7 @@ impl Changes {
         let mut changes = Self::default();
         // A change of names, modes or binary files has no hunk.
         if diff.trim().is_empty() || (diff.contains("diff --git ") && !diff.contains("+++ ")) {
+            changes.diffs.push(diff.to_owned());
             return Ok(changes);
         }
         let diff = if diff.ends_with('\n') { diff.to_owned() } else { format!("{diff}\n") };

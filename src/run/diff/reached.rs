@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::base::{self, Edit, Version};
-use super::weakened::{self, Tests, Weakened};
+use super::data;
+use super::weakened::{self, Tests, Vigilance, Weakened};
 use crate::error::Interrupted;
 use crate::judge::Reach;
 use crate::mutate::MutantId;
@@ -30,10 +31,23 @@ impl Reached {
 }
 
 /// Widens the request's diff. Where the earlier tests cannot be traced, all that they could reach is taken.
-pub fn follow_weakened_tests(job: &Job, workspace: &Workspace, request: &mut Request) -> Result<()> {
+pub fn follow_weakened_tests(
+    job: &Job,
+    workspace: &Workspace,
+    request: &mut Request,
+    vigilance: Vigilance,
+) -> Result<()> {
     let Some(changes) = &request.changes else { return Ok(()) };
     let edits = base::edits(&changes.diffs, &changes.untracked, workspace);
-    let weakened = weakened_by(&edits, workspace, &request.suite);
+    let mut weakened = weakened_by(&edits, workspace, vigilance);
+    if vigilance == Vigilance::ForRatchet {
+        weakened.extend(edits.iter().flat_map(|edit| data::weakened_by(edit, workspace)));
+        let of_binary = base::binary_files(&changes.diffs, workspace)
+            .into_iter()
+            .flat_map(|file| data::readers_of(&file, workspace));
+        weakened.extend(of_binary.map(|reader| Weakened { tests: Tests::Untraceable, ..reader }));
+    }
+    let weakened = in_suite(weakened, workspace, &request.suite);
     if weakened.is_empty() {
         return Ok(());
     }
@@ -50,7 +64,7 @@ pub fn follow_weakened_tests(job: &Job, workspace: &Workspace, request: &mut Req
         weakened.iter().map(|(_, test)| format!("{} in {}", text::one_line(&test.name, 60), test.path)),
     );
     job.progress.note(&format!(
-        "the change removes or alters test code, so the code that it ran is judged too: {}",
+        "the change removes or alters tests or their data, so the code that it ran is judged too: {}",
         text::clip(&names.join(", "), 300)
     ));
     let suite = Suite { packages, locked: false, ..request.suite.clone() };
@@ -83,8 +97,7 @@ pub fn follow_weakened_tests(job: &Job, workspace: &Workspace, request: &mut Req
     Ok(())
 }
 
-/// Those of the suite, each with its package. That is None if the member is gone too.
-fn weakened_by(edits: &[Edit], workspace: &Workspace, suite: &Suite) -> Vec<(Option<String>, Weakened)> {
+fn weakened_by(edits: &[Edit], workspace: &Workspace, vigilance: Vigilance) -> Vec<Weakened> {
     let parse = |Version { file, text }: &Version| {
         let parse =
             || File::parse(&workspace.relative(file), text.clone(), is_test_file(workspace, file)).ok();
@@ -94,13 +107,6 @@ fn weakened_by(edits: &[Edit], workspace: &Workspace, suite: &Suite) -> Vec<(Opt
     let is_in_use = |edit: &&Edit| edit.new_file().is_none_or(|file| is_compiled(workspace, file));
     let before = Vec::from_iter(edits.iter().flat_map(|edit| &edit.before).filter_map(parse));
     let after = Vec::from_iter(edits.iter().filter(is_in_use).flat_map(|edit| &edit.after).filter_map(parse));
-    let with_package = |test: Weakened| {
-        let package =
-            workspace.owner(&workspace.root.join(&test.path)).map(|package| package.name.to_string());
-        let is_in_suite =
-            suite.packages.is_empty() || package.as_ref().is_some_and(|it| suite.packages.contains(it));
-        is_in_suite.then_some((package, test))
-    };
     let unread = (edits.iter().flat_map(|edit| &edit.before))
         .map(|old| (&old.file, workspace.relative(&old.file)))
         .filter(|(_, path)| before.iter().all(|file| file.path() != path))
@@ -110,7 +116,23 @@ fn weakened_by(edits: &[Edit], workspace: &Workspace, suite: &Suite) -> Vec<(Opt
             name: "code that does not parse".to_owned(),
             tests: Tests::Mentioned([].into()),
         });
-    weakened::between(&before, &after).into_iter().chain(unread).filter_map(with_package).collect()
+    weakened::between(&before, &after, vigilance).into_iter().chain(unread).collect()
+}
+
+/// Those of the suite, each with its package. That is None if the member is gone too.
+fn in_suite(
+    weakened: Vec<Weakened>,
+    workspace: &Workspace,
+    suite: &Suite,
+) -> Vec<(Option<String>, Weakened)> {
+    let with_package = |test: Weakened| {
+        let package =
+            workspace.owner(&workspace.root.join(&test.path)).map(|package| package.name.to_string());
+        let is_in_suite =
+            suite.packages.is_empty() || package.as_ref().is_some_and(|it| suite.packages.contains(it));
+        is_in_suite.then_some((package, test))
+    };
+    weakened.into_iter().filter_map(with_package).collect()
 }
 
 fn is_compiled(workspace: &Workspace, file: &Path) -> bool {
@@ -149,6 +171,10 @@ fn trace(
     request: &Request,
     weakened: &[(Option<String>, Weakened)],
 ) -> Result<BTreeMap<PathBuf, Reached>> {
+    ensure!(
+        weakened.iter().all(|(_, it)| it.tests != Tests::Untraceable),
+        "a manifest or a binary file has changed"
+    );
     ensure!(weakened.iter().all(|(package, _)| package.is_some()), "their package is gone");
     let mut earlier = Workspace::load(&workspace.dir)?;
     let gone = edits.iter().flat_map(|edit| &edit.after).map(|new| (&new.file, None));
@@ -183,6 +209,7 @@ fn meant<'t>(weakened: &Weakened, tests: impl Iterator<Item = &'t TestId>) -> Ve
         match &weakened.tests {
             Tests::Function(function) => name.split("::").any(|part| part == function),
             Tests::Mentioned(words) => name.split("::").any(|part| words.contains(part)),
+            Tests::Untraceable => true,
             Tests::Doctests => name.split_once(" - ").is_none_or(|(file, _)| weakened.path.ends_with(file)),
         }
     };

@@ -25,6 +25,17 @@ pub enum Tests {
     Doctests,
     /// Those that have one of these words in their path. If none has, any test of the package may be meant.
     Mentioned(BTreeSet<String>),
+    /// Any, and the tree cannot be put back as it was to see what they ran.
+    Untraceable,
+}
+
+/// How much of a change counts as weakening a test.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Vigilance {
+    /// A mere edit counts only if no other code has changed, since tests follow their code all the time.
+    Usual,
+    /// Every edit counts, and so does one of test data. A ratchet ignores the old survivors that this brings in.
+    ForRatchet,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,10 +48,13 @@ enum Fate {
 }
 
 /// `before` and `after` are the changed files. A test may move among them, and get another name.
-/// A mere edit counts only if no other code has changed, since tests follow their code all the time.
-pub fn between(before: &[File], after: &[File]) -> Vec<Weakened> {
+pub fn between(before: &[File], after: &[File], vigilance: Vigilance) -> Vec<Weakened> {
     let production = |files: &[File]| Vec::from_iter(files.iter().flat_map(|file| file.production.clone()));
-    let least = if production(before) == production(after) { Fate::Edited } else { Fate::Cut };
+    let least = if vigilance == Vigilance::ForRatchet || production(before) == production(after) {
+        Fate::Edited
+    } else {
+        Fate::Cut
+    };
     let sides = |shapes: fn(&File) -> Vec<Shape>| Sides {
         before: before.iter().flat_map(shapes).collect(),
         after: after.iter().flat_map(shapes).collect(),
@@ -88,12 +102,12 @@ impl Sides {
     }
 }
 
-fn test_code(file: &File) -> impl Iterator<Item = &Item> {
+pub fn test_code(file: &File) -> impl Iterator<Item = &Item> {
     file.items.iter().filter(|item| item.around.is_test_code || item.is_test())
 }
 
 /// The names of a helper and of all in its file that use it, directly or not.
-fn users_of(helper: &Item, file: &File) -> BTreeSet<String> {
+pub fn users_of(helper: &Item, file: &File) -> BTreeSet<String> {
     let mut names = BTreeSet::from([helper.name.clone()]);
     while let Some(user) = test_code(file).find(|item| {
         !names.contains(&item.name)
@@ -197,12 +211,16 @@ mod tests {
         #[cfg(test)] mod twin { #[test] fn small() { assert_eq!(fee(4), 5); } }";
 
     fn after(edits: &[(&str, &str)]) -> Vec<Weakened> {
+        after_with(edits, Vigilance::Usual)
+    }
+
+    fn after_with(edits: &[(&str, &str)], vigilance: Vigilance) -> Vec<Weakened> {
         let file = |text: String| [File::parse("a.rs", text, false).unwrap()];
         let text = edits.iter().fold(BEFORE.to_owned(), |text, (old, new)| {
             assert!(text.contains(old), "{old}");
             text.replace(old, new)
         });
-        between(&file(BEFORE.to_owned()), &file(text))
+        between(&file(BEFORE.to_owned()), &file(text), vigilance)
     }
 
     fn names(edits: &[(&str, &str)]) -> String {
@@ -232,7 +250,7 @@ mod tests {
     }
 
     #[test]
-    fn an_edit_counts_only_where_the_code_stays() {
+    fn an_edit_counts_only_where_the_code_stays_or_for_a_ratchet() {
         for (old, new) in [
             ("assert_eq!(fee(1), 2)", "assert!(fee(1) > 0)"),
             ("check(200);", "return; check(200);"),
@@ -241,6 +259,11 @@ mod tests {
         ] {
             assert_eq!(after(&[(old, new)]).len(), 1, "{new}");
             assert_eq!(names(&[(old, new), ("total + 1", "1 + total")]), "", "{new}");
+            assert_eq!(
+                after_with(&[(old, new), ("total + 1", "1 + total")], Vigilance::ForRatchet).len(),
+                1,
+                "{new}"
+            );
         }
     }
 
