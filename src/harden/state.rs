@@ -162,7 +162,7 @@ impl State {
         let fixes = self
             .bugs
             .iter()
-            .filter(|bug| matches!(bug.cause, BugCause::Panic | BugCause::RoundTrip))
+            .filter(|bug| matches!(bug.cause, BugCause::Panic | BugCause::RoundTrip | BugCause::SizeHint))
             .flat_map(|bug| &bug.fixed_by);
         let is_disproved =
             |id: &MutantId| self.tests.iter().any(|test| !test.panics && test.detects.contains_key(id));

@@ -7,7 +7,9 @@ use super::hunt::executor::Sample;
 use super::hunt::row::Row;
 use super::hunt::{Hunt, Target};
 use super::plan::Plan;
+use super::plan::view::Check;
 use super::write::{Writer, Written};
+use crate::store::BugCause;
 
 /// Once the rows have so many lines, a further one must be short for what it kills.
 const LONG_PATCH: usize = 130;
@@ -22,7 +24,7 @@ pub struct Findings {
     pub tests: Vec<Written>,
     /// Inputs on which the original panics though no docs say that it can.
     pub panics: Vec<Suspect>,
-    /// Inputs on which it does not read back what it displays.
+    /// Inputs on which it breaks a law, as by not reading back what it displays.
     pub broken_laws: Vec<Suspect>,
     /// For each survivor that an input tells from the original, that input as code.
     pub witnesses: BTreeMap<usize, String>,
@@ -40,6 +42,7 @@ pub struct Findings {
 /// An input that may show a bug, with a test that fails on it.
 pub struct Suspect {
     pub input: String,
+    pub cause: BugCause,
     pub message: String,
     pub test: Written,
 }
@@ -49,13 +52,19 @@ impl Findings {
         let plan = hunt.plan;
         let panic = |sample: &Sample| Suspect {
             input: writer.input(sample, sample.panicking_view(plan)),
+            cause: BugCause::Panic,
             message: sample.panic_message().to_owned(),
             test: writer.panic_test(sample),
         };
-        let broken_law = |row: &Row| Suspect {
-            input: writer.input(&row.sample, None),
-            message: "what it displays is not parsed back to the same value".to_owned(),
-            test: writer.law_test(row),
+        let broken_law = |row: &Row| {
+            let (cause, message) = match row.view(plan).map(|view| &view.check) {
+                Some(Check::SizeHint) => {
+                    (BugCause::SizeHint, "the number of its items is outside its `size_hint`")
+                }
+                _ => (BugCause::RoundTrip, "what it displays is not parsed back to the same value"),
+            };
+            let input = writer.input(&row.sample, None);
+            Suspect { input, cause, message: message.to_owned(), test: writer.law_test(row) }
         };
         let (written, undriven) = worth_writing(rows, writer);
         let mut findings = Self {

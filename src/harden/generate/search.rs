@@ -183,9 +183,9 @@ impl TestSource for SearchSource<'_> {
             let suspect = probes.get(&bug.test);
             let law = findings.broken_laws.iter().find(|law| suspect.is_some_and(|it| it.input == law.input));
             if let Some(law) = law.filter(|_| bug.cause == BugCause::Assertion) {
-                (bug.cause, bug.message) = (BugCause::RoundTrip, law.message.clone());
+                (bug.cause, bug.message) = (law.cause, law.message.clone());
             }
-            let is_bug = bug.cause == BugCause::RoundTrip
+            let is_bug = matches!(bug.cause, BugCause::RoundTrip | BugCause::SizeHint)
                 || (bug.cause == BugCause::Panic && places.insert(bug.location.clone()));
             bug.input = suspect.map(|suspect| suspect.input.clone());
             if is_bug {

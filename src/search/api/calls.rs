@@ -35,6 +35,8 @@ pub struct Call {
     /// It awaits, or may start a task or a timer.
     pub needs_runtime: bool,
     pub files: Files,
+    /// It may use a `TcpStream`.
+    pub has_socket: bool,
 }
 
 /// What a call may do with files, as far as the names on its way tell. It only steers the search.
@@ -112,6 +114,7 @@ impl Call {
             is_deprecated: false,
             needs_runtime: false,
             files: Files::Untouched,
+            has_socket: false,
         }
     }
 
@@ -163,6 +166,10 @@ impl Call {
 
     pub fn has_failing_writer(&self) -> bool {
         self.params.iter().any(|param| failing_writer::is_in(&param.ty))
+    }
+
+    pub fn borrows_its_receiver(&self) -> bool {
+        matches!(self.receiver, Some(Receiver::Shared | Receiver::Mutable))
     }
 
     pub fn awaits(&self) -> bool {

@@ -28,7 +28,9 @@ use crate::text::is_one_of;
 
 /// The functions of tokio that panic outside a runtime.
 const IN_RUNTIME: &str = "spawn spawn_blocking sleep sleep_until interval interval_at timeout current";
-const OF_FILES: &str = "fs File OpenOptions Path PathBuf";
+/// Names by which code uses files, through std or another crate.
+const OF_FILES: &str = "fs File OpenOptions exists try_exists is_file is_dir read_dir metadata canonicalize \
+    open from_path from_file WalkDir WalkBuilder";
 /// What `Metadata` tells that does not follow from a file's content.
 const OF_METADATA: &str =
     "modified created accessed mtime ctime atime uid gid ino dev blocks blksize mode permissions";
@@ -58,8 +60,8 @@ impl Api {
             &|mention| matches!(&mention.path[..], [first, .., last] if first == "tokio" && is_one_of(last, IN_RUNTIME)),
         );
         let naming = |names| leading_to(&|mention| mention.path.iter().any(|name| is_one_of(name, names)));
-        let [with_files, with_metadata, with_details] =
-            [OF_FILES, "metadata Metadata", OF_METADATA].map(naming);
+        let [with_files, with_metadata, with_details, with_sockets] =
+            [OF_FILES, "metadata Metadata", OF_METADATA, "TcpStream"].map(naming);
         let files = |id| match with_files.contains(&id) && guard == Guard::Watch {
             true if with_metadata.contains(&id) && with_details.contains(&id) => Files::Metadata,
             true => Files::Content,
@@ -73,6 +75,7 @@ impl Api {
             for call in &mut calls {
                 call.needs_runtime |= in_runtime.contains(&id);
                 call.files = files(id);
+                call.has_socket = with_sockets.contains(&id) && guard == Guard::Watch;
             }
             calls.extend(Vec::from_iter(calls.iter().filter_map(Call::with_paths_for_texts)));
             Ok(calls)

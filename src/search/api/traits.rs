@@ -105,6 +105,11 @@ impl Call {
                 self.code
             }
         };
+        if (name, method.as_str()) == ("Iterator", "size_hint") {
+            let law =
+                Call { code: first, result: own.clone(), receiver: Some(Receiver::Owned), ..self.clone() };
+            return Ok(vec![self, law]);
+        }
         if let (Ty::Std(Std::Option, item), "next" | "next_back") = (&self.result, method.as_str()) {
             let (code, name) = if method == "next" {
                 (first, "iteration")

@@ -7,6 +7,7 @@ use super::executor::Sample;
 use super::row::{Claim, Row};
 use crate::search::plan::Plan;
 use crate::search::plan::value::Value;
+use crate::search::plan::view::Check;
 
 /// By the probe and the view.
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub struct BrokenLaws(BTreeMap<(usize, usize), Tally>);
 #[derive(Default)]
 struct Tally {
     held: usize,
+    /// It is the contract of a trait, however seldom it holds.
+    is_required: bool,
     /// The arguments on which it is broken.
     broken: HashSet<Value>,
     /// The smallest input of those.
@@ -24,8 +27,9 @@ struct Tally {
 impl BrokenLaws {
     pub fn note(&mut self, sample: &Rc<Sample>, plan: &Plan) {
         let views = plan.probes[sample.case.probe].views.iter().enumerate();
-        for (view, _) in views.filter(|(_, view)| view.is_a_binding_law()) {
+        for (view, law) in views.filter(|(_, view)| view.is_a_binding_law()) {
             let tally = self.0.entry((sample.case.probe, view)).or_default();
+            tally.is_required = matches!(law.check, Check::SizeHint);
             match sample.outcome.text(Claim::View(view)) {
                 Some("true") => tally.held += 1,
                 Some("false") => {
@@ -43,9 +47,11 @@ impl BrokenLaws {
         }
     }
 
-    /// A law that is broken more often than not was never meant to hold.
+    /// A round trip that is broken more often than not was never meant to hold.
     fn meant(&self) -> impl Iterator<Item = (&(usize, usize), &Tally)> {
-        self.0.iter().filter(|(_, tally)| !tally.broken.is_empty() && tally.held > tally.broken.len())
+        self.0.iter().filter(|(_, tally)| {
+            !tally.broken.is_empty() && (tally.is_required || tally.held > tally.broken.len())
+        })
     }
 
     /// Whether an input holds a value on which one is broken, so that a test of it might lock the bug in.

@@ -20,7 +20,7 @@ pub struct Lane {
     /// How many inputs were asked for, though a small function may not have that many.
     pub bred: usize,
     pub work: usize,
-    /// How many inputs ran on the original, and the part of the work that went into those.
+    /// Since the last generation began: how many inputs ran on the original, and the work that went into those.
     originals: (usize, usize),
 }
 
@@ -38,12 +38,21 @@ impl Lane {
         }
     }
 
-    /// How many inputs to breed next. Of those that use files or sockets, a large generation would leave no effort
-    /// for trying them on the survivors, or for breeding from the best.
-    pub fn generation(&self) -> usize {
-        let (count, work) = self.originals;
-        let affordable = (WORK_PER_GENERATION * count).checked_div(work).unwrap_or(LARGEST_GENERATION);
+    /// How many inputs to breed next, by the cost of the last ones. Of those that use files or sockets, a large
+    /// generation would leave no effort for trying them on the survivors, or for breeding from the best.
+    pub fn begin_generation(&mut self) -> usize {
+        let (count, work) = std::mem::take(&mut self.originals);
+        let affordable = (WORK_PER_GENERATION * count).checked_div(work).unwrap_or(SMALLEST_GENERATION);
         affordable.clamp(SMALLEST_GENERATION, LARGEST_GENERATION)
+    }
+
+    /// What the new probes cost is not known, so the next generation is a small one.
+    pub fn add_probes(&mut self, probes: impl Iterator<Item = usize>) {
+        let before = self.probes.len();
+        self.probes.extend(probes);
+        if self.probes.len() > before {
+            self.originals = (0, 0);
+        }
     }
 
     /// In inputs of the usual cost.

@@ -128,7 +128,7 @@ impl<'a> Hunt<'a> {
         // Even with every survivor found, some effort goes into panics and constants.
         while done < STEPS && (done < STEPS / 10 || self.targets.iter().any(Target::is_open)) {
             while let Some((_, tier)) = tiers.next_if(|(due, _)| {
-                (*due <= done && age > 0)
+                (*due <= done && age > 1)
                     || self.lane.probes.iter().all(|probe| self.plan.probes[*probe].views.is_empty())
             }) {
                 let before = self.lane.probes.len();
@@ -158,7 +158,7 @@ impl<'a> Hunt<'a> {
 
     /// Returns whether it found hardly any input that had not been tried.
     fn generation(&mut self, inputs: usize, age: usize) -> Result<bool> {
-        let count = self.lane.generation().min(inputs - self.lane.bred).min(inputs.div_ceil(8));
+        let count = self.lane.begin_generation().min(inputs - self.lane.bred).min(inputs.div_ceil(8));
         let cases = self.breed(count, age);
         let is_exhausted = cases.len() * 10 < count;
         self.judge(cases)?;
@@ -209,7 +209,7 @@ impl<'a> Hunt<'a> {
                     && plan.probes[*id].template.is_none()
                     && plan.is_remote(&plan.probes[*id].call) == (tier == Tier::Remote)
             };
-            return self.lane.probes.extend((0..plan.probes.len()).filter(is_wanted));
+            return self.lane.add_probes((0..plan.probes.len()).filter(is_wanted));
         };
         let is_served = |target: &&Target| target.tried >= FEW_INPUTS && exposure == Exposure::Private;
         let served: Vec<_> =
@@ -232,7 +232,7 @@ impl<'a> Hunt<'a> {
                 && !leads.is_empty()
                 && probe.call.function.is_none_or(leads_there)
         };
-        self.lane.probes.extend((0..plan.probes.len()).filter(is_wanted));
+        self.lane.add_probes((0..plan.probes.len()).filter(is_wanted));
     }
 
     /// Whether an input has run any of a function's code.
@@ -255,7 +255,7 @@ impl<'a> Hunt<'a> {
         let open: Vec<_> = (0..self.targets.len()).filter(|target| self.targets[*target].is_open()).collect();
         let (mut cases, [module, package]) = (Vec::new(), &self.words);
         let sites = self.executor.program.slots.values().map(|slot| slot.site).max().unwrap_or(0);
-        let fresh_share = [100, 50, 30].get(age).copied().unwrap_or(15);
+        let fresh_share = [100, 100, 50, 30].get(age).copied().unwrap_or(15);
         for _ in 0..count * 3 {
             let aim = self.dice.pick(&open).copied().filter(|_| self.dice.percent(75));
             let target = aim.map(|target| &self.targets[target]);

@@ -2,7 +2,6 @@
 //!
 //! No result is a candidate of itself again, so trying them in turn comes to an end.
 
-use super::scalars::tokens;
 use crate::search::api::calls::Param;
 use crate::search::api::ty::{Std, Ty};
 use crate::search::plan::value::{Case, Route, Value};
@@ -99,7 +98,7 @@ fn is_plain(text: &[u8]) -> bool {
 /// Its name, if that would make a good value for it.
 fn name_for(param: &Param) -> Option<&str> {
     let name = param.name.as_str();
-    Some(name).filter(|_| is_plain(name.as_bytes()) && !is_one_of(name, "other rhs lhs content doc"))
+    Some(name).filter(|_| is_plain(name.as_bytes()) && !is_one_of(name, "other rhs lhs content bytes doc"))
 }
 
 fn holds_text(ty: &Ty) -> bool {
@@ -143,8 +142,12 @@ fn without_empty_values(case: &Case, plan: &Plan) -> Vec<Case> {
 
 /// With a word wherever this letter stands alone.
 fn with_word(text: &[u8], letter: u8, word: &[u8]) -> Vec<u8> {
-    let pieces = tokens(text).into_iter().map(|token| &text[token]);
-    pieces.flat_map(|piece| if piece == [letter] { word } else { piece }).copied().collect()
+    let is_alone = |at: usize| {
+        [at.wrapping_sub(1), at + 1].iter().all(|at| !text.get(*at).is_some_and(u8::is_ascii_alphanumeric))
+    };
+    let piece =
+        |(at, byte): (usize, &u8)| if *byte == letter && is_alone(at) { word.to_vec() } else { vec![*byte] };
+    text.iter().enumerate().flat_map(piece).collect()
 }
 
 fn is_run(run: &[u8]) -> bool {
@@ -177,6 +180,6 @@ mod tests {
     #[test]
     fn filler_keeps_its_length_and_a_lone_letter_becomes_a_word() {
         assert_eq!(without_runs(b"id=aaaaaa  0000 11111 aaa"), b"id=abcdef  0000 12345 aaa");
-        assert_eq!(with_word(b"all(a, b)=a", b'a', b"foo"), b"all(foo, b)=foo");
+        assert_eq!(with_word(b"all(a, b)=a $a1", b'a', b"foo"), b"all(foo, b)=foo $a1");
     }
 }

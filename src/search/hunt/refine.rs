@@ -271,8 +271,19 @@ impl Hunt<'_> {
 
     /// An input may be made of a value that breaks a law, which only a call of its own would show.
     fn check_laws<'c>(&mut self, cases: impl Iterator<Item = &'c Case>) -> Result<()> {
-        let mut inner = BTreeSet::from_iter(cases.flat_map(|case| inner_calls(case, self.plan)));
-        inner.retain(|case| self.plan.probes[case.probe].views.iter().any(View::is_a_binding_law));
+        let plan = self.plan;
+        let has_a_law = |probe: &usize| {
+            plan.probes[*probe].exposure.is_some()
+                && plan.probes[*probe].views.iter().any(View::is_a_binding_law)
+        };
+        let laws = Vec::from_iter((0..plan.probes.len()).filter(has_a_law));
+        let mut inner = BTreeSet::new();
+        for case in cases.filter(|_| !laws.is_empty()) {
+            inner.extend(inner_calls(case, plan).into_iter().filter(|call| laws.contains(&call.probe)));
+            let on_the_same =
+                laws.iter().filter(|probe| plan.probes[**probe].args == plan.probes[case.probe].args);
+            inner.extend(on_the_same.map(|probe| Case { probe: *probe, args: case.args.clone() }));
+        }
         for sample in self.executor.originals(Vec::from_iter(inner))? {
             self.broken_laws.note(&Rc::new(sample), self.plan);
         }

@@ -149,9 +149,9 @@ impl Sample {
             (Claim::View(view), Some((original, mutant))) => {
                 plan.probes[self.case.probe].views[view].tells_apart(plan.api, original, mutant)
             }
-            // An assertion on the files would be beside the point.
+            // An assertion on a fixture would be beside the point.
             (Claim::View(view), None)
-                if matches!(plan.probes[self.case.probe].views[view].subject, Subject::Folder { .. })
+                if matches!(plan.probes[self.case.probe].views[view].subject, Subject::Fixture { .. })
                     && !matches!(mutant, Outcome::Seen(_)) =>
             {
                 false

@@ -270,6 +270,14 @@ impl<'a> Scalars<'a> {
                         & 0x7f,
                 ],
             ),
+            // As long as a limit of the code allows, or just beyond.
+            (21, _)
+                if let Some(limit) =
+                    self.word(|words| &words.integers).filter(|it| (1..MAX_TEXT as i128).contains(it)) =>
+            {
+                let length = *limit as usize + self.dice.one_of([1, 1, 2, 0]) - 1;
+                (length.min(text.len())..text.len(), vec![b'a'; length.saturating_sub(text.len())])
+            }
             (20 | 21, _) => (at..at, self.characters(1)),
             _ => (at..next, self.characters(1)),
         }

@@ -1,12 +1,12 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
 use super::runtime::IN_NO_RUNTIME;
-use super::view::{Check, Gate, Subject, View};
-use super::{Form, Maker, Part, Plan, Probe, Role, folder};
+use super::view::{Check, Fixture, Gate, Subject, View};
+use super::{Form, Maker, Part, Plan, Probe, Role, folder, laws, socket};
 use crate::build::Diagnostic;
 use crate::mutate::switch;
 use crate::project::Access;
-use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::calls::Call;
 use crate::search::api::failing_writer;
 use crate::search::api::ty::{Std, Ty};
 use crate::search::code::{AWAIT, MOVE, fill, spell_paths};
@@ -87,11 +87,18 @@ impl Source<'_, '_> {
         let frame = FRAME.replace("@VARIABLE@", switch::VARIABLE)
             + template::FRAME
             + folder::FRAME
+            + socket::FRAME
+            + socket::CONNECTION.definition
+            + socket::RECEIVED.definition
             + failing_writer::DEFINITION
             + &format!("const FILE_NAME: &str = {:?};", plan.file_name);
         lines.extend(frame.lines().map(|line| (None, line.to_owned())));
+        lines.extend(
+            plan.has_tokios_socket()
+                .then(|| (Some(Part::ForTokio), socket::FOR_TOKIO.definition.replace('\n', " "))),
+        );
         lines.push(match plan.runtime() {
-            Some((id, runtime)) => (Some(Part::Runtime(id)), runtime.for_drivers()),
+            Some((id, runtime)) => (Some(Part::Runtime(id)), runtime.for_drivers(plan.has_tokios_socket())),
             None => (None, IN_NO_RUNTIME.to_owned()),
         });
         for (id, kind) in plan.kinds.iter().enumerate().filter(|(_, kind)| kind.reach.is_some()) {
@@ -129,7 +136,7 @@ impl Source<'_, '_> {
                 ));
                 let (of_result, later): (Vec<_>, Vec<_>) =
                     probe.views.iter().enumerate().partition(|(_, view)| view.subject == Subject::Result);
-                let line = |(at, view)| (Some(Part::View(id, at)), look(at, view));
+                let line = |(at, view)| (Some(Part::View(id, at)), look(at, view, &probe.call));
                 lines.extend(of_result.into_iter().map(line));
                 // A test has dropped the result by the time that it looks at anything else.
                 lines.push((Some(Part::Probe(id)), "}".to_owned()));
@@ -205,8 +212,7 @@ fn prepare(call: &Call, kinds: &[usize], lends_receiver: bool) -> (String, Strin
 
 fn maker_body(maker: &Maker, file_name: &str) -> String {
     // What it makes may borrow from its receiver, so that is never freed.
-    let lends =
-        maker.role != Role::Step && matches!(maker.call.receiver, Some(Receiver::Shared | Receiver::Mutable));
+    let lends = maker.role != Role::Step && maker.call.borrows_its_receiver();
     let (setup, call) = prepare(&maker.call, &maker.args, lends);
     match maker.role {
         Role::Build => format!("{setup}Some({call})"),
@@ -218,6 +224,7 @@ fn maker_body(maker: &Maker, file_name: &str) -> String {
         Role::Step => format!("{setup}let _ = {call}; Some(a0)"),
         Role::Half(at) => format!("{setup}let pair = {call}; leak(pair.{}); Some(pair.{at})", 1 - at),
         Role::Borrow => format!("{setup}Some(leak(a0))"),
+        Role::Connected => format!("{setup}connected(a0)"),
         Role::InFolder(spot) => {
             let write = if call.is_empty() { call } else { format!("{call}.ok()?;") };
             let code = spot.code(file_name);
@@ -239,7 +246,7 @@ fn probe_call(probe: &Probe) -> String {
     format!("{setup}o.has_arguments = true; {{ let r = {call};")
 }
 
-fn look(number: usize, view: &View) -> String {
+fn look(number: usize, view: &View, call: &Call) -> String {
     let pattern = view.gates.iter().rev().fold("v".to_owned(), |inner, gate| match gate {
         Gate::Ok => format!("Ok({inner})"),
         Gate::Err(_) => format!("Err({inner})"),
@@ -249,11 +256,15 @@ fn look(number: usize, view: &View) -> String {
     let subject = match view.subject {
         Subject::Result => if view.consumes { "r" } else { "&r" }.to_owned(),
         Subject::Argument(at) => format!("&a{at}"),
-        Subject::Folder { code, .. } => format!("&{code}"),
+        Subject::Fixture { code, .. } => format!("&{code}"),
     };
     let value = fill("&‹0›", &[fill(&view.lens, &["v".to_owned()])]);
     let put = match &view.check {
         Check::Gate => "put_text(\"\")".to_owned(),
+        Check::SizeHint => {
+            let (statements, holds) = laws::size_hint("v");
+            format!("put(&{{ {} {holds} }})", statements.replace('\n', " "))
+        }
         Check::RoundTrip(law) => {
             format!("put(&({}.as_ref() == Some(v)))", fill(&law.back, &["v".to_owned()]))
         }
@@ -261,8 +272,12 @@ fn look(number: usize, view: &View) -> String {
     };
     let look = format!("if o.wants({number}) {{ if let {pattern} = {subject} {{ o.{put}; }} }}");
     match view.subject {
-        Subject::Folder { .. } => {
+        Subject::Fixture { fixture: Fixture::Folder, .. } => {
             format!("if let Some((dir, path)) = folder_in_use().map(Folder::with_file) {{ {look} }}")
+        }
+        Subject::Fixture { fixture: Fixture::Peer, .. } => {
+            let close = if call.borrows_its_receiver() { "drop(a0); " } else { "" };
+            format!("{close}if let Some(peer) = silent_peer() {{ {look} }}")
         }
         _ => look,
     }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::value::{Case, Value};
-use super::view::{Check, Gate, Subject, View, view};
+use super::view::{Check, Fixture, Gate, Subject, View, view};
 use super::{Plan, Role};
 use crate::search::api::calls::{Call, Files};
 use crate::search::api::ty::{Int, Ty};
@@ -109,8 +109,10 @@ pub fn makers(ty: &Ty) -> Vec<(Call, Role)> {
 /// What a call left in the folder.
 pub fn views() -> Vec<View> {
     let of = |code, words, gates, ty| View {
-        subject: Subject::Folder { code, words },
+        subject: Subject::Fixture { fixture: Fixture::Folder, code, words },
         gates,
+        // If the folder is gone, the code is not to blame.
+        announces_panic: true,
         ..view("‹0›", Check::Equal(ty))
     };
     vec![

@@ -37,3 +37,12 @@ fn has_all(api: &Api, ty: &Ty, traits: &[&str]) -> bool {
     let mut all = traits.iter().chain(&["Debug", "PartialEq"]);
     matches!(ty, Ty::Own(def, _) if all.all(|name| data::implements(&api.index, *def, name)))
 }
+
+/// Counts the items of an iterator, of which there may be no end, against its `size_hint`: statements, and then the
+/// condition that must hold.
+pub fn size_hint(iterator: &str) -> (String, &'static str) {
+    (
+        format!("let (least, most) = {iterator}.size_hint();\nlet count = {iterator}.take(1000).count();"),
+        "(least.min(1000)..=most.unwrap_or(usize::MAX)).contains(&count)",
+    )
+}

@@ -10,6 +10,7 @@ pub mod literal;
 mod makers;
 mod pattern;
 pub mod runtime;
+pub mod socket;
 pub mod value;
 pub mod view;
 
@@ -95,6 +96,8 @@ pub enum Role {
     Borrow,
     /// The value is a path into the temporary folder. The call, if it has code, writes the file there.
     InFolder(Spot),
+    /// The call gives a socket, and the peer that it is connected to.
+    Connected,
 }
 
 /// A call whose results are compared.
@@ -118,6 +121,8 @@ pub enum Part {
     View(usize, usize),
     Waiver(usize),
     Runtime(usize),
+    /// The helper that hands a socket to tokio.
+    ForTokio,
     /// The holes on one line of a probe's template.
     Holes(usize, usize),
     /// The watch on one `unwrap` of it.
@@ -193,10 +198,14 @@ impl<'a> Plan<'a> {
             let Some(Kind { ty, form, .. }) = plan.kinds.get(kind).filter(|_| kind < MAX_KINDS) else {
                 break;
             };
+            let connected =
+                if api.all_calls().any(|call| call.has_socket) { socket::makers(ty) } else { Vec::new() };
             let in_folder = if plan.has_folder { folder::makers(ty) } else { Vec::new() };
-            for (call, role) in
-                if *form == Form::Made { [makers::of(api, ty), in_folder].concat() } else { Vec::new() }
-            {
+            for (call, role) in if *form == Form::Made {
+                [makers::of(api, ty), in_folder, connected].concat()
+            } else {
+                Vec::new()
+            } {
                 let args = plan.kinds_of(&call);
                 plan.makers.push(Maker { call, role, args, makes: kind });
             }
@@ -262,6 +271,10 @@ impl<'a> Plan<'a> {
     /// The best that compiles, with its number.
     pub fn runtime(&self) -> Option<(usize, &Runtime)> {
         self.runtimes.iter().enumerate().find(|(id, _)| self.has(Part::Runtime(*id)))
+    }
+
+    pub fn has_tokios_socket(&self) -> bool {
+        self.kinds.iter().any(|kind| socket::is_tokios(&kind.ty))
     }
 
     /// Works out what can be made. A type that the public API can make is never made another way.

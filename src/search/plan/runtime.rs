@@ -42,7 +42,7 @@ impl Runtime {
     }
 
     /// The drivers' `in_runtime` and `wait`, on one line.
-    pub fn for_drivers(&self) -> String {
+    pub fn for_drivers(&self, has_sockets: bool) -> String {
         let wait = "fn wait<F: host::future::Future>(future: F) -> F::Output";
         let (settings, waiting) = match self {
             Runtime::Executor(path) => {
@@ -51,7 +51,11 @@ impl Runtime {
                 );
             }
             Runtime::Tokio { is_paused: true } => (
-                "enable_time().start_paused(true)",
+                if has_sockets {
+                    "enable_all().start_paused(true)"
+                } else {
+                    "enable_time().start_paused(true)"
+                },
                 "async { ::tokio::time::timeout(host::time::Duration::from_secs(86_400), future).await.unwrap_or_else(|_| give_up()) }",
             ),
             Runtime::Tokio { is_paused: false } => ("enable_all()", "future"),

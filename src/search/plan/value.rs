@@ -116,10 +116,10 @@ impl Value {
                     + usize::from(maker.role == Role::Unwrap) * 12
                     + usize::from(plan.is_remote(call)) * 4;
                 let call = match maker.role {
-                    Role::Step | Role::InFolder(_) => 40,
+                    Role::Step | Role::InFolder(_) | Role::Connected => 40,
                     _ if call.function.is_some() => 12,
                     // A derived `default` must not beat `new`.
-                    _ if call.code.ends_with("::default()") && matches!(call.result, Ty::Own(..)) => 20,
+                    _ if call.code.contains("::default()") && matches!(call.result, Ty::Own(..)) => 20,
                     _ => 0,
                 };
                 2 + name + call

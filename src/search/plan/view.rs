@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::finder::Finder;
 use super::laws::{self, RoundTrip};
-use super::{folder, literal, pattern};
+use super::{folder, literal, pattern, socket};
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Files, Receiver};
 use crate::search::api::index::Exposure;
@@ -36,11 +36,20 @@ pub enum Subject {
     Result,
     /// One that the call may have changed.
     Argument(usize),
-    /// An expression about the temporary folder, and what a test's name calls it.
-    Folder {
+    /// An expression about a fixture, and what a test's name calls it.
+    Fixture {
+        fixture: Fixture,
         code: &'static str,
         words: &'static str,
     },
+}
+
+/// What the search sets up around a call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fixture {
+    Folder,
+    /// The other end of a connection.
+    Peer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,6 +71,8 @@ pub enum Check {
     /// Which variant of this enum it is, and what can be told of its fields.
     Pattern(Ty),
     RoundTrip(RoundTrip),
+    /// That an iterator has as many items as it says.
+    SizeHint,
     /// What this view of a template asserts.
     Template(Rc<Template>, usize),
 }
@@ -72,6 +83,8 @@ impl View {
         if call.has_failing_writer() {
             let is_fallible = matches!(call.result, Ty::Std(Std::Result, _));
             return Vec::from_iter(is_fallible.then(|| gate_only(Gate::Err(false))));
+        } else if call.code == "‹0›" && call.name == "size_hint" {
+            return vec![View { consumes: true, ..view("‹0›", Check::SizeHint) }];
         } else if call.code == "‹0›" {
             return Vec::from_iter(
                 laws::through_json(api, &call.result).map(|law| view("‹0›", Check::RoundTrip(law))),
@@ -107,9 +120,10 @@ impl View {
             let after = finder.views(changed, 0).into_iter().filter(|view| !view.consumes && !is_inner(view));
             views.extend(after.map(|view| View { subject: Subject::Argument(at), ..view }));
         }
-        let of_folder = if call.files == Files::Content { folder::views() } else { Vec::new() };
-        views.truncate(MAX_VIEWS - of_folder.len());
-        [views, of_folder].concat()
+        let mut of_fixtures = if call.files == Files::Content { folder::views() } else { Vec::new() };
+        of_fixtures.extend(call.has_socket.then(socket::sent));
+        views.truncate(MAX_VIEWS - of_fixtures.len());
+        [views, of_fixtures].concat()
     }
 
     pub fn of_template(template: &Rc<Template>) -> Vec<View> {
@@ -118,7 +132,7 @@ impl View {
 
     /// Whether an input on which it does not hold is a suspected bug.
     pub fn is_a_binding_law(&self) -> bool {
-        matches!(&self.check, Check::RoundTrip(law) if law.is_binding)
+        matches!(&self.check, Check::RoundTrip(RoundTrip { is_binding: true, .. }) | Check::SizeHint)
     }
 
     pub fn is_of_an_error(&self) -> bool {
@@ -137,7 +151,7 @@ impl View {
                 let scale = (10.0 / tolerance).round();
                 Some(format!("{:?}", (value * scale).round() / scale + 0.0))
             }
-            Check::RoundTrip(_) => (text == "true").then(String::new),
+            Check::RoundTrip(_) | Check::SizeHint => (text == "true").then(String::new),
             Check::Pattern(ty) => pattern::of(&api.index, ty, text),
             Check::Template(template, view) => template.expectation(api, *view, text),
         };

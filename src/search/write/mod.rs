@@ -24,7 +24,7 @@ use super::code::fill;
 use super::hunt::executor::Sample;
 use super::hunt::row::{Claim, Row};
 use super::plan::view::{Check, TAKE, View};
-use super::plan::{Plan, folder};
+use super::plan::{Plan, folder, laws, socket};
 use crate::mutate::{Module, Mutant};
 
 const PINNED: &str = "// Pins current behaviour: the tests from here on expect what the code gave.";
@@ -227,6 +227,10 @@ impl Writer<'_> {
         calls.iter().flat_map(|call| &call.traits).for_each(|name| names.use_trait(name));
         let helper =
             if calls.iter().any(|call| call.has_failing_writer()) { failing_writer::DEFINITION } else { "" };
+        let of_sockets = [socket::CONNECTION, socket::FOR_TOKIO, socket::RECEIVED]
+            .into_iter()
+            .filter(|it| code.contains(it.call));
+        let helper = String::from_iter([helper].into_iter().chain(of_sockets.map(|it| it.definition)));
         let has_tempfile = style == Style::Usual && self.plan.api.dependencies.contains("tempfile");
         let code = match code.contains(folder::TEMP_DIR) && !has_tempfile {
             true => format!("{helper}{}{}", folder::HELPER, code.replace(folder::TEMP_DIR, "TempDir")),
@@ -244,7 +248,9 @@ impl Writer<'_> {
         let Some(view) = view else {
             return [script.statements, vec![format!("let _ = {actual};")]].concat().join("\n");
         };
-        if matches!(view.check, Check::RoundTrip(_)) {
+        if matches!(view.check, Check::RoundTrip(_) | Check::SizeHint)
+            && !actual.chars().all(|c| c.is_alphanumeric() || c == '_')
+        {
             actual = script.bind(false, "value", &actual);
         }
         if !rows[0].needs_bound {
@@ -288,6 +294,10 @@ impl Writer<'_> {
                     "assert_eq!({}, Some({actual}){message});",
                     fill(&law.back, std::slice::from_ref(&actual))
                 )
+            }
+            (Check::SizeHint, _) => {
+                let (statements, holds) = laws::size_hint(&actual);
+                format!("{statements}\nassert!({holds}{message});")
             }
             (Check::Pattern(_), _) => format!("assert!(matches!({actual}, {expected}){message});"),
             (_, "vec![]") => {

@@ -8,7 +8,7 @@ use crate::search::code::{bytes_literal, fill, integer, text_literal, unmarked};
 use crate::search::json;
 use crate::search::plan::folder::{self, Spot};
 use crate::search::plan::value::{Case, Value};
-use crate::search::plan::view::{Check, Gate, Subject, View};
+use crate::search::plan::view::{Check, Fixture, Gate, Subject, View};
 use crate::search::plan::{Form, KindId, Plan, Role};
 
 /// What the compiler knows of a value's type from where it stands.
@@ -42,6 +42,7 @@ pub struct Script<'a> {
     lasts: bool,
     /// What is being written is a cell of a table, so it can have no statement of its own.
     is_in_cell: bool,
+    reads_the_peer: bool,
 }
 
 impl<'a> Script<'a> {
@@ -56,7 +57,7 @@ impl<'a> Script<'a> {
             .filter(|(function, calls)| function.owner().is_none() && calls.is_ok());
         let names = functions
             .map(|(function, _)| function.sig.ident.to_string())
-            .chain(["expected", "cases", "item", "x"].map(str::to_owned));
+            .chain(["expected", "cases", "item", "x", "peer"].map(str::to_owned));
         Self {
             plan,
             statements: Vec::new(),
@@ -65,6 +66,7 @@ impl<'a> Script<'a> {
             names: names.collect(),
             lasts: false,
             is_in_cell: false,
+            reads_the_peer: false,
         }
     }
 
@@ -72,6 +74,7 @@ impl<'a> Script<'a> {
     pub fn subject(&mut self, cases: &[&Case], view: Option<&View>) -> String {
         let probe = &self.plan.probes[cases[0].probe];
         let subject = view.map_or(Subject::Result, |view| view.subject);
+        self.reads_the_peer = matches!(subject, Subject::Fixture { fixture: Fixture::Peer, .. });
         if folder::is_used_by(cases[0], self.plan) {
             self.names.extend(["dir", "path"].map(str::to_owned));
             self.statements.push(format!("let dir = {}::new().unwrap();", folder::TEMP_DIR));
@@ -88,12 +91,13 @@ impl<'a> Script<'a> {
                 {
                     self.variable(*kind, &values, &param.name)
                 }
-                // Dropping it might change the file.
+                // It matters to a fixture when the receiver is dropped.
                 _ if at == 0
-                    && matches!(subject, Subject::Folder { .. })
-                    && matches!(probe.call.receiver, Some(Receiver::Shared | Receiver::Mutable)) =>
+                    && matches!(subject, Subject::Fixture { .. })
+                    && probe.call.borrows_its_receiver() =>
                 {
-                    self.variable(*kind, &values, &param.name)
+                    variable = self.variable(*kind, &values, &param.name);
+                    variable.clone()
                 }
                 _ if subject != Subject::Argument(at) => {
                     let code = self.value(*kind, &values, context(&probe.call, at), &param.name);
@@ -121,10 +125,6 @@ impl<'a> Script<'a> {
         }
         let call = fill(&probe.call.code, &args);
         let Some(view) = view else { return call };
-        if let Subject::Folder { code, .. } = subject {
-            self.name_the_file(code);
-            variable = code.to_owned();
-        }
         let whole = if subject != Subject::Result {
             self.statements.push(match self.succeeds {
                 Some(succeeds) => {
@@ -132,7 +132,15 @@ impl<'a> Script<'a> {
                 }
                 None => statement(&call, &probe.call),
             });
-            variable
+            match subject {
+                Subject::Fixture { fixture, code, .. } => {
+                    self.name_the_file(code);
+                    let closes = fixture == Fixture::Peer && probe.call.borrows_its_receiver();
+                    self.statements.extend(closes.then(|| format!("drop({variable});")));
+                    code.to_owned()
+                }
+                _ => variable,
+            }
         } else {
             call
         };
@@ -176,7 +184,7 @@ impl<'a> Script<'a> {
         let code = self.value(kind, values, Context::Receiver, name);
         self.lasts = outer;
         let binds_it = |statement: &String| {
-            [format!("let mut {code} ="), format!("(mut {code}, _"), format!(", mut {code}) =")]
+            [format!("let mut {code} ="), format!("(mut {code}, "), format!(", mut {code}) =")]
                 .iter()
                 .any(|it| statement.contains(it))
         };
@@ -340,6 +348,12 @@ impl<'a> Script<'a> {
                 self.statements.push(format!("let ({first}, {second}) = {code};"));
                 own
             }
+            (Role::Connected, _) => {
+                let own = self.name(name, "socket");
+                let peer = if self.reads_the_peer { "peer" } else { "_peer" };
+                self.statements.push(format!("let (mut {own}, {peer}) = {code};"));
+                own
+            }
             (Role::InFolder(spot), _) => self.in_folder(spot, &code),
             (Role::Unwrap, _) => fill("‹0›.unwrap()", &[code]),
             (_, Ty::Std(Std::Option, parts)) if args.is_empty() && outer >= Context::Unknown => {
@@ -389,7 +403,7 @@ fn statement(code: &str, call: &Call) -> String {
 
 /// Whether writing it takes statements.
 fn has_steps(value: &Value, plan: &Plan) -> bool {
-    matches!(value, Value::Made(id, _) if matches!(plan.makers[*id].role, Role::Step | Role::Half(_) | Role::InFolder(_)) || plan.makers[*id].call.receiver == Some(Receiver::Mutable))
+    matches!(value, Value::Made(id, _) if matches!(plan.makers[*id].role, Role::Step | Role::Half(_) | Role::InFolder(_) | Role::Connected) || plan.makers[*id].call.receiver == Some(Receiver::Mutable))
         || value.children().iter().any(|child| has_steps(child, plan))
 }
 

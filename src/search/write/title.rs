@@ -46,8 +46,8 @@ pub enum Topic {
     Nothing,
     /// Of the receiver or another argument, by that name.
     Change(String),
-    /// What is left in the temporary folder, in these words.
-    Folder(&'static str),
+    /// What a fixture shows, in these words.
+    Fixture(&'static str),
     Result,
 }
 
@@ -56,9 +56,10 @@ pub fn topic(row: &Row, plan: &Plan) -> Topic {
     match row.view(plan) {
         None => Topic::Panic,
         Some(View { check: Check::RoundTrip(law), .. }) => Topic::Named(law.words),
+        Some(View { check: Check::SizeHint, .. }) => Topic::Named("bounds_the_number_of_items"),
         Some(_) if call.has_failing_writer() => Topic::Named("passes_on_a_write_error"),
         Some(View { subject: Subject::Argument(at), .. }) => Topic::Change(call.params[*at].name.clone()),
-        Some(View { subject: Subject::Folder { words, .. }, .. }) => Topic::Folder(words),
+        Some(View { subject: Subject::Fixture { words, .. }, .. }) => Topic::Fixture(words),
         Some(view) if view.is_of_an_error() || text.starts_with("Err(") => {
             Topic::Error(cause::of_row(row, plan))
         }
@@ -94,13 +95,13 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         }
         (Topic::Panic, _) => "panics".to_owned(),
         (Topic::Error(None), _) => "fails".to_owned(),
-        (Topic::Folder("file_exists"), Some(value)) => {
+        (Topic::Fixture("file_exists"), Some(value)) => {
             if value == "true" { "leaves_a_file" } else { "leaves_no_file" }.to_owned()
         }
-        (Topic::Folder("file_count"), Some(count)) => {
+        (Topic::Fixture("file_count"), Some(count)) => {
             format!("leaves_{count}_files").replace("_1_files", "_1_file")
         }
-        (Topic::Folder(words), _) => (*words).to_owned(),
+        (Topic::Fixture(words), _) => (*words).to_owned(),
         (Topic::Nothing, _) => "is_none".to_owned(),
         (Topic::Change(_), Some(value)) if !observed.is_empty() => format!("leaves_{observed}_{value}"),
         (Topic::Change(_), _) if !observed.is_empty() => format!("then_{observed}"),
@@ -259,6 +260,9 @@ fn described(value: &Value, plan: &Plan) -> Option<String> {
     let Value::Made(maker, args) = value else { return scalar(value) };
     let Maker { call, role, .. } = &plan.makers[*maker];
     match (variant(value, plan), args.as_slice()) {
+        (_, [bytes]) if *role == Role::Connected => {
+            (bytes.bytes() == Some(&[])).then(|| "silent_peer".to_owned())
+        }
         _ if let Role::InFolder(spot) = role => spot.words(!args.is_empty()).map(str::to_owned),
         (Some(name), _) => Some(name),
         (_, []) if call.code == "None" => Some("none".to_owned()),

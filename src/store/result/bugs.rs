@@ -17,6 +17,8 @@ pub enum BugCause {
     Crash,
     /// A value that was parsed does not come back when it is displayed and parsed again.
     RoundTrip,
+    /// An iterator gives more or fewer items than its `size_hint` allows.
+    SizeHint,
     /// Only the test's own assertion failed, so either the test or the code is wrong.
     Assertion,
 }

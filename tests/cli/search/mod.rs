@@ -3,6 +3,7 @@
 mod effects;
 mod files;
 mod signatures;
+mod sockets;
 mod state;
 mod templates;
 

@@ -58,3 +58,21 @@ fn an_error_in_the_words_of_std_is_still_expected_to_be_an_error() {
     assert_eq!(ran.mutant("with Ok(Default::default())")["status"], "killed");
     assert!(patch.contains(".is_err()") && !patch.contains("digit") && !patch.contains("cannot"), "{patch}");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_size_hint_that_the_items_belie_is_a_suspected_bug_and_is_not_pinned() {
+    let module = "pub struct Countdown(u8);
+        impl Countdown { pub fn from(start: u8) -> Self { Countdown(start) } }
+        impl Iterator for Countdown {
+            type Item = u8;
+            fn next(&mut self) -> Option<u8> { self.0 = self.0.checked_sub(1)?; Some(self.0) }
+            fn size_hint(&self) -> (usize, Option<usize>) { (0, Some(usize::from(self.0) / HALF)) }
+        }";
+    let ran = search(&Project::with_module(&module.replace("HALF", "2")), "");
+    assert_eq!(ran.column("suspected_bugs", "cause"), ["size_hint"]);
+    assert!(!added(&ran).contains("from(1).size_hint"), "{}", added(&ran));
+
+    let ran = search(&Project::with_module(&module.replace(" / HALF", "")), "");
+    assert!(ran.list("suspected_bugs").is_empty() && added(&ran).contains("size_hint()"), "{}", added(&ran));
+}
