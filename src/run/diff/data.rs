@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use cargo_metadata::Package;
-use proc_macro2::TokenTree;
+use toml::Value;
 
 use super::base::Edit;
 use super::weakened::{Tests, Weakened, test_code, users_of};
-use crate::project::source::items::File;
+use crate::project::source::items::{File, Item};
 use crate::project::source::leaves;
 use crate::project::{Workspace, folder, is_rust};
 use crate::text::is_one_of;
@@ -33,55 +32,73 @@ pub fn weakened_by(edit: &Edit, workspace: &Workspace) -> Vec<Weakened> {
     Vec::from_iter((choice_of_tests(&old.text) != choice_of_tests(new)).then(any))
 }
 
-/// The tests that name the file or its folder. If none does, and it lies among test data, any test may be meant.
+/// The tests of any member that name the file or its folder. If none does, and it lies among test data, any test of
+/// its package may be meant.
 pub fn readers_of(data: &Path, workspace: &Workspace) -> Vec<Weakened> {
-    let Some(package) = workspace.owner(data) else { return Vec::new() };
-    let own = data.strip_prefix(folder(package)).unwrap_or(data);
-    let mut names = BTreeSet::new();
-    for file in files_of(package, workspace) {
-        let names_it = |token: TokenTree| {
-            syn::parse2::<syn::LitStr>(token.into()).is_ok_and(|text| leads_to(&text.value(), own))
-        };
-        for item in test_code(&file) {
-            let attributes = item.attrs.iter().map(quote::ToTokens::to_token_stream);
-            if attributes.chain([item.body.clone()]).flat_map(leaves).any(names_it) {
-                names.extend(users_of(item, &file));
-            }
-        }
+    let path = workspace.relative(data);
+    let weakened = |path: &str, names| Weakened {
+        path: path.to_owned(),
+        name: format!("the readers of {}", workspace.relative(data)),
+        tests: Tests::Mentioned(names),
+    };
+    let mut all = Vec::new();
+    for known in workspace.packages.iter().flat_map(|package| workspace.all_files_of(package)) {
+        let text = std::fs::read_to_string(&known.file)
+            .ok()
+            .filter(|text| names_of(&path).any(|name| text.contains(name)));
+        let is_for_tests = known.test_only || known.target.is_test();
+        let file =
+            text.and_then(|text| File::parse(&workspace.relative(&known.file), text, is_for_tests).ok());
+        let Some(file) = file else { continue };
+        let readers = test_code(&file).filter(|item| texts_in(item).any(|text| leads_to(&text, &path)));
+        let names = BTreeSet::from_iter(readers.flat_map(|item| users_of(item, &file)));
+        all.extend((!names.is_empty()).then(|| weakened(file.path(), names)));
     }
     // insta names a snapshot `crate__module__test.snap`, and the test's later ones `test-2`.
-    let snapshot = own
-        .file_name()
-        .and_then(|name| name.to_str()?.strip_suffix(".snap")?.rsplit("__").next()?.split('-').next());
-    names.extend(snapshot.into_iter().flat_map(|test| [test.to_owned(), format!("test_{test}")]));
-    let is_test_data = own.iter().any(|part| is_one_of(&part.to_string_lossy(), FOLDERS));
-    let weakened = Weakened {
-        path: workspace.relative(data),
-        name: "test data".to_owned(),
-        tests: Tests::Mentioned(names.clone()),
-    };
-    Vec::from_iter((is_test_data || !names.is_empty()).then_some(weakened))
+    let snapshot = path.strip_suffix(".snap").and_then(|stem| stem.rsplit("__").next()?.split('-').next());
+    let names =
+        BTreeSet::from_iter(snapshot.into_iter().flat_map(|test| [test.to_owned(), format!("test_{test}")]));
+    let own = workspace.owner(data).and_then(|package| data.strip_prefix(folder(package)).ok());
+    let is_test_data =
+        own.unwrap_or(Path::new(&path)).iter().any(|part| is_one_of(&part.to_string_lossy(), FOLDERS));
+    all.extend((is_test_data && (all.is_empty() || snapshot.is_some())).then(|| weakened(&path, names)));
+    all
 }
 
-fn files_of(package: &Package, workspace: &Workspace) -> impl Iterator<Item = File> {
-    workspace.all_files_of(package).into_iter().filter_map(|known| {
-        File::parse("", std::fs::read_to_string(&known.file).ok()?, known.test_only || known.target.is_test())
-            .ok()
-    })
+/// The string literals of a test or a helper.
+fn texts_in(item: &Item) -> impl Iterator<Item = String> {
+    let code = item.attrs.iter().map(quote::ToTokens::to_token_stream).chain([item.body.clone()]);
+    code.flat_map(leaves).filter_map(|token| Some(syn::parse2::<syn::LitStr>(token.into()).ok()?.value()))
+}
+
+/// Of a file, and of its folder.
+fn names_of(path: &str) -> impl Iterator<Item = &str> {
+    path.rsplit('/').take(2).filter(|name| *name != "src")
 }
 
 /// Whether a text may be the path of a file or of its folder, from any start.
-fn leads_to(text: &str, file: &Path) -> bool {
+fn leads_to(text: &str, path: &str) -> bool {
     // A pattern or a format names the folder before its first wildcard.
     let fixed = text.split(['*', '{']).next().unwrap_or_default();
     let last = fixed.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-    let folder = file.parent().and_then(Path::file_name).filter(|folder| *folder != "src");
-    [file.file_name(), folder].into_iter().flatten().any(|name| name == last)
+    names_of(path).any(|name| name == last)
 }
 
-fn choice_of_tests(manifest: &str) -> Vec<&str> {
-    let has_a_key = |line: &&str| line.split_once('=').is_some_and(|(key, _)| is_one_of(key.trim(), KEYS));
-    manifest.lines().map(str::trim).filter(has_a_key).collect()
+/// Each setting that bears on it, with the keys that lead there.
+fn choice_of_tests(manifest: &str) -> Vec<(String, Value)> {
+    let mut open = vec![(String::new(), Value::Table(manifest.parse().unwrap_or_default()))];
+    let mut found = Vec::new();
+    while let Some((path, value)) = open.pop() {
+        match value {
+            _ if is_one_of(path.rsplit('.').next().unwrap_or_default(), KEYS) => found.push((path, value)),
+            Value::Table(table) => {
+                open.extend(table.into_iter().map(|(key, value)| (format!("{path}.{key}"), value)))
+            }
+            Value::Array(items) => open.extend(items.into_iter().map(|item| (path.clone(), item))),
+            _ => {}
+        }
+    }
+    found
 }
 
 #[cfg(test)]
@@ -90,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_file_is_named_by_itself_or_by_its_folder() {
-        let file = Path::new("specs/cases/fees.json");
+        let file = "specs/cases/fees.json";
         for text in [
             "fees.json",
             "../specs/cases/fees.json",
@@ -107,8 +124,10 @@ mod tests {
 
     #[test]
     fn a_new_dependency_does_not_change_which_tests_run() {
-        let manifest = "[lib]\ndoctest = true\n[dependencies]\nlog = \"0.4\"\n";
+        let manifest = "[lib]\ndoctest = true\n[dependencies]\nlog = \"0.4\"\n[features]\ndefault = [\n\"a\",\n\"b\",\n]\n[[test]]\nname = \"x\"\n";
         assert_eq!(choice_of_tests(manifest), choice_of_tests(&manifest.replace("0.4", "0.5")));
-        assert_ne!(choice_of_tests(manifest), choice_of_tests(&manifest.replace("true", "false")));
+        for (old, new) in [("true", "false"), ("\"b\",\n", ""), ("[[test]]\nname = \"x\"\n", "")] {
+            assert_ne!(choice_of_tests(manifest), choice_of_tests(&manifest.replace(old, new)), "{old}");
+        }
     }
 }

@@ -121,8 +121,8 @@ pub fn mentions(index: &Index, def: DefId, fits: impl Fn(&str) -> bool) -> bool 
     identifiers(&index.defs[def].item).any(|word| fits(&word))
 }
 
-/// The same, with the definitions of the crate's types that it is made of, however deep.
-pub fn holds(index: &Index, def: DefId, fits: &dyn Fn(&str) -> bool) -> bool {
+/// Like [`mentions`], but it also looks into the crate's types that this one is made of, however deep.
+pub fn mentions_in_any_part(index: &Index, def: DefId, fits: &dyn Fn(&str) -> bool) -> bool {
     let mut parts = vec![def];
     for next in 0.. {
         let Some(&part) = parts.get(next) else { break };

@@ -106,6 +106,7 @@ impl Call {
             }
         };
         if (name, method.as_str()) == ("Iterator", "size_hint") {
+            // The iterator itself, so that its items can be counted.
             let law =
                 Call { code: first, result: own.clone(), receiver: Some(Receiver::Owned), ..self.clone() };
             return Ok(vec![self, law]);

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::executor::Sample;
 use super::row::{Claim, Row};
+use crate::search::api::index::Exposure;
 use crate::search::plan::Plan;
 use crate::search::plan::value::Value;
 use crate::search::plan::view::Check;
@@ -26,6 +27,12 @@ struct Tally {
 
 impl BrokenLaws {
     pub fn note(&mut self, sample: &Rc<Sample>, plan: &Plan) {
+        // A struct literal can hold a state that the crate never creates.
+        if !sample.case.calls(plan).iter().any(|call| call.function.is_some() && call.receiver.is_none())
+            || plan.probes[sample.case.probe].exposure == Some(Exposure::Private)
+        {
+            return;
+        }
         let views = plan.probes[sample.case.probe].views.iter().enumerate();
         for (view, law) in views.filter(|(_, view)| view.is_a_binding_law()) {
             let tally = self.0.entry((sample.case.probe, view)).or_default();

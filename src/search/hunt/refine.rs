@@ -199,7 +199,10 @@ impl Hunt<'_> {
                 let claims = allowed
                     .entry(tried[*at])
                     .or_insert_with(|| self.claims(sample, &Outcome::Seen(Vec::new())));
-                for claim in claims.iter().filter(|claim| sample.tells_apart(**claim, outcome, self.plan)) {
+                for claim in claims.iter().filter(|claim| {
+                    sample.tells_apart(**claim, outcome, self.plan)
+                        && !self.variation.may_explain(sample, **claim, outcome, self.plan)
+                }) {
                     kills.entry((tried[*at], *claim)).or_default().insert(target.mutant);
                     unbounded.extend(
                         sample.needs_bound(*claim, outcome, self.plan).then_some((tried[*at], *claim)),
@@ -237,7 +240,8 @@ impl Hunt<'_> {
         Ok(())
     }
 
-    /// Each row as `improve` leaves it, unless it then turns out to vary. Those that become the same are merged.
+    /// Each row as `improve` leaves it, or else as it was, or not at all if both turn out to vary.
+    /// Those that become the same are merged.
     fn improved(
         &mut self,
         rows: Vec<Row>,
@@ -245,16 +249,12 @@ impl Hunt<'_> {
     ) -> Result<Vec<Row>> {
         let mut better = rows.clone();
         improve(self, &mut better)?;
-        self.check_laws(better.iter().map(|row| &row.sample.case))?;
-        self.variation.look_for(
-            &mut self.executor,
-            &Vec::from_iter(better.iter().map(|row| &*row.sample)),
-            RERUNS,
-        )?;
+        let samples = Vec::from_iter(better.iter().chain(&rows).map(|row| &*row.sample));
+        self.check_laws(samples.iter().map(|sample| &sample.case))?;
+        self.variation.look_for(&mut self.executor, &samples, RERUNS)?;
+        let sound = |(new, old): (Row, Row)| [new, old].into_iter().find(|row| self.may_assert(row));
         let mut all: Vec<Row> = Vec::new();
-        for row in
-            better.into_iter().zip(rows).map(|(new, old)| if self.may_assert(&new) { new } else { old })
-        {
+        for row in better.into_iter().zip(rows).filter_map(sound) {
             match all
                 .iter_mut()
                 .find(|other| (&other.sample.case, other.claim) == (&row.sample.case, row.claim))

@@ -277,7 +277,8 @@ fn look(number: usize, view: &View, call: &Call) -> String {
         }
         Subject::Fixture { fixture: Fixture::Peer, .. } => {
             let close = if call.borrows_its_receiver() { "drop(a0); " } else { "" };
-            format!("{close}if let Some(peer) = silent_peer() {{ {look} }}")
+            let is_lent = socket::lent_to(call).is_some();
+            format!("{close}if let Some(peer) = silent_peer({is_lent}) {{ {look} }}")
         }
         _ => look,
     }

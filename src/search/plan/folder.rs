@@ -23,11 +23,15 @@ struct TempDir(«std::path::PathBuf»);
 
 impl TempDir {
     fn new() -> «std::io»::Result<Self> {
-        static COUNT: «std::sync::atomic::AtomicUsize» = «std::sync::atomic::AtomicUsize»::new(0);
-        let count = COUNT.fetch_add(1, «std::sync::atomic»::Ordering::Relaxed);
-        let name = format!(\"{}-{}-{}\", env!(\"CARGO_PKG_NAME\"), «std::process»::id(), count);
-        let path = «std::env»::temp_dir().join(name);
-        «std::fs»::create_dir_all(&path).map(|()| TempDir(path))
+        let mut count = 0;
+        loop {
+            let name = format!(\"{}-{}-{}\", env!(\"CARGO_PKG_NAME\"), «std::process»::id(), count);
+            let path = «std::env»::temp_dir().join(name);
+            match «std::fs»::create_dir(&path) {
+                Err(ref error) if error.kind() == «std::io»::ErrorKind::AlreadyExists => count += 1,
+                made => return made.map(|()| TempDir(path)),
+            }
+        }
     }
 
     fn path(&self) -> &«std::path::Path» {
@@ -128,7 +132,7 @@ pub fn is_used_by(case: &Case, plan: &Plan) -> bool {
     case.nodes(plan).iter().any(|(.., value)| matches!(value, Value::Made(maker, _) if is_in_folder(maker)))
 }
 
-/// Whether a test may expect what an input gives, as far as its paths go.
+/// False where a path makes the result depend on the machine: an odd one, or one whose metadata is read.
 pub fn is_portable(case: &Case, plan: &Plan, has_system_calls: bool) -> bool {
     if !plan.has_folder {
         return true;

@@ -154,7 +154,7 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
 fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
     let index = &api.index;
     let Some(exposure) = index.exposure(def).filter(|_| !api.is_hazardous(def)) else { return Vec::new() };
-    let changes_when_shared = data::holds(index, def, &|word| {
+    let changes_when_shared = data::mentions_in_any_part(index, def, &|word| {
         ["Cell", "Mutex", "Lock", "Sender", "Path", "PathBuf", "File"].iter().any(|end| word.ends_with(end))
             || word.starts_with("Atomic")
     });

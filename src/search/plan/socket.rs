@@ -17,13 +17,15 @@ pub struct Helper {
 
 pub const CONNECTION: Helper = Helper {
     call: "connection_with(",
-    definition: "/// A connection on which these bytes arrive and then no more, and its other end.
+    definition: "/// A connection on which these bytes have arrived and no more will, and its other end.
 fn connection_with(bytes: &[u8]) -> («std::net»::TcpStream, «std::net»::TcpStream) {
     let listener = «std::net»::TcpListener::bind(\"127.0.0.1:0\").unwrap();
     let mut peer = «std::net»::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     «std::io»::Write::write_all(&mut peer, bytes).unwrap();
     peer.shutdown(«std::net»::Shutdown::Write).unwrap();
-    (listener.accept().unwrap().0, peer)
+    let (socket, _) = listener.accept().unwrap();
+    socket.peek(&mut [0]).unwrap();
+    (socket, peer)
 }
 
 ",
@@ -51,6 +53,12 @@ pub const FOR_TOKIO: Helper = Helper {
 
 pub fn is_tokios(ty: &Ty) -> bool {
     matches!(ty, Ty::Foreign(foreign, _) if foreign.path == TOKIOS)
+}
+
+/// The socket that a call only borrows, if it borrows one. That stays open until the test drops it.
+pub fn lent_to(call: &Call) -> Option<&Ty> {
+    let lent = call.params.iter().filter(|param| param.ty != *param.ty.bare()).map(|param| param.ty.bare());
+    lent.into_iter().find(|ty| matches!(ty, Ty::Foreign(foreign, _) if foreign.name() == "TcpStream"))
 }
 
 pub fn makers(ty: &Ty) -> Vec<(Call, Role)> {

@@ -84,7 +84,8 @@ impl View {
             let is_fallible = matches!(call.result, Ty::Std(Std::Result, _));
             return Vec::from_iter(is_fallible.then(|| gate_only(Gate::Err(false))));
         } else if call.code == "‹0›" && call.name == "size_hint" {
-            return vec![View { consumes: true, ..view("‹0›", Check::SizeHint) }];
+            // It is there only for the law. The iterator's own probes find its panics.
+            return vec![View { consumes: true, announces_panic: true, ..view("‹0›", Check::SizeHint) }];
         } else if call.code == "‹0›" {
             return Vec::from_iter(
                 laws::through_json(api, &call.result).map(|law| view("‹0›", Check::RoundTrip(law))),

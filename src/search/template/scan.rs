@@ -22,6 +22,8 @@ const MAX_HOLES: usize = 100;
 const FORMATTERS: &str = "format print println eprint eprintln write writeln";
 /// Their argument is a message or a name, and no input.
 const TAKE_NO_INPUT: &str = "expect expect_err context join bind connect prefix suffix var";
+/// How much these get done depends on the timing of the other end.
+const BY_CHANCE: &str = "read write peek read_buf write_buf recv send";
 const REMOVERS: &str = "remove_file remove_dir remove_dir_all";
 
 pub(super) fn template(
@@ -140,6 +142,11 @@ impl Scan<'_> {
                 self.visit_stmt(statement);
                 match statement {
                     _ if self.helpers.may_assert(statement) => Some(Assertion::Passes),
+                    _ if identifiers(statement)
+                        .any(|word| is_one_of(&word, BY_CHANCE) || word.starts_with("try_")) =>
+                    {
+                        None
+                    }
                     // The test's own assertions must still find room.
                     _ if self.found.statements.len() > MAX_VIEWS / 2 => None,
                     Stmt::Expr(

@@ -9,7 +9,7 @@ use crate::search::json;
 use crate::search::plan::folder::{self, Spot};
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Check, Fixture, Gate, Subject, View};
-use crate::search::plan::{Form, KindId, Plan, Role};
+use crate::search::plan::{Form, KindId, Plan, Role, socket};
 
 /// What the compiler knows of a value's type from where it stands.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -43,6 +43,8 @@ pub struct Script<'a> {
     /// What is being written is a cell of a table, so it can have no statement of its own.
     is_in_cell: bool,
     reads_the_peer: bool,
+    /// The variable of the last connection.
+    socket: Option<String>,
 }
 
 impl<'a> Script<'a> {
@@ -67,6 +69,7 @@ impl<'a> Script<'a> {
             lasts: false,
             is_in_cell: false,
             reads_the_peer: false,
+            socket: None,
         }
     }
 
@@ -137,6 +140,10 @@ impl<'a> Script<'a> {
                     self.name_the_file(code);
                     let closes = fixture == Fixture::Peer && probe.call.borrows_its_receiver();
                     self.statements.extend(closes.then(|| format!("drop({variable});")));
+                    // One that goes to tokio is a temporary.
+                    let lends = socket::lent_to(&probe.call).is_some_and(|ty| !socket::is_tokios(ty));
+                    let open = self.socket.as_ref().filter(|_| fixture == Fixture::Peer && lends);
+                    self.statements.extend(open.map(|socket| format!("drop({socket});")));
                     code.to_owned()
                 }
                 _ => variable,
@@ -352,6 +359,7 @@ impl<'a> Script<'a> {
                 let own = self.name(name, "socket");
                 let peer = if self.reads_the_peer { "peer" } else { "_peer" };
                 self.statements.push(format!("let (mut {own}, {peer}) = {code};"));
+                self.socket = Some(own.clone());
                 own
             }
             (Role::InFolder(spot), _) => self.in_folder(spot, &code),

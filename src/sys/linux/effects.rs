@@ -27,6 +27,7 @@ const CALLS: &[(c_long, &str)] = &[
     (SYS_chdir, "Refuse(FILES)"),
     (SYS_fchdir, "Refuse(FILES)"),
     (SYS_getcwd, "Folder"),
+    (SYS_getdents64, "Listing"),
     (SYS_execve, "Refuse(PROGRAM)"),
     (SYS_execveat, "Refuse(PROGRAM)"),
     (SYS_kill, "Refuse(PROGRAM)"),
@@ -65,7 +66,8 @@ const OLDER_CALLS: &[(c_long, &str)] = &[];
 pub fn effects_library() -> Option<String> {
     let calls = CALLS.iter().chain(OLDER_CALLS).map(|(number, rule)| format!("({number}, Rule::{rule}), "));
     let numbers = format!(
-        "const READ: i64 = {SYS_read};\nconst IOCTL: i64 = {SYS_ioctl};\nconst GETTID: i64 = {SYS_gettid};\n"
+        "const READ: i64 = {SYS_read};\nconst IOCTL: i64 = {SYS_ioctl};\nconst GETTID: i64 = {SYS_gettid};\n\
+         const STATX: i64 = {SYS_statx};\n"
     );
     cfg!(target_arch = "x86_64")
         .then(|| include_str!("effects.rs.in").replace("@CALLS@", &String::from_iter(calls)) + &numbers)

@@ -42,11 +42,22 @@ fn it_pins_nothing_beside_its_folder_and_nothing_of_the_machine() {
         pub fn by_sibling(dir: &Path, n: u8) -> bool { dir.is_dir() && fs::write(dir.with_extension(\"bak\"), [n]).is_ok() && n > 1 }
         pub fn by_owner(path: &Path, n: u8) -> Option<u32> { Some(fs::metadata(path).ok()?.uid() + u32::from(n)) }
         pub fn by_name(path: &Path, n: u8) -> Option<String> { Some(format!(\"{} {}\", path.canonicalize().ok()?.display(), n / 2)) }
+        pub fn by_size(dir: &Path, n: u8) -> Option<u64> { Some(fs::metadata(dir).ok().filter(|it| it.is_dir())?.len() + u64::from(n)) }
+        pub fn by_order(dir: &Path, n: u8) -> Option<Vec<String>> {
+            fs::write(dir.join(\"one\"), [n]).and_then(|()| fs::write(dir.join(\"two\"), [n])).ok()?;
+            Some(fs::read_dir(dir).ok()?.flatten().map(|it| it.file_name().to_string_lossy().into_owned()).collect())
+        }
         pub fn steady(path: &Path, n: u8) -> bool { path.exists() && n > 1 }",
     );
     let ran = search(&project, "");
-    for mutant in ["with >= in by_sibling", "replace + with - in by_owner", "replace 2 with 3 in by_name"] {
+    for mutant in [
+        "with >= in by_sibling",
+        "replace + with - in by_owner",
+        "replace 2 with 3 in by_name",
+        "replace + with - in by_size",
+    ] {
         assert_ne!(ran.mutant(mutant)["status"], "killed", "{mutant}: {}", added(&ran));
     }
+    assert!(!added(&ran).contains("\"one\""), "{}", added(&ran));
     assert_eq!(ran.mutant("with >= in steady")["status"], "killed");
 }

@@ -43,3 +43,15 @@ fn the_same_goes_for_the_socket_of_tokio() {
     project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\n{tokio}\n"));
     assert_talks_to_it(&project);
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_socket_that_is_only_lent_is_closed_by_the_test() {
+    let project = Project::with_module(
+        "pub fn reply(socket: &mut std::net::TcpStream, code: u8) -> std::io::Result<()> { std::io::Write::write_all(socket, &[code / 2]) }",
+    );
+    let ran = search(&project, "--apply");
+    assert_eq!(ran.mutant("replace 2 with 3")["status"], "killed", "{}", ran.file("discarded.txt"));
+    assert!(added(&ran).contains("drop(socket);"), "{}", added(&ran));
+    project.assert_cargo_test_is_clean();
+}
