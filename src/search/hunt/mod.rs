@@ -282,7 +282,9 @@ impl<'a> Hunt<'a> {
                 strikes: &self.strikes,
                 used: Vec::new(),
             };
+            let is_at_a_limit = bent.is_some() && breeder.scalars.dice.percent(30);
             let case = match parent {
+                Some(parent) if is_at_a_limit && let Some(case) = breeder.at_an_extreme(parent) => case,
                 Some(parent) => breeder.child(parent),
                 None => breeder.fresh(probe),
             };

@@ -175,6 +175,23 @@ impl<'a> Scalars<'a> {
         text
     }
 
+    /// With one of its numbers as large as a type can hold, perhaps after it is joined to another text.
+    pub fn with_an_extreme(&mut self, old: &[u8]) -> Vec<u8> {
+        let other = if self.dice.percent(60) { self.text() } else { Vec::new() };
+        let gap: &[u8] = if other.is_empty() { b"" } else { b" " };
+        let mut text = if self.dice.percent(70) { [&other, gap, old] } else { [old, gap, &other] }.concat();
+        let numbers =
+            Vec::from_iter(tokens(&text).into_iter().filter(|token| text[token.start].is_ascii_digit()));
+        if let Some(number) = self.dice.pick(&numbers) {
+            text.splice(number.clone(), self.largest());
+        }
+        text
+    }
+
+    fn largest(&mut self) -> Vec<u8> {
+        self.dice.one_of([u64::MAX, u64::MAX, i64::MAX as u64, u32::MAX.into()]).to_string().into()
+    }
+
     /// A part of an input.
     fn token(&mut self) -> Vec<u8> {
         match (self.dice.below(10), self.word(|words| &words.texts)) {
@@ -231,10 +248,7 @@ impl<'a> Scalars<'a> {
                 )
             }
             (4, Some(number)) => (number, self.digits()),
-            (23, Some(number)) => {
-                let largest = self.dice.one_of([u64::MAX, u64::MAX, i64::MAX as u64, u32::MAX.into()]);
-                (number, largest.to_string().into())
-            }
+            (23, Some(number)) => (number, self.largest()),
             (5..=9, _) => self.swap_sibling(text).unwrap_or_else(|| (token, self.token())),
             (10, _) => (token, self.token()),
             (11 | 12, _) => (gap..gap, self.token()),
