@@ -124,6 +124,13 @@ impl Value {
         self
     }
 
+    /// A helper may pass its inputs on by a way that cannot be followed, as through a file or a socket.
+    fn depend_on(&mut self, inputs: &[Value]) {
+        let lost = inputs.iter().filter(|input| !self.text.contains(&input.text));
+        self.text += &String::from_iter(lost.map(|input| format!(" with {}", input.text)));
+        self.parts.iter_mut().for_each(|(_, part)| part.depend_on(inputs));
+    }
+
     fn plain(text: String) -> Self {
         Self { text, ..Self::default() }
     }
@@ -235,12 +242,18 @@ impl Reader<'_> {
             | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => self.value(expr),
             Expr::Call(call) if let Expr::Path(function) = &*call.func => {
                 let owner = function.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
-                self.call(
+                let is_on_a_file = owner.as_deref() == Some("fs") && call.args.len() > 1;
+                let value = self.call(
                     owner.filter(|owner| owner.starts_with(char::is_uppercase)),
                     &last_name(&function.path),
                     None,
                     &call.args,
-                )
+                );
+                // After `fs::write(&path, text)`, the path stands for that text.
+                if let Some(Expr::Path(path)) = call.args.first().filter(|_| is_on_a_file).map(unadorned) {
+                    self.change(last_name(&path.path), "after 0", [value.clone()]);
+                }
+                value
             }
             Expr::MethodCall(call) => {
                 let owner = call.turbofish.as_ref().map(|types| types.args.to_token_stream().to_string());
@@ -326,6 +339,9 @@ impl Reader<'_> {
         let steps: Vec<_> = earlier.iter().flat_map(|statement| inner.statement(statement)).collect();
         let outermost = Vec::from_iter(steps.iter().rev().find_map(|step| step.subject.clone()));
         let mut value = last.map_or(Value { outermost, ..Value::default() }, |last| inner.value(last));
+        if last.is_some() {
+            value.depend_on(inputs);
+        }
         value.pins.extend(steps.into_iter().flat_map(|step| step.pins));
         value
     }
@@ -398,6 +414,7 @@ pub mod tests {
     fn subjects(body: &str) -> Vec<String> {
         let helpers = [
             piece("fn check(n: u8, expected: u8) { let got = fee(n); assert_eq!(got, expected); }"),
+            piece("fn fed(bytes: &[u8]) -> (In, Out) { let (a, mut b) = pair(); b.send(bytes); (a, b) }"),
             piece("fn code(text: &str) -> Code { text.parse::<Code>().unwrap() }"),
         ];
         let steps = steps(&piece(&format!("#[test] fn t() {{ {body} }}")), &helpers, &functions());
@@ -440,6 +457,20 @@ pub mod tests {
             let [a, b] = ["\"a\"", "\"b\""].map(|input| steps.replace("INPUT", input));
             assert_ne!(last(&a), last(&b), "{steps}");
             assert_eq!(last(&a), last(&format!("{a} let unrelated = fee(1);")));
+        }
+    }
+
+    #[test]
+    fn a_file_or_a_socket_stands_for_what_was_put_into_it() {
+        for steps in [
+            "let input = dir.join(\"a\"); fs::write(&input, CONTENT).unwrap();",
+            "let (input, _peer) = fed(CONTENT);",
+        ] {
+            let last = |content| {
+                subjects(&format!("{} assert_eq!(fee(&input), 1);", steps.replace("CONTENT", content))).pop()
+            };
+            assert_ne!(last("b\"one\""), last("b\"two\""), "{steps}");
+            assert!(last("b\"one\"").is_some());
         }
     }
 
