@@ -157,12 +157,17 @@ impl Ty {
     pub const STRING: Ty = Ty::Std(Std::String, Vec::new());
     pub const BYTE: Ty = Ty::Int(Int::U8);
 
+    /// One that takes no lifetime and no other type.
+    pub fn foreign(path: &str) -> Ty {
+        Ty::Foreign(Foreign { path: path.to_owned(), lifetimes: 0 }, Vec::new())
+    }
+
     pub fn io_error() -> Ty {
-        Ty::Foreign(Foreign { path: "std::io::Error".to_owned(), lifetimes: 0 }, Vec::new())
+        Ty::foreign("std::io::Error")
     }
 
     pub fn path() -> Ty {
-        Ty::Foreign(Foreign { path: "std::path::Path".to_owned(), lifetimes: 0 }, Vec::new())
+        Ty::foreign("std::path::Path")
     }
 
     pub fn borrowed(self) -> Ty {

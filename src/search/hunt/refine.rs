@@ -199,10 +199,10 @@ impl Hunt<'_> {
                 let claims = allowed
                     .entry(tried[*at])
                     .or_insert_with(|| self.claims(sample, &Outcome::Seen(Vec::new())));
-                for claim in claims.iter().filter(|claim| {
-                    sample.tells_apart(**claim, outcome, self.plan)
-                        && !self.variation.may_explain(sample, **claim, outcome, self.plan)
-                }) {
+                for claim in claims
+                    .iter()
+                    .filter(|claim| self.variation.tells_apart(sample, **claim, outcome, self.plan))
+                {
                     kills.entry((tried[*at], *claim)).or_default().insert(target.mutant);
                     unbounded.extend(
                         sample.needs_bound(*claim, outcome, self.plan).then_some((tried[*at], *claim)),

@@ -129,8 +129,7 @@ impl Shrinker<'_> {
                 work[*row] += usize::from(outcome == Outcome::Crashed) * WORK / 2;
                 *kills.entry((*row, at)).or_default() += usize::from(
                     (target.hangs() || outcome.ends())
-                        && sample.tells_apart(claim, &outcome, plan)
-                        && !self.variation.may_explain(sample, claim, &outcome, plan),
+                        && self.variation.tells_apart(sample, claim, &outcome, plan),
                 );
                 unbounded.extend(sample.needs_bound(claim, &outcome, plan).then_some((*row, at)));
             }

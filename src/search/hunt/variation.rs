@@ -81,6 +81,11 @@ impl Variation {
             .any(|(_, varied)| !varied.suspects.contains(&BTreeSet::new()))
     }
 
+    /// Whether a test that asserts this fails on a mutant with this outcome, and not by chance.
+    pub fn tells_apart(&self, sample: &Sample, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
+        sample.tells_apart(claim, mutant, plan) && !self.may_explain(sample, claim, mutant, plan)
+    }
+
     /// Whether chance may be all that tells a mutant's outcome from the original's.
     pub fn may_explain(&self, sample: &Sample, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
         let Claim::View(view) = claim else { return false };

@@ -4,7 +4,7 @@ use syn::Item;
 
 use crate::project::source::identifiers;
 use crate::search::api::calls::{Call, Files, Param, Receiver};
-use crate::search::api::ty::{Foreign, Ty, generics};
+use crate::search::api::ty::{Ty, generics};
 use crate::search::api::{Api, data};
 use crate::search::code::{fill, hole, path};
 
@@ -63,7 +63,7 @@ fn of_types(api: &Api) -> Vec<Call> {
     let is_given_to_a_macro = |name: &String| {
         local().any(|(_, def)| matches!(&def.item, Item::Macro(call) if call.ident.is_none() && identifiers(&call.mac.tokens).any(|word| word == *name)))
     };
-    let json = Ty::Foreign(Foreign { path: "serde_json::Value".to_owned(), lifetimes: 0 }, Vec::new());
+    let json = Ty::foreign("serde_json::Value");
     let mut calls = Vec::new();
     for (id, def) in local().filter(|(_, def)| matches!(def.item, Item::Struct(_) | Item::Enum(_))) {
         let Some(exposure) = index

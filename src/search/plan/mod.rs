@@ -194,18 +194,17 @@ impl<'a> Plan<'a> {
             let (args, views) = (plan.kinds_of(&call), View::of_template(&template));
             plan.probes.push(Probe { call, args, views, exposure: None, template: Some(template) });
         }
+        let has_sockets = api.all_calls().any(|call| call.has_socket);
         for kind in 0.. {
             let Some(Kind { ty, form, .. }) = plan.kinds.get(kind).filter(|_| kind < MAX_KINDS) else {
                 break;
             };
-            let connected =
-                if api.all_calls().any(|call| call.has_socket) { socket::makers(ty) } else { Vec::new() };
+            if *form != Form::Made {
+                continue;
+            }
             let in_folder = if plan.has_folder { folder::makers(ty) } else { Vec::new() };
-            for (call, role) in if *form == Form::Made {
-                [makers::of(api, ty), in_folder, connected].concat()
-            } else {
-                Vec::new()
-            } {
+            let connected = if has_sockets { socket::makers(ty) } else { Vec::new() };
+            for (call, role) in [makers::of(api, ty), in_folder, connected].concat() {
                 let args = plan.kinds_of(&call);
                 plan.makers.push(Maker { call, role, args, makes: kind });
             }

@@ -3,7 +3,7 @@
 use super::Role;
 use super::view::{Check, Fixture, Subject, View, view};
 use crate::search::api::calls::Call;
-use crate::search::api::ty::{Foreign, Ty};
+use crate::search::api::ty::Ty;
 
 pub const FRAME: &str = include_str!("socket.rs.in");
 const TOKIOS: &str = "tokio::net::TcpStream";
@@ -57,12 +57,13 @@ pub fn is_tokios(ty: &Ty) -> bool {
 
 /// The socket that a call only borrows, if it borrows one. That stays open until the test drops it.
 pub fn lent_to(call: &Call) -> Option<&Ty> {
-    let lent = call.params.iter().filter(|param| param.ty != *param.ty.bare()).map(|param| param.ty.bare());
-    lent.into_iter().find(|ty| matches!(ty, Ty::Foreign(foreign, _) if foreign.name() == "TcpStream"))
+    let mut lent =
+        call.params.iter().filter(|param| param.ty != *param.ty.bare()).map(|param| param.ty.bare());
+    lent.find(|ty| matches!(ty, Ty::Foreign(foreign, _) if foreign.name() == "TcpStream"))
 }
 
 pub fn makers(ty: &Ty) -> Vec<(Call, Role)> {
-    let of_std = Ty::Foreign(Foreign { path: "std::net::TcpStream".to_owned(), lifetimes: 0 }, Vec::new());
+    let of_std = Ty::foreign("std::net::TcpStream");
     if *ty == of_std {
         let mut call = Call::plain(format!("{}‹0›)", CONNECTION.call), [Ty::BYTE.in_slice()], of_std);
         "bytes".clone_into(&mut call.params[0].name);

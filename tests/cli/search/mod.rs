@@ -31,6 +31,19 @@ fn hardened(project: &Project, flags: &str) -> String {
     patch
 }
 
+#[track_caller]
+fn assert_kills(ran: &Ran, mutants: &[&str]) {
+    for mutant in mutants.iter().map(|words| ran.mutant(words)) {
+        assert_eq!(
+            mutant["status"],
+            "killed",
+            "{mutant}\n{}\n{}",
+            ran.json["search"],
+            ran.file("discarded.txt")
+        );
+    }
+}
+
 /// The lines that the patch adds, but for one that only gains a newline.
 fn added(ran: &Ran) -> String {
     let patch = ran.file("tests.patch");

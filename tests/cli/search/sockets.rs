@@ -1,6 +1,6 @@
 //! Code that takes a socket, with no test to start from.
 
-use super::{added, search};
+use super::{added, assert_kills, search};
 use crate::support::{MANIFEST, Project};
 
 const CLIENT: &str = "pub struct Client(TcpStream);
@@ -14,15 +14,7 @@ impl Client {
 fn assert_talks_to_it(project: &Project) {
     let ran = search(project, "--apply --inputs 20000");
     let patch = added(&ran);
-    for mutant in ["replace / with * in", "replace 2 with 3 in Client::greet", "replace > with >="] {
-        assert_eq!(
-            ran.mutant(mutant)["status"],
-            "killed",
-            "{patch}\n{}\n{}",
-            ran.json["search"],
-            ran.file("discarded.txt")
-        );
-    }
+    assert_kills(&ran, &["replace / with * in", "replace 2 with 3 in Client::greet", "replace > with >="]);
     assert!(patch.contains("drop(client);") && patch.contains("received_by(peer)"), "{patch}");
     project.assert_cargo_test_is_clean();
 }

@@ -1,6 +1,6 @@
 //! The search from the project's own tests.
 
-use super::{added, search};
+use super::{added, assert_kills, search};
 use crate::support::{MANIFEST, Project};
 
 /// No signature says how to make one of these.
@@ -20,15 +20,7 @@ impl Prices for Flat { fn of(&self, _: &str) -> u32 { 5 } }
 fn assert_finds_the_limit(project: &Project, flags: &str, words: &[&str]) {
     let ran = search(project, &format!("--apply {flags}"));
     let patch = added(&ran);
-    for mutant in ["replace > with >=", "replace 12 with 13"] {
-        assert_eq!(
-            ran.mutant(mutant)["status"],
-            "killed",
-            "{patch}\n{}\n{}",
-            ran.json["search"],
-            ran.file("discarded.txt")
-        );
-    }
+    assert_kills(&ran, &["replace > with >=", "replace 12 with 13"]);
     words.iter().for_each(|words| assert!(patch.contains(words), "{words} in {patch}"));
     project.assert_cargo_test_is_clean();
 }
@@ -106,15 +98,7 @@ fn a_template_keeps_its_temporary_folder_and_its_own_listener() {
         }
 ";
     let ran = search(&Project::with_module(module), "--inputs 60000");
-    for mutant in ["replace 7 with 8", "replace > with >="] {
-        assert_eq!(
-            ran.mutant(mutant)["status"],
-            "killed",
-            "{}\n{}",
-            ran.mutant(mutant),
-            ran.file("discarded.txt")
-        );
-    }
+    assert_kills(&ran, &["replace 7 with 8", "replace > with >="]);
 }
 
 #[test]
