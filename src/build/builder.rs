@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use cargo_metadata::Package;
 
 use super::cargo::Cargo;
-use super::{CargoOutput, Content, Features, Overlay, Profile, Scratch, Targets, remove};
+use super::{CargoOutput, Content, Features, Library, Overlay, Profile, Scratch, Targets, remove};
 use crate::mutate::switch::{self, Setting, Trace};
 use crate::project::{Decoys, Suite, Workspace};
 use crate::sys::{self, Confinement, Limits, Sandbox};
@@ -28,6 +28,7 @@ pub struct Builder {
     pub may_write_outside: bool,
     /// The recipe of the build that the copy holds now.
     current: Mutex<Option<Arc<Recipe>>>,
+    libraries: OnceLock<Vec<Library>>,
 }
 
 /// Everything that decides what a build is.
@@ -97,6 +98,7 @@ impl Builder {
             decoys: workspace.learn_secrets().clone(),
             may_write_outside: workspace.packages.iter().any(has_climbing_build_script),
             current: Mutex::default(),
+            libraries: OnceLock::new(),
             scratch,
         })
     }
@@ -111,6 +113,11 @@ impl Builder {
         let recipe = Arc::new(recipe);
         let output = self.make(command, &recipe, &mut *self.lock()?)?;
         Ok(Built { recipe, output })
+    }
+
+    /// Those of the first build that succeeded, which is of the whole suite.
+    pub fn libraries(&self) -> &[Library] {
+        self.libraries.get().map_or(&[], Vec::as_slice)
     }
 
     /// Makes the build again first, if another has replaced it.
@@ -145,6 +152,9 @@ impl Builder {
             self.scratch.build(&recipe.overlay, || self.run_cargo(command, recipe.limits, confinement))?;
         recipe.hidden.iter().try_for_each(|path| self.scratch.empty(path.as_ref()))?;
         *current = Some(Arc::clone(recipe));
+        if output.succeeded {
+            self.libraries.get_or_init(|| output.libraries.clone());
+        }
         Ok(output)
     }
 

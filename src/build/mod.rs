@@ -4,11 +4,13 @@ mod builder;
 mod cargo;
 mod diagnostic;
 mod frameworks;
+mod library;
 mod output;
 mod scratch;
 
 pub use builder::{Build, Builder, Built, Recipe};
 pub use cargo::{Features, Profile, Targets};
 pub use diagnostic::{Diagnostic, within};
+pub use library::Library;
 pub use output::{BuildFailure, CargoOutput};
 pub use scratch::{Cache, Content, Overlay, Scratch, fetch_with, remove};

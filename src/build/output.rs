@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Artifact, Message};
 
-use super::Diagnostic;
+use super::{Diagnostic, Library};
 use crate::mutate::switch::Trace;
 use crate::sys::{Exit, Finished, Limit};
 use crate::text;
@@ -19,6 +19,7 @@ pub struct CargoOutput {
     pub test_programs: HashMap<PathBuf, Artifact>,
     /// The folders of the packages that come from a path, not from a registry or a repository.
     pub local_packages: HashSet<PathBuf>,
+    pub libraries: Vec<Library>,
     /// Whether the profile optimises any part.
     pub is_optimised: bool,
     /// Standard output without cargo's JSON.
@@ -52,6 +53,7 @@ impl CargoOutput {
             diagnostics: Vec::new(),
             test_programs: HashMap::new(),
             local_packages: HashSet::new(),
+            libraries: Vec::new(),
             is_optimised: false,
             printed: String::new(),
             trace,
@@ -75,6 +77,7 @@ impl CargoOutput {
                         .parent()
                         .filter(|_| artifact.package_id.repr.contains("path+file:"));
                     output.local_packages.extend(folder.map(PathBuf::from));
+                    output.libraries.extend(Library::of(&artifact));
                     let program = artifact.executable.clone().filter(|_| artifact.profile.test);
                     output.test_programs.extend(program.map(|path| (path.into(), artifact)));
                 }

@@ -16,7 +16,7 @@ pub use addition::Addition;
 pub use cargo_config::CargoConfig;
 pub use mentions::Mentions;
 pub use module_arg::{Named, find, find_given, is_rust, path_pattern};
-pub use modules::{Access, ModuleFile};
+pub use modules::{Access, ModuleFile, below as files_below};
 pub use peer_config::PeerConfig;
 pub use secret_files::Decoys;
 pub use source::Source;

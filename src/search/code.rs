@@ -6,7 +6,9 @@
 pub const MOVE: char = '→';
 /// Around a future, which a test awaits and a driver runs to its end.
 pub const AWAIT: [char; 2] = ['⟪', '⟫'];
-pub const MARKS: [char; 7] = ['‹', '›', '«', '»', MOVE, AWAIT[0], AWAIT[1]];
+/// After the value that a closure gives. A test makes it on each call, and a driver clones it.
+pub const AFRESH: char = '↺';
+pub const MARKS: [char; 8] = ['‹', '›', '«', '»', MOVE, AFRESH, AWAIT[0], AWAIT[1]];
 
 /// A longer text with line breaks is written a line at a time.
 const ONE_LINE: usize = 60;
@@ -34,7 +36,8 @@ pub fn fill(code: &str, args: &[String]) -> String {
             || before.ends_with(' ')
                 && before.trim_end().ends_with([',', ':', '|'])
                 && !before.ends_with(" | ");
-        let closes = after.is_empty() || after.starts_with([')', ',', ']']) || after.starts_with(" }");
+        let closes =
+            after.is_empty() || after.starts_with([')', ',', ']', AFRESH]) || after.starts_with(" }");
         match binding(&arg) {
             // A path's conversions borrow it by themselves.
             Binding::Prefix
@@ -52,6 +55,11 @@ pub fn fill(code: &str, args: &[String]) -> String {
 
 pub fn spell_paths(code: &str, mut spell: impl FnMut(&str) -> String) -> String {
     between(code, '«', '»', |path, _, _| spell(path))
+}
+
+/// With each path cut to its last name, as most tests have it.
+pub fn short(code: &str) -> String {
+    spell_paths(code, |path| path.rsplit("::").next().unwrap_or(path).to_owned())
 }
 
 /// Replaces what stands between two marks, given the text before and after them.
@@ -79,7 +87,7 @@ enum Binding {
 }
 
 fn binding(code: &str) -> Binding {
-    let bare = spell_paths(code, |_| "path".to_owned()).replace(MOVE, "");
+    let bare = spell_paths(code, |_| "path".to_owned()).replace([MOVE, AFRESH], "");
     match syn::parse_str(&bare) {
         Ok(syn::Expr::Binary(_) | syn::Expr::Range(_) | syn::Expr::Closure(_)) => Binding::Infix,
         Ok(syn::Expr::Unary(_) | syn::Expr::Reference(_)) => Binding::Prefix,

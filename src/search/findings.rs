@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::api::calls::Obstacle;
 use super::hunt::executor::Sample;
 use super::hunt::row::Row;
-use super::hunt::{Hunt, Target};
+use super::hunt::{Hunt, Target, shared};
 use super::plan::Plan;
 use super::plan::view::Check;
 use super::write::{Writer, Written};
@@ -128,17 +128,20 @@ pub(super) fn is_fit(row: &Row, writer: &Writer) -> bool {
 /// The rows that a maintainer would take, and why each survivor of the others is left. `rows` come best first.
 fn worth_writing(rows: &[Row], writer: &Writer) -> (Vec<Row>, BTreeMap<usize, String>) {
     let (mut written, mut left, mut length) = (Vec::new(), BTreeMap::new(), 0);
-    for row in rows {
+    for group in shared::groups(rows, writer.plan) {
+        let row = &shared::as_one(&group);
         let code = writer.witness(row, row.view(writer.plan));
         let lines = code.lines().map(|line| 1 + line.len() / LINE_WIDTH).sum::<usize>()
-            + row.text().len() / LINE_WIDTH;
+            + row.text().len() / LINE_WIDTH
+            + group.len()
+            - 1;
         let why = if !is_fit(row, writer) {
             "the only input that it found is too long or odd for a test; a better one may exist"
         } else if length + lines > LONG_PATCH && lines > LINES_PER_KILL * row.kills.len() {
             "an input shows the change, but this patch is long enough; harden it again after `apply`"
         } else {
             length += lines;
-            written.push(row.clone());
+            written.extend(group.into_iter().cloned());
             continue;
         };
         left.extend(row.kills.iter().map(|mutant| (*mutant, why.to_owned())));

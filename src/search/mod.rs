@@ -103,7 +103,12 @@ impl Search<'_> {
         let texts = targets::package_texts(module);
         let wording = Wording::new(texts.iter().map(String::as_str), module.package.version.to_string());
         let guard = if library.is_some() { Guard::Watch } else { Guard::Names };
-        let api = Api::new(Index::of(module, self.site.access), &api::dependencies(module), wording, guard);
+        let mut api =
+            Api::new(Index::of(module, self.site.access), &api::dependencies(module), wording, guard);
+        // Names say too little of what another crate's function does.
+        if guard == Guard::Watch {
+            api.other_crates = api::OtherCrates::of(module, self.trials.testbed.builder.libraries(), &texts);
+        }
         let mut targets: Vec<_> =
             survivors.iter().map(|&mutant| targets::target(module, &api, mutant)).collect();
         // Names say too little of what a test does with other values.
@@ -112,19 +117,20 @@ impl Search<'_> {
         let mut plan = Plan::new(&api, &functions, template::all_of(examples, &api.index), &texts);
         let words = [targets::module_words(module), Words::in_files(texts)];
         plan.familiar = Familiar::new(words[1].texts.clone());
+        plan.keywords = words[0].texts.iter().cloned().collect();
         if module.in_crate.target.is_proc_macro() {
             return Ok(Some(Findings::none(&targets, |_| "it is part of a procedural macro".to_owned())));
         } else if !plan.probes.iter().any(|probe| probe.exposure.is_some() && !probe.views.is_empty()) {
             return Ok(Some(Findings::none(&targets, |target| findings::why_undriven(&plan, target))));
         }
 
-        let wanted = targets::with_sites(module, survivors, detected);
+        let mut source = Source { plan: &mut plan, crate_name: self.site.crate_name.clone() };
+        let wanted = targets::with_sites(module, survivors, detected, &source.text());
         let quiet = wanted
             .iter()
             .copied()
             .filter(|&mutant| targets::is_hash_driven(&api, &module.mutants[mutant]))
             .collect();
-        let mut source = Source { plan: &mut plan, crate_name: self.site.crate_name.clone() };
         let program = match DriverProgram::build(self.trials, &self.site.mount, &mut source, wanted, &quiet)?
         {
             Ok(program) => program.watched_by(library),

@@ -19,19 +19,25 @@ pub fn target(module: &Module, api: &Api, index: usize) -> Target {
 }
 
 /// The survivors, and one detected mutant for each other site.
-pub fn with_sites(module: &Module, survivors: &[usize], detected: &[usize]) -> BTreeSet<usize> {
+pub fn with_sites(
+    module: &Module,
+    survivors: &[usize],
+    detected: &[usize],
+    drivers: &str,
+) -> BTreeSet<usize> {
     let mutant = |index: &usize| &module.mutants[*index];
     let mut hosts: HashSet<_> = survivors.iter().map(|index| &mutant(index).host).collect();
-    // A site takes the `const` from its function, which may cost a pass of the compiler.
+    // A site takes the `const` from its function, which may cost a pass of the compiler. A twin is a second copy to compile.
     let is_cheap = |index: &&usize| {
-        mutant(index).item.const_keyword.is_none()
-            || survivors.iter().any(|other| mutant(other).item == mutant(index).item)
+        let is_free = mutant(index).item.const_keyword.is_none() && !mutant(index).host.is_twin();
+        is_free || survivors.iter().any(|other| mutant(other).item == mutant(index).item)
     };
     let others = detected.iter().filter(is_cheap).filter(|index| hosts.insert(&mutant(index).host));
     // The drivers may name a constant themselves, where no switch would reach it. They call nothing that a macro declares.
     let has_site = |index: &usize| {
         let Mutant { host, item, .. } = mutant(index);
-        *host != Host::OwnBuild && !host.is_twin() && item.written_in == WrittenIn::File
+        let is_bypassed = matches!(host, Host::Constant(constant) if constant.is_named_in(drivers));
+        *host != Host::OwnBuild && !is_bypassed && item.written_in == WrittenIn::File
     };
     survivors.iter().chain(others).copied().filter(has_site).collect()
 }

@@ -104,12 +104,14 @@ fn settle_imports(
     let relied_on: BTreeSet<_> = place.existing.iter().flat_map(Piece::outer_names).collect();
     let mut settled: Vec<Piece> = Vec::new();
     for import in pieces.extract_if(.., |piece| piece.kind == PieceKind::Import).collect::<Vec<_>>() {
-        // Naming what a glob already brings could leave that glob unused.
+        // Naming what a glob already brings could leave that glob unused. But any other item of that name hides it.
         let glob = import
             .path()
             .filter(|path| !path.contains(' '))
             .and_then(|path| Some(Piece::import(&format!("{}::*", path.rsplit_once("::")?.0))));
-        if glob.is_some_and(|glob| place.existing.contains(&glob)) {
+        let is_hidden =
+            place.existing.iter().any(|there| !there.name.is_empty() && there.name == import.name);
+        if glob.is_some_and(|glob| place.existing.contains(&glob)) && !is_hidden {
             continue;
         }
         let by_glob = in_module.iter().filter(|_| place.access == Access::Child && import.path().is_some());

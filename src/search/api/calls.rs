@@ -4,13 +4,13 @@ use std::fmt;
 
 use syn::{FnArg, Pat};
 
-use super::failing_writer;
 use super::hazard::Hazard;
 use super::index::{Exposure, Function, Home, Impl, Index, Resolved};
 use super::lower::Lowering;
 use super::ty::{Std, Ty};
+use super::{failing_writer, polled};
 use crate::project::source::{attrs, identifiers, last_name, type_name};
-use crate::search::code::{AWAIT, MOVE, hole, path};
+use crate::search::code::{AFRESH, AWAIT, MOVE, hole, path};
 use crate::text::{is_one_of, snake_case};
 
 const LONG_NAME: usize = 14;
@@ -54,6 +54,21 @@ pub struct Param {
     pub ty: Ty,
     /// The call does not tell the compiler this type, so the argument must.
     pub is_ambiguous: bool,
+}
+
+impl Param {
+    pub fn can_seek(&self) -> bool {
+        matches!(self.ty.bare(), Ty::Std(Std::Cursor, _))
+    }
+
+    /// Whether it can be written to.
+    pub fn is_buffer(&self) -> bool {
+        let bytes = match self.ty.bare() {
+            Ty::Std(Std::Cursor, parts) => &parts[0],
+            other => other,
+        };
+        *bytes == Ty::BYTE.in_vec() && (self.is_ambiguous || matches!(self.ty, Ty::Mut(_)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -172,6 +187,22 @@ impl Call {
         matches!(self.receiver, Some(Receiver::Shared | Receiver::Mutable))
     }
 
+    /// Whether it takes nothing but `&self`.
+    pub fn is_getter(&self) -> bool {
+        self.receiver == Some(Receiver::Shared) && self.params.len() == 1 && !self.awaits()
+    }
+
+    /// Whether it is followed by other calls only if it gives `Ok` or `Some`. Callers seldom go on after an error, and
+    /// must not poll a stream that has ended.
+    pub fn must_succeed(&self) -> bool {
+        matches!(self.result, Ty::Std(Std::Result, _))
+            || (matches!(self.result, Ty::Std(Std::Option, _)) && self.name == "next" && self.awaits())
+    }
+
+    pub fn gives_nothing(&self) -> bool {
+        self.result == Ty::UNIT || matches!(&self.result, Ty::Std(Std::Result, parts) if parts[0] == Ty::UNIT)
+    }
+
     pub fn awaits(&self) -> bool {
         self.code.contains(AWAIT)
     }
@@ -282,7 +313,7 @@ impl Call {
 }
 
 /// `cache` for a `Cache`, and `appender` for a `RollingFileAppender`.
-fn variable_for(ty: &str) -> String {
+pub fn variable_for(ty: &str) -> String {
     let name = snake_case(ty);
     name.rsplit('_')
         .next()
@@ -398,6 +429,18 @@ fn closure(inputs: &[Ty], result: &Ty, value: &str) -> (String, Option<Ty>) {
             (format!("{} {stars}x", head(pattern)), None)
         }
         (result, _) if *result == Ty::UNIT => (format!("{} {{}}", head("_")), None),
+        (result, _) if needs_a_clone(result) => {
+            (format!("{} {value}{AFRESH}", head("_")), Some(result.clone()))
+        }
         (result, _) => (format!("{} {value}", head("_")), Some(result.clone())),
     }
+}
+
+/// Whether it is sure to be `Clone`, and may not be `Copy`.
+fn needs_a_clone(ty: &Ty) -> bool {
+    fn is_clone(ty: &Ty) -> bool {
+        let is_unknown = matches!(ty, Ty::Own(..) | Ty::Foreign(..) | Ty::Unknown(_) | Ty::Mut(_));
+        (!is_unknown || polled::item(ty).is_some()) && ty.parts().iter().all(is_clone)
+    }
+    matches!(ty, Ty::Std(..) | Ty::Foreign(..)) && is_clone(ty)
 }

@@ -1,6 +1,6 @@
 //! The items of the module's crate.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use syn::ext::IdentExt;
@@ -101,6 +101,8 @@ pub struct Index {
     /// The module under test.
     pub subject: ModuleId,
     pub access: Access,
+    /// The crates that its tests can name.
+    pub dependencies: BTreeSet<String>,
     /// The shortest path by which another crate names an item.
     pub(super) exported: BTreeMap<DefId, Vec<String>>,
     /// The definitions in the file under test.
@@ -138,6 +140,7 @@ impl Index {
             functions: Vec::new(),
             subject: 0,
             access,
+            dependencies: BTreeSet::new(),
             exported: BTreeMap::new(),
             local: 0..0,
         };

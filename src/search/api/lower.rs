@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use quote::ToTokens;
 use syn::{GenericArgument, GenericParam, Item, PathArguments, Type, TypeParamBound, WherePredicate};
 
-use super::failing_writer;
 use super::index::{DefId, Impl, Index, ModuleId, Namespace, Resolved};
 use super::ty::{Foreign, Int, STD, Std, Ty, generics};
-use crate::project::source::{last_name, type_arguments, type_name};
+use super::{failing_writer, polled};
+use crate::project::source::{attrs, identifiers, last_name, type_arguments, type_name};
 
 /// A plain integer literal has this type, so tests need no annotation for it.
-const ANY: Ty = Ty::Int(Int::I32);
+pub const ANY: Ty = Ty::Int(Int::I32);
 const ANY_LENGTH: usize = 4;
 const MAX_DEPTH: usize = 10;
 
@@ -67,8 +67,16 @@ impl<'a> Lowering<'a> {
                         other => Some(other),
                     }
                 });
-                // What can seek can read and write too.
-                wishes.filter(|wish| *wish != ANY).min_by_key(|wish| !matches!(wish, Ty::Std(Std::Cursor, _)))
+                let wishes = Vec::from_iter(wishes.filter(|wish| *wish != ANY));
+                let seeker = Ty::Std(Std::Cursor, vec![Ty::BYTE.in_slice()]);
+                let reads = wishes.contains(&Ty::BYTE.in_slice()) || wishes.contains(&seeker);
+                match wishes.contains(&Ty::BYTE.in_vec()) {
+                    true if reads => Some(duplex()),
+                    _ => [duplex(), seeker]
+                        .into_iter()
+                        .find(|cursor| wishes.contains(cursor))
+                        .or(wishes.first().cloned()),
+                }
             };
             let declared = parameters(&index.defs[def].item);
             for (position, name) in own_arguments(owner).enumerate() {
@@ -105,6 +113,14 @@ impl<'a> Lowering<'a> {
         for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
             let WherePredicate::Type(predicate) = predicate else { continue };
             let bounds = traits(&predicate.bounds);
+            // `Name: TryFrom<K>` says of `K` what `K: TryInto<Name>` would.
+            for bound in bounds.iter().filter(|bound| last_name(bound) == "TryFrom") {
+                let (target, source) = (&predicate.bounded_ty, identifiers(bound).last().unwrap_or_default());
+                self.free
+                    .get_mut(&source)
+                    .into_iter()
+                    .for_each(|known| known.push(syn::parse_quote!(TryInto<#target>)));
+            }
             let is_plain = matches!(&predicate.bounded_ty, Type::Path(ty) if ty.path.get_ident().is_some());
             if let Some(known) = self.free.get_mut(&type_name(&predicate.bounded_ty)) {
                 // For `&T: IntoIterator<Item = E>`, `E` is left to the compiler.
@@ -120,20 +136,47 @@ impl<'a> Lowering<'a> {
         Self { writer: Ty::FailingWriter, ..self }
     }
 
-    /// Gives a function's unbounded parameters the types that the methods of its result need.
+    /// Gives a function's parameters the types that the methods of its result need.
     pub fn fitting(mut self, output: &syn::ReturnType) -> Self {
-        let (syn::ReturnType::Type(_, written), Ty::Own(def, _)) = (output, self.result(output)) else {
-            return self;
-        };
-        let chosen =
-            self.index.impls_of(def).find_map(|owner| Self::in_impl(self.index, owner).named("Self"));
-        for (argument, ty) in type_arguments(written).into_iter().zip(chosen.iter().flat_map(Ty::parts)) {
-            let name = type_name(argument);
-            if !self.fixed.contains_key(&name) && self.named(&name) == Some(ANY) {
-                self.fixed.insert(name, ty.clone());
-            }
+        if let syn::ReturnType::Type(_, written) = output {
+            self.fit(written);
         }
         self
+    }
+
+    fn fit(&mut self, written: &Type) {
+        let free = |own: &Self, ty: &Type| {
+            let name = type_name(ty);
+            own.named(&name).filter(|_| !own.fixed.contains_key(&name) && matches!(ty, Type::Path(_)))
+        };
+        match self.lower(written) {
+            Ty::Own(def, _) => {
+                // A block for one particular argument, such as `Request<()>`, does not speak for the rest.
+                let general = self
+                    .index
+                    .impls_of(def)
+                    .min_by_key(|owner| owner.block.generics.type_params().count() == 0);
+                let chosen = general.and_then(|owner| Self::in_impl(self.index, owner).named("Self"));
+                for (argument, ty) in
+                    type_arguments(written).into_iter().zip(chosen.iter().flat_map(Ty::parts))
+                {
+                    // What can seek is kept, since the function may need that.
+                    if free(self, argument).is_some_and(|own| {
+                        own == ANY || (*ty != ANY && !matches!(own, Ty::Std(Std::Cursor, _)))
+                    }) {
+                        self.fixed.insert(type_name(argument), ty.clone());
+                    }
+                }
+            }
+            // A writer that is handed back need not be borrowed.
+            Ty::Mut(buffer) if buffer.is_sized() && free(self, written).is_some() => {
+                self.fixed.insert(type_name(written), *buffer);
+            }
+            Ty::Std(Std::Option | Std::Result, _) => {
+                type_arguments(written).into_iter().take(1).for_each(|inner| self.fit(inner))
+            }
+            _ => {}
+        }
     }
 
     /// A generic parameter, `Self`, or an associated type of the `impl`.
@@ -225,7 +268,10 @@ impl<'a> Lowering<'a> {
         match (self.named(&first), path.segments.len()) {
             (Some(ty), 1) => return Some(ty),
             (Some(_), _) if first == "Self" => return self.associated(&name),
-            (Some(ty), _) => return ty.parts().first().cloned().filter(|_| name == "Item"),
+            (Some(ty), _) => {
+                let inner = polled::item(&ty).or(ty.parts().first());
+                return inner.cloned().filter(|_| name == "Item" || name == "Output");
+            }
             (None, _) => {}
         }
         let mut args = self.arguments(path);
@@ -292,9 +338,10 @@ impl<'a> Lowering<'a> {
     /// The first bound that asks for something particular decides.
     fn satisfying(&self, bounds: &[syn::Path]) -> Ty {
         let asks = |name: &str| bounds.iter().any(|bound| last_name(bound) == name);
-        match (asks("Seek"), asks("Write")) {
-            (true, false) => Ty::Std(Std::Cursor, vec![Ty::BYTE.in_slice()]),
-            (true, true) => Ty::Std(Std::Cursor, vec![Ty::BYTE.in_vec()]),
+        let asks_of_io = |name: &str| asks(name) || asks(&format!("Async{name}"));
+        match (asks_of_io("Seek"), asks_of_io("Write"), asks_of_io("Read") || asks_of_io("BufRead")) {
+            (true, false, _) => Ty::Std(Std::Cursor, vec![Ty::BYTE.in_slice()]),
+            (true, true, _) | (_, true, true) => duplex(),
             _ => {
                 // What can be added is a number, whatever it can be turned into.
                 let is_number = ["Add", "Sub", "Mul", "Div"].into_iter().any(asks);
@@ -303,6 +350,16 @@ impl<'a> Lowering<'a> {
                 deciding.find_map(|bound| self.asked_by(bound)).unwrap_or(ANY)
             }
         }
+    }
+
+    /// The number or else the text from which a type can be converted, which is what callers pass for it.
+    fn converted_from(&self, def: DefId) -> Option<Ty> {
+        let sources = self.index.impls_of(def).filter_map(|owner| {
+            let (_, of, _) = owner.block.trait_.as_ref().filter(|(_, of, _)| last_name(of) == "TryFrom")?;
+            Self::new(self.index, owner.module).arguments(of).pop()
+        });
+        let plain = sources.filter(|ty| matches!(ty, Ty::Int(_)) || *ty == Ty::Str.borrowed());
+        plain.min()
     }
 
     fn asked_by(&self, bound: &syn::Path) -> Option<Ty> {
@@ -314,7 +371,9 @@ impl<'a> Lowering<'a> {
             Resolved::Foreign(path) => path,
             Resolved::Def(def) => {
                 let is_of = |owner: &&_| self.index.trait_of(owner) == Some(Resolved::Def(def));
-                let types = self.index.impls.iter().map(|owner| &**owner).filter(is_of).filter_map(|owner| {
+                let mut blocks = Vec::from_iter(self.index.impls.iter().map(|owner| &**owner).filter(is_of));
+                blocks.sort_by_key(|owner| attrs::cfgs(&owner.block.attrs).count());
+                let types = blocks.into_iter().filter_map(|owner| {
                     Some(
                         // Each level multiplies the work by the number of impls.
                         Self { depth: self.depth + MAX_DEPTH / 2, ..Self::in_block(self.index, owner) }
@@ -352,10 +411,18 @@ impl<'a> Lowering<'a> {
             "Into" | "TryInto" => match argument()? {
                 Ty::Std(Std::String, _) => Ty::Str.borrowed(),
                 Ty::Std(Std::Cow, parts) => parts[0].clone().borrowed(),
+                Ty::Own(def, _)
+                    if let Some(plain) =
+                        self.converted_from(def).filter(|_| last_name(bound) == "TryInto") =>
+                {
+                    plain
+                }
                 other => other,
             },
             "IntoIterator" | "FromIterator" | "Extend" => argument().unwrap_or(ANY).in_vec(),
             _ if is_iterator(bound) => Ty::Iter(Box::new(argument().unwrap_or(ANY))),
+            "Future" | "IntoFuture" => polled::ready(argument().unwrap_or(ANY)),
+            "Stream" => polled::stream(self.index, argument().unwrap_or(ANY))?,
             "RangeBounds" => Ty::Std(Std::Range, vec![argument()?]),
             "Write" if path.iter().any(|part| part == "fmt") => Ty::Mut(Box::new(Ty::STRING)),
             "Write" => Ty::Mut(Box::new(self.writer.clone())),
@@ -367,6 +434,11 @@ impl<'a> Lowering<'a> {
             _ => return None,
         })
     }
+}
+
+/// What can be read from and written to, and can seek.
+fn duplex() -> Ty {
+    Ty::Std(Std::Cursor, vec![Ty::BYTE.in_vec()])
 }
 
 /// What a test passes for a path or an OS string.

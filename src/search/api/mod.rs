@@ -10,6 +10,8 @@ pub mod links;
 pub mod lower;
 mod mentions;
 mod namesakes;
+mod other_crates;
+pub mod polled;
 mod resolve;
 mod traits;
 pub mod ty;
@@ -22,6 +24,7 @@ use graph::Graph;
 pub use hazard::{Guard, dependencies};
 use index::Index;
 use mentions::Mention;
+pub use other_crates::OtherCrates;
 pub use wording::Wording;
 
 use crate::text::is_one_of;
@@ -40,14 +43,19 @@ pub struct Api {
     /// For each function of the index, the ways to call it.
     pub calls: Vec<Result<Vec<Call>, Obstacle>>,
     pub wording: Wording,
-    /// The crates that its tests can name.
-    pub dependencies: BTreeSet<String>,
+    pub other_crates: OtherCrates,
     graph: Graph,
     hazards: BTreeMap<usize, hazard::Hazard>,
 }
 
 impl Api {
-    pub fn new(index: Index, dependencies: &BTreeMap<String, bool>, wording: Wording, guard: Guard) -> Self {
+    pub fn new(
+        mut index: Index,
+        dependencies: &BTreeMap<String, bool>,
+        wording: Wording,
+        guard: Guard,
+    ) -> Self {
+        index.dependencies = dependencies.keys().cloned().collect();
         let graph = Graph::new(&index, dependencies);
         let hazards = hazard::screen(&index, &graph, dependencies, guard);
         let leading_to = |fits: &dyn Fn(&Mention) -> bool| {
@@ -80,8 +88,7 @@ impl Api {
             calls.extend(Vec::from_iter(calls.iter().filter_map(Call::with_paths_for_texts)));
             Ok(calls)
         });
-        let (calls, dependencies) = (calls.collect(), dependencies.keys().cloned().collect());
-        Self { calls, index, wording, dependencies, graph, hazards }
+        Self { calls: calls.collect(), index, wording, other_crates: OtherCrates::default(), graph, hazards }
     }
 
     /// Whether a value of this type may do harm unasked, as when it is dropped.

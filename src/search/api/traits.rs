@@ -55,6 +55,9 @@ impl Call {
         let (name, first) = (of[of.len() - 1].as_str(), hole(0));
         let method = function.sig.ident.to_string();
         let second = args.get(1).cloned().unwrap_or_default();
+        if let Some(calls) = super::polled::calls(index, function, of, own, &self) {
+            return Ok(calls);
+        }
         if let Some((_, flag)) = FORMATS.iter().find(|(format, _)| *format == name) {
             self.params.truncate(1);
             self.name = crate::text::snake_case(name);

@@ -28,6 +28,8 @@ pub enum Ty {
     Iter(Box<Ty>),
     /// The search's own.
     FailingWriter,
+    /// A `Vec<u8>` that the crate's own code has filled.
+    Written,
     /// Some future of this.
     Future(Box<Ty>),
     /// Its parameters, and its result.
@@ -215,6 +217,33 @@ impl Ty {
         }
     }
 
+    /// The same with other types in the place of its [`Ty::parts`]. None if `change` gives none for one.
+    pub fn with_parts(&self, change: impl Fn(&Ty) -> Option<Ty>) -> Option<Ty> {
+        let mut ty = self.clone();
+        let parts = match &mut ty {
+            Ty::Slice(inner) | Ty::Array(inner, _) | Ty::Ref(inner) | Ty::Mut(inner) | Ty::Iter(inner) => {
+                std::slice::from_mut(&mut **inner)
+            }
+            Ty::Tuple(parts) | Ty::Std(_, parts) | Ty::Own(_, parts) | Ty::Foreign(_, parts) => parts,
+            // They hold types too, but no value of them can be made or seen.
+            Ty::Future(_) | Ty::Closure(..) => return None,
+            _ => &mut [],
+        };
+        for part in parts {
+            *part = change(part)?;
+        }
+        Some(ty)
+    }
+
+    /// The type inside up to two `Option`s or `Result`s, each with how many those are.
+    pub fn unwrapped(&self) -> impl Iterator<Item = (usize, &Ty)> {
+        let layers = std::iter::successors(Some(self), |ty| match ty {
+            Ty::Std(Std::Option | Std::Result, parts) => parts.first(),
+            _ => None,
+        });
+        layers.take(3).enumerate()
+    }
+
     /// As code, with `'static` for every lifetime.
     pub fn spelled(&self, index: &Index) -> String {
         let parts: Vec<_> = self.parts().iter().map(|part| part.spelled(index)).collect();
@@ -246,6 +275,7 @@ impl Ty {
             Ty::Iter(_) => generic(path("std::vec::IntoIter"), 0),
             Ty::Closure(..) => "a closure".to_owned(),
             Ty::FailingWriter => super::failing_writer::NAME.to_owned(),
+            Ty::Written => Ty::BYTE.in_vec().spelled(index),
             Ty::Future(_) => "a future".to_owned(),
             Ty::Unknown(text) => text.clone(),
         }

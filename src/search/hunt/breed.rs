@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::scalars::Scalars;
+use crate::search::api::calls::Param;
+use crate::search::api::ty::{Int, Ty};
 use crate::search::plan::value::{Case, Value};
-use crate::search::plan::{Form, KindId, Plan, Role};
+use crate::search::plan::{Form, KindId, Maker, Plan, Probe, Role};
 use crate::search::template::Care;
 
 const MAX_DEPTH: usize = 5;
@@ -21,6 +23,8 @@ pub struct Breeder<'a> {
     pub strikes: &'a BTreeMap<usize, usize>,
     /// The texts and numbers that the input has so far. A key that was put in is worth looking up.
     pub used: Vec<(KindId, Value)>,
+    /// The value under way is part of bytes that the crate writes.
+    pub is_writing: bool,
 }
 
 impl Breeder<'_> {
@@ -29,10 +33,8 @@ impl Breeder<'_> {
             let seed = &template.seeds[self.scalars.dice.below(template.seeds.len())];
             return Case { probe, args: template.vary(seed, self.care(probe), &mut self.scalars) };
         }
-        let case = Case {
-            probe,
-            args: self.plan.probes[probe].args.iter().map(|kind| self.value(*kind, 0)).collect(),
-        };
+        let Probe { call, args, .. } = &self.plan.probes[probe];
+        let case = Case { probe, args: self.arguments(&call.params, args, 0) };
         if self.scalars.dice.percent(30) { self.echo(&case).unwrap_or(case) } else { case }
     }
 
@@ -77,6 +79,20 @@ impl Breeder<'_> {
         if self.strikes.get(&probe) >= Some(&super::CRASH) { Care::Gentle } else { Care::Bold }
     }
 
+    fn arguments(&mut self, params: &[Param], kinds: &[KindId], depth: usize) -> Vec<Value> {
+        let argument = |(param, kind): (&Param, &KindId)| {
+            let value = self.value(*kind, depth);
+            if param.is_buffer()
+                && self.scalars.dice.percent(if param.can_seek() && !self.is_writing { 30 } else { 85 })
+            {
+                emptied(value, *kind, self.plan)
+            } else {
+                value
+            }
+        };
+        params.iter().zip(kinds).map(argument).collect()
+    }
+
     fn value(&mut self, kind: KindId, depth: usize) -> Value {
         let same = Vec::from_iter(self.used.iter().filter(|(other, _)| *other == kind));
         if let Some((_, value)) = self.scalars.dice.pick(&same).filter(|_| self.scalars.dice.percent(25)) {
@@ -94,12 +110,23 @@ impl Breeder<'_> {
             Form::Char => Value::Char(scalars.character()),
             Form::Int(int) => Value::Int(scalars.integer(int)),
             Form::Float => Value::Float(scalars.float().to_bits()),
+            // Deep inside a value, a text is more often a key that the code looks for than a whole document.
+            Form::Text if depth >= 2 && scalars.dice.percent(40) => text(&scalars.word_of_the_module()),
             Form::Text => text(&scalars.text()),
+            Form::Bytes
+                if let [maker] = self.plan.kinds[kind].makers[..]
+                    && !self.is_writing
+                    && scalars.dice.percent(35) =>
+            {
+                // What is written needs its own depth, however deep inside a reader it stands.
+                self.is_writing = true;
+                let written = self.new_value(self.plan.makers[maker].args[0], 0);
+                self.is_writing = false;
+                Value::Made(maker, vec![written])
+            }
             Form::Bytes if scalars.dice.percent(25) => {
                 let count = scalars.dice.streak(85, 70);
-                Value::Bytes(
-                    (0..count).map(|_| scalars.integer(crate::search::api::ty::Int::U8) as u8).collect(),
-                )
+                Value::Bytes((0..count).map(|_| scalars.integer(Int::U8) as u8).collect())
             }
             Form::Bytes => Value::Bytes(scalars.text()),
             Form::List(item, length) => {
@@ -119,7 +146,9 @@ impl Breeder<'_> {
     fn made(&mut self, kind: KindId, depth: usize) -> Value {
         let plan = self.plan;
         let starts = plan.kinds[kind].makers.iter().copied();
-        let only_basic = depth >= MAX_DEPTH || self.scalars.dice.percent(50);
+        // The simplest value of another crate's type is mostly an empty one.
+        let is_foreign = matches!(plan.kinds[kind].ty, Ty::Foreign(..));
+        let only_basic = depth >= MAX_DEPTH || self.scalars.dice.percent(if is_foreign { 10 } else { 50 });
         let is_start = |maker: &usize| {
             plan.is_basic(*maker) || (!only_basic && plan.makers[*maker].args.first() != Some(&kind))
         };
@@ -127,9 +156,18 @@ impl Breeder<'_> {
         let maker = starts[self.scalars.dice.below(starts.len())];
         let mut value = Value::Made(
             maker,
-            plan.makers[maker].args.iter().map(|arg| self.value(*arg, depth + 1)).collect(),
+            self.arguments(&plan.makers[maker].call.params, &plan.makers[maker].args, depth + 1),
         );
-        let has_state = plan.kinds[kind].makers.iter().any(|maker| plan.makers[*maker].role == Role::Step);
+        // A step of the search's own only damages what was written, and a builder's takes the place of one.
+        let builds_state = |maker: &usize| {
+            let Maker { call, role, args, .. } = &plan.makers[*maker];
+            let is_builders = call.receiver.is_some()
+                && args[0] == kind
+                && args.len() > 1
+                && call.params[0].name.ends_with("builder");
+            is_builders || (*role == Role::Step && call.receiver.is_some())
+        };
+        let has_state = plan.kinds[kind].makers.iter().any(builds_state);
         for _ in 0..self
             .scalars
             .dice
@@ -148,7 +186,8 @@ impl Breeder<'_> {
             .filter(|maker| plan.makers[**maker].args.first() == Some(&kind))
             .collect();
         let Some(&&step) = self.scalars.dice.pick(&steps) else { return value };
-        let rest = plan.makers[step].args[1..].iter().map(|arg| self.value(*arg, depth + 2));
+        let rest =
+            self.arguments(&plan.makers[step].call.params[1..], &plan.makers[step].args[1..], depth + 2);
         Value::Made(step, [value].into_iter().chain(rest).collect())
     }
 
@@ -163,6 +202,9 @@ impl Breeder<'_> {
             _ if scalars.dice.percent(8) => self.value(*kind, route.len().min(2)),
             (Value::Int(old), Form::Int(int)) => Value::Int(scalars.change_integer(*old, int)),
             (Value::Float(old), _) => Value::Float(scalars.change_float(f64::from_bits(*old)).to_bits()),
+            (Value::Text(_), _) if route.len() > 2 && scalars.dice.percent(25) => {
+                text(&scalars.word_of_the_module())
+            }
             (Value::Text(old), _) => text(&scalars.change_text(old.as_bytes(), true)),
             (Value::Bytes(old), _) => Value::Bytes(scalars.change_text(old, false)),
             (Value::List(items), Form::List(item, None)) => {
@@ -242,6 +284,18 @@ impl Breeder<'_> {
             None => self.value(*kind, 0),
         };
         Some(Case { probe, args: plan.probes[probe].args.iter().map(&mut argument).collect() })
+    }
+}
+
+fn emptied(buffer: Value, kind: KindId, plan: &Plan) -> Value {
+    match buffer {
+        _ if plan.kinds[kind].form == Form::Bytes => Value::Bytes(Vec::new()),
+        Value::Made(maker, args) => {
+            let args =
+                args.into_iter().zip(&plan.makers[maker].args).map(|(arg, kind)| emptied(arg, *kind, plan));
+            Value::Made(maker, args.collect())
+        }
+        other => other,
     }
 }
 

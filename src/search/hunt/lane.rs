@@ -6,6 +6,8 @@ use crate::search::plan::Plan;
 
 /// Work is counted in hits, about 20 ns each. This much may be spent for each input that is allowed.
 const WORK_PER_INPUT: usize = 4000;
+/// Each input is tried on every survivor that it reaches. So with more than these, up to three times the work is allowed.
+const USUAL_SURVIVORS: usize = 150;
 const WORK_OF_BREEDING: usize = 600;
 /// The number of inputs in a generation.
 const SMALLEST_GENERATION: usize = 40;
@@ -20,13 +22,23 @@ pub struct Lane {
     /// How many inputs were asked for, though a small function may not have that many.
     pub bred: usize,
     pub work: usize,
+    work_per_input: usize,
     /// Since the last generation began: how many inputs ran on the original, and the work that went into those.
     originals: (usize, usize),
 }
 
 impl Lane {
-    pub fn new(plan: &Plan) -> Self {
-        Self { probes: Vec::new(), corpus: Corpus::new(plan), bred: 0, work: 0, originals: (0, 0) }
+    pub fn new(plan: &Plan, survivors: usize) -> Self {
+        let work_per_input =
+            WORK_PER_INPUT * survivors.clamp(USUAL_SURVIVORS, 3 * USUAL_SURVIVORS) / USUAL_SURVIVORS;
+        Self {
+            work_per_input,
+            probes: Vec::new(),
+            corpus: Corpus::new(plan),
+            bred: 0,
+            work: 0,
+            originals: (0, 0),
+        }
     }
 
     pub fn count_original(&mut self, sample: &Sample) {
@@ -57,6 +69,6 @@ impl Lane {
 
     /// In inputs of the usual cost.
     pub fn spent(&self) -> usize {
-        self.bred.max(self.work / WORK_PER_INPUT)
+        self.bred.max(self.work / self.work_per_input)
     }
 }

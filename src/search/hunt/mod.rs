@@ -12,6 +12,7 @@ mod refine;
 pub mod rng;
 pub mod row;
 pub mod scalars;
+pub mod shared;
 pub mod shrink;
 mod shrinker;
 mod target;
@@ -39,8 +40,8 @@ use words::Words;
 
 use super::api::index::Exposure;
 use super::effects::Effect;
-use super::plan::Plan;
 use super::plan::value::{Case, Value};
+use super::plan::{Plan, written};
 
 pub const STEPS: usize = 100;
 const WORK_OF_A_LAUNCH: usize = 80_000;
@@ -97,14 +98,14 @@ impl<'a> Hunt<'a> {
         Self {
             plan,
             executor,
-            targets,
             panics: BTreeMap::new(),
             broken_laws: BrokenLaws::default(),
             inputs: 0,
             is_exhausted: false,
             words,
-            lane: Lane::new(plan),
-            resting: Lane::new(plan),
+            lane: Lane::new(plan, targets.len()),
+            resting: Lane::new(plan, targets.len()),
+            targets,
             dice: Dice::new(seed),
             seen: HashSet::new(),
             strikes: BTreeMap::new(),
@@ -281,6 +282,7 @@ impl<'a> Hunt<'a> {
                 probes: &self.lane.probes,
                 strikes: &self.strikes,
                 used: Vec::new(),
+                is_writing: false,
             };
             let is_at_a_limit = bent.is_some() && breeder.scalars.dice.percent(30);
             let case = match parent {
@@ -296,7 +298,10 @@ impl<'a> Hunt<'a> {
             };
             let is_risky = strikes >= 8 * CRASH
                 || (strikes >= CRASH && is_large() && self.dice.percent(100 - 10 * CRASH / strikes));
-            if !is_risky && self.seen.insert(corpus::digest(&(&case, aim))) {
+            if !is_risky
+                && written::is_read(&case, self.plan)
+                && self.seen.insert(corpus::digest(&(&case, aim)))
+            {
                 cases.push((case, aim));
             }
             if cases.len() == count {

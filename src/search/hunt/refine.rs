@@ -9,7 +9,7 @@ use super::executor::{Executor, Job, Outcome, RESERVE, Sample};
 use super::row::{Claim, Row, cover};
 use super::shrink::{inner_calls, simpler};
 use super::shrinker::{self, Shrinker};
-use super::{Flaw, Hunt, Target};
+use super::{Flaw, Hunt, Target, shared};
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Subject, View};
 
@@ -51,6 +51,8 @@ impl Hunt<'_> {
             rows.iter_mut().zip(before).filter(|(new, _)| !is_fit(new)).for_each(|(new, old)| *new = old);
             Ok(())
         })?;
+        rows =
+            self.improved(rows, |hunt, rows| shared::unite(&hunt.shrinker(&hunt.executor), rows, is_fit))?;
         let more = self.other_variants(&rows)?;
         Ok([rows, more].concat())
     }

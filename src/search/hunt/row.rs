@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::executor::{Outcome, Sample};
+use crate::search::driver_program::FILE as DRIVERS;
 use crate::search::plan::view::{Check, Gate, Subject, View};
-use crate::search::plan::{Plan, folder};
+use crate::search::plan::{Plan, folder, written};
 
 /// An input that is made of more values and calls than these is more than a reader will follow.
 const MAX_VALUES: usize = 24;
@@ -72,7 +73,9 @@ impl Row {
                     nodes.len() <= MAX_AROUND_A_FAILING_WRITER
                         && texts.all(|text| text.iter().all(u8::is_ascii_alphanumeric))
                 } else {
-                    nodes.len() <= MAX_VALUES && texts.all(|text| plan.familiar.likeness(text).is_readable())
+                    nodes.len() <= MAX_VALUES
+                        && written::is_read(case, plan)
+                        && texts.all(|text| plan.familiar.likeness(text).is_readable())
                 }
             }
         }
@@ -187,6 +190,10 @@ impl Sample {
     pub fn unannounced_panic(&self, plan: &Plan) -> Option<Option<usize>> {
         let views = &plan.probes[self.case.probe].views;
         let view = match &self.outcome {
+            // Another crate's constructor may refuse its arguments so. The crate's own are probes too.
+            Outcome::Unmade if self.panic_site().contains(" /") || self.panic_site().contains(DRIVERS) => {
+                return None;
+            }
             Outcome::Panicked | Outcome::Unmade => None,
             Outcome::Seen(seen) => {
                 Some(seen.iter().find(|(view, text)| text == "!" && !views[*view].announces_panic)?.0)

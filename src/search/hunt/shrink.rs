@@ -128,6 +128,7 @@ fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan
             let one = |kind: &KindId| match plan.kinds[*kind].form {
                 Form::Int(int) => Some(Value::Int(1.clamp(int.min, int.max))),
                 Form::Text => Some(Value::Text("a".to_owned())),
+                Form::Bytes => Some(Value::Bytes(Vec::new())),
                 _ => None,
             };
             let with = |maker: &usize| {
@@ -148,7 +149,7 @@ fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan
                         .collect::<Option<_>>()?,
                 ))
             };
-            plan.kinds[kind].makers.iter().filter_map(with).collect()
+            plan.kinds[kind].makers.iter().filter_map(with).chain(one(&kind)).collect()
         }
         _ => Vec::new(),
     }

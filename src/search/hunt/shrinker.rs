@@ -12,7 +12,7 @@ use super::row::{Claim, Row};
 use super::shrink::simpler;
 use super::variation::Variation;
 use super::{DEADLINE, Target};
-use crate::search::plan::value::Case;
+use crate::search::plan::value::{Case, Value};
 
 pub const ROUNDS: usize = 40;
 /// How many other inputs of each sort a row tries in one round.
@@ -46,6 +46,17 @@ impl Shrinker<'_> {
     /// Puts ordinary words and numbers where the smallest input has filler.
     pub fn polish(&self, rows: &mut [Row]) -> Result<()> {
         self.improve(rows, |row| plainer(&row.sample.case, self.originals.plan))
+    }
+
+    /// The rows with these arguments in the place of their own. None unless each still kills all that it did.
+    pub fn with_arguments(&self, rows: &[Row], args: &[Value]) -> Result<Option<Vec<Row>>> {
+        let (mut rows, mut work) = (rows.to_vec(), vec![0; rows.len()]);
+        let cases = rows.iter().map(|row| Case { probe: row.sample.case.probe, args: args.to_vec() });
+        let hopefuls = self.on_the_original(&rows, cases.enumerate().collect(), &mut work)?;
+        if hopefuls.len() == rows.len() {
+            self.take_the_first_that_kill(&mut rows, hopefuls, &mut work)?;
+        }
+        Ok(Some(rows).filter(|rows| rows.iter().all(|row| row.sample.case.args == args)))
     }
 
     /// `better` gives the inputs that a row would rather have, the best first.

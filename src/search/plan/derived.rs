@@ -85,7 +85,7 @@ fn of_types(api: &Api) -> Vec<Call> {
             add("display", "‹0›.to_string()".to_owned(), Ty::STRING);
             add("alternate_display", "format!(\"{:#}\", ‹0›)".to_owned(), Ty::STRING);
         }
-        if data::derives(index, id, "Serialize") && api.dependencies.contains("serde_json") {
+        if data::derives(index, id, "Serialize") && api.index.dependencies.contains("serde_json") {
             add("", "‹0›".to_owned(), Ty::Own(id, Vec::new()));
             add("as_json", format!("{}(‹0›).unwrap()", path("serde_json::to_value")), json.clone());
         }

@@ -1,15 +1,17 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
 use super::runtime::IN_NO_RUNTIME;
+use super::value::MADE;
 use super::view::{Check, Fixture, Gate, Subject, View};
-use super::{Form, Maker, Part, Plan, Probe, Role, folder, laws, socket};
+use super::{Form, Maker, Part, Plan, Probe, Role, folder, laws, pattern, socket};
 use crate::build::Diagnostic;
 use crate::mutate::switch;
 use crate::project::Access;
 use crate::search::api::calls::Call;
 use crate::search::api::failing_writer;
-use crate::search::api::ty::{Std, Ty};
-use crate::search::code::{AWAIT, MOVE, fill, spell_paths};
+use crate::search::api::index::Index;
+use crate::search::api::ty::Ty;
+use crate::search::code::{AFRESH, AWAIT, MOVE, fill, spell_paths};
 use crate::search::template;
 
 const FRAME: &str = include_str!("drivers.rs.in");
@@ -136,7 +138,8 @@ impl Source<'_, '_> {
                 ));
                 let (of_result, later): (Vec<_>, Vec<_>) =
                     probe.views.iter().enumerate().partition(|(_, view)| view.subject == Subject::Result);
-                let line = |(at, view)| (Some(Part::View(id, at)), look(at, view, &probe.call));
+                let line =
+                    |(at, view)| (Some(Part::View(id, at)), look(at, view, &probe.call, &plan.api.index));
                 lines.extend(of_result.into_iter().map(line));
                 // A test has dropped the result by the time that it looks at anything else.
                 lines.push((Some(Part::Probe(id)), "}".to_owned()));
@@ -163,6 +166,7 @@ impl Source<'_, '_> {
                     part,
                     spell_paths(&line, spell)
                         .replace(MOVE, "move ")
+                        .replace(AFRESH, ".clone()")
                         .replace(AWAIT[0], "wait(")
                         .replace(AWAIT[1], ")"),
                 )
@@ -173,22 +177,20 @@ impl Source<'_, '_> {
     /// Reads a value of a kind from the tape.
     fn reader(&self, id: usize) -> String {
         let kind = &self.plan.kinds[id];
+        let arms: String =
+            kind.makers.iter().map(|maker| format!("{} => m{maker}(t), ", MADE + maker)).collect();
         match kind.form {
             Form::Bool => "Some(t.number() != 0)".to_owned(),
             Form::Char => "host::char::from_u32(t.number() as u32)".to_owned(),
             Form::Int(_) => "Some(t.wide() as _)".to_owned(),
             Form::Float => "Some(f64::from_bits(t.wide() as u64) as _)".to_owned(),
             Form::Text => "host::str::from_utf8(t.bytes()).ok()".to_owned(),
-            Form::Bytes => "Some(t.bytes())".to_owned(),
+            Form::Bytes => format!("match t.number() {{ {arms}count => Some(t.take(count)) }}"),
             Form::List(item, _) => match kind.ty {
                 Ty::Ref(_) => format!("Some(&leak(list(t, k{item})?)[..])"),
                 _ => format!("host::convert::TryFrom::try_from(list(t, k{item})?).ok()"),
             },
-            Form::Made => {
-                let arms: String =
-                    kind.makers.iter().map(|maker| format!("{maker} => m{maker}(t), ")).collect();
-                format!("match t.number() {{ {arms}_ => None }}")
-            }
+            Form::Made => format!("match t.number() {{ {arms}_ => None }}"),
         }
     }
 }
@@ -216,9 +218,10 @@ fn maker_body(maker: &Maker, file_name: &str) -> String {
     let (setup, call) = prepare(&maker.call, &maker.args, lends);
     match maker.role {
         Role::Build => format!("{setup}Some({call})"),
-        Role::Unwrap => format!("{setup}Fallible::value({call})"),
-        // Callers seldom go on after an error, so what follows one is no behaviour to pin.
-        Role::Step if matches!(maker.call.result, Ty::Std(Std::Result, _)) => {
+        Role::Unwrap(depth) => {
+            format!("{setup}Some({}{call}{})", "Fallible::value(".repeat(depth), ")?".repeat(depth))
+        }
+        Role::Step if maker.call.must_succeed() => {
             format!("{setup}Fallible::value({call})?; Some(a0)")
         }
         Role::Step => format!("{setup}let _ = {call}; Some(a0)"),
@@ -246,8 +249,8 @@ fn probe_call(probe: &Probe) -> String {
     format!("{setup}o.has_arguments = true; {{ let r = {call};")
 }
 
-fn look(number: usize, view: &View, call: &Call) -> String {
-    let pattern = view.gates.iter().rev().fold("v".to_owned(), |inner, gate| match gate {
+fn look(number: usize, view: &View, call: &Call, index: &Index) -> String {
+    let gates = view.gates.iter().rev().fold("v".to_owned(), |inner, gate| match gate {
         Gate::Ok => format!("Ok({inner})"),
         Gate::Err(_) => format!("Err({inner})"),
         Gate::Some => format!("Some({inner})"),
@@ -268,9 +271,12 @@ fn look(number: usize, view: &View, call: &Call) -> String {
         Check::RoundTrip(law) => {
             format!("put(&({}.as_ref() == Some(v)))", fill(&law.back, &["v".to_owned()]))
         }
+        Check::Pattern(ty) if let Some(name) = pattern::name_of_variant(index, ty, &value) => {
+            format!("put_text({name})")
+        }
         _ => format!("put({value})"),
     };
-    let look = format!("if o.wants({number}) {{ if let {pattern} = {subject} {{ o.{put}; }} }}");
+    let look = format!("if o.wants({number}) {{ if let {gates} = {subject} {{ o.{put}; }} }}");
     match view.subject {
         Subject::Fixture { fixture: Fixture::Folder, .. } => {
             format!("if let Some((dir, path)) = folder_in_use().map(Folder::with_file) {{ {look} }}")

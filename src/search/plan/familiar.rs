@@ -10,6 +10,8 @@ const MAX_NEW_TOKENS: usize = 10;
 const SHORTEST_MODEL: usize = 8;
 /// Comparing line by line is slow, so only the likeliest literals get it.
 const CLOSELY_COMPARED: usize = 3;
+/// `u64::MAX` has this many digits.
+const LONGEST_WORD: usize = 20;
 const MAX_REMEMBERED: usize = 50_000;
 /// A text with this many lines is a document, which reads better without the lines that do not matter.
 pub const MANY_LINES: usize = 4;
@@ -108,8 +110,15 @@ impl Novelty {
                 || (a.is_ascii_alphabetic() && b.is_ascii_alphabetic())
                 || b & 0xc0 == 0x80
         };
-        Self { tokens: parts.iter().map(|part| part.chunk_by(joins).count()).sum(), bytes: parts.concat() }
+        let runs = parts.iter().flat_map(|part| part.chunk_by(joins));
+        Self { tokens: runs.map(tokens_in).sum(), bytes: parts.concat() }
     }
+}
+
+/// A run that is longer than any number or word is filler if it repeats a character or counts up, and otherwise noise.
+fn tokens_in(run: &[u8]) -> usize {
+    let jumps = run.windows(2).filter(|pair| pair[1].wrapping_sub(pair[0]) > 1).count();
+    1 + if run.len() > LONGEST_WORD { jumps / 3 } else { 0 }
 }
 
 fn length(parts: &[&[u8]]) -> usize {
@@ -178,6 +187,8 @@ mod tests {
             ("name=ada; size=10; mode=644; own", true),
             ("name=grace; size=10; mode=644; owner=7; group=21", true),
             ("18446744073709551615s 1000ms", true),
+            ("abcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxyz", true),
+            ("0707027070207027070270702707027070227070270702707027", false),
             ("name=a0a0a;0aa0 0a0a=0a;a0a0a0a 00a;a0a0a0a=20", false),
         ] {
             assert_eq!(familiar.likeness(text.as_bytes()).is_readable(), is_readable, "{text}");

@@ -101,7 +101,18 @@ impl Finder<'_> {
                 vec![view("‹0›.kind()", Check::Equal(Ty::Std(Std::ErrorKind, Vec::new()))), displayed()]
             }
             // The compiler says which of these it has.
-            Ty::Foreign(..) => vec![displayed(), view("‹0›.to_vec()", Check::Equal(Ty::BYTE.in_vec()))],
+            Ty::Foreign(foreign, _) => {
+                let mut views = vec![displayed(), view("‹0›.to_vec()", Check::Equal(Ty::BYTE.in_vec()))];
+                // What another crate says of an error is not the project's to pin.
+                if depth == 0 && !foreign.name().ends_with("Error") {
+                    let parts = self.api.other_crates.parts(ty);
+                    let seen = parts
+                        .iter()
+                        .filter_map(|(lens, part)| self.within(lens, part, depth).into_iter().next());
+                    views.extend(seen.take(MAX_GETTERS / 2));
+                }
+                views
+            }
             _ => vec![displayed()],
         }
     }
@@ -129,7 +140,7 @@ impl Finder<'_> {
             inner.into_iter().filter(|view| view.gates.is_empty() && (!view.consumes || lens.ends_with(')')));
         usable
             .map(|view| View { lens: fill(&view.lens, &[lens.to_owned()]), consumes: false, ..view })
-            .take(4)
+            .take(if matches!(part, Ty::Ref(_)) { MAX_GETTERS } else { 4 })
             .collect()
     }
 
@@ -159,9 +170,8 @@ impl Finder<'_> {
             _ => None,
         };
         let parts = if depth < 2 { self.views(item, depth + 1) } else { Vec::new() };
-        let count =
-            View { consumes, ..view(format!("{iterator}{take}.count()"), Check::Equal(Ty::Int(Int::USIZE))) };
-        let count = View { lens: count.lens.replace("‹0›.iter().count()", "‹0›.len()"), ..count };
+        let count = if consumes { format!("{iterator}{take}.count()") } else { "‹0›.len()".to_owned() };
+        let count = View { consumes, ..view(count, Check::Equal(Ty::Int(Int::USIZE))) };
         parts.into_iter().filter_map(of_each).take(4).chain([count]).collect()
     }
 
@@ -181,7 +191,7 @@ impl Finder<'_> {
             views.extend(
                 fields.flat_map(|field| self.within(&format!("‹0›.{}", field.name), &field.ty, depth)),
             );
-        } else if is_named && data::derives(index, def, "Debug") {
+        } else if is_named && shapes.len() > usize::from(!data::derives(index, def, "Debug")) {
             views.push(view("‹0›", Check::Pattern(ty.clone())));
         }
         views.extend(has("Display").then(displayed));
@@ -206,7 +216,11 @@ impl Finder<'_> {
         });
         let seen = getters.flat_map(|call| {
             // What a getter lends is looked into; of anything else, one view will do.
-            let most = if matches!(&call.result, Ty::Ref(to) if matches!(**to, Ty::Own(..))) { 4 } else { 1 };
+            let most = if matches!(&call.result, Ty::Ref(to) if matches!(**to, Ty::Own(..))) {
+                MAX_GETTERS
+            } else {
+                1
+            };
             let views = self.within(&call.code, &call.result, depth).into_iter().take(most);
             views.map(|view| View { announces_panic: call.announces_panic, ..view })
         });

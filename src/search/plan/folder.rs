@@ -104,7 +104,7 @@ pub fn makers(ty: &Ty) -> Vec<(Call, Role)> {
         }
         Ty::Foreign(foreign, _) if foreign.path == "std::fs::File" => ["open", "create"]
             .into_iter()
-            .flat_map(|how| from_a_path(format!("{}::{how}(‹0›)", path(&foreign.path)), Role::Unwrap))
+            .flat_map(|how| from_a_path(format!("{}::{how}(‹0›)", path(&foreign.path)), Role::Unwrap(1)))
             .collect(),
         _ => Vec::new(),
     }

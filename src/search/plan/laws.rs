@@ -29,7 +29,7 @@ pub fn through_json(api: &Api, ty: &Ty) -> Option<RoundTrip> {
     let [to, from] = ["to_value", "from_value"].map(|name| path(&format!("serde_json::{name}")));
     let back = format!("{from}::<{}>({to}(&‹0›).unwrap()).ok()", ty.written(&api.index));
     let round_trip = RoundTrip { back, words: "is_read_back_from_json", is_binding: false };
-    (api.dependencies.contains("serde_json") && has_all(api, ty, &["Serialize", "Deserialize"]))
+    (api.index.dependencies.contains("serde_json") && has_all(api, ty, &["Serialize", "Deserialize"]))
         .then_some(round_trip)
 }
 

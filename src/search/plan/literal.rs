@@ -17,7 +17,12 @@ pub fn is_plain(index: &Index, ty: &Ty, exposure: Exposure) -> bool {
         use Std::*;
         match ty {
             Ty::Foreign(..) => json::is_value(ty),
-            Ty::Unknown(_) | Ty::Iter(_) | Ty::Future(_) | Ty::FailingWriter | Ty::Closure(..) => false,
+            Ty::Unknown(_)
+            | Ty::Iter(_)
+            | Ty::Future(_)
+            | Ty::FailingWriter
+            | Ty::Written
+            | Ty::Closure(..) => false,
             Ty::Std(Box, parts) if !parts[0].is_sized() => false,
             Ty::Std(
                 VecDeque | Rc | Arc | HashMap | HashSet | BTreeMap | BTreeSet | RandomState | Cursor,
@@ -295,6 +300,9 @@ impl<'a> Reader<'a> {
 fn duration(nanos: i128) -> String {
     let (name, second) = (Std::Duration.path(), 1_000_000_000);
     let units = [("secs", second), ("millis", 1_000_000), ("micros", 1000), ("nanos", 1)];
+    if nanos == 0 {
+        return format!("{name}::ZERO");
+    }
     match units.iter().find(|(unit, size)| nanos % size == 0 && (*unit == "secs" || nanos / size < second)) {
         Some((unit, size)) => format!("{name}::from_{unit}({})", integer(nanos / size, "u64")),
         None => {
@@ -310,7 +318,7 @@ mod tests {
 
     fn written(ty: &str, text: &str) -> Option<String> {
         let index = samples::index("use std::time::*; pub enum E { A, B(i8, char), C { text: String } }");
-        Some(samples::short(&expected(&index, &samples::ty(&index, ty), text)?))
+        Some(crate::search::code::short(&expected(&index, &samples::ty(&index, ty), text)?))
     }
 
     #[test]

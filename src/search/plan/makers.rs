@@ -2,7 +2,7 @@
 
 use syn::{ImplItem, Item};
 
-use super::{Role, runtime};
+use super::{Role, foreign, runtime, written};
 use crate::project::Access;
 use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::data::{self, Field, Shape};
@@ -22,13 +22,15 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
         Ty::Tuple(parts) => vec![build(&tuple(&holes(parts.len())), parts)],
         _ if json::is_value(ty) => json::makers(ty)
             .into_iter()
-            .map(|(code, params)| (untyped(code, params, ty), Role::Build))
+            .map(|(code, params)| (foreign::untyped(code, params, ty), Role::Build))
             .collect(),
+        _ if *ty == Ty::BYTE.in_slice() => written::as_bytes(api, ty),
         Ty::Ref(to) => {
             let borrowed = (build("&‹0›", &[(**to).clone()]).0, Role::Borrow);
-            [vec![borrowed], of_foreign(api, ty)].concat()
+            [vec![borrowed], foreign::makers(api, ty), lenders(api, ty)].concat()
         }
-        Ty::Foreign(..) => of_foreign(api, ty),
+        Ty::Foreign(..) => foreign::makers(api, ty),
+        Ty::Written => written::makers(api),
         Ty::FailingWriter => {
             let (mut call, role) =
                 build(&format!("{}(‹0›)", failing_writer::NAME), &[Ty::Int(Int { max: 200, ..Int::USIZE })]);
@@ -53,36 +55,29 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
     all
 }
 
-/// A call that tells the compiler nothing of its arguments' types.
-fn untyped(code: String, params: Vec<Ty>, result: &Ty) -> Call {
-    let mut call = Call::plain(code, params, result.clone());
-    call.params.iter_mut().for_each(|param| param.is_ambiguous = true);
-    call
+/// The calls that give a reference to one of the crate's types which has no constructor, as `reader.entry()` does.
+fn lenders(api: &Api, reference: &Ty) -> Vec<(Call, Role)> {
+    let own @ Ty::Own(..) = reference.bare() else { return Vec::new() };
+    let lends =
+        |call: &&Call| !call.is_deprecated && call.params.first().is_some_and(|first| first.ty.bare() != own);
+    let all = api
+        .all_calls()
+        .filter(lends)
+        .filter_map(|call| Some((call.clone(), Role::giving(&call.result, reference)?)));
+    let all = Vec::from_iter(all);
+    let is_start = |(call, _): &(Call, Role)| call.params.first().is_none_or(|first| first.ty != *own);
+    if all.is_empty() || of(api, own).iter().any(is_start) { Vec::new() } else { all }
 }
 
-/// The ways in which types are usually made. The compiler says which of them this one has.
-fn of_foreign(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
-    let (bare, text) = (ty.bare(), || vec![Ty::Str.borrowed()]);
-    let own = bare.before_member(&api.index);
-    let ways = match ty {
-        _ if !matches!(bare, Ty::Foreign(..)) || json::is_value(bare) => Vec::new(),
-        // Such as a `&Path`.
-        Ty::Ref(_) => vec![
-            (format!("{own}::new(‹0›)"), text(), Role::Build),
-            (format!("{own}::parse(‹0›)"), text(), Role::Unwrap),
-        ],
-        _ => vec![
-            (format!("{own}::from(‹0›)"), text(), Role::Build),
-            (format!("{own}::from(‹0›)"), vec![Ty::Int(Int::I32)], Role::Build),
-            (format!("{own}::from(‹0›)"), vec![Ty::BYTE.in_vec()], Role::Build),
-            (format!("‹0›.parse::<{}>()", ty.written(&api.index)), text(), Role::Unwrap),
-            (format!("{own}::new(‹0›)"), text(), Role::Unwrap),
-            (format!("{own}::new(‹0›)"), ty.parts().first().cloned().into_iter().collect(), Role::Build),
-            (format!("{own}::default()"), Vec::new(), Role::Build),
-        ],
-    };
-    let is_whole = |(code, params, _): &(String, Vec<Ty>, Role)| code.contains('‹') != params.is_empty();
-    ways.into_iter().filter(is_whole).map(|(code, params, role)| (untyped(code, params, ty), role)).collect()
+/// The same call on a reference, if it borrows its receiver and only a reference to one can be had.
+pub fn on_a_loan(api: &Api, call: &Call) -> Call {
+    let mut call = call.clone();
+    if let (Some(Receiver::Shared), Some(own)) = (call.receiver, call.params.first_mut())
+        && !lenders(api, &own.ty.clone().borrowed()).is_empty()
+    {
+        own.ty = own.ty.clone().borrowed();
+    }
+    call
 }
 
 /// `own` is the type as the start of a path.
@@ -162,13 +157,12 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
         let is_own = call.params.first().is_some_and(|first| first.ty == *ty);
         match (&call.result, call.receiver) {
             (_, Some(Receiver::Mutable)) if is_own => Some(Role::Step),
-            (result, _) if result == ty => Some(Role::Build),
-            (Ty::Std(Std::Option | Std::Result, parts), _) if parts[0] == *ty => Some(Role::Unwrap),
+            (result, _) if let Some(role) = Role::giving(result, ty) => Some(role),
             (Ty::Tuple(parts), None) if parts.len() == 2 => {
                 parts.iter().position(|part| part == ty).map(Role::Half)
             }
             // A method that gives nothing back is there for what it does.
-            (result, Some(Receiver::Shared)) if is_own && (changes_when_shared || gives_nothing(result)) => {
+            (_, Some(Receiver::Shared)) if is_own && (changes_when_shared || call.gives_nothing()) => {
                 Some(Role::Step)
             }
             _ => None,
@@ -202,7 +196,7 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
         let replaces_literal = |(call, role): &(Call, Role)| {
             call.receiver.is_none()
                 && call.exposure <= exposure
-                && (*role == Role::Unwrap || call.params.len() >= shape.fields.len())
+                && (role.is_fallible() || call.params.len() >= shape.fields.len())
         };
         if !is_enum
             && shape.exposure().is_none_or(|least| least > exposure)
@@ -248,10 +242,6 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
     // Constructors first, since the list may be cut.
     all.sort_by_key(|(call, _)| call.receiver.is_some());
     all
-}
-
-fn gives_nothing(result: &Ty) -> bool {
-    *result == Ty::UNIT || matches!(result, Ty::Std(Std::Result, parts) if parts[0] == Ty::UNIT)
 }
 
 /// The crate's constants of this type.

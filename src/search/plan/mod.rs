@@ -5,6 +5,7 @@ pub mod drivers;
 pub mod familiar;
 mod finder;
 pub mod folder;
+mod foreign;
 pub mod laws;
 pub mod literal;
 mod makers;
@@ -13,6 +14,7 @@ pub mod runtime;
 pub mod socket;
 pub mod value;
 pub mod view;
+pub mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -86,8 +88,8 @@ impl Maker {
 pub enum Role {
     /// The call gives the value.
     Build,
-    /// The call gives it in an `Option` or a `Result`.
-    Unwrap,
+    /// The call gives it inside this many `Option`s or `Result`s.
+    Unwrap(usize),
     /// The call gives it as this half of a pair, such as a channel's ends. The other half stays alive.
     Half(usize),
     /// The call changes its first argument, which is then the value.
@@ -98,6 +100,18 @@ pub enum Role {
     InFolder(Spot),
     /// The call gives a socket, and the peer that it is connected to.
     Connected,
+}
+
+impl Role {
+    /// Of a call whose `result` is a `ty`, or holds one that can be unwrapped.
+    pub fn giving(result: &Ty, ty: &Ty) -> Option<Self> {
+        let (depth, _) = result.unwrapped().find(|(_, inner)| *inner == ty)?;
+        Some(if depth == 0 { Role::Build } else { Role::Unwrap(depth) })
+    }
+
+    pub fn is_fallible(self) -> bool {
+        matches!(self, Role::Unwrap(_))
+    }
 }
 
 /// A call whose results are compared.
@@ -135,6 +149,8 @@ pub struct Plan<'a> {
     pub makers: Vec<Maker>,
     pub probes: Vec<Probe>,
     pub familiar: Familiar,
+    /// The literals of the module's own code.
+    pub keywords: BTreeSet<Vec<u8>>,
     /// Paths may lead into a temporary folder.
     pub has_folder: bool,
     /// Of the file in that folder.
@@ -160,6 +176,7 @@ impl<'a> Plan<'a> {
             makers: Vec::new(),
             probes: Vec::new(),
             familiar: Familiar::default(),
+            keywords: BTreeSet::new(),
             has_folder: api.all_calls().any(|call| call.files != Files::Untouched),
             file_name: folder::file_name(sources),
             waivers: drivers::LINTS.split_whitespace().map(str::to_owned).collect(),
@@ -174,19 +191,22 @@ impl<'a> Plan<'a> {
             .filter(|id| functions[*id].owner_name().is_some_and(|name| types.contains(&name)));
         let starts: Vec<_> =
             if targets.is_empty() { local.clone().collect() } else { targets.iter().copied().collect() };
+        let callers = Vec::from_iter(api.leading_to(starts));
+        let readers = written::readers(api, &callers);
         let mut seen = BTreeSet::new();
         let wanted = targets
             .iter()
             .copied()
             .chain(local)
             .chain(siblings)
-            .chain(api.leading_to(starts))
+            .chain(callers)
+            .chain(readers)
             .filter(|id| seen.insert(*id));
         let derived = derived::calls(api);
         for call in wanted.flat_map(|id| api.calls[id].iter().flatten()).take(MAX_PROBES).chain(&derived) {
             let views = View::all_of(api, call);
             if !views.is_empty() {
-                plan.add_probe(call.clone(), views);
+                plan.add_probe(makers::on_a_loan(api, call), views);
             }
         }
         for template in templates.into_iter().map(Rc::new) {
@@ -199,7 +219,7 @@ impl<'a> Plan<'a> {
             let Some(Kind { ty, form, .. }) = plan.kinds.get(kind).filter(|_| kind < MAX_KINDS) else {
                 break;
             };
-            if *form != Form::Made {
+            if !matches!(form, Form::Made | Form::Bytes) {
                 continue;
             }
             let in_folder = if plan.has_folder { folder::makers(ty) } else { Vec::new() };
@@ -210,7 +230,7 @@ impl<'a> Plan<'a> {
             }
         }
         let fallible: BTreeSet<_> =
-            plan.makers.iter().filter(|maker| maker.role == Role::Unwrap).map(|maker| maker.makes).collect();
+            plan.makers.iter().filter(|maker| maker.role.is_fallible()).map(|maker| maker.makes).collect();
         for kind in fallible {
             let ty = plan.kinds[kind].ty.clone();
             plan.add_probe(Call::plain(super::code::hole(0), [ty.clone()], ty), Vec::new());
@@ -218,7 +238,7 @@ impl<'a> Plan<'a> {
         let mut calls =
             plan.probes.iter().map(|probe| &probe.call).chain(plan.makers.iter().map(|maker| &maker.call));
         if calls.any(|call| call.needs_runtime) {
-            plan.runtimes = Runtime::all_of(&api.dependencies);
+            plan.runtimes = Runtime::all_of(&api.index.dependencies);
         }
         plan.settle();
         plan
@@ -298,7 +318,13 @@ impl<'a> Plan<'a> {
         for id in 0..self.kinds.len() {
             self.kinds[id].makers = self.kinds[id]
                 .reach
-                .map(|(exposure, _)| self.usable_makers(id, exposure))
+                // Anybody can write bytes down, which must not rule out the crate's own ways to write them.
+                .map(
+                    |(exposure, _)| {
+                        if self.kinds[id].form == Form::Bytes { Exposure::Crate } else { exposure }
+                    },
+                )
+                .map(|exposure| self.usable_makers(id, exposure))
                 .unwrap_or_default();
         }
         for id in 0..self.probes.len() {
@@ -349,11 +375,8 @@ impl<'a> Plan<'a> {
             return Some(Obstacle::Async);
         }
         let missing = args.iter().map(|arg| &self.kinds[*arg]).find(|kind| kind.reach.is_none());
-        let unmakeable = missing.map(|kind| {
-            Obstacle::Unmakeable(super::code::spell_paths(&kind.ty.written(&self.api.index), |path| {
-                path.rsplit("::").next().unwrap_or(path).to_owned()
-            }))
-        });
+        let unmakeable =
+            missing.map(|kind| Obstacle::Unmakeable(super::code::short(&kind.ty.written(&self.api.index))));
         unmakeable.or_else(|| self.dropped.get(&part).cloned().map(Obstacle::Uncompilable))
     }
 }

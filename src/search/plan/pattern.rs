@@ -10,9 +10,26 @@ const MAX_TEXT: usize = 80;
 
 /// A pattern for `matches!`, with a guard for the strings and lengths in it.
 pub fn of(index: &Index, ty: &Ty, text: &str) -> Option<String> {
+    if let Some(shapes) = without_debug(index, ty) {
+        return shapes.iter().find(|shape| shape.name == text).map(Shape::pattern);
+    }
     let mut guards = Vec::new();
     let pattern = variant(index, ty, &Shown::parse(text)?, &mut guards)?;
     Some(if guards.is_empty() { pattern } else { format!("{pattern} if {}", guards.join(" && ")) })
+}
+
+/// For an enum that does not derive `Debug`: the drivers' code for the name of the variant that `value` is.
+pub fn name_of_variant(index: &Index, ty: &Ty, value: &str) -> Option<String> {
+    let arm = |shape: &Shape| format!("{} => {:?}, ", shape.pattern(), shape.name);
+    Some(format!(
+        "match {value} {{ {}_ => \"~\" }}",
+        String::from_iter(without_debug(index, ty)?.iter().map(arm))
+    ))
+}
+
+fn without_debug(index: &Index, ty: &Ty) -> Option<Vec<Shape>> {
+    let Ty::Own(def, args) = ty else { return None };
+    (!data::derives(index, *def, "Debug")).then(|| Shape::all_of(index, *def, args))
 }
 
 fn variant(index: &Index, ty: &Ty, shown: &Shown, guards: &mut Vec<String>) -> Option<String> {
@@ -75,7 +92,10 @@ mod tests {
             ("C { cause: ParseIntError { kind: Empty } }", "E::C { .. }"),
             ("D([A, A])", "E::D(items) if items.len() == 2"),
         ] {
-            assert_eq!(samples::short(&of(&index, &samples::ty(&index, "E"), text).unwrap()), pattern);
+            assert_eq!(
+                crate::search::code::short(&of(&index, &samples::ty(&index, "E"), text).unwrap()),
+                pattern
+            );
         }
     }
 }

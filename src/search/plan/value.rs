@@ -6,6 +6,8 @@ use crate::search::api::ty::Ty;
 
 /// The size that a text gains by being unreadable.
 const NOISE: usize = 300;
+/// Added to a maker's number on the tape, to tell it from the length of some bytes.
+pub const MADE: usize = 1 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
@@ -64,7 +66,7 @@ impl Value {
             Value::Text(text) => push_bytes(tape, text.as_bytes()),
             Value::Bytes(bytes) => push_bytes(tape, bytes),
             Value::List(items) => push_number(tape, items.len()),
-            Value::Made(maker, _) => push_number(tape, *maker),
+            Value::Made(maker, _) => push_number(tape, MADE + maker),
         }
         self.children().iter().for_each(|child| child.encode(tape));
     }
@@ -113,7 +115,7 @@ impl Value {
                 let name = call.name.len()
                     + call.params.len() * 4
                     + usize::from(is_of_trait) * 3
-                    + usize::from(maker.role == Role::Unwrap) * 12
+                    + usize::from(maker.role.is_fallible()) * 12
                     + usize::from(plan.is_remote(call)) * 4;
                 let call = match maker.role {
                     Role::Step | Role::InFolder(_) | Role::Connected => 40,

@@ -25,7 +25,7 @@ fn grown(template: &Template, changes: &[(usize, Value)], seen: &[(usize, &str)]
     changes.iter().for_each(|(at, value)| values[*at] = value.clone());
     let printed = |view| Some(seen.iter().find(|(other, _)| *other == view)?.1);
     let filled = template.filled(&api, &values, seen.last()?.0, printed)?;
-    Some(samples::short(&filled.statements()).split_whitespace().collect::<Vec<_>>().join(" "))
+    Some(crate::search::code::short(&filled.statements()).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 #[test]
@@ -146,4 +146,16 @@ fn a_test_still_cleans_up_and_one_that_sets_a_variable_is_no_template() {
         "let path = made(); assert_eq!(f(&path), 1); fs::remove_file(path).unwrap();"
     );
     assert!(templates(r#"env::set_var("MODE", "x"); assert_eq!(f(1), 2);"#, "").is_empty());
+}
+
+#[test]
+fn a_binding_stays_where_the_failing_statement_uses_it_and_would_hide_it() {
+    let all = templates(
+        r#"let reader = open("a"); let reader = reader.next().unwrap(); assert!(reader.is_done());"#,
+        "",
+    );
+    assert_eq!(
+        grown(&all[0], &[(0, text(""))], &[(0, "0 None")]).unwrap(),
+        r#"let reader = open(""); assert!(reader.next().is_none());"#
+    );
 }

@@ -237,7 +237,9 @@ impl Template {
             let names_it =
                 |code: &str| mentions(code).iter().any(|word| names.iter().any(|name| name == word));
             let hides_it = |later: usize| {
-                matches!(&self.statements[later].kind, StatementKind::Binding { names: other, .. } if other == names)
+                // Where the last statement fails, an assertion takes the place of its `let`.
+                (later != last || of_last.is_none())
+                    && matches!(&self.statements[later].kind, StatementKind::Binding { names: other, .. } if other == names)
                     && !names_it(code(later).split_once('=').map_or("", |(_, value)| value))
             };
             let was_used =

@@ -1,9 +1,11 @@
 //! Writes rows as tests that a maintainer would merge.
 
+mod block;
 mod branch;
 mod cause;
 mod grown;
 mod names;
+mod notation;
 mod script;
 mod spelling;
 mod title;
@@ -11,6 +13,7 @@ mod title;
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
+use block::Block;
 use branch::Branch;
 use grown::Grown;
 use names::Names;
@@ -19,12 +22,11 @@ use title::Topic;
 
 use super::Site;
 use super::api::failing_writer;
-use super::api::ty::{Std, Ty, tuple};
-use super::code::fill;
 use super::hunt::executor::Sample;
 use super::hunt::row::{Claim, Row};
+use super::hunt::shared;
 use super::plan::view::{Check, TAKE, View};
-use super::plan::{Plan, folder, laws, socket};
+use super::plan::{Plan, folder, socket};
 use crate::mutate::{Module, Mutant};
 
 const PINNED: &str = "// Pins current behaviour: the tests from here on expect what the code gave.";
@@ -32,8 +34,6 @@ const PINNED: &str = "// Pins current behaviour: the tests from here on expect w
 const MIN_TABLE: usize = 3;
 /// A function with more rows than this gets a test only for each case that has several.
 const MAX_SEPARATE: usize = 3;
-/// rustfmt breaks a wider row into a line for each cell.
-const ROW_WIDTH: usize = 62;
 
 /// A test, or several, with the imports and helpers that they need.
 pub struct Written {
@@ -83,10 +83,17 @@ impl Writer<'_> {
             if title.starts_with(self.site.prefix) { title } else { format!("{}{title}", self.site.prefix) }
         };
         let mut tests = Vec::new();
-        for (title, rows) in self.by_title(&sorted) {
+        let (groups, alone): (Vec<_>, Vec<_>) =
+            shared::groups(sorted, self.plan).into_iter().partition(|group| group.len() > 1);
+        let groups = groups.into_iter().map(|rows| (title::of_shared(&rows, self.plan), rows, true));
+        let alone = self.by_title(&alone.concat()).into_iter().map(|(title, rows)| (title, rows, false));
+        let mut all = Vec::from_iter(alone.chain(groups));
+        all.sort_by_key(|(_, rows, _)| self.plan.probes[rows[0].sample.case.probe].call.function);
+        for (title, rows, is_shared) in all {
             let name = name(title, self.branch_of(&rows));
+            let write = if is_shared { Self::shared_test } else { Self::test };
             let [code, plainer] =
-                [Style::Usual, Style::Plainer].map(|style| self.test(&name, &rows, style, &mut names));
+                [Style::Usual, Style::Plainer].map(|style| write(self, &name, &rows, style, &mut names));
             tests.push(Written { plainer: Some(plainer).filter(|plainer| *plainer != code), code });
         }
         for test in Grown::all_of(&grown, self) {
@@ -191,10 +198,33 @@ impl Writer<'_> {
         let blocks =
             tables.iter().flat_map(|(_, rows)| rows.chunks(if is_table(rows) { rows.len() } else { 1 }));
         let mut body = String::new();
-        for block in blocks.map(|rows| self.block(rows, names)) {
+        for rows in blocks {
+            let block = Block::of(rows, Script::new(self.plan), self.plan)
+                .written(self.site.indent, |code| names.spell(code));
             let is_scenario = block.contains('\n') && !body.is_empty();
-            body.extend([if is_scenario { "\n" } else { "" }, &self.indented(&block)]);
+            body.extend([if is_scenario { "\n" } else { "" }, &block]);
+            body.push('\n');
         }
+        self.pinning(name, &body, rows, style, names)
+    }
+
+    /// For rows that look at one value: its set-up, and then an assertion for each.
+    fn shared_test(&self, name: &str, rows: &[&Row], style: Style, names: &mut Names) -> String {
+        let mut lines: Vec<String> = Vec::new();
+        let mut set_up = None;
+        for row in rows {
+            let Block { statements, assertion, .. } = Block::of(&[row], Script::shared(self.plan), self.plan);
+            if set_up.as_ref() != Some(&statements) {
+                lines.extend(set_up.insert(statements).iter().cloned());
+            }
+            lines.push(assertion);
+        }
+        self.pinning(name, &lines.join("\n"), rows, style, names)
+    }
+
+    fn pinning(&self, name: &str, body: &str, rows: &[&Row], style: Style, names: &mut Names) -> String {
+        let body =
+            block::indented(body, self.site.indent).replace(&format!("\n{}\n", self.site.indent), "\n\n");
         let should_panic =
             if rows[0].view(self.plan).is_none() { should_panic(&rows[0].sample) } else { String::new() };
         let samples: Vec<_> = rows.iter().map(|row| &*row.sample).collect();
@@ -217,10 +247,6 @@ impl Writer<'_> {
         }
     }
 
-    fn indented(&self, code: &str) -> String {
-        code.lines().flat_map(|line| [self.site.indent, line, "\n"]).collect()
-    }
-
     /// Spells the paths, and puts the imports and any helper in front.
     fn finish(&self, code: &str, samples: &[&Sample], style: Style, names: &mut Names) -> String {
         let calls: Vec<_> = samples.iter().flat_map(|sample| sample.case.calls(self.plan)).collect();
@@ -231,119 +257,13 @@ impl Writer<'_> {
             .into_iter()
             .filter(|it| code.contains(it.call));
         let helper = String::from_iter([helper].into_iter().chain(of_sockets.map(|it| it.definition)));
-        let has_tempfile = style == Style::Usual && self.plan.api.dependencies.contains("tempfile");
+        let has_tempfile = style == Style::Usual && self.plan.api.index.dependencies.contains("tempfile");
         let code = match code.contains(folder::TEMP_DIR) && !has_tempfile {
             true => format!("{helper}{}{}", folder::HELPER, code.replace(folder::TEMP_DIR, "TempDir")),
             false => format!("{helper}{code}"),
         };
-        let code = names.spell(&code);
+        let code = notation::as_in(&self.module.source, &names.spell(&code));
         names.imports.iter().flat_map(|import| [import, "\n"]).chain([code.as_str()]).collect()
-    }
-
-    /// One assertion, or a table of them.
-    fn block(&self, rows: &[&Row], names: &mut Names) -> String {
-        let (mut script, view) = (Script::new(self.plan), rows[0].view(self.plan));
-        script.succeeds = rows[0].succeeds(self.plan);
-        let mut actual = script.subject(&rows.iter().map(|row| &row.sample.case).collect::<Vec<_>>(), view);
-        let Some(view) = view else {
-            return [script.statements, vec![format!("let _ = {actual};")]].concat().join("\n");
-        };
-        if matches!(view.check, Check::RoundTrip(_) | Check::SizeHint)
-            && !actual.chars().all(|c| c.is_alphanumeric() || c == '_')
-        {
-            actual = script.bind(false, "value", &actual);
-        }
-        if !rows[0].needs_bound {
-            actual = actual.replace(TAKE, "");
-        }
-        let shown: Vec<_> = script
-            .columns
-            .iter()
-            .filter(|column| column.is_simple)
-            .map(|column| column.name.clone())
-            .collect();
-        let message = match shown.as_slice() {
-            [] => String::new(),
-            [only] => format!(", \"{{:?}}\", {only}"),
-            several => format!(", \"{{:?}}\", {}", tuple(several)),
-        };
-        let cells: Vec<_> =
-            rows.iter().map(|row| view.expectation(self.plan.api, row.text()).unwrap_or_default()).collect();
-        let mut columns: Vec<_> =
-            script.columns.into_iter().map(|column| (column.name, column.cells)).collect();
-        let mut expected = cells[0].clone();
-        if cells.iter().any(|cell| *cell != expected) {
-            "expected".clone_into(&mut expected);
-            columns.push((expected.clone(), cells));
-        }
-        let assertion = match (&view.check, expected.as_str()) {
-            (Check::Gate, _) | (Check::Equal(Ty::Bool), "true") => format!("assert!({actual}{message});"),
-            (Check::Equal(Ty::Bool), "false")
-                if self.plan.probes[rows[0].sample.case.probe].call.code.starts_with("‹0› == ")
-                    && actual.matches(" == ").count() == 1 =>
-            {
-                format!("assert!({}{message});", actual.replace(" == ", " != "))
-            }
-            (Check::Equal(Ty::Bool), "false") => format!("assert!({}{message});", fill("!‹0›", &[actual])),
-            (Check::Near(tolerance), _) => format!(
-                "assert!({} < {tolerance:e}{message});",
-                fill("(‹0› - ‹1›).abs()", &[actual, expected])
-            ),
-            (Check::RoundTrip(law), _) => {
-                format!(
-                    "assert_eq!({}, Some({actual}){message});",
-                    fill(&law.back, std::slice::from_ref(&actual))
-                )
-            }
-            (Check::SizeHint, _) => {
-                let (statements, holds) = laws::size_hint(&actual);
-                format!("{statements}\nassert!({holds}{message});")
-            }
-            (Check::Pattern(_), _) => format!("assert!(matches!({actual}, {expected}){message});"),
-            (_, "vec![]") => {
-                // A collection says so by itself.
-                let items = view
-                    .lens
-                    .strip_prefix("‹0›")
-                    .filter(|lens| lens.starts_with(".iter().map("))
-                    .unwrap_or("");
-                format!(
-                    "assert!({}{message});",
-                    fill("‹0›.is_empty()", &[actual.trim_end_matches(items).to_owned()])
-                )
-            }
-            // A byte string needs to be a slice only beside others, or for a `Cow`.
-            (Check::Equal(ty), bytes)
-                if bytes.starts_with("&b\"")
-                    && bytes.ends_with("\"[..]")
-                    && !matches!(ty, Ty::Std(Std::Cow, _)) =>
-            {
-                format!("assert_eq!({actual}, {}{message});", &bytes[1..bytes.len() - 4])
-            }
-            _ => format!("assert_eq!({actual}, {expected}{message});"),
-        };
-        let body = [script.statements, vec![assertion]].concat().join("\n");
-        if columns.is_empty() {
-            return body;
-        }
-        let across = |items: Vec<String>| if items.len() == 1 { items.concat() } else { tuple(&items) };
-        let lines: Vec<_> = (0..rows.len())
-            .map(|row| {
-                names.spell(&across(columns.iter().map(|(_, cells)| cells[row].clone()).collect())) + ","
-            })
-            .collect();
-        let (pattern, table, body) = (
-            across(columns.into_iter().map(|(name, _)| name).collect()),
-            self.indented(&lines.join("\n")),
-            self.indented(&body),
-        );
-        let widest = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
-        // In a `let`, a temporary inside a call would not live long enough.
-        if (widest > ROW_WIDTH || table.contains(" { ")) && !table.replace("(&b\"", "").contains("(&") {
-            format!("#[rustfmt::skip]\nlet cases = [\n{table}];\nfor {pattern} in cases {{\n{body}}}")
-        } else {
-            format!("for {pattern} in [\n{table}] {{\n{body}}}")
-        }
     }
 
     /// A test that fails for as long as the original panics on this input.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::project::Access;
 use crate::search::Site;
 use crate::search::api::index::{Index, Namespace, Resolved};
-use crate::search::code::{AWAIT, MOVE, spell_paths};
+use crate::search::code::{AFRESH, AWAIT, MOVE, spell_paths};
 
 /// What std's prelude has and core's has not: the word in a test, and its path.
 const ALLOCATED: [(&str, &str); 7] = [
@@ -34,7 +34,7 @@ impl<'a> Names<'a> {
 
     pub fn spell(&mut self, code: &str) -> String {
         let code = spell_paths(code, |path| self.name(path))
-            .replace([MOVE, AWAIT[0]], "")
+            .replace([MOVE, AFRESH, AWAIT[0]], "")
             .replace(AWAIT[1], ".await");
         for (_, path) in ALLOCATED.iter().filter(|(word, _)| self.site.lacks_std && code.contains(word)) {
             self.import(&format!("std::{path}"));

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::calls::{Call, Receiver, variable_for};
 use crate::search::api::ty::{Std, Ty};
-use crate::search::code::{bytes_literal, fill, integer, text_literal, unmarked};
+use crate::search::code::{bytes_literal, fill, integer, short, text_literal, unmarked};
 use crate::search::json;
 use crate::search::plan::folder::{self, Spot};
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Check, Fixture, Gate, Subject, View};
-use crate::search::plan::{Form, KindId, Plan, Role, socket};
+use crate::search::plan::{Form, KindId, Maker, Plan, Role, socket};
+
+/// rustfmt's default for a chain of calls on one line.
+const CHAIN_WIDTH: usize = 60;
 
 /// What the compiler knows of a value's type from where it stands.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -42,6 +45,8 @@ pub struct Script<'a> {
     lasts: bool,
     /// What is being written is a cell of a table, so it can have no statement of its own.
     is_in_cell: bool,
+    /// Other assertions look at the same value, so it gets a variable.
+    is_shared: bool,
     reads_the_peer: bool,
     /// The variable of the last connection.
     socket: Option<String>,
@@ -68,9 +73,14 @@ impl<'a> Script<'a> {
             names: names.collect(),
             lasts: false,
             is_in_cell: false,
+            is_shared: false,
             reads_the_peer: false,
             socket: None,
         }
+    }
+
+    pub fn shared(plan: &'a Plan<'a>) -> Self {
+        Self { is_shared: true, ..Self::new(plan) }
     }
 
     /// The expression that a view of these cases compares, after [`Script::statements`] have run.
@@ -82,6 +92,8 @@ impl<'a> Script<'a> {
             self.names.extend(["dir", "path"].map(str::to_owned));
             self.statements.push(format!("let dir = {}::new().unwrap();", folder::TEMP_DIR));
         }
+        let shares_result = self.is_shared && subject == Subject::Result && !probe.call.is_getter();
+        self.lasts = shares_result && probe.call.result.borrows(&self.plan.api.index);
         let (mut args, mut variable) = (Vec::new(), String::new());
         for (at, (param, kind)) in probe.call.params.iter().zip(&probe.args).enumerate() {
             let values: Vec<_> = cases.iter().map(|case| &case.args[at]).collect();
@@ -94,6 +106,9 @@ impl<'a> Script<'a> {
                 {
                     self.variable(*kind, &values, &param.name)
                 }
+                _ if self.is_shared && subject == Subject::Result && probe.call.is_getter() => {
+                    self.variable(*kind, &values, &param.name)
+                }
                 // It matters to a fixture when the receiver is dropped.
                 _ if at == 0
                     && matches!(subject, Subject::Fixture { .. })
@@ -102,18 +117,15 @@ impl<'a> Script<'a> {
                     variable = self.variable(*kind, &values, &param.name);
                     variable.clone()
                 }
+                _ if at == 0
+                    && subject != Subject::Argument(0)
+                    && probe.call.receiver.is_some()
+                    && self.is_long(*kind, &values, &probe.call) =>
+                {
+                    self.variable(*kind, &values, &param.name)
+                }
                 _ if subject != Subject::Argument(at) => {
-                    let code = self.value(*kind, &values, context(&probe.call, at), &param.name);
-                    // rustfmt would break a long chain of calls into a line each.
-                    let is_long = at == 0
-                        && probe.call.receiver.is_some()
-                        && code.ends_with(".unwrap()")
-                        && probe.args.len() > 1;
-                    if is_long && !(param.ty.borrows(&self.plan.api.index) && code.contains('&')) {
-                        self.bind(probe.call.receiver == Some(Receiver::Mutable), &param.name, &code)
-                    } else {
-                        code
-                    }
+                    self.value(*kind, &values, context(&probe.call, at), &param.name)
                 }
                 (Ty::Mut(_), Value::Made(borrow, _)) => {
                     let inner: Vec<_> = values.iter().map(|value| &value.children()[0]).collect();
@@ -130,9 +142,9 @@ impl<'a> Script<'a> {
         let Some(view) = view else { return call };
         let whole = if subject != Subject::Result {
             self.statements.push(match self.succeeds {
-                Some(succeeds) => {
-                    fill(if succeeds { "assert!(‹0›.is_ok());" } else { "assert!(‹0›.is_err());" }, &[call])
-                }
+                Some(true) if probe.call.gives_nothing() => fill("‹0›.unwrap();", &[call]),
+                Some(true) => fill("assert!(‹0›.is_ok());", &[call]),
+                Some(false) => fill("assert!(‹0›.is_err());", &[call]),
                 None => statement(&call, &probe.call),
             });
             match subject {
@@ -161,12 +173,33 @@ impl<'a> Script<'a> {
             (Gate::Err(true), false) => "‹0›.unwrap_err()",
             (Gate::Err(false), false) => "‹0›.err().unwrap()",
         };
-        view.gates
-            .iter()
-            .enumerate()
-            .map(open)
-            .chain([view.lens.as_str()])
-            .fold(whole, |inner, lens| fill(lens, &[inner]))
+        let mut inner =
+            view.gates.iter().enumerate().map(open).fold(whole, |inner, lens| fill(lens, &[inner]));
+        let index = &self.plan.api.index;
+        let ty = view.gates.iter().try_fold(&probe.call.result, |ty, gate| {
+            ty.parts().get(usize::from(matches!(gate, Gate::Err(_))))
+        });
+        // rustfmt would break a long chain of calls into a line each.
+        let is_long = subject == Subject::Result
+            && !view.gates.is_empty()
+            && view.lens != "‹0›"
+            && short(&fill(&view.lens, std::slice::from_ref(&inner))).len() > CHAIN_WIDTH
+            && ty.is_some_and(|ty| !ty.borrows(index));
+        if shares_result || is_long {
+            let name = match ty.map(Ty::bare) {
+                _ if view.is_of_an_error() => "error".to_owned(),
+                Some(Ty::Own(def, _)) => variable_for(&index.defs[*def].name),
+                _ => "result".to_owned(),
+            };
+            inner = self.bind(false, &name, &inner);
+        }
+        fill(&view.lens, &[inner])
+    }
+
+    /// Whether rustfmt would break the chain of calls that makes this receiver and calls it into a line each.
+    fn is_long(&self, kind: KindId, values: &[&Value], call: &Call) -> bool {
+        let code = short(&Script::new(self.plan).value(kind, values, Context::Receiver, ""));
+        code.ends_with(')') && code.len() + call.name.len() + 10 * call.params.len() > CHAIN_WIDTH
     }
 
     /// Binds `path` before the first code that uses it.
@@ -303,7 +336,7 @@ impl<'a> Script<'a> {
             // The text that a version is parsed from goes by `version`.
             let is_only = call.params.len() == 1
                 && !name.is_empty()
-                && maker.role == Role::Unwrap
+                && maker.role.is_fallible()
                 && call.receiver.is_none();
             let name = if is_only || param.name.is_empty() { name } else { &param.name };
             // `Some(x)` and `&x` say nothing about `x`.
@@ -320,18 +353,21 @@ impl<'a> Script<'a> {
                 at == 0 && (maker.role == Role::Step || call.receiver == Some(Receiver::Mutable));
             // What cannot borrow from its arguments may be made from temporaries.
             let outer_lasts = self.lasts;
-            self.lasts &= made.borrows(&self.plan.api.index);
+            self.lasts = (self.lasts || (at == 0 && matches!(made, Ty::Ref(_)) && call.function.is_some()))
+                && made.borrows(&self.plan.api.index)
+                && param.ty != Ty::Written;
             let arg = if is_changed {
                 self.variable(*kind, &children, name)
             } else {
                 self.value(*kind, &children, context, name)
             };
             self.lasts = outer_lasts;
-            let is_lent = self.lasts
-                && (maker.role == Role::Borrow
-                    || (at == 0
-                        && call.receiver == Some(Receiver::Shared)
-                        && made.borrows(&self.plan.api.index)));
+            let lends_itself =
+                at == 0 && call.receiver == Some(Receiver::Shared) && made.borrows(&self.plan.api.index);
+            // Writing and reading are two things, and so are a value and what it lends.
+            let is_lent = (self.lasts && (maker.role == Role::Borrow || lends_itself))
+                || (param.ty == Ty::Written && !is_changed)
+                || (lends_itself && matches!(made, Ty::Ref(_)));
             args.push(if is_lent && arg.ends_with([')', ']', '}']) {
                 self.bind(matches!(made, Ty::Mut(_)), name, &arg)
             } else {
@@ -344,8 +380,8 @@ impl<'a> Script<'a> {
         let code = fill(&call.code, &args);
         match (maker.role, made) {
             (Role::Step, _) => {
-                let is_fallible = matches!(call.result, Ty::Std(Std::Result, _));
-                self.statements.push(fill(if is_fallible { "‹0›.unwrap();" } else { "‹0›;" }, &[code]));
+                self.statements
+                    .push(fill(if call.must_succeed() { "‹0›.unwrap();" } else { "‹0›;" }, &[code]));
                 args.remove(0)
             }
             (Role::Half(at), _) => {
@@ -363,13 +399,13 @@ impl<'a> Script<'a> {
                 own
             }
             (Role::InFolder(spot), _) => self.in_folder(spot, &code),
-            (Role::Unwrap, _) => fill("‹0›.unwrap()", &[code]),
+            (Role::Unwrap(depth), _) => fill(&format!("‹0›{}", ".unwrap()".repeat(depth)), &[code]),
             (_, Ty::Std(Std::Option, parts)) if args.is_empty() && outer >= Context::Unknown => {
                 format!("None::<{}>", parts[0].written(&self.plan.api.index))
             }
             _ => match code.as_str() {
                 "\"\".to_string()" => "String::new()".to_owned(),
-                "b\"\".to_vec()" if outer == Context::Parameter => "Vec::new()".to_owned(),
+                "b\"\".to_vec()" => "Vec::new()".to_owned(),
                 _ => code,
             },
         }
@@ -411,7 +447,13 @@ fn statement(code: &str, call: &Call) -> String {
 
 /// Whether writing it takes statements.
 fn has_steps(value: &Value, plan: &Plan) -> bool {
-    matches!(value, Value::Made(id, _) if matches!(plan.makers[*id].role, Role::Step | Role::Half(_) | Role::InFolder(_) | Role::Connected) || plan.makers[*id].call.receiver == Some(Receiver::Mutable))
+    let takes_one = |Maker { role, call, .. }: &Maker| {
+        matches!(role, Role::Step | Role::Half(_) | Role::InFolder(_) | Role::Connected)
+            || call.receiver == Some(Receiver::Mutable)
+            || call.params.first().is_some_and(|first| first.ty == Ty::Written)
+            || (call.function.is_some() && call.receiver.is_some() && matches!(call.result, Ty::Ref(_)))
+    };
+    matches!(value, Value::Made(id, _) if takes_one(&plan.makers[*id]))
         || value.children().iter().any(|child| has_steps(child, plan))
 }
 

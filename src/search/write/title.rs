@@ -3,15 +3,17 @@
 use super::cause;
 use super::script::Script;
 use super::spelling::{self, scalar, spelled};
-use crate::search::api::calls::{Call, Param};
+use crate::search::api::calls::Param;
 use crate::search::api::ty::Ty;
 use crate::search::hunt::row::Row;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Check, Gate, Subject, View};
+use crate::search::plan::written::{self, Origin};
 use crate::search::plan::{Maker, Plan, Role};
 use crate::text::snake_case;
 
 const MAX_NAME: usize = 70;
+const READS_BACK: &str = "reads_back_what_was_written";
 
 /// Where neither the input nor the outcome of so many rows fits a name.
 pub fn unnamed(rows: usize) -> &'static str {
@@ -66,6 +68,7 @@ pub fn topic(row: &Row, plan: &Plan) -> Topic {
         Some(view) if view.gates.last() == Some(&Gate::None) || (text == "None" && view.lens == "‹0›") => {
             Topic::Nothing
         }
+        Some(_) if reads_back(row, plan) => Topic::Named(READS_BACK),
         Some(_) => Topic::Result,
     }
 }
@@ -76,8 +79,7 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
     let (call, subject) = (&plan.probes[case.probe].call, subject(case.probe, plan));
     let is_one_view = rows.iter().all(|row| row.claim == rows[0].claim);
     let observed = rows[0].view(plan).filter(|_| is_one_view).map(observed).unwrap_or_default();
-    let inputs: Option<Vec<_>> =
-        rows.iter().map(|row| condition(&row.sample.case.args, call, plan)).collect();
+    let inputs: Option<Vec<_>> = rows.iter().map(|row| condition(&row.sample.case, plan)).collect();
     let value = spelled(rows[0].text()).filter(|_| rows.iter().all(|row| row.text() == rows[0].text()));
     let outcome = match (topic, value) {
         (Topic::Named(words), _) => return joined(&[&subject, words]),
@@ -107,6 +109,9 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (Topic::Change(_), _) if !observed.is_empty() => format!("then_{observed}"),
         (Topic::Change(name), _) if name.len() < 3 => "effect".to_owned(),
         (Topic::Change(name), _) => match rows.iter().filter(|row| leaves_its_argument(row, plan)).count() {
+            0 if call.params.iter().any(|param| param.name == *name && param.is_buffer()) => {
+                "output".to_owned()
+            }
             0 => format!("updates_{name}"),
             all if all == rows.len() => format!("leaves_{name}_as_it_was"),
             _ => format!("effect_on_{name}"),
@@ -126,6 +131,13 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
     let listed =
         spelling::inputs(&Vec::from_iter(rows.iter().map(|row| named_leaves(&row.sample.case, plan))));
     let case = match (&inputs[..], branch) {
+        _ if let Some(keyword) = keyword(rows, plan) => keyword,
+        // The source's words for a case say more than a number that happens to lead there.
+        ([only], Some(branch))
+            if only.ends_with(|c: char| c.is_ascii_digit()) && branch.starts_with("when_") =>
+        {
+            branch.to_owned()
+        }
         ([only], _) => only.clone(),
         (_, Some(branch)) if branch.starts_with("checks_") => return joined(&[&subject, branch]),
         (_, Some(branch)) => branch.to_owned(),
@@ -157,10 +169,78 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
     if whole.len() > MAX_NAME && !outcome.is_empty() { joined(&[&subject, &outcome]) } else { whole }
 }
 
+/// For rows that look at one value: `cache_len_and_is_full_after_put`.
+pub fn of_shared(rows: &[&Row], plan: &Plan) -> String {
+    let case = &rows[0].sample.case;
+    let call = &plan.probes[case.probe].call;
+    let is_of_getters = call.is_getter() && rows.iter().any(|row| row.sample.case.probe != case.probe);
+    let subject = match subject(case.probe, plan) {
+        whole if is_of_getters => whole.trim_end_matches(&call.name).to_owned(),
+        whole => whole,
+    };
+    if rows.iter().any(|row| reads_back(row, plan)) {
+        return joined(&[&subject, READS_BACK]);
+    }
+    let part = |row: &&Row| match is_of_getters {
+        true => plan.probes[row.sample.case.probe].call.name.clone(),
+        false => row.view(plan).map(observed).unwrap_or_default(),
+    };
+    let mut parts = Vec::from_iter(rows.iter().map(part).filter(|part| !part.is_empty()));
+    parts.dedup();
+    let parts = match &parts[..] {
+        [only] => only.clone(),
+        [first, second] => format!("{first}_and_{second}"),
+        _ if rows
+            .iter()
+            .any(|row| is_of_getters || row.view(plan).is_some_and(|view| view.lens.ends_with(')'))) =>
+        {
+            "getters".to_owned()
+        }
+        _ => "fields".to_owned(),
+    };
+    joined(&[&subject, &parts, &keyword(rows, plan).or_else(|| condition(case, plan)).unwrap_or_default()])
+}
+
+/// Whether it expects a value that the crate's own code wrote into its input.
+fn reads_back(row: &Row, plan: &Plan) -> bool {
+    let case = &row.sample.case;
+    let is_expected = |value: &Value| match value {
+        Value::Int(number) => crate::text::words(row.text()).any(|word| word == number.to_string()),
+        Value::Text(text) => !text.is_empty() && row.text().contains(text),
+        Value::Bytes(bytes) => {
+            !bytes.is_empty() && row.text().contains(format!("{bytes:?}").trim_matches(['[', ']']))
+        }
+        _ => false,
+    };
+    matches!(written::origin(case, plan), Some(Origin::AsWritten))
+        && case.nodes(plan).iter().any(|(.., value)| is_expected(value))
+}
+
+/// `with_no_cache`, for inputs that hold a word which the module looks for somewhere inside an argument.
+fn keyword(rows: &[&Row], plan: &Plan) -> Option<String> {
+    let of_row = |row: &&Row| {
+        let nodes = row.sample.case.nodes(plan);
+        let inner =
+            nodes.iter().rev().filter(|(route, ..)| route.len() > 2).filter_map(|(.., value)| value.bytes());
+        let is_word = |text: &[u8]| {
+            (3..24).contains(&text.len())
+                && text.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(byte))
+        };
+        let mut words = inner.filter(|text| is_word(text) && plan.keywords.contains(*text));
+        words.next().map(|word| String::from_utf8_lossy(word).into_owned())
+    };
+    let mut words = rows.iter().map(of_row).collect::<Option<Vec<_>>>()?;
+    words.dedup();
+    (words.len() <= 2).then(|| format!("with_{}", words.join("_or_")))
+}
+
 /// The values that hold no others, each with the name of its parameter.
 fn named_leaves<'a>(case: &'a Case, plan: &'a Plan) -> Vec<(&'a str, &'a Value)> {
     let mut leaves = case.nodes(plan);
-    leaves.retain(|(.., value)| value.children().is_empty());
+    // A number deep inside an argument says nothing to one who has not read the test.
+    leaves.retain(|(route, _, value)| {
+        value.children().is_empty() && (route.len() <= 2 || !matches!(value, Value::Int(_)))
+    });
     leaves.sort_by(|a, b| a.0.cmp(&b.0));
     leaves.into_iter().map(|(route, _, value)| (case.param_at(&route, plan).name.as_str(), value)).collect()
 }
@@ -217,7 +297,11 @@ fn observed(view: &View) -> String {
 }
 
 /// `for_50`, `for_empty_path`, `after_push`, or None where the arguments are too many to tell.
-fn condition(args: &[Value], call: &Call, plan: &Plan) -> Option<String> {
+fn condition(case: &Case, plan: &Plan) -> Option<String> {
+    if let Some(Origin::Damaged(words)) = written::origin(case, plan) {
+        return Some(format!("for_{words}"));
+    }
+    let (args, call) = (&case.args, &plan.probes[case.probe].call);
     let has_receiver = call.receiver.is_some();
     if let Some(Value::Made(maker, _)) = args.first().filter(|_| has_receiver)
         && let Maker { role: Role::Step, call: step, .. } = &plan.makers[*maker]
@@ -268,7 +352,7 @@ fn described(value: &Value, plan: &Plan) -> Option<String> {
         (_, []) if call.code == "None" => Some("none".to_owned()),
         (_, []) if call.code.ends_with("::default()") => Some("default".to_owned()),
         // What a wrapper holds is seldom the point.
-        (_, [Value::Int(1)]) => None,
+        (_, [Value::Int(number)]) if *number != 0 => None,
         (_, [only]) => described(only, plan),
         _ => None,
     }

@@ -2,9 +2,12 @@
 
 mod effects;
 mod files;
+mod other_crates;
+mod round_trips;
 mod signatures;
 mod sockets;
 mod state;
+mod streams;
 mod templates;
 
 use crate::support::{Project, Ran};

@@ -1,0 +1,85 @@
+//! The ways to make a value of another crate's type.
+
+use super::Role;
+use crate::search::api::calls::{Call, Receiver};
+use crate::search::api::ty::{Int, Ty};
+use crate::search::api::{Api, polled};
+use crate::search::json;
+
+/// Of constructors, of calls that change a value, and of variants and constants.
+const MAX_CONSTRUCTORS: usize = 5;
+const MAX_CHANGES: usize = 8;
+const MAX_LITERALS: usize = 16;
+
+pub fn makers(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
+    if let Some(call) = polled::maker(ty) {
+        return vec![(call, Role::Build)];
+    }
+    let others = &api.other_crates;
+    let mut literals = others.constants(ty);
+    for literal in others.literals(ty) {
+        literals.extend(literals.iter().all(|known| known.code != literal.code).then_some(literal));
+    }
+    let (changes, constructors): (Vec<_>, Vec<_>) = (others.calls(ty).into_iter())
+        .filter_map(|call| as_maker(call, ty))
+        .partition(|(call, _)| call.receiver.is_some() && call.params[0].ty == *ty);
+    let mut all = Vec::from_iter(literals.into_iter().take(MAX_LITERALS).map(|call| (call, Role::Build)));
+    all.extend(constructors.into_iter().take(MAX_CONSTRUCTORS).chain(changes.into_iter().take(MAX_CHANGES)));
+    // A builder starts from the `builder` of its type, and its source tells what a `new` takes.
+    if !is_builder(ty) {
+        let has_new = all.iter().any(|(call, _)| call.name == "new");
+        all.extend(usual(api, ty).into_iter().filter(|(call, _)| !(has_new && call.code.contains("::new("))));
+    }
+    all
+}
+
+fn is_builder(ty: &Ty) -> bool {
+    matches!(ty, Ty::Foreign(foreign, _) if foreign.name().ends_with("Builder"))
+}
+
+/// Of other types' methods, only a builder's count, and one that takes a value apart.
+fn as_maker(call: Call, ty: &Ty) -> Option<(Call, Role)> {
+    let receiver = call.receiver.map(|how| (how, &call.params[0].ty));
+    let role = match (receiver, &call.result) {
+        (Some((_, own)), _) if own == ty && call.params.len() == 1 => return None,
+        (Some((Receiver::Mutable, own)), _) if own == ty => Role::Step,
+        (Some((Receiver::Owned, _)), Ty::Tuple(parts)) if parts.first() == Some(ty) => {
+            return Some((Call { code: format!("{}.0", call.code), ..call }, Role::Build));
+        }
+        (Some((_, other)), _) if other != ty && !is_builder(other) => return None,
+        (_, result) => Role::giving(result, ty)?,
+    };
+    Some((call, role))
+}
+
+/// A call that tells the compiler nothing of its arguments' types.
+pub(super) fn untyped(code: String, params: Vec<Ty>, result: &Ty) -> Call {
+    let mut call = Call::plain(code, params, result.clone());
+    call.params.iter_mut().for_each(|param| param.is_ambiguous = true);
+    call
+}
+
+/// The ways in which types are usually made. The compiler says which of them this one has.
+fn usual(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
+    let (bare, text) = (ty.bare(), || vec![Ty::Str.borrowed()]);
+    let own = bare.before_member(&api.index);
+    let ways = match ty {
+        _ if !matches!(bare, Ty::Foreign(..)) || json::is_value(bare) => Vec::new(),
+        // Such as a `&Path`.
+        Ty::Ref(_) => vec![
+            (format!("{own}::new(‹0›)"), text(), Role::Build),
+            (format!("{own}::parse(‹0›)"), text(), Role::Unwrap(1)),
+        ],
+        _ => vec![
+            (format!("{own}::from(‹0›)"), text(), Role::Build),
+            (format!("{own}::from(‹0›)"), vec![Ty::Int(Int::I32)], Role::Build),
+            (format!("{own}::from(‹0›)"), vec![Ty::BYTE.in_vec()], Role::Build),
+            (format!("‹0›.parse::<{}>()", ty.written(&api.index)), text(), Role::Unwrap(1)),
+            (format!("{own}::new(‹0›)"), text(), Role::Unwrap(1)),
+            (format!("{own}::new(‹0›)"), ty.parts().first().cloned().into_iter().collect(), Role::Build),
+            (format!("{own}::default()"), Vec::new(), Role::Build),
+        ],
+    };
+    let is_whole = |(code, params, _): &(String, Vec<Ty>, Role)| code.contains('‹') != params.is_empty();
+    ways.into_iter().filter(is_whole).map(|(code, params, role)| (untyped(code, params, ty), role)).collect()
+}
