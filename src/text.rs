@@ -183,8 +183,11 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 /// `HttpDate` as `http_date`.
 pub fn snake_case(name: &str) -> String {
     let mut snake = String::new();
-    for (c, before) in name.chars().zip([' '].into_iter().chain(name.chars())) {
-        snake.extend((c.is_uppercase() && (before.is_lowercase() || before.is_numeric())).then_some('_'));
+    for window in Vec::from_iter(format!(" {name} ").chars()).windows(3) {
+        let (before, c, after) = (window[0], window[1], window[2]);
+        let follows_a_word =
+            before.is_lowercase() || before.is_numeric() || (before.is_uppercase() && after.is_lowercase());
+        snake.extend((c.is_uppercase() && follows_a_word).then_some('_'));
         snake.extend(c.to_lowercase());
     }
     snake
@@ -193,6 +196,12 @@ pub fn snake_case(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_may_be_one_capital_or_all_capitals() {
+        let names = ["NotADigit", "APIKey", "MAX_LEN", "Utf8Error", "already_so"].map(snake_case);
+        assert_eq!(names, ["not_a_digit", "api_key", "max_len", "utf8_error", "already_so"]);
+    }
 
     #[test]
     fn splicing_sorts_edits_and_drops_overlaps() {

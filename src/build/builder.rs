@@ -153,7 +153,12 @@ impl Builder {
         recipe.hidden.iter().try_for_each(|path| self.scratch.empty(path.as_ref()))?;
         *current = Some(Arc::clone(recipe));
         if output.succeeded {
-            self.libraries.get_or_init(|| output.libraries.clone());
+            self.libraries.get_or_init(|| {
+                // Cargo names them as they finish.
+                let mut libraries = output.libraries.clone();
+                libraries.sort_by(|a, b| a.target.src_path.cmp(&b.target.src_path));
+                libraries
+            });
         }
         Ok(output)
     }

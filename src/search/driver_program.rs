@@ -18,7 +18,7 @@ use crate::project::Addition;
 use crate::runner::{Allowance, Mode, Request, TestRunner, Testbed};
 use crate::sys::Limits;
 
-pub const FILE: &str = "crucible-drivers.rs";
+const FILE: &str = "crucible-drivers.rs";
 const TEST: &str = "crucible_drivers";
 /// The drivers end themselves when a call hangs; these are for what they cannot see.
 const LIMITS: Limits =

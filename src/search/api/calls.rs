@@ -31,12 +31,16 @@ pub struct Call {
     /// What a test of it is named after.
     pub name: String,
     pub announces_panic: bool,
+    /// It runs code that is not under test and may panic: another crate's, or the search's own.
+    pub is_foreign: bool,
     pub is_deprecated: bool,
     /// It awaits, or may start a task or a timer.
     pub needs_runtime: bool,
     pub files: Files,
     /// It may use a `TcpStream`.
     pub has_socket: bool,
+    /// It may write a line break.
+    pub writes_lines: bool,
 }
 
 /// What a call may do with files, as far as the names on its way tell. It only steers the search.
@@ -126,10 +130,12 @@ impl Call {
             function: None,
             name: String::new(),
             announces_panic: false,
+            is_foreign: false,
             is_deprecated: false,
             needs_runtime: false,
             files: Files::Untouched,
             has_socket: false,
+            writes_lines: false,
         }
     }
 
@@ -197,6 +203,18 @@ impl Call {
     pub fn must_succeed(&self) -> bool {
         matches!(self.result, Ty::Std(Std::Result, _))
             || (matches!(self.result, Ty::Std(Std::Option, _)) && self.name == "next" && self.awaits())
+    }
+
+    /// Whether its name or its result says that it changes nothing, whatever it could do through a lock.
+    pub fn only_asks(&self) -> bool {
+        let (first, last) = (self.name.split('_').next(), self.name.rsplit('_').next());
+        matches!(self.result, Ty::Ref(_))
+            || first.is_some_and(|word| is_one_of(word, "is has as to debug display clone equality"))
+            || last.is_some_and(|word| is_one_of(word, "len count capacity"))
+    }
+
+    pub fn is_costly(&self) -> bool {
+        self.needs_runtime || self.has_socket || self.files != Files::Untouched
     }
 
     pub fn gives_nothing(&self) -> bool {

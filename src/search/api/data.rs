@@ -122,7 +122,7 @@ pub fn mentions(index: &Index, def: DefId, fits: impl Fn(&str) -> bool) -> bool 
 }
 
 /// Like [`mentions`], but it also looks into the crate's types that this one is made of, however deep.
-pub fn mentions_in_any_part(index: &Index, def: DefId, fits: &dyn Fn(&str) -> bool) -> bool {
+fn mentions_in_any_part(index: &Index, def: DefId, fits: &dyn Fn(&str) -> bool) -> bool {
     let mut parts = vec![def];
     for next in 0.. {
         let Some(&part) = parts.get(next) else { break };
@@ -139,4 +139,12 @@ pub fn mentions_in_any_part(index: &Index, def: DefId, fits: &dyn Fn(&str) -> bo
         parts.extend(Vec::from_iter(inner));
     }
     false
+}
+
+/// Whether a `&self` method could change what it holds or stands for.
+pub fn changes_when_shared(index: &Index, def: DefId) -> bool {
+    mentions_in_any_part(index, def, &|word| {
+        ["Cell", "Mutex", "Lock", "Sender", "Path", "PathBuf", "File"].iter().any(|end| word.ends_with(end))
+            || word.starts_with("Atomic")
+    })
 }

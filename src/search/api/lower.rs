@@ -8,7 +8,7 @@ use syn::{GenericArgument, GenericParam, Item, PathArguments, Type, TypeParamBou
 use super::index::{DefId, Impl, Index, ModuleId, Namespace, Resolved};
 use super::ty::{Foreign, Int, STD, Std, Ty, generics};
 use super::{failing_writer, polled};
-use crate::project::source::{attrs, identifiers, last_name, type_arguments, type_name};
+use crate::project::source::{attrs, last_name, type_arguments, type_name};
 
 /// A plain integer literal has this type, so tests need no annotation for it.
 pub const ANY: Ty = Ty::Int(Int::I32);
@@ -114,12 +114,12 @@ impl<'a> Lowering<'a> {
             let WherePredicate::Type(predicate) = predicate else { continue };
             let bounds = traits(&predicate.bounds);
             // `Name: TryFrom<K>` says of `K` what `K: TryInto<Name>` would.
-            for bound in bounds.iter().filter(|bound| last_name(bound) == "TryFrom") {
-                let (target, source) = (&predicate.bounded_ty, identifiers(bound).last().unwrap_or_default());
-                self.free
-                    .get_mut(&source)
-                    .into_iter()
-                    .for_each(|known| known.push(syn::parse_quote!(TryInto<#target>)));
+            let target = &predicate.bounded_ty;
+            if let Some(source) = bounds.iter().find_map(converted_parameter)
+                && matches!(self.lower(target), Ty::Own(..))
+                && let Some(known) = self.free.get_mut(&source)
+            {
+                known.push(syn::parse_quote!(TryInto<#target>));
             }
             let is_plain = matches!(&predicate.bounded_ty, Type::Path(ty) if ty.path.get_ident().is_some());
             if let Some(known) = self.free.get_mut(&type_name(&predicate.bounded_ty)) {
@@ -433,6 +433,15 @@ impl<'a> Lowering<'a> {
             "Unsigned" => Ty::Int(Int::named("u32")?),
             _ => return None,
         })
+    }
+}
+
+/// `K` in `TryFrom<K>`.
+fn converted_parameter(bound: &syn::Path) -> Option<String> {
+    let written = Type::Path(syn::TypePath { qself: None, path: bound.clone() });
+    match type_arguments(&written)[..] {
+        [Type::Path(source)] if last_name(bound) == "TryFrom" => Some(source.path.get_ident()?.to_string()),
+        _ => None,
     }
 }
 

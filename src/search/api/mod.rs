@@ -25,8 +25,10 @@ pub use hazard::{Guard, dependencies};
 use index::Index;
 use mentions::Mention;
 pub use other_crates::OtherCrates;
+use quote::ToTokens;
 pub use wording::Wording;
 
+use crate::project::source::leaves;
 use crate::text::is_one_of;
 
 /// The functions of tokio that panic outside a runtime.
@@ -70,6 +72,12 @@ impl Api {
         let naming = |names| leading_to(&|mention| mention.path.iter().any(|name| is_one_of(name, names)));
         let [with_files, with_metadata, with_details, with_sockets] =
             [OF_FILES, "metadata Metadata", OF_METADATA, "TcpStream"].map(naming);
+        let breaks_lines = index.functions.iter().enumerate().filter(|(_, function)| {
+            let mut tokens =
+                leaves(function.body.to_token_stream()).into_iter().map(|token| token.to_string());
+            tokens.any(|token| token == "writeln" || token.contains("\\n"))
+        });
+        let with_lines = BTreeMap::from_iter(graph.leading_to(breaks_lines.map(|(id, _)| (id, ()))));
         let files = |id| match with_files.contains(&id) && guard == Guard::Watch {
             true if with_metadata.contains(&id) && with_details.contains(&id) => Files::Metadata,
             true => Files::Content,
@@ -83,6 +91,7 @@ impl Api {
             for call in &mut calls {
                 call.needs_runtime |= in_runtime.contains(&id);
                 call.files = files(id);
+                call.writes_lines = with_lines.contains_key(&id);
                 call.has_socket = with_sockets.contains(&id) && guard == Guard::Watch;
             }
             calls.extend(Vec::from_iter(calls.iter().filter_map(Call::with_paths_for_texts)));

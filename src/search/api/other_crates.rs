@@ -33,6 +33,7 @@ type Loader = Box<dyn Fn(&str) -> Option<Index>>;
 pub struct OtherCrates {
     load: Option<Loader>,
     loaded: RefCell<BTreeMap<String, Option<Rc<Index>>>>,
+    calls: RefCell<BTreeMap<Ty, Vec<Call>>>,
     /// How often the package's code, tests and docs hold each word.
     words: BTreeMap<String, usize>,
     /// Each `Type::MEMBER` or `Type::Member` there.
@@ -120,6 +121,10 @@ impl OtherCrates {
 
     /// Those that may give a value of this type, and its methods. The ones that the package names most come first.
     pub fn calls(&self, ty: &Ty) -> Vec<Call> {
+        self.calls.borrow_mut().entry(ty.clone()).or_insert_with(|| self.find_calls(ty)).clone()
+    }
+
+    fn find_calls(&self, ty: &Ty) -> Vec<Call> {
         let Some(found) = self.find(ty) else { return Vec::new() };
         let (index, name) = (&*found.index, &found.index.defs[found.def].name);
         let is_about_it = |function: &Function| {
@@ -211,9 +216,8 @@ impl Found<'_> {
         let param =
             |param: &Param| Some(Param { ty: outward(&param.ty, param.is_ambiguous)?, ..param.clone() });
         let mut code = call.code.clone();
-        // `Request::builder()`, for a function that only `Request<()>` has.
+        // `Request::builder()` and `Slab::new()`: the type's arguments follow from where the value is used.
         if let Some(owner) = self.index.functions[call.function?].owner()
-            && owner.block.generics.type_params().count() == 0
             && let Some(own @ Ty::Own(def, _)) = Lowering::in_impl(&self.index, owner).named("Self")
         {
             code = code.replacen(&own.before_member(&self.index), &path(&self.index.path_of(def)), 1);
@@ -221,8 +225,9 @@ impl Found<'_> {
         Some(Call {
             code: self.respell(&code),
             params: call.params.iter().map(param).collect::<Option<_>>()?,
-            result: outward(&call.result, true)?,
+            result: outward(&call.result, call.result.unwrapped().any(|(_, ty)| matches!(ty, Ty::Own(..))))?,
             function: None,
+            is_foreign: true,
             // What matters is whether the crate under test announces its own.
             announces_panic: false,
             ..call

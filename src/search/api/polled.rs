@@ -60,12 +60,12 @@ pub(super) fn calls(
     call: &Call,
 ) -> Option<Vec<Call>> {
     let lowering = Lowering::in_impl(index, function.owner()?);
-    let extension = |name: &str, crates: usize| match of[0].as_str() {
+    let extension = |name: &str, crates: &str| match of[0].as_str() {
         "tokio" => Some(format!("tokio::io::{name}Ext")),
-        _ => STREAMS[..crates]
-            .iter()
-            .find(|(known, _)| index.dependencies.contains(*known))
-            .map(|(known, _)| format!("{known}::{name}Ext")),
+        _ => Some(format!(
+            "{}::{name}Ext",
+            crates.split(' ').find(|known| index.dependencies.contains(*known))?
+        )),
     };
     let receiver = Param { ty: own.clone(), ..call.params.first()?.clone() };
     let with = |name: &str, code: String, how: Receiver, result: Ty, extension: Option<String>| Call {
@@ -84,7 +84,7 @@ pub(super) fn calls(
     let (method, bytes, result) = match (name, method.as_str()) {
         ("Future", "poll") => {
             let output = lowering.associated("Output")?;
-            let at_once = extension(name, 2).map(|extension| {
+            let at_once = extension(name, "futures futures_util").map(|extension| {
                 with(
                     "polled_once",
                     "‹0›.now_or_never()".to_owned(),
@@ -101,7 +101,10 @@ pub(super) fn calls(
             );
         }
         ("Stream", "poll_next") => {
-            let (item, extension) = (lowering.associated("Item")?, Some(extension(name, STREAMS.len())?));
+            let (item, extension) = (
+                lowering.associated("Item")?,
+                Some(extension(name, &STREAMS.map(|(known, _)| known).join(" "))?),
+            );
             return Some(vec![
                 with(
                     "items",
@@ -122,7 +125,10 @@ pub(super) fn calls(
         }
         _ => return None,
     };
-    let (result, extension) = (Ty::Std(Std::Result, vec![result, Ty::io_error()]), Some(extension(name, 3)?));
+    let (result, extension) = (
+        Ty::Std(Std::Result, vec![result, Ty::io_error()]),
+        Some(extension(name, "futures futures_util futures_lite")?),
+    );
     // The compiler takes the first only if the type is `Unpin`.
     let ways = [("‹0›", Receiver::Mutable), ("Box::pin(‹0›)", Receiver::Owned)].map(|(subject, how)| {
         let code = awaited(&format!("{subject}.{method}({})", if bytes.is_some() { "‹1›" } else { "" }));

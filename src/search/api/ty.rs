@@ -196,6 +196,14 @@ impl Ty {
         !matches!(self, Ty::Str | Ty::Slice(_))
     }
 
+    pub fn is_builder(&self, index: &Index) -> bool {
+        match self {
+            Ty::Own(def, _) => index.defs[*def].name.ends_with("Builder"),
+            Ty::Foreign(foreign, _) => foreign.name().ends_with("Builder"),
+            _ => false,
+        }
+    }
+
     /// Whether it has a lifetime.
     pub fn borrows(&self, index: &Index) -> bool {
         let is_generic = |def: &DefId| {

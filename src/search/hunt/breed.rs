@@ -152,20 +152,22 @@ impl Breeder<'_> {
         let is_start = |maker: &usize| {
             plan.is_basic(*maker) || (!only_basic && plan.makers[*maker].args.first() != Some(&kind))
         };
-        let starts: Vec<_> = starts.filter(is_start).collect();
+        let mut starts: Vec<_> = starts.filter(is_start).collect();
+        // What can be built in memory is seldom worth reading from a file or a socket.
+        let is_cheap = |maker: &usize| !plan.makers[*maker].call.is_costly();
+        if starts.iter().any(is_cheap) && !starts.iter().all(is_cheap) && self.scalars.dice.percent(75) {
+            starts.retain(is_cheap);
+        }
         let maker = starts[self.scalars.dice.below(starts.len())];
         let mut value = Value::Made(
             maker,
             self.arguments(&plan.makers[maker].call.params, &plan.makers[maker].args, depth + 1),
         );
-        // A step of the search's own only damages what was written, and a builder's takes the place of one.
         let builds_state = |maker: &usize| {
             let Maker { call, role, args, .. } = &plan.makers[*maker];
-            let is_builders = call.receiver.is_some()
-                && args[0] == kind
-                && args.len() > 1
-                && call.params[0].name.ends_with("builder");
-            is_builders || (*role == Role::Step && call.receiver.is_some())
+            let is_setter =
+                args.len() > 1 && args[0] == kind && plan.kinds[kind].ty.is_builder(&plan.api.index);
+            call.receiver.is_some() && (is_setter || *role == Role::Step)
         };
         let has_state = plan.kinds[kind].makers.iter().any(builds_state);
         for _ in 0..self

@@ -85,11 +85,11 @@ impl Corpus {
             return Novelty::None;
         }
         let has_new_feature = features.iter().any(|feature| !self.by_feature.contains_key(feature));
-        let size = sample.case.size(plan) + sample.hits / 20;
+        let size = sample.case.size(plan) + sample.work() / 20;
         for feature in features {
             let kept = self.by_feature.entry(feature).or_default();
             let at = dice.below(kept.len());
-            // Small inputs mostly win, so that they do not swell over the generations.
+            // Small and cheap inputs mostly win, so that they do not swell over the generations.
             if kept.len() < PER_FEATURE {
                 kept.push((size, Rc::clone(sample)));
             } else if dice.percent(30) && (dice.percent(15) || size <= kept[at].0) {

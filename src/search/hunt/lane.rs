@@ -2,6 +2,7 @@
 
 use super::corpus::Corpus;
 use super::executor::Sample;
+use super::rng::Dice;
 use crate::search::plan::Plan;
 
 /// Work is counted in hits, about 20 ns each. This much may be spent for each input that is allowed.
@@ -23,16 +24,24 @@ pub struct Lane {
     pub bred: usize,
     pub work: usize,
     work_per_input: usize,
+    /// For each probe, the work that its inputs took on the original.
+    work_by_probe: Vec<usize>,
     /// Since the last generation began: how many inputs ran on the original, and the work that went into those.
     originals: (usize, usize),
 }
 
 impl Lane {
-    pub fn new(plan: &Plan, survivors: usize) -> Self {
+    /// These mostly take less time than their work says, so even few survivors get twice the usual.
+    pub fn of_signatures(plan: &Plan, survivors: usize) -> Self {
+        Self::of_templates(plan, survivors.max(2 * USUAL_SURVIVORS))
+    }
+
+    pub fn of_templates(plan: &Plan, survivors: usize) -> Self {
         let work_per_input =
             WORK_PER_INPUT * survivors.clamp(USUAL_SURVIVORS, 3 * USUAL_SURVIVORS) / USUAL_SURVIVORS;
         Self {
             work_per_input,
+            work_by_probe: vec![0; plan.probes.len()],
             probes: Vec::new(),
             corpus: Corpus::new(plan),
             bred: 0,
@@ -44,10 +53,17 @@ impl Lane {
     pub fn count_original(&mut self, sample: &Sample) {
         let work = WORK_OF_BREEDING + 2 * sample.work();
         self.work += work;
+        self.work_by_probe[sample.case.probe] += work;
         // A hang is no guide to the next input.
         if sample.outcome.ends() {
             self.originals = (self.originals.0 + 1, self.originals.1 + work);
         }
+    }
+
+    /// One of these, likelier the less work it has had. So a call through a socket does not crowd out a plain one.
+    pub fn next_of(&self, probes: &[usize], dice: &mut Dice) -> Option<usize> {
+        let drawn = (0..3).filter_map(|_| dice.pick(probes).copied());
+        drawn.min_by_key(|probe| self.work_by_probe[*probe])
     }
 
     /// How many inputs to breed next, by the cost of the last ones. Of those that use files or sockets, a large

@@ -103,8 +103,8 @@ impl<'a> Hunt<'a> {
             inputs: 0,
             is_exhausted: false,
             words,
-            lane: Lane::new(plan, targets.len()),
-            resting: Lane::new(plan, targets.len()),
+            lane: Lane::of_signatures(plan, targets.len()),
+            resting: Lane::of_templates(plan, targets.len()),
             targets,
             dice: Dice::new(seed),
             seen: HashSet::new(),
@@ -116,12 +116,16 @@ impl<'a> Hunt<'a> {
     /// Tries at most this many inputs from signatures and half as many from templates, and fewer where they are
     /// dear to run. Calls `step` up to [`STEPS`] times.
     pub fn run(&mut self, inputs: usize, step: impl Fn()) -> Result<()> {
-        // The module's own public functions go first, and the public API has half of the effort to itself.
+        // The module's own public functions go first. The public API has half of the effort to itself, or a
+        // quarter if none of it is in the module.
+        let is_internal =
+            self.public_probes(Tier::Local).all(|id| self.plan.probes[id].call.function.is_none());
+        let for_the_api = if is_internal { STEPS / 4 } else { STEPS / 2 };
         let tiers = [
             (0, Tier::Local),
             (STEPS / 5, Tier::Remote),
-            (STEPS / 2, Tier::Templates),
-            (STEPS / 2, Tier::Below(Exposure::Crate)),
+            (for_the_api, Tier::Templates),
+            (for_the_api, Tier::Below(Exposure::Crate)),
             (STEPS * 3 / 4, Tier::Below(Exposure::Private)),
         ];
         let (mut tiers, mut age, mut done) = (tiers.into_iter().peekable(), 0, 0);
@@ -201,17 +205,20 @@ impl<'a> Hunt<'a> {
         Ok(())
     }
 
+    fn public_probes(&self, tier: Tier) -> impl Iterator<Item = usize> + use<'a> {
+        let plan = self.plan;
+        (0..plan.probes.len()).filter(move |id| {
+            let probe = &plan.probes[*id];
+            probe.exposure == Some(Exposure::Public)
+                && probe.template.is_none()
+                && plan.is_remote(&probe.call) == (tier == Tier::Remote)
+        })
+    }
+
     /// Below the public API, only the probes that lead to functions which few inputs have reached.
     fn open(&mut self, tier: Tier) {
         let plan = self.plan;
-        let Tier::Below(exposure) = tier else {
-            let is_wanted = |id: &usize| {
-                plan.probes[*id].exposure == Some(Exposure::Public)
-                    && plan.probes[*id].template.is_none()
-                    && plan.is_remote(&plan.probes[*id].call) == (tier == Tier::Remote)
-            };
-            return self.lane.add_probes((0..plan.probes.len()).filter(is_wanted));
-        };
+        let Tier::Below(exposure) = tier else { return self.lane.add_probes(self.public_probes(tier)) };
         let is_served = |target: &&Target| target.tried >= FEW_INPUTS && exposure == Exposure::Private;
         let served: Vec<_> =
             self.targets.iter().filter(is_served).flat_map(|target| &target.functions).collect();
@@ -257,6 +264,11 @@ impl<'a> Hunt<'a> {
         let (mut cases, [module, package]) = (Vec::new(), &self.words);
         let sites = self.executor.program.slots.values().map(|slot| slot.site).max().unwrap_or(0);
         let fresh_share = [100, 100, 50, 30].get(age).copied().unwrap_or(15);
+        let is_local = |probe: &usize| {
+            let probe = &self.plan.probes[*probe];
+            probe.call.function.is_some() && !self.plan.is_remote(&probe.call)
+        };
+        let local = Vec::from_iter(self.lane.probes.iter().copied().filter(is_local));
         for _ in 0..count * 3 {
             let aim = self.dice.pick(&open).copied().filter(|_| self.dice.percent(75));
             let target = aim.map(|target| &self.targets[target]);
@@ -268,7 +280,8 @@ impl<'a> Hunt<'a> {
             let parent = bent
                 .or_else(|| Some(&self.lane.corpus.near(site, &mut self.dice)?.case))
                 .filter(|_| !self.dice.percent(fresh_share));
-            let probe = self.lane.probes[self.dice.below(self.lane.probes.len())];
+            let probes = if !local.is_empty() && self.dice.percent(50) { &local } else { &self.lane.probes };
+            let Some(probe) = self.lane.next_of(probes, &mut self.dice) else { break };
             let [line, function] = target.map_or([module, module], |target| target.words.each_ref());
             let scalars = Scalars {
                 dice: &mut self.dice,
@@ -291,11 +304,7 @@ impl<'a> Hunt<'a> {
                 None => breeder.fresh(probe),
             };
             let strikes = self.strikes.get(&case.probe).copied().unwrap_or(0);
-            let is_large = || {
-                case.nodes(self.plan)
-                    .iter()
-                    .any(|(.., value)| matches!(value, Value::Int(number) if number.unsigned_abs() > 2000))
-            };
+            let is_large = || case.nodes(self.plan).iter().any(|(.., value)| holds_a_large_number(value));
             let is_risky = strikes >= 8 * CRASH
                 || (strikes >= CRASH && is_large() && self.dice.percent(100 - 10 * CRASH / strikes));
             if !is_risky
@@ -449,4 +458,10 @@ impl<'a> Hunt<'a> {
         claims.retain(|claim| !self.variation.may_explain(sample, *claim, mutant, self.plan));
         claims
     }
+}
+
+/// Such as may be taken for a count or a length, in a text too.
+fn holds_a_large_number(value: &Value) -> bool {
+    matches!(value, Value::Int(number) if number.unsigned_abs() > 2000)
+        || value.bytes().is_some_and(|text| text.windows(7).any(|part| part.iter().all(u8::is_ascii_digit)))
 }

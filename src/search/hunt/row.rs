@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::executor::{Outcome, Sample};
-use crate::search::driver_program::FILE as DRIVERS;
 use crate::search::plan::view::{Check, Gate, Subject, View};
-use crate::search::plan::{Plan, folder, written};
+use crate::search::plan::{Plan, folder, lines, written};
 
 /// An input that is made of more values and calls than these is more than a reader will follow.
 const MAX_VALUES: usize = 24;
@@ -93,6 +92,10 @@ impl Row {
                 Check::Gate => 300,
                 _ => 150,
             },
+            // That there is a result says less than a short one does.
+            Some(View { check: Check::Gate, gates, .. }) if gates.last() != Some(&Gate::None) => 100,
+            // The whole text says more, as long as it can be read.
+            Some(view) if lines::is_of_one(view) => 350,
             Some(view) => view.lens.len() + if view.subject == Subject::Result { 0 } else { 60 },
             None => 200,
         };
@@ -190,10 +193,8 @@ impl Sample {
     pub fn unannounced_panic(&self, plan: &Plan) -> Option<Option<usize>> {
         let views = &plan.probes[self.case.probe].views;
         let view = match &self.outcome {
-            // Another crate's constructor may refuse its arguments so. The crate's own are probes too.
-            Outcome::Unmade if self.panic_site().contains(" /") || self.panic_site().contains(DRIVERS) => {
-                return None;
-            }
+            // It may be how another crate's constructor refuses its arguments. The crate's own are probes too.
+            Outcome::Unmade if self.case.calls(plan).iter().any(|call| call.is_foreign) => return None,
             Outcome::Panicked | Outcome::Unmade => None,
             Outcome::Seen(seen) => {
                 Some(seen.iter().find(|(view, text)| text == "!" && !views[*view].announces_panic)?.0)

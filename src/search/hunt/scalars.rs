@@ -141,6 +141,7 @@ impl<'a> Scalars<'a> {
         let text = match self.dice.below(10) {
             0..=4 => self.dice.pick(&words[3].texts).cloned(),
             5 if self.dice.percent(15) => Some(self.dice.one_of(WELL_FORMED).into()),
+            5 if self.dice.percent(15) => Some(self.largest()),
             5 => self.dice.pick(outputs).cloned(),
             6 | 7 => Some((0..1 + self.dice.streak(70, 8)).flat_map(|_| self.token()).collect()),
             _ => None,
@@ -188,8 +189,15 @@ impl<'a> Scalars<'a> {
         text
     }
 
+    /// The most that a type holds, or a decimal that is just beyond that in hundredths or thousandths.
     fn largest(&mut self) -> Vec<u8> {
-        self.dice.one_of([u64::MAX, u64::MAX, i64::MAX as u64, u32::MAX.into()]).to_string().into()
+        let largest = u128::from(self.dice.one_of([u64::MAX, u64::MAX, i64::MAX as u64, u32::MAX.into()]));
+        if self.dice.percent(70) {
+            return largest.to_string().into();
+        }
+        let mut digits = (largest + 1).to_string();
+        digits.insert(digits.len() - self.dice.one_of([2, 2, 3]), '.');
+        digits.into()
     }
 
     /// A part of an input.

@@ -8,7 +8,7 @@ use super::row::Row;
 use super::shrinker::Shrinker;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Check, Gate, Subject};
-use crate::search::plan::{Form, KindId, Plan};
+use crate::search::plan::{Form, KindId, Maker, Plan, Role};
 
 /// A smaller receiver is as quickly written again.
 const WORTH_SHARING: usize = 36;
@@ -28,11 +28,29 @@ enum Looked<'p> {
 fn looked_at<'p>(row: &Row, plan: &'p Plan) -> Option<Looked<'p>> {
     let (case, view) = (&row.sample.case, row.view(plan)?);
     let probe = &plan.probes[case.probe];
+    let is_called = |maker: &Maker| {
+        (probe.call.is_getter() && probe.call.code == maker.call.code)
+            || view.lens.contains(maker.call.code.trim_start_matches("‹0›"))
+    };
     match view.subject {
         _ if !matches!(view.check, Check::Equal(_) | Check::Near(_) | Check::Pattern(_) | Check::Gate) => {
             None
         }
         _ if row.needs_bound => None,
+        // The guard of a pattern moves what it looks at.
+        _ if matches!(view.check, Check::Pattern(_))
+            && view.expectation(plan.api, row.text())?.contains(" if ") =>
+        {
+            None
+        }
+        // The drivers made each call on a value of its own.
+        _ if plan
+            .makers
+            .iter()
+            .any(|maker| maker.role == Role::Step && maker.call.is_getter() && is_called(maker)) =>
+        {
+            None
+        }
         Subject::Fixture { .. } => None,
         Subject::Result if probe.call.is_getter() => {
             (case.size(plan) >= WORTH_SHARING).then(|| Looked::Receiver(probe.args[0]))

@@ -225,7 +225,13 @@ fn maker_body(maker: &Maker, file_name: &str) -> String {
             format!("{setup}Fallible::value({call})?; Some(a0)")
         }
         Role::Step => format!("{setup}let _ = {call}; Some(a0)"),
-        Role::Half(at) => format!("{setup}let pair = {call}; leak(pair.{}); Some(pair.{at})", 1 - at),
+        Role::Half { at, is_alone } => {
+            format!(
+                "{setup}let pair = {call}; {}(pair.{}); Some(pair.{at})",
+                if is_alone { "drop" } else { "leak" },
+                1 - at
+            )
+        }
         Role::Borrow => format!("{setup}Some(leak(a0))"),
         Role::Connected => format!("{setup}connected(a0)"),
         Role::InFolder(spot) => {

@@ -29,8 +29,8 @@ impl Finder<'_> {
                 .into_iter()
                 .map(|view| View { gates: [vec![gate], view.gates].concat(), ..view });
             let views: Vec<_> = views.collect();
-            // An error may be in words that the project does not own.
-            let suffices = views.is_empty() || matches!(gate, Gate::Err(_));
+            // An error may be in words that the project does not own, and an iterator may have too many items to list.
+            let suffices = views.iter().all(|view| view.consumes) || matches!(gate, Gate::Err(_));
             suffices.then(|| gate_only(gate)).into_iter().chain(views).collect::<Vec<_>>()
         };
         match ty {
@@ -109,7 +109,9 @@ impl Finder<'_> {
                     let seen = parts
                         .iter()
                         .filter_map(|(lens, part)| self.within(lens, part, depth).into_iter().next());
-                    views.extend(seen.take(MAX_GETTERS / 2));
+                    views.extend(
+                        seen.take(MAX_GETTERS / 2).map(|view| View { announces_panic: true, ..view }),
+                    );
                 }
                 views
             }
@@ -191,13 +193,15 @@ impl Finder<'_> {
             views.extend(
                 fields.flat_map(|field| self.within(&format!("‹0›.{}", field.name), &field.ty, depth)),
             );
-        } else if is_named && shapes.len() > usize::from(!data::derives(index, def, "Debug")) {
+        } else if is_named && (shapes.len() > 1 || data::derives(index, def, "Debug")) {
             views.push(view("‹0›", Check::Pattern(ty.clone())));
         }
         views.extend(has("Display").then(displayed));
 
+        // The drivers take all views of one value, and a test takes few. So none may change what the next one sees.
+        let may_change = data::changes_when_shared(index, def);
         let getters = self.api.all_calls().filter(|call| {
-            let leaves_it = call.receiver == Some(Receiver::Shared)
+            let leaves_it = (call.receiver == Some(Receiver::Shared) && (!may_change || call.only_asks()))
                 || (call.receiver == Some(Receiver::Owned) && has("Copy"));
             let is_inherent = call
                 .function

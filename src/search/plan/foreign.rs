@@ -21,24 +21,20 @@ pub fn makers(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
         literals.extend(literals.iter().all(|known| known.code != literal.code).then_some(literal));
     }
     let (changes, constructors): (Vec<_>, Vec<_>) = (others.calls(ty).into_iter())
-        .filter_map(|call| as_maker(call, ty))
+        .filter_map(|call| as_maker(api, call, ty))
         .partition(|(call, _)| call.receiver.is_some() && call.params[0].ty == *ty);
     let mut all = Vec::from_iter(literals.into_iter().take(MAX_LITERALS).map(|call| (call, Role::Build)));
     all.extend(constructors.into_iter().take(MAX_CONSTRUCTORS).chain(changes.into_iter().take(MAX_CHANGES)));
-    // A builder starts from the `builder` of its type, and its source tells what a `new` takes.
-    if !is_builder(ty) {
+    // Where its source shows how a builder starts or what a `new` takes, there is no need to guess.
+    if !ty.is_builder(&api.index) || all.iter().all(|(call, _)| call.receiver.is_some()) {
         let has_new = all.iter().any(|(call, _)| call.name == "new");
         all.extend(usual(api, ty).into_iter().filter(|(call, _)| !(has_new && call.code.contains("::new("))));
     }
     all
 }
 
-fn is_builder(ty: &Ty) -> bool {
-    matches!(ty, Ty::Foreign(foreign, _) if foreign.name().ends_with("Builder"))
-}
-
 /// Of other types' methods, only a builder's count, and one that takes a value apart.
-fn as_maker(call: Call, ty: &Ty) -> Option<(Call, Role)> {
+fn as_maker(api: &Api, call: Call, ty: &Ty) -> Option<(Call, Role)> {
     let receiver = call.receiver.map(|how| (how, &call.params[0].ty));
     let role = match (receiver, &call.result) {
         (Some((_, own)), _) if own == ty && call.params.len() == 1 => return None,
@@ -46,7 +42,7 @@ fn as_maker(call: Call, ty: &Ty) -> Option<(Call, Role)> {
         (Some((Receiver::Owned, _)), Ty::Tuple(parts)) if parts.first() == Some(ty) => {
             return Some((Call { code: format!("{}.0", call.code), ..call }, Role::Build));
         }
-        (Some((_, other)), _) if other != ty && !is_builder(other) => return None,
+        (Some((_, other)), _) if other != ty && !other.is_builder(&api.index) => return None,
         (_, result) => Role::giving(result, ty)?,
     };
     Some((call, role))
@@ -81,5 +77,8 @@ fn usual(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
         ],
     };
     let is_whole = |(code, params, _): &(String, Vec<Ty>, Role)| code.contains('‹') != params.is_empty();
-    ways.into_iter().filter(is_whole).map(|(code, params, role)| (untyped(code, params, ty), role)).collect()
+    ways.into_iter()
+        .filter(is_whole)
+        .map(|(code, params, role)| (Call { is_foreign: true, ..untyped(code, params, ty) }, role))
+        .collect()
 }

@@ -149,20 +149,19 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
 fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
     let index = &api.index;
     let Some(exposure) = index.exposure(def).filter(|_| !api.is_hazardous(def)) else { return Vec::new() };
-    let changes_when_shared = data::mentions_in_any_part(index, def, &|word| {
-        ["Cell", "Mutex", "Lock", "Sender", "Path", "PathBuf", "File"].iter().any(|end| word.ends_with(end))
-            || word.starts_with("Atomic")
-    });
+    let changes_when_shared = data::changes_when_shared(index, def);
     let role = |call: &Call| {
         let is_own = call.params.first().is_some_and(|first| first.ty == *ty);
         match (&call.result, call.receiver) {
             (_, Some(Receiver::Mutable)) if is_own => Some(Role::Step),
             (result, _) if let Some(role) = Role::giving(result, ty) => Some(role),
             (Ty::Tuple(parts), None) if parts.len() == 2 => {
-                parts.iter().position(|part| part == ty).map(Role::Half)
+                parts.iter().position(|part| part == ty).map(|at| Role::Half { at, is_alone: false })
             }
             // A method that gives nothing back is there for what it does.
-            (_, Some(Receiver::Shared)) if is_own && (changes_when_shared || call.gives_nothing()) => {
+            (_, Some(Receiver::Shared))
+                if is_own && ((changes_when_shared && !call.only_asks()) || call.gives_nothing()) =>
+            {
                 Some(Role::Step)
             }
             _ => None,
@@ -173,6 +172,11 @@ fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
         .filter(|call| !call.is_deprecated)
         .filter_map(|call| Some((call.clone(), role(call)?)))
         .collect();
+    let alone = all.iter().filter_map(|(call, role)| match role {
+        Role::Half { at, .. } => Some((call.clone(), Role::Half { at: *at, is_alone: true })),
+        _ => None,
+    });
+    all.extend(Vec::from_iter(alone));
     if api.mentions(&["tokio"])
         && api.mentions(&["Instant", "sleep", "sleep_until", "interval", "timeout"])
         && all.iter().any(|(call, _)| call.needs_runtime)

@@ -7,6 +7,7 @@ mod finder;
 pub mod folder;
 mod foreign;
 pub mod laws;
+pub mod lines;
 pub mod literal;
 mod makers;
 mod pattern;
@@ -90,8 +91,8 @@ pub enum Role {
     Build,
     /// The call gives it inside this many `Option`s or `Result`s.
     Unwrap(usize),
-    /// The call gives it as this half of a pair, such as a channel's ends. The other half stays alive.
-    Half(usize),
+    /// The call gives it as this half of a pair, such as a channel's ends. The other half stays alive, or is dropped at once.
+    Half { at: usize, is_alone: bool },
     /// The call changes its first argument, which is then the value.
     Step,
     /// The value is a reference to the argument.

@@ -119,6 +119,7 @@ impl Value {
                     + usize::from(plan.is_remote(call)) * 4;
                 let call = match maker.role {
                     Role::Step | Role::InFolder(_) | Role::Connected => 40,
+                    Role::Half { is_alone: true, .. } => 30,
                     _ if call.function.is_some() => 12,
                     // A derived `default` must not beat `new`.
                     _ if call.code.contains("::default()") && matches!(call.result, Ty::Own(..)) => 20,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::finder::Finder;
 use super::laws::{self, RoundTrip};
-use super::{folder, literal, pattern, socket};
+use super::{folder, lines, literal, pattern, socket};
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Files, Receiver};
 use crate::search::api::index::Exposure;
@@ -121,6 +121,12 @@ impl View {
             let after = finder.views(changed, 0).into_iter().filter(|view| !view.consumes && !is_inner(view));
             views.extend(after.map(|view| View { subject: Subject::Argument(at), ..view }));
         }
+        if call.writes_lines {
+            let of_lines = views.iter().map(lines::views).find(|lines| !lines.is_empty());
+            views.extend(of_lines.into_iter().flatten());
+            // The drivers look at the result before anything else, and at what uses it up last.
+            views.sort_by_key(|view| (view.subject != Subject::Result, view.consumes));
+        }
         let mut of_fixtures = if call.files == Files::Content { folder::views() } else { Vec::new() };
         of_fixtures.extend(call.has_socket.then(socket::sent));
         views.truncate(MAX_VIEWS - of_fixtures.len());
@@ -144,6 +150,12 @@ impl View {
     pub fn expectation(&self, api: &Api, text: &str) -> Option<String> {
         let expected = match &self.check {
             _ if text == "~" || api.wording.names_the_version(text) => None,
+            // Nobody asks for a line that is not there, or for one of a binary format.
+            _ if lines::is_of_one(self)
+                && (text == "None" || text.contains('\u{fffd}') || text.contains("\\0")) =>
+            {
+                None
+            }
             Check::Gate => Some(String::new()),
             Check::Equal(ty) => literal::expected(&api.index, ty, text),
             Check::Near(tolerance) => {

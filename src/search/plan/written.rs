@@ -31,7 +31,11 @@ pub fn makers(api: &Api) -> Vec<(Call, Role)> {
         ("corrupt_input", "‹0›[‹1›] = 0xff", "position"),
     ];
     all.extend(damages.map(|(name, code, place)| {
-        let mut call = Call { name: name.to_owned(), ..Call::plain(code, [Ty::Written, PLACE], Ty::UNIT) };
+        let mut call = Call {
+            name: name.to_owned(),
+            is_foreign: true,
+            ..Call::plain(code, [Ty::Written, PLACE], Ty::UNIT)
+        };
         place.clone_into(&mut call.params[1].name);
         (call, Role::Step)
     }));

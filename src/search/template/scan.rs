@@ -23,7 +23,7 @@ const FORMATTERS: &str = "format print println eprint eprintln write writeln";
 /// Their argument is a message or a name, and no input.
 const TAKE_NO_INPUT: &str = "expect expect_err context join bind connect prefix suffix var";
 /// How much these get done depends on the timing of the other end.
-const BY_CHANCE: &str = "read write peek read_buf write_buf recv send";
+const BY_CHANCE: &str = "read read_to_end read_to_string write peek read_buf write_buf recv send";
 const REMOVERS: &str = "remove_file remove_dir remove_dir_all";
 
 pub(super) fn template(

@@ -116,8 +116,7 @@ fn assertion(view: &View, call: &Call, actual: String, expected: String, message
         (Check::Pattern(_), _) => format!("assert!(matches!({actual}, {expected}){message});"),
         (_, "vec![]") => {
             // A collection says so by itself.
-            let items =
-                view.lens.strip_prefix("‹0›").filter(|lens| lens.starts_with(".iter().map(")).unwrap_or("");
+            let items = view.lens.find(".iter().map(").map_or("", |at| &view.lens[at..]);
             format!(
                 "assert!({}{message});",
                 fill("‹0›.is_empty()", &[actual.trim_end_matches(items).to_owned()])

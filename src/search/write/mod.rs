@@ -51,7 +51,7 @@ pub struct Writer<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
     Usual,
-    /// No table, whose cells must all have one type, and no other crate for a temporary folder.
+    /// No table, whose cells must all have one type, no shared value, and no other crate for a temporary folder.
     Plainer,
 }
 
@@ -92,8 +92,8 @@ impl Writer<'_> {
         for (title, rows, is_shared) in all {
             let name = name(title, self.branch_of(&rows));
             let write = if is_shared { Self::shared_test } else { Self::test };
-            let [code, plainer] =
-                [Style::Usual, Style::Plainer].map(|style| write(self, &name, &rows, style, &mut names));
+            let code = write(self, &name, &rows, Style::Usual, &mut names);
+            let plainer = self.test(&name, &rows, Style::Plainer, &mut names);
             tests.push(Written { plainer: Some(plainer).filter(|plainer| *plainer != code), code });
         }
         for test in Grown::all_of(&grown, self) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::search::api::calls::{Call, Receiver, variable_for};
+use crate::search::api::data;
 use crate::search::api::ty::{Std, Ty};
 use crate::search::code::{bytes_literal, fill, integer, short, text_literal, unmarked};
 use crate::search::json;
@@ -120,7 +121,8 @@ impl<'a> Script<'a> {
                 _ if at == 0
                     && subject != Subject::Argument(0)
                     && probe.call.receiver.is_some()
-                    && self.is_long(*kind, &values, &probe.call) =>
+                    && ((self.lasts && probe.call.borrows_its_receiver())
+                        || self.is_long(*kind, &values, &probe.call)) =>
                 {
                     self.variable(*kind, &values, &param.name)
                 }
@@ -142,7 +144,11 @@ impl<'a> Script<'a> {
         let Some(view) = view else { return call };
         let whole = if subject != Subject::Result {
             self.statements.push(match self.succeeds {
-                Some(true) if probe.call.gives_nothing() => fill("‹0›.unwrap();", &[call]),
+                Some(true)
+                    if probe.call.gives_nothing() && has_an_error_with_debug(&probe.call, self.plan) =>
+                {
+                    fill("‹0›.unwrap();", &[call])
+                }
                 Some(true) => fill("assert!(‹0›.is_ok());", &[call]),
                 Some(false) => fill("assert!(‹0›.is_err());", &[call]),
                 None => statement(&call, &probe.call),
@@ -184,7 +190,8 @@ impl<'a> Script<'a> {
             && !view.gates.is_empty()
             && view.lens != "‹0›"
             && short(&fill(&view.lens, std::slice::from_ref(&inner))).len() > CHAIN_WIDTH
-            && ty.is_some_and(|ty| !ty.borrows(index));
+            && ty
+                .is_some_and(|ty| (matches!(ty, Ty::Own(..)) || *ty == Ty::io_error()) && !ty.borrows(index));
         if shares_result || is_long {
             let name = match ty.map(Ty::bare) {
                 _ if view.is_of_an_error() => "error".to_owned(),
@@ -206,7 +213,7 @@ impl<'a> Script<'a> {
     fn name_the_file(&mut self, code: &str) {
         let binding = format!("let path = dir.path().join({:?});", self.plan.file_name);
         if (code.contains("&path") || code.starts_with("path.")) && !self.statements.contains(&binding) {
-            self.statements.insert(1, binding);
+            self.statements.insert(self.statements.len().min(1), binding);
         }
     }
 
@@ -351,23 +358,17 @@ impl<'a> Script<'a> {
             };
             let is_changed =
                 at == 0 && (maker.role == Role::Step || call.receiver == Some(Receiver::Mutable));
+            if is_changed || (at == 0 && stands_alone(maker, self.plan)) {
+                args.push(self.variable(*kind, &children, name));
+                continue;
+            }
             // What cannot borrow from its arguments may be made from temporaries.
             let outer_lasts = self.lasts;
-            self.lasts = (self.lasts || (at == 0 && matches!(made, Ty::Ref(_)) && call.function.is_some()))
-                && made.borrows(&self.plan.api.index)
-                && param.ty != Ty::Written;
-            let arg = if is_changed {
-                self.variable(*kind, &children, name)
-            } else {
-                self.value(*kind, &children, context, name)
-            };
+            self.lasts &= made.borrows(&self.plan.api.index);
+            let arg = self.value(*kind, &children, context, name);
+            let is_lent = self.lasts
+                && (maker.role == Role::Borrow || (at == 0 && call.receiver == Some(Receiver::Shared)));
             self.lasts = outer_lasts;
-            let lends_itself =
-                at == 0 && call.receiver == Some(Receiver::Shared) && made.borrows(&self.plan.api.index);
-            // Writing and reading are two things, and so are a value and what it lends.
-            let is_lent = (self.lasts && (maker.role == Role::Borrow || lends_itself))
-                || (param.ty == Ty::Written && !is_changed)
-                || (lends_itself && matches!(made, Ty::Ref(_)));
             args.push(if is_lent && arg.ends_with([')', ']', '}']) {
                 self.bind(matches!(made, Ty::Mut(_)), name, &arg)
             } else {
@@ -384,8 +385,9 @@ impl<'a> Script<'a> {
                     .push(fill(if call.must_succeed() { "‹0›.unwrap();" } else { "‹0›;" }, &[code]));
                 args.remove(0)
             }
-            (Role::Half(at), _) => {
-                let (own, other) = (self.name(name, "value"), self.name("_other_half", "_half"));
+            (Role::Half { at, is_alone }, _) => {
+                let own = self.name(name, "value");
+                let other = if is_alone { "_".to_owned() } else { self.name("_other_half", "_half") };
                 let [first, second] =
                     if at == 0 { [format!("mut {own}"), other] } else { [other, format!("mut {own}")] };
                 self.statements.push(format!("let ({first}, {second}) = {code};"));
@@ -441,17 +443,35 @@ fn context(call: &Call, at: usize) -> Context {
     }
 }
 
+fn has_an_error_with_debug(call: &Call, plan: &Plan) -> bool {
+    match call.result.parts() {
+        [_, Ty::Own(def, _)] => data::implements(&plan.api.index, *def, "Debug"),
+        _ => true,
+    }
+}
+
 fn statement(code: &str, call: &Call) -> String {
     format!("{}{code};", if matches!(call.result, Ty::Std(Std::Result, _)) { "let _ = " } else { "" })
 }
 
+/// Whether a maker's first argument gets a variable though it is not changed. Writing and reading are two things, and so
+/// are a value and what it lends. And the drivers never drop what they have borrowed from, so a test must not either.
+fn stands_alone(Maker { call, .. }: &Maker, plan: &Plan) -> bool {
+    match (call.params.first().map(|first| &first.ty), call.receiver) {
+        (Some(Ty::Written), _) => true,
+        (Some(Ty::Own(def, _)), Some(Receiver::Shared)) => {
+            matches!(call.result, Ty::Ref(_)) || data::implements(&plan.api.index, *def, "Drop")
+        }
+        _ => false,
+    }
+}
+
 /// Whether writing it takes statements.
 fn has_steps(value: &Value, plan: &Plan) -> bool {
-    let takes_one = |Maker { role, call, .. }: &Maker| {
-        matches!(role, Role::Step | Role::Half(_) | Role::InFolder(_) | Role::Connected)
-            || call.receiver == Some(Receiver::Mutable)
-            || call.params.first().is_some_and(|first| first.ty == Ty::Written)
-            || (call.function.is_some() && call.receiver.is_some() && matches!(call.result, Ty::Ref(_)))
+    let takes_one = |maker: &Maker| {
+        matches!(maker.role, Role::Step | Role::Half { .. } | Role::InFolder(_) | Role::Connected)
+            || maker.call.receiver == Some(Receiver::Mutable)
+            || stands_alone(maker, plan)
     };
     matches!(value, Value::Made(id, _) if takes_one(&plan.makers[*id]))
         || value.children().iter().any(|child| has_steps(child, plan))

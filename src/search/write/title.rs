@@ -82,9 +82,12 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
     let inputs: Option<Vec<_>> = rows.iter().map(|row| condition(&row.sample.case, plan)).collect();
     let value = spelled(rows[0].text()).filter(|_| rows.iter().all(|row| row.text() == rows[0].text()));
     let outcome = match (topic, value) {
+        (Topic::Named(READS_BACK), _) if !observed.is_empty() => {
+            return joined(&[&subject, "reads_back", &observed]);
+        }
         (Topic::Named(words), _) => return joined(&[&subject, words]),
         (Topic::Error(Some(cause)), _) => return joined(&[&subject, cause]),
-        (Topic::Result, _) if let Some(words) = inputs.as_ref().and_then(|inputs| contrast(rows, inputs)) => {
+        (Topic::Result, _) if let Some(words) = contrast(rows, plan) => {
             return joined(&[&subject, &observed, &words]);
         }
         (Topic::Change(_), _)
@@ -107,11 +110,13 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (Topic::Nothing, _) => "is_none".to_owned(),
         (Topic::Change(_), Some(value)) if !observed.is_empty() => format!("leaves_{observed}_{value}"),
         (Topic::Change(_), _) if !observed.is_empty() => format!("then_{observed}"),
+        (Topic::Change(name), _)
+            if call.params.iter().any(|param| param.name == *name && param.is_buffer()) =>
+        {
+            "output".to_owned()
+        }
         (Topic::Change(name), _) if name.len() < 3 => "effect".to_owned(),
         (Topic::Change(name), _) => match rows.iter().filter(|row| leaves_its_argument(row, plan)).count() {
-            0 if call.params.iter().any(|param| param.name == *name && param.is_buffer()) => {
-                "output".to_owned()
-            }
             0 => format!("updates_{name}"),
             all if all == rows.len() => format!("leaves_{name}_as_it_was"),
             _ => format!("effect_on_{name}"),
@@ -159,11 +164,20 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
                 }
             )
         }
-        _ if let Some(listed) = listed => listed,
+        // Among many values, the first is seldom the point.
+        _ if let Some(listed) = listed.filter(|_| rows.len() > 1 || named_leaves(case, plan).len() <= 2) => {
+            listed
+        }
         // A test cannot have the name of a function that it calls.
         _ if outcome.is_empty() && rows[0].text().starts_with('"') => "output".to_owned(),
         _ if outcome.is_empty() => unnamed(rows.len()).to_owned(),
         _ => String::new(),
+    };
+    // `door_is_not_open`, for `door_is_open_is_false`.
+    let (subject, outcome) = match outcome.as_str() {
+        "is_false" if subject.contains("_is_") => (subject.replacen("_is_", "_is_not_", 1), String::new()),
+        "is_true" if subject.contains("_is_") => (subject, String::new()),
+        _ => (subject, outcome),
     };
     let whole = joined(&[&subject, &outcome, &case]);
     if whole.len() > MAX_NAME && !outcome.is_empty() { joined(&[&subject, &outcome]) } else { whole }
@@ -178,16 +192,16 @@ pub fn of_shared(rows: &[&Row], plan: &Plan) -> String {
         whole if is_of_getters => whole.trim_end_matches(&call.name).to_owned(),
         whole => whole,
     };
-    if rows.iter().any(|row| reads_back(row, plan)) {
-        return joined(&[&subject, READS_BACK]);
-    }
     let part = |row: &&Row| match is_of_getters {
         true => plan.probes[row.sample.case.probe].call.name.clone(),
         false => row.view(plan).map(observed).unwrap_or_default(),
     };
     let mut parts = Vec::from_iter(rows.iter().map(part).filter(|part| !part.is_empty()));
     parts.dedup();
+    let read = Vec::from_iter(rows.iter().filter(|row| reads_back(row, plan)).map(part));
     let parts = match &parts[..] {
+        _ if (1..=3).contains(&read.len()) => return joined(&[&subject, "reads_back", &read.join("_and_")]),
+        _ if !read.is_empty() => return joined(&[&subject, READS_BACK]),
         [only] => only.clone(),
         [first, second] => format!("{first}_and_{second}"),
         _ if rows
@@ -269,15 +283,16 @@ fn leaves_its_argument(row: &Row, plan: &Plan) -> bool {
 }
 
 /// For yes on one input and no on the others: `only_for_empty`.
-fn contrast(rows: &[&Row], inputs: &[String]) -> Option<String> {
+fn contrast(rows: &[&Row], plan: &Plan) -> Option<String> {
     let with = |answer| {
         Vec::from_iter(
-            rows.iter().zip(inputs).filter(|(row, _)| row.text() == answer).map(|(_, input)| input),
+            rows.iter().filter(|row| row.text() == answer).map(|row| condition(&row.sample.case, plan)),
         )
     };
     match (&with("true")[..], &with("false")[..]) {
-        ([yes], [no]) if rows.len() == 2 && yes != no => Some(format!("{yes}_but_not_{no}")),
-        ([yes], no @ [_, _, ..]) if !no.contains(yes) => Some(format!("only_{yes}")),
+        ([Some(yes)], [Some(no)]) if rows.len() == 2 && yes != no => Some(format!("{yes}_but_not_{no}")),
+        ([own @ Some(yes)], no @ [_, ..]) if !no.contains(own) => Some(format!("only_{yes}")),
+        ([None], [Some(no)]) => Some(format!("except_{no}")),
         _ => None,
     }
 }
@@ -285,7 +300,10 @@ fn contrast(rows: &[&Row], inputs: &[String]) -> Option<String> {
 /// The getter or field that a view looks at.
 fn observed(view: &View) -> String {
     let is_plumbing = |word: &&str| {
-        crate::text::is_one_of(word, "to_string to_vec iter into_iter take map item collect get_ref")
+        crate::text::is_one_of(
+            word,
+            "to_string to_vec iter into_iter take map item collect get_ref lines nth next last",
+        )
     };
     let members = view
         .lens
@@ -303,9 +321,17 @@ fn condition(case: &Case, plan: &Plan) -> Option<String> {
     }
     let (args, call) = (&case.args, &plan.probes[case.probe].call);
     let has_receiver = call.receiver.is_some();
-    if let Some(Value::Made(maker, _)) = args.first().filter(|_| has_receiver)
-        && let Maker { role: Role::Step, call: step, .. } = &plan.makers[*maker]
-        && !step.name.is_empty()
+    // The receiver, the value that it was made from, and so on.
+    let origins =
+        std::iter::successors(args.first().filter(|_| has_receiver), |value| value.children().first());
+    let mut makers = origins.filter_map(|value| match value {
+        Value::Made(maker, _) => Some(&plan.makers[*maker]),
+        _ => None,
+    });
+    if makers.clone().any(|maker| matches!(maker.role, Role::Half { is_alone: true, .. })) {
+        return Some("once_the_other_half_is_dropped".to_owned());
+    } else if let Some(Maker { call: step, .. }) =
+        makers.find(|maker| maker.role == Role::Step && !maker.call.name.is_empty())
     {
         let is_again = step.name == call.name;
         return Some(if is_again { "when_called_again".to_owned() } else { format!("after_{}", step.name) });

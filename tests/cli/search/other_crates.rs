@@ -14,7 +14,7 @@ const POST: &str = "
             pub fn speed(&self) -> crate::Speed { self.speed }
         }
         impl Builder {
-            pub fn weight(mut self, weight: u16) -> Self { self.0.weight = weight; self }
+            pub fn weight(mut self, weight: u16) -> Self { assert!(weight > 0); self.0.weight = weight; self }
             pub fn speed(mut self, speed: crate::Speed) -> Self { self.0.speed = speed; self }
             pub fn build(self) -> Parcel { self.0 }
         }
@@ -43,6 +43,7 @@ fn a_value_is_made_with_its_builder_and_seen_through_its_getters() {
     );
     let ran = search(&project, "--inputs 20000 --apply");
     assert_kills(&ran, &["replace 9 with 10", "replace > with >=", "replace 20 with 21"]);
+    assert!(ran.list("suspected_bugs").is_empty(), "{}", ran.json["suspected_bugs"]);
     let patch = added(&ran);
     assert!(patch.contains(".speed(Speed::Express)") && patch.contains("letter().weight(), 20"), "{patch}");
     project.assert_cargo_test_is_clean();

@@ -54,7 +54,7 @@ fn what_the_crate_writes_is_read_back_once_for_all_getters() {
     let patch = added(&ran);
     assert_eq!(left.count(), 0, "{patch}");
     assert_kills(&ran, &["delete self.owner = owner;", "delete self.group = group;"]);
-    assert_eq!(patch.matches("reads_back_what_was_written").count(), 1, "{patch}");
+    assert_eq!(patch.matches("_reads_back_").count(), 1, "{patch}");
     assert_eq!(patch.matches("Reader::new(&bytes[..]).unwrap()").count(), 1, "{patch}");
     project.assert_cargo_test_is_clean();
 }

@@ -1,6 +1,6 @@
 //! Values whose state takes several calls to set up.
 
-use super::{added, search};
+use super::{added, assert_kills, search};
 use crate::support::{MANIFEST, Project};
 
 #[test]
@@ -75,4 +75,41 @@ fn a_size_hint_that_the_items_belie_is_a_suspected_bug_and_is_not_pinned() {
 
     let ran = search(&Project::with_module(&module.replace(" / HALF", "")), "");
     assert!(ran.list("suspected_bugs").is_empty() && added(&ran).contains("size_hint()"), "{}", added(&ran));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_line_that_varies_does_not_hide_the_others() {
+    let module = r#"pub fn head(size: u8) -> String {
+        let now = std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+        format!("Date: {}\nSize: {}\n", now.as_secs(), u16::from(size) + 20)
+    }"#;
+    let ran = search(&Project::with_module(module), "");
+    let patch = added(&ran);
+    assert_eq!(ran.mutant("replace 20 with 21")["status"], "killed", "{}", ran.json["search"]);
+    assert!(patch.contains("Some(\"Size: ") && !patch.contains("Date"), "{patch}");
+}
+
+#[test]
+#[ignore = "slow"]
+fn one_half_of_a_pair_is_tried_without_the_other_and_a_counter_is_not_shared() {
+    let module = "use std::sync::{Arc, atomic::{AtomicU8, Ordering::Relaxed}};
+        pub struct Door(Arc<AtomicU8>);
+        pub struct Key(Arc<AtomicU8>);
+        pub fn lock(first: u8) -> (Door, Key) { let state = Arc::new(AtomicU8::new(first)); (Door(state.clone()), Key(state)) }
+        impl Door {
+            pub fn is_abandoned(&self) -> bool { Arc::strong_count(&self.0) == 1 }
+            pub fn knock(&self) -> u8 { self.0.fetch_add(3, Relaxed) }
+            pub fn knocks(&self) -> u8 { self.0.load(Relaxed) }
+        }
+        impl Drop for Key { fn drop(&mut self) { self.0.store(9, Relaxed); } }";
+    let ran = search(&Project::with_module(module), "");
+    assert_kills(&ran, &["replace 9 with 10", "replace 3 with 4"]);
+    assert!(added(&ran).contains("let (door, _) = lock("), "{}", added(&ran));
+    assert!(ran.list("suspected_bugs").is_empty(), "{}", ran.json["suspected_bugs"]);
+    assert!(
+        ran.outcomes().values().all(|outcome| ["kept", "redundant"].contains(outcome)),
+        "{:?}",
+        ran.outcomes()
+    );
 }
