@@ -95,7 +95,7 @@ fn ignored_settings(workspace: &Workspace) -> BTreeSet<PathBuf> {
         ignored.contains(folder) && (detect::holds_a_secret_name(&name) || name.ends_with("secrets"))
     };
     let files =
-        workspace.paths().filter(|file| ignored.contains(*file) || file.parent().is_some_and(is_private));
+        workspace.paths().filter(|file| ignored.contains(*file) || file.ancestors().skip(1).any(is_private));
     files.filter(is_settings).cloned().collect()
 }
 

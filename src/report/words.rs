@@ -101,6 +101,8 @@ pub fn comparison(report: &Report) -> Option<String> {
         count(comparison.new_survivors.len(), "new survivor"),
         comparison.newly_killed.len()
     );
+    let unjudged = comparison.new_unjudged.len();
+    words.extend((unjudged > 0).then(|| format!(", {unjudged} newly without a verdict")));
     let uncovered = comparison.not_covered.len();
     words.extend(
         (uncovered > 0).then(|| format!(" (it lacks {}, whole or in part)", count(uncovered, "module"))),

@@ -19,11 +19,12 @@ use std::process::Command;
 /// Set to 1, it stands for `--no-sandbox`.
 const NO_SANDBOX: &str = "CRUCIBLE_NO_SANDBOX";
 /// How Rust, a shell or another program tells of what the sandbox refuses.
-const REFUSALS: [&str; 5] = [
+const REFUSALS: [&str; 6] = [
     "Os { code: 13,",
     "(os error 13)",
     ": Permission denied",
     "Read-only file system",
+    "ReadOnlyFilesystem",
     "failed to lookup address",
 ];
 /// Below the home folder.

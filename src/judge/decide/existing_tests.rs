@@ -36,9 +36,9 @@ pub struct Judged {
     pub unended: Option<Batch>,
 }
 
-/// The verdict for a mutant under which a test failed only once.
+/// The verdict for a mutant under which a test seldom failed.
 pub fn by_chance(test: &str) -> Verdict {
-    Verdict::because(Status::Survived, format!("{test} failed with it once, and never again"))
+    Verdict::because(Status::Survived, format!("{test} failed with it, but too seldom to count"))
 }
 
 /// With `may_exit`, another test of the killer's program may hide its failure. `name` takes a program and a test.
@@ -197,13 +197,18 @@ mod tests {
             (
                 "ab",
                 "ab fails x, ab passes, ab passes, ab passes, ab passes, ab passes",
-                "Survived a failed with it once, and never again doubting ababababab",
+                "Survived a failed with it, but too seldom to count doubting ababababab",
             ),
-            ("a", "a fails a, a passes, a fails a", "Killed a in a doubting a"),
+            ("a", "a fails a, a passes, a fails a, a fails a", "Killed a in a doubting a"),
+            (
+                "a",
+                "a fails a, a passes, a fails a, a passes, a passes, a passes, a passes",
+                "Survived a failed with it, but too seldom to count doubting aaaaa",
+            ),
             (
                 "a",
                 "a fails a, a passes, a passes, a passes, a passes, a passes",
-                "Survived a failed with it once, and never again doubting aaaaa",
+                "Survived a failed with it, but too seldom to count doubting aaaaa",
             ),
         ]);
     }
@@ -214,8 +219,8 @@ mod tests {
             ("a", "a fails a, a loops a, a! passes", "Survived"),
             (
                 "a",
-                "a fails a, a passes, a loops a, a! passes",
-                "Survived a failed with it once, and never again doubting a",
+                "a fails a, a passes, a loops a, a loops a, a! passes",
+                "Survived a failed with it, but too seldom to count doubting a",
             ),
             (
                 "a b",
@@ -231,7 +236,7 @@ mod tests {
             ("a", "a hangs a", "Timeout a in a"),
             ("a b", "a loops a, b passes, a! hangs a", "Timeout a in a"),
             ("a b", "a loops a, b loops b, a! loops a", "open waiting for a"),
-            ("a", "a fails a, a passes, a loops a, a! loops a", "open waiting for a doubting a"),
+            ("a", "a fails a, a passes, a loops a, a loops a, a! loops a", "open waiting for a doubting a"),
             ("a", "a loops a, a! passes", "Survived"),
             ("a", "a loops a, a! fails a, a! fails a", "Killed a in a"),
             ("abc d", "abc loops b, ac passes, d passes, b! passes", "Survived"),

@@ -5,7 +5,7 @@ pub mod new_tests;
 
 use anyhow::Result;
 
-/// How often a test that has differed from the original once may run again to do so a second time.
+/// How often a test that has differed from the original may then be like it, before that is taken for chance.
 #[derive(Clone, Copy)]
 pub enum Chances {
     /// A new test is kept only for what it shows reliably.
@@ -15,25 +15,29 @@ pub enum Chances {
 }
 
 pub struct SecondShowing<R> {
-    /// The run that differed from the original again. None if all were like the original.
+    /// The last run, if enough of them differed from the original.
     pub run: Option<R>,
     /// How many runs were like the original.
     pub misses: usize,
 }
 
-/// A kill must show twice, or it was chance. Given that it has shown once, this looks for the second time.
+/// A kill must show twice in a row or else three times, or it was chance. Given that it has shown once, this looks
+/// for the rest.
 pub fn show_again<R>(
     chances: Chances,
     mut run: impl FnMut() -> Result<R>,
     is_like_original: impl Fn(&R) -> bool,
 ) -> Result<SecondShowing<R>> {
-    for misses in 0..chances as usize {
+    let (mut misses, mut has_shown_twice) = (0, false);
+    while misses < chances as usize {
         let again = run()?;
-        if !is_like_original(&again) {
+        if is_like_original(&again) {
+            misses += 1;
+        } else if misses == 0 || std::mem::replace(&mut has_shown_twice, true) {
             return Ok(SecondShowing { run: Some(again), misses });
         }
     }
-    Ok(SecondShowing { run: None, misses: chances as usize })
+    Ok(SecondShowing { run: None, misses })
 }
 
 /// Where tests share a server, a failure may be due to its state. So a run under a mutant counts only if the

@@ -36,8 +36,16 @@ const PACKAGE_LISTS: [&str; 5] = [
 ];
 
 /// How code asks for today's date.
-const CALENDARS: [&str; 6] =
-    ["SystemTime::now", "Utc::now", "Local::now", "now_utc", "Zoned::now", "Timestamp::now"];
+const CALENDARS: [&str; 8] = [
+    "SystemTime::now",
+    "UNIX_EPOCH.elapsed",
+    "now_local",
+    "Utc::now",
+    "Local::now",
+    "now_utc",
+    "Zoned::now",
+    "Timestamp::now",
+];
 
 /// A function, by its file and its place among the bodies there.
 pub type FunctionKey = (String, usize);

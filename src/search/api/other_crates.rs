@@ -124,6 +124,10 @@ impl OtherCrates {
         self.calls.borrow_mut().entry(ty.clone()).or_insert_with(|| self.find_calls(ty)).clone()
     }
 
+    pub fn is_parsed(&self, ty: &Ty) -> bool {
+        self.find(ty).is_some_and(|found| super::data::implements(&found.index, found.def, "FromStr"))
+    }
+
     fn find_calls(&self, ty: &Ty) -> Vec<Call> {
         let Some(found) = self.find(ty) else { return Vec::new() };
         let (index, name) = (&*found.index, &found.index.defs[found.def].name);

@@ -67,14 +67,6 @@ impl Breeder<'_> {
         case
     }
 
-    /// For an input at one of the code's limits. An overflow often needs that and a huge number together.
-    pub fn at_an_extreme(&mut self, parent: &Case) -> Option<Case> {
-        let nodes = parent.nodes(self.plan);
-        let texts = Vec::from_iter(nodes.iter().filter(|(.., value)| value.bytes().is_some()));
-        let (route, _, old) = self.scalars.dice.pick(&texts)?;
-        Some(parent.with(route, old.with_bytes(self.scalars.with_an_extreme(old.bytes()?))?))
-    }
-
     fn care(&self, probe: usize) -> Care {
         if self.strikes.get(&probe) >= Some(&super::CRASH) { Care::Gentle } else { Care::Bold }
     }

@@ -6,6 +6,7 @@ pub mod breed;
 mod broken_laws;
 mod corpus;
 pub mod executor;
+mod extremes;
 mod lane;
 pub mod polish;
 mod refine;
@@ -158,6 +159,31 @@ impl<'a> Hunt<'a> {
         {
             self.vary_templates(inputs / 20, deadline)?;
         }
+        self.try_extremes(inputs / 50, deadline)
+    }
+
+    fn try_extremes(&mut self, inputs: usize, deadline: Instant) -> Result<()> {
+        let (plan, units) = (self.plan, extremes::units(&self.words[1].texts));
+        let at_limits = Vec::from_iter(self.targets.iter().filter_map(|target| target.least_bent.as_ref()));
+        let mut cases = Vec::new();
+        for largest in extremes::LARGEST {
+            for case in &at_limits {
+                for (route, _, value) in case.nodes(plan) {
+                    let texts =
+                        value.bytes().into_iter().flat_map(|text| extremes::of(text, largest, &units));
+                    cases.extend(texts.filter_map(|text| Some(case.with(&route, value.with_bytes(text)?))));
+                }
+            }
+        }
+        let mut distinct = HashSet::new();
+        cases.retain(|case| written::is_read(case, plan) && distinct.insert(corpus::digest(case)));
+        cases.truncate(inputs);
+        // A few at a time, since a function that takes such a number for a count is given no more.
+        for some in cases.chunks(100).take_while(|_| Instant::now() < deadline) {
+            let is_safe = |case: &&Case| self.strikes.get(&case.probe) < Some(&CRASH);
+            let some = some.iter().filter(is_safe).map(|case| (case.clone(), None)).collect();
+            self.judge(some)?;
+        }
         Ok(())
     }
 
@@ -297,9 +323,7 @@ impl<'a> Hunt<'a> {
                 used: Vec::new(),
                 is_writing: false,
             };
-            let is_at_a_limit = bent.is_some() && breeder.scalars.dice.percent(30);
             let case = match parent {
-                Some(parent) if is_at_a_limit && let Some(case) = breeder.at_an_extreme(parent) => case,
                 Some(parent) => breeder.child(parent),
                 None => breeder.fresh(probe),
             };
@@ -392,6 +416,10 @@ impl<'a> Hunt<'a> {
                 .differences
                 .iter()
                 .for_each(|(at, outcome)| self.note_witness(target, samples[*at], outcome));
+            let least = &mut self.targets[target].least_bent;
+            let bent = answer.bent.iter().map(|at| &samples[*at].case);
+            let of_signatures = bent.filter(|case| self.plan.probes[case.probe].template.is_none());
+            *least = least.iter().chain(of_signatures).min_by_key(|case| case.size(self.plan)).cloned();
             for at in answer.bent.iter().take(4) {
                 corpus::keep(&mut self.targets[target].bent, samples[*at].case.clone(), 12, &mut self.dice);
             }
@@ -420,7 +448,7 @@ impl<'a> Hunt<'a> {
         // A private function may rely on its callers, and another module's panics are not this run's business.
         if plan.probes[sample.case.probe].exposure < Some(Exposure::Private)
             && !sample.panic.is_empty()
-            && (!plan.is_remote(&plan.probes[sample.case.probe].call)
+            && ((sample.outcome != Outcome::Unmade && !plan.is_remote(&plan.probes[sample.case.probe].call))
                 || sample.panic_site().contains(&self.executor.trials.module().source.path))
             && !plan.probes[sample.case.probe].call.has_failing_writer()
             && !sample.sites.is_empty()

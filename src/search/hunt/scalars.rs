@@ -176,19 +176,6 @@ impl<'a> Scalars<'a> {
         text
     }
 
-    /// With one of its numbers as large as a type can hold, perhaps after it is joined to another text.
-    pub fn with_an_extreme(&mut self, old: &[u8]) -> Vec<u8> {
-        let other = if self.dice.percent(60) { self.text() } else { Vec::new() };
-        let gap: &[u8] = if other.is_empty() { b"" } else { b" " };
-        let mut text = if self.dice.percent(70) { [&other, gap, old] } else { [old, gap, &other] }.concat();
-        let numbers =
-            Vec::from_iter(tokens(&text).into_iter().filter(|token| text[token.start].is_ascii_digit()));
-        if let Some(number) = self.dice.pick(&numbers) {
-            text.splice(number.clone(), self.largest());
-        }
-        text
-    }
-
     /// The most that a type holds, or a decimal that is just beyond that in hundredths or thousandths.
     fn largest(&mut self) -> Vec<u8> {
         let largest = u128::from(self.dice.one_of([u64::MAX, u64::MAX, i64::MAX as u64, u32::MAX.into()]));

@@ -42,12 +42,55 @@ pub fn simpler(case: &Case, plan: &Plan) -> Vec<Case> {
             cases.extend(["", "a", "b", "c"].map(|new| both(&|text| text.replace(c, new))));
         }
     }
+    cases.extend(unwrapped_in_pairs(case, plan).into_iter().chain(with_an_item_moved_out(case, plan)));
     let size = case.size(plan);
     let mut sized: Vec<_> =
         cases.into_iter().map(|case| (case.size(plan), case)).filter(|(own, _)| *own < size).collect();
     sized.sort();
     sized.dedup();
     sized.into_iter().map(|(_, case)| case).collect()
+}
+
+/// Two values that are compared must keep one shape, so both lose a layer: `1, 2` for `[1], [2]`.
+fn unwrapped_in_pairs(case: &Case, plan: &Plan) -> Vec<Case> {
+    let (nodes, mut cases) = (case.nodes(plan), Vec::new());
+    for (at, (first, kind, a)) in nodes.iter().enumerate() {
+        for (second, _, b) in nodes[at + 1..].iter().filter(|(route, ..)| !route.starts_with(first)) {
+            if let (Value::Made(maker, own), Value::Made(same, other)) = (a, b)
+                && maker == same
+            {
+                let layers = (0..own.len()).filter(|child| plan.makers[*maker].args[*child] == *kind);
+                cases
+                    .extend(layers.map(|child| {
+                        case.with(first, own[child].clone()).with(second, other[child].clone())
+                    }));
+            }
+        }
+    }
+    cases
+}
+
+/// Without an item of a list, but with a value of that item as another argument. A command that only sets up
+/// the state for the next one is then spared.
+fn with_an_item_moved_out(case: &Case, plan: &Plan) -> Vec<Case> {
+    let (nodes, mut cases) = (case.nodes(plan), Vec::new());
+    for (list, kind, value) in &nodes {
+        let (Value::List(items), Form::List(_, None)) = (value, plan.kinds[*kind].form) else { continue };
+        for (inner, kind, moved) in
+            nodes.iter().filter(|(route, ..)| route.len() > list.len() && route.starts_with(list))
+        {
+            let item = inner[list.len()];
+            let rest = Value::List([&items[..item], &items[item + 1..]].concat());
+            // An argument, or what one borrows.
+            let others = nodes
+                .iter()
+                .filter(|(route, same, _)| same == kind && route.len() <= 2 && route[0] != list[0]);
+            cases.extend(
+                others.map(|(route, ..)| case.with(list, rest.clone()).with(route, (*moved).clone())),
+            );
+        }
+    }
+    cases
 }
 
 /// Each call that makes one of its values, as an input by itself.

@@ -31,6 +31,8 @@ pub struct Target {
     pub(super) witnesses: Vec<(Flaw, Rc<Sample>)>,
     /// Inputs on which it took another path to the same result.
     pub(super) bent: Vec<Case>,
+    /// The smallest such input so far, of those from signatures.
+    pub(super) least_bent: Option<Case>,
     /// Generations since its first witness.
     pub(super) patience: usize,
 }
@@ -59,6 +61,7 @@ impl Target {
             gives_no_result: false,
             witnesses: Vec::new(),
             bent: Vec::new(),
+            least_bent: None,
             patience: 0,
         }
     }

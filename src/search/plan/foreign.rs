@@ -20,8 +20,11 @@ pub fn makers(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
     for literal in others.literals(ty) {
         literals.extend(literals.iter().all(|known| known.code != literal.code).then_some(literal));
     }
+    // One text is more easily read than the statements that build the same.
+    let is_parsed = others.is_parsed(ty);
     let (changes, constructors): (Vec<_>, Vec<_>) = (others.calls(ty).into_iter())
         .filter_map(|call| as_maker(api, call, ty))
+        .filter(|(_, role)| !(is_parsed && *role == Role::Step))
         .partition(|(call, _)| call.receiver.is_some() && call.params[0].ty == *ty);
     let mut all = Vec::from_iter(literals.into_iter().take(MAX_LITERALS).map(|call| (call, Role::Build)));
     all.extend(constructors.into_iter().take(MAX_CONSTRUCTORS).chain(changes.into_iter().take(MAX_CHANGES)));

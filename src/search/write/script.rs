@@ -124,7 +124,7 @@ impl<'a> Script<'a> {
                     && ((self.lasts && probe.call.borrows_its_receiver())
                         || self.is_long(*kind, &values, &probe.call)) =>
                 {
-                    self.variable(*kind, &values, &param.name)
+                    self.binding(probe.call.receiver == Some(Receiver::Mutable), *kind, &values, &param.name)
                 }
                 _ if subject != Subject::Argument(at) => {
                     self.value(*kind, &values, context(&probe.call, at), &param.name)
@@ -227,6 +227,10 @@ impl<'a> Script<'a> {
 
     /// A mutable variable that holds these values.
     fn variable(&mut self, kind: KindId, values: &[&Value], name: &str) -> String {
+        self.binding(true, kind, values, name)
+    }
+
+    fn binding(&mut self, is_mutable: bool, kind: KindId, values: &[&Value], name: &str) -> String {
         let outer = std::mem::replace(&mut self.lasts, true);
         let code = self.value(kind, values, Context::Receiver, name);
         self.lasts = outer;
@@ -238,7 +242,7 @@ impl<'a> Script<'a> {
         if self.statements.iter().any(binds_it) {
             return code;
         }
-        self.bind(true, name, &code)
+        self.bind(is_mutable, name, &code)
     }
 
     pub fn bind(&mut self, is_mutable: bool, name: &str, code: &str) -> String {

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Usage, usage};
+use crate::judge::Status;
 use crate::mutate::{Generation, MutantId};
 use crate::store::{META, MutantReport, Report, Resisted, RunFolder};
 use crate::text;
@@ -17,16 +18,19 @@ pub struct Comparison {
     pub earlier: PathBuf,
     /// Accepted ones are never new, nor those of a kind that the earlier run did not plant.
     pub new_survivors: BTreeSet<MutantId>,
+    /// Those with no verdict, by the same rules. They may be survivors.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub new_unjudged: BTreeSet<MutantId>,
     pub newly_killed: BTreeSet<MutantId>,
     /// The modules that it did not judge whole, so that old survivors there may pass for new.
     pub not_covered: Vec<String>,
-    /// Whether a new survivor fails the run.
+    /// Whether a new survivor, or a new mutant with no verdict, fails the run.
     pub ratchet: bool,
 }
 
 impl Comparison {
     pub fn fails(&self) -> bool {
-        self.ratchet && !self.new_survivors.is_empty()
+        self.ratchet && !(self.new_survivors.is_empty() && self.new_unjudged.is_empty())
     }
 }
 
@@ -38,6 +42,8 @@ pub struct Earlier {
     /// Those that it judged whole.
     modules: BTreeSet<String>,
     survivors: BTreeSet<MutantId>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    unjudged: BTreeSet<MutantId>,
     /// What only its patch kills, and by which test.
     patched: BTreeMap<MutantId, String>,
     was_applied: bool,
@@ -93,6 +99,9 @@ impl Earlier {
                 .map(|mutant| mutant.file.clone())
                 .collect(),
             survivors: survivors.clone().map(|mutant| mutant.id.clone()).collect(),
+            unjudged: (report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged))
+                .map(|mutant| mutant.id.clone())
+                .collect(),
             patched: by_id(|mutant| mutant.killed_by.clone().filter(|_| mutant.is_new_kill())),
             was_applied: report.applied,
             mutant_set: report.mutant_set,
@@ -117,10 +126,18 @@ impl Earlier {
         let ids = |fits: &dyn Fn(&MutantReport) -> bool| {
             now.ordinary().filter(|mutant| fits(mutant)).map(|mutant| mutant.id.clone()).collect()
         };
+        let is_new = |mutant: &MutantReport| {
+            mutant.accepted.is_none() && mutant.since <= self.mutant_set && !survived(&mutant.id)
+        };
         Comparison {
             earlier: self.path.clone(),
-            new_survivors: ids(&|mutant| {
-                mutant.is_open() && mutant.since <= self.mutant_set && !survived(&mutant.id)
+            new_survivors: ids(&|mutant| mutant.status.is_survivor() && is_new(mutant)),
+            // A run that broke off has its own exit code.
+            new_unjudged: ids(&|mutant| {
+                now.is_final()
+                    && mutant.status == Status::Unjudged
+                    && is_new(mutant)
+                    && !self.unjudged.contains(&mutant.id)
             }),
             newly_killed: ids(&|mutant| mutant.status.is_detected() && survived(&mutant.id)),
             not_covered: Vec::from_iter(
@@ -158,6 +175,15 @@ mod tests {
         assert_eq!((&found.new_survivors, &found.newly_killed), (&ids("c"), &ids("b")));
         assert!(found.fails() && !Comparison { ratchet: false, ..found }.fails());
         assert!(!compared(&earlier, &earlier).fails());
+    }
+
+    #[test]
+    fn a_mutant_that_has_lost_its_verdict_fails_the_ratchet() {
+        let earlier = scored(&[Killed, Survived, Unjudged, Killed]);
+        let now = scored(&[Unjudged, Unjudged, Unjudged, Killed, Unjudged]);
+        let found = compared(&earlier, &now);
+        assert_eq!((&found.new_survivors, &found.new_unjudged), (&ids(""), &ids("ae")));
+        assert!(found.fails() && !compared(&earlier, &Report { verdict: Ending::Aborted, ..now }).fails());
     }
 
     #[test]

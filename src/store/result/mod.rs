@@ -396,7 +396,7 @@ impl Report {
         }
     }
 
-    /// A module is below its floor, or the ratchet has met a new survivor.
+    /// A module is below its floor, or the ratchet fails.
     pub fn fails_a_gate(&self) -> bool {
         let slipped = self.comparison.as_ref().is_some_and(Comparison::fails);
         self.each_module().iter().any(ModuleReport::misses_floor) || slipped

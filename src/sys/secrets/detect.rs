@@ -13,6 +13,8 @@ const PLACEHOLDERS: &str =
     "password postgres postgresql changeme database rabbitmq minioadmin development localhost required";
 /// This many characters of a random value give it away.
 const PART: usize = 10;
+/// Concealing a shorter value would garble ordinary text.
+const SHORTEST: usize = 6;
 /// How far before a value its name may stand.
 const NAME_WITHIN: usize = 80;
 
@@ -54,7 +56,7 @@ fn stands_out(value: &str) -> bool {
         || (value.starts_with('/') && std::path::Path::new(value).exists());
     value.contains(char::is_alphabetic)
         && !is_path
-        && value.len() >= if is_word && !value.starts_with("sk-") { 12 } else { 6 }
+        && value.len() >= if is_word && !value.starts_with("sk-") { 12 } else { SHORTEST }
 }
 
 fn password_of(url: &str) -> Option<&str> {
@@ -139,7 +141,7 @@ pub fn in_text(text: &str, is_rust: bool) -> Vec<&str> {
         let is_key = is_in_key || line.contains("PRIVATE KEY-----");
         let words =
             line.split(|c: char| c.is_whitespace() || "\"'`,;()\\".contains(c) || (c == '=' && !is_rust));
-        for word in words.filter(|word| word.len() >= PART) {
+        for word in words.filter(|word| word.len() >= SHORTEST) {
             let head = &line[..word.as_ptr().addr() - line.as_ptr().addr()];
             if is_rust && !is_key && head.matches('"').count() % 2 == 0 && !head.contains("//") {
                 continue;
@@ -258,6 +260,7 @@ mod tests {
         ] {
             assert_eq!(in_text(&code.replacen('@', &value, 1), true), [&value], "{code}");
         }
+        assert_eq!(in_text(&["const PASSWORD: &str = \"Xk3", "!p9zq\";"].concat(), true).concat().len(), 8);
         assert_eq!(in_text(&format!("apiKey: {value}"), false), [&value]);
         assert_eq!(
             in_text(&["let password = \"correct", "-horse\";"].concat(), true),
