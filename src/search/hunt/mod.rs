@@ -163,20 +163,8 @@ impl<'a> Hunt<'a> {
     }
 
     fn try_extremes(&mut self, inputs: usize, deadline: Instant) -> Result<()> {
-        let (plan, units) = (self.plan, extremes::units(&self.words[1].texts));
         let at_limits = Vec::from_iter(self.targets.iter().filter_map(|target| target.least_bent.as_ref()));
-        let mut cases = Vec::new();
-        for largest in extremes::LARGEST {
-            for case in &at_limits {
-                for (route, _, value) in case.nodes(plan) {
-                    let texts =
-                        value.bytes().into_iter().flat_map(|text| extremes::of(text, largest, &units));
-                    cases.extend(texts.filter_map(|text| Some(case.with(&route, value.with_bytes(text)?))));
-                }
-            }
-        }
-        let mut distinct = HashSet::new();
-        cases.retain(|case| written::is_read(case, plan) && distinct.insert(corpus::digest(case)));
+        let mut cases = extremes::cases(&at_limits, &self.words[1].texts, self.plan);
         cases.truncate(inputs);
         // A few at a time, since a function that takes such a number for a count is given no more.
         for some in cases.chunks(100).take_while(|_| Instant::now() < deadline) {
