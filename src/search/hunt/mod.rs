@@ -339,7 +339,9 @@ impl<'a> Hunt<'a> {
         self.inputs += new.len();
         let (cases, aims): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
         let mut ranked = Vec::new();
-        for (sample, aim) in self.executor.originals(cases)?.into_iter().map(Rc::new).zip(aims) {
+        let samples = self.executor.originals(cases)?;
+        self.trace_panics(&samples)?;
+        for (sample, aim) in samples.into_iter().map(Rc::new).zip(aims) {
             let novelty = self.lane.corpus.add(&sample, self.plan, &mut self.dice);
             self.note_trouble(&sample);
             if !sample.sites.is_empty() {
@@ -415,6 +417,35 @@ impl<'a> Hunt<'a> {
         Ok(())
     }
 
+    /// A panic outside the module, say in `Duration::new`, is the module's only if one of its functions was the
+    /// call. So the inputs with which other calls met one are given to the module's own functions.
+    fn trace_panics(&mut self, samples: &[Sample]) -> Result<()> {
+        let plan = self.plan;
+        let is_unexplained = |sample: &&Sample| {
+            sample.is_reportable_panic(plan)
+                && !self.is_to_blame(sample)
+                && !self.panics.contains_key(sample.panic_site())
+        };
+        let is_safe = |probe: &usize| self.strikes.get(probe) < Some(&CRASH);
+        let own = self.lane.probes.iter().copied().filter(|probe| !plan.is_remote(&plan.probes[*probe].call));
+        let own = Vec::from_iter(own.filter(|probe| plan.probes[*probe].template.is_none()).filter(is_safe));
+        let unexplained = samples.iter().filter(is_unexplained).take(MAX_PANICS);
+        let cases = Vec::from_iter(unexplained.flat_map(|sample| sample.case.moved_to(&own, plan)));
+        if !cases.is_empty() {
+            self.executor
+                .originals(cases)?
+                .into_iter()
+                .for_each(|sample| self.note_trouble(&Rc::new(sample)));
+        }
+        Ok(())
+    }
+
+    /// Whether a panic is the module's. Another module's panics are not this run's business.
+    fn is_to_blame(&self, sample: &Sample) -> bool {
+        (sample.outcome != Outcome::Unmade && !self.plan.is_remote(&self.plan.probes[sample.case.probe].call))
+            || sample.panic_site().contains(&self.executor.trials.module().source.path)
+    }
+
     fn note_trouble(&mut self, sample: &Rc<Sample>) {
         let plan = self.plan;
         if let Outcome::Refused(effect) = sample.outcome {
@@ -433,14 +464,8 @@ impl<'a> Hunt<'a> {
             Outcome::Runaway if *strikes < 4 * CRASH => *strikes += 1,
             _ => {}
         }
-        // A private function may rely on its callers, and another module's panics are not this run's business.
-        if plan.probes[sample.case.probe].exposure < Some(Exposure::Private)
-            && !sample.panic.is_empty()
-            && ((sample.outcome != Outcome::Unmade && !plan.is_remote(&plan.probes[sample.case.probe].call))
-                || sample.panic_site().contains(&self.executor.trials.module().source.path))
-            && !plan.probes[sample.case.probe].call.has_failing_writer()
-            && !sample.sites.is_empty()
-            && sample.unannounced_panic(plan).is_some()
+        if sample.is_reportable_panic(plan)
+            && self.is_to_blame(sample)
             && match self.panics.get(sample.panic_site()) {
                 Some(known) => sample.case.size(plan) < known.case.size(plan),
                 None => self.panics.len() < MAX_PANICS,

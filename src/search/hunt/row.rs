@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::executor::{Outcome, Sample};
+use crate::search::api::index::Exposure;
 use crate::search::plan::view::{Check, Gate, Subject, View};
 use crate::search::plan::{Plan, folder, lines, written};
 
@@ -203,6 +204,16 @@ impl Sample {
         };
         let is_announced = self.case.calls(plan).iter().any(|call| call.announces_panic);
         (!is_announced && self.is_portable(plan)).then_some(view)
+    }
+
+    /// An unannounced panic after the module was entered. A private function may rely on its callers.
+    pub fn is_reportable_panic(&self, plan: &Plan) -> bool {
+        let probe = &plan.probes[self.case.probe];
+        probe.exposure < Some(Exposure::Private)
+            && !self.panic.is_empty()
+            && !probe.call.has_failing_writer()
+            && !self.sites.is_empty()
+            && self.unannounced_panic(plan).is_some()
     }
 
     pub fn panicking_view<'p>(&self, plan: &'p Plan) -> Option<&'p View> {

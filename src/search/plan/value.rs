@@ -196,6 +196,20 @@ impl Case {
         plan.runtime().is_some() && self.calls(plan).iter().any(|call| call.needs_runtime)
     }
 
+    /// Its arguments, and those of each maker in it, given to each of these probes that takes the same kinds.
+    pub fn moved_to(&self, probes: &[usize], plan: &Plan) -> Vec<Case> {
+        let of_makers = self.nodes(plan).into_iter().filter_map(|(.., value)| match value {
+            Value::Made(maker, args) => Some((&plan.makers[*maker].args, args)),
+            _ => None,
+        });
+        let mut cases = Vec::new();
+        for (kinds, args) in [(&plan.probes[self.probe].args, &self.args)].into_iter().chain(of_makers) {
+            let fitting = probes.iter().filter(|probe| plan.probes[**probe].args == *kinds);
+            cases.extend(fitting.map(|&probe| Case { probe, args: args.clone() }));
+        }
+        cases
+    }
+
     /// The calls that it makes, the probe's first.
     pub fn calls<'p>(&self, plan: &'p Plan) -> Vec<&'p Call> {
         let makers = self.nodes(plan).into_iter().filter_map(|(_, _, value)| match value {

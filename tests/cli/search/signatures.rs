@@ -144,6 +144,35 @@ fn an_unannounced_panic_is_a_suspected_bug_and_a_documented_one_is_pinned() {
 
 #[test]
 #[ignore = "slow"]
+fn an_overflow_that_needs_a_limit_and_a_huge_number_together_is_blamed_on_the_modules_own_call() {
+    let project = Project::with_module(
+        r#"/// Adds up laps such as `2s 500ms`, `3s` or `250ms`.
+        pub fn laps(text: &str) -> Option<std::time::Duration> {
+            let (mut secs, mut millis) = (0_u64, 0_u32);
+            for lap in text.split(' ') {
+                match lap.strip_suffix("ms") {
+                    Some(number) => millis = millis.checked_add(number.parse().ok()?)?,
+                    None => secs = secs.checked_add(lap.strip_suffix('s')?.parse().ok()?)?,
+                }
+            }
+            if millis > 1000 {
+                secs = secs.checked_add((millis / 1000).into())?;
+                millis %= 1000;
+            }
+            Some(std::time::Duration::new(secs, millis * 1_000_000))
+        }"#,
+    );
+    project.write(
+        "src/lib.rs",
+        "pub mod fees;\npub fn seconds(text: &str) -> Option<u64> { Some(fees::laps(text)?.as_secs()) }\n",
+    );
+    let ran = search(&project, "");
+    let [input] = ran.column("suspected_bugs", "input")[..] else { panic!("{}", ran.json["suspected_bugs"]) };
+    assert!(input.starts_with("laps(") && input.contains("18446744073709551615s"), "{input}");
+}
+
+#[test]
+#[ignore = "slow"]
 fn an_assigning_operator_that_panics_is_shown_on_a_variable() {
     let module = "pub struct Stock(pub u8);
         impl std::ops::SubAssign<u8> for Stock { fn sub_assign(&mut self, sold: u8) { self.0 -= sold; } }";
