@@ -71,6 +71,6 @@ fn an_enum_without_debug_is_matched_and_a_table_of_constants_needs_no_build_for_
     );
     let ran = search(&project, "-v");
     assert_kills(&ran, &["replace 0x150 with", "replace 0x250 with"]);
-    assert!(added(&ran).contains("assert!(matches!(fee(0x250), Fee::Waived));"), "{}", added(&ran));
+    assert!(added(&ran).contains("assert!(matches!(fee(0x150), Fee::Waived));"), "{}", added(&ran));
     assert!(!ran.had_stage("Trying the survivors that need a build of their own"));
 }
