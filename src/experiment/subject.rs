@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use cargo_metadata::Metadata;
 
 use super::protocol::{Pin, Subject};
 use crate::build::{Cache, fetch_with};
@@ -31,8 +30,8 @@ fn unpack(name: &str, version: &str, checksum: &str, to: &Path) -> Result<()> {
     );
     text::write_atomically(&user.join("Cargo.toml"), manifest)?;
     text::write_atomically(&user.join("src/lib.rs"), "")?;
-    let metadata: Metadata =
-        serde_json::from_str(&fetch_with("cargo", &["metadata", "--format-version=1"], &user)?)?;
+    // `cargo metadata` would leave out a package that has no library.
+    fetch_with("cargo", &["vendor", "--respect-source-config", "--versioned-dirs"], &user)?;
     let lock: toml::Table = fs::read_to_string(user.join("Cargo.lock"))?.parse()?;
     let locked = lock.get("package").and_then(toml::Value::as_array).into_iter().flatten();
     let field = |package: &toml::Value, key| Some(package.get(key)?.as_str()?.to_owned());
@@ -48,12 +47,7 @@ fn unpack(name: &str, version: &str, checksum: &str, to: &Path) -> Result<()> {
             found.unwrap_or("none".to_owned())
         );
     }
-    let is_it =
-        |package: &&cargo_metadata::Package| package.name == name && package.version.to_string() == version;
-    text::copy_files(
-        &crate::project::folder(metadata.packages.iter().find(is_it).context("cargo did not fetch it")?),
-        to,
-    )
+    text::copy_files(&user.join(format!("vendor/{name}-{version}")), to)
 }
 
 /// Of the manifests and Rust files of the workspace in a folder, whatever their line endings.

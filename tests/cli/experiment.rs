@@ -226,6 +226,19 @@ fn a_crate_with_another_checksum_is_refused() {
 }
 
 #[test]
+#[ignore = "needs the registry"]
+fn a_crate_that_has_only_a_binary_is_fetched() {
+    let checksum = "c5fe697e6fdd7bd20438836076f8901094926ae40cf13f3f7255c1f3f085122c";
+    let subject = format!(
+        "[[subject]]\nname = \"tool\"\ncrate = \"hyperfine@1.20.0\"\nchecksum = \"{checksum}\"\nmodule = \"src/eror.rs\"\n"
+    );
+    let arms = "[[arm]]\nname = \"a\"\nkind = \"search\"\n";
+    let project = registered(&[HEAD, &subject, arms, &hypothesis("H1", "a", "a")].concat());
+    // The mistyped module spares a build, and only the crate's own files can suggest the right one.
+    project.run("experiment run fees.toml").exits(4).says("src/error.rs");
+}
+
+#[test]
 fn the_published_tables_follow_from_the_published_receipts() {
     let project = Project::copy_of("experiments");
     let published = project.files();
