@@ -246,7 +246,7 @@ fn the_published_tables_follow_from_the_published_receipts() {
         .keys()
         .filter(|file| file.extension().is_some_and(|end| end == "toml") && file.iter().count() == 1)
         .collect();
-    assert_eq!(protocols.len(), 3);
+    assert_eq!(protocols.len(), 4);
     for protocol in protocols {
         std::fs::remove_file(project.root.join(protocol.with_extension("")).join("analysis.md")).unwrap();
         run(project.crucible(&["experiment", "analyze"]).arg(protocol)).exits(0);
