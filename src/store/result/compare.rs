@@ -183,6 +183,8 @@ mod tests {
         let now = scored(&[Unjudged, Unjudged, Unjudged, Killed, Unjudged]);
         let found = compared(&earlier, &now);
         assert_eq!((&found.new_survivors, &found.new_unjudged), (&ids(""), &ids("ae")));
+        let kept = serde_json::to_value(Earlier::of(&earlier, Path::new("earlier"), true).unwrap()).unwrap();
+        assert_eq!(serde_json::from_value::<Earlier>(kept).unwrap().compare(&now).new_unjudged, ids("ae"));
         assert!(found.fails() && !compared(&earlier, &Report { verdict: Ending::Aborted, ..now }).fails());
     }
 
