@@ -5,12 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use super::corpus;
-use super::scalars::tokens;
+use super::scalars::{LARGEST, tokens};
 use crate::search::plan::value::Case;
 use crate::search::plan::{Plan, written};
 
-/// The most that the usual types hold.
-const LARGEST: [u64; 3] = [u64::MAX, i64::MAX as u64, u32::MAX as u64];
 const LONGEST_UNIT: usize = 8;
 const MAX_UNITS: usize = 60;
 

@@ -168,9 +168,8 @@ impl<'a> Hunt<'a> {
         cases.truncate(inputs);
         // A few at a time, since a function that takes such a number for a count is given no more.
         for some in cases.chunks(100).take_while(|_| Instant::now() < deadline) {
-            let is_safe = |case: &&Case| self.strikes.get(&case.probe) < Some(&CRASH);
-            let some = some.iter().filter(is_safe).map(|case| (case.clone(), None)).collect();
-            self.judge(some)?;
+            let safe = some.iter().filter(|case| !self.has_crashed(case.probe));
+            self.judge(safe.map(|case| (case.clone(), None)).collect())?;
         }
         Ok(())
     }
@@ -426,18 +425,25 @@ impl<'a> Hunt<'a> {
                 && !self.is_to_blame(sample)
                 && !self.panics.contains_key(sample.panic_site())
         };
-        let is_safe = |probe: &usize| self.strikes.get(probe) < Some(&CRASH);
-        let own = self.lane.probes.iter().copied().filter(|probe| !plan.is_remote(&plan.probes[*probe].call));
-        let own = Vec::from_iter(own.filter(|probe| plan.probes[*probe].template.is_none()).filter(is_safe));
-        let unexplained = samples.iter().filter(is_unexplained).take(MAX_PANICS);
-        let cases = Vec::from_iter(unexplained.flat_map(|sample| sample.case.moved_to(&own, plan)));
+        let is_own =
+            |id: &usize| plan.probes[*id].template.is_none() && !plan.is_remote(&plan.probes[*id].call);
+        let unexplained = Vec::from_iter(samples.iter().filter(is_unexplained).take(MAX_PANICS));
+        if unexplained.is_empty() {
+            return Ok(());
+        }
+        let own = self.lane.probes.iter().copied().filter(is_own);
+        let safe = Vec::from_iter(own.filter(|probe| !self.has_crashed(*probe)));
+        let cases = Vec::from_iter(unexplained.iter().flat_map(|sample| sample.case.moved_to(&safe, plan)));
         if !cases.is_empty() {
-            self.executor
-                .originals(cases)?
-                .into_iter()
-                .for_each(|sample| self.note_trouble(&Rc::new(sample)));
+            for sample in self.executor.originals(cases)? {
+                self.note_trouble(&Rc::new(sample));
+            }
         }
         Ok(())
+    }
+
+    fn has_crashed(&self, probe: usize) -> bool {
+        self.strikes.get(&probe) >= Some(&CRASH)
     }
 
     /// Whether a panic is the module's. Another module's panics are not this run's business.

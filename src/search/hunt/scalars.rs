@@ -4,6 +4,9 @@ use super::rng::Dice;
 use super::words::Words;
 use crate::search::api::ty::Int;
 
+/// The most that the usual types hold.
+pub const LARGEST: [u64; 3] = [u64::MAX, i64::MAX as u64, u32::MAX as u64];
+
 const MAX_TEXT: usize = 320;
 const ODD_CHARS: [char; 20] = [
     ' ', '\t', '\n', '\r', '\0', '\u{7f}', '\u{80}', 'é', 'ß', 'É', 'ÿ', 'Ā', 'Σ', 'я', '€', '中', '\u{a0}',
@@ -178,7 +181,8 @@ impl<'a> Scalars<'a> {
 
     /// The most that a type holds, or a decimal that is just beyond that in hundredths or thousandths.
     fn largest(&mut self) -> Vec<u8> {
-        let largest = u128::from(self.dice.one_of([u64::MAX, u64::MAX, i64::MAX as u64, u32::MAX.into()]));
+        // The widest comes twice as often.
+        let largest = u128::from(LARGEST[self.dice.one_of([0, 0, 1, 2])]);
         if self.dice.percent(70) {
             return largest.to_string().into();
         }
