@@ -13,7 +13,7 @@ use super::cargo::Cargo;
 use super::{CargoOutput, Content, Features, Library, Overlay, Profile, Scratch, Targets, remove};
 use crate::mutate::switch::{self, Setting, Trace};
 use crate::project::{Decoys, Suite, Workspace};
-use crate::sys::{self, Confinement, Limits, Sandbox};
+use crate::sys::{self, Confinement, Connections, Limits, Purpose, Sandbox};
 
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
 const UNTRUSTED: Limits = Limits { time: Duration::from_secs(600), memory: 8 << 30, ..Limits::WIDE };
@@ -148,8 +148,9 @@ impl Builder {
             Content::Switched => Confinement::Free,
             content => content.confinement(),
         };
-        let output =
-            self.scratch.build(&recipe.overlay, || self.run_cargo(command, recipe.limits, confinement))?;
+        let output = self
+            .scratch
+            .build(&recipe.overlay, || self.run_cargo(command, recipe.limits, confinement, Purpose::Tool))?;
         recipe.hidden.iter().try_for_each(|path| self.scratch.empty(path.as_ref()))?;
         *current = Some(Arc::clone(recipe));
         if output.succeeded {
@@ -168,6 +169,7 @@ impl Builder {
         command: &mut Command,
         limits: Limits,
         confinement: Confinement,
+        purpose: Purpose,
     ) -> Result<CargoOutput> {
         if self.cargo.has_compiler_cache && confinement != Confinement::Free {
             command.env("RUSTC_WRAPPER", "");
@@ -183,9 +185,10 @@ impl Builder {
         let temp = self.scratch.temp().join("tmp");
         std::fs::create_dir_all(&temp)?;
         command.env("TMPDIR", &temp).env(switch::VARIABLE, Setting::Trace.encode(&log));
-        let done = sys::run_confined(command, limits, &self.sandbox, confinement)?;
+        let done = sys::run_confined(command, limits, &self.sandbox, confinement, purpose)?;
         remove(&temp)?;
-        let met_the_sandbox = confinement != Confinement::Free && self.sandbox.may_have_refused(&done, false);
+        let met_the_sandbox =
+            confinement != Confinement::Free && self.sandbox.may_have_refused(&done, Connections::NONE);
         Ok(CargoOutput {
             met_the_sandbox,
             ..CargoOutput::read(done, Trace::take(&log)?, self.scratch.root())
@@ -219,6 +222,6 @@ impl Build<'_> {
         limits: Limits,
         confinement: Confinement,
     ) -> Result<CargoOutput> {
-        self.builder.run_cargo(command, limits, confinement)
+        self.builder.run_cargo(command, limits, confinement, Purpose::Suite)
     }
 }

@@ -164,7 +164,7 @@ mod tests {
                 elapsed: Default::default(),
                 longest_lap: Default::default(),
                 peak_memory: 0,
-                sought_network: false,
+                denied: Default::default(),
             };
             CargoOutput::read(done, Trace::default(), Path::new("/shop")).errors().count()
         };

@@ -11,7 +11,7 @@ use super::plan::{Drill, Exercise, Plant, stays_inside};
 use crate::build::{Content, Overlay, Scratch};
 use crate::progress::Progress;
 use crate::project::Workspace;
-use crate::sys::{Confinement, Exit, Finished, Limits, Sandbox, SandboxOptions};
+use crate::sys::{Confinement, Exit, Finished, Limits, Purpose, Sandbox, SandboxOptions};
 use crate::{sys, text};
 
 const USUAL_TIMEOUT: u64 = 3600;
@@ -59,7 +59,7 @@ pub fn run(
             .env("CARGO_TARGET_DIR", scratch.target_dir())
             .env("CARGO_BUILD_BUILD_DIR", scratch.target_dir());
         shell.env("TMPDIR", scratch.temp());
-        let done = sys::run_confined(&mut shell, limits, &sandbox, Confinement::Online)?;
+        let done = sys::run_confined(&mut shell, limits, &sandbox, Confinement::Online, Purpose::Tool)?;
         scratch.reset(true)?;
         Ok(done)
     };

@@ -174,7 +174,10 @@ pub fn of_run(testbed: &Testbed, run: &SuiteRun) -> Verdict {
             Verdict::because(Status::Unviable, "a doctest does not compile")
         }
         SuiteOutcome::StoppedBySandbox => {
-            Verdict::because(Status::Unjudged, "a test was stopped by the sandbox")
+            let file = run.output.done.denied.file.as_ref();
+            let detail = file
+                .map_or(String::new(), |file| format!(", which kept it from changing {}", file.display()));
+            Verdict::because(Status::Unjudged, format!("a test was stopped by the sandbox{detail}"))
         }
         SuiteOutcome::Unclear => Verdict::because(Status::Unjudged, run.last_words()),
     }
@@ -183,7 +186,9 @@ pub fn of_run(testbed: &Testbed, run: &SuiteRun) -> Verdict {
 /// A build that fails is never a kill. It is the mutant's fault only if the compiler says so.
 pub fn of_build(output: &CargoOutput) -> Verdict {
     match output.failure() {
-        _ if output.done.sought_network => Verdict::because(Status::Unjudged, "its build needs the network"),
+        _ if output.done.denied.connections.network => {
+            Verdict::because(Status::Unjudged, "its build needs the network")
+        }
         BuildFailure::Compiler(error) => Verdict::because(Status::Unviable, &error.message),
         BuildFailure::BuildScript => Verdict::because(Status::Unviable, "a build script fails"),
         BuildFailure::Sandbox => {

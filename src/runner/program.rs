@@ -6,7 +6,7 @@ use super::cargo::Launch;
 use super::{Kind, TargetId, TestId};
 use crate::mutate::switch::{Setting, Slot};
 use crate::project::TimeLimit;
-use crate::sys::{Finished, Limits};
+use crate::sys::{Connections, Finished, Limits};
 
 const MIN_MEMORY: u64 = 1 << 30;
 /// For each second that the tests took on the original, in which few disks take as much.
@@ -51,17 +51,17 @@ pub struct Cost {
     pub time: Duration,
     pub hits: u64,
     pub memory: u64,
-    /// It tried to reach the machine's network, and passed without.
-    pub seeks_network: bool,
+    /// It tried these, and passed without them.
+    pub denied: Connections,
 }
 
 impl Cost {
     /// For a test whose cost nobody knows yet.
     pub const UNKNOWN: Self =
-        Self { time: Duration::from_secs(2), hits: 0, memory: 512 << 20, seeks_network: false };
+        Self { time: Duration::from_secs(2), hits: 0, memory: 512 << 20, denied: Connections::NONE };
 
     pub fn of(done: &Finished) -> Self {
-        Self { time: done.elapsed, hits: 0, memory: done.peak_memory, seeks_network: done.sought_network }
+        Self { time: done.elapsed, hits: 0, memory: done.peak_memory, denied: done.denied.connections }
     }
 
     pub fn plus(self, other: Self) -> Self {
@@ -69,7 +69,7 @@ impl Cost {
             time: self.time + other.time,
             hits: self.hits + other.hits,
             memory: self.memory.max(other.memory),
-            seeks_network: self.seeks_network || other.seeks_network,
+            denied: self.denied.and(other.denied),
         }
     }
 

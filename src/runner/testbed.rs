@@ -12,7 +12,7 @@ use crate::build::{Builder, Built};
 use crate::mutate::MutantSet;
 use crate::progress::Progress;
 use crate::project::{Suite, TestTool, Workspace};
-use crate::sys::Limits;
+use crate::sys::{Connections, Limits};
 use crate::text;
 
 pub struct Testbed<'a> {
@@ -22,8 +22,8 @@ pub struct Testbed<'a> {
     pub progress: &'a dyn Progress,
     /// Some test may wait for a time, or for luck.
     pub reads_the_clock: bool,
-    /// On the original, some test tries to reach the machine's network, and passes without.
-    pub seeks_network: bool,
+    /// On the original, some test tries these, and passes without them.
+    pub denied: Connections,
     pub pace: Pace,
     /// Where the suite runs as under nextest.
     pub nextest: Option<Isolation>,
@@ -84,7 +84,7 @@ impl<'a> Testbed<'a> {
             pool,
             progress,
             reads_the_clock: true,
-            seeks_network: false,
+            denied: Connections::NONE,
             pace: Pace::default(),
             nextest: None,
         })
@@ -118,7 +118,7 @@ impl<'a> Testbed<'a> {
     /// Takes note of how the suite ran on the original.
     pub fn learn_from(&mut self, green: &SuiteRun) {
         let done = &green.output.done;
-        self.seeks_network = done.sought_network;
+        self.denied = done.denied.connections;
         self.pace = Pace { slowest_program: done.longest_lap, suite: done.elapsed };
     }
 

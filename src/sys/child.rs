@@ -14,7 +14,7 @@ use rustix::process::Signal;
 use super::limits::{self, Activity, Stopwatch};
 use super::process::{Ended, OwnChild, Process};
 use super::system::{self, nameless_file};
-use super::{Confinement, Core, Limit, Limits, Sandbox, reaper};
+use super::{Confinement, Core, Denials, Limit, Limits, Purpose, Sandbox, reaper};
 use crate::error::Interrupted;
 
 /// How often limits are checked. A child's exit is noticed at once.
@@ -65,8 +65,7 @@ pub struct Finished {
     pub longest_lap: Duration,
     /// The largest resident size that was sampled; 0 for a child that ended within a tick.
     pub peak_memory: u64,
-    /// It tried to reach a host or a port of the machine from a network of its own.
-    pub sought_network: bool,
+    pub denied: Denials,
 }
 
 impl Finished {
@@ -85,8 +84,9 @@ pub fn run_confined(
     limits: Limits,
     sandbox: &Sandbox,
     confinement: Confinement,
+    purpose: Purpose,
 ) -> Result<Finished> {
-    in_sandbox(command, limits, None, |command, output| sandbox.start(command, output, confinement, false))
+    in_sandbox(command, limits, None, |command, output| sandbox.start(command, output, confinement, purpose))
 }
 
 /// Runs a test program in the sandbox. While it sleeps, `core` is lent to others.
@@ -98,7 +98,7 @@ pub fn run_test(
     core: &Core,
 ) -> Result<Finished> {
     in_sandbox(command, limits, Some(core), |command, output| {
-        sandbox.start(command, output, confinement, true)
+        sandbox.start(command, output, confinement, Purpose::TestProgram)
     })
 }
 
@@ -164,7 +164,7 @@ fn supervise<'p>(
     let elapsed = started.elapsed();
     let ended = process.end();
     reaper::tell(pid);
-    let (exceeded, Ended { status, sought_network }) = (exceeded?, ended?);
+    let (exceeded, Ended { status, denied }) = (exceeded?, ended?);
     // The signal may have reached the child too. But what it finished may be paid for.
     if !status.success() {
         check_interrupt()?;
@@ -176,7 +176,7 @@ fn supervise<'p>(
         elapsed,
         longest_lap: stopwatch.longest,
         peak_memory,
-        sought_network,
+        denied,
     })
 }
 

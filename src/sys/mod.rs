@@ -3,6 +3,7 @@
 
 mod child;
 mod cores;
+mod denials;
 mod environment;
 mod git;
 mod limits;
@@ -37,10 +38,11 @@ pub use child::{
     withhold_inherited_files,
 };
 pub use cores::{Core, Cores};
+pub use denials::{Connections, Denials};
 pub use environment::{CLAUDE_LOGIN, keyless};
 pub use git::git;
 pub use limits::{Laps, Limit, Limits, forbid_core_files};
 pub use program::{keep_program, own_program};
-pub use sandbox::{Confinement, Protection, Sandbox, SandboxOptions, cargo_home};
+pub use sandbox::{Confinement, Protection, Purpose, Sandbox, SandboxOptions, cargo_home};
 pub use stamp::{Stamp, fingerprint, identity};
 pub use system::{Watcher, effects_library, guard_metadata, launcher};

@@ -10,13 +10,17 @@ use rustix::process::Pid;
 
 use super::limits::Sample;
 use super::process::Process;
-use super::sandbox::{Confinement, Paths};
+use super::sandbox::{Confinement, Paths, Purpose};
 use std::process::Command;
 
 pub enum Confiner {}
 
 impl Confiner {
     pub fn is_available() -> bool {
+        false
+    }
+
+    pub fn has_monitor() -> bool {
         false
     }
 
@@ -28,7 +32,13 @@ impl Confiner {
         match *self {}
     }
 
-    pub fn start(&self, _: &mut Command, _: [&File; 2], _: Confinement, _: bool) -> Result<Box<dyn Process>> {
+    pub fn start(
+        &self,
+        _: &mut Command,
+        _: [&File; 2],
+        _: Confinement,
+        _: Purpose,
+    ) -> Result<Box<dyn Process>> {
         match *self {}
     }
 }

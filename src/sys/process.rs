@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
+use super::Denials;
+
 /// It leads a process group of its own.
 pub trait Process {
     fn pid(&self) -> Pid;
@@ -19,8 +21,7 @@ pub trait Process {
 
 pub struct Ended {
     pub status: ExitStatus,
-    /// It tried to reach a host or a port of the machine from a network of its own.
-    pub sought_network: bool,
+    pub denied: Denials,
 }
 
 pub struct OwnChild {
@@ -58,6 +59,6 @@ impl Process for OwnChild {
 
     fn end(mut self: Box<Self>) -> io::Result<Ended> {
         let _ = rustix::process::kill_process_group(self.pid(), Signal::KILL);
-        Ok(Ended { status: self.child.wait()?, sought_network: false })
+        Ok(Ended { status: self.child.wait()?, denied: Denials::default() })
     }
 }

@@ -7,10 +7,10 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Finished;
 use super::environment::looks_secret;
 use super::process::Process;
 use super::system::Confiner;
+use super::{Connections, Finished};
 use super::{child, reaper};
 use crate::error::refuse;
 use std::fs::File;
@@ -47,6 +47,16 @@ pub enum Confinement {
     Offline,
     /// It never reaches one, and sees no credentials and no secrets. For generated code.
     Strict,
+}
+
+/// What a confined child is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// A build, or a command of the user's.
+    Tool,
+    /// A tool that starts test programs.
+    Suite,
+    TestProgram,
 }
 
 /// How the user has widened the sandbox.
@@ -108,6 +118,8 @@ pub struct Paths {
     pub surrounding: Vec<PathBuf>,
     /// Strictly confined code cannot read these.
     pub hidden: Vec<PathBuf>,
+    /// The homes of cargo and rustup.
+    pub toolchain: Vec<PathBuf>,
 }
 
 pub struct Sandbox {
@@ -121,6 +133,7 @@ impl Sandbox {
             writable: [writable, &options.allow_write].concat(),
             surrounding: vec![surrounding.to_owned()],
             hidden: credentials(),
+            toolchain: vec![cargo_home(), tool_home("RUSTUP_HOME", ".rustup")],
         };
         let confiner =
             (options.protection() == Protection::On).then(|| Confiner::new(paths())).transpose()?;
@@ -132,17 +145,22 @@ impl Sandbox {
         self.confiner.is_some() && !self.options.allow_network
     }
 
-    /// Whether the system denies namespaces. Then there is no loopback, and a test program that a confined tool
-    /// starts must be put under `guard_metadata`.
+    /// Whether the system denies namespaces. Then there is no loopback.
     pub fn lacks_namespaces(&self) -> bool {
         self.confiner.as_ref().is_some_and(|confiner| !confiner.has_namespaces())
     }
 
-    /// Whether a child may have failed for something that the sandbox refused it. That it sought the network
-    /// says nothing if it `always_seeks` that, and passes without.
-    pub fn may_have_refused(&self, done: &Finished, always_seeks: bool) -> bool {
+    /// Whether a test program that a confined tool starts must be put under `guard_metadata`.
+    pub fn needs_metadata_guard(&self) -> bool {
+        self.lacks_namespaces() && !Confiner::has_monitor()
+    }
+
+    /// Whether a child may have failed for something that the sandbox refused it. The `usual` connections
+    /// say nothing: it tries those on the original too, and passes without them.
+    pub fn may_have_refused(&self, done: &Finished, usual: Connections) -> bool {
         let tells = |text: &&String| REFUSALS.iter().any(|words| text.contains(words));
-        (done.sought_network && !always_seeks)
+        done.denied.file.is_some()
+            || done.denied.connections.without(usual) != Connections::NONE
             || (self.confiner.is_some() && [&done.stdout, &done.stderr].iter().any(tells))
     }
 
@@ -151,7 +169,7 @@ impl Sandbox {
         command: &mut Command,
         output: [&File; 2],
         confinement: Confinement,
-        is_test_program: bool,
+        purpose: Purpose,
     ) -> Result<Box<dyn Process + '_>> {
         let confinement = match confinement {
             Confinement::Free => return child::unconfined(command, output),
@@ -160,7 +178,7 @@ impl Sandbox {
         };
         reaper::mark(command);
         match &self.confiner {
-            Some(confiner) => confiner.start(command, output, confinement, is_test_program),
+            Some(confiner) => confiner.start(command, output, confinement, purpose),
             None => self.options.require_protection().and_then(|()| child::unconfined(command, output)),
         }
     }
@@ -193,8 +211,12 @@ impl Sandbox {
 }
 
 pub fn cargo_home() -> PathBuf {
-    let named = std::env::var_os("CARGO_HOME").filter(|home| !home.is_empty());
-    named.map_or(std::env::home_dir().unwrap_or_default().join(".cargo"), PathBuf::from)
+    tool_home("CARGO_HOME", ".cargo")
+}
+
+fn tool_home(variable: &str, usual_name: &str) -> PathBuf {
+    let named = std::env::var_os(variable).filter(|home| !home.is_empty());
+    named.map_or(std::env::home_dir().unwrap_or_default().join(usual_name), PathBuf::from)
 }
 
 /// Those that exist, by their real paths.

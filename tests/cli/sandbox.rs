@@ -8,21 +8,23 @@ use std::os::unix::net::UnixListener;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
 
 use crate::support::{BOUNDARY, FEES, Project, Ran, SCORE, fenced, run};
 
 /// Runs `test` as on a system that refuses this call.
 fn without_call(call: i64, error: i32, test: impl FnOnce() + Send) {
+    without_call_when(call, Vec::new(), error, test);
+}
+
+fn without_call_when(call: i64, when: Vec<SeccompRule>, error: i32, test: impl FnOnce() + Send) {
     let confined = || {
         let (refuse, architecture) =
             (SeccompAction::Errno(error.unsigned_abs()), std::env::consts::ARCH.try_into());
-        let filter = SeccompFilter::new(
-            [(call, Vec::new())].into(),
-            SeccompAction::Allow,
-            refuse,
-            architecture.unwrap(),
-        );
+        let filter =
+            SeccompFilter::new([(call, when)].into(), SeccompAction::Allow, refuse, architecture.unwrap());
         seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
         test();
     };
@@ -32,6 +34,16 @@ fn without_call(call: i64, error: i32, test: impl FnOnce() + Send) {
 fn with_and_without_namespaces(test: impl Fn() + Sync) {
     test();
     without_call(libc::SYS_unshare, libc::EPERM, &test);
+}
+
+/// Those two, and both again where another program's monitor rules out ours.
+fn on_every_system(test: impl Fn() + Sync) {
+    with_and_without_namespaces(&test);
+    let flag = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+    let listens =
+        SeccompCondition::new(1, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(flag), flag).unwrap();
+    let when = vec![SeccompRule::new(vec![listens]).unwrap()];
+    without_call_when(libc::SYS_seccomp, when, libc::EBUSY, || with_and_without_namespaces(&test));
 }
 
 /// A stand-in database on loopback, with one row. It takes `add`, `purge` or any other line, and answers with its number of rows.
@@ -75,25 +87,14 @@ impl Database {
 
 /// Hardens with one reply, in a home folder that has a key, and with secrets in the environment.
 fn harden(project: &Project, reply: &str, flags: &[&str]) -> Ran {
-    let (home, real_home) = (project.outside().join("home"), std::env::home_dir().unwrap());
+    let home = project.outside().join("home");
     std::fs::create_dir_all(home.join(".ssh")).unwrap();
     std::fs::write(home.join(".ssh/id"), "hunter2").unwrap();
     std::fs::write(project.outside().join("reply"), fenced(reply)).unwrap();
     let cat = format!("cat '{}'", project.outside().join("reply").display());
-    let mut command = project.crucible(&[
-        "oneshot",
-        "--json",
-        "--module",
-        "fees",
-        "--tester",
-        "command",
-        "--tester-command",
-        &cat,
-    ]);
-    for (name, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
-        command.env(name, std::env::var_os(name).unwrap_or(real_home.join(folder).into()));
-    }
-    run(command.args(flags).env("HOME", home).env("SHOP_TOKEN", "hunter2").env("PLAIN", "hunter2")).exits(0)
+    let mut command =
+        at_home(project, &home, "oneshot --json --module fees --tester command --tester-command");
+    run(command.arg(cat).args(flags).env("SHOP_TOKEN", "hunter2").env("PLAIN", "hunter2")).exits(0)
 }
 
 #[test]
@@ -156,23 +157,151 @@ fn old_tests_keep_loopback_and_their_secrets() {
     assert_eq!((ran.outcomes()["free_from_fifty"], ran.json["score"].as_f64()), ("kept", Some(100.0)));
 }
 
+/// A folder that is no temporary one, and lies outside the home folder that `at_home` gives.
+fn plain_folder() -> tempfile::TempDir {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    assert!(!folder.path().starts_with("/tmp"), "this test needs a build folder outside /tmp");
+    folder
+}
+
+/// A run whose home folder is `home`, with the real toolchain.
+fn at_home(project: &Project, home: &std::path::Path, args: &str) -> std::process::Command {
+    let mut command = project.crucible(&Vec::from_iter(args.split(' ')));
+    for (name, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
+        command
+            .env(name, std::env::var_os(name).unwrap_or(std::env::home_dir().unwrap().join(folder).into()));
+    }
+    command.env("HOME", home);
+    command
+}
+
 #[test]
 #[ignore = "slow"]
-fn a_mutant_cannot_write_outside_and_a_suite_that_must_is_told_the_flag() {
-    let project = Project::with_module("");
-    let mark = project.outside().join("mark");
-    let module = format!(
-        "pub fn save(really: bool) {{ if really {{ std::fs::write({mark:?}, \"\").unwrap(); }} }}\n#[test]\nfn t() {{ save(false); }}"
+fn a_denial_is_no_kill_even_if_the_test_does_not_tell_of_it() {
+    let database = Database::start();
+    with_and_without_namespaces(|| {
+        let (project, folder) = (Project::with_module(""), plain_folder());
+        let [mark, old, socket] = ["mark", "old", "socket"].map(|name| folder.path().join(name));
+        std::fs::write(&old, "").unwrap();
+        let _server = UnixListener::bind(&socket).unwrap();
+        let attempts = [
+            ("make", format!("std::fs::write({mark:?}, \"\")")),
+            ("remove", format!("std::fs::remove_file({old:?})")),
+            ("touch", format!("std::fs::File::open({old:?}).unwrap().set_modified(std::time::UNIX_EPOCH)")),
+            (
+                "start",
+                format!(
+                    "std::process::Command::new(\"mkdir\").arg({mark:?}).output().ok().filter(|it| it.status.success()).ok_or(())"
+                ),
+            ),
+            ("talk", format!("std::os::unix::net::UnixStream::connect({socket:?})")),
+            ("call", "std::panic::catch_unwind(|| ask(\"count\"))".to_owned()),
+        ];
+        let code = attempts.iter().map(|(name, attempt)| {
+            format!(
+                "pub fn {name}(may_{name}: bool) -> bool {{ if may_{name} {{ return try_{name}(); }} true }}
+                // crucible: skip a helper
+                fn try_{name}() -> bool {{ {attempt}.is_ok() }}
+                #[test] fn dry_{name}() {{ assert!({name}(false)) }}\n"
+            )
+        });
+        project.write("src/fees.rs", database.client() + &String::from_iter(code));
+        let ran = run(&mut at_home(&project, project.outside(), &format!("{SCORE} --lib"))).exits(0);
+        for (name, _) in attempts {
+            assert_eq!(ran.mutant(&format!("may_{name} with true"))["status"], "unjudged", "{name}");
+        }
+        assert!(
+            ran.mutant("may_make with true")["reason"].as_str().unwrap().ends_with(mark.to_str().unwrap())
+        );
+        assert_eq!((mark.exists(), old.exists()), (false, true));
+    });
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_suite_that_writes_outside_is_told_the_file_and_the_flag() {
+    let (project, folder) = (Project::with_module(""), plain_folder());
+    let mark = folder.path().join("mark");
+    let score =
+        |flags: &str| run(&mut at_home(&project, project.outside(), &format!("{SCORE} --lib{flags}")));
+    let saves = format!("#[test] fn saves() {{ assert!(std::fs::write({mark:?}, \"\").is_ok()); }}");
+    project.write("src/fees.rs", format!("{FEES}{saves}"));
+    score("")
+        .exits(4)
+        .says(&format!("kept a test from changing {}", mark.display()))
+        .says("--allow-write DIR");
+    score(&format!(" --allow-write {}", folder.path().display())).scores_as_fees();
+
+    // A test that passes without its file takes another path than under `cargo test`. The others' kills count.
+    let falls_back = format!(
+        "pub fn fallback() -> u8 {{ 7 }}
+        #[test] fn caches() {{ assert!(std::fs::write({mark:?}, \"\").is_ok() || fallback() == 7); }}"
     );
-    project.write("src/fees.rs", &module);
+    project.write("src/fees.rs", format!("{FEES}{falls_back}"));
     for engine in ["auto", "rebuild"] {
-        let ran = project.run(&format!("score --json --module fees --engine {engine}")).exits(0);
-        assert!(!mark.exists(), "{engine}");
-        assert_eq!(ran.mutant("really with true")["status"], "unjudged");
+        let ran = score(&format!(" --engine {engine}"));
+        assert_eq!(ran.mutant("7 with 8")["status"], "unjudged", "{engine}");
+        assert_eq!(ran.json["counts"]["killed"], 6, "{engine}");
     }
-    project.write("src/fees.rs", module.replace("save(false)", "save(true)"));
-    project.run("score --module fees").exits(4).says("red in the sandbox").says("--allow-write DIR");
-    run(project.crucible(&["score", "--module", "fees", "--allow-write"]).arg(project.outside())).exits(0);
+}
+
+#[test]
+#[ignore = "slow"]
+fn tests_write_to_private_copies_of_the_home_folder_and_of_tmp() {
+    let (project, home) = (Project::with_module(""), plain_folder());
+    let shared = tempfile::tempdir_in("/tmp").unwrap();
+    let [settings, lock] = [home.path().join("settings"), shared.path().join("lock")];
+    std::fs::write(&settings, "real").unwrap();
+    // Each run must find the real files, and none of the run before.
+    let module = format!(
+        "{FEES}#[test] fn keeps_state() {{
+            assert_eq!(std::fs::read({settings:?}).unwrap(), b\"real\");
+            std::fs::write({settings:?}, \"changed\").unwrap();
+            std::fs::File::create_new({lock:?}).unwrap();
+            fee(50);
+        }}"
+    );
+    project.write("src/fees.rs", module);
+    for engine in ["auto", "rebuild"] {
+        let ran = run(&mut at_home(&project, home.path(), &format!("{SCORE} --lib --engine {engine}")));
+        assert_eq!(ran.exits(0).json["counts"]["killed"], 6, "{engine}");
+    }
+
+    assert_eq!((std::fs::read_to_string(&settings).unwrap().as_str(), lock.exists()), ("real", false));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_new_test_may_not_write_where_old_ones_get_a_private_copy() {
+    let shared = tempfile::tempdir_in("/tmp").unwrap();
+    let log = shared.path().join("log");
+    let project = Project::with_module(&format!(
+        "{FEES}// crucible: skip a helper
+        pub fn log() -> bool {{ std::fs::write({log:?}, \"\").is_ok() }}
+        #[test] fn logs() {{ assert!(log()); }}"
+    ));
+    // Once applied it would really write there, though it does not mind failing to.
+    let litters = "#[test] fn litters() { log(); assert_eq!(fee(50), 0); }\n";
+    let ran = harden(&project, &format!("{litters}{BOUNDARY}"), &[]);
+    assert_eq!((ran.outcomes()["litters"], ran.outcomes()["free_from_fifty"]), ("forbidden", "kept"));
+    assert!(!log.exists());
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_test_changes_the_modes_of_its_own_files_and_makes_none_beside_the_copy() {
+    with_and_without_namespaces(|| {
+        let test = "#[test] fn locks() {
+            let file = std::env::temp_dir().join(\"own\");
+            std::fs::write(&file, \"\").unwrap();
+            std::fs::set_permissions(&file, std::os::unix::fs::PermissionsExt::from_mode(0o400)).unwrap();
+            assert!(file.metadata().unwrap().permissions().readonly());
+        }";
+        let project = Project::with_module(&format!("{FEES}{test}"));
+        project.run(SCORE).scores_as_fees();
+        project.edit("src/fees.rs", "std::env::temp_dir()", "std::path::Path::new(\"..\")");
+        project.run(SCORE).exits(4).says("red in the sandbox");
+    });
 }
 
 #[test]
@@ -264,7 +393,7 @@ fn a_build_script_puts_nothing_from_mutated_sources_beside_the_project() {
 #[test]
 #[ignore = "slow"]
 fn a_mutant_changes_no_mode_owner_or_time_outside() {
-    with_and_without_namespaces(|| {
+    on_every_system(|| {
         let project = Project::with_module("");
         let file = project.outside().join("data");
         std::fs::write(&file, "x").unwrap();
@@ -303,7 +432,7 @@ fn a_mutant_changes_no_mode_owner_or_time_outside() {
 fn a_mutant_reaches_no_server_and_a_suite_that_needs_one_is_told_the_flag() {
     let database = Database::start();
     let purge = "pub fn purge(dry_run: bool) { if !dry_run { ask(\"purge\"); } }\n";
-    with_and_without_namespaces(|| {
+    on_every_system(|| {
         let project =
             Project::with_module(&format!("{}{purge}#[test] fn dry() {{ purge(true) }}", database.client()));
         let ran = project.run(&format!("{SCORE} --lib")).exits(0);
@@ -323,7 +452,7 @@ fn a_mutant_reaches_no_server_and_a_suite_that_needs_one_is_told_the_flag() {
 #[test]
 #[ignore = "slow"]
 fn a_mutant_reaches_no_socket_with_a_path() {
-    with_and_without_namespaces(|| {
+    on_every_system(|| {
         let project = Project::with_module("");
         let path = project.outside().join("socket");
         let server = UnixListener::bind(&path).unwrap();

@@ -61,11 +61,13 @@ pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
         let failures = run.describe_failures();
         let why = if run.met_the_sandbox {
             format!(
-                "the suite is red in the sandbox. There, tests write only to their copy of the project and to TMPDIR{}:\n{failures}\nName the folder that they need with --allow-write DIR, or give --no-sandbox.",
-                if testbed.builder.sandbox.lacks_namespaces() {
-                    ", and since this system denies namespaces, they change no file's mode, owner or times"
-                } else {
-                    ""
+                "the suite is red in the sandbox{}:\n{failures}\nName the folder that the tests need with --allow-write DIR, or give --no-sandbox.",
+                match &run.output.done.denied.file {
+                    Some(file) => format!(", which kept a test from changing {}", file.display()),
+                    None if testbed.builder.sandbox.needs_metadata_guard() => {
+                        ", where on this system no test can change a file's mode, owner or times".to_owned()
+                    }
+                    None => String::new(),
                 }
             )
         } else {

@@ -21,6 +21,9 @@ use crate::mutate::switch::Trace;
 use crate::project::has_harness;
 use crate::sys::{Confinement, Laps, Limits};
 
+/// How many of a suite's failed tests are run alone, to find one that the sandbox did not disturb.
+const RETRIED_ALONE: usize = 3;
+
 /// Which tests a call of `cargo test` runs.
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
@@ -39,7 +42,22 @@ pub enum Selection<'a> {
 }
 
 pub fn test(testbed: &Testbed, built: &Built, selection: Selection, limits: Limits) -> Result<SuiteRun> {
-    test_confined(testbed, built, selection, limits, None)
+    let mut run = test_confined(testbed, built, selection, limits, None)?;
+    if !run.met_the_sandbox || !matches!(selection, Selection::Suite | Selection::SuiteWithout(_)) {
+        return Ok(run);
+    }
+    // The sandbox may have stood in the way of another test than one that failed.
+    for (place, test) in run.culprits.iter().enumerate().take(RETRIED_ALONE) {
+        let Some(name) = test.name.as_deref().filter(|_| test.can_be_skipped()) else { continue };
+        let only = Selection::Only(&Targets::Programs, &["--exact", name, "--include-ignored"]);
+        let alone = test_confined(testbed, built, only, limits, None)?;
+        if !alone.met_the_sandbox && alone.culprits.contains(test) && !testbed.exclusions.contains(test) {
+            run.culprits.swap(0, place);
+            run.met_the_sandbox = false;
+            break;
+        }
+    }
+    Ok(run)
 }
 
 /// `confinement` overrides that of the build. The user's own code is kept from writing outside the copy too.
@@ -172,7 +190,7 @@ fn orders(testbed: &Testbed, task: Task, skips: BTreeMap<PathBuf, Vec<String>>) 
         skips,
         passed_over: BTreeSet::new(),
         isolation: testbed.nextest.clone(),
-        guards_metadata: testbed.builder.sandbox.lacks_namespaces(),
+        guards_metadata: testbed.builder.sandbox.needs_metadata_guard(),
         runner: cargo.runner.clone(),
         runner_variable: cargo.runner_variable.clone(),
     }

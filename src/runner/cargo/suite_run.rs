@@ -10,7 +10,7 @@ pub struct SuiteRun {
     pub failed_programs: Vec<ProgramId>,
     /// The tests that failed or were running at the end, or where none is named, their programs.
     pub culprits: Vec<TestId>,
-    /// Its output tells of something that the sandbox may have refused.
+    /// It may have failed for something that the sandbox refused.
     pub met_the_sandbox: bool,
 }
 
@@ -33,7 +33,7 @@ impl SuiteRun {
         Self {
             culprits: culprits(&output.printed, &failed_programs),
             failed_programs,
-            met_the_sandbox: builder.sandbox.may_have_refused(&output.done, testbed.seeks_network),
+            met_the_sandbox: builder.sandbox.may_have_refused(&output.done, testbed.denied),
             output,
         }
     }

@@ -67,6 +67,7 @@ impl<'a> Survey<'a> {
                     Limits::WIDE,
                     &builder.sandbox,
                     Confinement::Free,
+                    sys::Purpose::TestProgram,
                 )?;
                 if !done.success() {
                     refuse!("{} cannot list its tests:\n{}", target.name, text::tail(&done.stderr, 6));

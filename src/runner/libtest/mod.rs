@@ -18,7 +18,7 @@ use super::{
 };
 use crate::build::{Build, remove};
 use crate::mutate::switch::{self, Setting, Trace};
-use crate::sys::{self, Confinement, Core, Exit, Finished, Limit, Limits};
+use crate::sys::{self, Confinement, Connections, Core, Exit, Finished, Limit, Limits};
 
 /// How much longer than on the original a test may sleep in its first run.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -65,19 +65,19 @@ impl TestRunner for Libtest<'_> {
         if was_cut_short && !failed.iter().all(|test| request.tests.contains(&test.as_str())) {
             return self.run(Request { mode: Mode::InTurn, ..request });
         }
-        let always_seeks = matches!(request.allowance, Allowance::After(cost) if cost.seeks_network);
+        let usual =
+            if let Allowance::After(cost) = request.allowance { cost.denied } else { Connections::NONE };
         let outcome = match TestOutcome::of(done.exit, &done.stdout, request.program.kind) {
             _ if trace.gave_up.is_some() => TestOutcome::Runaway,
             // Under plain `cargo test` it might have passed.
             TestOutcome::Failed | TestOutcome::Runaway
-                if self.build.builder.sandbox.may_have_refused(&done, always_seeks) =>
+                if self.build.builder.sandbox.may_have_refused(&done, usual) =>
             {
                 TestOutcome::Inconclusive
             }
-            // What it met there was the sandbox's stand-in for the machine.
+            // Outside the sandbox it would reach the machine's servers, or change the user's files.
             TestOutcome::Passed
-                if done.sought_network
-                    && !always_seeks
+                if (done.denied.file.is_some() || done.denied.connections.without(usual).network)
                     && self.build.confinement() == Confinement::Strict =>
             {
                 TestOutcome::Inconclusive

@@ -1,21 +1,24 @@
 //! Starts confined children: in namespaces where the system allows them, and else under stricter filters.
 
 use std::fs::File;
+use std::io;
 use std::process::Command;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use anyhow::Result;
+use rustix::process::Pid;
 
-use super::namespace::Namespaces;
+use super::monitor::{Monitor, Policy};
+use super::namespace::{Namespaces, View};
 use super::rules::{Paths, Rules, Sockets};
-use crate::sys::Confinement;
-use crate::sys::process::{OwnChild, Process};
+use crate::sys::process::{Ended, OwnChild, Process};
+use crate::sys::{Confinement, Purpose};
 
 pub struct Confiner {
     paths: Paths,
-    /// Each is set up when it is first needed.
-    online: OnceLock<Option<Namespaces>>,
-    offline: OnceLock<Option<Namespaces>>,
+    /// For each [`View`]. Each is set up when it is first needed.
+    namespaces: [OnceLock<Option<Namespaces>>; 3],
     /// For where there are no namespaces.
     with_sockets: Rules,
     without_sockets: Rules,
@@ -26,23 +29,25 @@ impl Confiner {
         Rules::are_available()
     }
 
+    pub fn has_monitor() -> bool {
+        Monitor::is_available()
+    }
+
     pub fn new(paths: Paths) -> Result<Self> {
         Ok(Self {
-            with_sockets: Rules::new(&paths, Sockets::Any)?,
-            without_sockets: Rules::new(&paths, Sockets::None)?,
-            online: OnceLock::new(),
-            offline: OnceLock::new(),
+            with_sockets: Rules::new(&paths, Sockets::Any, Self::has_monitor())?,
+            without_sockets: Rules::new(&paths, Sockets::None, Self::has_monitor())?,
+            namespaces: Default::default(),
             paths,
         })
     }
 
     pub fn has_namespaces(&self) -> bool {
-        self.namespaces(false).is_some()
+        self.namespaces(View::OfflineWithOverlays).is_some()
     }
 
-    fn namespaces(&self, is_online: bool) -> Option<&Namespaces> {
-        let cell = if is_online { &self.online } else { &self.offline };
-        cell.get_or_init(|| Namespaces::open(&self.paths, is_online)).as_ref()
+    fn namespaces(&self, view: View) -> Option<&Namespaces> {
+        self.namespaces[view as usize].get_or_init(|| Namespaces::open(&self.paths, view)).as_ref()
     }
 
     pub fn start(
@@ -50,15 +55,45 @@ impl Confiner {
         command: &mut Command,
         output: [&File; 2],
         confinement: Confinement,
-        is_test_program: bool,
+        purpose: Purpose,
     ) -> Result<Box<dyn Process + '_>> {
-        let (is_online, is_strict) = (confinement == Confinement::Online, confinement == Confinement::Strict);
-        if let Some(namespaces) = self.namespaces(is_online) {
+        let is_strict = confinement == Confinement::Strict;
+        let view = match (confinement, purpose) {
+            (Confinement::Online, _) => View::Online,
+            // A new test would really write there once it is applied, and what a build writes must outlast it.
+            (Confinement::Strict, _) | (_, Purpose::Tool) => View::Offline,
+            _ => View::OfflineWithOverlays,
+        };
+        if let Some(namespaces) = self.namespaces(view) {
             return Ok(Box::new(namespaces.start(command, output, is_strict)?));
         }
-        let rules = if is_online { &self.with_sockets } else { &self.without_sockets };
-        Ok(Box::new(OwnChild::start(command, output, |command| {
-            rules.spawn(command, is_strict, is_test_program)
-        })?))
+        let (rules, sockets) = match view {
+            View::Online => (&self.with_sockets, Sockets::Any),
+            _ => (&self.without_sockets, Sockets::None),
+        };
+        let guards_metadata = purpose == Purpose::TestProgram && !Self::has_monitor();
+        let (child, monitor) = Monitor::over(Policy::new(&self.paths, sockets, true), || {
+            OwnChild::start(command, output, |command| rules.spawn(command, is_strict, guards_metadata))
+        })?;
+        Ok(Box::new(Monitored { child: Box::new(child), monitor }))
+    }
+}
+
+struct Monitored {
+    child: Box<OwnChild>,
+    monitor: Monitor,
+}
+
+impl Process for Monitored {
+    fn pid(&self) -> Pid {
+        self.child.pid()
+    }
+
+    fn ends_within(&mut self, time: Duration) -> io::Result<bool> {
+        self.child.ends_within(time)
+    }
+
+    fn end(self: Box<Self>) -> io::Result<Ended> {
+        Ok(Ended { status: self.child.end()?.status, denied: self.monitor.take_denials() })
     }
 }

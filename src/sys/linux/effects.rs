@@ -2,6 +2,9 @@
 
 use libc::*;
 
+/// As the sixth argument, which none of the watched calls has, this marks a call that the library has checked.
+pub const CHECKED: u64 = 0x7c5c_1b1e;
+
 /// What the library does with a system call. The numbers say which of its arguments are paths.
 const CALLS: &[(c_long, &str)] = &[
     (SYS_openat, "Open(1)"),
@@ -67,7 +70,7 @@ pub fn effects_library() -> Option<String> {
     let calls = CALLS.iter().chain(OLDER_CALLS).map(|(number, rule)| format!("({number}, Rule::{rule}), "));
     let numbers = format!(
         "const READ: i64 = {SYS_read};\nconst IOCTL: i64 = {SYS_ioctl};\nconst GETTID: i64 = {SYS_gettid};\n\
-         const STATX: i64 = {SYS_statx};\n"
+         const STATX: i64 = {SYS_statx};\nconst PASS: i64 = {CHECKED};\n"
     );
     cfg!(target_arch = "x86_64")
         .then(|| include_str!("effects.rs.in").replace("@CALLS@", &String::from_iter(calls)) + &numbers)

@@ -1,4 +1,4 @@
-//! The system calls that seccomp refuses. Each then fails with "permission denied".
+//! The system calls that seccomp refuses, which then fail with "permission denied", or holds for the monitor.
 
 use std::collections::BTreeSet;
 
@@ -9,14 +9,34 @@ use seccompiler::{
 };
 
 const REFUSE: SeccompAction = SeccompAction::Errno(libc::EACCES.unsigned_abs());
-/// `fchmodat2`, `setxattrat` and `removexattrat`, which have these numbers on every architecture.
-const RECENT_METADATA_CALLS: [i64; 3] = [452, 463, 466];
 /// A filter has room for only so many single ids.
 const MOST_SPARED: usize = 64;
 
 /// A `socketpair` still works.
 pub fn no_sockets() -> Result<BpfProgram> {
     sockets_refused(Vec::new())
+}
+
+/// io_uring can open a socket with no system call that a monitor would see.
+pub fn no_io_uring() -> Result<BpfProgram> {
+    refusing([(libc::SYS_io_uring_setup, Vec::new())])
+}
+
+/// Holds these calls for a listener. A program of another architecture is killed unless it `admits_others`.
+pub fn notifying(
+    calls: impl IntoIterator<Item = (i64, Vec<SeccompRule>)>,
+    admits_others: bool,
+) -> Result<BpfProgram> {
+    // seccompiler has no such action, so another takes its place at first.
+    let mut program = filter(calls, SeccompAction::Trap)?;
+    for step in program.iter_mut().filter(|step| u32::from(step.code) == libc::BPF_RET | libc::BPF_K) {
+        match step.k {
+            libc::SECCOMP_RET_TRAP => step.k = libc::SECCOMP_RET_USER_NOTIF,
+            libc::SECCOMP_RET_KILL_PROCESS if admits_others => step.k = libc::SECCOMP_RET_ALLOW,
+            _ => {}
+        }
+    }
+    Ok(program)
 }
 
 /// For a kernel that cannot tell a child's own socket with a path from a database's or a container daemon's.
@@ -80,33 +100,10 @@ fn admit_32_bit_programs(program: &mut BpfProgram) {
 }
 
 /// Keeps this thread, and all that it starts, from changing the mode, owner, times or attributes of any file.
-/// It is for test programs where there is no read-only mount; a linker could not work under it.
+/// It is for test programs where there is neither a read-only mount nor a monitor; a linker could not work under it.
 pub fn guard_metadata() -> Result<()> {
-    let mut calls = vec![
-        libc::SYS_fchmodat,
-        libc::SYS_fchown,
-        libc::SYS_fchownat,
-        libc::SYS_utimensat,
-        libc::SYS_setxattr,
-        libc::SYS_lsetxattr,
-        libc::SYS_fsetxattr,
-        libc::SYS_removexattr,
-        libc::SYS_lremovexattr,
-        libc::SYS_fremovexattr,
-        // Landlock covers it only from Linux 6.2.
-        libc::SYS_truncate,
-    ];
-    calls.extend(RECENT_METADATA_CALLS);
-    #[cfg(target_arch = "x86_64")]
-    calls.extend([
-        libc::SYS_chmod,
-        libc::SYS_chown,
-        libc::SYS_lchown,
-        libc::SYS_utime,
-        libc::SYS_utimes,
-        libc::SYS_futimesat,
-    ]);
-    seccompiler::apply_filter(&filter(calls.into_iter().map(|call| (call, Vec::new())), REFUSE)?)?;
+    let calls = super::monitor::metadata_calls().filter(|call| *call != libc::SYS_fchmod);
+    seccompiler::apply_filter(&filter(calls.map(|call| (call, Vec::new())), REFUSE)?)?;
     // `fs::copy` sets a mode that its new file already has, so this call is said to succeed, and does nothing.
     Ok(seccompiler::apply_filter(&filter([(libc::SYS_fchmod, Vec::new())], SeccompAction::Errno(0))?)?)
 }

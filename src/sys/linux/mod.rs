@@ -4,6 +4,7 @@ mod blocked;
 mod confiner;
 mod effects;
 mod filters;
+mod monitor;
 mod namespace;
 mod rules;
 mod watcher;

@@ -29,6 +29,19 @@ pub enum Sockets {
     None,
 }
 
+impl Sockets {
+    /// A kernel that cannot tell a child's own Unix sockets from the machine's must refuse them all.
+    pub fn excludes_unix(self) -> bool {
+        let knows_socket_paths = || {
+            Ruleset::default()
+                .set_compatibility(CompatLevel::HardRequirement)
+                .handle_access(AccessFs::ResolveUnix)
+                .is_ok()
+        };
+        self == Sockets::None || (self == Sockets::Own && !knows_socket_paths())
+    }
+}
+
 pub struct Rules {
     writes: RulesetCreated,
     strict: RulesetCreated,
@@ -54,17 +67,13 @@ impl Rules {
         *AVAILABLE
     }
 
-    pub fn new(paths: &Paths, sockets: Sockets) -> Result<Self> {
-        let knows_socket_paths = || {
-            Ruleset::default()
-                .set_compatibility(CompatLevel::HardRequirement)
-                .handle_access(AccessFs::ResolveUnix)
-                .is_ok()
-        };
+    /// Where a child `is_monitored`, the monitor refuses its sockets, and so knows of it.
+    pub fn new(paths: &Paths, sockets: Sockets, is_monitored: bool) -> Result<Self> {
         let write = AccessFs::from_write(WANTED);
         let (write, sockets) = match sockets {
             Sockets::Any => (write, None),
-            Sockets::Own if knows_socket_paths() => (write | AccessFs::ResolveUnix, None),
+            Sockets::Own if !sockets.excludes_unix() => (write | AccessFs::ResolveUnix, None),
+            _ if is_monitored => (write, Some(filters::no_io_uring()?)),
             Sockets::Own => (write, Some(filters::no_unix_sockets()?)),
             Sockets::None => (write, Some(filters::no_sockets()?)),
         };

@@ -11,6 +11,7 @@ use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketType};
 use rustix::thread::{CapabilitySet, UnshareFlags};
 
+use super::overlay::Overlay;
 use crate::sys::system::read;
 use crate::sys::system::rules::Paths;
 
@@ -23,8 +24,8 @@ const KEPT_OPTIONS: [(&str, MountFlags); 4] = [
     ("nosymfollow", MountFlags::NOSYMFOLLOW),
 ];
 
-/// The process must have only one thread.
-pub fn enter(paths: &Paths, has_own_network: bool) -> io::Result<()> {
+/// The process must have only one thread. Returns an overlay for each private folder that could get one.
+pub fn enter(paths: &Paths, has_own_network: bool, private: &[PathBuf]) -> io::Result<Vec<Option<Overlay>>> {
     let wanted =
         if has_own_network { UnshareFlags::NEWNS | UnshareFlags::NEWNET } else { UnshareFlags::NEWNS };
     // Root needs no user namespace, in which it would lose its rights over other users' files.
@@ -35,12 +36,25 @@ pub fn enter(paths: &Paths, has_own_network: bool) -> io::Result<()> {
         fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
         fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     }
-    make_read_only_but(&[&paths.writable[..], &paths.surrounding].concat())?;
+    let others = mounts()?;
+    let kept = make_read_only_but(&[&paths.writable[..], &paths.surrounding].concat())?;
+    // A build may fetch into the toolchain's folders, which an overlay that is mounted would not notice.
+    let exposed = [kept, outermost(&paths.toolchain)].concat();
+    let overlay = |folder: &PathBuf| {
+        // An overlay would hide what is mounted inside the folder.
+        let holds_a_mount = others.iter().any(|(point, _)| point != folder && point.starts_with(folder));
+        if holds_a_mount || exposed.iter().any(|outer| folder.starts_with(outer)) {
+            return Ok(None);
+        }
+        Overlay::mount(folder, &exposed)
+    };
+    let overlays = private.iter().map(overlay).collect::<io::Result<_>>()?;
     if has_own_network {
         bring_loopback_up()?;
     }
     // Or a child that runs as root could undo all this.
-    Ok(rustix::thread::remove_capability_from_bounding_set(CapabilitySet::SYS_ADMIN)?)
+    rustix::thread::remove_capability_from_bounding_set(CapabilitySet::SYS_ADMIN)?;
+    Ok(overlays)
 }
 
 #[expect(deprecated, reason = "it is unsound only with the flag that unshares file descriptors")]
@@ -49,19 +63,16 @@ fn unshare(flags: UnshareFlags) -> rustix::io::Result<()> {
 }
 
 /// A read-only mount also stops changes of mode, owner and times, which Landlock lets through.
-fn make_read_only_but(folders: &[PathBuf]) -> io::Result<()> {
+/// Returns the mount points that it has made for `folders`.
+fn make_read_only_but(folders: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
     mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
-    let mut kept: BTreeSet<_> = folders.iter().flat_map(fs::canonicalize).collect();
+    let kept = outermost(folders);
     // A file can be renamed only within a mount, so a folder inside another gets none of its own.
-    for folder in kept.iter().filter(|folder| !folder.ancestors().skip(1).any(|outer| kept.contains(outer))) {
+    for folder in &kept {
         mount::mount_bind_recursive(folder, folder)?;
     }
-    kept.insert("/proc".into());
-    for line in fs::read("/proc/self/mountinfo")?.split(|byte| *byte == b'\n') {
-        let fields: Vec<_> = line.split(|byte| *byte == b' ').collect();
-        let [_, _, _, _, point, options, ..] = fields[..] else { continue };
-        let (point, options) = (unescape(point), String::from_utf8_lossy(options));
-        if kept.iter().any(|folder| point.starts_with(folder)) {
+    for (point, options) in mounts()? {
+        if point.starts_with("/proc") || kept.iter().any(|folder| point.starts_with(folder)) {
             continue;
         }
         let repeated =
@@ -73,7 +84,27 @@ fn make_read_only_but(folders: &[PathBuf]) -> io::Result<()> {
             other => other?,
         }
     }
-    Ok(())
+    Ok(kept)
+}
+
+/// The real paths of those that exist and lie in no other.
+pub fn outermost(folders: &[PathBuf]) -> Vec<PathBuf> {
+    let real: BTreeSet<_> = folders.iter().flat_map(fs::canonicalize).collect();
+    real.iter()
+        .filter(|folder| !folder.ancestors().skip(1).any(|outer| real.contains(outer)))
+        .cloned()
+        .collect()
+}
+
+/// Each mount point, with its options.
+fn mounts() -> io::Result<Vec<(PathBuf, String)>> {
+    let mount = |line: &[u8]| match Vec::from_iter(line.split(|byte| *byte == b' '))[..] {
+        [_, _, _, _, point, options, ..] => {
+            Some((unescape(point), String::from_utf8_lossy(options).into_owned()))
+        }
+        _ => None,
+    };
+    Ok(fs::read("/proc/self/mountinfo")?.split(|byte| *byte == b'\n').filter_map(mount).collect())
 }
 
 /// The kernel writes a space in a mount point as `\040`.

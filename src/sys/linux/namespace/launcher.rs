@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use serde::{Deserialize, Serialize};
 
 use super::isolate;
+use super::overlay::Overlay;
 use super::wire::{Order, Reply};
 use crate::sys::system::rules::{Paths, Rules, Sockets};
 
@@ -25,18 +27,29 @@ pub(super) struct Setup {
     pub paths: Paths,
     /// The TCP ports on which something listens outside. None keeps the machine's own network.
     pub machine_ports: Option<Vec<u16>>,
+    /// The folders that get overlays, by their real paths.
+    pub private: Vec<PathBuf>,
+    pub is_monitored: bool,
+}
+
+impl Setup {
+    pub fn sockets(&self) -> Sockets {
+        if self.machine_ports.is_some() { Sockets::Own } else { Sockets::Any }
+    }
 }
 
 /// Serves the line on standard input until it closes.
 pub fn main(setup: &str) -> Result<()> {
     let line = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let Setup { paths, machine_ports } = serde_json::from_str(setup)?;
-    let isolated = isolate::enter(&paths, machine_ports.is_some());
-    let ready = Reply::of(isolated.map(|()| 0));
-    if ready.into_result().is_err() {
-        return Ok(ready.send(&line)?);
-    }
-    let rules = Rules::new(&paths, if machine_ports.is_some() { Sockets::Own } else { Sockets::Any })?;
+    let setup: Setup = serde_json::from_str(setup)?;
+    let (sockets, Setup { mut paths, machine_ports, private, is_monitored }) = (setup.sockets(), setup);
+    let overlays = match isolate::enter(&paths, machine_ports.is_some(), &private) {
+        Ok(overlays) => overlays,
+        Err(error) => return Ok(Reply::of(Err(error)).send(&line)?),
+    };
+    let ready = Reply::ready(overlays.iter().map(Option::is_some));
+    paths.writable.extend(ready.mounted(&private));
+    let rules = Rules::new(&paths, sockets, is_monitored)?;
     let stand_ins: Vec<_> = machine_ports.iter().flatten().filter_map(|port| StandIn::at(*port)).collect();
     ready.send(&line)?;
 
@@ -58,7 +71,8 @@ pub fn main(setup: &str) -> Result<()> {
         rustix::process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
         let _ = rustix::process::kill_process_group(pid, Signal::KILL);
         let (number, after) = (child.wait()?.into_raw(), attempts());
-        Reply { number, sought_network: after != before }.send(&line)?;
+        let is_spent = overlays.iter().flatten().any(Overlay::has_changed);
+        Reply { number, sought_network: after != before, is_spent }.send(&line)?;
         before = after;
     }
     Ok(())

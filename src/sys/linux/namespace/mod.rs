@@ -5,6 +5,7 @@
 
 mod isolate;
 pub mod launcher;
+mod overlay;
 mod wire;
 
 use std::fs::File;
@@ -12,6 +13,7 @@ use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -21,8 +23,21 @@ use launcher::Setup;
 use rustix::process::{Pid, Signal};
 use wire::{Order, Reply};
 
+use super::monitor::{Monitor, Policy};
 use super::rules::Paths;
 use crate::sys::process::{Ended, Process};
+
+/// With the home folder, these are the folders that get overlays.
+const SHARED_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+
+/// What children see of the machine.
+#[derive(Clone, Copy, PartialEq)]
+pub enum View {
+    Online,
+    Offline,
+    /// They may also write to the home folder and the temporary ones, for as long as they run.
+    OfflineWithOverlays,
+}
 
 /// Launchers that all have the same view. Each serves one child at a time, so no two tests share a port.
 pub struct Namespaces {
@@ -33,13 +48,21 @@ pub struct Namespaces {
 struct Launcher {
     line: UnixStream,
     process: Child,
+    monitor: Monitor,
 }
 
 impl Namespaces {
     /// Returns None where the system denies them, as many containers do.
-    pub fn open(paths: &Paths, is_online: bool) -> Option<Self> {
-        let machine_ports = (!is_online).then(isolate::listening_ports);
-        let setup = Setup { paths: paths.clone(), machine_ports };
+    pub fn open(paths: &Paths, view: View) -> Option<Self> {
+        let machine_ports = (view != View::Online).then(isolate::listening_ports);
+        let (mut private, is_monitored) = (Vec::new(), Monitor::is_available());
+        // Only the monitor keeps children out of our own folders in the home folder.
+        if view == View::OfflineWithOverlays && is_monitored {
+            let home = std::env::home_dir().filter(|home| home.parent().is_some());
+            let folders = Vec::from_iter(SHARED_FOLDERS.map(PathBuf::from).into_iter().chain(home));
+            private = isolate::outermost(&folders);
+        }
+        let setup = Setup { paths: paths.clone(), machine_ports, private, is_monitored };
         let first = Launcher::start(&setup).inspect_err(|error| tracing::debug!("no namespaces: {error:#}"));
         Some(Self { idle: Mutex::new(vec![first.ok()?]), setup })
     }
@@ -52,6 +75,7 @@ impl Namespaces {
     ) -> Result<impl Process + use<'_>> {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let launcher = idle.map_or_else(|| Launcher::start(&self.setup), Ok)?;
+        launcher.monitor.take_denials();
         Order::of(command, is_strict)?.send(&launcher.line, output)?;
         let pid = Reply::receive(&launcher.line, None)?.into_result()?;
         let pid = Pid::from_raw(pid).context("the sandbox named no process")?;
@@ -66,10 +90,14 @@ impl Launcher {
         let mut command = Command::new("/proc/self/exe");
         command.arg0(launcher::PROGRAM).arg(serde_json::to_string(setup)?).env_clear().process_group(0);
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
-        let launcher = Self { line, process: command.spawn()? };
+        let policy = Policy::new(&setup.paths, setup.sockets(), false);
+        let (process, monitor) = Monitor::over(policy, || command.spawn())?;
+        let launcher = Self { line, process, monitor };
         // It holds the other end of the line, which must close if the launcher ends.
         drop(command);
-        Reply::receive(&launcher.line, None)?.into_result().context("cannot set the sandbox up")?;
+        let ready = Reply::receive(&launcher.line, None)?;
+        ready.into_result().context("cannot set the sandbox up")?;
+        launcher.monitor.set_private(ready.mounted(&setup.private));
         Ok(launcher)
     }
 }
@@ -101,14 +129,18 @@ impl Process for Launched<'_> {
     }
 
     fn end(self: Box<Self>) -> io::Result<Ended> {
-        let Reply { number, sought_network } = match self.ended {
+        let Reply { number, sought_network, is_spent } = match self.ended {
             Some(reply) => reply,
             None => {
                 let _ = rustix::process::kill_process_group(self.pid, Signal::KILL);
                 Reply::receive(&self.launcher.line, None)?
             }
         };
-        self.home.idle.lock().unwrap_or_else(PoisonError::into_inner).push(self.launcher);
-        Ok(Ended { status: ExitStatus::from_raw(number), sought_network })
+        let mut denied = self.launcher.monitor.take_denials();
+        denied.connections.network = sought_network;
+        if !is_spent {
+            self.home.idle.lock().unwrap_or_else(PoisonError::into_inner).push(self.launcher);
+        }
+        Ok(Ended { status: ExitStatus::from_raw(number), denied })
     }
 }

@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -86,12 +87,24 @@ pub struct Reply {
     /// The child's id or its wait status. An error's number is negated.
     pub number: i32,
     pub sought_network: bool,
+    /// The child has left files in a private folder, where the next must not find them.
+    pub is_spent: bool,
 }
 
 impl Reply {
     pub fn of(outcome: io::Result<i32>) -> Self {
         let number = outcome.unwrap_or_else(|error| -error.raw_os_error().unwrap_or(libc::EIO));
-        Self { number, sought_network: false }
+        Self { number, sought_network: false, is_spent: false }
+    }
+
+    /// The first reply. It has a bit for each private folder, which tells whether its overlay is mounted.
+    pub fn ready(are_mounted: impl Iterator<Item = bool>) -> Self {
+        Self::of(Ok(are_mounted.zip(0..).map(|(is_mounted, bit)| i32::from(is_mounted) << bit).sum()))
+    }
+
+    pub fn mounted(self, folders: &[PathBuf]) -> Vec<PathBuf> {
+        let mounted = folders.iter().zip(0..).filter(|(_, bit)| self.number >> bit & 1 == 1);
+        mounted.map(|(folder, _)| folder.clone()).collect()
     }
 
     pub fn into_result(self) -> io::Result<i32> {
@@ -99,7 +112,9 @@ impl Reply {
     }
 
     pub fn send(self, mut line: &UnixStream) -> io::Result<()> {
-        line.write_all(&[&self.number.to_ne_bytes()[..], &[self.sought_network.into()]].concat())
+        line.write_all(
+            &[&self.number.to_ne_bytes()[..], &[self.sought_network.into(), self.is_spent.into()]].concat(),
+        )
     }
 
     pub fn receive(mut line: &UnixStream, within: Option<Duration>) -> io::Result<Self> {
@@ -109,9 +124,13 @@ impl Reply {
                 return Err(io::ErrorKind::TimedOut.into());
             }
         }
-        let mut bytes = [0; 5];
+        let mut bytes = [0; 6];
         line.read_exact(&mut bytes)?;
-        let [number @ .., sought_network] = bytes;
-        Ok(Self { number: i32::from_ne_bytes(number), sought_network: sought_network != 0 })
+        let [number @ .., sought_network, is_spent] = bytes;
+        Ok(Self {
+            number: i32::from_ne_bytes(number),
+            sought_network: sought_network != 0,
+            is_spent: is_spent != 0,
+        })
     }
 }

@@ -1,0 +1,95 @@
+//! Tells which of a child's calls the sandbox denies, though the user could have made them.
+
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Access;
+
+use super::call::Intent;
+use super::listener::Answer;
+use crate::sys::Denials;
+use crate::sys::sandbox::Paths;
+use crate::sys::system::read;
+use crate::sys::system::rules::Sockets;
+
+pub struct Policy {
+    /// All by their real paths.
+    writable: Vec<PathBuf>,
+    surrounding: Vec<PathBuf>,
+    toolchain: Vec<PathBuf>,
+    /// Where the child writes to copies of its own.
+    pub private: Vec<PathBuf>,
+    sockets: Sockets,
+    refuses_unix_sockets: bool,
+    /// No read-only mount stops changes of a file's mode, owner or times, so the monitor must.
+    pub guards_metadata: bool,
+}
+
+impl Policy {
+    pub fn new(paths: &Paths, sockets: Sockets, guards_metadata: bool) -> Self {
+        let real = |folders: &[PathBuf]| folders.iter().flat_map(|folder| folder.canonicalize()).collect();
+        Self {
+            writable: real(&paths.writable),
+            surrounding: real(&paths.surrounding),
+            toolchain: real(&paths.toolchain),
+            private: Vec::new(),
+            sockets,
+            refuses_unix_sockets: sockets.excludes_unix(),
+            guards_metadata,
+        }
+    }
+
+    /// Adds to `denials` what the call is denied. Most denials are the kernel's, and there the answer is to continue.
+    pub fn decide(&self, intent: Intent, denials: &mut Denials) -> Answer {
+        let may_write = |path: &Path| rustix::fs::access(path, Access::WRITE_OK).is_ok();
+        let (file, is_possible, is_guarded) = match intent {
+            Intent::OpenSocket { is_unix } => {
+                let is_refused = self.sockets == Sockets::None || (is_unix && self.refuses_unix_sockets);
+                denials.connections.socket |= is_refused;
+                return if is_refused { Answer::Refuse } else { Answer::Continue };
+            }
+            Intent::ConnectToPath(_) | Intent::ConnectToName(_) if self.sockets == Sockets::Any => {
+                return Answer::Continue;
+            }
+            Intent::ConnectToPath(path) => {
+                let is_socket = path.metadata().is_ok_and(|file| file.file_type().is_socket());
+                denials.connections.socket |= is_socket && !lies_in(&path, &self.writable);
+                return Answer::Continue;
+            }
+            Intent::ConnectToName(name) => {
+                denials.connections.socket |= read("/proc/self/net/unix").contains(&format!(" @{name}\n"));
+                return Answer::Continue;
+            }
+            Intent::ChangeMetadata(None) if self.guards_metadata => return Answer::Refuse,
+            Intent::ChangeMetadata(None) => return Answer::Continue,
+            Intent::ChangeMetadata(Some(file)) => (file, true, self.guards_metadata),
+            Intent::Write(file) => {
+                // A device or a stream, such as `/dev/tty`, may be missing under any other runner too.
+                let is_possible = (file.is_file() || file.is_dir()) && may_write(&file);
+                (file, is_possible, false)
+            }
+            Intent::ChangeEntry(file) => {
+                let is_possible = file.parent().is_some_and(may_write);
+                (file, is_possible, false)
+            }
+        };
+        // The surrounding folders may lie in a private one, and Landlock cannot make an exception for them.
+        let is_surrounding = lies_in(&file, &self.surrounding);
+        if lies_in(&file, &self.writable) || (!is_surrounding && lies_in(&file, &self.private)) {
+            return Answer::Continue;
+        }
+        if is_possible && !self.is_a_tools_cache(&file) {
+            denials.file.get_or_insert(file);
+        }
+        if is_guarded || is_surrounding { Answer::Refuse } else { Answer::Continue }
+    }
+
+    /// cargo and Python do the same whether or not they can write there.
+    fn is_a_tools_cache(&self, file: &Path) -> bool {
+        lies_in(file, &self.toolchain) || file.iter().any(|name| name == "__pycache__")
+    }
+}
+
+fn lies_in(file: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| file.starts_with(folder))
+}
