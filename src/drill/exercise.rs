@@ -23,7 +23,7 @@ pub fn run(
     workspace: &Workspace,
     drill: &Drill,
     exercise: Exercise,
-    sandbox: &SandboxOptions,
+    options: &SandboxOptions,
     progress: &dyn Progress,
 ) -> Result<(Status, String)> {
     let Exercise { gate, plant, expect } = exercise;
@@ -33,18 +33,15 @@ pub fn run(
         Err(why) => return gap(format!("the plant no longer applies: {why}")),
     };
     let scratch = Scratch::open(workspace)?;
-    // Around the copy lie links to the real folders. Where those are part of the repository, a gate must not write the plant into them.
-    let is_nested = super::repository_above(&workspace.root).is_some();
     let writable = [scratch.root().to_owned(), scratch.temp().to_owned(), crate::sys::cargo_home()];
-    let sandbox = Sandbox::new(
-        &writable,
-        &scratch.base(),
-        &SandboxOptions { no_sandbox: sandbox.no_sandbox || !is_nested, ..sandbox.clone() },
-    )?;
+    let sandbox_if = |is_needed: bool| {
+        let options = SandboxOptions { no_sandbox: options.no_sandbox || !is_needed, ..options.clone() };
+        Sandbox::new(&writable, &scratch.base(), &options)
+    };
     let limits =
         Limits { time: Duration::from_secs(drill.timeout.map_or(USUAL_TIMEOUT, Into::into)), ..Limits::WIDE };
     // Whatever one command leaves in the copy is undone, or a formatter upstream could mend the plant.
-    let try_on = |files: &Files, command: &str| -> Result<Finished> {
+    let try_on = |sandbox: &Sandbox, files: &Files, command: &str| -> Result<Finished> {
         let (content, when) =
             if files.is_empty() { (Content::Original, "without") } else { (Content::Mutated, "with") };
         progress.stage(&format!("{}: `{}` {when} the plant", drill.name, text::one_line(command, 60)), None);
@@ -59,19 +56,33 @@ pub fn run(
             .env("CARGO_TARGET_DIR", scratch.target_dir())
             .env("CARGO_BUILD_BUILD_DIR", scratch.target_dir());
         shell.env("TMPDIR", scratch.temp());
-        let done = sys::run_confined(&mut shell, limits, &sandbox, Confinement::Online, Purpose::Tool)?;
+        let done = sys::run_confined(&mut shell, limits, sandbox, Confinement::Online, Purpose::Tool)?;
         scratch.reset(true)?;
         Ok(done)
     };
 
-    let before = try_on(&Files::new(), gate)?;
-    if !before.success() {
-        return gap(format!("the gate is not green before the plant: {}", last_words(&before)));
-    }
+    // Around the copy lie links to the real folders, into which a command must not write the plant.
+    let is_nested = super::repository_above(&workspace.root).is_some();
+    let mut sandbox = sandbox_if(is_nested)?;
+    let mut before = try_on(&sandbox, &Files::new(), gate)?;
+    let mut were_green = Vec::new();
     for check in &drill.upstream {
+        were_green.push(try_on(&sandbox, &Files::new(), check)?.success());
+    }
+    if !is_nested && has_left_the_copy(&scratch, workspace) {
+        sandbox = sandbox_if(true)?;
+        before = try_on(&sandbox, &Files::new(), gate)?;
+    }
+    let try_on = |files: &Files, command: &str| try_on(&sandbox, files, command);
+    if !before.success() {
+        let denied = before.denied.file.as_ref().map_or(String::new(), |file| {
+            format!("; it may not change {}, unless --allow-write names that folder", file.display())
+        });
+        return gap(format!("the gate is not green before the plant: {}{denied}", last_words(&before)));
+    }
+    for (check, was_green) in drill.upstream.iter().zip(were_green) {
         let done = try_on(&planted, check)?;
         if !done.success() {
-            let was_green = try_on(&Files::new(), check)?.success();
             let why = if was_green { "so the plant is too loud" } else { "and without it too" };
             return gap(format!(
                 "upstream `{check}` is not green with the plant, {why}: {}",
@@ -99,6 +110,15 @@ pub fn run(
         (Exit::Exceeded(_), _) => gap(format!("the gate did not end with the plant: {}", last_words(&after))),
         _ => gap(format!("the gate went red for another reason than `{expect}`: {}", last_words(&after))),
     }
+}
+
+/// Tools look for their settings in the folders above, which does not count.
+fn has_left_the_copy(scratch: &Scratch, workspace: &Workspace) -> bool {
+    let is_settings = |path: &Path| {
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        is_hidden || path.extension().is_some_and(|end| end == "toml")
+    };
+    scratch.read_outside(workspace).iter().any(|path| !is_settings(path))
 }
 
 fn said(done: &Finished) -> String {

@@ -38,8 +38,8 @@ pub(super) fn learn(workspace: &Workspace) -> Decoys {
             ]);
         }
         // From the file's own bytes, or a byte order mark and line endings would differ too.
-        let is_copied = workspace.paths().any(|copied| copied == file);
-        if let Some(raw) = std::fs::read_to_string(file).ok().filter(|_| is_copied) {
+        let is_seen = !file.starts_with(&workspace.root) || workspace.paths().any(|copied| copied == file);
+        if let Some(raw) = std::fs::read_to_string(file).ok().filter(|_| is_seen) {
             let secrets = secrets_in(&raw).into_iter().map(|(_, place)| place);
             let places = Vec::from_iter(secrets.chain(detect::passwords(&raw)));
             if !places.is_empty() {

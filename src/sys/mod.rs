@@ -42,7 +42,7 @@ pub use denials::{Connections, Denials};
 pub use environment::{CLAUDE_LOGIN, keyless};
 pub use git::git;
 pub use limits::{Laps, Limit, Limits, forbid_core_files};
-pub use program::{keep_program, own_program};
+pub use program::{keep_program, own_program, shared_libraries};
 pub use sandbox::{Confinement, Protection, Purpose, Sandbox, SandboxOptions, cargo_home};
 pub use stamp::{Stamp, fingerprint, identity};
 pub use system::{Watcher, effects_library, guard_metadata, launcher};

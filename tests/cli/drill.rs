@@ -147,6 +147,20 @@ fn a_gate_writes_the_plant_neither_beside_a_nested_workspace_nor_into_the_real_i
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_gate_at_the_root_of_its_repository_writes_the_plant_into_no_neighbour() {
+    let project = Project::with_module(FEES);
+    project.write("../include/api.h", FEES);
+    project.write(
+        "gate.sh",
+        "cp src/fees.rs ../include/api.h; grep -q '< 50' src/fees.rs || { echo moved; false; }",
+    );
+    project.write("crucible.toml", drill("a", "sh gate.sh", &format!("{PLANT}\nexpect = 'moved'")));
+    project.run("drill").exits(0);
+    assert_eq!(project.read("../include/api.h"), FEES);
+}
+
+#[test]
 fn a_gate_that_asks_git_meets_the_plant_as_a_commit() {
     let project = Project::with_module(FEES);
     project.write("generated.txt", FEES);

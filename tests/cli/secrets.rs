@@ -22,12 +22,22 @@ fn assert_not_leaked(ran: &Ran, secret: &str) {
 #[test]
 #[ignore = "slow"]
 fn the_search_pins_no_value_of_a_dotenv_file_in_any_form() {
+    pins_no_value_of(".env");
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_search_pins_no_value_of_a_dotenv_file_above_the_workspace() {
+    pins_no_value_of("../.env");
+}
+
+fn pins_no_value_of(dotenv: &str) {
     let project = Project::with_module(&format!(
-        "fn token() -> &'static str {{ include_str!(\"../.env\").trim().trim_start_matches(\"API_TOKEN=\") }}
+        "fn token() -> &'static str {{ include_str!(\"../{dotenv}\").trim().trim_start_matches(\"API_TOKEN=\") }}
         pub fn header(bearer: bool) -> String {{ if bearer {{ format!(\"Bearer {{}}\", token()) }} else {{ token().into() }} }}
         pub fn encoded() -> String {{ token().chars().rev().collect() }}\n{FEES}"
     ));
-    project.write(".env", format!("API_TOKEN={TOKEN}\n"));
+    project.write(dotenv, format!("API_TOKEN={TOKEN}\n"));
     let ran = project.run("harden --json --verbose --lib --module fees --apply --inputs 2000").exits(0);
     for form in [TOKEN.to_owned(), TOKEN.chars().rev().collect()] {
         assert_not_leaked(&ran, &form);
@@ -35,6 +45,16 @@ fn the_search_pins_no_value_of_a_dotenv_file_in_any_form() {
     }
     assert_eq!(ran.mutant("< with <=")["status"], "killed");
     project.assert_cargo_test_is_clean();
+    assert_eq!(project.read(dotenv), format!("API_TOKEN={TOKEN}\n"));
+
+    // The next run's own tests meet the file as it then is.
+    project.write(dotenv, "API_TOKEN=new\n");
+    project.edit(
+        "src/fees.rs",
+        "pub fn encoded",
+        "#[test] fn is_new() { assert_eq!(token(), \"new\") }\npub fn encoded",
+    );
+    project.run("score --lib --module fees -- is_new").exits(0);
 }
 
 #[test]

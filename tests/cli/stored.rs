@@ -73,6 +73,50 @@ fn a_program_or_a_neighbouring_file_is_watched_though_its_name_is_computed() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn verdicts_last_a_day_if_a_dependency_reads_the_date() {
+    for (body, lasts) in [("0", true), ("std::time::SystemTime::now().elapsed().map_or(0, |_| 1)", false)] {
+        let project = Project::with_module(FEES);
+        project.write("../clock/Cargo.toml", MANIFEST.replace("shop", "clock"));
+        project.write("../clock/src/lib.rs", format!("pub fn day() -> u8 {{ {body} }}"));
+        project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\nclock = {{ path = \"../clock\" }}\n"));
+        project.run(SCORE_ALL).exits(0);
+        let cache = walkdir::WalkDir::new(project.outside().join("cache/verdicts")).into_iter();
+        for file in cache.map(|file| file.unwrap().into_path()).filter(|file| file.is_file()) {
+            let text = std::fs::read_to_string(&file).unwrap();
+            std::fs::write(file, text.replacen("\"day\":\"2", "\"day\":\"1", 1)).unwrap();
+        }
+        assert_eq!(judged_again(&project.run(SCORE_ALL).exits(0)).is_empty(), lasts, "{body}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+#[cfg(target_os = "linux")]
+fn a_shared_library_that_is_replaced_voids_the_verdicts() {
+    let project = Project::with_module(FEES);
+    let folder = project.outside().join("lib");
+    let install = |is_on: bool| {
+        project.write(
+            "../lib/flag.rs",
+            format!("#[no_mangle] pub extern \"C\" fn is_on() -> bool {{ {is_on} }}"),
+        );
+        run(project.command("rustc").args(["--crate-type=cdylib", "flag.rs"]).current_dir(&folder)).exits(0);
+    };
+    let skips =
+        "#[link(name = \"flag\")] extern \"C\" { fn is_on() -> bool; } if !unsafe { is_on() } { return }";
+    project.edit("src/fees.rs", "assert_eq!", &format!("{skips} assert_eq!"));
+    let score = || {
+        let mut score = project.crucible(&["score", "--json", "--lib"]);
+        run(score.env("LIBRARY_PATH", &folder).env("LD_LIBRARY_PATH", &folder)).exits(0)
+    };
+    install(true);
+    score().scores_as_fees();
+    install(false);
+    assert_eq!(score().json["score"], 0.0);
+}
+
+#[test]
 fn an_edit_in_a_function_with_no_mutant_costs_only_what_it_touches() {
     let project = two_modules();
     project.edit("src/fees.rs", "fee(10)", "fee(Total::new().0)");

@@ -87,6 +87,11 @@ impl Mirror {
     /// The copy's path for a file that we may write or remove. Each link on the way that leaves the
     /// copy becomes a folder of links first, so that nothing is written through it.
     pub fn make_way(&self, path: &Path) -> Result<PathBuf> {
+        // Above the copy are folders of ours, as many as above the project. Their entries are links.
+        let above = path.parent().filter(|way| way.iter().all(|name| name == ".."));
+        if above.is_some_and(|way| way.iter().count() < self.from.iter().count()) {
+            return Ok(self.to.join(path));
+        }
         let mut folder = self.to.clone();
         for name in path.parent().unwrap_or(path) {
             folder.push(name);

@@ -28,7 +28,7 @@ impl Surroundings {
             fs::create_dir_all(&copy)?;
             for stale in fs::read_dir(&copy)?
                 .flatten()
-                .filter(|link| link.file_name() != next && !link.path().exists())
+                .filter(|link| link.file_name() != next && !real.join(link.file_name()).exists())
             {
                 remove(&stale.path())?;
             }
@@ -36,7 +36,9 @@ impl Surroundings {
                 let (name, link) = (entry.file_name(), copy.join(entry.file_name()));
                 // cargo finds the configuration above our cache by itself, and would apply it twice.
                 if name != next && name != ".git" && !(name == ".cargo" && cache.starts_with(&real)) {
-                    if link.symlink_metadata().is_err() {
+                    // An earlier run may have put a decoy of a `.env` file there.
+                    if !link.is_symlink() {
+                        remove(&link)?;
                         symlink(entry.path(), &link)?;
                     }
                     tripwires.push((link, entry.path()));

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::calendar;
 use super::outline::Outline;
 use crate::judge::Options;
 use crate::mutate::MutantSet;
@@ -33,18 +33,6 @@ const PACKAGE_LISTS: [&str; 5] = [
     "/var/lib/rpm/rpmdb.sqlite",
     "/var/lib/rpm/Packages",
     "/var/log/pacman.log",
-];
-
-/// How code asks for today's date.
-const CALENDARS: [&str; 8] = [
-    "SystemTime::now",
-    "UNIX_EPOCH.elapsed",
-    "now_local",
-    "Utc::now",
-    "Local::now",
-    "now_utc",
-    "Zoned::now",
-    "Timestamp::now",
 ];
 
 /// A function, by its file and its place among the bodies there.
@@ -96,8 +84,8 @@ impl Inputs {
             .chain(PACKAGE_LISTS.map(PathBuf::from));
         data.extend(outside.map(|path| format!("{path:?} {}\n", hasher.outside(&path))));
         data += &installed_programs(&workspace.root).to_string();
-        if texts.values().any(|text| CALENDARS.iter().any(|call| text.contains(call))) {
-            data += &humantime::format_rfc3339(SystemTime::now()).to_string()[.."YYYY-MM-DD".len()];
+        if texts.values().any(|text| calendar::is_read_by(text)) {
+            data += &calendar::today();
         }
         Ok(Self {
             settings: settings(set, options, &texts)?,

@@ -44,6 +44,7 @@ pub struct Killer {
 pub struct Header {
     /// Of the file that it was written to.
     pub identity: String,
+    pub day: String,
     pub inputs: Inputs,
     /// Those that report when they are entered, by their numbers in this run.
     pub functions: BTreeMap<usize, FunctionKey>,
@@ -63,6 +64,8 @@ pub struct Entry {
 enum Line {
     /// The hash of each path outside the project that was read.
     Outside(BTreeMap<PathBuf, String>),
+    /// The folders that hold the sources of the dependencies.
+    Libraries(BTreeSet<PathBuf>),
     Entry(Box<Entry>),
     /// The entries so far are void.
     Retracted,
@@ -73,6 +76,7 @@ enum Line {
 pub struct Journal {
     pub header: Header,
     pub outside: BTreeMap<PathBuf, String>,
+    pub libraries: BTreeSet<PathBuf>,
     pub entries: HashMap<Key, Entry>,
     /// The tests that it left out, if the run came to its end.
     pub checked: Option<Vec<Excluded>>,
@@ -88,10 +92,17 @@ impl Journal {
         if must_be_native && header.identity != identity {
             return None;
         }
-        let mut journal = Self { header, outside: BTreeMap::new(), entries: HashMap::new(), checked: None };
+        let mut journal = Self {
+            header,
+            outside: BTreeMap::new(),
+            libraries: BTreeSet::new(),
+            entries: HashMap::new(),
+            checked: None,
+        };
         for line in lines {
             match serde_json::from_str(&line) {
                 Ok(Line::Outside(paths)) => journal.outside.extend(paths),
+                Ok(Line::Libraries(folders)) => journal.libraries.extend(folders),
                 Ok(Line::Entry(entry)) => _ = journal.entries.insert(entry.key, *entry),
                 Ok(Line::Retracted) => journal.entries.clear(),
                 Ok(Line::Checked(excluded)) => journal.checked = Some(excluded),
@@ -142,6 +153,10 @@ impl Recorder {
 
     pub(super) fn note_outside(&self, hashes: BTreeMap<PathBuf, String>) {
         self.append(&Line::Outside(hashes));
+    }
+
+    pub(super) fn note_libraries(&self, folders: BTreeSet<PathBuf>) {
+        self.append(&Line::Libraries(folders));
     }
 
     pub fn mark_checked(&self, excluded: &[Excluded]) {

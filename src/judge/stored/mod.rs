@@ -3,6 +3,7 @@
 //! Every function of a switched file reports when it is entered. So after an edit within the bodies of functions, a
 //! verdict stands if the runs that decided it entered none of those. Any other change voids them all.
 
+mod calendar;
 mod inputs;
 mod journal;
 mod outline;
@@ -82,9 +83,20 @@ impl<'a> Store<'a> {
             Self { set, folder, hasher, inputs, keys: keys(set), earlier: Vec::new(), is_read_only: false };
         // What a server answers is in no file that could be watched.
         let is_fresh = options.is_fresh || set.suite.sandbox.allow_network;
+        let mut reads_the_date = HashMap::new();
         for path in store.journals().iter().filter(|_| !is_fresh) {
             let Some(journal) = Journal::read(path, must_be_native) else { continue };
-            let edited = store.inputs.edited_since(&journal.header.inputs, workspace);
+            let mut is_outdated = || {
+                let mut libraries = journal.libraries.iter();
+                journal.header.day != calendar::today()
+                    && libraries.any(|folder| {
+                        *reads_the_date
+                            .entry(folder.clone())
+                            .or_insert_with(|| calendar::may_be_read_in(folder))
+                    })
+            };
+            let edited =
+                store.inputs.edited_since(&journal.header.inputs, workspace).filter(|_| !is_outdated());
             let has_all =
                 journal.checked.is_some() && store.keys.values().all(|key| journal.entries.contains_key(key));
             let is_enough = has_all && edited.as_ref().is_some_and(BTreeSet::is_empty);
@@ -266,6 +278,7 @@ impl<'a> Store<'a> {
             .chain(own_builds.map(|mutant| (mutant, None)));
         let header = Header {
             identity: String::new(),
+            day: calendar::today(),
             inputs: self.inputs.clone(),
             functions: self.functions(switched),
             widths: widths.map(|(mutant, width)| (self.keys[&mutant], width)).collect(),
@@ -280,10 +293,15 @@ impl<'a> Store<'a> {
         let mut paths = scratch.read_outside(workspace);
         let packages = build.local_packages.iter().filter_map(|folder| folder.canonicalize().ok());
         paths.extend(packages.filter(|folder| !folder.starts_with(scratch.root())));
+        let linked = sys::shared_libraries(build.test_programs.keys());
+        paths.extend(linked.into_iter().filter(|file| !file.starts_with(scratch.root())));
         paths.extend((!workspace.root.join("Cargo.lock").exists()).then(|| scratch.generated_lock()));
         recorder
             .note_outside(paths.into_iter().map(|path| (path.clone(), self.hasher.outside(&path))).collect());
         self.hasher.save();
+        let sources = build.libraries.iter().filter_map(|library| library.target.src_path.parent());
+        let dependencies = sources.map(PathBuf::from).filter_map(|folder| folder.canonicalize().ok());
+        recorder.note_libraries(dependencies.filter(|folder| !folder.starts_with(scratch.root())).collect());
         if scratch.has_drifted() {
             recorder.discard();
         }

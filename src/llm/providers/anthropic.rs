@@ -21,7 +21,7 @@ pub struct Anthropic {
 
 impl Anthropic {
     pub fn new(url: String, model: String) -> Result<Self> {
-        let (key, token) = (http::variable("ANTHROPIC_API_KEY"), http::variable("ANTHROPIC_AUTH_TOKEN"));
+        let (key, token) = (http::key("ANTHROPIC_API_KEY", &url)?, http::key("ANTHROPIC_AUTH_TOKEN", &url)?);
         if key.is_none() && token.is_none() && http::host(&url) == http::host(URL) {
             refuse!(
                 "the `anthropic` provider needs a key. Set ANTHROPIC_API_KEY, or use `claude-cli` or `manual`."

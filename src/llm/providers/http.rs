@@ -10,11 +10,14 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
 
+use crate::error::refuse;
 use crate::llm::{Failure, Retry};
 use crate::sys::secrets;
 use crate::text;
 
 const MAX_STREAM_BYTES: usize = 64 << 20;
+/// What the keys of Anthropic and OpenAI contain, and not those that a server of the user's issues.
+const VENDOR_MARKS: [&str; 5] = ["sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-", "T3BlbkFJ"];
 /// Waiting does not mend these, whatever status they come with.
 const OUT_OF_MONEY: [&str; 5] =
     ["billing_error", "insufficient_quota", "spend_limit", "credit_balance", "usage_limit_exceeded"];
@@ -34,6 +37,23 @@ pub fn is_loopback(url: &str) -> bool {
     let host = host(url);
     host == "localhost"
         || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+/// The variable's value, if it may be sent to `url`. A key that a vendor issued never crosses a network unencrypted.
+pub fn key(variable_name: &str, url: &str) -> anyhow::Result<Option<String>> {
+    let key = variable(variable_name);
+    if key.as_deref().is_some_and(|key| would_expose(key, url)) {
+        refuse!(
+            "{variable_name} holds a vendor's key, which {url} would get unencrypted.\n\
+             Unset {variable_name} if that server needs no key. Otherwise use https, or a tunnel to localhost."
+        );
+    }
+    Ok(key)
+}
+
+fn would_expose(key: &str, url: &str) -> bool {
+    let is_plain = Url::parse(url).is_ok_and(|url| url.scheme() == "http");
+    is_plain && !is_loopback(url) && VENDOR_MARKS.iter().any(|mark| key.contains(mark))
 }
 
 pub fn client(url: &str) -> anyhow::Result<Client> {
@@ -254,5 +274,14 @@ mod tests {
     fn a_gateways_timeout_may_have_been_billed() {
         let is_billable = |status| failure(Some(status), &Value::Null, &HeaderMap::new()).billable;
         assert_eq!([429, 503, 504, 524].map(is_billable), [false, false, true, true]);
+    }
+
+    #[test]
+    fn only_a_vendors_key_on_plain_http_to_another_machine_is_exposed() {
+        let (vendors, own) = ("sk-ant-made-up", "sk-1234");
+        assert!(would_expose(vendors, "HTTP://models.invalid:8000"));
+        assert!(!would_expose(own, "http://models.invalid:8000"));
+        assert!(!would_expose(vendors, "https://models.invalid"));
+        assert!(!would_expose(vendors, "http://localhost:8000"));
     }
 }

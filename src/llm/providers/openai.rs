@@ -48,7 +48,7 @@ pub fn is_regional(url: &str) -> bool {
 
 impl OpenAi {
     pub fn new(url: String, model: String) -> Result<Self> {
-        let key = http::variable("OPENAI_API_KEY");
+        let key = http::key("OPENAI_API_KEY", &url)?;
         if key.is_none() && http::host(&url) == http::host(URL) {
             refuse!(
                 "the `openai` provider needs a key. Set OPENAI_API_KEY, or give a server of your own with --tester-url."
