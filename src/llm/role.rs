@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::Provider;
-use super::providers::anthropic::Anthropic;
+use super::providers::anthropic::{self, Anthropic};
 use super::providers::claude_cli::ClaudeCli;
 use super::providers::command::ShellCommand;
 use super::providers::http;
@@ -96,8 +96,8 @@ impl Role {
 
     fn base_url(&self) -> Option<String> {
         let (variable, usual) = match self.provider {
-            Kind::Anthropic => ("ANTHROPIC_BASE_URL", super::providers::anthropic::URL),
-            Kind::Openai => ("OPENAI_BASE_URL", openai::URL),
+            Kind::Anthropic => (anthropic::VENDOR.url_variable, anthropic::URL),
+            Kind::Openai => (openai::VENDOR.url_variable, openai::URL),
             _ => return None,
         };
         let url = self.url.clone().or_else(|| http::variable(variable)).unwrap_or_else(|| usual.to_owned());

@@ -34,6 +34,20 @@ fn an_edit_that_leaves_the_mutants_alone_costs_no_reply() {
 
 #[test]
 #[ignore = "slow"]
+fn a_shard_is_judged_again_after_its_test_data_has_changed() {
+    let project =
+        Project::with_module(&FEES.replace("fee(10)", "fee(include_str!(\"../total\").parse().unwrap())"));
+    project.write("total", "49");
+    let waiting = project.run(&format!("{HARDEN} --shard 0/1 --rounds 0")).exits(2);
+    reply(&project, &waiting, BOUNDARY);
+    project.write("total", "10");
+    let ended = project.run("resume --json").exits(0).says("a file that tests may read has changed");
+    assert!(ended.json["baseline_score"].as_f64() < waiting.json["baseline_score"].as_f64());
+    run(project.crucible(&["merge"]).arg(ended.run_dir())).exits(0);
+}
+
+#[test]
+#[ignore = "slow"]
 fn no_kill_outlives_an_edit_to_code_that_the_module_calls() {
     let module = FEES.replace("total < 50", "total < crate::limit() + 10");
     let project = Project::with_module(&module);

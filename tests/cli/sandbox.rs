@@ -451,6 +451,23 @@ fn a_mutant_reaches_no_server_and_a_suite_that_needs_one_is_told_the_flag() {
 
 #[test]
 #[ignore = "slow"]
+fn a_test_that_skips_its_checks_without_a_server_is_told_the_flag() {
+    let database = Database::start();
+    with_and_without_namespaces(|| {
+        let project = Project::with_module(&format!("{}{FEES}", database.client()));
+        let skips = "use shop::fees::*;
+            #[test] fn stores() { if std::panic::catch_unwind(|| ask(\"count\")).is_ok() { assert_eq!(fee(50), 0); } }";
+        project.write("tests/store.rs", skips);
+        project.run(SCORE).exits(4).says("`--test store`, which pass without it").says("--allow-network");
+
+        // Here the server makes no difference to the code that is judged.
+        project.edit("tests/store.rs", "fee(50)", "0");
+        project.run(SCORE).scores_as_fees();
+    });
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_mutant_reaches_no_socket_with_a_path() {
     on_every_system(|| {
         let project = Project::with_module("");

@@ -74,6 +74,19 @@ fn a_program_or_a_neighbouring_file_is_watched_though_its_name_is_computed() {
 
 #[test]
 #[ignore = "slow"]
+fn a_variable_of_the_ci_counts_where_a_script_names_it() {
+    let project = Project::with_module(FEES);
+    project.write("nightly.sh", "[ \"$GITHUB_EVENT_NAME\" = schedule ]");
+    let skips =
+        "if !std::process::Command::new(\"sh\").arg(\"nightly.sh\").status().unwrap().success() { return }";
+    project.edit("src/fees.rs", "assert_eq!", &format!("{skips} assert_eq!"));
+    let on = |event| run(project.crucible(&["score", "--json", "--lib"]).env("GITHUB_EVENT_NAME", event));
+    on("schedule").scores_as_fees();
+    assert_eq!(on("push").exits(0).json["score"], 0.0);
+}
+
+#[test]
+#[ignore = "slow"]
 fn verdicts_last_a_day_if_a_dependency_reads_the_date() {
     for (body, lasts) in [("0", true), ("std::time::SystemTime::now().elapsed().map_or(0, |_| 1)", false)] {
         let project = Project::with_module(FEES);

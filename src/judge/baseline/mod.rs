@@ -18,7 +18,7 @@ use crate::build::{Content, Profile, Recipe};
 use crate::mutate::MutantSet;
 use crate::runner::Testbed;
 use crate::runner::cargo::{self, SuiteRun, TracedProgram};
-use crate::sys::{Denials, Limits};
+use crate::sys::Limits;
 
 pub struct Baseline {
     pub green: Green,
@@ -82,7 +82,13 @@ pub fn establish(
         if let Some(programs) = programs.take_if(|_| run.is_green()) {
             network::require_none_to_reach_a_mutant(testbed, Some(&build.built))?;
             testbed.learn_from(&run);
-            tell_of_denials(testbed, &run.output.done.denied);
+            network::require_the_same_reach_online(testbed, &build.built, &programs)?;
+            if let Some(file) = &run.output.done.denied.file {
+                testbed.progress.note(&format!(
+                    "a test tries to change {}, and passes without; it earns kills only if --allow-write names that folder",
+                    file.display()
+                ));
+            }
             let coverage = traced::take_apart(testbed, &build.built, programs)?;
             let green = plain.unwrap_or_else(|| Green::new(&build.built, &run));
             return Ok(Baseline { green, left_out, build, coverage: Some(coverage) });
@@ -122,24 +128,10 @@ fn trace(
     let mut programs = None;
     let run = without_flaky(testbed, &build.built, |testbed| {
         let run;
-        (run, programs) = cargo::trace(testbed, &build.built, limits)?;
+        (run, programs) = cargo::trace(testbed, &build.built, limits, None)?;
         Ok(run)
     })?;
     // Macros run again when doctests are compiled.
     build.switched.withdraw_reached(&run.output.trace);
     Ok((run, programs))
-}
-
-/// What the sandbox denies to tests that pass all the same.
-fn tell_of_denials(testbed: &Testbed, denied: &Denials) {
-    if denied.connections.network || (denied.connections.socket && testbed.builder.sandbox.lacks_namespaces())
-    {
-        testbed.progress.note("a test tries to reach this machine's network, and passes without; if it then skips its checks, only --allow-network counts its kills");
-    }
-    if let Some(file) = &denied.file {
-        testbed.progress.note(&format!(
-            "a test tries to change {}, and passes without; it earns kills only if --allow-write names that folder",
-            file.display()
-        ));
-    }
 }

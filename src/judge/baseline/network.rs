@@ -1,12 +1,14 @@
 //! Tests that need the machine's network. A mutant under one could empty a real database, so the user is asked first.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
 
 use crate::build::Built;
 use crate::error::refuse;
-use crate::runner::cargo::{self, Selection, SuiteRun};
-use crate::runner::{Cause, Testbed};
-use crate::sys::{Confinement, Limits};
+use crate::runner::cargo::{self, Selection, SuiteRun, TracedProgram};
+use crate::runner::{Cause, TestId, Testbed};
+use crate::sys::{Confinement, Connections, Limits};
 
 /// Runs the original with the network, as `cargo test` would, and leaves out those of the `red` tests that then pass.
 /// Returns whether there were any.
@@ -39,6 +41,70 @@ pub fn require_none_to_reach_a_mutant(testbed: &Testbed, switched: Option<&Built
         return Ok(());
     }
     ask_first(testbed, names.into_iter().map(str::to_owned))
+}
+
+/// A test may pass without its server, by skipping its checks or by taking a fallback, and would then give other
+/// verdicts than under `cargo test`. So where the suite has sought a connection, it runs with the network too.
+pub fn require_the_same_reach_online(
+    testbed: &Testbed,
+    built: &Built,
+    offline: &[TracedProgram],
+) -> Result<()> {
+    if testbed.denied == Connections::NONE || !testbed.builder.sandbox.is_offline() {
+        return Ok(());
+    }
+    let trace = |confinement| -> Result<Option<Reach>> {
+        let (run, programs) = cargo::trace(testbed, built, Limits::WIDE, confinement)?;
+        Ok(programs.filter(|_| run.is_green()).map(|programs| Reach::of(&programs)))
+    };
+    let offline = Reach::of(offline);
+    let Some(online) = trace(Some(Confinement::Online))?.filter(|online| *online != offline) else {
+        return Ok(());
+    };
+    // What differs from run to run anyway, as with a race or a random input, shows nothing.
+    let (Some(offline_again), Some(online_again)) = (trace(None)?, trace(Some(Confinement::Online))?) else {
+        return Ok(());
+    };
+    let needy = Reach::always_differing([&offline, &offline_again], [&online, &online_again]);
+    if needy.is_empty() {
+        return Ok(());
+    }
+    ask_first(
+        testbed,
+        needy
+            .into_iter()
+            .map(|program| format!("some in `{program}`, which pass without it but then run other code")),
+    )
+}
+
+/// For each test program, the sites that it reaches and its number of hits.
+#[derive(PartialEq)]
+struct Reach(BTreeMap<TestId, (BTreeSet<usize>, u64)>);
+
+impl Reach {
+    fn of(programs: &[TracedProgram]) -> Self {
+        let entry = |it: &TracedProgram| (it.program.id.clone(), (it.trace.sites.clone(), it.trace.hits));
+        Self(programs.iter().map(entry).collect())
+    }
+
+    /// The programs that do the same within each pair of runs, and something else in the other pair.
+    fn always_differing(these: [&Self; 2], those: [&Self; 2]) -> BTreeSet<TestId> {
+        let differs = |program: &&TestId| {
+            let [these, those] =
+                [these, those].map(|pair| pair.map(|run| run.0.get(*program).cloned().unwrap_or_default()));
+            let has_own_site = |[first, second]: &[(BTreeSet<usize>, u64); 2],
+                                others: &[(BTreeSet<usize>, u64); 2]| {
+                first
+                    .0
+                    .intersection(&second.0)
+                    .any(|site| others.iter().all(|(sites, _)| !sites.contains(site)))
+            };
+            has_own_site(&these, &those)
+                || has_own_site(&those, &these)
+                || (these[0] == these[1] && those[0] == those[1] && these[0] != those[0])
+        };
+        these[0].0.keys().chain(those[0].0.keys()).filter(differs).cloned().collect()
+    }
 }
 
 fn ask_first<T>(testbed: &Testbed, tests: impl Iterator<Item = String>) -> Result<T> {

@@ -21,8 +21,9 @@ use crate::text;
 /// A larger file goes by its stamp, and so do the files of a folder outside the project that has more entries.
 const HASHED_BYTES: u64 = 16 << 20;
 const HASHED_ENTRIES: usize = 2000;
+const SCRIPT_BYTES: u64 = 64 << 10;
 /// What the names of variables start with that differ from one shell or CI job to the next.
-/// Each counts only where a source file of the project names it.
+/// Each counts only where a source file or a script of the project names it.
 const PASSING: &str = "PWD OLDPWD SHLVL COLUMNS LINES WINDOWID STY TMUX TERM_SESSION SSH_ XDG_SESSION DBUS_ VSCODE_ \
     INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC GITHUB_ RUNNER_ ACTIONS_ INPUT_ CI_ CRUCIBLE_";
 
@@ -59,7 +60,7 @@ impl Inputs {
             .iter()
             .map(|module| (module.source.path.clone(), module.source.text.clone()))
             .collect();
-        let mut data = String::new();
+        let (mut data, mut scripts) = (String::new(), String::new());
         for entry in workspace.inventory().iter().filter(|entry| !entry.path.starts_with(cache)) {
             sys::check_interrupt()?;
             let path = entry.path.strip_prefix(&workspace.root)?.to_string_lossy();
@@ -71,6 +72,7 @@ impl Inputs {
                 continue;
             }
             data += &format!("{path:?} {}\n", hasher.entry(entry));
+            scripts.extend(is_script(&path, entry).then(|| fs::read_to_string(&entry.path).ok()).flatten());
             let behind_link = entry.stamp.kind.is_symlink().then(|| entry.path.canonicalize().ok()).flatten();
             data.extend(
                 behind_link
@@ -88,7 +90,7 @@ impl Inputs {
             data += &calendar::today();
         }
         Ok(Self {
-            settings: settings(set, options, &texts)?,
+            settings: settings(set, options, &texts, &scripts)?,
             data: text::sha256(data),
             sources: texts.iter().map(|(path, text)| (path.clone(), text::sha256(text))).collect(),
             outlines: set
@@ -167,9 +169,25 @@ fn installed_programs(workspace: &Path) -> u64 {
     programs.map(sys::fingerprint).fold(0, u64::wrapping_add)
 }
 
-fn settings(set: &MutantSet, options: Options, sources: &BTreeMap<String, String>) -> Result<String> {
+/// One that a test may start. Those in hidden folders, such as `.github`, are the CI's own.
+fn is_script(path: &str, entry: &Entry) -> bool {
+    let end = entry.path.extension().unwrap_or_default().to_string_lossy();
+    let is_executable = entry.stamp.mode & 0o100 != 0;
+    (is_executable || text::is_one_of(&end, "sh bash py js rb pl"))
+        && entry.stamp.kind.is_file()
+        && entry.stamp.len <= SCRIPT_BYTES
+        && !path.split('/').any(|name| name.starts_with('.') || name == "node_modules")
+}
+
+fn settings(
+    set: &MutantSet,
+    options: Options,
+    sources: &BTreeMap<String, String>,
+    scripts: &str,
+) -> Result<String> {
     let is_passing = |name: &str| {
-        let is_named = || sources.values().any(|text| text.contains(&format!("\"{name}\"")));
+        let is_named =
+            || scripts.contains(name) || sources.values().any(|text| text.contains(&format!("\"{name}\"")));
         name == "_" || (PASSING.split_whitespace().any(|start| name.starts_with(start)) && !is_named())
     };
     let environment: BTreeMap<_, _> =

@@ -9,6 +9,7 @@ use crate::error::refuse;
 use crate::llm::{Failure, Prompt, Provider, Reply, Stop, Usage};
 
 pub const URL: &str = "https://api.anthropic.com";
+pub const VENDOR: http::Vendor = http::Vendor { domain: "anthropic.com", url_variable: "ANTHROPIC_BASE_URL" };
 const VERSION: &str = "2026-10-21";
 
 pub struct Anthropic {
@@ -21,7 +22,7 @@ pub struct Anthropic {
 
 impl Anthropic {
     pub fn new(url: String, model: String) -> Result<Self> {
-        let (key, token) = (http::key("ANTHROPIC_API_KEY", &url)?, http::key("ANTHROPIC_AUTH_TOKEN", &url)?);
+        let (key, token) = (VENDOR.key("ANTHROPIC_API_KEY", &url), VENDOR.key("ANTHROPIC_AUTH_TOKEN", &url));
         if key.is_none() && token.is_none() && http::host(&url) == http::host(URL) {
             refuse!(
                 "the `anthropic` provider needs a key. Set ANTHROPIC_API_KEY, or use `claude-cli` or `manual`."

@@ -10,7 +10,6 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
 
-use crate::error::refuse;
 use crate::llm::{Failure, Retry};
 use crate::sys::secrets;
 use crate::text;
@@ -39,21 +38,26 @@ pub fn is_loopback(url: &str) -> bool {
         || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-/// The variable's value, if it may be sent to `url`. A key that a vendor issued never crosses a network unencrypted.
-pub fn key(variable_name: &str, url: &str) -> anyhow::Result<Option<String>> {
-    let key = variable(variable_name);
-    if key.as_deref().is_some_and(|key| would_expose(key, url)) {
-        refuse!(
-            "{variable_name} holds a vendor's key, which {url} would get unencrypted.\n\
-             Unset {variable_name} if that server needs no key. Otherwise use https, or a tunnel to localhost."
-        );
-    }
-    Ok(key)
+/// Where a vendor's SDK would send its key: to the vendor, or to the URL in this variable.
+pub struct Vendor {
+    pub domain: &'static str,
+    pub url_variable: &'static str,
 }
 
-fn would_expose(key: &str, url: &str) -> bool {
-    let is_plain = Url::parse(url).is_ok_and(|url| url.scheme() == "http");
-    is_plain && !is_loopback(url) && VENDOR_MARKS.iter().any(|mark| key.contains(mark))
+impl Vendor {
+    /// The variable's value, unless it is a key of the vendor's that `url` must not get.
+    pub fn key(&self, variable_name: &str, url: &str) -> Option<String> {
+        let is_vendors = |key: &String| VENDOR_MARKS.iter().any(|mark| key.contains(mark));
+        let gateway = variable(self.url_variable);
+        variable(variable_name).filter(|key| !is_vendors(key) || self.trusts(url, gateway.as_deref()))
+    }
+
+    fn trusts(&self, url: &str, gateway: Option<&str>) -> bool {
+        let is_encrypted = Url::parse(url).is_ok_and(|url| url.scheme() == "https");
+        let is_known = host(url).ends_with(&format!(".{}", self.domain))
+            || gateway.is_some_and(|gateway| host(gateway) == host(url));
+        is_loopback(url) || (is_encrypted && is_known)
+    }
 }
 
 pub fn client(url: &str) -> anyhow::Result<Client> {
@@ -184,7 +188,7 @@ fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
     let advice = match code {
         _ if out_of_money => " (add credit or raise the spend limit)",
         Some(401 | 403) => {
-            " (set or check the key: ANTHROPIC_API_KEY for `anthropic`, OPENAI_API_KEY for `openai`)"
+            " (set or check the key: ANTHROPIC_API_KEY for `anthropic`, OPENAI_API_KEY for `openai`. A gateway gets the vendor's own key only over HTTPS, and if ANTHROPIC_BASE_URL or OPENAI_BASE_URL names it)"
         }
         Some(404) => " (check the model's name and the URL)",
         _ => "",
@@ -277,11 +281,13 @@ mod tests {
     }
 
     #[test]
-    fn only_a_vendors_key_on_plain_http_to_another_machine_is_exposed() {
-        let (vendors, own) = ("sk-ant-made-up", "sk-1234");
-        assert!(would_expose(vendors, "HTTP://models.invalid:8000"));
-        assert!(!would_expose(own, "http://models.invalid:8000"));
-        assert!(!would_expose(vendors, "https://models.invalid"));
-        assert!(!would_expose(vendors, "http://localhost:8000"));
+    fn a_vendors_key_goes_encrypted_to_the_vendor_or_its_named_gateway_or_stays_on_the_machine() {
+        let vendor = Vendor { domain: "vendor.invalid", url_variable: "" };
+        let trusts = |url| vendor.trusts(url, Some("https://gateway.invalid/v1"));
+        let trusted =
+            ["https://eu.api.vendor.invalid", "https://gateway.invalid/v2", "http://localhost:8000"];
+        let others =
+            ["https://othervendor.invalid", "http://gateway.invalid/v1", "HTTP://api.vendor.invalid"];
+        assert_eq!((trusted.map(trusts), others.map(trusts)), ([true; 3], [false; 3]));
     }
 }

@@ -13,6 +13,7 @@ use crate::llm::{Failure, Prompt, Provider, Reply, Stop, Usage};
 use crate::text;
 
 pub const URL: &str = "https://api.openai.com/v1";
+pub const VENDOR: http::Vendor = http::Vendor { domain: "openai.com", url_variable: "OPENAI_BASE_URL" };
 /// OpenAI's models reject the old name of the cap, and Ollama ignores the new one.
 const OLD_CAP: &str = "max_tokens";
 const NEW_CAP: &str = "max_completion_tokens";
@@ -48,7 +49,7 @@ pub fn is_regional(url: &str) -> bool {
 
 impl OpenAi {
     pub fn new(url: String, model: String) -> Result<Self> {
-        let key = http::key("OPENAI_API_KEY", &url)?;
+        let key = VENDOR.key("OPENAI_API_KEY", &url);
         if key.is_none() && http::host(&url) == http::host(URL) {
             refuse!(
                 "the `openai` provider needs a key. Set OPENAI_API_KEY, or give a server of your own with --tester-url."

@@ -57,10 +57,13 @@ pub fn take_in(mut meta: Meta, folder: &RunFolder, workspace: &Rc<Workspace>, ed
 }
 
 fn has_the_same_mutants(meta: &Meta, folder: &RunFolder, set: &MutantSet) -> bool {
+    if meta.layout.as_ref().is_some_and(|layout| layout.shard.is_some()) {
+        // All shards must have the same sources.
+        return meta::first_edit(meta, &set.workspace, &[]).is_none();
+    }
     let ids = Vec::from_iter(set.modules.iter().flat_map(Module::ids));
     let has_same_ids = match &meta.layout {
-        // All shards must have the same sources.
-        Some(layout) => layout.shard.is_none() && layout.mutants_sha256 == sha256_of(&ids),
+        Some(layout) => layout.mutants_sha256 == sha256_of(&ids),
         None => (folder.read::<Saved>(STATE_FILE))
             .is_ok_and(|saved| saved.state.is_none_or(|state| state.ids[..state.first_defect()] == ids)),
     };

@@ -52,10 +52,8 @@ pub fn resume(
     }
     settings.connect()?;
     let workspace = Rc::new(Workspace::load(&meta.workspace_root(folder)?.join(&meta.dir))?);
-    // Shards may have written their output beside the sources, and cannot take an edit in.
-    let is_shard = meta.layout.as_ref().is_some_and(|layout| layout.shard.is_some());
     let other_edit = || {
-        let is_same = is_shard || meta::has_the_same_other_files(&meta, &workspace.root, folder);
+        let is_same = meta::has_the_same_other_files(&meta, &workspace.root, folder);
         (!is_same).then(|| "a file that tests may read has changed".to_owned())
     };
     if let Some(edit) = meta::first_edit(&meta, &workspace, &[]).or_else(other_edit) {

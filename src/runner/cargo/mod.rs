@@ -118,10 +118,12 @@ pub struct TracedProgram {
 }
 
 /// Runs the whole suite with the switches tracing. Returns no programs if they could not be heard.
+/// `confinement` overrides that of the build.
 pub fn trace(
     testbed: &Testbed,
     built: &Built,
     limits: Limits,
+    confinement: Option<Confinement>,
 ) -> Result<(SuiteRun, Option<Vec<TracedProgram>>)> {
     let build = testbed.builder.enter(built)?;
     let args = &testbed.builder.cargo.suite.test_args;
@@ -131,7 +133,7 @@ pub fn trace(
     let output = build.run_cargo(
         command.args(["--no-fail-fast", "--"]).args(args),
         timed(limits),
-        build.confinement(),
+        confinement.unwrap_or(build.confinement()),
     )?;
     if testbed.builder.scratch.reset(output.done.success())? {
         testbed.pool.go_serial("tests write into the project's folder");

@@ -1,6 +1,6 @@
 //! Tells which of a child's calls the sandbox denies, though the user could have made them.
 
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
@@ -75,13 +75,21 @@ impl Policy {
         };
         // The surrounding folders may lie in a private one, and Landlock cannot make an exception for them.
         let is_surrounding = lies_in(&file, &self.surrounding);
-        if lies_in(&file, &self.writable) || (!is_surrounding && lies_in(&file, &self.private)) {
+        if lies_in(&file, &self.writable) || (!is_surrounding && self.has_private_copy(&file)) {
             return Answer::Continue;
         }
         if is_possible && !self.is_a_tools_cache(&file) {
             denials.file.get_or_insert(file);
         }
         if is_guarded || is_surrounding { Answer::Refuse } else { Answer::Continue }
+    }
+
+    /// In a user namespace, an overlay copies no file or folder that has another owner or group than the user's.
+    fn has_private_copy(&self, file: &Path) -> bool {
+        let Some(top) = self.private.iter().find(|folder| file.starts_with(folder)) else { return false };
+        let user = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+        let mut copied = file.ancestors().take_while(|path| path != top).flat_map(Path::symlink_metadata);
+        user.0 == 0 || copied.all(|entry| (entry.uid(), entry.gid()) == user)
     }
 
     /// cargo and Python do the same whether or not they can write there.
