@@ -7,7 +7,7 @@ use crate::search::api::calls::Param;
 use crate::search::api::ty::{Int, Ty};
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::{Form, KindId, Maker, Plan, Probe, Role};
-use crate::search::template::Care;
+use crate::search::template::{Care, Variations};
 
 const MAX_DEPTH: usize = 5;
 const MAX_NODES: usize = 150;
@@ -31,7 +31,10 @@ impl Breeder<'_> {
     pub fn fresh(&mut self, probe: usize) -> Case {
         if let Some(template) = &self.plan.probes[probe].template {
             let seed = &template.seeds[self.scalars.dice.below(template.seeds.len())];
-            return Case { probe, args: template.vary(seed, self.care(probe), &mut self.scalars) };
+            return Case {
+                probe,
+                args: Variations { template, care: self.care(probe) }.of(seed, &mut self.scalars),
+            };
         }
         let Probe { call, args, .. } = &self.plan.probes[probe];
         let case = Case { probe, args: self.arguments(&call.params, args, 0) };
@@ -42,7 +45,8 @@ impl Breeder<'_> {
         if let Some(template) = &self.plan.probes[parent.probe].template {
             return Case {
                 probe: parent.probe,
-                args: template.vary(&parent.args, self.care(parent.probe), &mut self.scalars),
+                args: Variations { template, care: self.care(parent.probe) }
+                    .of(&parent.args, &mut self.scalars),
             };
         }
         let mut case = parent.clone();

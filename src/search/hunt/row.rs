@@ -65,7 +65,7 @@ impl Row {
     pub fn is_readable(&self, plan: &Plan) -> bool {
         let case = &self.sample.case;
         match (&plan.probes[case.probe].template, self.claim) {
-            (Some(template), Claim::View(view)) => template.is_readable(&case.args, view),
+            (Some(template), Claim::View(view)) => template.with(&case.args).is_readable(view),
             _ => {
                 let nodes = case.nodes(plan);
                 let mut texts = nodes.iter().filter_map(|(.., value)| value.bytes());

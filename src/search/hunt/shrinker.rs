@@ -35,7 +35,7 @@ impl Shrinker<'_> {
         self.improve(rows, |Row { sample, claim, .. }| {
             match (&plan.probes[sample.case.probe].template, claim) {
                 (Some(template), Claim::View(view)) => {
-                    let all = template.simpler(&sample.case.args, *view).into_iter();
+                    let all = template.with(&sample.case.args).simpler(*view).into_iter();
                     all.map(|args| Case { probe: sample.case.probe, args }).collect()
                 }
                 _ => simpler(&sample.case, plan),

@@ -121,7 +121,8 @@ impl Source<'_, '_> {
         for (id, probe) in plan.probes.iter().enumerate() {
             table.push(if probe.exposure.is_some() { format!("p{id}") } else { "|_, _| None".to_owned() });
             if let Some(template) = probe.template.as_ref().filter(|_| probe.exposure.is_some()) {
-                let (module, first_line) = template.for_drivers(
+                let template = template::Instrumented { template };
+                let (module, first_line) = template.code(
                     id,
                     |line| plan.has(Part::Holes(id, line)),
                     |unwrap| plan.has(Part::Unwrap(id, unwrap)),

@@ -143,7 +143,7 @@ impl Case {
 
     pub fn size(&self, plan: &Plan) -> usize {
         if let Some(template) = &plan.probes[self.probe].template {
-            return template.size(&self.args);
+            return template.with(&self.args).size();
         }
         plan.probes[self.probe].call.name.len() / 2
             + self.args.iter().map(|arg| arg.size(plan)).sum::<usize>()

@@ -9,7 +9,7 @@ use crate::search::api::Api;
 use crate::search::api::calls::{Call, Files, Receiver};
 use crate::search::api::index::Exposure;
 use crate::search::api::ty::{Std, Ty};
-use crate::search::template::Template;
+use crate::search::template::{self, Template};
 
 /// A driver is told which views to leave out by the bits of one number.
 pub const MAX_VIEWS: usize = 30;
@@ -166,7 +166,7 @@ impl View {
             }
             Check::RoundTrip(_) | Check::SizeHint => (text == "true").then(String::new),
             Check::Pattern(ty) => pattern::of(&api.index, ty, text),
-            Check::Template(template, view) => template.expectation(api, *view, text),
+            Check::Template(template, view) => template::expectation(template, api, *view, text),
         };
         expected
             .filter(|code| !(self.is_of_an_error() || text.starts_with("Err(")) || api.wording.is_own(code))

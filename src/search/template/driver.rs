@@ -30,37 +30,47 @@ pub fn unwrap_at(code: &str) -> Option<usize> {
     code.strip_prefix("_watched(")?.split_once(')')?.0.parse().ok()
 }
 
-impl Template {
+/// A template with calls of the drivers put in.
+pub struct Instrumented<'t> {
+    pub template: &'t Template,
+}
+
+impl Instrumented<'_> {
     /// Lines count from 0.
     pub fn has_holes_on(&self, line: usize) -> bool {
-        self.holes.iter().any(|hole| self.line_of(&hole.span) == line)
+        self.template.holes.iter().any(|hole| self.line_of(&hole.span) == line)
     }
 
     fn line_of(&self, span: &Span) -> usize {
-        self.text[..span.end].matches('\n').count()
+        self.template.text[..span.end].matches('\n').count()
     }
 
     /// The function `p{probe}` with a module for it, and the line at which the test begins there. The holes on a
     /// line that is not `open` keep their literals, and an `unwrap` that is not `watched` just panics.
-    pub fn for_drivers(
+    pub fn code(
         &self,
         probe: usize,
         is_open: impl Fn(usize) -> bool,
         is_watched: impl Fn(usize) -> bool,
     ) -> (String, usize) {
-        let reads = self.types().into_iter().map(|ty| match ty {
+        let reads = self.template.types().into_iter().map(|ty| match ty {
             Ty::Ref(_) => 'b',
             Ty::Bool | Ty::Char => 'n',
             _ => 'w',
         });
-        let helpers: String =
-            self.helpers.for_drivers.iter().map(|code| flatten(&two_modules_down(code)) + "\n").collect();
+        let helpers: String = self
+            .template
+            .helpers
+            .for_drivers
+            .iter()
+            .map(|code| flatten(&two_modules_down(code)) + "\n")
+            .collect();
         let head = format!(
             "fn p{probe}(t: &mut Tape, o: &mut Seen) -> Option<()> {{ run_template(t, o, {:?}, t{probe}::_run) }}\n\
              mod t{probe} {{ use super::super::*; use super::Watched as _; pub fn _run() {{ let _ = _test(); }}\n{helpers}",
             String::from_iter(reads),
         );
-        let test = text::splice(&self.text, self.insertions(is_open, is_watched));
+        let test = text::splice(&self.template.text, self.insertions(is_open, is_watched));
         let first_line = head.matches('\n').count();
         (head + &two_modules_down(&test).replace("__drivers::", "super::") + "\n}", first_line)
     }
@@ -71,13 +81,13 @@ impl Template {
         is_watched: impl Fn(usize) -> bool,
     ) -> Vec<(Span, String)> {
         let mut wraps: Vec<(Span, String, String)> = Vec::new();
-        let mut renamed = vec![(self.name_span.clone(), "_test".to_owned())];
-        for step in self.steps() {
-            let switch = self.switch(step).unwrap_or_default();
-            let span = self.statements[step].span.clone();
+        let mut renamed = vec![(self.template.name_span.clone(), "_test".to_owned())];
+        for step in self.template.steps() {
+            let switch = self.template.switch(step).unwrap_or_default();
+            let span = self.template.statements[step].span.clone();
             wraps.push((span, format!("if __drivers::number({switch}) != 0 {{ "), "; }".to_owned()));
         }
-        for (view, (statement, assertion)) in (1..).zip(self.assertions()) {
+        for (view, (statement, assertion)) in (1..).zip(self.template.assertions()) {
             let (is_right, noted, is_own) = match assertion {
                 Assertion::Equal { actual: Actual::Left(_), .. } | Assertion::Truth { .. } => {
                     (false, None, true)
@@ -89,16 +99,19 @@ impl Template {
                 Assertion::Passes | Assertion::Dropped { .. } => (false, None, false),
             };
             let (span, always) = (
-                self.statements[statement].span.clone(),
+                self.template.statements[statement].span.clone(),
                 matches!(assertion, Assertion::Outcome { .. } | Assertion::Dropped { .. }),
             );
             let begin = match assertion {
                 Assertion::Passes | Assertion::Dropped { .. } => String::new(),
                 _ => format!("__drivers::begin({is_right}); "),
             };
-            let path = self.statements[statement].macro_path.clone().filter(|_| is_own);
+            let path = self.template.statements[statement].macro_path.clone().filter(|_| is_own);
             renamed.extend(path.map(|path| {
-                (path.clone(), format!("record_{}", self.text[path].rsplit(':').next().unwrap_or_default()))
+                (
+                    path.clone(),
+                    format!("record_{}", self.template.text[path].rsplit(':').next().unwrap_or_default()),
+                )
             }));
             wraps.push((span, begin, format!("; __drivers::end({view}, {always})")));
             wraps.extend(noted.map(|span| (span.clone(), "noted!(".to_owned(), ")".to_owned())));
@@ -106,11 +119,11 @@ impl Template {
                 wraps.push((subject.clone(), "noted_if_plain!(".to_owned(), ")".to_owned()));
             }
         }
-        for (number, unwrap) in self.unwraps.iter().enumerate().filter(|(at, _)| is_watched(*at)) {
+        for (number, unwrap) in self.template.unwraps.iter().enumerate().filter(|(at, _)| is_watched(*at)) {
             wraps.push((unwrap.subject.clone(), String::new(), format!("._watched({number})")));
         }
         for (number, hole) in
-            self.holes.iter().enumerate().filter(|(_, hole)| is_open(self.line_of(&hole.span)))
+            self.template.holes.iter().enumerate().filter(|(_, hole)| is_open(self.line_of(&hole.span)))
         {
             let (before, after) = match &hole.literal {
                 Literal::Variant(all) => {

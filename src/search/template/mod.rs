@@ -1,9 +1,10 @@
 //! The project's own tests with holes in place of their literals.
 //!
 //! A test is taken apart into scenarios (`scenario`). `scan` finds their holes and assertions, `driver` makes them
-//! record what they would assert, `vary` fills the holes, and `write` gives the test for one filling.
+//! record what they would assert, and `vary` fills the holes. `variant` rates one filling, and `write` gives its test.
 
 mod driver;
+mod expectation;
 mod expected;
 mod helper;
 mod literal;
@@ -11,17 +12,20 @@ mod scan;
 mod scenario;
 #[cfg(test)]
 mod tests;
+mod variant;
 mod vary;
 mod write;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-pub use driver::{FRAME, unwrap_at};
+pub use driver::{FRAME, Instrumented, unwrap_at};
+pub use expectation::expectation;
 use helper::Helpers;
 use literal::Literal;
-pub use vary::Care;
-pub use write::Filled;
+use variant::Variant;
+pub use vary::{Care, Variations};
+pub use write::{Filled, Rewriter};
 
 use super::api::index::Index;
 use super::api::ty::Ty;
@@ -151,6 +155,10 @@ pub fn all_of(examples: &[Example], index: &Index) -> Vec<Template> {
 }
 
 impl Template {
+    pub fn with<'t>(&'t self, values: &'t [Value]) -> Variant<'t> {
+        Variant { template: self, values }
+    }
+
     /// Of the values that it is run with.
     pub fn types(&self) -> Vec<Ty> {
         self.holes.iter().map(|hole| hole.literal.ty()).chain(self.steps().map(|_| Ty::Bool)).collect()

@@ -24,7 +24,7 @@ fn grown(template: &Template, changes: &[(usize, Value)], seen: &[(usize, &str)]
     let mut values = template.seeds[0].clone();
     changes.iter().for_each(|(at, value)| values[*at] = value.clone());
     let printed = |view| Some(seen.iter().find(|(other, _)| *other == view)?.1);
-    let filled = template.filled(&api, &values, seen.last()?.0, printed)?;
+    let filled = Rewriter { template, values: &values, api: &api, seen: &printed }.filled(seen.last()?.0)?;
     Some(crate::search::code::short(&filled.statements()).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
@@ -108,7 +108,7 @@ fn a_test_ends_at_the_unwrap_that_fails_and_asserts_the_kind_of_the_error() {
 fn what_is_nearer_to_the_authors_values_is_simpler() {
     let all = templates(r#"let mut a = f("size=10;mode=7"); a.step(); assert!(a.is_fine());"#, "");
     let spoiled = [text("size=1?;mode=?"), Value::Bool(true), Value::Bool(true)];
-    let simpler = all[0].simpler(&spoiled, 2);
+    let simpler = all[0].with(&spoiled).simpler(2);
     assert!(simpler.iter().any(|values| values[0] == text("size=10;mode=?")), "{simpler:?}");
     assert!(simpler.iter().any(|values| values[1] == Value::Bool(false)));
     assert!(simpler.iter().all(|values| values[2] == Value::Bool(true)));
@@ -133,7 +133,7 @@ fn attributes_paths_comments_and_tail_expressions_do_no_harm() {
     ] {
         let all = templates(test, "");
         assert_eq!(grown(&all[0], &[], &[(1, "x3")]).unwrap(), written);
-        let (drivers, _) = all[0].for_drivers(0, |_| true, |_| true);
+        let (drivers, _) = Instrumented { template: &all[0] }.code(0, |_| true, |_| true);
         assert!(syn::parse_file(&drivers).is_ok() && drivers.contains(" record_assert_eq!"), "{drivers}");
     }
 }

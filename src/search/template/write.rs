@@ -2,19 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::driver::Record;
-use super::expected::Notation;
+use super::expectation::expectation;
 use super::scenario::{mentions, whole_lines};
 use super::{Actual, Assertion, FAILURE, Statement, StatementKind, Template};
 use crate::search::api::Api;
-use crate::search::code::{fill, hole, path, with_real_line_breaks};
-use crate::search::plan::literal::is_of_the_platform;
+use crate::search::code::{fill, hole, with_real_line_breaks};
 use crate::search::plan::value::Value;
-use crate::search::shown::Shown;
 use crate::text::{self, Span};
 
-/// An expectation may be this much longer than the one that it replaces.
-const MAX_GROWTH: usize = 200;
 /// Stands for the code that an assertion is about.
 const SUBJECT: &str = "‹0›";
 const UNUSED: &str = "let _ = ‹0›;";
@@ -38,48 +33,19 @@ pub struct Filled {
     pub changed: Vec<(String, Value)>,
 }
 
-impl Template {
-    /// What a test asserts where the drivers printed this for a view. None if it must not be pinned.
-    pub fn expectation(&self, api: &Api, view: usize, text: &str) -> Option<String> {
-        let notation = Notation { source: &self.text, index: &api.index };
-        let Some((_, assertion)) = self.assertion(view) else {
-            let (unwrap, shown) = text.split_once(' ')?;
-            // The number keeps apart two failures that read alike.
-            return Some(format!("{unwrap} {}", outcome(&notation, shown)?));
-        };
-        let Record { holds, shown } = Record::of(text);
-        match assertion {
-            Assertion::Dropped { .. } => match shown {
-                "true" => Some("assert!(‹0›);".to_owned()),
-                "false" => Some("assert!(!‹0›);".to_owned()),
-                _ if shown.parse::<i32>().is_ok() => Some(format!("assert_eq!(‹0›, {shown});")),
-                _ => outcome(&notation, shown),
-            },
-            Assertion::Outcome { .. } if !shown.is_empty() => outcome(&notation, shown),
-            Assertion::Equal { expected, .. } if holds => Some(self.text[expected.clone()].to_owned()),
-            _ if holds => Some(String::new()),
-            Assertion::Equal { expected, model, actual } if !is_of_the_platform(shown) => {
-                let is_message = matches!(actual, Actual::Searched(_))
-                    || shown.starts_with("Err(")
-                    || shown.contains(": ");
-                let code = notation.like(model, &Shown::parse(shown)?)?;
-                let is_own = !is_message || api.wording.is_own(&code);
-                Some(code).filter(|code| is_own && code.len() <= expected.len() * 3 / 2 + MAX_GROWTH)
-            }
-            Assertion::Truth { .. } => Some("!".to_owned()),
-            _ => None,
-        }
-    }
+/// Writes the tests for one run of a template.
+pub struct Rewriter<'t> {
+    pub template: &'t Template,
+    pub values: &'t [Value],
+    pub api: &'t Api,
+    /// What the drivers printed for each view.
+    pub seen: &'t dyn Fn(usize) -> Option<&'t str>,
+}
 
+impl Rewriter<'_> {
     /// The statements that lead to `view`, with no word of what they give.
-    pub fn witness<'s>(
-        &self,
-        api: &Api,
-        values: &[Value],
-        view: usize,
-        seen: impl Fn(usize) -> Option<&'s str>,
-    ) -> Option<String> {
-        let filled = self.fill(api, values, view, seen, Results::Hidden)?;
+    pub fn witness(&self, view: usize) -> Option<String> {
+        let filled = self.fill(view, Results::Hidden)?;
         let code = filled.statements();
         let lines = Vec::from_iter(code.trim().lines().map(|line| line.strip_prefix("    ").unwrap_or(line)));
         let code = lines.join("\n");
@@ -95,41 +61,30 @@ impl Template {
         )
     }
 
-    /// The test that ends with `view`. `seen` gives what the drivers printed for each.
-    pub fn filled<'s>(
-        &self,
-        api: &Api,
-        values: &[Value],
-        view: usize,
-        seen: impl Fn(usize) -> Option<&'s str>,
-    ) -> Option<Filled> {
-        self.fill(api, values, view, seen, Results::Asserted)
+    /// The test that ends with `view`.
+    pub fn filled(&self, view: usize) -> Option<Filled> {
+        self.fill(view, Results::Asserted)
     }
 
-    fn fill<'s>(
-        &self,
-        api: &Api,
-        values: &[Value],
-        view: usize,
-        seen: impl Fn(usize) -> Option<&'s str>,
-        results: Results,
-    ) -> Option<Filled> {
-        let own = self.expectation(api, view, seen(view)?)?;
+    fn fill(&self, view: usize, results: Results) -> Option<Filled> {
+        let Self { template, values, api, seen } = *self;
+        let seen_at = |view| expectation(template, api, view, seen(view)?);
+        let own = seen_at(view)?;
         let last_view = view;
-        let expectation = |view| match (results, self.assertion(view)?.1) {
+        let expectation = |view| match (results, template.assertion(view)?.1) {
             (_, Assertion::Dropped { .. }) if view != last_view => Some(String::new()),
-            (Results::Asserted, _) => self.expectation(api, view, seen(view)?),
+            (Results::Asserted, _) => seen_at(view),
             (Results::Hidden, Assertion::Equal { actual: Actual::InHelper { .. }, .. }) => {
                 Some("todo!()".to_owned())
             }
             (Results::Hidden, Assertion::Passes) => Some(String::new()),
             (Results::Hidden, _) => None,
         };
-        let (last, failure) = match self.assertion(view) {
+        let (last, failure) = match template.assertion(view) {
             Some((statement, _)) => (statement, None),
             None => {
                 let (number, assertion) = own.split_once(' ')?;
-                let unwrap = self.unwraps.get(number.parse::<usize>().ok()?)?;
+                let unwrap = template.unwraps.get(number.parse::<usize>().ok()?)?;
                 (
                     unwrap.statement,
                     Some((
@@ -139,14 +94,15 @@ impl Template {
                 )
             }
         };
-        let is_taken = |at: &usize| self.switch(*at).is_none_or(|switch| values[switch] == Value::Bool(true));
+        let is_taken =
+            |at: &usize| template.switch(*at).is_none_or(|switch| values[switch] == Value::Bool(true));
         let mut kept: BTreeSet<_> = (0..=last).filter(is_taken).collect();
         kept.extend(
-            (last..self.statements.len())
-                .filter(|at| matches!(self.statements[*at].kind, StatementKind::Cleanup)),
+            (last..template.statements.len())
+                .filter(|at| matches!(template.statements[*at].kind, StatementKind::Cleanup)),
         );
         let mut edits = Edits::default();
-        for (view, (at, assertion)) in (FAILURE + 1..).zip(self.assertions()) {
+        for (view, (at, assertion)) in (FAILURE + 1..).zip(template.assertions()) {
             if kept.contains(&at)
                 && (at < last || failure.is_none())
                 && !self.mend(at, assertion, expectation(view), &mut edits)
@@ -155,22 +111,28 @@ impl Template {
             }
         }
         if let Some((subject, assertion)) = &failure {
-            edits.around(&self.statements[last].span, subject, assertion);
+            edits.around(&template.statements[last].span, subject, assertion);
         }
         self.drop_unused(&mut kept, last, failure.map(|(subject, _)| subject));
-        for at in (0..self.statements.len()).filter(|at| !kept.contains(at)) {
-            edits.fixed.push((whole_lines(&self.text, self.statements[at].span.clone()), String::new()));
+        for at in (0..template.statements.len()).filter(|at| !kept.contains(at)) {
+            edits
+                .fixed
+                .push((whole_lines(&template.text, template.statements[at].span.clone()), String::new()));
         }
         self.open_idle_blocks(&kept, &mut edits);
-        let (seed, mut changed) = (self.nearest_seed(values), Vec::new());
-        for (at, hole) in
-            self.holes.iter().enumerate().filter(|(_, hole)| !edits.covers(&hole.span)).collect::<Vec<_>>()
+        let (seed, mut changed) = (template.with(values).nearest_seed(), Vec::new());
+        for (at, hole) in template
+            .holes
+            .iter()
+            .enumerate()
+            .filter(|(_, hole)| !edits.covers(&hole.span))
+            .collect::<Vec<_>>()
         {
-            let is_as_written = values[at] == self.seeds[0][at];
+            let is_as_written = values[at] == template.seeds[0][at];
             let code = if is_as_written {
-                self.text[hole.span.clone()].to_owned()
+                template.text[hole.span.clone()].to_owned()
             } else if let Value::Text(text) = &values[at]
-                && self.text[hole.span.clone()]
+                && template.text[hole.span.clone()]
                     .split_once('\n')
                     .is_some_and(|(line, _)| !line.ends_with('\\'))
             {
@@ -186,7 +148,7 @@ impl Template {
 
     /// False if the statement can be neither asserted nor run for its effect alone.
     fn mend(&self, at: usize, assertion: &Assertion, expectation: Option<String>, edits: &mut Edits) -> bool {
-        let statement = &self.statements[at].span;
+        let statement = &self.template.statements[at].span;
         match (assertion, expectation) {
             (Assertion::Equal { expected, .. }, Some(code)) => {
                 edits.cells.push((expected.clone(), code, "expected".to_owned()))
@@ -197,7 +159,7 @@ impl Template {
                 edits.around(statement, subject, &code)
             }
             (Assertion::Truth { condition }, Some(code)) if !code.is_empty() => {
-                let is_negated = self.text[condition.clone()].starts_with('!');
+                let is_negated = self.template.text[condition.clone()].starts_with('!');
                 edits.fixed.push((
                     condition.start..condition.start + usize::from(is_negated),
                     if is_negated { String::new() } else { code },
@@ -225,25 +187,27 @@ impl Template {
     /// Takes out the bindings that only statements which are gone had a use for.
     fn drop_unused(&self, kept: &mut BTreeSet<usize>, last: usize, of_last: Option<Span>) {
         let code = |at: usize| {
-            &self.text[of_last.clone().filter(|_| at == last).unwrap_or(self.statements[at].span.clone())]
+            &self.template.text
+                [of_last.clone().filter(|_| at == last).unwrap_or(self.template.statements[at].span.clone())]
         };
-        let mutable = self.statements.iter().flat_map(|statement| match &statement.kind {
+        let mutable = self.template.statements.iter().flat_map(|statement| match &statement.kind {
             StatementKind::Binding { names, is_mutable: true } => names.as_slice(),
             _ => &[],
         });
         let mutable: Vec<_> = mutable.collect();
         for at in (0..last).rev() {
-            let StatementKind::Binding { names, .. } = &self.statements[at].kind else { continue };
+            let StatementKind::Binding { names, .. } = &self.template.statements[at].kind else { continue };
             let names_it =
                 |code: &str| mentions(code).iter().any(|word| names.iter().any(|name| name == word));
             let hides_it = |later: usize| {
                 // Where the last statement fails, an assertion takes the place of its `let`.
                 (later != last || of_last.is_none())
-                    && matches!(&self.statements[later].kind, StatementKind::Binding { names: other, .. } if other == names)
+                    && matches!(&self.template.statements[later].kind, StatementKind::Binding { names: other, .. } if other == names)
                     && !names_it(code(later).split_once('=').map_or("", |(_, value)| value))
             };
-            let was_used =
-                self.statements[at + 1..].iter().any(|later| names_it(&self.text[later.span.clone()]));
+            let was_used = self.template.statements[at + 1..]
+                .iter()
+                .any(|later| names_it(&self.template.text[later.span.clone()]));
             let value = code(at).split_once('=').map_or("", |(_, value)| value);
             let acts = value.contains(".await")
                 || mentions(value).iter().any(|word| mutable.iter().any(|name| name == word));
@@ -261,16 +225,18 @@ impl Template {
 
     /// Takes away the braces of a block that binds nothing, or one value that nothing uses.
     fn open_idle_blocks(&self, kept: &BTreeSet<usize>, edits: &mut Edits) {
-        for block in &self.blocks {
-            let inside =
-                kept.iter().map(|at| &self.statements[*at]).filter(|it| text::contains(block, &it.span));
+        for block in &self.template.blocks {
+            let inside = kept
+                .iter()
+                .map(|at| &self.template.statements[*at])
+                .filter(|it| text::contains(block, &it.span));
             let binds = |it: &&Statement| {
                 matches!(it.kind, StatementKind::Binding { .. }) && !edits.begins_anew(&it.span)
             };
             match (inside.clone().filter(binds).collect::<Vec<_>>().as_slice(), inside.count()) {
                 ([], _) => {}
                 ([only], 1)
-                    if let Some((name, _)) = self.text[only.span.clone()]
+                    if let Some((name, _)) = self.template.text[only.span.clone()]
                         .split_once(" = ")
                         .filter(|(name, _)| !name.contains([':', '('])) =>
                 {
@@ -278,22 +244,23 @@ impl Template {
                 }
                 _ => continue,
             }
-            let close = block.start + self.text[block.clone()].rfind('}').unwrap_or(0);
+            let close = block.start + self.template.text[block.clone()].rfind('}').unwrap_or(0);
             let braces = [block.start..block.start + 1, close..block.end];
-            edits.fixed.extend(braces.map(|brace| (whole_lines(&self.text, brace), String::new())));
+            edits.fixed.extend(braces.map(|brace| (whole_lines(&self.template.text, brace), String::new())));
         }
     }
 
     fn assemble(&self, mut edits: Edits, changed: Vec<(String, Value)>) -> Filled {
         edits.cells.sort_by_key(|(span, ..)| span.start);
         let holes = edits.cells.iter().enumerate().map(|(at, (span, ..))| (span.clone(), hole(at)));
-        let Span { start, end } = self.body;
+        let Span { start, end } = self.template.body;
         let within = |(span, code): (Span, String)| (span.start - start..span.end - start, code);
-        let body = text::splice(&self.text[start..end], edits.fixed.into_iter().chain(holes).map(within));
+        let body =
+            text::splice(&self.template.text[start..end], edits.fixed.into_iter().chain(holes).map(within));
         Filled {
-            head: text::splice(&self.text[..start], [(self.name_span.clone(), SUBJECT)]),
+            head: text::splice(&self.template.text[..start], [(self.template.name_span.clone(), SUBJECT)]),
             body: if body.ends_with([';', '}']) { body } else { body + ";" },
-            tail: self.text[end..].to_owned(),
+            tail: self.template.text[end..].to_owned(),
             cells: edits.cells.into_iter().map(|(_, code, name)| (code, name)).collect(),
             changed,
         }
@@ -324,29 +291,6 @@ impl Edits {
     fn covers(&self, inner: &Span) -> bool {
         self.fixed.iter().any(|(span, _)| text::contains(span, inner))
     }
-}
-
-/// A statement about an `Option` or a `Result` that has this `Debug` text. Of an error it asserts only the kind.
-fn outcome(notation: &Notation, shown: &str) -> Option<String> {
-    let parsed = Shown::parse(shown);
-    let inner = parsed.as_ref().and_then(|parsed| parsed.values().first().copied());
-    let code = match (shown.split('(').next()?, inner) {
-        ("None", _) => "assert!(‹0›.is_none());".to_owned(),
-        ("Err", Some(error)) if let Some(kind) = error.io_error_kind() => {
-            format!("assert_eq!(‹0›.err().unwrap().kind(), {}::{kind});", path("std::io::ErrorKind"))
-        }
-        ("Err", Some(error)) if let Some(variant) = notation.variant(error) => {
-            format!("assert!(matches!(‹0›, Err({})));", variant.pattern())
-        }
-        ("Err", _) => "assert!(‹0›.is_err());".to_owned(),
-        ("Ok" | "Some", Some(Shown::Word(word))) if word.parse::<i32>().is_ok() => {
-            format!("assert_eq!(‹0›.unwrap(), {word});")
-        }
-        ("Ok", _) => "assert!(‹0›.is_ok());".to_owned(),
-        ("Some", _) => "assert!(‹0›.is_some());".to_owned(),
-        _ => return None,
-    };
-    Some(code)
 }
 
 impl Filled {

@@ -6,7 +6,7 @@ use crate::search::api::ty::tuple;
 use crate::search::code::fill;
 use crate::search::hunt::row::{Claim, Row};
 use crate::search::plan::Plan;
-use crate::search::template::{Filled, Template};
+use crate::search::template::{Filled, Rewriter, Template};
 
 const MAX_COLUMNS: usize = 4;
 /// Up to this many rows get a test for each case.
@@ -26,7 +26,10 @@ fn filled<'p>(row: &Row, plan: &'p Plan) -> Option<(&'p Template, Filled)> {
         return None;
     };
     let seen = |view| row.sample.outcome.text(Claim::View(view));
-    Some((template, template.filled(plan.api, &row.sample.case.args, view, seen)?))
+    Some((
+        template,
+        Rewriter { template, values: &row.sample.case.args, api: plan.api, seen: &seen }.filled(view)?,
+    ))
 }
 
 /// The function that holds the mutants of most of these rows, and the error that they all end in.

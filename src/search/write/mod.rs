@@ -27,6 +27,7 @@ use super::hunt::row::{Claim, Row};
 use super::hunt::shared;
 use super::plan::view::{Check, TAKE, View};
 use super::plan::{Plan, folder, socket};
+use super::template::Rewriter;
 use crate::mutate::{Module, Mutant};
 
 const PINNED: &str = "// Pins current behaviour: the tests from here on expect what the code gave.";
@@ -296,7 +297,9 @@ impl Writer<'_> {
         let (sample, seen) = (&row.sample, |view| row.sample.outcome.text(Claim::View(view)));
         match (&self.plan.probes[sample.case.probe].template, row.claim) {
             (Some(template), Claim::View(view)) => {
-                let code = template.witness(self.plan.api, &sample.case.args, view, seen).unwrap_or_default();
+                let code = Rewriter { template, values: &sample.case.args, api: self.plan.api, seen: &seen }
+                    .witness(view)
+                    .unwrap_or_default();
                 Names::new(&self.plan.api.index, self.site).spell(&code)
             }
             _ => self.input(sample, view),
