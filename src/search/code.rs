@@ -21,7 +21,7 @@ pub fn holes(count: usize) -> Vec<String> {
     (0..count).map(hole).collect()
 }
 
-/// It starts with `crate`, `std` or a dependency.
+/// It starts with `crate`, `std`, a dependency, or `self` for the module of the new tests.
 pub fn path(path: &str) -> String {
     format!("«{path}»")
 }
@@ -116,7 +116,17 @@ pub fn byte_string(bytes: &[u8]) -> String {
     format!("b\"{text}\"")
 }
 
+/// Raw, if the text has quotes that would each need a backslash, and nothing that a raw string cannot hold.
+fn raw(prefix: &str, text: &[u8]) -> Option<String> {
+    let text =
+        str::from_utf8(text).ok().filter(|text| text.chars().all(|c| c == ' ' || c.is_ascii_graphic()))?;
+    (text.matches('"').count() >= 2 && !text.contains("\"#")).then(|| format!("{prefix}r#\"{text}\"#"))
+}
+
 pub fn text_literal(text: &str) -> String {
+    if let Some(literal) = raw("", text.as_bytes()) {
+        return literal;
+    }
     by_lines("", text.as_bytes(), |line| unmarked(&format!("{:?}", String::from_utf8_lossy(line))))
 }
 
@@ -130,7 +140,7 @@ pub fn with_real_line_breaks(text: &str) -> String {
 }
 
 pub fn bytes_literal(bytes: &[u8]) -> String {
-    by_lines("b", bytes, |line| byte_string(line)[1..].to_owned())
+    raw("b", bytes).unwrap_or_else(|| by_lines("b", bytes, |line| byte_string(line)[1..].to_owned()))
 }
 
 fn by_lines(prefix: &str, text: &[u8], quote: impl Fn(&[u8]) -> String) -> String {

@@ -5,6 +5,7 @@
 
 mod api;
 mod code;
+mod document;
 mod driver_program;
 mod effects;
 mod findings;
@@ -28,6 +29,7 @@ use api::{Api, Guard, Wording};
 use driver_program::DriverProgram;
 pub use driver_program::Mount;
 pub use findings::Findings;
+use hunt::documents::Documents;
 use hunt::executor::Executor;
 use hunt::row::Row;
 use hunt::words::Words;
@@ -63,6 +65,8 @@ pub struct Site {
     pub crate_name: String,
     /// The names of the helpers and tests that are there.
     pub taken: BTreeSet<String>,
+    /// The code of the imports and helpers that are there.
+    pub helpers: Vec<String>,
     /// What the names of the tests there start with.
     pub prefix: &'static str,
     /// One level of indentation.
@@ -103,8 +107,9 @@ impl Search<'_> {
         let texts = targets::package_texts(module);
         let wording = Wording::new(texts.iter().map(String::as_str), module.package.version.to_string());
         let guard = if library.is_some() { Guard::Watch } else { Guard::Names };
-        let mut api =
-            Api::new(Index::of(module, self.site.access), &api::dependencies(module), wording, guard);
+        let mut index = Index::of(module, self.site.access);
+        index.add_helpers(&self.site.helpers, &self.site.crate_name);
+        let mut api = Api::new(index, &api::dependencies(module), wording, guard);
         // Names say too little of what another crate's function does.
         if guard == Guard::Watch {
             api.other_crates = api::OtherCrates::of(module, self.trials.testbed.builder.libraries(), &texts);
@@ -159,7 +164,14 @@ impl Search<'_> {
         if guard == Guard::Watch && !executor.is_watched()? {
             return Ok(None);
         }
-        let mut hunt = Hunt::new(&plan, executor, targets, words, self.effort.seed);
+        let mut hunt = Hunt::new(
+            &plan,
+            executor,
+            targets,
+            words,
+            Documents::of(&api, &module.source.text),
+            self.effort.seed,
+        );
 
         self.trials.testbed.progress.stage("Searching for inputs that kill survivors", Some(hunt::STEPS));
         hunt.run(self.effort.inputs, || self.trials.testbed.progress.step())?;

@@ -136,6 +136,12 @@ impl SearchSource<'_> {
                 .filter(|piece| piece.kind != PieceKind::Import)
                 .map(|piece| piece.name.clone())
                 .collect(),
+            helpers: (place
+                .existing
+                .iter()
+                .filter(|piece| piece.kind != PieceKind::Test && !piece.declares_module()))
+            .map(|piece| piece.code.clone())
+            .collect(),
             indent: Formatter::new(self.trials.testbed.builder.scratch.root(), module, place).indent(),
             prefix: if has_prefix { "test_" } else { "" },
             lacks_std: place.access != Access::Outside && module.lacks_std(),

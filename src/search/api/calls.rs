@@ -31,7 +31,7 @@ pub struct Call {
     /// What a test of it is named after.
     pub name: String,
     pub announces_panic: bool,
-    /// It runs code that is not under test and may panic: another crate's, or the search's own.
+    /// It runs code that is not under test and may panic: another crate's, a test's helper, or the search's own.
     pub is_foreign: bool,
     pub is_deprecated: bool,
     /// It awaits, or may start a task or a timer.

@@ -90,6 +90,10 @@ impl Shape {
         }
     }
 
+    pub fn has_names(&self) -> bool {
+        self.braces
+    }
+
     /// Matches any value of this shape.
     pub fn pattern(&self) -> String {
         match (self.braces, self.fields.len()) {
@@ -137,6 +141,19 @@ fn mentions_in_any_part(index: &Index, def: DefId, fits: &dyn Fn(&str) -> bool) 
         let inner =
             (0..index.defs.len()).filter(is_inside).filter(|other| words.contains(&index.defs[*other].name));
         parts.extend(Vec::from_iter(inner));
+        // A trait object is whichever mock the tests have for it.
+        let is_mock = |owner: &&std::rc::Rc<super::index::Impl>| {
+            index.is_of_tests(owner.module)
+                && owner.block.trait_.as_ref().is_some_and(|(_, of, _)| words.contains(&last_name(of)))
+        };
+        for owner in index.impls.iter().filter(is_mock) {
+            let mock = Lowering::new(index, owner.module).lower(&owner.block.self_ty);
+            parts.extend(if let Ty::Own(def, _) = mock {
+                Some(def).filter(|def| !parts.contains(def))
+            } else {
+                None
+            });
+        }
     }
     false
 }

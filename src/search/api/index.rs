@@ -14,6 +14,9 @@ use crate::text::Span;
 pub type ModuleId = usize;
 pub type DefId = usize;
 
+/// The name of the module where the new tests go, which no source can have.
+const TESTS: &str = "#tests";
+
 /// Who can name an item. The search tries them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exposure {
@@ -151,11 +154,31 @@ impl Index {
             let module = index.module_at(path);
             index.add(module, &source.syntax.items, false);
         }
-        index.add_provided_methods();
+        index.add_provided_methods(0);
         if is_library {
             index.find_exports();
         }
         index
+    }
+
+    /// Adds the fixtures and mocks that stand where the new tests go, with the imports there.
+    pub fn add_helpers(&mut self, pieces: &[String], crate_name: &str) {
+        let items = Vec::from_iter(pieces.iter().filter_map(|code| syn::parse_str::<Item>(code).ok()));
+        let module = self.module_at(&[&self.modules[self.subject].path[..], &[TESTS.to_owned()]].concat());
+        self.bind(module, crate_name, Binding::Here(Resolved::Module(0)), false);
+        let first_impl = self.impls.len();
+        self.add(module, &items, false);
+        self.add_provided_methods(first_impl);
+    }
+
+    /// Whether it is the module of the helpers.
+    pub fn is_of_tests(&self, module: ModuleId) -> bool {
+        self.modules[module].path.last().is_some_and(|name| name == TESTS)
+    }
+
+    pub fn is_helper(&self, function: usize) -> bool {
+        let function = &self.functions[function];
+        self.is_of_tests(function.owner().map_or(function.module, |owner| owner.module))
     }
 
     fn module_at(&mut self, path: &[String]) -> ModuleId {
@@ -255,8 +278,8 @@ impl Index {
     }
 
     /// A trait's own method bodies count as functions of each type that implements it.
-    fn add_provided_methods(&mut self) {
-        for owner in self.impls.clone() {
+    fn add_provided_methods(&mut self, first_impl: usize) {
+        for owner in self.impls.clone().into_iter().skip(first_impl) {
             let Some(Resolved::Def(def)) = self.trait_of(&owner) else { continue };
             let Item::Trait(declared) = &self.defs[def].item else { continue };
             for item in &declared.items {

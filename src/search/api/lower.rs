@@ -428,6 +428,7 @@ impl<'a> Lowering<'a> {
             "Write" => Ty::Mut(Box::new(self.writer.clone())),
             "AsyncWrite" => Ty::Mut(Box::new(Ty::BYTE.in_vec())),
             "Read" | "BufRead" | "AsyncRead" | "AsyncBufRead" => Ty::BYTE.in_slice(),
+            "TimeZone" => Ty::foreign("chrono::Utc"),
             "BuildHasher" => Ty::Std(Std::RandomState, Vec::new()),
             "Float" | "FloatCore" | "Real" => Ty::Float("f64"),
             "Unsigned" => Ty::Int(Int::named("u32")?),

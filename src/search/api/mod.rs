@@ -1,6 +1,7 @@
 //! What the crate offers to a test, read from its source alone.
 
 pub mod calls;
+pub mod command_line;
 pub mod data;
 pub mod failing_writer;
 mod graph;
@@ -13,6 +14,7 @@ mod namesakes;
 mod other_crates;
 pub mod polled;
 mod resolve;
+pub mod schema;
 mod traits;
 pub mod ty;
 mod wording;
@@ -90,6 +92,7 @@ impl Api {
             let mut calls = Call::all_of(&index, id)?;
             for call in &mut calls {
                 call.needs_runtime |= in_runtime.contains(&id);
+                call.is_foreign = index.is_helper(id);
                 call.files = files(id);
                 call.writes_lines = with_lines.contains_key(&id);
                 call.has_socket = with_sockets.contains(&id) && guard == Guard::Watch;
@@ -114,6 +117,11 @@ impl Api {
                 .iter()
                 .any(|mention| mention.how == mentions::Use::Method && mention.path == ["capacity"])
             && self.mentions(&["with_capacity", "reserve"])
+    }
+
+    /// Whether a call is of a function that the tests have for their own use.
+    pub fn is_helper(&self, call: &Call) -> bool {
+        call.function.is_some_and(|id| self.index.is_helper(id))
     }
 
     pub fn all_calls(&self) -> impl Iterator<Item = &Call> {

@@ -132,7 +132,7 @@ impl Index {
 
     /// None if the new tests cannot name it.
     pub fn exposure(&self, def: DefId) -> Option<Exposure> {
-        if self.exported.contains_key(&def) {
+        if self.exported.contains_key(&def) || self.is_of_tests(self.defs[def].module) {
             return Some(Exposure::Public);
         }
         let Def { module, visibility, .. } = &self.defs[def];
@@ -145,15 +145,19 @@ impl Index {
         let is_above = self.modules[self.subject].path.starts_with(&self.modules[module].path);
         match visibility {
             Visibility::Public(_) => Some(Exposure::Public),
+            _ if self.is_of_tests(module) => Some(Exposure::Public),
             _ if self.access == Access::Outside => None,
             Visibility::Restricted(_) => Some(Exposure::Crate),
             Visibility::Inherited => (self.access == Access::Child && is_above).then_some(Exposure::Private),
         }
     }
 
-    /// From `crate`.
+    /// From `crate`, or from `self` for a helper of the tests.
     pub fn path_of(&self, def: DefId) -> String {
         let Def { module, name, .. } = &self.defs[def];
+        if self.is_of_tests(*module) {
+            return format!("self::{name}");
+        }
         let own = [self.modules[*module].path.clone(), vec![name.clone()]].concat();
         format!("crate::{}", self.exported.get(&def).unwrap_or(&own).join("::"))
     }

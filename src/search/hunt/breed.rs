@@ -163,7 +163,7 @@ impl Breeder<'_> {
             let Maker { call, role, args, .. } = &plan.makers[*maker];
             let is_setter =
                 args.len() > 1 && args[0] == kind && plan.kinds[kind].ty.is_builder(&plan.api.index);
-            call.receiver.is_some() && (is_setter || *role == Role::Step)
+            *role == Role::Update || (call.receiver.is_some() && (is_setter || *role == Role::Step))
         };
         let has_state = plan.kinds[kind].makers.iter().any(builds_state);
         for _ in 0..self

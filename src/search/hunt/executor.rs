@@ -20,6 +20,10 @@ pub(super) const MAX_HITS: usize = 100_000;
 pub const RESERVE: usize = 3_000_000;
 /// What these cost, in hits.
 const WORK_OF_A_SYSTEM_CALL: usize = 600;
+/// It stands for the unoptimised code around it, in a dependency that has no sites.
+const WORK_OF_AN_ALLOCATION: usize = 64;
+/// So many are the drivers' own, or go with the hits.
+const USUAL_ALLOCATIONS: usize = 256;
 const WORK_OF_A_RUNTIME: usize = 4000;
 pub const WORK_OF_A_HANG: usize = 2_000_000;
 const WORK_OF_AN_EXIT: usize = 150_000;
@@ -60,6 +64,7 @@ pub struct Sample {
     /// It crashed at once, as when it calls `exit`, and cost no wait.
     pub has_exited: bool,
     pub(super) system_calls: usize,
+    pub(super) allocations: usize,
     /// As the drivers read and print them.
     pub(super) needs_runtime: bool,
     pub(super) blind: usize,
@@ -83,7 +88,8 @@ impl Sample {
         };
         let outside =
             WORK_OF_A_SYSTEM_CALL * self.system_calls + WORK_OF_A_RUNTIME * usize::from(self.needs_runtime);
-        hits + outside + crash + 100 + 2 * self.tape.len() + 3 * self.printed.len()
+        let in_dependencies = WORK_OF_AN_ALLOCATION * self.allocations.saturating_sub(USUAL_ALLOCATIONS);
+        hits.max(in_dependencies) + outside + crash + 100 + 2 * self.tape.len() + 3 * self.printed.len()
     }
 }
 
@@ -144,6 +150,7 @@ impl Executor<'_> {
             panic: String::new(),
             has_exited: false,
             system_calls: 0,
+            allocations: 0,
             needs_runtime: case.needs_runtime(self.plan),
             blind: self.blind[case.probe],
             tape: case.encode(),
@@ -189,7 +196,7 @@ impl Executor<'_> {
             })?;
         for (sample, ending) in samples.iter_mut().zip(traces.into_iter().flatten()) {
             match ending {
-                Ending::Traced(Trace { hits, system_calls, sites, panic, printed }) => {
+                Ending::Traced(Trace { hits, system_calls, allocations, sites, panic, printed }) => {
                     let site = |entry: &str| {
                         entry
                             .split_once(':')
@@ -197,6 +204,7 @@ impl Executor<'_> {
                     };
                     (sample.sites, sample.system_calls) =
                         (sites.split(',').filter_map(site).collect(), system_calls);
+                    sample.allocations = allocations;
                     (sample.outcome, sample.hits, sample.panic, sample.printed) =
                         (outcome(&printed), hits, panic, printed);
                 }

@@ -5,6 +5,7 @@
 pub mod breed;
 mod broken_laws;
 mod corpus;
+pub mod documents;
 pub mod executor;
 mod extremes;
 mod lane;
@@ -29,6 +30,7 @@ use anyhow::Result;
 use breed::Breeder;
 use broken_laws::BrokenLaws;
 use corpus::Novelty;
+use documents::Documents;
 use executor::{Executor, Job, Outcome, Sample, WORK_OF_A_HANG};
 use lane::{Lane, WORK_PER_GENERATION};
 use rng::Dice;
@@ -78,6 +80,7 @@ pub struct Hunt<'a> {
     pub is_exhausted: bool,
     /// Of the module, and of the whole package.
     words: [Words; 2],
+    documents: Documents,
     /// The one that is being bred from, and the other.
     lane: Lane,
     resting: Lane,
@@ -94,6 +97,7 @@ impl<'a> Hunt<'a> {
         executor: Executor<'a>,
         targets: Vec<Target>,
         words: [Words; 2],
+        documents: Documents,
         seed: u64,
     ) -> Self {
         Self {
@@ -104,6 +108,7 @@ impl<'a> Hunt<'a> {
             inputs: 0,
             is_exhausted: false,
             words,
+            documents,
             lane: Lane::of_signatures(plan, targets.len()),
             resting: Lane::of_templates(plan, targets.len()),
             targets,
@@ -122,13 +127,17 @@ impl<'a> Hunt<'a> {
         let is_internal =
             self.public_probes(Tier::Local).all(|id| self.plan.probes[id].call.function.is_none());
         let for_the_api = if is_internal { STEPS / 4 } else { STEPS / 2 };
-        let tiers = [
+        let mut tiers = [
             (0, Tier::Local),
             (STEPS / 5, Tier::Remote),
             (for_the_api, Tier::Templates),
             (for_the_api, Tier::Below(Exposure::Crate)),
             (STEPS * 3 / 4, Tier::Below(Exposure::Private)),
         ];
+        // Where tests have helpers to call the code with, the maintainer's own way of using them goes first.
+        if self.plan.uses_helpers() {
+            tiers[..3].rotate_right(1);
+        }
         let (mut tiers, mut age, mut done) = (tiers.into_iter().peekable(), 0, 0);
         let deadline = Instant::now() + DEADLINE;
         // Even with every survivor found, some effort goes into panics and constants.
@@ -300,6 +309,7 @@ impl<'a> Hunt<'a> {
                 dice: &mut self.dice,
                 words: [line, function, module, package],
                 outputs: &self.lane.corpus.outputs,
+                documents: &self.documents,
             };
             let mut breeder = Breeder {
                 plan: self.plan,

@@ -1,5 +1,6 @@
 //! Makes and changes numbers, characters and texts.
 
+use super::documents::Documents;
 use super::rng::Dice;
 use super::words::Words;
 use crate::search::api::ty::Int;
@@ -31,6 +32,7 @@ pub struct Scalars<'a> {
     pub words: [&'a Words; 4],
     /// What the crate itself has printed.
     pub outputs: &'a [Vec<u8>],
+    pub documents: &'a Documents,
 }
 
 impl<'a> Scalars<'a> {
@@ -140,6 +142,12 @@ impl<'a> Scalars<'a> {
 
     /// A whole input.
     pub fn text(&mut self) -> Vec<u8> {
+        let documents = Some(self.documents).filter(|documents| documents.are_any() && self.dice.percent(35));
+        documents.and_then(|documents| documents.fresh(self)).unwrap_or_else(|| self.plain_text())
+    }
+
+    /// One that is not built as a document.
+    pub fn plain_text(&mut self) -> Vec<u8> {
         let (words, outputs) = (self.words, self.outputs);
         let text = match self.dice.below(10) {
             0..=4 => self.dice.pick(&words[3].texts).cloned(),
@@ -214,6 +222,10 @@ impl<'a> Scalars<'a> {
 
     /// `is_text` keeps it to whole characters.
     pub fn change_text(&mut self, old: &[u8], is_text: bool) -> Vec<u8> {
+        let documents = Some(self.documents).filter(|documents| documents.are_any() && self.dice.percent(65));
+        if let Some(text) = documents.and_then(|documents| documents.changed(old, self)) {
+            return text;
+        }
         let mut text = old.to_vec();
         for _ in 0..=self.dice.streak(35, 4) {
             let (range, new) = self.edit(&text, is_text);

@@ -1,6 +1,7 @@
 //! Simpler versions of an input.
 
 use super::scalars::tokens;
+use crate::search::document::Document;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::{Form, KindId, Plan, familiar};
 
@@ -108,6 +109,13 @@ pub fn inner_calls(case: &Case, plan: &Plan) -> Vec<Case> {
 
 /// `parts` are all the values inside it.
 fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan) -> Vec<Value> {
+    let of_document =
+        value.bytes().and_then(Document::parse).into_iter().flat_map(|document| document.simpler());
+    let of_document = of_document.filter_map(|document| value.with_bytes(document.text()));
+    of_document.chain(of_plain_value(value, kind, parts, plan)).collect()
+}
+
+fn of_plain_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan) -> Vec<Value> {
     match (value, plan.kinds[kind].form) {
         // A long text is more easily read as the one that it comes from than as a short one of filler.
         _ if let Some(text) = value.bytes().filter(|text| text.len() > LONG_TEXT)

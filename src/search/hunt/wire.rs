@@ -28,6 +28,7 @@ pub struct Order<'a> {
 pub struct Trace {
     pub hits: usize,
     pub system_calls: usize,
+    pub allocations: usize,
     pub sites: String,
     pub panic: String,
     pub printed: String,
@@ -48,15 +49,16 @@ pub fn launch(
     for (word, rest) in
         output.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')?.split_once(' '))
     {
-        let (last, fields) = (answers.len() - 1, rest.splitn(6, '\x1e').collect::<Vec<_>>());
+        let (last, fields) = (answers.len() - 1, rest.splitn(7, '\x1e').collect::<Vec<_>>());
         let Some(order) = orders.get(last) else { break };
         let position = |text: &str| text.parse().ok().filter(|at| *at < order.samples.len());
         match (word, fields.as_slice()) {
             ("at", _) => at = position(rest),
-            ("saw", [_, hits, system_calls, sites, panic, printed]) if order.choice == TRACE => {
+            ("saw", [_, hits, system_calls, allocations, sites, panic, printed]) if order.choice == TRACE => {
                 answers[last].traces.push(Trace {
                     hits: hits.parse()?,
                     system_calls: system_calls.parse()?,
+                    allocations: allocations.parse()?,
                     sites: sites.to_string(),
                     panic: panic.to_string(),
                     printed: printed.to_string(),

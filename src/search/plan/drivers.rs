@@ -1,17 +1,18 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
+use super::makers::PARSES_ARGUMENTS;
 use super::runtime::IN_NO_RUNTIME;
 use super::value::MADE;
 use super::view::{Check, Fixture, Gate, Subject, View};
-use super::{Form, Maker, Part, Plan, Probe, Role, folder, laws, pattern, socket};
+use super::{Form, Maker, Part, Plan, Probe, Role, channel, folder, laws, pattern, socket};
 use crate::build::Diagnostic;
 use crate::mutate::switch;
 use crate::project::Access;
 use crate::search::api::calls::Call;
-use crate::search::api::failing_writer;
-use crate::search::api::index::Index;
 use crate::search::api::ty::Ty;
+use crate::search::api::{Api, failing_writer};
 use crate::search::code::{AFRESH, AWAIT, MOVE, fill, spell_paths};
+use crate::search::document::PROGRAM;
 use crate::search::template;
 
 const FRAME: &str = include_str!("drivers.rs.in");
@@ -90,6 +91,7 @@ impl Source<'_, '_> {
             + template::FRAME
             + folder::FRAME
             + socket::FRAME
+            + channel::FRAME
             + socket::CONNECTION.definition
             + socket::RECEIVED.definition
             + failing_writer::DEFINITION
@@ -103,14 +105,22 @@ impl Source<'_, '_> {
             Some((id, runtime)) => (Some(Part::Runtime(id)), runtime.for_drivers(plan.has_tokios_socket())),
             None => (None, IN_NO_RUNTIME.to_owned()),
         });
+        let mut helpers = std::collections::BTreeSet::new();
         for (id, kind) in plan.kinds.iter().enumerate().filter(|(_, kind)| kind.reach.is_some()) {
             let ty = kind.ty.spelled(&plan.api.index);
+            let helper = channel::helper_for(&kind.ty).filter(|helper| helpers.insert(helper.call));
+            lines.extend(
+                helper
+                    .iter()
+                    .flat_map(|it| it.definition.lines())
+                    .map(|line| (Some(Part::Kind(id)), line.to_owned())),
+            );
             lines.push((
                 Some(Part::Kind(id)),
                 format!("fn k{id}(t: &mut Tape) -> Option<{ty}> {{ {} }}", self.reader(id)),
             ));
             for maker in &kind.makers {
-                let body = maker_body(&plan.makers[*maker], &plan.file_name);
+                let body = maker_body(&plan.makers[*maker], &ty, &plan.file_name);
                 lines.push((
                     Some(Part::Maker(*maker)),
                     format!("fn m{maker}(t: &mut Tape) -> Option<{ty}> {{ {body} }}"),
@@ -139,8 +149,7 @@ impl Source<'_, '_> {
                 ));
                 let (of_result, later): (Vec<_>, Vec<_>) =
                     probe.views.iter().enumerate().partition(|(_, view)| view.subject == Subject::Result);
-                let line =
-                    |(at, view)| (Some(Part::View(id, at)), look(at, view, &probe.call, &plan.api.index));
+                let line = |(at, view)| (Some(Part::View(id, at)), look(at, view, &probe.call, plan.api));
                 lines.extend(of_result.into_iter().map(line));
                 // A test has dropped the result by the time that it looks at anything else.
                 lines.push((Some(Part::Probe(id)), "}".to_owned()));
@@ -157,6 +166,7 @@ impl Source<'_, '_> {
             ("std", rest) => format!("self::host::{rest}"),
             ("crate", rest) if is_outside => format!("self::subject::{rest}"),
             ("crate", _) => path.to_owned(),
+            ("self", rest) => format!("super::{rest}"),
             _ => format!("::{path}"),
         };
         lines.retain(|(part, _)| part.is_none_or(|part| matches!(part, Part::Holes(..)) || plan.has(part)));
@@ -213,12 +223,25 @@ fn prepare(call: &Call, kinds: &[usize], lends_receiver: bool) -> (String, Strin
     )
 }
 
-fn maker_body(maker: &Maker, file_name: &str) -> String {
+/// `ty` is the type that it makes, as code.
+fn maker_body(maker: &Maker, ty: &str, file_name: &str) -> String {
     // What it makes may borrow from its receiver, so that is never freed.
     let lends = maker.role != Role::Step && maker.call.borrows_its_receiver();
     let (setup, call) = prepare(&maker.call, &maker.args, lends);
     match maker.role {
-        Role::Build => format!("{setup}Some({call})"),
+        Role::FromStart => format!("{setup}let start: {ty} = start_of_the_call().into(); Some({call})"),
+        Role::Sending => {
+            "let (sender, mut outbox) = ".to_owned()
+                + &call
+                + "; keep_outbox(move || outbox.try_recv().ok()); Some(sender)"
+        }
+        Role::Build | Role::Update => format!("{setup}Some({call})"),
+        // clap skips the first word whatever it is, and a reader expects the program's name there.
+        Role::Unwrap(_) if call.contains(PARSES_ARGUMENTS) => {
+            format!(
+                "{setup}a0.split(' ').next().filter(|name| *name == {PROGRAM:?} && !a0.split(' ').any(str::is_empty))?; {call}.ok()"
+            )
+        }
         Role::Unwrap(depth) => {
             format!("{setup}Some({}{call}{})", "Fallible::value(".repeat(depth), ")?".repeat(depth))
         }
@@ -256,7 +279,8 @@ fn probe_call(probe: &Probe) -> String {
     format!("{setup}o.has_arguments = true; {{ let r = {call};")
 }
 
-fn look(number: usize, view: &View, call: &Call, index: &Index) -> String {
+fn look(number: usize, view: &View, call: &Call, api: &Api) -> String {
+    let index = &api.index;
     let gates = view.gates.iter().rev().fold("v".to_owned(), |inner, gate| match gate {
         Gate::Ok => format!("Ok({inner})"),
         Gate::Err(_) => format!("Err({inner})"),
@@ -292,6 +316,10 @@ fn look(number: usize, view: &View, call: &Call, index: &Index) -> String {
             let close = if call.borrows_its_receiver() { "drop(a0); " } else { "" };
             let is_lent = socket::lent_to(call).is_some();
             format!("{close}if let Some(peer) = silent_peer({is_lent}) {{ {look} }}")
+        }
+        Subject::Fixture { fixture: Fixture::Channel, .. } => {
+            let message = channel::message_of(api, call).unwrap_or(Ty::UNIT);
+            format!("with_sent::<{}>(|sent| {{ {look} }});", message.spelled(index))
         }
         _ => look,
     }

@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use crate::search::document::Document;
+
 /// A text may have this many words, numbers and signs that no literal of the package explains.
 const MAX_NEW_TOKENS: usize = 10;
 /// A shorter literal explains nothing but itself.
@@ -29,11 +31,13 @@ pub struct Likeness {
     /// The number of that literal, if it explains more than half.
     model: Option<usize>,
     pub novelty: Novelty,
+    /// It is a document in the usual layout, and only its values count as new.
+    is_document: bool,
 }
 
 impl Likeness {
     pub fn has_model(&self) -> bool {
-        self.model.is_some()
+        self.model.is_some() || self.is_document
     }
 
     pub fn is_readable(&self) -> bool {
@@ -58,6 +62,17 @@ impl Familiar {
     }
 
     fn compare(&self, text: &[u8]) -> Likeness {
+        let is_made_up =
+            |document: &Document| document.text() == text && !self.texts.iter().any(|own| own == text);
+        if let Some(document) = Document::parse(text).filter(is_made_up) {
+            let values =
+                Vec::from_iter(document.values().filter(|value| !document.is_named_by_its_key(value)));
+            let tokens = values.iter().map(|value| Novelty::of(&[], value.as_bytes()).tokens).sum();
+            // An odd text costs more than the length of its key saves.
+            let weight = |value: &String| if value.parse::<f64>().is_ok() { 1 } else { 3 };
+            let bytes = String::from_iter(values.iter().map(|value| value.repeat(weight(value)))).into();
+            return Likeness { model: None, novelty: Novelty { bytes, tokens }, is_document: true };
+        }
         let is_akin = |model: &[u8]| {
             model == text
                 || (model.len().min(text.len()) >= SHORTEST_MODEL
@@ -67,13 +82,14 @@ impl Familiar {
         let cost = |model: &[u8]| (length(&new_parts(model, text)), model.len().abs_diff(text.len()));
         let mut ranked = Vec::from_iter(akin.map(|(at, model)| (cost(model), at)));
         ranked.sort_unstable();
-        let best = ranked
-            .into_iter()
-            .take(CLOSELY_COMPARED)
-            .map(|(_, at)| Likeness { model: Some(at), novelty: Novelty::of(&self.texts[at], text) });
+        let best = ranked.into_iter().take(CLOSELY_COMPARED).map(|(_, at)| Likeness {
+            model: Some(at),
+            novelty: Novelty::of(&self.texts[at], text),
+            is_document: false,
+        });
         best.min_by_key(|best| best.novelty.bytes.len())
             .filter(|best| best.novelty.bytes.len() * 2 < text.len())
-            .unwrap_or_else(|| Likeness { model: None, novelty: Novelty::of(&[], text) })
+            .unwrap_or_else(|| Likeness { model: None, novelty: Novelty::of(&[], text), is_document: false })
     }
 
     pub fn model(&self, text: &[u8]) -> Option<&[u8]> {

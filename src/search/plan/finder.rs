@@ -2,8 +2,8 @@
 
 use syn::Item;
 
-use super::literal;
 use super::view::{Check, Gate, TAKE, View, gate_only, view};
+use super::{literal, locks};
 use crate::project::source::last_name;
 use crate::search::api::Api;
 use crate::search::api::calls::Receiver;
@@ -52,6 +52,7 @@ impl Finder<'_> {
                 [view("‹0›", Check::Equal(ty.clone()))].into_iter().chain(rounded).collect()
             }
             _ if self.is_plain(ty) => vec![view("‹0›", Check::Equal(ty.clone()))],
+            _ if let Some((lens, inner)) = locks::content(ty) => self.within(lens, &inner, depth),
             Ty::Ref(to) | Ty::Mut(to) => {
                 // A reference equals a reference, unless a lens has looked through it.
                 let through = self.views(to, depth).into_iter();

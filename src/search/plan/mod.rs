@@ -1,5 +1,6 @@
 //! What the drivers can do: make values of each kind, call functions with them, and look at the results.
 
+pub mod channel;
 mod derived;
 pub mod drivers;
 pub mod familiar;
@@ -9,10 +10,12 @@ mod foreign;
 pub mod laws;
 pub mod lines;
 pub mod literal;
+pub mod locks;
 mod makers;
 mod pattern;
 pub mod runtime;
 pub mod socket;
+pub mod time;
 pub mod value;
 pub mod view;
 pub mod written;
@@ -101,6 +104,12 @@ pub enum Role {
     InFolder(Spot),
     /// The call gives a socket, and the peer that it is connected to.
     Connected,
+    /// The call gives an `Instant` at some distance from the one at which the test starts.
+    FromStart,
+    /// The call gives a sender, and the receiver at which a test may look.
+    Sending,
+    /// The call is a struct literal that takes one field from its second argument, and the rest from its first.
+    Update,
 }
 
 impl Role {
@@ -202,7 +211,7 @@ impl<'a> Plan<'a> {
             .chain(siblings)
             .chain(callers)
             .chain(readers)
-            .filter(|id| seen.insert(*id));
+            .filter(|id| seen.insert(*id) && !api.index.is_helper(*id));
         let derived = derived::calls(api);
         for call in wanted.flat_map(|id| api.calls[id].iter().flatten()).take(MAX_PROBES).chain(&derived) {
             let views = View::all_of(api, call);
@@ -293,6 +302,12 @@ impl<'a> Plan<'a> {
         self.runtimes.iter().enumerate().find(|(id, _)| self.has(Part::Runtime(*id)))
     }
 
+    /// Whether a value is made by a helper of the tests, or is one of their mocks.
+    pub fn uses_helpers(&self) -> bool {
+        let mut makers = self.kinds.iter().flat_map(|kind| &kind.makers);
+        makers.any(|maker| self.makers[*maker].call.code.contains("«self::"))
+    }
+
     pub fn has_tokios_socket(&self) -> bool {
         self.kinds.iter().any(|kind| socket::is_tokios(&kind.ty))
     }
@@ -360,6 +375,7 @@ impl<'a> Plan<'a> {
     /// tests to call the module.
     pub fn is_remote(&self, call: &Call) -> bool {
         call.function.is_some_and(|id| self.api.index.functions[id].span.is_none())
+            && !self.api.is_helper(call)
     }
 
     /// Why a function is not called directly, if it is not.

@@ -120,6 +120,11 @@ impl Value {
                 let call = match maker.role {
                     Role::Step | Role::InFolder(_) | Role::Connected => 40,
                     Role::Half { is_alone: true, .. } => 30,
+                    Role::Update => 10,
+                    // The maintainer's own way to make it.
+                    _ if plan.api.is_helper(call) => {
+                        return 4 + self.children().iter().map(|child| child.size(plan)).sum::<usize>();
+                    }
                     _ if call.function.is_some() => 12,
                     // A derived `default` must not beat `new`.
                     _ if call.code.contains("::default()") && matches!(call.result, Ty::Own(..)) => 20,

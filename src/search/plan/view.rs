@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::finder::Finder;
 use super::laws::{self, RoundTrip};
-use super::{folder, lines, literal, pattern, socket};
+use super::{channel, folder, lines, literal, locks, pattern, socket};
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Files, Receiver};
 use crate::search::api::index::Exposure;
@@ -50,6 +50,8 @@ pub enum Fixture {
     Folder,
     /// The other end of a connection.
     Peer,
+    /// What was sent into a channel.
+    Channel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,6 +113,7 @@ impl View {
         for (at, param) in call.params.iter().enumerate() {
             let changed = match &param.ty {
                 Ty::Mut(to) => to,
+                Ty::Ref(to) if call.receiver.is_none() && locks::is_shared_state(&api.index, to) => to,
                 own if at == 0 && call.receiver == Some(Receiver::Mutable) => own,
                 _ => continue,
             };
@@ -129,6 +132,7 @@ impl View {
         }
         let mut of_fixtures = if call.files == Files::Content { folder::views() } else { Vec::new() };
         of_fixtures.extend(call.has_socket.then(socket::sent));
+        of_fixtures.extend(channel::views(api, call));
         views.truncate(MAX_VIEWS - of_fixtures.len());
         [views, of_fixtures].concat()
     }

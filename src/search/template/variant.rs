@@ -3,6 +3,7 @@
 use super::literal::Literal;
 use super::scenario::mentions;
 use super::{Assertion, Template};
+use crate::search::document::Document;
 use crate::search::hunt::shrink::{of_integer, without_parts};
 use crate::search::plan::familiar::{MANY_LINES, Novelty, nearer};
 use crate::search::plan::value::Value;
@@ -122,6 +123,7 @@ impl<'t> Variant<'t> {
                 }
                 Value::Text(new) => (nearer(seed[at].bytes().unwrap_or_default(), new.as_bytes())
                     .into_iter())
+                .chain(Document::parse(new.as_bytes()).iter().flat_map(Document::simpler).map(|it| it.text()))
                 .filter_map(|text| String::from_utf8(text).ok().map(Value::Text))
                 .collect(),
                 Value::Bytes(new) => {

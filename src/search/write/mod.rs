@@ -26,7 +26,7 @@ use super::hunt::executor::Sample;
 use super::hunt::row::{Claim, Row};
 use super::hunt::shared;
 use super::plan::view::{Check, TAKE, View};
-use super::plan::{Plan, folder, socket};
+use super::plan::{Plan, channel, folder, socket, time};
 use super::template::Rewriter;
 use crate::mutate::{Module, Mutant};
 
@@ -224,8 +224,8 @@ impl Writer<'_> {
     }
 
     fn pinning(&self, name: &str, body: &str, rows: &[&Row], style: Style, names: &mut Names) -> String {
-        let body =
-            block::indented(body, self.site.indent).replace(&format!("\n{}\n", self.site.indent), "\n\n");
+        let body = block::indented(&time::with_one_reading(body), self.site.indent)
+            .replace(&format!("\n{}\n", self.site.indent), "\n\n");
         let should_panic =
             if rows[0].view(self.plan).is_none() { should_panic(&rows[0].sample) } else { String::new() };
         let samples: Vec<_> = rows.iter().map(|row| &*row.sample).collect();
@@ -254,16 +254,18 @@ impl Writer<'_> {
         calls.iter().flat_map(|call| &call.traits).for_each(|name| names.use_trait(name));
         let helper =
             if calls.iter().any(|call| call.has_failing_writer()) { failing_writer::DEFINITION } else { "" };
-        let of_sockets = [socket::CONNECTION, socket::FOR_TOKIO, socket::RECEIVED]
+        let of_fixtures = [socket::CONNECTION, socket::FOR_TOKIO, socket::RECEIVED]
             .into_iter()
+            .chain(channel::RECEIVERS.map(|(_, helper)| helper))
             .filter(|it| code.contains(it.call));
-        let helper = String::from_iter([helper].into_iter().chain(of_sockets.map(|it| it.definition)));
+        let helper = String::from_iter([helper].into_iter().chain(of_fixtures.map(|it| it.definition)));
         let has_tempfile = style == Style::Usual && self.plan.api.index.dependencies.contains("tempfile");
         let code = match code.contains(folder::TEMP_DIR) && !has_tempfile {
             true => format!("{helper}{}{}", folder::HELPER, code.replace(folder::TEMP_DIR, "TempDir")),
             false => format!("{helper}{code}"),
         };
-        let code = notation::as_in(&self.module.source, &names.spell(&code));
+        let code = names.spell(&code);
+        let code = notation::as_in(&self.module.source, &names.unshadowed(&code));
         names.imports.iter().flat_map(|import| [import, "\n"]).chain([code.as_str()]).collect()
     }
 

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::project::Access;
+use crate::project::source::leaves;
 use crate::search::Site;
 use crate::search::api::index::{Index, Namespace, Resolved};
 use crate::search::code::{AFRESH, AWAIT, MOVE, spell_paths};
+use crate::text;
 
 /// What std's prelude has and core's has not: the word in a test, and its path.
 const ALLOCATED: [(&str, &str); 7] = [
@@ -17,6 +19,7 @@ const ALLOCATED: [(&str, &str); 7] = [
     (".to_string()", "string::ToString"),
     (".to_owned()", "borrow::ToOwned"),
 ];
+const OTHER_NAMES: [&str; 3] = ["subject", "fixture", "other_fixture"];
 const PRELUDE: [&str; 5] = ["Vec", "String", "Box", "Option", "Result"];
 
 pub struct Names<'a> {
@@ -42,6 +45,32 @@ impl<'a> Names<'a> {
         code
     }
 
+    /// A variable may have the name of the helper that made it, unless that helper is called again.
+    pub fn unshadowed(&self, code: &str) -> String {
+        let helpers = (0..self.index.functions.len()).filter(|id| self.index.is_helper(*id));
+        let helpers =
+            helpers.map(|id| &self.index.functions[id]).filter(|function| function.owner().is_none());
+        let is_member = |before: &str| before.ends_with(['.', ':']) && !before.ends_with("..");
+        let (mut code, mut others) = (code.to_owned(), OTHER_NAMES.iter());
+        for name in helpers.map(|function| function.sig.ident.to_string()) {
+            let words = leaves(code.parse().unwrap_or_default())
+                .into_iter()
+                .filter(|token| token.to_string() == name);
+            let spans = words.map(|word| word.span().byte_range());
+            let spans =
+                spans.filter(|span| !is_member(&code[..span.start]) && !code[span.end..].starts_with(':'));
+            let (calls, variables): (Vec<_>, Vec<_>) =
+                spans.partition(|span| code[span.end..].starts_with('('));
+            if calls.len() > 1
+                && !variables.is_empty()
+                && let Some(other) = others.next()
+            {
+                code = text::splice(&code, variables.into_iter().map(|span| (span, *other)));
+            }
+        }
+        code
+    }
+
     /// A trait needs no name of its own, and std has two that are called `Write`.
     pub fn use_trait(&mut self, path: &str) {
         if path.ends_with("::Write") || self.name(path).contains("::") {
@@ -50,6 +79,13 @@ impl<'a> Names<'a> {
     }
 
     fn name(&mut self, path: &str) -> String {
+        if let Some(helper) = path.strip_prefix("self::") {
+            return helper.to_owned();
+        }
+        // A dependency needs no import.
+        if !path.contains("::") && !self.site.is_2015 {
+            return path.to_owned();
+        }
         let name = path.rsplit("::").next().unwrap_or(path);
         // An item may be exported under another name than the one that the module knows it by.
         let mut own_names =

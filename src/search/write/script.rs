@@ -10,10 +10,12 @@ use crate::search::json;
 use crate::search::plan::folder::{self, Spot};
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Check, Fixture, Gate, Subject, View};
-use crate::search::plan::{Form, KindId, Maker, Plan, Role, socket};
+use crate::search::plan::{Form, KindId, Maker, Plan, Role, channel, locks, socket, time};
 
 /// rustfmt's default for a chain of calls on one line.
 const CHAIN_WIDTH: usize = 60;
+/// The same for the fields of a struct literal.
+const LITERAL_WIDTH: usize = 20;
 
 /// What the compiler knows of a value's type from where it stands.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -48,24 +50,21 @@ pub struct Script<'a> {
     is_in_cell: bool,
     /// Other assertions look at the same value, so it gets a variable.
     is_shared: bool,
-    reads_the_peer: bool,
+    /// What the assertion looks at, if that is a fixture.
+    fixture: Option<Fixture>,
     /// The variable of the last connection.
     socket: Option<String>,
 }
 
 impl<'a> Script<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
-        // A variable must not hide a function.
-        let functions = plan
-            .api
-            .index
-            .functions
-            .iter()
-            .zip(&plan.api.calls)
-            .filter(|(function, calls)| function.owner().is_none() && calls.is_ok());
+        // A variable must not hide a function of the crate.
+        let functions = plan.api.index.functions.iter().zip(&plan.api.calls).filter(|(function, calls)| {
+            function.owner().is_none() && calls.is_ok() && !plan.api.index.is_of_tests(function.module)
+        });
         let names = functions
             .map(|(function, _)| function.sig.ident.to_string())
-            .chain(["expected", "cases", "item", "x", "peer"].map(str::to_owned));
+            .chain(["expected", "cases", "item", "x", "peer", "sent", channel::RECEIVER].map(str::to_owned));
         Self {
             plan,
             statements: Vec::new(),
@@ -75,7 +74,7 @@ impl<'a> Script<'a> {
             lasts: false,
             is_in_cell: false,
             is_shared: false,
-            reads_the_peer: false,
+            fixture: None,
             socket: None,
         }
     }
@@ -88,7 +87,7 @@ impl<'a> Script<'a> {
     pub fn subject(&mut self, cases: &[&Case], view: Option<&View>) -> String {
         let probe = &self.plan.probes[cases[0].probe];
         let subject = view.map_or(Subject::Result, |view| view.subject);
-        self.reads_the_peer = matches!(subject, Subject::Fixture { fixture: Fixture::Peer, .. });
+        self.fixture = if let Subject::Fixture { fixture, .. } = subject { Some(fixture) } else { None };
         if folder::is_used_by(cases[0], self.plan) {
             self.names.extend(["dir", "path"].map(str::to_owned));
             self.statements.push(format!("let dir = {}::new().unwrap();", folder::TEMP_DIR));
@@ -126,13 +125,21 @@ impl<'a> Script<'a> {
                 {
                     self.binding(probe.call.receiver == Some(Receiver::Mutable), *kind, &values, &param.name)
                 }
-                _ if subject != Subject::Argument(at) => {
+                (ty, _)
+                    if subject != Subject::Argument(at)
+                        && !matches!(ty, Ty::Ref(to) if locks::content(to).is_some()) =>
+                {
                     self.value(*kind, &values, context(&probe.call, at), &param.name)
                 }
-                (Ty::Mut(_), Value::Made(borrow, _)) => {
+                (Ty::Mut(_) | Ty::Ref(_), Value::Made(borrow, _))
+                    if self.plan.makers[*borrow].role == Role::Borrow =>
+                {
                     let inner: Vec<_> = values.iter().map(|value| &value.children()[0]).collect();
-                    variable = self.variable(self.plan.makers[*borrow].args[0], &inner, &param.name);
-                    format!("&mut {variable}")
+                    let own = self.variable(self.plan.makers[*borrow].args[0], &inner, &param.name);
+                    if subject == Subject::Argument(at) {
+                        variable.clone_from(&own);
+                    }
+                    fill(&self.plan.makers[*borrow].call.code, &[own])
                 }
                 _ => {
                     variable = self.variable(*kind, &values, &param.name);
@@ -162,6 +169,8 @@ impl<'a> Script<'a> {
                     let lends = socket::lent_to(&probe.call).is_some_and(|ty| !socket::is_tokios(ty));
                     let open = self.socket.as_ref().filter(|_| fixture == Fixture::Peer && lends);
                     self.statements.extend(open.map(|socket| format!("drop({socket});")));
+                    self.statements
+                        .extend((fixture == Fixture::Channel).then(|| channel::COLLECT.to_owned()));
                     code.to_owned()
                 }
                 _ => variable,
@@ -206,7 +215,10 @@ impl<'a> Script<'a> {
     /// Whether rustfmt would break the chain of calls that makes this receiver and calls it into a line each.
     fn is_long(&self, kind: KindId, values: &[&Value], call: &Call) -> bool {
         let code = short(&Script::new(self.plan).value(kind, values, Context::Receiver, ""));
-        code.ends_with(')') && code.len() + call.name.len() + 10 * call.params.len() > CHAIN_WIDTH
+        (code.ends_with(')') && code.len() + call.name.len() + 10 * call.params.len() > CHAIN_WIDTH)
+            || code
+                .rsplit_once(" { ")
+                .is_some_and(|(_, fields)| fields.ends_with('}') && fields.len() > LITERAL_WIDTH)
     }
 
     /// Binds `path` before the first code that uses it.
@@ -399,11 +411,40 @@ impl<'a> Script<'a> {
             }
             (Role::Connected, _) => {
                 let own = self.name(name, "socket");
-                let peer = if self.reads_the_peer { "peer" } else { "_peer" };
+                let peer = if self.fixture == Some(Fixture::Peer) { "peer" } else { "_peer" };
                 self.statements.push(format!("let (mut {own}, {peer}) = {code};"));
                 self.socket = Some(own.clone());
                 own
             }
+            (Role::Sending, _) => {
+                let own = self.name(name, "sender");
+                let other = match self.fixture {
+                    Some(Fixture::Channel) => format!("mut {}", channel::RECEIVER),
+                    _ => format!("_{}", channel::RECEIVER),
+                };
+                self.statements.push(format!("let ({own}, {other}) = {code};"));
+                own
+            }
+            (Role::FromStart, _) => {
+                let reading = time::reading(&made.written(&self.plan.api.index));
+                if !self.statements.contains(&reading) {
+                    self.names.insert(time::START.to_owned());
+                    self.statements.insert(0, reading);
+                }
+                code
+            }
+            (_, Ty::Std(Std::HashMap | Std::HashSet | Std::BTreeMap | Std::BTreeSet | Std::VecDeque, _))
+                if let Some(items) = args[0].strip_prefix("vec!").filter(|items| *items != "[]") =>
+            {
+                let name = made.before_member(&self.plan.api.index);
+                let name = if outer < Context::Unknown {
+                    name.split("::<").next().unwrap_or_default()
+                } else {
+                    &name
+                };
+                format!("{name}::from({items})")
+            }
+            (Role::Update, _) => in_one_literal(&call.code, &call.params[1].name, &args).unwrap_or(code),
             (Role::InFolder(spot), _) => self.in_folder(spot, &code),
             (Role::Unwrap(depth), _) => fill(&format!("‹0›{}", ".unwrap()".repeat(depth)), &[code]),
             (_, Ty::Std(Std::Option, parts)) if args.is_empty() && outer >= Context::Unknown => {
@@ -437,6 +478,15 @@ impl<'a> Script<'a> {
         .chain((2..).map(|number| format!("{base}_{number}")));
         options.find(|name| self.names.insert(name.clone())).unwrap_or_default()
     }
+}
+
+/// `Job { size: 1, name: 2, ..job() }` for an update of `name` in `Job { size: 1, ..job() }`. None for another base.
+fn in_one_literal(update: &str, field: &str, args: &[String]) -> Option<String> {
+    let start = &update[..update.find(" { ")?];
+    let (fields, base) = args[0].strip_prefix(start)?.strip_prefix(" {")?.rsplit_once(" ..")?;
+    let is_new = !fields.contains(&format!(" {field}: "))
+        && base.matches('}').count() == base.matches('{').count() + 1;
+    is_new.then(|| format!("{start} {{{fields} {field}: {}, ..{base}", args[1]))
 }
 
 fn context(call: &Call, at: usize) -> Context {
@@ -473,8 +523,15 @@ fn stands_alone(Maker { call, .. }: &Maker, plan: &Plan) -> bool {
 /// Whether writing it takes statements.
 fn has_steps(value: &Value, plan: &Plan) -> bool {
     let takes_one = |maker: &Maker| {
-        matches!(maker.role, Role::Step | Role::Half { .. } | Role::InFolder(_) | Role::Connected)
-            || maker.call.receiver == Some(Receiver::Mutable)
+        matches!(
+            maker.role,
+            Role::Step
+                | Role::Half { .. }
+                | Role::InFolder(_)
+                | Role::Connected
+                | Role::Sending
+                | Role::FromStart
+        ) || maker.call.receiver == Some(Receiver::Mutable)
             || stands_alone(maker, plan)
     };
     matches!(value, Value::Made(id, _) if takes_one(&plan.makers[*id]))

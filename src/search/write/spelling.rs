@@ -1,5 +1,6 @@
 //! Turns values into words that fit a test's name.
 
+use crate::search::document::PROGRAM;
 use crate::search::hunt::polish::PLACEHOLDERS;
 use crate::search::plan::value::Value;
 use crate::text::snake_case;
@@ -94,7 +95,7 @@ fn hint(value: &Value) -> Option<String> {
         [Some(word).filter(|word| !word.is_empty()), piece[word.len()..].chars().next().and_then(sign)]
     });
     let mut pieces = if words.len() > 1 { words } else { pieces.flatten().collect() };
-    pieces.retain(|piece| !PLACEHOLDERS.contains(piece));
+    pieces.retain(|piece| !PLACEHOLDERS.contains(piece) && *piece != PROGRAM);
     (1..=MAX_WORDS).contains(&pieces.len()).then(|| pieces.join("_").to_lowercase())
 }
 

@@ -81,6 +81,8 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
     let observed = rows[0].view(plan).filter(|_| is_one_view).map(observed).unwrap_or_default();
     let inputs: Option<Vec<_>> = rows.iter().map(|row| condition(&row.sample.case, plan)).collect();
     let value = spelled(rows[0].text()).filter(|_| rows.iter().all(|row| row.text() == rows[0].text()));
+    let has_several_causes =
+        || rows.iter().any(|row| cause::of_row(row, plan) != cause::of_row(rows[0], plan));
     let outcome = match (topic, value) {
         (Topic::Named(READS_BACK), _) if !observed.is_empty() => {
             return joined(&[&subject, "reads_back", &observed]);
@@ -98,6 +100,11 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (Topic::Result, _) if rows.iter().all(|row| gives_back_its_input(row, plan)) => {
             "gives_back_its_input".to_owned()
         }
+        (Topic::Error(None), _)
+            if call.receiver.is_some() && call.params.len() > 1 && has_several_causes() =>
+        {
+            return joined(&[&subject, "tells_its_errors_apart"]);
+        }
         (Topic::Panic, _) => "panics".to_owned(),
         (Topic::Error(None), _) => "fails".to_owned(),
         (Topic::Fixture("file_exists"), Some(value)) => {
@@ -106,6 +113,7 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (Topic::Fixture("file_count"), Some(count)) => {
             format!("leaves_{count}_files").replace("_1_files", "_1_file")
         }
+        (Topic::Fixture("sends"), Some(value)) if value == "empty" => "sends_nothing".to_owned(),
         (Topic::Fixture(words), _) => (*words).to_owned(),
         (Topic::Nothing, _) => "is_none".to_owned(),
         (Topic::Change(_), Some(value)) if !observed.is_empty() => format!("leaves_{observed}_{value}"),
@@ -302,7 +310,8 @@ fn observed(view: &View) -> String {
     let is_plumbing = |word: &&str| {
         crate::text::is_one_of(
             word,
-            "to_string to_vec iter into_iter take map item collect get_ref lines nth next last",
+            "to_string to_vec iter into_iter take map item collect get_ref lines nth next last \
+             load lock try_lock try_read borrow unwrap",
         )
     };
     let members = view
@@ -336,6 +345,9 @@ fn condition(case: &Case, plan: &Plan) -> Option<String> {
         let is_again = step.name == call.name;
         return Some(if is_again { "when_called_again".to_owned() } else { format!("after_{}", step.name) });
     }
+    if let Some(words) = updates(case, plan) {
+        return Some(format!("with_{words}"));
+    }
     if let Some(variant) = args.first().filter(|_| has_receiver).and_then(|receiver| variant(receiver, plan))
     {
         return Some(format!("for_{variant}"));
@@ -359,6 +371,19 @@ fn condition(case: &Case, plan: &Plan) -> Option<String> {
     let own = args.iter().zip(&call.params).skip(usize::from(has_receiver && args.len() > 1));
     let values = own.map(words).collect::<Option<Vec<_>>>()?;
     (1..=2).contains(&values.len()).then(|| format!("for_{}", values.join("_and_")))
+}
+
+/// `country_de`, for a usual value with one or two other fields.
+fn updates(case: &Case, plan: &Plan) -> Option<String> {
+    let update = |(.., value): (_, _, &Value)| match value {
+        Value::Made(maker, args) if plan.makers[*maker].role == Role::Update => {
+            let field = &plan.makers[*maker].call.params[1].name;
+            Some(joined(&[field, &described(&args[1], plan).unwrap_or_default()]))
+        }
+        _ => None,
+    };
+    let all = Vec::from_iter(case.nodes(plan).into_iter().filter_map(update));
+    (1..=2).contains(&all.len()).then(|| all.join("_and_"))
 }
 
 fn variant(value: &Value, plan: &Plan) -> Option<String> {

@@ -1,7 +1,10 @@
 //! The search, by where its inputs come from and by what it must leave alone.
 
+mod channels;
+mod documents;
 mod effects;
 mod files;
+mod helpers;
 mod other_crates;
 mod round_trips;
 mod signatures;
@@ -9,6 +12,7 @@ mod sockets;
 mod state;
 mod streams;
 mod templates;
+mod time;
 
 use crate::support::{Project, Ran};
 

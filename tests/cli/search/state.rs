@@ -113,3 +113,22 @@ fn one_half_of_a_pair_is_tried_without_the_other_and_a_counter_is_not_shared() {
         ran.outcomes()
     );
 }
+
+#[test]
+#[ignore = "slow"]
+fn shared_state_is_looked_at_after_the_call_and_a_free_function_is_a_step() {
+    let project = Project::with_module(
+        "use std::sync::atomic::{AtomicU8, Ordering};
+        use std::sync::{Arc, Mutex};
+        pub fn record(log: &Arc<Mutex<Vec<u8>>>, errors: &AtomicU8, code: u8) {
+            if code > 49 { errors.store(code, Ordering::SeqCst) }
+            log.lock().unwrap().push(code);
+        }
+        #[derive(Default)]
+        pub struct Door { knocks: u8, is_open: bool, is_old: bool }
+        pub fn knock(door: &mut Door) { door.is_open = door.knocks == 2; door.knocks += 1; }
+        pub fn is_open(door: &Door) -> bool { door.is_open || door.is_old }",
+    );
+    let ran = super::search(&project, "--apply");
+    super::assert_kills(&ran, &["replace 49 with 50", "delete log.lock()", "replace 2 with 3"]);
+}

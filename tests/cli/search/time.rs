@@ -1,0 +1,31 @@
+//! Instants and dates as arguments.
+
+use super::hardened;
+use crate::support::{MANIFEST, Project};
+
+#[test]
+#[ignore = "slow"]
+fn instants_count_from_one_reading_of_the_clock() {
+    let project = Project::with_module(
+        "use std::time::{Duration, Instant};
+        pub fn has_expired(issued: Instant, now: Instant) -> bool { now >= issued + Duration::from_secs(90) }",
+    );
+    let patch = hardened(&project, "");
+    assert!(patch.contains("start + Duration::from_secs("), "{patch}");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_date_is_moved_by_a_day_and_a_time_by_an_hour() {
+    let project = Project::with_module(
+        "use chrono::{DateTime, Datelike, NaiveDate, TimeZone, Timelike};
+        pub fn is_payday(date: NaiveDate) -> bool { date.day() == 25 }
+        pub fn is_late<Z: TimeZone>(time: &DateTime<Z>) -> bool { time.hour() >= 22 }",
+    );
+    project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\nchrono = \"0.4\"\n"));
+    let patch = hardened(&project, "");
+    assert!(
+        patch.contains("NaiveDate::from_ymd_opt(2024, ") && patch.contains("Utc.with_ymd_and_hms("),
+        "{patch}"
+    );
+}
