@@ -1,6 +1,6 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
-use super::makers::PARSES_ARGUMENTS;
+use super::own::PARSES_ARGUMENTS;
 use super::runtime::IN_NO_RUNTIME;
 use super::value::MADE;
 use super::view::{Check, Fixture, Gate, Subject, View};

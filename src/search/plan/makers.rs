@@ -2,24 +2,17 @@
 
 use syn::{ImplItem, Item};
 
-use super::{Role, channel, foreign, locks, runtime, time, written};
+use super::{Role, channel, foreign, own, time, written};
 use crate::project::Access;
 use crate::search::api::calls::{Call, Receiver};
-use crate::search::api::data::{self, Field, Shape};
-use crate::search::api::index::{DefId, Exposure};
+use crate::search::api::index::Exposure;
 use crate::search::api::lower::Lowering;
-use crate::search::api::schema::Schema;
 use crate::search::api::ty::{Int, Std, Ty, tuple};
-use crate::search::api::{Api, command_line, failing_writer};
+use crate::search::api::{Api, failing_writer};
 use crate::search::code::{holes, path};
 use crate::search::json;
 
-pub const PARSES_ARGUMENTS: &str = "::try_parse_from(";
-
 const MAX_MAKERS: usize = 80;
-const MAX_PRIVATE_FIELDS: usize = 2;
-/// A struct with more is better written as a change to a usual value.
-const MAX_SPELLED_FIELDS: usize = 3;
 
 pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
     let build = |code: &str, params: &[Ty]| (Call::plain(code, params.to_vec(), ty.clone()), Role::Build);
@@ -52,7 +45,7 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
             let ways = of_std(*std, parts, &ty.before_member(&api.index));
             ways.iter().map(|(code, params)| build(code, params)).collect()
         }
-        Ty::Own(def, args) => of_own(api, ty, *def, args),
+        Ty::Own(def, _) => own::makers(api, ty, *def),
         _ => Vec::new(),
     };
     if matches!(ty.bare(), Ty::Own(..)) {
@@ -158,175 +151,6 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
         }
         Std::RandomState => vec![(format!("{name}::new()"), Vec::new())],
     }
-}
-
-fn of_own(api: &Api, ty: &Ty, def: DefId, args: &[Ty]) -> Vec<(Call, Role)> {
-    let index = &api.index;
-    let Some(exposure) = index.exposure(def).filter(|_| !api.is_hazardous(def)) else { return Vec::new() };
-    let changes_when_shared = locks::is_shared_state(index, ty);
-    let role = |call: &Call| {
-        let is_own = call.params.first().is_some_and(|first| first.ty == *ty);
-        match (&call.result, call.receiver) {
-            (_, Some(Receiver::Mutable)) if is_own => Some(Role::Step),
-            (result, _) if let Some(role) = Role::giving(result, ty) => Some(role),
-            (Ty::Tuple(parts), None) if parts.len() == 2 => {
-                parts.iter().position(|part| part == ty).map(|at| Role::Half { at, is_alone: false })
-            }
-            // A method that gives nothing back is there for what it does.
-            (_, Some(Receiver::Shared))
-                if is_own && ((changes_when_shared && !call.only_asks()) || call.gives_nothing()) =>
-            {
-                Some(Role::Step)
-            }
-            _ => None,
-        }
-    };
-    let mut all: Vec<_> = api
-        .all_calls()
-        .filter(|call| !call.is_deprecated)
-        .filter_map(|call| Some((call.clone(), role(call)?)))
-        .collect();
-    all.extend(api.all_calls().filter_map(|call| as_method(api, call, ty)).map(|call| (call, Role::Step)));
-    if command_line::entries(index, def).is_some() {
-        return vec![(Call { exposure, ..parsed_arguments(api, ty) }, Role::Unwrap(1))];
-    }
-    // Only the most public ways to make a type are used, and a helper must not rule the crate's own out.
-    let is_constructor = |call: &Call| call.receiver.is_none() && !api.is_helper(call);
-    let least = all.iter().filter(|(call, _)| is_constructor(call)).map(|(call, _)| call.exposure).min();
-    for (call, _) in all.iter_mut().filter(|(call, _)| api.is_helper(call)) {
-        call.exposure = least.unwrap_or(exposure);
-    }
-    let alone = all.iter().filter_map(|(call, role)| match role {
-        Role::Half { at, .. } => Some((call.clone(), Role::Half { at: *at, is_alone: true })),
-        _ => None,
-    });
-    all.extend(Vec::from_iter(alone));
-    if api.mentions(&["tokio"])
-        && api.mentions(&["Instant", "sleep", "sleep_until", "interval", "timeout"])
-        && all.iter().any(|(call, _)| call.needs_runtime)
-    {
-        all.extend(runtime::sleeps(ty).map(|call| (call, Role::Step)));
-    }
-    let plain = |code: String, params: Vec<Ty>, least: Exposure| Call {
-        exposure: exposure.max(least),
-        ..Call::plain(code, params, ty.clone())
-    };
-    if data::derives(index, def, "Default") {
-        all.push((
-            plain(format!("{}::default()", ty.before_member(index)), Vec::new(), exposure),
-            Role::Build,
-        ));
-    }
-
-    let is_enum = matches!(index.defs[def].item, Item::Enum(_));
-    for shape in Shape::all_of(index, def, args).into_iter().filter(|shape| !shape.is_hidden) {
-        // A literal can break what a constructor guards, so it only fills in where there is none.
-        let replaces_literal = |(call, role): &(Call, Role)| {
-            is_constructor(call)
-                && call.exposure <= exposure
-                && (role.is_fallible() || call.params.len() >= shape.fields.len())
-        };
-        if !is_enum
-            && shape.exposure().is_none_or(|least| least > exposure)
-            && data::implements(index, def, "Default")
-        {
-            let settable = shape.fields.iter().filter(|field| field.exposure == Some(Exposure::Public));
-            let set = |field: &Field| {
-                let mut call =
-                    plain(format!("‹0›.{} = ‹1›", field.name), vec![ty.clone(), field.ty.clone()], exposure);
-                call.params[1].name.clone_from(&field.name);
-                (Call { receiver: Some(Receiver::Mutable), result: Ty::UNIT, ..call }, Role::Step)
-            };
-            all.extend(settable.map(set));
-        }
-        // The private fields of a type that has many, or a constructor, are state that only its own code should set.
-        let has_constructor = all.iter().any(|(call, _)| is_constructor(call) && call.function.is_some());
-        let is_state = |least: &Exposure| {
-            *least == Exposure::Private && (has_constructor || shape.fields.len() > MAX_PRIVATE_FIELDS)
-        };
-        let Some(least) = shape
-            .exposure()
-            .filter(|least| is_enum || !(is_state(least) || all.iter().any(replaces_literal)))
-        else {
-            continue;
-        };
-        if !is_enum
-            && shape.has_names()
-            && shape.fields.len() > MAX_SPELLED_FIELDS
-            && !helpers(api, ty).is_empty()
-        {
-            let update = |field: &Field| {
-                let code = format!("{} {{ {}: ‹1›, ..‹0› }}", shape.path, field.name);
-                let mut call = plain(code, vec![ty.clone(), field.ty.clone()], least);
-                call.params[1].name.clone_from(&field.name);
-                (call, Role::Update)
-            };
-            all.extend(shape.fields.iter().map(update));
-            all.iter_mut()
-                .filter(|(call, _)| api.is_helper(call))
-                .for_each(|(call, _)| call.exposure = call.exposure.max(least));
-            continue;
-        }
-        if !is_enum && shape.fields.len() > MAX_SPELLED_FIELDS && data::implements(index, def, "Default") {
-            let alone = |field: &Field| {
-                let code = format!("{} {{ {}: ‹0›, ..Default::default() }}", shape.path, field.name);
-                let mut call = plain(code, vec![field.ty.clone()], least);
-                call.params[0].name.clone_from(&field.name);
-                (call, Role::Build)
-            };
-            all.extend(shape.fields.iter().map(alone));
-        }
-        let types = shape.fields.iter().map(|field| field.ty.clone()).collect();
-        let mut call = plain(shape.literal(&holes(shape.fields.len())), types, least);
-        call.params
-            .iter_mut()
-            .zip(&shape.fields)
-            .for_each(|(param, field)| param.name.clone_from(&field.name));
-        all.push((call, Role::Build));
-    }
-    if all.iter().all(|(call, _)| call.receiver.is_some()) {
-        all.extend(
-            deserialised(api, ty, def)
-                .map(|code| (plain(code, vec![Ty::Str.borrowed()], exposure), Role::Unwrap(1))),
-        );
-    }
-    // Constructors first, since the list may be cut.
-    all.sort_by_key(|(call, _)| call.receiver.is_some());
-    all
-}
-
-/// A function of the module that may change what its first argument refers to, as if that were its receiver.
-fn as_method(api: &Api, call: &Call, own: &Ty) -> Option<Call> {
-    let function = &api.index.functions[call.function?];
-    let (borrow, receiver) = match &call.params.first()?.ty {
-        _ if function.owner().is_some() || function.span.is_none() => return None,
-        Ty::Mut(to) if **to == *own => ("&mut ‹0›", Receiver::Mutable),
-        Ty::Ref(to) if **to == *own && locks::is_shared_state(&api.index, own) && !call.only_asks() => {
-            ("&‹0›", Receiver::Shared)
-        }
-        _ => return None,
-    };
-    let mut method =
-        Call { code: call.code.replace("‹0›", borrow), receiver: Some(receiver), ..call.clone() };
-    method.params[0].ty = own.clone();
-    Some(method)
-}
-
-/// Only a command line gives a value that clap would accept.
-fn parsed_arguments(api: &Api, ty: &Ty) -> Call {
-    let code = format!("{}{PARSES_ARGUMENTS}‹0›.split(' '))", ty.before_member(&api.index));
-    let mut call = Call::plain(code, [Ty::Str.borrowed()], ty.clone());
-    call.traits.push("clap::Parser".to_owned());
-    Call { is_foreign: true, ..call }
-}
-
-/// The code that reads a struct from a document, for each format that the package has a parser of.
-fn deserialised<'a>(api: &'a Api, ty: &'a Ty, def: DefId) -> impl Iterator<Item = String> + 'a {
-    let has_schema = Schema::of_struct(&api.index, def).is_some();
-    let parsers = ["serde_json", "toml"]
-        .into_iter()
-        .filter(move |name| has_schema && api.index.dependencies.contains(*name));
-    parsers.map(|name| format!("{}::from_str::<{}>(‹0›)", path(name), ty.written(&api.index)))
 }
 
 /// The crate's constants of this type.

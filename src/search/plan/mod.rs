@@ -12,6 +12,7 @@ pub mod lines;
 pub mod literal;
 pub mod locks;
 mod makers;
+mod own;
 mod pattern;
 pub mod runtime;
 pub mod socket;
