@@ -64,14 +64,16 @@ pub fn run(
     // Around the copy lie links to the real folders, into which a command must not write the plant.
     let is_nested = super::repository_above(&workspace.root).is_some();
     let mut sandbox = sandbox_if(is_nested)?;
-    let mut before = try_on(&sandbox, &Files::new(), gate)?;
-    let mut were_green = Vec::new();
-    for check in &drill.upstream {
-        were_green.push(try_on(&sandbox, &Files::new(), check)?.success());
-    }
+    let without_the_plant = |sandbox: &Sandbox| -> Result<_> {
+        let gate = try_on(sandbox, &Files::new(), gate)?;
+        let upstream =
+            drill.upstream.iter().map(|check| Ok(try_on(sandbox, &Files::new(), check)?.success()));
+        Ok((gate, upstream.collect::<Result<Vec<_>>>()?))
+    };
+    let (mut before, mut were_green) = without_the_plant(&sandbox)?;
     if !is_nested && has_left_the_copy(&scratch, workspace) {
         sandbox = sandbox_if(true)?;
-        before = try_on(&sandbox, &Files::new(), gate)?;
+        (before, were_green) = without_the_plant(&sandbox)?;
     }
     let try_on = |files: &Files, command: &str| try_on(&sandbox, files, command);
     if !before.success() {

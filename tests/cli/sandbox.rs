@@ -194,6 +194,13 @@ fn a_denial_is_no_kill_even_if_the_test_does_not_tell_of_it() {
                     "std::process::Command::new(\"mkdir\").arg({mark:?}).output().ok().filter(|it| it.status.success()).ok_or(())"
                 ),
             ),
+            (
+                "carry",
+                format!(
+                    "std::fs::write(\"x\", \"\").and_then(|()| std::fs::rename(\"x\", {:?}))",
+                    project.outside().join("x")
+                ),
+            ),
             ("talk", format!("std::os::unix::net::UnixStream::connect({socket:?})")),
             ("call", "std::panic::catch_unwind(|| ask(\"count\"))".to_owned()),
         ];
@@ -215,6 +222,14 @@ fn a_denial_is_no_kill_even_if_the_test_does_not_tell_of_it() {
         );
         assert_eq!((mark.exists(), old.exists()), (false, true));
     });
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_write_that_fails_anywhere_or_goes_to_a_stream_costs_no_kill() {
+    let writes = r#"for path in ["/dev/null/x", "/usr", "/dev/stderr", "/dev/fd/2"] { let _ = std::fs::write(path, ""); }"#;
+    let project = Project::with_module(&FEES.replace("assert_eq!", &format!("{writes} assert_eq!")));
+    project.run(SCORE).scores_as_fees();
 }
 
 #[test]

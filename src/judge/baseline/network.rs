@@ -55,7 +55,13 @@ pub fn require_the_same_reach_online(
     }
     let trace = |confinement| -> Result<Option<Reach>> {
         let (run, programs) = cargo::trace(testbed, built, Limits::WIDE, confinement)?;
-        Ok(programs.filter(|_| run.is_green()).map(|programs| Reach::of(&programs)))
+        // With the network there are no private copies of folders, which would be a second difference.
+        let is_comparable =
+            run.is_green() && (confinement.is_none() || run.output.done.denied.file.is_none());
+        if !is_comparable {
+            testbed.progress.note("a test tries to reach a server, and passes without; if it then skips its checks, only --allow-network counts its kills");
+        }
+        Ok(programs.filter(|_| is_comparable).map(|programs| Reach::of(&programs)))
     };
     let offline = Reach::of(offline);
     let Some(online) = trace(Some(Confinement::Online))?.filter(|online| *online != offline) else {

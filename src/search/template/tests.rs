@@ -115,6 +115,13 @@ fn what_is_nearer_to_the_authors_values_is_simpler() {
 }
 
 #[test]
+fn a_test_does_not_end_with_a_loop_whose_flag_it_has_yet_to_check() {
+    let test = "let mut found = false; for n in f(1) { assert_eq!(n, g(n)); found = true; } assert!(found);";
+    let template = &templates(test, "")[0];
+    assert_eq!([1, 2].map(|view| template.with(&template.seeds[0]).is_readable(view)), [false, true]);
+}
+
+#[test]
 fn messages_formats_addresses_and_lengths_are_no_holes() {
     let test = r#"let socket = Listener::bind("127.0.0.1:0").expect("a port"); let buffer = [0; 4];
         assert_eq!(socket.send(format!("{}", 7), buffer), 1);"#;

@@ -2,7 +2,7 @@
 
 use super::literal::Literal;
 use super::scenario::mentions;
-use super::{Assertion, Template};
+use super::{Assertion, StatementKind, Template};
 use crate::search::document::Document;
 use crate::search::hunt::shrink::{of_integer, without_parts};
 use crate::search::plan::familiar::{MANY_LINES, Novelty, nearer};
@@ -48,6 +48,19 @@ impl<'t> Variant<'t> {
         changes.count() <= MAX_CHANGES
             && tokens.sum::<usize>() <= MAX_NEW_TOKENS
             && !self.skips_its_subject(view)
+            && !self.ends_with_a_flag(view)
+    }
+
+    /// Whether its last statement sets a variable for a later assertion, as a loop does that notes what it has found.
+    fn ends_with_a_flag(&self, view: usize) -> bool {
+        let Some((own, Assertion::Passes)) = self.template.assertion(view) else { return false };
+        let code = &self.template.text[self.template.statements[own].span.clone()];
+        self.template.statements[..own].iter().any(|statement| match &statement.kind {
+            StatementKind::Binding { names, is_mutable: true } => names
+                .iter()
+                .any(|name| [" = ", " += "].iter().any(|sign| code.contains(&format!(" {name}{sign}")))),
+            _ => false,
+        })
     }
 
     /// Whether the step is left out that fills a variable which the assertion looks at.

@@ -40,6 +40,7 @@ pub enum Kind {
     Create(Operand),
     Remove(Operand),
     Rename(Operand, Operand),
+    Link(Operand, Operand),
     Metadata(Operand, Follows),
     Socket,
     Bind,
@@ -55,7 +56,7 @@ const CALLS: &[(c_long, Kind)] = &[
     (SYS_mkdirat, Kind::Create(At(0))),
     (SYS_mknodat, Kind::Create(At(0))),
     (SYS_symlinkat, Kind::Create(At(1))),
-    (SYS_linkat, Kind::Create(At(2))),
+    (SYS_linkat, Kind::Link(At(0), At(2))),
     (SYS_unlinkat, Kind::Remove(At(0))),
     (SYS_renameat2, Kind::Rename(At(0), At(2))),
     // Landlock covers it only from Linux 6.2.
@@ -91,7 +92,7 @@ const OLDER_CALLS: &[(c_long, Kind)] = &[
     (SYS_mkdir, Kind::Create(Named(0))),
     (SYS_mknod, Kind::Create(Named(0))),
     (SYS_symlink, Kind::Create(Named(1))),
-    (SYS_link, Kind::Create(Named(1))),
+    (SYS_link, Kind::Link(Named(0), Named(1))),
     (SYS_unlink, Kind::Remove(Named(0))),
     (SYS_rmdir, Kind::Remove(Named(0))),
     (SYS_rename, Kind::Rename(Named(0), Named(1))),
@@ -124,6 +125,11 @@ pub enum Intent {
     Write(PathBuf),
     /// Adds an entry to a folder, or removes or replaces one.
     ChangeEntry(PathBuf),
+    /// Gives a file another name, which works only within one mount.
+    Move {
+        from: PathBuf,
+        to: PathBuf,
+    },
     /// Changes a file's mode, owner, times, length or attributes. None if the file cannot be told.
     ChangeMetadata(Option<PathBuf>),
     OpenSocket {
@@ -143,6 +149,7 @@ impl Call {
             let file = self.file(operand, true).filter(|_| WRITING.iter().any(|flag| flags & flag != 0))?;
             match (exists(&file), flags & O_CREAT != 0) {
                 (true, true) if flags & O_EXCL != 0 => None,
+                (true, _) if file.is_dir() && flags & O_TMPFILE != O_TMPFILE => None,
                 (true, _) => Some(Intent::Write(file)),
                 (false, creates) => creates.then_some(Intent::ChangeEntry(file)),
             }
@@ -157,13 +164,12 @@ impl Call {
             Some(Kind::Write(operand)) => open(operand, O_CREAT),
             Some(Kind::Create(operand)) => entry(operand).filter(|new| !exists(new)).map(Intent::ChangeEntry),
             Some(Kind::Remove(operand)) => entry(operand).filter(exists).map(Intent::ChangeEntry),
-            Some(Kind::Rename(from, to)) => {
-                return entry(from)
-                    .filter(exists)
-                    .into_iter()
-                    .chain(entry(to))
-                    .map(Intent::ChangeEntry)
-                    .collect();
+            Some(kind @ (Kind::Rename(from, to) | Kind::Link(from, to))) => {
+                let Some((from, to)) = entry(from).zip(entry(to)) else { return Vec::new() };
+                let removed =
+                    Some(from.clone()).filter(|from| matches!(kind, Kind::Rename(..)) && exists(from));
+                let changed = removed.into_iter().chain([to.clone()]).map(Intent::ChangeEntry);
+                return changed.chain([Intent::Move { from, to }]).collect();
             }
             Some(Kind::Metadata(operand, follows)) => {
                 let follows = match follows {
@@ -206,7 +212,10 @@ impl Call {
     /// An empty `path` stands for the descriptor `folder` itself.
     fn resolve(&self, folder: c_int, path: &Path, follows: bool) -> Option<PathBuf> {
         let own = PathBuf::from(format!("/proc/{}", self.thread));
+        let stream =
+            ["/dev/stdin", "/dev/stdout", "/dev/stderr"].iter().position(|name| path == Path::new(name));
         let path = match (path.strip_prefix("/proc/self"), path.strip_prefix("/dev/fd")) {
+            _ if let Some(number) = stream => own.join(format!("fd/{number}")),
             (Ok(rest), _) => own.join(rest),
             (_, Ok(rest)) => own.join("fd").join(rest),
             _ if path.is_absolute() => path.to_owned(),
@@ -271,6 +280,7 @@ mod tests {
             (SYS_openat, "old", O_RDONLY),
             (SYS_openat, "new", O_WRONLY),
             (SYS_openat, "old", O_CREAT | O_EXCL),
+            (SYS_openat, ".", O_WRONLY),
             (SYS_mkdirat, "old", 0),
             (SYS_unlinkat, "new", 0),
             (SYS_fchmodat, "new", 0),

@@ -37,11 +37,12 @@ impl Listener {
         }
     }
 
-    /// Answers each call, until no thread is left under the filter.
-    pub fn serve(&self, mut decide: impl FnMut(&Call) -> Answer) {
-        let mut watched = [PollFd::new(&self.0, PollFlags::IN)];
+    /// Answers each call, until no thread is left under the filter or the other end of `stop` is closed.
+    pub fn serve(&self, stop: &io::PipeReader, mut decide: impl FnMut(&Call) -> Answer) {
+        let mut watched = [PollFd::new(&self.0, PollFlags::IN), PollFd::new(stop, PollFlags::IN)];
         while rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok()
             && watched[0].revents().contains(PollFlags::IN)
+            && watched[1].revents().is_empty()
         {
             let data = libc::seccomp_data { nr: 0, arch: 0, instruction_pointer: 0, args: [0; 6] };
             let mut held = libc::seccomp_notif { id: 0, pid: 0, flags: 0, data };

@@ -20,8 +20,13 @@ use seccompiler::{BpfProgram, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, 
 use super::{effects, field, filters};
 use crate::sys::Denials;
 
-#[derive(Clone)]
-pub struct Monitor(Arc<Mutex<(Policy, Denials)>>);
+pub struct Monitor {
+    state: Arc<State>,
+    /// Closing it ends the thread that answers, which a process that nobody reaps would keep waiting.
+    _stop: io::PipeWriter,
+}
+
+type State = Mutex<(Policy, Denials)>;
 
 impl Monitor {
     /// It is not where Yama keeps a process from reading its children's memory, nor under another such monitor.
@@ -42,11 +47,12 @@ impl Monitor {
     ) -> io::Result<(T, Self)> {
         let filter = Self::is_available().then(|| filter(policy.guards_metadata)).transpose();
         let filter = filter.map_err(io::Error::other)?;
-        let monitor = Self(Arc::new(Mutex::new((policy, Denials::default()))));
+        let (state, (stop, _stop)) = (Arc::new(Mutex::new((policy, Denials::default()))), io::pipe()?);
+        let monitor = Self { state: Arc::clone(&state), _stop };
         let Some(filter) = filter else { return Ok((spawn()?, monitor)) };
-        let ((to_server, installed), server) = (std::sync::mpsc::channel(), monitor.clone());
+        let (to_server, installed) = std::sync::mpsc::channel();
         // It is started from here, or it would be under the filter itself.
-        std::thread::spawn(move || installed.recv().map(|listener| server.serve(&listener)));
+        std::thread::spawn(move || installed.recv().map(|listener| serve(&listener, &stop, &state)));
         let under_filter = move || {
             to_server.send(Listener::install(&filter)?).map_err(|_| io::ErrorKind::BrokenPipe)?;
             spawn()
@@ -55,28 +61,27 @@ impl Monitor {
         Ok((spawned.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, monitor))
     }
 
-    fn serve(&self, listener: &Listener) {
-        listener.serve(|call| {
-            let (policy, denials) = &mut *self.state();
-            let answers =
-                Vec::from_iter(call.intents().into_iter().map(|intent| policy.decide(intent, denials)));
-            if answers.contains(&Answer::Refuse) { Answer::Refuse } else { Answer::Continue }
-        });
-    }
-
     /// From now on, writes in these folders go to private copies.
     pub fn set_private(&self, folders: Vec<PathBuf>) {
-        self.state().0.private = folders;
+        lock(&self.state).0.private = folders;
     }
 
     /// Those since the last call.
     pub fn take_denials(&self) -> Denials {
-        std::mem::take(&mut self.state().1)
+        std::mem::take(&mut lock(&self.state).1)
     }
+}
 
-    fn state(&self) -> MutexGuard<'_, (Policy, Denials)> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn serve(listener: &Listener, stop: &io::PipeReader, state: &State) {
+    listener.serve(stop, |call| {
+        let (policy, denials) = &mut *lock(state);
+        let answers = Vec::from_iter(call.intents().into_iter().map(|intent| policy.decide(intent, denials)));
+        if answers.contains(&Answer::Refuse) { Answer::Refuse } else { Answer::Continue }
+    });
+}
+
+fn lock(state: &State) -> MutexGuard<'_, (Policy, Denials)> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The calls that change a file's mode, owner, times, length or attributes.

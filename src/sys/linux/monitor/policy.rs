@@ -60,16 +60,25 @@ impl Policy {
                 denials.connections.socket |= read("/proc/self/net/unix").contains(&format!(" @{name}\n"));
                 return Answer::Continue;
             }
+            Intent::Move { from, to } => {
+                // Each private copy is a mount of its own, and cannot move a real folder either.
+                let [left, entered] = [&from, &to].map(|path| self.private_folder_of(path));
+                if left != entered || (left.is_some() && from.is_dir()) {
+                    denials.file.get_or_insert(to);
+                }
+                return Answer::Continue;
+            }
             Intent::ChangeMetadata(None) if self.guards_metadata => return Answer::Refuse,
             Intent::ChangeMetadata(None) => return Answer::Continue,
             Intent::ChangeMetadata(Some(file)) => (file, true, self.guards_metadata),
             Intent::Write(file) => {
                 // A device or a stream, such as `/dev/tty`, may be missing under any other runner too.
-                let is_possible = (file.is_file() || file.is_dir()) && may_write(&file);
+                let is_possible =
+                    (file.is_file() || file.is_dir()) && !file.starts_with("/proc") && may_write(&file);
                 (file, is_possible, false)
             }
             Intent::ChangeEntry(file) => {
-                let is_possible = file.parent().is_some_and(may_write);
+                let is_possible = file.parent().is_some_and(|folder| folder.is_dir() && may_write(folder));
                 (file, is_possible, false)
             }
         };
@@ -84,9 +93,15 @@ impl Policy {
         if is_guarded || is_surrounding { Answer::Refuse } else { Answer::Continue }
     }
 
+    fn private_folder_of(&self, file: &Path) -> Option<&PathBuf> {
+        self.private.iter().find(|folder| file.starts_with(folder) && !lies_in(file, &self.writable))
+    }
+
     /// In a user namespace, an overlay copies no file or folder that has another owner or group than the user's.
     fn has_private_copy(&self, file: &Path) -> bool {
-        let Some(top) = self.private.iter().find(|folder| file.starts_with(folder)) else { return false };
+        let Some(top) = self.private_folder_of(file).filter(|_| !lies_in(file, &self.toolchain)) else {
+            return false;
+        };
         let user = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let mut copied = file.ancestors().take_while(|path| path != top).flat_map(Path::symlink_metadata);
         user.0 == 0 || copied.all(|entry| (entry.uid(), entry.gid()) == user)
@@ -94,7 +109,10 @@ impl Policy {
 
     /// cargo and Python do the same whether or not they can write there.
     fn is_a_tools_cache(&self, file: &Path) -> bool {
-        lies_in(file, &self.toolchain) || file.iter().any(|name| name == "__pycache__")
+        let in_toolchain =
+            self.toolchain.iter().find_map(|home| file.strip_prefix(home).ok()?.iter().next()?.to_str());
+        in_toolchain.is_some_and(|name| name.starts_with('.') || ["registry", "git", "tmp"].contains(&name))
+            || file.iter().any(|name| name == "__pycache__")
     }
 }
 

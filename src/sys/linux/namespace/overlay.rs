@@ -48,6 +48,8 @@ impl Overlay {
             File::open(folder.join(name))
         });
         let (changes, work) = (changes?, work?);
+        // Without these attributes, which tmpfs has from Linux 6.6, a real folder could not be replaced.
+        rustix::fs::fsetxattr(&work, "user.crucible", b"", rustix::fs::XattrFlags::empty())?;
         changes.set_permissions(real.metadata()?.permissions())?;
         let [lower, upper, work] = [real, &changes, &work].map(path_of);
         let options =
