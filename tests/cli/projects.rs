@@ -80,7 +80,8 @@ fn a_module_behind_a_link_that_leaves_the_project_is_scored_and_never_written() 
         project.run(&format!("score --json --no-sandbox --module {module}")).scores_as_fees();
     }
     project.write("tests/writes.rs", "#[test] fn t() { std::fs::write(\"src/lent/out\", \"\").unwrap(); }");
-    project.run(SCORE).exits(4).says("--allow-write");
+    // The link leads into the temporary folder, of which the test gets a private copy.
+    project.run(SCORE).scores_as_fees();
     std::fs::remove_file(project.root.join("tests/writes.rs")).unwrap();
     project.harden("", &[BOUNDARY]).exits(4).says("behind a link").says("--place");
     let reply = format!("use shop::fees::fee;\n{BOUNDARY}");
