@@ -218,6 +218,7 @@ fn judge(
     let build = &baseline.build;
     let own_builds = open.iter().copied().filter(|mutant| !build.withdrawal.widths.contains_key(mutant));
     let recorder = store.begin(&build.switched, &build.withdrawal.widths, own_builds);
+    store.note_libraries(&recorder, &testbed.builder.scratch, &build.built.output);
     store.note_inputs(&recorder, &testbed.builder.scratch, &build.built.output);
     let record_settled = |baseline: &Baseline| {
         for (mutant, verdict) in &verdicts {

@@ -53,7 +53,7 @@ pub fn require_the_same_reach_online(
     if testbed.denied == Connections::NONE || !testbed.builder.sandbox.is_offline() {
         return Ok(());
     }
-    let trace = |confinement| -> Result<Option<Reach>> {
+    let trace = |confinement| -> Result<Option<Footprints>> {
         let (run, programs) = cargo::trace(testbed, built, Limits::WIDE, confinement)?;
         // With the network there are no private copies of folders, which would be a second difference.
         let is_comparable =
@@ -61,9 +61,9 @@ pub fn require_the_same_reach_online(
         if !is_comparable {
             testbed.progress.note("a test tries to reach a server, and passes without; if it then skips its checks, only --allow-network counts its kills");
         }
-        Ok(programs.filter(|_| is_comparable).map(|programs| Reach::of(&programs)))
+        Ok(programs.filter(|_| is_comparable).map(|programs| footprints(&programs)))
     };
-    let offline = Reach::of(offline);
+    let offline = footprints(offline);
     let Some(online) = trace(Some(Confinement::Online))?.filter(|online| *online != offline) else {
         return Ok(());
     };
@@ -71,7 +71,7 @@ pub fn require_the_same_reach_online(
     let (Some(offline_again), Some(online_again)) = (trace(None)?, trace(Some(Confinement::Online))?) else {
         return Ok(());
     };
-    let needy = Reach::always_differing([&offline, &offline_again], [&online, &online_again]);
+    let needy = always_differing([&offline, &offline_again], [&online, &online_again]);
     if needy.is_empty() {
         return Ok(());
     }
@@ -83,34 +83,34 @@ pub fn require_the_same_reach_online(
     )
 }
 
-/// For each test program, the sites that it reaches and its number of hits.
-#[derive(PartialEq)]
-struct Reach(BTreeMap<TestId, (BTreeSet<usize>, u64)>);
+/// What one test program ran of the mutated code.
+#[derive(Clone, Default, PartialEq)]
+struct Footprint {
+    sites: BTreeSet<usize>,
+    hits: u64,
+}
 
-impl Reach {
-    fn of(programs: &[TracedProgram]) -> Self {
-        let entry = |it: &TracedProgram| (it.program.id.clone(), (it.trace.sites.clone(), it.trace.hits));
-        Self(programs.iter().map(entry).collect())
-    }
+/// Those of one run of the suite.
+type Footprints = BTreeMap<TestId, Footprint>;
 
-    /// The programs that do the same within each pair of runs, and something else in the other pair.
-    fn always_differing(these: [&Self; 2], those: [&Self; 2]) -> BTreeSet<TestId> {
-        let differs = |program: &&TestId| {
-            let [these, those] =
-                [these, those].map(|pair| pair.map(|run| run.0.get(*program).cloned().unwrap_or_default()));
-            let has_own_site = |[first, second]: &[(BTreeSet<usize>, u64); 2],
-                                others: &[(BTreeSet<usize>, u64); 2]| {
-                first
-                    .0
-                    .intersection(&second.0)
-                    .any(|site| others.iter().all(|(sites, _)| !sites.contains(site)))
-            };
-            has_own_site(&these, &those)
-                || has_own_site(&those, &these)
-                || (these[0] == these[1] && those[0] == those[1] && these[0] != those[0])
-        };
-        these[0].0.keys().chain(those[0].0.keys()).filter(differs).cloned().collect()
-    }
+fn footprints(programs: &[TracedProgram]) -> Footprints {
+    let own = |it: &TracedProgram| Footprint { sites: it.trace.sites.clone(), hits: it.trace.hits };
+    programs.iter().map(|it| (it.program.id.clone(), own(it))).collect()
+}
+
+/// The programs that do the same within each pair of runs, and something else in the other pair.
+fn always_differing(these: [&Footprints; 2], those: [&Footprints; 2]) -> BTreeSet<TestId> {
+    let has_own_site = |[first, second]: &[Footprint; 2], others: &[Footprint; 2]| {
+        first.sites.intersection(&second.sites).any(|site| others.iter().all(|it| !it.sites.contains(site)))
+    };
+    let differs = |program: &&TestId| {
+        let [these, those] =
+            [these, those].map(|pair| pair.map(|run| run.get(*program).cloned().unwrap_or_default()));
+        has_own_site(&these, &those)
+            || has_own_site(&those, &these)
+            || (these[0] == these[1] && those[0] == those[1] && these[0] != those[0])
+    };
+    these[0].keys().chain(those[0].keys()).filter(differs).cloned().collect()
 }
 
 fn ask_first<T>(testbed: &Testbed, tests: impl Iterator<Item = String>) -> Result<T> {

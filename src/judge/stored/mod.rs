@@ -287,21 +287,29 @@ impl<'a> Store<'a> {
         Recorder::create(self.folder.join(format!("{time}.jsonl")), header, mutants.collect())
     }
 
+    /// Adds to the journal the libraries that the tests link, and where their dependencies' sources lie.
+    pub fn note_libraries(&self, recorder: &Recorder, scratch: &Scratch, build: &CargoOutput) {
+        let linked = sys::shared_libraries(build.test_programs.keys()).into_iter();
+        self.note_outside(recorder, linked.filter(|file| !file.starts_with(scratch.root())));
+        let sources = build.libraries.iter().filter_map(|library| library.target.src_path.parent());
+        let dependencies = sources.map(PathBuf::from).filter_map(|folder| folder.canonicalize().ok());
+        recorder.note_libraries(dependencies.filter(|folder| !folder.starts_with(scratch.root())).collect());
+    }
+
+    fn note_outside(&self, recorder: &Recorder, paths: impl IntoIterator<Item = PathBuf>) {
+        recorder
+            .note_outside(paths.into_iter().map(|path| (path.clone(), self.hasher.outside(&path))).collect());
+    }
+
     /// Adds to the journal what has been read outside the project so far, or discards it if the run's inputs are in doubt.
     pub fn note_inputs(&self, recorder: &Recorder, scratch: &Scratch, build: &CargoOutput) {
         let workspace = &self.set.workspace;
         let mut paths = scratch.read_outside(workspace);
         let packages = build.local_packages.iter().filter_map(|folder| folder.canonicalize().ok());
         paths.extend(packages.filter(|folder| !folder.starts_with(scratch.root())));
-        let linked = sys::shared_libraries(build.test_programs.keys());
-        paths.extend(linked.into_iter().filter(|file| !file.starts_with(scratch.root())));
         paths.extend((!workspace.root.join("Cargo.lock").exists()).then(|| scratch.generated_lock()));
-        recorder
-            .note_outside(paths.into_iter().map(|path| (path.clone(), self.hasher.outside(&path))).collect());
+        self.note_outside(recorder, paths);
         self.hasher.save();
-        let sources = build.libraries.iter().filter_map(|library| library.target.src_path.parent());
-        let dependencies = sources.map(PathBuf::from).filter_map(|folder| folder.canonicalize().ok());
-        recorder.note_libraries(dependencies.filter(|folder| !folder.starts_with(scratch.root())).collect());
         if scratch.has_drifted() {
             recorder.discard();
         }

@@ -7,7 +7,7 @@ use crate::search::api::calls::Param;
 use crate::search::api::ty::{Int, Ty};
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::{Form, KindId, Maker, Plan, Probe, Role};
-use crate::search::template::{Care, Variations};
+use crate::search::template::{Care, Template, Variations};
 
 const MAX_DEPTH: usize = 5;
 const MAX_NODES: usize = 150;
@@ -31,10 +31,7 @@ impl Breeder<'_> {
     pub fn fresh(&mut self, probe: usize) -> Case {
         if let Some(template) = &self.plan.probes[probe].template {
             let seed = &template.seeds[self.scalars.dice.below(template.seeds.len())];
-            return Case {
-                probe,
-                args: Variations { template, care: self.care(probe) }.of(seed, &mut self.scalars),
-            };
+            return self.variation(probe, template, seed);
         }
         let Probe { call, args, .. } = &self.plan.probes[probe];
         let case = Case { probe, args: self.arguments(&call.params, args, 0) };
@@ -43,11 +40,7 @@ impl Breeder<'_> {
 
     pub fn child(&mut self, parent: &Case) -> Case {
         if let Some(template) = &self.plan.probes[parent.probe].template {
-            return Case {
-                probe: parent.probe,
-                args: Variations { template, care: self.care(parent.probe) }
-                    .of(&parent.args, &mut self.scalars),
-            };
+            return self.variation(parent.probe, template, &parent.args);
         }
         let mut case = parent.clone();
         self.used.extend(
@@ -71,8 +64,9 @@ impl Breeder<'_> {
         case
     }
 
-    fn care(&self, probe: usize) -> Care {
-        if self.strikes.get(&probe) >= Some(&super::CRASH) { Care::Gentle } else { Care::Bold }
+    fn variation(&mut self, probe: usize, template: &Template, values: &[Value]) -> Case {
+        let care = if self.strikes.get(&probe) >= Some(&super::CRASH) { Care::Gentle } else { Care::Bold };
+        Case { probe, args: Variations { template, care }.of(values, &mut self.scalars) }
     }
 
     fn arguments(&mut self, params: &[Param], kinds: &[KindId], depth: usize) -> Vec<Value> {

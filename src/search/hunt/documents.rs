@@ -12,7 +12,6 @@ use crate::search::document::{Document, Format};
 const READERS: [(Format, &[&str]); 2] =
     [(Format::Json, &["serde_json", "serde_yaml", "serde_yml"]), (Format::Toml, &["toml"])];
 
-#[derive(Default)]
 pub struct Documents {
     /// For each struct that the module defines or names, its entries in each format.
     records: Vec<(Format, Vec<Entry>)>,
