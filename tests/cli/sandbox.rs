@@ -483,6 +483,31 @@ fn a_test_that_skips_its_checks_without_a_server_is_told_the_flag() {
 
 #[test]
 #[ignore = "slow"]
+fn a_test_that_skips_is_noticed_though_it_writes_to_a_shared_folder_or_fails_with_its_server() {
+    let folder = tempfile::tempdir_in("/tmp").unwrap();
+    let (socket, log) = (folder.path().join("socket"), folder.path().join("log"));
+    let _server = UnixListener::bind(&socket).unwrap();
+    let project = Project::with_module(FEES);
+    let skips = format!(
+        "#[test] fn stores() {{
+            std::fs::write({log:?}, \"started\").unwrap();
+            if std::os::unix::net::UnixStream::connect({socket:?}).is_ok() {{ assert_eq!(shop::fees::fee(50), 0); }}
+        }}"
+    );
+    project.write("tests/store.rs", skips);
+    project.run(SCORE).exits(4).says("`--test store`, which pass without it");
+    assert_eq!(
+        project.run(&format!("{SCORE} --allow-network")).exits(0).mutant("with <=")["status"],
+        "killed"
+    );
+    assert!(!log.exists());
+
+    project.edit("tests/store.rs", "fee(50), 0", "fee(50), 1");
+    project.run(SCORE).exits(4).says("`--test store`, which pass without it");
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_mutant_reaches_no_socket_with_a_path() {
     on_every_system(|| {
         let project = Project::with_module("");

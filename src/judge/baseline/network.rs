@@ -54,14 +54,8 @@ pub fn require_the_same_reach_online(
         return Ok(());
     }
     let trace = |confinement| -> Result<Option<Footprints>> {
-        let (run, programs) = cargo::trace(testbed, built, Limits::WIDE, confinement)?;
-        // With the network there are no private copies of folders, which would be a second difference.
-        let is_comparable =
-            run.is_green() && (confinement.is_none() || run.output.done.denied.file.is_none());
-        if !is_comparable {
-            testbed.progress.note("a test tries to reach a server, and passes without; if it then skips its checks, only --allow-network counts its kills");
-        }
-        Ok(programs.filter(|_| is_comparable).map(|programs| footprints(&programs)))
+        let (_, programs) = cargo::trace(testbed, built, Limits::WIDE, confinement)?;
+        Ok(programs.map(|programs| footprints(&programs)))
     };
     let offline = footprints(offline);
     let Some(online) = trace(Some(Confinement::Online))?.filter(|online| *online != offline) else {

@@ -18,7 +18,7 @@ use crate::sys::{Confinement, Purpose};
 pub struct Confiner {
     paths: Paths,
     /// For each [`View`]. Each is set up when it is first needed.
-    namespaces: [OnceLock<Option<Namespaces>>; 3],
+    namespaces: [[OnceLock<Option<Namespaces>>; 2]; 2],
     /// For where there are no namespaces.
     with_sockets: Rules,
     without_sockets: Rules,
@@ -43,11 +43,12 @@ impl Confiner {
     }
 
     pub fn has_namespaces(&self) -> bool {
-        self.namespaces(View::OfflineWithOverlays).is_some()
+        self.namespaces(View { is_online: false, has_overlays: true }).is_some()
     }
 
     fn namespaces(&self, view: View) -> Option<&Namespaces> {
-        self.namespaces[view as usize].get_or_init(|| Namespaces::open(&self.paths, view)).as_ref()
+        let slot = &self.namespaces[usize::from(view.is_online)][usize::from(view.has_overlays)];
+        slot.get_or_init(|| Namespaces::open(&self.paths, view)).as_ref()
     }
 
     pub fn start(
@@ -58,18 +59,17 @@ impl Confiner {
         purpose: Purpose,
     ) -> Result<Box<dyn Process + '_>> {
         let is_strict = confinement == Confinement::Strict;
-        let view = match (confinement, purpose) {
-            (Confinement::Online, _) => View::Online,
+        let view = View {
+            is_online: confinement == Confinement::Online,
             // A new test would really write there once it is applied, and what a build writes must outlast it.
-            (Confinement::Strict, _) | (_, Purpose::Tool) => View::Offline,
-            _ => View::OfflineWithOverlays,
+            has_overlays: !is_strict && purpose != Purpose::Tool,
         };
         if let Some(namespaces) = self.namespaces(view) {
             return Ok(Box::new(namespaces.start(command, output, is_strict)?));
         }
-        let (rules, sockets) = match view {
-            View::Online => (&self.with_sockets, Sockets::Any),
-            _ => (&self.without_sockets, Sockets::None),
+        let (rules, sockets) = match view.is_online {
+            true => (&self.with_sockets, Sockets::Any),
+            false => (&self.without_sockets, Sockets::None),
         };
         let guards_metadata = purpose == Purpose::TestProgram && !Self::has_monitor();
         let (child, monitor) = Monitor::over(Policy::new(&self.paths, sockets, true), || {

@@ -39,7 +39,12 @@ pub fn enter(paths: &Paths, has_own_network: bool, private: &[PathBuf]) -> io::R
     let others = mounts()?;
     let kept = make_read_only_but(&[&paths.writable[..], &paths.surrounding].concat())?;
     // A build may fetch into the toolchain's folders, which an overlay that is mounted would not notice.
-    let exposed = [kept, outermost(&paths.toolchain)].concat();
+    let mut exposed = [kept, outermost(&paths.toolchain)].concat();
+    if !has_own_network {
+        // Through an overlay, a server's socket takes no connection.
+        exposed.extend(socket_files());
+        exposed = outermost(&exposed);
+    }
     let overlay = |folder: &PathBuf| {
         // An overlay would hide what is mounted inside the folder.
         let holds_a_mount = others.iter().any(|(point, _)| point != folder && point.starts_with(folder));
@@ -153,6 +158,12 @@ pub fn listening_ports() -> Vec<u16> {
         _ => None,
     };
     tables.lines().filter_map(port).collect::<BTreeSet<_>>().into_iter().take(MAX_PORTS).collect()
+}
+
+/// The paths to which Unix sockets are bound in this process's network.
+fn socket_files() -> Vec<PathBuf> {
+    let path = |line: &str| line.find(" /").map(|at| PathBuf::from(&line[at + 1..]));
+    read("/proc/self/net/unix").lines().filter_map(path).collect()
 }
 
 /// How often something in this process's network has tried an address to which there is no route.

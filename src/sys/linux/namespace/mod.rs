@@ -31,12 +31,11 @@ use crate::sys::process::{Ended, Process};
 const SHARED_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
 /// What children see of the machine.
-#[derive(Clone, Copy, PartialEq)]
-pub enum View {
-    Online,
-    Offline,
+#[derive(Clone, Copy)]
+pub struct View {
+    pub is_online: bool,
     /// They may also write to the home folder and the temporary ones, for as long as they run.
-    OfflineWithOverlays,
+    pub has_overlays: bool,
 }
 
 /// Launchers that all have the same view. Each serves one child at a time, so no two tests share a port.
@@ -54,10 +53,10 @@ struct Launcher {
 impl Namespaces {
     /// Returns None where the system denies them, as many containers do.
     pub fn open(paths: &Paths, view: View) -> Option<Self> {
-        let machine_ports = (view != View::Online).then(isolate::listening_ports);
+        let machine_ports = (!view.is_online).then(isolate::listening_ports);
         let (mut private, is_monitored) = (Vec::new(), Monitor::is_available());
         // Only the monitor keeps children out of our own folders in the home folder.
-        if view == View::OfflineWithOverlays && is_monitored {
+        if view.has_overlays && is_monitored {
             let home = std::env::home_dir().filter(|home| home.parent().is_some());
             let folders = Vec::from_iter(SHARED_FOLDERS.map(PathBuf::from).into_iter().chain(home));
             private = isolate::outermost(&folders);
