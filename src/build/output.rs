@@ -59,16 +59,17 @@ impl CargoOutput {
             trace,
             met_the_sandbox: false,
         };
-        // A library and its tests draw the same diagnostics.
+        // A library and its tests draw the same diagnostics, though a lint may be denied in only one of them.
         let mut seen = HashSet::new();
         for line in output.done.stdout.lines() {
             // Once the build has finished, every line is a test's, whatever it looks like.
             match serde_json::from_str(if output.succeeded { "" } else { line }) {
                 Ok(Message::CompilerMessage(message)) => {
                     let diagnostic = Diagnostic::from_rustc(message.message, root);
-                    output.diagnostics.extend(
-                        diagnostic.filter(|new| seen.insert((new.message.clone(), new.places.clone()))),
-                    );
+                    let is_new = |new: &Diagnostic| {
+                        seen.insert((new.is_error, new.message.clone(), new.places.clone()))
+                    };
+                    output.diagnostics.extend(diagnostic.filter(is_new));
                 }
                 Ok(Message::CompilerArtifact(artifact)) => {
                     output.is_optimised |= artifact.profile.opt_level != "0";

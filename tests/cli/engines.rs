@@ -267,6 +267,19 @@ fn on_a_closures_error_type_and_a_method_that_is_left_unused() {
 
 #[test]
 #[ignore = "slow"]
+fn where_only_the_tests_build_denies_warnings() {
+    let ran = agreed(
+        "#![cfg_attr(test, deny(warnings))]
+        pub fn note(log: &mut Vec<u8>, entry: u8) { log.clear(); log.push(entry); }
+        #[test] fn t() { let mut log = vec![1]; note(&mut log, 2); assert_eq!(log.last(), Some(&2)); }",
+    );
+    let statuses = ["delete log.clear", "delete log.push"].map(|words| &ran.mutant(words)["status"]);
+    assert_eq!(statuses, ["survived", "unviable"]);
+    assert!(!ran.had_stage("one by one") && !ran.stderr.contains("braces"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "slow"]
 fn on_constants_and_statics_with_no_build_of_their_own() {
     let ran = agreed(
         r#"

@@ -157,7 +157,9 @@ impl Function<'_> {
             }
             // As a block it can also follow `else`, and be an arm with no comma.
             Host::Statement(host) => {
-                let close = variants(&|mutant| format!("{{ {} }}", self.patched(host, mutant)), " }");
+                // At the end of another block, braces around a lone expression would draw a lint.
+                let end = if self.text[host.clone()].ends_with(';') { "; }" } else { " }" };
+                let close = variants(&|mutant| format!("{{ {} }}", self.patched(host, mutant)), end);
                 vec![wrapper(host, format!(" {{ {}{{ ", all(host.start)), [plain(" }"), close].concat())]
             }
             Host::Entry(body) => {
