@@ -69,9 +69,9 @@ impl Findings {
         let (written, undriven) = worth_writing(rows, writer);
         let mut findings = Self {
             undriven,
-            broken_laws: hunt.broken_laws.rows().iter().map(broken_law).collect(),
+            broken_laws: hunt.oracle.broken_laws.rows().iter().map(broken_law).collect(),
             tests: writer.tests(&written),
-            panics: hunt.panics.values().map(|sample| panic(sample)).collect(),
+            panics: hunt.panics.causes(plan).into_iter().map(panic).collect(),
             inputs: hunt.inputs,
             is_exhausted: hunt.is_exhausted,
             ..Self::default()

@@ -177,8 +177,8 @@ impl Search<'_> {
         hunt.run(self.effort.inputs, || self.trials.testbed.progress.step())?;
         self.trials.testbed.progress.stage("Simplifying the inputs", None);
         let writer = Writer { plan: &plan, site: self.site, module };
-        let mut rows = hunt.rows(&|row| findings::is_fit(row, &writer))?;
-        hunt.shrink_panics()?;
+        let mut rows = hunt.refiner().rows(&|row| findings::is_fit(row, &writer))?;
+        hunt.panics.shrink(&hunt.executor)?;
         self.try_unswitched(&mut hunt, &drivers, library, &mut rows)?;
         Ok(Some(Findings::of(&hunt, &rows, &writer)))
     }
@@ -218,7 +218,7 @@ impl Search<'_> {
                     is_lazy: false,
                     blind: Vec::new(),
                 };
-                hunt.try_built(target, &executor, rows)?;
+                hunt.refiner().try_built(target, &executor, rows)?;
             }
             self.trials.testbed.progress.step();
         }

@@ -1,8 +1,7 @@
 //! Makes whole inputs: from nothing, and from those that did something new.
 
-use std::collections::BTreeMap;
-
 use super::scalars::Scalars;
+use super::strikes::Strikes;
 use crate::search::api::calls::Param;
 use crate::search::api::ty::{Int, Ty};
 use crate::search::plan::value::{Case, Value};
@@ -20,7 +19,7 @@ pub struct Breeder<'a> {
     /// The probes that may be used.
     pub probes: &'a [usize],
     /// Against each probe that has crashed.
-    pub strikes: &'a BTreeMap<usize, usize>,
+    pub strikes: &'a Strikes,
     /// The texts and numbers that the input has so far. A key that was put in is worth looking up.
     pub used: Vec<(KindId, Value)>,
     /// The value under way is part of bytes that the crate writes.
@@ -65,7 +64,7 @@ impl Breeder<'_> {
     }
 
     fn variation(&mut self, probe: usize, template: &Template, values: &[Value]) -> Case {
-        let care = if self.strikes.get(&probe) >= Some(&super::CRASH) { Care::Gentle } else { Care::Bold };
+        let care = if self.strikes.has_crashed(probe) { Care::Gentle } else { Care::Bold };
         Case { probe, args: Variations { template, care }.of(values, &mut self.scalars) }
     }
 

@@ -129,6 +129,16 @@ pub struct Executor<'a> {
 }
 
 impl Executor<'_> {
+    /// The sites in a function of the module.
+    pub fn sites_in(&self, function: usize) -> impl Iterator<Item = usize> {
+        let span = self.plan.api.index.functions[function].span.clone().unwrap_or_default();
+        let (mutants, slots) = (&self.trials.module().mutants, &self.program.slots);
+        slots
+            .iter()
+            .filter(move |(mutant, _)| span.contains(&mutants[**mutant].span.start))
+            .map(|(_, slot)| slot.site)
+    }
+
     /// Whether the drivers' effects are watched.
     pub fn is_watched(&self) -> Result<bool> {
         let program = &self.program;

@@ -75,12 +75,11 @@ impl Lane {
     }
 
     /// What the new probes cost is not known, so the next generation is a small one.
-    pub fn add_probes(&mut self, probes: impl Iterator<Item = usize>) {
-        let before = self.probes.len();
-        self.probes.extend(probes);
-        if self.probes.len() > before {
+    pub fn add_probes(&mut self, probes: Vec<usize>) {
+        if !probes.is_empty() {
             self.originals = (0, 0);
         }
+        self.probes.extend(probes);
     }
 
     /// In inputs of the usual cost.

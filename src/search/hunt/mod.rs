@@ -9,6 +9,8 @@ pub mod documents;
 pub mod executor;
 mod extremes;
 mod lane;
+mod oracle;
+mod panics;
 pub mod polish;
 mod refine;
 pub mod rng;
@@ -17,63 +19,49 @@ pub mod scalars;
 pub mod shared;
 pub mod shrink;
 mod shrinker;
+mod strikes;
 mod target;
+mod tiers;
 mod variation;
 mod wire;
 pub mod words;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use breed::Breeder;
-use broken_laws::BrokenLaws;
 use corpus::Novelty;
 use documents::Documents;
 use executor::{Executor, Job, Outcome, Sample, WORK_OF_A_HANG};
 use lane::{Lane, WORK_PER_GENERATION};
+use oracle::Oracle;
+use panics::Panics;
+use refine::Refiner;
 use rng::Dice;
 use row::Claim;
 use scalars::Scalars;
+use strikes::Strikes;
 use target::Flaw;
 pub use target::Target;
-use variation::Variation;
+use tiers::Tier;
 use words::Words;
 
-use super::api::index::Exposure;
-use super::effects::Effect;
-use super::plan::value::{Case, Value};
+use super::plan::value::Case;
 use super::plan::{Plan, written};
 
 pub const STEPS: usize = 100;
 const WORK_OF_A_LAUNCH: usize = 80_000;
-/// The strikes against a probe for hanging or crashing on the original; running out of fuel is one.
-/// After one crash's worth it gets few large numbers, and after eight it is given up.
-const CRASH: usize = 50;
-const MAX_PANICS: usize = 10;
 /// Counts cannot see all that makes an input slow, such as a dependency's work. No generation begins after this,
 /// and no pass of shrinking goes on for more than a third of it.
 const DEADLINE: Duration = Duration::from_secs(90);
-/// A function that its callers give fewer inputs than this is called by itself.
-const FEW_INPUTS: usize = 100;
-
-/// The groups of probes, in the order in which they come into use.
-#[derive(Clone, Copy, PartialEq)]
-enum Tier {
-    Local,
-    Remote,
-    Templates,
-    Below(Exposure),
-}
-
 pub struct Hunt<'a> {
     pub plan: &'a Plan<'a>,
     pub executor: Executor<'a>,
     pub targets: Vec<Target>,
-    /// The smallest input for each place at which the original panics unannounced.
-    pub panics: BTreeMap<String, Rc<Sample>>,
-    pub broken_laws: BrokenLaws,
+    pub panics: Panics,
+    pub oracle: Oracle,
     /// How many different ones were tried.
     pub inputs: usize,
     /// The last generation found hardly any input that had not been tried.
@@ -87,8 +75,7 @@ pub struct Hunt<'a> {
     dice: Dice,
     /// Digests of the inputs, each with the target that it was bred for, and each by itself.
     seen: HashSet<u64>,
-    strikes: BTreeMap<usize, usize>,
-    variation: Variation,
+    strikes: Strikes,
 }
 
 impl<'a> Hunt<'a> {
@@ -103,8 +90,8 @@ impl<'a> Hunt<'a> {
         Self {
             plan,
             executor,
-            panics: BTreeMap::new(),
-            broken_laws: BrokenLaws::default(),
+            panics: Panics::default(),
+            oracle: Oracle::default(),
             inputs: 0,
             is_exhausted: false,
             words,
@@ -114,31 +101,14 @@ impl<'a> Hunt<'a> {
             targets,
             dice: Dice::new(seed),
             seen: HashSet::new(),
-            strikes: BTreeMap::new(),
-            variation: Variation::default(),
+            strikes: Strikes::default(),
         }
     }
 
     /// Tries at most this many inputs from signatures and half as many from templates, and fewer where they are
     /// dear to run. Calls `step` up to [`STEPS`] times.
     pub fn run(&mut self, inputs: usize, step: impl Fn()) -> Result<()> {
-        // The module's own public functions go first. The public API has half of the effort to itself, or a
-        // quarter if none of it is in the module.
-        let is_internal =
-            self.public_probes(Tier::Local).all(|id| self.plan.probes[id].call.function.is_none());
-        let for_the_api = if is_internal { STEPS / 4 } else { STEPS / 2 };
-        let mut tiers = [
-            (0, Tier::Local),
-            (STEPS / 5, Tier::Remote),
-            (for_the_api, Tier::Templates),
-            (for_the_api, Tier::Below(Exposure::Crate)),
-            (STEPS * 3 / 4, Tier::Below(Exposure::Private)),
-        ];
-        // Where tests have helpers to call the code with, the maintainer's own way of using them goes first.
-        if self.plan.uses_helpers() {
-            tiers[..3].rotate_right(1);
-        }
-        let (mut tiers, mut age, mut done) = (tiers.into_iter().peekable(), 0, 0);
+        let (mut tiers, mut age, mut done) = (Tier::schedule(self.plan).into_iter().peekable(), 0, 0);
         let deadline = Instant::now() + DEADLINE;
         // Even with every survivor found, some effort goes into panics and constants.
         while done < STEPS && (done < STEPS / 10 || self.targets.iter().any(Target::is_open)) {
@@ -150,7 +120,7 @@ impl<'a> Hunt<'a> {
                 if tier == Tier::Templates {
                     self.vary_templates(inputs / 2, deadline)?
                 } else {
-                    self.open(tier)
+                    self.lane.add_probes(tier.probes(self.plan, &self.targets))
                 }
                 age *= usize::from(self.lane.probes.len() == before);
             }
@@ -177,7 +147,7 @@ impl<'a> Hunt<'a> {
         cases.truncate(inputs);
         // A few at a time, since a function that takes such a number for a count is given no more.
         for some in cases.chunks(100).take_while(|_| Instant::now() < deadline) {
-            let safe = some.iter().filter(|case| !self.has_crashed(case.probe));
+            let safe = some.iter().filter(|case| !self.strikes.has_crashed(case.probe));
             self.judge(safe.map(|case| (case.clone(), None)).collect())?;
         }
         Ok(())
@@ -227,57 +197,22 @@ impl<'a> Hunt<'a> {
         Ok(())
     }
 
-    fn public_probes(&self, tier: Tier) -> impl Iterator<Item = usize> + use<'a> {
-        let plan = self.plan;
-        (0..plan.probes.len()).filter(move |id| {
-            let probe = &plan.probes[*id];
-            probe.exposure == Some(Exposure::Public)
-                && probe.template.is_none()
-                && plan.is_remote(&probe.call) == (tier == Tier::Remote)
-        })
-    }
-
-    /// Below the public API, only the probes that lead to functions which few inputs have reached.
-    fn open(&mut self, tier: Tier) {
-        let plan = self.plan;
-        let Tier::Below(exposure) = tier else { return self.lane.add_probes(self.public_probes(tier)) };
-        let is_served = |target: &&Target| target.tried >= FEW_INPUTS && exposure == Exposure::Private;
-        let served: Vec<_> =
-            self.targets.iter().filter(is_served).flat_map(|target| &target.functions).collect();
-        let unreached = (self.targets.iter().filter(|target| target.witnesses.is_empty()))
-            .flat_map(|target| &target.functions)
-            .filter(|function| !served.contains(function));
-        let leads: HashSet<_> = plan.api.leading_to(unreached.copied()).collect();
-        let owners: HashSet<_> =
-            leads.iter().filter_map(|function| plan.api.index.functions[*function].owner_name()).collect();
-        let is_wanted = |id: &usize| {
-            let probe = &plan.probes[*id];
-            let leads_there = |function: usize| {
-                leads.contains(&function)
-                    || plan.api.index.functions[function]
-                        .owner_name()
-                        .is_some_and(|name| exposure == Exposure::Crate && owners.contains(&name))
-            };
-            probe.exposure == Some(exposure)
-                && !leads.is_empty()
-                && probe.call.function.is_none_or(leads_there)
-        };
-        self.lane.add_probes((0..plan.probes.len()).filter(is_wanted));
+    /// For turning the witnesses into rows, once the hunt has run.
+    pub fn refiner(&mut self) -> Refiner<'_, 'a> {
+        Refiner {
+            plan: self.plan,
+            executor: &mut self.executor,
+            targets: &mut self.targets,
+            oracle: &mut self.oracle,
+            lanes: [&self.lane, &self.resting],
+        }
     }
 
     /// Whether an input has run any of a function's code.
     pub fn was_entered(&self, function: usize) -> bool {
-        self.sites_in(function)
+        self.executor
+            .sites_in(function)
             .any(|site| [&self.lane, &self.resting].iter().any(|lane| lane.corpus.has_reached(site)))
-    }
-
-    fn sites_in(&self, function: usize) -> impl Iterator<Item = usize> {
-        let span = self.plan.api.index.functions[function].span.clone().unwrap_or_default();
-        let (mutants, slots) = (&self.executor.trials.module().mutants, &self.executor.program.slots);
-        slots
-            .iter()
-            .filter(move |(mutant, _)| span.contains(&mutants[**mutant].span.start))
-            .map(|(_, slot)| slot.site)
     }
 
     /// New inputs, each with the target that it was bred for.
@@ -324,11 +259,7 @@ impl<'a> Hunt<'a> {
                 Some(parent) => breeder.child(parent),
                 None => breeder.fresh(probe),
             };
-            let strikes = self.strikes.get(&case.probe).copied().unwrap_or(0);
-            let is_large = || case.nodes(self.plan).iter().any(|(.., value)| holds_a_large_number(value));
-            let is_risky = strikes >= 8 * CRASH
-                || (strikes >= CRASH && is_large() && self.dice.percent(100 - 10 * CRASH / strikes));
-            if !is_risky
+            if !self.strikes.is_risky(&case, self.plan, &mut self.dice)
                 && written::is_read(&case, self.plan)
                 && self.seen.insert(corpus::digest(&(&case, aim)))
             {
@@ -349,12 +280,15 @@ impl<'a> Hunt<'a> {
         let (cases, aims): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
         let mut ranked = Vec::new();
         let samples = self.executor.originals(cases)?;
-        self.trace_panics(&samples)?;
+        let safe = self.lane.probes.iter().copied().filter(|probe| !self.strikes.has_crashed(*probe));
+        for sample in self.executor.originals(self.panics.retrials(&samples, safe, &self.executor))? {
+            self.note_trouble(&Rc::new(sample));
+        }
         for (sample, aim) in samples.into_iter().map(Rc::new).zip(aims) {
             let novelty = self.lane.corpus.add(&sample, self.plan, &mut self.dice);
             self.note_trouble(&sample);
             if !sample.sites.is_empty() {
-                self.broken_laws.note(&sample, self.plan);
+                self.oracle.broken_laws.note(&sample, self.plan);
             }
             self.lane.count_original(&sample);
             if matches!(&sample.outcome, Outcome::Seen(views) if !views.is_empty())
@@ -387,7 +321,11 @@ impl<'a> Hunt<'a> {
             slot: self.targets[*target].slot,
             samples: samples.iter().map(|sample| &***sample).collect(),
             // Chance makes differences that do not count.
-            enough: if samples.iter().any(|sample| self.variation.is_doubtful(sample)) { 40 } else { 5 },
+            enough: if samples.iter().any(|sample| self.oracle.variation.is_doubtful(sample)) {
+                40
+            } else {
+                5
+            },
         });
         let answers = self.executor.against(&jobs.collect::<Vec<_>>())?;
 
@@ -397,11 +335,12 @@ impl<'a> Hunt<'a> {
         let mut distinct = HashSet::new();
         let doubtful = differing
             .filter(|(sample, outcome)| {
-                !self.variation.is_doubtful(sample) || !self.claims(sample, outcome).is_empty()
+                !self.oracle.variation.is_doubtful(sample)
+                    || !self.oracle.claims(sample, outcome, self.plan).is_empty()
             })
             .filter_map(|(sample, _)| distinct.insert(&sample.case).then_some(sample));
         let doubtful = Vec::from_iter(doubtful);
-        self.variation.look_for(&mut self.executor, &doubtful, 4)?;
+        self.oracle.variation.look_for(&mut self.executor, &doubtful, 4)?;
         for ((target, samples), answer) in open.into_iter().zip(&chosen).zip(answers) {
             let digests: HashSet<_> = samples.iter().map(|sample| corpus::digest(&sample.case)).collect();
             self.targets[target].tried += digests.intersection(&new).count();
@@ -426,44 +365,9 @@ impl<'a> Hunt<'a> {
         Ok(())
     }
 
-    /// A panic outside the module, say in `Duration::new`, is the module's only if one of its functions was the
-    /// call. So the inputs with which other calls met one are given to the module's own functions.
-    fn trace_panics(&mut self, samples: &[Sample]) -> Result<()> {
-        let plan = self.plan;
-        let is_unexplained = |sample: &&Sample| {
-            sample.is_reportable_panic(plan)
-                && !self.is_to_blame(sample)
-                && !self.panics.contains_key(sample.panic_site())
-        };
-        let is_own =
-            |id: &usize| plan.probes[*id].template.is_none() && !plan.is_remote(&plan.probes[*id].call);
-        let unexplained = Vec::from_iter(samples.iter().filter(is_unexplained).take(MAX_PANICS));
-        if unexplained.is_empty() {
-            return Ok(());
-        }
-        let own = self.lane.probes.iter().copied().filter(is_own);
-        let safe = Vec::from_iter(own.filter(|probe| !self.has_crashed(*probe)));
-        let cases = Vec::from_iter(unexplained.iter().flat_map(|sample| sample.case.moved_to(&safe, plan)));
-        if !cases.is_empty() {
-            for sample in self.executor.originals(cases)? {
-                self.note_trouble(&Rc::new(sample));
-            }
-        }
-        Ok(())
-    }
-
-    fn has_crashed(&self, probe: usize) -> bool {
-        self.strikes.get(&probe) >= Some(&CRASH)
-    }
-
-    /// Whether a panic is the module's. Another module's panics are not this run's business.
-    fn is_to_blame(&self, sample: &Sample) -> bool {
-        (sample.outcome != Outcome::Unmade && !self.plan.is_remote(&self.plan.probes[sample.case.probe].call))
-            || sample.panic_site().contains(&self.executor.trials.module().source.path)
-    }
-
     fn note_trouble(&mut self, sample: &Rc<Sample>) {
-        let plan = self.plan;
+        self.strikes.note(sample, self.plan);
+        self.panics.note(sample, &self.executor);
         if let Outcome::Refused(effect) = sample.outcome {
             let reached = self
                 .targets
@@ -471,28 +375,10 @@ impl<'a> Hunt<'a> {
                 .filter(|target| target.slot.is_some_and(|slot| sample.reaches(slot.site)));
             reached.for_each(|target| target.refused = Some(effect));
         }
-        let is_template = plan.probes[sample.case.probe].template.is_some();
-        let strikes = self.strikes.entry(sample.case.probe).or_default();
-        match sample.outcome {
-            // A test of a command line may well end its process on a bad argument.
-            Outcome::Crashed if sample.has_exited && is_template => *strikes = CRASH.max(*strikes),
-            Outcome::Crashed | Outcome::Refused(Effect::Waits) => *strikes += CRASH,
-            Outcome::Runaway if *strikes < 4 * CRASH => *strikes += 1,
-            _ => {}
-        }
-        if sample.is_reportable_panic(plan)
-            && self.is_to_blame(sample)
-            && match self.panics.get(sample.panic_site()) {
-                Some(known) => sample.case.size(plan) < known.case.size(plan),
-                None => self.panics.len() < MAX_PANICS,
-            }
-        {
-            self.panics.insert(sample.panic_site().to_owned(), Rc::clone(sample));
-        }
     }
 
     fn note_witness(&mut self, target: usize, sample: &Rc<Sample>, mutant: &Outcome) {
-        let (plan, claims) = (self.plan, self.claims(sample, mutant));
+        let (plan, claims) = (self.plan, self.oracle.claims(sample, mutant, self.plan));
         let flaw = match mutant {
             Outcome::Refused(_) => return,
             _ if claims.is_empty() => return self.targets[target].differs_unpinnably = true,
@@ -506,19 +392,4 @@ impl<'a> Hunt<'a> {
         target.witnesses.sort_by_cached_key(|(flaw, sample)| (*flaw, sample.case.size(plan)));
         target.witnesses.truncate(3);
     }
-
-    fn claims(&self, sample: &Sample, mutant: &Outcome) -> Vec<Claim> {
-        if self.broken_laws.dispute(sample, self.plan) {
-            return Vec::new();
-        }
-        let mut claims = sample.claims_against(mutant, self.plan);
-        claims.retain(|claim| !self.variation.may_explain(sample, *claim, mutant, self.plan));
-        claims
-    }
-}
-
-/// Such as may be taken for a count or a length, in a text too.
-fn holds_a_large_number(value: &Value) -> bool {
-    matches!(value, Value::Int(number) if number.unsigned_abs() > 2000)
-        || value.bytes().is_some_and(|text| text.windows(7).any(|part| part.iter().all(u8::is_ascii_digit)))
 }

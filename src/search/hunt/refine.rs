@@ -5,13 +5,15 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::executor::{Executor, Job, Outcome, RESERVE, Sample};
+use super::executor::{Executor, Job, RESERVE, Sample};
+use super::lane::Lane;
+use super::oracle::Oracle;
 use super::row::{Claim, Row, cover};
-use super::shrink::{inner_calls, simpler};
-use super::shrinker::{self, Shrinker};
-use super::{Flaw, Hunt, Target, shared};
+use super::shrinker::Shrinker;
+use super::{Flaw, Target, shared};
+use crate::search::plan::Plan;
 use crate::search::plan::value::{Case, Value};
-use crate::search::plan::view::{Subject, View};
+use crate::search::plan::view::Subject;
 
 const MAX_VARIANTS: usize = 6;
 /// How often an input is run again to see whether its results vary.
@@ -19,7 +21,16 @@ const RERUNS: usize = 12;
 /// How many survivors may get a row to themselves, since the one that they share is too large for a test.
 const MAX_SINGLED_OUT: usize = 30;
 
-impl Hunt<'_> {
+pub struct Refiner<'h, 'a> {
+    pub(super) plan: &'a Plan<'a>,
+    pub(super) executor: &'h mut Executor<'a>,
+    pub(super) targets: &'h mut [Target],
+    pub(super) oracle: &'h mut Oracle,
+    /// That of the signatures, and that of the templates.
+    pub(super) lanes: [&'h Lane; 2],
+}
+
+impl Refiner<'_, '_> {
     /// `is_fit` says whether a maintainer would take a row.
     pub fn rows(&mut self, is_fit: &dyn Fn(&Row) -> bool) -> Result<Vec<Row>> {
         let plan = self.plan;
@@ -44,15 +55,16 @@ impl Hunt<'_> {
         rows.extend(Vec::from_iter(singles.take(MAX_SINGLED_OUT)));
         self.shrink(&mut rows)?;
         rows = self.covering(self.with_siblings(&rows), is_fit)?;
-        rows = self.improved(rows, |hunt, rows| {
+        rows = self.improved(rows, |refiner, rows| {
             let before = rows.to_vec();
-            hunt.shrinker(&hunt.executor).polish(rows)?;
+            refiner.shrinker(refiner.executor).polish(rows)?;
             // Words are longer than filler.
             rows.iter_mut().zip(before).filter(|(new, _)| !is_fit(new)).for_each(|(new, old)| *new = old);
             Ok(())
         })?;
-        rows =
-            self.improved(rows, |hunt, rows| shared::unite(&hunt.shrinker(&hunt.executor), rows, is_fit))?;
+        rows = self.improved(rows, |refiner, rows| {
+            shared::unite(&refiner.shrinker(refiner.executor), rows, is_fit)
+        })?;
         let more = self.other_variants(&rows)?;
         Ok([rows, more].concat())
     }
@@ -93,7 +105,7 @@ impl Hunt<'_> {
             }
         }
         let samples = self.executor.originals(wanted.keys().cloned().collect())?;
-        self.variation.look_for(&mut self.executor, &Vec::from_iter(&samples), RERUNS)?;
+        self.oracle.variation.look_for(self.executor, &Vec::from_iter(&samples), RERUNS)?;
         let row = |sample: Sample| Row {
             claim: wanted[&sample.case],
             sample: Rc::new(sample),
@@ -103,7 +115,7 @@ impl Hunt<'_> {
         Ok(samples
             .into_iter()
             .map(row)
-            .filter(|row| row.claim != Claim::Panics && self.may_assert(row))
+            .filter(|row| row.claim != Claim::Panics && self.oracle.allows(row, self.plan))
             .collect())
     }
 
@@ -133,8 +145,7 @@ impl Hunt<'_> {
         let siblings = |row: &Row| {
             let case = &row.sample.case;
             let is_in_use = |probe: &&usize| rows.iter().any(|row| row.sample.case.probe == **probe);
-            let same = self
-                .lane
+            let same = self.lanes[0]
                 .probes
                 .iter()
                 .filter(is_in_use)
@@ -149,7 +160,7 @@ impl Hunt<'_> {
                 lens.is_some_and(|lens| lens.contains(&probes[**probe].call.code))
                     && probes[**probe].args == probes[case.probe].args[..1]
             };
-            let getters = self.lane.probes.iter().filter(is_the_getter);
+            let getters = self.lanes[0].probes.iter().filter(is_the_getter);
             same.take(8)
                 .map(|probe| Case { probe: *probe, args: case.args.clone() })
                 .chain(getters.map(|probe| Case { probe: *probe, args: case.args[..1].to_vec() }))
@@ -160,9 +171,9 @@ impl Hunt<'_> {
     }
 
     fn covering(&mut self, cases: BTreeSet<Case>, is_fit: &dyn Fn(&Row) -> bool) -> Result<Vec<Row>> {
-        self.check_laws(cases.iter())?;
+        self.oracle.check_laws(self.executor, cases.iter())?;
         let samples = self.executor.originals(Vec::from_iter(cases))?;
-        self.variation.look_for(&mut self.executor, &Vec::from_iter(&samples), RERUNS)?;
+        self.oracle.variation.look_for(self.executor, &Vec::from_iter(&samples), RERUNS)?;
         let samples: Vec<_> = self
             .executor
             .originals(samples.into_iter().map(|sample| sample.case).collect())?
@@ -198,12 +209,11 @@ impl Hunt<'_> {
                 answer.differences.iter().filter(|(_, outcome)| target.hangs() || outcome.ends())
             {
                 let sample = &samples[tried[*at]];
-                let claims = allowed
-                    .entry(tried[*at])
-                    .or_insert_with(|| self.claims(sample, &Outcome::Seen(Vec::new())));
+                let claims =
+                    allowed.entry(tried[*at]).or_insert_with(|| self.oracle.all_claims(sample, self.plan));
                 for claim in claims
                     .iter()
-                    .filter(|claim| self.variation.tells_apart(sample, **claim, outcome, self.plan))
+                    .filter(|claim| self.oracle.variation.tells_apart(sample, **claim, outcome, self.plan))
                 {
                     kills.entry((tried[*at], *claim)).or_default().insert(target.mutant);
                     unbounded.extend(
@@ -228,13 +238,18 @@ impl Hunt<'_> {
     }
 
     fn shrinker<'h>(&'h self, mutants: &'h Executor<'h>) -> Shrinker<'h> {
-        Shrinker { originals: &self.executor, mutants, targets: &self.targets, variation: &self.variation }
+        Shrinker {
+            originals: self.executor,
+            mutants,
+            targets: self.targets,
+            variation: &self.oracle.variation,
+        }
     }
 
     /// The new inputs count as witnesses from then on.
     fn shrink(&mut self, rows: &mut [Row]) -> Result<()> {
-        self.shrinker(&self.executor).shrink(rows)?;
-        for target in &mut self.targets {
+        self.shrinker(self.executor).shrink(rows)?;
+        for target in self.targets.iter_mut() {
             let own = rows.iter().filter(|row| row.kills.contains(&target.mutant));
             let flaw = target.flaw();
             target.witnesses.extend(own.filter_map(|row| Some((flaw?, Rc::clone(&row.sample)))));
@@ -252,9 +267,10 @@ impl Hunt<'_> {
         let mut better = rows.clone();
         improve(self, &mut better)?;
         let samples = Vec::from_iter(better.iter().chain(&rows).map(|row| &*row.sample));
-        self.check_laws(samples.iter().map(|sample| &sample.case))?;
-        self.variation.look_for(&mut self.executor, &samples, RERUNS)?;
-        let sound = |(new, old): (Row, Row)| [new, old].into_iter().find(|row| self.may_assert(row));
+        self.oracle.check_laws(self.executor, samples.iter().map(|sample| &sample.case))?;
+        self.oracle.variation.look_for(self.executor, &samples, RERUNS)?;
+        let sound =
+            |(new, old): (Row, Row)| [new, old].into_iter().find(|row| self.oracle.allows(row, self.plan));
         let mut all: Vec<Row> = Vec::new();
         for row in better.into_iter().zip(rows).filter_map(sound) {
             match all
@@ -271,55 +287,9 @@ impl Hunt<'_> {
         Ok(all)
     }
 
-    /// An input may be made of a value that breaks a law, which only a call of its own would show.
-    fn check_laws<'c>(&mut self, cases: impl Iterator<Item = &'c Case>) -> Result<()> {
-        let plan = self.plan;
-        let has_a_law = |probe: &usize| {
-            plan.probes[*probe].exposure.is_some()
-                && plan.probes[*probe].views.iter().any(View::is_a_binding_law)
-        };
-        let laws = Vec::from_iter((0..plan.probes.len()).filter(has_a_law));
-        let mut inner = BTreeSet::new();
-        for case in cases.filter(|_| !laws.is_empty()) {
-            inner.extend(inner_calls(case, plan).into_iter().filter(|call| laws.contains(&call.probe)));
-            let on_the_same =
-                laws.iter().filter(|probe| plan.probes[**probe].args == plan.probes[case.probe].args);
-            inner.extend(on_the_same.map(|probe| Case { probe: *probe, args: case.args.clone() }));
-        }
-        for sample in self.executor.originals(Vec::from_iter(inner))? {
-            self.broken_laws.note(&Rc::new(sample), self.plan);
-        }
-        Ok(())
-    }
-
-    fn may_assert(&self, row: &Row) -> bool {
-        self.claims(&row.sample, &Outcome::Seen(Vec::new())).contains(&row.claim)
-    }
-
-    /// Makes each input that panics as simple as it can be and still panic at the same place.
-    pub fn shrink_panics(&mut self) -> Result<()> {
-        for sample in self.panics.values_mut() {
-            for _ in 0..shrinker::ROUNDS * 2 {
-                let simpler = self.executor.originals(
-                    inner_calls(&sample.case, self.plan)
-                        .into_iter()
-                        .chain(simpler(&sample.case, self.plan))
-                        .take(1000)
-                        .collect(),
-                )?;
-                let same = |other: &Sample| {
-                    other.panic_site() == sample.panic_site() && other.unannounced_panic(self.plan).is_some()
-                };
-                let Some(next) = simpler.into_iter().find(same) else { break };
-                *sample = Rc::new(next);
-            }
-        }
-        Ok(())
-    }
-
     /// Tries the rows, and then all that the search has kept, on a program that was built with one mutant in it.
     pub fn try_built(&mut self, target: usize, executor: &Executor, rows: &mut Vec<Row>) -> Result<()> {
-        let mut kept = [self.lane.corpus.all(), self.resting.corpus.all()].concat();
+        let mut kept = self.lanes.map(|lane| lane.corpus.all()).concat();
         kept.sort_by_cached_key(|sample| sample.case.size(self.plan));
         let samples: Vec<_> =
             rows.iter().map(|row| Rc::clone(&row.sample)).chain(kept).take(50_000).collect();
@@ -347,18 +317,18 @@ impl Hunt<'_> {
                 kills: [mutant].into(),
                 needs_bound: samples[*at].needs_bound(claim, outcome, self.plan),
             };
-            self.claims(&samples[*at], outcome).into_iter().map(row).collect::<Vec<_>>()
+            self.oracle.claims(&samples[*at], outcome, self.plan).into_iter().map(row).collect::<Vec<_>>()
         });
         let cheapest = fresh.min_by_key(|row| row.cost(self.plan));
         match (known, cheapest) {
             (Some((at, _)), _) => drop(rows[*at].kills.insert(mutant)),
-            (None, row) => rows.extend(self.improved(Vec::from_iter(row), |hunt, rows| {
-                let shrinker = hunt.shrinker(executor);
+            (None, row) => rows.extend(self.improved(Vec::from_iter(row), |refiner, rows| {
+                let shrinker = refiner.shrinker(executor);
                 shrinker.shrink(rows).and_then(|()| shrinker.polish(rows))
             })?),
         }
         let functions = &self.targets[target].functions;
-        let sites = Vec::from_iter(functions.iter().flat_map(|function| self.sites_in(*function)));
+        let sites = Vec::from_iter(functions.iter().flat_map(|function| self.executor.sites_in(*function)));
         let reaches =
             |sample: &&Rc<Sample>| functions.is_empty() || sites.iter().any(|site| sample.reaches(*site));
         let tried: BTreeSet<_> = samples.iter().filter(reaches).map(|sample| &sample.case).collect();

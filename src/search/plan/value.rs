@@ -215,6 +215,17 @@ impl Case {
         cases
     }
 
+    /// The calls that change its first argument after that is made, the last first.
+    pub fn steps<'p>(&self, plan: &'p Plan) -> impl Iterator<Item = &'p Call> {
+        let origins = std::iter::successors(self.args.first(), |value| value.children().first());
+        origins
+            .filter_map(|value| match value {
+                Value::Made(maker, _) => Some(&plan.makers[*maker]).filter(|it| it.role == Role::Step),
+                _ => None,
+            })
+            .map(|maker| &maker.call)
+    }
+
     /// The calls that it makes, the probe's first.
     pub fn calls<'p>(&self, plan: &'p Plan) -> Vec<&'p Call> {
         let makers = self.nodes(plan).into_iter().filter_map(|(_, _, value)| match value {
