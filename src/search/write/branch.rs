@@ -17,11 +17,18 @@ const PLUMBING: &str =
 pub enum Branch {
     /// Of a `match` on something of this name, which may be empty.
     Arm { on: String, pattern: String },
-    /// It starts with `when` or `unless`, or names what a condition looks at or the limit that it sets.
+    /// It starts with `when`, `unless` or `after`, or names what a condition looks at or the limit that it sets.
     Condition(String),
 }
 
 impl Branch {
+    /// Starts the words for an earlier call of a test, which holds the mutants.
+    pub const AFTER: &str = "after_";
+
+    pub fn is_of_a_step(&self) -> bool {
+        matches!(self, Self::Condition(words) if words.starts_with(Self::AFTER))
+    }
+
     /// The innermost one around this code that can be put in a few words. A mutant puts `replacement` there.
     pub fn around(source: &Source, code: &Span, replacement: &str) -> Option<Self> {
         let original = &source.text[code.clone()];
@@ -176,7 +183,7 @@ fn claim(condition: &Expr) -> Option<String> {
 }
 
 /// None for a name too short to mean anything.
-fn noun(expr: &Expr) -> Option<String> {
+pub fn noun(expr: &Expr) -> Option<String> {
     let name = |name: String| {
         Some(snake_case(name.trim_start_matches("r#"))).filter(|name| name.len() > 2 && name != "self")
     };

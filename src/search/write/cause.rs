@@ -41,7 +41,12 @@ pub fn of_texts(texts: &[&str], wording: &Wording) -> Option<String> {
         let name = names
             .filter(|name| name.starts_with(char::is_uppercase) && name.chars().all(char::is_alphanumeric))
             .find(|name| is_wanted(name));
-        name.map(|name| format!("fails_with_{}", snake_case(name)))
+        // `Parse` and `Io` say where an error comes from, and `Empty` what is wrong.
+        let is_a_source =
+            |name: &str| text::is_one_of(name, "Parse Io IO Json Toml Yaml Http Utf8 Db Sql Config Syntax");
+        name.map(|name| {
+            format!("fails_with_{}{}", snake_case(name), if is_a_source(name) { "_error" } else { "" })
+        })
     };
     let message = || {
         errors
@@ -87,6 +92,7 @@ mod tests {
     fn an_error_is_named_for_its_variant_or_else_its_message() {
         for (texts, name) in [
             (&["Err(TooLong(3))"][..], "fails_with_too_long"),
+            (&["Err(Parse(3))"], "fails_with_parse_error"),
             (&["Kind(NotFound)"], "fails_with_not_found"),
             (&["InvalidData", r#""Wrong file size (expected 1)""#], "reports_wrong_file_size"),
             (&[r#""the path doesn't have a name""#], "reports_path_does_not_have_name"),

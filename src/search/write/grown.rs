@@ -1,5 +1,6 @@
 //! Writes the rows that come from templates. Those that differ only in literals share a test.
 
+use super::aim::{self, Aim};
 use super::names::Names;
 use super::{PINNED, Writer, Written, cause, spelling, title};
 use crate::search::api::ty::tuple;
@@ -35,7 +36,7 @@ fn filled<'p>(row: &Row, plan: &'p Plan) -> Option<(&'p Template, Filled)> {
 /// The function that holds the mutants of most of these rows, and the error that they all end in.
 fn subject(rows: &[&Row], writer: &Writer) -> (Option<String>, Option<String>) {
     let function = |row: &Row| {
-        let name = writer.mutant_of(row)?.0.item.name.rsplit("::").next()?;
+        let name = aim::main_kill(row, writer)?.0.item.name.rsplit("::").next()?;
         let is_function = name.starts_with(char::is_lowercase);
         Some(name.to_owned())
             .filter(|name| is_function && !crate::text::is_one_of(name, "fmt new from next eq"))
@@ -101,7 +102,14 @@ impl<'a> Grown<'a> {
         let input = spelling::inputs(&Vec::from_iter(changed));
         let (function, failure) = subject(&self.origins, writer);
         let function = function.unwrap_or_else(|| self.template.name.clone());
-        let mut cases = failure.into_iter().chain(writer.branch_of(&self.origins)).chain(input);
+        let Aim { case, duty } = Aim::of(&self.origins, writer);
+        let aim = match (duty, case) {
+            (Some(duty), Some(case)) if !case.starts_with("checks_") => {
+                Some(title::within_limit(&duty, &case))
+            }
+            (duty, case) => case.or(duty),
+        };
+        let mut cases = failure.into_iter().chain(aim).chain(input);
         let case = cases.next().unwrap_or_else(|| title::unnamed(self.rows.len()).to_owned());
         let more = cases.next().or_else(|| Some(format!("like_{}", self.template.name)));
         (title::joined(&[&function, &case]), more)

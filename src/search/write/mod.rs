@@ -1,8 +1,10 @@
 //! Writes rows as tests that a maintainer would merge.
 
+mod aim;
 mod block;
 mod branch;
 mod cause;
+mod duty;
 mod grown;
 mod names;
 mod notation;
@@ -13,6 +15,7 @@ mod title;
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
+use aim::Aim;
 use block::Block;
 use branch::Branch;
 use grown::Grown;
@@ -28,7 +31,7 @@ use super::hunt::shared;
 use super::plan::view::{Check, TAKE, View};
 use super::plan::{Plan, channel, folder, socket, time};
 use super::template::Rewriter;
-use crate::mutate::{Module, Mutant};
+use crate::mutate::Module;
 
 const PINNED: &str = "// Pins current behaviour: the tests from here on expect what the code gave.";
 /// Fewer rows than this read better as plain assertions.
@@ -86,12 +89,14 @@ impl Writer<'_> {
         let mut tests = Vec::new();
         let (groups, alone): (Vec<_>, Vec<_>) =
             shared::groups(sorted, self.plan).into_iter().partition(|group| group.len() > 1);
-        let groups = groups.into_iter().map(|rows| (title::of_shared(&rows, self.plan), rows, true));
+        let groups = groups
+            .into_iter()
+            .map(|rows| (title::of_shared(&rows, &Aim::of(&rows, self), self.plan), rows, true));
         let alone = self.by_title(&alone.concat()).into_iter().map(|(title, rows)| (title, rows, false));
         let mut all = Vec::from_iter(alone.chain(groups));
         all.sort_by_key(|(_, rows, _)| self.plan.probes[rows[0].sample.case.probe].call.function);
         for (title, rows, is_shared) in all {
-            let name = name(title, self.branch_of(&rows));
+            let name = name(title, Aim::of(&rows, self).case);
             let write = if is_shared { Self::shared_test } else { Self::test };
             let code = write(self, &name, &rows, Style::Usual, &mut names);
             let plainer = self.test(&name, &rows, Style::Plainer, &mut names);
@@ -104,29 +109,11 @@ impl Writer<'_> {
         tests
     }
 
-    /// The mutant that says the most about a row: of those that it kills, the one with a branch that most of them share.
-    fn mutant_of(&self, row: &Row) -> Option<(&Mutant, Option<Branch>)> {
-        let mutants = row.kills.iter().map(|index| &self.module.mutants[*index]);
-        let all: Vec<_> = mutants
-            .map(|mutant| (mutant, Branch::around(&self.module.source, &mutant.span, &mutant.replacement)))
-            .collect();
-        let shared =
-            |own: &Option<Branch>| all.iter().filter(|(_, other)| own.is_some() && other == own).count();
-        all.iter().max_by_key(|(_, branch)| shared(branch)).cloned()
-    }
-
-    /// Only rows with different results can show that a condition is checked.
-    fn branch_of(&self, rows: &[&Row]) -> Option<String> {
-        let has_one_result = rows.iter().all(|row| row.text() == rows[0].text());
-        Branch::words(&Vec::from_iter(rows.iter().map(|row| self.mutant_of(row)?.1)))
-            .filter(|words| !(has_one_result && words.starts_with("checks_")))
-    }
-
     /// The rows of each test, with its title. Topics that come out with the same title share a test.
     fn by_title<'r>(&self, rows: &[&'r Row]) -> Vec<(String, Vec<&'r Row>)> {
         let mut tests: Vec<(String, Vec<&Row>)> = Vec::new();
         for (topic, rows) in self.by_topic(rows) {
-            let title = title::of(&rows, &topic, self.branch_of(&rows).as_deref(), self.plan);
+            let title = title::of(&rows, &topic, &Aim::of(&rows, self), self.plan);
             match tests.iter_mut().find(|(other, _)| *other == title && topic != Topic::Panic) {
                 Some((_, others)) => others.extend(rows),
                 None => tests.push((title, rows)),
@@ -140,19 +127,22 @@ impl Writer<'_> {
         let key = |row: &Row| {
             let topic = title::topic(row, self.plan);
             // The arms of a `match` make a table.
-            let branch = self.mutant_of(row).and_then(|(_, branch)| branch).filter(|branch| {
-                matches!(branch, Branch::Condition(_)) && matches!(topic, Topic::Result | Topic::Change(_))
+            let branch = aim::main_kill(row, self).and_then(|(_, branch)| branch).filter(|branch| {
+                branch.is_of_a_step()
+                    || (matches!(branch, Branch::Condition(_))
+                        && matches!(topic, Topic::Result | Topic::Change(_)))
             });
             (title::subject(row.sample.case.probe, self.plan), topic, branch)
         };
         let keys: Vec<_> = rows.iter().map(|row| key(row)).collect();
         let mut tests: Vec<(_, Vec<&Row>)> = Vec::new();
-        for (row, own @ (subject, topic, _)) in rows.iter().zip(&keys) {
+        for (row, own @ (subject, topic, branch)) in rows.iter().zip(&keys) {
             let is_akin = |(other, its, _): &&(String, Topic, _)| {
                 other == subject && discriminant(its) == discriminant(topic)
             };
             let is_rare = keys.iter().filter(is_akin).count() > MAX_SEPARATE
-                && keys.iter().filter(|other| *other == own).count() < 2;
+                && keys.iter().filter(|other| *other == own).count() < 2
+                && !branch.as_ref().is_some_and(Branch::is_of_a_step);
             let key = match topic {
                 Topic::Error(_) if is_rare => (subject.clone(), Topic::Error(None), None),
                 _ if is_rare => (subject.clone(), topic.clone(), None),
@@ -288,7 +278,7 @@ impl Writer<'_> {
         let name = format!(
             "{}{}",
             self.site.prefix,
-            title::of(&[row], &title::topic(row, self.plan), None, self.plan)
+            title::of(&[row], &title::topic(row, self.plan), &Aim::default(), self.plan)
         );
         let code = self.test(&name, &[row], Style::Usual, &mut Names::new(&self.plan.api.index, self.site));
         Written { code: code.replace(&format!("{PINNED}\n"), ""), plainer: None }

@@ -403,7 +403,11 @@ impl<'a> Script<'a> {
             }
             (Role::Half { at, is_alone }, _) => {
                 let own = self.name(name, "value");
-                let other = if is_alone { "_".to_owned() } else { self.name("_other_half", "_half") };
+                let other = if is_alone {
+                    "_".to_owned()
+                } else {
+                    self.name(&other_half(call, at, self.plan), "_half")
+                };
                 let [first, second] =
                     if at == 0 { [format!("mut {own}"), other] } else { [other, format!("mut {own}")] };
                 self.statements.push(format!("let ({first}, {second}) = {code};"));
@@ -494,6 +498,15 @@ fn context(call: &Call, at: usize) -> Context {
         true if at == 0 && call.receiver.is_some() => Context::Receiver,
         true => Context::Unknown,
         false => Context::Parameter,
+    }
+}
+
+/// `_receiver`, beside the sender at this place of a pair.
+fn other_half(call: &Call, at: usize, plan: &Plan) -> String {
+    match &call.result.parts()[1 - at] {
+        Ty::Own(def, _) => format!("_{}", variable_for(&plan.api.index.defs[*def].name)),
+        Ty::Foreign(foreign, _) => format!("_{}", variable_for(foreign.name())),
+        _ => "_other_half".to_owned(),
     }
 }
 

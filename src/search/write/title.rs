@@ -1,9 +1,11 @@
 //! Names a test for its function, its condition and its outcome.
 
-use super::cause;
+use super::aim::Aim;
+use super::branch::Branch;
 use super::script::Script;
 use super::spelling::{self, scalar, spelled};
-use crate::search::api::calls::Param;
+use super::{cause, duty};
+use crate::search::api::calls::{Call, Param};
 use crate::search::api::ty::Ty;
 use crate::search::hunt::row::Row;
 use crate::search::plan::value::{Case, Value};
@@ -34,7 +36,15 @@ pub fn subject(row_probe: usize, plan: &Plan) -> String {
 
 pub fn joined(parts: &[&str]) -> String {
     let words = parts.iter().flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric()));
-    words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect::<Vec<_>>().join("_")
+    let mut words = Vec::from_iter(words.filter(|word| !word.is_empty()).map(str::to_lowercase));
+    // `Line::line_number`
+    words.dedup_by(|a, b| a == b && a.starts_with(char::is_alphabetic));
+    words.join("_")
+}
+
+/// Both, or only the first if they would leave no room for a function's name.
+pub fn within_limit(first: &str, second: &str) -> String {
+    if first.len() + second.len() > MAX_NAME * 2 / 3 { first.to_owned() } else { joined(&[first, second]) }
 }
 
 /// What a row shows. The rows of one function that show the same make one test.
@@ -73,9 +83,8 @@ pub fn topic(row: &Row, plan: &Plan) -> Topic {
     }
 }
 
-/// `branch` names the case in the words of the source, if that is possible.
-pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> String {
-    let case = &rows[0].sample.case;
+pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
+    let (case, branch) = (&rows[0].sample.case, aim.case.as_deref());
     let (call, subject) = (&plan.probes[case.probe].call, subject(case.probe, plan));
     let is_one_view = rows.iter().all(|row| row.claim == rows[0].claim);
     let observed = rows[0].view(plan).filter(|_| is_one_view).map(observed).unwrap_or_default();
@@ -116,6 +125,7 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (Topic::Fixture("sends"), Some(value)) if value == "empty" => "sends_nothing".to_owned(),
         (Topic::Fixture(words), _) => (*words).to_owned(),
         (Topic::Nothing, _) => "is_none".to_owned(),
+        (Topic::Change(_), _) if let Some(duty) = &aim.duty => duty.clone(),
         (Topic::Change(_), Some(value)) if !observed.is_empty() => format!("leaves_{observed}_{value}"),
         (Topic::Change(_), _) if !observed.is_empty() => format!("then_{observed}"),
         (Topic::Change(name), _)
@@ -137,7 +147,7 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         (Topic::Result, None) if matches!(rows[0].view(plan), Some(View { check: Check::Gate, .. })) => {
             "succeeds".to_owned()
         }
-        (Topic::Result, None) => observed,
+        (Topic::Result, None) => aim.duty.clone().unwrap_or(observed),
     };
     let mut inputs = inputs.unwrap_or_default();
     inputs.dedup();
@@ -145,6 +155,11 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         spelling::inputs(&Vec::from_iter(rows.iter().map(|row| named_leaves(&row.sample.case, plan))));
     let case = match (&inputs[..], branch) {
         _ if let Some(keyword) = keyword(rows, plan) => keyword,
+        (_, Some(step)) if step.starts_with(Branch::AFTER) => step.to_owned(),
+        // What the code does says more than the input that happens to show it.
+        (_, branch) if aim.duty.as_ref() == Some(&outcome) => {
+            branch.filter(|words| !words.starts_with("checks_")).unwrap_or_default().to_owned()
+        }
         // The source's words for a case say more than a number that happens to lead there.
         ([only], Some(branch))
             if only.ends_with(|c: char| c.is_ascii_digit()) && branch.starts_with("when_") =>
@@ -162,7 +177,9 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
         {
             "for_each_variant".to_owned()
         }
-        _ if matches!(topic, Topic::Error(_) | Topic::Nothing) => {
+        _ if matches!(topic, Topic::Error(_) | Topic::Nothing)
+            && call.params.len() > usize::from(call.receiver.is_some()) =>
+        {
             format!(
                 "for_{}_input",
                 if rows.iter().all(|row| holds_text(&row.sample.case.args)) {
@@ -171,6 +188,11 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
                     "invalid"
                 }
             )
+        }
+        _ if outcome.is_empty()
+            && let Some(summary) = summary(call, plan) =>
+        {
+            summary
         }
         // Among many values, the first is seldom the point.
         _ if let Some(listed) = listed.filter(|_| rows.len() > 1 || named_leaves(case, plan).len() <= 2) => {
@@ -191,8 +213,13 @@ pub fn of(rows: &[&Row], topic: &Topic, branch: Option<&str>, plan: &Plan) -> St
     if whole.len() > MAX_NAME && !outcome.is_empty() { joined(&[&subject, &outcome]) } else { whole }
 }
 
+/// What its docs say that a function does.
+fn summary(call: &Call, plan: &Plan) -> Option<String> {
+    duty::of_docs(&plan.api.index.functions[call.function?].attrs)
+}
+
 /// For rows that look at one value: `cache_len_and_is_full_after_put`.
-pub fn of_shared(rows: &[&Row], plan: &Plan) -> String {
+pub fn of_shared(rows: &[&Row], aim: &Aim, plan: &Plan) -> String {
     let case = &rows[0].sample.case;
     let call = &plan.probes[case.probe].call;
     let is_of_getters = call.is_getter() && rows.iter().any(|row| row.sample.case.probe != case.probe);
@@ -212,6 +239,7 @@ pub fn of_shared(rows: &[&Row], plan: &Plan) -> String {
         _ if !read.is_empty() => return joined(&[&subject, READS_BACK]),
         [only] => only.clone(),
         [first, second] => format!("{first}_and_{second}"),
+        _ if !is_of_getters && let Some(summary) = summary(call, plan) => summary,
         _ if rows
             .iter()
             .any(|row| is_of_getters || row.view(plan).is_some_and(|view| view.lens.ends_with(')'))) =>
@@ -220,7 +248,9 @@ pub fn of_shared(rows: &[&Row], plan: &Plan) -> String {
         }
         _ => "fields".to_owned(),
     };
-    joined(&[&subject, &parts, &keyword(rows, plan).or_else(|| condition(case, plan)).unwrap_or_default()])
+    let step = || aim.case.clone().filter(|case| case.starts_with(Branch::AFTER));
+    let case = keyword(rows, plan).or_else(step).or_else(|| condition(case, plan));
+    joined(&[&subject, &parts, &case.unwrap_or_default()])
 }
 
 /// Whether it expects a value that the crate's own code wrote into its input.
