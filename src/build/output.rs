@@ -47,6 +47,8 @@ pub enum BuildFailure<'a> {
 
 impl CargoOutput {
     pub(super) fn read(done: Finished, trace: Trace, root: &Path) -> Self {
+        // The user knows these files by their places in the project.
+        let done = Finished { stderr: done.stderr.replace(&format!("{}/", root.display()), ""), ..done };
         let mut output = Self {
             done,
             succeeded: false,

@@ -60,6 +60,8 @@ pub fn judge(
         lost.by_flaky.extend(coverage.remove(|unit| testbed.exclusions.contains(&unit.id)));
         let verdict = |task: &Task, answer: &Answer| match answer.judged.verdict.clone()? {
             verdict if verdict.status.is_survivor() && lost.by_dependent.contains(&task.slot.site) => None,
+            // Such a test may also check what the others have left behind.
+            verdict if verdict.status == Status::Survived && !lost.by_dependent.is_empty() => None,
             verdict if verdict.status == Status::Unreached && lost.by_flaky.contains(&task.slot.site) => {
                 Some(Verdict::because(Status::Survived, "only a flaky test reaches it"))
             }

@@ -74,12 +74,16 @@ impl Module {
             Some(addition) => addition.original.clone(),
             None => workspace.read(&file).with_context(|| format!("cannot read {path}"))?,
         };
-        let source = Source::parse(&path, text)
-            .map_err(|error| Refusal(format!("cannot parse {error}\nMake `cargo check` pass first, or move the part past a limit into a file of its own.")))?;
+        let source = Source::parse(&path, text).map_err(|error| {
+            Refusal(format!(
+                "cannot parse {error}\nIf `cargo check` passes, move that part into a file of its own, and leave that out with --exclude."
+            ))
+        })?;
         let listed =
             basis.list.map(|list| listed_for(list, &workspace, &package, &file)).transpose()?.cloned();
         let (generation, peer) = (basis.generation, workspace.peer_config()?);
-        let planting = Planting { generation, files: &files, error_values: &peer.error_values };
+        let definitions = Some(workspace.definitions());
+        let planting = Planting { generation, files: &files, definitions, error_values: &peer.error_values };
         let Planted { mut mutants, functions, mut unmutated } =
             listed.as_ref().map_or_else(|| generate(&source, planting), |listed| import(&source, listed))?;
         switch::find_hosts(&source, &workspace, &mut mutants);

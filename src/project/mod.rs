@@ -2,6 +2,7 @@
 
 mod addition;
 mod cargo_config;
+mod definitions;
 pub mod inventory;
 mod mentions;
 mod module_arg;
@@ -14,6 +15,7 @@ mod workspace;
 
 pub use addition::Addition;
 pub use cargo_config::CargoConfig;
+pub use definitions::Definitions;
 pub use mentions::Mentions;
 pub use module_arg::{Named, find, find_given, is_rust, path_pattern};
 pub use modules::{Access, ModuleFile, below as files_below};

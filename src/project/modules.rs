@@ -2,6 +2,7 @@
 //!
 //! This names things and explains refusals. Whether a file is compiled is for the compiler to say.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -10,10 +11,10 @@ use quote::ToTokens;
 use serde::Serialize;
 use syn::ext::IdentExt;
 
-use super::Source;
 use super::source::declared::Declared;
-use super::source::{attrs, items_in_macro, leaves};
-use super::workspace::{Workspace, is_library};
+use super::source::{attrs, identifiers, items_in_macro, last_name, leaves};
+use super::workspace::{Workspace, folder, is_library};
+use super::{Source, is_rust};
 
 /// How much of a module some tests can see.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -45,6 +46,20 @@ pub struct ModuleFile {
     pub declared: Rc<Declared>,
 }
 
+impl ModuleFile {
+    /// A file that a macro in this one, with these attributes, brings in.
+    fn under(&self, attributes: &[syn::Attribute], file: PathBuf) -> Self {
+        let mut module = Self { file, ..self.clone() };
+        module.cfgs.extend(attrs::cfgs(attributes));
+        module.test_only |= attrs::is_test_code(attributes);
+        module
+    }
+
+    fn package_folder(&self, workspace: &Workspace) -> Option<PathBuf> {
+        workspace.owner(self.target.src_path.as_std_path()).map(folder)
+    }
+}
+
 /// The library's files first, then the binaries'.
 pub fn of(workspace: &Workspace, package: &Package) -> Vec<ModuleFile> {
     let libraries = package.targets.iter().filter(|target| is_library(target));
@@ -52,7 +67,7 @@ pub fn of(workspace: &Workspace, package: &Package) -> Vec<ModuleFile> {
 }
 
 pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target>) -> Vec<ModuleFile> {
-    let mut found = Found { workspace, files: Vec::new() };
+    let mut found = Found { workspace, files: Vec::new(), guesses: Vec::new() };
     for target in targets {
         let root = ModuleFile {
             file: target.src_path.clone().into(),
@@ -66,6 +81,10 @@ pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target
             declared: Rc::default(),
         };
         visit_file(root, true, &mut found);
+        while let Some(guess) = found.guesses.pop() {
+            let owns_folder = guess.file.ends_with("mod.rs");
+            visit_file(guess, owns_folder, &mut found);
+        }
     }
     found.files
 }
@@ -73,6 +92,8 @@ pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target
 struct Found<'a> {
     workspace: &'a Workspace,
     files: Vec<ModuleFile>,
+    /// Files that a macro may declare. They wait, since a `mod` line tells more about a file.
+    guesses: Vec<ModuleFile>,
 }
 
 fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
@@ -106,17 +127,16 @@ fn visit_items(items: &[syn::Item], parent: &ModuleFile, beside: &Path, below: &
             syn::Item::Mod(declared) => declared,
             // What it includes belongs to the module that includes it.
             syn::Item::Macro(call) if call.mac.path.is_ident("include") => {
-                if let (Ok(path), Some(folder)) = (call.mac.parse_body::<syn::LitStr>(), parent.file.parent())
-                {
-                    let mut module = ModuleFile { file: folder.join(path.value()), ..parent.clone() };
-                    module.cfgs.extend(attrs::cfgs(&call.attrs));
-                    module.test_only |= attrs::is_test_code(&call.attrs);
-                    visit_file(module, true, found);
+                if let Some(file) = included_file(&call.mac, parent, found.workspace) {
+                    visit_file(parent.under(&call.attrs, file), true, found);
                 }
                 continue;
             }
-            syn::Item::Macro(call) if call.ident.is_none() => {
-                visit_items(&items_in_macro(call.mac.tokens.clone()), parent, beside, below, found);
+            syn::Item::Macro(call) => {
+                if call.ident.is_none() {
+                    visit_items(&items_in_macro(call.mac.tokens.clone()), parent, beside, below, found);
+                }
+                found.guesses.extend(declared_by_macro(call, parent, below, found.workspace));
                 continue;
             }
             _ => continue,
@@ -144,6 +164,53 @@ fn visit_items(items: &[syn::Item], parent: &ModuleFile, beside: &Path, below: &
             visit_file(module, owns_folder, found);
         }
     }
+}
+
+/// For a path that is one literal, or a literal after `CARGO_MANIFEST_DIR`.
+fn included_file(call: &syn::Macro, parent: &ModuleFile, workspace: &Workspace) -> Option<PathBuf> {
+    match &strings_in(call)[..] {
+        [path] => Some(parent.file.parent()?.join(path)),
+        [start, rest @ ..] if start == "CARGO_MANIFEST_DIR" => {
+            Some(parent.package_folder(workspace)?.join(rest.concat().trim_start_matches('/')))
+        }
+        _ => None,
+    }
+}
+
+/// The files of `automod::dir!`, or those that a macro's words name, as in `commands!(add, remove)`.
+fn declared_by_macro(
+    call: &syn::ItemMacro,
+    parent: &ModuleFile,
+    below: &Path,
+    workspace: &Workspace,
+) -> Vec<ModuleFile> {
+    let mut files = Vec::new();
+    if let ("dir", [name], Some(package)) =
+        (&*last_name(&call.mac.path), &strings_in(&call.mac)[..], parent.package_folder(workspace))
+    {
+        let folder = package.join(name);
+        let inside = workspace.paths().filter(|file| file.parent() == Some(&folder) && is_rust(file));
+        files.extend(inside.filter_map(|file| Some((file.file_stem()?.to_str()?.to_owned(), file.clone()))));
+    } else if call.ident.is_none() || identifiers(&call.mac.tokens).any(|word| word == "mod") {
+        for name in BTreeSet::from_iter(identifiers(&call.mac.tokens)) {
+            let places = [below.join(format!("{name}.rs")), below.join(&name).join("mod.rs")];
+            let is_a_root = ["lib", "main"].contains(&name.as_str());
+            files
+                .extend(places.into_iter().find(|file| !is_a_root && file.exists()).map(|file| (name, file)));
+        }
+    }
+    let module = |(name, file): (String, PathBuf)| {
+        let mut module = parent.under(&call.attrs, file);
+        module.test_only |= name == "test" || name == "tests";
+        module.path.push(name);
+        ModuleFile { public: false, raises_lints: true, ..module }
+    };
+    files.into_iter().map(module).collect()
+}
+
+fn strings_in(call: &syn::Macro) -> Vec<String> {
+    let tokens = leaves(call.tokens.clone()).into_iter();
+    tokens.filter_map(|token| Some(syn::parse2::<syn::LitStr>(token.into()).ok()?.value())).collect()
 }
 
 /// The files that `#[cfg_attr(…, path = "…")]` may choose.

@@ -77,6 +77,10 @@ impl PeerConfig {
         self.others.keys().filter(|key| !text::is_one_of(key, WITHOUT_EFFECT))
     }
 
+    pub fn chooses_packages(&self) -> bool {
+        self.test_workspace.is_some() || !self.test_package.is_empty()
+    }
+
     pub fn test_packages<'w>(&self, workspace: &'w Workspace) -> Result<Vec<&'w Package>> {
         let find = |name: &String| {
             let found = workspace.packages.iter().find(|package| package.name == *name);

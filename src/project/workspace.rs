@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, TargetKind};
 use globset::{GlobBuilder, GlobSet};
 
-use super::Mentions;
 use super::inventory::{self, Entry};
 use super::{Decoys, ModuleFile, PeerConfig, is_rust, modules, secret_files};
+use super::{Definitions, Mentions};
 use crate::error::{refuse, usage};
 use crate::sys::{self, Limits};
 use crate::text;
@@ -36,6 +36,9 @@ pub struct Workspace {
     peer_config: OnceCell<PeerConfig>,
     compiler: OnceCell<Option<String>>,
     capital_words: OnceCell<HashMap<String, Mentions>>,
+    definitions: OnceCell<Definitions>,
+    /// The Rust files that start a program, each with its package.
+    starters: OnceCell<Vec<(PackageId, String)>>,
 }
 
 impl Workspace {
@@ -74,6 +77,8 @@ impl Workspace {
             peer_config: OnceCell::new(),
             compiler: OnceCell::new(),
             capital_words: OnceCell::new(),
+            definitions: OnceCell::new(),
+            starters: OnceCell::new(),
             packages: metadata.packages,
             earlier_texts: BTreeMap::new(),
             files: RefCell::default(),
@@ -200,6 +205,31 @@ impl Workspace {
         all.get(name).copied().unwrap_or_default()
     }
 
+    pub fn definitions(&self) -> &Definitions {
+        let texts = || self.paths().filter(|file| is_rust(file)).flat_map(|file| self.read(file));
+        self.definitions.get_or_init(|| Definitions::in_texts(texts()))
+    }
+
+    /// The members whose code may start one of a package's binaries, which needs no dependency on it.
+    fn starters_of(&self, package: &Package) -> impl Iterator<Item = &PackageId> {
+        let all = self.starters.get_or_init(|| {
+            let starter = |file: &PathBuf| {
+                let text = self.read(file).ok()?;
+                let starts = ["cargo_bin", "env!(\"CARGO\")", "escargot", "new(\"cargo\")", "target/debug"];
+                let owner = self.owner(file).filter(|_| starts.iter().any(|words| text.contains(words)))?;
+                Some((owner.id.clone(), text))
+            };
+            let is_alone = self.packages.len() == 1;
+            self.paths().filter(|file| !is_alone && is_rust(file)).filter_map(starter).collect()
+        });
+        let binaries = package.targets.iter().filter(|target| target.is_bin());
+        let names = Vec::from_iter(binaries.flat_map(|binary| [binary.name.as_str(), package.name.as_str()]));
+        let names_one = move |text: &str| {
+            names.iter().any(|name| ['"', '/'].iter().any(|start| text.contains(&format!("{start}{name}\""))))
+        };
+        all.iter().filter(move |(_, text)| names_one(text)).map(|(owner, _)| owner)
+    }
+
     /// The packages that compile a file, which `#[path]` can lend to any. The one that it lies in comes first.
     pub fn compilers_of(&self, file: &Path) -> Vec<&Package> {
         let owner = self.owner(file);
@@ -275,11 +305,13 @@ impl Workspace {
         }) {
             linked.push(next);
         }
+        let starters = Vec::from_iter(linked.iter().flat_map(|package| self.starters_of(package)));
         let testers: Vec<_> = self
             .packages
             .iter()
             .filter(|package| {
-                !linked.iter().any(|known| known.id == package.id) && depends(package, &linked, true)
+                !linked.iter().any(|known| known.id == package.id)
+                    && (depends(package, &linked, true) || starters.contains(&&package.id))
             })
             .collect();
         [linked, testers].concat()

@@ -19,6 +19,8 @@ const MAX_MUTANTS: usize = 100_000;
 pub struct Plan {
     pub set: MutantSet,
     pub(super) layout: Layout,
+    /// How many members a run with no arguments leaves out, since they are not cargo's default ones.
+    pub(super) unchosen_members: usize,
 }
 
 /// A module that this run judges.
@@ -46,6 +48,9 @@ impl Plan {
             chosen: request.only.as_ref().map(Only::kind),
             ..Layout::default()
         };
+        // A member with no mutant still has tests, and turns features of the others' dependencies on.
+        let owners = files.iter().filter_map(|found| workspace.owner(found.file.as_ref().ok()?));
+        let members = Vec::from_iter(owners.filter(|_| whole_workspace).map(|owner| owner.name.to_string()));
         let mut modules = Vec::new();
         let is_alone = files.len() == 1 && !layout.is_partial();
         for Found { name, file, fail_under, is_implied, .. } in files {
@@ -101,8 +106,14 @@ impl Plan {
                 module.narrow(|_| numbers.next().is_some_and(|number| share.contains(&number)));
             }
         }
-        let suite = Suite { implied_packages: whole_workspace, ..request.suite.clone() };
-        Ok(Self { set: MutantSet::new(workspace, suite, modules), layout })
+        let mut suite = Suite { implied_packages: whole_workspace, ..request.suite.clone() };
+        if suite.packages.is_empty() && !workspace.peer_config()?.chooses_packages() {
+            suite.packages = members;
+        }
+        let takes_the_default = whole_workspace && !request.all_members && request.suite.packages.is_empty();
+        let unchosen_members =
+            if takes_the_default { workspace.packages.len() - workspace.default_members.len() } else { 0 };
+        Ok(Self { set: MutantSet::new(workspace, suite, modules), layout, unchosen_members })
     }
 
     /// That of a run which was begun earlier.
@@ -115,7 +126,7 @@ impl Plan {
         };
         let layout = meta.layout.clone().unwrap_or(Layout { parts: vec![only], ..Layout::default() });
         let parts = Vec::from_iter(meta.judged_parts(folder).into_iter().map(|(_, part)| part));
-        Ok(Self { set: meta::mutants(meta, workspace, &parts, &[])?, layout })
+        Ok(Self { set: meta::mutants(meta, workspace, &parts, &[])?, layout, unchosen_members: 0 })
     }
 
     /// For a plan whose mutants are to be built. Any number can be listed.

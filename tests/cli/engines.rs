@@ -267,6 +267,39 @@ fn on_a_closures_error_type_and_a_method_that_is_left_unused() {
 
 #[test]
 #[ignore = "slow"]
+fn where_one_test_leaves_state_behind_for_the_next() {
+    let project = Project::with_module(
+        "use std::sync::{OnceLock, atomic::{AtomicBool, Ordering::SeqCst}};
+        static WORKERS: OnceLock<u32> = OnceLock::new();
+        static CLOSED: AtomicBool = AtomicBool::new(false);
+        pub fn configure(n: u32) { let _ = WORKERS.set(n); }
+        pub fn workers() -> u32 { *WORKERS.get_or_init(|| 8) }
+        pub fn migrate() { CLOSED.store(true, SeqCst); CLOSED.store(false, SeqCst); }
+        pub fn is_closed() -> bool { CLOSED.load(SeqCst) }
+        #[test] fn a() { configure(8); migrate(); }
+        #[test] fn b() { assert_eq!((workers(), is_closed()), (8, false)); }",
+    );
+    project.write(".cargo/config.toml", "env.RUST_TEST_THREADS = '1'");
+    let ran = agreed_in(&project);
+    let statuses = ["8 with 9", "delete CLOSED.store(false"].map(|words| &ran.mutant(words)["status"]);
+    assert_eq!(statuses, ["survived", "killed"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn where_a_test_program_checks_a_file_that_an_earlier_one_wrote() {
+    let project = Project::with_module(
+        "pub fn put(file: &str, n: u8) { std::fs::write(file, [n + 1]).unwrap() }
+        pub fn get(file: &str) -> Vec<u8> { std::fs::read(file).unwrap() }",
+    );
+    let file = "concat!(env!(\"CARGO_TARGET_TMPDIR\"), \"/n\")";
+    project.write("tests/a.rs", format!("#[test] fn t() {{ shop::fees::put({file}, 1) }}"));
+    project.write("tests/b.rs", format!("#[test] fn t() {{ let got = shop::fees::get({file}); std::fs::remove_file({file}).unwrap(); assert_eq!(got, [2]) }}"));
+    assert_eq!(agreed_in(&project).mutant("+ with -")["status"], "killed");
+}
+
+#[test]
+#[ignore = "slow"]
 fn where_only_the_tests_build_denies_warnings() {
     let ran = agreed(
         "#![cfg_attr(test, deny(warnings))]

@@ -110,3 +110,65 @@ fn a_module_that_the_build_script_writes_is_refused() {
     project.write("build.rs", format!("fn main() {{ std::fs::write(\"src/fees.rs\", {FEES:?}).unwrap(); }}"));
     project.run(&format!("{SCORE} --lib")).exits(4).says("the build script build.rs writes it anew");
 }
+
+#[test]
+fn files_that_macros_bring_in_are_scored_or_named() {
+    let project = Project::with_module(FEES);
+    project.write(
+        "src/lib.rs",
+        r#"pub mod fees;
+        macro_rules! commands { ($($name:ident),*) => { $(pub mod $name;)* } }
+        commands!(refund);
+        include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/rules.rs"));
+        pub mod more { automod::dir!(pub "src/more"); }
+        pub fn price(n: u32) -> u32 { include!("price.rs") }"#,
+    );
+    project.write("src/price.rs", "n * 2");
+    for file in ["refund", "rules", "more/ship", "unused"] {
+        project.write(format!("src/{file}.rs"), "pub fn is_late(days: u32) -> bool { days > 30 }");
+    }
+    let listed = project.run("list --json").exits(0);
+    let files = std::collections::BTreeSet::from_iter(listed.column("mutants", "file"));
+    assert_eq!(
+        Vec::from_iter(files),
+        ["fees", "lib", "more/ship", "refund", "rules"].map(|it| format!("src/{it}.rs"))
+    );
+
+    project.edit("src/lib.rs", "automod::dir!(pub \"src/more\");", "");
+    let ran = project.run("score --json --lib").exits(0);
+    assert_eq!(
+        ran.column("left_out", "reason"),
+        ["no mutant is planted in the expression that `include!` brings in"]
+    );
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_whole_workspace_is_tested_with_its_members_that_have_no_mutant() {
+    let manifest = |name: &str, rest: &str| format!("[package]\nname = '{name}'\nedition = '2021'\n{rest}");
+    let project = Project::new(&[
+        ("Cargo.toml", "[workspace]\nmembers = ['tool', 'app', 'e2e']\nexclude = ['rates']\nresolver = '2'"),
+        ("rates/Cargo.toml", &manifest("rates", "[features]\nnew = []")),
+        ("rates/src/lib.rs", "pub const VAT: u8 = if cfg!(feature = \"new\") { 20 } else { 19 };"),
+        (
+            "app/Cargo.toml",
+            &manifest("app", "[dependencies]\nrates = { path = '../rates', features = ['new'] }"),
+        ),
+        ("app/src/main.rs", "fn main() {}"),
+        ("tool/Cargo.toml", &manifest("tool", "[dependencies]\nrates = { path = '../rates' }")),
+        (
+            "tool/src/main.rs",
+            "fn main() { print!(\"{}\", 2) }\n#[test] fn t() { assert_eq!(rates::VAT, 20) }",
+        ),
+        ("e2e/Cargo.toml", &manifest("e2e", "")),
+        (
+            "e2e/tests/run.rs",
+            r#"#[test] fn t() {
+                let run = std::process::Command::new(env!("CARGO")).args(["run", "-qp", "tool"]).output();
+                assert_eq!(run.unwrap().stdout, b"2");
+            }"#,
+        ),
+    ]);
+    assert_eq!(project.run("score --json").exits(0).json["score"], 100.0);
+    project.run("score --module tool/src/main.rs").exits(4).says("give -p e2e -p tool -p app");
+}

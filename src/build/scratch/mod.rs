@@ -259,9 +259,13 @@ impl Scratch {
         let changes = state.changes.take();
         for (path, change) in &changes {
             let (path, is_new) = (path.strip_prefix(self.root())?, *change == Change::Added);
+            let is_in_target = self.root().join(path).starts_with(self.target_dir());
             match state.overlay.get(path) {
                 Some(text) => self.write(path, text)?,
-                None if self.root().join(path).starts_with(self.target_dir()) && (passed || !is_new) => {}
+                None if is_in_target && passed => {}
+                // What a failing test wrote there may be wrong, and would fail the next.
+                None if is_in_target && self.root().join(path).is_file() => remove(&self.root().join(path))?,
+                None if is_in_target && !is_new => {}
                 // A link that we had to make a folder of stays one.
                 None if state.overlay.keys().any(|file| file.starts_with(path))
                     && !self.root().join(path).is_symlink()

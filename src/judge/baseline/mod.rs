@@ -89,7 +89,8 @@ pub fn establish(
                     file.display()
                 ));
             }
-            let coverage = traced::take_apart(testbed, &build.built, programs)?;
+            let stateful = traced::stateful_functions(set, &build.switched);
+            let coverage = traced::take_apart(testbed, &build.built, programs, &stateful)?;
             let green = plain.unwrap_or_else(|| Green::new(&build.built, &run));
             return Ok(Baseline { green, left_out, build, coverage: Some(coverage) });
         }

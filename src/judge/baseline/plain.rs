@@ -13,6 +13,7 @@ use crate::mutate::{MutantSet, with_harmless_edits};
 use crate::runner::cargo::{self, Selection, SuiteOutcome, SuiteRun};
 use crate::runner::{Cause, Cost, Excluded, TestId, Testbed, libtest};
 use crate::sys::{Exit, Limits};
+use crate::text;
 
 /// A red suite is run again to tell flaky from broken: this often if it is quick, or else once.
 pub const SECOND_LOOKS: usize = 4;
@@ -72,7 +73,8 @@ pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
             )
         } else {
             format!(
-                "the suite is red before any mutant is planted:\n{failures}\nMake `cargo test` pass, or leave tests out with -p, --no-doctests or `-- --skip NAME`. If it passes for you, try --allow-write DIR or --no-sandbox."
+                "the suite is red before any mutant is planted:\n{failures}\nMake `cargo test` pass, or leave tests out with -p, --no-doctests or `-- --skip NAME`. If it passes for you, {}.",
+                more_members(set).unwrap_or("try --allow-write DIR or --no-sandbox".to_owned())
             )
         };
         let red: BTreeSet<_> = run.failed_programs.iter().map(|program| program.package.clone()).collect();
@@ -138,8 +140,21 @@ pub fn broken_build(output: &CargoOutput, set: &MutantSet) -> Refusal {
             "a build script fails in the sandbox, where it writes only to the copy of the project:\n{failure}\nName the folder that it needs with --allow-write DIR, if what it makes from mutated sources may go there."
         ),
         _ => format!(
-            "the tests do not build:\n{failure}\nMake `cargo test` pass first, or narrow the suite with -p."
+            "the tests do not build:\n{failure}\nMake `cargo test` pass first, or narrow the suite with -p or --lib.{}",
+            more_members(set).map(|advice| format!(" If it passes for you, {advice}.")).unwrap_or_default()
         ),
+    })
+}
+
+/// Advice for a suite that lacks members which plain `cargo test` builds, and so may lack features.
+fn more_members(set: &MutantSet) -> Option<String> {
+    let (workspace, tested) = (&set.workspace, &set.suite.packages);
+    let usual = workspace.packages.iter().filter(|package| workspace.default_members.contains(&package.id));
+    let missing =
+        Vec::from_iter(usual.map(|package| package.name.to_string()).filter(|name| !tested.contains(name)));
+    let flags = Vec::from_iter(tested.iter().chain(&missing).map(|name| format!("-p {name}"))).join(" ");
+    (!missing.is_empty() && !tested.is_empty()).then(|| {
+        format!("another member may turn on a feature that it needs: give {}", text::clip(&flags, 300))
     })
 }
 

@@ -1,17 +1,19 @@
 //! Runs the switched build on the original, to learn which test reaches which site and at what cost.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::plain::SECOND_LOOKS;
 use crate::build::Built;
 use crate::judge::decide::existing_tests::Batch;
-use crate::mutate::switch::{Setting, Trace};
+use crate::mutate::MutantSet;
+use crate::mutate::switch::{Setting, Switched, Trace};
 use crate::runner::cargo::TracedProgram;
 use crate::runner::{
     Allowance, Cause, Cost, Kind, Mode, Program, Request, TargetId, TestId, TestOutcome, Testbed,
 };
+use crate::text::{is_one_of, words};
 
 pub struct Coverage {
     /// Each program that reaches a site, with the cost of running it whole.
@@ -86,7 +88,13 @@ impl Coverage {
 
 /// Gives each test a process of its own: what is set up once per process would otherwise be credited to
 /// whichever test came first.
-pub fn take_apart(testbed: &mut Testbed, built: &Built, wholes: Vec<TracedProgram>) -> Result<Coverage> {
+/// The functions of `stateful` may leave something behind for later tests.
+pub fn take_apart(
+    testbed: &mut Testbed,
+    built: &Built,
+    wholes: Vec<TracedProgram>,
+    stateful: &BTreeSet<usize>,
+) -> Result<Coverage> {
     let lists = testbed.each_with(
         built,
         &wholes,
@@ -146,16 +154,32 @@ pub fn take_apart(testbed: &mut Testbed, built: &Built, wholes: Vec<TracedProgra
         runs.iter().filter(|run| !run.has_passed).map(|run| run.unit.program).collect();
     let mut units: Vec<_> =
         runs.into_iter().map(|run| run.unit).filter(|unit| !inseparable.contains(&unit.program)).collect();
-    let mut reached_alone: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
-    units.iter().for_each(|unit| reached_alone.entry(unit.program).or_default().extend(&unit.trace.sites));
     let mut programs = Vec::new();
     for (place, TracedProgram { program, cost, mut trace }) in wholes.into_iter().enumerate() {
-        // The whole program answers for the sites that none of its tests reaches alone.
-        trace.sites = &trace.sites - reached_alone.entry(place).or_default();
+        let own = units.iter_mut().filter(|unit| unit.program == place).map(|unit| &mut unit.trace);
+        trace.sites = left_to_the_whole(&trace.sites, own.collect(), stateful);
         units.push(Unit { id: program.id.clone(), program: place, test: None, trace, cost });
         programs.push((program, cost));
     }
     Ok(Coverage::new(programs, units))
+}
+
+/// The sites that a whole program must answer for, given those that it reaches and the traces of its tests alone.
+fn left_to_the_whole(
+    together: &BTreeSet<usize>,
+    mut alone: Vec<&mut Trace>,
+    stateful: &BTreeSet<usize>,
+) -> BTreeSet<usize> {
+    let by_any = BTreeSet::from_iter(alone.iter().flat_map(|trace| trace.sites.iter().copied()));
+    let mut sites = together ^ &by_any;
+    // Among the others a test may never get there, as when one of them fills a cache first.
+    alone.iter_mut().for_each(|trace| trace.sites.retain(|site| together.contains(site)));
+    // One test may fail for what a mutant made another leave behind.
+    alone.retain(|trace| !trace.functions.is_disjoint(stateful));
+    if alone.len() > 1 {
+        sites.extend(alone.iter().flat_map(|trace| &trace.sites));
+    }
+    sites
 }
 
 /// How a test did in a process of its own.
@@ -163,4 +187,25 @@ struct Alone {
     unit: Unit,
     has_passed: bool,
     is_flaky: bool,
+}
+
+/// The numbers of the functions that name a mutable static, or change the environment of the process.
+pub fn stateful_functions(set: &MutantSet, switched: &Switched) -> BTreeSet<usize> {
+    let statics = &set.workspace.definitions().mutable_statics;
+    let mut stateful = BTreeSet::new();
+    for (module, file) in &switched.files {
+        let module = &set.modules[*module];
+        let items = module.mutants.iter().map(|mutant| &mutant.item).chain(&module.functions);
+        let bodies = HashMap::<_, _>::from_iter(
+            items.filter_map(|item| item.body.clone()).map(|body| (body.start, body)),
+        );
+        let is_stateful = |start: &usize| {
+            let mut words =
+                bodies.get(start).into_iter().flat_map(|body| words(&module.source.text[body.clone()]));
+            words.any(|word| statics.contains(word) || is_one_of(word, "set_var remove_var set_current_dir"))
+        };
+        stateful
+            .extend(file.functions.iter().filter(|(_, start)| is_stateful(start)).map(|(number, _)| number));
+    }
+    stateful
 }

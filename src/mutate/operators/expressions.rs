@@ -8,8 +8,8 @@ use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Token};
 
+use super::noise::{self, Noise, is_on_self};
 use super::plant::Change;
-use super::statements::{is_capacity_hint, is_noise, is_on_self};
 use super::walk::Walker;
 use super::{literals, macros, patterns, tables, values, variables, wiring};
 use crate::mutate::{Host, Operator};
@@ -137,16 +137,7 @@ pub fn visit_expression(walker: &mut Walker, expr: &Expr, position: Position) {
         Expr::Macro(call) => macro_call(walker, &call.mac, &host, false),
         Expr::If(branch) => {
             walker.planter.scope.construct = Some(construct());
-            let only_logs = branch.else_branch.is_none() && branch.then_branch.stmts.iter().all(is_noise);
-            match &*branch.cond {
-                condition if !only_logs => {
-                    force_condition(walker, Operator::Condition, condition, &["true", "false"])
-                }
-                // Whether it logs is noise, but not what it tries.
-                Expr::MethodCall(call) => walker.child(&call.receiver, Position::Within(construct())),
-                Expr::Let(_) => walker.visit_expr(&branch.cond),
-                _ => {}
-            }
+            visit_condition(walker, branch, construct());
             walker.visit_block(&branch.then_branch);
             branch.else_branch.iter().for_each(|(_, otherwise)| walker.visit_expr(otherwise));
         }
@@ -184,6 +175,21 @@ pub fn visit_expression(walker: &mut Walker, expr: &Expr, position: Position) {
         }
         _ => visit::visit_expr(walker, expr),
     }
+}
+
+fn visit_condition(walker: &mut Walker, branch: &syn::ExprIf, construct: Host) {
+    let only_logs = |noise: Noise| branch.else_branch.is_none() && noise.is_block(&branch.then_branch);
+    let (condition, seems_to_log) = (&*branch.cond, only_logs(Noise::BY_NAME));
+    match condition {
+        Expr::Let(_) => return walker.visit_expr(condition),
+        // All that the first generation has there.
+        Expr::MethodCall(call) if seems_to_log => walker.child(&call.receiver, Position::Within(construct)),
+        _ => {}
+    }
+    walker.later_if(seems_to_log, |walker| match only_logs(walker.noise()) {
+        true => noise::visit_work(walker, condition),
+        false => force_condition(walker, Operator::Condition, condition, &["true", "false"]),
+    });
 }
 
 /// A guard that a call returns must stay alive through the arms, so then the whole construct is the host.
@@ -283,8 +289,9 @@ fn method_call(walker: &mut Walker, call: &syn::ExprMethodCall, host: &Host) {
     }
     walker.child(&call.receiver, Position::Within(host.clone()));
     let is_message = ["expect", "expect_err"].contains(&name.as_str()) && !is_on_self(call);
-    if !is_message && !is_capacity_hint(call) {
-        visit_arguments(walker, &call.args, host);
+    if !is_message && !walker.noise().is_capacity_method(call) {
+        let is_later = Noise::BY_NAME.is_capacity_method(call);
+        walker.later_if(is_later, |walker| visit_arguments(walker, &call.args, host));
     }
 }
 
@@ -293,8 +300,10 @@ fn function_call(walker: &mut Walker, call: &syn::ExprCall, host: &Host) {
         && let Some(last) = function.path.segments.last()
     {
         let name = last.ident.to_string();
-        if tables::is_capacity_hint(&name) {
+        if walker.noise().is_capacity_function(&name) {
             return;
+        } else if Noise::BY_NAME.is_capacity_function(&name) {
+            return walker.later_if(true, |walker| visit_arguments(walker, &call.args, host));
         } else if name == "Err" {
             walker.planter.add(Operator::SwallowedError, bare_span(call), "Ok(Default::default())", host);
         } else if let Some(other) = tables::look_alike(&name) {

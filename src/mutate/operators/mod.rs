@@ -5,6 +5,7 @@ mod failures;
 mod literals;
 mod macros;
 mod names;
+mod noise;
 mod patterns;
 pub(super) mod plant;
 mod results;
@@ -21,7 +22,7 @@ mod wiring;
 mod tests;
 
 use super::Generation;
-use crate::project::ModuleFile;
+use crate::project::{Definitions, ModuleFile};
 
 /// What a file's mutants hang on besides its text.
 #[derive(Clone, Copy, Default)]
@@ -29,6 +30,8 @@ pub struct Context<'a> {
     pub generation: Generation,
     /// Those of its package, which declare the error types and macros that it uses.
     pub files: &'a [ModuleFile],
+    /// Those of its workspace, which may give another meaning to a name such as `error!` or `reserve`.
+    pub definitions: Option<&'a Definitions>,
     /// The errors that the user wants failing bodies to give.
     pub error_values: &'a [String],
 }

@@ -7,10 +7,11 @@ use syn::visit::Visit;
 use syn::{Expr, Stmt};
 
 use super::expressions::Position;
+use super::noise::Noise;
 use super::plant::Change;
 use super::walk::Walker;
 use super::{expressions, shape, tables};
-use crate::mutate::{Host, Operator};
+use crate::mutate::{Generation, Host, Operator};
 use crate::project::source::{attrs, bare_span, identifiers, last_name, span};
 
 /// What the current function's `let`s left open.
@@ -24,8 +25,11 @@ pub struct Locals {
 pub fn visit_statement(walker: &mut Walker, statement: &Stmt) {
     match statement {
         Stmt::Item(item) => walker.visit_item(item),
-        _ if is_noise(statement) => {}
+        _ if walker.noise().is_statement(statement) => {}
         _ => walker.under(&attrs::of(statement), span(statement), |walker| {
+            if Noise::BY_NAME.is_statement(statement) {
+                walker.planter.scope.since = Generation::SECOND;
+            }
             if !matches!(statement, Stmt::Local(_) | Stmt::Expr(_, None)) {
                 walker.planter.offer(span(statement), &Host::Statement(span(statement)));
             }
@@ -80,6 +84,7 @@ fn delete_statement(walker: &mut Walker, statement: &Stmt) {
             Expr::Binary(_) | Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Await(_),
             Some(_),
         ) => true,
+        Stmt::Local(local) => discards_a_call(local),
         _ => false,
     };
     if !deletable {
@@ -91,7 +96,9 @@ fn delete_statement(walker: &mut Walker, statement: &Stmt) {
     for name in identifiers(statement) {
         walker.planter.scope.doubtful |= walker.locals.untyped.remove(&name);
     }
-    walker.planter.add(Operator::Statement, whole, "", &host);
+    walker.later_if(matches!(statement, Stmt::Local(_)), |walker| {
+        walker.planter.add(Operator::Statement, whole, "", &host)
+    });
     walker.planter.scope.doubtful = outer;
     if let Stmt::Expr(Expr::Try(attempt), Some(_)) = statement {
         let ignored = format!("let _ = {}", &walker.source.text[bare_span(&attempt.expr)]);
@@ -108,25 +115,13 @@ fn delete_statement(walker: &mut Walker, statement: &Stmt) {
     }
 }
 
-/// A statement that only logs or manages capacity.
-pub fn is_noise(statement: &Stmt) -> bool {
-    match statement {
-        Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
-            tables::is_noise_macro(&last_name(&mac.path))
-        }
-        Stmt::Expr(Expr::MethodCall(call), Some(_)) => is_capacity_hint(call),
-        _ => false,
-    }
-}
-
-pub fn is_capacity_hint(call: &syn::ExprMethodCall) -> bool {
-    let has_usual_arguments = call.args.len() == usize::from(call.method != "shrink_to_fit");
-    tables::is_capacity_hint(&call.method.to_string()) && has_usual_arguments && !is_on_self(call)
-}
-
-/// Then it is the project's own method, whatever std means by that name.
-pub fn is_on_self(call: &syn::ExprMethodCall) -> bool {
-    matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self"))
+/// `let _ = sender.send(job);`
+fn discards_a_call(local: &syn::Local) -> bool {
+    let is_a_call = |init: &syn::LocalInit| match &*init.expr {
+        Expr::Macro(call) => last_name(&call.mac.path).starts_with("write"),
+        other => matches!(other, Expr::Call(_) | Expr::MethodCall(_) | Expr::Await(_) | Expr::Try(_)),
+    };
+    matches!(local.pat, syn::Pat::Wild(_)) && local.init.as_ref().is_some_and(is_a_call)
 }
 
 /// `None`, `Vec::new()` and the like.

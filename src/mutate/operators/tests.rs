@@ -172,7 +172,7 @@ fn test_code_and_noise_are_not_mutated() {
 #[test]
 fn a_projects_own_method_is_no_noise_whatever_its_name() {
     let body = "self.reserve(a - b); self.expect(c - d); if send(e - f).is_err() { warn!(); } stock.reserve(id, g - h);";
-    assert_eq!(patched(Operator::Arithmetic, body).len(), 4);
+    assert_eq!(patched(Operator::Arithmetic, body).len(), 5);
 }
 
 #[test]
@@ -355,4 +355,48 @@ fn mutants_with_the_same_patched_text_are_one() {
             r#"replace " " with """#
         ]
     );
+}
+
+/// The changes in the last function of a file that is a whole workspace, each with its generation.
+fn changes_in_f(code: &str) -> Vec<String> {
+    let definitions = crate::project::Definitions::in_texts([code]);
+    let context = operators::Context { definitions: Some(&definitions), ..Default::default() };
+    let all = generate(&Source::parse("src/m.rs", code.to_owned()).unwrap(), context).unwrap().mutants;
+    let own = all.into_iter().filter(|mutant| mutant.item.name == "f" && mutant.operator != Operator::Result);
+    own.map(|mutant| format!("{}{}", if mutant.since.is_first() { "first: " } else { "" }, mutant.change))
+        .collect()
+}
+
+#[test]
+fn a_name_that_the_workspace_gives_another_meaning_is_no_noise() {
+    let reserving = "fn f() { if a { stock.reserve(0); } }";
+    assert!(changes_in_f(reserving).is_empty());
+    assert_eq!(
+        changes_in_f(&format!("impl Stock {{ fn reserve() {{}} }} {reserving}")),
+        ["replace a with true", "replace a with false", "delete stock.reserve(0);", "replace 0 with 1"]
+    );
+    for (rules, count) in [
+        ("return Err($m.into())", 2),
+        ("LOG.lock().push($m)", 2),
+        ("eprintln!(\"{}\", $m.trim())", 0),
+        ("", 0),
+    ] {
+        let code =
+            format!("macro_rules! error {{ ($m:expr) => {{ {rules} }} }} fn f() {{ if a {{ error!(m); }} }}");
+        assert_eq!(changes_in_f(&code).len(), count, "{rules}");
+    }
+}
+
+#[test]
+fn a_condition_that_only_decides_on_logging_is_mutated_where_it_does_work() {
+    assert!(changes_in_f("fn f() { if !quiet && start.elapsed() > LIMIT { warn!(m); } }").is_empty());
+    assert_eq!(
+        changes_in_f("fn f() { if !dry && !save(0) && big > 2 { warn!(m); } }"),
+        ["replace !dry && !save(0) && big > 2 with false", "delete the ! of !dry", "replace 0 with 1"]
+    );
+}
+
+#[test]
+fn a_call_whose_result_is_discarded_is_deleted() {
+    assert_eq!(changes_in_f("fn f() { let _ = done.send(n); let _ = n; }"), ["delete let _ = done.send(n);"]);
 }

@@ -155,7 +155,7 @@ pub fn note_use(walker: &mut Walker, expr: &Expr, host: &Host) {
             return swap_arguments(walker, &last_name(&function.path), is_own, &call.args, host);
         }
         Expr::MethodCall(call) => {
-            let is_own = super::statements::is_on_self(call);
+            let is_own = super::noise::is_on_self(call);
             return swap_arguments(walker, &call.method.to_string(), is_own, &call.args, host);
         }
         Expr::Field(field) => span(&field.member),

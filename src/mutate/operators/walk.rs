@@ -8,12 +8,13 @@ use syn::{Attribute, Block, Expr, Signature, Stmt};
 
 use super::expressions::Position;
 use super::names::Names;
+use super::noise::Noise;
 use super::plant::{Change, Planter};
-use super::statements::{Locals, is_noise};
+use super::statements::Locals;
 use super::variables::Variables;
 use super::{Context, expressions, failures, macros, results, shape, statements, variables, wiring};
 use crate::error::refuse;
-use crate::mutate::{Host, Item, Mutant, Operator, WrittenIn};
+use crate::mutate::{Generation, Host, Item, Mutant, Operator, WrittenIn};
 use crate::project::source::{Source, attrs, last_name, span, type_name};
 use crate::text::Span;
 
@@ -103,6 +104,20 @@ impl<'a> Walker<'a> {
         self.planter.scope = outer;
     }
 
+    /// With `is_later`, what `visit` plants is new in the second generation.
+    pub fn later_if(&mut self, is_later: bool, visit: impl FnOnce(&mut Self)) {
+        let outer = self.planter.scope.since;
+        if is_later {
+            self.planter.scope.since = Generation::SECOND;
+        }
+        visit(self);
+        self.planter.scope.since = outer;
+    }
+
+    pub fn noise(&self) -> Noise<'a> {
+        Noise { own: self.context.definitions }
+    }
+
     pub fn child(&mut self, expr: &Expr, position: Position) {
         self.position = position;
         self.visit_expr(expr);
@@ -130,7 +145,7 @@ impl<'a> Walker<'a> {
         let outer = std::mem::take(&mut self.locals);
         let own = Variables::of(self.source, signature, body, &self.implementation.type_name);
         let outer_variables = std::mem::replace(&mut self.variables, own);
-        self.replace_body(signature, body);
+        self.later_if(Noise::BY_NAME.is_block(body), |walker| walker.replace_body(signature, body));
         self.visit_block(body);
         variables::plant_last_uses(self);
         (self.locals, self.variables) = (outer, outer_variables);
@@ -140,7 +155,7 @@ impl<'a> Walker<'a> {
         let Some(code) = self.planter.scope.item.body.clone() else { return };
         let host = if shape::returns_opaque(signature) { Host::OwnBuild } else { Host::Entry(code.clone()) };
         self.planter.offer(code.clone(), &host);
-        if body.stmts.iter().all(is_noise) {
+        if self.noise().is_block(body) {
             return;
         }
         for value in results::values(self.source, &signature.output) {

@@ -110,7 +110,7 @@ fn calls_a_function(expr: &Expr) -> bool {
                 Expr::Call(call) => {
                     identifiers(&call.func).last().is_some_and(|name| name.starts_with(char::is_lowercase))
                 }
-                Expr::MethodCall(call) => crate::mutate::operators::statements::is_on_self(call),
+                Expr::MethodCall(call) => super::noise::is_on_self(call),
                 _ => false,
             };
             visit::visit_expr(self, expr);

@@ -113,7 +113,9 @@ fn failures(parts: &[Report]) -> Option<String> {
             .or_default()
             .extend(part.module.as_deref());
     }
+    let is_of_all = by_reason.len() == 1 && parts.iter().all(|part| part.score.is_none());
     let line = |(reason, modules): (&str, Vec<&str>)| match modules[..] {
+        [_, _, ..] if is_of_all => reason.to_owned(),
         [only] if reason.starts_with(only) => reason.to_owned(),
         _ => format!("{}: {reason}", text::clip(&modules.join(", "), 200)),
     };

@@ -13,6 +13,7 @@ use syn::visit::Visit;
 use syn::{Expr, Stmt};
 
 use super::expressions::{LONG_TABLE, Position};
+use super::noise::Noise;
 use super::walk::Walker;
 use super::{shape, tables};
 use crate::mutate::{Generation, Host, WrittenIn};
@@ -39,7 +40,7 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(call: &syn::Macro) -> Self {
+    fn of(call: &syn::Macro, noise: Noise) -> Self {
         let name = &*last_name(&call.path);
         let has_message = || call.tokens.clone().into_iter().any(|token| token.to_string().starts_with('"'));
         match name {
@@ -49,6 +50,7 @@ impl Kind {
             "cfg_if" | "cfg_select" => Self::Conditional,
             _ if is_one_of(name, TRANSPARENT) || name == REPETITION => Self::Transparent,
             _ if is_one_of(name, OPAQUE) => Self::Opaque,
+            _ if noise.is_own_logic(name) => Self::Unknown,
             _ if tables::is_noise_macro(name) || is_one_of(name, NOISE) => Self::Noise,
             _ if has_word(name, "log trace debug span") && has_message() => Self::Noise,
             _ => Self::Unknown,
@@ -69,7 +71,12 @@ fn has_word(name: &str, words: &str) -> bool {
 
 /// A call in an expression or a statement, which `host` holds.
 pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statement: bool) {
-    let kind = Kind::of(call);
+    let kind = Kind::of(call, walker.noise());
+    if call.path.is_ident("include") && !call.tokens.to_string().contains("OUT_DIR") {
+        walker
+            .planter
+            .note_unmutated(span(call).start, "the expression that `include!` brings in".to_owned());
+    }
     within(walker, |walker| {
         let scope = &mut walker.planter.scope;
         if matches!(kind, Kind::Check(_) | Kind::Unknown) && scope.copied.is_none() {
@@ -89,7 +96,11 @@ pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statem
 pub fn visit_among_items(walker: &mut Walker, call: &syn::Macro) {
     let name = last_name(&call.path);
     let writes_tests = walker.context.files.iter().any(|file| file.declared.test_macros.contains(&name));
-    let kind = if writes_tests || has_word(&name, "test tests bench") { Kind::Noise } else { Kind::of(call) };
+    let kind = if writes_tests || has_word(&name, "test tests bench") {
+        Kind::Noise
+    } else {
+        Kind::of(call, walker.noise())
+    };
     within(walker, |walker| {
         let prefix = walker.planter.scope.prefix.clone();
         if name != REPETITION {
