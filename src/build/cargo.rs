@@ -60,9 +60,8 @@ pub enum Profile {
 pub enum Features {
     /// Those that the user's flags choose.
     Chosen,
-    Default,
-    /// None but these.
-    Only(Vec<String>),
+    /// One member is built by itself, with none but these. Its dependents would turn others on.
+    Only { member: String, names: Vec<String> },
 }
 
 /// Which test programs to build or run.
@@ -210,7 +209,8 @@ impl Cargo {
             Profile::Unchecked => &["debug=0", "debug-assertions=false", "overflow-checks=false"],
             Profile::Checked => &["debug=0", "debug-assertions=true", "overflow-checks=true"],
         };
-        for (name, id) in &self.members {
+        let is_built = |name: &String| !matches!(features, Features::Only { member, .. } if member != name);
+        for (name, id) in self.members.iter().filter(|(name, _)| is_built(name)) {
             command.args(["--package", id]);
             command.args(
                 settings.iter().map(|setting| format!("--config=profile.{base}.package.{name}.{setting}")),
@@ -223,7 +223,7 @@ impl Cargo {
     fn add_suite(&self, command: &mut Command, features: &Features) {
         let suite = &self.suite;
         let chosen = *features == Features::Chosen;
-        if let Features::Only(names) = features {
+        if let Features::Only { names, .. } = features {
             command.arg("--no-default-features").args(names.iter().map(|name| format!("--features={name}")));
         }
         command

@@ -205,6 +205,10 @@ impl TestProgram for Program {
         Ok(groups.iter().map(|group| self.run(group)).collect())
     }
 
+    fn run_shuffled(&self, tests: &[&str], _: usize) -> Result<TestRun> {
+        Ok(self.run(tests))
+    }
+
     fn panics(&self, tests: &[&str]) -> Result<Vec<Panics>> {
         let error = |test: &str| says(test, "wrong").then(|| "it is wrong".to_owned());
         let panics = |test: &&str| Panics {

@@ -60,6 +60,8 @@ pub enum Mode {
     UntilFailure,
     /// On several threads, as under cargo.
     Together,
+    /// In turn, in the order that this seed draws.
+    Shuffled(usize),
     /// In turn, and with far more stack.
     LargeStack,
     /// With every panic and its backtrace printed, the caught ones too.

@@ -94,3 +94,24 @@ fn a_test_that_holds_only_in_this_time_zone_is_thrown_out() {
         [("free_from_fifty", "kept"), ("noon", "flaky")].into()
     );
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_test_is_gated_on_the_features_that_change_its_result_whatever_other_members_turn_on() {
+    let project = Project::with_module(
+        "pub fn port() -> u16 { if cfg!(feature = \"tls\") { 443 } else { 80 } }
+        pub fn width() -> u8 { if cfg!(feature = \"wide\") { 120 } else { 72 } }",
+    );
+    let features = "[features]\ndefault = ['wide']\nwide = []\ntls = []\n[workspace]\nmembers = ['tool']";
+    project.write("Cargo.toml", format!("{MANIFEST}{features}"));
+    project.write(
+        "tool/Cargo.toml",
+        "[package]\nname = 'tool'\nedition = '2021'\n[dependencies]\nshop.path = '..'",
+    );
+    project.write("tool/src/main.rs", "fn main() {}");
+    let reply =
+        "#[test] fn plain() { assert_eq!(port(), 80); }\n#[test] fn wide() { assert_eq!(width(), 120); }";
+    assert_eq!(project.harden("--apply", &[reply]).exits(0).column("tests", "outcome")[..2], ["kept"; 2]);
+    assert_green(&project, "test --lib --all-features");
+    assert_green(&project, "test --lib -p shop --no-default-features");
+}

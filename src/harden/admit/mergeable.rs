@@ -9,8 +9,8 @@ use syn::visit::Visit;
 use crate::harden::patch::piece::Candidate;
 use crate::project::source::{Source, last_name, leaves};
 
-/// Parts of messages that std and the system word as they like.
-const BORROWED_WORDS: [&str; 18] = [
+/// Parts of messages that std, anyhow and the system word as they like.
+const BORROWED_WORDS: [&str; 19] = [
     "invalid digit found in string",
     "cannot parse integer from empty string",
     "to fit in target type",
@@ -26,6 +26,7 @@ const BORROWED_WORDS: [&str; 18] = [
     "No such file or directory",
     "(os error ",
     "assertion failed",
+    "Condition failed: `",
     "right` failed",
     "called `Option::unwrap()`",
     "called `Result::unwrap()`",

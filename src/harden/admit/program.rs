@@ -32,6 +32,8 @@ pub trait TestProgram {
     fn selected(&self) -> &[String];
     /// On the original, each group in a process of its own. Groups with old tests are not `hurried`.
     fn run_groups(&self, stage: &str, groups: &[Vec<&str>], hurried: bool) -> Result<Vec<TestRun>>;
+    /// On the original, in one process, in the order that the seed draws.
+    fn run_shuffled(&self, tests: &[&str], seed: usize) -> Result<TestRun>;
     fn panics(&self, tests: &[&str]) -> Result<Vec<Panics>>;
     /// Each test comes with whether it passes on the original, and gets no row if it notices anything but behaviour.
     fn run_against(&self, tests: &[(&str, bool)], survivors: Survivors) -> Result<Vec<Option<Row>>>;
@@ -73,6 +75,10 @@ impl TestProgram for RealProgram<'_> {
 
     fn run_groups(&self, stage: &str, groups: &[Vec<&str>], hurried: bool) -> Result<Vec<TestRun>> {
         self.trials.run_groups(stage, &self.trial, groups, hurried)
+    }
+
+    fn run_shuffled(&self, tests: &[&str], seed: usize) -> Result<TestRun> {
+        self.trials.run_shuffled(&self.trial, tests, seed)
     }
 
     fn panics(&self, tests: &[&str]) -> Result<Vec<Panics>> {

@@ -7,16 +7,23 @@ use anyhow::Result;
 use super::compile::Compiled;
 use super::flakiness::PASSES;
 use crate::harden::Workbench;
+use crate::project::TestTool;
 use crate::runner::TestOutcome;
 
 /// A test program that takes longer runs whole once, and the other times with the new tests only.
 const QUICK: Duration = Duration::from_secs(1);
+/// Two tests keep their order in all of these by a chance of one in 256.
+const ORDERS: usize = 8;
 
 /// Beside the tests that their program had before. Returns what went wrong, if anything did.
 pub fn failures_beside_old(bench: &Workbench, new: &[&str], compiled: &Compiled) -> Result<Option<String>> {
     let selected = compiled.program.selected().iter().map(String::as_str);
     let mut old: Vec<_> = selected.filter(|name| bench.existing.iter().any(|old| old == name)).collect();
-    if new.is_empty() || failures_together(&old, new, compiled)?.is_none() {
+    let failures = |old: &[&str]| match failures_together(old, new, compiled)? {
+        None if shares_state(bench) => failures_in_any_order(old, new, compiled),
+        failure => Ok(failure),
+    };
+    if new.is_empty() || failures(&old)?.is_none() {
         return Ok(None);
     }
     // An old test may need what the sandbox denies to new ones, and cannot be their neighbour here.
@@ -24,7 +31,34 @@ pub fn failures_beside_old(bench: &Workbench, new: &[&str], compiled: &Compiled)
     let mut runs =
         compiled.program.run_groups("Running the old tests in the sandbox", &alone, true)?.into_iter();
     old.retain(|_| runs.next().is_some_and(|run| run.outcome == TestOutcome::Passed));
-    failures_together(&old, new, compiled)
+    failures(&old)
+}
+
+fn shares_state(bench: &Workbench) -> bool {
+    let module = bench.module();
+    !module.workspace.definitions().mutable_statics.is_empty() && module.suite.test_tool != TestTool::Nextest
+}
+
+/// With more threads than this machine has, a new test may start before an old one that usually comes first.
+fn failures_in_any_order(old: &[&str], new: &[&str], compiled: &Compiled) -> Result<Option<String>> {
+    let first_failure = |tests: &[&str]| {
+        for seed in 0..ORDERS {
+            let run = compiled.program.run_shuffled(tests, seed)?;
+            if run.outcome != TestOutcome::Passed {
+                return anyhow::Ok(Some(run.failed.join(", ")));
+            } else if run.cost.time > QUICK && seed > 0 {
+                break;
+            }
+        }
+        Ok(None)
+    };
+    match first_failure(&[old, new].concat())? {
+        // Old tests that need their order are not the new ones' fault.
+        Some(failed) if old.is_empty() || first_failure(old)?.is_none() => {
+            Ok(Some(format!("it shares state with other tests, and in some order this fails: {failed}")))
+        }
+        _ => Ok(None),
+    }
 }
 
 pub fn failures_together(old: &[&str], new: &[&str], compiled: &Compiled) -> Result<Option<String>> {

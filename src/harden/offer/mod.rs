@@ -1,6 +1,7 @@
 //! Makes a patch of the kept tests, and proves it as it will be handed over.
 
 pub mod again;
+mod changing_features;
 pub mod combine;
 mod confirm;
 mod gates;

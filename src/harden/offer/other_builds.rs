@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::changing_features;
 use super::gates::{Gate, Gates};
 use super::proof::Prover;
 use crate::build::{Features, Profile};
@@ -14,7 +15,7 @@ use crate::mutate::Module;
 use crate::project::Suite;
 use crate::runner::cargo::SuiteRun;
 
-/// Where more features than this are off, the one that a test needs is not sought: each costs a build.
+/// Features are tried one at a time, and each costs a build. Of more than this, the one that a test needs is not sought.
 const MOST_FEATURES_TRIED: usize = 8;
 
 /// Another way to build the project.
@@ -42,9 +43,7 @@ pub fn gate(prover: &Prover, tests: &[Candidate], names: &[&str], gates: &mut Ga
         let mut gate = variant.lacks.clone();
         if (2..=MOST_FEATURES_TRIED).contains(&variant.off.len()) {
             for name in &variant.off {
-                let package = &prover.bench.module().package.name;
-                let with_it = variant.on.iter().chain([name]).map(|name| format!("{package}/{name}"));
-                if red(gates, &Features::Only(with_it.collect()))?.is_empty() {
+                if red(gates, &only(prover.bench.module(), variant.on.iter().chain([name])))?.is_empty() {
                     gate = [format!("feature = {name:?}")].into();
                     break;
                 }
@@ -70,16 +69,19 @@ pub fn gate(prover: &Prover, tests: &[Candidate], names: &[&str], gates: &mut Ga
 
 fn variants(module: &Module, tests: &[Candidate]) -> Vec<Variant> {
     let chosen = module.features(&module.suite);
-    let with = |features, on: BTreeSet<String>| {
+    let with = |on: BTreeSet<String>| {
         let off: Vec<_> = chosen.difference(&on).cloned().collect();
         let added = on.difference(&chosen).map(|name| format!("not(feature = {name:?})"));
         let lacks = off.iter().map(|name| format!("feature = {name:?}")).chain(added).collect();
-        Variant { features, profile: Profile::Quick, lacks, off, on }
+        Variant { features: only(module, &on), profile: Profile::Quick, lacks, off, on }
     };
     let default = module.features(&Suite::default());
-    let mut variants =
-        Vec::from_iter((!default.is_empty()).then(|| with(Features::Only(Vec::new()), BTreeSet::new())));
-    variants.insert(0, with(Features::Default, default));
+    let mut variants = Vec::from_iter((!default.is_empty()).then(|| with(BTreeSet::new())));
+    variants.insert(0, with(default));
+    let declared = module.package.features.keys();
+    let changing = changing_features::of(module);
+    let unchosen = declared.filter(|name| !chosen.contains(*name) && changing.contains(*name));
+    variants.extend(unchosen.take(MOST_FEATURES_TRIED).map(|name| with(&chosen | &[name.clone()].into())));
     // A test that passes with no panic has met no overflow.
     let has_debug_code = module
         .files
@@ -98,6 +100,11 @@ fn variants(module: &Module, tests: &[Candidate]) -> Vec<Variant> {
     variants.extend(module.suite.profile.is_some().then(|| other(Profile::Checked, "not(debug_assertions)")));
     variants.retain(|variant| !variant.lacks.is_empty());
     variants
+}
+
+fn only<'n>(module: &Module, names: impl IntoIterator<Item = &'n String>) -> Features {
+    let member = module.package.name.to_string();
+    Features::Only { names: names.into_iter().map(|name| format!("{member}/{name}")).collect(), member }
 }
 
 /// The tests that fail, do not compile or draw a warning. Where it is not clear which, that is all of them.

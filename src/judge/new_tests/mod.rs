@@ -159,6 +159,22 @@ impl<'a> TestTrials<'a> {
         })
     }
 
+    /// Runs tests on the original in one process, in the order that the seed draws.
+    pub fn run_shuffled(&self, trial: &Trial, tests: &[&str], seed: usize) -> Result<TestRun> {
+        let request = Request {
+            program: &trial.program,
+            tests: &trial.cases(tests),
+            setting: Setting::Original,
+            allowance: Allowance::Fixed(UNHURRIED),
+            mode: Mode::Shuffled(seed),
+        };
+        let stage = "Running the new tests before the others";
+        Ok(self
+            .testbed
+            .each(&trial.built, stage, &[request], |runner, request| runner.run(*request))?
+            .remove(0))
+    }
+
     pub fn panics(&self, trial: &Trial, tests: &[&str]) -> Result<Vec<Panics>> {
         let (scratch, program) = (&self.testbed.builder.scratch, &trial.program);
         let package = scratch.copy_of(&folder(&self.module().package));

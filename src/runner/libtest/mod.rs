@@ -144,6 +144,11 @@ impl Libtest<'_> {
         }
         if mode == Mode::Verbose {
             command.arg("--nocapture").env("RUST_BACKTRACE", "1");
+        } else if let Mode::Shuffled(seed) = mode {
+            // The harness reads this variable when it starts, and then takes its unstable flags on any toolchain.
+            command
+                .env("RUSTC_BOOTSTRAP", "1")
+                .args(["-Zunstable-options", &format!("--shuffle-seed={seed}")]);
         } else if mode == Mode::LargeStack {
             command.env("RUST_MIN_STACK", LARGE_STACK.to_string());
         }
