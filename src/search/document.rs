@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 pub enum Format {
     Json,
     Toml,
-    /// The keys are flags, or the places of positional arguments.
+    /// The keys are the places of positional arguments, from 1, and flags. A flag that follows such an argument
+    /// begins with its place, as in `1--force`, so that the keys sort in the order of the words.
     CommandLine,
 }
 
@@ -38,11 +39,13 @@ impl Document {
         match self.format {
             Format::Json => on_one_line(&Value::Object(self.entries.clone())).into(),
             Format::CommandLine => {
-                let word = |(key, value): (&String, &Value)| match (key.starts_with('-'), value) {
-                    (_, Value::Bool(is_on)) => is_on.then(|| key.clone()),
-                    (true, _) => Some(format!("{key}={}", bare(value))),
-                    (false, _) => Some(bare(value)),
-                };
+                let word =
+                    |(key, value): (&String, &Value)| match (key.trim_start_matches(char::is_numeric), value)
+                    {
+                        (flag, Value::Bool(is_on)) => is_on.then(|| flag.to_owned()),
+                        ("", _) => Some(bare(value)),
+                        (flag, _) => Some(format!("{flag}={}", bare(value))),
+                    };
                 let words = [PROGRAM.to_owned()].into_iter().chain(self.entries.iter().filter_map(word));
                 Vec::from_iter(words).join(" ").into()
             }
@@ -76,7 +79,7 @@ impl Document {
             }
             let mut named = whole.clone();
             if let Some(place) = named.pointer_mut(&pointer).filter(|_| value.is_string()) {
-                *place = key.trim_start_matches('-').into();
+                *place = Some(name_in(key)).filter(|name| !name.is_empty()).unwrap_or("foo").into();
             }
             all.extend([without, named].into_iter().filter(|other| *other != whole));
         }
@@ -92,17 +95,26 @@ impl Document {
     }
 }
 
+/// A key without the place and the dashes that it has on a command line.
+pub fn name_in(key: &str) -> &str {
+    key.trim_start_matches(|c: char| c.is_numeric() || c == '-')
+}
+
 fn bare(value: &Value) -> String {
     value.as_str().map_or(value.to_string(), str::to_owned)
 }
 
 fn arguments(line: &[u8]) -> Map<String, Value> {
     let typed = |word: &str| word.parse::<i64>().map_or(word.into(), Value::from);
-    let mut places = 1..;
-    let entry = |word: &str| match word.split_once('=') {
-        _ if !word.starts_with('-') => (places.next().unwrap_or(0).to_string(), typed(word)),
-        Some((flag, value)) => (flag.to_owned(), typed(value)),
-        None => (word.to_owned(), true.into()),
+    let mut places = 0;
+    let entry = |word: &str| {
+        places += usize::from(!word.starts_with('-'));
+        let place = if places > 0 { places.to_string() } else { String::new() };
+        match word.split_once('=') {
+            _ if !word.starts_with('-') => (place, typed(word)),
+            Some((flag, value)) => (place + flag, typed(value)),
+            None => (place + word, true.into()),
+        }
     };
     String::from_utf8_lossy(line).split(' ').skip(1).map(entry).collect()
 }
@@ -149,6 +161,10 @@ mod tests {
             ["port = 80", "host = \"host\"\nport = 80", "host = \"x#\""]
         );
         assert_eq!(simpler("app --all 7"), ["app 7", "app --all"]);
+        assert_eq!(
+            simpler("app add --qty=2 7"),
+            ["app --qty=2 7", "app foo --qty=2 7", "app add 7", "app add --qty=2"]
+        );
         assert_eq!(simpler(r#"{"a":[1,2]}"#), ["{}", r#"{"a": [2]}"#, r#"{"a": [1]}"#]);
         assert_eq!(
             ["", "{}", "[1]", "a = ", "plain"].map(|text| Document::parse(text.as_bytes()).is_some()),

@@ -120,7 +120,10 @@ impl Search<'_> {
         let examples = if guard == Guard::Watch { self.examples } else { &[] };
         let functions = targets.iter().flat_map(|target| target.functions.clone()).collect();
         let mut plan = Plan::new(&api, &functions, template::all_of(examples, &api.index), &texts);
-        let words = [targets::module_words(module), Words::in_files(texts)];
+        let mut words = [targets::module_words(module), Words::in_files(texts)];
+        // Code that walks a folder is told which files to look for.
+        let extension = plan.file_name.rsplit('.').next().filter(|_| plan.has_folder);
+        words[0].texts.extend(extension.map(Vec::from));
         plan.familiar = Familiar::new(words[1].texts.clone());
         plan.keywords = words[0].texts.iter().cloned().collect();
         if module.in_crate.target.is_proc_macro() {

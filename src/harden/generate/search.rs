@@ -10,7 +10,7 @@ use super::{Played, TestSource, Turn};
 use crate::error::Interrupted;
 use crate::harden::admit::Admission;
 use crate::harden::admit::compile::Broken;
-use crate::harden::patch::piece::PieceKind;
+use crate::harden::patch::piece::{Piece, PieceKind};
 use crate::harden::patch::place::Layout;
 use crate::harden::patch::rustfmt::Formatter;
 use crate::harden::rounds::select;
@@ -117,6 +117,19 @@ impl SearchSource<'_> {
         Ok(findings)
     }
 
+    /// The code of a piece that is no test. A module of helpers, such as `tests/common`, is spelled out.
+    fn helper(&self, piece: &Piece) -> Option<String> {
+        if !piece.declares_module() {
+            return (piece.kind != PieceKind::Test).then(|| piece.code.clone());
+        }
+        let (workspace, place) = (&self.bench.module().workspace, &self.bench.place);
+        let beside = workspace.root.join(&place.path).with_file_name(&piece.name);
+        let text = [beside.join("mod.rs"), beside.with_extension("rs")]
+            .iter()
+            .find_map(|file| workspace.read(file).ok())?;
+        (place.access == Access::Outside).then(|| format!("mod {} {{\n{text}\n}}", piece.name))
+    }
+
     fn site(&self) -> Site {
         let (module, place) = (self.bench.module(), &self.bench.place);
         let tests: Vec<_> = place.existing.iter().filter(|piece| piece.kind == PieceKind::Test).collect();
@@ -136,12 +149,7 @@ impl SearchSource<'_> {
                 .filter(|piece| piece.kind != PieceKind::Import)
                 .map(|piece| piece.name.clone())
                 .collect(),
-            helpers: (place
-                .existing
-                .iter()
-                .filter(|piece| piece.kind != PieceKind::Test && !piece.declares_module()))
-            .map(|piece| piece.code.clone())
-            .collect(),
+            helpers: place.existing.iter().filter_map(|piece| self.helper(piece)).collect(),
             indent: Formatter::new(self.trials.testbed.builder.scratch.root(), module, place).indent(),
             prefix: if has_prefix { "test_" } else { "" },
             lacks_std: place.access != Access::Outside && module.lacks_std(),

@@ -41,6 +41,16 @@ pub struct Call {
     pub has_socket: bool,
     /// It may write a line break.
     pub writes_lines: bool,
+    pub chance: Chance,
+}
+
+/// What may make a call's result vary, as far as the names on its way tell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Chance {
+    None,
+    HashOrder,
+    /// The clock, random numbers, threads, files or a static.
+    Other,
 }
 
 /// What a call may do with files, as far as the names on its way tell. It only steers the search.
@@ -136,6 +146,7 @@ impl Call {
             files: Files::Untouched,
             has_socket: false,
             writes_lines: false,
+            chance: Chance::None,
         }
     }
 
@@ -209,7 +220,9 @@ impl Call {
     pub fn only_asks(&self) -> bool {
         let (first, last) = (self.name.split('_').next(), self.name.rsplit('_').next());
         matches!(self.result, Ty::Ref(_))
-            || first.is_some_and(|word| is_one_of(word, "is has as to debug display clone equality"))
+            || first.is_some_and(|word| {
+                is_one_of(word, "is has as to validate verify debug display clone equality")
+            })
             || last.is_some_and(|word| is_one_of(word, "len count capacity"))
     }
 

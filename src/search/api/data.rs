@@ -7,7 +7,7 @@ use syn::{Attribute, Fields, Item};
 use super::index::{DefId, Exposure, Index};
 use super::lower::Lowering;
 use super::ty::Ty;
-use crate::project::source::{identifiers, last_name};
+use crate::project::source::{attrs, identifiers, last_name};
 use crate::search::code::path;
 
 /// A struct, or one variant of an enum.
@@ -28,6 +28,8 @@ pub struct Field {
     pub name: String,
     pub ty: Ty,
     pub exposure: Option<Exposure>,
+    /// Its `#[cfg]` attributes, as code.
+    conditions: String,
 }
 
 impl Shape {
@@ -36,6 +38,7 @@ impl Shape {
         let shape = |name: &syn::Ident, path: String, fields: &Fields, attrs: &[Attribute], in_enum: bool| {
             let field = |(at, field): (usize, &syn::Field)| Field {
                 name: field.ident.as_ref().map_or(at.to_string(), ToString::to_string),
+                conditions: attrs::cfgs(&field.attrs).map(|cfg| format!("#[cfg({cfg})] ")).collect(),
                 ty: lowering.lower(&field.ty),
                 exposure: match in_enum {
                     true => Some(Exposure::Public),
@@ -82,7 +85,11 @@ impl Shape {
     }
 
     pub fn literal(&self, values: &[String]) -> String {
-        let named = self.fields.iter().zip(values).map(|(field, value)| format!("{}: {value}", field.name));
+        let named = self
+            .fields
+            .iter()
+            .zip(values)
+            .map(|(field, value)| format!("{}{}: {value}", field.conditions, field.name));
         match (self.braces, values) {
             (true, _) => format!("{} {{ {} }}", self.path, named.collect::<Vec<_>>().join(", ")),
             (false, []) => self.path.clone(),
@@ -118,6 +125,14 @@ pub fn implements(index: &Index, def: DefId, name: &str) -> bool {
         owner.block.trait_.as_ref().is_some_and(|(_, path, _)| last_name(path) == name)
     };
     derives(index, def, name) || index.impls_of(def).any(by_hand)
+}
+
+/// Whether it is a small struct that callers cannot write down, as an id or a ticket is.
+pub fn is_opaque(index: &Index, def: DefId) -> bool {
+    let Item::Struct(item) = &index.defs[def].item else { return false };
+    let is_private = |field: &syn::Field| field.vis == syn::Visibility::Inherited;
+    item.fields.len() <= 2
+        && (item.fields.iter().any(is_private) || mentions(index, def, |word| word == "Uuid"))
 }
 
 /// Whether its definition holds a name for which `fits` holds.

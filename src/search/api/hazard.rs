@@ -31,7 +31,7 @@ const OUTSIDE_VERBS: &str =
 const OUTSIDE_WORDS: &str = "files path create remove load store fetch connection client server socket request http \
     spawn run shell command db database";
 /// What differs between runs or machines.
-const VARYING: &str = "env thread now elapsed thread_rng from_entropy from_os_rng OsRng getrandom fastrand random \
+pub const VARYING: &str = "env thread now elapsed thread_rng from_entropy from_os_rng OsRng getrandom fastrand random \
     new_v4 now_utc now_local Local available_parallelism num_cpus Backtrace today";
 /// What differs between compilers or platforms, which no run on one machine shows.
 const BY_BUILD: &str = "type_name TypeId DefaultHasher MAIN_SEPARATOR";
@@ -156,10 +156,16 @@ pub fn screen(
 
 fn by_build(Mention { path, how }: &Mention) -> Option<Hazard> {
     let name = match (how, path.as_slice()) {
-        (Use::Macro, [name]) if is_one_of(name, "env option_env cfg_of_build") => {
+        (Use::Macro, [name]) if is_one_of(name, "env option_env cfg_of_build crate_version") => {
             format!("{}!", name.trim_end_matches("_of_build"))
         }
         (Use::Call | Use::Named, [_, _, ..]) if path.iter().any(|name| is_one_of(name, BY_BUILD)) => {
+            path.join("::")
+        }
+        // Another member's, which is released with this one.
+        (Use::Call | Use::Named, [_, .., last])
+            if last.ends_with("VERSION") && !path.contains(&"Self".to_owned()) =>
+        {
             path.join("::")
         }
         _ => return None,

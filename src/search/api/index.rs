@@ -165,15 +165,23 @@ impl Index {
     pub fn add_helpers(&mut self, pieces: &[String], crate_name: &str) {
         let items = Vec::from_iter(pieces.iter().filter_map(|code| syn::parse_str::<Item>(code).ok()));
         let module = self.module_at(&[&self.modules[self.subject].path[..], &[TESTS.to_owned()]].concat());
-        self.bind(module, crate_name, Binding::Here(Resolved::Module(0)), false);
         let first_impl = self.impls.len();
         self.add(module, &items, false);
+        for inner in Vec::from_iter((0..self.modules.len()).filter(|id| self.is_of_tests(*id))) {
+            self.bind(inner, crate_name, Binding::Here(Resolved::Module(0)), false);
+        }
         self.add_provided_methods(first_impl);
     }
 
-    /// Whether it is the module of the helpers.
+    /// Whether it is the module of the helpers, or one inside that.
     pub fn is_of_tests(&self, module: ModuleId) -> bool {
-        self.modules[module].path.last().is_some_and(|name| name == TESTS)
+        self.path_among_tests(module).is_some()
+    }
+
+    /// Its path from the module of the helpers.
+    pub(super) fn path_among_tests(&self, module: ModuleId) -> Option<&[String]> {
+        let path = &self.modules[module].path;
+        Some(&path[path.iter().position(|name| name == TESTS)? + 1..])
     }
 
     pub fn is_helper(&self, function: usize) -> bool {

@@ -27,13 +27,20 @@ pub enum Use {
 
 pub fn of(index: &Index, module: ModuleId, tokens: TokenStream) -> Vec<Mention> {
     let mut found = Vec::new();
-    collect(tokens, &mut found);
+    collect(tokens, false, &mut found);
     found.sort();
     found.dedup();
     found.into_iter().map(|mention| followed(index, module, mention)).collect()
 }
 
-fn collect(tokens: TokenStream, found: &mut Vec<Mention>) {
+/// A package keeps its name. A result that shows its version whole is known by that, and is never pinned.
+fn is_harmless_variable(name: &str, is_formatted: bool) -> bool {
+    name.starts_with("\"CARGO_")
+        && (name.ends_with("_NAME\"") || (is_formatted && name.ends_with("_VERSION\"")))
+}
+
+/// With `is_formatted`, the tokens are the arguments of `format!` or `write!`.
+fn collect(tokens: TokenStream, is_formatted: bool, found: &mut Vec<Mention>) {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let punct = |at: usize| match tokens.get(at) {
         Some(TokenTree::Punct(punct)) => Some((punct.as_char(), punct.spacing())),
@@ -47,7 +54,8 @@ fn collect(tokens: TokenStream, found: &mut Vec<Mention>) {
         at += 1;
         let first = match token {
             TokenTree::Group(group) => {
-                collect(group.stream(), found);
+                let name = start.checked_sub(2).map(|at| tokens[at].to_string()).unwrap_or_default();
+                collect(group.stream(), crate::text::is_one_of(&name, "format write writeln"), found);
                 continue;
             }
             // A keyword may stand right before a path that starts with `::`.
@@ -82,6 +90,14 @@ fn collect(tokens: TokenStream, found: &mut Vec<Mention>) {
                     })
                 {
                     path = vec!["cfg_of_build".to_owned()];
+                }
+                if path == ["env"]
+                    && is_harmless_variable(
+                        &arguments.stream().to_string(),
+                        is_formatted && punct(at + 2).is_none_or(|(next, _)| next == ','),
+                    )
+                {
+                    continue;
                 }
                 Use::Macro
             }

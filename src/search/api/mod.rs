@@ -21,7 +21,7 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use calls::{Call, Files, Obstacle};
+use calls::{Call, Chance, Files, Obstacle};
 use graph::Graph;
 pub use hazard::{Guard, dependencies};
 use index::Index;
@@ -80,6 +80,21 @@ impl Api {
             tokens.any(|token| token == "writeln" || token.contains("\\n"))
         });
         let with_lines = BTreeMap::from_iter(graph.leading_to(breaks_lines.map(|(id, _)| (id, ()))));
+        let is_static = |name: &String| {
+            index.defs.iter().any(|def| def.name == *name && matches!(def.item, syn::Item::Static(_)))
+        };
+        let by_chance = leading_to(&|mention| {
+            mention
+                .path
+                .iter()
+                .any(|name| is_one_of(name, hazard::VARYING) || name == "rand" || is_static(name))
+        });
+        let by_order = naming("HashMap HashSet");
+        let chance = |id| match () {
+            _ if by_chance.contains(&id) || with_files.contains(&id) => Chance::Other,
+            _ if by_order.contains(&id) => Chance::HashOrder,
+            _ => Chance::None,
+        };
         let files = |id| match with_files.contains(&id) && guard == Guard::Watch {
             true if with_metadata.contains(&id) && with_details.contains(&id) => Files::Metadata,
             true => Files::Content,
@@ -94,6 +109,7 @@ impl Api {
                 call.needs_runtime |= in_runtime.contains(&id);
                 call.is_foreign = index.is_helper(id);
                 call.files = files(id);
+                call.chance = chance(id);
                 call.writes_lines = with_lines.contains_key(&id);
                 call.has_socket = with_sockets.contains(&id) && guard == Guard::Watch;
             }

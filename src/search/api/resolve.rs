@@ -155,8 +155,8 @@ impl Index {
     /// From `crate`, or from `self` for a helper of the tests.
     pub fn path_of(&self, def: DefId) -> String {
         let Def { module, name, .. } = &self.defs[def];
-        if self.is_of_tests(*module) {
-            return format!("self::{name}");
+        if let Some(way) = self.path_among_tests(*module) {
+            return format!("self::{}", [way, std::slice::from_ref(name)].concat().join("::"));
         }
         let own = [self.modules[*module].path.clone(), vec![name.clone()]].concat();
         format!("crate::{}", self.exported.get(&def).unwrap_or(&own).join("::"))

@@ -31,6 +31,10 @@ impl Wording {
     /// of which it quotes neither.
     pub fn is_own(&self, message: &str) -> bool {
         let message = message.to_lowercase();
+        // What anyhow's `ensure!` says by itself quotes the source.
+        if message.contains("condition failed: `") {
+            return false;
+        }
         let words: Vec<_> =
             message.split(' ').map(|word| word.trim_end_matches(['"', ',', ':', ')'])).collect();
         let words = Vec::from_iter(words.iter().map(|word| word.rsplit('"').next().unwrap_or(word)));
@@ -64,6 +68,7 @@ mod tests {
             Wording::new([r#"write!(f, "Bad {field} value in header: {cause}")"#], "1.2.3".to_owned());
         assert!(wording.is_own(r#""Bad size value in header: x""#));
         assert!(!wording.is_own(r#""Bad size value in header: invalid digit found in string""#));
+        assert!(!wording.is_own(r#""Condition failed: `size > 0`""#));
         assert!(!wording.is_own(r#""number too large""#));
         assert!(!wording.is_own(r#""missing field `size` at line 1 column 2""#));
         assert!(wording.is_own(r#""Bad size""#) && !wording.is_own(r#""channel closed""#));

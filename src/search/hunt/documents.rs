@@ -6,7 +6,7 @@ use super::scalars::Scalars;
 use crate::search::api::schema::{Entry, Schema};
 use crate::search::api::ty::Int;
 use crate::search::api::{Api, command_line};
-use crate::search::document::{Document, Format};
+use crate::search::document::{self, Document, Format};
 
 /// The crates that read each format. A YAML parser reads JSON too.
 const READERS: [(Format, &[&str]); 2] =
@@ -29,8 +29,8 @@ impl Documents {
         let formats = Some(readers_among(&|name| words.contains(&name))).filter(|own| !own.is_empty());
         let formats = formats.unwrap_or_else(|| readers_among(&|name| index.dependencies.contains(name)));
         let named = (0..index.defs.len()).filter(|def| words.contains(&index.defs[*def].name.as_str()));
-        let of_struct = |def| match (command_line::entries(index, def), Schema::of_struct(index, def)) {
-            (Some(entries), _) => vec![(Format::CommandLine, entries)],
+        let of_struct = |def| match (command_line::forms(index, def), Schema::of_struct(index, def)) {
+            (Some(forms), _) => forms.into_iter().map(|entries| (Format::CommandLine, entries)).collect(),
             (_, Some(Schema::Record(entries))) => {
                 formats.iter().map(|format| (*format, entries.clone())).collect()
             }
@@ -48,8 +48,12 @@ impl Documents {
     /// With one entry added, replaced or removed. None for a text that is no document of the crate's.
     pub fn changed(&self, text: &[u8], scalars: &mut Scalars) -> Option<Vec<u8>> {
         let mut document = Document::parse(text)?;
-        let shared =
-            |record: &&Vec<Entry>| record.iter().filter(|it| document.entries.contains_key(&it.key)).count();
+        // The name of a subcommand tells its form from the others.
+        let weight = |entry: &Entry| match (document.entries.get(&entry.key), &entry.value) {
+            (Some(word), Schema::OneOf(names)) if names.len() == 1 && *word == names[0] => 10,
+            (value, _) => usize::from(value.is_some()),
+        };
+        let shared = |record: &&Vec<Entry>| record.iter().map(weight).sum::<usize>();
         let record = self
             .records
             .iter()
@@ -87,7 +91,7 @@ fn value(schema: &Schema, key: &str, scalars: &mut Scalars) -> Value {
         }
         Schema::Float => Some(scalars.float()).filter(|number| number.is_finite()).unwrap_or(0.5).into(),
         Schema::Text => match scalars.dice.below(10) {
-            0..=2 => key.trim_start_matches('-').into(),
+            0..=2 => Some(document::name_in(key)).filter(|name| !name.is_empty()).unwrap_or("foo").into(),
             3..=7 => lossy(scalars.word_of_the_module()).into(),
             8 => "".into(),
             _ => lossy(scalars.plain_text()).into(),

@@ -287,6 +287,7 @@ impl<'a> Hunt<'a> {
         for (sample, aim) in samples.into_iter().map(Rc::new).zip(aims) {
             let novelty = self.lane.corpus.add(&sample, self.plan, &mut self.dice);
             self.note_trouble(&sample);
+            self.oracle.variation.note_sites(&sample);
             if !sample.sites.is_empty() {
                 self.oracle.broken_laws.note(&sample, self.plan);
             }

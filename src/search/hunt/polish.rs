@@ -64,6 +64,7 @@ pub fn plainer(case: &Case, plan: &Plan) -> Vec<Case> {
                 };
                 all.push(with_texts(&|route, other| is_twin(route, other).then(|| new.to_vec())));
                 all.push(with_texts(&|_, other| (other == *text).then(|| new.to_vec())));
+                all.push(with_texts(&|_, other| Some(with_other_word(other, text, new))));
             }
         }
         // A key and the pointer to it: `""` and `"/"`.
@@ -150,6 +151,16 @@ fn with_word(text: &[u8], letter: u8, word: &[u8]) -> Vec<u8> {
     text.iter().enumerate().flat_map(piece).collect()
 }
 
+/// With `new` wherever `old` stands between spaces or quotes, as in a command line or a document.
+fn with_other_word(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let is_edge = |byte: &u8| b" \"".contains(byte);
+    let piece = |piece: &[u8]| match piece.strip_prefix(old) {
+        Some(end) if !old.is_empty() && end.iter().all(is_edge) => [new, end].concat(),
+        _ => piece.to_vec(),
+    };
+    text.split_inclusive(is_edge).flat_map(piece).collect()
+}
+
 fn is_run(run: &[u8]) -> bool {
     run.len() >= SHORTEST_RUN && matches!(run[0], b'a' | b'x' | b'1')
 }
@@ -181,5 +192,6 @@ mod tests {
     fn filler_keeps_its_length_and_a_lone_letter_becomes_a_word() {
         assert_eq!(without_runs(b"id=aaaaaa  0000 11111 aaa"), b"id=abcdef  0000 12345 aaa");
         assert_eq!(with_word(b"all(a, b)=a $a1", b'a', b"foo"), b"all(foo, b)=foo $a1");
+        assert_eq!(with_other_word(b"add 1 10 \"1\" 1", b"1", b"foo"), b"add foo 10 \"foo\" foo");
     }
 }

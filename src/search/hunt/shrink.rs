@@ -109,8 +109,11 @@ pub fn inner_calls(case: &Case, plan: &Plan) -> Vec<Case> {
 
 /// `parts` are all the values inside it.
 fn of_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan: &Plan) -> Vec<Value> {
-    let of_document =
-        value.bytes().and_then(Document::parse).into_iter().flat_map(|document| document.simpler());
+    let of_document = value
+        .bytes()
+        .and_then(Document::parse)
+        .into_iter()
+        .flat_map(|document| [vec![document.clone()], document.simpler()].concat());
     let of_document = of_document.filter_map(|document| value.with_bytes(document.text()));
     of_document.chain(of_plain_value(value, kind, parts, plan)).collect()
 }

@@ -17,6 +17,8 @@ use crate::search::plan::value::{Case, Value};
 pub const ROUNDS: usize = 40;
 /// How many other inputs of each sort a row tries in one round.
 const WIDTH: usize = 24;
+/// How often a candidate is run again, if others of its probe have varied.
+const RERUNS: usize = 6;
 /// The hits that one row may cost in one pass.
 const WORK: usize = 14_000_000;
 
@@ -102,7 +104,7 @@ impl Shrinker<'_> {
         work: &mut [usize],
     ) -> Result<BTreeMap<usize, Vec<Sample>>> {
         let (owners, cases): (Vec<_>, Vec<_>) = candidates.into_iter().unzip();
-        let mut hopefuls: BTreeMap<usize, Vec<Sample>> = BTreeMap::new();
+        let mut hopefuls = Vec::new();
         for (row, sample) in owners.into_iter().zip(self.originals.originals(cases)?) {
             let targets = || self.targets_of(&rows[row]);
             work[row] += sample.work() * if sample.outcome == Outcome::Crashed { 4 } else { 1 };
@@ -111,10 +113,26 @@ impl Shrinker<'_> {
             {
                 work[row] +=
                     sample.work() * targets().map(|it| if it.hangs() { 8 } else { 1 }).sum::<usize>();
-                hopefuls.entry(row).or_default().push(sample);
+                hopefuls.push((row, sample));
             }
         }
-        Ok(hopefuls)
+        // A simpler input may vary where the row's own does not, as a tie does in a hash map.
+        let doubtful =
+            Vec::from_iter(hopefuls.iter().filter(|(_, sample)| self.variation.is_doubtful(sample)));
+        let cases = doubtful.iter().map(|(_, sample)| sample.case.clone()).collect();
+        let again = self.originals.originals_in(&Vec::from_iter(1..=RERUNS), cases)?;
+        let varies = |((row, first), second): &(&&(usize, Sample), Sample)| {
+            first.outcome.text(rows[*row].claim) != second.outcome.text(rows[*row].claim)
+        };
+        let varying = doubtful.iter().cycle().zip(again).filter(varies);
+        let varying = HashSet::<_>::from_iter(varying.map(|((row, _), sample)| (*row, sample.case)));
+        let mut steady: BTreeMap<usize, Vec<Sample>> = BTreeMap::new();
+        for (row, sample) in hopefuls {
+            if !varying.contains(&(row, sample.case.clone())) {
+                steady.entry(row).or_default().push(sample);
+            }
+        }
+        Ok(steady)
     }
 
     fn take_the_first_that_kill(

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::corpus::digest;
 use super::executor::{Executor, Outcome, Sample};
 use super::row::Claim;
+use crate::search::api::calls::Chance;
 use crate::search::api::ty::Ty;
 use crate::search::effects::Effect;
 use crate::search::plan::Plan;
@@ -15,12 +16,33 @@ use crate::search::plan::value::{Case, Value};
 /// How many more runs an input gets once another of its probe has varied. Two items pass each by about even chance.
 const MORE_RUNS: usize = 12;
 
-/// A view that varies on one input is not trusted on any other that makes the same calls. But if only its order varies,
-/// as a hash map's does, it is still of use on inputs with too few items for that.
+/// A view that varies on one input is not trusted on any other that makes the same calls and runs the same code. But
+/// what a hash map's order does to it depends on the input alone, so it is still of use on those with no ties or few items.
 #[derive(Default)]
 pub struct Variation {
     /// By probe and view.
     views: BTreeMap<(usize, usize), Varied>,
+    /// By probe, the sites that all of its inputs reach.
+    unavoidable: BTreeMap<usize, CommonSites>,
+}
+
+/// The sites that all of some inputs reach.
+#[derive(Default)]
+struct CommonSites(Option<BTreeSet<usize>>);
+
+impl CommonSites {
+    fn add(&mut self, sample: &Sample) {
+        let all = self.0.get_or_insert_with(|| sample.sites.iter().map(|(site, _)| *site).collect());
+        all.retain(|site| sample.reaches(*site));
+    }
+
+    fn all(&self, holds: impl Fn(usize) -> bool) -> bool {
+        self.0.iter().flatten().copied().all(holds)
+    }
+
+    fn has(&self, site: usize) -> bool {
+        self.0.as_ref().is_none_or(|all| all.contains(&site))
+    }
 }
 
 /// What is known of one view.
@@ -30,9 +52,19 @@ struct Varied {
     reordered: HashSet<u64>,
     /// For each input on which more did, the makers that may be to blame.
     suspects: BTreeSet<BTreeSet<usize>>,
+    /// Of those inputs. The cause lies on the way to these sites.
+    sites: CommonSites,
+    /// No input can avoid the cause, so the drivers no longer look at it.
+    is_given_up: bool,
 }
 
 impl Variation {
+    pub fn note_sites(&mut self, sample: &Sample) {
+        if matches!(sample.outcome, Outcome::Seen(_)) {
+            self.unavoidable.entry(sample.case.probe).or_default().add(sample);
+        }
+    }
+
     /// Runs inputs again in other processes, each time with another clock, time zone, environment and hash seed.
     pub fn look_for(&mut self, executor: &mut Executor, samples: &[&Sample], times: usize) -> Result<()> {
         self.compare(executor, samples, &Vec::from_iter(1..=times))?;
@@ -56,18 +88,23 @@ impl Variation {
             }
             let probe = first.case.probe;
             for view in 0..executor.plan.probes[probe].views.len() {
-                match [first, &second].map(|sample| sample.outcome.text(Claim::View(view))) {
-                    [a, b] if a == b => {}
-                    [Some(a), Some(b)] if is_reordering(a, b) => {
-                        self.views.entry((probe, view)).or_default().reordered.insert(digest(&first.case));
-                    }
-                    _ => {
-                        let suspects = code_called_by(&first.case, executor.plan);
-                        // With nothing to blame but the probe, the drivers need not look any more.
-                        executor.blind[probe] |= usize::from(suspects.is_empty()) << view;
-                        self.views.entry((probe, view)).or_default().suspects.insert(suspects);
-                    }
+                let [a, b] = [first, &second].map(|sample| sample.outcome.text(Claim::View(view)));
+                if a == b {
+                    continue;
                 }
+                let varied = self.views.entry((probe, view)).or_default();
+                if a.zip(b).is_some_and(|(a, b)| is_reordering(a, b))
+                    || varies_only_by_hash_order(&first.case, executor.plan)
+                {
+                    varied.reordered.insert(digest(&first.case));
+                    continue;
+                }
+                varied.suspects.insert(code_called_by(&first.case, executor.plan));
+                varied.sites.add(first);
+                let unavoidable = self.unavoidable.entry(probe).or_default();
+                varied.is_given_up |= varied.suspects.contains(&BTreeSet::new())
+                    && varied.sites.all(|site| unavoidable.has(site));
+                executor.blind[probe] |= usize::from(varied.is_given_up) << view;
             }
         }
         Ok(())
@@ -76,9 +113,7 @@ impl Variation {
     /// Whether a view of its probe that the drivers still look at has varied on some input.
     pub fn is_doubtful(&self, sample: &Sample) -> bool {
         let probe = sample.case.probe;
-        self.views
-            .range((probe, 0)..(probe + 1, 0))
-            .any(|(_, varied)| !varied.suspects.contains(&BTreeSet::new()))
+        self.views.range((probe, 0)..(probe + 1, 0)).any(|(_, varied)| !varied.is_given_up)
     }
 
     /// Whether a test that asserts this fails on a mutant with this outcome, and not by chance.
@@ -89,13 +124,16 @@ impl Variation {
     /// Whether chance may be all that tells a mutant's outcome from the original's.
     pub fn may_explain(&self, sample: &Sample, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
         let Claim::View(view) = claim else { return false };
-        self.views.get(&(sample.case.probe, view)).is_some_and(|Varied { reordered, suspects }| {
-            let (called, texts) =
-                (code_called_by(&sample.case, plan), sample.outcome.text(claim).zip(mutant.text(claim)));
-            suspects.iter().any(|suspects| suspects.is_subset(&called))
-                || reordered.contains(&digest(&sample.case))
-                || (!reordered.is_empty() && texts.is_some_and(|(a, b)| is_reordering(a, b)))
-        })
+        self.views.get(&(sample.case.probe, view)).is_some_and(
+            |Varied { reordered, suspects, sites, .. }| {
+                let (called, texts) =
+                    (code_called_by(&sample.case, plan), sample.outcome.text(claim).zip(mutant.text(claim)));
+                (suspects.iter().any(|suspects| suspects.is_subset(&called))
+                    && sites.all(|site| sample.reaches(site)))
+                    || reordered.contains(&digest(&sample.case))
+                    || (!reordered.is_empty() && texts.is_some_and(|(a, b)| is_reordering(a, b)))
+            },
+        )
     }
 }
 
@@ -109,6 +147,13 @@ fn code_called_by(case: &Case, plan: &Plan) -> BTreeSet<usize> {
         plan.makers[*maker].call.function.is_some() || matches!(ty, Ty::Foreign(..))
     };
     makers.filter(runs_code).map(|(maker, _)| maker).collect()
+}
+
+fn varies_only_by_hash_order(case: &Case, plan: &Plan) -> bool {
+    let calls = case.calls(plan);
+    plan.probes[case.probe].template.is_none()
+        && calls.iter().any(|call| call.chance == Chance::HashOrder)
+        && calls.iter().all(|call| call.chance != Chance::Other && !call.is_foreign)
 }
 
 fn is_reordering(a: &str, b: &str) -> bool {

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use proc_macro2::TokenTree;
 
 use crate::project::source::leaves;
+use crate::text::is_one_of;
 
 const MAX_LENGTH: usize = 600;
 const MAX_WORDS: usize = 3000;
+const FORMATTERS: &str = "format write writeln print println eprintln bail anyhow";
 
 #[derive(Clone, Debug, Default)]
 pub struct Words {
@@ -55,9 +57,20 @@ impl Words {
         let tokens = leaves(tokens);
         for (at, token) in tokens.iter().enumerate() {
             let TokenTree::Literal(literal) = token else { continue };
-            let is_message = tokens[at.saturating_sub(2)..at].iter().any(|before| matches!(before, TokenTree::Ident(name) if name == "expect" || name == "panic" || name == "unreachable"));
+            let follows = |distance: usize, names: &str| {
+                let before = &tokens[at.saturating_sub(distance)..at];
+                before.iter().any(
+                    |token| matches!(token, TokenTree::Ident(name) if is_one_of(&name.to_string(), names)),
+                )
+            };
             match syn::Lit::new(literal.clone()) {
-                _ if is_message => {}
+                _ if follows(2, "expect panic unreachable") => {}
+                // What stands between the placeholders.
+                syn::Lit::Str(text) if follows(4, FORMATTERS) && text.value().contains('{') => {
+                    let text = text.value();
+                    let pieces = text.split(['{', '}']).step_by(2).filter(|piece| !piece.is_empty());
+                    self.texts.extend(pieces.map(Vec::from))
+                }
                 syn::Lit::Str(text) => self.texts.push(text.value().into()),
                 syn::Lit::ByteStr(bytes) => self.texts.push(bytes.value()),
                 syn::Lit::Char(c) => self.texts.push(c.value().to_string().into()),
@@ -100,6 +113,7 @@ mod tests {
             words.texts.iter().map(|text| String::from_utf8_lossy(text).into_owned()).collect::<Vec<_>>()
         };
         assert_eq!(texts(&Words::in_files([file.to_owned()])), ["ab", "c", "2\td", "1h 30m"]);
+        assert_eq!(texts(&Words::in_code(r#"write!(f, "{key}={:?};"); parse("{}")"#)), ["=", ";", "{}"]);
         let own = Words::in_code(file);
         assert_eq!(
             (texts(&own), own.integers, own.floats),

@@ -4,12 +4,12 @@ use super::own::PARSES_ARGUMENTS;
 use super::runtime::IN_NO_RUNTIME;
 use super::value::MADE;
 use super::view::{Check, Fixture, Gate, Subject, View};
-use super::{Form, Maker, Part, Plan, Probe, Role, channel, folder, laws, pattern, socket};
+use super::{Form, Maker, Part, Plan, Probe, Role, channel, folder, handle, laws, pattern, socket};
 use crate::build::Diagnostic;
 use crate::mutate::switch;
 use crate::project::Access;
 use crate::search::api::calls::Call;
-use crate::search::api::ty::Ty;
+use crate::search::api::ty::{Std, Ty};
 use crate::search::api::{Api, failing_writer};
 use crate::search::code::{AFRESH, AWAIT, MOVE, fill, spell_paths};
 use crate::search::document::PROGRAM;
@@ -92,6 +92,7 @@ impl Source<'_, '_> {
             + folder::FRAME
             + socket::FRAME
             + channel::FRAME
+            + handle::FRAME
             + socket::CONNECTION.definition
             + socket::RECEIVED.definition
             + failing_writer::DEFINITION
@@ -120,7 +121,7 @@ impl Source<'_, '_> {
                 format!("fn k{id}(t: &mut Tape) -> Option<{ty}> {{ {} }}", self.reader(id)),
             ));
             for maker in &kind.makers {
-                let body = maker_body(&plan.makers[*maker], &ty, &plan.file_name);
+                let body = maker_body(&plan.makers[*maker], &ty, plan);
                 lines.push((
                     Some(Part::Maker(*maker)),
                     format!("fn m{maker}(t: &mut Tape) -> Option<{ty}> {{ {body} }}"),
@@ -224,10 +225,11 @@ fn prepare(call: &Call, kinds: &[usize], lends_receiver: bool) -> (String, Strin
 }
 
 /// `ty` is the type that it makes, as code.
-fn maker_body(maker: &Maker, ty: &str, file_name: &str) -> String {
+fn maker_body(maker: &Maker, ty: &str, plan: &Plan) -> String {
     // What it makes may borrow from its receiver, so that is never freed.
     let lends = maker.role != Role::Step && maker.call.borrows_its_receiver();
     let (setup, call) = prepare(&maker.call, &maker.args, lends);
+    let unwrapped = |depth| format!("{}{call}{}", "Fallible::value(".repeat(depth), ")?".repeat(depth));
     match maker.role {
         Role::FromStart => format!("{setup}let start: {ty} = start_of_the_call().into(); Some({call})"),
         Role::Sending => {
@@ -242,8 +244,10 @@ fn maker_body(maker: &Maker, ty: &str, file_name: &str) -> String {
                 "{setup}a0.split(' ').next().filter(|name| *name == {PROGRAM:?} && !a0.split(' ').any(str::is_empty))?; {call}.ok()"
             )
         }
-        Role::Unwrap(depth) => {
-            format!("{setup}Some({}{call}{})", "Fallible::value(".repeat(depth), ")?".repeat(depth))
+        Role::Unwrap(depth) => format!("{setup}Some({})", unwrapped(depth)),
+        Role::Handle => "last_handle()".to_owned(),
+        Role::Step if let Some((depth, _)) = handle::given_by(plan.api, &maker.call) => {
+            format!("{setup}keep_handle({}); Some(a0)", unwrapped(depth))
         }
         Role::Step if maker.call.must_succeed() => {
             format!("{setup}Fallible::value({call})?; Some(a0)")
@@ -260,7 +264,7 @@ fn maker_body(maker: &Maker, ty: &str, file_name: &str) -> String {
         Role::Connected => format!("{setup}connected(a0)"),
         Role::InFolder(spot) => {
             let write = if call.is_empty() { call } else { format!("{call}.ok()?;") };
-            let code = spot.code(file_name);
+            let code = spot.code(&plan.file_name);
             format!(
                 "{setup}let (dir, path) = folder().with_file(); {write} Some(&**leak(({code}).to_path_buf()))"
             )
@@ -295,6 +299,13 @@ fn look(number: usize, view: &View, call: &Call, api: &Api) -> String {
     let value = fill("&‹0›", &[fill(&view.lens, &["v".to_owned()])]);
     let put = match &view.check {
         Check::Gate => "put_text(\"\")".to_owned(),
+        // In the order of their keys.
+        Check::Equal(Ty::Std(Std::HashMap, _)) => {
+            format!("put(&host::collections::BTreeMap::from_iter(({value}).iter()))")
+        }
+        Check::Equal(Ty::Std(Std::HashSet, _)) => {
+            format!("put(&host::collections::BTreeSet::from_iter(({value}).iter()))")
+        }
         Check::SizeHint => {
             let (statements, holds) = laws::size_hint("v");
             format!("put(&{{ {} {holds} }})", statements.replace('\n', " "))

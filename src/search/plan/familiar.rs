@@ -62,16 +62,10 @@ impl Familiar {
     }
 
     fn compare(&self, text: &[u8]) -> Likeness {
-        let is_made_up =
-            |document: &Document| document.text() == text && !self.texts.iter().any(|own| own == text);
-        if let Some(document) = Document::parse(text).filter(is_made_up) {
-            let values =
-                Vec::from_iter(document.values().filter(|value| !document.is_named_by_its_key(value)));
-            let tokens = values.iter().map(|value| Novelty::of(&[], value.as_bytes()).tokens).sum();
-            // An odd text costs more than the length of its key saves.
-            let weight = |value: &String| if value.parse::<f64>().is_ok() { 1 } else { 3 };
-            let bytes = String::from_iter(values.iter().map(|value| value.repeat(weight(value)))).into();
-            return Likeness { model: None, novelty: Novelty { bytes, tokens }, is_document: true };
+        if let Some(novelty) =
+            Novelty::of_document(text).filter(|_| !self.texts.iter().any(|own| own == text))
+        {
+            return Likeness { model: None, novelty, is_document: true };
         }
         let is_akin = |model: &[u8]| {
             model == text
@@ -102,6 +96,7 @@ impl Familiar {
 }
 
 /// What a text has that an older one lacks.
+#[derive(Default)]
 pub struct Novelty {
     pub bytes: Vec<u8>,
     /// A run of digits, of letters or of one sign counts as one.
@@ -109,6 +104,28 @@ pub struct Novelty {
 }
 
 impl Novelty {
+    /// Only its values are new. None for a text that is no document in the usual layout.
+    fn of_document(text: &[u8]) -> Option<Self> {
+        let document = Document::parse(text).filter(|document| document.text() == text)?;
+        let values = Vec::from_iter(document.values().filter(|value| !document.is_named_by_its_key(value)));
+        let tokens = values.iter().map(|value| Self::of(&[], value.as_bytes()).tokens).sum();
+        // An odd text costs more than the length of its key saves.
+        let weight = |value: &String| if value.parse::<f64>().is_ok() { 1 } else { 3 };
+        Some(Self {
+            bytes: String::from_iter(values.iter().map(|value| value.repeat(weight(value)))).into(),
+            tokens,
+        })
+    }
+
+    /// Of a change to a literal of a test.
+    pub fn of_change(old: &[u8], new: &[u8]) -> Self {
+        [Self::of(old, new)]
+            .into_iter()
+            .chain(Self::of_document(new))
+            .min_by_key(|it| it.tokens)
+            .unwrap_or_default()
+    }
+
     pub fn of(old: &[u8], new: &[u8]) -> Self {
         let was = Vec::from_iter(old.split_inclusive(|byte| *byte == b'\n'));
         let mut parts = new_parts(old, new);

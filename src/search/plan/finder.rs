@@ -30,7 +30,10 @@ impl Finder<'_> {
                 .map(|view| View { gates: [vec![gate], view.gates].concat(), ..view });
             let views: Vec<_> = views.collect();
             // An error may be in words that the project does not own, and an iterator may have too many items to list.
-            let suffices = views.iter().all(|view| view.consumes) || matches!(gate, Gate::Err(_));
+            // Another crate's type may have none of its views, and a path may lead into a temporary folder.
+            let suffices = views.iter().all(|view| view.consumes)
+                || matches!(gate, Gate::Err(_))
+                || (matches!(inner, Ty::Foreign(..)) && (!self.is_plain(inner) || holds_a_path(inner)));
             suffices.then(|| gate_only(gate)).into_iter().chain(views).collect::<Vec<_>>()
         };
         match ty {
@@ -81,7 +84,11 @@ impl Finder<'_> {
                     Std::HashSet => format!("{}::from_iter(‹0›.iter()).into_iter()", Std::BTreeSet.path()),
                     _ => format!("‹0›.iter().collect::<{}<_, _>>().into_iter()", Std::BTreeMap.path()),
                 };
-                self.of_items(&sorted, &item, false, depth)
+                let whole = parts
+                    .iter()
+                    .all(|part| self.is_plain(part))
+                    .then(|| view("‹0›", Check::Equal(ty.clone())));
+                whole.into_iter().chain(self.of_items(&sorted, &item, false, depth)).collect()
             }
             Ty::Tuple(parts) => parts
                 .iter()
@@ -120,7 +127,7 @@ impl Finder<'_> {
         }
     }
 
-    /// Floats are compared one by one where they can be.
+    /// Floats are compared one by one where they can be, and of paths a test may only ask how many there are.
     fn is_plain(&self, ty: &Ty) -> bool {
         fn holds_float(ty: &Ty) -> bool {
             matches!(ty, Ty::Float(_))
@@ -128,7 +135,12 @@ impl Finder<'_> {
                     && ty.parts().iter().any(holds_float))
         }
         let has_float_field = matches!(ty, Ty::Own(def, _) if matches!(self.api.index.defs[*def].item, Item::Struct(_)) && data::mentions(&self.api.index, *def, |word| word == "f32" || word == "f64"));
-        !holds_float(ty) && !has_float_field && literal::is_plain(&self.api.index, ty, self.exposure)
+        let has_paths =
+            matches!(ty, Ty::Std(Std::Option | Std::Result | Std::Vec, parts) if holds_a_path(&parts[0]));
+        !holds_float(ty)
+            && !has_float_field
+            && !has_paths
+            && literal::is_plain(&self.api.index, ty, self.exposure)
     }
 
     /// The views of a part of the value.
@@ -153,11 +165,14 @@ impl Finder<'_> {
             consumes,
             ..view(format!("{iterator}{take}{map}.collect::<Vec<_>>()"), Check::Equal(item.in_vec()))
         };
+        let count = if consumes { format!("{iterator}{take}.count()") } else { "‹0›.len()".to_owned() };
+        let count = View { consumes, ..view(count, Check::Equal(Ty::Int(Int::USIZE))) };
         if literal::is_plain(&self.api.index, item, self.exposure) {
             // Few floats are short enough to be compared exactly.
             let rounded = matches!(item.bare(), Ty::Float(_))
                 .then(|| whole(".map(|item| format!(\"{:.3}\", item))", Ty::STRING));
-            return [whole("", item.clone())].into_iter().chain(rounded).collect();
+            let count = holds_a_path(item).then_some(count);
+            return [whole("", item.clone())].into_iter().chain(rounded).chain(count).collect();
         }
         // What an item lends would not outlast it, unless it is itself borrowed.
         let of_each = |each: View| match each.check {
@@ -173,8 +188,6 @@ impl Finder<'_> {
             _ => None,
         };
         let parts = if depth < 2 { self.views(item, depth + 1) } else { Vec::new() };
-        let count = if consumes { format!("{iterator}{take}.count()") } else { "‹0›.len()".to_owned() };
-        let count = View { consumes, ..view(count, Check::Equal(Ty::Int(Int::USIZE))) };
         parts.into_iter().filter_map(of_each).take(4).chain([count]).collect()
     }
 
@@ -241,6 +254,11 @@ impl Finder<'_> {
         }
         views
     }
+}
+
+fn holds_a_path(ty: &Ty) -> bool {
+    matches!(ty, Ty::Foreign(foreign, _) if foreign.path.starts_with("std::path::"))
+        || ty.parts().iter().any(holds_a_path)
 }
 
 fn displayed() -> View {

@@ -11,12 +11,18 @@ const MAX_TEXT: usize = 400;
 /// Texts that hold one of these come from the platform.
 const PLATFORM: [&str; 3] = ["tv_sec", "os error", "Os {"];
 
+const PATH: &str = "std::path::Path";
+const PATH_BUF: &str = "std::path::PathBuf";
+const EXIT_CODE: &str = "std::process::ExitCode";
+
 /// Whether values of this type can be written down and compared by those who can name `exposure`.
 pub fn is_plain(index: &Index, ty: &Ty, exposure: Exposure) -> bool {
     fn check(index: &Index, ty: &Ty, exposure: Exposure, around: &mut Vec<DefId>) -> bool {
         use Std::*;
         match ty {
-            Ty::Foreign(..) => json::is_value(ty),
+            Ty::Foreign(foreign, _) => {
+                json::is_value(ty) || [PATH, PATH_BUF, EXIT_CODE].contains(&&*foreign.path)
+            }
             Ty::Unknown(_)
             | Ty::Iter(_)
             | Ty::Future(_)
@@ -148,6 +154,7 @@ impl<'a> Reader<'a> {
             Ty::Slice(item) => format!("[{}][..]", self.list(|reader| reader.exact(item))?.join(", ")),
             Ty::Array(item, _) => format!("[{}]", self.list(|reader| reader.exact(item))?.join(", ")),
             Ty::Ref(to) if **to == Ty::Str => self.exact(to)?,
+            Ty::Ref(to) if **to == Ty::path() => format!("{}::new({})", path(PATH), self.quoted('"')?),
             Ty::Ref(to) => crate::search::code::fill("&‹0›", &[self.exact(to)?]),
             Ty::Mut(to) if **to != Ty::Str => format!("&mut {}", self.exact(to)?),
             Ty::Tuple(parts) => {
@@ -155,6 +162,18 @@ impl<'a> Reader<'a> {
                 let values = self.fields(parts.iter().map(|part| (None, part)))?;
                 self.skip(",");
                 self.skip(")").map(|()| tuple(&values))?
+            }
+            Ty::Foreign(foreign, _) if foreign.path == PATH_BUF => {
+                format!("{}::from({})", path(PATH_BUF), self.quoted('"')?)
+            }
+            Ty::Foreign(foreign, _) if foreign.path == EXIT_CODE => {
+                self.skip("ExitCode(unix_exit_status(")?;
+                let code = match self.word() {
+                    "0" => "SUCCESS".to_owned(),
+                    "1" => "FAILURE".to_owned(),
+                    number => format!("from({number})"),
+                };
+                self.skip("))").map(|()| format!("{}::{code}", path(EXIT_CODE)))?
             }
             Ty::Foreign(..) => json::written(&shown::read(&mut self.rest, 0)?)?,
             Ty::Std(std, parts) => self.of_std(ty, *std, parts)?,
@@ -189,6 +208,18 @@ impl<'a> Reader<'a> {
             Std::String => format!("{}.to_string()", self.quoted('"')?),
             Std::Vec if parts == [Ty::BYTE] => format!("{}.to_vec()", self.bytes()?),
             Std::Vec => format!("vec![{}]", self.list(|reader| reader.exact(&parts[0]))?.join(", ")),
+            Std::HashMap | Std::BTreeMap | Std::HashSet | Std::BTreeSet => {
+                let entry = |reader: &mut Self| {
+                    let key = reader.exact(&parts[0])?;
+                    let Some(value) = parts.get(1) else { return Some(key) };
+                    reader.skip(": ")?;
+                    Some(format!("({key}, {})", reader.exact(value)?))
+                };
+                match &self.between(["{", "}"], entry)?[..] {
+                    [] => format!("{name}::new()"),
+                    entries => format!("{name}::from([{}])", entries.join(", ")),
+                }
+            }
             Std::Box => format!("Box::new({})", self.exact(&parts[0])?),
             Std::Cow => format!("{name}::Borrowed({})", self.exact(&parts[0].clone().borrowed())?),
             Std::Option | Std::Result => match self.word() {
@@ -254,9 +285,17 @@ impl<'a> Reader<'a> {
     }
 
     fn list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        self.skip("[")?;
+        self.between(["[", "]"], item)
+    }
+
+    fn between<T>(
+        &mut self,
+        [open, close]: [&str; 2],
+        item: impl Fn(&mut Self) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        self.skip(open)?;
         let mut items = Vec::new();
-        while self.skip("]").is_none() {
+        while self.skip(close).is_none() {
             self.skip(if items.is_empty() { "" } else { ", " })?;
             items.push(item(self)?);
         }

@@ -7,6 +7,7 @@ pub mod familiar;
 mod finder;
 pub mod folder;
 mod foreign;
+pub mod handle;
 pub mod laws;
 pub mod lines;
 pub mod literal;
@@ -111,6 +112,8 @@ pub enum Role {
     Sending,
     /// The call is a struct literal that takes one field from its second argument, and the rest from its first.
     Update,
+    /// The value is what the last step gave that gives one of its type. The call puts it in the place of its one hole.
+    Handle,
 }
 
 impl Role {
@@ -235,7 +238,9 @@ impl<'a> Plan<'a> {
             }
             let in_folder = if plan.has_folder { folder::makers(ty) } else { Vec::new() };
             let connected = if has_sockets { socket::makers(ty) } else { Vec::new() };
-            for (call, role) in [makers::of(api, ty), in_folder, connected].concat() {
+            for (call, role) in
+                [makers::of(api, ty), in_folder, connected, Vec::from_iter(handle::maker(api, ty))].concat()
+            {
                 let args = plan.kinds_of(&call);
                 plan.makers.push(Maker { call, role, args, makes: kind });
             }

@@ -23,7 +23,7 @@ pub fn makers(api: &Api, ty: &Ty, def: DefId) -> Makers {
     let index = &api.index;
     let Some(exposure) = index.exposure(def).filter(|_| !api.is_hazardous(def)) else { return Vec::new() };
     let own = OwnType { api, ty, def, exposure };
-    if command_line::entries(index, def).is_some() {
+    if command_line::is_parser(index, def) {
         return vec![own.parsed_arguments()];
     }
     let mut all = own.calls();
@@ -92,7 +92,7 @@ impl OwnType<'_> {
             }
             // A method that gives nothing back is there for what it does.
             (_, Some(Receiver::Shared))
-                if is_own && ((is_shared_state && !call.only_asks()) || call.gives_nothing()) =>
+                if is_own && !call.only_asks() && (is_shared_state || call.gives_nothing()) =>
             {
                 Some(Role::Step)
             }
@@ -167,7 +167,9 @@ impl OwnType<'_> {
         let has_constructor = self.constructors(all).any(|(call, _)| call.function.is_some());
         let is_state =
             least == Exposure::Private && (has_constructor || shape.fields.len() > MAX_PRIVATE_FIELDS);
-        !is_state && !self.constructors(all).any(replaces_it)
+        // Callers change the public fields of a default value, as in `Config { port, ..Default::default() }`.
+        let is_open = least == Exposure::Public && data::implements(&self.api.index, self.def, "Default");
+        is_open || (!is_state && !self.constructors(all).any(replaces_it))
     }
 
     fn literal(&self, shape: &Shape, least: Exposure) -> (Call, Role) {

@@ -43,8 +43,9 @@ impl<'t> Variant<'t> {
             .zip(self.values)
             .take(self.template.holes.len())
             .filter(|(old, new)| old != new);
-        let tokens =
-            changes.clone().filter_map(|(old, new)| Some(Novelty::of(old.bytes()?, new.bytes()?).tokens));
+        let tokens = changes
+            .clone()
+            .filter_map(|(old, new)| Some(Novelty::of_change(old.bytes()?, new.bytes()?).tokens));
         changes.count() <= MAX_CHANGES
             && tokens.sum::<usize>() <= MAX_NEW_TOKENS
             && !self.skips_its_subject(view)
@@ -88,7 +89,7 @@ impl<'t> Variant<'t> {
         let of_hole = |(old, new): (&Value, &Value)| match (old.bytes().zip(new.bytes()), new) {
             _ if old == new => 0,
             (Some((old, new)), _) => {
-                let Novelty { bytes, tokens } = Novelty::of(old, new);
+                let Novelty { bytes, tokens } = Novelty::of_change(old, new);
                 let odd = bytes.iter().filter(|byte| !byte.is_ascii_graphic() && **byte != b' ').count();
                 let is_document = old.iter().filter(|byte| **byte == b'\n').count() + 1 >= MANY_LINES;
                 let resized = if is_document { 0 } else { old.len().abs_diff(new.len()).min(8) };

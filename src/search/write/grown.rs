@@ -1,6 +1,6 @@
 //! Writes the rows that come from templates. Those that differ only in literals share a test.
 
-use super::aim::{self, Aim};
+use super::aim::{Aim, Kill};
 use super::names::Names;
 use super::{PINNED, Writer, Written, cause, spelling, title};
 use crate::search::api::ty::tuple;
@@ -36,7 +36,7 @@ fn filled<'p>(row: &Row, plan: &'p Plan) -> Option<(&'p Template, Filled)> {
 /// The function that holds the mutants of most of these rows, and the error that they all end in.
 fn subject(rows: &[&Row], writer: &Writer) -> (Option<String>, Option<String>) {
     let function = |row: &Row| {
-        let name = aim::main_kill(row, writer)?.0.item.name.rsplit("::").next()?;
+        let name = Kill::main(row, writer)?.mutant.item.name.rsplit("::").next()?;
         let is_function = name.starts_with(char::is_lowercase);
         Some(name.to_owned())
             .filter(|name| is_function && !crate::text::is_one_of(name, "fmt new from next eq"))

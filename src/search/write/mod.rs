@@ -15,7 +15,7 @@ mod title;
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use aim::Aim;
+use aim::{Aim, Kill};
 use block::Block;
 use branch::Branch;
 use grown::Grown;
@@ -127,7 +127,7 @@ impl Writer<'_> {
         let key = |row: &Row| {
             let topic = title::topic(row, self.plan);
             // The arms of a `match` make a table.
-            let branch = aim::main_kill(row, self).and_then(|(_, branch)| branch).filter(|branch| {
+            let branch = Kill::main(row, self).and_then(|kill| kill.branch).filter(|branch| {
                 branch.is_of_a_step()
                     || (matches!(branch, Branch::Condition(_))
                         && matches!(topic, Topic::Result | Topic::Change(_)))

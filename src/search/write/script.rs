@@ -10,7 +10,7 @@ use crate::search::json;
 use crate::search::plan::folder::{self, Spot};
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Check, Fixture, Gate, Subject, View};
-use crate::search::plan::{Form, KindId, Maker, Plan, Role, channel, locks, socket, time};
+use crate::search::plan::{Form, KindId, Maker, Plan, Role, channel, handle, locks, socket, time};
 
 /// rustfmt's default for a chain of calls on one line.
 const CHAIN_WIDTH: usize = 60;
@@ -54,6 +54,16 @@ pub struct Script<'a> {
     fixture: Option<Fixture>,
     /// The variable of the last connection.
     socket: Option<String>,
+    /// What the steps so far have given that a later call may take.
+    handles: Vec<Handle>,
+}
+
+struct Handle {
+    ty: Ty,
+    /// An expression for it, which makes that step.
+    code: String,
+    /// Once a call takes it.
+    variable: Option<String>,
 }
 
 impl<'a> Script<'a> {
@@ -76,6 +86,7 @@ impl<'a> Script<'a> {
             is_shared: false,
             fixture: None,
             socket: None,
+            handles: Vec::new(),
         }
     }
 
@@ -396,6 +407,13 @@ impl<'a> Script<'a> {
         }
         let code = fill(&call.code, &args);
         match (maker.role, made) {
+            (Role::Step, _) if let Some((depth, ty)) = handle::given_by(self.plan.api, call) => {
+                let code = fill(&format!("‹0›{}", ".unwrap()".repeat(depth)), &[code]);
+                self.statements.push(format!("{code};"));
+                self.handles.push(Handle { ty: ty.clone(), code, variable: None });
+                args.remove(0)
+            }
+            (Role::Handle, _) => fill(&call.code, &[self.handle(made, name)]),
             (Role::Step, _) => {
                 self.statements
                     .push(fill(if call.must_succeed() { "‹0›.unwrap();" } else { "‹0›;" }, &[code]));
@@ -460,6 +478,21 @@ impl<'a> Script<'a> {
                 _ => code,
             },
         }
+    }
+
+    /// The variable for the last handle of this type. Its step gets a `let` when that is first needed.
+    fn handle(&mut self, ty: &Ty, name: &str) -> String {
+        let Some(at) = self.handles.iter().rposition(|handle| handle.ty == *ty) else {
+            return name.to_owned();
+        };
+        if let Some(known) = &self.handles[at].variable {
+            return known.clone();
+        }
+        let (variable, step) = (self.name(name, "id"), format!("{};", self.handles[at].code));
+        if let Some(statement) = self.statements.iter_mut().rfind(|statement| **statement == step) {
+            *statement = format!("let {variable} = {step}");
+        }
+        self.handles[at].variable.insert(variable).clone()
     }
 
     fn name(&mut self, wanted: &str, otherwise: &str) -> String {
@@ -539,6 +572,7 @@ fn has_steps(value: &Value, plan: &Plan) -> bool {
         matches!(
             maker.role,
             Role::Step
+                | Role::Handle
                 | Role::Half { .. }
                 | Role::InFolder(_)
                 | Role::Connected

@@ -139,6 +139,7 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
             all if all == rows.len() => format!("leaves_{name}_as_it_was"),
             _ => format!("effect_on_{name}"),
         },
+        (Topic::Result, Some(value)) if observed == "len" && value == "0" => "is_empty".to_owned(),
         (Topic::Result, Some(value)) if observed.is_empty() => format!("is_{value}"),
         (Topic::Result, Some(value)) if observed.starts_with("has_") || observed.starts_with("is_") => {
             format!("{observed}_{value}")
@@ -164,6 +165,9 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
         ([only], Some(branch))
             if only.ends_with(|c: char| c.is_ascii_digit()) && branch.starts_with("when_") =>
         {
+            branch.to_owned()
+        }
+        ([only], Some(branch)) if only.starts_with(Branch::AFTER) && branch.ends_with("_boundary") => {
             branch.to_owned()
         }
         ([only], _) => only.clone(),
@@ -301,7 +305,8 @@ fn named_leaves<'a>(case: &'a Case, plan: &'a Plan) -> Vec<(&'a str, &'a Value)>
 fn gives_back_its_input(row: &Row, plan: &Plan) -> bool {
     let nodes = row.sample.case.nodes(plan);
     let mut texts = nodes.iter().filter(|(.., value)| value.bytes().is_some());
-    matches!((texts.next(), texts.next()), (Some((.., Value::Text(text))), None) if format!("{text:?}") == row.text())
+    nodes.len() <= 2
+        && matches!((texts.next(), texts.next()), (Some((.., Value::Text(text))), None) if format!("{text:?}") == row.text())
 }
 
 /// Whether the argument that a row looks at is expected to be as the test made it.

@@ -45,3 +45,41 @@ fn arguments_are_parsed_from_a_command_line() {
     let patch = hardened(&project, "");
     assert!(patch.contains("Args::try_parse_from(") && patch.contains("\"app -j="), "{patch}");
 }
+
+#[test]
+#[ignore = "slow"]
+fn each_subcommand_gets_its_own_arguments() {
+    let project = with_dependencies(
+        "use std::process::ExitCode;
+        #[derive(clap::Parser)]
+        pub struct Args { #[arg(long)] dry_run: bool, #[command(subcommand)] command: Command }
+        #[derive(clap::Subcommand)]
+        enum Command { AddUser { name: String, #[arg(long)] age: u8 }, List }
+        pub fn run(args: Args) -> ExitCode {
+            match args.command {
+                Command::AddUser { name, age } if age > 17 || name == \"root\" => ExitCode::SUCCESS,
+                Command::List if args.dry_run => ExitCode::from(3),
+                _ => ExitCode::FAILURE,
+            }
+        }",
+        "clap = { version = \"4\", features = [\"derive\"] }",
+    );
+    let patch = hardened(&project, "--inputs 20000");
+    assert!(patch.contains("app add-user --age=18 ") && patch.contains("app --dry-run list"), "{patch}");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_document_goes_into_a_test_that_had_none() {
+    let project = with_dependencies(
+        r#"#[derive(serde::Deserialize)]
+        struct Todo { title: String, size: u8 }
+        pub fn post(body: &str) -> u16 {
+            assert!(cfg!(unix));
+            match serde_json::from_str::<Todo>(body) { Ok(todo) if todo.size > 8 => todo.title.len() as u16, _ => 400 }
+        }
+        #[test] fn refuses() { assert_eq!(post(""), 400); }"#,
+        "serde = { version = \"1\", features = [\"derive\"] }\nserde_json = \"1\"",
+    );
+    assert_kills(&search(&project, "--inputs 20000"), &["replace > with >="]);
+}

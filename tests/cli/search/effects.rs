@@ -99,3 +99,27 @@ fn hash_order_and_addresses_are_not_pinned() {
     assert_eq!(ran.mutant("replace 1 with 2 in set")["status"], "killed");
     assert!(ran.outcomes().values().all(|outcome| *outcome == "kept"), "{:?}", ran.outcomes());
 }
+
+#[test]
+#[ignore = "slow"]
+fn what_varies_on_some_inputs_is_pinned_on_those_that_avoid_the_cause() {
+    let project = Project::with_module(
+        "pub fn stamp(age: u8) -> u64 {
+            if age < 18 { return 5; }
+            std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 1
+        }
+        pub fn workers() -> usize { std::thread::available_parallelism().unwrap().get() * 2 }
+        pub fn best(votes: &[u8]) -> Option<u8> {
+            let mut counts = std::collections::HashMap::new();
+            votes.iter().for_each(|vote| *counts.entry(*vote).or_insert(0) += 1);
+            counts.into_iter().max_by_key(|entry| entry.1).map(|entry| entry.0)
+        }",
+    );
+    let ran = search(&project, "--apply");
+    super::assert_kills(&ran, &["replace 5 with 6", "replace the body with None"]);
+    assert_eq!(
+        ["replace + with -", "replace 2 with 3"].map(|words| ran.mutant(words)["status"] == "killed"),
+        [false; 2]
+    );
+    (0..10).for_each(|_| project.assert_cargo_test_is_clean());
+}

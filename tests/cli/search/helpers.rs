@@ -57,3 +57,26 @@ fn a_large_struct_is_written_as_a_change_to_the_tests_own() {
     assert!(patch.contains("..parcel()") && !patch.contains("..Parcel"), "{patch}");
     assert!(!patch.lines().any(|line| line.starts_with('+') && line.contains("note:")), "{patch}");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_mock_in_a_module_of_the_integration_tests_is_used() {
+    let project = Project::with_module(
+        "pub trait Prices { fn of(&self, item: u8) -> u8; }
+        pub struct Cart<'a>(&'a dyn Prices);
+        impl<'a> Cart<'a> {
+            pub fn new(prices: &'a dyn Prices) -> Self { Self(prices) }
+            pub fn is_dear(&self, item: u8) -> bool { self.0.of(item) > 40 }
+        }",
+    );
+    project.write(
+        "tests/common/mod.rs",
+        "pub struct Same;\nimpl shop::fees::Prices for Same { fn of(&self, item: u8) -> u8 { item } }\n",
+    );
+    project.write(
+        "tests/fees.rs",
+        "mod common;\nuse shop::fees::Cart;\n\n#[test]\nfn builds() { Cart::new(&common::Same); }\n",
+    );
+    let patch = hardened(&project, "");
+    assert!(patch.contains("Cart::new(&common::Same).is_dear(41)"), "{patch}");
+}

@@ -464,7 +464,7 @@ fn one_end_of_a_pair_is_made_with_the_other_alive_and_private_state_is_not_writt
     );
     let ran = search(&project, "--place inline --apply");
     let patch = added(&ran);
-    assert!(patch.contains("let (near, _other_half) = line(") && !patch.contains("Inner"), "{patch}");
+    assert!(patch.contains("let (near, _far) = line(") && !patch.contains("Inner"), "{patch}");
     assert_eq!(ran.mutant("replace <= with <")["status"], "killed");
     project.assert_cargo_test_is_clean();
 }
@@ -490,5 +490,32 @@ fn a_test_is_named_for_its_case_and_asks_of_every_variant() {
         "fn code_reports_missing_code(",
     ] {
         assert!(text.contains(expected), "{expected}: {text}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn maps_paths_and_settings_are_written_as_a_person_would() {
+    let project = Project::with_module(
+        "use std::{collections::HashMap, path::PathBuf};
+        pub fn doubled(key: u8) -> HashMap<u8, bool> { HashMap::from([(key, true), (key / 2, false)]) }
+        pub struct Config { pub port: u16, pub cores: usize, pub dir: PathBuf, pub debug: bool, #[cfg(unix)] pub nice: u8 }
+        impl Default for Config {
+            // crucible: skip it differs between machines
+            fn default() -> Self {
+                let cores = std::thread::available_parallelism().unwrap().get();
+                Self { port: 80, cores, dir: PathBuf::new(), debug: false, #[cfg(unix)] nice: 0 }
+            }
+        }
+        impl Config {
+            pub fn is_privileged(&self) -> bool { self.port < 1024 }
+            pub fn log(&self) -> PathBuf { self.dir.join(\"log\") }
+        }
+        pub struct Link { pub port: u8, #[cfg(windows)] pub pipe: bool }
+        pub fn is_open(link: &Link) -> bool { link.port == 3 }",
+    );
+    let patch = hardened(&project, "--inputs 20000");
+    for part in ["HashMap::from([(", "PathBuf::from(\"log\")", "..Default::default()", "#[cfg(windows)]"] {
+        assert!(patch.contains(part), "{part}\n{patch}");
     }
 }

@@ -132,3 +132,38 @@ fn shared_state_is_looked_at_after_the_call_and_a_free_function_is_a_step() {
     let ran = super::search(&project, "--apply");
     super::assert_kills(&ran, &["replace 49 with 50", "delete log.lock()", "replace 2 with 3"]);
 }
+
+#[test]
+#[ignore = "slow"]
+fn an_id_that_one_call_gives_goes_into_the_next() {
+    let project = Project::with_module(
+        "#[derive(Clone, Copy, Debug, PartialEq)]
+        pub struct Ticket(usize);
+        #[derive(Default)]
+        pub struct Lockers(Vec<u8>);
+        impl Lockers {
+            pub fn put(&mut self, size: u8) -> Option<Ticket> { self.0.push(size); Some(Ticket(self.0.len())) }
+            pub fn is_large(&self, ticket: Ticket) -> bool { self.0[ticket.0 - 1] > 7 }
+        }",
+    );
+    let ran = super::search(&project, "--apply");
+    super::assert_kills(&ran, &["replace > with >=", "replace 7 with 8"]);
+    let patch = ran.file("tests.patch");
+    assert!(patch.contains("let ticket = lockers.put(8).unwrap();"), "{patch}");
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_test_that_changes_what_an_old_one_reads_is_thrown_out() {
+    let project = Project::with_module(
+        "static NAMES: std::sync::Mutex<Vec<u8>> = std::sync::Mutex::new(Vec::new());
+        pub fn register(name: u8) -> bool { NAMES.lock().unwrap().push(name); name > 7 }
+        #[test] fn a_starts_empty() { assert!(NAMES.lock().unwrap().is_empty()); }",
+    );
+    project.write(".cargo/config.toml", "env.RUST_TEST_THREADS = '1'");
+    let ran = super::search(&project, "");
+    assert!(
+        ran.json["patch"].is_null() && ran.stderr.contains("in some order this fails: fees::a_starts_empty")
+    );
+}
