@@ -115,7 +115,7 @@ impl Module {
                 Some(true) => workspace.packages.iter().collect(),
                 _ if !peer.test_package.is_empty() => peer.test_packages(&workspace)?,
                 Some(false) => compilers,
-                None => workspace.with_dependents(compilers),
+                None => workspace.members().with_dependents(compilers),
             };
             suite.implied_packages = true;
             suite.packages = testers.iter().map(|package| package.name.to_string()).collect();

@@ -98,7 +98,7 @@ impl MutantSet {
     /// The files that verdicts rest on: the manifests and sources of the suite, and the code of the members that it uses.
     pub fn inputs(&self) -> BTreeSet<PathBuf> {
         let workspace = &self.workspace;
-        let used = workspace.with_dependencies(&self.suite.packages);
+        let used = workspace.members().with_dependencies(&self.suite.packages);
         let is_used = |file: &PathBuf| {
             workspace.owner(file).is_some_and(|owner| {
                 let is_in = |name| file.starts_with(folder(owner).join(name));

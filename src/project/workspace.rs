@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use cargo_metadata::{DependencyKind, Metadata, Package, PackageId, Target, TargetKind};
+use cargo_metadata::{Metadata, Package, PackageId, Target, TargetKind};
 use globset::{GlobBuilder, GlobSet};
 
 use super::inventory::{self, Entry};
+use super::members::{Members, Starter};
 use super::{Decoys, ModuleFile, PeerConfig, is_rust, modules, secret_files};
 use super::{Definitions, Mentions};
 use crate::error::{refuse, usage};
@@ -37,8 +38,7 @@ pub struct Workspace {
     compiler: OnceCell<Option<String>>,
     capital_words: OnceCell<HashMap<String, Mentions>>,
     definitions: OnceCell<Definitions>,
-    /// The Rust files that start a program, each with its package.
-    starters: OnceCell<Vec<(PackageId, String)>>,
+    starters: OnceCell<Vec<Starter>>,
 }
 
 impl Workspace {
@@ -210,24 +210,8 @@ impl Workspace {
         self.definitions.get_or_init(|| Definitions::in_texts(texts()))
     }
 
-    /// The members whose code may start one of a package's binaries, which needs no dependency on it.
-    fn starters_of(&self, package: &Package) -> impl Iterator<Item = &PackageId> {
-        let all = self.starters.get_or_init(|| {
-            let starter = |file: &PathBuf| {
-                let text = self.read(file).ok()?;
-                let starts = ["cargo_bin", "env!(\"CARGO\")", "escargot", "new(\"cargo\")", "target/debug"];
-                let owner = self.owner(file).filter(|_| starts.iter().any(|words| text.contains(words)))?;
-                Some((owner.id.clone(), text))
-            };
-            let is_alone = self.packages.len() == 1;
-            self.paths().filter(|file| !is_alone && is_rust(file)).filter_map(starter).collect()
-        });
-        let binaries = package.targets.iter().filter(|target| target.is_bin());
-        let names = Vec::from_iter(binaries.flat_map(|binary| [binary.name.as_str(), package.name.as_str()]));
-        let names_one = move |text: &str| {
-            names.iter().any(|name| ['"', '/'].iter().any(|start| text.contains(&format!("{start}{name}\""))))
-        };
-        all.iter().filter(move |(_, text)| names_one(text)).map(|(owner, _)| owner)
+    pub fn members(&self) -> Members<'_> {
+        Members { all: &self.packages, starters: self.starters.get_or_init(|| Starter::all_in(self)) }
     }
 
     /// The packages that compile a file, which `#[path]` can lend to any. The one that it lies in comes first.
@@ -272,51 +256,6 @@ impl Workspace {
         around.max_by_key(|package| folder(package).components().count())
     }
 
-    /// The members that the tests of some packages are built from, with those packages.
-    pub fn with_dependencies(&self, names: &[String]) -> Vec<&Package> {
-        let is_named = |package: &Package| names.iter().any(|name| package.name == *name);
-        let mut needed: Vec<_> = self.packages.iter().filter(|package| is_named(package)).collect();
-        let needs = |user: &Package, member: &Package| {
-            user.dependencies.iter().any(|dependency| {
-                member.name == dependency.name
-                    && (is_named(user) || dependency.kind != DependencyKind::Development)
-            })
-        };
-        while let Some(next) = (self.packages.iter()).find(|member| {
-            !needed.iter().any(|known| known.id == member.id) && needed.iter().any(|user| needs(user, member))
-        }) {
-            needed.push(next);
-        }
-        needed
-    }
-
-    /// Some packages and the members whose tests can run their code.
-    pub fn with_dependents<'a>(&'a self, mut linked: Vec<&'a Package>) -> Vec<&'a Package> {
-        let depends = |package: &Package, on: &[&Package], for_tests: bool| {
-            let wanted = package
-                .dependencies
-                .iter()
-                .filter(|dependency| for_tests || dependency.kind != DependencyKind::Development);
-            // One with no path may be patched to the member, so the name decides.
-            wanted.into_iter().any(|dependency| on.iter().any(|member| member.name == dependency.name))
-        };
-        while let Some(next) = self.packages.iter().find(|package| {
-            !linked.iter().any(|known| known.id == package.id) && depends(package, &linked, false)
-        }) {
-            linked.push(next);
-        }
-        let starters = Vec::from_iter(linked.iter().flat_map(|package| self.starters_of(package)));
-        let testers: Vec<_> = self
-            .packages
-            .iter()
-            .filter(|package| {
-                !linked.iter().any(|known| known.id == package.id)
-                    && (depends(package, &linked, true) || starters.contains(&&package.id))
-            })
-            .collect();
-        [linked, testers].concat()
-    }
-
     /// The real path of a file that exists, but a link that leaves the workspace is not followed.
     pub fn locate(&self, file: &Path) -> Option<PathBuf> {
         let real = file.canonicalize().ok()?;
@@ -348,38 +287,4 @@ pub fn folder(package: &Package) -> PathBuf {
 pub fn is_library(target: &Target) -> bool {
     use TargetKind::*;
     target.kind.iter().any(|kind| matches!(kind, Lib | RLib | DyLib | CDyLib | StaticLib | ProcMacro))
-}
-
-/// One that cannot be read is empty.
-fn read_manifest(path: &Path) -> toml::Table {
-    std::fs::read_to_string(path).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
-}
-
-/// Whether a target's tests run under libtest, which cargo's metadata does not say.
-pub fn has_harness(manifest: &Path, target: &Target) -> bool {
-    let manifest = read_manifest(manifest);
-    let entry = if is_library(target) {
-        manifest.get("lib")
-    } else {
-        let entries = target.kind.first().and_then(|kind| manifest.get(&kind.to_string())?.as_array());
-        entries
-            .into_iter()
-            .flatten()
-            .find(|entry| entry.get("name").and_then(|name| name.as_str()) == Some(&target.name))
-    };
-    entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true)
-}
-
-/// The same the other way round, for a test program that only its file names.
-pub fn has_own_harness(manifest: &Path, program: &Path) -> bool {
-    let manifest = read_manifest(manifest);
-    let file = program.file_name().unwrap_or_default().to_string_lossy();
-    let lists = manifest
-        .values()
-        .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-    lists.filter(|target| target.get("harness").and_then(toml::Value::as_bool) == Some(false)).any(|target| {
-        let name = target.get("name").or(manifest.get("package").and_then(|package| package.get("name")));
-        name.and_then(toml::Value::as_str)
-            .is_some_and(|name| file.starts_with(&format!("{}-", name.replace('-', "_"))))
-    })
 }

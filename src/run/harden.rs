@@ -223,7 +223,7 @@ pub(super) fn elsewhere(
     // Another tool's ids need only differ within a file.
     let mut namesakes = HashMap::new();
     set.refs().for_each(|mutant| *namesakes.entry(&set[mutant].id).or_insert(0) += 1);
-    let linked = set.workspace.with_dependencies(&[set.modules[module].package.name.to_string()]);
+    let linked = set.workspace.members().with_dependencies(&[set.modules[module].package.name.to_string()]);
     let is_open = |mutant: &MutantRef| {
         let (id, package) = (&set[*mutant].id, &set.modules[mutant.module].package);
         mutant.module != module

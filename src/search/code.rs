@@ -13,6 +13,13 @@ pub const MARKS: [char; 8] = ['‹', '›', '«', '»', MOVE, AFRESH, AWAIT[0], 
 /// A longer text with line breaks is written a line at a time.
 const ONE_LINE: usize = 60;
 
+/// A function that the drivers and the tests both use.
+pub struct Helper {
+    /// Code that holds this needs it.
+    pub call: &'static str,
+    pub definition: &'static str,
+}
+
 pub fn hole(number: usize) -> String {
     format!("‹{number}›")
 }

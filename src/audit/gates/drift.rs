@@ -39,7 +39,9 @@ pub fn examine(history: &History, code: &Code) -> Result<Examination> {
         {
             // Tests outside every package, and those of a dependent, can follow any code.
             let can_follow = |source: &&&str| match code.owner(source).zip(code.owner(&file)) {
-                Some((source, tests)) => code.workspace.with_dependents(vec![source]).contains(&tests),
+                Some((source, tests)) => {
+                    code.workspace.members().with_dependents(vec![source]).contains(&tests)
+                }
                 None => true,
             };
             let sources = match Vec::from_iter(changed.iter().filter(can_follow))[..] {

@@ -59,7 +59,7 @@ fn functions(
     code: &Code,
     seen: &mut Examination,
 ) {
-    let users = code.workspace.with_dependents(vec![unit.package]);
+    let users = code.workspace.members().with_dependents(vec![unit.package]);
     let is_program = users.iter().flat_map(|package| &package.targets).any(|target| target.is_bin());
     let is_integration = |tally: &Tally| tally.target.as_ref().is_some_and(|target| target.is_test());
     // A doctest enters a library as its users do, but says nothing of a program.

@@ -157,7 +157,7 @@ fn candidates(workspace: &Workspace, request: &Request, packages: &[String]) -> 
         suite: request.suite.clone(),
         ..Request::default()
     };
-    let linked = workspace.with_dependencies(packages);
+    let linked = workspace.members().with_dependencies(packages);
     let is_linked = |file: &PathBuf| {
         workspace.compilers_of(file).iter().any(|owner| linked.iter().any(|member| member.id == owner.id))
     };

@@ -1,5 +1,6 @@
 //! What the crate offers to a test, read from its source alone.
 
+mod bounds;
 pub mod calls;
 pub mod command_line;
 pub mod data;

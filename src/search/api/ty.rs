@@ -311,6 +311,40 @@ impl Ty {
     }
 }
 
+/// The type of std, or the primitive one, that a path leads to.
+pub fn of_std(path: &[String], mut args: Vec<Ty>) -> Option<Ty> {
+    let name = path.last()?.as_str();
+    let is_std = path.len() == 1
+        || ["std", "core", "alloc"].contains(&path[0].as_str())
+        || path == ["tokio", "time", "Duration"];
+    if name == "Result" {
+        // `fmt::Result`, `io::Result<T>` and their kin.
+        let is_io = path.iter().any(|part| part == "io");
+        let error = if is_io { Ty::io_error() } else { Ty::Unknown("an error".to_owned()) };
+        args.extend([Ty::UNIT, error].into_iter().skip(args.len()));
+    } else if !is_std || path.iter().any(|part| part == "atomic") {
+        return None;
+    }
+    let non_zero = name.strip_prefix("NonZero").and_then(|int| Int::named(&int.to_lowercase()));
+    Some(match (name, non_zero) {
+        (_, Some(int)) => Ty::Std(Std::NonZero, vec![Ty::Int(int)]),
+        ("bool", _) => Ty::Bool,
+        ("char", _) => Ty::Char,
+        ("str", _) => Ty::Str,
+        ("f32", _) => Ty::Float("f32"),
+        ("f64", _) => Ty::Float("f64"),
+        ("Chars", _) => Ty::Iter(Box::new(Ty::Char)),
+        ("Box", _) if matches!(args[..], [Ty::Iter(_)]) => args.remove(0),
+        _ => {
+            match STD.iter().find(|(_, at, count)| at.ends_with(&format!("::{name}")) && *count == args.len())
+            {
+                Some((std, ..)) => Ty::Std(*std, args),
+                None => Ty::Int(Int::named(name)?),
+            }
+        }
+    })
+}
+
 pub fn tuple(parts: &[String]) -> String {
     format!("({}{})", parts.join(", "), if parts.len() == 1 { "," } else { "" })
 }

@@ -2,12 +2,12 @@
 
 use super::Role;
 use super::finder::Finder;
-use super::socket::Helper;
 use super::view::{Fixture, Subject, View};
 use crate::search::api::Api;
 use crate::search::api::calls::Call;
 use crate::search::api::data::Shape;
 use crate::search::api::ty::Ty;
+use crate::search::code::Helper;
 
 pub const FRAME: &str = include_str!("channel.rs.in");
 /// The variables in a test: the other end of the sender, and all that it has got.

@@ -4,16 +4,10 @@ use super::Role;
 use super::view::{Check, Fixture, Subject, View, view};
 use crate::search::api::calls::Call;
 use crate::search::api::ty::Ty;
+use crate::search::code::Helper;
 
 pub const FRAME: &str = include_str!("socket.rs.in");
 const TOKIOS: &str = "tokio::net::TcpStream";
-
-/// A helper of the drivers and the tests.
-pub struct Helper {
-    /// Code that holds this needs it.
-    pub call: &'static str,
-    pub definition: &'static str,
-}
 
 pub const CONNECTION: Helper = Helper {
     call: "connection_with(",

@@ -19,14 +19,15 @@ pub struct Block {
 }
 
 impl Block {
-    /// The rows have the same probe and the same claim.
-    pub fn of(rows: &[&Row], mut script: Script, plan: &Plan) -> Self {
-        let view = rows[0].view(plan);
-        script.succeeds = rows[0].succeeds(plan);
-        let mut actual = script.subject(&rows.iter().map(|row| &row.sample.case).collect::<Vec<_>>(), view);
+    /// The rows have the same probe and the same claim. With `is_shared`, other assertions look at the same value.
+    pub fn of(rows: &[&Row], is_shared: bool, plan: &Plan) -> Self {
+        let (view, cases) = (rows[0].view(plan), Vec::from_iter(rows.iter().map(|row| &row.sample.case)));
+        let mut script = Script::new(plan, &cases, view);
+        (script.succeeds, script.is_shared) = (rows[0].succeeds(plan), is_shared);
+        let (mut body, mut actual) = script.write();
         let Some(view) = view else {
             return Self {
-                statements: script.statements,
+                statements: body.statements,
                 assertion: format!("let _ = {actual};"),
                 columns: Vec::new(),
             };
@@ -34,17 +35,13 @@ impl Block {
         if matches!(view.check, Check::RoundTrip(_) | Check::SizeHint)
             && !actual.chars().all(|c| c.is_alphanumeric() || c == '_')
         {
-            actual = script.bind(false, "value", &actual);
+            actual = body.bind(false, "value", &actual);
         }
         if !rows[0].needs_bound {
             actual = actual.replace(TAKE, "");
         }
-        let shown: Vec<_> = script
-            .columns
-            .iter()
-            .filter(|column| column.is_simple)
-            .map(|column| column.name.clone())
-            .collect();
+        let shown: Vec<_> =
+            body.columns.iter().filter(|column| column.is_simple).map(|column| column.name.clone()).collect();
         let message = match shown.as_slice() {
             [] => String::new(),
             [only] => format!(", \"{{:?}}\", {only}"),
@@ -53,7 +50,7 @@ impl Block {
         let cells: Vec<_> =
             rows.iter().map(|row| view.expectation(plan.api, row.text()).unwrap_or_default()).collect();
         let mut columns: Vec<_> =
-            script.columns.into_iter().map(|column| (column.name, column.cells)).collect();
+            body.columns.into_iter().map(|column| (column.name, column.cells)).collect();
         let mut expected = cells[0].clone();
         if cells.iter().any(|cell| *cell != expected) {
             "expected".clone_into(&mut expected);
@@ -62,7 +59,7 @@ impl Block {
 
         let assertion =
             assertion(view, &plan.probes[rows[0].sample.case.probe].call, actual, expected, &message);
-        Self { statements: script.statements, assertion, columns }
+        Self { statements: body.statements, assertion, columns }
     }
 
     /// `spell` gives the paths in a piece of code their names.

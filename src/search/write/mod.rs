@@ -2,15 +2,18 @@
 
 mod aim;
 mod block;
+mod body;
 mod branch;
 mod cause;
 mod duty;
 mod grown;
+mod inputs;
 mod names;
 mod notation;
 mod script;
 mod spelling;
 mod title;
+mod values;
 
 use std::collections::BTreeSet;
 use std::mem::discriminant;
@@ -20,8 +23,9 @@ use block::Block;
 use branch::Branch;
 use grown::Grown;
 use names::Names;
-use script::{Script, skeleton};
+use script::Script;
 use title::Topic;
+use values::skeleton;
 
 use super::Site;
 use super::api::failing_writer;
@@ -190,8 +194,7 @@ impl Writer<'_> {
             tables.iter().flat_map(|(_, rows)| rows.chunks(if is_table(rows) { rows.len() } else { 1 }));
         let mut body = String::new();
         for rows in blocks {
-            let block = Block::of(rows, Script::new(self.plan), self.plan)
-                .written(self.site.indent, |code| names.spell(code));
+            let block = Block::of(rows, false, self.plan).written(self.site.indent, |code| names.spell(code));
             let is_scenario = block.contains('\n') && !body.is_empty();
             body.extend([if is_scenario { "\n" } else { "" }, &block]);
             body.push('\n');
@@ -204,7 +207,7 @@ impl Writer<'_> {
         let mut lines: Vec<String> = Vec::new();
         let mut set_up = None;
         for row in rows {
-            let Block { statements, assertion, .. } = Block::of(&[row], Script::shared(self.plan), self.plan);
+            let Block { statements, assertion, .. } = Block::of(&[row], true, self.plan);
             if set_up.as_ref() != Some(&statements) {
                 lines.extend(set_up.insert(statements).iter().cloned());
             }
@@ -262,11 +265,10 @@ impl Writer<'_> {
     /// A test that fails for as long as the original panics on this input.
     pub fn panic_test(&self, sample: &Sample) -> Written {
         let view = sample.panicking_view(self.plan);
-        let mut script = Script::new(self.plan);
-        let call = script.subject(&[&sample.case], view);
+        let (set_up, call) = Script::new(self.plan, &[&sample.case], view).write();
         let name =
             format!("{}{}_does_not_panic", self.site.prefix, title::subject(sample.case.probe, self.plan));
-        let body = [script.statements, vec![format!("let _ = {call};")]].concat().join("\n    ");
+        let body = [set_up.statements, vec![format!("let _ = {call};")]].concat().join("\n    ");
         let code = self.function("", &name, &format!("    {body}\n"), &[sample]);
         let code =
             self.finish(&code, &[sample], Style::Usual, &mut Names::new(&self.plan.api.index, self.site));
@@ -299,9 +301,8 @@ impl Writer<'_> {
     }
 
     pub fn input(&self, sample: &Sample, view: Option<&View>) -> String {
-        let mut script = Script::new(self.plan);
-        let call = script.subject(&[&sample.case], view).replace(TAKE, "");
-        let mut code = [script.statements, vec![call]].concat().join("\n");
+        let (set_up, call) = Script::new(self.plan, &[&sample.case], view).write();
+        let mut code = [set_up.statements, vec![call.replace(TAKE, "")]].concat().join("\n");
         if code.contains(failing_writer::NAME) {
             code += &format!(
                 " // {}(n): an io::Write that fails the one write that goes past n bytes",
