@@ -11,12 +11,19 @@ use super::libtest::Libtest;
 use super::{Exclusions, Pace, TestRunner};
 use crate::build::Build;
 use crate::progress::Progress;
-use crate::sys::Cores;
+use crate::sys::{self, Cores};
 
 /// How many jobs may be under way for each core, all but one of them waiting for a test that sleeps.
 const JOBS_PER_CORE: usize = 12;
+/// A machine with few cores gets more: four for each GiB of memory, and at most this many.
+const JOBS_OF_A_SMALL_MACHINE: usize = 64;
 /// Beyond this many, and one for every four jobs that are done, it is quicker to run one job at a time.
 const FEW_DISTURBANCES: usize = 8;
+
+fn most_jobs(cores: usize) -> usize {
+    let by_memory = sys::installed_memory().map_or(0, |bytes| (bytes >> 28) as usize);
+    by_memory.min(JOBS_OF_A_SMALL_MACHINE).max(cores * JOBS_PER_CORE)
+}
 
 pub struct Pool<'a> {
     progress: &'a dyn Progress,
@@ -120,7 +127,7 @@ impl<'a> Pool<'a> {
                 Ok(())
             };
             // With one core, tests never overlap: the user may have asked for that because they share something.
-            let threads = if cores == 1 { 1 } else { due.len().min(cores * JOBS_PER_CORE) };
+            let threads = if cores == 1 { 1 } else { due.len().min(most_jobs(cores)) };
             std::thread::scope(|scope| {
                 let work = &work;
                 let workers: Vec<_> = (0..threads).map(|number| scope.spawn(move || work(number))).collect();

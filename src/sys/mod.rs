@@ -45,4 +45,4 @@ pub use limits::{Laps, Limit, Limits, forbid_core_files};
 pub use program::{keep_program, own_program, shared_libraries};
 pub use sandbox::{Confinement, Protection, Purpose, Sandbox, SandboxOptions, cargo_home};
 pub use stamp::{Stamp, fingerprint, identity};
-pub use system::{Watcher, effects_library, guard_metadata, launcher};
+pub use system::{Watcher, effects_library, guard_metadata, installed_memory, launcher};

@@ -4,13 +4,14 @@ use std::fmt;
 
 use syn::{FnArg, Pat};
 
+use super::closures::{FAILURES, closure, counting_closure};
+use super::failing_writer;
 use super::hazard::Hazard;
 use super::index::{Exposure, Function, Home, Impl, Index, Resolved};
 use super::lower::Lowering;
 use super::ty::{Std, Ty};
-use super::{failing_writer, polled};
 use crate::project::source::{attrs, identifiers, last_name, type_name};
-use crate::search::code::{AFRESH, AWAIT, MOVE, hole, path};
+use crate::search::code::{AWAIT, hole, path};
 use crate::text::{is_one_of, snake_case};
 
 const LONG_NAME: usize = 14;
@@ -42,6 +43,8 @@ pub struct Call {
     /// It may write a line break.
     pub writes_lines: bool,
     pub chance: Chance,
+    /// It may wait for one of tokio's timers.
+    pub sleeps: bool,
 }
 
 /// What may make a call's result vary, as far as the names on its way tell.
@@ -147,6 +150,7 @@ impl Call {
             has_socket: false,
             writes_lines: false,
             chance: Chance::None,
+            sleeps: false,
         }
     }
 
@@ -318,7 +322,7 @@ impl Call {
                     continue;
                 }
             };
-            let name = match &*input.pat {
+            let mut name = match &*input.pat {
                 Pat::Ident(name) => name.ident.to_string().trim_start_matches('_').to_owned(),
                 _ => String::new(),
             };
@@ -326,6 +330,12 @@ impl Call {
                 || identifiers(&input.ty)
                     .any(|word| word == "impl" || word == "dyn" || generic.contains(&word));
             let (code, ty) = match lowering.lower(&input.ty) {
+                Ty::Closure(inputs, result)
+                    if let Some(attempts) = counting_closure(function, &inputs, &result, &at) =>
+                {
+                    "failures".clone_into(&mut name);
+                    (attempts, Some(FAILURES))
+                }
                 Ty::Closure(inputs, result) => closure(&inputs, &result, &at),
                 Ty::Ref(to) | Ty::Mut(to) if matches!(*to, Ty::Closure(..)) => {
                     return Err(Obstacle::Unmakeable("&dyn Fn".to_owned()));
@@ -434,44 +444,4 @@ fn turbofish(index: &Index, function: &Function, lowering: &Lowering) -> String 
         lowering.named(name).filter(|_| !told.contains(name)).map_or("_".to_owned(), |ty| ty.written(index))
     };
     format!("::<{}>", names.iter().map(argument).collect::<Vec<_>>().join(", "))
-}
-
-/// A simple closure of this type, and the type of the one value that it is made from.
-fn closure(inputs: &[Ty], result: &Ty, value: &str) -> (String, Option<Ty>) {
-    let head = |first: &str| {
-        let names = (0..inputs.len()).map(|at| if at == 0 { first } else { "_" });
-        format!("{MOVE}|{}|", names.collect::<Vec<_>>().join(", "))
-    };
-    let (pattern, mut subject) = match inputs.first() {
-        Some(Ty::Tuple(parts)) if parts.len() == 2 => ("(x, _)", parts.first()),
-        first => ("x", first),
-    };
-    let mut stars = String::new();
-    while let Some(Ty::Ref(inner) | Ty::Mut(inner)) = subject {
-        stars.push('*');
-        subject = Some(inner);
-    }
-    match (result, subject) {
-        (Ty::Bool, Some(ty @ (Ty::Int(_) | Ty::Char | Ty::Float(_)))) => {
-            (format!("{} {stars}x > {value}", head(pattern)), Some(ty.clone()))
-        }
-        (Ty::Std(Std::Ordering, _), _) if inputs.len() == 2 => ("|a, b| a.cmp(b)".to_owned(), None),
-        (result, Some(ty)) if result == ty && *ty != Ty::UNIT => {
-            (format!("{} {stars}x", head(pattern)), None)
-        }
-        (result, _) if *result == Ty::UNIT => (format!("{} {{}}", head("_")), None),
-        (result, _) if needs_a_clone(result) => {
-            (format!("{} {value}{AFRESH}", head("_")), Some(result.clone()))
-        }
-        (result, _) => (format!("{} {value}", head("_")), Some(result.clone())),
-    }
-}
-
-/// Whether it is sure to be `Clone`, and may not be `Copy`.
-fn needs_a_clone(ty: &Ty) -> bool {
-    fn is_clone(ty: &Ty) -> bool {
-        let is_unknown = matches!(ty, Ty::Own(..) | Ty::Foreign(..) | Ty::Unknown(_) | Ty::Mut(_));
-        (!is_unknown || polled::item(ty).is_some()) && ty.parts().iter().all(is_clone)
-    }
-    matches!(ty, Ty::Std(..) | Ty::Foreign(..)) && is_clone(ty)
 }

@@ -2,6 +2,7 @@
 
 mod bounds;
 pub mod calls;
+mod closures;
 pub mod command_line;
 pub mod data;
 pub mod failing_writer;
@@ -72,6 +73,9 @@ impl Api {
         let in_runtime = leading_to(
             &|mention| matches!(&mention.path[..], [first, .., last] if first == "tokio" && is_one_of(last, IN_RUNTIME)),
         );
+        let sleeping = leading_to(
+            &|mention| matches!(&mention.path[..], [first, .., last] if first == "tokio" && is_one_of(last, "sleep sleep_until timeout")),
+        );
         let naming = |names| leading_to(&|mention| mention.path.iter().any(|name| is_one_of(name, names)));
         let [with_files, with_metadata, with_details, with_sockets] =
             [OF_FILES, "metadata Metadata", OF_METADATA, "TcpStream"].map(naming);
@@ -111,6 +115,7 @@ impl Api {
                 call.is_foreign = index.is_helper(id);
                 call.files = files(id);
                 call.chance = chance(id);
+                call.sleeps = sleeping.contains(&id) && call.awaits();
                 call.writes_lines = with_lines.contains_key(&id);
                 call.has_socket = with_sockets.contains(&id) && guard == Guard::Watch;
             }

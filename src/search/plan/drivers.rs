@@ -1,7 +1,7 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
 use super::own::PARSES_ARGUMENTS;
-use super::runtime::IN_NO_RUNTIME;
+use super::runtime::{IN_NO_RUNTIME, START_THE_CLOCK};
 use super::value::MADE;
 use super::view::{Check, Fixture, Gate, Subject, View};
 use super::{Form, Maker, Part, Plan, Probe, Role, channel, folder, handle, laws, pattern, socket};
@@ -280,7 +280,8 @@ fn probe_call(probe: &Probe) -> String {
         call.code = call.code.replace(&hole, &format!("(&mut *{hole})"));
     }
     let (setup, call) = prepare(&call, &probe.args, false);
-    format!("{setup}o.has_arguments = true; {{ let r = {call};")
+    let clock = if probe.call.sleeps { START_THE_CLOCK } else { "" };
+    format!("{setup}{clock} o.has_arguments = true; {{ let r = {call};")
 }
 
 fn look(number: usize, view: &View, call: &Call, api: &Api) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::view::{Check, Fixture, Subject, View, view};
 use crate::search::api::calls::{Call, Receiver};
 use crate::search::api::ty::{Int, Std, Ty};
 use crate::search::code::{AWAIT, path};
@@ -89,6 +90,15 @@ impl Runtime {
 
 /// The drivers' `in_runtime` where there is none to enter.
 pub const IN_NO_RUNTIME: &str = "fn in_runtime<T>(call: impl FnOnce() -> T) -> T { call() }";
+
+/// Comes right before a call whose [`elapsed`] time is looked at.
+pub const START_THE_CLOCK: &str = "let began = «tokio::time::Instant»::now();";
+
+/// How long a call has waited.
+pub fn elapsed() -> View {
+    let subject = Subject::Fixture { fixture: Fixture::Clock, code: "began.elapsed()", words: "waits" };
+    View { subject, ..view("‹0›", Check::Equal(Ty::Std(Std::Duration, Vec::new()))) }
+}
 
 /// Steps that let time pass for a value of this type, so that its timers fire.
 pub fn sleeps(ty: &Ty) -> [Call; 2] {

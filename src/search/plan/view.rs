@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::finder::Finder;
 use super::laws::{self, RoundTrip};
-use super::{channel, folder, lines, literal, locks, pattern, socket};
+use super::{channel, folder, lines, literal, locks, pattern, runtime, socket};
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Files, Receiver};
 use crate::search::api::index::Exposure;
@@ -52,6 +52,8 @@ pub enum Fixture {
     Peer,
     /// What was sent into a channel.
     Channel,
+    /// tokio's paused clock.
+    Clock,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,6 +135,7 @@ impl View {
         let mut of_fixtures = if call.files == Files::Content { folder::views() } else { Vec::new() };
         of_fixtures.extend(call.has_socket.then(socket::sent));
         of_fixtures.extend(channel::views(api, call));
+        of_fixtures.extend(call.sleeps.then(runtime::elapsed));
         views.truncate(MAX_VIEWS - of_fixtures.len());
         [views, of_fixtures].concat()
     }

@@ -8,7 +8,7 @@ use crate::search::api::ty::{Std, Ty};
 use crate::search::code::{fill, short};
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::view::{Check, Fixture, Gate, Subject, View};
-use crate::search::plan::{KindId, Plan, Probe, Role, channel, folder, locks, socket};
+use crate::search::plan::{KindId, Plan, Probe, Role, channel, folder, locks, runtime, socket};
 
 /// rustfmt's default for a chain of calls on one line.
 const CHAIN_WIDTH: usize = 60;
@@ -135,6 +135,9 @@ impl<'a> Script<'a> {
     /// Makes the call a statement, and gives the argument or the fixture that is looked at then.
     fn after(&mut self, call: String, variable: String) -> String {
         let (probe, subject) = (self.probe(), self.subject());
+        if let Subject::Fixture { fixture: Fixture::Clock, .. } = subject {
+            self.values.body.statements.push(runtime::START_THE_CLOCK.to_owned());
+        }
         self.values.body.statements.push(match self.succeeds {
             Some(true) if probe.call.gives_nothing() && has_an_error_with_debug(&probe.call, self.plan) => {
                 fill("‹0›.unwrap();", &[call])

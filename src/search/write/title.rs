@@ -124,6 +124,7 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
             format!("leaves_{count}_files").replace("_1_files", "_1_file")
         }
         (Topic::Fixture("sends"), Some(value)) if value == "empty" => "sends_nothing".to_owned(),
+        (Topic::Fixture("waits"), Some(value)) if value == "0ns" => "does_not_wait".to_owned(),
         (Topic::Fixture(words), _) => (*words).to_owned(),
         (Topic::Nothing, _) => "is_none".to_owned(),
         (Topic::Change(_), _) if let Some(duty) = &aim.duty => duty.clone(),

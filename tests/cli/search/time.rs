@@ -29,3 +29,25 @@ fn a_date_is_moved_by_a_day_and_a_time_by_an_hour() {
         "{patch}"
     );
 }
+
+#[test]
+#[ignore = "slow"]
+fn attempts_are_counted_and_waits_are_timed() {
+    let project = Project::with_module(
+        "use std::{future::Future, time::Duration};
+        pub async fn retry<T, E, F: Future<Output = Result<T, E>>>(most: u8, mut attempt: impl FnMut() -> F) -> Result<T, E> {
+            for count in 1..most.min(5) {
+                if let Ok(value) = attempt().await { return Ok(value); }
+                tokio::time::sleep(Duration::from_secs(3) * u32::from(count)).await;
+            }
+            attempt().await
+        }",
+    );
+    let tokio = "tokio = { version = '1', features = ['macros', 'rt', 'time', 'test-util'] }";
+    project.write("Cargo.toml", format!("{}[dependencies]\n{tokio}", crate::support::MANIFEST));
+    let patch = super::hardened(&project, "");
+    assert!(
+        patch.contains("calls += 1;") && patch.contains("began.elapsed(), Duration::from_secs("),
+        "{patch}"
+    );
+}
