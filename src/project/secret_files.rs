@@ -1,6 +1,6 @@
 //! Finds the secrets that a project's files hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{Workspace, folder, inventory, is_rust};
@@ -18,16 +18,22 @@ pub type Decoys = BTreeMap<String, String>;
 /// From now on they are concealed, and so are their decoys.
 pub(super) fn learn(workspace: &Workspace) -> Decoys {
     let (mut found, mut decoys) = (Vec::new(), Decoys::new());
-    let dotenv = dotenv_files(workspace);
-    for file in dotenv.union(&ignored_settings(workspace)) {
+    let (dotenv, ignored) = (dotenv_files(workspace), inventory::ignored_by_git(&workspace.root));
+    let texts = texts(workspace);
+    // What a file that git ignores holds is private, unless the code spells it too.
+    let is_private = |value: &str| {
+        let part = detect::random_parts(value).next().unwrap_or(value);
+        !texts.iter().any(|(file, text)| is_rust(file) && !ignored.contains(*file) && text.contains(part))
+    };
+    for file in dotenv.union(&ignored_settings(workspace, &ignored)) {
         let (path, Ok(text)) = (workspace.relative(file), text::read_as_saved(file)) else { continue };
         let file_name = file.file_name().unwrap_or_default().to_string_lossy();
         let secrets_in = |text: &str| -> Vec<(String, Span)> {
-            let all = if dotenv.contains(file) {
-                detect::in_dotenv(text)
-            } else {
-                detect::in_settings(&file_name, text)
-            };
+            let mut all = detect::in_dotenv(text);
+            if !dotenv.contains(file) {
+                all.retain(|(_, place)| is_private(&text[place.clone()]));
+                all.extend(detect::in_settings(&file_name, text));
+            }
             all.into_iter().map(|(name, place)| (name.to_owned(), place)).collect()
         };
         for (name, place) in secrets_in(&text) {
@@ -51,19 +57,26 @@ pub(super) fn learn(workspace: &Workspace) -> Decoys {
         }
     }
     let mut names = workspace.root.to_string_lossy().into_owned();
-    for entry in workspace.inventory().iter().filter(|entry| entry.stamp.kind.is_file()) {
-        let (is_code, end) =
-            (is_rust(&entry.path), entry.path.extension().unwrap_or_default().to_string_lossy());
-        let is_read =
-            is_code || (text::is_one_of(&end, CONFIGURATION) && entry.stamp.len <= MAX_CONFIGURATION_BYTES);
-        if is_read && let Ok(text) = text::read_as_saved(&entry.path) {
-            found.extend(detect::in_text(&text, is_code).into_iter().map(Secret::nameless));
+    for (file, text) in &texts {
+        found.extend(detect::in_text(text, is_rust(file)).into_iter().map(Secret::nameless));
+        if is_rust(file) && ignored.contains(*file) && text.len() as u64 <= MAX_CONFIGURATION_BYTES {
+            found.extend(detect::random_literals(text).filter(|word| is_private(word)).map(Secret::nameless));
         }
-        names.extend(is_code.then(|| workspace.relative(&entry.path) + " "));
+        names.extend(is_rust(file).then(|| workspace.relative(file) + " "));
     }
     names.extend(workspace.packages.iter().flat_map(|package| [package.name.as_str(), " "]));
     secrets::learn(found, &names);
     decoys
+}
+
+/// The Rust files and the small files of settings, each with its text.
+fn texts(workspace: &Workspace) -> Vec<(&Path, String)> {
+    let files = workspace.inventory().iter().filter(|entry| {
+        let end = entry.path.extension().unwrap_or_default().to_string_lossy();
+        let is_settings = text::is_one_of(&end, CONFIGURATION) && entry.stamp.len <= MAX_CONFIGURATION_BYTES;
+        entry.stamp.kind.is_file() && (is_rust(&entry.path) || is_settings)
+    });
+    files.filter_map(|entry| Some((entry.path.as_path(), text::read_as_saved(&entry.path).ok()?))).collect()
 }
 
 /// Also those above the workspace, where `dotenvy` would look, and those that its copy leaves out.
@@ -79,7 +92,7 @@ fn dotenv_files(workspace: &Workspace) -> BTreeSet<PathBuf> {
 }
 
 /// The small files that git ignores, by themselves or with a folder that has a name such as `secrets`.
-fn ignored_settings(workspace: &Workspace) -> BTreeSet<PathBuf> {
+fn ignored_settings(workspace: &Workspace, ignored: &HashSet<PathBuf>) -> BTreeSet<PathBuf> {
     let is_settings = |file: &&PathBuf| {
         let end = file.extension().unwrap_or_default().to_string_lossy();
         // Its decoy could not be started.
@@ -89,7 +102,6 @@ fn ignored_settings(workspace: &Workspace) -> BTreeSet<PathBuf> {
             && file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES)
             && !is_script()
     };
-    let ignored = inventory::ignored_by_git(&workspace.root);
     let is_private = |folder: &Path| {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
         ignored.contains(folder) && (detect::holds_a_secret_name(&name) || name.ends_with("secrets"))

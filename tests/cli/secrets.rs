@@ -62,9 +62,12 @@ fn pins_no_value_of(dotenv: &str) {
 fn the_search_pins_neither_a_weak_password_nor_a_token_from_an_ignored_file() {
     let project = Project::with_module(&format!(
         "pub fn password() -> &'static str {{ include_str!(\"../local.conf\").trim().trim_start_matches(\"password: \") }}
+        pub fn shop() -> &'static str {{ include_str!(\"../local.toml\") }}
         pub fn token() -> &'static str {{ include_str!(\"../token.txt\").trim() }}\n{FEES}"
     ));
-    project.write(".gitignore", "local.conf\ntoken.txt\nset-up\n");
+    project.write(".gitignore", "local.conf\nlocal.toml\ntoken.txt\nset-up\n");
+    let unnamed = String::from_iter(TOKEN.chars().rev());
+    project.write("local.toml", format!("stripe = \"{unnamed}\"\n"));
     project.stand_in("set-up", "PASSWORD=otter");
     std::fs::rename(project.outside().join("bin/set-up"), project.root.join("set-up")).unwrap();
     project.write("build.rs", r#"fn main() { std::process::Command::new("./set-up").status().unwrap(); }"#);
@@ -72,8 +75,29 @@ fn the_search_pins_neither_a_weak_password_nor_a_token_from_an_ignored_file() {
     project.write("token.txt", format!("{TOKEN}\n"));
     let ran = project.in_git().run("harden --json --lib --module fees --inputs 2000").exits(0);
     assert_not_leaked(&ran, TOKEN);
+    assert_not_leaked(&ran, &unnamed);
     assert!(!ran.file("tests.patch").contains("otter"));
     assert_eq!(ran.mutant("< with <=")["status"], "killed");
+}
+
+#[test]
+fn a_random_value_in_a_file_that_git_ignores_is_not_sent_under_any_name() {
+    let project = Project::with_module(
+        "use crate::local::{HOOK, KIND};\npub fn size() -> usize { HOOK.len() + KIND.len() + \"Sha256WithRsa4k\".len() }\n",
+    );
+    project.write("src/lib.rs", "pub mod fees;\nmod local;\n");
+    project.write(".gitignore", "src/local.rs\n");
+    project.write(
+        "src/local.rs",
+        format!("pub const HOOK: &str = \"https://chat.invalid/{TOKEN}\";\npub const KIND: &str = \"Sha256WithRsa4k\";\n"),
+    );
+    let ran = project.in_git().run("oneshot --json --lib --module fees --tester manual").exits(2);
+    let prompt = std::fs::read_to_string(ran.json["prompt_file"].as_str().unwrap()).unwrap();
+    assert!(
+        prompt.contains("HOOK: &str = \"[a credential]\"")
+            && prompt.contains("KIND: &str = \"Sha256WithRsa4k\"")
+    );
+    assert_not_leaked(&ran, TOKEN);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::text::{self, Span};
 
-const NAMES: &str = "key keys apikey token secret password passwd pass passphrase pwd credential credentials auth \
+const NAMES: &str = "key keys apikey token secret password passwd pass passphrase pw pwd credential credentials auth \
     authorization bearer cookie dsn pat jwt webhook";
 /// What stands for a password on a developer's machine, and is an ordinary word in the code too.
 const PLACEHOLDERS: &str =
@@ -59,9 +59,19 @@ fn stands_out(value: &str) -> bool {
         && value.len() >= if is_word && !value.starts_with("sk-") { 12 } else { SHORTEST }
 }
 
-fn password_of(url: &str) -> Option<&str> {
-    let authority = url.split_once("://")?.1.split('/').next()?;
-    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+/// In a URL's login or query, or in a connection string such as `host=db password=…`.
+fn password_of(address: &str) -> Option<&str> {
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"(?i)(?:^|[ ;&?,])(?:password|passwd|pwd)=['"]?([^ ;&'"]+)"#));
+    let of_login = || {
+        let authority = address.split_once("://")?.1.split('/').next()?;
+        Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+    };
+    let of_setting = || {
+        let found = address.contains('=').then(|| SETTING.captures(address.as_bytes()))??;
+        Some(&address[found.get(1)?.range()])
+    };
+    of_login().or_else(of_setting)
 }
 
 /// The secret in a variable of the environment, if it holds one.
@@ -87,6 +97,12 @@ pub fn in_dotenv(file: &str) -> Vec<(&str, Span)> {
     })
 }
 
+/// The words in the string literals of Rust code that look random.
+pub fn random_literals(code: &str) -> impl Iterator<Item = &str> {
+    let literals = code.lines().flat_map(|line| line.split('"').skip(1).step_by(2));
+    literals.flat_map(str::split_whitespace).filter(|word| is_random(word))
+}
+
 /// The same for a file of settings in any format, where only a name makes a secret. That may be the file's own.
 pub fn in_settings<'f>(file_name: &'f str, file: &'f str) -> Vec<(&'f str, Span)> {
     let word = file.trim_start_matches('\u{feff}').trim();
@@ -101,7 +117,7 @@ pub fn in_settings<'f>(file_name: &'f str, file: &'f str) -> Vec<(&'f str, Span)
 /// The place of each password, also of one that is too short or plain to be concealed.
 pub fn passwords(file: &str) -> impl Iterator<Item = Span> {
     let is_password = |name: &str| {
-        ["PASSWORD", "PASSWD", "SECRET", "TOKEN", "_PASS", "_PIN", "API_KEY"]
+        ["PASSWORD", "PASSWD", "SECRET", "TOKEN", "_PASS", "_PW", "_PWD", "_PIN", "API_KEY"]
             .iter()
             .any(|end| name.to_uppercase().ends_with(end))
     };
@@ -202,6 +218,9 @@ mod tests {
             ("PGPASSWORD", "correct-horse-battery", Some("correct-horse-battery")),
             ("DB", "postgres://me:p@ss-w0rd@db/x", Some("p@ss-w0rd")),
             ("DB", "postgres://postgres:postgres@db/x", None),
+            ("SMTP_PW", "Winter-2026", Some("Winter-2026")),
+            ("PG", "host=db password=Frost-2026 user=app", Some("Frost-2026")),
+            ("ODBC", "Server=db;Pwd=Frost-2026;", Some("Frost-2026")),
             ("DB_PASSWORD", "bluewhale", Some("bluewhale")),
             ("AUTH_MODE", "optional", None),
             ("OPENAI_API_KEY", "ollama", None),
