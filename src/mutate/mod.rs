@@ -43,6 +43,8 @@ impl Generation {
     pub const FIRST: Self = Self(1);
     /// It enters macros, has the operators from `variable` on and bodies that fail, and drops duplicates.
     pub const SECOND: Self = Self(2);
+    /// It swaps variants, deletes `let _ = …` and early exits, and looks beyond a name to tell what only logs.
+    pub const THIRD: Self = Self(3);
 
     /// That of a stored file which names none.
     pub fn unnamed() -> Self {
@@ -56,7 +58,7 @@ impl Generation {
 
 impl Default for Generation {
     fn default() -> Self {
-        Self::SECOND
+        Self::THIRD
     }
 }
 
@@ -88,6 +90,7 @@ pub enum Operator {
     Arguments,
     DefaultField,
     Option,
+    Variant,
     /// Another tool's, with no twin among ours.
     Imported,
     /// The Adversary's.
@@ -127,6 +130,7 @@ impl Operator {
                 | Variable
                 | DefaultField
                 | Option
+                | Variant
                 | Imported
                 | Defect
         )

@@ -1,12 +1,14 @@
-//! The names that a workspace defines anywhere, found without parsing it.
+//! The names that a workspace defines anywhere, found without parsing all of it.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use proc_macro2::{TokenStream, TokenTree};
 use regex::Regex;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
 
-use super::source::leaves;
+use super::source::{attrs, leaves};
 
 static FUNCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bfn\s+(\w+)").expect("a valid pattern"));
 static MUTABLE_STATIC: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,6 +23,8 @@ pub struct Definitions {
     pub macros: HashMap<String, Vec<String>>,
     /// Those whose value can change again and again.
     pub mutable_statics: HashSet<String>,
+    /// For each enum, its variants that hold no data and are under no `cfg`. Several enums may have one name.
+    plain_variants: HashMap<String, Vec<Vec<String>>>,
 }
 
 impl Definitions {
@@ -30,14 +34,24 @@ impl Definitions {
             let text = text.as_ref();
             all.functions.extend(names(&FUNCTION, text));
             all.mutable_statics.extend(names(&MUTABLE_STATIC, text));
-            if text.contains("macro_rules") {
-                all.add_macros(text.parse().unwrap_or_default());
+            if text.contains("macro_rules") || text.contains("enum ") {
+                all.add_macros_and_enums(text.parse().unwrap_or_default());
             }
         }
         all
     }
 
-    fn add_macros(&mut self, code: TokenStream) {
+    /// The plain variant after this one, or else the first. Every enum of that name which has the one has the other.
+    pub fn next_variant(&self, owner: &str, variant: &str) -> Option<&str> {
+        let has = |variants: &[String], name: &str| variants.iter().any(|other| other == name);
+        let mut enums = self.plain_variants.get(owner)?.iter().filter(|variants| has(variants, variant));
+        let first = enums.next()?;
+        let mut others =
+            (first.iter().cycle().skip_while(|name| *name != variant).skip(1)).take(first.len() - 1);
+        others.find(|name| enums.clone().all(|variants| has(variants, name))).map(String::as_str)
+    }
+
+    fn add_macros_and_enums(&mut self, code: TokenStream) {
         let tokens = Vec::from_iter(code);
         for (at, token) in tokens.iter().enumerate() {
             let TokenTree::Group(group) = token else { continue };
@@ -46,10 +60,29 @@ impl Definitions {
                     let rules = leaves(group.stream()).into_iter().map(|token| token.to_string());
                     self.macros.entry(name.to_string()).or_default().extend(rules);
                 }
-                _ => self.add_macros(group.stream()),
+                before if let Some(name) = enum_name(before) => {
+                    self.plain_variants.entry(name).or_default().push(plain_variants(group.stream()));
+                }
+                _ => self.add_macros_and_enums(group.stream()),
             }
         }
     }
+}
+
+/// Of the enum whose head these tokens end with.
+fn enum_name(tokens: &[TokenTree]) -> Option<String> {
+    let head = tokens.rsplit(|token| matches!(token, TokenTree::Group(_))).next()?;
+    let keyword = head.iter().rposition(|token| matches!(token, TokenTree::Ident(word) if word == "enum"))?;
+    head.get(keyword + 1).map(ToString::to_string)
+}
+
+fn plain_variants(body: TokenStream) -> Vec<String> {
+    let variants =
+        Punctuated::<syn::Variant, syn::Token![,]>::parse_terminated.parse2(body).unwrap_or_default();
+    let is_plain = |variant: &&syn::Variant| {
+        matches!(variant.fields, syn::Fields::Unit) && attrs::cfgs(&variant.attrs).next().is_none()
+    };
+    variants.iter().filter(is_plain).map(|variant| variant.ident.to_string()).collect()
 }
 
 fn names(pattern: &Regex, text: &str) -> impl Iterator<Item = String> {
@@ -59,6 +92,17 @@ fn names(pattern: &Regex, text: &str) -> impl Iterator<Item = String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_next_variant_holds_no_data_and_is_one_of_every_namesake() {
+        let all = Definitions::in_texts([
+            "enum State<T: Clone> { New, Held(T), #[cfg(unix)] Odd, Paid = 2, Sent } enum Lone { Only, Data(u8) }",
+            "mod other { #[derive(Debug)] pub enum State { Sent, New, Lost } }",
+        ]);
+        let next = ["New", "Paid", "Sent", "Lost", "Held"].map(|variant| all.next_variant("State", variant));
+        assert_eq!(next, [Some("Sent"), Some("Sent"), Some("New"), Some("Sent"), None]);
+        assert_eq!([all.next_variant("Lone", "Only"), all.next_variant("Foreign", "New")], [None; 2]);
+    }
 
     #[test]
     fn only_a_static_that_can_change_again_is_mutable() {

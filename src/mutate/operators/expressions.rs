@@ -11,7 +11,7 @@ use syn::{BinOp, Expr, Token};
 use super::noise::{self, Noise, is_on_self};
 use super::plant::Change;
 use super::walk::Walker;
-use super::{literals, macros, patterns, tables, values, variables, wiring};
+use super::{literals, macros, patterns, statements, tables, values, variables, wiring};
 use crate::mutate::{Host, Operator};
 use crate::project::source::{bare_span, last_name, span};
 
@@ -138,6 +138,7 @@ pub fn visit_expression(walker: &mut Walker, expr: &Expr, position: Position) {
         Expr::If(branch) => {
             walker.planter.scope.construct = Some(construct());
             visit_condition(walker, branch, construct());
+            statements::delete_early_exit(walker, branch);
             walker.visit_block(&branch.then_branch);
             branch.else_branch.iter().for_each(|(_, otherwise)| walker.visit_expr(otherwise));
         }
@@ -182,11 +183,11 @@ fn visit_condition(walker: &mut Walker, branch: &syn::ExprIf, construct: Host) {
     let (condition, seems_to_log) = (&*branch.cond, only_logs(Noise::BY_NAME));
     match condition {
         Expr::Let(_) => return walker.visit_expr(condition),
-        // All that the first generation has there.
+        // All that the earlier generations have there.
         Expr::MethodCall(call) if seems_to_log => walker.child(&call.receiver, Position::Within(construct)),
         _ => {}
     }
-    walker.later_if(seems_to_log, |walker| match only_logs(walker.noise()) {
+    walker.third_generation_if(seems_to_log, |walker| match only_logs(walker.noise()) {
         true => noise::visit_work(walker, condition),
         false => force_condition(walker, Operator::Condition, condition, &["true", "false"]),
     });
@@ -291,7 +292,7 @@ fn method_call(walker: &mut Walker, call: &syn::ExprMethodCall, host: &Host) {
     let is_message = ["expect", "expect_err"].contains(&name.as_str()) && !is_on_self(call);
     if !is_message && !walker.noise().is_capacity_method(call) {
         let is_later = Noise::BY_NAME.is_capacity_method(call);
-        walker.later_if(is_later, |walker| visit_arguments(walker, &call.args, host));
+        walker.third_generation_if(is_later, |walker| visit_arguments(walker, &call.args, host));
     }
 }
 
@@ -303,7 +304,7 @@ fn function_call(walker: &mut Walker, call: &syn::ExprCall, host: &Host) {
         if walker.noise().is_capacity_function(&name) {
             return;
         } else if Noise::BY_NAME.is_capacity_function(&name) {
-            return walker.later_if(true, |walker| visit_arguments(walker, &call.args, host));
+            return walker.third_generation_if(true, |walker| visit_arguments(walker, &call.args, host));
         } else if name == "Err" {
             walker.planter.add(Operator::SwallowedError, bare_span(call), "Ok(Default::default())", host);
         } else if let Some(other) = tables::look_alike(&name) {

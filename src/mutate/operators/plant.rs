@@ -152,7 +152,7 @@ impl<'a> Planter<'a> {
     /// For a kind of change that the first generation lacks. With `doubtful`, its type is not sure to fit.
     pub fn add_later(&mut self, words: String, change: Change, doubtful: bool) {
         let outer = (self.scope.since, self.scope.doubtful);
-        (self.scope.since, self.scope.doubtful) = (Generation::SECOND, outer.1 || doubtful);
+        (self.scope.since, self.scope.doubtful) = (outer.0.max(Generation::SECOND), outer.1 || doubtful);
         self.add_as(words, change);
         (self.scope.since, self.scope.doubtful) = outer;
     }
@@ -225,12 +225,19 @@ impl<'a> Planter<'a> {
                     .concat()
             }
         };
-        // Which error a failing body gives hangs on other code.
-        let replacement =
-            if operator == Operator::Result && replacement.starts_with("Err(") { "Err" } else { replacement };
+        // Which error a failing body gives, or which variant comes next, hangs on other code.
+        let replacement = match operator {
+            Operator::Result if replacement.starts_with("Err(") => "Err",
+            Operator::Variant => "",
+            _ => replacement,
+        };
         let squeezed: String = [&code, "→", replacement].concat().split_whitespace().collect();
         // A later generation is counted apart, so that it takes no id from an earlier one.
-        let later = if self.scope.since.is_first() { "" } else { "\nlater" };
+        let later = match self.scope.since {
+            Generation::FIRST => "",
+            Generation::SECOND => "\nlater",
+            _ => "\nthird",
+        };
         let key = format!("{}\n{}\n{operator:?}\n{squeezed}{later}", self.source.path, self.scope.item.name);
         let occurrence = self.seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
         MutantId(text::sha256(format!("{key}\n{occurrence}"))[..ID_DIGITS].to_owned())

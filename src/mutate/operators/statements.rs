@@ -28,7 +28,7 @@ pub fn visit_statement(walker: &mut Walker, statement: &Stmt) {
         _ if walker.noise().is_statement(statement) => {}
         _ => walker.under(&attrs::of(statement), span(statement), |walker| {
             if Noise::BY_NAME.is_statement(statement) {
-                walker.planter.scope.since = Generation::SECOND;
+                walker.planter.scope.since = Generation::THIRD;
             }
             if !matches!(statement, Stmt::Local(_) | Stmt::Expr(_, None)) {
                 walker.planter.offer(span(statement), &Host::Statement(span(statement)));
@@ -96,7 +96,7 @@ fn delete_statement(walker: &mut Walker, statement: &Stmt) {
     for name in identifiers(statement) {
         walker.planter.scope.doubtful |= walker.locals.untyped.remove(&name);
     }
-    walker.later_if(matches!(statement, Stmt::Local(_)), |walker| {
+    walker.third_generation_if(matches!(statement, Stmt::Local(_)), |walker| {
         walker.planter.add(Operator::Statement, whole, "", &host)
     });
     walker.planter.scope.doubtful = outer;
@@ -112,6 +112,21 @@ fn delete_statement(walker: &mut Walker, statement: &Stmt) {
                 host,
             },
         );
+    }
+}
+
+/// The `return`, `break` or `continue` that ends an `if let`. A plain `if` is forced false instead.
+pub fn delete_early_exit(walker: &mut Walker, branch: &syn::ExprIf) {
+    if let Some(exit @ Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _)) =
+        branch.then_branch.stmts.last()
+        && branch.else_branch.is_none()
+        && expressions::binds(&branch.cond)
+    {
+        walker.under(&attrs::of(exit), span(exit), |walker| {
+            // What it no longer leaves with may be moved already.
+            (walker.planter.scope.since, walker.planter.scope.doubtful) = (Generation::THIRD, true);
+            walker.planter.add(Operator::Statement, span(exit), "", &Host::Statement(span(exit)));
+        });
     }
 }
 

@@ -368,6 +368,35 @@ fn changes_in_f(code: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_variant_of_the_workspaces_enum_becomes_the_next() {
+    let code =
+        "enum Access { None, Read, All(u8) } fn f() { g(a::Access::Read, Access::All, Foreign::Read) }";
+    assert_eq!(changes_in_f(code), ["replace a::Access::Read with None"]);
+}
+
+#[test]
+fn only_the_early_exit_of_an_if_let_is_deleted() {
+    assert_eq!(patched(Operator::Statement, "if let A = a { return; }"), ["if let A = a {  }"]);
+    for body in ["if a { return; }", "if let A = a { return; } else { b }"] {
+        assert!(patched(Operator::Statement, body).is_empty(), "{body}");
+    }
+}
+
+#[test]
+fn an_earlier_generation_keeps_its_mutants() {
+    let code =
+        "enum E { A, B } fn f() { let _ = g(E::A); if let E::B = e { return; } if h(Some(x)) { warn!(); } }";
+    let (source, definitions) =
+        (Source::parse("src/m.rs", code.to_owned()).unwrap(), crate::project::Definitions::in_texts([code]));
+    let count = |generation| {
+        let context =
+            operators::Context { generation, definitions: Some(&definitions), ..Default::default() };
+        generate(&source, context).unwrap().mutants.len()
+    };
+    assert_eq!([Generation::FIRST, Generation::SECOND, Generation::THIRD].map(count), [1, 1, 6]);
+}
+
+#[test]
 fn a_name_that_the_workspace_gives_another_meaning_is_no_noise() {
     let reserving = "fn f() { if a { stock.reserve(0); } }";
     assert!(changes_in_f(reserving).is_empty());

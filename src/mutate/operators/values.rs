@@ -1,4 +1,4 @@
-//! Values that go missing: `None` for a `Some`, and a field that is left to the rest of a struct.
+//! The wrong value of an enum or struct: `None` for a `Some`, another variant, and a field that is left to the rest.
 
 use std::collections::HashSet;
 
@@ -46,7 +46,27 @@ pub fn visit(walker: &mut Walker, expr: &Expr, host: &Host) {
                 });
             }
         }
+        Expr::Path(path) if walker.names.other_exit_code(&path.path).is_none() => {
+            swap_variant(walker, &path.path, host)
+        }
         _ => {}
+    }
+}
+
+fn swap_variant(walker: &mut Walker, path: &syn::Path, host: &Host) {
+    let [.., owner, variant] = Vec::from_iter(&path.segments)[..] else { return };
+    let owner =
+        if owner.ident == "Self" { walker.implementation.type_name.clone() } else { owner.ident.to_string() };
+    let definitions = walker.context.definitions;
+    if let Some(next) = definitions.and_then(|all| all.next_variant(&owner, &variant.ident.to_string())) {
+        let words = format!("replace {} with {next}", walker.planter.brief(span(path)));
+        let change = Change {
+            operator: Operator::Variant,
+            span: span(&variant.ident),
+            replacement: next,
+            host: host.clone(),
+        };
+        walker.third_generation_if(true, |walker| walker.planter.add_as(words, change));
     }
 }
 

@@ -104,11 +104,11 @@ impl<'a> Walker<'a> {
         self.planter.scope = outer;
     }
 
-    /// With `is_later`, what `visit` plants is new in the second generation.
-    pub fn later_if(&mut self, is_later: bool, visit: impl FnOnce(&mut Self)) {
+    /// With `is_new`, earlier generations lack what `visit` plants.
+    pub fn third_generation_if(&mut self, is_new: bool, visit: impl FnOnce(&mut Self)) {
         let outer = self.planter.scope.since;
-        if is_later {
-            self.planter.scope.since = Generation::SECOND;
+        if is_new {
+            self.planter.scope.since = Generation::THIRD;
         }
         visit(self);
         self.planter.scope.since = outer;
@@ -145,7 +145,9 @@ impl<'a> Walker<'a> {
         let outer = std::mem::take(&mut self.locals);
         let own = Variables::of(self.source, signature, body, &self.implementation.type_name);
         let outer_variables = std::mem::replace(&mut self.variables, own);
-        self.later_if(Noise::BY_NAME.is_block(body), |walker| walker.replace_body(signature, body));
+        self.third_generation_if(Noise::BY_NAME.is_block(body), |walker| {
+            walker.replace_body(signature, body)
+        });
         self.visit_block(body);
         variables::plant_last_uses(self);
         (self.locals, self.variables) = (outer, outer_variables);

@@ -138,7 +138,8 @@ pub fn visit_definition(walker: &mut Walker, name: &syn::Ident, rules: &syn::Ite
 
 fn within(walker: &mut Walker, visit: impl FnOnce(&mut Walker)) {
     let outer = walker.planter.scope.clone();
-    (walker.planter.scope.since, walker.planter.scope.is_in_macro) = (Generation::SECOND, true);
+    walker.planter.scope.since = walker.planter.scope.since.max(Generation::SECOND);
+    walker.planter.scope.is_in_macro = true;
     visit(walker);
     walker.planter.scope = outer;
 }
