@@ -192,3 +192,31 @@ fn a_ratchet_follows_test_data_manifests_and_tests_that_are_edited_beside_code()
     project.edit("NOTES.txt", "fair", "low");
     assert_eq!(ratchet(0), "");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_ratchet_follows_a_dropped_call_a_new_cfg_and_a_narrower_suite() {
+    let project = well_tested();
+    let root = "pub mod fees;\npub mod tax;\npub fn due(net: u32) -> u32 {\n    tax::tax(net)\n}\n";
+    project.write("src/lib.rs", root);
+    project.write("tests/due.rs", "#[test]\nfn tenth() {\n    assert_eq!(shop::due(30), 3);\n}\n");
+    project.write("Cargo.toml", format!("{}[features]\nextra = []\n", project.read("Cargo.toml")));
+    let critical = "[[critical]]\nmodule = \"src/tax.rs\"\nfail_under = 0\n";
+    project.write("crucible.toml", critical);
+    project.git("add --all");
+    project.git("commit --quiet --message=due");
+    project.write("../night.json", project.run("score --json").exits(0).file("result.json"));
+    let ratchet = |code| {
+        let ran = project.run("score --json --in-diff HEAD --compare ../night.json --ratchet").exits(code);
+        project.git("checkout --quiet .");
+        ran
+    };
+
+    project.edit("src/lib.rs", "tax::tax(net)", "net / 10");
+    assert_eq!(functions(&ratchet(1)), ["tax"].into());
+    project.write("crucible.toml", format!("cargo_args = [\"--lib\"]\n{critical}"));
+    assert_eq!(functions(&ratchet(1)), ["tax", "twice"].into());
+    project.write("src/lib.rs", "pub mod fees;\n#[cfg(feature = \"extra\")]\npub mod tax;\n");
+    project.write("tests/due.rs", "");
+    ratchet(4).says("src/tax.rs is not compiled");
+}

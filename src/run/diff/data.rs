@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toml::Value;
 
-use super::base::Edit;
+use super::base::{Edit, Version};
 use super::weakened::{Tests, Weakened, test_code, users_of};
 use crate::project::source::items::{File, Item};
 use crate::project::source::leaves;
@@ -14,22 +14,30 @@ use crate::text::is_one_of;
 
 /// Tests may read all of such a folder without naming any file in it.
 const FOLDERS: &str = "tests testdata test-data test_data fixtures snapshots";
-/// The keys of a manifest that decide which tests run.
-const KEYS: &str = "test doctest harness autotests required-features default default-members";
+/// The files of settings that decide which tests run, and their keys that do.
+const SETTINGS: &str = "Cargo.toml crucible.toml mutants.toml nextest.toml";
+const KEYS: &str = "test doctest harness autotests required-features default default-members members exclude \
+    cargo_args additional_cargo_args additional_cargo_test_args test_tool test_package test_workspace default-filter \
+    all_features no_default_features";
 
-/// For an altered or deleted text file.
+/// For a changed text file.
 pub fn weakened_by(edit: &Edit, workspace: &Workspace) -> Vec<Weakened> {
-    let Some(old) = edit.before.as_ref().filter(|old| !is_rust(&old.file)) else { return Vec::new() };
-    if !old.file.ends_with("Cargo.toml") {
-        return readers_of(&old.file, workspace);
+    let Some(Version { file, .. }) = edit.before.as_ref().or(edit.after.as_ref()) else { return Vec::new() };
+    let is_settings = is_one_of(&file.file_name().unwrap_or_default().to_string_lossy(), SETTINGS);
+    // A new member or a new file of data takes no test away.
+    if is_rust(file) || (edit.before.is_none() && (!is_settings || file.ends_with("Cargo.toml"))) {
+        return Vec::new();
     }
-    let new = edit.after.as_ref().map_or("", |new| &new.text);
+    if !is_settings {
+        return readers_of(file, workspace);
+    }
+    let [old, new] = [&edit.before, &edit.after].map(|side| side.as_ref().map_or("", |side| &side.text));
     let any = || Weakened {
-        path: workspace.relative(&old.file),
+        path: workspace.relative(file),
         name: "the choice of tests".to_owned(),
         tests: Tests::Untraceable,
     };
-    Vec::from_iter((choice_of_tests(&old.text) != choice_of_tests(new)).then(any))
+    Vec::from_iter(may_drop_tests(old, new).then(any))
 }
 
 /// The tests of any member that name the file or its folder. If none does, and it lies among test data, any test of
@@ -84,17 +92,25 @@ fn leads_to(text: &str, path: &str) -> bool {
     names_of(path).any(|name| name == last)
 }
 
-/// Each setting that bears on it, with the keys that lead there.
-fn choice_of_tests(manifest: &str) -> Vec<(String, Value)> {
-    let mut open = vec![(String::new(), Value::Table(manifest.parse().unwrap_or_default()))];
+fn may_drop_tests(old_settings: &str, new_settings: &str) -> bool {
+    let (old, new) = (choice_of_tests(old_settings), choice_of_tests(new_settings));
+    old.iter().any(|setting| !new.contains(setting))
+        || new.iter().any(|setting| !old.contains(setting) && setting.0 != ".workspace.members")
+}
+
+/// Each setting that bears on it, with the keys that lead there. A list gives one for each entry.
+fn choice_of_tests(settings: &str) -> Vec<(String, Value)> {
+    let mut open = vec![(String::new(), Value::Table(settings.parse().unwrap_or_default()))];
     let mut found = Vec::new();
     while let Some((path, value)) = open.pop() {
+        let is_key =
+            is_one_of(path.rsplit('.').next().unwrap_or_default(), KEYS) && path != ".package.exclude";
         match value {
-            _ if is_one_of(path.rsplit('.').next().unwrap_or_default(), KEYS) => found.push((path, value)),
-            Value::Table(table) => {
+            Value::Array(items) => open.extend(items.into_iter().map(|item| (path.clone(), item))),
+            Value::Table(table) if !is_key => {
                 open.extend(table.into_iter().map(|(key, value)| (format!("{path}.{key}"), value)))
             }
-            Value::Array(items) => open.extend(items.into_iter().map(|item| (path.clone(), item))),
+            _ if is_key || path == ".features" => found.push((path, value)),
             _ => {}
         }
     }
@@ -125,9 +141,17 @@ mod tests {
     #[test]
     fn a_new_dependency_does_not_change_which_tests_run() {
         let manifest = "[lib]\ndoctest = true\n[dependencies]\nlog = \"0.4\"\n[features]\ndefault = [\n\"a\",\n\"b\",\n]\n[[test]]\nname = \"x\"\n";
-        assert_eq!(choice_of_tests(manifest), choice_of_tests(&manifest.replace("0.4", "0.5")));
+        assert!(!may_drop_tests(manifest, &manifest.replace("0.4", "0.5")));
         for (old, new) in [("true", "false"), ("\"b\",\n", ""), ("[[test]]\nname = \"x\"\n", "")] {
-            assert_ne!(choice_of_tests(manifest), choice_of_tests(&manifest.replace(old, new)), "{old}");
+            assert!(may_drop_tests(manifest, &manifest.replace(old, new)), "{old}");
         }
+    }
+
+    #[test]
+    fn a_member_that_leaves_or_a_new_flag_may_drop_tests() {
+        let (one, two) = ("workspace.members = ['a']", "workspace.members = ['a', 'b']");
+        assert!(may_drop_tests(two, one) && !may_drop_tests(one, two));
+        assert!(may_drop_tests("", "cargo_args = ['--lib']") && may_drop_tests("features = ['tls']", ""));
+        assert!(!may_drop_tests("", "[[accepted]]\nid = 'abc'"));
     }
 }

@@ -1,7 +1,8 @@
-//! What `--in-diff` takes: the lines of Rust that a change adds or alters, and the code that its weakened tests reached.
+//! What `--in-diff` takes: the lines of Rust that a change adds or alters, and the code that may have lost tests through it.
 
 mod base;
 mod data;
+mod orphaned;
 mod reached;
 mod weakened;
 
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use diffy::patch_set::{ParseOptions, PatchSet};
 use diffy::{Line, Patch};
+use orphaned::Orphaned;
 use reached::Reached;
 pub use reached::follow_weakened_tests;
 pub use weakened::Vigilance;
@@ -40,6 +42,7 @@ pub struct Changes {
     diffs: Vec<String>,
     untracked: Vec<PathBuf>,
     reached: BTreeMap<PathBuf, Reached>,
+    orphaned: BTreeMap<PathBuf, Orphaned>,
     /// The tests that have brought in `reached`.
     pub(super) weakened_tests: Vec<String>,
 }
@@ -138,19 +141,22 @@ impl Changes {
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.lines.keys().chain(self.reached.keys()).map(PathBuf::as_path)
+        self.lines.keys().chain(self.reached.keys()).chain(self.orphaned.keys()).map(PathBuf::as_path)
     }
 
-    /// Keeps the mutants that replace some of a changed line, or that a weakened test reached.
+    /// Keeps the mutants that replace some of a changed line, or that may have lost a test.
     pub(super) fn narrow(&self, scope: &mut Module) {
         let reached = self.reached.get(&scope.in_crate.file);
+        let orphaned = self.orphaned.get(&scope.in_crate.file);
         let changed = self.lines.get(&scope.in_crate.file).cloned().unwrap_or_default();
         let last_lines: Vec<_> =
             scope.mutants.iter().map(|mutant| scope.source.line(mutant.span.end.saturating_sub(1))).collect();
         let mut last_lines = last_lines.into_iter();
         scope.narrow(|mutant| {
             let last = last_lines.next().unwrap_or(0).max(mutant.line);
-            changed.range(mutant.line..=last).next().is_some() || reached.is_some_and(|it| it.has(&mutant.id))
+            changed.range(mutant.line..=last).next().is_some()
+                || reached.is_some_and(|it| it.has(&mutant.id))
+                || orphaned.is_some_and(|it| it.has(&mutant.item.name))
         });
     }
 }

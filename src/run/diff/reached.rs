@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::base::{self, Edit, Version};
-use super::data;
 use super::weakened::{self, Tests, Vigilance, Weakened};
+use super::{data, orphaned};
 use crate::error::Interrupted;
 use crate::judge::Reach;
 use crate::mutate::MutantId;
@@ -39,13 +39,21 @@ pub fn follow_weakened_tests(
 ) -> Result<()> {
     let Some(changes) = &request.changes else { return Ok(()) };
     let edits = base::edits(&changes.diffs, &changes.untracked, workspace);
-    let mut weakened = weakened_by(&edits, workspace, vigilance);
+    let (before, after) = parsed(&edits, workspace);
+    let mut weakened = weakened::between(&before, &after, vigilance);
+    weakened.extend(unparsed_tests(&edits, &before, workspace));
     if vigilance == Vigilance::ForRatchet {
         weakened.extend(edits.iter().flat_map(|edit| data::weakened_by(edit, workspace)));
         let of_binary = base::binary_files(&changes.diffs, workspace)
             .into_iter()
             .flat_map(|file| data::readers_of(&file, workspace));
         weakened.extend(of_binary.map(|reader| Weakened { tests: Tests::Untraceable, ..reader }));
+        let members = Vec::from_iter(workspace.packages.iter().map(|package| package.name.to_string()));
+        let orphaned =
+            orphaned::among(&candidates(workspace, request, &members)?, &before, &after, workspace);
+        if let Some(changes) = &mut request.changes {
+            changes.orphaned = orphaned;
+        }
     }
     let weakened = in_suite(weakened, workspace, &request.suite);
     if weakened.is_empty() {
@@ -97,7 +105,8 @@ pub fn follow_weakened_tests(
     Ok(())
 }
 
-fn weakened_by(edits: &[Edit], workspace: &Workspace, vigilance: Vigilance) -> Vec<Weakened> {
+/// The changed Rust files, before and after.
+fn parsed(edits: &[Edit], workspace: &Workspace) -> (Vec<File>, Vec<File>) {
     let parse = |Version { file, text }: &Version| {
         let parse =
             || File::parse(&workspace.relative(file), text.clone(), is_test_file(workspace, file)).ok();
@@ -107,7 +116,11 @@ fn weakened_by(edits: &[Edit], workspace: &Workspace, vigilance: Vigilance) -> V
     let is_in_use = |edit: &&Edit| edit.new_file().is_none_or(|file| is_compiled(workspace, file));
     let before = Vec::from_iter(edits.iter().flat_map(|edit| &edit.before).filter_map(parse));
     let after = Vec::from_iter(edits.iter().filter(is_in_use).flat_map(|edit| &edit.after).filter_map(parse));
-    let unread = (edits.iter().flat_map(|edit| &edit.before))
+    (before, after)
+}
+
+fn unparsed_tests(edits: &[Edit], before: &[File], workspace: &Workspace) -> Vec<Weakened> {
+    (edits.iter().flat_map(|edit| &edit.before))
         .map(|old| (&old.file, workspace.relative(&old.file)))
         .filter(|(_, path)| before.iter().all(|file| file.path() != path))
         .filter(|(file, _)| is_compiled(workspace, file) && is_test_file(workspace, file))
@@ -115,17 +128,21 @@ fn weakened_by(edits: &[Edit], workspace: &Workspace, vigilance: Vigilance) -> V
             path,
             name: "code that does not parse".to_owned(),
             tests: Tests::Mentioned([].into()),
-        });
-    weakened::between(&before, &after, vigilance).into_iter().chain(unread).collect()
+        })
+        .collect()
 }
 
-/// Those of the suite, each with its package. That is None if the member is gone too.
+/// Those of the suite, each with its package. That is None if the member is gone too, or if any may be meant.
 fn in_suite(
     weakened: Vec<Weakened>,
     workspace: &Workspace,
     suite: &Suite,
 ) -> Vec<(Option<String>, Weakened)> {
     let with_package = |test: Weakened| {
+        let is_at_the_root = test.path.starts_with('.') || !test.path.contains('/');
+        if test.tests == Tests::Untraceable && is_at_the_root {
+            return Some((None, test));
+        }
         let package =
             workspace.owner(&workspace.root.join(&test.path)).map(|package| package.name.to_string());
         let is_in_suite =
@@ -173,7 +190,7 @@ fn trace(
 ) -> Result<BTreeMap<PathBuf, Reached>> {
     ensure!(
         weakened.iter().all(|(_, it)| it.tests != Tests::Untraceable),
-        "a manifest or a binary file has changed"
+        "a setting or a binary file has changed"
     );
     ensure!(weakened.iter().all(|(package, _)| package.is_some()), "their package is gone");
     let mut earlier = Workspace::load(&workspace.dir)?;

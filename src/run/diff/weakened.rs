@@ -1,12 +1,13 @@
 //! Which tests a change may have weakened, as far as their text tells.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
+use syn::visit::Visit;
 
 use crate::project::source::items::{File, Item, spell};
-use crate::project::source::{Source, doctests, identifiers};
+use crate::project::source::{Source, doctests, identifiers, import_paths};
 
 #[derive(Debug, PartialEq)]
 pub struct Weakened {
@@ -59,14 +60,16 @@ pub fn between(before: &[File], after: &[File], vigilance: Vigilance) -> Vec<Wea
         before: before.iter().flat_map(shapes).collect(),
         after: after.iter().flat_map(shapes).collect(),
     };
-    let items = sides(|file| test_code(file).map(Shape::of).collect());
+    let items = sides(shapes_in);
     let opaque = sides(|file| file.opaque_tests.iter().map(Shape::of_opaque).collect());
     let examples = sides(|file| examples_in(&file.source));
 
     let mut all = Vec::new();
     for file in before {
         let mut add = |name: String, tests| all.push(Weakened { path: file.path().to_owned(), name, tests });
-        for item in test_code(file).filter(|item| items.fate_of(&Shape::of(item)) >= least) {
+        for (item, _) in
+            test_code(file).zip(shapes_in(file)).filter(|(_, shape)| items.fate_of(shape) >= least)
+        {
             match item.is_test() {
                 true => add(item.path(), Tests::Function(item.name.clone())),
                 // One that nothing calls any more goes with the tests that did.
@@ -118,6 +121,32 @@ pub fn users_of(helper: &Item, file: &File) -> BTreeSet<String> {
     names
 }
 
+fn shapes_in(file: &File) -> Vec<Shape> {
+    let mut all = Meanings::default();
+    all.visit_file(&file.source.syntax);
+    all.0.extend(
+        test_code(file).filter(|item| !item.is_test()).map(|helper| (helper.name.clone(), String::new())),
+    );
+    let with_meanings = |shape: Shape| {
+        let used = all.0.iter().filter(|(name, _)| name.ends_with('*') || shape.words.contains(name));
+        Shape { meanings: used.map(|(name, path)| (name.clone(), path.clone())).collect(), ..shape }
+    };
+    test_code(file).map(Shape::of).map(with_meanings).collect()
+}
+
+/// The path that each imported name stands for. A glob is its own name.
+#[derive(Default)]
+struct Meanings(BTreeMap<String, String>);
+
+impl Visit<'_> for Meanings {
+    fn visit_item_use(&mut self, import: &syn::ItemUse) {
+        for path in import_paths(&import.tree, "") {
+            let name = path.rsplit([':', ' ']).next().filter(|name| *name != "*").unwrap_or(&path);
+            self.0.insert(name.to_owned(), path.clone());
+        }
+    }
+}
+
 fn examples_in(source: &Source) -> Vec<Shape> {
     let files = doctests::of(source).into_iter().flat_map(|code| File::parse("", code, true));
     files.flat_map(|file| Vec::from_iter(file.tests().map(Shape::of))).collect()
@@ -130,6 +159,8 @@ struct Shape {
     /// With those of the modules around it, but for docs and lints.
     attributes: BTreeSet<String>,
     words: Vec<String>,
+    /// Of those words that its file imports, or defines as helpers.
+    meanings: BTreeMap<String, String>,
     /// Any words that it gains are taken for more cases.
     is_table: bool,
 }
@@ -145,6 +176,7 @@ impl Shape {
             name: item.name.clone(),
             attributes: attributes.filter(|attr| !is_idle(attr)).collect(),
             words: [words(&item.signature), words(&item.body)].concat(),
+            meanings: BTreeMap::new(),
             is_table: false,
         }
     }
@@ -166,6 +198,13 @@ impl Shape {
             || new.count(is_check) < self.count(is_check)
         {
             Fate::Cut
+        } else if self
+            .words
+            .iter()
+            .chain(self.meanings.keys())
+            .any(|name| self.meanings.get(name) != new.meanings.get(name))
+        {
+            Fate::Edited
         } else if new.words == self.words
             || ((self.is_table || new.count(is_check) > self.count(is_check))
                 && new.count(is_way_out) == self.count(is_way_out)
@@ -279,6 +318,24 @@ mod tests {
         ] {
             assert_eq!(names(&[edit]), "", "{edit:?}");
         }
+    }
+
+    #[test]
+    fn a_test_is_edited_when_a_name_in_it_comes_to_mean_something_else() {
+        let weakened = |old: &str, new: &str| {
+            let file =
+                |head| [File::parse("a.rs", format!("{head} #[test] fn t() {{ fee(); }}"), true).unwrap()];
+            between(&file(old), &file(new), Vigilance::Usual).len()
+        };
+        for (old, new) in [
+            ("use v1::fee;", "use v2::fee;"),
+            ("use v1::fee;", "use v1::tax as fee;"),
+            ("use v1::*;", "use v2::*;"),
+            ("use v1::*;", "use v1::*; fn fee() {}"),
+        ] {
+            assert_eq!(weakened(old, new), 1, "{new}");
+        }
+        assert_eq!(weakened("use v1::fee; use v1::tax;", "use v1::{fee, rate}; use other::*;"), 0);
     }
 
     #[test]
