@@ -7,6 +7,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::moved::{self, Likeness};
 use crate::error::{Usage, usage};
 use crate::judge::Status;
 use crate::mutate::{Generation, MutantId};
@@ -42,6 +43,9 @@ pub struct Earlier {
     /// Those that it judged whole.
     modules: BTreeSet<String>,
     survivors: BTreeSet<MutantId>,
+    /// Of the survivors.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    likenesses: BTreeMap<MutantId, Likeness>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     unjudged: BTreeSet<MutantId>,
     /// What only its patch kills, and by which test.
@@ -99,6 +103,7 @@ impl Earlier {
                 .map(|mutant| mutant.file.clone())
                 .collect(),
             survivors: survivors.clone().map(|mutant| mutant.id.clone()).collect(),
+            likenesses: survivors.clone().map(|mutant| (mutant.id.clone(), Likeness::of(mutant))).collect(),
             unjudged: (report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged))
                 .map(|mutant| mutant.id.clone())
                 .collect(),
@@ -121,8 +126,10 @@ impl Earlier {
                 })
                 .filter_map(|mutant| mutant.killed_by.as_ref()?.rsplit("::").next())
                 .any(|test| tests.contains(test));
-        let survived =
-            |id: &MutantId| self.survivors.contains(id) || (!has_patch && self.patched.contains_key(id));
+        let moved = moved::survivors(&self.likenesses, &self.modules, now);
+        let survived = |id: &MutantId| {
+            self.survivors.contains(id) || moved.contains(id) || (!has_patch && self.patched.contains_key(id))
+        };
         let ids = |fits: &dyn Fn(&MutantReport) -> bool| {
             now.ordinary().filter(|mutant| fits(mutant)).map(|mutant| mutant.id.clone()).collect()
         };
@@ -299,6 +306,7 @@ mod tests {
         }));
         assert_stays_whole::<Earlier>(json!({
             "path": "run", "ratchet": true, "modules": ["a.rs"], "survivors": ["a"], "patched": {"b": "new"},
+            "likenesses": {"a": {"file": "a.rs", "function": "f", "change_sha256": "cd"}},
             "was_applied": true, "mutant_set": 2, "resisted": {"a": {"critic": "c", "code_sha256": "ab"}},
         }));
     }

@@ -8,6 +8,7 @@ mod counts;
 mod entries;
 mod left_out;
 mod modules;
+mod moved;
 mod paired;
 mod repro;
 

@@ -1,0 +1,111 @@
+//! Knows a survivor again after its file has moved or its function was renamed, which gives it another id.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::mutate::MutantId;
+use crate::store::{MutantReport, Report};
+use crate::text;
+
+/// Where a mutant lies, and what it does there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Likeness {
+    file: String,
+    function: String,
+    /// Of the lines that it takes away and adds.
+    change_sha256: String,
+}
+
+impl Likeness {
+    pub fn of(mutant: &MutantReport) -> Self {
+        let hunks = mutant.diff.lines().skip_while(|line| !line.starts_with("@@"));
+        let change = hunks.filter(|line| line.starts_with(['-', '+'])).flat_map(str::split_whitespace);
+        Self {
+            file: mutant.file.clone(),
+            function: mutant.function.clone(),
+            change_sha256: text::sha256(String::from_iter(change)),
+        }
+    }
+}
+
+/// The survivors of `now` that are earlier ones under another id. Each earlier one must be gone, and stands for one.
+pub fn survivors(
+    earlier: &BTreeMap<MutantId, Likeness>,
+    earlier_files: &BTreeSet<String>,
+    now: &Report,
+) -> BTreeSet<MutantId> {
+    // Of a part of the mutants, it cannot be told which are gone.
+    if now.is_partial() {
+        return BTreeSet::new();
+    }
+    let ids = BTreeSet::from_iter(now.mutants.iter().map(|mutant| &mutant.id));
+    let files = BTreeSet::from_iter(now.mutants.iter().map(|mutant| &mutant.file));
+    // In a run of fewer files, one that is missing may only be left out.
+    let may_have_moved = |old: &Likeness, new: &Likeness| {
+        files.len() >= earlier_files.len() && !files.contains(&old.file) && !earlier_files.contains(&new.file)
+    };
+    let mut gone = Vec::from_iter(earlier.iter().filter(|(id, _)| !ids.contains(id)).map(|(_, old)| old));
+    let is_known = |mutant: &&MutantReport| {
+        let new = Likeness::of(mutant);
+        let place = gone.iter().position(|old| {
+            old.change_sha256 == new.change_sha256
+                && match old.function == new.function {
+                    true => may_have_moved(old, &new),
+                    false => old.file == new.file,
+                }
+        });
+        place.map(|place| gone.remove(place)).is_some()
+    };
+    let unknown =
+        now.ordinary().filter(|mutant| mutant.status.is_survivor() && !earlier.contains_key(&mutant.id));
+    unknown.filter(is_known).map(|mutant| mutant.id.clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::store::Earlier;
+    use crate::store::samples::scored;
+
+    /// Each survivor is its id, file, function and the line that it adds.
+    fn run(survivors: &[&str]) -> Report {
+        let survivor = |words: &&str| {
+            let [id, file, function, line] = Vec::from_iter(words.split(' '))[..] else { panic!("{words}") };
+            MutantReport {
+                function: function.to_owned(),
+                diff: format!("--- a/{file}\n+++ b/{file}\n@@ -1 +1 @@\n fn {function}\n-old\n+{line}\n"),
+                ..MutantReport::bare(&MutantId(id.to_owned()), file)
+            }
+        };
+        Report { mutants: survivors.iter().map(survivor).collect(), ..scored(&[]) }
+    }
+
+    fn new_in(now: &Report) -> String {
+        let earlier = Earlier::of(&run(&["a fee.rs fee x", "b tax.rs tax y"]), Path::new("earlier"), true);
+        String::from_iter(earlier.unwrap().compare(now).new_survivors.into_iter().map(|id| id.0))
+    }
+
+    #[test]
+    fn a_survivor_that_has_moved_or_whose_function_is_renamed_is_not_new() {
+        assert_eq!(new_in(&run(&["c fee/mod.rs fee x", "d tax.rs levy y"])), "");
+    }
+
+    #[test]
+    fn a_copy_or_another_change_is_new() {
+        let tax = "b tax.rs tax y";
+        for (survivors, new) in [
+            (&["a fee.rs fee x", "c copy.rs fee x", tax][..], "c"),
+            (&["a fee.rs fee x", "c fee.rs copy x", tax], "c"),
+            (&["c fee.rs due x", "d fee.rs copy x", tax], "d"),
+            (&["c fee.rs due z", tax], "c"),
+            (&["c due.rs due x", tax], "c"),
+            (&["c copy.rs fee x"], "c"),
+        ] {
+            assert_eq!(new_in(&run(survivors)), new, "{survivors:?}");
+        }
+        assert_eq!(new_in(&Report { in_diff: true, ..run(&["c fee.rs copy x", tax]) }), "c");
+    }
+}
