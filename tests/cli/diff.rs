@@ -219,4 +219,8 @@ fn a_ratchet_follows_a_dropped_call_a_new_cfg_and_a_narrower_suite() {
     project.write("src/lib.rs", "pub mod fees;\n#[cfg(feature = \"extra\")]\npub mod tax;\n");
     project.write("tests/due.rs", "");
     ratchet(4).says("src/tax.rs is not compiled");
+    project.write("src/lib.rs", "pub mod fees;\npub mod tax;\n");
+    project.write("tests/due.rs", "");
+    project.write("src/tax.rs", format!("#![cfg(feature = \"extra\")]\n{}", project.read("src/tax.rs")));
+    ratchet(4).says("--features extra");
 }

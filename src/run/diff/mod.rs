@@ -147,7 +147,11 @@ impl Changes {
     /// Keeps the mutants that replace some of a changed line, or that may have lost a test.
     pub(super) fn narrow(&self, scope: &mut Module) {
         let reached = self.reached.get(&scope.in_crate.file);
-        let orphaned = self.orphaned.get(&scope.in_crate.file);
+        let orphaned = match self.orphaned.get(&scope.in_crate.file) {
+            Some(Orphaned::Whole) => return,
+            Some(Orphaned::Items(names)) => names,
+            None => &BTreeSet::new(),
+        };
         let changed = self.lines.get(&scope.in_crate.file).cloned().unwrap_or_default();
         let last_lines: Vec<_> =
             scope.mutants.iter().map(|mutant| scope.source.line(mutant.span.end.saturating_sub(1))).collect();
@@ -156,7 +160,7 @@ impl Changes {
             let last = last_lines.next().unwrap_or(0).max(mutant.line);
             changed.range(mutant.line..=last).next().is_some()
                 || reached.is_some_and(|it| it.has(&mutant.id))
-                || orphaned.is_some_and(|it| it.has(&mutant.item.name))
+                || mutant.item.name.split("::").any(|part| orphaned.contains(part.trim_end_matches('!')))
         });
     }
 }

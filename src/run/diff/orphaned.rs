@@ -15,15 +15,6 @@ pub enum Orphaned {
     Items(BTreeSet<String>),
 }
 
-impl Orphaned {
-    pub fn has(&self, item: &str) -> bool {
-        match self {
-            Self::Whole => true,
-            Self::Items(names) => item.split("::").any(|part| names.contains(part.trim_end_matches('!'))),
-        }
-    }
-}
-
 /// `before` and `after` are the changed files.
 pub fn among(
     files: &[PathBuf],
