@@ -3,12 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
+use proc_macro2::TokenStream;
 
 use super::plain::SECOND_LOOKS;
 use crate::build::Built;
 use crate::judge::decide::existing_tests::Batch;
 use crate::mutate::MutantSet;
 use crate::mutate::switch::{Setting, Switched, Trace};
+use crate::project::source::identifiers;
 use crate::runner::cargo::TracedProgram;
 use crate::runner::{
     Allowance, Cause, Cost, Kind, Mode, Program, Request, TargetId, TestId, TestOutcome, Testbed,
@@ -192,6 +194,8 @@ struct Alone {
 /// The numbers of the functions that name a mutable static, or change the environment of the process.
 pub fn stateful_functions(set: &MutantSet, switched: &Switched) -> BTreeSet<usize> {
     let statics = &set.workspace.definitions().mutable_statics;
+    let is_state =
+        |name: &str| statics.contains(name) || is_one_of(name, "set_var remove_var set_current_dir");
     let mut stateful = BTreeSet::new();
     for (module, file) in &switched.files {
         let module = &set.modules[*module];
@@ -200,9 +204,12 @@ pub fn stateful_functions(set: &MutantSet, switched: &Switched) -> BTreeSet<usiz
             items.filter_map(|item| item.body.clone()).map(|body| (body.start, body)),
         );
         let is_stateful = |start: &usize| {
-            let mut words =
-                bodies.get(start).into_iter().flat_map(|body| words(&module.source.text[body.clone()]));
-            words.any(|word| statics.contains(word) || is_one_of(word, "set_var remove_var set_current_dir"))
+            let body = bodies.get(start).map_or("", |body| &module.source.text[body.clone()]);
+            // Only a few need to be parsed, to tell a name from a word of a comment.
+            words(body).any(is_state)
+                && body
+                    .parse::<TokenStream>()
+                    .is_ok_and(|code| identifiers(&code).any(|name| is_state(&name)))
         };
         stateful
             .extend(file.functions.iter().filter(|(_, start)| is_stateful(start)).map(|(number, _)| number));

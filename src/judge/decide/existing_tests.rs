@@ -91,7 +91,13 @@ pub fn decide(
                 if !others.is_empty() && !batch.tests.is_empty() {
                     queue.push_front((Batch { program: batch.program, tests: others }, Patience::FirstLook));
                 }
+                // The whole program holds that test, and would take far longer to give up on it.
+                let whole = queue
+                    .iter()
+                    .position(|(other, _)| other.program == batch.program && other.tests.is_empty());
+                let whole = whole.and_then(|place| queue.remove(place));
                 queue.push_back((batch, Patience::Full));
+                queue.extend(whole);
                 continue;
             }
             TestOutcome::Runaway if seen.ran_out_of_hits => {
@@ -238,6 +244,8 @@ mod tests {
             ("a b", "a loops a, b loops b, a! loops a", "open waiting for a"),
             ("a", "a fails a, a passes, a loops a, a loops a, a! loops a", "open waiting for a doubting a"),
             ("a", "a loops a, a! passes", "Survived"),
+            ("a b *", "a loops a, b passes, a! loops a", "open waiting for a"),
+            ("a *", "a loops a, a! passes, * fails b, * fails b", "Timeout b in *"),
             ("a", "a loops a, a! fails a, a! fails a", "Killed a in a"),
             ("abc d", "abc loops b, ac passes, d passes, b! passes", "Survived"),
             ("ab", "ab loops a, b fails b, b fails b", "Timeout b in b"),
