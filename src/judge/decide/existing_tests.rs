@@ -91,13 +91,12 @@ pub fn decide(
                 if !others.is_empty() && !batch.tests.is_empty() {
                     queue.push_front((Batch { program: batch.program, tests: others }, Patience::FirstLook));
                 }
-                // The whole program holds that test, and would take far longer to give up on it.
-                let whole = queue
-                    .iter()
-                    .position(|(other, _)| other.program == batch.program && other.tests.is_empty());
-                let whole = whole.and_then(|place| queue.remove(place));
+                let program = batch.program;
                 queue.push_back((batch, Patience::Full));
-                queue.extend(whole);
+                // The whole program goes last: it holds that test, and would take far longer to give up on it.
+                queue
+                    .make_contiguous()
+                    .sort_by_key(|(other, _)| other.program == program && other.tests.is_empty());
                 continue;
             }
             TestOutcome::Runaway if seen.ran_out_of_hits => {

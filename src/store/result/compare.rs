@@ -227,7 +227,7 @@ mod tests {
     #[test]
     fn a_kind_of_mutant_that_the_earlier_run_did_not_plant_is_not_new() {
         let (earlier, mut now) = (scored(&[Killed]), scored(&[Killed, Survived]));
-        now.mutants[1].since = Generation::SECOND;
+        now.mutants[1].since = Generation::default();
         assert!(compared(&earlier, &now).fails());
         assert!(!compared(&Report { mutant_set: Generation::FIRST, ..earlier }, &now).fails());
     }
