@@ -86,6 +86,18 @@ fn well_tested() -> Project {
     project.in_git()
 }
 
+/// The result runs the ratchet on the edits that follow, expects an exit code, and takes the edits back.
+fn commit_and_score(project: &Project) -> impl Fn(i32) -> Ran {
+    project.git("add --all");
+    project.git("commit --quiet --message=night");
+    project.write("../night.json", project.run("score --json").exits(0).file("result.json"));
+    |code| {
+        let ran = project.run("score --json --in-diff HEAD --compare ../night.json --ratchet").exits(code);
+        project.git("checkout --quiet .");
+        ran
+    }
+}
+
 fn functions(ran: &Ran) -> BTreeSet<&str> {
     ran.column("mutants", "function").into_iter().collect()
 }
@@ -171,14 +183,8 @@ fn a_ratchet_follows_test_data_manifests_and_tests_that_are_edited_beside_code()
     project.write("specs/fees.txt", "49 5\n50 0\n");
     project.write("NOTES.txt", "Fees are fair.\n");
     project.write("tests/logo.png", b"\0\x01");
-    project.git("add --all");
-    project.git("commit --quiet --message=data");
-    project.write("../night.json", project.run("score --json").exits(0).file("result.json"));
-    let ratchet = |code| {
-        let ran = project.run("score --json --in-diff HEAD --compare ../night.json --ratchet").exits(code);
-        project.git("checkout --quiet .");
-        Vec::from_iter(functions(&ran)).join(" ")
-    };
+    let ratchet = commit_and_score(&project);
+    let ratchet = |code| Vec::from_iter(functions(&ratchet(code))).join(" ");
 
     project.edit("specs/fees.txt", "50 0\n", "");
     assert_eq!(ratchet(1), "fee");
@@ -203,14 +209,7 @@ fn a_ratchet_follows_a_dropped_call_a_new_cfg_and_a_narrower_suite() {
     project.write("Cargo.toml", format!("{}[features]\nextra = []\n", project.read("Cargo.toml")));
     let critical = "[[critical]]\nmodule = \"src/tax.rs\"\nfail_under = 0\n";
     project.write("crucible.toml", critical);
-    project.git("add --all");
-    project.git("commit --quiet --message=due");
-    project.write("../night.json", project.run("score --json").exits(0).file("result.json"));
-    let ratchet = |code| {
-        let ran = project.run("score --json --in-diff HEAD --compare ../night.json --ratchet").exits(code);
-        project.git("checkout --quiet .");
-        ran
-    };
+    let ratchet = commit_and_score(&project);
 
     project.edit("src/lib.rs", "tax::tax(net)", "net / 10");
     assert_eq!(functions(&ratchet(1)), ["tax"].into());

@@ -25,7 +25,7 @@ pub struct Noise<'a> {
 }
 
 impl Noise<'_> {
-    /// As the first generation of mutants saw it.
+    /// As the first two generations of mutants see it.
     pub const BY_NAME: Self = Self { own: None };
 
     pub fn is_statement(self, statement: &Stmt) -> bool {

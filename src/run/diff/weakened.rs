@@ -64,11 +64,11 @@ pub fn between(before: &[File], after: &[File], vigilance: Vigilance) -> Vec<Wea
     let opaque = sides(|file| file.opaque_tests.iter().map(Shape::of_opaque).collect());
     let examples = sides(|file| examples_in(&file.source));
 
-    let mut all = Vec::new();
+    let (mut all, mut old_shapes) = (Vec::new(), items.before.iter());
     for file in before {
         let mut add = |name: String, tests| all.push(Weakened { path: file.path().to_owned(), name, tests });
         for (item, _) in
-            test_code(file).zip(shapes_in(file)).filter(|(_, shape)| items.fate_of(shape) >= least)
+            test_code(file).zip(&mut old_shapes).filter(|(_, shape)| items.fate_of(shape) >= least)
         {
             match item.is_test() {
                 true => add(item.path(), Tests::Function(item.name.clone())),
