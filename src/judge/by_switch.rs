@@ -6,14 +6,15 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::baseline::{Coverage, Unit};
-use super::by_clock::Clock;
+use super::by_clock::{Clock, Suspect};
 use super::control::{self, LostSites};
 use super::decide::between_passes;
 use super::decide::existing_tests::{self, Batch, Judged, Seen};
 use super::stored::{Evidence, Killer, Recalled, Recorder};
 use super::{Status, Verdict, Verdicts};
-use crate::mutate::MutantRef;
+use crate::build::{Built, Profile};
 use crate::mutate::switch::{Setting, Slot};
+use crate::mutate::{MutantRef, MutantSet};
 use crate::runner::{
     Allowance, Event, Mode, Patience, Request, TargetId, TestId, TestOutcome, TestRun, TestRunner, Testbed,
 };
@@ -22,6 +23,13 @@ use crate::runner::{
 const FIRST_TIER: Duration = Duration::from_millis(40);
 /// How many of the tests that reach a mutant are kept with its verdict.
 pub const NAMED_TESTS: usize = 3;
+
+/// The build that holds the switches, and what it was made from.
+pub struct Shared<'a> {
+    pub set: &'a MutantSet,
+    pub profile: Profile,
+    pub built: &'a Built,
+}
 
 /// One mutant to judge.
 pub struct Task {
@@ -48,13 +56,13 @@ struct Answer {
 /// Returns the verdicts, and the mutants whose verdicts are stored ones. It leaves out those that only the whole suite can judge.
 pub fn judge(
     testbed: &mut Testbed,
-    clock: &Clock,
+    &Shared { set, profile, built }: &Shared,
     coverage: &mut Coverage,
     mut tasks: Vec<Task>,
     recorder: &Recorder,
     afterwards: Duration,
 ) -> Result<(Verdicts, BTreeSet<MutantRef>)> {
-    let (built, shares_a_server) = (clock.switched, testbed.builder.cargo.suite.sandbox.allow_network);
+    let shares_a_server = testbed.builder.cargo.suite.sandbox.allow_network;
     let mut lost = LostSites::default();
     loop {
         lost.by_flaky.extend(coverage.remove(|unit| testbed.exclusions.contains(&unit.id)));
@@ -112,10 +120,10 @@ pub fn judge(
         // This comes last, since its builds replace the switched one.
         // Only the whole suite shows whether another test ends the process first, or a server is at fault.
         let alone = answers.iter().filter(|(_, (task, _))| !task.may_exit && !shares_a_server);
-        let unended = Vec::from_iter(
-            alone.filter_map(|(mutant, (_, answer))| Some((*mutant, answer.judged.unended.clone()?))),
-        );
-        let timed_out = clock.time_out(testbed, coverage, &unended)?;
+        let unended = Vec::from_iter(alone.filter_map(|(&mutant, (_, answer))| {
+            Some(Suspect { mutant, batch: answer.judged.unended.clone()? })
+        }));
+        let timed_out = Clock { set, profile, switched: built, coverage }.time_out(testbed, &unended)?;
         for (task, answer) in answers.values_mut().filter(|(task, _)| timed_out.contains(&task.mutant)) {
             let Judged { verdict, killer, unended, .. } = &mut answer.judged;
             *killer = unended.take();

@@ -6,14 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::baseline::Baseline;
-use super::by_clock::Clock;
-use super::by_switch::{self, Task};
+use super::by_switch::{self, Shared, Task};
 use super::compile::viability;
 use super::stored::{Evidence, Hint, Recalled, Recorder, Store};
 use super::{Judgement, Rebuilder, Verdict, Verdicts, kills_per_test};
 use crate::build::Profile;
 use crate::mutate::switch::Slot;
-use crate::mutate::{MutantRef, MutantSet};
+use crate::mutate::{MutantRef, MutantSet, modules_that_may_exit};
 use crate::runner::{Excluded, Patience, Testbed};
 use crate::sys;
 
@@ -89,9 +88,9 @@ impl Stages<'_> {
             due.iter().filter(|mutant| !slots.contains_key(mutant) && !stored.contains_key(mutant));
         // An incremental build takes roughly a fifth of the first.
         let afterwards = (green.build_time / 5 + green.cost.time) * own_builds.clone().count() as u32;
-        let clock = Clock { set, profile, switched: &build.built };
+        let shared = Shared { set, profile, built: &build.built };
         let (mut verdicts, mut reused) =
-            by_switch::judge(testbed, &clock, coverage, tasks, recorder, afterwards)?;
+            by_switch::judge(testbed, &shared, coverage, tasks, recorder, afterwards)?;
 
         let doubts = verdicts.keys().chain(own_builds).copied();
         let doubts = doubts.filter(|mutant| viability::is_in_doubt(set, &build.withdrawal, *mutant));
@@ -137,7 +136,7 @@ impl Stages<'_> {
         patience: Patience,
         recalled: &mut Stored,
     ) -> Vec<Task> {
-        let (hints, may_exit) = (self.store.hints(), self.set.modules_that_may_exit());
+        let (hints, may_exit) = (self.store.hints(), modules_that_may_exit(self.set));
         let task = |(mutant, slot): (MutantRef, _)| Task {
             mutant,
             slot,

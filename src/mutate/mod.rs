@@ -3,6 +3,7 @@
 //! A mutant is a span and a replacement, and means the patched text under plain `cargo test`.
 
 mod duplicates;
+mod exits;
 mod id;
 mod import;
 mod module;
@@ -16,6 +17,7 @@ pub mod switch;
 
 use std::sync::Arc;
 
+pub use exits::modules_that_may_exit;
 pub use id::{Accepted, MutantId};
 pub use import::defect::Defect;
 pub use import::list::{List, Listed, Place, Position};

@@ -1,14 +1,11 @@
 //! All the mutants of a run, over any number of files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use quote::ToTokens;
-
 use super::{Module, Mutant, quoted};
-use crate::project::{Addition, Source, Suite, Workspace, folder};
+use crate::project::{Addition, Suite, Workspace, folder};
 use crate::text;
 
 #[derive(Clone)]
@@ -113,28 +110,6 @@ impl MutantSet {
             .collect()
     }
 
-    /// The modules in which a mutant could lead a test to `exit(0)`, which hides every failure from `cargo test`.
-    pub fn modules_that_may_exit(&self) -> BTreeSet<usize> {
-        let mut by_file: BTreeMap<&Path, Vec<String>> = BTreeMap::new();
-        let mut may_exit = BTreeSet::new();
-        for (number, module) in self.mutated() {
-            let root = &module.in_crate.target.src_path;
-            for file in module
-                .files
-                .iter()
-                .filter(|file| !file.test_only && file.target.src_path.as_str() == root.as_str())
-            {
-                let statuses = by_file.entry(&file.file).or_insert_with(|| exit_statuses_in(&file.file));
-                let may_be_zero = |status: &String| {
-                    file.file == module.in_crate.file
-                        || !status.starts_with(|digit| ('1'..='9').contains(&digit))
-                };
-                may_exit.extend(statuses.iter().any(may_be_zero).then_some(number));
-            }
-        }
-        may_exit
-    }
-
     /// Whether the code or its tests may wait for a time, or for luck.
     pub fn may_read_the_clock(&self) -> bool {
         let words = ["now(", "::now", "elapsed(", "clock_gettime", "getrandom", "OsRng"];
@@ -142,43 +117,5 @@ impl MutantSet {
         (sources.filter(|file| !file.iter().any(|part| part == "benches")))
             .filter_map(|file| std::fs::read_to_string(file).ok())
             .any(|text| words.iter().any(|word| text.contains(word)))
-    }
-}
-
-/// Leaves out those of `main`, which no test calls.
-fn exit_statuses_in(file: &Path) -> Vec<String> {
-    let text = std::fs::read_to_string(file).ok().filter(|text| text.contains("exit("));
-    let Some(source) = text.and_then(|text| Source::parse("", text).ok()) else { return Vec::new() };
-    let items = source
-        .production_items()
-        .filter(|item| !matches!(item, syn::Item::Fn(main) if main.sig.ident == "main"));
-    items.flat_map(|item| exit_statuses(item.to_token_stream(), &source.text)).collect()
-}
-
-/// The arguments of each call that may end the process. A function of the same file that only has such a name does not.
-fn exit_statuses(code: TokenStream, file: &str) -> Vec<String> {
-    let (mut all, mut before) = (Vec::new(), String::new());
-    for token in code {
-        if let TokenTree::Group(group) = &token {
-            let is_exit =
-                before == "exit" || (before.ends_with("exit") && !file.contains(&format!("fn {before}(")));
-            all.extend(
-                (is_exit && group.delimiter() == Delimiter::Parenthesis).then(|| group.stream().to_string()),
-            );
-            all.extend(exit_statuses(group.stream(), file));
-        }
-        before = if let TokenTree::Ident(name) = token { name.to_string() } else { String::new() };
-    }
-    all
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_call_is_an_exit_and_not_a_name_or_a_text() {
-        let code = r#"/** exit(0) */ fn is_exit(a) { is_exit("exit(b)"); libc::_exit(c); run!(exit(d)) }"#;
-        assert_eq!(exit_statuses(code.parse().unwrap(), code), ["c", "d"]);
     }
 }

@@ -566,6 +566,32 @@ fn on_a_loop_that_never_ends_and_never_repeats_itself() {
 
 #[test]
 #[ignore = "slow"]
+fn loops_that_go_on_and_on_share_one_build_with_one_that_is_only_long() {
+    let project = Project::with_module(
+        "pub fn climb(is_short: bool) -> u64 {
+            let mut n = u64::MIN;
+            while n < if is_short { SHORT } else { LONG } { n = n.wrapping_add(SHORT) }
+            n
+        }
+        // crucible: skip not the point
+        const SHORT: u64 = 1; const LONG: u64 = 150_000_000; // crucible: skip not the point
+        pub fn spin(is_over: bool) { let mut n = u64::MIN; while !is_over { n = n.wrapping_add(SHORT) } }",
+    );
+    project.write("src/main.rs", "fn main() { shop::fees::climb(true); shop::fees::spin(true) }");
+    project.write(
+        "tests/run.rs",
+        r#"#[test] fn t() { assert!(std::process::Command::new(env!("CARGO_BIN_EXE_shop")).status().unwrap().success()) }"#,
+    );
+    let listed = project.run("list --json --module fees").exits(0);
+    let ids = ["is_short with false", "the ! of"].map(|words| listed.mutant(words)["id"].as_str().unwrap());
+    let ran = project.run(&format!("score -v --json --mutant {} --mutant {}", ids[0], ids[1])).exits(0);
+    assert_eq!(ran.column("mutants", "status"), ["survived", "timeout"]);
+    let own_builds = Vec::from_iter(ran.stderr.lines().filter(|line| line.contains("own build:")));
+    assert!(own_builds.len() == 1 && own_builds[0].contains("is_short"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "slow"]
 fn on_a_body_that_an_attribute_moves_into_an_async_block() {
     let project = Project::with_module(
         "#[moves::to_block]

@@ -69,7 +69,7 @@ impl Compiler<'_> {
         if kept.is_empty() { Ok(bare) } else { attempt(&kept) }
     }
 
-    fn withdraw_until_built(&self, testbed: &Testbed, withdrawal: &mut Withdrawal) -> Result<Compiled> {
+    pub fn withdraw_until_built(&self, testbed: &Testbed, withdrawal: &mut Withdrawal) -> Result<Compiled> {
         loop {
             let mut switched = Switched::render(
                 self.set,

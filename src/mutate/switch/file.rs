@@ -20,6 +20,8 @@ pub struct FileLayout {
     pub functions_before: Option<usize>,
     /// True if the run-time is appended to this file, and false if to the crate's root.
     pub has_own_runtime: bool,
+    /// Whether each turn of a loop is a hit.
+    pub counts_turns: bool,
     /// Each file has its own, since `#[macro_use]` carries a macro into other files.
     pub macro_name: String,
 }
@@ -172,6 +174,7 @@ mod tests {
             sites_before: 0,
             functions_before: Some(0),
             has_own_runtime: true,
+            counts_turns: true,
             macro_name: "switch".to_owned(),
         };
         let switched = SwitchedFile::render(&source, &placed, &[], &[], &layout);

@@ -44,6 +44,8 @@ pub struct ModuleRules {
     pub apart: BTreeSet<usize>,
     /// All their functions tell when they are entered, those with no switch too.
     pub reporting: BTreeSet<usize>,
+    /// The turns of their loops are not counted as hits, and so run at full speed.
+    pub free_loops: BTreeSet<usize>,
 }
 
 /// A workspace with switches in it.
@@ -95,6 +97,7 @@ impl Switched {
                     sites_before: if is_for_tests { sites } else { 0 },
                     functions_before: is_for_tests.then_some(functions),
                     has_own_runtime: roots.is_empty(),
+                    counts_turns: !rules.free_loops.contains(&number),
                     macro_name: format!("__crucible_{number}"),
                 };
                 let path = &module.source.path;

@@ -91,6 +91,7 @@ impl Function<'_> {
     fn ticks(&self) -> impl Iterator<Item = (usize, String)> {
         // The search counts every site, and needs no help with a `for`.
         let loops = self.item.loops.iter().filter(|body| self.number.is_some() || !body.is_for);
+        let loops = loops.filter(|_| self.file.counts_turns);
         loops.map(|body| {
             (
                 body.at,
