@@ -22,7 +22,7 @@ pub use id::{Accepted, MutantId};
 pub use import::defect::Defect;
 pub use import::list::{List, Listed, Place, Position};
 pub use module::{Basis, Module};
-pub use operators::skip::directives;
+pub use operators::context::skip::directives;
 pub use operators::walk::Unmutated;
 use operators::walk::{Planted, generate};
 pub use readers::{quoted, with_harmless_edits};
@@ -48,7 +48,17 @@ impl Generation {
     /// It swaps variants, deletes `let _ = …` and early exits, and looks beyond a name to tell what only logs.
     pub const THIRD: Self = Self(3);
 
-    /// That of a stored file which names none.
+    /// This generation if `is_new`, and otherwise the first, which every run has.
+    fn only_if(self, is_new: bool) -> Self {
+        if is_new { self } else { Self::FIRST }
+    }
+
+    /// Goes into the ids of the mutants that a generation adds, so that none takes an id from an earlier mutant.
+    fn id_suffix(self) -> &'static str {
+        ["", "\nlater", "\nthird"][usize::from(self.0) - 1]
+    }
+
+    /// The generation of a stored file that names none.
     pub fn unnamed() -> Self {
         Self::FIRST
     }

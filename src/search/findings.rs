@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::api::calls::Obstacle;
-use super::hunt::executor::Sample;
+use super::hunt::execute::executor::Sample;
+use super::hunt::reduce::shared;
 use super::hunt::row::Row;
-use super::hunt::{Hunt, Target, shared};
+use super::hunt::{Hunt, Target};
 use super::plan::Plan;
-use super::plan::view::Check;
+use super::plan::views::view::Check;
 use super::write::{Writer, Written};
 use crate::store::BugCause;
 

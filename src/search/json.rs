@@ -1,6 +1,6 @@
 //! JSON values, which tests write with `json!`.
 
-use super::api::ty::{Int, Ty};
+use super::api::types::ty::{Int, Ty};
 use super::shown::Shown;
 
 const OPENING: &str = "«serde_json::json»!(";

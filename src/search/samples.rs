@@ -1,8 +1,8 @@
 //! Small crates from text, for the tests of the search.
 
-use super::api::index::Index;
-use super::api::lower::Lowering;
-use super::api::ty::Ty;
+use super::api::items::index::Index;
+use super::api::types::lower::Lowering;
+use super::api::types::ty::Ty;
 use crate::project::{Access, Source};
 
 pub fn index(code: &str) -> Index {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::api::Api;
 use super::hunt::Target;
-use super::hunt::words::Words;
+use super::hunt::inputs::words::Words;
 use crate::mutate::{Host, Module, Mutant, WrittenIn};
 use crate::project::source::identifiers;
 use crate::text;

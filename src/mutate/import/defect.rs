@@ -7,9 +7,10 @@ use syn::parse::Parser;
 use super::list::{Place, Position};
 use super::{Shapes, Spots};
 use crate::error::refuse;
+use crate::mutate::operators::Context;
+use crate::mutate::operators::context::shape;
 use crate::mutate::operators::plant::Change;
 use crate::mutate::operators::walk::Walker;
-use crate::mutate::operators::{Context, shape};
 use crate::mutate::{
     Doubt, Generation, Host, ID_DIGITS, Module, Mutant, MutantId, Operator, Origin, WrittenIn,
 };

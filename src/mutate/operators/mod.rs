@@ -1,22 +1,11 @@
-//! The built-in mutants. `walk` visits a file's items, `plant` makes a mutant of a change, and each other file has the defects of one kind of node.
+//! The built-in mutants. `walk` visits a file's items, `plant` makes a mutant of a change, and `nodes` has the defects of each kind of node.
 
-mod expressions;
-mod failures;
-mod literals;
+pub mod context;
 mod macros;
-mod names;
-mod noise;
-mod patterns;
+pub mod nodes;
 pub(super) mod plant;
-mod results;
-pub(super) mod shape;
-pub(super) mod skip;
-mod statements;
 mod tables;
-mod values;
-mod variables;
 pub(super) mod walk;
-mod wiring;
 
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use syn::Attribute;
 
-use super::skip::{self, Directive};
+use super::context::skip::{self, Directive};
 use super::walk::Unmutated;
 use crate::mutate::{ArmParts, Doubt, Generation, Host, ID_DIGITS, Item, Mutant, MutantId, Operator, Origin};
 use crate::project::source::{Source, attrs, span};
@@ -149,10 +149,10 @@ impl<'a> Planter<'a> {
         }
     }
 
-    /// For a kind of change that the first generation lacks. With `doubtful`, its type is not sure to fit.
-    pub fn add_later(&mut self, words: String, change: Change, doubtful: bool) {
+    /// Adds a change that generations before `first` lack. With `doubtful`, its type is not sure to fit.
+    pub fn add_since(&mut self, first: Generation, words: String, change: Change, doubtful: bool) {
         let outer = (self.scope.since, self.scope.doubtful);
-        (self.scope.since, self.scope.doubtful) = (outer.0.max(Generation::SECOND), outer.1 || doubtful);
+        (self.scope.since, self.scope.doubtful) = (outer.0.max(first), outer.1 || doubtful);
         self.add_as(words, change);
         (self.scope.since, self.scope.doubtful) = outer;
     }
@@ -232,12 +232,7 @@ impl<'a> Planter<'a> {
             _ => replacement,
         };
         let squeezed: String = [&code, "→", replacement].concat().split_whitespace().collect();
-        // A later generation is counted apart, so that it takes no id from an earlier one.
-        let later = match self.scope.since {
-            Generation::FIRST => "",
-            Generation::SECOND => "\nlater",
-            _ => "\nthird",
-        };
+        let later = self.scope.since.id_suffix();
         let key = format!("{}\n{}\n{operator:?}\n{squeezed}{later}", self.source.path, self.scope.item.name);
         let occurrence = self.seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
         MutantId(text::sha256(format!("{key}\n{occurrence}"))[..ID_DIGITS].to_owned())

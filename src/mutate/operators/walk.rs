@@ -6,13 +6,15 @@ use anyhow::Result;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature, Stmt};
 
-use super::expressions::Position;
-use super::names::Names;
-use super::noise::Noise;
+use super::context::names::Names;
+use super::context::noise::Noise;
+use super::context::shape;
+use super::nodes::expressions::Position;
+use super::nodes::statements::Locals;
+use super::nodes::variables::Variables;
+use super::nodes::{expressions, failures, results, statements, variables, wiring};
 use super::plant::{Change, Planter};
-use super::statements::Locals;
-use super::variables::Variables;
-use super::{Context, expressions, failures, macros, results, shape, statements, variables, wiring};
+use super::{Context, macros};
 use crate::error::refuse;
 use crate::mutate::{Generation, Host, Item, Mutant, Operator, WrittenIn};
 use crate::project::source::{Source, attrs, last_name, span, type_name};
@@ -104,12 +106,10 @@ impl<'a> Walker<'a> {
         self.planter.scope = outer;
     }
 
-    /// With `is_new`, earlier generations lack what `visit` plants.
-    pub fn third_generation_if(&mut self, is_new: bool, visit: impl FnOnce(&mut Self)) {
+    /// Generations before `first` lack what `visit` plants.
+    pub fn since(&mut self, first: Generation, visit: impl FnOnce(&mut Self)) {
         let outer = self.planter.scope.since;
-        if is_new {
-            self.planter.scope.since = Generation::THIRD;
-        }
+        self.planter.scope.since = outer.max(first);
         visit(self);
         self.planter.scope.since = outer;
     }
@@ -145,7 +145,7 @@ impl<'a> Walker<'a> {
         let outer = std::mem::take(&mut self.locals);
         let own = Variables::of(self.source, signature, body, &self.implementation.type_name);
         let outer_variables = std::mem::replace(&mut self.variables, own);
-        self.third_generation_if(Noise::BY_NAME.is_block(body), |walker| {
+        self.since(Generation::THIRD.only_if(Noise::BY_NAME.is_block(body)), |walker| {
             walker.replace_body(signature, body)
         });
         self.visit_block(body);
@@ -177,7 +177,8 @@ impl<'a> Walker<'a> {
             let replacement = &format!("Err({error})");
             let change =
                 Change { operator: Operator::Result, span: code.clone(), replacement, host: host.clone() };
-            self.planter.add_later(
+            self.planter.add_since(
+                Generation::SECOND,
                 format!("replace the body with {}", crate::text::one_line(replacement, 80)),
                 change,
                 false,

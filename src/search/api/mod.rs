@@ -1,34 +1,22 @@
 //! What the crate offers to a test, read from its source alone.
 
-mod bounds;
 pub mod calls;
-mod closures;
-pub mod command_line;
-pub mod data;
-pub mod failing_writer;
-mod graph;
-mod hazard;
-pub mod index;
-pub mod links;
-pub mod lower;
-mod mentions;
-mod namesakes;
-mod other_crates;
-pub mod polled;
-mod resolve;
+pub mod graph;
+pub mod items;
 pub mod schema;
-mod traits;
-pub mod ty;
+pub mod types;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use calls::{Call, Chance, Files, Obstacle};
 use graph::Graph;
-pub use hazard::{Guard, dependencies};
-use index::Index;
-use mentions::Mention;
-pub use other_crates::OtherCrates;
+pub use graph::hazard::{Guard, dependencies};
+use graph::mentions::Mention;
+use graph::{hazard, mentions};
+use items::index;
+use items::index::Index;
+pub use items::other_crates::OtherCrates;
 use quote::ToTokens;
 pub use wording::Wording;
 

@@ -2,54 +2,40 @@
 //!
 //! Every choice follows from the seed and from counts, and not from the number of cores. Only [`DEADLINE`] looks at a clock.
 
-pub mod breed;
-mod broken_laws;
-mod corpus;
-pub mod documents;
-pub mod executor;
-mod extremes;
-mod lane;
-mod oracle;
-mod panics;
-pub mod polish;
-mod refine;
-pub mod rng;
+pub mod execute;
+pub mod inputs;
+pub mod oracle;
+pub mod reduce;
 pub mod row;
-pub mod scalars;
-pub mod shared;
-pub mod shrink;
-mod shrinker;
-mod strikes;
 mod target;
 mod tiers;
-mod variation;
-mod wire;
-pub mod words;
 
 use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use breed::Breeder;
-use corpus::Novelty;
-use documents::Documents;
-use executor::{Executor, Job, Outcome, Sample, WORK_OF_A_HANG};
-use lane::{Lane, WORK_PER_GENERATION};
+use execute::executor::{Executor, Job, Outcome, Sample, WORK_OF_A_HANG};
+use execute::strikes::Strikes;
+use inputs::breed::Breeder;
+use inputs::corpus::Novelty;
+use inputs::documents::Documents;
+use inputs::lane::{Lane, WORK_PER_GENERATION};
+use inputs::rng::Dice;
+use inputs::scalars::Scalars;
+use inputs::words::Words;
+use inputs::{corpus, extremes};
 use oracle::Oracle;
-use panics::Panics;
-use refine::Refiner;
-use rng::Dice;
+use oracle::panics::Panics;
+use reduce::refine::Refiner;
 use row::Claim;
-use scalars::Scalars;
-use strikes::Strikes;
 use target::Flaw;
 pub use target::Target;
 use tiers::Tier;
-use words::Words;
 
+use super::plan::Plan;
+use super::plan::makers::written;
 use super::plan::value::Case;
-use super::plan::{Plan, written};
 
 pub const STEPS: usize = 100;
 const WORK_OF_A_LAUNCH: usize = 80_000;

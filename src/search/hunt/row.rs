@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::executor::{Outcome, Sample};
-use crate::search::api::index::Exposure;
-use crate::search::plan::view::{Check, Gate, Subject, View};
-use crate::search::plan::{Plan, folder, lines, written};
+use super::execute::executor::{Outcome, Sample};
+use crate::search::api::items::index::Exposure;
+use crate::search::plan::Plan;
+use crate::search::plan::fixtures::folder;
+use crate::search::plan::makers::written;
+use crate::search::plan::views::lines;
+use crate::search::plan::views::view::{Check, Gate, Subject, View};
 
 /// An input that is made of more values and calls than these is more than a reader will follow.
 const MAX_VALUES: usize = 24;

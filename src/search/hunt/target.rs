@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::executor::Sample;
-use super::words::Words;
+use super::execute::executor::Sample;
+use super::inputs::words::Words;
 use crate::mutate::switch::Slot;
 use crate::search::effects::Effect;
 use crate::search::plan::value::Case;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{STEPS, Target};
-use crate::search::api::index::Exposure;
+use crate::search::api::items::index::Exposure;
 use crate::search::plan::Plan;
 
 /// A function that its callers give fewer inputs than this is called by itself.

@@ -3,9 +3,10 @@
 use syn::Item;
 
 use crate::project::source::identifiers;
+use crate::search::api::Api;
 use crate::search::api::calls::{Call, Files, Param, Receiver};
-use crate::search::api::ty::{Ty, generics};
-use crate::search::api::{Api, data};
+use crate::search::api::items::data;
+use crate::search::api::types::ty::{Ty, generics};
 use crate::search::code::{fill, hole, path};
 
 const MAX_CHAINS: usize = 40;

@@ -1,16 +1,20 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
-use super::own::PARSES_ARGUMENTS;
-use super::runtime::{IN_NO_RUNTIME, START_THE_CLOCK};
+use super::fixtures::runtime::{IN_NO_RUNTIME, START_THE_CLOCK};
+use super::fixtures::{channel, folder, socket};
+use super::makers::handle;
+use super::makers::own::PARSES_ARGUMENTS;
 use super::value::MADE;
-use super::view::{Check, Fixture, Gate, Subject, View};
-use super::{Form, Maker, Part, Plan, Probe, Role, channel, folder, handle, laws, pattern, socket};
+use super::views::view::{Check, Fixture, Gate, Subject, View};
+use super::views::{laws, pattern};
+use super::{Form, Maker, Part, Plan, Probe, Role};
 use crate::build::Diagnostic;
 use crate::mutate::switch;
 use crate::project::Access;
+use crate::search::api::Api;
 use crate::search::api::calls::Call;
-use crate::search::api::ty::{Std, Ty};
-use crate::search::api::{Api, failing_writer};
+use crate::search::api::calls::failing_writer;
+use crate::search::api::types::ty::{Std, Ty};
 use crate::search::code::{AFRESH, AWAIT, MOVE, fill, spell_paths};
 use crate::search::document::PROGRAM;
 use crate::search::template;

@@ -1,39 +1,27 @@
 //! What the drivers can do: make values of each kind, call functions with them, and look at the results.
 
-pub mod channel;
 mod derived;
 pub mod drivers;
 pub mod familiar;
-mod finder;
-pub mod folder;
-mod foreign;
-pub mod handle;
-pub mod laws;
-pub mod lines;
-pub mod literal;
-pub mod locks;
-mod makers;
-mod own;
-mod pattern;
-pub mod runtime;
-pub mod socket;
-pub mod time;
+pub mod fixtures;
+pub mod makers;
 pub mod value;
-pub mod view;
-pub mod written;
+pub mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use familiar::Familiar;
-use folder::Spot;
-use runtime::Runtime;
-use view::View;
+use fixtures::folder::Spot;
+use fixtures::runtime::Runtime;
+use fixtures::{folder, socket};
+use makers::{handle, written};
+use views::view::View;
 
 use super::api::Api;
 use super::api::calls::{Call, Files, Obstacle};
-use super::api::index::Exposure;
-use super::api::ty::{Int, Std, Ty};
+use super::api::items::index::Exposure;
+use super::api::types::ty::{Int, Std, Ty};
 use super::template::Template;
 
 pub type KindId = usize;

@@ -2,7 +2,7 @@
 
 use super::{Form, KindId, Plan, Role};
 use crate::search::api::calls::{Call, Param};
-use crate::search::api::ty::Ty;
+use crate::search::api::types::ty::Ty;
 
 /// The size that a text gains by being unreadable.
 const NOISE: usize = 300;

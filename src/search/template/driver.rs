@@ -7,7 +7,7 @@ use proc_macro2::TokenTree;
 use super::literal::Literal;
 use super::{Actual, Assertion, Template};
 use crate::project::source::{flatten, leaves};
-use crate::search::api::ty::Ty;
+use crate::search::api::types::ty::Ty;
 use crate::text::{self, Span};
 
 pub const FRAME: &str = include_str!("frame.rs.in");

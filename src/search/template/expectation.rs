@@ -5,7 +5,7 @@ use super::expected::Notation;
 use super::{Actual, Assertion, Template};
 use crate::search::api::Api;
 use crate::search::code::path;
-use crate::search::plan::literal::is_of_the_platform;
+use crate::search::plan::views::literal::is_of_the_platform;
 use crate::search::shown::Shown;
 
 /// An expectation may be this much longer than the one that it replaces.

@@ -2,9 +2,9 @@
 
 use syn::{Expr, Lit};
 
-use crate::search::api::data::Shape;
-use crate::search::api::index::Index;
-use crate::search::api::ty::{Int, Ty};
+use crate::search::api::items::data::Shape;
+use crate::search::api::items::index::Index;
+use crate::search::api::types::ty::{Int, Ty};
 use crate::search::code::{bytes_literal, integer, text_literal, unmarked};
 use crate::search::plan::value::Value;
 

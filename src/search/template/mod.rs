@@ -27,8 +27,8 @@ use variant::Variant;
 pub use vary::{Care, Variations};
 pub use write::{Filled, Rewriter};
 
-use super::api::index::Index;
-use super::api::ty::Ty;
+use super::api::items::index::Index;
+use super::api::types::ty::Ty;
 use super::code::MARKS;
 use super::plan::value::Value;
 use crate::text::{self, Span};

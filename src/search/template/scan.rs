@@ -12,9 +12,9 @@ use super::literal::Literal;
 use super::scenario::{self, bound_names, macro_of};
 use super::{Actual, Assertion, Example, Hole, Statement, StatementKind, Template, Unwrap, expected};
 use crate::project::source::{attrs, identifiers, last_name, span};
-use crate::search::api::index::{Function, Index};
+use crate::search::api::items::index::{Function, Index};
 use crate::search::plan::value::Value;
-use crate::search::plan::view::MAX_VIEWS;
+use crate::search::plan::views::view::MAX_VIEWS;
 use crate::text::{self, Span, is_one_of};
 
 const MAX_HOLES: usize = 100;

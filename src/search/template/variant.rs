@@ -4,7 +4,7 @@ use super::literal::Literal;
 use super::scenario::mentions;
 use super::{Assertion, StatementKind, Template};
 use crate::search::document::Document;
-use crate::search::hunt::shrink::{of_integer, without_parts};
+use crate::search::hunt::reduce::shrink::{of_integer, without_parts};
 use crate::search::plan::familiar::{MANY_LINES, Novelty, nearer};
 use crate::search::plan::value::Value;
 

@@ -2,9 +2,9 @@
 
 use super::Template;
 use super::literal::Literal;
-use crate::search::api::ty::{Int, Ty};
-use crate::search::hunt::breed::text;
-use crate::search::hunt::scalars::{Scalars, tokens};
+use crate::search::api::types::ty::{Int, Ty};
+use crate::search::hunt::inputs::breed::text;
+use crate::search::hunt::inputs::scalars::{Scalars, tokens};
 use crate::search::plan::value::Value;
 
 /// How far a variation goes.

@@ -1,9 +1,10 @@
 //! Writes the rows that come from templates. Those that differ only in literals share a test.
 
-use super::aim::{Aim, Kill};
-use super::names::Names;
-use super::{PINNED, Writer, Written, cause, spelling, title};
-use crate::search::api::ty::tuple;
+use super::code::names::Names;
+use super::title::aim::{Aim, Kill};
+use super::title::{cause, spelling};
+use super::{PINNED, Writer, Written, title};
+use crate::search::api::types::ty::tuple;
 use crate::search::code::fill;
 use crate::search::hunt::row::{Claim, Row};
 use crate::search::plan::Plan;

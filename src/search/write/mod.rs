@@ -1,39 +1,31 @@
 //! Writes rows as tests that a maintainer would merge.
 
-mod aim;
-mod block;
-mod body;
-mod branch;
-mod cause;
-mod duty;
+pub mod code;
 mod grown;
-mod inputs;
-mod names;
-mod notation;
-mod script;
-mod spelling;
-mod title;
-mod values;
+pub mod title;
 
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use aim::{Aim, Kill};
-use block::Block;
-use branch::Branch;
+use code::block::Block;
+use code::names::Names;
+use code::script::Script;
+use code::values::skeleton;
+use code::{block, notation};
 use grown::Grown;
-use names::Names;
-use script::Script;
 use title::Topic;
-use values::skeleton;
+use title::aim::{Aim, Kill};
+use title::branch::Branch;
 
 use super::Site;
-use super::api::failing_writer;
-use super::hunt::executor::Sample;
+use super::api::calls::failing_writer;
+use super::hunt::execute::executor::Sample;
+use super::hunt::reduce::shared;
 use super::hunt::row::{Claim, Row};
-use super::hunt::shared;
-use super::plan::view::{Check, TAKE, View};
-use super::plan::{Plan, channel, folder, socket, time};
+use super::plan::Plan;
+use super::plan::fixtures::{channel, folder, socket};
+use super::plan::makers::time;
+use super::plan::views::view::{Check, TAKE, View};
 use super::template::Rewriter;
 use crate::mutate::Module;
 

@@ -12,10 +12,11 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::visit::Visit;
 use syn::{Expr, Stmt};
 
-use super::expressions::{LONG_TABLE, Position};
-use super::noise::Noise;
+use super::context::noise::Noise;
+use super::context::shape;
+use super::nodes::expressions::{LONG_TABLE, Position};
+use super::tables;
 use super::walk::Walker;
-use super::{shape, tables};
 use crate::mutate::{Generation, Host, WrittenIn};
 use crate::project::source::{attrs, last_name, span};
 use crate::text::is_one_of;

@@ -13,7 +13,7 @@ use syn::{BinOp, Expr, Token, Type, Visibility};
 
 use super::{are_inert, conditions};
 use crate::mutate::Mutant;
-use crate::mutate::operators::shape::{is_plain_macro, reads_layout};
+use crate::mutate::operators::context::shape::{is_plain_macro, reads_layout};
 use crate::mutate::switch::file::FileLayout;
 use crate::mutate::switch::site::Site;
 use crate::mutate::switch::weave::{Wrapper, plain};

@@ -1,0 +1,6 @@
+//! What the code around a node says about its mutants.
+
+pub mod names;
+pub mod noise;
+pub mod shape;
+pub mod skip;
