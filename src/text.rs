@@ -74,7 +74,7 @@ pub fn printable(text: &str) -> String {
     without_controls(text).replace("##[", "## [").split('\n').map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// The same for JSON, whose escapes lose nothing.
+/// Prints a value as JSON that cannot steer the terminal or a CI runner. Its escapes lose nothing.
 pub fn printable_json(value: &impl serde::Serialize) -> String {
     let json = serde_json::to_string_pretty(value).unwrap_or_default() + "\n";
     let marks = json.match_indices("##[").map(|(at, _)| (at + 1, '#'));

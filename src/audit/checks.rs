@@ -26,7 +26,7 @@ pub enum Check {
     NotEmpty(String),
     /// It holds whatever the code does.
     Tautology(String),
-    /// Of a value, but only for what this expression gives.
+    /// A check of a value that runs only for what this expression gives, which may be nothing.
     Guarded(String),
     /// That a call succeeds which has nothing else to report.
     Accepted,

@@ -13,9 +13,9 @@ use crate::project::{ModuleFile, Workspace};
 
 pub struct Code<'w> {
     pub workspace: &'w Workspace,
-    /// Those that the audit is about.
+    /// The packages that the audit is about.
     packages: Vec<&'w Package>,
-    /// Of every package, since tests call helpers in others.
+    /// The files of every package, since tests call helpers in other packages.
     all: Vec<Compiled<'w>>,
     /// Each name's items, by their places in `all` and there.
     names: HashMap<String, Vec<(usize, usize)>>,

@@ -26,7 +26,7 @@ pub struct Expectations {
 pub struct Expectation {
     /// The code that it is about.
     subject: String,
-    /// The same without its literals.
+    /// The identifiers in `subject`, which stay the same when only its literals change.
     outline: Vec<String>,
     /// No set-up has a say in the subject's value.
     stands_alone: bool,

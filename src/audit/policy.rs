@@ -49,7 +49,7 @@ fn usual_oracles() -> usize {
 pub struct SignOff {
     pub module: String,
     pub by: String,
-    /// Of the text that was read.
+    /// The hash of the module's text as the signer read it.
     pub sha256: String,
 }
 

@@ -115,7 +115,7 @@ impl Builder {
         Ok(Built { recipe, output })
     }
 
-    /// Those of the first build that succeeded, which is of the whole suite.
+    /// The libraries of the first build that succeeded, which is a build of the whole suite.
     pub fn libraries(&self) -> &[Library] {
         self.libraries.get().map_or(&[], Vec::as_slice)
     }

@@ -58,7 +58,7 @@ pub enum Profile {
 
 #[derive(Clone, PartialEq)]
 pub enum Features {
-    /// Those that the user's flags choose.
+    /// The features that the user's flags choose.
     Chosen,
     /// One member is built by itself, with none but these. Its dependents would turn others on.
     Only { member: String, names: Vec<String> },

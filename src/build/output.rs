@@ -125,7 +125,7 @@ impl CargoOutput {
         }
     }
 
-    /// The same for a person.
+    /// Says why the build failed, for a person: the first error, or else cargo's last words.
     pub fn describe_failure(&self) -> String {
         self.errors()
             .next()

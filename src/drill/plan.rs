@@ -89,7 +89,7 @@ impl Drill {
         }
     }
 
-    /// Those whose change expires the evidence, as globs.
+    /// Globs for the files whose change expires the drill's evidence.
     pub(super) fn watched(&self) -> Vec<String> {
         let patch = self
             .plant

@@ -38,7 +38,7 @@ impl Cell<'_> {
     }
 }
 
-/// Of a run that is over. The outline goes last, and closes the attempt.
+/// Files the receipts of a run that is over. The outline goes last, and closes the attempt.
 pub fn file(run: &RunFolder, report: &Report, begun: Outline, to: &Path) -> Result<()> {
     copy_receipts(run, to)?;
     begun.ended_as(report).save(to)

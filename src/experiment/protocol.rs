@@ -169,9 +169,9 @@ pub enum Among {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
-    /// Of the existing suite's survivors.
+    /// The share of the existing suite's survivors that new tests kill.
     KillShare,
-    /// Of the shown survivors of round 0.
+    /// The share of round 0's shown survivors that later rounds kill.
     CriticShare,
     /// The kill share of the held-out survivors, less that of the shown ones.
     HeldOutGap,

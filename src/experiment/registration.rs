@@ -28,12 +28,12 @@ struct Register {
 pub struct Entry {
     pub registered_at: String,
     pub tool_version: String,
-    /// That of the first registration, so that the experiment has the same mutants under every version.
+    /// The mutant set of the first registration, so that every version gives the experiment the same mutants.
     #[serde(default = "Generation::unnamed", skip_serializing_if = "Generation::is_first")]
     pub mutant_set: Generation,
     pub protocol_sha256: String,
     pub prompts_sha256: BTreeMap<String, String>,
-    /// Of the subjects that are pinned by path.
+    /// The hash of each subject that is pinned by path.
     pub subjects_sha256: BTreeMap<String, String>,
     /// All so far, each as its date and reason.
     pub amendments: Vec<String>,

@@ -50,7 +50,7 @@ fn unpack(name: &str, version: &str, checksum: &str, to: &Path) -> Result<()> {
     text::copy_files(&user.join(format!("vendor/{name}-{version}")), to)
 }
 
-/// Of the manifests and Rust files of the workspace in a folder, whatever their line endings.
+/// Hashes the manifests and Rust files of the workspace in a folder, whatever their line endings.
 pub fn sha256_of(folder: &Path) -> Result<String> {
     let workspace = Workspace::load(folder)?;
     let mut files = workspace.sources();

@@ -176,7 +176,7 @@ impl State {
         (0..self.ids.len()).filter(is_shown).collect()
     }
 
-    /// Those of them that no kept test detects either.
+    /// The indices of the [`Self::old_survivors`] that no kept test detects either.
     pub fn survivors(&self) -> Vec<usize> {
         let lives =
             |index: &usize| !self.kept_records().any(|test| test.detects.contains_key(&self.ids[*index]));
@@ -236,7 +236,7 @@ impl State {
         self.opinion(id).is_some() || self.declined.contains_key(id)
     }
 
-    /// Those of these mutants that the search has not seen.
+    /// Picks from `mutants` the ones that the search has not seen.
     pub fn unsearched(&self, mutants: &[usize]) -> Vec<usize> {
         let first = self.searched.as_ref().map_or(0, |searched| self.first_defect() + searched.defects);
         mutants.iter().copied().filter(|index| *index >= first).collect()

@@ -21,7 +21,7 @@ pub struct Workbench<'a> {
     pub place: Place,
     /// The full names of the tests that the place's program had before.
     pub existing: Vec<String>,
-    /// Those of other modules, which a test here earns credit for too.
+    /// The survivors of other modules, which a test here earns credit for too.
     pub other_survivors: Vec<MutantRef>,
     /// The survivors that are no reason to write or keep a test: accepted ones, and those that another module's tests kill.
     pub settled: BTreeSet<MutantId>,

@@ -61,7 +61,7 @@ impl Role {
         Self { provider, model: None, url: None, command: None, max_tokens: None }
     }
 
-    /// The same for two runs that ask the same model. None where nobody is asked.
+    /// A text that is equal for two runs that ask the same model. Returns None where nobody is asked.
     pub fn identity(&self) -> Option<String> {
         let command = self.command.as_ref().map(|command| crate::text::sha256(command)[..12].to_owned());
         let words = [Some(self.provider.to_string()), self.model.clone(), command];

@@ -57,7 +57,8 @@ impl Squeezed {
         Self { bytes, offsets }
     }
 
-    /// The same for all edits that give one text: how many bytes stay at its start and its end, and what is between.
+    /// A key that is equal for all edits that give one text: how many bytes stay at its start and its end,
+    /// and what is between.
     fn difference(&self, mutant: &Mutant) -> (usize, usize, Vec<u8>) {
         let old = &self.bytes;
         let [start, end] =

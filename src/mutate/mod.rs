@@ -48,7 +48,7 @@ impl Generation {
     /// It swaps variants, deletes `let _ = …` and early exits, and looks beyond a name to tell what only logs.
     pub const THIRD: Self = Self(3);
 
-    /// That of a stored file which names none.
+    /// The generation of a stored file that names none.
     pub fn unnamed() -> Self {
         Self::FIRST
     }
@@ -144,7 +144,7 @@ impl Operator {
 pub enum Host {
     /// This expression is swapped whole for its patched text, so precedence is that of the patch.
     Expression(Span),
-    /// Likewise, for a statement, or a whole loop, `if` or `match`.
+    /// This statement, or this whole loop, `if` or `match`, is swapped for its patched text.
     Statement(Span),
     /// Before these statements, which are a function's body, it returns what their patched text does.
     Entry(Span),

@@ -26,7 +26,7 @@ pub struct Module {
     pub files: Rc<[ModuleFile]>,
     pub source: Source,
     pub mutants: Vec<Mutant>,
-    /// Those that can report when they are entered, with mutants or without.
+    /// The functions that can report when they are entered, whether or not they have mutants.
     pub functions: Vec<Arc<Item>>,
     pub generation: Generation,
     pub unmutated: Vec<Unmutated>,

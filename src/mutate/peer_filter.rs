@@ -104,7 +104,7 @@ struct Found<'a> {
     path: Vec<String>,
     /// Each with its name and ` -> Type` as cargo-mutants writes them, outer ones first.
     functions: Vec<(Span, String, String)>,
-    /// Of the calls to skip.
+    /// Where the arguments of the calls in `skip_calls` are.
     arguments: Vec<Span>,
     /// Each pattern of a `#[mutants::exclude_re]`, with the code that it holds for.
     attributes: Vec<(Span, String)>,

@@ -77,7 +77,7 @@ fn usual_files(cwd: &Path) -> Vec<PathBuf> {
     homes.flat_map(|home| ["config", "config.toml"].map(|name| home.join(name))).collect()
 }
 
-/// Those that exist, the strongest first.
+/// The existing files that cargo's configuration brings in with `include`, the strongest first.
 fn included_files(cwd: &Path) -> Vec<PathBuf> {
     let (mut included, mut seen) = (Vec::new(), BTreeSet::new());
     let mut pending = Vec::from_iter(usual_files(cwd).into_iter().rev().map(|file| (file, false)));

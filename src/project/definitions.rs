@@ -21,7 +21,7 @@ pub struct Definitions {
     pub functions: HashSet<String>,
     /// For each `macro_rules!`, the tokens of its rules, without the delimiters.
     pub macros: HashMap<String, Vec<String>>,
-    /// Those whose value can change again and again.
+    /// The names of the statics whose value can change again and again.
     pub mutable_statics: HashSet<String>,
     /// For each enum, its variants that hold no data and are under no `cfg`. Several enums may have one name.
     plain_variants: HashMap<String, Vec<Vec<String>>>,
@@ -69,7 +69,7 @@ impl Definitions {
     }
 }
 
-/// Of the enum whose head these tokens end with.
+/// The name of the enum whose head these tokens end with.
 fn enum_name(tokens: &[TokenTree]) -> Option<String> {
     let head = tokens.rsplit(|token| matches!(token, TokenTree::Group(_))).next()?;
     let keyword = head.iter().rposition(|token| matches!(token, TokenTree::Ident(word) if word == "enum"))?;

@@ -26,7 +26,7 @@ pub fn has_harness(manifest: &Path, target: &Target) -> bool {
     entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true)
 }
 
-/// The same the other way round, for a test program that only its file names.
+/// Whether a test program has `harness = false`, where only its file's name tells its target.
 pub fn has_own_harness(manifest: &Path, program: &Path) -> bool {
     let manifest = read_manifest(manifest);
     let file = program.file_name().unwrap_or_default().to_string_lossy();

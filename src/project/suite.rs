@@ -25,11 +25,11 @@ pub struct Suite {
     pub cap_lints: bool,
     pub offline: bool,
     pub locked: bool,
-    /// Those that no other field stands for.
+    /// The arguments for cargo that no other field stands for.
     pub cargo_args: Vec<String>,
     pub test_args: Vec<String>,
     pub test_tool: TestTool,
-    /// Those that choose nextest's profile and tests.
+    /// The arguments that choose nextest's profile and tests.
     pub nextest_args: Vec<String>,
     #[serde(flatten)]
     pub time_limit: TimeLimit,

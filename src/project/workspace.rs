@@ -121,13 +121,13 @@ impl Workspace {
         }
     }
 
-    /// Of its library and binaries. Each package is parsed once.
+    /// The files of a package's library and binaries. Each package is parsed once.
     pub fn files_of(&self, package: &Package) -> Rc<[ModuleFile]> {
         let mut files = self.files.borrow_mut();
         files.entry(package.id.clone()).or_insert_with(|| modules::of(self, package).into()).clone()
     }
 
-    /// Of its integration tests, which are parsed once too.
+    /// The files of a package's integration tests. Each package is parsed once.
     pub fn test_files_of(&self, package: &Package) -> Rc<[ModuleFile]> {
         let parse = || modules::below(self, package.targets.iter().filter(|target| target.is_test())).into();
         self.test_files.borrow_mut().entry(package.id.clone()).or_insert_with(parse).clone()

@@ -4,7 +4,7 @@ use super::{Stored, words};
 use crate::store::{BugCause, GateStatus, ModuleReport};
 use crate::text::{self, count, percent};
 
-/// Of each level; GitHub drops a step's others.
+/// The most annotations of each level that GitHub shows for a step. It drops the others.
 const SHOWN: usize = 10;
 
 pub fn annotations(run: &Stored) -> String {

@@ -41,7 +41,7 @@ impl<'a> Stored<'a> {
         Ok(Self { report, meta: folder.read(store::META)?, folder })
     }
 
-    /// Of each module with mutants. A run that was stored without them needs its workspace unchanged.
+    /// The text of each module with mutants. A run that was stored without these needs its workspace unchanged.
     fn sources(&self) -> Result<Sources> {
         let is_stored = self.folder.file(store::SOURCES).exists();
         let mut stored: Sources = if is_stored { self.folder.read(store::SOURCES)? } else { Sources::new() };

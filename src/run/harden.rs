@@ -87,11 +87,11 @@ struct Ready<'a> {
     widths: Widths,
     /// What earlier processes left, by module.
     states: BTreeMap<usize, State>,
-    /// Of the modules whose state an edit has outdated, the rounds that account for the calls so far.
+    /// For each module whose state an edit has outdated, the rounds that account for the calls so far.
     void_rounds: BTreeMap<usize, Vec<Round>>,
     /// It is made only if some module has no state yet.
     judgement: Result<Judgement>,
-    /// Those of the existing suite that can be switched.
+    /// The survivors of the existing suite that can be switched.
     survivors: Vec<MutantRef>,
 }
 
@@ -199,7 +199,8 @@ pub fn reopen<'a>(
     Ok(testbed)
 }
 
-/// Of `survivors`, those that are still open after the `earlier` modules, and that this one's tests can reach.
+/// Picks the other modules' `survivors` that are still open after the `earlier` modules, and that this
+/// module's tests can reach.
 pub(super) fn elsewhere(
     set: &MutantSet,
     module: usize,

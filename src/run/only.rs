@@ -16,7 +16,8 @@ pub enum Only {
 }
 
 impl Only {
-    /// Those of the latest run below `runs` that judged mutants. A look at single ones counts only if there is no other.
+    /// The survivors of the latest run below `runs` that judged mutants. A run of chosen ids counts only if
+    /// there is no other.
     /// What only that run's new tests kill is among them, since the tree may not have those tests.
     pub fn survivors_in(runs: &Path) -> Result<Self> {
         let judged = || RunFolder::finished(runs).map(|(_, run)| run).filter(|run| !run.mutants.is_empty());

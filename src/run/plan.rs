@@ -116,7 +116,7 @@ impl Plan {
         Ok(Self { set: MutantSet::new(workspace, suite, modules), layout, unchosen_members })
     }
 
-    /// That of a run which was begun earlier.
+    /// The plan of a run that was begun earlier.
     pub(super) fn stored(meta: &Meta, folder: &RunFolder, workspace: Rc<Workspace>) -> Result<Self> {
         let only = Part {
             module: meta.module.clone(),

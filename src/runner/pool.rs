@@ -40,7 +40,7 @@ pub enum Event<'r, R> {
 
 struct Results<R> {
     sound: Vec<Option<R>>,
-    /// Those that came in after the last look at the tree.
+    /// The results that came in after the scratch copy was last checked for changes.
     unchecked: Vec<(usize, R)>,
     next_look: Instant,
 }

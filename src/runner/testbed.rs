@@ -145,7 +145,7 @@ impl<'a> Testbed<'a> {
         self.each_with(built, items, job, |_| self.progress.step())
     }
 
-    /// The same within a stage that is under way. `listen` hears of each result as soon as it is sound.
+    /// Like [`Self::each`], within a stage that is under way. `listen` hears of each result as soon as it is sound.
     pub fn each_with<T: Sync, R: Send>(
         &self,
         built: &Built,

@@ -39,7 +39,7 @@ pub struct Outline {
     /// The Adversary's, each with its status before and after the new tests.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     defects: BTreeMap<MutantId, [Status; 2]>,
-    /// Of `receipt.jsonl`.
+    /// The hash of `receipt.jsonl`.
     receipt_sha256: Option<String>,
 }
 

@@ -57,7 +57,7 @@ pub struct Meta {
 /// How a run is made of parts, one for each module, each with a folder of its own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Layout {
-    /// The same in each shard.
+    /// The run's parts. Every shard has the same list.
     pub parts: Vec<Part>,
     /// The modules that each glob fits.
     pub globs: BTreeMap<String, Vec<String>>,
@@ -73,7 +73,7 @@ pub struct Layout {
     pub shard: Option<Shard>,
     /// It was made of shards.
     pub is_merged: bool,
-    /// Of the mutants' ids in all shards.
+    /// The hash of the mutants' ids in all shards.
     pub mutants_sha256: String,
 }
 
@@ -130,7 +130,7 @@ pub struct Roles {
     pub dry_rounds: u32,
     pub budget_usd: Option<f64>,
     pub lineage: Option<Lineage>,
-    /// Of the search, where it runs.
+    /// The seed of the search, where it runs.
     pub seed: Option<u64>,
     pub max_inputs: Option<usize>,
     /// Whether a model Critic is given the search's inputs.
@@ -156,7 +156,7 @@ pub struct Roles {
 }
 
 impl Roles {
-    /// Those of the Tester, the Critic and the Adversary, each with its model.
+    /// The providers of the Tester, the Critic and the Adversary, each with its model.
     pub fn providers(&self) -> [(Option<String>, Option<String>); 3] {
         [
             (self.tester_provider.clone(), self.tester_model.clone()),

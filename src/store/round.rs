@@ -50,7 +50,7 @@ pub struct Round {
     pub round: u32,
     pub role: RoleName,
     pub model: Option<String>,
-    /// Of the round's prompt; with several batches, of their hashes joined.
+    /// The hash of the round's prompt; with several batches, the hash of their hashes joined.
     pub prompt_sha256: String,
     /// With the cached tokens.
     pub usage_in: Option<u64>,
@@ -63,7 +63,7 @@ pub struct Round {
     /// The Adversary's defects that this round added. The three lists above have none of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub defects: Vec<MutantId>,
-    /// Those that it killed.
+    /// The Adversary's defects that this round killed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub defect_kills: Vec<MutantId>,
     pub status: RoundStatus,

@@ -12,7 +12,7 @@ pub fn ids(letters: &str) -> Vec<MutantId> {
     letters.chars().map(|letter| MutantId(letter.to_string())).collect()
 }
 
-/// Of `a.rs`, whose mutants are called a, b, c and so on.
+/// The result of scoring `a.rs`, whose mutants are called a, b, c and so on.
 pub fn scored(statuses: &[Status]) -> Report {
     Report { place: None, ..hardened(&Vec::from_iter(statuses.iter().map(|status| (*status, *status)))) }
 }

@@ -99,7 +99,7 @@ impl std::fmt::Display for Limit {
     }
 }
 
-/// Of a process and its descendants.
+/// What a process and its descendants use and do at one moment.
 #[derive(Default)]
 pub struct Sample {
     pub largest: u64,
@@ -107,7 +107,7 @@ pub struct Sample {
     pub total: u64,
     pub written: u64,
     pub processes: Vec<Pid>,
-    /// That of the most active thread.
+    /// What the most active thread is doing.
     pub activity: Activity,
     /// How often their threads have been given a core.
     pub turns: u64,

@@ -16,7 +16,7 @@ pub fn keep_program(built: &Path, kept: &Path) -> io::Result<()> {
     fs::hard_link(built, kept).or_else(|_| fs::copy(built, kept).map(drop))
 }
 
-/// Those that the programs load when they start. Empty on a system with no `ldd`.
+/// The shared libraries that the programs load when they start. Empty on a system with no `ldd`.
 pub fn shared_libraries<'p>(programs: impl IntoIterator<Item = &'p PathBuf>) -> BTreeSet<PathBuf> {
     let listed = super::run(super::keyless("ldd").args(programs), super::Limits::WIDE);
     let listed = listed.map(|done| done.stdout).unwrap_or_default();

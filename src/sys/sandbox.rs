@@ -189,7 +189,7 @@ impl Sandbox {
         self.withheld(looks_secret)
     }
 
-    /// Those that generated code must not see when it runs: all but the ordinary ones.
+    /// The environment variables that generated code must not see when it runs: all but the ordinary ones.
     pub fn all_but_ordinary(&self) -> impl Iterator<Item = std::ffi::OsString> {
         let fits = |pattern: &str, name: &str| {
             pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
@@ -219,7 +219,7 @@ fn tool_home(variable: &str, usual_name: &str) -> PathBuf {
     named.map_or(std::env::home_dir().unwrap_or_default().join(usual_name), PathBuf::from)
 }
 
-/// Those that exist, by their real paths.
+/// The real paths of the user's files and folders of credentials, as far as they exist.
 fn credentials() -> Vec<PathBuf> {
     let home = std::env::home_dir().unwrap_or_default();
     let cargo = cargo_home();

@@ -50,7 +50,7 @@ fn connections(census: &Census, unit: &Compiled, scored: &Scored, seen: &mut Exa
     }
 }
 
-/// Those that unit tests call, and no test of an entry point does.
+/// Reports the functions that unit tests call, and that no test of an entry point does.
 fn functions(
     census: &Census,
     tallies: &[Tally],

@@ -44,7 +44,7 @@ pub struct Home {
 #[derive(Default)]
 pub struct Cleaned {
     pub bytes: u64,
-    /// Those that a run is using.
+    /// How many copies were left in place because a run is using them.
     pub busy: usize,
 }
 

@@ -45,7 +45,7 @@ impl Screen {
         }
     }
 
-    /// The same for a list that may be cut. Returns the entries to show.
+    /// Prints the heading of a list that is cut after `most` entries. Returns the entries to show.
     fn top<'a, T>(&mut self, title: &str, all: &'a [T], most: usize) -> &'a [T] {
         if all.len() <= most {
             self.list_heading(title, all.len());

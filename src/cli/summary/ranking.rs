@@ -11,7 +11,7 @@ const FILES: usize = 6;
 const FUNCTIONS: usize = 4;
 pub(super) const TESTS: usize = 6;
 const LINES_OF_A_FUNCTION: usize = 3;
-/// Of each list of what went wrong.
+/// How many entries are shown of each list of what went wrong.
 const EXAMPLES: usize = 3;
 
 pub(super) fn weakest_file(report: &Report) -> Option<&str> {

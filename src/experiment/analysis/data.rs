@@ -33,18 +33,18 @@ pub struct Observed {
     pub reason: Option<String>,
     pub kills: Option<Kills>,
     pub rounds: Vec<Round>,
-    /// Of the attempts that ended with no verdict before this one.
+    /// The rounds of the earlier attempts at this cell, which ended with no verdict.
     pub earlier_rounds: Vec<Round>,
     pub cost_usd: Option<f64>,
     /// Each role's provider, and how that is billed.
     pub billing: BTreeSet<String>,
-    /// Of our own, every attempt.
+    /// The outline of every attempt at this cell. Empty for a run that came with no protocol.
     pub attempts: Vec<Outline>,
 }
 
 #[derive(Clone)]
 pub struct Kills {
-    /// Of the existing suite.
+    /// The mutants that survive the existing suite.
     pub survivors: Ids,
     pub held_out: Ids,
     pub killed: Ids,
@@ -209,7 +209,7 @@ impl Data {
         self.cells.iter().filter(move |cell| cell.arm == arm)
     }
 
-    /// The same replicate of the same subject in another arm.
+    /// Finds the cell in `arm` that has the subject and the replicate of `cell`.
     pub fn partner(&self, cell: &Observed, arm: &str) -> Option<&Observed> {
         self.cells.iter().find(|other| {
             other.arm == arm && other.subject == cell.subject && other.replicate == cell.replicate

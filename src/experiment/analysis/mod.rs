@@ -103,7 +103,7 @@ impl Analysis {
         })
     }
 
-    /// Of runs that came with no protocol, and so with no hypothesis.
+    /// Analyses a folder of runs that came with no protocol, and so with no hypothesis.
     pub fn of_folder(folder: &Path) -> Result<Self> {
         let data = Data::found_in(folder)?;
         let title = folder.canonicalize()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -260,7 +260,7 @@ fn departures(registration: &[Entry], data: &Data) -> Result<Vec<String>> {
     Ok(found)
 }
 
-/// Of the instrument, whether or not they change a verdict.
+/// Warnings about failures of the experiment's own machinery, whether or not they change a verdict.
 fn failures(data: &Data) -> Vec<String> {
     if data.cells.iter().all(|cell| cell.verdict.is_none() && cell.attempts.is_empty()) {
         return vec!["Not run: there is no cell".to_owned()];

@@ -17,7 +17,7 @@ pub struct Comparison {
     pub a: String,
     pub b: String,
     pub on: Among,
-    /// Those that give pairs.
+    /// The subjects that give pairs to compare.
     pub subjects: Vec<SubjectPairs>,
     pub pooled: Paired,
 }
@@ -37,7 +37,7 @@ pub struct Estimate {
     pub interval: Option<[f64; 2]>,
 }
 
-/// The same on any platform's mathematics library.
+/// Rounds to ten significant digits, so that every platform's mathematics library gives the same figure.
 pub fn rounded(value: f64) -> f64 {
     format!("{value:.9e}").parse().unwrap_or(value)
 }

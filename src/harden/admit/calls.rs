@@ -27,7 +27,7 @@ const MAX_TEXT: usize = 2000;
 #[derive(Default)]
 pub struct Functions {
     all: BTreeSet<String>,
-    /// Those that take `&mut self`.
+    /// The names of the methods that take `&mut self`.
     changing: BTreeSet<String>,
 }
 
@@ -53,11 +53,11 @@ impl Visit<'_> for Functions {
 
 /// A statement of a test, or one that a loop runs for one row of its table.
 pub struct Step {
-    /// Of the statement in the test's own code.
+    /// Where the statement is in the test's own code.
     pub span: Span,
-    /// Of the statement at the test's top level that holds it.
+    /// The span of the test's top-level statement that holds this one.
     pub top: Span,
-    /// Of its row.
+    /// The span of the table's row that the statement runs for.
     pub row: Option<Span>,
     /// The call whose result it is about, if there is just one.
     pub subject: Option<String>,
@@ -97,7 +97,7 @@ struct Value {
     /// How many calls it rests on.
     calls: usize,
     pins: BTreeSet<String>,
-    /// Of a tuple or a list, each with where it is written.
+    /// The elements of a tuple or a list, each with where it is written.
     parts: Vec<(Span, Value)>,
 }
 

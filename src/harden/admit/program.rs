@@ -28,7 +28,7 @@ pub struct Attempt<'a> {
 /// A test program that holds new tests. Tests go by their full names.
 pub trait TestProgram {
     fn all(&self) -> &[String];
-    /// Those that the user's test arguments select.
+    /// The tests that the user's test arguments select.
     fn selected(&self) -> &[String];
     /// On the original, each group in a process of its own. Groups with old tests are not `hurried`.
     fn run_groups(&self, stage: &str, groups: &[Vec<&str>], hurried: bool) -> Result<Vec<TestRun>>;

@@ -115,7 +115,7 @@ fn table(statement: &Stmt, body: &[Stmt], code: &str) -> Option<Table> {
     Some(Table { statements, rows, length })
 }
 
-/// Of a literal array or a `vec!`.
+/// The elements of a literal array or a `vec!`.
 pub fn elements(list: &Expr) -> Option<Vec<Expr>> {
     let elements = match list {
         Expr::Array(array) => array.elems.clone(),

@@ -18,7 +18,7 @@ use crate::runner::Testbed;
 use crate::store::{DroppedDefect, Ending, RoleName, Round, RoundStatus, Waiting};
 use crate::text;
 
-/// Of one reply. Each defect can cost a build, and a place in the Critic's prompt.
+/// The most defects that one reply may hold. Each can cost a build, and a place in the Critic's prompt.
 const MAX_DEFECTS: usize = 20;
 
 pub struct Adversary<'a> {

@@ -39,7 +39,7 @@ fn is_usual(value: &str) -> bool {
     text::is_one_of(value, "0 1 2 0.0 1.0") || (value.len() <= 2 && !value.contains(char::is_alphanumeric))
 }
 
-/// That of a literal, however it is written.
+/// The value of a literal, however it is written. Returns None for any other token.
 fn value(token: &str) -> Option<String> {
     let is_literal = token.starts_with(|c: char| c.is_ascii_digit()) || token.ends_with(['"', '\'', '#']);
     Some(match syn::parse_str(Some(token).filter(|_| is_literal)?).ok()? {

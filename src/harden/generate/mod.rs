@@ -29,7 +29,7 @@ pub struct Turn<'a> {
     pub state: &'a State,
     /// The survivors to attack.
     pub targets: &'a [usize],
-    /// Those that this Critic has failed on in an earlier run.
+    /// The mutants that this Critic failed to kill in an earlier run.
     pub resisted: &'a BTreeSet<usize>,
 }
 

@@ -128,7 +128,8 @@ fn pieces_of(stored: &Addition, wanted: &[&TestReport]) -> Result<(Vec<Piece>, V
     Ok((support, pieces))
 }
 
-/// Those of its functions, however deep they lie and however they are laid out. A parameterised test's cases are part of it.
+/// Fingerprints the bodies of the functions in `code`, whatever their module and layout. A parameterised
+/// test's cases count as part of its body.
 fn bodies_in(code: &str) -> BTreeSet<String> {
     struct Bodies(BTreeSet<String>);
     impl Visit<'_> for Bodies {
@@ -147,7 +148,7 @@ fn bodies_in(code: &str) -> BTreeSet<String> {
     bodies.0
 }
 
-/// Those that no longer compile or pass, each with what it says.
+/// Finds the tests that no longer compile or pass, each with its error or output.
 fn failing_alone(bench: &Workbench, tests: &mut Vec<Candidate>) -> Result<Vec<Failure>> {
     let failure = |test: &Candidate, outcome, reason: &str| Failure {
         tests: vec![test.name().to_owned()],

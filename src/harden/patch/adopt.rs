@@ -212,7 +212,7 @@ pub fn standalone(test: &Candidate, module: &Module, place: &Place) -> (String, 
     (if is_new_file { &module.source.path } else { &place.path }.clone(), test)
 }
 
-/// Those of a file that have a `#[cfg]`, which a piece does not keep.
+/// The imports of a file that have a `#[cfg]`, which a piece does not keep.
 fn conditional_imports(text: &str) -> Vec<Piece> {
     struct Imports(Vec<Piece>);
     impl Visit<'_> for Imports {

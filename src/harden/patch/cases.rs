@@ -30,7 +30,7 @@ pub fn spans(test: &Piece) -> Vec<Span> {
     function.attrs.iter().filter(is_case).map(line).collect()
 }
 
-/// The same test as a loop over a table, to be read and not compiled.
+/// Rewrites a parameterised test as a loop over a table of its cases, to be read and not compiled.
 pub fn as_loop(test: &Piece) -> Option<Piece> {
     let function = syn::parse_str::<syn::ItemFn>(&test.code).ok()?;
     let row = |attr: &Attribute| {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::text::{self, Span};
 
 pub struct Diff {
-    /// Those that its headers name.
+    /// The files that the diff's headers name.
     pub files: Vec<String>,
     hunks: Vec<Hunk>,
 }

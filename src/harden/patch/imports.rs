@@ -42,7 +42,7 @@ pub fn of_project(module: &Module, place: &Place) -> BTreeMap<String, Piece> {
 
 /// Each with its path from the crate's root, where it began with `self` or `super`.
 struct Imports {
-    /// Of the module that is being visited.
+    /// The path of the module that is being visited, below the crate's root.
     path: Vec<String>,
     found: Vec<Piece>,
 }

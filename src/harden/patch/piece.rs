@@ -153,7 +153,7 @@ impl Piece {
         words.windows(3).filter_map(name).collect()
     }
 
-    /// The same for two pieces that differ only in their name, comments and layout.
+    /// A text that is equal for two pieces that differ only in their name, comments and layout.
     pub fn fingerprint(&self) -> String {
         let mut unnamed = self.clone();
         unnamed.set_name("_");
@@ -222,7 +222,7 @@ impl Piece {
     }
 }
 
-/// The same for two texts that differ only in their comments and layout.
+/// A text that is equal for two pieces of code that differ only in their comments and layout.
 pub fn fingerprint(code: &str) -> String {
     let tokens: TokenStream = code.parse().unwrap_or_default();
     let code = if tokens.is_empty() { code.to_owned() } else { tokens.to_string() };

@@ -28,7 +28,7 @@ use crate::text;
 pub struct Rounds<'a> {
     pub bench: &'a Workbench<'a>,
     pub settings: &'a Settings,
-    /// Those of the settings, but for an Adversary that has run out of money.
+    /// The limits of `settings`, but with no rounds for an Adversary that has run out of money.
     pub limits: Limits,
     pub folder: &'a RunFolder,
     pub client: &'a Client<'a>,

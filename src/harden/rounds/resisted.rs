@@ -8,7 +8,7 @@ use crate::mutate::{Module, Mutant};
 use crate::store::{Ending, Outcome, Resisted, RoleName, RoundStatus};
 use crate::text;
 
-/// Those that resisted this Critic in the run that this one is compared with.
+/// The indices of the mutants that resisted this Critic in the run that this one is compared with.
 pub fn in_earlier_run(settings: &Settings, module: &Module) -> BTreeSet<usize> {
     let critic = settings.critic.role.identity();
     let has_resisted = |index: &usize| {

@@ -37,7 +37,7 @@ pub struct Site<'m> {
     pub item: &'m Item,
     /// The mutants whose code it holds, with their places in the module.
     pub variants: Vec<(usize, &'m Mutant)>,
-    /// Those for which it only tells whether they are reached.
+    /// The mutants for which the site only tells whether they are reached.
     pub marks: Vec<usize>,
 }
 

@@ -40,7 +40,7 @@ pub struct Item {
     pub body: TokenStream,
     /// With its attributes.
     pub span: Span,
-    /// That of its name.
+    /// The line of the item's name.
     pub line: usize,
 }
 
@@ -48,7 +48,7 @@ pub struct Item {
 #[derive(Clone, Default)]
 pub struct Around {
     pub modules: Vec<String>,
-    /// Of each inline module, from its attributes to the first of its items.
+    /// The head of each inline module around the item, from its attributes to the first of its items.
     pub heads: Vec<Span>,
     /// The type of an `impl`, or a trait.
     pub owner: Option<String>,

@@ -171,7 +171,7 @@ pub fn type_arguments(ty: &syn::Type) -> Vec<&syn::Type> {
         .collect()
 }
 
-/// The same tokens on one line, so that inserting them moves no line number.
+/// Puts the tokens of `code` on one line, so that inserting them moves no line number.
 pub fn flatten(code: &str) -> String {
     if !code.contains('\n') {
         return code.to_owned();

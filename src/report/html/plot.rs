@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::store::{Report, RoleName, Round, RoundStatus};
 
-/// Of the bars' area, in the units of the SVG.
+/// The width of the bars' area, in the units of the SVG.
 const WIDTH: f64 = 300.0;
 const HEIGHT: f64 = 80.0;
 

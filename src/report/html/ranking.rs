@@ -11,7 +11,7 @@ use crate::report::words;
 use crate::store::{Ending, ModuleReport, MutantReport, Report};
 use crate::text::percent;
 
-/// Those in trouble come first, and then those with the most survivors that nobody has accepted.
+/// Ranks the modules: first the ones in trouble, then by how many survivors nobody has accepted.
 pub fn files(report: &Report) -> Vec<ModuleReport> {
     let groups = rank(report.ordinary(), |mutant| &mutant.file);
     let open: HashMap<_, _> = groups.iter().map(|file| (&file.open[0].file, file.open.len())).collect();

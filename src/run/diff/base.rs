@@ -78,7 +78,8 @@ fn edit(patch: &Patch<str>, workspace: &Workspace) -> Option<Edit> {
     is_inside.then_some(Edit { before, after })
 }
 
-/// Of a file that is gone. A path may start at the workspace or at the repository: the place that has most of its folders wins.
+/// Finds where a file that is gone used to be. A path may start at the workspace or at the repository: the
+/// place that has most of its folders wins.
 fn former_place(workspace: &Workspace, path: &Path) -> Option<PathBuf> {
     let is_prefix = path.iter().next().is_some_and(|first| first.len() == 1 || first == "old");
     let path = PathBuf::from_iter(path.components().skip(is_prefix.into()));

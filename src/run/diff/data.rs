@@ -79,7 +79,7 @@ fn texts_in(item: &Item) -> impl Iterator<Item = String> {
     code.flat_map(leaves).filter_map(|token| Some(syn::parse2::<syn::LitStr>(token.into()).ok()?.value()))
 }
 
-/// Of a file, and of its folder.
+/// The name of a file and that of its folder, unless the folder is `src`.
 fn names_of(path: &str) -> impl Iterator<Item = &str> {
     path.rsplit('/').take(2).filter(|name| *name != "src")
 }

@@ -22,7 +22,7 @@ use crate::mutate::Module;
 use crate::project::{Workspace, is_rust};
 use crate::sys;
 
-/// The same form whatever the user has configured.
+/// Arguments that make git print a diff in one form, whatever the user has configured.
 const DIFF: [&str; 8] = [
     "diff",
     "--no-ext-diff",

@@ -17,7 +17,8 @@ use crate::run::{Job, Plan, Request, Wanted};
 use crate::runner::{TargetId, TestId, Testbed};
 use crate::text;
 
-/// Of one file's mutants, all but these: those that were there before the change, and that no weakened test reached.
+/// The mutants of one file that weakened tests may have reached. It lists the others: those that were there
+/// before the change, and that no weakened test reached.
 /// An id that is new may be that of a function with a new name.
 #[derive(Default)]
 pub struct Reached {
@@ -132,7 +133,8 @@ fn unparsed_tests(edits: &[Edit], before: &[File], workspace: &Workspace) -> Vec
         .collect()
 }
 
-/// Those of the suite, each with its package. That is None if the member is gone too, or if any may be meant.
+/// Keeps the weakened tests that are in the suite, each with its package. The package is None if the member
+/// is gone too, or if any may be meant.
 fn in_suite(
     weakened: Vec<Weakened>,
     workspace: &Workspace,
@@ -216,7 +218,7 @@ fn trace(
     Ok(files)
 }
 
-/// Those of a package's tests that it stands for. A program that cannot be taken apart may hold any.
+/// Picks the tests of a package that `weakened` stands for. A program that cannot be taken apart may hold any.
 fn meant<'t>(weakened: &Weakened, tests: impl Iterator<Item = &'t TestId>) -> Vec<&'t TestId> {
     let is_doctest = |id: &&TestId| id.program.target == TargetId::Doc;
     let tests = tests.filter(|id| is_doctest(id) == (weakened.tests == Tests::Doctests));

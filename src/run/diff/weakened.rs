@@ -24,7 +24,7 @@ pub enum Tests {
     Function(String),
     /// The examples in the file's docs.
     Doctests,
-    /// Those that have one of these words in their path. If none has, any test of the package may be meant.
+    /// The tests that have one of these words in their path. If none has, any test of the package may be meant.
     Mentioned(BTreeSet<String>),
     /// Any, and the tree cannot be put back as it was to see what they ran.
     Untraceable,
@@ -159,7 +159,7 @@ struct Shape {
     /// With those of the modules around it, but for docs and lints.
     attributes: BTreeSet<String>,
     words: Vec<String>,
-    /// Of those words that its file imports, or defines as helpers.
+    /// The path behind each of `words` that the file imports. It is empty for a helper that the file defines.
     meanings: BTreeMap<String, String>,
     /// Any words that it gains are taken for more cases.
     is_table: bool,

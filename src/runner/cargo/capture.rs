@@ -108,7 +108,7 @@ impl Launch {
         self.of_words(self.runner.iter().map(OsString::as_os_str).chain([self.program.as_os_str()]))
     }
 
-    /// The same, but its tests share a process only if they do under the user's test tool.
+    /// Like [`Self::command`], but the tests share a process only if they do under the user's test tool.
     pub fn as_the_tool_would(&self) -> Command {
         let Some((isolation, ourselves)) = self.isolation.clone() else { return self.command() };
         let orders =

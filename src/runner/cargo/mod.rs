@@ -29,15 +29,15 @@ const RETRIED_ALONE: usize = 3;
 pub enum Selection<'a> {
     /// What the user's arguments select, without the excluded tests, until a program fails.
     Suite,
-    /// The same without these tests too.
+    /// Like `Suite`, but also without these tests.
     SuiteWithout(&'a [&'a str]),
     /// The suite, whatever fails on the way.
     SuiteToTheEnd,
-    /// The same, with a process for each test.
+    /// Like `SuiteToTheEnd`, with a process for each test.
     EachAlone,
     /// What these arguments select in these targets, whatever the user's arguments do.
     Only(&'a Targets, &'a [&'a str]),
-    /// The same with these variables set.
+    /// Like `Only`, with these environment variables set.
     OnlyWith(&'a Targets, &'a [&'a str], &'a [(&'a str, &'a str)]),
 }
 

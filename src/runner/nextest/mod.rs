@@ -130,7 +130,8 @@ fn list_unselected(testbed: &Testbed) -> Result<PathBuf> {
     Ok(file)
 }
 
-/// The same in every build. A library and a binary of one name share it, so that what either leaves out, both do.
+/// Names a test program alike in every build. A library and a binary of one name share the key, so that what
+/// either leaves out, both do.
 fn key(package: &str, program: &Path) -> String {
     let file = program.file_name().unwrap_or_default().to_string_lossy();
     format!("{package} {}", file.rsplit_once('-').map_or(&*file, |(name, _hash)| name))

@@ -45,7 +45,7 @@ pub enum Gate {
     Wiring,
 }
 
-/// Of several, the last in this order decides the exit code.
+/// How a gate ended. Among several gates, the status that is last in this order decides the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GateStatus {

@@ -19,7 +19,7 @@ pub struct Comparison {
     pub earlier: PathBuf,
     /// Accepted ones are never new, nor those of a kind that the earlier run did not plant.
     pub new_survivors: BTreeSet<MutantId>,
-    /// Those with no verdict, by the same rules. They may be survivors.
+    /// The mutants with no verdict that are new by the rules of `new_survivors`. They may be survivors.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub new_unjudged: BTreeSet<MutantId>,
     pub newly_killed: BTreeSet<MutantId>,
@@ -40,10 +40,10 @@ impl Comparison {
 pub struct Earlier {
     path: PathBuf,
     ratchet: bool,
-    /// Those that it judged whole.
+    /// The modules that the earlier run judged whole.
     modules: BTreeSet<String>,
     survivors: BTreeSet<MutantId>,
-    /// Of the survivors.
+    /// What each survivor is known by, should its id change.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     likenesses: BTreeMap<MutantId, Likeness>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]

@@ -45,7 +45,7 @@ impl Counts {
         (judged > 0).then(|| 100.0 * self.detected() as f64 / judged as f64)
     }
 
-    /// Those that a floor is held against. One that could not be judged counts against it.
+    /// How many mutants a floor is held against. One that could not be judged counts against it.
     pub fn at_stake(&self) -> usize {
         self.detected() + self.survivors() + self.get(Status::Unjudged)
     }

@@ -74,7 +74,7 @@ pub struct MutantReport {
 pub struct Resisted {
     /// The provider and the model.
     pub critic: String,
-    /// Of the function that the mutant lies in.
+    /// The hash of the function that the mutant lies in.
     pub code_sha256: String,
 }
 
@@ -120,7 +120,7 @@ impl MutantReport {
         self.origin == Origin::Model
     }
 
-    /// Of the code that it replaces.
+    /// Where the code is that the mutant replaces.
     pub fn place(&self) -> Place {
         let start = Position { line: self.line, column: self.column };
         Place { start, end: Position { line: self.end_line, column: self.end_column } }

@@ -13,7 +13,7 @@ use crate::text;
 pub struct Likeness {
     file: String,
     function: String,
-    /// Of the lines that it takes away and adds.
+    /// The hash of the lines that the mutant takes away and adds, without white space.
     change_sha256: String,
 }
 

@@ -12,7 +12,7 @@ pub struct Repro {
     pub report: String,
     /// The file whose signatures were shown, if not the whole crate's were.
     pub module: Option<String>,
-    /// Of `sealed.rs`. It is on disk before a test meets the fix.
+    /// The hash of `sealed.rs`. It is on disk before a test meets the fix.
     pub sealed_sha256: Option<String>,
     pub tests: Vec<ReproTest>,
 }

@@ -41,7 +41,7 @@ const CALLS: &[(c_long, &str)] = &[
     (SYS_clock_nanosleep, "Sleep"),
 ];
 
-/// Those that newer architectures do without.
+/// The system calls that newer architectures do without.
 #[cfg(target_arch = "x86_64")]
 const OLDER_CALLS: &[(c_long, &str)] = &[
     (SYS_open, "Open(0)"),

@@ -73,7 +73,7 @@ pub fn installed_memory() -> Option<u64> {
     installed.into_iter().chain(field("/sys/fs/cgroup/memory.max", "")).min()
 }
 
-/// Those that have this entry in their environment.
+/// The processes that have this entry in their environment.
 pub fn processes_with(entry: &str) -> Vec<Pid> {
     let has_it = |process: &std::fs::DirEntry| {
         let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();

@@ -24,7 +24,8 @@ const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sockets {
     Any,
-    /// Those of its own network namespace. A socket with a path belongs to none, so it must lie in a writable folder.
+    /// The sockets of the child's own network namespace. A socket with a path belongs to none, so it must lie
+    /// in a writable folder.
     Own,
     None,
 }

@@ -103,7 +103,8 @@ pub fn random_literals(code: &str) -> impl Iterator<Item = &str> {
     literals.flat_map(str::split_whitespace).filter(|word| is_random(word))
 }
 
-/// The same for a file of settings in any format, where only a name makes a secret. That may be the file's own.
+/// The name and the place of each secret in a file of settings in any format. Only a name makes a secret
+/// there, which may be the file's own.
 pub fn in_settings<'f>(file_name: &'f str, file: &'f str) -> Vec<(&'f str, Span)> {
     let word = file.trim_start_matches('\u{feff}').trim();
     match file.find(word).filter(|_| !word.contains(char::is_whitespace) && holds_a_secret_name(file_name)) {

@@ -47,7 +47,7 @@ pub struct Function {
 }
 
 impl Function {
-    /// Those of the module's package, with its tests and their helpers.
+    /// The functions of the module's package, with its tests and their helpers.
     pub fn all_of(module: &Module) -> Vec<Self> {
         let files = module.workspace.all_files_of(&module.package);
         let (mut found, mut seen) = (Vec::new(), BTreeSet::new());

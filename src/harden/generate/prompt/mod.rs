@@ -89,7 +89,7 @@ impl<'a> Prompts<'a> {
         code.collect::<Vec<_>>().join("\n\n")
     }
 
-    /// Those that are compiled and have mutants of their own.
+    /// The module's items that are compiled and have mutants of their own.
     fn items(&self, state: &State) -> Vec<&'a Item> {
         let all = self.module.mutants.iter().zip(&state.baseline).take(state.first_defect());
         distinct_items(all.filter(|(_, verdict)| verdict.status != Status::Skipped).map(|(mutant, _)| mutant))

@@ -9,7 +9,7 @@ use minijinja::{Environment, UndefinedBehavior};
 use crate::error::{Usage, usage};
 use crate::text;
 
-/// Those that `--prompts` can replace.
+/// The built-in templates that `--prompts` can replace, by file name.
 const TEMPLATES: [(&str, &str); 8] = [
     ("system.md", include_str!("../../../../prompts/system.md")),
     ("context.md", include_str!("../../../../prompts/context.md")),
@@ -39,7 +39,7 @@ pub fn overrides(folder: &Path) -> Result<BTreeMap<String, String>> {
     Ok(found)
 }
 
-/// Of every template in force.
+/// The hash of every template in force, by file name.
 pub fn hashes(overrides: &BTreeMap<String, String>, has_adversary: bool) -> BTreeMap<String, String> {
     let hash = |(name, built_in): (&str, &str)| {
         (

@@ -34,7 +34,7 @@ pub struct WaysIn<'a> {
     module: &'a Module,
     place: &'a Place,
     state: &'a State,
-    /// Those of the package, read when they are first needed.
+    /// The functions of the package, read when they are first needed.
     functions: OnceCell<Vec<Function>>,
 }
 

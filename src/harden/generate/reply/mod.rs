@@ -38,7 +38,7 @@ pub struct Parsed {
     pub aside: Vec<String>,
     /// Mutants that the model calls equivalent, and why.
     pub opinions: Vec<(MutantId, String)>,
-    /// Those that it will not write a test for, and why.
+    /// Mutants that the model will not write a test for, and why.
     pub declined: Vec<(MutantId, String)>,
     /// The text stops in the middle of the code.
     pub cut_short: bool,

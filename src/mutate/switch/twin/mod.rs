@@ -45,7 +45,7 @@ fn are_inert(attrs: &[syn::Attribute], also: &str) -> bool {
     names.all(|name| crate::text::is_one_of(&name, &format!("doc cfg allow expect warn deny skip {also}")))
 }
 
-/// Those of `attrs` that decide whether an item is compiled, as text.
+/// The `#[cfg]` attributes among `attrs`, as text.
 fn conditions(attrs: &[syn::Attribute]) -> String {
     crate::project::source::attrs::cfgs(attrs).map(|predicate| format!("#[cfg({predicate})] ")).collect()
 }

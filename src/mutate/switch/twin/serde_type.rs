@@ -32,7 +32,7 @@ pub struct SerdeType {
     derives: Vec<String>,
     /// The predicates of its `cfg_attr`s that no twin can stand for. The compiler says whether one holds.
     unless: Vec<String>,
-    /// Those derives and serde's attributes, which only the twins keep.
+    /// Where serde's derives and attributes are, which only the twins keep.
     pub(in crate::mutate::switch) blanked: Vec<Span>,
 }
 
@@ -205,7 +205,7 @@ fn is_serde(attr: &Attribute) -> bool {
     attr.path().is_ident("serde") || attr.path().is_ident("schemars")
 }
 
-/// Those of the type, of its variants and of their fields.
+/// Calls `visit` with the attributes of the type, of each variant and of each field.
 fn each_attribute_list(input: &mut DeriveInput, mut visit: impl FnMut(&mut Vec<Attribute>)) {
     visit(&mut input.attrs);
     match &mut input.data {

@@ -84,7 +84,7 @@ const CALLS: &[(c_long, Kind)] = &[
     (if cfg!(target_arch = "x86_64") { 264 } else { 38 }, Kind::Rename(At(0), At(2))),
 ];
 
-/// Those that newer architectures do without.
+/// The system calls that newer architectures do without.
 #[cfg(target_arch = "x86_64")]
 const OLDER_CALLS: &[(c_long, Kind)] = &[
     (SYS_open, Kind::Open(Named(0), 1)),

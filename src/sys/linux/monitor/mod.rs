@@ -66,7 +66,7 @@ impl Monitor {
         lock(&self.state).0.private = folders;
     }
 
-    /// Those since the last call.
+    /// Returns the denials that were recorded since the last call.
     pub fn take_denials(&self) -> Denials {
         std::mem::take(&mut lock(&self.state).1)
     }
