@@ -7,6 +7,7 @@ use syn::visit::{self, Visit};
 use super::piece::Piece;
 use super::place::{self, Place};
 use crate::mutate::Module;
+use crate::project::source::Import;
 use crate::project::{Access, ModuleFile};
 
 /// By name. The place's own file counts first, then the module, then the package's other files.
@@ -54,17 +55,17 @@ impl Visit<'_> for Imports {
         self.path.pop();
     }
 
-    fn visit_item_use(&mut self, import: &syn::ItemUse) {
-        for path in crate::project::source::import_paths(&import.tree, "") {
-            let rest = path.trim_start_matches("self::").trim_start_matches("super::");
-            let up = path.matches("super::").count();
-            let from =
-                [&["crate".to_owned()], &self.path[..self.path.len().saturating_sub(up)]].concat().join("::");
-            self.found.push(Piece::import(&if rest == path {
-                path.clone()
-            } else {
-                format!("{from}::{rest}")
-            }));
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        for mut import in Import::all_in(item) {
+            // The last segment of `use super as parent` is what is imported, and stays.
+            let way = &import.segments[..import.segments.len() - usize::from(!import.is_glob)];
+            let relative = way.iter().take_while(|name| *name == "self" || *name == "super").count();
+            let up = way.iter().filter(|name| *name == "super").count();
+            if relative > 0 {
+                let from = &self.path[..self.path.len().saturating_sub(up)];
+                import.segments = [&["crate".to_owned()], from, &import.segments[relative..]].concat();
+            }
+            self.found.push(Piece::import(&import.to_string()));
         }
     }
 }

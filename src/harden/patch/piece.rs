@@ -8,7 +8,7 @@ use syn::Item;
 
 use super::fields;
 use super::fields::Field;
-use crate::project::source::{attrs, import_paths, last_name, leaves, type_name};
+use crate::project::source::{Import, attrs, last_name, leaves, type_name};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -89,7 +89,7 @@ impl Piece {
     pub fn of(item: &Item, code: &str) -> Vec<Self> {
         let name = match item {
             Item::Use(import) => {
-                return import_paths(&import.tree, "").iter().map(|path| Self::import(path)).collect();
+                return Import::all_in(import).iter().map(|leaf| Self::import(&leaf.to_string())).collect();
             }
             Item::ExternCrate(import) => {
                 let name = import.rename.as_ref().map_or(&import.ident, |(_, name)| name);

@@ -7,7 +7,7 @@ use syn::{Block, Expr, Signature, Type};
 use super::walk::Walker;
 use crate::project::ModuleFile;
 use crate::project::source::declared::{Meaning, has_default};
-use crate::project::source::{type_arguments, type_name};
+use crate::project::source::{Import, type_arguments, type_name};
 
 /// Aliases may go in a circle, where our guess at a name is wrong.
 const MOST_ALIASES: usize = 5;
@@ -76,10 +76,10 @@ fn of_library(ty: &str) -> Option<String> {
 }
 
 /// A type with its first name replaced by the path that the file imports under that name.
-fn imported_as(imports: &[String], ty: &str) -> String {
+fn imported_as(imports: &[Import], ty: &str) -> String {
     let (first, rest) = ty.split_at(ty.find([':', '<']).unwrap_or(ty.len()));
-    let import = imports.iter().find(|path| path.rsplit([':', ' ']).next() == Some(first));
-    import.map_or(ty.to_owned(), |path| format!("{}{rest}", path.split(' ').next().unwrap_or(path)))
+    let import = imports.iter().find(|import| import.name() == Some(first));
+    import.map_or(ty.to_owned(), |import| import.segments.join("::") + rest)
 }
 
 fn without_arguments(ty: &str) -> &str {

@@ -7,7 +7,7 @@ use syn::visit::{self, Visit};
 use syn::{Expr, Lit, Stmt};
 
 use super::variables::Typed;
-use crate::project::source::{Source, attrs, identifiers, import_paths, last_name, span, type_name};
+use crate::project::source::{Import, Source, attrs, identifiers, last_name, span, type_name};
 
 #[derive(Default)]
 pub struct Names {
@@ -18,7 +18,7 @@ pub struct Names {
     /// Where the integers that become an exit code start.
     exit_literals: BTreeSet<usize>,
     /// Each path that a `use` brings in.
-    pub imports: Vec<String>,
+    pub imports: Vec<Import>,
     /// The named fields of each struct.
     pub fields: HashMap<String, Vec<Typed>>,
     /// Those of each function but `self`. None where several functions have its name.
@@ -130,10 +130,9 @@ impl Visit<'_> for Names {
     }
 
     fn visit_item_use(&mut self, import: &syn::ItemUse) {
-        let paths = import_paths(&import.tree, "");
-        self.functions
-            .extend(paths.iter().filter_map(|path| path.rsplit([':', ' ']).next()).map(str::to_owned));
-        self.imports.extend(paths);
+        let imports = Import::all_in(import);
+        self.functions.extend(imports.iter().filter_map(Import::name).map(str::to_owned));
+        self.imports.extend(imports);
     }
 
     fn visit_item_struct(&mut self, data: &syn::ItemStruct) {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use syn::{Fields, Item, Type};
 
-use super::{Source, attrs, import_paths, type_arguments, type_name};
+use super::{Import, Source, attrs, type_arguments, type_name};
 
 #[derive(Debug, Default)]
 pub struct Declared {
     /// By their names.
     pub types: BTreeMap<String, Meaning>,
     /// Each path that a `use` at its top brings in.
-    pub imports: Vec<String>,
+    pub imports: Vec<Import>,
     /// The `macro_rules!` that write tests.
     pub test_macros: Vec<String>,
 }
@@ -53,7 +53,7 @@ impl Declared {
                     let meant = parameter.and_then(|parameter| parameter.default.as_ref()).unwrap_or(meant);
                     declared.add(&alias.ident, Meaning::Alias(source.of(meant).to_owned()));
                 }
-                Item::Use(import) => declared.imports.extend(import_paths(&import.tree, "")),
+                Item::Use(import) => declared.imports.extend(Import::all_in(import)),
                 Item::Macro(rules) if attrs::holds_a_test(&rules.mac.tokens) => {
                     declared.test_macros.extend(rules.ident.as_ref().map(ToString::to_string))
                 }

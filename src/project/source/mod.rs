@@ -3,12 +3,13 @@
 pub mod attrs;
 pub mod declared;
 pub mod doctests;
+mod import;
 pub mod items;
 pub mod nesting;
 
+pub use import::Import;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::UseTree;
 
 use crate::text;
 use crate::text::Span;
@@ -191,20 +192,6 @@ pub fn flatten(code: &str) -> String {
         }
     });
     text::splice(&printed, escaped)
-}
-
-/// Each path that a `use` brings in, as `a::b`, `a::b as c` or `a::*`.
-pub fn import_paths(tree: &UseTree, prefix: &str) -> Vec<String> {
-    let path_to = |name: &syn::Ident| {
-        if name == "self" { prefix.trim_end_matches(':').to_owned() } else { format!("{prefix}{name}") }
-    };
-    match tree {
-        UseTree::Path(path) => import_paths(&path.tree, &format!("{prefix}{}::", path.ident)),
-        UseTree::Name(leaf) => vec![path_to(&leaf.ident)],
-        UseTree::Rename(leaf) => vec![format!("{} as {}", path_to(&leaf.ident), leaf.rename)],
-        UseTree::Glob(_) => vec![format!("{prefix}*")],
-        UseTree::Group(group) => group.items.iter().flat_map(|tree| import_paths(tree, prefix)).collect(),
-    }
 }
 
 /// Macros such as `cfg_if!` wrap ordinary items in braces.

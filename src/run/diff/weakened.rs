@@ -7,7 +7,7 @@ use quote::ToTokens;
 use syn::visit::Visit;
 
 use crate::project::source::items::{File, Item, spell};
-use crate::project::source::{Source, doctests, identifiers, import_paths};
+use crate::project::source::{Import, Source, doctests, identifiers};
 
 #[derive(Debug, PartialEq)]
 pub struct Weakened {
@@ -140,9 +140,9 @@ struct Meanings(BTreeMap<String, String>);
 
 impl Visit<'_> for Meanings {
     fn visit_item_use(&mut self, import: &syn::ItemUse) {
-        for path in import_paths(&import.tree, "") {
-            let name = path.rsplit([':', ' ']).next().filter(|name| *name != "*").unwrap_or(&path);
-            self.0.insert(name.to_owned(), path.clone());
+        for import in Import::all_in(import) {
+            let path = import.to_string();
+            self.0.insert(import.name().unwrap_or(&path).to_owned(), path);
         }
     }
 }

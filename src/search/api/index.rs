@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 use syn::{ImplItem, Item, TraitItem, Visibility};
 
 use crate::mutate::Module;
-use crate::project::source::{attrs, import_paths, items_in_macro, span, type_name};
+use crate::project::source::{Import, attrs, items_in_macro, span, type_name};
 use crate::project::{Access, Source, is_library};
 use crate::text::Span;
 
@@ -208,14 +208,11 @@ impl Index {
         for item in items.iter().filter(|item| !attrs::is_test_code(&attrs::of(item))) {
             let (name, visibility) = match item {
                 Item::Use(import) => {
-                    for path in import_paths(&import.tree, "") {
-                        let (path, alias) = path.split_once(" as ").unwrap_or((&path, ""));
-                        let mut path: Vec<_> = path.split("::").map(str::to_owned).collect();
-                        let name = if alias.is_empty() { path[path.len() - 1].clone() } else { alias.into() };
-                        if path.pop_if(|last| last == "*").is_some() {
-                            self.modules[module].globs.push((path, is_pub(&import.vis)));
-                        } else {
-                            self.bind(module, &name, Binding::Import(path), is_pub(&import.vis));
+                    for leaf in Import::all_in(import) {
+                        let (path, is_public) = (leaf.segments.clone(), is_pub(&import.vis));
+                        match leaf.name() {
+                            Some(name) => self.bind(module, name, Binding::Import(path), is_public),
+                            None => self.modules[module].globs.push((path, is_public)),
                         }
                     }
                     continue;
