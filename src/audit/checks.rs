@@ -2,17 +2,15 @@
 
 use std::collections::HashMap;
 
-use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::parse::Parser;
-use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
-use syn::{BinOp, Expr, Pat, Token};
+use syn::{BinOp, Expr, Pat};
 
 use super::code::{Code, Located};
 use super::{is_one_of, speaks_of};
 use crate::project::source::items::{Item, Kind};
-use crate::project::source::{attrs, identifiers, last_name};
+use crate::project::source::{attrs, identifiers, last_name, macro_arguments};
 use crate::text::one_line;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,17 +52,13 @@ fn at_depth(code: &Code, at: Located, depth: usize) -> Vec<Check> {
 }
 
 /// What one of the usual assertions compares, without its message.
-pub fn operands(name: &str, tokens: TokenStream) -> Option<Vec<Expr>> {
-    let wanted = match name.trim_start_matches("debug_").trim_start_matches("prop_") {
+pub fn operands(call: &syn::Macro) -> Option<Vec<Expr>> {
+    let wanted = match last_name(&call.path).trim_start_matches("debug_").trim_start_matches("prop_") {
         "assert" => 1,
         "assert_eq" | "assert_ne" => 2,
         _ => return None,
     };
-    Some(Vec::from_iter(arguments(tokens)?.into_iter().take(wanted)))
-}
-
-fn arguments(tokens: TokenStream) -> Option<Punctuated<Expr, Token![,]>> {
-    Punctuated::parse_terminated.parse2(tokens).ok()
+    Some(Vec::from_iter(macro_arguments(call)?.into_iter().take(wanted)))
 }
 
 struct Reader<'c> {
@@ -203,18 +197,16 @@ impl<'c> Reader<'c> {
                 }
                 _ => Check::Value,
             },
-            Expr::Macro(call) if call.mac.path.is_ident("matches") => {
-                match arguments(call.mac.tokens.clone()) {
-                    Some(parts)
-                        if parts.len() == 2
-                            && ["Ok(_)", "Some(_)", "Ok(..)", "Some(..)"]
-                                .contains(&words(&parts[1]).as_str()) =>
-                    {
-                        self.shape(&parts[0], shown)
-                    }
-                    _ => Check::Value,
+            Expr::Macro(call) if call.mac.path.is_ident("matches") => match macro_arguments(&call.mac) {
+                Some(parts)
+                    if parts.len() == 2
+                        && ["Ok(_)", "Some(_)", "Ok(..)", "Some(..)"]
+                            .contains(&words(&parts[1]).as_str()) =>
+                {
+                    self.shape(&parts[0], shown)
                 }
-            }
+                _ => Check::Value,
+            },
             Expr::Binary(both) => match (both.op, words(&both.right).as_str()) {
                 (BinOp::Eq(_), _) => self.equality(&both.left, &both.right),
                 (BinOp::Gt(_) | BinOp::Ne(_), "0") | (BinOp::Ge(_), "1") if is_size(&both.left) => {
@@ -353,7 +345,7 @@ impl Visit<'_> for Reader<'_> {
 
     fn visit_macro(&mut self, call: &syn::Macro) {
         let name = last_name(&call.path);
-        let parts = operands(&name, call.tokens.clone());
+        let parts = operands(call);
         match parts.as_deref() {
             Some([condition]) => self.note(self.condition(condition)),
             Some([left, right]) if name.ends_with("_eq") => self.note(self.equality(left, right)),
@@ -366,7 +358,7 @@ impl Visit<'_> for Reader<'_> {
             _ if is_one_of(&name, INERT) => {}
             _ => self.note(Check::Value),
         }
-        arguments(call.tokens.clone()).iter().flatten().for_each(|argument| self.visit_expr(argument));
+        macro_arguments(call).iter().flatten().for_each(|argument| self.visit_expr(argument));
     }
 
     fn visit_expr(&mut self, expr: &Expr) {

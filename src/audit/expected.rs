@@ -172,7 +172,7 @@ fn is_computed(expr: &Expr) -> bool {
 impl Visit<'_> for Finder<'_> {
     fn visit_macro(&mut self, call: &syn::Macro) {
         let name = last_name(&call.path);
-        match checks::operands(&name, call.tokens.clone()).as_deref() {
+        match checks::operands(call).as_deref() {
             Some([left, right]) => {
                 let (subject, expected) =
                     if is_computed(right) && !is_computed(left) { (right, left) } else { (left, right) };

@@ -4,7 +4,7 @@ use syn::{Expr, Stmt};
 
 use crate::harden::patch::cases;
 use crate::harden::patch::piece::Candidate;
-use crate::project::source::span;
+use crate::project::source::{macro_arguments, span};
 use crate::text;
 use crate::text::Span;
 
@@ -119,9 +119,7 @@ fn table(statement: &Stmt, body: &[Stmt], code: &str) -> Option<Table> {
 pub fn elements(list: &Expr) -> Option<Vec<Expr>> {
     let elements = match list {
         Expr::Array(array) => array.elems.clone(),
-        Expr::Macro(call) if call.mac.path.is_ident("vec") => {
-            call.mac.parse_body_with(syn::punctuated::Punctuated::parse_terminated).ok()?
-        }
+        Expr::Macro(call) if call.mac.path.is_ident("vec") => macro_arguments(&call.mac)?,
         _ => return None,
     };
     Some(elements.into_iter().collect())

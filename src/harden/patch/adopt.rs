@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use syn::visit::Visit;
-
 use super::piece::{Candidate, Piece, PieceKind, free_name};
 use super::place::{Layout, Place};
 use crate::mutate::Module;
 use crate::project::Access;
+use crate::project::source::walk::each_item;
 use crate::project::source::{attrs, parse_file};
 
 /// `others` are the tests that the new ones may have to stand beside; `names` are taken by earlier tests.
@@ -214,17 +213,14 @@ pub fn standalone(test: &Candidate, module: &Module, place: &Place) -> (String, 
 
 /// The imports of a file that have a `#[cfg]`, which a piece does not keep.
 fn conditional_imports(text: &str) -> Vec<Piece> {
-    struct Imports(Vec<Piece>);
-    impl Visit<'_> for Imports {
-        fn visit_item_use(&mut self, import: &syn::ItemUse) {
-            if attrs::cfgs(&import.attrs).next().is_some() {
-                self.0.extend(Piece::of(&import.clone().into(), ""));
-            }
+    let Ok(file) = parse_file(text) else { return Vec::new() };
+    let mut imports = Vec::new();
+    each_item(&file, |item| {
+        if matches!(item, syn::Item::Use(import) if attrs::cfgs(&import.attrs).next().is_some()) {
+            imports.extend(Piece::of(item, ""));
         }
-    }
-    let mut imports = Imports(Vec::new());
-    parse_file(text).iter().for_each(|file| imports.visit_file(file));
-    imports.0
+    });
+    imports
 }
 
 /// Every import, since a trait is used without being named, and the helpers that the test leads to.

@@ -1,21 +1,16 @@
 //! Finds a function that no test outside its crate can hand other values, since its callers pass only constants.
 
-use syn::visit::{self, Visit};
 use syn::{Expr, Item, Visibility};
 
+use crate::project::source::walk::each_expr;
 use crate::project::source::{Source, last_name};
 
 /// `others` are the crate's other files.
 pub fn has_such_function(module: &Source, others: &[&Source]) -> bool {
-    let mut calls = Calls(Vec::new());
-    others
-        .iter()
-        .chain([&module])
-        .flat_map(|source| source.production_items())
-        .for_each(|item| calls.visit_item(item));
+    let calls = Vec::from_iter(others.iter().copied().chain([module]).flat_map(calls_in));
     module.production_items().any(|item| {
         let Item::Fn(function) = item else { return false };
-        let mut own = calls.0.iter().filter(|(name, _)| function.sig.ident == name).peekable();
+        let mut own = calls.iter().filter(|(name, _)| function.sig.ident == name).peekable();
         let is_hidden = !matches!(function.vis, Visibility::Public(_));
         is_hidden
             && !function.sig.inputs.is_empty()
@@ -24,16 +19,19 @@ pub fn has_such_function(module: &Source, others: &[&Source]) -> bool {
     })
 }
 
-/// Each with whether all its arguments are constants.
-struct Calls(Vec<(String, bool)>);
-
-impl Visit<'_> for Calls {
-    fn visit_expr_call(&mut self, call: &syn::ExprCall) {
-        if let Expr::Path(function) = &*call.func {
-            self.0.push((last_name(&function.path), call.args.iter().all(is_constant)));
-        }
-        visit::visit_expr_call(self, call);
+/// The name in each call that production code makes, with whether all its arguments are constants.
+fn calls_in(source: &Source) -> Vec<(String, bool)> {
+    let mut calls = Vec::new();
+    for item in source.production_items() {
+        each_expr(item, |expr| {
+            if let Expr::Call(call) = expr
+                && let Expr::Path(function) = &*call.func
+            {
+                calls.push((last_name(&function.path), call.args.iter().all(is_constant)));
+            }
+        });
     }
+    calls
 }
 
 fn is_constant(expr: &Expr) -> bool {

@@ -6,10 +6,12 @@ pub mod doctests;
 mod import;
 pub mod items;
 pub mod nesting;
+pub mod walk;
 
 pub use import::Import;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::punctuated::Punctuated;
 
 use crate::text;
 use crate::text::Span;
@@ -192,6 +194,11 @@ pub fn flatten(code: &str) -> String {
         }
     });
     text::splice(&printed, escaped)
+}
+
+/// The arguments of a macro call. Returns None unless they are expressions with commas between them.
+pub fn macro_arguments(call: &syn::Macro) -> Option<Punctuated<syn::Expr, syn::Token![,]>> {
+    call.parse_body_with(Punctuated::parse_terminated).ok()
 }
 
 /// Macros such as `cfg_if!` wrap ordinary items in braces.

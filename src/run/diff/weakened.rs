@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::visit::Visit;
 
 use crate::project::source::items::{File, Item, spell};
+use crate::project::source::walk::each_item;
 use crate::project::source::{Import, Source, doctests, identifiers};
 
 #[derive(Debug, PartialEq)]
@@ -122,29 +122,28 @@ pub fn users_of(helper: &Item, file: &File) -> BTreeSet<String> {
 }
 
 fn shapes_in(file: &File) -> Vec<Shape> {
-    let mut all = Meanings::default();
-    all.visit_file(&file.source.syntax);
-    all.0.extend(
+    let mut all = imported_names(&file.source);
+    all.extend(
         test_code(file).filter(|item| !item.is_test()).map(|helper| (helper.name.clone(), String::new())),
     );
     let with_meanings = |shape: Shape| {
-        let used = all.0.iter().filter(|(name, _)| name.ends_with('*') || shape.words.contains(name));
+        let used = all.iter().filter(|(name, _)| name.ends_with('*') || shape.words.contains(name));
         Shape { meanings: used.map(|(name, path)| (name.clone(), path.clone())).collect(), ..shape }
     };
     test_code(file).map(Shape::of).map(with_meanings).collect()
 }
 
 /// The path that each imported name stands for. A glob is its own name.
-#[derive(Default)]
-struct Meanings(BTreeMap<String, String>);
-
-impl Visit<'_> for Meanings {
-    fn visit_item_use(&mut self, import: &syn::ItemUse) {
-        for import in Import::all_in(import) {
+fn imported_names(source: &Source) -> BTreeMap<String, String> {
+    let mut paths = BTreeMap::new();
+    each_item(&source.syntax, |item| {
+        let syn::Item::Use(item) = item else { return };
+        for import in Import::all_in(item) {
             let path = import.to_string();
-            self.0.insert(import.name().unwrap_or(&path).to_owned(), path);
+            paths.insert(import.name().unwrap_or(&path).to_owned(), path);
         }
-    }
+    });
+    paths
 }
 
 fn examples_in(source: &Source) -> Vec<Shape> {

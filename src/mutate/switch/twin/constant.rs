@@ -7,9 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
-use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
-use syn::{BinOp, Expr, Token, Type, Visibility};
+use syn::{BinOp, Expr, Type, Visibility};
 
 use super::{are_inert, conditions};
 use crate::mutate::Mutant;
@@ -17,7 +16,7 @@ use crate::mutate::operators::shape::{is_plain_macro, reads_layout};
 use crate::mutate::switch::file::FileLayout;
 use crate::mutate::switch::site::Site;
 use crate::mutate::switch::weave::{Wrapper, plain};
-use crate::project::source::{bare_span, flatten, last_name, leaves, span};
+use crate::project::source::{bare_span, flatten, last_name, leaves, macro_arguments, span};
 use crate::project::{Mentions, Source};
 use crate::text::{self, Span, contains};
 
@@ -284,7 +283,7 @@ impl Visit<'_> for Uses {
 
     fn visit_macro(&mut self, call: &syn::Macro) {
         if is_plain_macro(&last_name(&call.path))
-            && let Ok(arguments) = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+            && let Some(arguments) = macro_arguments(call)
         {
             self.note_passive(&arguments);
             arguments.iter().for_each(|argument| self.visit_expr(argument));
