@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::project::Workspace;
-use crate::project::source::attrs;
 use crate::project::source::items::File;
 
 /// What is taken of one file.
@@ -15,22 +14,22 @@ pub enum Orphaned {
     Items(BTreeSet<String>),
 }
 
-/// `before` and `after` are the changed files.
+/// `before` and `after` are the changed files, and `earlier` is the workspace before the change.
 pub fn among(
     files: &[PathBuf],
     before: &[File],
     after: &[File],
     workspace: &Workspace,
+    earlier: &Workspace,
 ) -> BTreeMap<PathBuf, Orphaned> {
-    let (less_used, gated) = (less_used(before, after), &gated(after) - &gated(before));
+    let less_used = less_used(before, after);
     let orphaned = |file: &PathBuf| {
-        let path = workspace.relative(file);
-        if gated.iter().any(|(gate, _)| gate.covers(Path::new(&path))) {
+        if has_new_cfg(file, workspace, earlier) {
             return Some(Orphaned::Whole);
         }
         let text =
             workspace.read(file).ok().filter(|text| less_used.iter().any(|name| text.contains(name)))?;
-        let items = File::parse(&path, text, false).ok()?.items.into_iter();
+        let items = File::parse(&workspace.relative(file), text, false).ok()?.items.into_iter();
         let names = items.filter(|item| !item.around.is_test_code).map(|item| item.name);
         let names = BTreeSet::from_iter(names.filter(|name| less_used.contains(name.as_str())));
         (!names.is_empty()).then_some(Orphaned::Items(names))
@@ -50,38 +49,65 @@ fn less_used<'f>(before: &'f [File], after: &'f [File]) -> BTreeSet<&'f str> {
     balance.into_iter().filter(|(word, gain)| *gain < 0 && is_name(word)).map(|(word, _)| word).collect()
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Gate {
-    /// `#![cfg(…)]` at the top of this file.
-    File(PathBuf),
-    /// `#[cfg(…)] mod name;` in a file of this folder.
-    Module { folder: PathBuf, name: String },
+/// Whether a `cfg` stands on the way to a file that did not stand there in the `earlier` workspace.
+fn has_new_cfg(file: &Path, workspace: &Workspace, earlier: &Workspace) -> bool {
+    workspace.compilers_of(file).into_iter().any(|package| {
+        let cfgs_in = |workspace: &Workspace| -> BTreeSet<String> {
+            let modules = workspace.files_of(package);
+            modules
+                .iter()
+                .filter(|module| module.file == file)
+                .flat_map(|module| module.cfgs.clone())
+                .collect()
+        };
+        // Most files have none, and then the earlier package need not be parsed.
+        let now = cfgs_in(workspace);
+        !now.is_empty() && !now.is_subset(&cfgs_in(earlier))
+    })
 }
 
-impl Gate {
-    fn covers(&self, file: &Path) -> bool {
-        match self {
-            Self::File(own) => own == file,
-            Self::Module { folder, name } => file
-                .with_extension("")
-                .strip_prefix(folder)
-                .is_ok_and(|rest| rest.iter().any(|part| part == &**name)),
-        }
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::write_atomically;
 
-/// Each with one of its conditions.
-fn gated(files: &[File]) -> BTreeSet<(Gate, String)> {
-    let mut all = BTreeSet::new();
-    for file in files {
-        let (path, syntax) = (Path::new(file.path()), &file.source.syntax);
-        all.extend(attrs::cfgs(&syntax.attrs).map(|cfg| (Gate::File(path.to_owned()), cfg)));
-        for item in &syntax.items {
-            let syn::Item::Mod(module @ syn::ItemMod { content: None, .. }) = item else { continue };
-            let folder = path.parent().unwrap_or(path).to_owned();
-            let gate = Gate::Module { folder, name: module.ident.to_string() };
-            all.extend(attrs::cfgs(&module.attrs).map(|cfg| (gate.clone(), cfg)));
+    /// The files that are taken whole when `lib.rs` changes from `old` to `new`.
+    fn taken_whole(old: &str, new: &str) -> Vec<String> {
+        let project = tempfile::tempdir().unwrap();
+        let root = project.path().canonicalize().unwrap();
+        let write = |(path, text): (&str, &str)| {
+            write_atomically(&root.join(path), text).unwrap();
+            root.join(path)
+        };
+        write(("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[workspace]"));
+        let files =
+            [("src/lib.rs", new), ("src/tax.rs", "mod rate;"), ("src/tax/rate.rs", ""), ("src/rate.rs", "")]
+                .map(write);
+        let workspace = Workspace::load(&root).unwrap();
+        let mut earlier = Workspace::load(&root).unwrap();
+        earlier.earlier_texts.insert("src/lib.rs".to_owned(), Some(old.to_owned()));
+        let orphaned = among(&files, &[], &[], &workspace, &earlier);
+        let whole = orphaned.iter().filter(|(_, taken)| matches!(taken, Orphaned::Whole));
+        whole.map(|(file, _)| workspace.relative(file)).collect()
+    }
+
+    #[test]
+    fn a_new_cfg_takes_the_files_below_it_however_they_are_declared() {
+        for (code, expected) in [
+            ("CFG mod tax; mod rate;", &["src/tax/rate.rs", "src/tax.rs"][..]),
+            ("mod tax; CFG mod rate;", &["src/rate.rs"]),
+            ("CFG #[path = \"rate.rs\"] mod other;", &["src/rate.rs"]),
+            ("mod tax { CFG mod rate; }", &["src/tax/rate.rs"]),
+            ("CFG mod tax { mod rate; }", &["src/tax/rate.rs"]),
+        ] {
+            let (old, new) = (code.replace("CFG", ""), code.replace("CFG", "#[cfg(windows)]"));
+            assert_eq!(taken_whole(&old, &new), expected, "{code}");
         }
     }
-    all
+
+    #[test]
+    fn a_cfg_that_was_there_before_takes_nothing() {
+        let old = "#[cfg(unix)] #[cfg(feature = \"x\")] mod rate;";
+        assert_eq!(taken_whole(old, "#[cfg(unix)] mod rate; mod tax;"), [""; 0]);
+    }
 }

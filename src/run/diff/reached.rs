@@ -50,8 +50,9 @@ pub fn follow_weakened_tests(
             .flat_map(|file| data::readers_of(&file, workspace));
         weakened.extend(of_binary.map(|reader| Weakened { tests: Tests::Untraceable, ..reader }));
         let members = Vec::from_iter(workspace.packages.iter().map(|package| package.name.to_string()));
-        let orphaned =
-            orphaned::among(&candidates(workspace, request, &members)?, &before, &after, workspace);
+        let files = candidates(workspace, request, &members)?;
+        let earlier = earlier_workspace(workspace, &edits)?;
+        let orphaned = orphaned::among(&files, &before, &after, workspace, &earlier);
         if let Some(changes) = &mut request.changes {
             changes.orphaned = orphaned;
         }
@@ -183,6 +184,15 @@ fn candidates(workspace: &Workspace, request: &Request, packages: &[String]) -> 
     Ok(whole.select(workspace)?.files.into_iter().flat_map(|found| found.file).filter(is_linked).collect())
 }
 
+/// The workspace with its files of code as they were before the edits.
+fn earlier_workspace(workspace: &Workspace, edits: &[Edit]) -> Result<Workspace> {
+    let mut earlier = Workspace::load(&workspace.dir)?;
+    let gone = edits.iter().flat_map(|edit| &edit.after).map(|new| (&new.file, None));
+    let texts = edits.iter().flat_map(|edit| &edit.before).map(|old| (&old.file, Some(old.text.clone())));
+    earlier.earlier_texts = gone.chain(texts).map(|(file, text)| (workspace.relative(file), text)).collect();
+    Ok(earlier)
+}
+
 fn trace(
     job: &Job,
     workspace: &Workspace,
@@ -195,11 +205,7 @@ fn trace(
         "a setting or a binary file has changed"
     );
     ensure!(weakened.iter().all(|(package, _)| package.is_some()), "their package is gone");
-    let mut earlier = Workspace::load(&workspace.dir)?;
-    let gone = edits.iter().flat_map(|edit| &edit.after).map(|new| (&new.file, None));
-    let texts = edits.iter().flat_map(|edit| &edit.before).map(|old| (&old.file, Some(old.text.clone())));
-    earlier.earlier_texts = gone.chain(texts).map(|(file, text)| (workspace.relative(file), text)).collect();
-    let set = &Plan::new(earlier, request)?.set;
+    let set = &Plan::new(earlier_workspace(workspace, edits)?, request)?.set;
     let mut testbed = Testbed::open(set, job.jobs, job.progress)?;
     testbed.builder.scratch.rewind(&set.workspace.earlier_texts)?;
     let reach = Reach::trace(&mut testbed, set)?;
