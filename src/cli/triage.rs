@@ -94,7 +94,7 @@ impl Triage<'_> {
     /// Adds the accepted ids that match nothing to the `problems` of a run of whole modules.
     pub fn with_stale_acceptances(&self, mut report: Report, args: &ScoreArgs) -> Report {
         let is_elsewhere = |id: &MutantId| report.mutants.iter().all(|mutant| mutant.id != *id);
-        let is_whole = report.is_final() && !report.is_partial() && args.mutants.is_none();
+        let is_whole = report.is_final() && !report.scope.is_partial() && args.mutants.is_none();
         if is_whole && self.config.accepted().keys().any(is_elsewhere) {
             let problem = |id: &MutantId| {
                 format!(

@@ -13,8 +13,8 @@ use crate::judge::Status;
 use crate::llm::{self, Call, Calls};
 use crate::mutate::MutantId;
 use crate::store::{
-    self, AdversaryReport, Ending, MutantReport, Outcome, Report, RunFolder, SuspectedBug, TestReport,
-    Undriven, Waiting,
+    self, AdversaryReport, Ending, HardeningNotes, MutantReport, Outcome, Report, RunFolder, SuspectedBug,
+    TestReport, Undriven, Waiting,
 };
 
 /// How the work on a module ended.
@@ -75,10 +75,13 @@ pub fn of_rounds(
     let resisted = resisted::after_rounds(run.settings, module, state, conclusion.ending);
     let searched = state.searched.clone().unwrap_or_default();
     let mutants = scored.mutants.iter().zip(resisted).map(|(mutant, resisted)| MutantReport {
-        witness: searched.witnesses.get(&mutant.id).cloned(),
-        obstacle: searched.obstacles.get(&mutant.id).cloned(),
-        inputs_tried: searched.resisted.get(&mutant.id).copied(),
-        resisted,
+        notes: HardeningNotes {
+            witness: searched.witnesses.get(&mutant.id).cloned(),
+            obstacle: searched.obstacles.get(&mutant.id).cloned(),
+            inputs_tried: searched.resisted.get(&mutant.id).copied(),
+            resisted,
+            ..HardeningNotes::default()
+        },
         ..mutant.clone()
     });
     let before = Report {
@@ -111,8 +114,8 @@ pub fn with_new_tests(
     let (folder, module) = (run.folder, &run.set.modules[run.module]);
     let credited = || state.kept_records().filter(|_| is_proven);
     let fixes = state.candidate_fixes();
-    let mutant = |(index, before): (usize, MutantReport)| {
-        let before = MutantReport { held_out: state.held_out.contains(&index), ..before };
+    let mutant = |(index, mut before): (usize, MutantReport)| {
+        before.notes.held_out = state.held_out.contains(&index);
         let killers =
             credited().filter_map(|test| Some((*test.detects.get(&before.id)?, test.candidate.name())));
         match killers.min_by_key(|(status, _)| *status) {
@@ -123,9 +126,12 @@ pub fn with_new_tests(
                 } else {
                     before.status
                 },
-                candidate_fix: fixes.contains(&before.id),
-                opinion: state.opinion(&before.id).filter(|_| before.witness.is_none()).cloned(),
-                declined: state.declined.get(&before.id).cloned(),
+                notes: HardeningNotes {
+                    candidate_fix: fixes.contains(&before.id),
+                    opinion: state.opinion(&before.id).filter(|_| before.notes.witness.is_none()).cloned(),
+                    declined: state.declined.get(&before.id).cloned(),
+                    ..before.notes
+                },
                 ..before
             },
         }

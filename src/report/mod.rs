@@ -82,7 +82,7 @@ pub fn badge(report: &Report) -> String {
         }
         None => ("no score".to_owned(), "lightgrey"),
     };
-    let part = if report.is_partial() { ", in part" } else { "" };
+    let part = if report.scope.is_partial() { ", in part" } else { "" };
     let is_ahead =
         report.is_final() && !report.applied && report.counts.detected() > report.baseline_counts.detected();
     let label = format!("mutation{part}{}", if is_ahead { ", with the patch" } else { "" });

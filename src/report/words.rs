@@ -11,10 +11,10 @@ use crate::text::{count, percent};
 pub fn subject(report: &Report) -> String {
     let modules = report.modules.iter().filter(|module| module.verdict != Ending::Skipped);
     let mut words = report.module.clone().unwrap_or_else(|| count(modules.count(), "module"));
-    words.extend(report.chosen.map(|_| format!(", {} only", count(report.mutants.len(), "mutant"))));
-    words.extend(report.in_diff.then_some(", changed lines"));
-    words.extend((!report.weakened_tests.is_empty()).then_some(" and what the changed tests ran"));
-    words.extend(report.shard.map(|shard| format!(", shard {shard}")));
+    words.extend(report.scope.chosen.map(|_| format!(", {} only", count(report.mutants.len(), "mutant"))));
+    words.extend(report.scope.in_diff.then_some(", changed lines"));
+    words.extend((!report.scope.weakened_tests.is_empty()).then_some(" and what the changed tests ran"));
+    words.extend(report.scope.shard.map(|shard| format!(", shard {shard}")));
     words
 }
 
@@ -141,7 +141,7 @@ pub fn outcome(outcome: Outcome) -> &'static str {
 /// For a tool that shows a survivor at its line.
 pub fn finding(mutant: &MutantReport) -> String {
     let why = match mutant.status {
-        Status::Unreached if mutant.witness.is_none() => "No test runs this code",
+        Status::Unreached if mutant.notes.witness.is_none() => "No test runs this code",
         _ => "No test notices this defect",
     };
     let remark = remark(mutant).map(|remark| format!(" ({remark})")).unwrap_or_default();
@@ -149,14 +149,14 @@ pub fn finding(mutant: &MutantReport) -> String {
 }
 
 pub fn remark(mutant: &MutantReport) -> Option<String> {
-    let fix = mutant.candidate_fix.then(|| "candidate fix for a suspected bug; left alone".to_owned());
+    let fix = mutant.notes.candidate_fix.then(|| "candidate fix for a suspected bug; left alone".to_owned());
     mutant
         .reason
         .clone()
         .or(fix)
-        .or(mutant.witness.as_ref().map(|input| format!("differs from the original on {input}")))
-        .or(mutant.opinion.as_ref().map(|opinion| format!("a model calls it equivalent: {opinion}")))
-        .or(mutant.declined.as_ref().map(|why| format!("a model sees no test worth merging: {why}")))
+        .or(mutant.notes.witness.as_ref().map(|input| format!("differs from the original on {input}")))
+        .or(mutant.notes.opinion.as_ref().map(|opinion| format!("a model calls it equivalent: {opinion}")))
+        .or(mutant.notes.declined.as_ref().map(|why| format!("a model sees no test worth merging: {why}")))
 }
 
 pub fn searched_last(report: &Report) -> bool {
@@ -179,14 +179,14 @@ pub fn ending(report: &Report) -> String {
         Ending::Clean => "no survivor is left to write a test for",
         Ending::Dry
             if report.mutants.iter().all(|mutant| {
-                !mutant.status.is_survivor() || mutant.candidate_fix || mutant.accepted.is_some()
+                !mutant.status.is_survivor() || mutant.notes.candidate_fix || mutant.accepted.is_some()
             }) =>
         {
             "what is left may be the fix for a suspected bug, or is accepted"
         }
         Ending::Dry
-            if (report.mutants.iter().filter(|mutant| mutant.is_open() && !mutant.candidate_fix))
-                .all(|mutant| mutant.opinion.is_some() || mutant.declined.is_some()) =>
+            if (report.mutants.iter().filter(|mutant| mutant.is_open() && !mutant.notes.candidate_fix))
+                .all(|mutant| mutant.notes.opinion.is_some() || mutant.notes.declined.is_some()) =>
         {
             "the Critic has said of each survivor why it writes no test"
         }

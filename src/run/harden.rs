@@ -213,7 +213,7 @@ pub(super) fn elsewhere(
     let fixes = earlier
         .iter()
         .flat_map(|part| &part.mutants)
-        .filter(|mutant| mutant.candidate_fix)
+        .filter(|mutant| mutant.notes.candidate_fix)
         .map(|mutant| &mutant.id);
     let closed: BTreeSet<_> = handed_over()
         .flat_map(|test| &test.kills)

@@ -80,9 +80,9 @@ impl<'a> Lookup<'a> {
             if judged.status == latest.status {
                 latest.lacks = latest.lacks.or(judged.lacks);
             }
-            latest.witness = latest.witness.take().or(judged.witness.clone());
-            latest.obstacle = latest.obstacle.take().or(judged.obstacle.clone());
-            if !latest.status.is_survivor() || (latest.lacks.is_some() && latest.witness.is_some()) {
+            latest.notes.witness = latest.notes.witness.take().or(judged.notes.witness.clone());
+            latest.notes.obstacle = latest.notes.obstacle.take().or(judged.notes.obstacle.clone());
+            if !latest.status.is_survivor() || (latest.lacks.is_some() && latest.notes.witness.is_some()) {
                 break;
             }
         }

@@ -21,7 +21,7 @@ impl Only {
     /// What only that run's new tests kill is among them, since the tree may not have those tests.
     pub fn survivors_in(runs: &Path) -> Result<Self> {
         let judged = || RunFolder::finished(runs).map(|(_, run)| run).filter(|run| !run.mutants.is_empty());
-        let last = judged().find(|run| run.chosen != Some(Chosen::Ids)).or_else(|| judged().next());
+        let last = judged().find(|run| run.scope.chosen != Some(Chosen::Ids)).or_else(|| judged().next());
         match last {
             Some(run) => Ok(Self::Survivors(
                 run.ordinary().filter(|it| it.baseline_status.is_survivor()).cloned().collect(),

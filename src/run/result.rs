@@ -9,7 +9,7 @@ use super::Plan;
 use super::plan::Work;
 use crate::error::{Interrupted, NothingToJudge, Refusal, Usage};
 use crate::judge::{Judgement, Status, Verdict};
-use crate::store::{self, Chosen, Ending, Gates, Layout, LeftOut, Part, Report, RunFolder, Standing};
+use crate::store::{self, Chosen, Ending, Gates, Layout, LeftOut, Part, Report, RunFolder, Scope, Standing};
 use crate::{harden, report, text};
 
 /// A module's verdicts, and the places of those that were stored. Alone in its run, it must have a score.
@@ -137,7 +137,9 @@ pub(super) fn whole(
 ) -> Report {
     let Layout { whole_workspace, in_diff, shard, chosen, .. } = *layout;
     if layout.is_one_module() {
-        return Report { whole_workspace, ..parts.remove(0) };
+        let mut only = parts.remove(0);
+        only.scope.whole_workspace = whole_workspace;
+        return only;
     }
     let skipped: BTreeSet<_> = parts
         .iter()
@@ -156,11 +158,13 @@ pub(super) fn whole(
         }
     }
     let mut report = Report {
-        whole_workspace,
-        shard,
-        in_diff,
-        weakened_tests: layout.weakened_tests.clone(),
-        chosen,
+        scope: Scope {
+            shard,
+            whole_workspace,
+            in_diff,
+            weakened_tests: layout.weakened_tests.clone(),
+            chosen,
+        },
         fail_under: floor,
         ..store::of_modules(parts, folder)
     };

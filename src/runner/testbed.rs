@@ -37,26 +37,7 @@ impl<'a> Testbed<'a> {
         let mut testbed =
             Self::without_mutants(&set.workspace, &set.suite, &set.manifest_folder(), jobs, progress)?;
         testbed.reads_the_clock = set.may_read_the_clock();
-        if let ([module], packages @ [_, _, ..]) = (&set.modules[..], &set.suite.packages[..]) {
-            progress.note(&format!(
-                "{} is judged by the tests of {}; -p {}, --lib or --no-doctests would be quicker",
-                module.source.path,
-                text::clip(&packages.join(", "), 200),
-                module.package.name
-            ));
-        }
-        let tested =
-            set.workspace.packages.iter().filter(|package| set.suite.packages.contains(&package.name));
-        for file in tested.flat_map(|package| set.workspace.stray_test_files_of(package)) {
-            let path = set.workspace.relative(&file);
-            progress.note(&format!(
-                "cargo does not run the tests in {path}; list it as a [[test]] in Cargo.toml"
-            ));
-        }
-        let has_dependencies = set.modules.iter().any(|module| !module.package.dependencies.is_empty());
-        if has_dependencies && !testbed.builder.scratch.target_dir().exists() {
-            progress.note("this first run builds the dependencies too; later ones keep them");
-        }
+        advise(set, &testbed.builder, progress);
         if set.suite.test_tool == TestTool::Nextest {
             testbed.nextest = Some(nextest::prepare(&testbed, &set.workspace)?);
         }
@@ -157,5 +138,27 @@ impl<'a> Testbed<'a> {
             return Ok(Vec::new());
         }
         self.pool.each(&self.builder.enter(built)?, (&self.exclusions, self.pace), items, job, listen)
+    }
+}
+
+/// Tells the user what will make the run slow, and which tests cargo leaves out.
+fn advise(set: &MutantSet, builder: &Builder, progress: &dyn Progress) {
+    if let ([module], packages @ [_, _, ..]) = (&set.modules[..], &set.suite.packages[..]) {
+        progress.note(&format!(
+            "{} is judged by the tests of {}; -p {}, --lib or --no-doctests would be quicker",
+            module.source.path,
+            text::clip(&packages.join(", "), 200),
+            module.package.name
+        ));
+    }
+    let tested = set.workspace.packages.iter().filter(|package| set.suite.packages.contains(&package.name));
+    for file in tested.flat_map(|package| set.workspace.stray_test_files_of(package)) {
+        let path = set.workspace.relative(&file);
+        progress
+            .note(&format!("cargo does not run the tests in {path}; list it as a [[test]] in Cargo.toml"));
+    }
+    let has_dependencies = set.modules.iter().any(|module| !module.package.dependencies.is_empty());
+    if has_dependencies && !builder.scratch.target_dir().exists() {
+        progress.note("this first run builds the dependencies too; later ones keep them");
     }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    AdversaryReport, Counts, Ending, META, MutantReport, RECEIPT, RESULT, Report, Round, RunFolder, read_json,
+    AdversaryReport, Counts, Ending, HardeningNotes, META, MutantReport, RECEIPT, RESULT, Report, Round,
+    RunFolder, read_json,
 };
 use crate::error::refuse;
 use crate::judge::Status;
@@ -61,7 +62,7 @@ impl Outline {
             place: report.place.clone(),
             detected: report.baseline_counts.detected(),
             survivors: ids(|mutant| mutant.baseline_status.is_survivor()),
-            held_out: ids(|mutant| mutant.held_out),
+            held_out: ids(|mutant| mutant.notes.held_out),
             killed: ids(MutantReport::is_new_kill),
             defects: report.defects().map(|it| (it.id.clone(), [it.baseline_status, it.status])).collect(),
             receipt_sha256: crate::store::round::chain(&report.rounds).ok().map(text::sha256),
@@ -116,7 +117,7 @@ impl Outline {
     fn into_report(self, folder: &Path, module: &str, rounds: Vec<Round>) -> Result<Report> {
         let mutant = |id: &MutantId| MutantReport {
             status: if self.killed.contains(id) { Status::Killed } else { Status::Survived },
-            held_out: self.held_out.contains(id),
+            notes: HardeningNotes { held_out: self.held_out.contains(id), ..HardeningNotes::default() },
             ..MutantReport::bare(id, module)
         };
         let mutants: Vec<_> = self.survivors.iter().map(mutant).collect();

@@ -39,10 +39,11 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
         screen.heading(format!("{title} ({})", mutants.len()));
         for mutant in mutants {
             let unreached = if mutant.status == Status::Unreached { ", never reached" } else { "" };
-            let tried = mutant.inputs_tried.filter(|tried| *tried > 0);
+            let tried = mutant.notes.inputs_tried.filter(|tried| *tried > 0);
             let tried = tried.map(|tried| format!(", no difference in {}", count(tried, "generated input")));
             let tried = tried.unwrap_or_default();
-            let resisted = if mutant.resisted.is_some() { ", the Critic could not kill it" } else { "" };
+            let resisted =
+                if mutant.notes.resisted.is_some() { ", the Critic could not kill it" } else { "" };
             screen.line(format!("  {}{unreached}{tried}{resisted}  [{}]", mutant.name, mutant.id));
             remark_on(screen, mutant);
         }
@@ -52,7 +53,7 @@ pub(super) fn survivors(screen: &mut Screen, report: &Report) {
 /// A witness is code, which stands on lines of its own.
 fn remark_on(screen: &mut Screen, mutant: &MutantReport) {
     let Some(remark) = remark(mutant) else { return };
-    let witness = mutant.witness.as_deref().filter(|input| remark.ends_with(input)).unwrap_or_default();
+    let witness = mutant.notes.witness.as_deref().filter(|input| remark.ends_with(input)).unwrap_or_default();
     screen.line(format!("      {}", one_line(&remark[..remark.len() - witness.len()], 200)));
     witness.lines().for_each(|line| screen.line(format!("        {line}")));
 }
@@ -179,7 +180,7 @@ fn bug(screen: &mut Screen, report: &Report, bug: &SuspectedBug) {
     for mutant in report
         .mutants
         .iter()
-        .filter(|mutant| mutant.candidate_fix && bug.fixed_by.contains(&mutant.id))
+        .filter(|mutant| mutant.notes.candidate_fix && bug.fixed_by.contains(&mutant.id))
         .take(5)
     {
         screen.line(format!("      a possible fix, since it passes with {}", mutant.name));

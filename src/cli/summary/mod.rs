@@ -114,7 +114,7 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
                 screen.heading(format!("No score: {nothing}."));
             }
         }
-        _ if report.whole_workspace && matches!(occasion, Occasion::Ending(_)) => {
+        _ if report.scope.whole_workspace && matches!(occasion, Occasion::Ending(_)) => {
             ranking::ranking(&mut screen, report);
             defects(&mut screen, report);
             new_tests(&mut screen, report, ranking::TESTS);
@@ -225,7 +225,7 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
     }
     let place = places(report);
     match report.verdict {
-        _ if report.shard.is_some() && report.is_final() => {
+        _ if report.scope.shard.is_some() && report.is_final() => {
             return screen.line("Next: crucible merge, with the folders of all shards");
         }
         Ending::Scored
@@ -233,7 +233,7 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
         {
             screen.line(harden_instead(
                 args,
-                report.whole_workspace.then(|| ranking::weakest_file(report)).flatten(),
+                report.scope.whole_workspace.then(|| ranking::weakest_file(report)).flatten(),
             ))
         }
         _ if !report.is_hardening() || report.voided || report.is_outline => return,
@@ -252,7 +252,7 @@ fn next(screen: &mut Screen, report: &Report, run: &str, args: &[OsString]) {
     }
     if searched_last(report) && report.verdict == Ending::Dry {
         let has_resisted =
-            report.mutants.iter().any(|mutant| mutant.is_open() && mutant.inputs_tried.is_some());
+            report.mutants.iter().any(|mutant| mutant.is_open() && mutant.notes.inputs_tried.is_some());
         let has_more_inputs = report.search.as_ref().is_some_and(|search| !search.is_exhausted);
         let more =
             if has_resisted && has_more_inputs { "try more --inputs or another --seed, or " } else { "" };

@@ -31,7 +31,7 @@ pub(super) fn list(screen: &mut Screen, report: &Report) {
 pub(super) fn killed(screen: &mut Screen, report: &Report) {
     let settled = report.ordinary().filter(|it| !it.status.is_survivor() && it.status != Status::Unjudged);
     let (killed, others): (Vec<_>, Vec<_>) =
-        settled.filter(|_| report.chosen.is_some()).partition(|mutant| mutant.status.is_detected());
+        settled.filter(|_| report.scope.chosen.is_some()).partition(|mutant| mutant.status.is_detected());
     for (title, mutants) in [("Killed", killed), ("Not in the score", others)] {
         screen.list_heading(title, mutants.len());
         for mutant in mutants {
@@ -70,19 +70,25 @@ pub fn mutant(known: &Known, patch: Option<&str>) -> String {
         }
         lack(mutant)
             .into_iter()
-            .filter(|_| mutant.opinion.is_none())
+            .filter(|_| mutant.notes.opinion.is_none())
             .for_each(|lack| row("Tests lack:", lack));
         mutant
+            .notes
             .witness
             .iter()
             .for_each(|input| row("Witness:", &format!("it differs from the original on\n{input}")));
-        mutant.obstacle.iter().for_each(|why| row("No test yet:", why));
-        mutant.opinion.iter().for_each(|why| row("Opinion:", &format!("a model calls it equivalent: {why}")));
+        mutant.notes.obstacle.iter().for_each(|why| row("No test yet:", why));
         mutant
+            .notes
+            .opinion
+            .iter()
+            .for_each(|why| row("Opinion:", &format!("a model calls it equivalent: {why}")));
+        mutant
+            .notes
             .declined
             .iter()
             .for_each(|why| row("Opinion:", &format!("a model sees no test worth merging: {why}")));
-        if mutant.candidate_fix {
+        if mutant.notes.candidate_fix {
             row("Note:", "it stops a panic that a test ran into, so it may be the fix for a bug");
         }
     }
@@ -93,8 +99,9 @@ pub fn mutant(known: &Known, patch: Option<&str>) -> String {
     let id = &mutant.id;
     if known.is_in_place && !mutant.is_defect() && id.is_ours() {
         screen.line("");
-        let has_met_search =
-            mutant.obstacle.is_some() || mutant.inputs_tried.is_some() || mutant.witness.is_some();
+        let has_met_search = mutant.notes.obstacle.is_some()
+            || mutant.notes.inputs_tried.is_some()
+            || mutant.notes.witness.is_some();
         let writer = match has_met_search {
             true => format!("For a prompt to a model: crucible harden --mutant {id} --tester manual"),
             false => format!("To have one written:     crucible harden --mutant {id}"),
@@ -135,7 +142,7 @@ fn verdict(mutant: &MutantReport) -> String {
         }
         Status::Killed => format!("killed by {test}"),
         Status::Timeout => format!("killed by a timeout of {test}"),
-        Status::Survived => match mutant.inputs_tried {
+        Status::Survived => match mutant.notes.inputs_tried {
             Some(tried @ 1..) => format!("survived the tests, and {} of the search", count(tried, "input")),
             _ => "survived: the tests pass with this change".to_owned(),
         },

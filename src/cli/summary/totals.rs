@@ -40,7 +40,7 @@ pub(super) fn modules(screen: &mut Screen, report: &Report) {
 
 pub(super) fn totals(screen: &mut Screen, report: &Report) {
     // The score of a few chosen mutants could be taken for their module's.
-    let has_score = report.chosen.is_none() || report.is_hardening();
+    let has_score = report.scope.chosen.is_none() || report.is_hardening();
     let outcome = if has_score { words::score(report) } else { tally(&report.counts) };
     screen.heading(format!("{}: {outcome}", words::subject(report)));
     if has_score && !report.is_hardening() {

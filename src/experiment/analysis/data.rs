@@ -58,7 +58,10 @@ impl Kills {
         let first = Round::first_for_tests(&report.rounds);
         Self {
             survivors: survivors().map(|mutant| mutant.id.clone()).collect(),
-            held_out: survivors().filter(|mutant| mutant.held_out).map(|mutant| mutant.id.clone()).collect(),
+            held_out: survivors()
+                .filter(|mutant| mutant.notes.held_out)
+                .map(|mutant| mutant.id.clone())
+                .collect(),
             killed: survivors()
                 .filter(|mutant| mutant.is_new_kill())
                 .map(|mutant| mutant.id.clone())

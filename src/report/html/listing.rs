@@ -111,8 +111,8 @@ pub fn of(run: &Stored) -> Result<Value> {
             "killed_by": mutant.killed_by,
             "reached_by": mutant.reached_by.iter().filter(|_| mutant.status.is_survivor()).collect::<Vec<_>>(),
             "remark": words::remark(mutant),
-            "tried": mutant.inputs_tried.filter(|tried| *tried > 0),
-            "resisted": mutant.resisted.as_ref().map(|resisted| &resisted.critic),
+            "tried": mutant.notes.inputs_tried.filter(|tried| *tried > 0),
+            "resisted": mutant.notes.resisted.as_ref().map(|resisted| &resisted.critic),
             "diff": diff(&mutant.diff),
         }));
     }

@@ -58,7 +58,8 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
     {
         match by_id.get(id) {
             Some(mutant) if mutant.status.is_detected() && !mutant.baseline_status.is_detected() => {}
-            Some(mutant) if round.is_some_and(|round| mutant.candidate_fix || may_be_lost(id, round)) => {}
+            Some(mutant)
+                if round.is_some_and(|round| mutant.notes.candidate_fix || may_be_lost(id, round)) => {}
             Some(mutant) => found.push(FalseClaim::about(
                 mutant,
                 "it is claimed for a round or a test, but is no new kill in the result",
@@ -148,7 +149,7 @@ mod tests {
             [no_kill("b")]
         );
         assert!(claims(|report| report.rounds[1].survivors_after = ids("b")).is_empty());
-        assert!(claims(|report| report.mutants[1].candidate_fix = true).is_empty());
+        assert!(claims(|report| report.mutants[1].notes.candidate_fix = true).is_empty());
         assert!(claims(|report| report.tests.push(test(Outcome::Flaky, ""))).is_empty());
         assert!(claims(|report| report.tests[0].left_out = Some(String::new())).is_empty());
         fn broken(reason: &str) -> TestReport {

@@ -69,7 +69,7 @@ impl Earlier {
             })?
         } else if path.is_dir() && !path.join(META).exists() {
             let mut results = RunFolder::finished(path).map(|(_, run)| run).filter(|run| !run.by_audit);
-            let is_whole = |run: &Report| run.is_final() && !run.is_partial();
+            let is_whole = |run: &Report| run.is_final() && !run.scope.is_partial();
             // Otherwise a ratchet that failed would pass when it is run again.
             let has_slipped =
                 |run: &Report| ratchet && run.comparison.as_ref().is_some_and(Comparison::fails);
@@ -99,7 +99,7 @@ impl Earlier {
         Ok(Self {
             path: report.run_dir.clone().filter(|_| path.is_dir()).unwrap_or(path.to_owned()),
             ratchet,
-            modules: (report.mutants.iter().filter(|_| !report.is_partial()))
+            modules: (report.mutants.iter().filter(|_| !report.scope.is_partial()))
                 .map(|mutant| mutant.file.clone())
                 .collect(),
             survivors: survivors.clone().map(|mutant| mutant.id.clone()).collect(),
@@ -111,7 +111,7 @@ impl Earlier {
             was_applied: report.applied,
             mutant_set: report.mutant_set,
             resisted: survivors
-                .filter_map(|mutant| Some((mutant.id.clone(), mutant.resisted.clone()?)))
+                .filter_map(|mutant| Some((mutant.id.clone(), mutant.notes.resisted.clone()?)))
                 .collect(),
         })
     }
@@ -163,7 +163,7 @@ mod tests {
     use super::*;
     use crate::judge::Status::*;
     use crate::store::samples::{assert_stays_whole, hardened, scored};
-    use crate::store::{Ending, RESULT, Shard};
+    use crate::store::{Ending, RESULT, Scope, Shard};
 
     fn ids(letters: &str) -> BTreeSet<MutantId> {
         BTreeSet::from_iter(crate::store::samples::ids(letters))
@@ -235,8 +235,11 @@ mod tests {
     #[test]
     fn a_shard_or_a_diff_covers_no_module() {
         let whole = scored(&[Killed]);
-        let shard = Report { shard: Some(Shard { index: 0, count: 2 }), ..whole.clone() };
-        let diff = Report { in_diff: true, ..whole.clone() };
+        let shard = Report {
+            scope: Scope { shard: Some(Shard { index: 0, count: 2 }), ..Scope::default() },
+            ..whole.clone()
+        };
+        let diff = Report { scope: Scope { in_diff: true, ..Scope::default() }, ..whole.clone() };
         let left = [&whole, &shard, &diff].map(|earlier| compared(earlier, &whole).not_covered.concat());
         assert_eq!(left, ["", "a.rs", "a.rs"]);
     }
@@ -245,7 +248,7 @@ mod tests {
     fn only_a_survivor_keeps_its_record_of_resisting() {
         let mut earlier = scored(&[Survived, Killed, Survived]);
         for mutant in &mut earlier.mutants[..2] {
-            mutant.resisted = Some(Resisted { critic: "c".to_owned(), code_sha256: "ab".to_owned() });
+            mutant.notes.resisted = Some(Resisted { critic: "c".to_owned(), code_sha256: "ab".to_owned() });
         }
         let kept = Earlier::of(&earlier, Path::new("earlier"), false).unwrap().resisted;
         assert_eq!(BTreeSet::from_iter(kept.into_keys()), ids("a"));
@@ -277,8 +280,11 @@ mod tests {
         let reports = [
             Report { comparison: Some(compared(&whole, &whole)), ..whole.clone() },
             Report { comparison: Some(compared(&whole, &scored(&[Survived]))), ..whole.clone() },
-            Report { in_diff: true, ..whole.clone() },
-            Report { shard: Some(Shard { index: 0, count: 2 }), ..whole.clone() },
+            Report { scope: Scope { in_diff: true, ..Scope::default() }, ..whole.clone() },
+            Report {
+                scope: Scope { shard: Some(Shard { index: 0, count: 2 }), ..Scope::default() },
+                ..whole.clone()
+            },
             Report { verdict: Ending::Aborted, ..whole.clone() },
             Report { by_audit: true, ..whole },
         ];

@@ -44,6 +44,20 @@ pub struct MutantReport {
     pub lacks: Option<Lack>,
     /// The reason that `[[accepted]]` gives. It still counts as a survivor.
     pub accepted: Option<String>,
+    #[serde(flatten)]
+    pub notes: HardeningNotes,
+    /// What the existing suite makes of it is a stored verdict.
+    #[serde(default)]
+    pub reused: bool,
+    /// The first `mutant_set` that has it.
+    #[serde(default = "Generation::unnamed")]
+    pub since: Generation,
+}
+
+// What the work on new tests found out about a mutant. A doc comment here would describe all of
+// `MutantReport` in the schema.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct HardeningNotes {
     /// It stops a panic that a test ran into, so it is left alone.
     pub candidate_fix: bool,
     /// Why a model thinks that no test can kill it. This changes no score.
@@ -62,12 +76,6 @@ pub struct MutantReport {
     pub resisted: Option<Resisted>,
     /// An experiment hid it from whoever wrote and chose the new tests.
     pub held_out: bool,
-    /// What the existing suite makes of it is a stored verdict.
-    #[serde(default)]
-    pub reused: bool,
-    /// The first `mutant_set` that has it.
-    #[serde(default = "Generation::unnamed")]
-    pub since: Generation,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -102,14 +110,7 @@ impl MutantReport {
             reached_by: Vec::new(),
             lacks: None,
             accepted: None,
-            candidate_fix: false,
-            opinion: None,
-            declined: None,
-            witness: None,
-            obstacle: None,
-            inputs_tried: None,
-            resisted: None,
-            held_out: false,
+            notes: HardeningNotes::default(),
             reused: false,
             since: Generation::FIRST,
         }
@@ -147,15 +148,14 @@ impl MutantReport {
 
     /// As a new test leaves it that detects it.
     pub fn killed(self, status: Status, test: &str) -> Self {
-        Self {
-            status,
-            killed_by: Some(test.to_owned()),
+        let notes = HardeningNotes {
             resisted: None,
             candidate_fix: false,
             opinion: None,
             declined: None,
-            ..self
-        }
+            ..self.notes
+        };
+        Self { status, killed_by: Some(test.to_owned()), notes, ..self }
     }
 }
 
@@ -199,10 +199,10 @@ pub struct Undriven {
 impl Undriven {
     pub fn among(mutants: &[MutantReport]) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
-        for MutantReport { function, obstacle, .. } in
+        for MutantReport { function, notes, .. } in
             mutants.iter().filter(|mutant| mutant.status.is_survivor())
         {
-            let Some(reason) = obstacle else { continue };
+            let Some(reason) = &notes.obstacle else { continue };
             match all.iter_mut().find(|known| known.function == *function && known.reason == *reason) {
                 Some(known) => known.survivors += 1,
                 None => all.push(Self { function: function.clone(), reason: reason.clone(), survivors: 1 }),

@@ -5,12 +5,14 @@ mod audit;
 mod bugs;
 mod compare;
 mod counts;
+mod ending;
 mod entries;
 mod left_out;
 mod modules;
 mod moved;
 mod paired;
 mod repro;
+mod scope;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -20,72 +22,21 @@ pub use audit::*;
 pub use bugs::{BugCause, SuspectedBug};
 pub use compare::{Comparison, Earlier};
 pub use counts::Counts;
+pub use ending::Ending;
 pub use entries::*;
 pub use left_out::LeftOut;
 pub use modules::{ModuleReport, of_modules, sum};
 pub use paired::Paired;
 pub use repro::{Repro, ReproTest, Seen};
 use schemars::JsonSchema;
+pub use scope::{Chosen, Scope};
 use serde::{Deserialize, Serialize};
 
-use super::{Lineage, Round, RunFolder, Shard};
+use super::{Lineage, Round, RunFolder};
 use crate::error::{Interrupted, NothingToJudge, Refusal, Usage, Void};
 use crate::judge::{Status, Verdict, gap};
 use crate::mutate::{Accepted, Generation, Module, MutantId};
 use crate::runner::Excluded;
-
-/// How a run ended. Of its modules' endings, the last in this order is the run's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    /// Only of a module: a glob or a diff led to it, and it has nothing to judge.
-    Skipped,
-    Proved,
-    Scored,
-    Clean,
-    Oneshot,
-    Dry,
-    Cap,
-    Budget,
-    Applied,
-    Reviewed,
-    Listed,
-    Accepted,
-    Cleaned,
-    Initialised,
-    Registered,
-    Ran,
-    Audited,
-    Confirmed,
-    FixIncomplete,
-    NotReproduced,
-    Verified,
-    Refuted,
-    Waiting,
-    Refused,
-    #[default]
-    Aborted,
-}
-
-impl Ending {
-    /// Whether it comes with a score that a floor can be held against.
-    pub fn is_final(self) -> bool {
-        use Ending::*;
-        matches!(self, Scored | Clean | Dry | Cap | Oneshot | Budget)
-    }
-
-    pub fn is_failure(self) -> bool {
-        matches!(self, Ending::Refused | Ending::Aborted)
-    }
-}
-
-/// Which mutants a run was told to judge, in place of all.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Chosen {
-    Ids,
-    Survivors,
-}
 
 /// `result.json`, and what `--json` prints but for `drill` and `experiment analyze`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -135,17 +86,8 @@ pub struct Report {
     pub mutant_set: Generation,
     /// Empty for a run of one whole module.
     pub modules: Vec<ModuleReport>,
-    pub shard: Option<Shard>,
-    /// No module was named, so all were taken.
-    #[serde(default)]
-    pub whole_workspace: bool,
-    /// Only the mutants on changed lines were judged.
-    pub in_diff: bool,
-    /// Tests that the diff removes or alters. The code that they reached is judged too.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub weakened_tests: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub chosen: Option<Chosen>,
+    #[serde(flatten)]
+    pub scope: Scope,
     /// `audit` started it. As a baseline it would let in whatever survived at the time, with nobody asking.
     pub by_audit: bool,
     /// It was made from an [`Outline`](crate::store::Outline).
@@ -373,11 +315,6 @@ impl Report {
     /// Whether new tests were sought, so that there is a score before them and one after.
     pub fn is_hardening(&self) -> bool {
         self.place.is_some() || self.modules.iter().any(|module| module.place.is_some())
-    }
-
-    /// Only some of its modules' mutants were judged, so its score is not theirs.
-    pub fn is_partial(&self) -> bool {
-        self.in_diff || self.shard.is_some() || self.chosen.is_some()
     }
 
     pub fn is_final(&self) -> bool {

@@ -36,7 +36,7 @@ pub fn survivors(
     now: &Report,
 ) -> BTreeSet<MutantId> {
     // Of a part of the mutants, it cannot be told which are gone.
-    if now.is_partial() {
+    if now.scope.is_partial() {
         return BTreeSet::new();
     }
     let ids = BTreeSet::from_iter(now.mutants.iter().map(|mutant| &mutant.id));
@@ -68,6 +68,7 @@ mod tests {
 
     use super::*;
     use crate::store::Earlier;
+    use crate::store::Scope;
     use crate::store::samples::scored;
 
     /// Each survivor is its id, file, function and the line that it adds.
@@ -106,6 +107,12 @@ mod tests {
         ] {
             assert_eq!(new_in(&run(survivors)), new, "{survivors:?}");
         }
-        assert_eq!(new_in(&Report { in_diff: true, ..run(&["c fee.rs copy x", tax]) }), "c");
+        assert_eq!(
+            new_in(&Report {
+                scope: Scope { in_diff: true, ..Scope::default() },
+                ..run(&["c fee.rs copy x", tax])
+            }),
+            "c"
+        );
     }
 }
