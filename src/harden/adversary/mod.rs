@@ -7,15 +7,16 @@ mod trap;
 use anyhow::Result;
 use proposal::Proposal;
 
+use super::generate::Played;
 use super::generate::model::ask_batches;
 use super::generate::prompt::Prompts;
-use super::rounds::{Pause, receipt_line};
+use super::rounds::{Closed, Pause, close};
 use super::{Hardening, State};
 use crate::judge::{self, Options, Status, Verdict};
 use crate::llm::{Client, Stop};
 use crate::mutate::{Defect, Module, Mutant, MutantSet};
 use crate::runner::Testbed;
-use crate::store::{DroppedDefect, Ending, RoleName, Round, RoundStatus, Waiting};
+use crate::store::{DroppedDefect, RoleName, Round, RoundStatus};
 use crate::text;
 
 /// The most defects that one reply may hold. Each can cost a build, and a place in the Critic's prompt.
@@ -28,12 +29,6 @@ pub struct Adversary<'a> {
     pub prompts: Prompts<'a>,
 }
 
-enum Played {
-    Judged(RoundStatus),
-    Waiting(Vec<Waiting>),
-    OverBudget,
-}
-
 /// A defect that has passed the screen.
 struct Fit {
     proposal: Proposal,
@@ -44,19 +39,17 @@ struct Fit {
 impl Adversary<'_> {
     /// Returns None if the other rounds can go on.
     pub fn play(&self, testbed: &mut Testbed, state: &mut State, round: u32) -> Result<Option<Pause>> {
-        let (before, known, dropped) =
-            (state.survivor_ids(), state.defects.len(), state.dropped_defects.len());
-        let (status, stop) = match self.add_defects(testbed, state, round) {
-            Ok(Played::Judged(status)) => (status, Ok(None)),
-            Ok(Played::Waiting(files)) => return Ok(Some(Pause::Waiting(files))),
-            Ok(Played::OverBudget) if self.client.calls().len() == state.calls_on_receipt() => {
-                return Ok(Some(Pause::Ended(Ending::Budget)));
-            }
-            Ok(Played::OverBudget) => (RoundStatus::Aborted, Ok(Some(Pause::Ended(Ending::Budget)))),
-            Err(error) => (RoundStatus::Aborted, Err(error)),
-        };
+        let (settings, known, dropped) =
+            (self.run.settings, state.defects.len(), state.dropped_defects.len());
+        let played = self.add_defects(testbed, state, round);
+        let adopt = |state: &mut State, after, _| *state = after;
+        let (line, stop) =
+            match close(settings, self.client, state, (RoleName::Adversary, round), played, adopt) {
+                Closed::Unrecorded(pause) => return Ok(Some(pause)),
+                Closed::Recorded { line, stop } => (*line, stop),
+            };
         let defects = Vec::from_iter(state.defects[known..].iter().map(|defect| defect.id.clone()));
-        if status != RoundStatus::Aborted {
+        if line.status != RoundStatus::Aborted {
             testbed.progress.note(&format!(
                 "the Adversary, in round {round}, wrote {}, of which the existing tests miss {}; {} dropped",
                 text::count(defects.len(), "defect"),
@@ -64,19 +57,17 @@ impl Adversary<'_> {
                 state.dropped_defects.len() - dropped
             ));
         }
-        let (settings, calls) = (self.run.settings, self.client.calls());
-        let line = receipt_line(settings, state, &calls, RoleName::Adversary, round, status, before);
         state.rounds.push(Round { defects, ..line });
         state.save(settings, self.run.folder)?;
-        stop
+        stop.transpose()
     }
 
     fn module(&self) -> &Module {
         &self.run.set.modules[self.run.module]
     }
 
-    /// The state changes only if the round comes to its end.
-    fn add_defects(&self, testbed: &mut Testbed, state: &mut State, round: u32) -> Result<Played> {
+    /// It works on a copy of the state, so that a round which does not finish leaves no trace.
+    fn add_defects(&self, testbed: &mut Testbed, state: &State, round: u32) -> Result<Played> {
         let prompts = self.prompts.adversary(state, self.run.settings.concern.as_deref())?;
         let replies = ask_batches(self.client, RoleName::Adversary, round, prompts)?;
         if !replies.waiting.is_empty() {
@@ -105,6 +96,7 @@ impl Adversary<'_> {
 
         let (known, excluded) = (state.defects.len(), testbed.exclusions.0.len());
         let verdicts = self.judge(testbed, state, &fit)?;
+        let mut state = Box::new(state.clone());
         for (Fit { proposal, defect, .. }, verdict) in fit.into_iter().zip(verdicts) {
             let why = verdict.reason.clone().unwrap_or_default();
             match verdict.status {
@@ -132,7 +124,7 @@ impl Adversary<'_> {
             diff: text::clip(&proposal.diff, 4000),
             reason,
         }));
-        Ok(Played::Judged(status))
+        Ok(Played::Judged { state, status })
     }
 
     /// In one build where they can be switched, like any other mutants.

@@ -4,6 +4,7 @@ pub mod held_out;
 mod later;
 mod news;
 pub mod order;
+mod receipt;
 pub mod resisted;
 mod select;
 #[cfg(test)]
@@ -14,14 +15,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 pub use later::{try_on_defects, try_on_held_out};
 use order::{Left, Limits, Step};
+pub use receipt::{Closed, close, receipt_line};
 pub use select::select;
 
 use super::generate::tidy::{is_tidying, untidy};
-use super::generate::{Played, TestSource, Turn, is_batch, is_first_question};
+use super::generate::{Played, TestSource, Turn, is_batch};
 use super::{Settings, State, Workbench};
 use crate::error::{Interrupted, Void};
-use crate::llm::{self, Call, Client, Usage, answered};
-use crate::mutate::MutantId;
+use crate::llm::Client;
 use crate::store::{Ending, RoleName, Round, RoundStatus, RunFolder, Waiting};
 use crate::text;
 
@@ -74,9 +75,13 @@ impl Rounds<'_> {
             let history: Vec<_> = state.rounds.iter().filter(|round| !is_tidying(round)).cloned().collect();
             let left = self.left(state, &history, spared.len(), &targets)?;
             let (role, round) = match order::next(self.limits, &history, left) {
-                Step::Play(RoleName::Adversary, round) => return Ok(Pause::Adversary(round)),
                 Step::Play(role, round) => (role, round),
                 Step::End(ending) => return self.tidy_up(state, ending),
+            };
+            let source = match role {
+                RoleName::Tester | RoleName::Critic => self.model,
+                RoleName::Search => self.search,
+                RoleName::Adversary => return Ok(Pause::Adversary(round)),
             };
             let unsearched = state.unsearched(&targets);
             if role == RoleName::Critic && settings.witnesses && !unsearched.is_empty() {
@@ -91,28 +96,12 @@ impl Rounds<'_> {
                 targets: &self.spared_and_targets(start, &resisted).1,
                 resisted: &resisted,
             };
-            let played = if role == RoleName::Search { self.search } else { self.model }.play(turn);
-            let before = state.survivor_ids();
-            let (status, stop) = match played {
-                Ok(Played::Waiting(waiting)) => return Ok(Pause::Waiting(waiting)),
-                Ok(Played::OverBudget) if client.calls().len() == state.calls_on_receipt() => {
-                    return Ok(Pause::Ended(Ending::Budget));
-                }
-                Ok(Played::OverBudget) => (RoundStatus::Aborted, Some(Ok(Pause::Ended(Ending::Budget)))),
-                Ok(Played::Judged { state: after, status }) => {
-                    let is_cut = status == RoundStatus::Aborted;
-                    let before_cut = is_cut.then(|| Box::new(start.clone()));
-                    let earlier = std::mem::replace(state, State { before_cut, ..*after });
-                    if earlier.before_cut.is_some() {
-                        state.keep_out_flaky_tests_of(&earlier);
-                        select(state, &bench.settled);
-                    }
-                    state.rounds = earlier.rounds;
-                    (status, is_cut.then_some(Ok(Pause::Ended(Ending::Budget))))
-                }
-                Err(error) => (RoundStatus::Aborted, Some(Err(error))),
+            let played = source.play(turn);
+            let adopt = |state: &mut State, after, status| self.adopt(state, after, status);
+            let (line, stop) = match close(settings, client, state, (role, round), played, adopt) {
+                Closed::Unrecorded(pause) => return Ok(pause),
+                Closed::Recorded { line, stop } => (*line, stop),
             };
-            let line = receipt_line(settings, state, &client.calls(), role, round, status, before);
             bench.progress.note(&news::of(&line, state, &bench.settled, &bench.module().source.path));
             state.rounds.push(line);
             if let Some(stop) = stop {
@@ -120,6 +109,18 @@ impl Rounds<'_> {
                 return stop;
             }
         }
+    }
+
+    /// Takes over the state that a round left. A round that was cut short keeps its start, to be played again.
+    fn adopt(&self, state: &mut State, after: State, status: RoundStatus) {
+        let start = state.before_cut.as_deref().unwrap_or(state);
+        let before_cut = (status == RoundStatus::Aborted).then(|| Box::new(start.clone()));
+        let earlier = std::mem::replace(state, State { before_cut, ..after });
+        if earlier.before_cut.is_some() {
+            state.keep_out_flaky_tests_of(&earlier);
+            select(state, &self.bench.settled);
+        }
+        state.rounds = earlier.rounds;
     }
 
     /// A Critic that has explained every survivor is not paid to say so again. A reply that is there already is free.
@@ -176,49 +177,5 @@ impl Rounds<'_> {
         let open =
             state.survivors().into_iter().filter(|index| !self.bench.settled.contains(&state.ids[*index]));
         open.partition(|index| fixes.contains(&state.ids[*index]) || resisted.contains(index))
-    }
-}
-
-pub fn receipt_line(
-    settings: &Settings,
-    state: &State,
-    calls: &[Call],
-    role: RoleName,
-    round: u32,
-    status: RoundStatus,
-    mut survivors_before: Vec<MutantId>,
-) -> Round {
-    let mut survivors_after = state.survivor_ids();
-    let killed = survivors_before.iter().filter(|id| !survivors_after.contains(id)).cloned();
-    let (defect_kills, kills) = killed.partition(|id| state.is_defect(id));
-    for survivors in [&mut survivors_before, &mut survivors_after] {
-        survivors.retain(|id| !state.is_defect(id));
-    }
-    let asked: BTreeSet<_> =
-        calls.iter().map(|call| &call.name).filter(|name| is_first_question(name, role, round)).collect();
-    let hashes: Vec<_> = asked
-        .into_iter()
-        .filter_map(|name| answered(calls, name).or(calls.iter().rfind(|call| call.name == *name)))
-        .map(|call| call.prompt_sha256.as_str())
-        .collect();
-    let new = &calls[state.calls_on_receipt().min(calls.len())..];
-    let tokens = |count: fn(&Usage) -> u64| new.iter().map(|call| call.usage.as_ref().map(count)).sum();
-    Round {
-        round,
-        role,
-        model: new.iter().find_map(|call| call.fallback.clone()).or(settings.model_of(role)),
-        prompt_sha256: if let [only] = hashes[..] { only.to_owned() } else { text::sha256(hashes.concat()) },
-        usage_in: tokens(Usage::whole_input),
-        usage_cached: tokens(|usage| usage.cache_read),
-        usage_out: tokens(|usage| usage.output),
-        cost_usd: llm::cost(new),
-        kills,
-        defects: Vec::new(),
-        defect_kills,
-        survivors_before,
-        survivors_after,
-        status,
-        calls: new.iter().map(|call| call.name.clone()).collect(),
-        module: None,
     }
 }
