@@ -15,7 +15,7 @@ use super::{Answer, drill, experiment, init, pages, review};
 use crate::build::Cache;
 use crate::error::{Usage, usage};
 use crate::harden::Settings;
-use crate::llm::Kind;
+use crate::llm::ProviderKind;
 use crate::mutate::{Generation, List};
 use crate::progress::Progress;
 use crate::project::Workspace;
@@ -166,7 +166,7 @@ impl Session<'_> {
             && settings.budget.is_none()
         {
             let way_out = match paid.role.provider {
-                Kind::ClaudeCli => "No --budget can hold its calls, so name the files with --module.",
+                ProviderKind::ClaudeCli => "No --budget can hold its calls, so name the files with --module.",
                 _ => "Set a limit with --budget USD, or name the files with --module.",
             };
             usage!(
@@ -254,9 +254,9 @@ impl Session<'_> {
                 "`repro` takes one module, so --workspace and --exclude do not apply; name it with --module"
             );
         }
-        let no_adversary = AdversaryArgs { adversary: Some(Kind::None), ..AdversaryArgs::default() };
+        let no_adversary = AdversaryArgs { adversary: Some(ProviderKind::None), ..AdversaryArgs::default() };
         let models = with_models((&args.models, &no_adversary), [0, 1], false, &config, &workspace.root)?;
-        if models.tester.role.provider == Kind::Search {
+        if models.tester.role.provider == ProviderKind::Search {
             usage!("the search cannot read a bug report. Name a model with --tester; `manual` needs no key.");
         } else if report.trim().is_empty() || args.scope.module.len() > 1 {
             usage!("`repro` needs a report that says what went wrong, and at most one --module");

@@ -9,7 +9,7 @@ use super::config::Config;
 use crate::error::{Usage, toml_error, usage};
 use crate::harden::{self, Settings};
 use crate::llm::prices::Prices;
-use crate::llm::{Kind, Role, Seat, prices};
+use crate::llm::{ProviderKind, Role, Seat, prices};
 use crate::search::Effort;
 use crate::store::{Meta, RunFolder};
 use crate::sys::secrets;
@@ -45,15 +45,15 @@ pub fn with_models(
     root: &Path,
 ) -> Result<Settings> {
     let [mut tester, mut critic, mut adversary] = roles(models, attack)?;
-    if rounds == 0 || critic.provider == Kind::None {
-        critic = Role::of(Kind::None);
-        if tester.provider == Kind::None && !adversary.is_model() {
+    if rounds == 0 || critic.provider == ProviderKind::None {
+        critic = Role::of(ProviderKind::None);
+        if tester.provider == ProviderKind::None && !adversary.is_model() {
             usage!(
                 "there is neither a Tester nor a Critic round to play. For the survivors alone, use `crucible score`."
             );
         }
     }
-    let replays = [&tester, &critic, &adversary].iter().any(|role| role.provider == Kind::Replay);
+    let replays = [&tester, &critic, &adversary].iter().any(|role| role.provider == ProviderKind::Replay);
     let replay = models.replay.as_deref().map(RunFolder::open).transpose()?;
     if replays && replay.is_none() {
         usage!("the `replay` provider needs --replay RUN");
@@ -69,11 +69,11 @@ pub fn with_models(
         let providers = recorded.providers();
         match (attack.adversary, &recorded.adversary_provider) {
             // The other replies answer its defects too.
-            (None | Some(Kind::Replay), Some(_)) => {
-                adversary.provider = Kind::Replay;
+            (None | Some(ProviderKind::Replay), Some(_)) => {
+                adversary.provider = ProviderKind::Replay;
                 (concern, attacks) = (concern.or(recorded.concern), attacks.or(recorded.adversary_rounds));
             }
-            (Some(Kind::Replay), None) => {
+            (Some(ProviderKind::Replay), None) => {
                 usage!("{} had no Adversary to replay; drop --adversary", run.path().display())
             }
             _ => {}
@@ -82,9 +82,9 @@ pub fn with_models(
         {
             match (role.provider, provider.as_deref()) {
                 // The search left no reply, and gives the same again.
-                (Kind::Replay, Some("search")) => role.provider = Kind::Search,
-                (Kind::Replay, Some("none")) => role.provider = Kind::None,
-                (Kind::Replay, _) => role.model = role.model.take().or(model),
+                (ProviderKind::Replay, Some("search")) => role.provider = ProviderKind::Search,
+                (ProviderKind::Replay, Some("none")) => role.provider = ProviderKind::None,
+                (ProviderKind::Replay, _) => role.model = role.model.take().or(model),
                 _ => {}
             }
         }
@@ -131,14 +131,15 @@ fn require_same_models(run: &RunFolder, roles: [&Role; 3]) -> Result<()> {
 
 /// The Tester, the Critic and the Adversary. If only one of the first two names a provider, the other takes it.
 fn roles(args: &ModelArgs, attack: &AdversaryArgs) -> Result<[Role; 3]> {
-    if attack.adversary == Some(Kind::Search) {
+    if attack.adversary == Some(ProviderKind::Search) {
         usage!(
             "the search writes no defects. Give --adversary a model: anthropic, openai, claude-cli, command or manual."
         );
     }
-    let replay = args.replay.as_ref().map(|_| Kind::Replay);
-    let carried =
-        |other: Option<Kind>| other.filter(|kind| *kind != Kind::None).or(replay).unwrap_or(Kind::Search);
+    let replay = args.replay.as_ref().map(|_| ProviderKind::Replay);
+    let carried = |other: Option<ProviderKind>| {
+        other.filter(|kind| *kind != ProviderKind::None).or(replay).unwrap_or(ProviderKind::Search)
+    };
     let (tester, critic) =
         (args.tester.unwrap_or(carried(args.critic)), args.critic.unwrap_or(carried(args.tester)));
     let for_a_model = [
@@ -149,7 +150,7 @@ fn roles(args: &ModelArgs, attack: &AdversaryArgs) -> Result<[Role; 3]> {
         &args.critic_url,
         &args.critic_command,
     ];
-    if [tester, critic].iter().all(|kind| matches!(kind, Kind::Search | Kind::None))
+    if [tester, critic].iter().all(|kind| matches!(kind, ProviderKind::Search | ProviderKind::None))
         && for_a_model.iter().any(|flag| flag.is_some())
     {
         usage!(
@@ -184,7 +185,7 @@ fn roles(args: &ModelArgs, attack: &AdversaryArgs) -> Result<[Role; 3]> {
     let critic =
         role(critic, &args.critic_model, &args.critic_url, &args.critic_command, args.critic_max_tokens);
     let adversary = role(
-        attack.adversary.unwrap_or(Kind::None),
+        attack.adversary.unwrap_or(ProviderKind::None),
         &attack.adversary_model,
         &attack.adversary_url,
         &attack.adversary_command,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::llm::{Kind, Role};
+use crate::llm::{ProviderKind, Role};
 
 /// Stands in the place of an arm's name for the Tester round that the arms share.
 pub const FROZEN: &str = "round-0";
@@ -218,9 +218,9 @@ impl Protocol {
             |tester: &Role, critic: &Role| tester.lineage().zip(critic.lineage()).map(|(a, b)| a == b);
         match (arm.kind, tester.filter(is_model), critic) {
             (ArmKind::Search, _, None) if arm.tester.is_none() => {
-                Some([Role::of(Kind::Search), Role::of(Kind::Search)])
+                Some([Role::of(ProviderKind::Search), Role::of(ProviderKind::Search)])
             }
-            (ArmKind::Oneshot, Some(tester), None) => Some([tester, Role::of(Kind::None)]),
+            (ArmKind::Oneshot, Some(tester), None) => Some([tester, Role::of(ProviderKind::None)]),
             (ArmKind::LoopSame, Some(tester), None) => Some([tester.clone(), tester]),
             (ArmKind::LoopSame, Some(tester), Some(critic))
                 if is_model(&critic) && are_alike(&tester, &critic) != Some(false) =>
@@ -288,10 +288,9 @@ impl Protocol {
                 },
                 format!("the arm `{name}` needs a model as `adversary`, or none of that role's keys"),
             )?;
-            let is_billed = roles
-                .iter()
-                .chain(&arm.adversary)
-                .any(|role| matches!(role.provider, Kind::Anthropic | Kind::Openai) && !role.is_local());
+            let is_billed = roles.iter().chain(&arm.adversary).any(|role| {
+                matches!(role.provider, ProviderKind::Anthropic | ProviderKind::Openai) && !role.is_local()
+            });
             require(
                 !is_billed || self.budget_usd_per_cell.is_some(),
                 format!("the arm `{name}` costs money, so set `budget_usd_per_cell`"),

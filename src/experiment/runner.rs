@@ -12,7 +12,7 @@ use crate::error::{refuse, usage};
 use crate::harden::{HoldOut, Saved, Settings};
 use crate::judge::Engine;
 use crate::llm::prices::Prices;
-use crate::llm::{Kind, Role, Seat};
+use crate::llm::{ProviderKind, Role, Seat};
 use crate::project::{Suite, Workspace};
 use crate::run::{Job, Plan, Request, Wanted};
 use crate::search::Effort;
@@ -160,7 +160,7 @@ impl Runner<'_> {
         let protocol = &self.experiment.protocol;
         let [tester, mut critic] = protocol.roles(arm).context("the protocol was checked")?;
         if matches!(part, Part::Frozen) {
-            critic = Role::of(Kind::None);
+            critic = Role::of(ProviderKind::None);
         }
         let rounds = arm.rounds.map_or(Settings::ROUNDS, Into::into);
         let dry_rounds = arm.dry_rounds.map_or(Settings::DRY_ROUNDS, Into::into);
@@ -180,7 +180,7 @@ impl Runner<'_> {
         let is_priced = settings
             .seats()
             .iter()
-            .any(|(_, seat)| matches!(seat.role.provider, Kind::Anthropic | Kind::Openai));
+            .any(|(_, seat)| matches!(seat.role.provider, ProviderKind::Anthropic | ProviderKind::Openai));
         settings.budget = protocol.budget_usd_per_cell.filter(|_| is_priced);
         settings.prompts = self.experiment.prompts()?;
         if let Part::After(frozen) = part {

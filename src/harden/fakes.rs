@@ -31,7 +31,9 @@ use super::{Settings, State, Workbench};
 use crate::judge::new_tests::{Panics, Row, Survivors};
 use crate::judge::{Status, Verdict};
 use crate::llm::prices::Prices;
-use crate::llm::{Client, Failure, Kind, Models, Prompt, Provider, Reply, Retry, Role, Seat, Stop, Usage};
+use crate::llm::{
+    Client, Failure, Models, Prompt, Provider, ProviderKind, Reply, Retry, Role, Seat, Stop, Usage,
+};
 use crate::mutate::samples::module_of;
 use crate::mutate::{MutantRef, MutantSet};
 use crate::progress::Progress;
@@ -60,7 +62,7 @@ impl FakeRun {
         };
         let mut prices = Prices::default();
         prices.read("fake = { input = 0, output = 1000 }")?;
-        let role = || Role { model: Some("fake".to_owned()), ..Role::of(Kind::Openai) };
+        let role = || Role { model: Some("fake".to_owned()), ..Role::of(ProviderKind::Openai) };
         Ok(Self {
             settings: Settings::new([role(), role()], Settings::ROUNDS, Settings::DRY_ROUNDS, false, &prices),
             state,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::rounds::order::{Limits, Searches};
 use super::{Choice, HoldOut};
 use crate::llm::prices::Prices;
-use crate::llm::{Kind, Models, Role, Seat};
+use crate::llm::{Models, ProviderKind, Role, Seat};
 use crate::mutate::{Accepted, MutantId};
 use crate::search::Effort;
 use crate::store::{Arm, Billing, Gates, Lineage, RoleName, Roles};
@@ -67,14 +67,15 @@ impl Settings {
     ) -> Self {
         Self {
             limits: Limits {
-                has_tester: tester.provider != Kind::None,
-                rounds: if critic.provider == Kind::None { 0 } else { rounds },
+                has_tester: tester.provider != ProviderKind::None,
+                rounds: if critic.provider == ProviderKind::None { 0 } else { rounds },
                 dry_rounds,
                 adversary_rounds: 0,
                 searches: match (tester.provider, critic.provider) {
-                    (Kind::Search, Kind::Search | Kind::None) | (Kind::None, Kind::Search) => Searches::Alone,
-                    (Kind::Search, _) => Searches::AsTester,
-                    (_, Kind::Search) => Searches::AsCritic,
+                    (ProviderKind::Search, ProviderKind::Search | ProviderKind::None)
+                    | (ProviderKind::None, ProviderKind::Search) => Searches::Alone,
+                    (ProviderKind::Search, _) => Searches::AsTester,
+                    (_, ProviderKind::Search) => Searches::AsCritic,
                     _ => Searches::Never,
                 },
             },
@@ -114,7 +115,7 @@ impl Settings {
         let adversary = self.adversary.as_mut().map(|seat| (RoleName::Adversary, seat));
         for (name, Seat { role, .. }) in seats.into_iter().chain(adversary) {
             if roles.contains(&name) && role.identity().is_some() {
-                *role = Role { model: role.model.take(), ..Role::of(Kind::Replay) };
+                *role = Role { model: role.model.take(), ..Role::of(ProviderKind::Replay) };
             }
         }
     }
@@ -160,16 +161,17 @@ impl Settings {
 
     /// Whether the replies of an earlier run only come first, and the providers answer the rest.
     pub fn asks_beyond_replay(&self) -> bool {
-        self.replay.is_some() && self.seats().iter().all(|(_, seat)| seat.role.provider != Kind::Replay)
+        self.replay.is_some()
+            && self.seats().iter().all(|(_, seat)| seat.role.provider != ProviderKind::Replay)
     }
 
     /// As `meta.json` has them.
     pub fn roles(&self) -> Roles {
         let billing = |seat: &Seat| match seat.role.provider {
-            Kind::Anthropic | Kind::Openai if seat.is_paid() => Some(Billing::Api),
-            Kind::ClaudeCli => Some(Billing::Plan),
-            Kind::Replay => Some(Billing::Replay),
-            Kind::None => None,
+            ProviderKind::Anthropic | ProviderKind::Openai if seat.is_paid() => Some(Billing::Api),
+            ProviderKind::ClaudeCli => Some(Billing::Plan),
+            ProviderKind::Replay => Some(Billing::Replay),
+            ProviderKind::None => None,
             _ => Some(Billing::Local),
         };
         let effort = Some(self.effort).filter(|_| self.witnesses || self.limits.searches != Searches::Never);

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::notice::is_error_notice;
 use super::prices::{Price, Prices};
-use super::{Call, Calls, Failure, Kind, Prompt, Provider, Reply, Retry, Role, Stop, Usage, answered};
+use super::{
+    Call, Calls, Failure, Prompt, Provider, ProviderKind, Reply, Retry, Role, Stop, Usage, answered,
+};
 use crate::error::{refuse, usage};
 use crate::progress::Progress;
 use crate::store::{RoleName, RunFolder, Waiting};
@@ -91,9 +93,9 @@ impl Models {
         let connect = |&(name, seat): &(RoleName, &Seat)| {
             let Seat { role, price } = seat;
             match (budget, role.provider) {
-                (None, _) | (_, Kind::None | Kind::Replay | Kind::Search) => {}
-                (_, Kind::Anthropic | Kind::Openai) if price.is_some() => {}
-                (_, Kind::Anthropic | Kind::Openai) => {
+                (None, _) | (_, ProviderKind::None | ProviderKind::Replay | ProviderKind::Search) => {}
+                (_, ProviderKind::Anthropic | ProviderKind::Openai) if price.is_some() => {}
+                (_, ProviderKind::Anthropic | ProviderKind::Openai) => {
                     usage!(
                         "--budget needs the price of `{}`, which is unknown. Give it with --prices FILE, or drop --budget.",
                         role.model.as_deref().unwrap_or_default()
@@ -110,7 +112,7 @@ impl Models {
 
     /// The run whose replies a role gives before it asks anyone. Where some roles only replay, the others do not.
     fn recorded_run_for(&self, role: RoleName) -> Result<Option<RunFolder>> {
-        let replays = |(seat, _): &(Seat, _)| seat.role.provider == Kind::Replay;
+        let replays = |(seat, _): &(Seat, _)| seat.role.provider == ProviderKind::Replay;
         let is_for_role = replays(&self.seats[&role]) || !self.seats.values().any(replays);
         self.replay.as_deref().filter(|_| is_for_role).map(RunFolder::open).transpose()
     }
@@ -203,7 +205,7 @@ impl<'a> Client<'a> {
         match (recorded, provider) {
             (Some(reply @ Answer::Reply { .. }), _) => Ok(reply),
             (_, Some(provider)) => self.ask_provider(role, provider.as_ref(), question).await,
-            _ if seat.role.provider == Kind::Replay => Ok(Answer::NotRecorded),
+            _ if seat.role.provider == ProviderKind::Replay => Ok(Answer::NotRecorded),
             _ => Ok(Answer::Waiting(Waiting { prompt_file, reply_file })),
         }
     }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 pub use client::{Answer, Client, Models, Question, Seat};
 pub use journal::{Call, Calls, answered, charged, cost, known_cost};
-pub use role::{Kind, Role};
+pub use role::{ProviderKind, Role};
 use serde::{Deserialize, Serialize};
 
 /// `system` and `context` stay the same through a run, so that a server can cache them.

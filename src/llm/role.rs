@@ -21,7 +21,7 @@ const FIRST_LOCAL_CAP: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum ProviderKind {
     /// The built-in search for inputs: free, with no model, key or network
     Search,
     /// The Anthropic Messages API, or a compatible server
@@ -40,7 +40,7 @@ pub enum Kind {
     None,
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ProviderKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.to_possible_value().map_or(Ok(()), |value| f.write_str(value.get_name()))
     }
@@ -49,7 +49,7 @@ impl fmt::Display for Kind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Role {
-    pub provider: Kind,
+    pub provider: ProviderKind,
     pub model: Option<String>,
     pub url: Option<String>,
     pub command: Option<String>,
@@ -57,7 +57,7 @@ pub struct Role {
 }
 
 impl Role {
-    pub fn of(provider: Kind) -> Self {
+    pub fn of(provider: ProviderKind) -> Self {
         Self { provider, model: None, url: None, command: None, max_tokens: None }
     }
 
@@ -65,15 +65,15 @@ impl Role {
     pub fn identity(&self) -> Option<String> {
         let command = self.command.as_ref().map(|command| crate::text::sha256(command)[..12].to_owned());
         let words = [Some(self.provider.to_string()), self.model.clone(), command];
-        (!matches!(self.provider, Kind::Search | Kind::Replay | Kind::None))
+        (!matches!(self.provider, ProviderKind::Search | ProviderKind::Replay | ProviderKind::None))
             .then(|| Vec::from_iter(words.into_iter().flatten()).join(" "))
     }
 
     /// Fills in the provider's usual model.
     pub fn with_defaults(mut self) -> Self {
         let usual = match self.provider {
-            Kind::Anthropic | Kind::ClaudeCli => Some("claude-sonnet-5-6"),
-            Kind::Openai => Some("gpt-6.2-sol"),
+            ProviderKind::Anthropic | ProviderKind::ClaudeCli => Some("claude-sonnet-5-6"),
+            ProviderKind::Openai => Some("gpt-6.2-sol"),
             _ => None,
         };
         self.model = self.model.or(usual.map(str::to_owned));
@@ -96,8 +96,8 @@ impl Role {
 
     fn base_url(&self) -> Option<String> {
         let (variable, usual) = match self.provider {
-            Kind::Anthropic => (anthropic::VENDOR.url_variable, anthropic::URL),
-            Kind::Openai => (openai::VENDOR.url_variable, openai::URL),
+            ProviderKind::Anthropic => (anthropic::VENDOR.url_variable, anthropic::URL),
+            ProviderKind::Openai => (openai::VENDOR.url_variable, openai::URL),
             _ => return None,
         };
         let url = self.url.clone().or_else(|| http::variable(variable)).unwrap_or_else(|| usual.to_owned());
@@ -106,11 +106,11 @@ impl Role {
 
     /// Whether a model answers, or did when its replies were recorded.
     pub fn is_model(&self) -> bool {
-        !matches!(self.provider, Kind::Search | Kind::None)
+        !matches!(self.provider, ProviderKind::Search | ProviderKind::None)
     }
 
     pub fn model_is_paid(&self) -> bool {
-        matches!(self.provider, Kind::Anthropic | Kind::Openai | Kind::ClaudeCli)
+        matches!(self.provider, ProviderKind::Anthropic | ProviderKind::Openai | ProviderKind::ClaudeCli)
     }
 
     pub fn is_local(&self) -> bool {
@@ -142,12 +142,14 @@ impl Role {
             usage!("`{url}` is not a URL; give --{role}-url as http://HOST:PORT or https://HOST");
         }
         Ok(Some(match (self.provider, &self.command) {
-            (Kind::Anthropic, _) => Box::new(Anthropic::new(url, model)?),
-            (Kind::Openai, _) => Box::new(OpenAi::new(url, model)?),
-            (Kind::ClaudeCli, program) => Box::new(ClaudeCli::new(program.as_deref(), model)?),
-            (Kind::Command, Some(line)) => Box::new(ShellCommand::new(line)?),
-            (Kind::Command, None) => usage!("the `command` provider needs --{role}-command"),
-            (Kind::Search | Kind::Manual | Kind::Replay | Kind::None, _) => return Ok(None),
+            (ProviderKind::Anthropic, _) => Box::new(Anthropic::new(url, model)?),
+            (ProviderKind::Openai, _) => Box::new(OpenAi::new(url, model)?),
+            (ProviderKind::ClaudeCli, program) => Box::new(ClaudeCli::new(program.as_deref(), model)?),
+            (ProviderKind::Command, Some(line)) => Box::new(ShellCommand::new(line)?),
+            (ProviderKind::Command, None) => usage!("the `command` provider needs --{role}-command"),
+            (ProviderKind::Search | ProviderKind::Manual | ProviderKind::Replay | ProviderKind::None, _) => {
+                return Ok(None);
+            }
         }))
     }
 }
@@ -160,7 +162,7 @@ mod tests {
     fn a_small_local_model_gets_more_room_each_time_that_it_is_cut() {
         let caps = |url: &str, model: &str, max_tokens| {
             let (url, model) = (Some(url.to_owned()), Some(model.to_owned()));
-            let role = Role { url, model, max_tokens, ..Role::of(Kind::Openai) };
+            let role = Role { url, model, max_tokens, ..Role::of(ProviderKind::Openai) };
             [0, 1, 2, 3, 99].map(|cuts| role.max_tokens(cuts))
         };
         let local = "http://localhost:11434/v1";
@@ -182,7 +184,7 @@ mod tests {
         ];
         for (model, family) in cases {
             let role = Role {
-                provider: Kind::Manual,
+                provider: ProviderKind::Manual,
                 model: Some(model.into()),
                 url: None,
                 command: None,

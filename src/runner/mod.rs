@@ -18,7 +18,7 @@ use std::path::Path;
 use anyhow::Result;
 pub use exclusion::{Cause, Excluded, Exclusions};
 pub use id::{ProgramId, TargetId, TestId};
-pub use outcome::{Kind, TestOutcome};
+pub use outcome::{ProgramKind, TestOutcome};
 pub use pool::Event;
 pub use program::{Cost, Pace, Patience, Program};
 pub use testbed::Testbed;

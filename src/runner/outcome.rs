@@ -6,7 +6,7 @@ use super::libtest;
 use crate::sys::Exit;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum ProgramKind {
     Libtest,
     /// Only its exit status speaks.
     Opaque,
@@ -27,15 +27,15 @@ pub enum TestOutcome {
 }
 
 impl TestOutcome {
-    pub(super) fn of(exit: Exit, stdout: &str, kind: Kind) -> Self {
+    pub(super) fn of(exit: Exit, stdout: &str, kind: ProgramKind) -> Self {
         let Exit::Ended(status) = exit else { return TestOutcome::Runaway };
-        let is_libtest = kind == Kind::Libtest;
+        let is_libtest = kind == ProgramKind::Libtest;
         if status.signal() == Some(signal_hook::consts::SIGKILL) || (is_libtest && !libtest::started(stdout))
         {
             TestOutcome::Inconclusive
         } else if status.success() && is_libtest && !libtest::finished(stdout) {
             TestOutcome::LeftEarly
-        } else if status.success() == (kind != Kind::MustFail) {
+        } else if status.success() == (kind != ProgramKind::MustFail) {
             TestOutcome::Passed
         } else {
             TestOutcome::Failed
@@ -57,17 +57,17 @@ mod tests {
             [0, 101 << 8, 9, 6].map(|raw| Exit::Ended(ExitStatus::from_raw(raw)));
         let (begun, whole) = ("running 1 test\n", "running 1 test\ntest result: ");
         let cases = [
-            (success, whole, Kind::Libtest, Passed),
-            (failure, whole, Kind::Libtest, Failed),
-            (aborted, begun, Kind::Libtest, Failed),
-            (success, begun, Kind::Libtest, LeftEarly),
-            (failure, "", Kind::Libtest, Inconclusive),
-            (killed, begun, Kind::Libtest, Inconclusive),
-            (Exit::Exceeded(Limit::Memory), begun, Kind::Libtest, Runaway),
-            (success, "", Kind::Opaque, Passed),
-            (failure, "", Kind::Opaque, Failed),
-            (success, "", Kind::MustFail, Failed),
-            (failure, "", Kind::MustFail, Passed),
+            (success, whole, ProgramKind::Libtest, Passed),
+            (failure, whole, ProgramKind::Libtest, Failed),
+            (aborted, begun, ProgramKind::Libtest, Failed),
+            (success, begun, ProgramKind::Libtest, LeftEarly),
+            (failure, "", ProgramKind::Libtest, Inconclusive),
+            (killed, begun, ProgramKind::Libtest, Inconclusive),
+            (Exit::Exceeded(Limit::Memory), begun, ProgramKind::Libtest, Runaway),
+            (success, "", ProgramKind::Opaque, Passed),
+            (failure, "", ProgramKind::Opaque, Failed),
+            (success, "", ProgramKind::MustFail, Failed),
+            (failure, "", ProgramKind::MustFail, Passed),
         ];
         for (exit, stdout, kind, outcome) in cases {
             assert_eq!(TestOutcome::of(exit, stdout, kind), outcome, "{exit:?} {stdout:?} {kind:?}");

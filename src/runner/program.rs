@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::cargo::Launch;
-use super::{Kind, TargetId, TestId};
+use super::{ProgramKind, TargetId, TestId};
 use crate::mutate::switch::{Setting, Slot};
 use crate::project::TimeLimit;
 use crate::sys::{Connections, Finished, Limits};
@@ -17,7 +17,7 @@ pub struct Program {
     /// It has a name only if it is a single doctest.
     pub id: TestId,
     pub launch: Launch,
-    pub kind: Kind,
+    pub kind: ProgramKind,
     /// None for doctests.
     pub target: Option<cargo_metadata::Target>,
     /// What it does next may hang on more than its memory: on registers, if it is optimised, or on the clock.

@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::harden::Choice;
 use crate::judge::Engine;
-use crate::llm::Kind;
+use crate::llm::ProviderKind;
 use crate::project::{Suite, TestTool, TimeLimit};
 use crate::run::Vigilance;
 use crate::search::Effort;
@@ -236,7 +236,7 @@ impl HardenArgs {
     /// The given flags that only a Critic round reads.
     pub fn for_critic_rounds(&self) -> impl Iterator<Item = &'static str> {
         // A Critic that is named alone is the Tester too.
-        let critic = self.models.tester.and(self.models.critic).filter(|kind| *kind != Kind::None);
+        let critic = self.models.tester.and(self.models.critic).filter(|kind| *kind != ProviderKind::None);
         [
             ("--rounds", self.rounds.is_some()),
             ("--dry-rounds", self.dry_rounds.is_some()),
@@ -274,7 +274,7 @@ pub struct ReproArgs {
 pub struct ModelArgs {
     /// The Tester writes the first tests, without seeing the mutants. It is the Critic too, unless that is named [default: search]
     #[arg(long, value_name = "PROVIDER")]
-    pub tester: Option<Kind>,
+    pub tester: Option<ProviderKind>,
     /// The Tester's model
     #[arg(long, value_name = "NAME")]
     pub tester_model: Option<String>,
@@ -289,7 +289,7 @@ pub struct ModelArgs {
     pub tester_max_tokens: Option<NonZeroU64>,
     /// The Critic is shown the survivors, and writes tests for them. It is the Tester too, unless that is named
     #[arg(long, value_name = "PROVIDER", hide_possible_values = true)]
-    pub critic: Option<Kind>,
+    pub critic: Option<ProviderKind>,
     /// The Critic's model
     #[arg(long, value_name = "NAME")]
     pub critic_model: Option<String>,
@@ -318,7 +318,7 @@ pub struct ModelArgs {
 pub struct AdversaryArgs {
     /// The Adversary is a model that writes realistic defects, which get a score of their own [default: none]
     #[arg(long, value_name = "PROVIDER", hide_possible_values = true)]
-    pub adversary: Option<Kind>,
+    pub adversary: Option<ProviderKind>,
     /// What its defects should be about, such as "a refund is paid twice"
     #[arg(long, value_name = "TEXT", requires = "adversary")]
     pub concern: Option<String>,

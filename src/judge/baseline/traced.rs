@@ -13,7 +13,7 @@ use crate::mutate::switch::{Setting, Switched, Trace};
 use crate::project::source::identifiers;
 use crate::runner::cargo::TracedProgram;
 use crate::runner::{
-    Allowance, Cause, Cost, Kind, Mode, Program, Request, TargetId, TestId, TestOutcome, Testbed,
+    Allowance, Cause, Cost, Mode, Program, ProgramKind, Request, TargetId, TestId, TestOutcome, Testbed,
 };
 use crate::text::{is_one_of, words};
 
@@ -102,7 +102,8 @@ pub fn take_apart(
         &wholes,
         |runner, whole| {
             // Merged doctests have their arguments compiled in, and would all run.
-            if whole.program.kind == Kind::Libtest && whole.program.id.program.target != TargetId::Doc {
+            if whole.program.kind == ProgramKind::Libtest && whole.program.id.program.target != TargetId::Doc
+            {
                 runner.list(&whole.program, false)
             } else {
                 Ok(Vec::new())

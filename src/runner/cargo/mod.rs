@@ -15,7 +15,7 @@ pub use suite_run::{SuiteOutcome, SuiteRun};
 pub use survey::{Listed, Survey};
 
 use super::nextest::Isolation;
-use super::{Cost, Kind, Program, ProgramId, TargetId, TestId, Testbed, libtest};
+use super::{Cost, Program, ProgramId, ProgramKind, TargetId, TestId, Testbed, libtest};
 use crate::build::{Built, CargoOutput, Recipe, Targets};
 use crate::mutate::switch::Trace;
 use crate::project::has_harness;
@@ -230,20 +230,24 @@ fn describe(testbed: &Testbed, run: &Captured, output: &CargoOutput) -> Program 
     let (launch, artifact) = (&run.launch, output.test_programs.get(&run.launch.program));
     let in_package = |target| ProgramId { package: launch.package(), target };
     let (kind, program, name) = match (run.origin, artifact) {
-        (Origin::MergedDoctests, _) => (Kind::Libtest, in_package(TargetId::Doc), None),
+        (Origin::MergedDoctests, _) => (ProgramKind::Libtest, in_package(TargetId::Doc), None),
         (Origin::Doctest, _) => {
             let name =
                 libtest::doctest_name(&std::fs::read(&launch.program).unwrap_or_default(), &output.printed);
-            let kind = if run.succeeded { Kind::Opaque } else { Kind::MustFail };
+            let kind = if run.succeeded { ProgramKind::Opaque } else { ProgramKind::MustFail };
             (kind, in_package(TargetId::Doc), name.or(Some("a doctest".to_owned())))
         }
         (Origin::Cargo, Some(artifact)) => {
             let is_libtest = has_harness(artifact.manifest_path.as_ref(), &artifact.target);
-            (if is_libtest { Kind::Libtest } else { Kind::Opaque }, ProgramId::of(artifact), None)
+            (
+                if is_libtest { ProgramKind::Libtest } else { ProgramKind::Opaque },
+                ProgramId::of(artifact),
+                None,
+            )
         }
         (Origin::Cargo, None) => {
             let name = launch.program.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            (Kind::Opaque, in_package(TargetId::Test(name)), None)
+            (ProgramKind::Opaque, in_package(TargetId::Test(name)), None)
         }
     };
     Program {

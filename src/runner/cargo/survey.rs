@@ -9,7 +9,7 @@ use crate::build::{BuildFailure, Content, Diagnostic, Features, Profile, Recipe,
 use crate::error::refuse;
 use crate::progress::Progress;
 use crate::project::{Suite, Workspace};
-use crate::runner::{Kind, Testbed, libtest};
+use crate::runner::{ProgramKind, Testbed, libtest};
 use crate::sys::{self, Confinement, Limits};
 use crate::text;
 
@@ -60,7 +60,7 @@ impl<'a> Survey<'a> {
             programs.iter().filter_map(|program| Some((program, program.target.as_ref()?)))
         {
             let mut names = vec![target.name.clone()];
-            if program.kind == Kind::Libtest {
+            if program.kind == ProgramKind::Libtest {
                 let mut command = program.launch.command();
                 let done = sys::run_confined(
                     command.arg("--list"),

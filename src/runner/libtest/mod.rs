@@ -14,7 +14,7 @@ pub use backtrace::{Frame, Panic, panics};
 pub use output::*;
 
 use super::{
-    Allowance, Cost, Exclusions, Kind, Mode, Pace, Program, Request, TestOutcome, TestRun, TestRunner,
+    Allowance, Cost, Exclusions, Mode, Pace, Program, ProgramKind, Request, TestOutcome, TestRun, TestRunner,
 };
 use crate::build::{Build, remove};
 use crate::mutate::switch::{self, Setting, Trace};
@@ -137,7 +137,7 @@ impl Libtest<'_> {
             command.args(given.iter().filter(|arg| *arg == "--ignored" || *arg == "--include-ignored"));
             command.args(["--color=never", "--exact"]).args(tests);
             command.args((mode != Mode::Together || builder.cargo.one_thread).then_some("--test-threads=1"));
-        } else if program.kind == Kind::Libtest {
+        } else if program.kind == ProgramKind::Libtest {
             command.args(given).args(self.exclusions.skips(&program.id.program, given));
         } else {
             command.args(given);
