@@ -3,16 +3,21 @@
 //! Two tests that make the same call on the same input give the same text, whether the input stands in the call,
 //! in a variable, in a row of a table or in the call of a helper.
 
+mod functions;
+mod value;
+
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use functions::Functions;
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit::Visit;
 use syn::{Expr, Lit, Pat, Stmt, Token};
+use value::Value;
 
 use super::split_table::{elements, unadorned};
 use crate::harden::patch::piece::{Piece, PieceKind};
-use crate::project::source::{Source, last_name, span};
+use crate::project::source::{last_name, span};
 use crate::text::{self, Span};
 
 /// They hand on their receiver or argument, as far as a test is concerned.
@@ -20,36 +25,6 @@ const PASS_ON: &str =
     "unwrap expect to_string to_owned to_vec into clone as_str as_ref as_slice as_bytes iter copied";
 /// Helpers are followed so deep.
 const MAX_DEPTH: usize = 3;
-/// A longer text stands for itself by its hash, or that of a scenario would double with each step.
-const MAX_TEXT: usize = 2000;
-
-/// The names of the project's functions.
-#[derive(Default)]
-pub struct Functions {
-    all: BTreeSet<String>,
-    /// The names of the methods that take `&mut self`.
-    changing: BTreeSet<String>,
-}
-
-impl Functions {
-    pub fn of<'s>(sources: impl IntoIterator<Item = &'s Source>) -> Self {
-        let mut functions = Self::default();
-        sources.into_iter().flat_map(Source::production_items).for_each(|item| functions.visit_item(item));
-        functions
-    }
-}
-
-impl Visit<'_> for Functions {
-    fn visit_signature(&mut self, signature: &syn::Signature) {
-        let name = signature.ident.to_string();
-        if signature.receiver().is_some_and(
-            |receiver| matches!(&*receiver.ty, syn::Type::Reference(to) if to.mutability.is_some()),
-        ) {
-            self.changing.insert(name.clone());
-        }
-        self.all.extend((name == "from_str").then(|| "parse".to_owned()).into_iter().chain([name]));
-    }
-}
 
 /// A statement of a test, or one that a loop runs for one row of its table.
 pub struct Step {
@@ -87,58 +62,6 @@ pub fn steps<'p>(
         )
     };
     body.iter().flat_map(steps_of).collect()
-}
-
-#[derive(Clone, Default)]
-struct Value {
-    text: String,
-    /// The calls in it that no other call takes as an input.
-    outermost: Vec<String>,
-    /// How many calls it rests on.
-    calls: usize,
-    pins: BTreeSet<String>,
-    /// The elements of a tuple or a list, each with where it is written.
-    parts: Vec<(Span, Value)>,
-}
-
-impl Value {
-    fn of(head: &str, inputs: impl IntoIterator<Item = Value>) -> Self {
-        let inputs = Vec::from_iter(inputs);
-        let text = format!("{head}({})", Vec::from_iter(inputs.iter().map(|input| &*input.text)).join(","));
-        Self {
-            text: if text.len() > MAX_TEXT { text::sha256(text) } else { text },
-            outermost: inputs.iter().flat_map(|input| input.outermost.clone()).collect(),
-            calls: inputs.iter().fold(0, |sum, input| input.calls.saturating_add(sum)),
-            pins: inputs.into_iter().flat_map(|input| input.pins).collect(),
-            parts: Vec::new(),
-        }
-    }
-
-    /// As the result of a call, or a field of that.
-    fn called(self) -> Self {
-        Self { outermost: vec![self.text.clone()], calls: self.calls.saturating_add(1), ..self }
-    }
-
-    fn pinned(mut self) -> Self {
-        self.pins.extend(self.outermost.clone());
-        self
-    }
-
-    /// A helper may pass its inputs on by a way that cannot be followed, as through a file or a socket.
-    fn depend_on(&mut self, inputs: &[Value]) {
-        let lost = inputs.iter().filter(|input| !self.text.contains(&input.text));
-        self.text += &String::from_iter(lost.map(|input| format!(" with {}", input.text)));
-        self.parts.iter_mut().for_each(|(_, part)| part.depend_on(inputs));
-    }
-
-    fn plain(text: String) -> Self {
-        Self { text, ..Self::default() }
-    }
-
-    fn step(self, span: Span) -> Step {
-        let subject = <[_; 1]>::try_from(self.outermost).ok().map(|[only]| only);
-        Step { top: span.clone(), span, row: None, subject, pins: self.pins }
-    }
 }
 
 struct Reader<'a> {
@@ -400,6 +323,7 @@ impl Visit<'_> for Inner<'_, '_> {
 #[cfg(test)]
 pub mod tests {
     use super::*;
+    use crate::project::Source;
 
     pub fn functions() -> Functions {
         let code = "fn fee(n: u8) {} fn wrap(out: &mut String) {} impl FromStr for Code { fn from_str() {} } \

@@ -1,54 +1,21 @@
-//! Where new tests go, and what is already there.
+//! Chooses the files that new tests may go into, by `--place` and by where the project keeps its tests.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use syn::Item;
 
-use super::fixed_arguments;
-use super::piece::{Piece, PieceKind, defined_name, free_name, reindent};
-use super::related::Related;
+use super::in_file::{among_tests, existing_module, new_file, new_module, own_targets, stem, top_level};
+use super::{Choice, Place, read};
 use crate::build::Targets;
 use crate::error::{refuse, usage};
+use crate::harden::patch::fixed_arguments;
+use crate::harden::patch::piece::{Piece, defined_name};
+use crate::harden::patch::related::Related;
 use crate::mutate::Module;
-use crate::project::source::{Source, attrs, bare_span, span};
+use crate::project::source::{Source, attrs, bare_span};
 use crate::project::{Access, Workspace, folder, has_harness, is_library};
-use crate::text;
-
-/// `--place`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Choice {
-    #[default]
-    Auto,
-    Inline,
-    File(PathBuf),
-}
-
-#[derive(Clone, Debug)]
-pub struct Place {
-    pub path: String,
-    /// None for a file that does not exist yet.
-    pub original: Option<String>,
-    pub access: Access,
-    pub targets: Targets,
-    pub layout: Layout,
-    /// Where the tests are inserted.
-    pub at: usize,
-    /// The end of the imports that are there, if any are.
-    pub imports_at: Option<usize>,
-    /// What is there already.
-    pub existing: Vec<Piece>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Layout {
-    TopLevel,
-    InModule,
-    NewModule(String),
-}
 
 /// The places to try, best first. The canary takes the first that it can prove.
 pub fn options(module: &Module, choice: &Choice) -> Result<Vec<Place>> {
@@ -263,151 +230,6 @@ fn named(module: &Module, path: &Path) -> Result<Vec<Place>> {
         .sort_by_key(|target| (root(target) != file, std::cmp::Reverse(root(target).components().count())));
     let name = targets.first().map_or_else(|| stem(&file), |target| target.name.clone());
     Ok(vec![among_tests(&source, Access::Outside, Targets::Integration(name))])
-}
-
-fn stem(file: &Path) -> String {
-    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-pub fn read(module: &Module, file: &Path) -> Option<Source> {
-    let file = file.canonicalize().ok().filter(|file| file.starts_with(&module.workspace.root))?;
-    Source::parse(&module.workspace.relative(&file), std::fs::read_to_string(&file).ok()?).ok()
-}
-
-fn own_targets(module: &Module) -> Targets {
-    let target = &module.in_crate.target;
-    if is_library(target) { Targets::Library } else { Targets::Binary(target.name.clone()) }
-}
-
-fn new_file(module: &Module, file: &Path) -> Place {
-    let (path, targets) = (module.workspace.relative(file), Targets::Integration(stem(file)));
-    Place {
-        path,
-        original: None,
-        access: Access::Outside,
-        targets,
-        layout: Layout::TopLevel,
-        at: 0,
-        imports_at: None,
-        existing: Vec::new(),
-    }
-}
-
-fn top_level(source: &Source, access: Access, targets: Targets) -> Place {
-    among(source, &source.syntax.items, access, targets, Layout::TopLevel, source.text.len())
-}
-
-/// In a file of tests: at its top level, unless all its tests are in a module.
-fn among_tests(source: &Source, access: Access, targets: Targets) -> Place {
-    let has_own = source.syntax.items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
-    let inner = test_module(source, access, targets.clone(), |_| !has_own);
-    inner.filter(Place::has_tests).unwrap_or_else(|| top_level(source, access, targets))
-}
-
-fn new_module(module: &Module, source: &Source, access: Access) -> Place {
-    let taken: BTreeSet<_> = source.syntax.items.iter().filter_map(defined_name).collect();
-    let name = if taken.contains("tests") {
-        free_name("more_tests", |name| taken.contains(name))
-    } else {
-        "tests".to_owned()
-    };
-    among(source, &[], access, own_targets(module), Layout::NewModule(name), source.text.len())
-}
-
-fn existing_module(module: &Module, source: &Source, access: Access) -> Option<Place> {
-    test_module(source, access, own_targets(module), attrs::is_test_code)
-}
-
-/// The plainest `mod` whose attributes fit, if its closing brace stands alone so that lines can go before it.
-fn test_module(
-    source: &Source,
-    access: Access,
-    targets: Targets,
-    fits: impl Fn(&[syn::Attribute]) -> bool,
-) -> Option<Place> {
-    let modules = source.syntax.items.iter().filter_map(|item| match item {
-        Item::Mod(inner) if fits(&inner.attrs) => Some((inner, inner.content.as_ref()?)),
-        _ => None,
-    });
-    let usable = modules.filter_map(|(inner, (_, items))| {
-        let name = inner.ident.to_string();
-        let holds_tests =
-            name.contains("test") || items.iter().any(|item| attrs::marks_test(&attrs::of(item)));
-        let brace = span(inner).end - 1;
-        let at = text::line_start(&source.text, brace);
-        let rank = (attrs::cfgs(&inner.attrs).any(|cfg| cfg != "test"), !name.starts_with("test"));
-        (holds_tests && source.text[at..brace].trim().is_empty()).then_some((rank, items, at))
-    });
-    let (_, items, at) = usable.min_by_key(|(rank, ..)| *rank)?;
-    Some(among(source, items, access, targets, Layout::InModule, at))
-}
-
-fn among(
-    source: &Source,
-    items: &[Item],
-    access: Access,
-    targets: Targets,
-    layout: Layout,
-    at: usize,
-) -> Place {
-    let text = &source.text;
-    let last_import = items
-        .iter()
-        .take_while(|item| !matches!(item, Item::Fn(_)))
-        .filter(|item| matches!(item, Item::Use(_) | Item::ExternCrate(_)))
-        .last();
-    let imports_at = last_import
-        .map(|item| (span(item).end, text::line_end(text, span(item).end)))
-        .filter(|&(end, next)| text[end..next].trim().is_empty() && next < at);
-    let existing = items.iter().flat_map(|item| pieces_of(source, item)).collect();
-    Place {
-        path: source.path.clone(),
-        original: Some(text.clone()),
-        access,
-        targets,
-        layout,
-        at,
-        imports_at: imports_at.map(|(_, next)| next),
-        existing,
-    }
-}
-
-/// With its code moved to the left margin.
-pub fn pieces_of(source: &Source, item: &Item) -> Vec<Piece> {
-    let start = span(item).start;
-    let margin =
-        Some(&source.text[text::line_start(&source.text, start)..start]).filter(|it| it.trim().is_empty());
-    Piece::of(item, &reindent(&source.of(item).replace("\r\n", "\n"), margin.unwrap_or(""), ""))
-}
-
-impl Place {
-    fn has_tests(&self) -> bool {
-        self.existing.iter().any(|piece| piece.kind == PieceKind::Test)
-    }
-
-    /// How the tests name the root of the module's crate.
-    pub fn crate_root(&self, module: &Module) -> String {
-        if self.access == Access::Outside { module.crate_name() } else { "crate".to_owned() }
-    }
-
-    /// How the tests name the module, or its crate where they cannot.
-    pub fn module_path(&self, module: &Module) -> String {
-        match self.access {
-            Access::Child => "super".to_owned(),
-            Access::Outside if !module.in_crate.public => module.crate_name(),
-            _ => [vec![self.crate_root(module)], module.in_crate.path.clone()].concat().join("::"),
-        }
-    }
-
-    /// What every test here gets without asking, unless it is there already.
-    pub fn usual_imports(&self, module: &Module) -> Vec<Piece> {
-        let old_edition = module.in_crate.target.edition == cargo_metadata::Edition::E2015;
-        let imports = match self.access {
-            Access::Outside => Vec::from_iter(old_edition.then(|| Piece::extern_crate(&module.crate_name()))),
-            _ => vec![Piece::import(&format!("{}::*", self.module_path(module)))],
-        };
-        imports.into_iter().filter(|import| !self.existing.contains(import)).collect()
-    }
 }
 
 #[cfg(test)]
