@@ -154,7 +154,7 @@ impl Operator {
 pub enum Host {
     /// This expression is swapped whole for its patched text, so precedence is that of the patch.
     Expression(Span),
-    /// Likewise, for a statement, or a whole loop, `if` or `match`.
+    /// This statement, or this whole loop, `if` or `match`, is swapped for its patched text.
     Statement(Span),
     /// Before these statements, which are a function's body, it returns what their patched text does.
     Entry(Span),

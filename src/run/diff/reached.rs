@@ -17,7 +17,8 @@ use crate::run::{Job, Plan, Request, Wanted};
 use crate::runner::{TargetId, TestId, Testbed};
 use crate::text;
 
-/// Of one file's mutants, all but these: those that were there before the change, and that no weakened test reached.
+/// The mutants of one file that weakened tests may have reached. It lists the others: those that were there
+/// before the change, and that no weakened test reached.
 /// An id that is new may be that of a function with a new name.
 #[derive(Default)]
 pub struct Reached {
@@ -49,8 +50,9 @@ pub fn follow_weakened_tests(
             .flat_map(|file| data::readers_of(&file, workspace));
         weakened.extend(of_binary.map(|reader| Weakened { tests: Tests::Untraceable, ..reader }));
         let members = Vec::from_iter(workspace.packages.iter().map(|package| package.name.to_string()));
-        let orphaned =
-            orphaned::among(&candidates(workspace, request, &members)?, &before, &after, workspace);
+        let files = candidates(workspace, request, &members)?;
+        let earlier = earlier_workspace(workspace, &edits)?;
+        let orphaned = orphaned::among(&files, &before, &after, workspace, &earlier);
         if let Some(changes) = &mut request.changes {
             changes.orphaned = orphaned;
         }
@@ -132,7 +134,8 @@ fn unparsed_tests(edits: &[Edit], before: &[File], workspace: &Workspace) -> Vec
         .collect()
 }
 
-/// Those of the suite, each with its package. That is None if the member is gone too, or if any may be meant.
+/// Keeps the weakened tests that are in the suite, each with its package. The package is None if the member
+/// is gone too, or if any may be meant.
 fn in_suite(
     weakened: Vec<Weakened>,
     workspace: &Workspace,
@@ -181,6 +184,15 @@ fn candidates(workspace: &Workspace, request: &Request, packages: &[String]) -> 
     Ok(whole.select(workspace)?.files.into_iter().flat_map(|found| found.file).filter(is_linked).collect())
 }
 
+/// The workspace with its files of code as they were before the edits.
+fn earlier_workspace(workspace: &Workspace, edits: &[Edit]) -> Result<Workspace> {
+    let mut earlier = Workspace::load(&workspace.dir)?;
+    let gone = edits.iter().flat_map(|edit| &edit.after).map(|new| (&new.file, None));
+    let texts = edits.iter().flat_map(|edit| &edit.before).map(|old| (&old.file, Some(old.text.clone())));
+    earlier.earlier_texts = gone.chain(texts).map(|(file, text)| (workspace.relative(file), text)).collect();
+    Ok(earlier)
+}
+
 fn trace(
     job: &Job,
     workspace: &Workspace,
@@ -193,11 +205,7 @@ fn trace(
         "a setting or a binary file has changed"
     );
     ensure!(weakened.iter().all(|(package, _)| package.is_some()), "their package is gone");
-    let mut earlier = Workspace::load(&workspace.dir)?;
-    let gone = edits.iter().flat_map(|edit| &edit.after).map(|new| (&new.file, None));
-    let texts = edits.iter().flat_map(|edit| &edit.before).map(|old| (&old.file, Some(old.text.clone())));
-    earlier.earlier_texts = gone.chain(texts).map(|(file, text)| (workspace.relative(file), text)).collect();
-    let set = &Plan::new(earlier, request)?.set;
+    let set = &Plan::new(earlier_workspace(workspace, edits)?, request)?.set;
     let mut testbed = Testbed::open(set, job.jobs, job.progress)?;
     testbed.builder.scratch.rewind(&set.workspace.earlier_texts)?;
     let reach = Reach::trace(&mut testbed, set)?;
@@ -216,7 +224,7 @@ fn trace(
     Ok(files)
 }
 
-/// Those of a package's tests that it stands for. A program that cannot be taken apart may hold any.
+/// Picks the tests of a package that `weakened` stands for. A program that cannot be taken apart may hold any.
 fn meant<'t>(weakened: &Weakened, tests: impl Iterator<Item = &'t TestId>) -> Vec<&'t TestId> {
     let is_doctest = |id: &&TestId| id.program.target == TargetId::Doc;
     let tests = tests.filter(|id| is_doctest(id) == (weakened.tests == Tests::Doctests));

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::visit::Visit;
 
 use crate::project::source::items::{File, Item, spell};
-use crate::project::source::{Source, doctests, identifiers, import_paths};
+use crate::project::source::walk::each_item;
+use crate::project::source::{Import, Source, doctests, identifiers};
 
 #[derive(Debug, PartialEq)]
 pub struct Weakened {
@@ -24,7 +24,7 @@ pub enum Tests {
     Function(String),
     /// The examples in the file's docs.
     Doctests,
-    /// Those that have one of these words in their path. If none has, any test of the package may be meant.
+    /// The tests that have one of these words in their path. If none has, any test of the package may be meant.
     Mentioned(BTreeSet<String>),
     /// Any, and the tree cannot be put back as it was to see what they ran.
     Untraceable,
@@ -122,29 +122,28 @@ pub fn users_of(helper: &Item, file: &File) -> BTreeSet<String> {
 }
 
 fn shapes_in(file: &File) -> Vec<Shape> {
-    let mut all = Meanings::default();
-    all.visit_file(&file.source.syntax);
-    all.0.extend(
+    let mut all = imported_names(&file.source);
+    all.extend(
         test_code(file).filter(|item| !item.is_test()).map(|helper| (helper.name.clone(), String::new())),
     );
     let with_meanings = |shape: Shape| {
-        let used = all.0.iter().filter(|(name, _)| name.ends_with('*') || shape.words.contains(name));
+        let used = all.iter().filter(|(name, _)| name.ends_with('*') || shape.words.contains(name));
         Shape { meanings: used.map(|(name, path)| (name.clone(), path.clone())).collect(), ..shape }
     };
     test_code(file).map(Shape::of).map(with_meanings).collect()
 }
 
 /// The path that each imported name stands for. A glob is its own name.
-#[derive(Default)]
-struct Meanings(BTreeMap<String, String>);
-
-impl Visit<'_> for Meanings {
-    fn visit_item_use(&mut self, import: &syn::ItemUse) {
-        for path in import_paths(&import.tree, "") {
-            let name = path.rsplit([':', ' ']).next().filter(|name| *name != "*").unwrap_or(&path);
-            self.0.insert(name.to_owned(), path.clone());
+fn imported_names(source: &Source) -> BTreeMap<String, String> {
+    let mut paths = BTreeMap::new();
+    each_item(&source.syntax, |item| {
+        let syn::Item::Use(item) = item else { return };
+        for import in Import::all_in(item) {
+            let path = import.to_string();
+            paths.insert(import.name().unwrap_or(&path).to_owned(), path);
         }
-    }
+    });
+    paths
 }
 
 fn examples_in(source: &Source) -> Vec<Shape> {
@@ -159,7 +158,7 @@ struct Shape {
     /// With those of the modules around it, but for docs and lints.
     attributes: BTreeSet<String>,
     words: Vec<String>,
-    /// Of those words that its file imports, or defines as helpers.
+    /// The path behind each of `words` that the file imports. It is empty for a helper that the file defines.
     meanings: BTreeMap<String, String>,
     /// Any words that it gains are taken for more cases.
     is_table: bool,
