@@ -7,16 +7,18 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use cargo_metadata::Package;
 
 use super::cargo::Cargo;
 use super::{CargoOutput, Content, Features, Library, Overlay, Profile, Scratch, Targets, remove};
 use crate::mutate::switch::{self, Setting, Trace};
-use crate::project::{Decoys, Suite, Workspace};
+use crate::project::{Decoys, Suite, Workspace, build_script_has};
 use crate::sys::{self, Confinement, Connections, Limits, Purpose, Sandbox};
 
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
 const UNTRUSTED: Limits = Limits { time: Duration::from_secs(600), memory: 8 << 30, ..Limits::WIDE };
+
+/// How code names a folder above its own.
+const WAYS_UP: [&str; 5] = ["../", "\"..\"", ".parent()", ".pop()", ".ancestors()"];
 
 pub struct Builder {
     pub scratch: Scratch,
@@ -96,7 +98,7 @@ impl Builder {
             )?,
             cargo: Cargo::new(workspace, &scratch, suite, package, jobs)?,
             decoys: workspace.learn_secrets().clone(),
-            may_write_outside: workspace.packages.iter().any(has_climbing_build_script),
+            may_write_outside: workspace.packages.iter().any(|package| build_script_has(package, &WAYS_UP)),
             current: Mutex::default(),
             libraries: OnceLock::new(),
             scratch,
@@ -151,6 +153,10 @@ impl Builder {
         let output = self
             .scratch
             .build(&recipe.overlay, || self.run_cargo(command, recipe.limits, confinement, Purpose::Tool))?;
+        // A build must tell of all switched code that runs in it, and cargo skips a script that it has run before.
+        if !output.trace.functions.is_empty() || !output.trace.sites.is_empty() {
+            self.scratch.outdate();
+        }
         recipe.hidden.iter().try_for_each(|path| self.scratch.empty(path.as_ref()))?;
         *current = Some(Arc::clone(recipe));
         if output.succeeded {
@@ -196,18 +202,17 @@ impl Builder {
     }
 }
 
-fn has_climbing_build_script(package: &Package) -> bool {
-    let scripts = package.targets.iter().filter(|target| target.is_custom_build());
-    let mut texts = scripts.flat_map(|script| std::fs::read_to_string(&script.src_path));
-    texts.any(|text| {
-        ["../", "\"..\"", ".parent()", ".pop()", ".ancestors()"].iter().any(|step| text.contains(step))
-    })
-}
-
 impl Build<'_> {
     /// How far its code is trusted.
     pub fn confinement(&self) -> Confinement {
         self.built.recipe.overlay.content.confinement()
+    }
+
+    /// Undoes what tests wrote, and says whether there was anything. With `passed_unswitched`, they passed with no switch on.
+    pub fn reset(&self, passed_unswitched: bool) -> Result<bool> {
+        let is_users_code =
+            matches!(self.built.recipe.overlay.content, Content::Original | Content::Switched);
+        self.builder.scratch.reset(passed_unswitched && is_users_code)
     }
 
     /// `cargo test` on this build, to which flags may yet be added.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{Scratch, frameworks};
 use crate::error::refuse;
-use crate::project::{CargoConfig, Suite, Workspace, folder};
+use crate::project::{CargoConfig, Suite, Workspace, build_script_has, folder};
 use crate::sys::{self, Limits};
 
 const THREADS: &str = "RUST_TEST_THREADS";
@@ -36,6 +36,10 @@ pub struct Cargo {
     cwd: PathBuf,
     manifest: PathBuf,
     target_dir: PathBuf,
+    /// Left to itself, cargo might build somewhere else than in `target_dir`.
+    has_own_target_dir: bool,
+    /// The members whose build script asks whether there is debug information, so that it must stay as it is.
+    readers_of_debug: Vec<String>,
     jobs: usize,
 }
 
@@ -125,6 +129,12 @@ impl Cargo {
             for_test_libraries: frameworks::variables(workspace, scratch.root()),
             manifest: scratch.copy_of(package).join("Cargo.toml"),
             target_dir: scratch.target_dir().to_owned(),
+            has_own_target_dir: config.sets_target_dir
+                || *scratch.target_dir() != scratch.root().join("target"),
+            readers_of_debug: (workspace.packages.iter())
+                .filter(|package| build_script_has(package, &["\"DEBUG\""]))
+                .map(|package| package.name.to_string())
+                .collect(),
             cwd,
             jobs,
         })
@@ -177,7 +187,9 @@ impl Cargo {
         let mut command = sys::keyless("cargo");
         command.current_dir(&self.cwd).args(subcommand).args(["--message-format=json", "--color=never"]);
         command.arg("--manifest-path").arg(&self.manifest);
-        command.env("CARGO_TARGET_DIR", &self.target_dir).env("CARGO_BUILD_BUILD_DIR", &self.target_dir);
+        command.arg("--target-dir").arg(&self.target_dir).env("CARGO_BUILD_BUILD_DIR", &self.target_dir);
+        // A test that calls cargo inherits this, and would no longer find a fixture's binary in the fixture's folder.
+        command.envs(self.has_own_target_dir.then_some(("CARGO_TARGET_DIR", &self.target_dir)));
         // Resolving a backtrace takes far longer than most tests. And cargo must say when it starts a test program.
         command.env("RUST_BACKTRACE", "0").env("CARGO_TERM_QUIET", "false");
         command.envs(self.toolchain.iter().map(|name| ("RUSTUP_TOOLCHAIN", name)));
@@ -212,9 +224,10 @@ impl Cargo {
         let is_built = |name: &String| !matches!(features, Features::Only { member, .. } if member != name);
         for (name, id) in self.members.iter().filter(|(name, _)| is_built(name)) {
             command.args(["--package", id]);
-            command.args(
-                settings.iter().map(|setting| format!("--config=profile.{base}.package.{name}.{setting}")),
-            );
+            let is_safe =
+                |setting: &&&str| !(setting.starts_with("debug=") && self.readers_of_debug.contains(name));
+            let settings = settings.iter().filter(is_safe);
+            command.args(settings.map(|setting| format!("--config=profile.{base}.package.{name}.{setting}")));
         }
         self.add_suite(&mut command, features);
         command

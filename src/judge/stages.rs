@@ -1,19 +1,19 @@
 //! The stages that follow the baseline: the switched mutants are judged, and then those that need a build of their own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, Coverage};
 use super::by_switch::{self, Shared, Task};
 use super::compile::viability;
 use super::stored::{Evidence, Hint, Recalled, Recorder, Store};
 use super::{Judgement, Rebuilder, Verdict, Verdicts, kills_per_test};
 use crate::build::Profile;
 use crate::mutate::switch::Slot;
-use crate::mutate::{MutantRef, MutantSet, modules_that_may_exit};
-use crate::runner::{Excluded, Patience, Testbed};
+use crate::mutate::{ExitFinder, MutantRef, MutantSet};
+use crate::runner::{Excluded, Patience, ProgramId, TargetId, Testbed};
 use crate::sys;
 
 /// Where a build takes less, one for a mutant that seems to hang is cheaper than counting its hits for long.
@@ -83,7 +83,7 @@ impl Stages<'_> {
         let (&Self { set, recorder, profile, .. }, slots) = (self, &build.switched.slots);
         let patience = if green.build_time < QUICK_BUILD { Patience::Short } else { Patience::Full };
         let switched = due.iter().filter_map(|mutant| Some((*mutant, *slots.get(mutant)?)));
-        let tasks = self.tasks(switched, patience, stored);
+        let tasks = self.tasks(switched, coverage, patience, stored);
         let own_builds =
             due.iter().filter(|mutant| !slots.contains_key(mutant) && !stored.contains_key(mutant));
         // An incremental build takes roughly a fifth of the first.
@@ -133,16 +133,25 @@ impl Stages<'_> {
     fn tasks(
         &self,
         slots: impl Iterator<Item = (MutantRef, Slot)>,
+        coverage: &Coverage,
         patience: Patience,
         recalled: &mut Stored,
     ) -> Vec<Task> {
-        let (hints, may_exit) = (self.store.hints(), modules_that_may_exit(self.set));
+        let (hints, mut exits) = (self.store.hints(), ExitFinder::new(&self.set.workspace));
+        let mut may_exit = |mutant: MutantRef, slot: Slot| {
+            let programs = BTreeSet::from_iter(coverage.reaching(slot.site).map(|unit| unit.program));
+            programs.into_iter().any(|program| {
+                let ProgramId { package, target } = &coverage.programs[program].0.id.program;
+                let binary = if let TargetId::Bin(name) = target { Some(name.as_str()) } else { None };
+                exits.may_exit(package, binary, &self.set.modules[mutant.module].in_crate.file)
+            })
+        };
         let task = |(mutant, slot): (MutantRef, _)| Task {
             mutant,
             slot,
             patience,
             home: self.set.modules[mutant.module].home_of_unit_tests().map(str::to_owned),
-            may_exit: may_exit.contains(&mutant.module),
+            may_exit: may_exit(mutant, slot),
             hint: if let Some(Hint::Killer(test)) = hints.get(&self.set[mutant].id) {
                 Some(test.clone())
             } else {

@@ -3,26 +3,44 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use cargo_metadata::Target;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 
-use super::MutantSet;
-use crate::project::Source;
+use crate::project::{Source, Workspace, is_library};
 
-/// The numbers of the modules in which a mutant could lead a test there.
-pub fn modules_that_may_exit(set: &MutantSet) -> BTreeSet<usize> {
-    let mut by_root: BTreeMap<_, Exits> = BTreeMap::new();
-    let mut may_exit = BTreeSet::new();
-    for (number, module) in set.mutated() {
-        let root = &module.in_crate.target.src_path;
-        let files = module.files.iter().filter(|file| !file.test_only && file.target.src_path == *root);
-        let exits = by_root.entry(root).or_insert_with(|| Exits::in_files(files.map(|file| &*file.file)));
-        may_exit.extend(exits.may_be_zero_under_a_mutant_in(&module.in_crate.file).then_some(number));
-    }
-    may_exit
+/// The exits in the workspace's code, for each test program that has been asked about.
+pub struct ExitFinder<'w> {
+    workspace: &'w Workspace,
+    known: BTreeMap<(String, Option<String>), Exits>,
 }
 
-/// What one crate does with names that end in `exit`.
+impl<'w> ExitFinder<'w> {
+    pub fn new(workspace: &'w Workspace) -> Self {
+        Self { workspace, known: BTreeMap::new() }
+    }
+
+    /// Whether a mutant in the file `mutated` could lead a test of `package` there. `binary` names the one whose unit tests these are.
+    pub fn may_exit(&mut self, package: &str, binary: Option<&str>, mutated: &Path) -> bool {
+        let workspace = self.workspace;
+        let exits = self.known.entry((package.to_owned(), binary.map(str::to_owned))).or_insert_with(|| {
+            let mut files = Vec::new();
+            for member in workspace.members().with_dependencies(&[package.to_owned()]) {
+                let is_linked = |target: &Target| {
+                    is_library(target) || (member.name == package && Some(&*target.name) == binary)
+                };
+                let all = workspace.files_of(member);
+                files.extend(
+                    all.iter().filter(|it| !it.test_only && is_linked(&it.target)).map(|it| it.file.clone()),
+                );
+            }
+            Exits::in_files(&files)
+        });
+        exits.may_be_zero_under_a_mutant_in(mutated)
+    }
+}
+
+/// What the code of one test program does with names that end in `exit`.
 #[derive(Default)]
 struct Exits {
     calls: Vec<Call>,
@@ -38,7 +56,7 @@ struct Call {
 }
 
 impl Exits {
-    fn in_files<'f>(files: impl Iterator<Item = &'f Path>) -> Self {
+    fn in_files(files: &[PathBuf]) -> Self {
         let mut exits = Self::default();
         for file in files {
             let text = std::fs::read_to_string(file).ok().filter(|text| text.contains("exit("));
@@ -77,7 +95,7 @@ impl Exits {
     }
 
     fn may_be_zero_under_a_mutant_in(&self, file: &Path) -> bool {
-        // A function of the crate may share its name with `process::exit`.
+        // A function of the workspace may share its name with `process::exit`.
         let is_own =
             |call: &Call| self.defined.contains(&call.name) && (call.is_method || call.name != "exit");
         let is_a_fixed_failure =

@@ -17,7 +17,7 @@ pub mod switch;
 
 use std::sync::Arc;
 
-pub use exits::modules_that_may_exit;
+pub use exits::ExitFinder;
 pub use id::{Accepted, MutantId};
 pub use import::defect::Defect;
 pub use import::list::{List, Listed, Place, Position};

@@ -17,9 +17,11 @@ pub fn quoted(code: &str) -> String {
     )
 }
 
-/// The module with no change in behaviour or line numbers, but with its text broken up wherever a mutant
+/// The module with no change in behaviour, but with its text broken up wherever a mutant
 /// changes it, and with each mutant's line in it. A test that fails with this would seem to kill.
-pub fn with_harmless_edits(module: &Module) -> String {
+/// Its line numbers stay, unless it `moves_lines`.
+pub fn with_harmless_edits(module: &Module, moves_lines: bool) -> String {
+    let comment = if moves_lines { " /*\n*/ " } else { " /* */ " };
     let code = &module.source.text;
     // A macro may turn its arguments into a string.
     let plain = module.mutants.iter().filter(|mutant| !mutant.is_in_macro);
@@ -31,7 +33,7 @@ pub fn with_harmless_edits(module: &Module) -> String {
         let after = &code[mutant.span.end..code.ceil_char_boundary(mutant.span.end + CONTEXT)];
         lines.extend([before, &mutant.replacement, after, "\n"]);
     }
-    text::splice(code, ends.into_iter().map(|at| (at..at, " /* */ "))) + &quoted(code) + &quoted(&lines)
+    text::splice(code, ends.into_iter().map(|at| (at..at, comment))) + &quoted(code) + &quoted(&lines)
 }
 
 /// How many bytes on either side of a change a phrase is taken to reach.

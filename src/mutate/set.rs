@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use regex::Regex;
+
 use super::{Module, Mutant, quoted};
 use crate::project::{Addition, Suite, Workspace, folder};
 use crate::text;
@@ -108,6 +110,21 @@ impl MutantSet {
             .chain(workspace.sources_of(&self.suite.packages))
             .chain([workspace.root.join("Cargo.toml")])
             .collect()
+    }
+
+    /// Whether the code records where it was called from, and a test may expect that line. Such a test would fail for any
+    /// mutant whose switch puts a copy of the code on another line.
+    pub fn may_pin_line_numbers(&self) -> bool {
+        let snapshots =
+            || self.workspace.paths().filter(|file| file.extension() == Some("snap".as_ref())).cloned();
+        let is_in = |files: &mut dyn Iterator<Item = PathBuf>, pattern: &str| {
+            let pattern = Regex::new(pattern).expect("a valid pattern");
+            files.flat_map(std::fs::read_to_string).any(|text| pattern.is_match(&text))
+        };
+        let inputs = self.inputs();
+        let recorders = r#"(?m)^[^"/]*(Location::caller\(|snafu::Location|error_stack::)"#;
+        is_in(&mut inputs.iter().cloned(), recorders)
+            && is_in(&mut inputs.into_iter().chain(snapshots()), r"assert.*\.line\b|\.rs:\d")
     }
 
     /// Whether the code or its tests may wait for a time, or for luck.

@@ -15,6 +15,8 @@ pub struct CargoConfig {
     pub runner: Vec<OsString>,
     pub rustflags: Vec<String>,
     pub rustc_wrapper: Option<PathBuf>,
+    /// It, or the environment, names the build folder.
+    pub sets_target_dir: bool,
     /// `RUST_TEST_THREADS` of its `[env]`.
     pub test_threads: Option<OsString>,
 }
@@ -45,6 +47,7 @@ impl CargoConfig {
             runner: Vec::new(),
             rustflags: Vec::new(),
             rustc_wrapper: all.iter().find_map(|config| config.build.rustc_wrapper.clone()),
+            sets_target_dir: all.iter().any(|config| config.build.target_dir.is_some()),
             test_threads: all
                 .iter()
                 .find_map(|config| Some(config.env.get("RUST_TEST_THREADS")?.value.clone())),

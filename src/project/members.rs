@@ -5,8 +5,8 @@ use cargo_metadata::{DependencyKind, Package, PackageId};
 use super::{Workspace, is_rust};
 
 /// How code starts a binary that cargo has built.
-const WAYS_TO_START: [&str; 5] =
-    ["cargo_bin", "env!(\"CARGO\")", "escargot", "new(\"cargo\")", "target/debug"];
+const WAYS_TO_START: [&str; 6] =
+    ["cargo_bin", "current_exe()", "env!(\"CARGO\")", "escargot", "new(\"cargo\")", "target/debug"];
 
 pub struct Members<'a> {
     pub(super) all: &'a [Package],
@@ -58,7 +58,7 @@ impl<'a> Members<'a> {
         needed
     }
 
-    /// Some packages and the members whose tests can run their code.
+    /// Some packages, the members whose tests can run their code, and the members whose binaries those tests start.
     pub fn with_dependents(&self, mut linked: Vec<&'a Package>) -> Vec<&'a Package> {
         let depends = |package: &Package, on: &[&Package], for_tests: bool| {
             let wanted = package
@@ -84,6 +84,14 @@ impl<'a> Members<'a> {
                     && (depends(package, &linked, true) || starters.contains(&&package.id))
             })
             .collect();
-        [linked, testers].concat()
+        let mut suite = [linked, testers].concat();
+        let is_started = |package: &Package, by: &[&Package]| {
+            let mut starters = self.starters.iter().filter(|it| by.iter().any(|user| user.id == it.owner));
+            by.iter().all(|known| known.id != package.id) && starters.any(|it| it.names_a_binary_of(package))
+        };
+        while let Some(next) = self.all.iter().find(|package| is_started(package, &suite)) {
+            suite.push(next);
+        }
+        suite
     }
 }

@@ -26,4 +26,4 @@ pub use peer_config::PeerConfig;
 pub use secret_files::Decoys;
 pub use source::Source;
 pub use suite::{Suite, TestTool, TimeLimit};
-pub use workspace::{Workspace, folder, is_library};
+pub use workspace::{Workspace, build_script_has, folder, is_library};

@@ -199,9 +199,7 @@ impl Workspace {
 
     /// Where a name without small letters stands.
     pub fn mentions(&self, name: &str) -> Mentions {
-        let files = || self.paths().filter(|file| is_rust(file) || file.extension() == Some("md".as_ref()));
-        let all =
-            self.capital_words.get_or_init(|| Mentions::in_texts(files().flat_map(std::fs::read_to_string)));
+        let all = self.capital_words.get_or_init(|| Mentions::in_files(self.paths()));
         all.get(name).copied().unwrap_or_default()
     }
 
@@ -282,6 +280,13 @@ impl Workspace {
 
 pub fn folder(package: &Package) -> PathBuf {
     package.manifest_path.parent().unwrap_or(&package.manifest_path).into()
+}
+
+/// Whether the package's build script holds one of these pieces of code.
+pub fn build_script_has(package: &Package, pieces: &[&str]) -> bool {
+    let scripts = package.targets.iter().filter(|target| target.is_custom_build());
+    let mut texts = scripts.flat_map(|script| std::fs::read_to_string(&script.src_path));
+    texts.any(|text| pieces.iter().any(|piece| text.contains(piece)))
 }
 
 pub fn is_library(target: &Target) -> bool {

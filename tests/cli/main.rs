@@ -24,6 +24,7 @@ mod green;
 mod harden;
 mod http;
 mod import;
+mod indirect;
 mod input;
 mod keys;
 mod manual;

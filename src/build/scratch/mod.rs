@@ -4,6 +4,7 @@ mod cache;
 mod changes;
 mod fetched;
 mod git;
+mod leftovers;
 mod mirror;
 mod seal;
 mod surroundings;
@@ -77,6 +78,8 @@ struct State {
     overlay: BTreeMap<PathBuf, String>,
     /// What they held before, if they existed. The user's own may have been edited since.
     originals: BTreeMap<PathBuf, Option<String>>,
+    /// The next build compiles the overlay's files again, changed or not.
+    is_outdated: bool,
     /// Since the last build.
     changes: Changes,
 }
@@ -99,17 +102,18 @@ impl Scratch {
             fs::copy(home.path.join(LOCK), mirror.to.join(LOCK))?;
         }
         seal.open(&mirror.to_target)?;
-        let temp = mirror.to_target.join("tmp");
-        if temp.symlink_metadata().is_ok() {
-            remove(&temp)?;
-            fs::create_dir(temp)?;
-        }
+        leftovers::remove_from(&mirror.to_target)?;
         let was_cold = !mirror.to_target.exists() || !mirror.to.join(LOCK).exists();
         if !mirror.to_target.exists() {
             warm::copy_dependencies(workspace, &home.path.join("warming"), &mirror.to_target)?;
         }
         surroundings.observe();
-        let state = Mutex::new(State { overlay: BTreeMap::new(), originals: BTreeMap::new(), changes });
+        let state = Mutex::new(State {
+            overlay: BTreeMap::new(),
+            originals: BTreeMap::new(),
+            is_outdated: false,
+            changes,
+        });
         Ok(Self { was_cold, mirror, surroundings, seal, state, home })
     }
 
@@ -173,12 +177,17 @@ impl Scratch {
                 .originals
                 .entry(path.clone())
                 .or_insert_with(|| fs::read_to_string(self.root().join(path)).ok());
-            if state.overlay.get(path) != Some(text) {
+            if state.is_outdated || state.overlay.get(path) != Some(text) {
                 self.write(path, text)?;
             }
         }
-        state.overlay = wanted;
+        (state.overlay, state.is_outdated) = (wanted, false);
         Ok(())
+    }
+
+    /// Has the next build compile the changed files again, and so rerun the build scripts and macros that use them.
+    pub fn outdate(&self) {
+        self.state().is_outdated = true;
     }
 
     /// Makes the copy that of another commit, before any build. Files with no text are taken away, before the others are written.
@@ -252,9 +261,9 @@ impl Scratch {
         self.state().changes.are_any()
     }
 
-    /// Undoes what tests wrote since the build, and says whether there was anything. What tests
-    /// that `passed` add to the build folder stays: it may be a cache that is dear to fill.
-    pub fn reset(&self, passed: bool) -> Result<bool> {
+    /// Undoes what tests wrote since the build, and says whether there was anything. With `is_sound`, the user's tests
+    /// passed on the user's code, and what they added to the build folder stays: it may be a cache that is dear to fill.
+    pub fn reset(&self, is_sound: bool) -> Result<bool> {
         let mut state = self.state();
         let changes = state.changes.take();
         for (path, change) in &changes {
@@ -262,8 +271,8 @@ impl Scratch {
             let is_in_target = self.root().join(path).starts_with(self.target_dir());
             match state.overlay.get(path) {
                 Some(text) => self.write(path, text)?,
-                None if is_in_target && passed => {}
-                // What a failing test wrote there may be wrong, and would fail the next.
+                None if is_in_target && is_sound => {}
+                // What a mutant or a failing test wrote there may be wrong, and would fail the next test.
                 None if is_in_target && self.root().join(path).is_file() => remove(&self.root().join(path))?,
                 None if is_in_target && !is_new => {}
                 // A link that we had to make a folder of stays one.

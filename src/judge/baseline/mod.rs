@@ -38,6 +38,11 @@ pub fn establish(
     profile: Profile,
     mut plain: Option<Green>,
 ) -> Result<Baseline> {
+    if set.may_pin_line_numbers() {
+        let green = plain.map_or_else(|| see_green(testbed, set), Ok)?;
+        exclude_readers_of_the_source(testbed, set, &green)?;
+        plain = Some(green);
+    }
     let mut probe = CfgProbe::new(set, &testbed.builder.scratch)?;
     let recipe = |texts| Recipe::new(Content::Switched, texts, profile);
     loop {

@@ -214,7 +214,10 @@ fn require_no_need_of_isolation(testbed: &Testbed, built: &Built, last: &SuiteRu
 
 /// The original with each module's text changed, and no behaviour.
 pub fn with_comments(set: &MutantSet, profile: Profile) -> Recipe {
-    let edited = set.mutated().map(|(_, module)| (module.source.path.clone(), with_harmless_edits(module)));
+    let moves_lines = set.may_pin_line_numbers();
+    let edited = set
+        .mutated()
+        .map(|(_, module)| (module.source.path.clone(), with_harmless_edits(module, moves_lines)));
     Recipe::new(Content::Mutated, edited, profile)
 }
 

@@ -106,7 +106,7 @@ pub fn test_confined(
     }
     let confinement = confinement.unwrap_or(build.confinement().max(Confinement::Offline));
     let output = build.run_cargo(command.arg("--").args(args), timed(limits), confinement)?;
-    testbed.builder.scratch.reset(output.done.success())?;
+    build.reset(output.done.success())?;
     Ok(SuiteRun::new(output, testbed))
 }
 
@@ -135,7 +135,7 @@ pub fn trace(
         timed(limits),
         confinement.unwrap_or(build.confinement()),
     )?;
-    if testbed.builder.scratch.reset(output.done.success())? {
+    if build.reset(output.done.success())? {
         testbed.pool.go_serial("tests write into the project's folder");
     }
     let captured = orders.collect()?;
@@ -165,7 +165,7 @@ pub fn reach_a_site_online(testbed: &Testbed, built: &Built, tests: &[&str]) -> 
     orders.install(&mut command)?;
     command.args(["--no-fail-fast", "--", "--exact", "--include-ignored"]).args(tests);
     build.run_cargo(&mut command, Limits::WIDE, Confinement::Online)?;
-    testbed.builder.scratch.reset(false)?;
+    build.reset(false)?;
     let traces = orders.collect()?.iter().map(|run| Trace::take(&run.log)).collect::<Result<Vec<_>, _>>()?;
     Ok(traces.iter().any(|trace| !trace.sites.is_empty()))
 }

@@ -165,7 +165,7 @@ impl Libtest<'_> {
         // A test can put a link to anywhere in the place of its folder.
         let _ = remove(temp.parent().filter(|folder| folder.is_symlink()).unwrap_or(&temp));
         if self.resets_the_tree {
-            builder.scratch.reset(done.success())?;
+            self.build.reset(done.success() && matches!(setting, Setting::Trace))?;
         }
         Ok((done, trace))
     }
