@@ -72,7 +72,7 @@ impl Findings {
             undriven,
             broken_laws: hunt.oracle.broken_laws.rows().iter().map(broken_law).collect(),
             tests: writer.tests(&written),
-            panics: hunt.panics.causes(plan).into_iter().map(panic).collect(),
+            panics: hunt.panics.causes(plan, &writer.module.source).into_iter().map(panic).collect(),
             inputs: hunt.inputs,
             is_exhausted: hunt.is_exhausted,
             ..Self::default()

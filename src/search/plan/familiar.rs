@@ -14,6 +14,8 @@ const SHORTEST_MODEL: usize = 8;
 const CLOSELY_COMPARED: usize = 3;
 /// `u64::MAX` has this many digits.
 const LONGEST_WORD: usize = 20;
+/// A word may go from digits to letters and back so often, as `1h30m` does. Each further run counts twice.
+const MAX_RUNS_IN_A_WORD: usize = 4;
 const MAX_REMEMBERED: usize = 50_000;
 /// A text with this many lines is a document, which reads better without the lines that do not matter.
 pub const MANY_LINES: usize = 4;
@@ -144,7 +146,9 @@ impl Novelty {
                 || b & 0xc0 == 0x80
         };
         let runs = parts.iter().flat_map(|part| part.chunk_by(joins));
-        Self { tokens: runs.map(tokens_in).sum(), bytes: parts.concat() }
+        let words = parts.iter().flat_map(|part| part.split(|byte| !byte.is_ascii_alphanumeric()));
+        let jumble = words.map(|word| word.chunk_by(joins).count().saturating_sub(MAX_RUNS_IN_A_WORD));
+        Self { tokens: runs.map(tokens_in).chain(jumble).sum(), bytes: parts.concat() }
     }
 }
 
@@ -221,6 +225,8 @@ mod tests {
             ("name=grace; size=10; mode=644; owner=7; group=21", true),
             ("18446744073709551615s 1000ms", true),
             ("abcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxyz", true),
+            ("1h30m15s", true),
+            ("0707011abcdef1abcde161aaa1aa", false),
             ("0707027070207027070270702707027070227070270702707027", false),
             ("name=a0a0a;0aa0 0a0a=0a;a0a0a0a 00a;a0a0a0a=20", false),
         ] {

@@ -69,9 +69,12 @@ impl Index {
                     Resolved::Module(self.modules.iter().position(|module| module.path == parent)?)
                 }
                 (Resolved::Module(here), _) if step > 0 => self.lookup(here, name, namespace, hops)?,
-                // Edition 2015 starts its imports at the crate's root.
+                // Edition 2015 starts its imports at the crate's root. In later ones, a module there may share a crate's name.
                 (Resolved::Module(here), _) => (self.lookup(here, name, namespace, hops))
-                    .or_else(|| self.lookup(0, name, namespace, hops).filter(|_| hops > 0))
+                    .or_else(|| {
+                        self.lookup(0, name, namespace, hops)
+                            .filter(|_| hops > 0 && !self.dependencies.contains(name))
+                    })
                     .unwrap_or_else(|| Resolved::Foreign(vec![name.clone()])),
             };
         }
@@ -87,8 +90,12 @@ impl Index {
         hops: usize,
     ) -> Option<Resolved> {
         let here = Some(&self.modules[module]).filter(|_| hops < MAX_HOPS)?;
-        let mut bindings = here.names.get(name).into_iter().flatten();
-        bindings.find_map(|(binding, _)| self.follow(module, binding, namespace, hops)).or_else(|| {
+        let bindings = here.names.get(name).into_iter().flatten().map(|(binding, _)| binding);
+        // Beside `enum Error`, `use thiserror::Error` can only be a macro.
+        let is_defined_here =
+            bindings.clone().any(|binding| matches!(binding, Binding::Here(Resolved::Def(_))));
+        let mut meanings = bindings.filter_map(|binding| self.follow(module, binding, namespace, hops));
+        meanings.find(|meaning| !(is_defined_here && matches!(meaning, Resolved::Foreign(_)))).or_else(|| {
             // Each glob multiplies the work, so they count for more.
             here.globs.iter().find_map(|(glob, _)| {
                 match self.walk(module, glob, Namespace::Type, hops + 2)? {
@@ -97,6 +104,15 @@ impl Index {
                 }
             })
         })
+    }
+
+    /// What a name means that the tests import by name, which hides what `use super::*` brings.
+    pub fn imported_by_tests(&self, name: &str) -> Option<Resolved> {
+        let tests =
+            (0..self.modules.len()).find(|id| self.path_among_tests(*id).is_some_and(<[_]>::is_empty))?;
+        let mut bindings = self.modules[tests].names.get(name)?.iter();
+        let (import, _) = bindings.find(|(binding, _)| matches!(binding, Binding::Import(_)))?;
+        [Namespace::Type, Namespace::Value].into_iter().find_map(|space| self.follow(tests, import, space, 0))
     }
 
     fn follow(
@@ -160,5 +176,28 @@ impl Index {
         }
         let own = [self.modules[*module].path.clone(), vec![name.clone()]].concat();
         format!("crate::{}", self.exported.get(&def).unwrap_or(&own).join("::"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::samples;
+
+    #[test]
+    fn a_name_means_what_the_compiler_takes_it_for() {
+        let mut index = samples::index(
+            "use thiserror::Error; pub enum Error {} use clock::Duration; mod tokio { use tokio::net::TcpStream; }",
+        );
+        index.dependencies.insert("tokio".to_owned());
+        index.add_helpers(&["use std::time::Duration;".to_owned()], "shop");
+        let foreign = |path: &str| Some(Resolved::Foreign(path.split("::").map(str::to_owned).collect()));
+        let meaning = |path: &str| {
+            index.resolve(0, &Vec::from_iter(path.split("::").map(str::to_owned)), Namespace::Type)
+        };
+        assert_eq!(meaning("Error"), Some(Resolved::Def(0)));
+        assert_eq!(meaning("tokio::TcpStream"), foreign("tokio::net::TcpStream"));
+        assert_eq!(meaning("Duration"), foreign("clock::Duration"));
+        assert_eq!(index.imported_by_tests("Duration"), foreign("std::time::Duration"));
     }
 }

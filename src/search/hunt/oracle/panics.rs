@@ -5,6 +5,8 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use crate::project::Source;
+use crate::search::api::items::index::Function;
 use crate::search::hunt::execute::executor::{Executor, Outcome, Sample};
 use crate::search::hunt::reduce::shrink::{inner_calls, simpler};
 use crate::search::hunt::reduce::shrinker;
@@ -67,12 +69,22 @@ impl Panics {
         Ok(())
     }
 
-    /// One for each cause. A call that corrupts a value makes many others panic, in the same words.
-    pub fn causes(&self, plan: &Plan) -> Vec<&Sample> {
+    /// One for each cause. A call that corrupts a value makes many others panic in the same words, and so does a
+    /// function that makes the same assumption on several lines.
+    pub fn causes(&self, plan: &Plan, module: &Source) -> Vec<&Sample> {
         let mut seen = BTreeSet::new();
         let is_new = |sample: &&Sample| {
             let words = sample.panic_message().replace(|c: char| c.is_ascii_digit(), "");
-            sample.case.steps(plan).next().is_none_or(|last| seen.insert((last.function, words)))
+            let line = sample.panic_site().split_once(&format!("{}:", module.path));
+            let line = line.and_then(|(_, rest)| rest.split(':').next()?.parse::<usize>().ok());
+            let holds_it = |function: &Function| {
+                let lines =
+                    function.span.as_ref().map(|span| module.line(span.start)..=module.line(span.end));
+                lines.zip(line).is_some_and(|(lines, line)| lines.contains(&line))
+            };
+            let by_step = sample.case.steps(plan).next().map(|last| last.function);
+            let function = by_step.or_else(|| plan.api.index.functions.iter().position(holds_it).map(Some));
+            function.is_none_or(|function| seen.insert((function, words)))
         };
         self.0.values().map(Rc::as_ref).filter(is_new).collect()
     }

@@ -10,6 +10,7 @@ use crate::text::is_one_of;
 
 pub const PLACEHOLDERS: [&str; 4] = ["foo", "bar", "baz", "qux"];
 const NUMBERS: [i128; 5] = [2, 3, 5, 7, 10];
+const HUGE: i128 = i32::MAX as i128;
 /// A longer text is more likely to be meant as it is.
 const SHORT_TEXT: usize = 24;
 /// So many of one letter or digit are there only for their number.
@@ -79,7 +80,9 @@ pub fn plainer(case: &Case, plan: &Plan) -> Vec<Case> {
         all.push(with_texts(&|_, text| is_made_up(text).then(|| without_runs(text))));
         all.extend(with_distinct_numbers(case, plan));
         all.extend(without_empty_values(case, plan));
+        all.extend(with_largest_numbers(case, plan));
     }
+    all.push(with_texts(&|_, text| is_made_up(text).then(|| with_brackets_closed(text))));
     all.retain(|other| other != case);
     all.dedup();
     all
@@ -122,6 +125,29 @@ fn with_distinct_numbers(case: &Case, plan: &Plan) -> Vec<Case> {
         }
     }
     all
+}
+
+/// `u64::MAX` for a number that is only there to be huge.
+fn with_largest_numbers(case: &Case, plan: &Plan) -> Vec<Case> {
+    let largest = |(route, kind, value): (Route, usize, &Value)| match (value, plan.kinds[kind].form) {
+        (Value::Int(number), Form::Int(int)) if *number >= HUGE => {
+            Some(case.with(&route, Value::Int(int.max)))
+        }
+        _ => None,
+    };
+    case.nodes(plan).into_iter().filter_map(largest).collect()
+}
+
+/// `sqrt(7)` for `sqrt(7`.
+fn with_brackets_closed(text: &[u8]) -> Vec<u8> {
+    let mut closers = Vec::new();
+    for byte in text {
+        match b"([{".iter().position(|opener| opener == byte) {
+            Some(kind) => closers.push(b")]}"[kind]),
+            None => _ = closers.pop_if(|closer| closer == byte),
+        }
+    }
+    text.iter().copied().chain(closers.into_iter().rev()).collect()
 }
 
 /// `Bytes::from("value")` for `Bytes::default()`.
@@ -186,6 +212,12 @@ mod tests {
         let plain = ["unix", "max_size", "KEY", "/foo", "", "b", "aaa", "Ok(None)", "\n"]
             .map(|text| is_plain(text.as_bytes()));
         assert_eq!(plain, [true, true, true, true, false, false, false, false, false]);
+    }
+
+    #[test]
+    fn brackets_that_shrinking_left_open_are_closed_in_order() {
+        assert_eq!(with_brackets_closed(b"f([g(1), {2"), b"f([g(1), {2}])");
+        assert_eq!(with_brackets_closed(b"a) (b)"), b"a) (b)");
     }
 
     #[test]

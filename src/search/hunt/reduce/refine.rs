@@ -16,11 +16,14 @@ use crate::search::plan::Plan;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::views::view::Subject;
 
-const MAX_VARIANTS: usize = 6;
+const MAX_ADDED_VARIANTS: usize = 5;
 /// How often an input is run again to see whether its results vary.
 const RERUNS: usize = 12;
 /// How many survivors may get a row to themselves, since the one that they share is too large for a test.
 const MAX_SINGLED_OUT: usize = 30;
+
+/// The mutants that each claim about each sample kills.
+type Kills = BTreeMap<(usize, Claim), BTreeSet<usize>>;
 
 pub struct Refiner<'h, 'a> {
     pub(in crate::search::hunt) plan: &'a Plan<'a>,
@@ -86,14 +89,15 @@ impl Refiner<'_, '_> {
                     .iter()
                     .filter(|maker| plan.makers[**maker].variant().is_some()),
             );
-            if !variants.contains(&own) || variants.len() > MAX_VARIANTS {
-                continue;
-            }
             let has_row = |maker: &usize| {
                 let mut alike = rows.iter().filter(|row| row.sample.case.probe == sample.case.probe);
                 alike.any(|row| matches!(&row.sample.case.args[0], Value::Made(other, _) if other == maker))
             };
-            for maker in variants.into_iter().filter(|maker| !has_row(maker)) {
+            let missing = Vec::from_iter(variants.iter().copied().filter(|maker| !has_row(maker)));
+            if !variants.contains(&own) || missing.len() > MAX_ADDED_VARIANTS {
+                continue;
+            }
+            for maker in missing {
                 let args = &plan.makers[*maker].args;
                 let fields = if args.is_empty() {
                     Some(Vec::new())
@@ -202,7 +206,7 @@ impl Refiner<'_, '_> {
         };
         let answers = self.executor.against(&found.iter().zip(&tried).map(job).collect::<Vec<_>>())?;
 
-        let mut kills: BTreeMap<(usize, Claim), BTreeSet<usize>> = BTreeMap::new();
+        let mut kills = Kills::new();
         let mut unbounded = BTreeSet::new();
         let mut allowed: BTreeMap<usize, Vec<Claim>> = BTreeMap::new();
         for ((target, tried), answer) in found.iter().zip(&tried).zip(answers) {
@@ -223,6 +227,7 @@ impl Refiner<'_, '_> {
                 }
             }
         }
+        self.leave_set_up_to_its_own_rows(&mut kills, &samples, &found);
         Ok(cover(
             kills
                 .into_iter()
@@ -236,6 +241,24 @@ impl Refiner<'_, '_> {
             self.plan,
             is_fit,
         ))
+    }
+
+    /// A test of an error reads badly with calls in its set-up that are there only for their own mutants.
+    /// So it gets such a kill only where no other row has it.
+    fn leave_set_up_to_its_own_rows(&self, kills: &mut Kills, samples: &[Rc<Sample>], targets: &[&Target]) {
+        for target in targets.iter().filter(|target| !target.functions.is_empty()) {
+            let callers = BTreeSet::from_iter(self.plan.api.leading_to(target.functions.iter().copied()));
+            let is_incidental = |(at, claim): &(usize, Claim)| {
+                let probe = &self.plan.probes[samples[*at].case.probe];
+                matches!(claim, Claim::View(view) if probe.views[*view].is_of_an_error())
+                    && probe.call.function.is_some_and(|function| !callers.contains(&function))
+            };
+            let killers = kills.iter_mut().filter(|(_, mutants)| mutants.contains(&target.mutant));
+            let (incidental, own): (Vec<_>, Vec<_>) = killers.partition(|(row, _)| is_incidental(row));
+            if !own.is_empty() {
+                incidental.into_iter().for_each(|(_, mutants)| _ = mutants.remove(&target.mutant));
+            }
+        }
     }
 
     fn shrinker<'h>(&'h self, mutants: &'h Executor<'h>) -> Shrinker<'h> {

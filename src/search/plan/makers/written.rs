@@ -6,7 +6,7 @@ use crate::search::api::Api;
 use crate::search::api::calls::{Call, Files, Param, Receiver};
 use crate::search::api::types::ty::{Int, Ty};
 use crate::search::code::{fill, hole};
-use crate::search::plan::value::{Case, Value};
+use crate::search::plan::value::{Case, Route, Value};
 use crate::search::plan::{Form, Plan, Role};
 
 const MAX_WRITERS: usize = 12;
@@ -80,16 +80,21 @@ pub fn readers(api: &Api, functions: &[usize]) -> BTreeSet<usize> {
     (0..api.calls.len()).filter(|id| writes && calls(*id).any(may_read)).collect()
 }
 
-/// False if it holds written bytes more than once, or where they only stand for any bytes.
+/// False if it holds written bytes more than once, where they only stand for any bytes, or if they were written after others.
 pub fn is_read(case: &Case, plan: &Plan) -> bool {
-    let mut nodes = case.nodes(plan);
-    nodes
-        .retain(|(_, kind, value)| plan.kinds[*kind].form == Form::Bytes && matches!(value, Value::Made(..)));
-    match &nodes[..] {
+    let nodes = case.nodes(plan);
+    let is_written = |(_, kind, value): &&(_, usize, &Value)| {
+        plan.kinds[*kind].form == Form::Bytes && matches!(value, Value::Made(..))
+    };
+    let fills_a_buffer = |(route, _, value): &(Route, _, &Value)| {
+        value.bytes().is_some_and(|bytes| !bytes.is_empty()) && case.param_at(route, plan).is_buffer()
+    };
+    match Vec::from_iter(nodes.iter().filter(is_written))[..] {
         [] => true,
         [(route, ..)] => {
             let param = case.param_at(route, plan);
-            param.can_seek() || !(param.is_buffer() || param.ty == Ty::Written)
+            (param.can_seek() || !(param.is_buffer() || param.ty == Ty::Written))
+                && !nodes.iter().any(|node| node.0.starts_with(route) && fills_a_buffer(node))
         }
         _ => false,
     }

@@ -113,28 +113,31 @@ impl<'a> Names<'a> {
         if self.site.taken.contains(name) {
             return Some(String::new());
         }
-        let index = Some(self.index).filter(|index| index.access != Access::Outside)?;
-        let meaning = [Namespace::Type, Namespace::Value]
-            .into_iter()
-            .rev()
-            .find_map(|space| index.lookup(index.subject, name, space, 0))?;
-        match meaning {
+        let index = self.index;
+        let of_module = || {
+            let mut spaces = [Namespace::Value, Namespace::Type].into_iter();
+            let meaning = spaces.find_map(|space| index.lookup(index.subject, name, space, 0))?;
             // Elsewhere in the crate, the module's own imports are not seen.
-            Resolved::Def(def)
-                if index.access == Access::Child || index.defs[def].module == index.subject =>
+            let is_seen = match &meaning {
+                _ if index.access == Access::Outside => false,
+                Resolved::Def(def) => {
+                    index.access == Access::Child || index.defs[*def].module == index.subject
+                }
+                Resolved::Foreign(_) => index.access == Access::Child,
+                Resolved::Module(_) => true,
+            };
+            is_seen.then_some(meaning)
+        };
+        Some(match index.imported_by_tests(name).or_else(of_module)? {
+            Resolved::Def(def) => index.path_of(def),
+            Resolved::Foreign(path)
+                if ["core", "alloc"].contains(&path[0].as_str()) || path == ["tokio", "time", "Duration"] =>
             {
-                Some(index.path_of(def))
+                format!("std::{}", path[1..].join("::"))
             }
-            Resolved::Foreign(path) if index.access == Access::Child => Some(
-                if ["core", "alloc"].contains(&path[0].as_str()) || path == ["tokio", "time", "Duration"] {
-                    format!("std::{}", path[1..].join("::"))
-                } else {
-                    path.join("::")
-                },
-            ),
-            Resolved::Module(_) => Some(String::new()),
-            _ => None,
-        }
+            Resolved::Foreign(path) => path.join("::"),
+            Resolved::Module(_) => String::new(),
+        })
     }
 
     fn rooted(&mut self, path: &str) -> String {

@@ -1,10 +1,12 @@
 //! Says in the source's own words what a test guards: what the statement that holds a mutant does.
 
+use proc_macro2::TokenTree;
+use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Stmt};
 
 use super::branch::noun;
-use crate::project::source::{Source, attrs, last_name, span};
+use crate::project::source::{Source, attrs, last_name, leaves, span};
 use crate::text::{self, Span, is_one_of};
 
 /// A longer phrase does not fit a name.
@@ -60,7 +62,7 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn holds(&self, node: &impl quote::ToTokens) -> bool {
+    fn holds(&self, node: &impl ToTokens) -> bool {
         text::contains(&span(node), self.code)
     }
 
@@ -112,7 +114,12 @@ fn of_statement(statement: &Stmt) -> Option<String> {
             let name = name.ident.to_string();
             let says_something =
                 name.len() > 3 && !is_one_of(&name, "result value output this iter temp next");
-            says_something.then(|| format!("computes_{name}"))
+            let code = leaves(local.init.as_ref()?.expr.to_token_stream());
+            // A sign between two operands, and not that of a reference or an arrow.
+            let is_arithmetic = |run: &[TokenTree]| {
+                !matches!(run[0], TokenTree::Punct(_)) && is_one_of(&run[1].to_string(), "+ - * / %")
+            };
+            (says_something && code.windows(2).any(is_arithmetic)).then(|| format!("computes_{name}"))
         }
         Stmt::Expr(action, end) => of_action(action, end.is_some()),
         _ => None,
@@ -127,7 +134,7 @@ fn of_action(action: &Expr, is_for_its_effect: bool) -> Option<String> {
             of_action(inner, is_for_its_effect)
         }
         Expr::Assign(assignment) => {
-            let value = quote::ToTokens::to_token_stream(&assignment.right).to_string();
+            let value = assignment.right.to_token_stream().to_string();
             on(if is_one_of(&value, "0 0.0 None false") { "resets" } else { "sets" }, &assignment.left)
         }
         Expr::Binary(both) => match both.op {
@@ -171,7 +178,8 @@ mod tests {
             ("self.size = 0; 1", "0", "resets_size"),
             ("self.size = a + b; 1", "+", "sets_size"),
             ("if a { self.stock -= n; }", "-=", "decreases_stock"),
-            ("let discount: u8 = if a { 2 } else { 3 }; 1", "2", "computes_discount"),
+            ("let discount: u8 = if a { b / 2 } else { 3 }; 1", "2", "computes_discount"),
+            ("let writer = Builder::new(2); 1", "2", ""),
             ("let order = Order { total: 2 }; 1", "2", "sets_total"),
             ("self.queue.push_back(job); 1", "self.queue.push_back(job);", "adds_to_queue"),
             ("self.flush_buffer().await?; 1", "?", "flushes_buffer"),

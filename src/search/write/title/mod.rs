@@ -37,7 +37,11 @@ pub fn subject(row_probe: usize, plan: &Plan) -> String {
         Some(Ty::Own(def, _)) if call.function.is_none() => Some(plan.api.index.defs[*def].name.clone()),
         _ => function.and_then(|function| function.owner_name()),
     };
-    let owner = own.filter(|own| own.len() > 1).map(|own| snake_case(&own)).unwrap_or_default();
+    // `set_refill_amount` needs no type before it, where no other function has that name.
+    let namesakes = plan.api.index.functions.iter().filter(|function| function.sig.ident == call.name);
+    let stands_alone = call.name.matches('_').count() >= 2 && namesakes.count() == 1;
+    let owner =
+        own.filter(|own| own.len() > 1 && !stands_alone).map(|own| snake_case(&own)).unwrap_or_default();
     joined(&[&owner, call.name.trim_start_matches("r#")])
 }
 
@@ -105,6 +109,9 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
         }
         (Topic::Named(words), _) => return joined(&[&subject, words]),
         (Topic::Error(Some(cause)), _) => return joined(&[&subject, cause]),
+        (Topic::Result, _) if let Some(setter) = own_setter(rows, plan) => {
+            return joined(&[subject.trim_end_matches(&call.name), setter, "takes_effect"]);
+        }
         (Topic::Result, _) if let Some(words) = contrast(rows, plan) => {
             return joined(&[&subject, &observed, &words]);
         }
@@ -211,7 +218,7 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
             listed
         }
         // A test cannot have the name of a function that it calls.
-        _ if outcome.is_empty() && rows[0].text().starts_with('"') => "output".to_owned(),
+        _ if outcome.is_empty() && rows[0].text().starts_with(['"', '[']) => "output".to_owned(),
         _ if outcome.is_empty() => unnamed(rows.len()).to_owned(),
         _ => String::new(),
     };
@@ -223,6 +230,17 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
     };
     let whole = joined(&[&subject, &outcome, &case]);
     if whole.len() > MAX_NAME && !outcome.is_empty() { joined(&[&subject, &outcome]) } else { whole }
+}
+
+/// `set_limit`, if each row calls that last and then asks for `limit`.
+fn own_setter<'p>(rows: &[&Row], plan: &'p Plan) -> Option<&'p str> {
+    let of_row = |row: &&Row| {
+        let (case, step) = (&row.sample.case, row.sample.case.steps(plan).next()?);
+        let getter = &plan.probes[case.probe].call;
+        let is_its_setter = step.name.strip_prefix("set_") == Some(getter.name.trim_start_matches("get_"));
+        (getter.is_getter() && is_its_setter).then_some(step.name.as_str())
+    };
+    rows.iter().map(of_row).collect::<Option<Vec<_>>>()?.pop()
 }
 
 /// What its docs say that a function does.
