@@ -37,7 +37,7 @@ pub use verdict::{Engine, Status, Verdict};
 use crate::build::Profile;
 use crate::error::Refusal;
 use crate::mutate::switch::{Widths, first_widths};
-use crate::mutate::{MutantRef, MutantSet};
+use crate::mutate::{MutantRef, MutantSet, WrittenIn};
 use crate::progress::Progress;
 use crate::runner::{Excluded, Testbed};
 use crate::text;
@@ -222,8 +222,12 @@ fn judge(
     store.note_inputs(&recorder, &testbed.builder.scratch, &build.built.output);
     let record_settled = |baseline: &Baseline| {
         for (mutant, verdict) in &verdicts {
-            let is_own_code =
-                verdict.status == Status::Unviable && baseline.build.withdrawal.unviable.contains_key(mutant);
+            // An edit to another function can make a mutant of a macro or a constant compile.
+            let item = &set[*mutant].item;
+            let is_own_code = baseline.build.withdrawal.unviable.contains_key(mutant)
+                && item.body.is_some()
+                && item.const_keyword.is_none()
+                && item.written_in == WrittenIn::File;
             recorder.record(
                 *mutant,
                 verdict,

@@ -198,6 +198,8 @@ pub struct Item {
     pub loops: Vec<Loop>,
     /// With its `async` blocks.
     pub closures: Vec<Span>,
+    /// Those of them that may take variables by value: `move` closures and `async` blocks.
+    pub owning_closures: Vec<Span>,
     /// Calls of macros that can tell a copy on one line from the original.
     pub layout_readers: Vec<Span>,
     /// Its body imports names, which a replacement of that body would not see.

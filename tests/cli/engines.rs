@@ -536,6 +536,31 @@ fn on_values_in_the_place_of_others() {
 
 #[test]
 #[ignore = "slow"]
+fn on_captures_guards_in_arguments_and_the_only_hint_of_a_type() {
+    let ran = agreed(
+        r#"
+        use std::{cell::RefCell, rc::Rc};
+        pub fn job(permit: Rc<()>) -> Box<dyn FnOnce()> { Box::new(move || { drop(permit); }) }
+        pub fn set(port: &mut Option<u16>, text: &str) { let new = text.parse().ok(); *port = new; }
+        pub fn check(cell: &RefCell<u8>) { clear(cell, !cell.borrow().is_ascii()); }
+        fn clear(cell: &RefCell<u8>, is_due: bool) { if is_due { cell.take(); } }
+        #[test]
+        fn t() {
+            let permit = Rc::new(());
+            let _job = job(permit.clone());
+            assert_eq!(Rc::strong_count(&permit), 2);
+            set(&mut None, "1");
+            check(&RefCell::new(1));
+        }
+        "#,
+    );
+    let statuses =
+        ["delete drop(permit)", "delete *port", "is_due with true"].map(|it| &ran.mutant(it)["status"]);
+    assert_eq!(statuses, ["killed", "unviable", "killed"]);
+}
+
+#[test]
+#[ignore = "slow"]
 fn on_a_mutant_that_ends_only_after_very_many_hits() {
     let ran = agreed(
         "pub fn turns(is_short: bool) -> u64 { if is_short { SHORT } else { LONG } }

@@ -370,3 +370,17 @@ fn after_random_changes_of_every_kind_the_verdicts_are_those_of_a_fresh_run() {
         assert!(reused > 0);
     }
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_mutant_of_a_macro_compiles_once_its_caller_is_edited() {
+    let project = Project::with_module(
+        "macro_rules! add { ($a:expr, $b:expr) => { $a + $b } }
+        pub fn sum(a: u8, b: u8) -> u8 { add!(a, b) }
+        pub fn join(a: String, b: &str) -> String { add!(a, b) }",
+    );
+    let status = || project.run("score --json --lib").exits(0).mutant("+ with - in add!")["status"].clone();
+    assert_eq!(status(), "unviable");
+    project.edit("src/fees.rs", "String { add!(a, b) }", "String { a + b }");
+    assert_eq!(status(), "unreached");
+}

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use syn::Attribute;
 
+use super::context::captures;
 use super::context::skip::{self, Directive};
 use super::walk::Unmutated;
 use crate::mutate::{ArmParts, Doubt, Generation, Host, ID_DIGITS, Item, Mutant, MutantId, Operator, Origin};
@@ -175,19 +176,22 @@ impl<'a> Planter<'a> {
         // What is taken away may be all that tells a closure what it returns.
         let may_untype = matches!(operator, Operator::SwallowedError | Operator::Arm)
             && self.scope.item.closures.iter().any(|closure| text::contains(closure, &span));
+        let item = Arc::clone(&self.scope.item);
+        let for_captures = captures::are_changed(&item, &self.source.text, &span, replacement)
+            .then(|| item.body.clone().filter(|_| item.can_be_copied).map_or(Host::OwnBuild, Host::Entry));
         Mutant {
             id: self.id(operator, &span, replacement, &host),
             file: self.source.path.as_str().into(),
             origin: Origin::Builtin,
             operator,
             change: words,
-            item: Arc::clone(&self.scope.item),
+            item,
             line,
             column: self.source.column(span.start),
             span,
             replacement: replacement.to_owned(),
-            host: match &self.scope.copied {
-                Some(copied) => copied.clone(),
+            host: match for_captures.or(self.scope.copied.clone()) {
+                Some(wider) => wider,
                 None if self.scope.constant || copy_would_differ => Host::OwnBuild,
                 None => host,
             },

@@ -86,7 +86,11 @@ impl Visit<'_> for Item {
                     is_for: matches!(expr, Expr::ForLoop(_)),
                 });
             }
-            Expr::Closure(_) | Expr::Async(_) => self.closures.push(bare_span(expr)),
+            Expr::Closure(syn::ExprClosure { capture: None, .. }) => self.closures.push(bare_span(expr)),
+            Expr::Closure(_) | Expr::Async(_) => {
+                self.closures.push(bare_span(expr));
+                self.owning_closures.push(bare_span(expr));
+            }
             _ => {}
         }
         visit::visit_expr(self, expr);

@@ -1,8 +1,10 @@
 //! The mutants of statements.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use quote::ToTokens;
+use regex::Regex;
 use syn::visit::Visit;
 use syn::{Expr, Stmt};
 
@@ -58,10 +60,9 @@ fn let_statement(walker: &mut Walker, local: &syn::Local) {
     let Some(init) = &local.init else {
         return walker.locals.uninitialised.extend(identifiers(binding));
     };
-    if let syn::Pat::Ident(name) = &local.pat
-        && leaves_type_open(&init.expr)
-    {
-        walker.locals.untyped.insert(name.ident.to_string());
+    if !matches!(local.pat, syn::Pat::Type(_)) && leaves_type_open(&init.expr) {
+        let is_variable = |name: &String| name.starts_with(char::is_lowercase) && name != "mut";
+        walker.locals.untyped.extend(identifiers(binding).filter(is_variable));
     }
     walker.planter.scope.has_fixed_length =
         matches!(&local.pat, syn::Pat::Type(typed) if shape::is_array(&typed.ty));
@@ -141,17 +142,18 @@ fn discards_a_call(local: &syn::Local) -> bool {
     matches!(local.pat, syn::Pat::Wild(_)) && local.init.as_ref().is_some_and(is_a_call)
 }
 
-/// `None`, `Vec::new()` and the like.
+/// Whether it holds `None`, `Vec::new()`, `text.parse()` or the like, whose type only a later use may tell.
 fn leaves_type_open(init: &Expr) -> bool {
-    let words: Vec<_> = identifiers(init).take(2).collect();
-    match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-        ["None"] | ["Default", "default"] => true,
-        ["vec"] => init.to_token_stream().to_string().ends_with("[]"),
-        [ty, "new" | "default" | "with_capacity"] => {
-            ["Vec", "Map", "Set", "Deque", "Heap", "List"].iter().any(|kind| ty.ends_with(kind))
-        }
-        _ => false,
-    }
+    static OPEN: LazyLock<Regex> = LazyLock::new(|| {
+        let patterns = [
+            r"^None$|\(None\)|\bDefault::default\(|\bvec!\[\]",
+            r"(Vec|Map|Set|Deque|Heap|List)::(new|default|with_capacity)\(",
+            r"\.(parse|collect|into|try_into|sum|product|json|unzip)\(\)",
+            r"\b([a-z_]+::from_(str|slice|value|reader)|(\w+_)?channel|(un)?bounded)\(",
+        ];
+        Regex::new(&patterns.join("|")).expect("a valid pattern")
+    });
+    OPEN.is_match(&init.to_token_stream().to_string().replace(' ', ""))
 }
 
 fn is_constant_number(expr: &Expr) -> bool {

@@ -70,7 +70,7 @@ impl Panics {
     }
 
     /// One for each cause. A call that corrupts a value makes many others panic in the same words, and so does a
-    /// function that makes the same assumption on several lines.
+    /// function that unwraps on several lines.
     pub fn causes(&self, plan: &Plan, module: &Source) -> Vec<&Sample> {
         let mut seen = BTreeSet::new();
         let is_new = |sample: &&Sample| {
@@ -83,7 +83,9 @@ impl Panics {
                 lines.zip(line).is_some_and(|(lines, line)| lines.contains(&line))
             };
             let by_step = sample.case.steps(plan).next().map(|last| last.function);
-            let function = by_step.or_else(|| plan.api.index.functions.iter().position(holds_it).map(Some));
+            let unwraps = words.contains("::unwrap()");
+            let function = by_step
+                .or_else(|| plan.api.index.functions.iter().position(holds_it).filter(|_| unwraps).map(Some));
             function.is_none_or(|function| seen.insert((function, words)))
         };
         self.0.values().map(Rc::as_ref).filter(is_new).collect()
