@@ -74,7 +74,11 @@ impl Module {
             Some(addition) => addition.original.clone(),
             None => workspace.read(&file).with_context(|| format!("cannot read {path}"))?,
         };
-        let source = Source::parse(&path, text).map_err(|error| {
+        let source = Source::parse(&path, text);
+        if source.is_err() && files.iter().all(|known| known.file != file) {
+            nothing_to_judge!("{path} does not parse, and no module declares it"; "Name a file that is compiled.");
+        }
+        let source = source.map_err(|error| {
             Refusal(format!(
                 "cannot parse {error}\nIf `cargo check` passes, move that part into a file of its own, and leave that out with --exclude."
             ))

@@ -58,6 +58,19 @@ impl<'a> Members<'a> {
         needed
     }
 
+    /// The members whose tests use `kit`, if it is a crate of test helpers: it is named as one, and only tests depend on it.
+    pub fn tested_with(&self, kit: &Package) -> Vec<&'a Package> {
+        let uses =
+            |user: &'a Package| user.dependencies.iter().filter(|dependency| kit.name == dependency.name);
+        let is_kit = ["test", "mock", "fixture", "fake"].iter().any(|word| kit.name.contains(word))
+            && self
+                .all
+                .iter()
+                .flat_map(uses)
+                .all(|dependency| dependency.kind == DependencyKind::Development);
+        self.all.iter().filter(|user| is_kit && uses(user).next().is_some()).collect()
+    }
+
     /// Some packages, the members whose tests can run their code, and the members whose binaries those tests start.
     pub fn with_dependents(&self, mut linked: Vec<&'a Package>) -> Vec<&'a Package> {
         let depends = |package: &Package, on: &[&Package], for_tests: bool| {

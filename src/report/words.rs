@@ -76,10 +76,15 @@ pub fn dropped(defect: &DroppedDefect) -> &str {
 
 /// Against its floor, or why it has no score.
 pub fn standing(module: &ModuleReport) -> String {
+    let score = module.held_to_floor().score();
+    let subject = match module.floor_counts {
+        Some(_) => format!("{} on its changed lines, ", percent(score)),
+        None => String::new(),
+    };
     let floor = match module.fail_under {
-        Some(floor) if module.misses_floor() => Some(format!("below the floor of {floor}%")),
-        Some(floor) if module.verdict.is_final() && module.score.is_some() => {
-            Some(format!("reaches the floor of {floor}%"))
+        Some(floor) if module.misses_floor() => Some(format!("{subject}below the floor of {floor}%")),
+        Some(floor) if module.verdict.is_final() && score.is_some() => {
+            Some(format!("{subject}reaches the floor of {floor}%"))
         }
         Some(_) if module.verdict.is_final() => Some("no mutant to hold its floor against".to_owned()),
         _ => None,

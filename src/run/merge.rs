@@ -63,8 +63,8 @@ pub fn merge(job: &Job, runs: &[PathBuf], gates: &Gates, sandbox: SandboxOptions
     let scored = modules.iter().filter(|module| !module.sum.mutants.is_empty());
     let folders: Vec<_> = scored.clone().map(|module| module.folder.clone()).collect();
     let set = workspace.map(|workspace| meta::mutants(&meta, workspace, &folders, &[])).transpose()?;
-    let excluded = scored.flat_map(|module| module.sum.excluded_tests.clone());
-    let testbed = set.as_ref().map(|set| reopen(job, set, excluded));
+    let excluded = store::sum(&Vec::from_iter(scored.map(|module| module.sum.clone())), None).excluded_tests;
+    let testbed = set.as_ref().map(|set| reopen(job, set, excluded.iter().cloned()));
     let no_tests = anyhow::anyhow!("no shard has a patch");
     let with = match testbed.as_ref().zip(set.as_ref()) {
         Some((testbed, set)) => testbed.as_ref().map(|testbed| (testbed, set)),
@@ -78,8 +78,9 @@ pub fn merge(job: &Job, runs: &[PathBuf], gates: &Gates, sandbox: SandboxOptions
             continue;
         };
         let merged = pieces.with_tests(with).unwrap_or_else(|error| pieces.sum.clone().aborted(&error));
-        let mut report =
-            Report { fail_under: floor.or(part.fail_under), ..merged.without_excluded_killers() };
+        // A test that one shard found flaky may have kills in another shard's modules.
+        let merged = Report { excluded_tests: excluded.clone(), ..merged }.without_excluded_killers();
+        let mut report = Report { fail_under: floor.or(part.fail_under), ..merged };
         pieces.folder.write_receipt(&report.rounds)?;
         save(&mut report, Ok(&pieces.folder));
         parts.push(report);
@@ -164,7 +165,9 @@ fn sum(part: &Part, pieces: &[Report], folder: &RunFolder, in_diff: bool) -> Rep
         whole.without_score(piece.verdict, piece.reason.clone())
     } else if whole.mutants.iter().all(|mutant| mutant.status == Status::Skipped) && !in_diff {
         let verdict = if part.is_implied { Ending::Skipped } else { Ending::Refused };
-        whole.without_score(verdict, Some(format!("{} has no mutant that is compiled", part.module)))
+        let (left_out, reason) =
+            (whole.left_out.clone(), format!("{} has no mutant that is compiled", part.module));
+        Report { left_out, ..whole.without_score(verdict, Some(reason)) }
     } else {
         unless_unjudged(whole)
     }

@@ -59,7 +59,9 @@ impl Plan {
             let standing =
                 match file.and_then(|file| Module::of(&workspace, &file, request.suite.clone(), basis)) {
                     Ok(mut module) => {
-                        changes.inspect(|changes| changes.narrow(&mut module));
+                        layout
+                            .outside_floor
+                            .extend(changes.into_iter().flat_map(|changes| changes.narrow(&mut module)));
                         let stem = module.in_crate.file.file_stem().unwrap_or_default().to_string_lossy();
                         let folder = format!("{PARTS}/{}-{stem}", modules.len() + 1);
                         if module.mutants.is_empty() {

@@ -141,6 +141,9 @@ pub(super) fn whole(
         only.scope.whole_workspace = whole_workspace;
         return only;
     }
+    for mutant in parts.iter_mut().flat_map(|part| &mut part.mutants) {
+        mutant.outside_floor = layout.outside_floor.contains(&mutant.id);
+    }
     let skipped: BTreeSet<_> = parts
         .iter()
         .filter(|part| part.verdict == Ending::Skipped)

@@ -1,6 +1,6 @@
 //! `meta.json`: what was run, on what.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -68,6 +68,9 @@ pub struct Layout {
     /// Tests that the diff removes or alters. The code that they reached is judged too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub weakened_tests: Vec<String>,
+    /// The mutants that are judged only for the ratchet's sake.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub outside_floor: BTreeSet<MutantId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chosen: Option<Chosen>,
     pub shard: Option<Shard>,

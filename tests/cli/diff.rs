@@ -223,3 +223,46 @@ fn a_ratchet_follows_a_dropped_call_a_new_cfg_and_a_narrower_suite() {
     project.write("src/tax.rs", format!("#![cfg(feature = \"extra\")]\n{}", project.read("src/tax.rs")));
     ratchet(4).says("--features extra");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_floor_is_held_against_the_changed_lines_whatever_else_the_ratchet_judges() {
+    let project = well_tested();
+    project.write("crucible.toml", "[[critical]]\nmodule = \"src/fees.rs\"\nfail_under = 60\n");
+    project.write("src/fees.rs", project.read("src/fees.rs") + "pub fn spare() -> bool { true }\n");
+    project.write("src/tax.rs", project.read("src/tax.rs") + "pub fn uses(spare: u8) -> u8 { spare }\n");
+    let ratchet = commit_and_score(&project);
+
+    project.edit("src/tax.rs", "(spare: u8) -> u8 { spare }", "() {}");
+    assert_eq!(ratchet(0).mutant("false in spare")["outside_floor"], true);
+    project.write("src/fees.rs", project.read("src/fees.rs") + "pub fn late() -> bool { true }\n");
+    project.git("rm --quiet tests/edge.rs");
+    project.write(
+        "tests/edge.rs",
+        format!("use shop::fees::fee;\n{}", BOUNDARY.replacen("#[test]", "#[test]\n#[inline]", 1)),
+    );
+    project.run("score --in-diff HEAD").exits(1).says("below the floor of 60% on its changed lines");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_ratchet_follows_a_helper_of_another_file_or_member_and_passes_over_a_template() {
+    let project = well_tested();
+    let manifest = project.read("Cargo.toml").replace("[workspace]", "");
+    project.write("Cargo.toml", format!("{manifest}[workspace]\n[dev-dependencies]\ntestkit.path = 'kit'\n"));
+    project.write("kit/Cargo.toml", manifest.replace("shop", "testkit"));
+    project.write("kit/src/lib.rs", "pub fn check(a: u32, b: u32) {\n    assert_eq!(a, b);\n}\n");
+    project.write("tests/common/mod.rs", "pub fn tenth() -> [u32; 2] {\n    [49, 5]\n}\n");
+    project.write(
+        "tests/edge.rs",
+        "mod common;\n#[test]\nfn t() {\n    let [a, b] = common::tenth();\n    testkit::check(shop::fees::fee(a), b);\n}\n",
+    );
+    let ratchet = commit_and_score(&project);
+
+    project.edit("tests/common/mod.rs", "49", "1");
+    assert!(functions(&ratchet(1)).contains("fee"));
+    project.edit("kit/src/lib.rs", "assert_eq!(a, b);", "let _ = (a, b);");
+    assert!(functions(&ratchet(1)).contains("fee"));
+    project.write("templates/handler.rs", "fn {{name}}() { 1 }\n");
+    ratchet(0);
+}

@@ -115,9 +115,10 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
     }
     for module in report.each_module().iter().filter(|module| module.misses_floor()) {
         screen.line(format!(
-            "  {} is below the floor of {}%",
+            "  {} is below the floor of {}%{}",
             module.module,
-            module.fail_under.unwrap_or_default()
+            module.fail_under.unwrap_or_default(),
+            if module.floor_counts.is_some() { " on its changed lines" } else { "" }
         ));
     }
     if let Some((with, words)) = report.comparison.as_ref().zip(words::comparison(report)) {

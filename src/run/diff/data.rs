@@ -59,8 +59,7 @@ pub fn readers_of(data: &Path, workspace: &Workspace) -> Vec<Weakened> {
             text.and_then(|text| File::parse(&workspace.relative(&known.file), text, is_for_tests).ok());
         let Some(file) = file else { continue };
         let readers = test_code(&file).filter(|item| texts_in(item).any(|text| leads_to(&text, &path)));
-        let names = BTreeSet::from_iter(readers.flat_map(|item| users_of(item, &file)));
-        all.extend((!names.is_empty()).then(|| weakened(file.path(), names)));
+        all.extend(readers.map(|item| weakened(file.path(), users_of(item, &file))));
     }
     // insta names a snapshot `crate__module__test.snap`, and the test's later ones `test-2`.
     let snapshot = path.strip_suffix(".snap").and_then(|stem| stem.rsplit("__").next()?.split('-').next());

@@ -18,7 +18,7 @@ pub use reached::follow_weakened_tests;
 pub use weakened::Vigilance;
 
 use crate::error::{Usage, usage};
-use crate::mutate::Module;
+use crate::mutate::{Module, Mutant, MutantId};
 use crate::project::{Workspace, is_rust};
 use crate::sys;
 
@@ -43,6 +43,7 @@ pub struct Changes {
     untracked: Vec<PathBuf>,
     reached: BTreeMap<PathBuf, Reached>,
     orphaned: BTreeMap<PathBuf, Orphaned>,
+    has_ratchet: bool,
     /// The tests that have brought in `reached`.
     pub(super) weakened_tests: Vec<String>,
 }
@@ -144,24 +145,29 @@ impl Changes {
         self.lines.keys().chain(self.reached.keys()).chain(self.orphaned.keys()).map(PathBuf::as_path)
     }
 
-    /// Keeps the mutants that replace some of a changed line, or that may have lost a test.
-    pub(super) fn narrow(&self, scope: &mut Module) {
+    /// Keeps the mutants that replace some of a changed line, or that may have lost a test. Returns those of the latter
+    /// that no floor is held against: their old kills would hide untested new code, and their old survivors are not the
+    /// change's fault. But with no changed line and no ratchet, only the floor can notice a lost test.
+    pub(super) fn narrow(&self, scope: &mut Module) -> Vec<MutantId> {
         let reached = self.reached.get(&scope.in_crate.file);
         let orphaned = match self.orphaned.get(&scope.in_crate.file) {
-            Some(Orphaned::Whole) => return,
+            Some(Orphaned::Whole) => return Vec::new(),
             Some(Orphaned::Items(names)) => names,
             None => &BTreeSet::new(),
         };
-        let changed = self.lines.get(&scope.in_crate.file).cloned().unwrap_or_default();
-        let last_lines: Vec<_> =
-            scope.mutants.iter().map(|mutant| scope.source.line(mutant.span.end.saturating_sub(1))).collect();
-        let mut last_lines = last_lines.into_iter();
+        let lines = self.lines.get(&scope.in_crate.file).cloned().unwrap_or_default();
+        let is_changed = |mutant: &&Mutant| {
+            let last = scope.source.line(mutant.span.end.saturating_sub(1)).max(mutant.line);
+            lines.range(mutant.line..=last).next().is_some()
+        };
+        let changed = BTreeSet::from_iter(scope.mutants.iter().filter(is_changed).map(|it| it.id.clone()));
         scope.narrow(|mutant| {
-            let last = last_lines.next().unwrap_or(0).max(mutant.line);
-            changed.range(mutant.line..=last).next().is_some()
+            changed.contains(&mutant.id)
                 || reached.is_some_and(|it| it.has(&mutant.id))
                 || mutant.item.name.split("::").any(|part| orphaned.contains(part.trim_end_matches('!')))
         });
+        let has_other_gate = self.has_ratchet || !changed.is_empty();
+        scope.ids().into_iter().filter(|id| has_other_gate && !changed.contains(id)).collect()
     }
 }
 

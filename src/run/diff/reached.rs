@@ -54,7 +54,7 @@ pub fn follow_weakened_tests(
         let earlier = earlier_workspace(workspace, &edits)?;
         let orphaned = orphaned::among(&files, &before, &after, workspace, &earlier);
         if let Some(changes) = &mut request.changes {
-            changes.orphaned = orphaned;
+            (changes.orphaned, changes.has_ratchet) = (orphaned, true);
         }
     }
     let weakened = in_suite(weakened, workspace, &request.suite);
@@ -70,9 +70,10 @@ pub fn follow_weakened_tests(
         return Ok(());
     }
 
-    let names = Vec::from_iter(
+    let mut names = Vec::from_iter(
         weakened.iter().map(|(_, test)| format!("{} in {}", text::one_line(&test.name, 60), test.path)),
     );
+    names.dedup();
     job.progress.note(&format!(
         "the change removes or alters tests or their data, so the code that it ran is judged too: {}",
         text::clip(&names.join(", "), 300)
@@ -141,18 +142,21 @@ fn in_suite(
     workspace: &Workspace,
     suite: &Suite,
 ) -> Vec<(Option<String>, Weakened)> {
-    let with_package = |test: Weakened| {
+    let with_packages = |test: Weakened| {
         let is_at_the_root = test.path.starts_with('.') || !test.path.contains('/');
         if test.tests == Tests::Untraceable && is_at_the_root {
-            return Some((None, test));
+            return vec![(None, test)];
         }
-        let package =
-            workspace.owner(&workspace.root.join(&test.path)).map(|package| package.name.to_string());
-        let is_in_suite =
-            suite.packages.is_empty() || package.as_ref().is_some_and(|it| suite.packages.contains(it));
-        is_in_suite.then_some((package, test))
+        let owner = workspace.owner(&workspace.root.join(&test.path));
+        let users = owner.map(|owner| workspace.members().tested_with(owner)).unwrap_or_default();
+        let packages = [owner].into_iter().chain(users.into_iter().map(Some));
+        let names = packages.map(|package| package.map(|package| package.name.to_string()));
+        let is_in_suite = |name: &Option<String>| {
+            suite.packages.is_empty() || name.as_ref().is_some_and(|it| suite.packages.contains(it))
+        };
+        names.filter(is_in_suite).map(|name| (name, test.clone())).collect()
     };
-    weakened.into_iter().filter_map(with_package).collect()
+    weakened.into_iter().flat_map(with_packages).collect()
 }
 
 fn is_compiled(workspace: &Workspace, file: &Path) -> bool {
@@ -165,6 +169,7 @@ fn is_test_file(workspace: &Workspace, file: &Path) -> bool {
         let known =
             workspace.files_of(package).iter().find(|known| known.file == file).map(|it| it.test_only);
         known.unwrap_or(file.starts_with(folder(package).join("tests")) || file.ends_with("tests.rs"))
+            || !workspace.members().tested_with(package).is_empty()
     })
 }
 

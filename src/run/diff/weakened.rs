@@ -9,7 +9,7 @@ use crate::project::source::items::{File, Item, spell};
 use crate::project::source::walk::each_item;
 use crate::project::source::{Import, Source, doctests, identifiers};
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Weakened {
     /// The file that held it.
     pub path: String,
@@ -18,7 +18,7 @@ pub struct Weakened {
     pub tests: Tests,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Tests {
     /// The test function of this name, with all its cases.
     Function(String),
@@ -109,7 +109,8 @@ pub fn test_code(file: &File) -> impl Iterator<Item = &Item> {
     file.items.iter().filter(|item| item.around.is_test_code || item.is_test())
 }
 
-/// The names of a helper and of all in its file that use it, directly or not.
+/// The names of a helper and of all in its file that use it, directly or not. It is empty, which stands for any test, if other
+/// files can call one of them.
 pub fn users_of(helper: &Item, file: &File) -> BTreeSet<String> {
     let mut names = BTreeSet::from([helper.name.clone()]);
     while let Some(user) = test_code(file).find(|item| {
@@ -118,7 +119,15 @@ pub fn users_of(helper: &Item, file: &File) -> BTreeSet<String> {
     }) {
         names.insert(user.name.clone());
     }
-    names
+    let is_shared = |item: &Item| {
+        let line = file.source.text.lines().nth(item.line - 1).unwrap_or_default();
+        !item.is_test() && (item.is_public || line.trim_start().starts_with("pub("))
+    };
+    if test_code(file).any(|item| names.contains(&item.name) && is_shared(item)) {
+        BTreeSet::new()
+    } else {
+        names
+    }
 }
 
 fn shapes_in(file: &File) -> Vec<Shape> {

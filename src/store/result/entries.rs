@@ -49,6 +49,9 @@ pub struct MutantReport {
     /// What the existing suite makes of it is a stored verdict.
     #[serde(default)]
     pub reused: bool,
+    /// It lies on no changed line of the diff, and is judged because it may have lost a test. No floor is held against it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outside_floor: bool,
     /// The first `mutant_set` that has it.
     #[serde(default = "Generation::unnamed")]
     pub since: Generation,
@@ -112,6 +115,7 @@ impl MutantReport {
             accepted: None,
             notes: HardeningNotes::default(),
             reused: false,
+            outside_floor: false,
             since: Generation::FIRST,
         }
     }

@@ -21,6 +21,9 @@ pub struct ModuleReport {
     pub fail_under: Option<f64>,
     pub counts: Counts,
     pub baseline_counts: Counts,
+    /// The counts that the floor is held against, where some mutants are `outside_floor`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub floor_counts: Option<Counts>,
     pub place: Option<String>,
     /// Its own folder, from the run's.
     pub part: Option<PathBuf>,
@@ -43,6 +46,7 @@ impl ModuleReport {
             fail_under: report.fail_under,
             counts: report.counts.clone(),
             baseline_counts: report.baseline_counts.clone(),
+            floor_counts: None,
             place: report.place.clone(),
             part: report.run_dir.as_ref().and_then(within),
         }
@@ -53,8 +57,12 @@ impl ModuleReport {
     pub fn misses_floor(&self) -> bool {
         let scored = self.verdict.is_final() || self.verdict == Ending::Aborted;
         scored
-            && self.counts.at_stake() > 0
-            && self.fail_under.is_some_and(|floor| !self.counts.reaches(floor))
+            && self.held_to_floor().at_stake() > 0
+            && self.fail_under.is_some_and(|floor| !self.held_to_floor().reaches(floor))
+    }
+
+    pub fn held_to_floor(&self) -> &Counts {
+        self.floor_counts.as_ref().unwrap_or(&self.counts)
     }
 }
 
@@ -66,6 +74,8 @@ pub(super) fn count(modules: &mut [ModuleReport], mutants: &[MutantReport]) {
         let own = by_file.get(module.module.as_str()).map_or(&[][..], Vec::as_slice);
         module.counts = Counts::of(own.iter().map(|mutant| mutant.status));
         module.baseline_counts = Counts::of(own.iter().map(|mutant| mutant.baseline_status));
+        let held = own.iter().filter(|mutant| !mutant.outside_floor).map(|mutant| mutant.status);
+        module.floor_counts = own.iter().any(|mutant| mutant.outside_floor).then(|| Counts::of(held));
         (module.score, module.baseline_score) = (module.counts.score(), module.baseline_counts.score());
     }
 }
