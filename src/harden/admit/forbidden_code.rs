@@ -35,7 +35,8 @@ const FORBIDDEN: [(&str, &str); 8] = [
     (
         ALTERS,
         "macro_export, global_allocator, set_hook, no_mangle, export_name, link_section, # ctor, \
-         macro_rules ! assert*",
+         macro_rules ! assert, macro_rules ! assert_eq, macro_rules ! assert_ne, macro_rules ! debug_assert, \
+         macro_rules ! debug_assert_eq, macro_rules ! debug_assert_ne",
     ),
 ];
 
@@ -300,6 +301,16 @@ mod tests {
         ];
         for (module, expected) in cases {
             assert_eq!(objection(&candidate, module), expected, "{module:?}");
+        }
+    }
+
+    #[test]
+    fn a_macro_may_have_any_name_but_that_of_an_assertion_of_std() {
+        let defining = |name: &str| verdict("super::*", &format!("macro_rules! {name} {{ () => {{}} }}"));
+        for name in ["assert", "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq", "debug_assert_ne"]
+        {
+            assert_eq!(defining(name), Some(ALTERS), "{name}");
+            assert_eq!(defining(&format!("{name}_close")), None, "{name}");
         }
     }
 }

@@ -74,7 +74,10 @@ impl Owned {
         let mut blocks = pieces.iter().filter_map(|piece| syn::parse_str::<syn::ItemImpl>(&piece.code).ok());
         if BORROWED_WORDS.into_iter().any(is_borrowed) {
             Some("it expects the wording of std or the system; match the error's variant or kind")
-        } else if self.version.as_ref().is_some_and(|version| texts.iter().any(|text| text.contains(version)))
+        } else if self
+            .version
+            .as_ref()
+            .is_some_and(|version| texts.iter().any(|text| has_version(text, version)))
         {
             Some("it expects the package's version, and would fail at the next release")
         } else if shows_debug
@@ -87,6 +90,16 @@ impl Owned {
                 .then_some("it makes formatting fail, which no caller meets")
         }
     }
+}
+
+/// As a whole, and not as part of a longer dotted number such as an address.
+fn has_version(text: &str, version: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    text.match_indices(version).any(|(at, _)| {
+        let (before, after) = (&text[..at], &text[at + version.len()..]);
+        !before.strip_suffix('.').unwrap_or(before).ends_with(is_digit)
+            && !after.strip_prefix('.').unwrap_or(after).starts_with(is_digit)
+    })
 }
 
 /// The names that stand as `Debug` shows a struct's: `Name { field: `.
@@ -129,6 +142,8 @@ mod tests {
         for (expected, helper, objection) in [
             ("bad number: invalid digit found in string", "fn h() {}", "wording"),
             ("locker 1.2.3", "fn h() {}", "version"),
+            ("11.2.3 is not v1.2.3.", "fn h() {}", "version"),
+            ("10.1.2.3 1.2.3.4 11.2.3 1.2.30", "fn h() {}", "none"),
             ("Some(Locker { slots: 1 })", "fn h() {}", "Debug"),
             ("Wire(Shared { count: 1 })", "fn h() {}", "Debug"),
             ("", failing, "formatting"),
