@@ -112,3 +112,52 @@ fn an_error_notice_is_a_failure_and_is_asked_for_again() {
     project.write(waiting.json["reply_file"].as_str().unwrap(), "You've hit your limit");
     project.run("resume").exits(4).says("holds only an error notice");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_table_whose_rows_share_state_is_reported_whole() {
+    let project =
+        Project::with_module("pub fn add(total: &mut u32, n: u32) -> u32 { *total += n; *total }\n");
+    let reply = "#[test] fn running() {
+        let mut sum = 0;
+        for (n, total) in [(2, 2), (3, 5), (5, 11)] { assert_eq!(add(&mut sum, n), total, \"adding {n}\"); }
+    }
+    #[test] fn gathered() {
+        let mut wrong = Vec::new();
+        for (n, total) in [(6, 7), (7, 0), (8, 0)] { if add(&mut 1, n) != total { wrong.push(n); } }
+        assert!(wrong.is_empty(), \"{wrong:?}\");
+    }";
+    let ran = project.harden(ONCE, &[reply]).exits(0);
+    let messages = ran.column("suspected_bugs", "message");
+    assert!(messages.iter().any(|message| message.contains("adding 5")), "{messages:?}");
+    assert_eq!(Vec::from_iter(ran.outcomes().into_keys()), ["gathered", "gathered_cases", "running"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_import_named_like_a_macro_of_the_prelude_reaches_the_new_tests() {
+    let code = "pub fn fee(total: u32) -> u32 { if total < 50 { 5 } else { 0 } }\n";
+    let project = Project::with_module(&format!("#[cfg(test)]\nuse pretty::{{assert, assert_eq}};\n{code}"));
+    project.write("Cargo.toml", format!("{MANIFEST}[dev-dependencies]\npretty.path = 'pretty'"));
+    project.write("pretty/Cargo.toml", MANIFEST.replace("shop", "pretty"));
+    project.write(
+        "pretty/src/lib.rs",
+        "#[macro_export] macro_rules! assert { ($a:expr) => { std::assert!($a) } }
+        #[macro_export] macro_rules! assert_eq { ($a:expr, $b:expr) => { std::assert_eq!($a, $b) } }",
+    );
+    let ran = project.harden(&format!("{ONCE} --place inline"), &[BOUNDARY]).exits(0);
+    assert_eq!(ran.outcomes(), [("free_from_fifty", "kept")].into());
+
+    project.write("src/lib.rs", "pub mod fees;\npub mod tolls;\n");
+    project.write("src/fees.rs", code);
+    project.write("src/tolls.rs", code);
+    project.write(
+        "tests/all.rs",
+        "use pretty::assert_eq;\nuse shop::{fees, tolls};\n\n#[test]\nfn both() {\n    assert_eq!(fees::fee(1), tolls::fee(1));\n}\n",
+    );
+    let replies = ["fees", "tolls"].map(|name| BOUNDARY.replace("fee(", &format!("{name}::fee(")));
+    let ran = project.harden(&format!("{ONCE} --apply --module tolls"), &[&replies[0], &replies[1]]).exits(0);
+    assert_eq!(ran.json["score"], 100.0);
+    assert_eq!(project.read("tests/all.rs").matches("use super::assert_eq;").count(), 2);
+    project.assert_cargo_test_is_clean();
+}

@@ -7,6 +7,7 @@ use crate::error::refuse;
 use crate::harden::patch::draft::Draft;
 use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
 use crate::harden::patch::place::{Choice, Place, too_far_out};
+use crate::harden::patch::prelude;
 use crate::judge::new_tests::TestTrials;
 use crate::mutate::switch::Widths;
 use crate::mutate::{Module, MutantSet};
@@ -83,6 +84,11 @@ fn additions(module: &Module, place: &Place) -> Result<Vec<Addition>> {
     };
     let mut support = place.usual_imports(module);
     support.retain(|import| place.access == Access::Child || import.path().is_none());
+    if place.access == Access::Child && !support.is_empty() {
+        let (code, file) = ("#[test] fn canary() { assert!(true); }", &module.source.text);
+        let by_name = prelude::imports_for(code, file, file.len()).into_iter();
+        support.extend(by_name.filter(|import| place.existing.iter().all(|there| there.name != import.name)));
+    }
     let tests = TESTS.map(|(name, outcome, _)| {
         let code = format!("#[test]\nfn {name}() {{ assert!({call}({})); }}", outcome == TestOutcome::Passed);
         Candidate {

@@ -123,7 +123,7 @@ fn production_site(bench: &Workbench, frame: &Frame, compiled: &Compiled) -> Opt
 }
 
 /// Runs a failing table row by row. The bad rows take the test's place among the bugs, and the
-/// good ones come back as a new test.
+/// good ones come back as a new test. A table whose rows depend on each other stays whole.
 pub fn split_failing_table(
     bench: &Workbench,
     state: &State,
@@ -152,6 +152,15 @@ pub fn split_failing_table(
     }
 
     let mut found = explain(bench, &bad, &compiled)?;
+    if !bugs.iter().any(|bug| bug.candidate == *test && bug.message == found[0].message) {
+        // The whole test may have told of several rows at once, so the rows up to this one decide.
+        let first = (0..tables.len()).find(|row| row_name(*row) == bad[0].name()).unwrap_or(0);
+        let mut start = vec![tables.keeping(bad[0].name(), |row| row <= first)];
+        let compiled = compile::with_fixes(bench, &mut start, 0, Warnings::Ignore)?.0;
+        if !explain(bench, &start, &compiled)?.iter().any(|bug| bug.message == found[0].message) {
+            return Ok(None);
+        }
+    }
     let all_disputed: BTreeSet<_> = found.iter().flat_map(|bug| bug.disputes.clone()).collect();
     found[0].disputes = all_disputed;
     let mut seen = BTreeSet::new();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::build::Diagnostic;
 use crate::harden::patch::draft::Draft;
 use crate::harden::patch::piece::{Candidate, Piece, PieceKind};
+use crate::harden::patch::prelude;
 use crate::text::{self, Span, contains};
 
 /// clippy's lints whose suggestions only change the spelling. Another's may call other code, as `is_empty` for `len`,
@@ -36,7 +37,9 @@ impl Remedies {
     ) -> Self {
         let mut remedies: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for diagnostic in diagnostics {
-            if let Some((span, piece)) = draft.blamed_by(diagnostic) {
+            if let Some((span, piece)) =
+                draft.blamed_by(diagnostic).or_else(|| draft.leaves_unused(diagnostic))
+            {
                 let missing = diagnostic.unresolved_name().filter(|_| piece.kind != PieceKind::Import);
                 let remedy = match missing.and_then(usual_import) {
                     Some(import) => Remedy::Import(import),
@@ -94,6 +97,9 @@ fn remedy(diagnostic: &Diagnostic, piece: &Piece, span: &Span, file: &str, hopef
     if hopeful && diagnostic.lint() == Some("ambiguous_panic_imports") {
         return Remedy::Import(Piece::import("std::panic"));
     }
+    if let Some(import) = disambiguation(diagnostic).filter(|_| hopeful) {
+        return Remedy::Import(import);
+    }
     let harmless = matches!(diagnostic.lint(), Some("unused_variables" | "unused_must_use"));
     for suggestion in diagnostic.suggestions.iter().filter(|_| hopeful) {
         let inside = suggestion
@@ -133,6 +139,13 @@ fn remedy(diagnostic: &Diagnostic, piece: &Piece, span: &Span, file: &str, hopef
         }
         _ => Remedy::GiveUp(text::clip(&diagnostic.rendered, 3000)),
     }
+}
+
+/// For a macro that both a glob and the prelude bring: the glob's, by name.
+fn disambiguation(diagnostic: &Diagnostic) -> Option<Piece> {
+    let name = diagnostic.message.strip_prefix('`')?.strip_suffix("` is ambiguous")?;
+    let glob = diagnostic.rendered.lines().find_map(|line| line.split_once("use ")?.1.strip_suffix("::*;"));
+    prelude::is_macro(name).then(|| Piece::import(&format!("{}::{name}", glob.unwrap_or("super"))))
 }
 
 fn import_in(code: &str) -> Option<Piece> {

@@ -12,6 +12,7 @@ use crate::build::Targets;
 use crate::harden::patch::draft::polished;
 use crate::harden::patch::piece::{Candidate, Piece, PieceKind, free_name, reindent};
 use crate::harden::patch::place::{Layout, Place};
+use crate::harden::patch::prelude;
 use crate::harden::patch::rustfmt::Formatter;
 use crate::judge::keep_working;
 use crate::judge::new_tests::by_patch::{Check, Names, Patched};
@@ -106,11 +107,11 @@ impl<'a> Tests<'a> {
             None => {
                 body.reroot("super", "super::super");
                 let margin = if self.at() < self.addition.original.len() { "" } else { indent };
-                let import = if self.needs_surroundings {
-                    format!("{indent}{FROM_AROUND}\n\n")
-                } else {
-                    String::new()
-                };
+                let by_name = prelude::imports_for(&body.code, &self.addition.original, self.at());
+                let glob = self.needs_surroundings.then_some(FROM_AROUND);
+                let lines = glob.into_iter().chain(by_name.iter().flat_map(|import| import.code.lines()));
+                let mut import: String = lines.flat_map(|line| [indent, line, "\n"]).collect();
+                import.extend((!import.is_empty()).then_some('\n'));
                 format!(
                     "mod {} {{\n{import}{}\n}}",
                     self.title,

@@ -44,12 +44,12 @@ impl Gates {
         Self(state.kept().map(gate).collect())
     }
 
-    /// Takes the gates off tests that were offered before.
+    /// Takes the gates off tests that were offered before. Imports keep theirs, which the tests may not tell again.
     pub fn taken_from(tests: &mut [Candidate]) -> Self {
         let take = |test: &mut Candidate| {
             let own =
                 syn::parse_str::<syn::ItemFn>(&test.test.code).map(|test| test.attrs).unwrap_or_default();
-            for piece in test.pieces_mut() {
+            for piece in test.pieces_mut().filter(|piece| piece.kind != PieceKind::Import) {
                 let head = piece.head();
                 if piece.code[head..].starts_with("#[cfg(") {
                     let end = piece.code[head..].find(")]\n").map_or(head, |end| head + end + 3);
@@ -79,7 +79,7 @@ impl Gates {
         let mut gated = tests.to_vec();
         for piece in gated.iter_mut().flat_map(Candidate::pieces_mut) {
             if let Some(predicate) = either(&users(piece)) {
-                piece.code.insert_str(piece.head(), &format!("#[cfg({predicate})]\n"));
+                piece.require(&predicate);
             }
         }
         gated
@@ -122,7 +122,7 @@ mod tests {
         let mut gates = Gates::default();
         gates.add(&tests[0], &["unix".to_owned(), "x".to_owned()].into());
         gates.add(&tests[1], &["y".to_owned()].into());
-        let plain = listing(&tests);
+        let plain = listing(&tests).replace("use a::B;", "#[cfg(all(unix, x))]\nuse a::B;");
         tests = gates.put_on(&tests).try_into().unwrap();
         let gated = "use super::*;\n#[cfg(all(unix, x))]\nuse a::B;\n\n#[cfg(any(all(unix, x), y))]\nfn h() {}\n\n\
             // Why.\n#[cfg(all(unix, x))]\n#[test]\nfn one() { h(B); }\n\n#[cfg(y)]\n#[test]\nfn two() { h(); }\n\n\

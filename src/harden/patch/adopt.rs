@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::piece::{Candidate, Piece, PieceKind, free_name};
+use super::piece::{Candidate, Piece, PieceKind, fingerprint, free_name, listing};
 use super::place::{Layout, Place};
+use super::prelude;
 use crate::mutate::Module;
 use crate::project::Access;
-use crate::project::source::walk::each_item;
-use crate::project::source::{attrs, parse_file};
 
 /// `others` are the tests that the new ones may have to stand beside; `names` are taken by earlier tests.
 pub fn adopt(
@@ -17,21 +16,18 @@ pub fn adopt(
     others: &[&Candidate],
     names: &BTreeSet<String>,
 ) -> Vec<Candidate> {
-    pieces.iter_mut().for_each(|piece| tidy(piece, module, place));
+    let there = place.existing.iter().filter(|piece| piece.kind == PieceKind::Helper);
+    let declared = pieces.iter().filter(|piece| piece.declares_module());
+    let local: BTreeSet<_> = there.chain(declared).map(|piece| piece.name.clone()).collect();
+    pieces.iter_mut().for_each(|piece| tidy(piece, module, place, &local));
     pieces.splice(..0, place.usual_imports(module));
 
     let beside: Vec<_> =
         place.existing.iter().chain(others.iter().flat_map(|other| &other.support)).collect();
     let in_module: Vec<_> = module.source.production_items().flat_map(|item| Piece::of(item, "")).collect();
     settle_imports(&mut pieces, module, place, &beside, &in_module);
-    let is_there = |piece: &Piece| {
-        place
-            .existing
-            .iter()
-            .any(|there| there.name == piece.name && there.fingerprint() == piece.fingerprint())
-    };
-    pieces.retain(|piece| piece.kind != PieceKind::Helper || !is_there(piece));
     attach_impls(&mut pieces);
+    drop_repeated(&mut pieces, &place.existing);
 
     // A helper with a name of the module's would hide the real thing, from the existing tests too.
     let mut reserved: BTreeSet<_> = in_module.into_iter().map(|piece| piece.name).collect();
@@ -51,14 +47,12 @@ pub fn adopt(
     tests.into_iter().map(adopt).collect()
 }
 
-fn tidy(piece: &mut Piece, module: &Module, place: &Place) {
+/// `local` are the names that a file of tests has in its own crate.
+fn tidy(piece: &mut Piece, module: &Module, place: &Place, local: &BTreeSet<String>) {
     let (crate_name, path) = (module.crate_name(), place.module_path(module));
     if place.access == Access::Outside {
         piece.reroot("super", &path);
-        let is_local = |word: &String| {
-            place.existing.iter().any(|there| there.kind == PieceKind::Helper && there.name == *word)
-        };
-        if !piece.mentions().iter().any(is_local) {
+        if piece.mentions().is_disjoint(local) {
             piece.reroot("crate", &crate_name);
         }
     } else if crate::project::is_library(&module.in_crate.target) {
@@ -96,7 +90,7 @@ fn settle_imports(
     let meaning = |piece: &Piece| match piece.path().and_then(|path| path.split_once("::")) {
         Some(("std" | "core" | "alloc", rest)) => Some(rest.to_owned()),
         Some((root, _)) if !["crate", "super", "self", &crate_name].contains(&root) => {
-            Some(piece.code.clone())
+            piece.path().map(str::to_owned)
         }
         _ => None,
     };
@@ -115,11 +109,19 @@ fn settle_imports(
         }
         let by_glob = in_module.iter().filter(|_| place.access == Access::Child && import.path().is_some());
         let all = settled.iter().chain(beside.iter().copied()).chain(by_glob);
-        let rivals: Vec<_> = all
-            .filter(|other| **other == import || (!import.name.is_empty() && other.name == import.name))
-            .cloned()
-            .collect();
-        match rivals.iter().find(|rival| meaning(rival) == meaning(&import)) {
+        // One under another `#[cfg]` may be missing where this one is needed.
+        let covers = |other: &Piece| {
+            other.path().is_none() || ["", import.import_attributes()].contains(&other.import_attributes())
+        };
+        let is_rival = |other: &&Piece| match import.name.as_str() {
+            "" => {
+                *other == &import
+                    || (other.path().is_some() && other.path() == import.path() && covers(other))
+            }
+            name => other.name == name,
+        };
+        let rivals: Vec<_> = all.filter(is_rival).cloned().collect();
+        match rivals.iter().find(|rival| meaning(rival) == meaning(&import) && covers(rival)) {
             // The old tests may have the name from a glob or the prelude.
             None if rivals.is_empty()
                 && (meaning(&import).is_none() || !relied_on.contains(&import.name)) =>
@@ -159,6 +161,28 @@ fn attach_impls(pieces: &mut Vec<Piece>) {
     });
 }
 
+/// Drops the helpers that the place has already. A type and its impls go together or not at all, and a helper
+/// stays if it uses one that the reply defines differently.
+fn drop_repeated(pieces: &mut Vec<Piece>, existing: &[Piece]) {
+    let there: BTreeSet<_> = existing.iter().map(|piece| fingerprint(&piece.code)).collect();
+    let is_declared = |name: &str| existing.iter().any(|old| old.name == name && old.declares_module());
+    let is_there = |piece: &Piece| {
+        there.contains(&fingerprint(&piece.code)) || (piece.declares_module() && is_declared(&piece.name))
+    };
+    let helpers = || pieces.iter().filter(|piece| piece.kind == PieceKind::Helper);
+    let mut staying: BTreeSet<_> =
+        helpers().filter(|piece| !is_there(piece)).map(|piece| piece.name.clone()).collect();
+    while let Some(user) = helpers().filter(|piece| !staying.contains(&piece.name)).find(|piece| {
+        let mentioned = piece.mentions();
+        existing
+            .iter()
+            .any(|old| !old.name.is_empty() && staying.contains(&old.name) && mentioned.contains(&old.name))
+    }) {
+        staying.insert(user.name.clone());
+    }
+    pieces.retain(|piece| piece.kind != PieceKind::Helper || staying.contains(&piece.name));
+}
+
 /// A helper keeps its name if that is free, or if the same helper is there already.
 fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&Piece]) {
     loop {
@@ -187,12 +211,7 @@ fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&
 pub fn standalone(test: &Candidate, module: &Module, place: &Place) -> (String, Candidate) {
     let mut test = test.clone();
     if place.layout == Layout::InModule {
-        let conditional = conditional_imports(place.original.as_deref().unwrap_or_default());
-        let is_wanted = |piece: &&Piece| {
-            piece.kind != PieceKind::Test
-                && (!conditional.contains(piece) || test.test.mentions().contains(&piece.name))
-        };
-        let around = place.existing.iter().filter(is_wanted);
+        let around = place.existing.iter().filter(|piece| piece.kind != PieceKind::Test);
         test.support = needed(&test.test, &Vec::from_iter(around.chain(&test.support).cloned()));
     }
     let is_new_file = place.original.is_none();
@@ -203,6 +222,10 @@ pub fn standalone(test: &Candidate, module: &Module, place: &Place) -> (String, 
             _ => {}
         }
     }
+    let around =
+        if is_new_file { &module.source.text } else { place.original.as_deref().unwrap_or_default() };
+    let by_name = prelude::imports_for(&listing([&test]), around, around.len());
+    test.support.splice(..0, by_name);
     let named: Vec<_> = test.used_pieces().into_iter().cloned().collect();
     test.support.retain(|piece| *piece != Piece::import("super::*") && piece.code != "extern crate crate;");
     for import in test.support.iter_mut().filter(|piece| piece.name.is_empty() || !named.contains(piece)) {
@@ -211,19 +234,7 @@ pub fn standalone(test: &Candidate, module: &Module, place: &Place) -> (String, 
     (if is_new_file { &module.source.path } else { &place.path }.clone(), test)
 }
 
-/// The imports of a file that have a `#[cfg]`, which a piece does not keep.
-fn conditional_imports(text: &str) -> Vec<Piece> {
-    let Ok(file) = parse_file(text) else { return Vec::new() };
-    let mut imports = Vec::new();
-    each_item(&file, |item| {
-        if matches!(item, syn::Item::Use(import) if attrs::cfgs(&import.attrs).next().is_some()) {
-            imports.extend(Piece::of(item, ""));
-        }
-    });
-    imports
-}
-
-/// Every import, since a trait is used without being named, and the helpers that the test leads to.
+/// Every import, since a trait is used without being named, and the helpers that the test or an import leads to.
 pub fn needed(test: &Piece, support: &[Piece]) -> Vec<Piece> {
     let mut mentioned = test.mentions();
     mentioned.remove("");
@@ -233,8 +244,21 @@ pub fn needed(test: &Piece, support: &[Piece]) -> Vec<Piece> {
             piece.kind == PieceKind::Import || names.iter().any(|name| mentioned.contains(name))
         });
         let used: Vec<_> = used.map(|(piece, _)| *piece).collect();
+        // A glob or a trait may be in use with no mention.
+        let may_be_used =
+            |import: &Piece| !import.name.starts_with(char::is_lowercase) || mentioned.contains(&import.name);
+        let imports = used.iter().filter(|piece| piece.kind == PieceKind::Import && may_be_used(piece));
+        let sources = imports.filter_map(|import| {
+            let root = import.path()?.split("::").find(|name| !["self", "crate"].contains(name))?;
+            let is_source = |piece: &Piece| {
+                piece.name == root
+                    && matches!(syn::parse_str(&piece.code), Ok(syn::Item::Mod(_) | syn::Item::Enum(_)))
+            };
+            support.iter().any(|(piece, _)| is_source(piece)).then(|| root.to_owned())
+        });
         let more: Vec<_> = (used.iter().filter(|piece| piece.kind == PieceKind::Helper))
             .flat_map(|piece| piece.mentions())
+            .chain(sources)
             .filter(|word| !word.is_empty() && !mentioned.contains(word))
             .collect();
         if more.is_empty() {
@@ -247,6 +271,55 @@ pub fn needed(test: &Piece, support: &[Piece]) -> Vec<Piece> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::harden::generate::reply::Parsed;
+    use crate::harden::patch::place::{self, Choice};
+    use crate::mutate::samples::module_of;
+
+    /// What a reply adds to a test module that holds `existing`, without blank lines.
+    fn adopted(existing: &str, reply: &str) -> String {
+        let code =
+            format!("pub fn f() -> u8 {{ 1 }}\n#[cfg(test)]\nmod tests {{\nuse super::*;\n{existing}\n}}\n");
+        let (module, _project) = module_of(&code).unwrap();
+        let place = place::options(&module, &Choice::Inline).unwrap().remove(0);
+        let tests = adopt(Parsed::of_code(reply).pieces, &module, &place, &[], &BTreeSet::new());
+        listing(&tests).replace("\n\n", "\n").trim().to_owned()
+    }
+
+    #[test]
+    fn a_mock_is_dropped_or_renamed_as_a_whole() {
+        let old = "struct Mock;\nimpl Clock for Mock { fn hour() { 12 } }\nfn mock() -> Mock { Mock }";
+        let test = "#[test] fn t() { mock(); }";
+        assert_eq!(adopted(old, &format!("{old}\n{test}")), test);
+        for (from, to) in [("12", "8"), ("hour", "minute"), ("struct", "#[derive(Default)] struct")] {
+            let reply = format!("{}\n{test}", old.replace(from, to));
+            assert_eq!(adopted(old, &reply), reply.replace("Mock", "Mock2").replace("mock", "mock_2"));
+        }
+    }
+
+    #[test]
+    fn an_import_under_another_condition_does_not_stand_in_for_a_new_one() {
+        let (old, test) = ("#[cfg(unix)]\nuse std::fs;", "#[test] fn t() { fs::f(); }");
+        assert_eq!(adopted("", &format!("{old}\n{test}")), format!("{old}\n{test}"));
+        assert_eq!(adopted(old, &format!("{old}\n{test}")), test);
+        assert_eq!(adopted("use std::fs;", &format!("{old}\n{test}")), test);
+        assert_eq!(
+            adopted(old, &format!("use std::fs;\n{test}")),
+            "#[test] fn t() {\n    use std::fs; fs::f(); }"
+        );
+    }
+
+    #[test]
+    fn a_module_is_needed_for_what_is_imported_from_it() {
+        for (import, is_needed) in [
+            ("common::three", true),
+            ("crate::common::*", true),
+            ("common::four", false),
+            ("other::three", false),
+        ] {
+            let added = adopted("", &format!("mod common;\nuse {import};\n#[test] fn t() {{ three(); }}"));
+            assert_eq!(added.contains("mod common;"), is_needed, "{added}");
+        }
+    }
 
     #[test]
     fn a_macro_is_needed_for_any_static_that_it_declares() {

@@ -1,6 +1,7 @@
 //! Lays tests out as an addition to the place.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::piece::{Candidate, Piece, distinct, reindent};
 use super::place::{Layout, Place};
@@ -41,6 +42,14 @@ impl Draft {
         let mut places =
             diagnostic.places_in(&self.addition.path).filter(|place| diagnostic.is_error || place.primary);
         places.find_map(|place| self.spans.iter().find(|(span, _)| span.contains(&place.span.start)))
+    }
+
+    /// The new `mod NAME;` in whose files a diagnostic finds something unused.
+    pub fn leaves_unused(&self, diagnostic: &Diagnostic) -> Option<&(Span, Piece)> {
+        diagnostic.lint().filter(|lint| *lint == "dead_code" || lint.starts_with("unused"))?;
+        let file = diagnostic.places.first()?.file.with_extension("");
+        let holds = |name| file.starts_with(Path::new(&self.addition.path).with_file_name(name));
+        self.spans.iter().find(|(_, piece)| piece.declares_module() && holds(&piece.name))
     }
 }
 
@@ -83,7 +92,8 @@ fn merged(imports: &[&Piece]) -> String {
     let mut by_parent: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut lines = String::new();
     for import in imports {
-        match import.path().and_then(|path| path.rsplit_once("::")).filter(|(_, name)| *name != "*") {
+        let path = import.path().filter(|_| import.import_attributes().is_empty());
+        match path.and_then(|path| path.rsplit_once("::")).filter(|(_, name)| *name != "*") {
             Some((parent, name)) => by_parent.entry(parent).or_default().push(name),
             None => lines.extend([&import.code, "\n"]),
         }

@@ -1,6 +1,7 @@
 //! A new test as text: its pieces, the place where it goes, and how it is fitted in there. Nothing here builds.
 
 pub mod adopt;
+mod captures;
 pub mod cases;
 pub mod draft;
 mod fields;
@@ -9,5 +10,6 @@ pub mod hunks;
 pub mod imports;
 pub mod piece;
 pub mod place;
+pub mod prelude;
 pub mod related;
 pub mod rustfmt;

@@ -6,8 +6,8 @@ use proc_macro2::{Spacing, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::Item;
 
-use super::fields;
 use super::fields::Field;
+use super::{captures, fields};
 use crate::project::source::{Import, attrs, last_name, leaves, type_name};
 use crate::text;
 
@@ -85,11 +85,16 @@ impl Piece {
         Self { kind: PieceKind::Import, name: name.to_owned(), code: format!("extern crate {name};") }
     }
 
-    /// The pieces of an item whose text is `code`. A `use` gives one for each name.
+    /// The pieces of an item whose text is `code`. A `use` gives one for each name, with its `#[cfg]`s.
     pub fn of(item: &Item, code: &str) -> Vec<Self> {
         let name = match item {
             Item::Use(import) => {
-                return Import::all_in(import).iter().map(|leaf| Self::import(&leaf.to_string())).collect();
+                let mut pieces =
+                    Vec::from_iter(Import::all_in(import).iter().map(|leaf| Self::import(&leaf.to_string())));
+                for predicate in attrs::cfgs(&import.attrs).filter(|predicate| predicate != "test") {
+                    pieces.iter_mut().for_each(|piece| piece.require(&predicate));
+                }
+                return pieces;
             }
             Item::ExternCrate(import) => {
                 let name = import.rename.as_ref().map_or(&import.ident, |(_, name)| name);
@@ -111,7 +116,22 @@ impl Piece {
 
     /// The path of a `use`.
     pub fn path(&self) -> Option<&str> {
-        self.code.strip_prefix("use ")?.strip_suffix(';')
+        self.code[self.import_attributes().len()..].strip_prefix("use ")?.strip_suffix(';')
+    }
+
+    /// The lines above a `use`.
+    pub fn import_attributes(&self) -> &str {
+        &self.code[..text::line_start(&self.code, self.code.len())]
+    }
+
+    /// Gives it a `#[cfg]`, unless it has that one.
+    pub fn require(&mut self, predicate: &str) {
+        let attribute = format!("#[cfg({predicate})]\n");
+        let mut own =
+            self.code[self.head()..].split_inclusive('\n').take_while(|line| line.starts_with("#["));
+        if !own.any(|line| line == attribute) {
+            self.code.insert_str(self.head(), &attribute);
+        }
     }
 
     /// Where its attributes start, below any comment.
@@ -179,8 +199,10 @@ impl Piece {
         name.clone_into(&mut self.name);
     }
 
-    /// Renames where `from` stands alone or starts a path, not where it is a member or a field.
+    /// Renames where `from` stands alone, starts a path or is captured by a format, not where it is a member or a field.
     pub fn rename(&mut self, from: &str, to: &str) {
+        self.code =
+            text::splice(&self.code, captures::of(from, self.tokens()).into_iter().map(|name| (name, to)));
         self.replace_name(from, to, false);
         if self.name == from {
             to.clone_into(&mut self.name);
@@ -357,5 +379,35 @@ mod tests {
             reindent("fn f() {\n\n  g(\"a\n  b\");\n}", "", "\t"),
             "\tfn f() {\n\n\t  g(\"a\n  b\");\n\t}"
         );
+    }
+
+    #[test]
+    fn an_import_keeps_its_conditions() {
+        let item = syn::parse_str("#[cfg(test)] #[allow(unused)] #[cfg(unix)] use a::{B, C};").unwrap();
+        let pieces = Piece::of(&item, "");
+        assert_eq!(
+            Vec::from_iter(pieces.iter().map(|piece| (piece.code.as_str(), piece.path()))),
+            [("#[cfg(unix)]\nuse a::B;", Some("a::B")), ("#[cfg(unix)]\nuse a::C;", Some("a::C"))]
+        );
+    }
+
+    #[test]
+    fn renaming_follows_a_name_into_formats_and_no_other_string() {
+        for (body, expected) in [
+            (
+                r#"assert_eq!(n, "{n}", "{n:?} {{n}} {nn} {0:n$} n")"#,
+                r#"assert_eq!(k, "{n}", "{k:?} {{n}} {nn} {0:k$} n")"#,
+            ),
+            (
+                r#"assert!(f("{n}", format!("é{{{n}}}")), "{n}")"#,
+                r#"assert!(f("{n}", format!("é{{{k}}}")), "{k}")"#,
+            ),
+            (r#"vec!["{n}"]"#, r#"vec!["{n}"]"#),
+        ] {
+            let mut piece =
+                Piece { kind: PieceKind::Test, name: "t".into(), code: format!("fn t() {{ {body} }}") };
+            piece.rename("n", "k");
+            assert_eq!(piece.code, format!("fn t() {{ {expected} }}"));
+        }
     }
 }

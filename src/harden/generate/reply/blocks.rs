@@ -1,5 +1,8 @@
 //! Finds the fenced blocks of a reply.
 
+use super::starts_test;
+use crate::project::source::parse_file;
+
 pub struct Block {
     /// The prose since the block before.
     pub before: String,
@@ -18,10 +21,13 @@ pub enum Closed {
 }
 
 impl Block {
+    /// A diff in a test's string literal does not make it one.
     pub fn is_diff(&self) -> bool {
         let has = |start| self.code.lines().any(|line| line.starts_with(start));
-        ["diff", "patch"].iter().any(|label| self.label.starts_with(label))
-            || (has("@@") && (has("+") || has("-")))
+        let mut above_tests = self.code.lines().take_while(|line| !starts_test(line));
+        let looks_like_one = ["diff", "patch"].iter().any(|label| self.label.starts_with(label))
+            || (above_tests.any(|line| line.starts_with("@@")) && (has("+") || has("-")));
+        looks_like_one && parse_file(&self.code).is_err()
     }
 }
 
@@ -75,6 +81,6 @@ pub fn of(answer: &str) -> Vec<Block> {
             code: code.to_owned(),
             closed: Closed::Unfenced,
         });
-    blocks.extend(bare.filter(Block::is_diff));
+    blocks.extend(bare.filter(|bare| bare.is_diff() && !bare.before.lines().any(starts_test)));
     blocks
 }

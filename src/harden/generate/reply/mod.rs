@@ -164,6 +164,11 @@ impl Parsed {
                 Item::Mod(module) if holds_tests(module) => {
                     let start = self.pieces.len();
                     self.take_items(module.content.as_ref().map_or(&[], |(_, items)| items), code);
+                    for predicate in
+                        attrs::cfgs(&module.attrs).filter(|it| text::words(it).all(|word| word != "test"))
+                    {
+                        self.pieces[start..].iter_mut().for_each(|piece| piece.require(&predicate));
+                    }
                     self.close_scope(start);
                 }
                 _ => self.pieces.extend(Piece::of(item, &with_comments(code, span(item)))),
@@ -200,13 +205,16 @@ impl Parsed {
             piece.kind == PieceKind::Helper
                 && syn::parse_str(&piece.code).ok().as_ref().and_then(defined_name).is_some()
         };
-        let clashes = |piece: &&Piece| {
-            !self.pieces.contains(piece)
-                && self.pieces.iter().any(|other| other.name == piece.name && defines(&other))
+        // A type is another one if any of its impls is.
+        let clashing = |own: &[Piece]| {
+            let differs = |piece: &&Piece| piece.kind == PieceKind::Helper && !self.pieces.contains(piece);
+            let is_defined_in = |pieces: &[Piece], name: &str| {
+                pieces.iter().any(|piece| piece.name == name && defines(&piece))
+            };
+            let mut names = own.iter().filter(differs).map(|piece| piece.name.clone());
+            names.find(|name| is_defined_in(own, name) && is_defined_in(&self.pieces, name))
         };
-        for name in
-            own.iter().filter(clashes).filter(defines).map(|piece| piece.name.clone()).collect::<Vec<_>>()
-        {
+        while let Some(name) = clashing(&own) {
             let new = free_name(&name, |name| self.pieces.iter().chain(&own).any(|piece| piece.name == name));
             own.iter_mut().for_each(|piece| piece.rename(&name, &new));
         }

@@ -195,3 +195,44 @@ fn a_composed_strategy_is_a_helper() {
     assert_eq!((parsed.pieces[0].kind, parsed.pieces[0].name.as_str()), (PieceKind::Helper, "small"));
     assert!(parsed.unusable.is_empty());
 }
+
+#[test]
+fn a_diff_in_a_string_is_not_the_reply() {
+    let literal = "\"\\\n@@ -1 +1,2 @@\n-a\n+b\n\"";
+    let test = format!("#[test]\nfn b() {{\n    f({literal});\n}}");
+    for (reply, expected) in [
+        (format!("```rust\nconst DIFF: &str = {literal};\n{A}\n```"), vec![A]),
+        (format!("```rust\n{test}\n{A}\n#[test]\nfn cut() {{"), vec![&test, A]),
+        (format!("{test}\n{A}\n"), vec![&test, A]),
+    ] {
+        assert_eq!(tests_in(&parse(&reply)), expected, "{reply}");
+    }
+}
+
+#[test]
+fn each_module_keeps_its_own_mock() {
+    let module = |n| {
+        format!(
+            "mod m{n} {{ struct M; impl T for M {{ const N: u8 = {n}; }} fn m() -> M {{ M }} #[test] fn t{n}() {{ m(); }} }}"
+        )
+    };
+    let parsed = Parsed::of_code(&(module(1) + &module(2)));
+    assert_eq!(
+        Vec::from_iter(parsed.pieces[4..].iter().map(|piece| piece.code.as_str())),
+        [
+            "struct M_2;",
+            "impl T for M_2 { const N: u8 = 2; }",
+            "fn m_2() -> M_2 { M_2 }",
+            "#[test] fn t2() { m_2(); }"
+        ]
+    );
+}
+
+#[test]
+fn the_condition_of_a_module_stays_on_its_pieces() {
+    let parsed = Parsed::of_code("#[cfg(test)] #[cfg(unix)] mod m { use a::B; #[test] fn t() {} }");
+    assert_eq!(
+        Vec::from_iter(parsed.pieces.iter().map(|piece| piece.code.as_str())),
+        ["#[cfg(unix)]\nuse a::B;", "#[cfg(unix)]\n#[test] fn t() {}"]
+    );
+}
