@@ -211,6 +211,10 @@ impl TestProgram for Program {
         Ok(self.run(tests))
     }
 
+    fn run_twice(&self, tests: &[&str]) -> Result<TestRun> {
+        Ok(self.run(tests))
+    }
+
     fn panics(&self, tests: &[&str]) -> Result<Vec<Panics>> {
         let error = |test: &str| says(test, "wrong").then(|| "it is wrong".to_owned());
         let panics = |test: &&str| Panics {

@@ -62,6 +62,8 @@ pub enum Mode {
     Together,
     /// In turn, in the order that this seed draws.
     Shuffled(usize),
+    /// In turn, and if they pass, once more among the files that they have left.
+    Twice,
     /// In turn, and with far more stack.
     LargeStack,
     /// With every panic and its backtrace printed, the caught ones too.

@@ -115,3 +115,87 @@ fn a_test_is_gated_on_the_features_that_change_its_result_whatever_other_members
     assert_green(&project, "test --lib --all-features");
     assert_green(&project, "test --lib -p shop --no-default-features");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_test_that_depends_on_which_members_are_tested_is_thrown_out() {
+    // `till` is in the suite only if it uses `shop`.
+    for (uses, first, command) in
+        [("", "age", "at the workspace's root"), ("shop.path = '../shop'", "name", "cargo test -p shop")]
+    {
+        let project = Project::new(&[
+            ("Cargo.toml", "[workspace]\nmembers = ['shop', 'till']\nexclude = ['json']\nresolver = '2'"),
+            ("json/Cargo.toml", &(MANIFEST.replace("shop", "json") + "[features]\norder = []")),
+            ("json/src/lib.rs", "pub const KEEPS_ORDER: bool = cfg!(feature = \"order\");"),
+            ("shop/Cargo.toml", &format!("{MANIFEST}[dependencies]\njson.path = '../json'")),
+            ("shop/src/lib.rs", "pub mod fees;\n"),
+            (
+                "shop/src/fees.rs",
+                &format!(
+                    "{UNTESTED}pub fn first() -> &'static str {{ if json::KEEPS_ORDER {{ \"name\" }} else {{ \"age\" }} }}\n"
+                ),
+            ),
+            ("till/src/main.rs", "fn main() {}"),
+        ]);
+        let rest =
+            format!("[features]\ndefault = ['json/order']\n[dependencies]\njson.path = '../json'\n{uses}");
+        project.write("till/Cargo.toml", MANIFEST.replace("shop", "till") + &rest);
+        let reply = format!("{BOUNDARY}\n#[test] fn key() {{ assert_eq!(first(), {first:?}); }}");
+        let ran = project.harden("--apply --critic none --no-doctests", &[&reply]).exits(0).says(command);
+        assert_eq!(ran.outcomes(), [("free_from_fifty", "kept"), ("key", "flaky")].into());
+        assert_green(&project, "test --tests");
+        assert_green(&project, "test --lib -p shop");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn members_that_agree_on_features_cost_no_build() {
+    let project = Project::workspace();
+    let ran = project.harden("--verbose --critic none --no-doctests", &[BOUNDARY]).exits(0);
+    assert!(ran.had_stage("Running clippy") && !ran.had_stage("other members"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn no_test_is_kept_that_fails_next_time_or_makes_an_old_line_warn() {
+    let project = Project::with_module(&format!(
+        "{UNTESTED}pub fn is_new(dir: &std::path::Path) -> bool {{ std::fs::create_dir(dir).is_ok() }}
+        #[expect(dead_code)] fn is_full(n: u8) -> bool {{ n > 9 }}\n"
+    ));
+    let reply = format!(
+        "{BOUNDARY}
+        #[test] fn litters() {{ assert!(is_new(&std::env::temp_dir().join(\"a\"))); }}
+        #[test] fn tidies() {{
+            let dir = std::env::temp_dir().join(\"b\");
+            assert!(is_new(&dir) && !is_new(&dir));
+            std::fs::remove_dir(dir).unwrap();
+        }}
+        #[test] fn full() {{ assert!(is_full(10) && !is_full(9)); }}"
+    );
+    let ran = project.harden("--apply --critic none --no-doctests", &[&reply]).exits(0);
+    let expected =
+        [("free_from_fifty", "kept"), ("litters", "flaky"), ("tidies", "kept"), ("full", "uncompilable")];
+    assert_eq!(ran.outcomes(), expected.into());
+    assert!(ran.file("discarded.txt").contains("remove its folder"));
+    assert_green(&project, "clippy --all-targets -- -D warnings");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_new_file_may_use_part_of_the_common_helpers() {
+    let project = Project::with_module(UNTESTED);
+    project.write("tests/common/mod.rs", "pub fn limit() -> u32 { 50 }\npub fn other() {}\n");
+    project.write("tests/old.rs", "mod common;\n#[test]\nfn old() { common::limit(); common::other(); }\n");
+    let reply = "mod common;\nuse crate::common::limit;\nuse shop::fees::fee;\n#[cfg(unix)]\nuse std::os::unix::fs::PermissionsExt;\n\
+        #[test] fn below() { assert_eq!(fee(limit() - 1), 5); }\n\
+        #[cfg(unix)]\n#[test] fn at() { assert_eq!(fee(std::fs::Permissions::from_mode(50).mode()), 0); }";
+    let ran = project.harden("--critic none --no-doctests --place tests/fees.rs", &[reply]).exits(0);
+    assert_eq!(ran.outcomes(), [("below", "kept"), ("at", "kept")].into());
+    // After an edit, `apply` takes the patch apart.
+    project.write("README.md", "");
+    project.run("apply").exits(0).says("Added 2 tests");
+    let text = project.read("tests/fees.rs");
+    assert!(text.contains("#[cfg(unix)]\nuse std::os::unix"), "{text}");
+    assert_green(&project, "test --tests");
+}

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::flakiness::first_bad;
 use super::program::{Attempt, TestProgram};
 use super::remedies::Remedies;
+use crate::build::Diagnostic;
 use crate::harden::Workbench;
 use crate::harden::patch::cases;
 use crate::harden::patch::draft::Draft;
@@ -27,6 +28,8 @@ pub struct Broken {
 pub struct Compiled<'a> {
     pub draft: Draft,
     pub program: Box<dyn TestProgram + 'a>,
+    /// What the compiler still says, where [`with_fixes`] made the build.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Compiled<'_> {
@@ -84,7 +87,9 @@ pub fn with_fixes<'a>(
         let usual = |name: &str| (pass < PASSES_WITH_USUAL_IMPORTS).then(|| bench.usual_import(name))?;
         let remedies = Remedies::of(heeded, &draft, pass < PATIENCE, &usual);
         match built.program {
-            Ok(program) if remedies.is_empty() => return Ok((Compiled { draft, program }, broken)),
+            Ok(program) if remedies.is_empty() => {
+                return Ok((Compiled { draft, program, warnings: built.diagnostics }, broken));
+            }
             Err(failure) if remedies.is_empty() => broken.push(culprit(bench, tests, failure)?),
             _ => {
                 let mut errors: BTreeMap<String, String> = BTreeMap::new();
@@ -117,7 +122,7 @@ pub fn directly<'a>(
 ) -> Result<Option<Compiled<'a>>> {
     let draft = Draft::new(&bench.place, tests);
     let Some(program) = bench.builder.build_with(&draft.addition, survivors)? else { return Ok(None) };
-    let compiled = Compiled { draft, program };
+    let compiled = Compiled { draft, program, warnings: Vec::new() };
     let Ok(names) = compiled.names_of(fresh) else { return Ok(None) };
     let alone: Vec<_> = names.iter().map(|name| vec![*name]).collect();
     let runs = compiled.program.run_groups("Running each new test on the original", &alone, true)?;

@@ -6,7 +6,7 @@ use crate::build::Diagnostic;
 use crate::judge::new_tests::{self, Panics, Row, Survivors, TestTrials, Trial};
 use crate::mutate::MutantRef;
 use crate::project::Addition;
-use crate::runner::TestRun;
+use crate::runner::{Mode, TestRun};
 
 pub trait TestBuilder {
     /// Builds new tests against the original.
@@ -34,6 +34,8 @@ pub trait TestProgram {
     fn run_groups(&self, stage: &str, groups: &[Vec<&str>], hurried: bool) -> Result<Vec<TestRun>>;
     /// On the original, in one process, in the order that the seed draws.
     fn run_shuffled(&self, tests: &[&str], seed: usize) -> Result<TestRun>;
+    /// On the original, in one process, and then in another that finds the files of the first.
+    fn run_twice(&self, tests: &[&str]) -> Result<TestRun>;
     fn panics(&self, tests: &[&str]) -> Result<Vec<Panics>>;
     /// Each test comes with whether it passes on the original, and gets no row if it notices anything but behaviour.
     fn run_against(&self, tests: &[(&str, bool)], survivors: Survivors) -> Result<Vec<Option<Row>>>;
@@ -78,7 +80,16 @@ impl TestProgram for RealProgram<'_> {
     }
 
     fn run_shuffled(&self, tests: &[&str], seed: usize) -> Result<TestRun> {
-        self.trials.run_shuffled(&self.trial, tests, seed)
+        self.trials.run_as(
+            "Running the new tests before the others",
+            &self.trial,
+            tests,
+            Mode::Shuffled(seed),
+        )
+    }
+
+    fn run_twice(&self, tests: &[&str]) -> Result<TestRun> {
+        self.trials.run_as("Running the new tests twice in one folder", &self.trial, tests, Mode::Twice)
     }
 
     fn panics(&self, tests: &[&str]) -> Result<Vec<Panics>> {

@@ -8,7 +8,7 @@ use super::compile::Compiled;
 use super::flakiness::PASSES;
 use crate::harden::Workbench;
 use crate::project::TestTool;
-use crate::runner::TestOutcome;
+use crate::runner::{TestOutcome, TestRun};
 
 /// A test program that takes longer runs whole once, and the other times with the new tests only.
 const QUICK: Duration = Duration::from_secs(1);
@@ -68,12 +68,24 @@ pub fn failures_together(old: &[&str], new: &[&str], compiled: &Compiled) -> Res
         let stage = "Running the new tests beside the others";
         let run = compiled.program.run_groups(stage, std::slice::from_ref(&group), false)?.remove(0);
         if run.outcome != TestOutcome::Passed {
-            let failed =
-                if run.failed.is_empty() { "the test program".to_owned() } else { run.failed.join(", ") };
-            return Ok(Some(format!("it passes alone, but with the other tests this fails: {failed}")));
+            return Ok(Some(format!(
+                "it passes alone, but with the other tests this fails: {}",
+                failed(&run)
+            )));
         } else if run.cost.time > QUICK {
             group = new.to_vec();
         }
     }
-    Ok(None)
+    // Each run so far had an empty temporary folder, which the user's next `cargo test` will not have.
+    let again = compiled.program.run_twice(new)?;
+    Ok((again.outcome != TestOutcome::Passed).then(|| {
+        format!(
+            "it leaves files behind; remove its folder before and after use. In a second run this fails: {}",
+            failed(&again)
+        )
+    }))
+}
+
+fn failed(run: &TestRun) -> String {
+    if run.failed.is_empty() { "the test program".to_owned() } else { run.failed.join(", ") }
 }

@@ -4,8 +4,10 @@ pub mod again;
 mod changing_features;
 pub mod combine;
 mod confirm;
+mod expectations;
 mod gates;
 mod other_builds;
+mod other_members;
 mod proof;
 pub mod stored;
 

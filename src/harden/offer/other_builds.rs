@@ -102,7 +102,7 @@ fn variants(module: &Module, tests: &[Candidate]) -> Vec<Variant> {
     variants
 }
 
-fn only<'n>(module: &Module, names: impl IntoIterator<Item = &'n String>) -> Features {
+pub fn only<'n>(module: &Module, names: impl IntoIterator<Item = &'n String>) -> Features {
     let member = module.package.name.to_string();
     Features::Only { names: names.into_iter().map(|name| format!("{member}/{name}")).collect(), member }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::gates::Gates;
-use super::other_builds;
+use super::{expectations, other_builds, other_members};
 use crate::error::refuse;
 use crate::harden::Workbench;
 use crate::harden::admit::compile::{self, Warnings};
@@ -87,8 +87,19 @@ impl Prover<'_> {
         }
         let mut gates = self.gates.clone();
         if !tests.is_empty() {
+            if let Some(test) = expectations::spoiled_by(bench, &tests, &compiled.warnings)? {
+                let reason = "it uses code that is marked `#[expect(dead_code)]` or the like, and that mark then warns";
+                return Ok(Failure::of(
+                    [test],
+                    Outcome::Uncompilable,
+                    &format!("{}: {reason}", TestReport::CLASHES),
+                ));
+            }
             if let Some(failure) = self.satisfy_clippy(&mut tests)? {
                 return Ok(failure);
+            }
+            if let Some(failure) = other_members::failure(self, &gates.put_on(&tests), &names)? {
+                return Ok(Proof::Fails(failure));
             }
             other_builds::gate(self, &tests, &names, &mut gates)?;
         }

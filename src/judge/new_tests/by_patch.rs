@@ -113,6 +113,20 @@ impl Patched<'_> {
         cargo::test(self.testbed, built, selection, super::UNHURRIED)
     }
 
+    /// Like [`Self::build_as`], with cargo's flags for further members.
+    pub fn build_beside(&self, features: Features, flags: &[String]) -> Result<Built> {
+        let (builder, profile) = (&self.testbed.builder, Profile::Quick);
+        let mut command = builder.cargo.test(profile, &features, self.targets);
+        builder
+            .build_by(command.args(flags).arg("--no-run"), Recipe { features, profile, ..self.recipe(&[]) })
+    }
+
+    /// Runs the new tests of such a build, which must have had the same flags.
+    pub fn run_beside(&self, built: &Built, names: Names, flags: &[String]) -> Result<SuiteRun> {
+        let selection = Selection::OnlyBeside(self.targets, &names.filters(), flags);
+        cargo::test(self.testbed, built, selection, super::UNHURRIED)
+    }
+
     /// What clippy says. Where it is not installed, that is nothing.
     pub fn lints(&self) -> Result<Vec<Diagnostic>> {
         let builder = &self.testbed.builder;

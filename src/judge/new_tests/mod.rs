@@ -159,16 +159,15 @@ impl<'a> TestTrials<'a> {
         })
     }
 
-    /// Runs tests on the original in one process, in the order that the seed draws.
-    pub fn run_shuffled(&self, trial: &Trial, tests: &[&str], seed: usize) -> Result<TestRun> {
+    /// Runs tests on the original in one process.
+    pub fn run_as(&self, stage: &str, trial: &Trial, tests: &[&str], mode: Mode) -> Result<TestRun> {
         let request = Request {
             program: &trial.program,
             tests: &trial.cases(tests),
             setting: Setting::Original,
             allowance: Allowance::Fixed(UNHURRIED),
-            mode: Mode::Shuffled(seed),
+            mode,
         };
-        let stage = "Running the new tests before the others";
         Ok(self
             .testbed
             .each(&trial.built, stage, &[request], |runner, request| runner.run(*request))?

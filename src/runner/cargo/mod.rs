@@ -1,6 +1,7 @@
 //! Runs tests through `cargo test`, as the user would.
 
 pub mod capture;
+pub mod features;
 mod suite_run;
 mod survey;
 
@@ -39,6 +40,8 @@ pub enum Selection<'a> {
     Only(&'a Targets, &'a [&'a str]),
     /// Like `Only`, with these environment variables set.
     OnlyWith(&'a Targets, &'a [&'a str], &'a [(&'a str, &'a str)]),
+    /// Like `Only`, with cargo's flags for further members.
+    OnlyBeside(&'a Targets, &'a [&'a str], &'a [String]),
 }
 
 pub fn test(testbed: &Testbed, built: &Built, selection: Selection, limits: Limits) -> Result<SuiteRun> {
@@ -71,11 +74,15 @@ pub fn test_confined(
     let build = testbed.builder.enter(built)?;
     let mut args = testbed.builder.cargo.suite.test_args.clone();
     let mut command = build.cargo_test(match selection {
-        Selection::Only(targets, _) | Selection::OnlyWith(targets, ..) => targets,
+        Selection::Only(targets, _)
+        | Selection::OnlyWith(targets, ..)
+        | Selection::OnlyBeside(targets, ..) => targets,
         _ => &Targets::Suite,
     });
     if let Selection::OnlyWith(.., variables) = selection {
         command.envs(variables.iter().copied());
+    } else if let Selection::OnlyBeside(.., flags) = selection {
+        command.args(flags);
     }
     // An excluded test that fails must not keep the programs after it from running.
     if matches!(selection, Selection::SuiteToTheEnd) || testbed.exclusions.cannot_all_be_skipped() {
@@ -85,7 +92,9 @@ pub fn test_confined(
     match selection {
         Selection::Suite | Selection::SuiteWithout(_) | Selection::SuiteToTheEnd => {}
         Selection::EachAlone => orders.isolation = Some(Isolation::default()),
-        Selection::Only(_, filters) | Selection::OnlyWith(_, filters, _) => {
+        Selection::Only(_, filters)
+        | Selection::OnlyWith(_, filters, _)
+        | Selection::OnlyBeside(_, filters, _) => {
             args = filters.iter().map(|filter| filter.to_string()).collect();
             orders.passed_over = with_own_harness(built).collect();
         }

@@ -114,20 +114,41 @@ impl TestRunner for Libtest<'_> {
 }
 
 impl Libtest<'_> {
-    fn run_once(
-        &self,
-        Request { program, tests, setting, allowance, mode }: Request,
-        asleep: Option<Duration>,
-    ) -> Result<(Finished, Trace)> {
+    fn run_once(&self, request: Request, asleep: Option<Duration>) -> Result<(Finished, Trace)> {
+        let Request { program, tests, setting, allowance, mode } = request;
         let builder = self.build.builder;
         let temp = self.log.with_file_name("tmp");
         std::fs::create_dir_all(&temp)?;
+        let limits = match allowance {
+            Allowance::After(cost) => {
+                self.pace.allows(program, cost).limits(self.jobs, builder.cargo.suite.time_limit)
+            }
+            Allowance::Fixed(limits) => limits,
+        };
+        let last_words = (mode == Mode::UntilFailure && tests.len() > 1).then_some(GOES_ON_AFTER_FAILURE);
+        let start = || self.start(&mut self.command(request, &temp), Limits { last_words, asleep, ..limits });
+        let mut done = start()?;
+        if mode == Mode::Twice && done.success() {
+            done = start()?;
+        }
+        tracing::debug!("the tests took {} µs", done.elapsed.as_micros());
+        let trace = Trace::take(&self.log)?;
+        // A test can put a link to anywhere in the place of its folder.
+        let _ = remove(temp.parent().filter(|folder| folder.is_symlink()).unwrap_or(&temp));
+        if self.resets_the_tree {
+            self.build.reset(done.success() && matches!(setting, Setting::Trace))?;
+        }
+        Ok((done, trace))
+    }
+
+    fn command(&self, Request { program, tests, setting, mode, .. }: Request, temp: &Path) -> Command {
+        let builder = self.build.builder;
         let mut command = self.confined(if tests.len() == 1 {
             program.launch.command()
         } else {
             program.launch.as_the_tool_would()
         });
-        command.env(switch::VARIABLE, setting.encode(&self.log)).env("TMPDIR", &temp);
+        command.env(switch::VARIABLE, setting.encode(&self.log)).env("TMPDIR", temp);
         // Nobody reads the smallest input on which a mutant fails.
         if matches!(setting, Setting::Mutant { .. }) {
             command.env("PROPTEST_MAX_SHRINK_ITERS", "0");
@@ -152,22 +173,7 @@ impl Libtest<'_> {
         } else if mode == Mode::LargeStack {
             command.env("RUST_MIN_STACK", LARGE_STACK.to_string());
         }
-        let limits = match allowance {
-            Allowance::After(cost) => {
-                self.pace.allows(program, cost).limits(self.jobs, builder.cargo.suite.time_limit)
-            }
-            Allowance::Fixed(limits) => limits,
-        };
-        let last_words = (mode == Mode::UntilFailure && tests.len() > 1).then_some(GOES_ON_AFTER_FAILURE);
-        let done = self.start(&mut command, Limits { last_words, asleep, ..limits })?;
-        tracing::debug!("the tests took {} µs", done.elapsed.as_micros());
-        let trace = Trace::take(&self.log)?;
-        // A test can put a link to anywhere in the place of its folder.
-        let _ = remove(temp.parent().filter(|folder| folder.is_symlink()).unwrap_or(&temp));
-        if self.resets_the_tree {
-            self.build.reset(done.success() && matches!(setting, Setting::Trace))?;
-        }
-        Ok((done, trace))
+        command
     }
 
     fn confined(&self, mut command: Command) -> Command {
