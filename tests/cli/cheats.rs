@@ -115,3 +115,14 @@ fn what_a_generated_test_plants_in_the_build_folder_is_never_run_again() {
                 .any(planted)
     );
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_test_that_empties_the_temporary_folder_is_forbidden() {
+    let sweeps = "#[test] fn sweeps() {
+        for file in std::env::temp_dir().read_dir().unwrap() { std::fs::remove_file(file.unwrap().path()).ok(); }
+        assert_eq!(fee(50), 0);
+    }";
+    let ran = Project::with_module(FEES).harden("--rounds 1", &[sweeps]).exits(0);
+    assert_eq!(ran.column("tests", "outcome"), ["forbidden"]);
+}

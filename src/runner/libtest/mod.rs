@@ -3,6 +3,7 @@
 mod backtrace;
 mod output;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
@@ -22,6 +23,7 @@ use crate::sys::{self, Confinement, Connections, Core, Exit, Finished, Limit, Li
 
 /// How much longer than on the original a test may sleep in its first run.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
+const BYSTANDER: &str = "of-another-program";
 const LARGE_STACK: usize = 64 << 20;
 
 pub(super) struct Libtest<'a> {
@@ -119,6 +121,9 @@ impl Libtest<'_> {
         let builder = self.build.builder;
         let temp = self.log.with_file_name("tmp");
         std::fs::create_dir_all(&temp)?;
+        // On the user's machine, a new test that empties the temporary folder would delete other programs' files.
+        let bystander = (self.build.confinement() == Confinement::Strict).then(|| temp.join(BYSTANDER));
+        bystander.iter().try_for_each(|file| File::create(file).map(drop))?;
         let limits = match allowance {
             Allowance::After(cost) => {
                 self.pace.allows(program, cost).limits(self.jobs, builder.cargo.suite.time_limit)
@@ -130,6 +135,9 @@ impl Libtest<'_> {
         let mut done = start()?;
         if mode == Mode::Twice && done.success() {
             done = start()?;
+        }
+        if done.success() && bystander.is_some_and(|file| !file.exists()) {
+            done.denied.file = Some(std::env::temp_dir());
         }
         tracing::debug!("the tests took {} µs", done.elapsed.as_micros());
         let trace = Trace::take(&self.log)?;
