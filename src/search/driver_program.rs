@@ -103,7 +103,7 @@ impl DriverProgram {
         }
     }
 
-    /// The same drivers around the module with one mutant patched in.
+    /// Builds `drivers` around the module with one mutant patched into its source.
     pub fn build_patched(trials: &TestTrials, mount: &Mount, drivers: &str, index: usize) -> Result<Attempt> {
         let mut files =
             trials.set.patched(&mounted(trials, mount)?, &[MutantRef { module: trials.module, index }]);

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::api::calls::Obstacle;
-use super::hunt::execute::executor::Sample;
 use super::hunt::reduce::shared;
 use super::hunt::row::Row;
+use super::hunt::sample::Sample;
 use super::hunt::{Hunt, Target};
 use super::plan::Plan;
 use super::plan::views::view::Check;
@@ -33,7 +33,7 @@ pub struct Findings {
     pub resisted: BTreeMap<usize, usize>,
     /// For each of the rest, and each whose witness makes no test, why.
     pub undriven: BTreeMap<usize, String>,
-    /// Those whose witness is that they do not end.
+    /// The survivors whose witness is an input on which they do not end.
     pub endless: BTreeSet<usize>,
     pub inputs: usize,
     /// More effort would try hardly any other input.
@@ -104,7 +104,7 @@ impl Findings {
         findings
     }
 
-    /// Of a search that could not start.
+    /// The findings of a search that could not start: `why` gives the reason for each survivor.
     pub(super) fn none(targets: &[Target], why: impl Fn(&Target) -> String) -> Self {
         Self {
             undriven: targets.iter().map(|target| (target.mutant, why(target))).collect(),

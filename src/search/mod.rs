@@ -155,14 +155,14 @@ impl Search<'_> {
             (target.slot, target.is_quiet) =
                 (program.slots.get(&target.mutant).copied(), quiet.contains(&target.mutant));
         }
-        let (isolates, blind) = (targets::needs_isolation(module, &api), vec![0; plan.probes.len()]);
+        let (isolates, ignored_views) = (targets::needs_isolation(module, &api), vec![0; plan.probes.len()]);
         let executor = Executor {
             trials: self.trials,
             plan: &plan,
             program,
             isolates,
             is_lazy: targets::has_lazy_statics(&api),
-            blind,
+            ignored_views,
         };
         if guard == Guard::Watch && !executor.is_watched()? {
             return Ok(None);
@@ -219,7 +219,7 @@ impl Search<'_> {
                     program: program.watched_by(library),
                     isolates: false,
                     is_lazy: false,
-                    blind: Vec::new(),
+                    ignored_views: Vec::new(),
                 };
                 hunt.refiner().try_built(target, &executor, rows)?;
             }

@@ -29,7 +29,7 @@ impl<'a> Shown<'a> {
         read(&mut text, 0).filter(|_| text.is_empty())
     }
 
-    /// Of a variant or a struct.
+    /// The name of the variant or struct that is shown. Empty for a quoted text.
     pub fn name(&self) -> &'a str {
         match self {
             Shown::Quoted(_) => "",

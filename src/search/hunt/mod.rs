@@ -7,6 +7,7 @@ pub mod inputs;
 pub mod oracle;
 pub mod reduce;
 pub mod row;
+pub mod sample;
 mod target;
 mod tiers;
 
@@ -15,13 +16,13 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use execute::executor::{Executor, Job, Outcome, Sample, WORK_OF_A_HANG};
+use execute::executor::{Executor, Job};
 use execute::strikes::Strikes;
 use inputs::breed::Breeder;
 use inputs::corpus::Novelty;
 use inputs::documents::Documents;
 use inputs::lane::{Lane, WORK_PER_GENERATION};
-use inputs::rng::Dice;
+use inputs::rng::Rng;
 use inputs::scalars::Scalars;
 use inputs::words::Words;
 use inputs::{corpus, extremes};
@@ -29,6 +30,7 @@ use oracle::Oracle;
 use oracle::panics::Panics;
 use reduce::refine::Refiner;
 use row::Claim;
+use sample::{Outcome, Sample, WORK_OF_A_HANG};
 use target::Flaw;
 pub use target::Target;
 use tiers::Tier;
@@ -52,13 +54,13 @@ pub struct Hunt<'a> {
     pub inputs: usize,
     /// The last generation found hardly any input that had not been tried.
     pub is_exhausted: bool,
-    /// Of the module, and of the whole package.
+    /// The literals of the module, and those of the whole package.
     words: [Words; 2],
     documents: Documents,
     /// The one that is being bred from, and the other.
     lane: Lane,
     resting: Lane,
-    dice: Dice,
+    rng: Rng,
     /// Digests of the inputs, each with the target that it was bred for, and each by itself.
     seen: HashSet<u64>,
     strikes: Strikes,
@@ -85,7 +87,7 @@ impl<'a> Hunt<'a> {
             lane: Lane::of_signatures(plan, targets.len()),
             resting: Lane::of_templates(plan, targets.len()),
             targets,
-            dice: Dice::new(seed),
+            rng: Rng::new(seed),
             seen: HashSet::new(),
             strikes: Strikes::default(),
         }
@@ -128,7 +130,8 @@ impl<'a> Hunt<'a> {
     }
 
     fn try_extremes(&mut self, inputs: usize, deadline: Instant) -> Result<()> {
-        let at_limits = Vec::from_iter(self.targets.iter().filter_map(|target| target.least_bent.as_ref()));
+        let at_limits =
+            Vec::from_iter(self.targets.iter().filter_map(|target| target.smallest_diverged.as_ref()));
         let mut cases = extremes::cases(&at_limits, &self.words[1].texts, self.plan);
         cases.truncate(inputs);
         // A few at a time, since a function that takes such a number for a count is given no more.
@@ -162,7 +165,8 @@ impl<'a> Hunt<'a> {
         let is_of_use =
             |sample: &Sample| matches!(sample.outcome, Outcome::Seen(_)) && !sample.sites.is_empty();
         let cases: Vec<_> = samples.into_iter().filter(is_of_use).map(|sample| (sample.case, None)).collect();
-        let bent: Vec<_> = self.targets.iter_mut().map(|target| std::mem::take(&mut target.bent)).collect();
+        let diverged: Vec<_> =
+            self.targets.iter_mut().map(|target| std::mem::take(&mut target.diverged)).collect();
         std::mem::swap(&mut self.lane, &mut self.resting);
         self.lane.probes.extend(cases.iter().map(|(case, _)| case.probe));
         self.lane.probes.dedup();
@@ -179,7 +183,7 @@ impl<'a> Hunt<'a> {
             }
         }
         std::mem::swap(&mut self.lane, &mut self.resting);
-        self.targets.iter_mut().zip(bent).for_each(|(target, bent)| target.bent = bent);
+        self.targets.iter_mut().zip(diverged).for_each(|(target, diverged)| target.diverged = diverged);
         Ok(())
     }
 
@@ -213,21 +217,21 @@ impl<'a> Hunt<'a> {
         };
         let local = Vec::from_iter(self.lane.probes.iter().copied().filter(is_local));
         for _ in 0..count * 3 {
-            let aim = self.dice.pick(&open).copied().filter(|_| self.dice.percent(75));
+            let aim = self.rng.pick(&open).copied().filter(|_| self.rng.percent(75));
             let target = aim.map(|target| &self.targets[target]);
             let site = target
                 .and_then(|target| target.slot)
-                .map_or_else(|| self.dice.below(sites + 1), |slot| slot.site);
-            let bent =
-                target.and_then(|target| self.dice.pick(&target.bent)).filter(|_| self.dice.percent(50));
-            let parent = bent
-                .or_else(|| Some(&self.lane.corpus.near(site, &mut self.dice)?.case))
-                .filter(|_| !self.dice.percent(fresh_share));
-            let probes = if !local.is_empty() && self.dice.percent(50) { &local } else { &self.lane.probes };
-            let Some(probe) = self.lane.next_of(probes, &mut self.dice) else { break };
+                .map_or_else(|| self.rng.below(sites + 1), |slot| slot.site);
+            let diverged =
+                target.and_then(|target| self.rng.pick(&target.diverged)).filter(|_| self.rng.percent(50));
+            let parent = diverged
+                .or_else(|| Some(&self.lane.corpus.near(site, &mut self.rng)?.case))
+                .filter(|_| !self.rng.percent(fresh_share));
+            let probes = if !local.is_empty() && self.rng.percent(50) { &local } else { &self.lane.probes };
+            let Some(probe) = self.lane.next_of(probes, &mut self.rng) else { break };
             let [line, function] = target.map_or([module, module], |target| target.words.each_ref());
             let scalars = Scalars {
-                dice: &mut self.dice,
+                rng: &mut self.rng,
                 words: [line, function, module, package],
                 outputs: &self.lane.corpus.outputs,
                 documents: &self.documents,
@@ -245,7 +249,7 @@ impl<'a> Hunt<'a> {
                 Some(parent) => breeder.child(parent),
                 None => breeder.fresh(probe),
             };
-            if !self.strikes.is_risky(&case, self.plan, &mut self.dice)
+            if !self.strikes.is_risky(&case, self.plan, &mut self.rng)
                 && written::is_read(&case, self.plan)
                 && self.seen.insert(corpus::digest(&(&case, aim)))
             {
@@ -271,7 +275,7 @@ impl<'a> Hunt<'a> {
             self.note_trouble(&Rc::new(sample));
         }
         for (sample, aim) in samples.into_iter().map(Rc::new).zip(aims) {
-            let novelty = self.lane.corpus.add(&sample, self.plan, &mut self.dice);
+            let novelty = self.lane.corpus.add(&sample, self.plan, &mut self.rng);
             self.note_trouble(&sample);
             self.oracle.variation.note_sites(&sample);
             if !sample.sites.is_empty() {
@@ -284,7 +288,7 @@ impl<'a> Hunt<'a> {
                 ranked.push((novelty, aim, sample));
             }
         }
-        self.dice.shuffle(&mut ranked);
+        self.rng.shuffle(&mut ranked);
 
         let open: Vec<_> = (0..self.targets.len()).filter(|target| self.targets[*target].is_open()).collect();
         let allowance = (WORK_PER_GENERATION / open.len().max(1)).max(30_000);
@@ -341,12 +345,17 @@ impl<'a> Hunt<'a> {
                 .differences
                 .iter()
                 .for_each(|(at, outcome)| self.note_witness(target, samples[*at], outcome));
-            let least = &mut self.targets[target].least_bent;
-            let bent = answer.bent.iter().map(|at| &samples[*at].case);
-            let of_signatures = bent.filter(|case| self.plan.probes[case.probe].template.is_none());
+            let least = &mut self.targets[target].smallest_diverged;
+            let diverged = answer.diverged.iter().map(|at| &samples[*at].case);
+            let of_signatures = diverged.filter(|case| self.plan.probes[case.probe].template.is_none());
             *least = least.iter().chain(of_signatures).min_by_key(|case| case.size(self.plan)).cloned();
-            for at in answer.bent.iter().take(4) {
-                corpus::keep(&mut self.targets[target].bent, samples[*at].case.clone(), 12, &mut self.dice);
+            for at in answer.diverged.iter().take(4) {
+                corpus::keep(
+                    &mut self.targets[target].diverged,
+                    samples[*at].case.clone(),
+                    12,
+                    &mut self.rng,
+                );
             }
         }
         Ok(())

@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::execute::executor::{Outcome, Sample};
-use crate::search::api::items::index::Exposure;
+use super::sample::{Outcome, Sample};
 use crate::search::plan::Plan;
-use crate::search::plan::fixtures::folder;
 use crate::search::plan::makers::written;
 use crate::search::plan::views::lines;
 use crate::search::plan::views::view::{Check, Gate, Subject, View};
 
 /// An input that is made of more values and calls than these is more than a reader will follow.
 const MAX_VALUES: usize = 24;
-/// The same where the point is only that a write fails.
+/// The limit on an input's values and calls where the test only shows that a write fails.
 const MAX_AROUND_A_FAILING_WRITER: usize = 10;
 
 /// What is asserted.
@@ -108,128 +106,6 @@ impl Row {
         // Two plain inputs are easier to follow than one that is twice their size.
         let size = self.sample.case.size(plan);
         200 + size + size * size / 200 + expected + extra + 150 * usize::from(remote)
-    }
-}
-
-impl Outcome {
-    /// The call came to an end by itself.
-    pub fn ends(&self) -> bool {
-        !matches!(self, Outcome::Runaway | Outcome::Crashed | Outcome::Refused(_))
-    }
-
-    pub fn text(&self, claim: Claim) -> Option<&str> {
-        match self {
-            Outcome::Seen(views) => {
-                views.iter().find(|(view, _)| Claim::View(*view) == claim).map(|(_, text)| text.as_str())
-            }
-            _ => None,
-        }
-    }
-}
-
-impl Sample {
-    fn is_portable(&self, plan: &Plan) -> bool {
-        folder::is_portable(&self.case, plan, self.system_calls > 0)
-    }
-
-    /// Whether a test may assert this of the original.
-    pub fn allows(&self, claim: Claim, plan: &Plan) -> bool {
-        let probe = &plan.probes[self.case.probe];
-        match claim {
-            _ if !self.is_portable(plan) => false,
-            // An overflow panics in a debug build only.
-            Claim::Panics => {
-                self.outcome == Outcome::Panicked
-                    && probe.call.announces_panic
-                    && !self.panic.contains("with overflow")
-            }
-            Claim::View(view) => self
-                .outcome
-                .text(claim)
-                .is_some_and(|text| text != "!" && probe.views[view].expectation(plan.api, text).is_some()),
-        }
-    }
-
-    /// Whether a test that asserts this fails on a mutant with this outcome.
-    pub fn tells_apart(&self, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
-        match (claim, self.outcome.text(claim).zip(mutant.text(claim))) {
-            _ if matches!(mutant, Outcome::Refused(_)) => false,
-            // With a constructor that fails, the test would panic all the same.
-            (Claim::Panics, _) => matches!(mutant, Outcome::Seen(_)),
-            (Claim::View(view), Some((original, mutant))) => {
-                plan.probes[self.case.probe].views[view].tells_apart(plan.api, original, mutant)
-            }
-            // An assertion on a fixture would be beside the point.
-            (Claim::View(view), None)
-                if matches!(plan.probes[self.case.probe].views[view].subject, Subject::Fixture { .. })
-                    && !matches!(mutant, Outcome::Seen(_)) =>
-            {
-                false
-            }
-            // A view that panics hides those after it.
-            (Claim::View(view), None) => {
-                !matches!(mutant, Outcome::Seen(seen) if seen.last().is_some_and(|(last, text)| *last < view && text == "!"))
-            }
-        }
-    }
-
-    pub fn needs_bound(&self, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
-        let Claim::View(view) = claim else { return false };
-        [&self.outcome, mutant]
-            .iter()
-            .filter_map(|outcome| outcome.text(claim))
-            .any(|text| plan.probes[self.case.probe].views[view].was_cut(text))
-    }
-
-    /// The claims that hold on the original and fail on a mutant with this outcome.
-    pub fn claims_against(&self, mutant: &Outcome, plan: &Plan) -> Vec<Claim> {
-        let claims = match &self.outcome {
-            Outcome::Seen(views) => views.iter().map(|(view, _)| Claim::View(*view)).collect(),
-            _ => vec![Claim::Panics],
-        };
-        claims
-            .into_iter()
-            .filter(|claim| self.tells_apart(*claim, mutant, plan) && self.allows(*claim, plan))
-            .collect()
-    }
-
-    /// If the original panics though no docs on the way say that it can: the view in which it does, if in one.
-    pub fn unannounced_panic(&self, plan: &Plan) -> Option<Option<usize>> {
-        let views = &plan.probes[self.case.probe].views;
-        let view = match &self.outcome {
-            // It may be how another crate's constructor refuses its arguments. The crate's own are probes too.
-            Outcome::Unmade if self.case.calls(plan).iter().any(|call| call.is_foreign) => return None,
-            Outcome::Panicked | Outcome::Unmade => None,
-            Outcome::Seen(seen) => {
-                Some(seen.iter().find(|(view, text)| text == "!" && !views[*view].announces_panic)?.0)
-            }
-            _ => return None,
-        };
-        let is_announced = self.case.calls(plan).iter().any(|call| call.announces_panic);
-        (!is_announced && self.is_portable(plan)).then_some(view)
-    }
-
-    /// An unannounced panic after the module was entered. A private function may rely on its callers.
-    pub fn is_reportable_panic(&self, plan: &Plan) -> bool {
-        let probe = &plan.probes[self.case.probe];
-        probe.exposure < Some(Exposure::Private)
-            && !self.panic.is_empty()
-            && !probe.call.has_failing_writer()
-            && !self.sites.is_empty()
-            && self.unannounced_panic(plan).is_some()
-    }
-
-    pub fn panicking_view<'p>(&self, plan: &'p Plan) -> Option<&'p View> {
-        plan.probes[self.case.probe].views.get(self.unannounced_panic(plan)??)
-    }
-
-    pub fn panic_message(&self) -> &str {
-        self.panic.split_once(": ").map_or("", |(_, message)| message)
-    }
-
-    /// Where its last panic began.
-    pub fn panic_site(&self) -> &str {
-        self.panic.split(": ").next().unwrap_or_default()
     }
 }
 

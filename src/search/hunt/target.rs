@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::execute::executor::Sample;
 use super::inputs::words::Words;
+use super::sample::Sample;
 use crate::mutate::switch::Slot;
 use crate::search::effects::Effect;
 use crate::search::plan::value::Case;
@@ -15,7 +15,7 @@ pub struct Target {
     pub slot: Option<Slot>,
     /// Its hits are not counted, so any input may reach it.
     pub is_quiet: bool,
-    /// Of its line, and of its function.
+    /// The literals on the mutant's line, and those in its function.
     pub words: [Words; 2],
     /// The functions that hold it.
     pub functions: Vec<usize>,
@@ -30,9 +30,9 @@ pub struct Target {
     /// The best inputs on which it differs, each with its [`Flaw`].
     pub(super) witnesses: Vec<(Flaw, Rc<Sample>)>,
     /// Inputs on which it took another path to the same result.
-    pub(super) bent: Vec<Case>,
+    pub(super) diverged: Vec<Case>,
     /// The smallest such input so far, of those from signatures.
-    pub(super) least_bent: Option<Case>,
+    pub(super) smallest_diverged: Option<Case>,
     /// Generations since its first witness.
     pub(super) patience: usize,
 }
@@ -60,8 +60,8 @@ impl Target {
             differs_unpinnably: false,
             gives_no_result: false,
             witnesses: Vec::new(),
-            bent: Vec::new(),
-            least_bent: None,
+            diverged: Vec::new(),
+            smallest_diverged: None,
             patience: 0,
         }
     }

@@ -20,7 +20,7 @@ use crate::search::document::PROGRAM;
 use crate::search::template;
 
 const FRAME: &str = include_str!("drivers.rs.in");
-/// Those that crates often deny; others are added when the compiler names them. Each is waived by itself, since
+/// The lints that crates often deny; others are added when the compiler names them. Each is waived by itself, since
 /// waiving one that a crate forbids is an error.
 pub const LINTS: &str = "unknown_lints warnings unused deprecated irrefutable_let_patterns unused_qualifications \
     unused_results unused_extern_crates rust_2018_idioms trivial_casts trivial_numeric_casts unreachable_pub \

@@ -119,7 +119,7 @@ impl Novelty {
         })
     }
 
-    /// Of a change to a literal of a test.
+    /// What is new in a test's literal that changes from `old` to `new`.
     pub fn of_change(old: &[u8], new: &[u8]) -> Self {
         [Self::of(old, new)]
             .into_iter()

@@ -63,21 +63,6 @@ pub struct Maker {
     pub makes: KindId,
 }
 
-impl Maker {
-    /// Its name, if it is a variant of one of the crate's enums.
-    pub fn variant(&self) -> Option<&str> {
-        let name = self
-            .call
-            .code
-            .split_once("»::")
-            .filter(|_| self.call.function.is_none())?
-            .1
-            .split(['(', ' '])
-            .next()?;
-        Some(name).filter(|name| name.starts_with(char::is_uppercase))
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     /// The call gives the value.
@@ -105,7 +90,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// Of a call whose `result` is a `ty`, or holds one that can be unwrapped.
+    /// The role of a call whose `result` is a `ty`, or holds one that can be unwrapped. None for any other call.
     pub fn giving(result: &Ty, ty: &Ty) -> Option<Self> {
         let (depth, _) = result.unwrapped().find(|(_, inner)| *inner == ty)?;
         Some(if depth == 0 { Role::Build } else { Role::Unwrap(depth) })
@@ -155,7 +140,7 @@ pub struct Plan<'a> {
     pub keywords: BTreeSet<Vec<u8>>,
     /// Paths may lead into a temporary folder.
     pub has_folder: bool,
-    /// Of the file in that folder.
+    /// The name of the file in the temporary folder.
     pub file_name: String,
     /// Lints that the drivers allow.
     waivers: Vec<String>,

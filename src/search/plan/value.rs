@@ -127,7 +127,7 @@ impl Value {
                     }
                     _ if call.function.is_some() => 12,
                     // A derived `default` must not beat `new`.
-                    _ if call.code.contains("::default()") && matches!(call.result, Ty::Own(..)) => 20,
+                    _ if call.uses_default() && matches!(call.result, Ty::Own(..)) => 20,
                     _ => 0,
                 };
                 2 + name + call
@@ -183,7 +183,7 @@ impl Case {
         param
     }
 
-    /// The same case with another value at the end of a route.
+    /// A copy of this case with `value` at the end of `route`.
     pub fn with(&self, route: &[usize], value: Value) -> Case {
         let mut case = self.clone();
         let mut place = &mut case.args[route[0]];

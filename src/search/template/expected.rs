@@ -29,7 +29,7 @@ pub fn is_plain_data(expr: &Expr) -> bool {
     holds_only_data(expr, false)
 }
 
-/// The same, but constants and a type's functions may make it.
+/// Whether the expression is made only of literals, variants, constants and calls of a type's functions.
 pub fn is_data(expr: &Expr) -> bool {
     holds_only_data(expr, true)
 }

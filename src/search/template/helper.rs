@@ -83,7 +83,7 @@ fn is_assertion(word: &str) -> bool {
     word.starts_with("assert") || is_one_of(word, "panic unreachable")
 }
 
-/// Those of a macro that takes what a function would.
+/// The arguments of a macro call. None unless they are expressions between commas, as a function's are.
 pub fn arguments(call: &syn::Macro) -> Option<Vec<Expr>> {
     Some(
         call.parse_body_with(Punctuated::<Expr, syn::Token![,]>::parse_terminated)

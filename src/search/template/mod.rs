@@ -49,7 +49,7 @@ pub struct Example {
 }
 
 pub struct Template {
-    /// Of the test that it comes from.
+    /// The name of the test that the template comes from.
     pub name: String,
     pub support: Vec<String>,
     /// The values that its author gave it: one for each hole, and then whether each step is taken.
@@ -59,7 +59,7 @@ pub struct Template {
     name_span: Span,
     /// From after the brace that opens its statements to the end of the last.
     body: Span,
-    /// Those among its statements, with their braces. Their own statements count as the test's.
+    /// The blocks among the test's statements, with their braces. Their own statements count as the test's.
     blocks: Vec<Span>,
     holes: Vec<Hole>,
     statements: Vec<Statement>,
@@ -159,7 +159,7 @@ impl Template {
         Variant { template: self, values }
     }
 
-    /// Of the values that it is run with.
+    /// The types of the values that the template is run with: one for each hole, then a `bool` for each step.
     pub fn types(&self) -> Vec<Ty> {
         self.holes.iter().map(|hole| hole.literal.ty()).chain(self.steps().map(|_| Ty::Bool)).collect()
     }

@@ -78,7 +78,7 @@ struct Scan<'a> {
     helpers: &'a Helpers,
     index: &'a Index,
     found: Found,
-    /// Of the variable, field or parameter that the code at hand gives its value.
+    /// The name of the variable, field or parameter that gets its value from the code being scanned.
     name: String,
     /// The code at hand is in no loop, branch or closure.
     runs_once: bool,

@@ -24,22 +24,22 @@ impl Variations<'_> {
     pub fn of(&self, parent: &[Value], scalars: &mut Scalars) -> Vec<Value> {
         let (boldness, omissions) = if self.care == Care::Bold { (70, 12) } else { (2, 0) };
         let mut values = parent.to_vec();
-        for _ in 0..=scalars.dice.streak(30, 3) {
+        for _ in 0..=scalars.rng.streak(30, 3) {
             // Mostly a hole, and a long text more often than a number.
-            let among = if self.template.holes.is_empty() || scalars.dice.percent(omissions) {
+            let among = if self.template.holes.is_empty() || scalars.rng.percent(omissions) {
                 values.len()
             } else {
                 self.template.holes.len()
             };
-            let drawn = [scalars.dice.below(among), scalars.dice.below(among)];
+            let drawn = [scalars.rng.below(among), scalars.rng.below(among)];
             let length = |at: &usize| values.get(*at).and_then(Value::bytes).map_or(0, <[u8]>::len) / 16;
             let at = drawn.into_iter().max_by_key(length).unwrap_or(0);
             let Some(old) = values.get(at) else { break };
             values[at] = match old {
-                Value::Text(old) if !scalars.dice.percent(boldness) => {
+                Value::Text(old) if !scalars.rng.percent(boldness) => {
                     text(&self.of_the_same_form(at, old.as_bytes(), scalars))
                 }
-                Value::Bytes(old) if !scalars.dice.percent(boldness) => {
+                Value::Bytes(old) if !scalars.rng.percent(boldness) => {
                     Value::Bytes(self.of_the_same_form(at, old, scalars))
                 }
                 _ => self.changed(at, old, &values, scalars),
@@ -53,12 +53,12 @@ impl Variations<'_> {
         let numbers: Vec<_> =
             tokens(old).into_iter().filter(|token| old[token.start].is_ascii_digit()).collect();
         let mut words: Vec<_> = old.split(|byte| *byte == b' ').collect();
-        let (choice, word) = (scalars.dice.below(10), scalars.dice.below(words.len()));
-        match scalars.dice.pick(&numbers) {
+        let (choice, word) = (scalars.rng.below(10), scalars.rng.below(words.len()));
+        match scalars.rng.pick(&numbers) {
             Some(number) if choice < 7 => {
                 let old_value: i128 = String::from_utf8_lossy(&old[number.clone()]).parse().unwrap_or(0);
-                let near = old_value.saturating_add(scalars.dice.one_of([-2, -1, -1, 1, 1, 2])).abs();
-                let value = if scalars.dice.percent(60) { near } else { scalars.dice.below(10) as i128 };
+                let near = old_value.saturating_add(scalars.rng.one_of([-2, -1, -1, 1, 1, 2])).abs();
+                let value = if scalars.rng.percent(60) { near } else { scalars.rng.below(10) as i128 };
                 [&old[..number.start], value.to_string().as_bytes(), &old[number.end..]].concat()
             }
             _ if choice < 5 && words.len() > 1 => {
@@ -69,7 +69,7 @@ impl Variations<'_> {
                 }
                 words.join(&b' ')
             }
-            _ => self.template.seeds[scalars.dice.below(self.template.seeds.len())][at]
+            _ => self.template.seeds[scalars.rng.below(self.template.seeds.len())][at]
                 .bytes()
                 .unwrap_or(old)
                 .to_vec(),
@@ -80,15 +80,15 @@ impl Variations<'_> {
         let Some(hole) = self.template.holes.get(at) else { return Value::Bool(*old == Value::Bool(false)) };
         let is_alike = |other: &usize| self.template.holes[*other].literal.ty() == hole.literal.ty();
         let alike: Vec<_> = (0..self.template.holes.len()).filter(is_alike).collect();
-        match (scalars.dice.below(20), old, hole.literal.ty()) {
-            (0 | 1, ..) => self.template.seeds[scalars.dice.below(self.template.seeds.len())][at].clone(),
+        match (scalars.rng.below(20), old, hole.literal.ty()) {
+            (0 | 1, ..) => self.template.seeds[scalars.rng.below(self.template.seeds.len())][at].clone(),
             (2 | 3, ..) if !matches!(hole.literal, Literal::Variant(_)) => {
-                all[alike[scalars.dice.below(alike.len())]].clone()
+                all[alike[scalars.rng.below(alike.len())]].clone()
             }
             (_, Value::Bool(old), _) => Value::Bool(!old),
             (_, Value::Char(_), _) => Value::Char(scalars.character()),
             (_, _, Ty::Int(int)) if matches!(hole.literal, Literal::Variant(_)) => {
-                Value::Int(scalars.dice.below(int.max as usize + 1) as i128)
+                Value::Int(scalars.rng.below(int.max as usize + 1) as i128)
             }
             (choice, Value::Int(old), Ty::Int(int)) => {
                 // It may be a count or a size, so it mostly stays small.

@@ -105,10 +105,10 @@ impl<'a> Grown<'a> {
         let function = function.unwrap_or_else(|| self.template.name.clone());
         let Aim { case, duty } = Aim::of(&self.origins, writer);
         let aim = match (duty, case) {
-            (Some(duty), Some(case)) if !case.starts_with("checks_") => {
-                Some(title::within_limit(&duty, &case))
+            (Some(duty), Some(case)) if !case.is_a_check() => {
+                Some(title::within_limit(&duty, &case.to_string()))
             }
-            (duty, case) => case.or(duty),
+            (duty, case) => case.map(|case| case.to_string()).or(duty),
         };
         let mut cases = failure.into_iter().chain(aim).chain(input);
         let case = cases.next().unwrap_or_else(|| title::unnamed(self.rows.len()).to_owned());

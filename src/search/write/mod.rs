@@ -19,9 +19,9 @@ use title::branch::Branch;
 
 use super::Site;
 use super::api::calls::failing_writer;
-use super::hunt::execute::executor::Sample;
 use super::hunt::reduce::shared;
 use super::hunt::row::{Claim, Row};
+use super::hunt::sample::Sample;
 use super::plan::Plan;
 use super::plan::fixtures::{channel, folder, socket};
 use super::plan::makers::time;
@@ -38,7 +38,7 @@ const MAX_SEPARATE: usize = 3;
 /// A test, or several, with the imports and helpers that they need.
 pub struct Written {
     pub code: String,
-    /// The same in a way that asks less of the compiler's inference, should `code` not compile.
+    /// A version of `code` that asks less of the compiler's inference, should `code` not compile.
     pub plainer: Option<String>,
 }
 
@@ -92,7 +92,7 @@ impl Writer<'_> {
         let mut all = Vec::from_iter(alone.chain(groups));
         all.sort_by_key(|(_, rows, _)| self.plan.probes[rows[0].sample.case.probe].call.function);
         for (title, rows, is_shared) in all {
-            let name = name(title, Aim::of(&rows, self).case);
+            let name = name(title, Aim::of(&rows, self).case.map(|case| case.to_string()));
             let write = if is_shared { Self::shared_test } else { Self::test };
             let code = write(self, &name, &rows, Style::Usual, &mut names);
             let plainer = self.test(&name, &rows, Style::Plainer, &mut names);

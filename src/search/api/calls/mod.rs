@@ -19,6 +19,7 @@ use crate::text::{is_one_of, snake_case};
 use closures::{FAILURES, closure, counting_closure};
 
 const LONG_NAME: usize = 14;
+const DEFAULT: &str = "::default()";
 
 /// An expression with a hole for each parameter.
 #[derive(Clone, Debug)]
@@ -187,7 +188,8 @@ impl Call {
             .collect())
     }
 
-    /// The same call with a path for each text that is named like one. None if it has no such text.
+    /// A copy of this call that takes a path for each text parameter that is named like one.
+    /// None if it has no such parameter, or touches no files.
     pub fn with_paths_for_texts(&self) -> Option<Call> {
         let mut other = self.clone();
         for (at, param) in other.params.iter_mut().enumerate() {
@@ -244,6 +246,22 @@ impl Call {
 
     pub fn awaits(&self) -> bool {
         self.code.contains(AWAIT)
+    }
+
+    /// The name of the enum variant that this call makes, if it is one.
+    pub fn variant(&self) -> Option<&str> {
+        let (_, member) = self.code.split_once("»::").filter(|_| self.function.is_none())?;
+        member.split(['(', ' ']).next().filter(|name| name.starts_with(char::is_uppercase))
+    }
+
+    /// Whether the expression ends in a call of a type's `default()`.
+    pub fn is_default(&self) -> bool {
+        self.code.ends_with(DEFAULT)
+    }
+
+    /// Whether any part of the expression calls a type's `default()`.
+    pub fn uses_default(&self) -> bool {
+        self.code.contains(DEFAULT)
     }
 
     fn not_awaited(index: &Index, id: usize, lowering: &Lowering) -> Result<Vec<Call>, Obstacle> {

@@ -29,7 +29,7 @@ pub fn stream(index: &Index, item: Ty) -> Option<Ty> {
     ))
 }
 
-/// Of a type that [`ready`] or [`stream`] gave.
+/// The output of a future type from [`ready`], or the item of a stream type from [`stream`].
 pub fn item(ty: &Ty) -> Option<&Ty> {
     match ty {
         Ty::Foreign(foreign, parts) if foreign.path == READY => parts.first(),

@@ -119,7 +119,7 @@ impl OtherCrates {
         open.filter_map(literal).collect()
     }
 
-    /// Those that may give a value of this type, and its methods. The ones that the package names most come first.
+    /// The calls that may give a value of this type, and its methods. The ones that the package names most come first.
     pub fn calls(&self, ty: &Ty) -> Vec<Call> {
         self.calls.borrow_mut().entry(ty.clone()).or_insert_with(|| self.find_calls(ty)).clone()
     }

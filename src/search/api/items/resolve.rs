@@ -156,7 +156,7 @@ impl Index {
             .filter(|_| self.access != Access::Outside)
     }
 
-    /// Of a field or a method, whatever that of its type.
+    /// The exposure of a field or a method, regardless of its type's. None if the new tests cannot name it.
     pub fn exposure_of_member(&self, module: ModuleId, visibility: &Visibility) -> Option<Exposure> {
         let is_above = self.modules[self.subject].path.starts_with(&self.modules[module].path);
         match visibility {

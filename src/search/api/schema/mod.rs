@@ -132,7 +132,7 @@ impl Settings {
         Ok(())
     }
 
-    /// Of a field or a variant, in a type with the `outer` settings.
+    /// The serialised name of a field or a variant, in a type with the `outer` settings.
     fn name(&self, ident: &syn::Ident, outer: &Self) -> String {
         let name = syn::ext::IdentExt::unraw(ident).to_string();
         let snake = snake_case(&name);

@@ -225,7 +225,7 @@ impl Ty {
         }
     }
 
-    /// The same with other types in the place of its [`Ty::parts`]. None if `change` gives none for one.
+    /// A copy of this type with `change` applied to each of its [`Ty::parts`]. None if `change` gives None for one.
     pub fn with_parts(&self, change: impl Fn(&Ty) -> Option<Ty>) -> Option<Ty> {
         let mut ty = self.clone();
         let parts = match &mut ty {

@@ -10,88 +10,16 @@ use super::wire::{Order, TRACE, Trace, encode, launch, outcome};
 use crate::judge::new_tests::TestTrials;
 use crate::mutate::switch::Slot;
 use crate::search::driver_program::DriverProgram;
-use crate::search::effects::Effect;
+use crate::search::hunt::sample::{MAX_HITS, Outcome, Sample};
 use crate::search::plan::Plan;
 use crate::search::plan::value::Case;
 
-/// An input that takes more hits than this is too dear to try on every mutant.
-pub(in crate::search::hunt) const MAX_HITS: usize = 100_000;
 /// Fuel that the calls of one job may share beyond their own.
 pub const RESERVE: usize = 3_000_000;
-/// What these cost, in hits.
-const WORK_OF_A_SYSTEM_CALL: usize = 600;
-/// It stands for the unoptimised code around it, in a dependency that has no sites.
-const WORK_OF_AN_ALLOCATION: usize = 64;
-/// So many are the drivers' own, or go with the hits.
-const USUAL_ALLOCATIONS: usize = 256;
-const WORK_OF_A_RUNTIME: usize = 4000;
-pub const WORK_OF_A_HANG: usize = 2_000_000;
-const WORK_OF_AN_EXIT: usize = 150_000;
 /// The strikes for a hang, where an exit is one. A probe with twice as many gets no more inputs in that process.
 const HANG: usize = 20;
 const CASES_PER_PROCESS: usize = 500;
 const WORK_PER_PROCESS: usize = 1_500_000;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
-    /// The text of each view that applied; `!` for one that panicked.
-    Seen(Vec<(usize, String)>),
-    /// A constructor gave `None` or an error.
-    Declined,
-    /// A constructor panicked.
-    Unmade,
-    Panicked,
-    /// It ran out of fuel, or makes too many system calls.
-    Runaway,
-    /// It hung, or took its process down.
-    Crashed,
-    /// It was not run, since others of its probe had just crashed.
-    Skipped,
-    /// It was refused something, so what it gave says nothing.
-    Refused(Effect),
-}
-
-/// An input, and what the original did with it.
-#[derive(Clone, Debug)]
-pub struct Sample {
-    pub case: Case,
-    pub outcome: Outcome,
-    /// The sites that it reached, in order, each with how often.
-    pub sites: Vec<(usize, usize)>,
-    pub hits: usize,
-    /// The place and message of its last panic.
-    pub panic: String,
-    /// It crashed at once, as when it calls `exit`, and cost no wait.
-    pub has_exited: bool,
-    pub(in crate::search::hunt) system_calls: usize,
-    pub(in crate::search::hunt) allocations: usize,
-    /// As the drivers read and print them.
-    pub(in crate::search::hunt) needs_runtime: bool,
-    pub(in crate::search::hunt) blind: usize,
-    pub(in crate::search::hunt) tape: Vec<u8>,
-    pub(in crate::search::hunt) printed: String,
-}
-
-impl Sample {
-    pub fn reaches(&self, site: usize) -> bool {
-        self.sites.binary_search_by_key(&site, |(site, _)| *site).is_ok()
-    }
-
-    /// What running it costs, in hits.
-    pub fn work(&self) -> usize {
-        // More than the limit means that it filled a static, which few calls do.
-        let hits = if self.hits > MAX_HITS && self.outcome != Outcome::Runaway { 0 } else { self.hits };
-        let crash = if self.has_exited {
-            WORK_OF_AN_EXIT
-        } else {
-            WORK_OF_A_HANG * usize::from(self.outcome == Outcome::Crashed)
-        };
-        let outside =
-            WORK_OF_A_SYSTEM_CALL * self.system_calls + WORK_OF_A_RUNTIME * usize::from(self.needs_runtime);
-        let in_dependencies = WORK_OF_AN_ALLOCATION * self.allocations.saturating_sub(USUAL_ALLOCATIONS);
-        hits.max(in_dependencies) + outside + crash + 100 + 2 * self.tape.len() + 3 * self.printed.len()
-    }
-}
 
 /// Inputs to try on one mutant, in order, until `enough` of them differ.
 pub struct Job<'a> {
@@ -106,7 +34,7 @@ pub struct Answer {
     /// By position in the job.
     pub differences: Vec<(usize, Outcome)>,
     /// The mutant took another path there, to the same result.
-    pub bent: Vec<usize>,
+    pub diverged: Vec<usize>,
     pub(in crate::search::hunt) traces: Vec<Trace>,
 }
 
@@ -125,7 +53,7 @@ pub struct Executor<'a> {
     /// Any call may be the one that fills a static, and needs the fuel for that.
     pub is_lazy: bool,
     /// For each probe, a bit for each view that is left out.
-    pub blind: Vec<usize>,
+    pub ignored_views: Vec<usize>,
 }
 
 impl Executor<'_> {
@@ -157,12 +85,12 @@ impl Executor<'_> {
             outcome: Outcome::Crashed,
             sites: Vec::new(),
             hits: MAX_HITS,
-            panic: String::new(),
+            panic: None,
             has_exited: false,
             system_calls: 0,
             allocations: 0,
             needs_runtime: case.needs_runtime(self.plan),
-            blind: self.blind[case.probe],
+            ignored_views: self.ignored_views[case.probe],
             tape: case.encode(),
             printed: String::new(),
             case,

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::executor::{Outcome, Sample};
 use crate::search::effects::Effect;
-use crate::search::hunt::inputs::rng::Dice;
+use crate::search::hunt::inputs::rng::Rng;
+use crate::search::hunt::sample::{Outcome, Sample};
 use crate::search::plan::Plan;
 use crate::search::plan::value::{Case, Value};
 
@@ -34,10 +34,10 @@ impl Strikes {
     }
 
     /// Whether an input is better not run.
-    pub fn is_risky(&self, case: &Case, plan: &Plan, dice: &mut Dice) -> bool {
+    pub fn is_risky(&self, case: &Case, plan: &Plan, rng: &mut Rng) -> bool {
         let strikes = self.0.get(&case.probe).copied().unwrap_or(0);
         let is_large = || case.nodes(plan).iter().any(|(.., value)| holds_a_large_number(value));
-        strikes >= 8 * CRASH || (strikes >= CRASH && is_large() && dice.percent(100 - 10 * CRASH / strikes))
+        strikes >= 8 * CRASH || (strikes >= CRASH && is_large() && rng.percent(100 - 10 * CRASH / strikes))
     }
 }
 

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::executor::{Answer, MAX_HITS, Outcome, Sample};
+use super::executor::Answer;
 use crate::runner::TestRunner;
 use crate::search::driver_program::DriverProgram;
 use crate::search::effects::Effect;
+use crate::search::hunt::sample::{MAX_HITS, Outcome, Panic, Sample};
 use crate::search::plan::value::{push_bytes, push_number};
 
 pub const TRACE: usize = u32::MAX as usize;
@@ -30,7 +31,7 @@ pub struct Trace {
     pub system_calls: usize,
     pub allocations: usize,
     pub sites: String,
-    pub panic: String,
+    pub panic: Option<Panic>,
     pub printed: String,
 }
 
@@ -60,7 +61,7 @@ pub fn launch(
                     system_calls: system_calls.parse()?,
                     allocations: allocations.parse()?,
                     sites: sites.to_string(),
-                    panic: panic.to_string(),
+                    panic: decode_panic(panic),
                     printed: printed.to_string(),
                 });
             }
@@ -68,7 +69,7 @@ pub fn launch(
                 answers[last].differences.extend(position(at).map(|at| (at, outcome(printed))))
             }
             ("done", _) => {
-                answers[last].bent = rest.split(',').filter_map(position).collect();
+                answers[last].diverged = rest.split(',').filter_map(position).collect();
                 answers.push(Answer::default());
                 at = None;
             }
@@ -95,7 +96,7 @@ pub fn encode(orders: &[Order], careful: bool) -> Vec<u8> {
             let next = numbers.len();
             let number = *numbers.entry(std::ptr::from_ref(*sample)).or_insert_with(|| {
                 let fuel = if order.choice == TRACE { MAX_HITS } else { sample.hits * 8 + 10_000 };
-                [sample.case.probe, sample.blind, sample.needs_runtime.into(), fuel, sample.hits]
+                [sample.case.probe, sample.ignored_views, sample.needs_runtime.into(), fuel, sample.hits]
                     .into_iter()
                     .for_each(|number| push_number(&mut cases, number));
                 push_bytes(&mut cases, &sample.tape);
@@ -117,6 +118,12 @@ pub fn encode(orders: &[Order], careful: bool) -> Vec<u8> {
     input.extend(cases);
     push_number(&mut input, orders.len());
     [input, jobs].concat()
+}
+
+/// The drivers print `site: message`, or nothing if there was no panic.
+fn decode_panic(printed: &str) -> Option<Panic> {
+    let (site, message) = printed.split_once(": ").unwrap_or((printed, ""));
+    (!printed.is_empty()).then(|| Panic { site: site.to_owned(), message: message.to_owned() })
 }
 
 pub fn outcome(printed: &str) -> Outcome {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::rc::Rc;
 
-use super::rng::Dice;
-use crate::search::hunt::execute::executor::{Outcome, Sample};
+use super::rng::Rng;
+use crate::search::hunt::sample::{Outcome, Sample};
 use crate::search::plan::value::Value;
 use crate::search::plan::{Form, Plan};
 
@@ -45,7 +45,7 @@ impl Corpus {
         }
     }
 
-    pub fn add(&mut self, sample: &Rc<Sample>, plan: &Plan, dice: &mut Dice) -> Novelty {
+    pub fn add(&mut self, sample: &Rc<Sample>, plan: &Plan, rng: &mut Rng) -> Novelty {
         let views = match &sample.outcome {
             Outcome::Seen(views) => views.as_slice(),
             Outcome::Panicked => &[],
@@ -59,17 +59,17 @@ impl Corpus {
             &features,
             views.iter().map(|(view, _)| *view).collect::<Vec<_>>(),
         )));
-        if is_new || is_primer || dice.percent(5) {
+        if is_new || is_primer || rng.percent(5) {
             for (_, kind, value) in sample
                 .case
                 .nodes(plan)
                 .into_iter()
                 .filter(|(_, kind, _)| plan.kinds[*kind].form == Form::Made)
             {
-                if (is_primer || self.accepted[kind].len() < 30 || dice.percent(10))
+                if (is_primer || self.accepted[kind].len() < 30 || rng.percent(10))
                     && self.seen.insert(digest(value))
                 {
-                    keep(&mut self.accepted[kind], value.clone(), PER_KIND, dice);
+                    keep(&mut self.accepted[kind], value.clone(), PER_KIND, rng);
                 }
             }
             let texts = views.iter().filter(|(_, text)| text.starts_with('"') && text.len() < 200);
@@ -77,22 +77,22 @@ impl Corpus {
                 texts.filter_map(|(_, text)| text.get(1..text.len() - 1)).filter(|text| !text.contains('\\'))
             {
                 if self.seen.insert(digest(&text)) {
-                    keep(&mut self.outputs, text.into(), OUTPUTS, dice);
+                    keep(&mut self.outputs, text.into(), OUTPUTS, rng);
                 }
             }
         }
-        if is_primer || !(is_new || dice.percent(3)) {
+        if is_primer || !(is_new || rng.percent(3)) {
             return Novelty::None;
         }
         let has_new_feature = features.iter().any(|feature| !self.by_feature.contains_key(feature));
         let size = sample.case.size(plan) + sample.work() / 20;
         for feature in features {
             let kept = self.by_feature.entry(feature).or_default();
-            let at = dice.below(kept.len());
+            let at = rng.below(kept.len());
             // Small and cheap inputs mostly win, so that they do not swell over the generations.
             if kept.len() < PER_FEATURE {
                 kept.push((size, Rc::clone(sample)));
-            } else if dice.percent(30) && (dice.percent(15) || size <= kept[at].0) {
+            } else if rng.percent(30) && (rng.percent(15) || size <= kept[at].0) {
                 kept[at] = (size, Rc::clone(sample));
             }
         }
@@ -108,7 +108,7 @@ impl Corpus {
     }
 
     /// An input that reaches this site, or else one that stands near it in the source.
-    pub fn near(&self, site: usize, dice: &mut Dice) -> Option<&Rc<Sample>> {
+    pub fn near(&self, site: usize, rng: &mut Rng) -> Option<&Rc<Sample>> {
         let here: Vec<_> = self.by_feature.range((site, 0)..(site + 1, 0)).collect();
         let around = || {
             self.by_feature
@@ -119,10 +119,10 @@ impl Corpus {
                 .collect()
         };
         let features: Vec<_> = if here.is_empty() { around() } else { here };
-        let count = dice.one_of([1, 2, 6]);
+        let count = rng.one_of([1, 2, 6]);
         let mut any = || {
-            let (_, kept) = *dice.pick(&features)?;
-            dice.pick(kept)
+            let (_, kept) = *rng.pick(&features)?;
+            rng.pick(kept)
         };
         // One that gets far is mostly one that the code accepts, and those are the hard ones to come by.
         let drawn: Vec<_> = (0..count).filter_map(|_| any()).collect();
@@ -144,15 +144,15 @@ impl Corpus {
     }
 }
 
-/// The same in every run.
+/// A hash of the value that is the same in every run.
 pub fn digest(value: &impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 /// Adds to a list of limited length, in place of any one item once it is full.
-pub fn keep<T>(kept: &mut Vec<T>, item: T, limit: usize, dice: &mut Dice) {
+pub fn keep<T>(kept: &mut Vec<T>, item: T, limit: usize, rng: &mut Rng) {
     if kept.len() >= limit {
-        kept.swap_remove(dice.below(limit));
+        kept.swap_remove(rng.below(limit));
     }
     kept.push(item);
 }

@@ -42,7 +42,7 @@ impl Documents {
 
     /// None where the module reads no documents.
     pub fn fresh(&self, scalars: &mut Scalars) -> Option<Vec<u8>> {
-        let (format, entries) = scalars.dice.pick(&self.records)?;
+        let (format, entries) = scalars.rng.pick(&self.records)?;
         Some(Document { format: *format, entries: record(entries, scalars) }.text())
     }
 
@@ -61,8 +61,8 @@ impl Documents {
             .map(|(_, entries)| entries)
             .max_by_key(shared)
             .filter(|record| shared(record) > 0)?;
-        let entry = scalars.dice.pick(record)?;
-        if !scalars.dice.percent(15) || document.entries.remove(&entry.key).is_none() {
+        let entry = scalars.rng.pick(record)?;
+        if !scalars.rng.percent(15) || document.entries.remove(&entry.key).is_none() {
             document.entries.insert(entry.key.clone(), value(&entry.value, &entry.key, scalars));
         }
         Some(document.text())
@@ -75,7 +75,7 @@ impl Documents {
 
 fn record(entries: &[Entry], scalars: &mut Scalars) -> Map<String, Value> {
     let entry = |entry: &Entry| {
-        let is_there = !entry.is_optional || scalars.dice.percent(40);
+        let is_there = !entry.is_optional || scalars.rng.percent(40);
         is_there.then(|| (entry.key.clone(), value(&entry.value, &entry.key, scalars)))
     };
     entries.iter().filter_map(entry).collect()
@@ -84,23 +84,23 @@ fn record(entries: &[Entry], scalars: &mut Scalars) -> Map<String, Value> {
 fn value(schema: &Schema, key: &str, scalars: &mut Scalars) -> Value {
     let lossy = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
     match schema {
-        Schema::Bool => scalars.dice.percent(50).into(),
+        Schema::Bool => scalars.rng.percent(50).into(),
         Schema::Int(int) => {
             // TOML has no wider numbers.
             let within = Int { min: int.min.max(i64::MIN.into()), max: int.max.min(i64::MAX.into()), ..*int };
             i64::try_from(scalars.integer(within)).unwrap_or_default().into()
         }
         Schema::Float => Some(scalars.float()).filter(|number| number.is_finite()).unwrap_or(0.5).into(),
-        Schema::Text => match scalars.dice.below(10) {
+        Schema::Text => match scalars.rng.below(10) {
             0..=2 => Some(document::name_in(key)).filter(|name| !name.is_empty()).unwrap_or("foo").into(),
             3..=7 => lossy(scalars.word_of_the_module()).into(),
             8 => "".into(),
             _ => lossy(scalars.plain_text()).into(),
         },
-        Schema::OneOf(names) => scalars.dice.pick(names).map_or(key, String::as_str).into(),
-        Schema::List(item) => (0..scalars.dice.streak(60, 3)).map(|_| value(item, key, scalars)).collect(),
+        Schema::OneOf(names) => scalars.rng.pick(names).map_or(key, String::as_str).into(),
+        Schema::List(item) => (0..scalars.rng.streak(60, 3)).map(|_| value(item, key, scalars)).collect(),
         Schema::Map(item) => {
-            let keys = ["first", "second"].into_iter().take(scalars.dice.streak(60, 2));
+            let keys = ["first", "second"].into_iter().take(scalars.rng.streak(60, 2));
             Value::Object(keys.map(|key| (key.to_owned(), value(item, key, scalars))).collect())
         }
         Schema::Record(entries) => Value::Object(record(entries, scalars)),

@@ -1,8 +1,8 @@
 //! One population of inputs. Signatures and templates each have their own, so that neither crowds the other out.
 
 use super::corpus::Corpus;
-use super::rng::Dice;
-use crate::search::hunt::execute::executor::Sample;
+use super::rng::Rng;
+use crate::search::hunt::sample::Sample;
 use crate::search::plan::Plan;
 
 /// Work is counted in hits, about 20 ns each. This much may be spent for each input that is allowed.
@@ -61,8 +61,8 @@ impl Lane {
     }
 
     /// One of these, likelier the less work it has had. So a call through a socket does not crowd out a plain one.
-    pub fn next_of(&self, probes: &[usize], dice: &mut Dice) -> Option<usize> {
-        let drawn = (0..3).filter_map(|_| dice.pick(probes).copied());
+    pub fn next_of(&self, probes: &[usize], rng: &mut Rng) -> Option<usize> {
+        let drawn = (0..3).filter_map(|_| rng.pick(probes).copied());
         drawn.min_by_key(|probe| self.work_by_probe[*probe])
     }
 

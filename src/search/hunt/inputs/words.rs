@@ -20,7 +20,7 @@ pub struct Words {
 }
 
 impl Words {
-    /// Those in a piece of code, but for its docs.
+    /// The literals in a piece of code, leaving out its doc comments.
     pub fn in_code(code: &str) -> Self {
         let mut words = Self::default();
         let without_docs: Vec<_> = code.lines().filter(|line| !is_doc(line)).collect();
@@ -28,7 +28,7 @@ impl Words {
         words.tidy()
     }
 
-    /// Those in whole files, with the examples in their docs.
+    /// The literals in whole files, including the examples in their docs.
     pub fn in_files(files: impl IntoIterator<Item = String>) -> Self {
         let mut words = Self::default();
         for file in files {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use crate::search::api::items::index::Exposure;
-use crate::search::hunt::execute::executor::Sample;
 use crate::search::hunt::row::{Claim, Row};
+use crate::search::hunt::sample::Sample;
 use crate::search::plan::Plan;
 use crate::search::plan::value::Value;
 use crate::search::plan::views::view::Check;

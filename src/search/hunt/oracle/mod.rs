@@ -9,9 +9,10 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::execute::executor::{Executor, Outcome, Sample};
+use super::execute::executor::Executor;
 use super::reduce::shrink::inner_calls;
 use super::row::{Claim, Row};
+use super::sample::{Outcome, Sample};
 use crate::search::plan::Plan;
 use crate::search::plan::value::Case;
 use crate::search::plan::views::view::View;

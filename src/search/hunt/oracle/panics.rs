@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use crate::project::Source;
 use crate::search::api::items::index::Function;
-use crate::search::hunt::execute::executor::{Executor, Outcome, Sample};
+use crate::search::hunt::execute::executor::Executor;
 use crate::search::hunt::reduce::shrink::{inner_calls, simpler};
 use crate::search::hunt::reduce::shrinker;
+use crate::search::hunt::sample::{Outcome, Sample};
 use crate::search::plan::Plan;
 use crate::search::plan::value::Case;
 

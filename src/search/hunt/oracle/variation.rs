@@ -7,9 +7,10 @@ use anyhow::Result;
 use crate::search::api::calls::Chance;
 use crate::search::api::types::ty::Ty;
 use crate::search::effects::Effect;
-use crate::search::hunt::execute::executor::{Executor, Outcome, Sample};
+use crate::search::hunt::execute::executor::Executor;
 use crate::search::hunt::inputs::corpus::digest;
 use crate::search::hunt::row::Claim;
+use crate::search::hunt::sample::{Outcome, Sample};
 use crate::search::plan::Plan;
 use crate::search::plan::value::{Case, Value};
 
@@ -52,7 +53,7 @@ struct Varied {
     reordered: HashSet<u64>,
     /// For each input on which more did, the makers that may be to blame.
     suspects: BTreeSet<BTreeSet<usize>>,
-    /// Of those inputs. The cause lies on the way to these sites.
+    /// The sites common to all inputs on which more than the order varied. The cause lies on the way to them.
     sites: CommonSites,
     /// No input can avoid the cause, so the drivers no longer look at it.
     is_given_up: bool,
@@ -104,7 +105,7 @@ impl Variation {
                 let unavoidable = self.unavoidable.entry(probe).or_default();
                 varied.is_given_up |= varied.suspects.contains(&BTreeSet::new())
                     && varied.sites.all(|site| unavoidable.has(site));
-                executor.blind[probe] |= usize::from(varied.is_given_up) << view;
+                executor.ignored_views[probe] |= usize::from(varied.is_given_up) << view;
             }
         }
         Ok(())

@@ -155,7 +155,7 @@ fn without_empty_values(case: &Case, plan: &Plan) -> Vec<Case> {
     let mut all = Vec::new();
     for (route, kind, value) in case.nodes(plan) {
         let Kind { ty: Ty::Foreign(..), makers, .. } = &plan.kinds[kind] else { continue };
-        if !matches!(value, Value::Made(maker, _) if plan.makers[*maker].call.code.ends_with("::default()")) {
+        if !matches!(value, Value::Made(maker, _) if plan.makers[*maker].call.is_default()) {
             continue;
         }
         let takes_a_text = |maker: &&usize| matches!(plan.makers[**maker].args[..], [only] if plan.kinds[only].form == Form::Text);

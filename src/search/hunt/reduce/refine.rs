@@ -7,10 +7,11 @@ use anyhow::Result;
 
 use super::shared;
 use super::shrinker::Shrinker;
-use crate::search::hunt::execute::executor::{Executor, Job, RESERVE, Sample};
+use crate::search::hunt::execute::executor::{Executor, Job, RESERVE};
 use crate::search::hunt::inputs::lane::Lane;
 use crate::search::hunt::oracle::Oracle;
 use crate::search::hunt::row::{Claim, Row, cover};
+use crate::search::hunt::sample::Sample;
 use crate::search::hunt::{Flaw, Target};
 use crate::search::plan::Plan;
 use crate::search::plan::value::{Case, Value};
@@ -30,7 +31,7 @@ pub struct Refiner<'h, 'a> {
     pub(in crate::search::hunt) executor: &'h mut Executor<'a>,
     pub(in crate::search::hunt) targets: &'h mut [Target],
     pub(in crate::search::hunt) oracle: &'h mut Oracle,
-    /// That of the signatures, and that of the templates.
+    /// The lane of inputs made from signatures, and the lane of inputs made from templates.
     pub(in crate::search::hunt) lanes: [&'h Lane; 2],
 }
 
@@ -87,7 +88,7 @@ impl Refiner<'_, '_> {
                 plan.kinds[probe.args[0]]
                     .makers
                     .iter()
-                    .filter(|maker| plan.makers[**maker].variant().is_some()),
+                    .filter(|maker| plan.makers[**maker].call.variant().is_some()),
             );
             let has_row = |maker: &usize| {
                 let mut alike = rows.iter().filter(|row| row.sample.case.probe == sample.case.probe);
@@ -282,7 +283,8 @@ impl Refiner<'_, '_> {
     }
 
     /// Each row as `improve` leaves it, or else as it was, or not at all if both turn out to vary.
-    /// Those that become the same are merged.
+    /// Applies `improve` to the rows. A row keeps its old form if the oracle rejects the new one, and is dropped if
+    /// it rejects both. Rows that end up with the same input and claim are merged.
     fn improved(
         &mut self,
         rows: Vec<Row>,

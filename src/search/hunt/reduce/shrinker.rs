@@ -8,9 +8,10 @@ use anyhow::Result;
 
 use super::polish::plainer;
 use super::shrink::simpler;
-use crate::search::hunt::execute::executor::{Executor, Job, Outcome, Sample};
+use crate::search::hunt::execute::executor::{Executor, Job};
 use crate::search::hunt::oracle::variation::Variation;
 use crate::search::hunt::row::{Claim, Row};
+use crate::search::hunt::sample::{Outcome, Sample};
 use crate::search::hunt::{DEADLINE, Target};
 use crate::search::plan::value::{Case, Value};
 
@@ -24,7 +25,7 @@ const WORK: usize = 14_000_000;
 
 pub struct Shrinker<'h> {
     pub originals: &'h Executor<'h>,
-    /// The same, but for a survivor that has a build of its own.
+    /// Runs inputs against the mutants. It differs from `originals` only for a survivor that has a build of its own.
     pub mutants: &'h Executor<'h>,
     pub targets: &'h [Target],
     pub variation: &'h Variation,

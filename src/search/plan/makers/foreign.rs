@@ -7,7 +7,8 @@ use crate::search::api::types::ty::{Int, Ty};
 use crate::search::json;
 use crate::search::plan::Role;
 
-/// Of constructors, of calls that change a value, and of variants and constants.
+/// The most makers of each sort for another crate's type: constructors, calls that change a value, and variants
+/// and constants.
 const MAX_CONSTRUCTORS: usize = 5;
 const MAX_CHANGES: usize = 8;
 const MAX_LITERALS: usize = 16;
@@ -37,7 +38,8 @@ pub fn makers(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
     all
 }
 
-/// Of other types' methods, only a builder's count, and one that takes a value apart.
+/// The call with its role, if it is a way to make a `ty`. A method of another type counts only if that type is a
+/// builder, or if the method takes a value apart.
 fn as_maker(api: &Api, call: Call, ty: &Ty) -> Option<(Call, Role)> {
     let receiver = call.receiver.map(|how| (how, &call.params[0].ty));
     let role = match (receiver, &call.result) {

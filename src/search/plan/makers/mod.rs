@@ -84,7 +84,8 @@ fn lenders(api: &Api, reference: &Ty) -> Vec<(Call, Role)> {
     if all.is_empty() || of(api, own).iter().any(is_start) { Vec::new() } else { all }
 }
 
-/// The same call on a reference, if it borrows its receiver and only a reference to one can be had.
+/// A copy of the call whose receiver is a reference, if it takes `&self` and some call lends such a reference.
+/// Any other call is copied unchanged.
 pub fn on_a_loan(api: &Api, call: &Call) -> Call {
     let mut call = call.clone();
     if let (Some(Receiver::Shared), Some(own)) = (call.receiver, call.params.first_mut())

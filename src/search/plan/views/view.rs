@@ -17,6 +17,8 @@ pub const MAX_VIEWS: usize = 30;
 /// An iterator may have no end.
 pub const TAKE: &str = ".take(40)";
 const TAKEN: usize = 40;
+/// The text that the drivers print for a view that panicked (see `drivers.rs.in`).
+pub const PANICKED: &str = "!";
 
 #[derive(Clone)]
 pub struct View {
@@ -83,7 +85,7 @@ pub enum Check {
 }
 
 impl View {
-    /// Those that use the result up come after the others of it.
+    /// All the views of a call. Among the views of its result, one that consumes the result comes last.
     pub fn all_of(api: &Api, call: &Call) -> Vec<View> {
         if call.has_failing_writer() {
             let is_fallible = matches!(call.result, Ty::Std(Std::Result, _));
@@ -195,7 +197,7 @@ impl View {
 
     /// Whether an iterator that gave this text may have had more.
     pub fn was_cut(&self, text: &str) -> bool {
-        self.lens.contains(TAKE) && text != "!" && literal::length(text) >= TAKEN
+        self.lens.contains(TAKE) && text != PANICKED && literal::length(text) >= TAKEN
     }
 }
 

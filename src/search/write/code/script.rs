@@ -14,7 +14,7 @@ use crate::search::plan::{KindId, Plan, Probe, Role};
 
 /// rustfmt's default for a chain of calls on one line.
 const CHAIN_WIDTH: usize = 60;
-/// The same for the fields of a struct literal.
+/// The width up to which the fields of a struct literal stay on one line.
 const LITERAL_WIDTH: usize = 20;
 
 pub struct Script<'a> {

@@ -2,6 +2,7 @@
 
 use super::branch::Branch;
 use super::duty;
+use super::situation::Situation;
 use crate::mutate::Mutant;
 use crate::search::hunt::row::Row;
 use crate::search::write::Writer;
@@ -9,7 +10,7 @@ use crate::search::write::Writer;
 #[derive(Default)]
 pub struct Aim {
     /// The case that they cover: `when_raw`, `after_clear`.
-    pub case: Option<String>,
+    pub case: Option<Situation>,
     /// What the code does there: `resets_size`.
     pub duty: Option<String>,
 }
@@ -26,7 +27,7 @@ impl Aim {
         // Only rows with different results can show that a condition is checked.
         let has_one_result = rows.iter().all(|row| row.text() == rows[0].text());
         let branches = Vec::from_iter(rows.iter().map(|row| Kill::main(row, writer)?.branch));
-        let case = Branch::words(&branches).filter(|words| !(has_one_result && words.starts_with("checks_")));
+        let case = Branch::situation(&branches).filter(|case| !(has_one_result && case.is_a_check()));
 
         let duty = |kill: Kill| {
             duty::around(&writer.module.source, &kill.mutant.span).filter(|_| !kill.is_in_set_up())
@@ -52,12 +53,12 @@ impl<'w> Kill<'w> {
         all.iter().max_by_key(|kill| shared(kill)).cloned()
     }
 
-    /// Those in the row's last call. If it has none, it only shows what the calls of its set-up did.
+    /// The row's kills in its last call. If there are none, the kills in the calls of its set-up.
     fn all(row: &Row, writer: &Writer<'w>) -> Vec<Self> {
         let kill = |index: &usize| {
             let mutant = &writer.module.mutants[*index];
             let branch = match earlier_call_to(mutant, row, writer) {
-                Some(name) => Some(Branch::Condition(format!("{}{name}", Branch::AFTER))),
+                Some(name) => Some(Branch::Condition(Situation::After(name.to_owned()))),
                 None => Branch::around(&writer.module.source, &mutant.span, &mutant.replacement),
             };
             Self { mutant, branch }

@@ -3,6 +3,7 @@
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Lit, Pat};
 
+use super::situation::Situation;
 use super::spelling;
 use crate::project::source::{Source, last_name, span};
 use crate::text::{self, Span, snake_case};
@@ -15,18 +16,15 @@ const PLUMBING: &str =
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Branch {
-    /// Of a `match` on something of this name, which may be empty.
+    /// An arm of a `match`. `on` names the value that is matched, and may be empty.
     Arm { on: String, pattern: String },
-    /// It starts with `when`, `unless` or `after`, or names what a condition looks at or the limit that it sets.
-    Condition(String),
+    /// A condition, a limit, or an earlier call of the test.
+    Condition(Situation),
 }
 
 impl Branch {
-    /// Starts the words for an earlier call of a test, which holds the mutants.
-    pub const AFTER: &str = "after_";
-
     pub fn is_of_a_step(&self) -> bool {
-        matches!(self, Self::Condition(words) if words.starts_with(Self::AFTER))
+        matches!(self, Self::Condition(Situation::After(_)))
     }
 
     /// The innermost one around this code that can be put in a few words. A mutant puts `replacement` there.
@@ -44,24 +42,24 @@ impl Branch {
         finder.found
     }
 
-    /// For a test of these. None if they are too many to name.
-    pub fn words(all: &[Option<Self>]) -> Option<String> {
+    /// The case that a test of these branches covers. None if they are too many to name.
+    pub fn situation(all: &[Option<Self>]) -> Option<Situation> {
         let mut distinct: Vec<&Self> = Vec::new();
         for branch in all.iter().flatten() {
             distinct.extend(Some(branch).filter(|branch| !distinct.contains(branch)));
         }
         let is_whole = all.iter().all(Option::is_some);
         match distinct[..] {
-            [Self::Arm { pattern, .. }] if is_whole => Some(format!("for_{pattern}")),
-            [Self::Condition(words)] if is_whole => Some(words.clone()),
+            [Self::Arm { pattern, .. }] if is_whole => Some(Situation::Arms(vec![pattern.clone()])),
+            [Self::Condition(situation)] if is_whole => Some(situation.clone()),
             [Self::Arm { pattern: a, .. }, Self::Arm { pattern: b, .. }] if is_whole => {
-                Some(format!("for_{a}_and_{b}"))
+                Some(Situation::Arms(vec![a.clone(), b.clone()]))
             }
             [Self::Arm { on, .. }, _, ..] if on.len() > 2 => {
                 let same = distinct
                     .iter()
                     .filter(|other| matches!(other, Self::Arm { on: other, .. } if other == on));
-                (same.count() * 2 > all.len()).then(|| format!("for_each_{on}"))
+                (same.count() * 2 > all.len()).then(|| Situation::EachArm(on.clone()))
             }
             _ => None,
         }
@@ -80,9 +78,13 @@ impl Finder<'_> {
         text::contains(&span(node), self.code)
     }
 
-    fn note(&mut self, start: &str, words: Option<String>) {
-        if let Some(words) = words.filter(|words| words.split('_').count() <= MAX_WORDS) {
-            self.found = Some(Branch::Condition(format!("{start}_{words}")));
+    fn note(&mut self, kind: fn(String) -> Situation, words: Option<String>) {
+        let Some(words) = words else { return };
+        let count = words.split('_').count();
+        let situation = kind(words);
+        // The word "boundary" counts towards the limit.
+        if count + usize::from(matches!(situation, Situation::Boundary(_))) <= MAX_WORDS {
+            self.found = Some(Branch::Condition(situation));
         }
     }
 
@@ -105,26 +107,26 @@ impl Visit<'_> for Finder<'_> {
         if is_ordering && self.moves_a_limit && self.holds(both) {
             let mut sides =
                 [&both.left, &both.right].into_iter().filter(|side| !matches!(***side, Expr::Lit(_)));
-            self.note("at", sides.find_map(|side| noun(side)).map(|noun| noun + "_boundary"));
+            self.note(Situation::Boundary, sides.find_map(|side| noun(side)));
         }
         visit::visit_expr_binary(self, both);
     }
 
     fn visit_item_const(&mut self, constant: &syn::ItemConst) {
         if self.moves_a_limit && self.holds(constant) {
-            self.note("depends_on", Some(constant.ident.to_string().to_lowercase()));
+            self.note(Situation::DependsOn, Some(constant.ident.to_string().to_lowercase()));
         }
     }
 
     fn visit_expr_if(&mut self, choice: &syn::ExprIf) {
         if self.holds(&choice.cond) {
-            self.note("checks_whether", claim(self.clause(&choice.cond)));
+            self.note(Situation::Checks, claim(self.clause(&choice.cond)));
         } else if self.holds(&choice.then_branch) {
-            self.note("when", claim(&choice.cond));
+            self.note(Situation::When, claim(&choice.cond));
         } else if choice.else_branch.as_ref().is_some_and(|(_, other)| self.holds(other)) {
             // Of two conditions, either may be the one that fails.
             let is_single = !matches!(&*choice.cond, Expr::Binary(both) if matches!(both.op, BinOp::And(_)));
-            self.note("unless", claim(&choice.cond).filter(|_| is_single));
+            self.note(Situation::Unless, claim(&choice.cond).filter(|_| is_single));
         }
         visit::visit_expr_if(self, choice);
     }
@@ -136,7 +138,7 @@ impl Visit<'_> for Finder<'_> {
             let on = noun(&choice.expr).unwrap_or_default();
             // A number says nothing by itself.
             match pattern.parse::<i128>() {
-                Ok(_) => self.note("when", (!on.is_empty()).then(|| format!("{on}_is_{pattern}"))),
+                Ok(_) => self.note(Situation::When, (!on.is_empty()).then(|| format!("{on}_is_{pattern}"))),
                 Err(_) => self.found = Some(Branch::Arm { on, pattern }),
             }
         }
@@ -264,6 +266,10 @@ mod tests {
         Branch::around(&source, &(at..at + 4), "THERE")
     }
 
+    fn phrase(branches: &[Option<Branch>]) -> Option<String> {
+        Branch::situation(branches).as_ref().map(Situation::to_string)
+    }
+
     #[test]
     fn the_innermost_branch_that_can_be_named_gives_the_words() {
         for (body, words) in [
@@ -277,7 +283,7 @@ mod tests {
             ("match self { Some(Frame::NullBulk(_)) => HERE }", "for_null_bulk"),
             ("if a || b { HERE }", ""),
         ] {
-            assert_eq!(Branch::words(&[around(body)]).unwrap_or_default(), words, "{body}");
+            assert_eq!(phrase(&[around(body)]).unwrap_or_default(), words, "{body}");
         }
     }
 
@@ -294,7 +300,7 @@ mod tests {
         ] {
             let at = code.find(original).unwrap();
             let branch = Branch::around(&source, &(at..at + original.len()), replacement);
-            assert_eq!(Branch::words(&[branch]).unwrap(), words);
+            assert_eq!(phrase(&[branch]).unwrap(), words);
         }
     }
 
@@ -302,8 +308,8 @@ mod tests {
     fn many_arms_go_by_what_is_matched() {
         let arms =
             ["Days", "Hours", "Weeks"].map(|unit| around(&format!("match unit {{ Unit::{unit} => HERE }}")));
-        assert_eq!(Branch::words(&arms).unwrap(), "for_each_unit");
-        assert_eq!(Branch::words(&arms[..2]).unwrap(), "for_days_and_hours");
-        assert_eq!(Branch::words(&[arms[0].clone(), None]), None);
+        assert_eq!(phrase(&arms).unwrap(), "for_each_unit");
+        assert_eq!(phrase(&arms[..2]).unwrap(), "for_days_and_hours");
+        assert_eq!(phrase(&[arms[0].clone(), None]), None);
     }
 }

@@ -1,8 +1,8 @@
 //! Names an error for its variant, or for the gist of its message.
 
 use crate::search::api::Wording;
-use crate::search::hunt::execute::executor::Outcome;
 use crate::search::hunt::row::Row;
+use crate::search::hunt::sample::Outcome;
 use crate::search::plan::Plan;
 use crate::search::shown::Shown;
 use crate::text::{self, snake_case};

@@ -11,7 +11,7 @@ use crate::text::{self, Span, is_one_of};
 
 /// A longer phrase does not fit a name.
 const MAX_WORDS: usize = 8;
-/// Those with which the names and docs of functions commonly begin.
+/// The verbs with which the names and docs of functions commonly begin.
 const VERBS: &str = "accept add advance allow append apply attach build calculate cancel check clear close collect compare \
     compute consume convert copy count create decode decrease decrement delete detach determine discard drop emit encode \
     escape evict expand expire extract fetch fill filter find finish flush format generate get give grow handle increase \
@@ -57,7 +57,7 @@ fn third_person(verb: &str) -> String {
 
 struct Finder<'a> {
     code: &'a Span,
-    /// Of the innermost statement or field that can be put in words.
+    /// The phrase for the innermost statement or field that can be put in words.
     found: Option<String>,
 }
 

@@ -9,6 +9,9 @@ use crate::search::plan::value::{Case, Value};
 use crate::search::plan::{Maker, Plan, Role};
 use crate::text::snake_case;
 
+/// Starts the phrase for an input whose receiver was changed by an earlier call.
+const AFTER: &str = "after_";
+
 /// `with_no_cache`, for inputs that hold a word which the module looks for somewhere inside an argument.
 pub fn keyword(rows: &[&Row], plan: &Plan) -> Option<String> {
     let of_row = |row: &&Row| {
@@ -38,6 +41,11 @@ pub fn named_leaves<'a>(case: &'a Case, plan: &'a Plan) -> Vec<(&'a str, &'a Val
     leaves.into_iter().map(|(route, _, value)| (case.param_at(&route, plan).name.as_str(), value)).collect()
 }
 
+/// Whether a phrase from [`condition`] names an earlier call, as `after_push` does.
+pub fn names_a_step(condition: &str) -> bool {
+    condition.starts_with(AFTER)
+}
+
 /// `for_50`, `for_empty_path`, `after_push`, or None where the arguments are too many to tell.
 pub fn condition(case: &Case, plan: &Plan) -> Option<String> {
     if let Some(Origin::Damaged(words)) = written::origin(case, plan) {
@@ -58,7 +66,7 @@ pub fn condition(case: &Case, plan: &Plan) -> Option<String> {
         makers.find(|maker| maker.role == Role::Step && !maker.call.name.is_empty())
     {
         let is_again = step.name == call.name;
-        return Some(if is_again { "when_called_again".to_owned() } else { format!("after_{}", step.name) });
+        return Some(if is_again { "when_called_again".to_owned() } else { format!("{AFTER}{}", step.name) });
     }
     if let Some(words) = updates(case, plan) {
         return Some(format!("with_{words}"));
@@ -103,7 +111,7 @@ fn updates(case: &Case, plan: &Plan) -> Option<String> {
 
 pub fn variant(value: &Value, plan: &Plan) -> Option<String> {
     let Value::Made(maker, _) = value else { return None };
-    plan.makers[*maker].variant().map(snake_case)
+    plan.makers[*maker].call.variant().map(snake_case)
 }
 
 fn described(value: &Value, plan: &Plan) -> Option<String> {
@@ -116,7 +124,7 @@ fn described(value: &Value, plan: &Plan) -> Option<String> {
         _ if let Role::InFolder(spot) = role => spot.words(!args.is_empty()).map(str::to_owned),
         (Some(name), _) => Some(name),
         (_, []) if call.code == "None" => Some("none".to_owned()),
-        (_, []) if call.code.ends_with("::default()") => Some("default".to_owned()),
+        (_, []) if call.is_default() => Some("default".to_owned()),
         // What a wrapper holds is seldom the point.
         (_, [Value::Int(number)]) if *number != 0 => None,
         (_, [only]) => described(only, plan),

@@ -5,6 +5,7 @@ pub mod branch;
 pub mod cause;
 pub mod duty;
 pub mod inputs;
+pub mod situation;
 pub mod spelling;
 
 use super::code::script::Script;
@@ -17,8 +18,8 @@ use crate::search::plan::value::Value;
 use crate::search::plan::views::view::{Check, Gate, Subject, View};
 use crate::text::snake_case;
 use aim::Aim;
-use branch::Branch;
-use inputs::{condition, holds_text, keyword, named_leaves, variant};
+use inputs::{condition, holds_text, keyword, named_leaves, names_a_step, variant};
+use situation::Situation;
 use spelling::spelled;
 
 const MAX_NAME: usize = 70;
@@ -67,7 +68,7 @@ pub enum Topic {
     /// With its cause, where that has a test of its own.
     Error(Option<String>),
     Nothing,
-    /// Of the receiver or another argument, by that name.
+    /// A change to the receiver or to another argument, with that parameter's name.
     Change(String),
     /// What a fixture shows, in these words.
     Fixture(&'static str),
@@ -95,7 +96,7 @@ pub fn topic(row: &Row, plan: &Plan) -> Topic {
 }
 
 pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
-    let (case, branch) = (&rows[0].sample.case, aim.case.as_deref());
+    let (case, branch) = (&rows[0].sample.case, aim.case.as_ref());
     let (call, subject) = (&plan.probes[case.probe].call, subject(case.probe, plan));
     let is_one_view = rows.iter().all(|row| row.claim == rows[0].claim);
     let observed = rows[0].view(plan).filter(|_| is_one_view).map(observed).unwrap_or_default();
@@ -171,23 +172,19 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
         spelling::inputs(&Vec::from_iter(rows.iter().map(|row| named_leaves(&row.sample.case, plan))));
     let case = match (&inputs[..], branch) {
         _ if let Some(keyword) = keyword(rows, plan) => keyword,
-        (_, Some(step)) if step.starts_with(Branch::AFTER) => step.to_owned(),
+        (_, Some(step)) if step.is_after_a_step() => step.to_string(),
         // What the code does says more than the input that happens to show it.
         (_, branch) if aim.duty.as_ref() == Some(&outcome) => {
-            branch.filter(|words| !words.starts_with("checks_")).unwrap_or_default().to_owned()
+            branch.filter(|branch| !branch.is_a_check()).map(Situation::to_string).unwrap_or_default()
         }
         // The source's words for a case say more than a number that happens to lead there.
-        ([only], Some(branch))
-            if only.ends_with(|c: char| c.is_ascii_digit()) && branch.starts_with("when_") =>
-        {
-            branch.to_owned()
+        ([only], Some(branch @ Situation::When(_))) if only.ends_with(|c: char| c.is_ascii_digit()) => {
+            branch.to_string()
         }
-        ([only], Some(branch)) if only.starts_with(Branch::AFTER) && branch.ends_with("_boundary") => {
-            branch.to_owned()
-        }
+        ([only], Some(branch)) if names_a_step(only) && branch.is_at_a_boundary() => branch.to_string(),
         ([only], _) => only.clone(),
-        (_, Some(branch)) if branch.starts_with("checks_") => return joined(&[&subject, branch]),
-        (_, Some(branch)) => branch.to_owned(),
+        (_, Some(branch)) if branch.is_a_check() => return joined(&[&subject, &branch.to_string()]),
+        (_, Some(branch)) => branch.to_string(),
         ([a, b], _) if let Some(b) = b.strip_prefix("for_") => format!("{a}_and_{b}"),
         ([_, _, _, ..], _)
             if rows
@@ -278,7 +275,7 @@ pub fn of_shared(rows: &[&Row], aim: &Aim, plan: &Plan) -> String {
         }
         _ => "fields".to_owned(),
     };
-    let step = || aim.case.clone().filter(|case| case.starts_with(Branch::AFTER));
+    let step = || aim.case.as_ref().filter(|case| case.is_after_a_step()).map(Situation::to_string);
     let case = keyword(rows, plan).or_else(step).or_else(|| condition(case, plan));
     joined(&[&subject, &parts, &case.unwrap_or_default()])
 }

@@ -7,7 +7,7 @@ use crate::text::snake_case;
 
 /// A longer value is described, and not spelled out.
 const MAX_SPELLED: usize = 12;
-/// Of a text, and of a list of inputs.
+/// The most words of a text, or values of a list of inputs, that a test's name spells out.
 const MAX_WORDS: usize = 3;
 const SIGNS: &str = "!bang \"quote #hash $dollar %percent &ampersand 'apostrophe (open_paren )close_paren *star +plus ,comma \
     -minus .dot /slash :colon ;semicolon <less_than =equals >greater_than ?question_mark @at_sign [open_bracket \\backslash \
