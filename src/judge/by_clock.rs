@@ -38,7 +38,7 @@ struct Trial<'s> {
     setting: Setting,
 }
 
-/// Those of the trials that did not run out of hits.
+/// The suspects whose trials gave an answer, since they did not run out of hits.
 #[derive(Default)]
 struct Settled {
     timed_out: BTreeSet<MutantRef>,
@@ -46,7 +46,7 @@ struct Settled {
 }
 
 impl Clock<'_> {
-    /// Those whose tests go past a limit. Of the others, this says nothing.
+    /// Returns the suspects whose tests go past a limit. It says nothing of the other suspects.
     pub fn time_out(&self, testbed: &Testbed, suspects: &[Suspect]) -> Result<BTreeSet<MutantRef>> {
         let Settled { mut timed_out, ended } = self.in_one_build(testbed, suspects)?;
         let is_open =

@@ -143,7 +143,8 @@ pub fn judge(
     }
 }
 
-/// Those that run the least other code show best how to get there. Their order does not hang on any timing.
+/// Names a few tests that reach the mutant. Tests that run the least other code come first, since they show best
+/// how to get there. The order does not depend on timing.
 fn reached_by(coverage: &Coverage, task: &Task) -> Vec<String> {
     let mut units = Vec::from_iter(coverage.reaching(task.slot.site).filter(|unit| unit.id.name.is_some()));
     units.sort_by_key(|unit| (unit.id.program.target == TargetId::Doc, unit.trace.functions.len(), &unit.id));
@@ -191,7 +192,7 @@ fn evidence(coverage: &Coverage, task: &Task, answer: &Answer) -> Evidence {
     }
 }
 
-/// The same for the same tests, in any order.
+/// A hash of the tests' ids that does not depend on their order.
 fn fingerprint<'u>(units: impl Iterator<Item = &'u Unit>) -> u64 {
     units.map(|unit| crate::sys::fingerprint(&unit.id)).fold(0, u64::wrapping_add)
 }

@@ -28,7 +28,7 @@ impl<'a> Reach<'a> {
         Ok(Self { set, switched: baseline.build.switched, coverage })
     }
 
-    /// Those that reach any mutant. One with no name is a program that cannot be taken apart.
+    /// The tests that reach any mutant. One with no name is a program that cannot be split into tests.
     pub fn tests(&self) -> impl Iterator<Item = &TestId> {
         self.coverage.units.iter().map(|unit| &unit.id)
     }

@@ -129,7 +129,7 @@ impl Stages<'_> {
         Ok(())
     }
 
-    /// Those that are known to hang come first, so that the others are judged while they wait.
+    /// Makes the tasks for these mutants. Mutants known to hang come first, so that the others are judged meanwhile.
     fn tasks(
         &self,
         slots: impl Iterator<Item = (MutantRef, Slot)>,

@@ -84,7 +84,7 @@ struct Footprint {
     hits: u64,
 }
 
-/// Those of one run of the suite.
+/// The footprint of each test in one run of the suite.
 type Footprints = BTreeMap<TestId, Footprint>;
 
 fn footprints(programs: &[TracedProgram]) -> Footprints {

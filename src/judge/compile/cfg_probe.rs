@@ -20,7 +20,7 @@ use crate::project::Addition;
 pub struct CfgProbe {
     /// The number of the file for each module and predicate. No predicate stands for the module itself.
     markers: BTreeMap<(usize, Option<String>), usize>,
-    /// The same for each module and the start of the body of a function in a macro.
+    /// The number of the file for each function in a macro, by its module and the start of its body.
     functions: BTreeMap<(usize, usize), usize>,
     /// What the files' paths start with. It is random, so that the lists of earlier runs cannot speak for this one.
     stem: PathBuf,

@@ -76,7 +76,7 @@ struct Checker<'a> {
     set: &'a MutantSet,
     profile: Profile,
     unviable: Verdicts,
-    /// Those that were in a build which failed for another's sake. They join a later group.
+    /// The mutants whose build failed because of another mutant. They join a later group.
     put_off: Vec<MutantRef>,
 }
 
@@ -115,7 +115,7 @@ impl Checker<'_> {
     }
 }
 
-/// Those of the group in whose own function an error lies.
+/// An unviable verdict for each mutant of the group whose own function holds an error.
 fn with_own_errors(set: &MutantSet, group: &[MutantRef], output: &CargoOutput) -> Verdicts {
     let mut growths: BTreeMap<usize, isize> = BTreeMap::new();
     let verdict = |&at: &MutantRef| {
@@ -132,7 +132,7 @@ fn with_own_errors(set: &MutantSet, group: &[MutantRef], output: &CargoOutput) -
     group.iter().filter_map(verdict).collect()
 }
 
-/// Those of the group that take away a use of something which an error names, such as an import that is now unused.
+/// The mutants of the group that remove a use of something which an error names, such as an import that is now unused.
 fn orphaning(set: &MutantSet, group: &[MutantRef], output: &CargoOutput) -> Vec<MutantRef> {
     let quoted = output.errors().flat_map(|error| error.message.split('`').skip(1).step_by(2));
     let last_names = quoted.filter_map(|path| path.rsplit([':', ' ']).next());

@@ -18,7 +18,7 @@ const PATIENT_PASSES: usize = 12;
 pub struct Withdrawal {
     /// The mutants that are still to be switched.
     pub widths: Widths,
-    /// Those whose own code is wrong wherever it stands.
+    /// The verdicts of the mutants whose own code does not compile, wherever it stands.
     pub unviable: Verdicts,
     pub rules: ModuleRules,
     /// The modules in which unused code is an error, which the original code beside a mutant would hide.

@@ -40,7 +40,7 @@ pub struct Trial {
     switched: Option<Switched>,
     /// Every test in it, by its full name.
     pub all: Vec<String>,
-    /// Those that the user's test arguments select.
+    /// The names of the tests that the user's test arguments select.
     pub selected: Vec<String>,
 }
 

@@ -47,7 +47,7 @@ pub struct Inputs {
     /// other programs on PATH, the system's packages, and the date if they ask for it.
     data: String,
     sources: BTreeMap<String, String>,
-    /// Of the mutated files.
+    /// The outline of each mutated file.
     outlines: BTreeMap<String, Outline>,
 }
 
@@ -148,7 +148,7 @@ fn named_paths(sources: &BTreeMap<String, String>, ours: &[&Path]) -> BTreeSet<P
     paths.chain(in_home).filter(is_input).collect()
 }
 
-/// Those on PATH that the code starts or looks for by name.
+/// The programs on PATH that the code starts or looks for by name.
 fn named_programs(sources: &BTreeMap<String, String>) -> BTreeSet<PathBuf> {
     let calls = sources
         .values()
@@ -248,7 +248,7 @@ impl FileHasher {
         hash
     }
 
-    /// Of a file or folder that is not part of the project, or of the commit that a repository is at.
+    /// A fingerprint of a file or folder outside the project. For a `.git` folder, it covers the current commit.
     pub fn outside(&self, path: &Path) -> String {
         if let Some(checkout) = path.parent().filter(|_| path.ends_with(".git")) {
             let commit = sys::git(checkout, &["log", "--max-count=1", "--decorate", "--format=%H %D"]);

@@ -23,7 +23,7 @@ pub type Key = u64;
 pub enum Evidence {
     /// No edit does.
     WholeTree,
-    /// The same, for a run of the whole suite without the tests of this fingerprint.
+    /// A run of the whole suite, less the tests with the fingerprint `excluded`. No edit leaves it standing.
     WholeSuite { excluded: u64 },
     /// The compiler refuses the mutant's own code, whatever other functions do.
     OwnCode,
@@ -42,11 +42,11 @@ pub struct Killer {
 
 #[derive(Serialize, Deserialize)]
 pub struct Header {
-    /// Of the file that it was written to.
+    /// The identity of the file that this header was written to. A copy of the journal has another.
     pub identity: String,
     pub day: String,
     pub inputs: Inputs,
-    /// Those that report when they are entered, by their numbers in this run.
+    /// The functions that report when they are entered, by their numbers in this run.
     pub functions: BTreeMap<usize, FunctionKey>,
     /// None for a mutant that had a build of its own.
     pub widths: HashMap<Key, Option<Width>>,

@@ -17,9 +17,9 @@ use crate::project::{Definitions, ModuleFile};
 #[derive(Clone, Copy, Default)]
 pub struct Context<'a> {
     pub generation: Generation,
-    /// Those of its package, which declare the error types and macros that it uses.
+    /// The files of the mutated file's package, which declare the error types and macros that it uses.
     pub files: &'a [ModuleFile],
-    /// Those of its workspace, which may give another meaning to a name such as `error!` or `reserve`.
+    /// The workspace's definitions, which may give another meaning to a name such as `error!` or `reserve`.
     pub definitions: Option<&'a Definitions>,
     /// The errors that the user wants failing bodies to give.
     pub error_values: &'a [String],

@@ -23,7 +23,7 @@ pub struct Planter<'a> {
     /// How often each key of an id has occurred.
     seen: HashMap<String, usize>,
     pub mutants: Vec<Mutant>,
-    /// Those with a body that runs at run time and is not marked to be skipped.
+    /// The functions with a body that runs at run time and is not marked to be skipped.
     pub functions: Vec<Arc<Item>>,
     pub unmutated: Vec<Unmutated>,
     /// Kept only for another tool's mutants.

@@ -25,7 +25,7 @@ const MAX_MUTANTS: usize = 20_000;
 pub struct Planted {
     /// In the order of their positions.
     pub mutants: Vec<Mutant>,
-    /// Those that can report when they are entered, with mutants or without.
+    /// The functions that can report when they are entered, whether or not they have mutants.
     pub functions: Vec<Arc<Item>>,
     pub unmutated: Vec<Unmutated>,
 }
@@ -64,7 +64,7 @@ pub struct Walker<'a> {
     pub locals: Locals,
     pub names: Names,
     pub context: Context<'a>,
-    /// Those of the current function.
+    /// The variables of the current function.
     pub variables: Variables,
     /// The `impl` that is being visited.
     pub implementation: Implementation,

@@ -21,7 +21,7 @@ pub struct Names {
     pub imports: Vec<Import>,
     /// The named fields of each struct.
     pub fields: HashMap<String, Vec<Typed>>,
-    /// Those of each function but `self`. None where several functions have its name.
+    /// The parameters of each function, without `self`. None where several functions share the name.
     pub parameters: HashMap<String, Option<Vec<Typed>>>,
 }
 

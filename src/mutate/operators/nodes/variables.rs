@@ -79,7 +79,7 @@ struct Swap {
     is_doubtful: bool,
 }
 
-/// Those of one function.
+/// The variables of one function.
 #[derive(Default)]
 pub struct Variables {
     /// Without the names that are bound twice.
