@@ -294,7 +294,12 @@ impl Session<'_> {
                     .unwrap_or(name.to_owned()),
             ),
             Some(path) => RunFolder::open(path),
-            None => RunFolder::latest(&parent()?, having),
+            None => {
+                // Projects may share a --runs-dir, and these commands edit a project or pay for it.
+                let may_be_shared = self.job().runs_dir.is_some() && having.contains(&harden::STATE_FILE);
+                let here = may_be_shared.then(|| Workspace::load(Path::new(".")).ok()).flatten();
+                RunFolder::latest(&parent()?, having, here.as_ref().map(|here| here.root.as_path()))
+            }
         }
     }
 }

@@ -59,7 +59,7 @@ pub fn copy_receipts(run: &RunFolder, to: &Path) -> Result<()> {
 
 /// Ends an attempt with no verdict if its run broke off or its work is gone.
 pub fn close_if_stuck(filed: &Path, work: &Path, reason: &str) -> Result<()> {
-    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[store::RESULT]).ok());
+    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[store::RESULT], None).ok());
     let given_up = |cause: &str| anyhow!("given up ({}): {cause}", text::one_line(reason, 200));
     match run.and_then(|run| Some((run.result().ok()?, run))) {
         _ if outline.verdict.is_some() => Ok(()),

@@ -261,7 +261,7 @@ impl Runner<'_> {
         outline.save(&filed)?;
 
         let job = Job { runs_dir: Some(&work), ..*self.job };
-        let mut report = match RunFolder::latest(&work, &[harden::STATE_FILE]) {
+        let mut report = match RunFolder::latest(&work, &[harden::STATE_FILE], None) {
             Ok(run) => {
                 let providers = |of: &Settings| {
                     Vec::from_iter(of.seats().iter().map(|(_, seat)| format!("`{}`", seat.role.provider)))
@@ -280,7 +280,7 @@ impl Runner<'_> {
             }
             Err(_) => run::harden(&job, &plan, Engine::Auto, settings)?,
         };
-        let run = RunFolder::latest(&work, &[harden::STATE_FILE])?;
+        let run = RunFolder::latest(&work, &[harden::STATE_FILE], None)?;
         if !(report.is_final() || report.voided || report.verdict == Ending::Refused)
             || sys::check_interrupt().is_err()
         {

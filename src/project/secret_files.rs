@@ -3,13 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::{Workspace, folder, inventory, is_rust};
 use crate::sys::secrets::{self, Secret, detect};
 use crate::text::{self, Span};
 
-const CONFIGURATION: &str = "toml json yaml yml ini cfg conf properties pem key";
+const CONFIGURATION: &str = "toml json yaml yml ini cfg conf properties pem key ron json5 hcl tfvars";
 /// A larger file holds data.
 const MAX_CONFIGURATION_BYTES: u64 = 64 << 10;
+
+/// An ignored folder with more entries holds data or another tool's files.
+const MAX_ENTRIES_OF_SETTINGS: usize = 40;
 
 /// The text of each `.env` file and ignored file of settings, with made-up values in the place of its secrets.
 /// The keys are paths from the workspace root.
@@ -56,6 +61,15 @@ pub(super) fn learn(workspace: &Workspace) -> Decoys {
             }
         }
     }
+    for file in settings_in_home(workspace) {
+        let (name, Ok(text)) =
+            (file.file_name().unwrap_or_default().to_string_lossy(), text::read_as_saved(&file))
+        else {
+            continue;
+        };
+        let secrets = detect::in_settings(&name, &text).into_iter();
+        found.extend(secrets.map(|(key, place)| Secret::named(&text[place], &format!("{key} in {name}"))));
+    }
     let mut names = workspace.root.to_string_lossy().into_owned();
     for (file, text) in &texts {
         found.extend(detect::in_text(text, is_rust(file)).into_iter().map(Secret::nameless));
@@ -91,7 +105,7 @@ fn dotenv_files(workspace: &Workspace) -> BTreeSet<PathBuf> {
     beside.chain(workspace.paths().cloned()).filter(is_dotenv).collect()
 }
 
-/// The small files that git ignores, by themselves or with a folder that has a name such as `secrets`.
+/// The small files that git ignores, by themselves or with a folder that is small or has a name such as `secrets`.
 fn ignored_settings(workspace: &Workspace, ignored: &HashSet<PathBuf>) -> BTreeSet<PathBuf> {
     let is_settings = |file: &&PathBuf| {
         let end = file.extension().unwrap_or_default().to_string_lossy();
@@ -102,13 +116,33 @@ fn ignored_settings(workspace: &Workspace, ignored: &HashSet<PathBuf>) -> BTreeS
             && file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES)
             && !is_script()
     };
-    let is_private = |folder: &Path| {
+    let may_hold_settings = |folder: &&PathBuf| {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        ignored.contains(folder) && (detect::holds_a_secret_name(&name) || name.ends_with("secrets"))
+        let is_small = || WalkDir::new(folder).into_iter().nth(MAX_ENTRIES_OF_SETTINGS).is_none();
+        folder.is_dir() && (detect::holds_a_secret_name(&name) || name.ends_with("secrets") || is_small())
     };
+    let folders = HashSet::<_>::from_iter(ignored.iter().filter(may_hold_settings).map(PathBuf::as_path));
+    let is_private = |folder: &Path| folders.contains(folder);
     let files =
         workspace.paths().filter(|file| ignored.contains(*file) || file.ancestors().skip(1).any(is_private));
     files.filter(is_settings).cloned().collect()
+}
+
+/// The small files in which the project's programs would keep their settings, such as `~/.config/NAME/config.toml`.
+fn settings_in_home(workspace: &Workspace) -> BTreeSet<PathBuf> {
+    let Some(home) = std::env::home_dir() else { return BTreeSet::new() };
+    let config = std::env::var_os("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from);
+    let binaries = workspace.packages.iter().flat_map(|package| &package.targets).filter(|it| it.is_bin());
+    let names = workspace.packages.iter().map(|package| package.name.as_str());
+    let places = names.chain(binaries.map(|binary| binary.name.as_str())).flat_map(|name| {
+        let hidden = ["", "rc", ".toml", ".json"].map(|end| home.join(format!(".{name}{end}")));
+        hidden.into_iter().chain([config.join(name), config.join(format!("{name}.toml"))])
+    });
+    let entries =
+        places.flat_map(|place| WalkDir::new(place).max_depth(2).into_iter().take(MAX_ENTRIES_OF_SETTINGS));
+    let is_small =
+        |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES);
+    entries.flatten().map(DirEntry::into_path).filter(is_small).collect()
 }
 
 /// Each letter and digit becomes another, so that hexadecimal, base 64 and escapes stay what they are.

@@ -130,14 +130,22 @@ impl RunFolder {
         runs.filter_map(|run| run.result().ok().map(|report| (run, report)))
     }
 
-    /// The latest run below `parent` that has one of these files.
-    pub fn latest(parent: &Path, having: &[&str]) -> Result<Self> {
-        match Self::all(parent).into_iter().rfind(|run| having.iter().any(|file| run.join(file).is_file())) {
+    /// The latest run below `parent` that has one of these files. With a `workspace`, runs of others are passed over.
+    pub fn latest(parent: &Path, having: &[&str], workspace: Option<&Path>) -> Result<Self> {
+        let is_of_another = |run: &Self| {
+            let root = || run.read::<Meta>(META).and_then(|meta| meta.workspace_root(run));
+            workspace.is_some_and(|own| root().is_ok_and(|root| root != own))
+        };
+        let fits = |run: &PathBuf| {
+            having.iter().any(|file| run.join(file).is_file()) && !is_of_another(&Self(run.clone()))
+        };
+        match Self::all(parent).into_iter().rfind(fits) {
             Some(run) => Self::open(&run),
             None => usage!(
-                "{} holds no {}. Start one, or give the run's folder.",
+                "{} holds no {}{}. Start one, or give the run's folder.",
                 parent.display(),
-                if having.contains(&RESULT) { "run" } else { "run of `crucible harden`" }
+                if having.contains(&RESULT) { "run" } else { "run of `crucible harden`" },
+                if workspace.is_some() { " for this project" } else { "" }
             ),
         }
     }

@@ -109,3 +109,14 @@ fn a_test_that_is_named_is_found_in_an_earlier_run() {
     project.run("apply --only free_from_fifty").exits(0);
     assert!(project.read("src/fees.rs").contains("fn free_from_fifty"));
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_shared_folder_of_runs_gives_no_project_anothers_patch() {
+    let (project, other) = (hardened(""), Project::with_module(FEES));
+    let (runs, before) = (project.root.join(".crucible/runs"), project.files());
+    let apply = |project: &Project| run(project.crucible(&["apply", "--runs-dir"]).arg(&runs));
+    apply(&other).exits(64).says("no run of `crucible harden` for this project");
+    assert!(project.files() == before);
+    apply(&project).exits(0);
+}

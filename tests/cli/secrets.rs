@@ -161,3 +161,28 @@ fn a_patch_beside_a_secret_still_applies_and_the_reports_still_show_the_source()
         project.run("verify").exits(0);
     }
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_wrong_guess_prints_no_value_from_an_ignored_folder_or_the_programs_own_settings() {
+    let project = Project::with_module(FEES);
+    let (config, in_folder) = (project.outside().join("config"), ["Winter", "-2026x"].concat());
+    project.write(".gitignore", "private/\n");
+    project.write("private/db.ron", format!("db_password: \"{in_folder}\"\n"));
+    project.write(config.join("shop/login.toml"), format!("token = \"{TOKEN}\"\n"));
+    let guess = |name: &str, file: PathBuf| {
+        format!(
+            "#[test] fn {name}() {{ assert_eq!(std::fs::read_to_string({file:?}).unwrap(), fee(1).to_string()) }}"
+        )
+    };
+    let guesses =
+        guess("at_home", config.join("shop/login.toml")) + &guess("in_folder", "private/db.ron".into());
+    project.write("../reply.md", crate::support::fenced(&guesses));
+    let project = project.in_git();
+    let reply = format!("cat '{}'", project.outside().join("reply.md").display());
+    let line = ["harden", "--json", "--module", "fees", "--no-witnesses", "--rounds=1", "--tester=command"];
+    let ran = run(project.crucible(&line).args(["--tester-command", &reply]).env("XDG_CONFIG_HOME", &config));
+    let ran = ran.exits(0);
+    assert!(ran.stdout.contains("[the value of token in login.toml]"), "{}", ran.stdout);
+    [TOKEN, &in_folder].into_iter().for_each(|secret| assert_not_leaked(&ran, secret));
+}

@@ -1,7 +1,9 @@
 //! What looks like a secret. Each rule leans to "no" where a "yes" would garble ordinary text.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
+use proc_macro2::{TokenStream, TokenTree};
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::text::{self, Span};
@@ -64,14 +66,31 @@ fn password_of(address: &str) -> Option<&str> {
     static SETTING: LazyLock<Regex> =
         LazyLock::new(|| regex(r#"(?i)(?:^|[ ;&?,])(?:password|passwd|pwd)=['"]?([^ ;&'"]+)"#));
     let of_login = || {
-        let authority = address.split_once("://")?.1.split('/').next()?;
-        Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+        let rest = address.split_once("://")?.1;
+        let authority = rest.split('/').next()?;
+        // A password in base 64 may hold a slash. What follows the colon is then no port.
+        let is_cut = !authority.contains(['@', '['])
+            && authority.split_once(':').is_some_and(|(_, port)| port.contains(char::is_alphabetic));
+        Some(if is_cut { rest } else { authority }.rsplit_once('@')?.0.split_once(':')?.1)
     };
     let of_setting = || {
         let found = address.contains('=').then(|| SETTING.captures(address.as_bytes()))??;
         Some(&address[found.get(1)?.range()])
     };
     of_login().or_else(of_setting)
+}
+
+/// The random values of a URL's secret parameters. All its random parts count if `name` says that the URL itself is the secret.
+fn in_url<'u>(name: &str, url: &'u str) -> Vec<&'u str> {
+    let name = name.to_lowercase();
+    let mut parts: Vec<_> = match ["webhook", "dsn", "secret"].iter().any(|word| name.contains(word)) {
+        true => url.split(['/', '@', '?', '&', '=', ':']).collect(),
+        false => (url.split(['?', '&']).skip(1).filter_map(|parameter| parameter.split_once('=')))
+            .filter_map(|(key, value)| holds_a_secret_name(key).then_some(value))
+            .collect(),
+    };
+    parts.retain(|part| is_random(part));
+    parts
 }
 
 /// The secret in a variable of the environment, if it holds one.
@@ -153,6 +172,7 @@ fn in_entries<'f>(
 pub fn in_text(text: &str, is_rust: bool) -> Vec<&str> {
     let mut found: Vec<_> = tokens(text).map(|span| &text[span]).collect();
     let (mut before, mut is_in_key) = ("", false);
+    let literals = LazyCell::new(|| string_literals(text.parse().unwrap_or_default()));
     for line in text.lines().map(str::trim) {
         is_in_key = (is_in_key || line.contains("PRIVATE KEY-----")) && !line.contains("-----END");
         let is_key = is_in_key || line.contains("PRIVATE KEY-----");
@@ -160,13 +180,18 @@ pub fn in_text(text: &str, is_rust: bool) -> Vec<&str> {
             line.split(|c: char| c.is_whitespace() || "\"'`,;()\\".contains(c) || (c == '=' && !is_rust));
         for word in words.filter(|word| word.len() >= SHORTEST) {
             let head = &line[..word.as_ptr().addr() - line.as_ptr().addr()];
-            if is_rust && !is_key && head.matches('"').count() % 2 == 0 && !head.contains("//") {
+            let seems_code = is_rust && !is_key && head.matches('"').count() % 2 == 0 && !head.contains("//");
+            // Counting quotes misses raw, nested and multi-line strings. Few files need the lexer to tell.
+            let at = word.as_ptr().addr() - text.as_ptr().addr();
+            if seems_code && !(is_random(word) && literals.iter().any(|literal| literal.contains(&at))) {
                 continue;
             }
             // rustfmt puts a long value on a line of its own.
             let head = if head.len() < 4 { before } else { head };
             let head = &head[head.floor_char_boundary(head.len().saturating_sub(NAME_WITHIN))..];
-            let is_named = || holds_a_secret_name(head) && !word.contains("://");
+            let is_url = word.contains("://");
+            let is_named = || holds_a_secret_name(head) && !is_url;
+            found.extend(if is_url { in_url(head, word) } else { Vec::new() });
             found.extend(match password_of(word) {
                 Some(password) => Some(password).filter(|password| is_random(password)),
                 None => Some(word)
@@ -176,6 +201,15 @@ pub fn in_text(text: &str, is_rust: bool) -> Vec<&str> {
         before = line;
     }
     found
+}
+
+fn string_literals(code: TokenStream) -> Vec<Span> {
+    let of_token = |token| match token {
+        TokenTree::Group(group) => string_literals(group.stream()),
+        TokenTree::Literal(literal) if literal.to_string().contains('"') => vec![literal.span().byte_range()],
+        _ => Vec::new(),
+    };
+    code.into_iter().flat_map(of_token).collect()
 }
 
 /// Whether `head` gives `value` to a name that leaves no doubt, and it is not itself the name of a variable or header.
@@ -219,6 +253,8 @@ mod tests {
             ("PGPASSWORD", "correct-horse-battery", Some("correct-horse-battery")),
             ("DB", "postgres://me:p@ss-w0rd@db/x", Some("p@ss-w0rd")),
             ("DB", "postgres://postgres:postgres@db/x", None),
+            ("DB", "postgres://me:aB3/x9+Q@db/x", Some("aB3/x9+Q")),
+            ("DB", "http://host:8080/Zz81KkLp02@2x.png", None),
             ("SMTP_PW", "Winter-2026", Some("Winter-2026")),
             ("PG", "host=db password=Frost-2026 user=app", Some("Frost-2026")),
             ("ODBC", "Server=db;Pwd=Frost-2026;", Some("Frost-2026")),
@@ -277,6 +313,11 @@ mod tests {
             "const SIGNING_KEY: &str =\n    \"@\";",
             "header(\"Authorization\", \"Bearer @\")",
             "\"https://me:@@host\"",
+            "const SLACK_WEBHOOK: &str = \"https://host/services/T01/@\";",
+            "get(\"https://host/v1?page=2&api_key=@\")",
+            "r#\"{\"api_key\": \"@\"}\"#",
+            "\"{\\\"client_secret\\\": \\\"@\\\"}\"",
+            "\"\npassword: @\n\"",
         ] {
             assert_eq!(in_text(&code.replacen('@', &value, 1), true), [&value], "{code}");
         }
@@ -292,6 +333,7 @@ mod tests {
             "const API_KEY: &str = \"SHOP_API_KEY_NAME\";",
             "let digest = \"9e3779b97f4a7c15\";",
             "\"http://user:password@host\"",
+            "const AUTH_URL: &str = \"https://host/9e3779b97f4a7c15/login?id=9e3779b97f4a7c15\";",
         ] {
             assert_eq!(in_text(code, true), [""; 0]);
         }
