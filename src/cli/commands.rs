@@ -46,7 +46,7 @@ impl Session<'_> {
                 let plan = self.gated_plan(workspace, &config, args, &gates, Generation::default())?;
                 let options = job.options(args.engine, args.fresh);
                 let report = run::score(&job, &plan, options, &gates, &config.accepted())?.0;
-                self.triage(&plan.set.workspace, &config).with_stale_acceptances(report, args)
+                self.triage(&plan.set.workspace, &config).with_stale_acceptances(report)
             }
             Command::List(scope) => {
                 let (workspace, config) = load(scope)?;
@@ -90,7 +90,14 @@ impl Session<'_> {
             }
             Command::Repro(args) => self.repro(args)?,
             Command::Merge { runs, gates, sandbox } => {
-                run::merge(&job, runs, &gates.read()?, sandbox.options())?
+                let report = run::merge(&job, runs, &gates.read()?, sandbox.options())?;
+                // Shards with no new tests are merged without a checkout too.
+                match load_at(Path::new(".")) {
+                    Ok((workspace, config)) => {
+                        self.triage(&workspace.into(), &config).with_stale_acceptances(report)
+                    }
+                    Err(_) => report,
+                }
             }
             Command::Verify { run, sandbox } => {
                 let folder = self.find_run(run.as_deref(), &[store::RESULT])?;
@@ -182,7 +189,7 @@ impl Session<'_> {
             ));
         }
         let report = run::harden(&self.job(), &plan, args.score.engine, settings)?;
-        Ok(self.triage(&plan.set.workspace, &config).with_stale_acceptances(report, &args.score))
+        Ok(self.triage(&plan.set.workspace, &config).with_stale_acceptances(report))
     }
 
     fn gated_plan(

@@ -5,11 +5,10 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::args::ScoreArgs;
 use super::config::{self, Config};
 use super::{Answer, summary};
 use crate::error::{refuse, usage};
-use crate::mutate::MutantId;
+use crate::mutate::{MutantId, Origin};
 use crate::project::{Source, Workspace};
 use crate::run::{Known, Lookup, Plan, Request};
 use crate::store::{Ending, MutantReport, Report};
@@ -92,9 +91,10 @@ impl Triage<'_> {
     }
 
     /// Adds the accepted ids that match nothing to the `problems` of a run of whole modules.
-    pub fn with_stale_acceptances(&self, mut report: Report, args: &ScoreArgs) -> Report {
+    pub fn with_stale_acceptances(&self, mut report: Report) -> Report {
         let is_elsewhere = |id: &MutantId| report.mutants.iter().all(|mutant| mutant.id != *id);
-        let is_whole = report.is_final() && !report.scope.is_partial() && args.mutants.is_none();
+        let is_imported = report.mutants.iter().any(|mutant| mutant.origin == Origin::Imported);
+        let is_whole = report.is_final() && !report.scope.is_partial() && !is_imported;
         if is_whole && self.config.accepted().keys().any(is_elsewhere) {
             let problem = |id: &MutantId| {
                 format!(

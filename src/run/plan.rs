@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use cargo_metadata::Package;
 
 use super::selection::{Found, Selection};
 use super::{Only, Request, meta};
@@ -19,8 +20,6 @@ const MAX_MUTANTS: usize = 100_000;
 pub struct Plan {
     pub set: MutantSet,
     pub(super) layout: Layout,
-    /// How many members a run with no arguments leaves out, since they are not cargo's default ones.
-    pub(super) unchosen_members: usize,
 }
 
 /// A module that this run judges.
@@ -113,9 +112,12 @@ impl Plan {
             suite.packages = members;
         }
         let takes_the_default = whole_workspace && !request.all_members && request.suite.packages.is_empty();
-        let unchosen_members =
-            if takes_the_default { workspace.packages.len() - workspace.default_members.len() } else { 0 };
-        Ok(Self { set: MutantSet::new(workspace, suite, modules), layout, unchosen_members })
+        let is_unchosen =
+            |member: &&Package| takes_the_default && !workspace.default_members.contains(&member.id);
+        layout.unchosen_members = (workspace.packages.iter().filter(is_unchosen))
+            .map(|member| workspace.relative(member.manifest_path.as_std_path()))
+            .collect();
+        Ok(Self { set: MutantSet::new(workspace, suite, modules), layout })
     }
 
     /// The plan of a run that was begun earlier.
@@ -128,7 +130,7 @@ impl Plan {
         };
         let layout = meta.layout.clone().unwrap_or(Layout { parts: vec![only], ..Layout::default() });
         let parts = Vec::from_iter(meta.judged_parts(folder).into_iter().map(|(_, part)| part));
-        Ok(Self { set: meta::mutants(meta, workspace, &parts, &[])?, layout, unchosen_members: 0 })
+        Ok(Self { set: meta::mutants(meta, workspace, &parts, &[])?, layout })
     }
 
     /// For a plan whose mutants are to be built. Any number can be listed.

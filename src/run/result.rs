@@ -136,9 +136,15 @@ pub(super) fn whole(
     floor: Option<f64>,
 ) -> Report {
     let Layout { whole_workspace, in_diff, shard, chosen, .. } = *layout;
+    let unchosen = layout.unchosen_members.iter().map(|manifest| {
+        let reason =
+            format!("the member of {manifest}, which `cargo test` here leaves out too; --workspace takes it");
+        LeftOut::file(manifest, &reason)
+    });
     if layout.is_one_module() {
         let mut only = parts.remove(0);
         only.scope.whole_workspace = whole_workspace;
+        only.left_out.extend(unchosen);
         return only;
     }
     for mutant in parts.iter_mut().flat_map(|part| &mut part.mutants) {
@@ -171,6 +177,7 @@ pub(super) fn whole(
         fail_under: floor,
         ..store::of_modules(parts, folder)
     };
+    report.left_out.extend(unchosen);
     report.problems.extend(
         folder
             .and_then(|folder| folder.write_receipt(&report.rounds).err())

@@ -22,11 +22,6 @@ pub fn score(
 ) -> Result<(Report, Option<Judgement>)> {
     // A score is worth having even where it cannot be saved.
     let folder = meta::create_folder(job, plan, options.engine, Roles::default(), |_| Ok(()));
-    if let others @ 1.. = plan.unchosen_members {
-        let members = text::count(others, "other member");
-        job.progress
-            .note(&format!("like `cargo test` here, this leaves out {members}; give --workspace for all"));
-    }
     let judgement = judge::score(&plan.set, options, job.progress);
     let parts = each_part(plan, folder.as_ref().ok(), gates.fail_under, |work, own, _| {
         let (verdicts, reused) = verdicts_of(plan, work, &judgement)?;

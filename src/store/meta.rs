@@ -64,6 +64,9 @@ pub struct Layout {
     /// No module was named, so all were taken.
     #[serde(default)]
     pub whole_workspace: bool,
+    /// The manifests of the members that were not taken then, since `cargo test` does not take them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unchosen_members: Vec<String>,
     pub in_diff: bool,
     /// Tests that the diff removes or alters. The code that they reached is judged too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -23,7 +23,8 @@ fn the_members_are_those_of_cargo_test_unless_flags_say_otherwise() {
     project.edit("Cargo.toml", "resolver", "default-members = [\"till\"]\nresolver");
     let score = |flags: &str| project.run(&format!("score --json --no-doctests{flags}"));
     let (fees, change) = ("shop/src/fees.rs", "till/src/change.rs");
-    assert_eq!(files(&score("").exits(0)), [change].into());
+    let usual = score("").exits(0);
+    assert_eq!((files(&usual), usual.column("left_out", "file")), ([change].into(), vec!["shop/Cargo.toml"]));
     assert_eq!(files(&score(" --workspace").exits(0)), [fees, change].into());
     assert_eq!(files(&score(" --workspace --exclude till/**").exits(0)), [fees].into());
     score(" --workspace --exclude **/*.rs").exits(64);
