@@ -51,7 +51,6 @@ struct Exits {
 struct Call {
     file: PathBuf,
     name: String,
-    is_method: bool,
     status: String,
 }
 
@@ -79,12 +78,7 @@ impl Exits {
                         self.defined.insert(last.clone());
                     } else {
                         let (name, status) = (last.clone(), group.stream().to_string());
-                        self.calls.push(Call {
-                            file: file.to_owned(),
-                            name,
-                            is_method: before == ".",
-                            status,
-                        });
+                        self.calls.push(Call { file: file.to_owned(), name, status });
                     }
                 }
                 self.read(file, group.stream());
@@ -95,9 +89,8 @@ impl Exits {
     }
 
     fn may_be_zero_under_a_mutant_in(&self, file: &Path) -> bool {
-        // A function of the workspace may share its name with `process::exit`.
-        let is_own =
-            |call: &Call| self.defined.contains(&call.name) && (call.is_method || call.name != "exit");
+        // A function of the workspace may share its name with `process::exit`, or with clap's `Error::exit`.
+        let is_own = |call: &Call| self.defined.contains(&call.name) && call.name != "exit";
         let is_a_fixed_failure =
             |call: &Call| call.file != file && call.status.starts_with(|digit| ('1'..='9').contains(&digit));
         self.calls.iter().any(|call| !is_own(call) && !is_a_fixed_failure(call))
@@ -112,11 +105,15 @@ mod tests {
     fn only_a_call_that_leaves_the_crate_and_may_give_zero_counts() {
         for (mutated, other, expected) in [
             ("/** exit(0) */ fn f() { g(\"exit(0)\") }", "", false),
-            ("fn f() { if should_exit() {} app.exit(); }", "fn should_exit() {} fn exit(&self) {}", false),
+            (
+                "fn f() { if should_exit() {} app.on_exit(); }",
+                "fn should_exit() {} fn on_exit(&self) {}",
+                false,
+            ),
             ("fn f() { quit_and_exit(0) }", "fn quit_and_exit(a: i32) { process::exit(a) }", true),
             ("", "fn exit(a: i32) { run!(exit(a)) }", true),
             ("", "fn f() { libc::_exit(0) }", true),
-            ("", "fn f() { error.exit() }", true),
+            ("", "fn exit(&self) {} fn f() { error.exit() }", true),
             ("", "fn f() { process::exit(2) }", false),
             ("fn f() { process::exit(2) }", "", true),
         ] {

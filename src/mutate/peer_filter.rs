@@ -6,7 +6,7 @@ use quote::ToTokens;
 use regex::{Regex, RegexSet};
 use syn::visit::{self, Visit};
 
-use super::{Generation, Host, Mutant, Operator};
+use super::{Generation, Mutant, Operator};
 use crate::error::{Usage, nothing_to_judge};
 use crate::project::PeerConfig;
 use crate::project::source::{Source, attrs, last_name, span};
@@ -116,13 +116,9 @@ impl Found<'_> {
         let change = match mutant.operator {
             Operator::Arm
                 if mutant.replacement.is_empty()
-                    && let Host::Arm(arm) = &mutant.host
-                    && arm.whole == mutant.span =>
+                    && let Some((pattern, _)) = self.source.text[mutant.span.clone()].split_once("=>") =>
             {
-                format!(
-                    "delete match arm {}",
-                    text::one_line(&self.source.text[arm.pattern.clone()], usize::MAX)
-                )
+                format!("delete match arm {}", text::one_line(pattern.trim(), usize::MAX))
             }
             Operator::Guard => {
                 let guard = text::one_line(&self.source.text[mutant.span.clone()], usize::MAX);

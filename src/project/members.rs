@@ -8,6 +8,9 @@ use super::{Workspace, is_rust};
 const WAYS_TO_START: [&str; 6] =
     ["cargo_bin", "current_exe()", "env!(\"CARGO\")", "escargot", "new(\"cargo\")", "target/debug"];
 
+/// How a word of the name of a crate of test helpers starts.
+const KIT_WORDS: [&str; 4] = ["test", "mock", "fixture", "fake"];
+
 pub struct Members<'a> {
     pub(super) all: &'a [Package],
     pub(super) starters: &'a [Starter],
@@ -62,12 +65,13 @@ impl<'a> Members<'a> {
     pub fn tested_with(&self, kit: &Package) -> Vec<&'a Package> {
         let uses =
             |user: &'a Package| user.dependencies.iter().filter(|dependency| kit.name == dependency.name);
-        let is_kit = ["test", "mock", "fixture", "fake"].iter().any(|word| kit.name.contains(word))
-            && self
-                .all
-                .iter()
-                .flat_map(uses)
-                .all(|dependency| dependency.kind == DependencyKind::Development);
+        let is_kit =
+            kit.name.split(['-', '_']).any(|word| KIT_WORDS.iter().any(|start| word.starts_with(start)))
+                && self
+                    .all
+                    .iter()
+                    .flat_map(uses)
+                    .all(|dependency| dependency.kind == DependencyKind::Development);
         self.all.iter().filter(|user| is_kit && uses(user).next().is_some()).collect()
     }
 

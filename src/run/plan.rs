@@ -43,6 +43,7 @@ impl Plan {
             whole_workspace,
             in_diff: changes.is_some(),
             weakened_tests: changes.map(|changes| changes.weakened_tests.clone()).unwrap_or_default(),
+            has_ratchet: changes.is_some_and(|changes| changes.has_ratchet),
             shard: request.shard,
             chosen: request.only.as_ref().map(Only::kind),
             ..Layout::default()
@@ -59,7 +60,7 @@ impl Plan {
                 match file.and_then(|file| Module::of(&workspace, &file, request.suite.clone(), basis)) {
                     Ok(mut module) => {
                         layout
-                            .outside_floor
+                            .unchanged
                             .extend(changes.into_iter().flat_map(|changes| changes.narrow(&mut module)));
                         let stem = module.in_crate.file.file_stem().unwrap_or_default().to_string_lossy();
                         let folder = format!("{PARTS}/{}-{stem}", modules.len() + 1);

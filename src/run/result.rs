@@ -9,7 +9,9 @@ use super::Plan;
 use super::plan::Work;
 use crate::error::{Interrupted, NothingToJudge, Refusal, Usage};
 use crate::judge::{Judgement, Status, Verdict};
-use crate::store::{self, Chosen, Ending, Gates, Layout, LeftOut, Part, Report, RunFolder, Scope, Standing};
+use crate::store::{
+    self, Chosen, Counts, Ending, Gates, Layout, LeftOut, Part, Report, RunFolder, Scope, Standing,
+};
 use crate::{harden, report, text};
 
 /// A module's verdicts, and the places of those that were stored. Alone in its run, it must have a score.
@@ -147,9 +149,7 @@ pub(super) fn whole(
         only.left_out.extend(unchosen);
         return only;
     }
-    for mutant in parts.iter_mut().flat_map(|part| &mut part.mutants) {
-        mutant.outside_floor = layout.outside_floor.contains(&mutant.id);
-    }
+    parts.iter_mut().for_each(|part| hold_floor_to_changed_lines(part, layout));
     let skipped: BTreeSet<_> = parts
         .iter()
         .filter(|part| part.verdict == Ending::Skipped)
@@ -208,6 +208,19 @@ pub(super) fn whole(
         ),
     };
     Report { verdict, reason: Some(reason), ..report }
+}
+
+/// Old kills would hide untested new code, and old survivors are not the change's fault. But with no ratchet and
+/// nothing at stake on a changed line, only the floor can notice a lost test.
+fn hold_floor_to_changed_lines(module: &mut Report, layout: &Layout) {
+    let changed = module.ordinary().filter(|mutant| !layout.unchanged.contains(&mutant.id));
+    let at_stake = Counts::of(changed.map(|mutant| mutant.status)).at_stake();
+    if layout.has_ratchet || at_stake > 0 {
+        module
+            .mutants
+            .iter_mut()
+            .for_each(|mutant| mutant.outside_floor = layout.unchanged.contains(&mutant.id));
+    }
 }
 
 /// Holds the result against the gates, and saves it.

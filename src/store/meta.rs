@@ -71,9 +71,12 @@ pub struct Layout {
     /// Tests that the diff removes or alters. The code that they reached is judged too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub weakened_tests: Vec<String>,
-    /// The mutants that are judged only for the ratchet's sake.
+    /// The mutants on no changed line of the diff, which are judged since they may have lost a test.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub outside_floor: BTreeSet<MutantId>,
+    pub unchanged: BTreeSet<MutantId>,
+    /// The diff is held against a ratchet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_ratchet: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chosen: Option<Chosen>,
     pub shard: Option<Shard>,

@@ -1,5 +1,6 @@
 //! Clears a build folder of what an earlier run left that could sway this one.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,8 @@ use super::remove;
 
 /// Empties `CARGO_TARGET_TMPDIR`, and removes the binaries and libraries that tests find by path. One that this run
 /// does not build would still hold the switches of another set of mutants. Cargo links back those that it does build.
-pub fn remove_from(target_dir: &Path) -> Result<()> {
+/// `targets` are the names of the workspace's targets.
+pub fn remove_from(target_dir: &Path, targets: &[&str]) -> Result<()> {
     let temp = target_dir.join("tmp");
     if temp.symlink_metadata().is_ok() {
         remove(&temp)?;
@@ -22,7 +24,7 @@ pub fn remove_from(target_dir: &Path) -> Result<()> {
         for profile in entries(&top).chain([top.clone()]).filter(is_profile) {
             let examples = Some(profile.join("examples")).filter(|folder| !folder.is_symlink());
             let files = entries(&profile).chain(examples.iter().flat_map(|folder| entries(folder)));
-            files.filter(|file| is_linked_by_cargo(file)).try_for_each(|file| remove(&file))?;
+            files.filter(|file| is_product(file, targets)).try_for_each(|file| remove(&file))?;
         }
     }
     Ok(())
@@ -32,11 +34,13 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// The compiler's own output has a hash in its name.
-fn is_linked_by_cargo(file: &Path) -> bool {
-    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-    let is_hash = |end: &str| end.len() == 16 && end.chars().all(|digit| digit.is_ascii_hexdigit());
-    file.is_file() && !stem.starts_with('.') && !stem.rsplit('-').next().is_some_and(is_hash)
+/// A build script may put other files there, and is not run again when they are missing.
+fn is_product(file: &Path, targets: &[&str]) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let is_of = |target: &&str| {
+        name == *target || name == format!("{DLL_PREFIX}{}{DLL_SUFFIX}", target.replace('-', "_"))
+    };
+    file.is_file() && targets.iter().any(is_of)
 }
 
 #[cfg(test)]
@@ -45,22 +49,25 @@ mod tests {
 
     #[test]
     fn only_what_cargo_links_back_goes() {
-        let gone = ["debug/shop", "debug/examples/demo", "a-b-c/debug/libshop.so", "tmp/job.lock"];
+        let library = format!("a-b-c/debug/libshop{DLL_SUFFIX}");
+        let gone = ["debug/shop", "debug/examples/demo", &library, "tmp/job.lock"];
         let kept = [
             "debug/.cargo-lock",
             "debug/deps/shop",
             "debug/examples/demo-0123456789abcdef",
             "a-b-c/debug/.cargo-lock",
             "a-b-c/debug/deps/shop",
+            "debug/shop.toml",
+            "debug/libvendored.so",
             "cache/data",
         ];
         let folder = tempfile::tempdir().unwrap();
         let at = |file: &str| folder.path().join(file);
         gone.iter().chain(&kept).for_each(|file| crate::text::write_atomically(&at(file), "").unwrap());
-        remove_from(folder.path()).unwrap();
+        remove_from(folder.path(), &["shop", "demo"]).unwrap();
         assert_eq!(
             (gone.map(|file| at(file).exists()), kept.map(|file| at(file).exists())),
-            ([false; 4], [true; 6])
+            ([false; 4], [true; 8])
         );
     }
 }

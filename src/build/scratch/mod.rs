@@ -102,7 +102,8 @@ impl Scratch {
             fs::copy(home.path.join(LOCK), mirror.to.join(LOCK))?;
         }
         seal.open(&mirror.to_target)?;
-        leftovers::remove_from(&mirror.to_target)?;
+        let targets = workspace.packages.iter().flat_map(|package| &package.targets);
+        leftovers::remove_from(&mirror.to_target, &Vec::from_iter(targets.map(|it| it.name.as_str())))?;
         let was_cold = !mirror.to_target.exists() || !mirror.to.join(LOCK).exists();
         if !mirror.to_target.exists() {
             warm::copy_dependencies(workspace, &home.path.join("warming"), &mirror.to_target)?;

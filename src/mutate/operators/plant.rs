@@ -53,6 +53,8 @@ pub struct Scope {
     pub construct: Option<Host>,
     /// The host of every mutant here, whatever is around it.
     pub(super) copied: Option<Host>,
+    /// The call whose argument this is, where that holds a guard. A switch inside would release it before the call.
+    pub(super) guarded_call: Option<Host>,
     /// The compiler evaluates this code.
     pub constant: bool,
     /// A switch here hides something from the compiler: a constant that it would follow to an
@@ -165,7 +167,8 @@ impl<'a> Planter<'a> {
         let skip = on_line.map(|comment| comment.reason.clone()).or(self.scope.skip.clone());
         let calls_from_const_fn = self.scope.item.const_keyword.is_some()
             && (replacement.contains("::") || replacement.contains(".into"));
-        let is_copied = |call: &Span| match &host {
+        let around = self.scope.guarded_call.clone().unwrap_or(host.clone());
+        let is_copied = |call: &Span| match &around {
             Host::Expression(part) | Host::Statement(part) | Host::Arm(ArmParts { whole: part, .. }) => {
                 text::contains(part, call) && !text::contains(&span, call)
             }
@@ -193,7 +196,7 @@ impl<'a> Planter<'a> {
             host: match for_captures.or(self.scope.copied.clone()) {
                 Some(wider) => wider,
                 None if self.scope.constant || copy_would_differ => Host::OwnBuild,
-                None => host,
+                None => around,
             },
             doubt: match self.scope.doubtful || may_untype {
                 _ if calls_from_const_fn || (may_leave_something && operator.removes_code()) => {

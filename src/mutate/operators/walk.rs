@@ -133,6 +133,7 @@ impl<'a> Walker<'a> {
         self.planter.scope.item = Arc::new(Item { name, span: whole, depth, written_in, ..Item::default() });
         (self.planter.scope.constant, self.planter.scope.doubtful, self.planter.scope.copied) =
             (false, false, None);
+        self.planter.scope.guarded_call = None;
     }
 
     fn function(&mut self, signature: &Signature, body: &Block, whole: Span) {

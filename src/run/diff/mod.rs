@@ -43,7 +43,7 @@ pub struct Changes {
     untracked: Vec<PathBuf>,
     reached: BTreeMap<PathBuf, Reached>,
     orphaned: BTreeMap<PathBuf, Orphaned>,
-    has_ratchet: bool,
+    pub(super) has_ratchet: bool,
     /// The tests that have brought in `reached`.
     pub(super) weakened_tests: Vec<String>,
 }
@@ -145,9 +145,7 @@ impl Changes {
         self.lines.keys().chain(self.reached.keys()).chain(self.orphaned.keys()).map(PathBuf::as_path)
     }
 
-    /// Keeps the mutants that replace some of a changed line, or that may have lost a test. Returns those of the latter
-    /// that no floor is held against: their old kills would hide untested new code, and their old survivors are not the
-    /// change's fault. But with no changed line and no ratchet, only the floor can notice a lost test.
+    /// Keeps the mutants that replace some of a changed line, or that may have lost a test. Returns the latter.
     pub(super) fn narrow(&self, scope: &mut Module) -> Vec<MutantId> {
         let reached = self.reached.get(&scope.in_crate.file);
         let orphaned = match self.orphaned.get(&scope.in_crate.file) {
@@ -166,8 +164,7 @@ impl Changes {
                 || reached.is_some_and(|it| it.has(&mutant.id))
                 || mutant.item.name.split("::").any(|part| orphaned.contains(part.trim_end_matches('!')))
         });
-        let has_other_gate = self.has_ratchet || !changed.is_empty();
-        scope.ids().into_iter().filter(|id| has_other_gate && !changed.contains(id)).collect()
+        scope.ids().into_iter().filter(|id| !changed.contains(id)).collect()
     }
 }
 

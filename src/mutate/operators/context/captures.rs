@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::shape::is_primitive;
 use crate::mutate::Item;
 use crate::text::{self, Span};
 
@@ -21,10 +22,20 @@ pub fn are_changed(item: &Item, text: &str, change: &Span, replacement: &str) ->
     around.any(|closure| {
         let patched =
             [&text[closure.start..change.start], replacement, &text[change.end..closure.end]].concat();
-        let outer = variables(&text[item.span.start..closure.start]);
+        let head = &text[item.span.start..closure.start];
+        let outer = variables(head);
         let (before, after) = (variables(&text[closure.clone()]), variables(&patched));
-        before.symmetric_difference(&after).any(|name| outer.contains(name))
+        before.symmetric_difference(&after).any(|name| outer.contains(name) && !drops_nothing(name, head))
     })
+}
+
+/// Whether `code` declares the variable as a reference or a number.
+fn drops_nothing(name: &str, code: &str) -> bool {
+    let declaration = format!("{name}: ");
+    let mut types = code
+        .match_indices(&declaration)
+        .filter_map(|(at, _)| code[..at].ends_with([' ', '(', '|']).then(|| &code[at + declaration.len()..]));
+    types.any(|ty| ty.starts_with('&') || text::words(ty).next().is_some_and(is_primitive))
 }
 
 fn variables(code: &str) -> BTreeSet<&str> {
@@ -46,6 +57,7 @@ mod tests {
             ("spawn(move || { work(); drop(permit); })", "delete work();", false),
             ("spawn(move || { permit.go(); drop(permit); })", "delete drop(permit);", false),
             ("a.stop(); spawn(move || { let b = 1; b.stop(); })", "delete b.stop();", false),
+            ("let n: u8 = 1; spawn(move || { work(); send(n); })", "delete send(n);", false),
             ("each(|| { work(); permit.go(); })", "delete permit.go();", false),
         ] {
             let source = Source::parse("", format!("fn f(permit: P) {{ {body}; }}")).unwrap();

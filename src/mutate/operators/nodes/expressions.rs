@@ -321,13 +321,12 @@ fn visit_arguments(walker: &mut Walker, arguments: &Punctuated<Expr, Token![,]>,
     for argument in arguments {
         // The type of these can change, or a temporary in them must outlive the argument.
         let shares_host = matches!(argument, Expr::Range(_) | Expr::Reference(_) | Expr::MethodCall(_));
-        let outer = walker.planter.scope.copied.clone();
-        // A switch around the argument alone would release a guard in it before the call.
+        let outer = walker.planter.scope.guarded_call.clone();
         if !shares_host && !walker.planter.scope.constant && takes_a_guard(walker, argument) {
-            walker.planter.scope.copied.get_or_insert(call.clone());
+            walker.planter.scope.guarded_call.get_or_insert(call.clone());
         }
         walker.child(argument, if shares_host { Position::Within(call.clone()) } else { Position::Value });
-        walker.planter.scope.copied = outer;
+        walker.planter.scope.guarded_call = outer;
     }
 }
 
