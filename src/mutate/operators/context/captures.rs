@@ -32,9 +32,9 @@ pub fn are_changed(item: &Item, text: &str, change: &Span, replacement: &str) ->
 /// Whether `code` declares the variable as a reference or a number.
 fn drops_nothing(name: &str, code: &str) -> bool {
     let declaration = format!("{name}: ");
-    let mut types = code
-        .match_indices(&declaration)
-        .filter_map(|(at, _)| code[..at].ends_with([' ', '(', '|']).then(|| &code[at + declaration.len()..]));
+    let whole_words =
+        code.match_indices(&declaration).filter(|(at, _)| code[..*at].ends_with([' ', '(', '|']));
+    let mut types = whole_words.map(|(at, _)| &code[at + declaration.len()..]);
     types.any(|ty| ty.starts_with('&') || text::words(ty).next().is_some_and(is_primitive))
 }
 
