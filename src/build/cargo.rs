@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Scratch, frameworks};
 use crate::error::refuse;
-use crate::project::{CargoConfig, Suite, Workspace, build_script_has, folder};
+use crate::project::{CargoConfig, Suite, Workspace, build_script_has};
 use crate::sys::{self, Limits};
 
 const THREADS: &str = "RUST_TEST_THREADS";
@@ -104,11 +104,7 @@ impl Cargo {
         );
         let toolchain =
             rustup.ok().and_then(|done| Some(done.stdout.split_once(" (directory override")?.0.to_owned()));
-        // By path, since a published copy of a member may be among its own dev-dependencies.
-        let member = |name: &String| {
-            let url = url::Url::from_file_path(scratch.copy_of(&folder(workspace.package(name)?)));
-            Ok((name.clone(), format!("{}#{name}", url.ok().context("the scratch folder has no URL")?)))
-        };
+        let member = |name: &String| Ok((name.clone(), scratch.package_id(workspace.package(name)?)?));
         Ok(Self {
             suite: suite.clone(),
             members: suite.packages.iter().map(member).collect::<Result<_>>()?,

@@ -113,7 +113,7 @@ fn ignored_settings(workspace: &Workspace, ignored: &HashSet<PathBuf>) -> BTreeS
         let is_script = || std::fs::read(file).is_ok_and(|bytes| bytes.starts_with(b"#!"));
         (end.is_empty() || text::is_one_of(&end, &format!("{CONFIGURATION} txt local secret token")))
             && !file.iter().any(|part| part == ".cargo")
-            && file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES)
+            && is_small_file(file)
             && !is_script()
     };
     let may_hold_settings = |folder: &&PathBuf| {
@@ -140,9 +140,11 @@ fn settings_in_home(workspace: &Workspace) -> BTreeSet<PathBuf> {
     });
     let entries =
         places.flat_map(|place| WalkDir::new(place).max_depth(2).into_iter().take(MAX_ENTRIES_OF_SETTINGS));
-    let is_small =
-        |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES);
-    entries.flatten().map(DirEntry::into_path).filter(is_small).collect()
+    entries.flatten().map(DirEntry::into_path).filter(|file| is_small_file(file)).collect()
+}
+
+fn is_small_file(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES)
 }
 
 /// Each letter and digit becomes another, so that hexadecimal, base 64 and escapes stay what they are.

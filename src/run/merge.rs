@@ -63,7 +63,7 @@ pub fn merge(job: &Job, runs: &[PathBuf], gates: &Gates, sandbox: SandboxOptions
     let scored = modules.iter().filter(|module| !module.sum.mutants.is_empty());
     let folders: Vec<_> = scored.clone().map(|module| module.folder.clone()).collect();
     let set = workspace.map(|workspace| meta::mutants(&meta, workspace, &folders, &[])).transpose()?;
-    let excluded = store::sum(&Vec::from_iter(scored.map(|module| module.sum.clone())), None).excluded_tests;
+    let excluded = store::excluded_in(scored.map(|module| &module.sum));
     let testbed = set.as_ref().map(|set| reopen(job, set, excluded.iter().cloned()));
     let no_tests = anyhow::anyhow!("no shard has a patch");
     let with = match testbed.as_ref().zip(set.as_ref()) {

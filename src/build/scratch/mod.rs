@@ -18,6 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result};
 pub use cache::Cache;
 use cache::Home;
+use cargo_metadata::Package;
 use changes::{Change, Changes};
 pub use fetched::fetch_with;
 use mirror::Mirror;
@@ -26,7 +27,7 @@ use seal::Seal;
 use surroundings::Surroundings;
 
 use crate::error::refuse;
-use crate::project::Workspace;
+use crate::project::{Workspace, folder};
 use crate::sys::Confinement;
 use crate::text;
 
@@ -160,6 +161,12 @@ impl Scratch {
     /// Where a real path lies in the copy or around it.
     pub fn copy_of(&self, path: &Path) -> PathBuf {
         self.base().join(path.strip_prefix("/").unwrap_or(path))
+    }
+
+    /// Names a member's copy to cargo. It goes by path, since a published copy of the member may be among the dependencies.
+    pub fn package_id(&self, member: &Package) -> Result<String> {
+        let url = url::Url::from_file_path(self.copy_of(&folder(member)));
+        Ok(format!("{}#{}", url.ok().context("the scratch folder has no URL")?, member.name))
     }
 
     /// Gives the overlay's files their text, and every file that we changed before its own again.

@@ -12,7 +12,6 @@ use crate::harden::patch::draft::Draft;
 use crate::harden::patch::piece::Candidate;
 use crate::judge::new_tests::by_patch::Names;
 use crate::mutate::Module;
-use crate::project::folder;
 use crate::runner::cargo::{SuiteRun, features};
 use crate::store::Outcome;
 
@@ -41,7 +40,8 @@ pub fn failure(prover: &Prover, tests: &[Candidate], names: &[&str]) -> Result<O
     };
     let mut tried = vec![of_dependencies(&Features::Chosen, &[])?];
     for Choice { command, others } in choices {
-        let flags = Vec::from_iter(others.into_iter().flat_map(|member| flags_for(prover, member)));
+        let flags = others.into_iter().map(|member| flags_for(prover, member));
+        let flags = flags.collect::<Result<Vec<_>>>()?.concat();
         let resolved = if flags.is_empty() { alone.clone() } else { of_dependencies(&own, &flags)? };
         if resolved.is_some() && tried.contains(&resolved) {
             continue;
@@ -76,13 +76,11 @@ fn choices(module: &Module) -> Vec<Choice<'_>> {
 }
 
 /// cargo's flags that add a member with its default features.
-fn flags_for(prover: &Prover, member: &Package) -> Vec<String> {
-    // By path, since a published copy of a member may be among the dependencies.
-    let copy = url::Url::from_file_path(prover.trials.testbed.builder.scratch.copy_of(&folder(member)));
-    let id = copy.map_or(member.name.to_string(), |url| format!("{url}#{}", member.name));
+fn flags_for(prover: &Prover, member: &Package) -> Result<Vec<String>> {
+    let id = prover.trials.testbed.builder.scratch.package_id(member)?;
     let default =
         member.features.contains_key("default").then(|| format!("--features={}/default", member.name));
-    [format!("--package={id}")].into_iter().chain(default).collect()
+    Ok([format!("--package={id}")].into_iter().chain(default).collect())
 }
 
 /// The names of the tests that fail or do not compile, which are none where that is not clear.

@@ -25,7 +25,7 @@ pub use counts::Counts;
 pub use ending::Ending;
 pub use entries::*;
 pub use left_out::LeftOut;
-pub use modules::{ModuleReport, of_modules, sum};
+pub use modules::{ModuleReport, excluded_in, of_modules, sum};
 pub use paired::Paired;
 pub use repro::{Repro, ReproTest, Seen};
 use schemars::JsonSchema;

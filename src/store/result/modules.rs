@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AdversaryReport, Counts, Ending, MutantReport, Report, SearchReport};
 use crate::judge::Status;
+use crate::runner::Excluded;
 use crate::store::{Round, RunFolder};
 use crate::text;
 
@@ -137,6 +138,17 @@ pub fn sum(parts: &[Report], folder: Option<&RunFolder>) -> Report {
     Report { mutants: joined(parts, |part| &part.mutants), ..sum_without_mutants(parts, folder) }.counted()
 }
 
+/// The tests that any of the parts excludes, each once.
+pub fn excluded_in<'r>(parts: impl IntoIterator<Item = &'r Report>) -> Vec<Excluded> {
+    let mut all = Vec::new();
+    for test in parts.into_iter().flat_map(|part| &part.excluded_tests) {
+        if !all.contains(test) {
+            all.push(test.clone());
+        }
+    }
+    all
+}
+
 fn joined<T: Clone>(parts: &[Report], list: fn(&Report) -> &Vec<T>) -> Vec<T> {
     parts.iter().flat_map(list).cloned().collect()
 }
@@ -148,7 +160,7 @@ fn sum_without_mutants(parts: &[Report], folder: Option<&RunFolder>) -> Report {
         first.clone().filter(|_| counted().all(|part| field(part) == first))
     };
     let worst = counted().max_by_key(|part| part.verdict);
-    let mut whole = Report {
+    let whole = Report {
         reason: worst.and_then(|part| part.reason.clone()),
         module: shared(|part| &part.module),
         place: shared(|part| &part.place),
@@ -158,6 +170,7 @@ fn sum_without_mutants(parts: &[Report], folder: Option<&RunFolder>) -> Report {
             .try_fold(0.0, |sum, part| Some(sum + part.total_cost_usd?)),
         known_cost_usd: parts.iter().fold(0.0, |sum, part| sum + part.known_cost_usd),
         voided: parts.iter().any(|part| part.voided),
+        excluded_tests: excluded_in(parts),
         problems: joined(parts, |part| &part.problems),
         confirmed: joined(parts, |part| &part.confirmed),
         suspected_bugs: super::SuspectedBug::ranked(joined(parts, |part| &part.suspected_bugs)),
@@ -169,10 +182,5 @@ fn sum_without_mutants(parts: &[Report], folder: Option<&RunFolder>) -> Report {
         adversary: parts.iter().filter_map(|part| part.adversary.clone()).reduce(AdversaryReport::plus),
         ..Report::new(worst.map_or(Ending::Scored, |part| part.verdict), folder)
     };
-    for test in parts.iter().flat_map(|part| &part.excluded_tests) {
-        if !whole.excluded_tests.contains(test) {
-            whole.excluded_tests.push(test.clone());
-        }
-    }
     whole.waiting_for(joined(parts, |part| &part.waiting))
 }

@@ -3,6 +3,7 @@
 //! A switch inside one keeps the original code there, and with it every capture. The patched text would drop a permit
 //! or a sender at another time, even if the closure never ran.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
@@ -23,7 +24,8 @@ pub fn are_changed(item: &Item, text: &str, change: &Span, replacement: &str) ->
         let patched =
             [&text[closure.start..change.start], replacement, &text[change.end..closure.end]].concat();
         let head = &text[item.span.start..closure.start];
-        let outer = variables(head);
+        // Most mutants change no name, and then the code before the closure need not be read.
+        let outer = LazyCell::new(|| variables(head));
         let (before, after) = (variables(&text[closure.clone()]), variables(&patched));
         before.symmetric_difference(&after).any(|name| outer.contains(name) && !drops_nothing(name, head))
     })
