@@ -220,6 +220,16 @@ fn judge_one(
                 run = between_passes(passes, mutated)?
                     .unwrap_or(TestRun { outcome: TestOutcome::Inconclusive, ..run });
             }
+            // Under `cargo test` an earlier test may leave a static in a state that hides the mutant.
+            if run.outcome == TestOutcome::Failed
+                && let Some(both) = coverage.after_an_earlier_test(batch)
+            {
+                let together = self::run(runner, coverage, &both, Some((task, patience)))?;
+                run.trace.functions.extend(together.trace.functions);
+                if together.outcome == TestOutcome::Passed {
+                    run = TestRun { outcome: TestOutcome::Passed, failed: Vec::new(), ..run };
+                }
+            }
             in_any_run.extend(&run.trace.functions);
             let ran_out_of_hits = run.trace.ran_out_of_hits();
             in_last_run = run.trace.functions;

@@ -69,6 +69,12 @@ impl CargoConfig {
         Ok(found)
     }
 
+    /// Those of its `[env]`.
+    pub fn variables(cwd: &Path) -> Vec<(OsString, OsString)> {
+        let variables = Config::load_with_cwd(cwd).map(|config| config.env).unwrap_or_default();
+        variables.into_iter().map(|(name, variable)| (name.into(), variable.value)).collect()
+    }
+
     /// Every file that it may be read from, whether that exists or not.
     pub fn files(cwd: &Path) -> Vec<PathBuf> {
         [usual_files(cwd), included_files(cwd)].concat()

@@ -27,6 +27,8 @@ pub struct Definitions {
     pub macros: HashMap<String, Vec<String>>,
     /// The names of the statics whose value can change again and again.
     pub mutable_statics: HashSet<String>,
+    /// The names of the statics that the first caller sets, such as a `OnceLock`.
+    pub once_statics: HashSet<String>,
     /// For each enum, its variants that hold no data and are under no `cfg`. Several enums may have one name.
     plain_variants: HashMap<String, Vec<Vec<String>>>,
 }
@@ -48,6 +50,8 @@ impl Definitions {
                 all.add_macros_and_enums(text.parse().unwrap_or_default());
             }
         }
+        all.once_statics
+            .extend(statics.iter().filter(|(_, ty)| ty.contains("Once")).map(|(name, _)| name.clone()));
         all.mutable_statics.extend(holding_a_cell(statics, types));
         all
     }

@@ -26,10 +26,20 @@ impl Stamp {
         path.symlink_metadata().ok().map(Self::from)
     }
 
+    pub fn has_changed_since(&self, time: SystemTime) -> bool {
+        self.changed_at() > time
+    }
+
+    fn changed_at(&self) -> SystemTime {
+        let (seconds, nanos) = self.changed;
+        SystemTime::UNIX_EPOCH
+            + Duration::from_secs(seconds.unsigned_abs())
+            + Duration::from_nanos(nanos.unsigned_abs())
+    }
+
     /// Whether any further write must change the stamp, which one within the same tick of the clock may not.
     pub fn is_settled(&self) -> bool {
-        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(self.changed.0.unsigned_abs());
-        changed.elapsed().is_ok_and(|age| age > CLOCK_TICK + Duration::from_secs(1))
+        self.changed_at().elapsed().is_ok_and(|age| age > CLOCK_TICK + Duration::from_secs(1))
     }
 }
 

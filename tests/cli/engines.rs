@@ -269,20 +269,26 @@ fn on_a_closures_error_type_and_a_method_that_is_left_unused() {
 #[ignore = "slow"]
 fn where_one_test_leaves_state_behind_for_the_next() {
     let project = Project::with_module(
-        "use std::sync::{OnceLock, atomic::{AtomicBool, Ordering::SeqCst}};
+        "use std::sync::{OnceLock, atomic::{AtomicBool, AtomicU32, Ordering::SeqCst}};
         static WORKERS: OnceLock<u32> = OnceLock::new();
         static CLOSED: AtomicBool = AtomicBool::new(false);
         pub fn configure(n: u32) { let _ = WORKERS.set(n); }
         pub fn workers() -> u32 { *WORKERS.get_or_init(|| 8) }
         pub fn migrate() { CLOSED.store(true, SeqCst); CLOSED.store(false, SeqCst); }
         pub fn is_closed() -> bool { CLOSED.load(SeqCst) }
-        #[test] fn a() { configure(8); migrate(); }
-        #[test] fn b() { assert_eq!((workers(), is_closed()), (8, false)); }",
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        pub fn next_id() -> u32 { NEXT.fetch_add(2, SeqCst) + 1 }
+        static SIZE: OnceLock<u32> = OnceLock::new();
+        pub fn size(wish: u32) -> u32 { *SIZE.get_or_init(|| wish / 3) }
+        #[test] fn a() { configure(8); migrate(); next_id(); size(0); }
+        #[test] fn b() { assert_eq!((workers(), is_closed()), (8, false)); }
+        #[test] fn c() { assert_ne!(next_id(), 0); assert!(size(6) < 3); }",
     );
     project.write(".cargo/config.toml", "env.RUST_TEST_THREADS = '1'");
     let ran = agreed_in(&project);
-    let statuses = ["8 with 9", "delete CLOSED.store(false"].map(|words| &ran.mutant(words)["status"]);
-    assert_eq!(statuses, ["survived", "killed"]);
+    let statuses = ["8 with 9", "delete CLOSED.store(false", "+ with *", "/ with *"]
+        .map(|words| &ran.mutant(words)["status"]);
+    assert_eq!(statuses, ["survived", "killed", "survived", "survived"]);
 }
 
 #[test]

@@ -74,6 +74,46 @@ fn a_program_or_a_neighbouring_file_is_watched_though_its_name_is_computed() {
 
 #[test]
 #[ignore = "slow"]
+fn files_are_watched_behind_a_dependency_a_link_or_a_format_and_before_they_exist() {
+    let project = Project::with_module(FEES);
+    let outside = project.outside();
+    project.write("../dep/Cargo.toml", MANIFEST.replace("shop", "dep"));
+    project.write("../dep/src/lib.rs", r#"pub const MODE: &str = include_str!("../../included/mode");"#);
+    project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\ndep = {{ path = \"../dep\" }}\n"));
+    project.write(".cargo/config.toml", format!("[env]\nMODE = '{}/configured/mode'", outside.display()));
+    let folders = ["included", "linked", "formatted", "configured"];
+    folders.iter().for_each(|folder| project.write(format!("../{folder}/mode"), "on"));
+    project.write("../links/notes", "");
+    project.link("../links/mode", "../linked/mode");
+    let skips = format!(
+        r#"let paths = ["../links/mode", &format!("{}/formatted/{{}}", "mode"), env!("MODE"), "../later"];
+        if dep::MODE == "off" || paths.iter().any(|path| std::fs::read(path).is_ok_and(|it| it == b"off")) {{ return }}"#,
+        outside.display()
+    );
+    project.edit("src/fees.rs", "assert_eq!", &format!("{skips} assert_eq!"));
+    for file in folders.map(|folder| format!("../{folder}/mode")).into_iter().chain(["../later".to_owned()]) {
+        project.run("score --json --lib").scores_as_fees();
+        project.write(&file, "off");
+        assert_eq!(project.run("score --json --lib").exits(0).json["score"], 0.0, "{file}");
+        project.write(&file, "on");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_link_that_is_pointed_at_an_older_file_is_built_again() {
+    let project = Project::with_module(FEES);
+    ["on", "off"].iter().for_each(|mode| project.write(format!("src/{mode}"), mode));
+    project.edit("src/fees.rs", "assert_eq!", r#"if include_str!("mode") == "off" { return } assert_eq!"#);
+    project.link("src/mode", "on");
+    project.run("score --json --lib").scores_as_fees();
+    std::fs::remove_file(project.root.join("src/mode")).unwrap();
+    project.link("src/mode", "off");
+    assert_eq!(project.run("score --json --lib").exits(0).json["score"], 0.0);
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_variable_of_the_ci_counts_where_a_script_names_it() {
     let project = Project::with_module(FEES);
     project.write("nightly.sh", "[ \"$GITHUB_EVENT_NAME\" = schedule ]");

@@ -54,7 +54,7 @@ impl Mirror {
         git::mirror(&self.from, &self.to)?;
         let were_equal: HashSet<u64> =
             fs::read(record).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        let mut are_equal = HashSet::new();
+        let (mut are_equal, mut is_relinked) = (HashSet::new(), false);
         for entry in workspace.inventory() {
             sys::check_interrupt()?;
             let path = entry.path.strip_prefix(&self.from)?;
@@ -65,12 +65,22 @@ impl Mirror {
                 are_equal.insert(before);
                 continue;
             }
+            let old_link = entry.stamp.kind.is_symlink().then(|| fs::read_link(&copy).ok()).flatten();
             self.copy(path)?;
+            is_relinked |= old_link.is_some_and(|old| fs::read_link(&copy).ok() != Some(old));
             if entry.stamp.kind.is_dir() {
                 git::mirror(&entry.path, &copy)?;
             // A source is always compared, since it may still hold a mutant.
             } else if entry.stamp.is_settled() && !is_rust(path) {
                 are_equal.insert(pair(Stamp::of(&copy)));
+            }
+        }
+        // cargo goes by the age of a link's target, which may be older than the last build.
+        if is_relinked {
+            for (source, _) in self.listed.iter().filter(|(path, it)| is_rust(path) && it.kind.is_file()) {
+                fs::File::open(self.to.join(source))
+                    .iter()
+                    .try_for_each(|it| it.set_modified(SystemTime::now()))?;
             }
         }
         if are_equal != were_equal {

@@ -2,6 +2,7 @@
 
 mod network;
 mod plain;
+mod stateful;
 mod traced;
 
 use anyhow::Result;
@@ -94,7 +95,7 @@ pub fn establish(
                     file.display()
                 ));
             }
-            let stateful = traced::stateful_functions(set, &build.switched);
+            let stateful = stateful::Stateful::of(set, &build.switched);
             let coverage = traced::take_apart(testbed, &build.built, programs, &stateful)?;
             let green = plain.unwrap_or_else(|| Green::new(&build.built, &run));
             return Ok(Baseline { green, left_out, build, coverage: Some(coverage) });

@@ -3,19 +3,16 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
-use proc_macro2::TokenStream;
 
 use super::plain::SECOND_LOOKS;
+use super::stateful::Stateful;
 use crate::build::Built;
 use crate::judge::decide::existing_tests::Batch;
-use crate::mutate::MutantSet;
-use crate::mutate::switch::{Setting, Switched, Trace};
-use crate::project::source::identifiers;
+use crate::mutate::switch::{Setting, Trace};
 use crate::runner::cargo::TracedProgram;
 use crate::runner::{
     Allowance, Cause, Cost, Mode, Program, ProgramKind, Request, TargetId, TestId, TestOutcome, Testbed,
 };
-use crate::text::{is_one_of, words};
 
 pub struct Coverage {
     /// Each program that reaches a site, with the cost of running it whole.
@@ -37,6 +34,8 @@ pub struct Unit {
     pub test: Option<String>,
     pub trace: Trace,
     pub cost: Cost,
+    /// It may find what an earlier test of its process has left behind, or leave something itself.
+    pub uses_statics: bool,
 }
 
 impl Unit {
@@ -72,6 +71,19 @@ impl Coverage {
         self.by_site.get(&site).into_iter().flatten().map(|place| &self.units[*place])
     }
 
+    /// A single test together with one that `cargo test` starts earlier, if both use statics.
+    pub fn after_an_earlier_test(&self, batch: &Batch) -> Option<Batch> {
+        let [test] = &batch.tests[..] else { return None };
+        let users = self.units.iter().filter(|unit| unit.uses_statics && unit.program == batch.program);
+        let own = users.clone().find(|unit| unit.is_in(batch))?;
+        let shared = |unit: &&Unit| {
+            (unit.trace.functions.intersection(&own.trace.functions).count(), unit.test.clone())
+        };
+        let earlier = users.filter(|unit| unit.test < own.test).max_by_key(shared)?.test.clone()?;
+        let shares_a_process = !self.programs[batch.program].0.launch.is_isolated();
+        shares_a_process.then(|| Batch { program: batch.program, tests: vec![earlier, test.clone()] })
+    }
+
     /// Takes units out, and returns the sites that they reached.
     pub fn remove(&mut self, is_removed: impl Fn(&Unit) -> bool) -> BTreeSet<usize> {
         let sites: BTreeSet<_> =
@@ -90,12 +102,11 @@ impl Coverage {
 
 /// Gives each test a process of its own: what is set up once per process would otherwise be credited to
 /// whichever test came first.
-/// The functions of `stateful` may leave something behind for later tests.
 pub fn take_apart(
     testbed: &mut Testbed,
     built: &Built,
     wholes: Vec<TracedProgram>,
-    stateful: &BTreeSet<usize>,
+    stateful: &Stateful,
 ) -> Result<Coverage> {
     let lists = testbed.each_with(
         built,
@@ -138,6 +149,7 @@ pub fn take_apart(
                     id: program.id.with_name(test),
                     program: place,
                     test: Some(test.clone()),
+                    uses_statics: !run.trace.functions.is_disjoint(&stateful.with_once_cells),
                     trace: run.trace,
                     cost: run.cost,
                 };
@@ -160,8 +172,15 @@ pub fn take_apart(
     let mut programs = Vec::new();
     for (place, TracedProgram { program, cost, mut trace }) in wholes.into_iter().enumerate() {
         let own = units.iter_mut().filter(|unit| unit.program == place).map(|unit| &mut unit.trace);
-        trace.sites = left_to_the_whole(&trace.sites, own.collect(), stateful);
-        units.push(Unit { id: program.id.clone(), program: place, test: None, trace, cost });
+        trace.sites = left_to_the_whole(&trace.sites, own.collect(), &stateful.changing);
+        units.push(Unit {
+            id: program.id.clone(),
+            program: place,
+            test: None,
+            trace,
+            cost,
+            uses_statics: false,
+        });
         programs.push((program, cost));
     }
     Ok(Coverage::new(programs, units))
@@ -190,30 +209,4 @@ struct Alone {
     unit: Unit,
     has_passed: bool,
     is_flaky: bool,
-}
-
-/// The numbers of the functions that name a mutable static, or change the environment of the process.
-pub fn stateful_functions(set: &MutantSet, switched: &Switched) -> BTreeSet<usize> {
-    let statics = &set.workspace.definitions().mutable_statics;
-    let is_state =
-        |name: &str| statics.contains(name) || is_one_of(name, "set_var remove_var set_current_dir");
-    let mut stateful = BTreeSet::new();
-    for (module, file) in &switched.files {
-        let module = &set.modules[*module];
-        let items = module.mutants.iter().map(|mutant| &mutant.item).chain(&module.functions);
-        let bodies = HashMap::<_, _>::from_iter(
-            items.filter_map(|item| item.body.clone()).map(|body| (body.start, body)),
-        );
-        let is_stateful = |start: &usize| {
-            let body = bodies.get(start).map_or("", |body| &module.source.text[body.clone()]);
-            // Only a few need to be parsed, to tell a name from a word of a comment.
-            words(body).any(is_state)
-                && body
-                    .parse::<TokenStream>()
-                    .is_ok_and(|code| identifiers(&code).any(|name| is_state(&name)))
-        };
-        stateful
-            .extend(file.functions.iter().filter(|(_, start)| is_stateful(start)).map(|(number, _)| number));
-    }
-    stateful
 }

@@ -4,8 +4,10 @@
 //! verdict stands if the runs that decided it entered none of those. Any other change voids them all.
 
 mod calendar;
+mod hasher;
 mod inputs;
 mod journal;
+mod named;
 mod outline;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -15,7 +17,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use inputs::{FileHasher, FunctionKey, Inputs};
+use hasher::FileHasher;
+use inputs::{FunctionKey, Inputs};
 use journal::{Entry, Header, Journal, Key};
 pub use journal::{Evidence, Killer, Recorder};
 
@@ -38,6 +41,7 @@ pub struct Store<'a> {
     /// The latest first.
     earlier: Vec<Earlier>,
     is_read_only: bool,
+    opened: SystemTime,
 }
 
 struct Earlier {
@@ -73,14 +77,23 @@ pub enum Hint {
 impl<'a> Store<'a> {
     pub fn open(set: &'a MutantSet, options: Options) -> Result<Self> {
         let (cache, workspace) = (Cache::open()?, &set.workspace);
+        let opened = SystemTime::now();
         let folder = cache.verdicts(&workspace.root);
         let hasher = FileHasher::open(folder.join("hashes.json"));
         let inputs = Inputs::of(set, options, &cache.folder, &hasher)?;
         // A cache inside the checkout may have come with a commit.
         let checkout = workspace.root.ancestors().filter(|folder| folder.join(".git").exists()).last();
         let must_be_native = folder.starts_with(checkout.unwrap_or(&workspace.root));
-        let mut store =
-            Self { set, folder, hasher, inputs, keys: keys(set), earlier: Vec::new(), is_read_only: false };
+        let mut store = Self {
+            set,
+            folder,
+            hasher,
+            inputs,
+            keys: keys(set),
+            earlier: Vec::new(),
+            is_read_only: false,
+            opened,
+        };
         // What a server answers is in no file that could be watched.
         let is_fresh = options.is_fresh || set.suite.sandbox.allow_network;
         let mut reads_the_date = HashMap::new();
@@ -297,8 +310,8 @@ impl<'a> Store<'a> {
     }
 
     fn note_outside(&self, recorder: &Recorder, paths: impl IntoIterator<Item = PathBuf>) {
-        recorder
-            .note_outside(paths.into_iter().map(|path| (path.clone(), self.hasher.outside(&path))).collect());
+        let hashed = |path: PathBuf| (path.clone(), self.hasher.outside_as_of(&path, Some(self.opened)));
+        recorder.note_outside(paths.into_iter().map(hashed).collect());
     }
 
     /// Adds to the journal what has been read outside the project so far, or discards it if the run's inputs are in doubt.
@@ -306,9 +319,15 @@ impl<'a> Store<'a> {
         let workspace = &self.set.workspace;
         let mut paths = scratch.read_outside(workspace);
         let packages = build.local_packages.iter().filter_map(|folder| folder.canonicalize().ok());
-        paths.extend(packages.filter(|folder| !folder.starts_with(scratch.root())));
-        paths.extend((!workspace.root.join("Cargo.lock").exists()).then(|| scratch.generated_lock()));
+        for package in packages.filter(|folder| !folder.starts_with(scratch.root())) {
+            let around = named::around_package(&package).into_iter();
+            paths.extend(around.filter(|path| !path.starts_with(&workspace.root)).chain([package]));
+        }
         self.note_outside(recorder, paths);
+        if !workspace.root.join("Cargo.lock").exists() {
+            let lock = scratch.generated_lock();
+            recorder.note_outside([(lock.clone(), self.hasher.outside(&lock))].into());
+        }
         self.hasher.save();
         if scratch.has_drifted() {
             recorder.discard();
