@@ -13,4 +13,4 @@ pub use cargo::{Features, Profile, Targets};
 pub use diagnostic::{Diagnostic, within};
 pub use library::Library;
 pub use output::{BuildFailure, CargoOutput};
-pub use scratch::{Cache, Content, Overlay, Scratch, fetch_with, remove};
+pub use scratch::{Blob, Cache, Content, Overlay, Replacements, Scratch, fetch_with, remove};

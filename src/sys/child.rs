@@ -137,6 +137,17 @@ fn require_room(command: &Command, failed: Option<&Finished>) -> Result<()> {
     Ok(())
 }
 
+/// Also gives the standard output as it is, which need not be text.
+pub(super) fn run_for_bytes(command: &mut Command, limits: Limits) -> Result<(Finished, Vec<u8>)> {
+    let (mut stdout, mut bytes) = (nameless_file()?, Vec::new());
+    let done = supervise(command.stdin(Stdio::null()), limits, None, |command, [_, stderr]| {
+        unconfined(command, [&stdout, stderr])
+    })?;
+    stdout.rewind()?;
+    stdout.read_to_end(&mut bytes)?;
+    Ok((done, bytes))
+}
+
 pub fn run_with_input(command: &mut Command, input: &str, limits: Limits) -> Result<Finished> {
     let mut file = nameless_file()?;
     file.write_all(input.as_bytes())?;

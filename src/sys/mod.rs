@@ -40,7 +40,7 @@ pub use child::{
 pub use cores::{Core, Cores};
 pub use denials::{Connections, Denials};
 pub use environment::{CLAUDE_LOGIN, keyless};
-pub use git::git;
+pub use git::{git, git_bytes};
 pub use limits::{Laps, Limit, Limits, forbid_core_files};
 pub use program::{keep_program, own_program, shared_libraries};
 pub use sandbox::{Confinement, Protection, Purpose, Sandbox, SandboxOptions, cargo_home};

@@ -109,10 +109,15 @@ impl Cache {
         self.folder.join(VERDICTS).join(key(workspace))
     }
 
-    /// Removes the copies and the stored verdicts of one workspace, or of all.
+    /// Removes the copies, the checkouts and the stored verdicts of one workspace, or of all.
     pub fn clean(&self, workspace: Option<&Path>) -> Result<Cleaned> {
         let mut cleaned = Cleaned::default();
-        for entry in self.entries().iter().filter(|entry| workspace.is_none_or(|root| entry.origin == root)) {
+        let checkouts = workspace.map(|root| self.own_checkouts(root)).unwrap_or_default();
+        let is_meant = |entry: &&Entry| {
+            workspace.is_none_or(|root| entry.origin == root)
+                || checkouts.iter().any(|tree| entry.origin.starts_with(tree))
+        };
+        for entry in self.entries().iter().filter(is_meant) {
             let bytes = entry.size();
             if entry.remove().with_context(|| format!("cannot remove {}", entry.path.display()))? {
                 cleaned.bytes += bytes;
@@ -128,8 +133,16 @@ impl Cache {
         stores
             .filter(|store| is_store(store) && workspace.is_none_or(|root| *store == self.verdicts(root)))
             .try_for_each(|store| remove(&store))?;
-        if workspace.is_none() && cleaned.busy == 0 {
-            remove(&self.subjects())?;
+        // A run that uses one checkout may be about to use another.
+        if cleaned.busy == 0 {
+            for tree in &checkouts {
+                cleaned.bytes += bytes_in(tree);
+                self.discard(tree).with_context(|| format!("cannot remove {}", tree.display()))?;
+            }
+            if workspace.is_none() {
+                cleaned.bytes += bytes_in(&self.subjects());
+                remove(&self.subjects())?;
+            }
         }
         // This fails, as it should, while another workspace has verdicts there.
         let _ = fs::remove_dir(self.folder.join(VERDICTS));
@@ -142,11 +155,7 @@ impl Cache {
         for subject in fs::read_dir(self.subjects()).into_iter().flatten().flatten() {
             let used = subject.metadata().and_then(|folder| folder.modified());
             if used.is_ok_and(is_old) && !workspace.starts_with(subject.path()) {
-                // Half a tree must not be taken for a whole one.
-                let _ = tempfile::tempdir_in(self.subjects()).and_then(|bin| {
-                    fs::rename(subject.path(), bin.path().join("tree"))?;
-                    remove(bin.path())
-                });
+                let _ = self.discard(&subject.path());
             }
         }
         for store in fs::read_dir(self.folder.join(VERDICTS)).into_iter().flatten().flatten() {
@@ -210,7 +219,7 @@ impl Drop for Home {
     }
 }
 
-fn key(workspace: &Path) -> String {
+pub(super) fn key(workspace: &Path) -> String {
     text::sha256(workspace.as_os_str().as_encoded_bytes())[..12].to_owned()
 }
 
@@ -243,9 +252,13 @@ fn remove_temp(home: &Path) -> std::io::Result<()> {
     fs::remove_file(home.join(TEMP))
 }
 
+fn bytes_in(folder: &Path) -> u64 {
+    let files = WalkDir::new(folder).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    files.filter(|file| file.is_file()).map(|file| file.len() / file.nlink().max(1)).sum()
+}
+
 fn record_size(home: &Path) -> u64 {
-    let files = WalkDir::new(home).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
-    let size: u64 = files.filter(|file| file.is_file()).map(|file| file.len() / file.nlink().max(1)).sum();
+    let size = bytes_in(home);
     // Without the record it is measured again.
     let _ = fs::write(home.join(SIZE), size.to_string());
     size

@@ -1,5 +1,6 @@
 //! The copy of the workspace in which everything is built and run. It is kept between runs.
 
+mod blob;
 mod cache;
 mod changes;
 mod fetched;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
+pub use blob::{Blob, Replacements};
 pub use cache::Cache;
 use cache::Home;
 use cargo_metadata::Package;
@@ -198,14 +200,25 @@ impl Scratch {
         self.state().is_outdated = true;
     }
 
-    /// Makes the copy that of another commit, before any build. Files with no text are taken away, before the others are written.
+    /// Gives files their earlier text, before any build. Those with none are taken away.
     pub fn rewind(&self, files: &BTreeMap<String, Option<String>>) -> Result<()> {
-        for (path, _) in files.iter().filter(|(_, text)| text.is_none()) {
+        let blob = |path, text: &String| Blob::like(&self.mirror.from.join(path), text.clone());
+        self.replace(
+            &files
+                .iter()
+                .map(|(path, text)| (path.clone(), text.as_ref().map(|text| blob(path, text))))
+                .collect(),
+        )
+    }
+
+    /// Changes the copy beneath every overlay. Files are taken away before the others are written.
+    pub fn replace(&self, files: &Replacements) -> Result<()> {
+        for (path, _) in files.iter().filter(|(_, blob)| blob.is_none()) {
             self.take_away(Path::new(path))?;
         }
         files
             .iter()
-            .try_for_each(|(path, text)| text.iter().try_for_each(|text| self.write(Path::new(path), text)))
+            .try_for_each(|(path, blob)| blob.iter().try_for_each(|blob| self.put(Path::new(path), blob)))
     }
 
     /// Removes a file, and the folders that it leaves empty.
@@ -231,21 +244,25 @@ impl Scratch {
         Ok(())
     }
 
-    /// Gives the copy the user's commits and one more with the files of the overlay, if there is a repository.
+    /// Gives the copy the user's commits and one more with these files, if there is a repository.
     /// Why that failed, if it did.
-    pub fn commit_overlay(&self) -> Result<Option<String>> {
+    pub fn commit(&self, files: &Replacements) -> Result<Option<String>> {
         let Some(top) = self.mirror.from.ancestors().find(|folder| folder.join(".git").exists()) else {
             return Ok(None);
         };
         git::mirror(top, &self.copy_of(top))?;
-        let files: Vec<_> = self.state().overlay.keys().map(|path| self.root().join(path)).collect();
+        let files: Vec<_> = files.keys().map(|path| self.root().join(path)).collect();
         if files.is_empty() { Ok(None) } else { git::commit(&self.copy_of(top), &files) }
     }
 
     fn write(&self, path: &Path, text: &str) -> Result<()> {
+        self.put(path, &Blob::like(&self.mirror.from.join(path), text))
+    }
+
+    fn put(&self, path: &Path, blob: &Blob) -> Result<()> {
         let file = self.mirror.make_way(path)?;
         remove(&file)?;
-        fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))
+        blob.create(&file).with_context(|| format!("cannot write {}", file.display()))
     }
 
     /// Lays the overlay and runs a build. Every run of tests starts from the tree as that leaves it.
