@@ -4,20 +4,18 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use diffy::patch_set::{ParseOptions, PatchSet};
 
 use super::Status;
-use super::plan::{Drill, Exercise, Plant, stays_inside};
-use crate::build::{Content, Overlay, Scratch};
+use super::evidence::new_match;
+use super::plan::{Drill, Exercise};
+use super::plant::planted;
+use crate::build::{Content, Overlay, Replacements, Scratch};
 use crate::progress::Progress;
 use crate::project::Workspace;
 use crate::sys::{Confinement, Exit, Finished, Limits, Purpose, Sandbox, SandboxOptions};
 use crate::{sys, text};
 
 const USUAL_TIMEOUT: u64 = 3600;
-
-/// Paths from the workspace root, with their new text.
-type Files = Vec<(String, String)>;
 
 pub fn run(
     workspace: &Workspace,
@@ -41,13 +39,14 @@ pub fn run(
     let limits =
         Limits { time: Duration::from_secs(drill.timeout.map_or(USUAL_TIMEOUT, Into::into)), ..Limits::WIDE };
     // Whatever one command leaves in the copy is undone, or a formatter upstream could mend the plant.
-    let try_on = |sandbox: &Sandbox, files: &Files, command: &str| -> Result<Finished> {
+    let try_on = |sandbox: &Sandbox, files: &Replacements, command: &str| -> Result<Finished> {
         let (content, when) =
             if files.is_empty() { (Content::Original, "without") } else { (Content::Mutated, "with") };
         progress.stage(&format!("{}: `{}` {when} the plant", drill.name, text::one_line(command, 60)), None);
-        let overlay = Overlay { content, files: files.iter().cloned().collect() };
-        // As in CI, or a gate that ends in `git diff --exit-code` would go red on the plant itself.
-        if let Some(complaint) = scratch.build(&overlay, || scratch.commit_overlay())? {
+        // The reset after the last command may have undone a part of the plant.
+        let plant = || scratch.replace(files).and_then(|()| scratch.commit(files));
+        // It is committed as in CI, or a gate that ends in `git diff --exit-code` would go red on the plant itself.
+        if let Some(complaint) = scratch.build(&Overlay { content, files: Default::default() }, plant)? {
             progress.note(&format!("the gate meets the plant uncommitted: {complaint}"));
         }
         let mut shell = sys::keyless("sh");
@@ -65,9 +64,9 @@ pub fn run(
     let is_nested = super::repository_above(&workspace.root).is_some();
     let mut sandbox = sandbox_if(is_nested)?;
     let without_the_plant = |sandbox: &Sandbox| -> Result<_> {
-        let gate = try_on(sandbox, &Files::new(), gate)?;
+        let gate = try_on(sandbox, &Replacements::new(), gate)?;
         let upstream =
-            drill.upstream.iter().map(|check| Ok(try_on(sandbox, &Files::new(), check)?.success()));
+            drill.upstream.iter().map(|check| Ok(try_on(sandbox, &Replacements::new(), check)?.success()));
         Ok((gate, upstream.collect::<Result<Vec<_>>>()?))
     };
     let (mut before, mut were_green) = without_the_plant(&sandbox)?;
@@ -75,7 +74,7 @@ pub fn run(
         sandbox = sandbox_if(true)?;
         (before, were_green) = without_the_plant(&sandbox)?;
     }
-    let try_on = |files: &Files, command: &str| try_on(&sandbox, files, command);
+    let try_on = |files: &Replacements, command: &str| try_on(&sandbox, files, command);
     if !before.success() {
         let denied = before.denied.file.as_ref().map_or(String::new(), |file| {
             format!("; it may not change {}, unless --allow-write names that folder", file.display())
@@ -93,17 +92,7 @@ pub fn run(
         }
     }
     let after = try_on(&planted, gate)?;
-    let (output, usual) = (said(&after), said(&before));
-    let lines = |found: regex::Match| {
-        output[text::line_start(&output, found.start())
-            ..text::line_end(&output, found.start()).max(found.end())]
-            .trim_end()
-    };
-    // What the green gate prints too, such as the name of a test that passed, says nothing about this red.
-    let is_new = |lines: &&str| {
-        !lines.lines().all(|line| usual.lines().any(|green| green.trim_end() == line.trim_end()))
-    };
-    match (after.exit, expect.find_iter(&output).map(lines).find(is_new)) {
+    match (after.exit, new_match(&expect, &said(&after), &said(&before))) {
         _ if after.success() => gap("the gate is still green with the defect planted".to_owned()),
         (Exit::Ended(status), Some(line)) if status.code().is_some() => {
             let line = line.replace(&format!("{}/", scratch.root().display()), "");
@@ -133,46 +122,5 @@ fn last_words(done: &Finished) -> String {
             format!("it went past the limit on {limit}; `timeout` gives a command more seconds")
         }
         Exit::Ended(status) => format!("{} ({status})", text::one_line(&text::tail(&said(done), 4), 300)),
-    }
-}
-
-/// Returns the changed files, or why the plant does not apply.
-fn planted(plant: Plant, root: &Path) -> Result<Files, String> {
-    let read = |file: &Path| {
-        std::fs::read_to_string(root.join(file)).map_err(|error| format!("{}: {error}", file.display()))
-    };
-    let name = |file: &Path| file.strip_prefix(".").unwrap_or(file).to_string_lossy().into_owned();
-    match plant {
-        Plant::Edit { file, find, replace } => {
-            let text = read(file)?;
-            let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
-            let [find, replace] =
-                [find, replace].map(|part| part.replace("\r\n", "\n").replace('\n', ending));
-            match text.contains(&find) {
-                true => Ok(vec![(name(file), text.replacen(&find, &replace, 1))]),
-                false => Err(format!("{} does not hold `{}`", file.display(), text::one_line(&find, 80))),
-            }
-        }
-        Plant::Patch(file) => {
-            let diff = text::read_as_saved(&root.join(file)).map_err(|error| format!("{error:#}"))?;
-            let diff = if diff.ends_with('\n') { diff } else { diff + "\n" };
-            let mut files = Files::new();
-            for part in PatchSet::parse(&diff, ParseOptions::unidiff()) {
-                let part = part.map_err(|error| format!("{}: {error}", file.display()))?;
-                let patch = part.patch().as_text().ok_or("it is binary")?;
-                let path = patch
-                    .modified()
-                    .map(str::trim_end)
-                    .map(|path| Path::new(path.strip_prefix("b/").unwrap_or(path)));
-                let path = path
-                    .filter(|path| stays_inside(path))
-                    .ok_or("it may only change and add files of the workspace")?;
-                let old = if patch.original() == Some("/dev/null") { String::new() } else { read(path)? };
-                let new = diffy::apply(&old.replace("\r\n", "\n"), patch)
-                    .map_err(|error| format!("{}: {error}", path.display()))?;
-                files.push((name(path), if old.contains("\r\n") { new.replace('\n', "\r\n") } else { new }));
-            }
-            Ok(files)
-        }
     }
 }

@@ -1,8 +1,10 @@
 //! Proves that a CI gate can fail: green, then a planted defect, then red for that reason alone.
 
+mod evidence;
 mod exercise;
 mod ledger;
 mod plan;
+mod plant;
 mod swallowed;
 
 use std::path::Path;

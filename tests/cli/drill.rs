@@ -176,6 +176,25 @@ fn a_gate_that_asks_git_meets_the_plant_as_a_commit() {
 }
 
 #[test]
+fn a_plant_leaves_a_script_executable_and_may_delete_a_file() {
+    let project = Project::with_module(FEES);
+    project.write("run.sh", "#!/bin/sh\necho hello\n");
+    run(project.command("chmod").args(["+x", "run.sh"])).exits(0);
+    project.write("gone.patch", "--- a/run.sh\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-#!/bin/sh\n-echo hello\n");
+    let gate = "git diff --quiet HEAD || exit 1; ./run.sh || { echo smoke; false; }";
+    let drills = [
+        ("gone", "plant = { patch = 'gone.patch' }\nupstream = ['touch run.sh']"),
+        ("harmless", "plant = { file = 'run.sh', find = 'hello', replace = 'hello # there' }"),
+    ];
+    project.write(
+        "crucible.toml",
+        drills.map(|(name, rest)| drill(name, gate, &format!("{rest}\nexpect = 'smoke'"))).concat(),
+    );
+    let ran = project.in_git().run("drill --json").exits(1).says("still green");
+    assert_eq!(ran.column("drills", "status"), ["BEHAVIORAL", "DECLARED-GAP"]);
+}
+
+#[test]
 fn an_edit_during_a_drill_expires_its_evidence() {
     let project = Project::with_module(FEES);
     let watched = project.root.join("gate.cfg");
