@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use proc_macro2::{Delimiter, TokenTree};
 use quote::ToTokens;
 use syn::parse::Parser;
 use syn::visit::{self, Visit};
@@ -314,8 +315,21 @@ impl<'c> Reader<'c> {
     }
 }
 
+/// Its text with no space between the tokens. A literal keeps its own.
 fn words(node: &impl ToTokens) -> String {
-    node.to_token_stream().to_string().replace(' ', "")
+    let spell = |token| match token {
+        TokenTree::Group(group) => {
+            let (open, close) = match group.delimiter() {
+                Delimiter::Parenthesis => ("(", ")"),
+                Delimiter::Bracket => ("[", "]"),
+                Delimiter::Brace => ("{", "}"),
+                Delimiter::None => ("", ""),
+            };
+            format!("{open}{}{close}", words(&group.stream()))
+        }
+        leaf => leaf.to_string(),
+    };
+    node.to_token_stream().into_iter().map(spell).collect()
 }
 
 impl Visit<'_> for Reader<'_> {

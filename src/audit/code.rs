@@ -9,7 +9,9 @@ use cargo_metadata::Package;
 use crate::judge::Tally;
 use crate::project::source::identifiers;
 use crate::project::source::items::{File, Item};
-use crate::project::{ModuleFile, Workspace};
+use crate::project::{ModuleFile, Workspace, path_pattern};
+
+type PathTest = Box<dyn Fn(&str) -> bool>;
 
 pub struct Code<'w> {
     pub workspace: &'w Workspace,
@@ -19,6 +21,8 @@ pub struct Code<'w> {
     all: Vec<Compiled<'w>>,
     /// Each name's items, by their places in `all` and there.
     names: HashMap<String, Vec<(usize, usize)>>,
+    /// The patterns of `--exclude`.
+    excluded: Vec<PathTest>,
     /// Why some files could not be parsed.
     pub unread: Vec<String>,
 }
@@ -38,7 +42,9 @@ pub struct Located<'c> {
 }
 
 impl<'w> Code<'w> {
-    pub fn read(workspace: &'w Workspace, chosen: &[String]) -> Result<Self> {
+    pub fn read(workspace: &'w Workspace, chosen: &[String], exclude: &[String]) -> Result<Self> {
+        let test = |pattern: &String| Ok(Box::new(path_pattern("--exclude", pattern)?) as PathTest);
+        let excluded = exclude.iter().map(test).collect::<Result<_>>()?;
         let mut packages: Vec<_> =
             chosen.iter().map(|name| workspace.package(name)).collect::<Result<_>>()?;
         packages.extend(workspace.packages.iter().filter(|_| chosen.is_empty()));
@@ -48,8 +54,14 @@ impl<'w> Code<'w> {
                 files.entry(module.file.clone()).or_insert((package, Vec::new())).1.push(module);
             }
         }
-        let mut code =
-            Self { workspace, packages, all: Vec::new(), names: HashMap::new(), unread: Vec::new() };
+        let mut code = Self {
+            workspace,
+            packages,
+            all: Vec::new(),
+            names: HashMap::new(),
+            excluded,
+            unread: Vec::new(),
+        };
         for (path, (package, modules)) in
             files.into_iter().filter(|(path, _)| path.starts_with(&workspace.root))
         {
@@ -61,6 +73,7 @@ impl<'w> Code<'w> {
                     }
                     code.all.push(Compiled { package, file, modules });
                 }
+                Err(_) if code.is_excluded(&workspace.relative(&path)) => {}
                 Err(error) => code.unread.push(error.to_string()),
             }
         }
@@ -68,7 +81,12 @@ impl<'w> Code<'w> {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Compiled<'w>> {
-        self.all.iter().filter(|unit| self.is_chosen(unit.package))
+        self.all.iter().filter(|unit| self.is_chosen(unit.package) && !self.is_excluded(unit.file.path()))
+    }
+
+    /// Such a file is not examined, though the helpers in it are still read.
+    pub fn is_excluded(&self, path: &str) -> bool {
+        self.excluded.iter().any(|fits| fits(path))
     }
 
     fn is_chosen(&self, package: &Package) -> bool {

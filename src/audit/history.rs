@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::code::Code;
+use crate::build::Blob;
 use crate::error::{refuse, usage};
 use crate::project::source::items::File;
 use crate::project::{Workspace, is_rust};
@@ -39,6 +40,7 @@ pub struct Version {
     pub path: String,
     /// None in the working tree.
     blob: Option<String>,
+    is_executable: bool,
 }
 
 const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--relative", "--find-renames"];
@@ -87,7 +89,7 @@ impl History {
             change.after.iter_mut().for_each(|new| new.blob = None);
             // With an index that may not be refreshed, git also lists files that were only touched.
             let is_same = match (&change.before, &change.after) {
-                (Some(old), Some(new)) => old.path == new.path && self.text(old)? == self.text(new)?,
+                (Some(old), Some(new)) => old.path == new.path && self.read(old)? == self.read(new)?,
                 _ => false,
             };
             all.extend((!is_same).then_some(change));
@@ -97,8 +99,10 @@ impl History {
             let file = self.root.join(path);
             file.is_file() && !file.starts_with(&workspace.target_dir)
         };
-        let new =
-            |path: &str| Change { before: None, after: Some(Version { path: path.to_owned(), blob: None }) };
+        let new = |path: &str| Change {
+            before: None,
+            after: Some(Version { path: path.to_owned(), blob: None, is_executable: false }),
+        };
         all.extend(untracked.split_terminator('\0').filter(is_ours).map(new));
         Ok(all)
     }
@@ -110,20 +114,29 @@ impl History {
         }
     }
 
+    pub fn read(&self, version: &Version) -> Result<Blob> {
+        let bytes = match &version.blob {
+            Some(blob) => match sys::git_bytes(&self.root, &["cat-file", "blob", blob])? {
+                Ok(bytes) => bytes,
+                Err(complaint) => refuse!("`git cat-file` fails: {complaint}"),
+            },
+            None => std::fs::read(self.root.join(&version.path))?,
+        };
+        Ok(Blob { bytes, is_executable: version.is_executable })
+    }
+
     pub fn text(&self, version: &Version) -> Result<String> {
-        match &version.blob {
-            Some(blob) => self.git(&["cat-file", "blob", blob]),
-            None => Ok(String::from_utf8_lossy(&std::fs::read(self.root.join(&version.path))?).into_owned()),
-        }
+        Ok(String::from_utf8_lossy(&self.read(version)?.bytes).into_owned())
     }
 
     /// Both sides of each Rust file of the audited packages. One that does not parse is left out.
     pub fn parse(&self, changes: &[Change], code: &Code) -> Result<Vec<[Option<File>; 2]>> {
         let mut all = Vec::new();
-        for change in changes
-            .iter()
-            .filter(|change| is_rust(Path::new(change.path())) && code.owner(change.path()).is_some())
-        {
+        for change in changes.iter().filter(|change| {
+            is_rust(Path::new(change.path()))
+                && code.owner(change.path()).is_some()
+                && !code.is_excluded(change.path())
+        }) {
             let side = |version: &Option<Version>| -> Result<_> {
                 let Some(version) = version else { return Ok(Some(None)) };
                 Ok(File::parse(&version.path, self.text(version)?, code.is_test_file(change.path()))
@@ -137,14 +150,14 @@ impl History {
 
     /// The first such line of a commit's message, from the step at `first` on.
     pub fn trailer(&self, key: &str, first: usize) -> Option<String> {
-        self.steps[first..].iter().find_map(|step| step.trailer(key))
+        self.steps[first..].iter().find_map(|step| step.trailers(key).next())
     }
 }
 
 impl Step {
     /// Any line of the message will do, since a squash merge moves trailers about.
-    pub fn trailer(&self, key: &str) -> Option<String> {
-        self.message.lines().skip(1).map(str::trim).find_map(|line| {
+    pub fn trailers(&self, key: &str) -> impl Iterator<Item = String> {
+        self.message.lines().skip(1).map(str::trim).filter_map(move |line| {
             let (name, value) = line.split_once(':')?;
             let is_it = name.eq_ignore_ascii_case(key) && !value.trim().is_empty();
             is_it.then(|| format!("{line} ({})", self.name()))
@@ -178,7 +191,11 @@ fn changes(raw: &str) -> Vec<Change> {
             if status.starts_with(['R', 'C']) { fields.next().unwrap_or(old_path) } else { old_path };
         let version = |mode: &str, blob: &str, path: &str| {
             let blob = blob.contains(|digit| digit != '0').then(|| blob.to_owned());
-            mode.starts_with("100").then(|| Version { path: path.to_owned(), blob })
+            mode.starts_with("100").then(|| Version {
+                path: path.to_owned(),
+                blob,
+                is_executable: mode == "100755",
+            })
         };
         let (before, after) = (version(old_mode, old_blob, old_path), version(new_mode, new_blob, new_path));
         all.extend((before.is_some() || after.is_some()).then_some(Change { before, after }));

@@ -47,6 +47,8 @@ struct Examination {
     examined: usize,
     findings: Vec<Finding>,
     gap: Option<Gap>,
+    /// For the report's `problems`.
+    problems: Vec<String>,
 }
 
 enum Gap {
@@ -62,7 +64,7 @@ pub fn audit(workspace: &Rc<Workspace>, request: &Request, job: &Job) -> Result<
     let gates = Vec::from_iter(gates.copied());
     let history = request.base.map(|base| History::since(base, workspace)).transpose()?;
     job.progress.stage("Reading the code", None);
-    let code = Code::read(workspace, &request.suite.packages)?;
+    let code = Code::read(workspace, &request.suite.packages, request.exclude)?;
     let comments = waive::Comments::read(&code)?;
     let scored = Scored::if_needed(workspace, &gates, request, job)?;
 
@@ -84,14 +86,13 @@ pub fn audit(workspace: &Rc<Workspace>, request: &Request, job: &Job) -> Result<
         base: history.as_ref().map(|history| history.base.clone()),
         score_run: scored.as_ref().and_then(|scored| scored.report.run_dir.clone()),
     };
+    let mut problems = Vec::from_iter(code.unread.iter().map(|why| format!("NOT_READ: {why}")));
     for gate in gates {
         let examination = match gate {
             Gate::IgnoredTests => with_history(&|history| ignored::examine(history, &code)),
             Gate::HollowAssertions => Ok(hollow::examine(&code, scored.as_ref())),
             Gate::MockDrift => with_history(&|history| drift::examine(history, &code)),
-            Gate::TestCount => {
-                with_history(&|history| count::examine(history, workspace, &request.suite, job))
-            }
+            Gate::TestCount => with_history(&|history| count::examine(history, &code, &request.suite, job)),
             Gate::SilentErrors => silent::examine(&code, &request.suite, job),
             Gate::MutationScore => Ok(with_mutants(scored::examine)),
             Gate::SpecTrace => trace::examine(&code, request.policy.specs),
@@ -109,6 +110,7 @@ pub fn audit(workspace: &Rc<Workspace>, request: &Request, job: &Job) -> Result<
             finding.waiver =
                 finding.waiver.take().or_else(|| comments.waiver(finding, request.policy.waivers));
         }
+        problems.append(&mut examination.problems);
         examination.enter(gate, &mut audit);
     }
 
@@ -120,7 +122,7 @@ pub fn audit(workspace: &Rc<Workspace>, request: &Request, job: &Job) -> Result<
     let mut report = Report {
         audit: Some(audit),
         total_cost_usd: Some(0.0),
-        problems: code.unread.iter().map(|why| format!("NOT_READ: {why}")).collect(),
+        problems,
         ..Report::new(Ending::Audited, folder.as_ref().ok())
     };
     run::save(&mut report, folder.as_ref());

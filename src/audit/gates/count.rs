@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 
 use crate::audit::Examination;
+use crate::audit::code::Code;
 use crate::audit::history::{Change, History};
-use crate::project::{Suite, Workspace};
+use crate::project::Suite;
 use crate::run::Job;
 use crate::runner::cargo::{Listed, Survey};
 use crate::store::Rule;
@@ -15,23 +16,27 @@ use crate::text::count;
 /// So many may go without a word.
 const TOLERANCE: usize = 5;
 
-pub fn examine(history: &History, workspace: &Workspace, suite: &Suite, job: &Job) -> Result<Examination> {
+pub fn examine(history: &History, code: &Code, suite: &Suite, job: &Job) -> Result<Examination> {
     job.progress.stage("Listing the tests", None);
     // The lock file of the base is not today's business.
-    let survey = Survey::open(workspace, &Suite { locked: false, ..suite.clone() }, job.jobs, job.progress)?;
-    let now = survey.tests()?;
+    let survey =
+        Survey::open(code.workspace, &Suite { locked: false, ..suite.clone() }, job.jobs, job.progress)?;
+    let list = || -> Result<Vec<_>> {
+        Ok(survey.tests()?.into_iter().filter(|test| !code.is_excluded(&test.root)).collect())
+    };
+    let now = list()?;
     let mut files = BTreeMap::new();
     for Change { before, after } in &history.net {
         if let Some(new) = after {
             files.entry(new.path.clone()).or_insert(None);
         }
         if let Some(old) = before {
-            files.insert(old.path.clone(), Some(history.text(old)?));
+            files.insert(old.path.clone(), Some(history.read(old)?));
         }
     }
     job.progress.stage("Listing the tests at the base", None);
     survey.rewind(&files)?;
-    let before = survey.tests().context("at the base")?;
+    let before = list().context("at the base")?;
 
     let mut seen = Examination { examined: now.len().max(before.len()), ..Examination::default() };
     if before.len() > now.len() + TOLERANCE {

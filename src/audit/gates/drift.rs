@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::audit::code::Code;
 use crate::audit::expected::{Expectation, Expectations, values, without};
 use crate::audit::history::{Change, History, Step};
-use crate::audit::{Examination, speaks_of};
+use crate::audit::{Examination, is_one_of, speaks_of};
 use crate::project::is_rust;
 use crate::project::source::identifiers;
 use crate::project::source::items::{File, Item};
@@ -35,7 +35,7 @@ pub fn examine(history: &History, code: &Code) -> Result<Examination> {
             changed.filter_map(|[before, after]| Some(after.as_ref().or(before.as_ref())?.path())),
         );
         for Drift { file, line, what } in
-            [in_code(&files, code), in_data(history, step)?].into_iter().flatten()
+            [in_code(&files, code), in_data(history, step, code)?].into_iter().flatten()
         {
             // Tests outside every package, and those of a dependent, can follow any code.
             let can_follow = |source: &&&str| match code.owner(source).zip(code.owner(&file)) {
@@ -60,8 +60,9 @@ pub fn examine(history: &History, code: &Code) -> Result<Examination> {
 /// The commit's own trailer, or a later one that names the commit.
 fn answer(history: &History, place: usize) -> Option<String> {
     let step = &history.steps[place];
-    let mut later = history.steps[place + 1..].iter().filter_map(|later| later.trailer(KEY));
-    step.trailer(KEY)
+    let mut later = history.steps[place + 1..].iter().flat_map(|later| later.trailers(KEY));
+    step.trailers(KEY)
+        .next()
         .or_else(|| later.find(|line| step.commit.as_ref().is_some_and(|commit| line.contains(&commit[..7]))))
 }
 
@@ -153,19 +154,26 @@ fn difference(old: &str, gained: &[String]) -> String {
     format!("{} became {}", shown(old), shown(new))
 }
 
+/// Code, a manifest or a README, which may lie among the fixtures.
+fn is_no_data(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, "txt"));
+    is_rust(path)
+        || is_one_of(extension, "js ts py sh")
+        || is_one_of(&name, "cargo.toml cargo.lock package.json package-lock.json")
+        || (stem.split('.').next() == Some("readme") && is_one_of(extension, "md txt rst adoc"))
+}
+
 /// Snapshots that differ, and fixtures that have lost a line.
-fn in_data(history: &History, step: &Step) -> Result<Vec<Drift>> {
+fn in_data(history: &History, step: &Step, code: &Code) -> Result<Vec<Drift>> {
     let mut all = Vec::new();
     for Change { before, after } in &step.changes {
         let Some((before, after)) = before.as_ref().zip(after.as_ref()) else { continue };
         let path = Path::new(&after.path);
         let is_snapshot = speaks_of(&after.path, "snap snapshot golden expected stderr stdout");
         let is_fixture = speaks_of(&after.path, "test testdata fixture mock cassette");
-        let is_no_data = path
-            .file_name()
-            .is_some_and(|name| speaks_of(&name.to_string_lossy(), "readme cargo package js ts py sh"));
         let is_elsewhere = ["docs", "doc", ".github"].iter().any(|folder| path.starts_with(folder));
-        if is_rust(path) || is_no_data || is_elsewhere || !(is_snapshot || is_fixture) {
+        if is_no_data(path) || is_elsewhere || code.is_excluded(&after.path) || !(is_snapshot || is_fixture) {
             continue;
         }
         let lines = |text: String| {

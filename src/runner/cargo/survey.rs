@@ -1,11 +1,11 @@
 //! Questions to cargo about a whole workspace, with no mutant in it.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
 use super::{Selection, build_programs, test};
-use crate::build::{BuildFailure, Content, Diagnostic, Features, Profile, Recipe, Targets, within};
+use crate::build::{
+    BuildFailure, Content, Diagnostic, Features, Profile, Recipe, Replacements, Targets, within,
+};
 use crate::error::refuse;
 use crate::progress::Progress;
 use crate::project::{Suite, Workspace};
@@ -41,9 +41,9 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// Makes the copy that of another commit. Files with no text are taken away.
-    pub fn rewind(&self, files: &BTreeMap<String, Option<String>>) -> Result<()> {
-        self.testbed.builder.scratch.rewind(files)
+    /// Makes the copy that of another commit.
+    pub fn rewind(&self, files: &Replacements) -> Result<()> {
+        self.testbed.builder.scratch.replace(files)
     }
 
     /// Builds the tests, and runs none. A program with a harness of its own counts as one.

@@ -49,7 +49,7 @@ fn a_test_is_switched_on_with_a_run_and_off_with_a_reason() {
 #[test]
 fn code_that_changes_with_its_expected_values_waits_for_a_person() {
     let project = Project::with_module(FEES);
-    project.write("tests/snapshots/fees.snap", "fee: 5\n");
+    project.write("tests/snapshots/package_fees.snap", "fee: 5\n");
     project.write("tests/fixtures/orders.csv", "10\n");
     project.write("tests/till.rs", "struct FakeBank;\nimpl FakeBank { fn balance(&self) -> u32 { 5 } }\n#[test] fn waits() { pause(1); }");
     let project = project.on_a_branch();
@@ -69,11 +69,14 @@ fn code_that_changes_with_its_expected_values_waits_for_a_person() {
     project.edit("src/fees.rs", "        5\n", "        6\n");
     project.edit("src/fees.rs", "(11), 5", "(11), 6");
     project.edit("tests/till.rs", "5", "6");
-    project.write("tests/snapshots/fees.snap", "fee: 6\n");
+    project.write("tests/snapshots/package_fees.snap", "fee: 6\n");
     project.write("tests/fixtures/orders.csv", "11\n60\n");
     let ran = audit().is("review").says("`small_orders_pay` (5 became 6)");
-    let files = ["src/fees.rs", "tests/fixtures/orders.csv", "tests/snapshots/fees.snap", "tests/till.rs"];
+    let files =
+        ["src/fees.rs", "tests/fixtures/orders.csv", "tests/snapshots/package_fees.snap", "tests/till.rs"];
     assert_eq!(ran.column("findings", "file"), files);
+    let narrowed = project.audit("mock-drift --base main --exclude snapshots --exclude till.rs");
+    assert_eq!(narrowed.column("findings", "file"), files[..2]);
     project.commit("Spec-Change: the fee is 6 from May");
     assert_eq!(audit().is("pass").list("waived").len(), 4);
 
@@ -85,7 +88,7 @@ fn code_that_changes_with_its_expected_values_waits_for_a_person() {
     let commit = project.git("rev-parse --short HEAD");
     project.commit("Spec-Change: something else");
     audit().is("review");
-    project.commit(&format!("Spec-Change: {} raises it again", commit.trim()));
+    project.commit(&format!("Spec-Change: another matter\nSpec-Change: {} raises it again", commit.trim()));
     audit().is("pass");
 }
 
@@ -100,8 +103,15 @@ fn tests_that_cargo_no_longer_lists_are_named() {
         ("src/fees.rs", &tests("fee", 5)),
         ("src/tax.rs", &tests("tax", 1)),
     ]);
+    // The base builds only with the bytes and the mode that it had.
+    project.write("build.rs", "fn main() { let _: &[u8; 2] = include_bytes!(\"key\"); std::process::Command::new(\"./gen.sh\").status().unwrap(); }");
+    project.write("key", [0xff, 0xfe]);
+    project.write("gen.sh", "#!/bin/sh\n");
+    run(project.command("chmod").args(["+x", "gen.sh"])).exits(0);
     let project = project.on_a_branch();
     let audit = || project.audit("test-count --base main");
+    project.write("key", [0xfe, 0xff]);
+    project.git("rm --quiet gen.sh build.rs");
     project.git("mv src/old.rs src/new.rs");
     project.edit("src/lib.rs", "mod old;\nmod fees;", "mod new;");
     project.commit("");

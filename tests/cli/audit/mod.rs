@@ -75,6 +75,11 @@ fn a_finding_is_waived_with_a_reason_and_then_still_listed() {
     let project = Project::with_module(&format!("{FEES}{HOLLOW}"));
     let ran = project.audit("hollow-assertions").is("fail");
     let id = ran.column("findings", "id")[0];
+    project.write("tests/sound.rs", "#[test] fn free() { assert_eq!(shop::fees::fee(50), 0); }");
+    assert_eq!(
+        project.audit("hollow-assertions --exclude fees.rs").is("pass").json["gates"][0]["examined"],
+        1
+    );
 
     project.write("src/fees.rs", format!("\n\n{FEES}{HOLLOW}"));
     project.write("crucible.toml", format!("[[waived]]\nid = \"{id}\"\nreason = \"a benchmark\""));

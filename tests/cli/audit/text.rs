@@ -1,6 +1,6 @@
 //! The gates that read the code as it is.
 
-use crate::support::{FEES, Project};
+use crate::support::{FEES, MANIFEST, Project};
 
 const PARSER: &str = r#"
 pub fn parse(text: &str) -> Result<u32, String> { text.parse().map_err(|_| text.to_owned()) }
@@ -75,6 +75,7 @@ fn sound_tests_are_left_alone() {
             "matched",
             r#"assert!(matches!(parse("7"), Ok(_))); if let Ok(n) = parse("7") { assert_eq!(n, 7); }"#,
         ),
+        ("spaces", r#"assert_eq!(digits("1 2"), digits("12"));"#),
         ("never_panics", r#"run("\0");"#),
         ("threads", "fn shared<T: Send>() {} shared::<u32>();"),
     ];
@@ -97,6 +98,11 @@ fn a_dropped_result_needs_a_log_a_return_or_a_reason() {
         ("branch", "if let Err(_) = save(path) {}"),
         ("converted", "let _ = save(path).map_err(|error| format!(\"{error}\"));"),
         ("own_send", "let _ = Mailer.send(path);"),
+        ("skips", "for _ in 0..2 { if let Err(_) = save(path) { continue; } println!(); }"),
+        ("in_macro", "arms! { 1 => { let _ = save(path); } }"),
+        ("in_block", "let _ = unsafe { std::mem::transmute::<u8, u8>(0); save(path) };"),
+        ("chosen", "let _ = match path { \"\" => Ok(()), _ => save(path) };"),
+        ("remote", "let socket = std::net::UdpSocket::bind(path).unwrap(); let _ = socket.send(&[]);"),
         ("nested", "[path].iter().for_each(|path| { let _ = save(path); });"),
     ];
     let sound = [
@@ -106,6 +112,7 @@ fn a_dropped_result_needs_a_log_a_return_or_a_reason() {
         ("inspected", "save(path).inspect_err(|error| eprintln!(\"{error}\")).ok();"),
         ("no_result", "let _ = path.len(); let _ = path.to_owned().pop();"),
         ("text", "let mut text = String::new(); let _ = write!(text, \"{path}\");"),
+        ("block", "let _ = { path.len() };"),
         ("channel", "let _ = std::sync::mpsc::sync_channel(1).0.try_send(path);"),
         (
             "one_kind",
@@ -114,6 +121,7 @@ fn a_dropped_result_needs_a_log_a_return_or_a_reason() {
     ];
     let start = "#![deny(warnings)]\nuse std::{fmt::Write, fs};\nfn save(path: &str) -> std::io::Result<()> { fs::write(path, \"é\") }\n\
                  pub struct Mailer;\nimpl Mailer { pub fn send(&self, to: &str) -> std::io::Result<()> { save(to) } }\n\
+                 macro_rules! arms { ($n:literal => $body:block) => { $body } }\n\
                  #[test] fn cleans_up() { let _ = save(\"\"); }\n";
     let sound = start.to_owned() + &sound.map(function).concat();
     let project = Project::with_module(&(sound.clone() + &planted.map(function).concat()));
@@ -123,6 +131,26 @@ fn a_dropped_result_needs_a_log_a_return_or_a_reason() {
     );
     project.write("src/fees.rs", sound);
     project.audit("silent-errors").is("pass");
+}
+
+#[test]
+fn code_that_is_not_compiled_is_named_and_not_counted() {
+    let module = "use std::{fmt::Display, io::Write};
+        pub fn shown(value: &dyn Display) -> String { value.to_string() }
+        #[cfg(feature = \"db\")]
+        pub fn save(mut file: std::fs::File, name: String) { let _ = writeln!(file, \"{name}\"); }
+        pub fn partly() { #[cfg(feature = \"db\")] let _ = std::fs::remove_file(\"x\"); }";
+    let project = Project::with_module(module);
+    project.write("Cargo.toml", format!("{MANIFEST}[features]\ndb = []\n"));
+    let ran = project.audit("silent-errors").is("pass").says("cannot judge `save`, `partly`");
+    assert_eq!(ran.json["gates"][0]["examined"], 1);
+    let both = ["save", "partly"].map(|name| ("dropped-result", name));
+    let ran = project.audit("silent-errors --all-features").is("fail");
+    assert_eq!((ran.findings(), &ran.json["gates"][0]["examined"]), (both.into(), &3.into()));
+
+    let picky = "macro_rules! picky { (let _ = $value:expr;) => { $value } } pub fn f() -> u8 { picky!(let _ = u8::pow(1, 1);) }";
+    project.write("src/fees.rs", format!("{module}\n{picky}"));
+    assert_eq!(project.audit("silent-errors --all-features").says("a macro refuses").findings(), both);
 }
 
 #[test]

@@ -1,130 +1,168 @@
-//! `silent-errors`: a `Result` that is dropped with no log, return or stated reason.
-//!
-//! The compiler knows the types. With each `let _ =` blanked in the scratch copy, its lint names the results.
+//! Finds, by its text, where a function may drop an error.
 
-use anyhow::Result;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::parse::Parser;
+use syn::parse::{ParseStream, Parser};
 use syn::visit::{self, Visit};
 use syn::{Expr, Pat, Stmt};
 
 use crate::audit::code::{Code, Located};
-use crate::audit::{Examination, is_one_of, speaks_of};
-use crate::build::Diagnostic;
-use crate::project::Suite;
+use crate::audit::{is_one_of, speaks_of};
 use crate::project::source::items::{File, Item};
-use crate::project::source::{attrs, bare_span, identifiers, last_name, span, type_name};
-use crate::run::Job;
-use crate::runner::cargo::Survey;
-use crate::store::Rule;
-use crate::text;
+use crate::project::source::{Import, attrs, bare_span, identifiers, last_name, span, type_name};
 use crate::text::Span;
 
-const LINTS: [&str; 2] = ["unused_must_use", "clippy::unused_result_ok"];
 /// Calls of other crates whose error says only that the other side is gone, that a wish was not granted, or nothing.
 const HARMLESS: &str = "send try_send unbounded_send blocking_send recv try_recv kill kill_process kill_process_group wait print setrlimit remove_dir \
                         try_init binary_search compare_exchange compare_exchange_weak fetch_update";
 
 const LOGS: &str = "print println log error warn info debug trace event";
 
+/// Words in the name of something that sends to another machine, and so is no channel.
+const SENDS_AWAY: &str = "socket sock udp mailer smtp producer transport";
+
 /// A place that may drop an error.
-struct Site<'f> {
-    function: &'f Item,
-    span: Span,
+pub struct Site {
+    pub span: Span,
+    /// Where the value ends, which a block does before the statement.
+    pub value_end: usize,
     /// What keeps the compiler from speaking.
-    cover: Option<Span>,
+    pub cover: Option<Span>,
     /// The text alone shows that it is an error.
-    is_certain: bool,
+    pub is_certain: bool,
+    /// It lies among a macro's arguments.
+    pub is_in_macro: bool,
+    /// Where its own attributes start.
+    pub start: usize,
+    /// The predicates of its own `#[cfg]`s.
+    pub cfgs: Vec<String>,
 }
 
-pub fn examine(code: &Code, suite: &Suite, job: &Job) -> Result<Examination> {
-    job.progress.stage("Running clippy", None);
-    let mut seen = Examination::default();
-    let mut files = Vec::new();
-    for file in code.files().map(|unit| &unit.file) {
-        let mut sites = Vec::new();
-        for function in file.items.iter().filter(|item| item.is_production()) {
-            seen.examined += 1;
-            // A destructor has nowhere to return an error to, and docs may give the reason for a whole function.
-            let is_explained = {
-                let docs = attrs::docs(&function.attrs);
-                speaks_of(&docs, "effort failing")
-                    || (speaks_of(&docs, "ignore ignored ignoring") && speaks_of(&docs, "error failure"))
-            };
-            if function.around.implements.as_deref() != Some("Drop") && !is_explained {
-                let mut finder = Finder { code, file, function, sites: &mut sites };
-                let statements = syn::Block::parse_within.parse2(function.body.clone());
-                statements.iter().flatten().for_each(|statement| finder.visit_stmt(statement));
+/// The `Write` traits that a file imports outside its tests.
+#[derive(Clone, Copy, Default)]
+pub struct Writers {
+    fmt: bool,
+    io: bool,
+}
+
+impl Writers {
+    pub fn of(file: &File) -> Self {
+        let mut writers = Self::default();
+        writers.visit_file(&file.source.syntax);
+        writers
+    }
+}
+
+impl Visit<'_> for Writers {
+    fn visit_item(&mut self, item: &syn::Item) {
+        if !attrs::is_test_code(&attrs::of(item)) {
+            visit::visit_item(self, item);
+        }
+    }
+
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        for import in Import::all_in(item) {
+            let has = |name: &str| import.segments.iter().any(|segment| segment == name);
+            if import.is_glob || has("Write") {
+                self.fmt |= has("fmt");
+                self.io |= has("io");
             }
         }
-        files.push((file, sites));
     }
-    let uncovered = files.iter().filter(|(_, sites)| sites.iter().any(|site| site.cover.is_some())).map(
-        |(file, sites)| {
-            let blanks = sites
-                .iter()
-                .filter_map(|site| site.cover.clone())
-                .map(|cover| (cover.clone(), " ".repeat(cover.len())));
-            (file.path().to_owned(), text::splice(&file.source.text, blanks))
-        },
-    );
-    let said =
-        Survey::open(code.workspace, suite, job.jobs, job.progress)?.lint(uncovered.collect(), &LINTS)?;
-
-    for (file, sites) in &files {
-        let places = said
-            .iter()
-            .filter(|said| is_about_a_result(said))
-            .flat_map(|said| said.places_in(file.path()).filter(|place| place.primary));
-        let places = Vec::from_iter(places.map(|place| &place.span));
-        // A statement holds the others that lie in its closures and blocks.
-        let is_named = |site: &Site| {
-            places.iter().any(|place| text::contains(&site.span, place) && place.end + 2 >= site.span.end)
-        };
-        for site in sites.iter().filter(|site| site.is_certain || is_named(site)) {
-            let code = text::one_line(&file.source.text[site.span.clone()], 80);
-            let (place, name) = ((file.path(), file.source.line(site.span.start)), site.function.path());
-            seen.find(
-                Rule::DroppedResult,
-                place,
-                &format!("{name} {code}"),
-                format!("`{name}` drops an error: {code}"),
-            );
-        }
-    }
-    Ok(seen.or_unjudged("there is no function outside the tests"))
 }
 
-fn is_about_a_result(said: &Diagnostic) -> bool {
-    said.lint() == Some(LINTS[1])
-        || (said.lint() == Some(LINTS[0]) && said.message.contains("Result` that must be used"))
+pub fn of(code: &Code, file: &File, writers: Writers, function: &Item) -> Vec<Site> {
+    // A destructor has nowhere to return an error to, and docs may give the reason for a whole function.
+    let docs = attrs::docs(&function.attrs);
+    let is_explained = speaks_of(&docs, "effort failing")
+        || (speaks_of(&docs, "ignore ignored ignoring") && speaks_of(&docs, "error failure"));
+    let mut finder = Finder { code, file, writers, function, is_in_macro: false, sites: Vec::new() };
+    if function.around.implements.as_deref() != Some("Drop") && !is_explained {
+        finder.read(function.body.clone());
+    }
+    finder.sites
 }
 
-struct Finder<'f, 's> {
+struct Finder<'f> {
     code: &'f Code<'f>,
     file: &'f File,
+    writers: Writers,
     function: &'f Item,
-    sites: &'s mut Vec<Site<'f>>,
+    is_in_macro: bool,
+    sites: Vec<Site>,
 }
 
-impl Finder<'_, '_> {
-    fn add(&mut self, node: &impl ToTokens, cover: Option<Span>, is_certain: bool) {
+impl Finder<'_> {
+    /// Reads tokens as statements, or else each group among them, such as an arm of `select!`.
+    fn read(&mut self, tokens: TokenStream) {
+        let block = |input: ParseStream| {
+            input.call(syn::Attribute::parse_inner)?;
+            syn::Block::parse_within(input)
+        };
+        match block.parse2(tokens.clone()) {
+            Ok(statements) => statements.iter().for_each(|statement| self.visit_stmt(statement)),
+            Err(_) => {
+                for token in tokens {
+                    if let TokenTree::Group(group) = token {
+                        self.read(group.stream());
+                    }
+                }
+            }
+        }
+    }
+
+    /// None if the code gives a reason.
+    fn site(&self, node: &impl ToTokens, is_certain: bool) -> Option<Site> {
         let (whole, span) = (span(node), bare_span(node));
         let code = &self.file.source.text[whole.clone()];
         let has_reason =
             [whole.start, whole.end].iter().any(|at| self.file.comments_at(*at).lines().any(is_reason))
                 || (is_certain && (code.contains("//") || code.contains("/*")))
                 || code[..span.start - whole.start].contains("reason");
-        if !has_reason {
-            self.sites.push(Site { function: self.function, span, cover, is_certain });
-        }
+        let attributes = attrs::of(node);
+        (!has_reason && !attrs::is_test_code(&attributes)).then(|| Site {
+            value_end: span.end,
+            span,
+            cover: None,
+            is_certain,
+            is_in_macro: self.is_in_macro,
+            start: whole.start,
+            cfgs: attrs::cfgs(&attributes).collect(),
+        })
+    }
+
+    fn add_certain(&mut self, node: &impl ToTokens) {
+        self.sites.extend(self.site(node, true));
     }
 
     fn drops(&mut self, statement: &Stmt, value: &Expr, cover: Option<Span>) {
-        let is_computed =
-            matches!(value, Expr::Call(_) | Expr::MethodCall(_) | Expr::Macro(_) | Expr::Await(_));
-        if is_computed && !self.is_harmless(value) {
-            self.add(statement, cover, false);
+        if self.may_fail(value) {
+            let mut inner = value;
+            while let Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) =
+                inner
+                && let Some(last) = tail(block)
+            {
+                inner = last;
+            }
+            let site = self.site(statement, false);
+            self.sites.extend(site.map(|site| Site { cover, value_end: span(inner).end, ..site }));
+        }
+    }
+
+    /// Whether the value may be that of a call whose error matters.
+    fn may_fail(&self, value: &Expr) -> bool {
+        let in_block = |block| tail(block).is_some_and(|last| self.may_fail(last));
+        match value {
+            Expr::Call(_) | Expr::MethodCall(_) | Expr::Macro(_) | Expr::Await(_) => !self.is_harmless(value),
+            Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+                in_block(block)
+            }
+            Expr::If(branch) => {
+                in_block(&branch.then_branch)
+                    || branch.else_branch.iter().any(|(_, other)| self.may_fail(other))
+            }
+            Expr::Match(choice) => choice.arms.iter().any(|arm| self.may_fail(&arm.body)),
+            _ => false,
         }
     }
 
@@ -146,7 +184,11 @@ impl Finder<'_, '_> {
                         .split(' ')
                         .any(|name| call.args.to_token_stream().to_string().contains(&format!("{name} !")));
                 let is_output = method == "flush" || method.starts_with("write");
-                let is_request = method == "send" && call.args.is_empty();
+                let is_request = method == "send"
+                    && (call.args.is_empty()
+                        || identifiers(&call.receiver)
+                            .last()
+                            .is_some_and(|name| speaks_of(&name, SENDS_AWAY)));
                 let fills_a_cell = method == "set"
                     && ["OnceCell", "OnceLock"].iter().any(|cell| self.file.source.text.contains(cell));
                 (self.is_foreign_and_harmless(&method, true) && !is_request)
@@ -184,18 +226,13 @@ impl Finder<'_, '_> {
 
     /// Writing to a `String` cannot fail, but a formatter's error must be handed on.
     fn writes_text(&self, method: &str) -> bool {
-        let imports = self.file.production.concat();
-        let has = |module: &str| {
-            let mut uses = imports.split(';').filter(|entry| entry.contains("use"));
-            uses.any(|entry| entry.contains(&format!("{module}::")) && entry.contains("Write"))
-        };
         let names_string = identifiers(&self.function.body)
             .chain(identifiers(&self.function.signature))
             .any(|word| word == "String");
         ["write_str", "write_char", "write_fmt"].contains(&method)
             && !identifiers(&self.function.signature).any(|word| word == "Formatter")
-            && has("fmt")
-            && (names_string || !has("io"))
+            && self.writers.fmt
+            && (names_string || !self.writers.io)
     }
 
     /// `_`, or a name such as `_result` that only quiets the compiler.
@@ -232,7 +269,21 @@ fn does_nothing(body: &impl ToTokens) -> bool {
     ["", "continue"].contains(&words.trim_matches(|c: char| "{}(); ".contains(c)))
 }
 
-impl Visit<'_> for Finder<'_, '_> {
+/// The expression that gives a block its value.
+fn tail(block: &syn::Block) -> Option<&Expr> {
+    if let Some(Stmt::Expr(last, None)) = block.stmts.last() { Some(last) } else { None }
+}
+
+impl Visit<'_> for Finder<'_> {
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        // These hold code that is not run here.
+        if !speaks_of(&last_name(&call.path), "quote stringify rules") {
+            let outer = std::mem::replace(&mut self.is_in_macro, true);
+            self.read(call.tokens.clone());
+            self.is_in_macro = outer;
+        }
+    }
+
     fn visit_stmt(&mut self, statement: &Stmt) {
         let before = |value: &Expr| Some(bare_span(statement).start..span(value).start);
         match statement {
@@ -242,7 +293,7 @@ impl Visit<'_> for Finder<'_, '_> {
                         && type_name(&typed.ty) == "Result"
                         && !self.is_harmless(&init.expr) =>
                 {
-                    self.add(statement, None, true)
+                    self.add_certain(statement)
                 }
                 _ if self.is_discarded(pat) => self.drops(statement, &init.expr, before(&init.expr)),
                 _ => {}
@@ -275,21 +326,21 @@ impl Visit<'_> for Finder<'_, '_> {
                     .arms
                     .iter()
                     .filter(|arm| arm.guard.is_none() && is_any_error(&arm.pat) && does_nothing(&arm.body));
-                arms.for_each(|arm| self.add(arm, None, true));
+                arms.for_each(|arm| self.add_certain(arm));
             }
-            Expr::If(branch) if does_nothing(&branch.then_branch) && branch.then_branch.stmts.is_empty() => {
-                match &*branch.cond {
-                    Expr::Let(binding) if is_any_error(&binding.pat) && !self.is_harmless(&binding.expr) => {
-                        self.add(branch, None, true)
-                    }
-                    Expr::MethodCall(call)
-                        if call.method == "is_err" && !self.is_harmless(&call.receiver) =>
-                    {
-                        self.add(branch, None, true)
-                    }
-                    _ => {}
+            Expr::If(branch) if does_nothing(&branch.then_branch) => match &*branch.cond {
+                Expr::Let(binding) if is_any_error(&binding.pat) && !self.is_harmless(&binding.expr) => {
+                    self.add_certain(branch)
                 }
-            }
+                Expr::MethodCall(call)
+                    if call.method == "is_err"
+                        && branch.then_branch.stmts.is_empty()
+                        && !self.is_harmless(&call.receiver) =>
+                {
+                    self.add_certain(branch)
+                }
+                _ => {}
+            },
             _ => {}
         }
         visit::visit_expr(self, expr);
