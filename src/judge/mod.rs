@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use baseline::Baseline;
-pub use baseline::{Green, build_original, see_green};
+pub use baseline::{Green, broken_build, build_original, see_green};
 pub use by_rebuild::Rebuilder;
 pub use by_switch::NAMED_TESTS;
 pub use compile::Withdrawal;

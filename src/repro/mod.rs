@@ -77,7 +77,7 @@ fn commit(workspace: &Workspace, revision: &str) -> Result<String> {
 fn checkouts(root: &Path, meta: &Meta, repro: &Repro) -> Result<[MutantSet; 2]> {
     let repository = root.ancestors().nth(Path::new(&meta.repo_prefix).iter().count()).unwrap_or(root);
     let at = |commit: &str| -> Result<MutantSet> {
-        let checkout = Cache::open()?.checkout(&repository.to_string_lossy(), commit, root)?;
+        let checkout = Cache::open()?.own_checkout(repository, commit, root)?;
         let workspace = Rc::new(Workspace::load(&checkout.join(&meta.repo_prefix).join(&meta.dir))?);
         let file = match repro
             .module

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow};
 
+use crate::build::{BuildFailure, Content, Profile, Recipe};
 use crate::error::refuse;
 use crate::harden::admit::Admission;
 use crate::harden::admit::compile::{self, Warnings};
@@ -13,17 +14,19 @@ use crate::harden::generate::model::{self, Repairs};
 use crate::harden::generate::prompt::Prompts;
 use crate::harden::generate::question_name;
 use crate::harden::patch::draft::{Draft, polished};
-use crate::harden::patch::piece::{Candidate, free_name, listing};
+use crate::harden::patch::piece::{Candidate, Piece, PieceKind, free_name, listing};
 use crate::harden::patch::place::{self, Place};
 use crate::harden::patch::rustfmt::Formatter;
 use crate::harden::rounds::receipt_line;
 use crate::harden::{self, Choice, Settings, State, Workbench};
+use crate::judge::broken_build;
 use crate::judge::new_tests::TestTrials;
 use crate::llm::{self, Answer, Client, Question};
 use crate::mutate::switch::Widths;
 use crate::mutate::{Module, MutantSet};
+use crate::project::source::items::File;
 use crate::project::{folder, is_library};
-use crate::run::{self, Job};
+use crate::run::Job;
 use crate::runner::{TestOutcome, Testbed};
 use crate::store::{
     self, Ending, Oracle, Outcome, Report, Repro, ReproTest, RoleName, RoundStatus, RunFolder, Seen,
@@ -50,7 +53,8 @@ impl Reproduction<'_> {
         let mut state = State::default();
         let mut report = Report::new(Ending::NotReproduced, Some(self.folder));
         let tests = {
-            let (testbed, place) = self.open(before)?;
+            let (testbed, mut places) = self.open(before)?;
+            let place = places.swap_remove(0);
             let trials = trials(&testbed, before, &place);
             let bench = Workbench {
                 crate_code: Default::default(),
@@ -86,7 +90,8 @@ impl Reproduction<'_> {
 
         let reproduces = |test: &ReproTest| matches!(test.before, Seen::Fails(_));
         if repro.tests.iter().any(reproduces) {
-            let (testbed, place) = self.open(after)?;
+            let (testbed, places) = self.open(after)?;
+            let (place, tests) = clear_of_namesakes(places, &after.modules[0], &tests);
             let seen = observe(&trials(&testbed, after, &place), &place, &tests)?;
             repro.tests.iter_mut().zip(seen).for_each(|(test, seen)| test.after = Some(seen));
             // One that passed before and fails now shows that the fix broke something.
@@ -97,9 +102,8 @@ impl Reproduction<'_> {
             if afterwards().any(|seen| matches!(seen, Seen::Fails(_))) {
                 report.verdict = Ending::FixIncomplete;
             } else if afterwards().any(|seen| *seen != Seen::Passes) {
-                report = report.aborted(&anyhow!(
-                    "a sealed test is flaky after the fix, or shares its name with another there"
-                ));
+                report = report
+                    .aborted(&anyhow!("a sealed test is flaky after the fix, or does not run to its end"));
             }
             let sound = tests
                 .iter()
@@ -152,9 +156,23 @@ impl Reproduction<'_> {
         Ok(Report { repro: Some(repro), ..report })
     }
 
-    fn open(&self, set: &MutantSet) -> Result<(Testbed<'_>, Place)> {
+    /// Also proves that the checkout builds, so that no model is paid to write tests that cannot.
+    fn open(&self, set: &MutantSet) -> Result<(Testbed<'_>, Vec<Place>)> {
+        let testbed = Testbed::open(set, self.job.jobs, self.job.progress)?;
+        self.job.progress.stage("Building the suite", None);
+        let output = testbed.builder.build(Recipe::new(Content::Original, [], Profile::Plain))?.output;
+        match output.failure() {
+            _ if output.succeeded => {}
+            BuildFailure::UnknownFeature | BuildFailure::Sandbox => {
+                return Err(broken_build(&output, set).into());
+            }
+            _ => refuse!(
+                "the tests do not build in a checkout of the commit:\n{}\nIt holds only what is committed: no ignored file, no submodule and nothing outside the repository. Commit what the build needs, or give commits that build.",
+                output.describe_failure()
+            ),
+        }
         let module = &set.modules[0];
-        Ok((run::reopen(self.job, set, [])?, place::options(module, &self.choice(module))?.swap_remove(0)))
+        Ok((testbed, place::options(module, &self.choice(module))?))
     }
 
     /// A file of its own sees just what the Tester saw, and no helper that came with the fix.
@@ -220,23 +238,65 @@ fn write_blind(
     Ok(Written::Tests(tests, status))
 }
 
+/// The first place, unless the fix has put a test or helper there with the name of a sealed one. Then it is
+/// the last, a new module, and the tests take along the imports that they would have found.
+fn clear_of_namesakes(
+    mut places: Vec<Place>,
+    module: &Module,
+    tests: &[Candidate],
+) -> (Place, Vec<Candidate>) {
+    let (first, mut tests) = (places.remove(0), tests.to_vec());
+    let is_taken =
+        |piece: &Piece| !piece.name.is_empty() && first.existing.iter().any(|old| old.name == piece.name);
+    let Some(fresh) = places.pop().filter(|_| tests.iter().flat_map(Candidate::pieces).any(is_taken)) else {
+        return (first, tests);
+    };
+    let usual = fresh.usual_imports(module);
+    for test in &mut tests {
+        for import in first.existing.iter().filter(|piece| piece.kind == PieceKind::Import).chain(&usual) {
+            let is_used = test.pieces().any(|piece| text::words(&piece.code).any(|word| word == import.name));
+            let is_there =
+                test.pieces().any(|piece| piece == import || (is_used && piece.name == import.name));
+            if (is_used || import.name.is_empty()) && !is_there {
+                test.support.push(import.clone());
+            }
+        }
+    }
+    (fresh, tests)
+}
+
+/// The name under which libtest runs a test of the draft. `file` is the draft's text.
+fn full_name(module: &Module, file: &File, draft: &Draft, test: &Candidate) -> Option<String> {
+    let (span, _) = draft.spans.iter().find(|(_, piece)| *piece == test.test)?;
+    let item = file.items.iter().find(|item| span.contains(&item.span.start) && item.name == test.name())?;
+    let (workspace, path) = (&module.workspace, module.workspace.root.join(file.path()));
+    let mut own =
+        Vec::from_iter(workspace.all_files_of(&module.package).into_iter().filter(|it| it.file == path));
+    own.sort_by_key(|it| it.target != module.in_crate.target);
+    // A new file is the root of its crate.
+    let above = own.first().map_or(&[][..], |it| &it.path);
+    Some([above, &[item.path()]].concat().join("::"))
+}
+
 /// Builds the tests exactly as they are, and runs each several times.
 fn observe(trials: &TestTrials, place: &Place, tests: &[Candidate]) -> Result<Vec<Seen>> {
     if tests.is_empty() {
         return Ok(Vec::new());
     }
     let draft = Draft::new(place, tests);
-    let trial = match trials.build(&[draft.addition])?.trial {
+    let trial = match trials.build(std::slice::from_ref(&draft.addition))?.trial {
         Ok(trial) => trial,
         Err(failure) => refuse!(
             "the sealed tests do not build there, and may not be changed:\n{failure}\nIf the fix changes the API, give a --before that has the new one."
         ),
     };
+    let file = File::parse(&place.path, draft.addition.text(), true)?;
     let observe = |test: &Candidate| {
         // A namesake elsewhere in the program, perhaps the fix's own test, must not stand in for it.
-        let namesakes: Vec<_> =
-            trial.all.iter().filter(|full| full.rsplit("::").next() == Some(test.name())).collect();
-        let [name] = namesakes[..] else { return Ok(Seen::Unclear) };
+        let wanted = full_name(trials.module(), &file, &draft, test).map(|name| name.replace("r#", ""));
+        let Some(name) = trial.all.iter().find(|name| Some(name.replace("r#", "")) == wanted) else {
+            return Ok(Seen::Unclear);
+        };
         let name = name.as_str();
         let run =
             |times| trials.run_groups("Running the sealed tests", &trial, &vec![vec![name]; times], true);

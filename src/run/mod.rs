@@ -21,7 +21,8 @@ use std::path::Path;
 
 pub use apply::{Pick, apply};
 pub use diff::{Changes, Vigilance, follow_weakened_tests};
-pub use harden::{begin, harden, reopen};
+use harden::reopen;
+pub use harden::{begin, harden};
 pub use lookup::{Known, Lookup, list};
 pub use merge::merge;
 pub use only::Only;

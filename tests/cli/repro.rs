@@ -1,6 +1,8 @@
 //! `repro`, and `harden --blind`.
 
-use crate::support::{BOUNDARY, FEES, Project, Ran, fenced, files_in, run};
+use std::path::PathBuf;
+
+use crate::support::{BOUNDARY, FEES, MANIFEST, Project, Ran, fenced, files_in, run};
 
 /// The example with its fix committed, and on top of that a whole fix.
 fn history() -> Project {
@@ -102,6 +104,39 @@ fn only_a_test_that_fails_before_meets_the_fix_and_no_prompt_shows_code() {
     );
     repro(&project, "--before main --after HEAD", "true").exits(64).says("the same commit");
     repro(&project, "--before nowhere --after HEAD", "true").exits(64).says("no commit `nowhere`");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_fetched_fix_may_have_a_test_of_the_same_name_and_clean_removes_the_checkouts() {
+    let main = "fn half(n: u8) -> u8 { n / 3 }\nfn main() { half(include!(\"n\")); }\n\
+                #[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn zero() { assert_eq!(half(0), 0); }\n}\n";
+    let origin = Project::new(&[("Cargo.toml", MANIFEST), ("src/main.rs", main)]).in_git();
+    origin.git("commit --quiet --allow-empty --message=older");
+    origin.git("commit --quiet --allow-empty --message=unbuildable");
+    origin.write("src/n", "1");
+    origin.git("add --all");
+    origin.git("commit --quiet --message=bug");
+    origin.git("checkout --quiet -b fix");
+    origin.write("src/main.rs", main.replace("/ 3", "/ 2").replace("zero", "halves"));
+    origin.git("commit --quiet --all --message=fix");
+    origin.git("checkout --quiet main");
+    let project = Project::new(&[]);
+    let url = format!("file://{}", origin.root.display());
+    run(project.command("git").args(["clone", "--depth=3", "--no-single-branch", &url, "."])).exits(0);
+    project.write("report.md", "Half of 4 is not 1.");
+    project.write("reply.md", fenced("#[test]\nfn halves() { assert_eq!(half(4), 2); }"));
+
+    for _ in ["cold", "warm"] {
+        repro(&project, "--before HEAD~ --after HEAD", "false").exits(4).says("only what is committed");
+    }
+    let ran = repro(&project, "--before HEAD --after origin/fix", "cat reply.md").exits(0);
+    assert_eq!(ran.json["verdict"], "confirmed");
+    project.run("clean").exits(0);
+    assert_eq!(
+        Vec::from_iter(files_in(&project.outside().join("cache")).into_keys()),
+        [""; 0].map(PathBuf::from)
+    );
 }
 
 #[test]
