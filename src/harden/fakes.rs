@@ -32,7 +32,7 @@ use crate::judge::new_tests::{Panics, Row, Survivors};
 use crate::judge::{Status, Verdict};
 use crate::llm::prices::Prices;
 use crate::llm::{
-    Client, Failure, Models, Prompt, Provider, ProviderKind, Reply, Retry, Role, Seat, Stop, Usage,
+    Billed, Client, Failure, Models, Prompt, Provider, ProviderKind, Reply, Retry, Role, Seat, Stop, Usage,
 };
 use crate::mutate::samples::module_of;
 use crate::mutate::{MutantRef, MutantSet};
@@ -73,6 +73,7 @@ impl FakeRun {
     }
 
     /// Each reply is the names of its tests, with spaces between them, and any further lines as they are. The provider fails when it has none left.
+    /// `CUT` and `SILENT` are replies with no text, and `ENDLESS` runs past its cap.
     pub fn play(&mut self, tester: &[&str], critic: &[&str]) -> Result<Pause> {
         let Self { settings, set, folder, .. } = &*self;
         let seat = |role, seat: &Seat, replies: &[&str]| {
@@ -131,17 +132,18 @@ struct Script(Mutex<Vec<String>>);
 #[async_trait]
 impl Provider for Script {
     async fn ask(&self, prompt: &Prompt, max_tokens: u64) -> Result<Reply, Failure> {
-        let outage = Failure { message: "an outage".to_owned(), retry: Retry::Never, billable: false };
+        let outage =
+            Failure { message: "an outage".to_owned(), retry: Retry::Never, billed: Billed::Nothing };
         let names = self.0.lock().unwrap().pop().ok_or(outage)?;
         let (names, remarks) = names.split_once('\n').unwrap_or((&names, ""));
         let test = |name| format!("#[test]\nfn {name}() {{ assert_eq!(f({name:?}), 1); }}\n");
+        let text =
+            format!("```rust\n{}```\n{remarks}", names.split_whitespace().map(test).collect::<String>());
+        let output = if names == "ENDLESS" { 2 * max_tokens } else { max_tokens };
         Ok(Reply {
-            text: format!(
-                "```rust\n{}```\n{remarks}",
-                names.split_whitespace().map(test).collect::<String>()
-            ),
-            stop: Some(Stop::Complete),
-            usage: Some(Usage { input: prompt.whole().len() as u64, output: max_tokens, ..Usage::default() }),
+            text: if matches!(names, "CUT" | "SILENT") { String::new() } else { text },
+            stop: Some(if names == "CUT" { Stop::Truncated } else { Stop::Complete }),
+            usage: Some(Usage { input: prompt.whole().len() as u64, output, ..Usage::default() }),
             fallback: None,
         })
     }

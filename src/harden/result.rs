@@ -89,6 +89,7 @@ pub fn of_rounds(
         search: searched.report.clone(),
         total_cost_usd: llm::cost(calls),
         known_cost_usd: llm::known_cost(calls),
+        charged_usd: run.settings.budget.map(|_| calls.iter().fold(0.0, |sum, call| sum + call.charged_usd)),
         lineage: run.settings.lineage(),
         adversary: run.settings.adversary.as_ref().map(|_| AdversaryReport {
             concern: run.settings.concern.clone(),

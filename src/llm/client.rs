@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
 
+use super::journal::Pending;
 use super::notice::is_error_notice;
-use super::prices::{Price, Prices};
 use super::{
-    Call, Calls, Failure, Prompt, Provider, ProviderKind, Reply, Retry, Role, Stop, Usage, answered,
+    Billed, Call, Calls, Failure, Models, Prompt, Provider, ProviderKind, Reply, Retry, Seat, Stop, Usage,
+    answered,
 };
-use crate::error::{refuse, usage};
+use crate::error::refuse;
 use crate::progress::Progress;
 use crate::store::{RoleName, RunFolder, Waiting};
 use crate::sys::{self, secrets};
@@ -56,66 +56,16 @@ pub enum Answer {
     NotRecorded,
 }
 
-/// Who plays a role, and at what price.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Seat {
-    pub role: Role,
-    pub price: Option<Price>,
-}
-
-impl Seat {
-    pub fn new(role: Role, prices: &Prices) -> Self {
-        let listed = role.model.as_deref().and_then(|model| prices.of(model));
-        Self { price: listed.map(|price| price.times(role.markup())), role }
-    }
-
-    /// A server on loopback that answers for a priced model may be a proxy.
-    pub fn is_paid(&self) -> bool {
-        self.role.model_is_paid() && (!self.role.is_local() || self.price.is_some())
-    }
-}
-
-/// Whom a run may ask, and for how much. They are checked before anything is built.
-#[derive(Default)]
-pub struct Models {
-    /// A seat with no provider is answered by a person, or from the run in `replay`.
-    pub seats: BTreeMap<RoleName, (Seat, Option<Box<dyn Provider>>)>,
-    pub budget: Option<f64>,
-    pub replay: Option<PathBuf>,
-}
-
-impl Models {
-    pub fn connect(
-        seats: &[(RoleName, &Seat)],
-        budget: Option<f64>,
-        replay: Option<PathBuf>,
-    ) -> Result<Self> {
-        let connect = |&(name, seat): &(RoleName, &Seat)| {
-            let Seat { role, price } = seat;
-            match (budget, role.provider) {
-                (None, _) | (_, ProviderKind::None | ProviderKind::Replay | ProviderKind::Search) => {}
-                (_, ProviderKind::Anthropic | ProviderKind::Openai) if price.is_some() => {}
-                (_, ProviderKind::Anthropic | ProviderKind::Openai) => {
-                    usage!(
-                        "--budget needs the price of `{}`, which is unknown. Give it with --prices FILE, or drop --budget.",
-                        role.model.as_deref().unwrap_or_default()
-                    )
-                }
-                (_, other) => usage!(
-                    "--budget cannot be kept with the `{other}` provider: the price of a call is unknown. Drop --budget and bound the run with --rounds."
-                ),
-            }
-            Ok((name, (seat.clone(), role.connect(&name.to_string())?)))
-        };
-        Ok(Self { seats: seats.iter().map(connect).collect::<Result<_>>()?, budget, replay })
-    }
-
-    /// The run whose replies a role gives before it asks anyone. Where some roles only replay, the others do not.
-    fn recorded_run_for(&self, role: RoleName) -> Result<Option<RunFolder>> {
-        let replays = |(seat, _): &(Seat, _)| seat.role.provider == ProviderKind::Replay;
-        let is_for_role = replays(&self.seats[&role]) || !self.seats.values().any(replays);
-        self.replay.as_deref().filter(|_| is_for_role).map(RunFolder::open).transpose()
-    }
+/// What the budget allows one attempt.
+#[derive(Clone, Copy)]
+struct Reserved {
+    /// The most tokens that the prompt can have.
+    input: u64,
+    max_tokens: u64,
+    /// With more money, `max_tokens` would be higher.
+    is_cap_lowered: bool,
+    /// The most that the attempt can cost.
+    ceiling: f64,
 }
 
 pub struct Client<'a> {
@@ -224,7 +174,7 @@ impl<'a> Client<'a> {
             ));
         }
         let (text, stop) = (read_reply(&file)?, old.and_then(|old| old.stop));
-        let call = Call { stop, cost_usd: Some(0.0), ..new };
+        let call = Call { max_tokens: old.and_then(|old| old.max_tokens), stop, cost_usd: Some(0.0), ..new };
         let pending = self.calls.begin(Call { error: Some("not copied".to_owned()), ..call.clone() })?;
         self.calls.arrive(pending, call, text.clone())?;
         Ok(Answer::Reply { text, stop })
@@ -239,52 +189,37 @@ impl<'a> Client<'a> {
         let seat = &self.models.seats[&role].0;
         // No tokenizer makes more than a token of a byte.
         let most_input = question.prompt.whole().len() as u64 + FRAMING_TOKENS;
-        let mut attempt = 0;
+        let (mut attempt, mut last_failure) = (0, None);
         loop {
             sys::check_interrupt()?;
-            let Some((max_tokens, ceiling)) = self.reserve(seat, self.cap(role), most_input).await else {
-                return Ok(Answer::OverBudget);
+            let Some(reserved) = self.reserve(seat, self.cap(role), most_input).await else {
+                let Some(failure) = last_failure else { return Ok(Answer::OverBudget) };
+                bail!("the {role}'s provider failed: {failure}; --budget leaves no room to try again");
             };
-            let unanswered =
-                Call { error: Some("no answer arrived".to_owned()), charged_usd: ceiling, ..call(question) };
-            let pending = self.calls.begin(unanswered)?;
+            let Reserved { max_tokens, ceiling, .. } = reserved;
+            let sent = Call { max_tokens: Some(max_tokens), charged_usd: ceiling, ..call(question) };
+            let pending =
+                self.calls.begin(Call { error: Some("no answer arrived".to_owned()), ..sent.clone() })?;
             self.under_way.update(|calls| calls + 1);
             let outcome = provider.ask(&question.prompt, max_tokens).await.and_then(unless_a_notice);
             self.under_way.update(|calls| calls - 1);
             let failure = match outcome {
-                Ok(reply) => {
-                    // Some servers send zeros for what they did not count.
-                    let is_counted = |usage: &Usage| {
-                        usage.whole_input() > 0 && (usage.output > 0 || reply.text.is_empty())
-                    };
-                    let usage = reply.usage.filter(is_counted);
-                    if usage.is_some_and(|usage| usage.whole_input() * MOST_BYTES_PER_TOKEN < most_input) {
-                        self.progress.note(
-                            "the server counted far fewer tokens than the prompt has, so it may have cut it. Give it a larger context window; for Ollama that is OLLAMA_CONTEXT_LENGTH",
-                        );
-                    }
-                    let Reply { stop, fallback, .. } = reply;
-                    let price = seat.price.filter(|_| fallback.is_none());
-                    let cost_usd = price.zip(usage).map(|(price, usage)| price.cost(&usage));
-                    let charged_usd = cost_usd.unwrap_or(ceiling);
-                    self.calls.arrive(
-                        pending,
-                        Call { stop, usage, cost_usd, charged_usd, fallback, ..call(question) },
-                        secrets::conceal(&reply.text).into_owned(),
-                    )?;
-                    return Ok(Answer::Reply {
-                        text: read_reply(&self.calls.reply_file(&question.name))?,
-                        stop,
-                    });
-                }
+                Ok(reply) => return self.receive(role, reserved, pending, sent, reply),
                 Err(failure) => {
                     Failure { message: secrets::conceal(&failure.message).into_owned(), ..failure }
                 }
             };
-            let free =
-                Call { usage: Some(Usage::default()), cost_usd: seat.price.map(|_| 0.0), ..call(question) };
-            let failed =
-                if failure.billable { Call { charged_usd: ceiling, ..call(question) } } else { free };
+            let cost_of_input = seat.price.map(|price| price.ceiling(most_input, 0));
+            let failed = match failure.billed {
+                Billed::Nothing => Call {
+                    usage: Some(Usage::default()),
+                    cost_usd: seat.price.map(|_| 0.0),
+                    charged_usd: 0.0,
+                    ..sent
+                },
+                Billed::Input => Call { charged_usd: cost_of_input.unwrap_or(0.0), ..sent },
+                Billed::All => sent,
+            };
             self.calls.fail(pending, Call { error: Some(failure.message.clone()), ..failed })?;
             sys::check_interrupt()?;
             let wait = match failure.retry {
@@ -306,8 +241,60 @@ impl<'a> Client<'a> {
             };
             self.progress.note(&format!("{}; trying again in {:.1} s", failure.message, wait.as_secs_f64()));
             tokio::time::sleep(wait).await;
-            attempt += 1;
+            (attempt, last_failure) = (attempt + 1, Some(failure.message));
         }
+    }
+
+    /// Prices a reply and saves it. An empty one that is not the model's own doing is not saved, so `resume` asks again.
+    fn receive(
+        &self,
+        role: RoleName,
+        reserved: Reserved,
+        pending: Pending,
+        sent: Call,
+        reply: Reply,
+    ) -> Result<Answer> {
+        let Reply { text, stop, usage, fallback } = reply;
+        // Some servers send zeros for what they did not count.
+        let usage = usage.filter(|usage| usage.whole_input() > 0 && (usage.output > 0 || text.is_empty()));
+        if usage.is_some_and(|usage| usage.whole_input() * MOST_BYTES_PER_TOKEN < reserved.input) {
+            self.progress.note(
+                "the server counted far fewer tokens than the prompt has, so it may have cut it. Give it a larger context window; for Ollama that is OLLAMA_CONTEXT_LENGTH",
+            );
+        }
+        let price = self.models.seats[&role].0.price.filter(|_| fallback.is_none());
+        let cost_usd = price.zip(usage).map(|(price, usage)| price.cost(&usage));
+        let (charged_usd, file) = (cost_usd.unwrap_or(reserved.ceiling), self.calls.reply_file(&sent.name));
+        let call = Call { stop, usage, cost_usd, charged_usd, fallback, ..sent };
+        let failed = |why: &str| Call { error: Some(why.to_owned()), ..call.clone() };
+        match stop {
+            _ if !text.trim().is_empty() => {}
+            Some(Stop::Truncated) if reserved.is_cap_lowered => {
+                self.calls
+                    .fail(pending, failed("the cap that the budget allowed ran out before any text"))?;
+                return Ok(Answer::OverBudget);
+            }
+            None | Some(Stop::Complete) if !self.has_any_text() => {
+                self.calls.fail(pending, failed("its reply is empty"))?;
+                bail!("the {role}'s provider failed: its reply is empty");
+            }
+            _ => {}
+        }
+        self.calls.arrive(pending, call, secrets::conceal(&text).into_owned())?;
+        let (output, cap) = (usage.map_or(0, |usage| usage.output), reserved.max_tokens);
+        if self.models.budget.is_some() && output > cap && charged_usd > reserved.ceiling {
+            bail!(
+                "the {role}'s server wrote {output} tokens where the cap was {cap}, so --budget cannot be kept. The reply is saved. Use another server, or drop --budget and bound the run with --rounds"
+            );
+        }
+        Ok(Answer::Reply { text: read_reply(&file)?, stop })
+    }
+
+    /// Until some reply has text, silence is more likely a broken provider than a model with nothing to add.
+    fn has_any_text(&self) -> bool {
+        let mut replies =
+            self.calls.replied().into_iter().flat_map(|name| read_reply(&self.calls.reply_file(&name)));
+        replies.any(|text| !text.trim().is_empty())
     }
 
     /// The cap on a role's next reply, before the budget has its say.
@@ -319,8 +306,8 @@ impl<'a> Client<'a> {
         self.lowered.borrow().get(&role).map_or(wanted, |lowered| wanted.min(*lowered))
     }
 
-    /// The output cap that the budget allows a call, and the most that it can then cost.
-    async fn reserve(&self, seat: &Seat, wanted: u64, input: u64) -> Option<(u64, f64)> {
+    /// Returns None if the budget has no room for the call.
+    async fn reserve(&self, seat: &Seat, wanted: u64, input: u64) -> Option<Reserved> {
         loop {
             let under_way = self.under_way.get();
             let charged: f64 = self.calls.all().iter().map(|call| call.charged_usd).sum();
@@ -332,7 +319,7 @@ impl<'a> Client<'a> {
             if affordable >= wanted || (under_way == 0 && affordable >= SMALLEST_REPLY) {
                 let max_tokens = affordable.min(wanted);
                 let ceiling = seat.price.map_or(0.0, |price| price.ceiling(input, max_tokens));
-                return Some((max_tokens, ceiling));
+                return Some(Reserved { input, max_tokens, is_cap_lowered: affordable < wanted, ceiling });
             } else if under_way == 0 {
                 return None;
             }
@@ -347,6 +334,7 @@ fn call(question: &Question) -> Call {
     Call {
         name: question.name.clone(),
         prompt_sha256,
+        max_tokens: None,
         stop: None,
         error: None,
         usage: None,
@@ -363,7 +351,7 @@ fn unless_a_notice(reply: Reply) -> Result<Reply, Failure> {
     }
     let notice = text::one_line(&secrets::conceal(&reply.text), 600);
     Err(Failure {
-        billable: true,
+        billed: Billed::All,
         ..Failure::for_good(format!("its reply is only an error notice: {notice}"))
     })
 }

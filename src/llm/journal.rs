@@ -21,6 +21,9 @@ const ROOM_BYTES: usize = 512 << 10;
 pub struct Call {
     pub name: String,
     pub prompt_sha256: String,
+    /// The cap on the reply, where a provider was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
     pub stop: Option<Stop>,
     pub error: Option<String>,
     pub usage: Option<Usage>,

@@ -6,13 +6,15 @@ mod notice;
 pub mod prices;
 mod providers;
 mod role;
+mod seats;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-pub use client::{Answer, Client, Models, Question, Seat};
+pub use client::{Answer, Client, Question};
 pub use journal::{Call, Calls, answered, charged, cost, known_cost};
 pub use role::{ProviderKind, Role};
+pub use seats::{Models, Seat};
 use serde::{Deserialize, Serialize};
 
 /// `system` and `context` stay the same through a run, so that a server can cache them.
@@ -80,8 +82,15 @@ impl Reply {
 pub struct Failure {
     pub message: String,
     pub retry: Retry,
-    /// Whether the model may have worked, and been billed, before it failed.
-    pub billable: bool,
+    pub billed: Billed,
+}
+
+/// The most that a failed attempt may have been billed for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Billed {
+    Nothing,
+    Input,
+    All,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,7 +104,7 @@ pub enum Retry {
 
 impl Failure {
     fn for_good(message: impl ToString) -> Self {
-        Self { message: message.to_string(), retry: Retry::Never, billable: false }
+        Self { message: message.to_string(), retry: Retry::Never, billed: Billed::Nothing }
     }
 }
 

@@ -94,14 +94,18 @@ impl Role {
         if self.base_url().is_some_and(|url| openai::is_regional(&url)) { 1.1 } else { 1.0 }
     }
 
-    fn base_url(&self) -> Option<String> {
-        let (variable, usual) = match self.provider {
-            ProviderKind::Anthropic => (anthropic::VENDOR.url_variable, anthropic::URL),
-            ProviderKind::Openai => (openai::VENDOR.url_variable, openai::URL),
-            _ => return None,
-        };
-        let url = self.url.clone().or_else(|| http::variable(variable)).unwrap_or_else(|| usual.to_owned());
-        Some(url.trim_end_matches('/').to_owned())
+    /// The variable that may name its server, and the vendor's own URL. None if it asks no server.
+    pub(super) fn url_sources(&self) -> Option<(&'static str, &'static str)> {
+        match self.provider {
+            ProviderKind::Anthropic => Some((anthropic::VENDOR.url_variable, anthropic::URL)),
+            ProviderKind::Openai => Some((openai::VENDOR.url_variable, openai::URL)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn base_url(&self) -> Option<String> {
+        let (variable, usual) = self.url_sources()?;
+        Some(self.url.clone().or_else(|| http::variable(variable)).unwrap_or_else(|| usual.to_owned()))
     }
 
     /// Whether a model answers, or did when its replies were recorded.

@@ -79,10 +79,15 @@ fn the_route_in_the_users_settings_is_kept_and_nothing_else_of_them() {
     let settings = json!({"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}, "hooks": {"Stop": []}});
     project.write("../claude/settings.json", settings.to_string());
     let folder = project.outside().display();
-    let script =
-        format!("while [ $# -gt 1 ]; do shift; done; cat \"$1\" > '{folder}/seen'; cat '{folder}/result'");
+    let script = format!(
+        "while [ $# -gt 1 ]; do shift; done; cat \"$1\" > '{folder}/seen'; env > '{folder}/env'; cat '{folder}/result'"
+    );
     project.stand_in("claude", &script);
-    run(&mut project.crucible(&HARDEN)).exits(0);
+    let gateway = [("ANTHROPIC_BASE_URL", "http://127.0.0.1:9/gateway"), ("ANTHROPIC_AUTH_TOKEN", "made-up")];
+    run(project.crucible(&HARDEN).envs(gateway)).exits(0);
+    for (name, value) in gateway {
+        assert!(project.read("../env").contains(&format!("{name}={value}")), "{name}");
+    }
     assert_eq!(project.read("../seen"), json!({"env": settings["env"]}).to_string());
     project.write("../claude/settings.json", "{");
     run(&mut project.crucible(&HARDEN)).exits(4).says("settings.json, which may say where calls go");

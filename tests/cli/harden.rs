@@ -289,11 +289,11 @@ fn a_repair_may_change_only_a_helper() {
 
 #[test]
 #[ignore = "slow"]
-fn silence_is_no_dry_round() {
-    let ran = Project::with_module(FEES)
-        .run("harden --json --module fees --tester command --tester-command true --rounds 2")
-        .exits(0);
-    assert_eq!((ran.column("rounds", "status"), &ran.json["verdict"]), (vec!["refused"; 3], &json!("cap")));
+fn a_command_that_only_complains_has_failed_whatever_its_status() {
+    let project = Project::with_module(FEES);
+    project.stand_in("model", "echo 'who are you?' >&2");
+    let ran = project.run("harden --json --module fees --tester command --tester-command model").exits(4);
+    assert_eq!(ran.says("who are you?").column("rounds", "status"), ["aborted"]);
 }
 
 #[test]

@@ -192,6 +192,34 @@ async fn an_outage_keeps_what_was_earned_and_resume_pays_for_nothing_twice() {
 
 #[tokio::test]
 #[ignore = "slow"]
+async fn an_outage_that_uses_up_the_budget_is_a_failure_and_resume_goes_only_to_the_same_server() {
+    let overloaded = json!({"type": "error", "error": {"type": "overloaded_error", "message": "busy"}});
+    let events = anthropic_events("half", "end_turn");
+    let server = serve(vec![
+        stream(&[events[0].clone(), overloaded.clone()]),
+        stream(&[events[1].clone(), overloaded]),
+        anthropic(&fenced(BOUNDARY), "end_turn"),
+    ])
+    .await;
+    let (project, other) = (Project::with_module(FEES), serve(Vec::new()).await);
+    let at = |server: &MockServer, line: &str| {
+        let url = format!("{}/gateway?version=1", server.uri());
+        run(project.crucible(&Vec::from_iter(line.split(' '))).env("ANTHROPIC_BASE_URL", url))
+    };
+    let failed = at(&server, "harden --module fees --tester anthropic --budget 0.2").exits(4);
+    failed.says("busy; --budget leaves no room").says("$0.2000 counts against the budget");
+    // The first failure came before any output, so it left room for a second try.
+    assert_eq!(bodies(&server).await.len(), 2);
+
+    project.run("resume --budget 1").exits(4).says("ANTHROPIC_BASE_URL has changed");
+    at(&other, "resume --budget 1").exits(4).says("ANTHROPIC_BASE_URL has changed");
+    assert_eq!(at(&server, "resume --json --budget 1").exits(0).json["verdict"], "clean");
+    let url = &server.received_requests().await.unwrap()[2].url;
+    assert_eq!((url.path(), url.query()), ("/gateway/v1/messages", Some("version=1")));
+}
+
+#[tokio::test]
+#[ignore = "slow"]
 async fn no_call_is_made_that_could_exceed_the_budget() {
     let server = serve(vec![anthropic("None.", "end_turn"), anthropic(&fenced(BOUNDARY), "end_turn")]).await;
     let project = Project::with_module(FEES);
@@ -286,7 +314,8 @@ async fn a_request_is_fitted_to_what_the_server_refuses_and_any_whole_reply_is_r
     let chunk = json!({"choices": [{"delta": {"content": parts}, "finish_reason": "unheard_of"}]});
     let server = serve(vec![
         refusal("Unsupported parameter: 'max_tokens' is not supported with this model."),
-        refusal("max_completion_tokens is too large: 4096. This model supports at most 3000."),
+        refusal("Invalid max_completion_tokens value, it must be in [1, 3000]"),
+        refusal("Unrecognized request argument supplied: stream_options"),
         ResponseTemplate::new(200).set_body_raw(format!("\u{feff}data: {chunk}\n\n"), "text/event-stream"),
     ])
     .await;
@@ -309,7 +338,10 @@ async fn a_request_is_fitted_to_what_the_server_refuses_and_any_whole_reply_is_r
         .await
         .into_iter()
         .map(|body| ["max_tokens", "max_completion_tokens"].map(|key| body[key].as_u64()));
-    assert_eq!(Vec::from_iter(caps), [[Some(4096), None], [None, Some(4096)], [None, Some(2048)]]);
+    assert_eq!(
+        Vec::from_iter(caps),
+        [[Some(4096), None], [None, Some(4096)], [None, Some(2048)], [None, Some(2048)]]
+    );
     assert_eq!(ran.json["verdict"], "clean");
 }
 

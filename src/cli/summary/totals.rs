@@ -52,11 +52,12 @@ pub(super) fn totals(screen: &mut Screen, report: &Report) {
             tally(&report.counts)
         ));
         screen.line(format!("  ended:  {}", ending(report)));
+        let cut = format!(
+            "a reply was truncated, and what was whole in it was judged; --tester-max-tokens and its like raise the cap{}",
+            if report.charged_usd.is_some() { ", as far as --budget allows" } else { "" }
+        );
         for (status, what) in [
-            (
-                RoundStatus::Truncated,
-                "a reply was truncated, and what was whole in it was judged; --tester-max-tokens and its like raise the cap",
-            ),
+            (RoundStatus::Truncated, cut.as_str()),
             (RoundStatus::Refused, "the model refused, or its reply was empty"),
         ] {
             let has_status = || report.rounds.iter().filter(|round| round.status == status);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::http;
 use crate::error::refuse;
-use crate::llm::{Failure, Prompt, Provider, Reply, Stop, Usage};
+use crate::llm::{Billed, Failure, Prompt, Provider, Reply, Stop, Usage};
 
 pub const URL: &str = "https://api.anthropic.com";
 pub const VENDOR: http::Vendor = http::Vendor { domain: "anthropic.com", url_variable: "ANTHROPIC_BASE_URL" };
@@ -48,7 +48,7 @@ impl Provider for Anthropic {
         });
         let request = self
             .client
-            .post(format!("{}/v1/messages", self.url))
+            .post(http::endpoint(&self.url, "v1/messages"))
             .header("anthropic-version", VERSION)
             .json(&body);
         let request = match (&self.key, &self.token) {
@@ -64,7 +64,7 @@ impl Provider for Anthropic {
         let Some(reason) = &message.stop_reason else {
             return Err(streamed.err().unwrap_or_else(|| http::broken("it has no stop reason")));
         };
-        let stop = stop(reason).map_err(|failure| Failure { billable: true, ..failure })?;
+        let stop = stop(reason).map_err(|failure| Failure { billed: Billed::All, ..failure })?;
         Ok(Reply::new(message.text, Some(stop), message.usage))
     }
 }

@@ -7,19 +7,29 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{anthropic, command};
+use super::{anthropic, command, http};
 use crate::error::refuse;
-use crate::llm::{Failure, Prompt, Provider, Reply, Stop};
+use crate::llm::{Billed, Failure, Prompt, Provider, Reply, Stop};
 use crate::sys::secrets;
 use crate::{sys, text};
 
 /// The settings that fetch credentials.
 const HELPERS: [&str; 4] = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
+const CREDENTIALS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS"];
 
 pub struct ClaudeCli {
     program: PathBuf,
     model: String,
-    routing: Option<Value>,
+    route: Route,
+}
+
+/// How the calls reach the model. The value is the part of the user's settings that says so.
+#[derive(Debug, PartialEq)]
+enum Route {
+    Subscription,
+    SubscriptionByProxy(Value),
+    /// A cloud, a gateway or a key helper. A part of it, the URL or the credential, may be in the environment.
+    Own(Value),
 }
 
 impl ClaudeCli {
@@ -29,7 +39,7 @@ impl ClaudeCli {
             Ok(program) => Ok(Self {
                 program: std::path::absolute(program)?,
                 model,
-                routing: routing(&users_settings()?),
+                route: route(&users_settings()?, http::variable(anthropic::VENDOR.url_variable).is_some()),
             }),
             Err(_) => refuse!(
                 "the `claude-cli` provider cannot find `{name}`. Install Claude Code and log in, or choose another provider."
@@ -51,24 +61,27 @@ fn users_settings() -> Result<Value> {
         .with_context(|| format!("mend {}, which may say where calls go", file.display()))
 }
 
-/// What sends the calls to a cloud, a gateway or a proxy, with its credentials. None if they go straight to Anthropic.
-fn routing(settings: &Value) -> Option<Value> {
-    let routes = |name: &String| {
+fn route(settings: &Value, is_url_exported: bool) -> Route {
+    let names = || settings["env"].as_object().into_iter().flat_map(|variables| variables.keys());
+    let leads_elsewhere = |name: &String| {
         name.starts_with("CLAUDE_CODE_USE_")
             || name.ends_with("_BASE_URL")
-            || name.to_uppercase().ends_with("_PROXY")
+            || (is_url_exported && CREDENTIALS.contains(&name.as_str()))
     };
-    let has_route = settings["env"].as_object().is_some_and(|variables| variables.keys().any(routes))
-        || HELPERS.iter().any(|helper| !settings[helper].is_null());
     let kept = HELPERS.into_iter().chain(["env"]).filter_map(|key| Some((key, settings.get(key)?.clone())));
-    has_route.then(|| kept.collect())
+    if names().any(leads_elsewhere) || HELPERS.iter().any(|helper| !settings[helper].is_null()) {
+        Route::Own(kept.collect())
+    } else if names().any(|name| name.to_uppercase().ends_with("_PROXY")) {
+        Route::SubscriptionByProxy(kept.collect())
+    } else {
+        Route::Subscription
+    }
 }
 
 #[async_trait]
 impl Provider for ClaudeCli {
     async fn ask(&self, prompt: &Prompt, max_tokens: u64) -> Result<Reply, Failure> {
         let empty = tempfile::tempdir().map_err(Failure::for_good)?;
-        // An inherited key would move the bill from the subscription to the API.
         let mut command = sys::keyless(&self.program);
         command
             .args(["-p", "--output-format", "stream-json", "--input-format", "stream-json", "--verbose"])
@@ -76,15 +89,20 @@ impl Provider for ClaudeCli {
             .args(["--tools=", "--setting-sources=", "--strict-mcp-config", "--no-session-persistence"])
             .current_dir(empty.path())
             .envs(std::env::var_os(sys::CLAUDE_LOGIN).map(|login| (sys::CLAUDE_LOGIN, login)))
-            // With its key gone, a gateway would be sent the subscription's login.
-            .env_remove("ANTHROPIC_BASE_URL")
-            .env_remove("ANTHROPIC_CUSTOM_HEADERS")
             .env_remove("CLAUDECODE")
             .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
             .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", max_tokens.to_string());
+        // They go together or not at all. A key alone would move the bill from the subscription to the API,
+        // and a gateway with no key would be sent the subscription's login.
+        for name in CREDENTIALS.into_iter().chain([anthropic::VENDOR.url_variable]) {
+            match (&self.route, std::env::var_os(name)) {
+                (Route::Own(_), Some(value)) => command.env(name, value),
+                _ => command.env_remove(name),
+            };
+        }
         // It may hold a token, so it goes by a private file and not on the command line.
         let settings = tempfile::Builder::new().suffix(".json").tempfile().map_err(Failure::for_good)?;
-        if let Some(routing) = &self.routing {
+        if let Route::Own(routing) | Route::SubscriptionByProxy(routing) = &self.route {
             std::fs::write(settings.path(), routing.to_string()).map_err(Failure::for_good)?;
             command.arg("--settings").arg(settings.path());
         }
@@ -152,7 +170,7 @@ fn read(stdout: &str) -> Option<Result<Reply, Failure>> {
     } else if failed {
         // The client has done its own retrying.
         Err(Failure {
-            billable: true,
+            billed: Billed::All,
             ..Failure::for_good(format!("claude failed: {}", text::one_line(&secrets::conceal(&said), 600)))
         })
     } else {
@@ -190,9 +208,19 @@ mod tests {
     #[test]
     fn only_settings_with_a_route_are_passed_on_and_never_their_hooks() {
         let env = json!({"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1"});
-        assert_eq!(routing(&json!({"env": env, "hooks": {}})), Some(json!({"env": env})));
-        assert_eq!(routing(&json!({"apiKeyHelper": "key.sh"})), Some(json!({"apiKeyHelper": "key.sh"})));
-        assert_eq!([json!({"env": {"EDITOR": "vi"}}), Value::Null].map(|it| routing(&it)), [None, None]);
+        assert_eq!(route(&json!({"env": env, "hooks": {}}), false), Route::Own(json!({"env": env})));
+        let (helper, proxy) = (json!({"apiKeyHelper": "key.sh"}), json!({"env": {"https_proxy": "p"}}));
+        assert_eq!(route(&helper, false), Route::Own(helper));
+        assert_eq!(route(&proxy, true), Route::SubscriptionByProxy(proxy));
+        for plain in [json!({"env": {"EDITOR": "vi"}}), Value::Null] {
+            assert_eq!(route(&plain, true), Route::Subscription);
+        }
+    }
+
+    #[test]
+    fn a_token_in_the_settings_belongs_to_an_exported_url() {
+        let token = json!({"env": {"ANTHROPIC_AUTH_TOKEN": "t"}});
+        assert_eq!([false, true].map(|url| route(&token, url)), [Route::Subscription, Route::Own(token)]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::error::refuse;
-use crate::llm::{Failure, Prompt, Provider, Reply};
+use crate::llm::{Billed, Failure, Prompt, Provider, Reply};
 use crate::sys::{Exit, Finished, Limits, secrets};
 use crate::{sys, text};
 
@@ -37,6 +37,9 @@ impl Provider for ShellCommand {
         let done = run(command, prompt.whole()).await?;
         if !done.success() {
             return Err(failure("the command", &done));
+        } else if done.stdout.trim().is_empty() && !done.stderr.trim().is_empty() {
+            // A pipeline has the status of its last command, whatever became of the others.
+            return Err(failure("the command gave no reply and", &done));
         }
         Ok(Reply::new(done.stdout, None, None))
     }
@@ -54,7 +57,7 @@ pub fn failure(what: &str, done: &Finished) -> Failure {
     };
     let said = if done.stderr.trim().is_empty() { &done.stdout } else { &done.stderr };
     Failure {
-        billable: true,
+        billed: Billed::All,
         ..Failure::for_good(format!(
             "{what} {ending}: {}",
             text::one_line(&text::tail(&secrets::conceal(said), 5), 600)

@@ -10,7 +10,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
 
-use crate::llm::{Failure, Retry};
+use crate::llm::{Billed, Failure, Retry};
 use crate::sys::secrets;
 use crate::text;
 
@@ -22,6 +22,19 @@ const OUT_OF_MONEY: [&str; 5] =
     ["billing_error", "insufficient_quota", "spend_limit", "credit_balance", "usage_limit_exceeded"];
 const PASSING: [&str; 6] =
     ["overloaded", "api_error", "server_error", "rate_limit", "timeout", "unavailable"];
+/// What a server says of a field that it does not take, whatever its value.
+const UNKNOWN_FIELD: [&str; 10] = [
+    "unsupported",
+    "not support",
+    "unknown",
+    "unrecogni",
+    "unexpected",
+    "not permitted",
+    "not allowed",
+    "extra",
+    "deprecated",
+    "instead",
+];
 
 /// An empty variable counts as unset, as in the vendors' SDKs.
 pub fn variable(name: &str) -> Option<String> {
@@ -30,6 +43,13 @@ pub fn variable(name: &str) -> Option<String> {
 
 pub fn host(url: &str) -> String {
     Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default()
+}
+
+/// `path` goes after the path of `base`, and before its query.
+pub fn endpoint(base: &str, path: &str) -> String {
+    let Ok(mut url) = Url::parse(base) else { return base.to_owned() };
+    url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
+    url.into()
 }
 
 pub fn is_loopback(url: &str) -> bool {
@@ -99,23 +119,32 @@ pub async fn exchange(
 }
 
 async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) -> Result<(), Error> {
-    let response = request.send().await.map_err(|error| Failure {
-        retry: if error.is_builder() { Retry::Never } else { Retry::WithBackoff },
-        billable: !error.is_connect() && !error.is_builder(),
-        message: format!("{:#}", anyhow::Error::from(error)),
+    let response = request.send().await.map_err(|mut error| {
+        // It may hold a key.
+        error.url_mut().into_iter().for_each(|url| url.set_query(None));
+        Failure {
+            retry: if error.is_builder() { Retry::Never } else { Retry::WithBackoff },
+            billed: if error.is_connect() || error.is_builder() { Billed::Nothing } else { Billed::All },
+            message: format!("{:#}", anyhow::Error::from(error)),
+        }
     })?;
     let (status, headers) = (response.status(), response.headers().clone());
+    let mut has_output = false;
     let mut handle = |data: &str| {
         let event: Value = serde_json::from_str(data).map_err(|_| Failure {
-            billable: true,
+            billed: Billed::All,
             ..Failure::for_good(format!(
                 "the server's answer is not JSON; check the URL: {}",
                 text::one_line(&secrets::conceal(data), 200)
             ))
         })?;
         match error_in(&event) {
-            Some(error) => Err(Failure { billable: true, ..failure(None, error, &headers) }),
+            Some(error) => {
+                let billed = if is_busy(error) && !has_output { Billed::Input } else { Billed::All };
+                Err(Failure { billed, ..failure(None, error, &headers) })
+            }
             None => {
+                has_output |= !matches!(event["type"].as_str(), Some("message_start" | "ping"));
                 on_event(&event);
                 Ok(())
             }
@@ -131,7 +160,8 @@ async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) 
         let parsed = serde_json::from_str(&body).unwrap_or(Value::Null);
         let failure =
             failure(Some(status.as_u16()), error_in(&parsed).unwrap_or(&body.as_str().into()), &headers);
-        let objects = matches!(status.as_u16(), 400 | 422) && failure.retry == Retry::Never;
+        let objects = matches!(status.as_u16(), 400 | 422)
+            && matches!(failure.retry, Retry::Never | Retry::WithLowerCap);
         return Err(Error { failure, objection: objects.then_some(body) });
     }
 
@@ -165,7 +195,11 @@ async fn read_events(request: RequestBuilder, mut on_event: impl FnMut(&Value)) 
 }
 
 pub fn broken(cause: impl std::fmt::Display) -> Failure {
-    Failure { message: format!("the stream broke off: {cause}"), retry: Retry::WithBackoff, billable: true }
+    Failure {
+        message: format!("the stream broke off: {cause}"),
+        retry: Retry::WithBackoff,
+        billed: Billed::All,
+    }
 }
 
 fn error_in(body: &Value) -> Option<&Value> {
@@ -197,7 +231,7 @@ fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
     let kind = error["type"].as_str().map(|kind| format!(" {kind}")).unwrap_or_default();
     Failure {
         message: format!("{source}{kind}: {}{advice}", text::one_line(&secrets::conceal(&said), 600)),
-        retry: if matches!(status, Some(400 | 422)) && !out_of_money && finds_the_cap_too_high(&said) {
+        retry: if matches!(status, Some(400 | 422)) && !out_of_money && finds_the_cap_too_high(error) {
             Retry::WithLowerCap
         } else if out_of_money || !passing {
             Retry::Never
@@ -205,14 +239,26 @@ fn failure(status: Option<u16>, error: &Value, headers: &HeaderMap) -> Failure {
             wait(headers).map_or(Retry::WithBackoff, Retry::After)
         },
         // A gateway gave up waiting, and the model behind it may have gone on.
-        billable: matches!(status, Some(504 | 524)),
+        billed: if matches!(status, Some(504 | 524)) { Billed::All } else { Billed::Nothing },
     }
 }
 
-fn finds_the_cap_too_high(said: &str) -> bool {
+/// Whether the server turns the request away. After any other error, the model may have thought unseen.
+fn is_busy(error: &Value) -> bool {
+    let labels = format!("{} {}", error["type"], error["code"]);
+    ["overloaded", "rate_limit", "429", "503", "529"].iter().any(|label| labels.contains(label))
+}
+
+/// In doubt it is the cap's value that is refused, since a server may ignore the cap under its other name.
+fn finds_the_cap_too_high(error: &Value) -> bool {
+    let said = error.to_string().to_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| said.contains(word));
-    has(&["max_tokens", "max_completion_tokens", "max_new_tokens", "context length"])
-        && has(&["too large", "exceed", "maximum", "at most", "less than", "<=", " > "])
+    let is_about_size =
+        has(&["too large", "exceed", "maximum", "at most", "less than", "range", "<=", " > "]);
+    match has(&["max_tokens", "max_completion_tokens", "max_new_tokens"]) {
+        true => is_about_size || !has(&UNKNOWN_FIELD),
+        false => is_about_size && has(&["context length"]),
+    }
 }
 
 fn wait(headers: &HeaderMap) -> Option<Duration> {
@@ -254,6 +300,9 @@ mod tests {
             (Some(400), json!({"message": "max_tokens is too large: 32000."}), vec![], Retry::WithLowerCap),
             (Some(400), json!("This model's maximum context length is 32768"), vec![], Retry::WithLowerCap),
             (Some(400), json!({"message": "Unsupported parameter: 'max_tokens'"}), vec![], Retry::Never),
+            (Some(400), json!("Range of max_tokens should be [1, 8192]"), vec![], Retry::WithLowerCap),
+            (Some(400), json!({"message": "Too big", "param": "max_tokens"}), vec![], Retry::WithLowerCap),
+            (Some(422), json!("max_tokens: Extra inputs are not permitted"), vec![], Retry::Never),
             (Some(402), json!({}), vec![("x-should-retry", "true")], Retry::Never),
             (Some(429), json!({"type": "insufficient_quota"}), vec![], Retry::Never),
             (Some(429), json!({"code": "project_spend_limit_exceeded"}), vec![], Retry::Never),
@@ -275,8 +324,18 @@ mod tests {
     }
 
     #[test]
+    fn a_path_goes_before_the_query() {
+        let bases = ["http://a.invalid", "http://a.invalid/v1/", "http://a.invalid/d?version=1/"];
+        assert_eq!(
+            bases.map(|base| endpoint(base, "x/y")),
+            ["http://a.invalid/x/y", "http://a.invalid/v1/x/y", "http://a.invalid/d/x/y?version=1/"]
+        );
+    }
+
+    #[test]
     fn a_gateways_timeout_may_have_been_billed() {
-        let is_billable = |status| failure(Some(status), &Value::Null, &HeaderMap::new()).billable;
+        let is_billable =
+            |status| failure(Some(status), &Value::Null, &HeaderMap::new()).billed == Billed::All;
         assert_eq!([429, 503, 504, 524].map(is_billable), [false, false, true, true]);
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{anthropic, http};
 use crate::error::refuse;
-use crate::llm::{Failure, Prompt, Provider, Reply, Stop, Usage};
+use crate::llm::{Failure, Prompt, Provider, Reply, Retry, Stop, Usage};
 use crate::text;
 
 pub const URL: &str = "https://api.openai.com/v1";
@@ -64,6 +64,7 @@ impl OpenAi {
         let is_own_model = is_own_host || is_hosted_model(&self.model);
         let has_breakpoints = gpt_version(&self.model).is_some_and(|version| version >= (5, 6));
         let wanted = [
+            ("stream_options", true),
             ("store", is_own_model),
             ("prompt_cache_key", is_own_model),
             (BREAKPOINT, has_breakpoints),
@@ -82,11 +83,11 @@ impl OpenAi {
         let mut body = json!({
             "model": self.model,
             "stream": true,
-            "stream_options": {"include_usage": true},
             "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user()}],
         });
         for &field in extras {
             match field {
+                "stream_options" => body[field] = json!({"include_usage": true}),
                 "store" => body[field] = false.into(),
                 "prompt_cache_key" => body[field] = text::sha256(&prompt.context)[..32].into(),
                 // The cache is hit only at a breakpoint, and by default the one at the end is paid for.
@@ -106,7 +107,7 @@ impl OpenAi {
     }
 
     fn request(&self, body: &Value) -> reqwest::RequestBuilder {
-        let mut request = self.client.post(format!("{}/chat/completions", self.url)).json(body);
+        let mut request = self.client.post(http::endpoint(&self.url, "chat/completions")).json(body);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
@@ -121,9 +122,12 @@ impl OpenAi {
     }
 
     /// Takes note of the fields that an objection names. Returns whether the next request differs from the one `sent`.
-    fn heed(&self, objection: &str, sent: &[&'static str]) -> bool {
+    fn heed(&self, objection: &str, retry: Retry, sent: &[&'static str]) -> bool {
         let words = Vec::from_iter(objection.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        let named = sent.iter().filter(|field| words.contains(field));
+        let named = sent.iter().copied().filter(|field| words.contains(field));
+        let (cap, others): (Vec<_>, Vec<_>) = named.partition(|field| [OLD_CAP, NEW_CAP].contains(field));
+        // An objection to another field may list those that are allowed, the cap among them.
+        let named = if others.is_empty() && retry != Retry::WithLowerCap { cap } else { others };
         self.rejected.lock().unwrap_or_else(PoisonError::into_inner).extend(named);
         self.extras() != sent
     }
@@ -137,7 +141,8 @@ impl Provider for OpenAi {
             let extras = self.extras();
             let request = self.request(&self.body(prompt, max_tokens, &extras));
             match http::exchange(request, self.key.as_deref(), |chunk| completion.read(chunk)).await {
-                Err(http::Error { objection: Some(said), .. }) if self.heed(&said, &extras) => {}
+                Err(http::Error { objection: Some(said), failure })
+                    if self.heed(&said, failure.retry, &extras) => {}
                 streamed => break streamed.map_err(|error| error.failure),
             }
         };
@@ -229,7 +234,11 @@ mod tests {
             ("http://localhost:11434/v1", "gpt-oss:20b", OLD_CAP.to_owned()),
             ("http://localhost:11434/v1", "olmo2", OLD_CAP.to_owned()),
         ] {
-            assert_eq!(provider(url, model).extras().join(" "), fields, "{model}");
+            assert_eq!(
+                provider(url, model).extras().join(" "),
+                format!("stream_options {fields}"),
+                "{model}"
+            );
         }
     }
 
@@ -251,13 +260,15 @@ mod tests {
     #[test]
     fn a_field_that_is_refused_is_not_sent_again_but_a_cap_always_is() {
         let provider = provider("https://gateway.example/v1", "mine");
-        assert!(!provider.heed("no such model: restore it", &[OLD_CAP]));
-        assert!(
-            provider.heed("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.", &[OLD_CAP])
-        );
+        let heeds = |objection, retry| provider.heed(objection, retry, &provider.extras());
+        assert!(!heeds("no such model: restore it", Retry::Never));
+        assert!(!heeds("the valid range of max_tokens is [1, 8192]", Retry::WithLowerCap));
+        assert!(heeds("unknown field `stream_options`, expected `model` or `max_tokens`", Retry::Never));
+        assert_eq!(provider.extras(), [OLD_CAP]);
+        assert!(heeds("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.", Retry::Never));
         assert_eq!(provider.extras(), [NEW_CAP]);
-        provider.heed("unknown field max_completion_tokens", &[NEW_CAP]);
-        assert!(!provider.heed("Unsupported parameter: 'max_tokens'", &[OLD_CAP]));
+        heeds("unknown field max_completion_tokens", Retry::Never);
+        assert!(!heeds("Unsupported parameter: 'max_tokens'", Retry::Never));
     }
 
     #[test]

@@ -56,6 +56,9 @@ pub struct Report {
     pub total_cost_usd: Option<f64>,
     /// The part of the cost that is known, where the total is not.
     pub known_cost_usd: f64,
+    /// With `--budget`, what counts against it: each call's cost, or if that is unknown the most that it can be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charged_usd: Option<f64>,
     /// The file that new tests go into.
     pub place: Option<String>,
     pub patch: Option<PathBuf>,
@@ -288,8 +291,17 @@ impl Report {
             .into_iter()
             .map(|round| Round { kills: Vec::new(), defect_kills: Vec::new(), ..round })
             .collect();
-        let Self { run_dir, module, total_cost_usd, known_cost_usd, .. } = self;
-        Self { run_dir, module, total_cost_usd, known_cost_usd, reason, rounds, ..Self::new(verdict, None) }
+        let Self { run_dir, module, total_cost_usd, known_cost_usd, charged_usd, .. } = self;
+        Self {
+            run_dir,
+            module,
+            total_cost_usd,
+            known_cost_usd,
+            charged_usd,
+            reason,
+            rounds,
+            ..Self::new(verdict, None)
+        }
     }
 
     pub fn is_new_survivor(&self, mutant: &MutantReport) -> bool {

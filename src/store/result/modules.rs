@@ -169,6 +169,7 @@ fn sum_without_mutants(parts: &[Report], folder: Option<&RunFolder>) -> Report {
         total_cost_usd: (parts.iter().filter(|part| !part.rounds.is_empty() || !part.mutants.is_empty()))
             .try_fold(0.0, |sum, part| Some(sum + part.total_cost_usd?)),
         known_cost_usd: parts.iter().fold(0.0, |sum, part| sum + part.known_cost_usd),
+        charged_usd: parts.iter().filter_map(|part| part.charged_usd).reduce(|sum, part| sum + part),
         voided: parts.iter().any(|part| part.voided),
         excluded_tests: excluded_in(parts),
         problems: joined(parts, |part| &part.problems),
