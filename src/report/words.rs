@@ -206,6 +206,9 @@ pub fn ending(report: &Report) -> String {
         Ending::Dry if searched_last(report) && report.tests.is_empty() => "the search could write no test",
         Ending::Dry if searched_last(report) => "the search finds no more tests that are worth keeping",
         Ending::Dry => "the Critic killed nothing more",
+        Ending::Cap if crate::store::Round::repeated_failure(&report.rounds).is_some() => {
+            "the Critic failed twice in the same way on the same prompt"
+        }
         Ending::Cap => "the limit of --rounds is reached",
         Ending::Oneshot => "`oneshot` has no Critic round",
         Ending::Budget => "the next call could have exceeded the budget",
@@ -239,7 +242,9 @@ pub fn cost(report: &Report) -> String {
         None if report.known_cost_usd > 0.0 => format!("unknown, at least ${:.4}", report.known_cost_usd),
         None => "unknown".to_owned(),
     };
-    money + &tokens.unwrap_or_default()
+    let charged = report.charged_usd.filter(|_| report.total_cost_usd.is_none());
+    let charged = charged.map(|charged| format!("; ${charged:.4} counts against the budget"));
+    money + &tokens.unwrap_or_default() + &charged.unwrap_or_default()
 }
 
 /// The survivors are one number, as everywhere else.

@@ -91,6 +91,20 @@ impl Round {
             |round: &&Self| round.role != RoleName::Adversary && round.status != RoundStatus::Aborted;
         rounds.iter().find(is_played).filter(|round| round.round == 0)
     }
+
+    /// The Critic's last two rounds, the later first, if one prompt was cut or refused in both and killed nothing.
+    pub fn repeated_failure(rounds: &[Self]) -> Option<[&Self; 2]> {
+        let mut critic = rounds
+            .iter()
+            .rev()
+            .filter(|round| round.role == RoleName::Critic && round.status != RoundStatus::Aborted);
+        let (last, before) = critic.next().zip(critic.next())?;
+        (matches!(last.status, RoundStatus::Truncated | RoundStatus::Refused)
+            && (last.status, &last.prompt_sha256) == (before.status, &before.prompt_sha256)
+            && last.kills.is_empty()
+            && last.defect_kills.is_empty())
+        .then_some([last, before])
+    }
 }
 
 /// The lines, each with the hash of the one before.
@@ -153,6 +167,26 @@ mod tests {
         let rounds = [attack, round(0, RoundStatus::Aborted, ""), ok(0, "a"), ok(0, "b"), ok(1, "")];
         assert_eq!(Round::first_for_tests(&rounds), Some(&rounds[2]));
         assert_eq!(Round::first_for_tests(&rounds[4..]), None);
+    }
+
+    #[test]
+    fn a_failure_is_repeated_if_the_critic_spoils_the_same_prompt_twice_in_the_same_way() {
+        use RoundStatus::{Aborted, Ok, Refused, Truncated};
+        let cut = |number| round(number, Truncated, "");
+        let attack = Round { role: RoleName::Adversary, ..cut(1) };
+        let rounds = [round(1, Ok, ""), cut(2), attack, cut(3), round(4, Aborted, "")];
+        assert_eq!(Round::repeated_failure(&rounds), Some([&rounds[3], &rounds[1]]));
+        assert!(Round::repeated_failure(&[round(1, Refused, ""), round(2, Refused, "")]).is_some());
+        for rounds in [
+            [cut(0), cut(1)],
+            [round(1, Ok, ""), round(2, Ok, "")],
+            [cut(1), round(2, Refused, "")],
+            [cut(1), round(2, Truncated, "a")],
+            [cut(1), Round { defect_kills: crate::store::samples::ids("a"), ..cut(2) }],
+            [cut(1), Round { prompt_sha256: "other".to_owned(), ..cut(2) }],
+        ] {
+            assert_eq!(Round::repeated_failure(&rounds), None, "{rounds:?}");
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ pub mod order;
 mod receipt;
 pub mod resisted;
 mod select;
+mod stuck;
 #[cfg(test)]
 mod tests;
 
@@ -74,7 +75,8 @@ impl Rounds<'_> {
             let (spared, targets) = self.spared_and_targets(state, &resisted);
             let history: Vec<_> = state.rounds.iter().filter(|round| !is_tidying(round)).cloned().collect();
             let left = self.left(state, &history, spared.len(), &targets)?;
-            let (role, round) = match order::next(self.limits, &history, left) {
+            let limits = stuck::limit(self.limits, client, &history, left)?;
+            let (role, round) = match order::next(limits, &history, left) {
                 Step::Play(role, round) => (role, round),
                 Step::End(ending) => return self.tidy_up(state, ending),
             };

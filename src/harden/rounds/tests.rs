@@ -105,6 +105,47 @@ fn no_budget_is_overspent_and_a_larger_one_goes_on_from_there() {
 }
 
 #[test]
+fn an_empty_reply_that_the_budget_cut_is_paid_for_and_asked_for_again_with_more_money() {
+    let mut run = FakeRun::new().unwrap();
+    run.settings.budget = Some(10.0);
+    assert_eq!(ending(&mut run, &["CUT"], &[]), Ending::Budget);
+    assert_eq!((run.state.rounds[0].status, spent(&run).round()), (RoundStatus::Aborted, 10.0));
+    run.settings.budget = Some(100.0);
+    assert_eq!(ending(&mut run, &["kills_0_1_2"], &[]), Ending::Clean);
+}
+
+#[test]
+fn a_server_that_ignores_the_cap_stops_a_run_with_a_budget() {
+    let mut run = FakeRun::new().unwrap();
+    run.settings.budget = Some(1000.0);
+    let outcome = run.play(&["ENDLESS"], &["kills_0_1_2"]);
+    assert!(outcome.is_err_and(|error| error.to_string().contains("--budget cannot be kept")));
+    assert_eq!(ending(&mut FakeRun::new().unwrap(), &["ENDLESS"], &["kills_0_1_2"]), Ending::Clean);
+}
+
+#[test]
+fn silence_is_a_failure_until_a_reply_has_had_text_and_then_no_dry_round() {
+    let mut run = FakeRun::new().unwrap();
+    run.settings.limits.dry_rounds = 1;
+    assert!(run.play(&["SILENT"], &[]).is_err_and(|error| error.to_string().contains("reply is empty")));
+    assert_eq!(ending(&mut run, &["kills_0"], &["SILENT", "kills_1_2"]), Ending::Clean);
+    assert_eq!(run.state.rounds[2].status, RoundStatus::Refused);
+}
+
+#[test]
+fn a_prompt_that_failed_twice_is_bought_again_only_with_a_higher_cap() {
+    for (url, failure, expected) in [
+        ("https://model.invalid", "CUT", Ending::Cap),
+        ("https://model.invalid", "SILENT", Ending::Cap),
+        ("http://localhost", "CUT", Ending::Clean),
+    ] {
+        let mut run = FakeRun::new().unwrap();
+        run.settings.critic.role.url = Some(url.to_owned());
+        assert_eq!(ending(&mut run, &["kills_0"], &[failure, failure, "kills_1_2"]), expected, "{url}");
+    }
+}
+
+#[test]
 fn an_outage_keeps_what_was_earned_and_nothing_is_asked_twice() {
     let mut run = FakeRun::new().unwrap();
     assert!(run.play(&["kills_0"], &[]).is_err_and(|error| error.to_string().contains("an outage")));
