@@ -9,7 +9,7 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 
 use super::source::{attrs, leaves};
-use crate::text::words;
+use crate::text::{is_one_of, words};
 
 static FUNCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bfn\s+(\w+)").expect("a valid pattern"));
 static STATIC: LazyLock<Regex> = LazyLock::new(|| {
@@ -60,6 +60,23 @@ impl Definitions {
         let mut others =
             (first.iter().cycle().skip_while(|name| *name != variant).skip(1)).take(first.len() - 1);
         others.find(|name| enums.clone().all(|variants| has(variants, name))).map(String::as_str)
+    }
+
+    /// Whether the workspace defines this macro, and neither it nor a macro that it names has a word for a test in its rules.
+    pub fn is_macro_without_tests(&self, name: &str) -> bool {
+        let is_for_tests = |token: &str| {
+            token.split('_').any(|word| is_one_of(word, "test tests bench rstest proptest quickcheck"))
+        };
+        let (mut pending, mut seen) = (vec![name], HashSet::from([name]));
+        while let Some(next) = pending.pop() {
+            for token in self.macros.get(next).into_iter().flatten() {
+                if token != name && is_for_tests(token) {
+                    return false;
+                }
+                pending.extend(seen.insert(token.as_str()).then_some(token.as_str()));
+            }
+        }
+        self.macros.contains_key(name)
     }
 
     fn add_macros_and_enums(&mut self, code: TokenStream) {

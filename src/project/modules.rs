@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use cargo_metadata::{Package, Target};
-use quote::ToTokens;
 use serde::Serialize;
 use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
+use syn::{Meta, Token};
 
 use super::source::declared::Declared;
-use super::source::{attrs, identifiers, items_in_macro, last_name, leaves};
+use super::source::{attrs, identifiers, items_in_macro, last_name, leaves, macros};
 use super::workspace::{Workspace, folder, is_library};
 use super::{Source, is_rust};
 
@@ -49,9 +50,16 @@ pub struct ModuleFile {
 impl ModuleFile {
     /// A file that a macro in this one, with these attributes, brings in.
     fn under(&self, attributes: &[syn::Attribute], file: PathBuf) -> Self {
-        let mut module = Self { file, ..self.clone() };
-        module.cfgs.extend(attrs::cfgs(attributes));
-        module.test_only |= attrs::is_test_code(attributes);
+        Self { file, ..self.only_if(attrs::cfgs(attributes)) }
+    }
+
+    /// The same module, where it is compiled only if these predicates hold too.
+    fn only_if(&self, predicates: impl IntoIterator<Item = String>) -> Self {
+        let mut module = self.clone();
+        for predicate in predicates {
+            module.test_only |= attrs::needs_test(&predicate);
+            module.cfgs.push(predicate);
+        }
         module
     }
 
@@ -67,7 +75,7 @@ pub fn of(workspace: &Workspace, package: &Package) -> Vec<ModuleFile> {
 }
 
 pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target>) -> Vec<ModuleFile> {
-    let mut found = Found { workspace, files: Vec::new(), guesses: Vec::new() };
+    let mut found = Found { workspace, files: Vec::new(), guesses: Vec::new(), is_guessing: false };
     for target in targets {
         let root = ModuleFile {
             file: target.src_path.clone().into(),
@@ -80,7 +88,9 @@ pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target
             public: is_library(target),
             declared: Rc::default(),
         };
+        found.is_guessing = false;
         visit_file(root, true, &mut found);
+        found.is_guessing = true;
         while let Some(guess) = found.guesses.pop() {
             let owns_folder = guess.file.ends_with("mod.rs");
             visit_file(guess, owns_folder, &mut found);
@@ -94,6 +104,7 @@ struct Found<'a> {
     files: Vec<ModuleFile>,
     /// Files that a macro may declare. They wait, since a `mod` line tells more about a file.
     guesses: Vec<ModuleFile>,
+    is_guessing: bool,
 }
 
 fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
@@ -101,7 +112,13 @@ fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
     else {
         return;
     };
-    if found.files.iter().any(|seen| seen.file == real && seen.target == module.target) {
+    // Of several declarations of one file, the first that has it mutated counts.
+    let seen = found.files.iter().position(|seen| seen.file == real && seen.target == module.target);
+    let adds_nothing = |module: &ModuleFile| {
+        let spared = |module: &ModuleFile| (module.test_only, module.is_skipped);
+        seen.is_some_and(|seen| found.is_guessing || spared(&found.files[seen]) <= spared(module))
+    };
+    if adds_nothing(&module) {
         return;
     }
     let source = Source::parse("", text).ok();
@@ -111,8 +128,15 @@ fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
         module.is_skipped |= attrs::asks_to_skip(&source.syntax.attrs);
         module.raises_lints |= !module.path.is_empty() && attrs::raises_lints(&source.syntax.attrs);
     }
+    if adds_nothing(&module) {
+        return;
+    }
     let declared = Rc::new(source.as_ref().map(Declared::of).unwrap_or_default());
-    found.files.push(ModuleFile { file: real, declared, ..module.clone() });
+    let entry = ModuleFile { file: real, declared, ..module.clone() };
+    match seen {
+        Some(seen) => found.files[seen] = entry,
+        None => found.files.push(entry),
+    }
     let beside = module.file.parent().unwrap_or(Path::new("")).to_owned();
     let below = if owns_folder { beside.clone() } else { module.file.with_extension("") };
     if let Some(source) = source {
@@ -132,9 +156,17 @@ fn visit_items(items: &[syn::Item], parent: &ModuleFile, beside: &Path, below: &
                 }
                 continue;
             }
+            syn::Item::Macro(call) if macros::is_conditional(&last_name(&call.mac.path)) => {
+                for (predicates, code) in macros::branches(call.mac.tokens.clone()) {
+                    let branch = parent.only_if(attrs::cfgs(&call.attrs).chain(predicates));
+                    visit_items(&items_in_macro(code), &branch, beside, below, found);
+                }
+                continue;
+            }
             syn::Item::Macro(call) => {
                 if call.ident.is_none() {
-                    visit_items(&items_in_macro(call.mac.tokens.clone()), parent, beside, below, found);
+                    let inside = parent.only_if(attrs::cfgs(&call.attrs));
+                    visit_items(&items_in_macro(call.mac.tokens.clone()), &inside, beside, below, found);
                 }
                 found.guesses.extend(declared_by_macro(call, parent, below, found.workspace));
                 continue;
@@ -149,13 +181,16 @@ fn visit_items(items: &[syn::Item], parent: &ModuleFile, beside: &Path, below: &
         module.is_skipped |= attrs::asks_to_skip(&declared.attrs);
         module.raises_lints |= attrs::raises_lints(&declared.attrs);
         module.public &= matches!(declared.vis, syn::Visibility::Public(_));
-        let redirect = path_attribute(&declared.attrs).map(|path| beside.join(path));
+        let redirect =
+            declared.attrs.iter().find_map(|attr| path_in(&attr.meta)).map(|path| beside.join(path));
         if let Some((_, items)) = &declared.content {
             let folder = redirect.unwrap_or_else(|| below.join(&name));
             visit_items(items, &module, &folder, &folder, found);
         } else {
-            for path in conditional_paths(&declared.attrs) {
-                visit_file(ModuleFile { file: beside.join(path), ..module.clone() }, true, found);
+            for (predicate, path) in declared.attrs.iter().filter_map(|attr| conditional_path(&attr.meta)) {
+                let chosen = module.only_if([predicate.clone()]);
+                visit_file(ModuleFile { file: beside.join(path), ..chosen }, true, found);
+                module = module.only_if([format!("not({predicate})")]);
             }
             let flat = below.join(format!("{name}.rs"));
             let owns_folder = redirect.is_some() || !flat.exists();
@@ -166,12 +201,16 @@ fn visit_items(items: &[syn::Item], parent: &ModuleFile, beside: &Path, below: &
     }
 }
 
-/// For a path that is one literal, or a literal after `CARGO_MANIFEST_DIR`.
+/// For a path that is made of literals, which may follow `CARGO_MANIFEST_DIR`.
 fn included_file(call: &syn::Macro, parent: &ModuleFile, workspace: &Workspace) -> Option<PathBuf> {
     match &strings_in(call)[..] {
-        [path] => Some(parent.file.parent()?.join(path)),
         [start, rest @ ..] if start == "CARGO_MANIFEST_DIR" => {
             Some(parent.package_folder(workspace)?.join(rest.concat().trim_start_matches('/')))
+        }
+        parts @ [_, more @ ..]
+            if more.is_empty() || identifiers(&call.tokens).all(|word| word == "concat") =>
+        {
+            Some(parent.file.parent()?.join(parts.concat()))
         }
         _ => None,
     }
@@ -213,21 +252,74 @@ fn strings_in(call: &syn::Macro) -> Vec<String> {
     tokens.filter_map(|token| Some(syn::parse2::<syn::LitStr>(token.into()).ok()?.value())).collect()
 }
 
-/// The files that `#[cfg_attr(…, path = "…")]` may choose.
-fn conditional_paths(attrs: &[syn::Attribute]) -> Vec<String> {
-    let tokens = attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("cfg_attr"))
-        .flat_map(|attr| leaves(attr.to_token_stream()));
-    let words: Vec<_> = tokens.map(|token| token.to_string()).collect();
-    let paths = words.windows(3).filter(|three| three[0] == "path" && three[1] == "=");
-    paths.filter_map(|three| Some(syn::parse_str::<syn::LitStr>(&three[2]).ok()?.value())).collect()
+/// The predicate and the path of `cfg_attr(…, path = "…")`.
+fn conditional_path(attribute: &Meta) -> Option<(String, String)> {
+    let list = attribute.require_list().ok().filter(|list| list.path.is_ident("cfg_attr"))?;
+    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+    let predicate = attrs::predicate_text(parts.first()?);
+    parts.iter().skip(1).find_map(|part| match conditional_path(part) {
+        Some((inner, path)) => Some((format!("all({predicate}, {inner})"), path)),
+        None => Some((predicate.clone(), path_in(part)?)),
+    })
 }
 
-fn path_attribute(attrs: &[syn::Attribute]) -> Option<String> {
-    let attribute = attrs.iter().find(|attr| attr.path().is_ident("path"))?;
-    match &attribute.meta.require_name_value().ok()?.value {
+/// The path of `path = "…"`.
+fn path_in(attribute: &Meta) -> Option<String> {
+    match &attribute.require_name_value().ok().filter(|pair| pair.path.is_ident("path"))?.value {
         syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(path), .. }) => Some(path.value()),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The names of the files that are mutated in a crate with this root.
+    fn mutated(root: &str) -> String {
+        let project = tempfile::tempdir().unwrap();
+        let files = [
+            ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[workspace]"),
+            ("src/lib.rs", root),
+            ("src/real.rs", "mod child;"),
+            ("src/real/child.rs", ""),
+            ("src/fake.rs", ""),
+        ];
+        for (path, text) in files {
+            crate::text::write_atomically(&project.path().join(path), text).unwrap();
+        }
+        let workspace = Workspace::load(project.path()).unwrap();
+        let files = of(&workspace, &workspace.packages[0]).into_iter().skip(1);
+        let files = files.filter(|module| !module.test_only && !module.is_skipped);
+        Vec::from_iter(files.map(|module| module.file.file_stem().unwrap().display().to_string())).join(" ")
+    }
+
+    #[test]
+    fn a_file_is_mutated_if_any_of_its_declarations_is_for_production() {
+        for first in ["#[cfg(test)]", "#[cfg(windows)] #[mutants::skip]"] {
+            assert_eq!(mutated(&format!("{first} pub mod real; #[cfg(not(test))] mod real;")), "real child");
+        }
+        assert_eq!(mutated("#[cfg(test)] mod fake; names!(fake);"), "");
+    }
+
+    #[test]
+    fn a_file_that_stands_in_for_another_in_tests_is_test_code() {
+        for root in [
+            "cfg_if! { if #[cfg(test)] { mod fake; } else { mod real; } }",
+            "cfg_if! { if #[cfg(not(test))] { mod real; } else { mod fake; } }",
+            "cfg_select! { test => { mod fake; } _ => { mod real; } }",
+            "#[cfg(test)] items! { mod fake; } mod real;",
+            "#[cfg_attr(test, path = \"fake.rs\")] mod real;",
+            "#[cfg_attr(unix, cfg_attr(test, path = \"fake.rs\"))] mod real;",
+        ] {
+            assert_eq!(mutated(root), "real child", "{root}");
+        }
+        assert_eq!(mutated("#[cfg_attr(not(test), path = \"real/child.rs\")] mod fake;"), "child");
+        assert_eq!(mutated("#[cfg_attr(any(test, unix), path = \"fake.rs\")] mod real;"), "fake real child");
+    }
+
+    #[test]
+    fn an_included_path_may_be_joined_from_literals() {
+        assert_eq!(mutated("include!(concat!(\"real/\", \"child.rs\"));"), "child");
     }
 }

@@ -28,7 +28,13 @@ impl Gates {
             let name = mutant.item.name.rsplit("::").next().unwrap_or_default();
             functions.entry(name).or_default().push(mutant.cfg.iter().cloned().collect());
         }
-        let around = module.in_crate.cfgs.iter().filter(|_| place.access != Access::Child);
+        // A test under `cfg(not(test))` would never run.
+        let only_rules_out_tests = |cfg: &String| attrs::needs_test(&format!("not({cfg})"));
+        let around = module
+            .in_crate
+            .cfgs
+            .iter()
+            .filter(|cfg| place.access != Access::Child && !only_rules_out_tests(cfg));
         let text = place.original.as_deref().unwrap_or_default();
         let is_new = |cfg: &String| !text.contains(&format!("#![cfg({cfg})]"));
         let gate = |test: &Candidate| {

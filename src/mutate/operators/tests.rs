@@ -429,3 +429,55 @@ fn a_condition_that_only_decides_on_logging_is_mutated_where_it_does_work() {
 fn a_call_whose_result_is_discarded_is_deleted() {
     assert_eq!(changes_in_f("fn f() { let _ = done.send(n); let _ = n; }"), ["delete let _ = done.send(n);"]);
 }
+
+/// The generations of the mutants of each `a < b` in a whole workspace, and what is named as having no mutant.
+fn boundaries_and_unmutated(code: &str, generation: Generation) -> (Vec<Generation>, Vec<String>) {
+    let (module, _folder) = samples::module_of(&format!("{code} fn other() {{ g(); }}")).unwrap();
+    let definitions = Some(module.workspace.definitions());
+    let context = operators::Context { generation, files: &module.files, definitions, error_values: &[] };
+    let Planted { mutants, unmutated, .. } = generate(&module.source, context).unwrap();
+    let boundaries = mutants.iter().filter(|mutant| mutant.operator == Operator::Boundary);
+    (boundaries.map(|mutant| mutant.since).collect(), unmutated.into_iter().map(|place| place.what).collect())
+}
+
+#[test]
+fn production_code_is_told_from_the_tests_and_logging_around_it() {
+    for code in [
+        "macro_rules! m { ($t:ty) => { impl $t { fn f() { a < b } } #[cfg(test)] mod t { #[test] fn t() { a < b } } } }",
+        "macro_rules! m { ($($t:ident)*) => { $(fn $t() { a < b } #[cfg(test)] mod $t { #[test] fn t() { a < b } })* } }",
+        "const _: () = { impl Fee { fn f() { a < b } } };",
+        "macro_rules! speed_test { ($i:item) => { $i } } speed_test! { fn f() { a < b } }",
+        "fn f() { let y = dbg!(a < b); dbg!(a < b); }",
+        "fn f() -> bool { dbg!(a < b) }",
+        "fn f() { let v = unwrap_or_log!(g(a < b), \"{}\", a < b); }",
+    ] {
+        assert_eq!(
+            boundaries_and_unmutated(code, Generation::THIRD),
+            (vec![Generation::THIRD], vec![]),
+            "{code}"
+        );
+    }
+    for code in [
+        "const _: () = { const fn check() -> bool { a < b } assert!(check()) };",
+        "macro_rules! cfg_test { ($i:item) => { #[cfg(test)] $i } } cfg_test! { fn f() { a < b } }",
+        "macro_rules! mark { ($i:item) => { #[test] $i } } macro_rules! tests { ($i:item) => { mark!($i); } }
+         tests! { fn t() { a < b } } mark! { fn u() { a < b } }",
+        "fn f() { g(|| log_error!(\"{}\", a < b), || warn!(\"{}\", a < b), debug_span!(a < b, \"s\")); }",
+    ] {
+        assert_eq!(boundaries_and_unmutated(code, Generation::THIRD), (vec![], vec![]), "{code}");
+    }
+}
+
+#[test]
+fn code_that_may_belong_to_a_macros_tests_is_only_named() {
+    let code = "macro_rules! m { ($max:expr) => { fn f() { a < b } #[test] fn t() { f() } } } m!(100);";
+    let named = ["the code beside the tests of `m!`", "the arguments of `m!`, which also writes tests"];
+    assert_eq!(boundaries_and_unmutated(code, Generation::THIRD), (vec![], named.map(str::to_owned).into()));
+}
+
+#[test]
+fn only_earlier_generations_mutate_the_test_branch_of_cfg_if() {
+    let code = "cfg_if! { if #[cfg(test)] { fn f() { a < b } } else { fn f() { a < b } } }";
+    let count = |generation| boundaries_and_unmutated(code, generation).0.len();
+    assert_eq!([Generation::SECOND, Generation::THIRD].map(count), [2, 1]);
+}

@@ -199,6 +199,18 @@ impl<'a> Walker<'a> {
         wiring::drop_fields(self, attrs, fields);
     }
 
+    /// Only by an `impl` can the code in `const _: () = { … };` be run. Without one, it is a check for the compiler.
+    fn unnamed_constant(&mut self, value: &Expr) {
+        let Expr::Block(syn::ExprBlock { block, .. }) = value else { return };
+        let items = block.stmts.iter().filter_map(|statement| match statement {
+            Stmt::Item(item) => Some(item),
+            _ => None,
+        });
+        if items.clone().any(|item| matches!(item, syn::Item::Impl(_))) {
+            self.since(Generation::THIRD, |walker| items.for_each(|item| walker.visit_item(item)));
+        }
+    }
+
     fn constant(&mut self, name: &syn::Ident, ty: &syn::Type, value: &Expr, whole: Span) {
         let around = Arc::clone(&self.planter.scope.item);
         self.enter(name, whole.clone());
@@ -224,6 +236,10 @@ impl<'ast> Visit<'ast> for Walker<'_> {
             syn::Item::Fn(function) => walker.function(&function.sig, &function.block, span(item)),
             syn::Item::Const(constant) if constant.ident != "_" => {
                 walker.constant(&constant.ident, &constant.ty, &constant.expr, span(item))
+            }
+            syn::Item::Const(unnamed) => {
+                walker.planter.offer(span(item), &Host::OwnBuild);
+                walker.unnamed_constant(&unnamed.expr)
             }
             syn::Item::Static(constant) => {
                 walker.constant(&constant.ident, &constant.ty, &constant.expr, span(item))

@@ -45,18 +45,31 @@ pub fn holds_a_test(tokens: &proc_macro2::TokenStream) -> bool {
 
 /// A test, or code that is only compiled for tests.
 pub fn is_test_code(attrs: &[Attribute]) -> bool {
-    marks_test(attrs) || cfgs(attrs).filter_map(|cfg| syn::parse_str(&cfg).ok()).any(|cfg| needs_test(&cfg))
+    marks_test(attrs) || is_under_cfg_test(attrs)
 }
 
-fn needs_test(predicate: &Meta) -> bool {
+pub fn is_under_cfg_test(attrs: &[Attribute]) -> bool {
+    cfgs(attrs).any(|cfg| needs_test(&cfg))
+}
+
+/// Whether a `cfg` predicate holds only where tests are compiled.
+pub fn needs_test(predicate: &str) -> bool {
+    syn::parse_str(predicate).is_ok_and(|predicate| outside_tests(&predicate) == Some(false))
+}
+
+/// The value of a predicate in a build that is not for tests. None if that alone does not decide it.
+fn outside_tests(predicate: &Meta) -> Option<bool> {
     let Meta::List(list) = predicate else {
-        return predicate.path().is_ident("test") || predicate.path().is_ident("doctest");
+        return (predicate.path().is_ident("test") || predicate.path().is_ident("doctest")).then_some(false);
     };
-    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
+    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+    let values = Vec::from_iter(parts.iter().map(outside_tests));
+    let first = *values.first()?;
     match last_name(&list.path).as_str() {
-        "all" => parts.iter().any(needs_test),
-        "any" => !parts.is_empty() && parts.iter().all(needs_test),
-        _ => false,
+        "not" => first.map(|value| !value),
+        "all" if values.contains(&Some(false)) => Some(false),
+        "any" if values.contains(&Some(true)) => Some(true),
+        _ => first.filter(|_| values.iter().all(|value| *value == first)),
     }
 }
 
@@ -66,7 +79,11 @@ pub fn cfgs(attrs: &[Attribute]) -> impl Iterator<Item = String> {
         .iter()
         .filter(|attr| attr.path().is_ident("cfg"))
         .filter_map(|attr| attr.meta.require_list().ok());
-    lists.map(|list| list.tokens.to_string().replace(" (", "(").replace(" ,", ","))
+    lists.map(|list| predicate_text(&list.tokens))
+}
+
+pub fn predicate_text(predicate: &impl ToTokens) -> String {
+    predicate.to_token_stream().to_string().replace(" (", "(").replace(" ,", ",")
 }
 
 /// `#[mutants::skip]`, also inside a `cfg_attr`, as cargo-mutants reads it.

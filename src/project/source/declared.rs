@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use syn::{Fields, Item, Type};
 
-use super::{Import, Source, attrs, type_arguments, type_name};
+use super::{Import, Source, attrs, identifiers, macros, type_arguments, type_name};
 
 #[derive(Debug, Default)]
 pub struct Declared {
@@ -12,8 +12,14 @@ pub struct Declared {
     pub types: BTreeMap<String, Meaning>,
     /// Each path that a `use` at its top brings in.
     pub imports: Vec<Import>,
-    /// The `macro_rules!` that write tests.
-    pub test_macros: Vec<String>,
+    /// The `macro_rules!` that write tests, by their names.
+    pub test_macros: BTreeMap<String, Writes>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Writes {
+    OnlyTests,
+    OtherFunctionsToo,
 }
 
 #[derive(Debug)]
@@ -55,7 +61,12 @@ impl Declared {
                 }
                 Item::Use(import) => declared.imports.extend(Import::all_in(import)),
                 Item::Macro(rules) if attrs::holds_a_test(&rules.mac.tokens) => {
-                    declared.test_macros.extend(rules.ident.as_ref().map(ToString::to_string))
+                    let rest = macros::rule_bodies(rules)
+                        .map(|body| macros::without_tests(body, attrs::is_test_code));
+                    let has_more =
+                        identifiers(&proc_macro2::TokenStream::from_iter(rest)).any(|word| word == "fn");
+                    let writes = if has_more { Writes::OtherFunctionsToo } else { Writes::OnlyTests };
+                    declared.test_macros.extend(rules.ident.as_ref().map(|name| (name.to_string(), writes)))
                 }
                 _ => {}
             }

@@ -5,6 +5,7 @@ pub mod declared;
 pub mod doctests;
 mod import;
 pub mod items;
+pub mod macros;
 pub mod nesting;
 pub mod walk;
 

@@ -30,6 +30,12 @@ impl Noise<'_> {
 
     pub fn is_statement(self, statement: &Stmt) -> bool {
         match statement {
+            // Its argument is the value of the block.
+            Stmt::Expr(Expr::Macro(call), None)
+                if self.own.is_some() && last_name(&call.mac.path) == "dbg" =>
+            {
+                false
+            }
             Stmt::Macro(syn::StmtMacro { mac, .. })
             | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
                 let name = last_name(&mac.path);

@@ -8,7 +8,7 @@ mod pieces;
 use std::sync::Arc;
 
 use pieces::{Piece, Pieces};
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use syn::visit::Visit;
 use syn::{Expr, Stmt};
 
@@ -18,7 +18,9 @@ use super::nodes::expressions::{LONG_TABLE, Position};
 use super::tables;
 use super::walk::Walker;
 use crate::mutate::{Generation, Host, WrittenIn};
-use crate::project::source::{attrs, last_name, span};
+use crate::project::source::declared::Writes;
+use crate::project::source::macros::{branches, is_conditional, rule_bodies, without_tests};
+use crate::project::source::{attrs, last_name, macro_arguments, span};
 use crate::text::is_one_of;
 
 /// Stands for `$` in the name of a metavariable.
@@ -48,13 +50,23 @@ impl Kind {
             "assert" | "assert_matches" => Self::Check(1),
             "assert_eq" | "assert_ne" => Self::Check(2),
             "ensure" | "bail" | "anyhow" | "eyre" => Self::Check(usize::MAX),
-            "cfg_if" | "cfg_select" => Self::Conditional,
+            _ if is_conditional(name) => Self::Conditional,
             _ if is_one_of(name, TRANSPARENT) || name == REPETITION => Self::Transparent,
             _ if is_one_of(name, OPAQUE) => Self::Opaque,
             _ if noise.is_own_logic(name) => Self::Unknown,
             _ if tables::is_noise_macro(name) || is_one_of(name, NOISE) => Self::Noise,
             _ if has_word(name, "log trace debug span") && has_message() => Self::Noise,
             _ => Self::Unknown,
+        }
+    }
+
+    /// For a macro that reports and also hands a value on, as `dbg!(x)` and `unwrap_or_log!(x, "failed")` do.
+    fn of_reporter_with_value(call: &syn::Macro) -> Option<Self> {
+        let name = &*last_name(&call.path);
+        let only_reports = tables::is_noise_macro(name) || is_one_of(name, NOISE) || has_word(name, "span");
+        match name {
+            "dbg" => Some(Self::Unknown),
+            _ => (!only_reports && macro_arguments(call).is_some()).then_some(Self::Check(1)),
         }
     }
 }
@@ -78,8 +90,12 @@ pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statem
             .planter
             .note_unmutated(span(call).start, "the expression that `include!` brings in".to_owned());
     }
+    let with_value =
+        (kind == Kind::Noise && !is_statement).then(|| Kind::of_reporter_with_value(call)).flatten();
+    let kind = with_value.unwrap_or(kind);
     within(walker, |walker| {
         let scope = &mut walker.planter.scope;
+        scope.since = scope.since.max(Generation::THIRD.only_if(with_value.is_some()));
         if matches!(kind, Kind::Check(_) | Kind::Unknown) && scope.copied.is_none() {
             let body = scope.item.body.clone().filter(|_| scope.item.can_be_copied);
             scope.copied = Some(match () {
@@ -96,12 +112,26 @@ pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statem
 /// A call where an item would stand.
 pub fn visit_among_items(walker: &mut Walker, call: &syn::Macro) {
     let name = last_name(&call.path);
-    let writes_tests = walker.context.files.iter().any(|file| file.declared.test_macros.contains(&name));
-    let kind = if writes_tests || has_word(&name, "test tests bench") {
-        Kind::Noise
-    } else {
-        Kind::of(call, walker.noise())
-    };
+    let writes = walker.context.files.iter().find_map(|file| file.declared.test_macros.get(&name));
+    let has_no_tests = || walker.context.definitions.is_some_and(|own| own.is_macro_without_tests(&name));
+    let kind = Kind::of(call, walker.noise());
+    let visit = |walker: &mut Walker| visit_items_call(walker, call, kind);
+    match writes {
+        None if !has_word(&name, "test tests bench") => visit(walker),
+        None if has_no_tests() => walker.since(Generation::THIRD, visit),
+        // An argument may be what a test expects.
+        Some(Writes::OtherFunctionsToo) => {
+            if would_plant(walker, |walker| walker.since(Generation::THIRD, visit)) {
+                let what = format!("the arguments of `{name}!`, which also writes tests");
+                walker.planter.note_unmutated(span(call).start, what);
+            }
+        }
+        None | Some(Writes::OnlyTests) => {}
+    }
+}
+
+fn visit_items_call(walker: &mut Walker, call: &syn::Macro, kind: Kind) {
+    let name = last_name(&call.path);
     within(walker, |walker| {
         let prefix = walker.planter.scope.prefix.clone();
         if name != REPETITION {
@@ -120,19 +150,12 @@ pub fn visit_among_items(walker: &mut Walker, call: &syn::Macro) {
 }
 
 pub fn visit_definition(walker: &mut Walker, name: &syn::Ident, rules: &syn::ItemMacro) {
-    if attrs::holds_a_test(&rules.mac.tokens) {
-        return;
-    }
+    let visit_body = if attrs::holds_a_test(&rules.mac.tokens) { visit_beside_tests } else { visit_pieces };
     within(walker, |walker| {
         walker.enter(&format!("{name}!"), span(rules));
         Arc::make_mut(&mut walker.planter.scope.item).written_in = WrittenIn::MacroRules;
-        let groups = rules.mac.tokens.clone().into_iter().filter_map(|token| match token {
-            TokenTree::Group(group) => Some(group.stream()),
-            _ => None,
-        });
-        // Each rule is a matcher and then a body.
-        for body in groups.skip(1).step_by(2) {
-            visit_pieces(walker, &format!("{name}!"), pieces::without_metavariables(body), Kind::Transparent);
+        for body in rule_bodies(rules) {
+            visit_body(walker, &format!("{name}!"), pieces::without_metavariables(body), Kind::Transparent);
         }
     });
 }
@@ -156,16 +179,46 @@ fn visit_tokens(walker: &mut Walker, call: &syn::Macro, kind: Kind) {
         }
         Kind::Noise | Kind::Opaque => {}
         Kind::Conditional => {
-            for (predicate, code) in pieces::branches(call.tokens.clone()) {
-                let outer = walker.planter.scope.cfgs.clone();
-                walker.planter.scope.cfgs.extend(predicate.clone());
-                visit_pieces(walker, &name, code, Kind::Transparent);
-                walker.planter.scope.cfgs = outer;
-                walker.planter.scope.cfgs.extend(predicate.map(|earlier| format!("not({earlier})")));
+            let outer = walker.planter.scope.cfgs.clone();
+            for (predicates, code) in branches(call.tokens.clone()) {
+                let is_for_tests = predicates.iter().any(|predicate| attrs::needs_test(predicate));
+                walker.planter.scope.cfgs = [outer.clone(), predicates].concat();
+                let visit = |walker: &mut Walker| visit_pieces(walker, &name, code, Kind::Transparent);
+                // Earlier generations mutate such a branch, and the ids in the others count on that.
+                if is_for_tests && walker.context.generation >= Generation::THIRD {
+                    would_plant(walker, visit);
+                } else {
+                    visit(walker);
+                }
             }
         }
         _ => visit_pieces(walker, &name, call.tokens.clone(), kind),
     }
+}
+
+/// For tokens that are or belong with tests. Where those stand under a `cfg(test)` of their own, the rest is production
+/// code. Otherwise it may be their helpers, whose kills would flatter, so it is only named.
+fn visit_beside_tests(walker: &mut Walker, name: &str, tokens: TokenStream, kind: Kind) {
+    let unguarded = without_tests(tokens.clone(), attrs::is_under_cfg_test);
+    walker.since(Generation::THIRD, |walker| {
+        if attrs::holds_a_test(&tokens) && !attrs::holds_a_test(&unguarded) {
+            return visit_pieces(walker, name, unguarded, kind);
+        }
+        let rest = without_tests(unguarded, attrs::is_test_code);
+        if !attrs::holds_a_test(&rest) && would_plant(walker, |walker| visit_pieces(walker, name, rest, kind))
+        {
+            walker
+                .planter
+                .note_unmutated(span(&tokens).start, format!("the code beside the tests of `{name}`"));
+        }
+    });
+}
+
+/// Takes back what `visit` plants, and returns whether that was anything.
+fn would_plant(walker: &mut Walker, visit: impl FnOnce(&mut Walker)) -> bool {
+    let (mutants, unmutated) = (walker.planter.mutants.len(), walker.planter.unmutated.len());
+    visit(walker);
+    walker.planter.mutants.drain(mutants..).len() + walker.planter.unmutated.drain(unmutated..).len() > 0
 }
 
 fn visit_pieces(walker: &mut Walker, name: &str, tokens: TokenStream, kind: Kind) {
@@ -175,7 +228,7 @@ fn visit_pieces(walker: &mut Walker, name: &str, tokens: TokenStream, kind: Kind
         .all(|piece| matches!(piece, Piece::Statement(statement) if matches!(**statement, Stmt::Item(_))));
     // Only a test that parses as an item can be told from the code around it.
     if !are_items && attrs::holds_a_test(&tokens) {
-        return;
+        return visit_beside_tests(walker, name, tokens, kind);
     }
     if let Some(at) = missed {
         walker.planter.note_unmutated(at, format!("part of `{name}`, which does not parse as Rust"));

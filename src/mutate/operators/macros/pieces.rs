@@ -206,25 +206,3 @@ pub fn without_metavariables(tokens: TokenStream) -> TokenStream {
     }
     plain
 }
-
-/// The branches of `cfg_if!` or `cfg_select!`, each with its own predicate, which the last need not have.
-pub fn branches(tokens: TokenStream) -> Vec<(Option<String>, TokenStream)> {
-    let (mut branches, mut head) = (Vec::new(), TokenStream::new());
-    for token in tokens {
-        match token {
-            TokenTree::Group(code) if code.delimiter() == Delimiter::Brace => {
-                let predicate = std::mem::take(&mut head).to_string().replace(" (", "(").replace(" ,", ",");
-                let predicate = predicate.trim_start_matches([',', ' ']).trim_end_matches("=>").trim();
-                let predicate = predicate
-                    .split_once("[cfg(")
-                    .map_or(Some(predicate), |(_, rest)| rest.strip_suffix(")]"));
-                branches.push((
-                    predicate.filter(|own| !is_one_of(own, "else _")).map(|own| format!("all({own})")),
-                    code.stream(),
-                ));
-            }
-            other => head.extend([other]),
-        }
-    }
-    branches
-}
