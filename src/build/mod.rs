@@ -2,6 +2,7 @@
 
 mod builder;
 mod cargo;
+pub mod dep_info;
 mod diagnostic;
 mod frameworks;
 mod library;

@@ -20,6 +20,8 @@ pub struct CargoOutput {
     /// The folders of the packages that come from a path, not from a registry or a repository.
     pub local_packages: HashSet<PathBuf>,
     pub libraries: Vec<Library>,
+    /// All that was built from those packages, or was up to date.
+    pub(super) artifacts: Vec<Artifact>,
     /// Whether the profile optimises any part.
     pub is_optimised: bool,
     /// Standard output without cargo's JSON.
@@ -56,6 +58,7 @@ impl CargoOutput {
             test_programs: HashMap::new(),
             local_packages: HashSet::new(),
             libraries: Vec::new(),
+            artifacts: Vec::new(),
             is_optimised: false,
             printed: String::new(),
             trace,
@@ -79,6 +82,7 @@ impl CargoOutput {
                         .manifest_path
                         .parent()
                         .filter(|_| artifact.package_id.repr.contains("path+file:"));
+                    output.artifacts.extend(folder.map(|_| artifact.clone()));
                     output.local_packages.extend(folder.map(PathBuf::from));
                     output.libraries.extend(Library::of(&artifact));
                     let program = artifact.executable.clone().filter(|_| artifact.profile.test);

@@ -34,7 +34,7 @@ use stages::Stages;
 use stored::{Evidence, Store};
 pub use verdict::{Engine, Status, Verdict};
 
-use crate::build::Profile;
+use crate::build::{Profile, dep_info};
 use crate::error::Refusal;
 use crate::mutate::switch::{Widths, first_widths};
 use crate::mutate::{MutantRef, MutantSet, WrittenIn};
@@ -64,6 +64,8 @@ pub struct Judgement {
     /// The mutants whose verdicts are stored ones.
     pub reused: BTreeSet<MutantRef>,
     pub excluded: Vec<Excluded>,
+    /// The files that the members' libraries and binaries were compiled from, by their paths from the workspace's root.
+    pub compiled: BTreeSet<String>,
     /// How those were switched that could be.
     pub widths: Widths,
     /// By module, where they were asked for and a switch can tell.
@@ -158,17 +160,11 @@ fn from_store(
     options: Options,
     progress: &dyn Progress,
 ) -> Option<Judgement> {
-    let (verdicts, excluded) = store.complete().filter(|_| !options.wants_tallies)?;
+    let stored = store.complete().filter(|_| !options.wants_tallies)?;
     progress.note("nothing has changed since these mutants were judged; --fresh judges them again");
     let mut widths = before_any_build(set, options.engine).1;
     store.adjust(&mut widths);
-    Some(Judgement {
-        reused: verdicts.keys().copied().collect(),
-        verdicts,
-        excluded,
-        widths,
-        ..Judgement::default()
-    })
+    Some(Judgement { reused: stored.verdicts.keys().copied().collect(), widths, ..stored })
 }
 
 /// The verdicts that the text alone gives, and how to switch the other mutants.
@@ -220,6 +216,8 @@ fn judge(
     let recorder = store.begin(&build.switched, &build.withdrawal.widths, own_builds);
     store.note_libraries(&recorder, &testbed.builder.scratch, &build.built.output);
     store.note_inputs(&recorder, &testbed.builder.scratch, &build.built.output);
+    let compiled = dep_info::compiled_files(&build.built.output, &testbed.builder.scratch, &set.workspace);
+    recorder.note_compiled(&compiled);
     let record_settled = |baseline: &Baseline| {
         for (mutant, verdict) in &verdicts {
             // An edit to another function can make a mutant of a macro or a constant compile.
@@ -240,7 +238,7 @@ fn judge(
     let stages = Stages { set, store, recorder: &recorder, profile, wants_tallies: options.wants_tallies };
     let judged = stages.run(testbed, &mut baseline, &open);
     store.note_inputs(&recorder, &testbed.builder.scratch, &baseline.build.built.output);
-    let mut judgement = judged?;
+    let mut judgement = Judgement { compiled, ..judged? };
     // They may have been retracted with the others.
     record_settled(&baseline);
     recorder.mark_checked(&judgement.excluded);

@@ -9,7 +9,7 @@ use super::forecast::Forecast;
 use super::plan::Work;
 use super::result::{each_part, finish, save, shared, verdicts_of, whole, write_badge};
 use super::share::{left_of, with_own_replies};
-use super::{Job, Pick, Plan, apply, meta};
+use super::{Job, Pick, Plan, apply, meta, unfound};
 use crate::harden::patch::place;
 use crate::harden::{self, Elsewhere, Hardening, STATE_FILE, Saved, Settings, State, StoredPatch, canary};
 use crate::judge::{self, Engine, Judgement};
@@ -68,12 +68,14 @@ pub(super) fn advance(
             .run(&mut ready.testbed, state)
     })?;
     job.progress.part(Part::default());
-    let report = if plan.is_one_module() {
+    let mut report = if plan.is_one_module() {
         whole(&plan.layout, parts, Some(folder), floor)
     } else {
         let (parts, patch) = combine(ready.as_ref().map(|ready| (&ready.testbed, set)), parts, folder)?;
         Report { patch, ..whole(&plan.layout, parts, Some(folder), floor) }
     };
+    let judgement = ready.as_ref().ok().and_then(|ready| ready.judgement.as_ref().ok());
+    unfound::name_in(&mut report, plan, judgement, Some(folder));
     let mut report = finish(report, Ok(folder), &settings.gates);
     // It holds the scratch copy.
     drop(ready);

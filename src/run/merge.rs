@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::harden::{combine, reopen};
 use super::result::{finish, save, shared, unbuilt, unless_unjudged, whole};
 use super::shards::{self, Stored};
-use super::{Job, meta};
+use super::{Job, meta, unfound};
 use crate::error::Refusal;
 use crate::harden::{self, Elsewhere, Hardening, Saved};
 use crate::judge::{Engine, Status};
@@ -86,7 +86,9 @@ pub fn merge(job: &Job, runs: &[PathBuf], gates: &Gates, sandbox: SandboxOptions
         parts.push(report);
     }
     let (parts, patch) = combine(with, parts, &folder)?;
-    Ok(finish(Report { patch, ..whole(&layout, parts, Some(&folder), floor) }, Ok(&folder), gates))
+    let mut report = Report { patch, ..whole(&layout, parts, Some(&folder), floor) };
+    unfound::add(&mut report, &unfound::kept_in(shards.iter().map(|stored| &stored.folder)), Some(&folder));
+    Ok(finish(report, Ok(&folder), gates))
 }
 
 /// What the shards have of one module.

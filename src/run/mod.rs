@@ -15,6 +15,7 @@ mod score;
 mod selection;
 mod shards;
 mod share;
+mod unfound;
 mod verify;
 
 use std::path::Path;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::result::{each_part, finish, shared, verdicts_of, whole};
-use super::{Job, Plan, meta};
+use super::{Job, Plan, meta, unfound};
 use crate::harden::patch::place;
 use crate::harden::{Choice, canary};
 use crate::judge::{self, Engine, Judgement, Options, Status};
@@ -28,7 +28,8 @@ pub fn score(
         let excluded_tests = judgement.iter().flat_map(|judgement| judgement.excluded.clone()).collect();
         Ok(Report { excluded_tests, ..Report::scored(own, work.module, &verdicts, &reused, accepted) })
     })?;
-    let report = whole(&plan.layout, parts, folder.as_ref().ok(), gates.fail_under);
+    let mut report = whole(&plan.layout, parts, folder.as_ref().ok(), gates.fail_under);
+    unfound::name_in(&mut report, plan, judgement.as_ref().ok(), folder.as_ref().ok());
     Ok((finish(report, folder.as_ref(), gates), judgement.ok()))
 }
 

@@ -121,10 +121,12 @@ fn files_that_macros_bring_in_are_scored_or_named() {
         commands!(refund);
         include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/rules.rs"));
         pub mod more { automod::dir!(pub "src/more"); }
+        macro_rules! backend { ($file:literal) => { #[path = $file] pub mod db; } }
+        backend!("postgres.rs");
         pub fn price(n: u32) -> u32 { include!("price.rs") }"#,
     );
     project.write("src/price.rs", "n * 2");
-    for file in ["refund", "rules", "more/ship", "unused"] {
+    for file in ["refund", "rules", "more/ship", "unused", "postgres"] {
         project.write(format!("src/{file}.rs"), "pub fn is_late(days: u32) -> bool { days > 30 }");
     }
     let listed = project.run("list --json").exits(0);
@@ -135,11 +137,15 @@ fn files_that_macros_bring_in_are_scored_or_named() {
     );
 
     project.edit("src/lib.rs", "automod::dir!(pub \"src/more\");", "");
-    let ran = project.run("score --json --lib").exits(0);
-    assert_eq!(
-        ran.column("left_out", "reason"),
-        ["no mutant is planted in the expression that `include!` brings in"]
-    );
+    // The second run builds nothing.
+    for words in ["", "nothing has changed"] {
+        let ran = project.run("score --json --lib").exits(0).says(words);
+        assert_eq!(ran.column("left_out", "file"), ["src/lib.rs", "src/postgres.rs"]);
+        assert_eq!(
+            ran.column("left_out", "reason")[0],
+            "no mutant is planted in the expression that `include!` brings in"
+        );
+    }
 }
 
 #[test]

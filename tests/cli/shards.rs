@@ -83,12 +83,14 @@ fn a_run_that_is_too_large_is_refused_before_any_build_and_names_shards() {
 #[ignore = "slow"]
 fn a_merged_run_names_code_that_a_feature_leaves_out_and_a_stale_acceptance() {
     let project = Project::with_module(FEES);
-    project.write("src/lib.rs", "pub mod fees;\npub mod extra;\n");
+    project
+        .write("src/lib.rs", "pub mod fees;\npub mod extra;\nfn f() { #[path = \"inner.rs\"] mod inner; }\n");
+    project.write("src/inner.rs", "pub fn is_on() -> bool { true }\n");
     project.write("src/extra.rs", "#[cfg(feature = \"extra\")]\npub fn is_on() -> bool { true }\n");
     project.write("crucible.toml", "[[accepted]]\nid = \"0123456789ab\"\nreason = \"gone\"\n");
     for shard in 0..2 {
         project.run(&format!("score --lib --runs-dir ../shards --shard {shard}/2")).exits(0);
     }
     let merged = project.run("merge --json ../shards").exits(0).says("STALE_ACCEPTANCE");
-    assert_eq!(merged.column("left_out", "file"), ["src/extra.rs"]);
+    assert_eq!(merged.column("left_out", "file"), ["src/extra.rs", "src/inner.rs"]);
 }

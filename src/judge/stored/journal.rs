@@ -66,6 +66,8 @@ enum Line {
     Outside(BTreeMap<PathBuf, String>),
     /// The folders that hold the sources of the dependencies.
     Libraries(BTreeSet<PathBuf>),
+    /// The workspace's files that its libraries and binaries were compiled from.
+    Compiled(BTreeSet<String>),
     Entry(Box<Entry>),
     /// The entries so far are void.
     Retracted,
@@ -77,6 +79,7 @@ pub struct Journal {
     pub header: Header,
     pub outside: BTreeMap<PathBuf, String>,
     pub libraries: BTreeSet<PathBuf>,
+    pub compiled: BTreeSet<String>,
     pub entries: HashMap<Key, Entry>,
     /// The tests that it left out, if the run came to its end.
     pub checked: Option<Vec<Excluded>>,
@@ -96,6 +99,7 @@ impl Journal {
             header,
             outside: BTreeMap::new(),
             libraries: BTreeSet::new(),
+            compiled: BTreeSet::new(),
             entries: HashMap::new(),
             checked: None,
         };
@@ -103,6 +107,7 @@ impl Journal {
             match serde_json::from_str(&line) {
                 Ok(Line::Outside(paths)) => journal.outside.extend(paths),
                 Ok(Line::Libraries(folders)) => journal.libraries.extend(folders),
+                Ok(Line::Compiled(files)) => journal.compiled = files,
                 Ok(Line::Entry(entry)) => _ = journal.entries.insert(entry.key, *entry),
                 Ok(Line::Retracted) => journal.entries.clear(),
                 Ok(Line::Checked(excluded)) => journal.checked = Some(excluded),
@@ -157,6 +162,10 @@ impl Recorder {
 
     pub(super) fn note_libraries(&self, folders: BTreeSet<PathBuf>) {
         self.append(&Line::Libraries(folders));
+    }
+
+    pub fn note_compiled(&self, files: &BTreeSet<String>) {
+        self.append(&Line::Compiled(files.clone()));
     }
 
     pub fn mark_checked(&self, excluded: &[Excluded]) {

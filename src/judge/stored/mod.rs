@@ -19,11 +19,11 @@ use inputs::{FileHasher, FunctionKey, Inputs};
 use journal::{Entry, Header, Journal, Key};
 pub use journal::{Evidence, Killer, Recorder};
 
-use super::{Options, Status, Verdict, Verdicts};
+use super::{Judgement, Options, Status, Verdict, Verdicts};
 use crate::build::{Cache, CargoOutput, Scratch};
 use crate::mutate::switch::{Switched, Widths};
 use crate::mutate::{MutantId, MutantRef, MutantSet};
-use crate::runner::{Cause, Excluded, TestId};
+use crate::runner::{Cause, TestId};
 use crate::sys;
 
 /// How many runs of one workspace are kept.
@@ -130,8 +130,8 @@ impl<'a> Store<'a> {
         })
     }
 
-    /// Every verdict and the excluded tests, if one finished run on this very tree has them all.
-    pub fn complete(&self) -> Option<(Verdicts, Vec<Excluded>)> {
+    /// What one finished run on this very tree found, if it has every verdict.
+    pub fn complete(&self) -> Option<Judgement> {
         let same: Vec<_> =
             self.valid().filter(|(_, edited)| edited.is_empty()).map(|(journal, _)| journal).collect();
         let (whole, later) = same.split_last()?;
@@ -145,7 +145,12 @@ impl<'a> Store<'a> {
         let was_sound = excluded
             .iter()
             .all(|test| matches!(test.cause, Cause::Flaky | Cause::ReadsSource | Cause::NeedsNetwork));
-        Some((self.keys.iter().map(verdict).collect::<Option<_>>().filter(|_| was_sound)?, excluded))
+        Some(Judgement {
+            verdicts: self.keys.iter().map(verdict).collect::<Option<_>>().filter(|_| was_sound)?,
+            excluded,
+            compiled: whole.compiled.clone(),
+            ..Judgement::default()
+        })
     }
 
     /// Replaces the first widths with those that compiled before, which spares the passes that found them.
