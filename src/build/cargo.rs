@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use cargo_metadata::Package;
 
 use super::{Scratch, frameworks};
 use crate::error::refuse;
@@ -19,6 +20,8 @@ pub struct Cargo {
     pub suite: Suite,
     /// The name and the package id of each member whose tests are built. With none, all are.
     pub members: Vec<(String, String)>,
+    /// Each of the suite's features, with the names of the workspace's members for which cargo takes it.
+    features: Vec<(String, Vec<String>)>,
     /// A compiler cache needs its daemon and its folder, which the sandbox withholds.
     pub has_compiler_cache: bool,
     /// The user runs the tests on one thread, so they may not run side by side at all.
@@ -105,8 +108,14 @@ impl Cargo {
         let toolchain =
             rustup.ok().and_then(|done| Some(done.stdout.split_once(" (directory override")?.0.to_owned()));
         let member = |name: &String| Ok((name.clone(), scratch.package_id(workspace.package(name)?)?));
+        let with_owners = |feature: &str| {
+            let owners = workspace.packages.iter().filter(|package| takes_feature(package, feature));
+            (feature.to_owned(), owners.map(|package| package.name.to_string()).collect())
+        };
+        let features = suite.features.iter().flat_map(|list| list.split([',', ' ']));
         Ok(Self {
             suite: suite.clone(),
+            features: features.filter(|name| !name.is_empty()).map(with_owners).collect(),
             members: suite.packages.iter().map(member).collect::<Result<_>>()?,
             has_compiler_cache: config
                 .rustc_wrapper
@@ -235,8 +244,14 @@ impl Cargo {
         if let Features::Only { names, .. } = features {
             command.arg("--no-default-features").args(names.iter().map(|name| format!("--features={name}")));
         }
-        command
-            .args(suite.features.iter().filter(|_| chosen).map(|features| format!("--features={features}")));
+        // cargo refuses a feature of members that are not built. It is left to refuse one that no member has.
+        let is_built =
+            |owner: &String| self.members.is_empty() || self.members.iter().any(|(name, _)| name == owner);
+        let wanted = self
+            .features
+            .iter()
+            .filter(|(_, owners)| chosen && (owners.is_empty() || owners.iter().any(is_built)));
+        command.args(wanted.map(|(feature, _)| format!("--features={feature}")));
         let switches = [
             (chosen && suite.all_features, "--all-features"),
             (chosen && suite.no_default_features, "--no-default-features"),
@@ -245,6 +260,17 @@ impl Cargo {
             (self.members.is_empty(), "--workspace"),
         ];
         command.args(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| flag)).args(&suite.cargo_args);
+    }
+}
+
+/// Whether `--features` may name this for the package: one of its own, or one of a dependency.
+fn takes_feature(package: &Package, feature: &str) -> bool {
+    match feature.split_once('/').map(|(owner, name)| (owner.trim_end_matches('?'), name)) {
+        None => package.features.contains_key(feature),
+        Some((owner, name)) if package.name == owner => package.features.contains_key(name),
+        Some((owner, _)) => {
+            package.dependencies.iter().any(|used| used.rename.as_ref().unwrap_or(&used.name) == owner)
+        }
     }
 }
 

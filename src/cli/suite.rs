@@ -4,12 +4,14 @@
 
 use anyhow::Result;
 use clap::Parser;
+use globset::Glob;
 
 use super::args::{CargoArgs, ScopeArgs};
 use super::config::{self, Config};
 use crate::error::usage;
 use crate::progress::Progress;
 use crate::project::{PeerConfig, Suite, TestTool, Workspace};
+use crate::runner::nextest;
 
 pub fn suite(
     args: &ScopeArgs,
@@ -31,6 +33,7 @@ pub fn suite(
 
     let of_peer = |key: &str| format!("{key} in {}", PeerConfig::FILE);
     let typed = std::mem::take(&mut suite.cargo_args);
+    let (mut takes_all, mut excluded) = (args.workspace || peer.test_workspace == Some(true), Vec::new());
     for (source, words, profile) in [
         ("--cargo-arg".to_owned(), &typed, &None),
         (format!("cargo_args in {}", config::FILE), &config.cargo_args, &config.profile),
@@ -47,8 +50,23 @@ pub fn suite(
         if let Some(objection) = given.objection(suite.test_tool) {
             usage!("{source}: {objection}");
         }
-        given.add_to(&mut suite, workspace);
+        takes_all |= given.workspace;
+        excluded.extend(given.exclude.clone());
+        given.add_to(&mut suite);
         suite.profile = suite.profile.or(profile.clone());
+    }
+    // `--workspace` alone changes nothing: the members that depend on a module are in its suite anyway.
+    if !excluded.is_empty() && suite.packages.is_empty() {
+        if !takes_all {
+            usage!(
+                "cargo's --exclude holds only with --workspace. Give that too, or name the members with -p."
+            );
+        }
+        suite.packages = members_without(&excluded, workspace, progress)?;
+    }
+    if suite.test_tool == TestTool::Nextest {
+        // A wrong profile is told before anything is built.
+        nextest::Settings::load(workspace, &suite)?;
     }
     match Vec::from_iter(suite.targets.iter().map(String::as_str))[..] {
         [] => {}
@@ -60,4 +78,28 @@ pub fn suite(
     }
     suite.no_doctests |= suite.test_tool == TestTool::Nextest;
     Ok(suite)
+}
+
+/// The members that `cargo test --workspace` takes with an `--exclude` for each of `patterns`.
+fn members_without(
+    patterns: &[String],
+    workspace: &Workspace,
+    progress: &dyn Progress,
+) -> Result<Vec<String>> {
+    let all = || workspace.packages.iter().map(|package| package.name.to_string());
+    let mut members = Vec::from_iter(all());
+    for pattern in patterns {
+        let glob = match Glob::new(pattern.split_once('@').map_or(pattern, |(name, _version)| name)) {
+            Ok(glob) => glob.compile_matcher(),
+            Err(error) => usage!("cargo's --exclude: {error}"),
+        };
+        if !all().any(|name| glob.is_match(name)) {
+            progress.note(&format!("cargo's `--exclude {pattern}` fits no member of the workspace"));
+        }
+        members.retain(|name| !glob.is_match(name));
+    }
+    if members.is_empty() {
+        usage!("cargo's --exclude leaves no member to test; give a narrower pattern");
+    }
+    Ok(members)
 }

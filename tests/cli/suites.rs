@@ -36,6 +36,20 @@ fn a_feature_is_turned_on_wherever_it_is_named() {
 
 #[test]
 #[ignore = "slow"]
+fn an_excluded_member_earns_no_kill_and_its_features_are_no_obstacle() {
+    let project = Project::workspace();
+    project.write("till/tests/edge.rs", format!("use shop::fees::*;\n{BOUNDARY}"));
+    project.write("till/Cargo.toml", project.read("till/Cargo.toml") + "[features]\njson = []\nxml = []");
+    let score = |flags: &str| project.run(&format!("score --json --no-doctests --module fees {flags}"));
+    score("-C--exclude=till").exits(64).says("only with --workspace");
+    project.write("crucible.toml", "cargo_args = ['--workspace']\nfeatures = ['json', 'till/xml']");
+    score("-C--exclude=t* -C--exclude=gone").says("gone` fits no member").scores_as_fees();
+    score("-C--exclude=*").exits(64).says("leaves no member");
+    score("-p shop --features jsno").exits(4).says("cargo refuses the features");
+}
+
+#[test]
+#[ignore = "slow"]
 fn the_choice_of_tests_and_the_profile_are_obeyed() {
     let project = Project::with_module(FEES);
     project.write(
@@ -168,6 +182,24 @@ fn nextests_filters_and_groups_are_obeyed_and_its_scripts_refused() {
             score(&format!(" -C -E -C test(=fees::a) --engine {engine}")).exits(0).json["score"],
             50.0
         );
+    }
+    score(" -C--profile=cii").exits(64).says("no profile `cii`");
+
+    // A binary and a test that have the library's name. Only `strict` calls `admits_none`.
+    project.write("src/main.rs", "fn main() {}");
+    project.write("Cargo.toml", format!("{MANIFEST}[[test]]\nname = 'shop'\nharness = false"));
+    project.write(
+        "tests/shop.rs",
+        r#"fn main() {
+            let has = |flag: &str| std::env::args().any(|arg| arg == flag);
+            if has("--list") { if !has("--ignored") { println!("lax: test\nstrict: test") } }
+            else if !has("lax") { assert!(shop::fees::admits_none(0) && !shop::fees::admits_none(1)) }
+        }"#,
+    );
+    project.write("src/fees.rs", format!("{QUOTA}pub fn admits_none(used: u32) -> bool {{ used == 0 }}"));
+    for (filter, status) in [("kind(lib)|test(lax)", "unreached"), ("kind(lib)|test(strict)", "killed")] {
+        let ran = score(&format!(" -C -E -C {filter}")).exits(0);
+        assert_eq!(["< with <=", "== with !="].map(|words| &ran.mutant(words)["status"]), ["killed", status]);
     }
     project.write(
         ".config/nextest.toml",

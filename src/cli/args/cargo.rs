@@ -2,7 +2,7 @@
 
 use clap::Parser;
 
-use crate::project::{Suite, TestTool, Workspace};
+use crate::project::{Suite, TestTool};
 
 /// The arguments of `cargo test` and `cargo nextest run`.
 #[derive(Parser)]
@@ -11,9 +11,9 @@ pub struct CargoArgs {
     #[arg(long, short)]
     package: Vec<String>,
     #[arg(long, alias = "all")]
-    workspace: bool,
+    pub workspace: bool,
     #[arg(long)]
-    exclude: Vec<String>,
+    pub exclude: Vec<String>,
     #[arg(long, short = 'F')]
     features: Vec<String>,
     #[arg(long)]
@@ -135,7 +135,8 @@ impl CargoArgs {
         }
     }
 
-    pub fn add_to(self, suite: &mut Suite, workspace: &Workspace) {
+    /// Adds all but `--workspace` and `--exclude`, which may come from different places and hold together.
+    pub fn add_to(self, suite: &mut Suite) {
         let each = |flag: &'static str, values: Vec<String>| {
             values.into_iter().map(move |value| format!("{flag}={value}"))
         };
@@ -143,11 +144,6 @@ impl CargoArgs {
             Vec::from_iter(flags.iter().filter(|(on, _)| *on).map(|(_, flag)| flag.to_string()))
         };
         suite.packages.extend(self.package);
-        // The members that depend on a module are in its suite anyway.
-        if self.workspace && !self.exclude.is_empty() && suite.packages.is_empty() {
-            let names = workspace.packages.iter().map(|package| package.name.to_string());
-            suite.packages.extend(names.filter(|name| !self.exclude.contains(name)));
-        }
         suite.features.extend(self.features);
         suite.all_features |= self.all_features;
         suite.no_default_features |= self.no_default_features;

@@ -134,7 +134,7 @@ pub fn broken_build(output: &CargoOutput, set: &MutantSet) -> Refusal {
     let failure = output.describe_failure();
     Refusal(match output.failure() {
         BuildFailure::UnknownFeature if !set.suite.features.is_empty() => format!(
-            "cargo refuses the features:\n{failure}\nGive --features names from the package's [features]."
+            "cargo refuses the features:\n{failure}\nName only those of a member's [features], in --features, crucible.toml and .cargo/mutants.toml."
         ),
         BuildFailure::Sandbox => format!(
             "a build script fails in the sandbox, where it writes only to the copy of the project:\n{failure}\nName the folder that it needs with --allow-write DIR, if what it makes from mutated sources may go there."

@@ -1,5 +1,6 @@
 //! Stands in for a test program: it runs each of its tests in a process of its own, and prints what libtest would.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
@@ -9,8 +10,9 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{ALL, Isolation, Unselected, key};
+use super::{ALL, Isolation, Unselected, crate_root, key};
 use crate::runner::libtest;
+use crate::text::is_one_of;
 
 /// The first argument with which our own executable does this. The second is its [`Orders`].
 pub const ARGUMENT: &str = "--run-each-test-alone";
@@ -48,11 +50,17 @@ pub fn main(args: &[OsString]) -> Result<ExitCode> {
     let is_selected = orders.is_selected()?;
     let manifest =
         std::env::var_os("CARGO_MANIFEST_DIR").map(|folder| PathBuf::from(folder).join("Cargo.toml"));
-    if manifest.is_some_and(|manifest| crate::project::has_own_harness(&manifest, &orders.program)) {
-        return if is_selected("") {
-            Err(orders.command().args(args).exec().into())
-        } else {
-            Ok(ExitCode::SUCCESS)
+    let root = crate_root(&orders.program);
+    if manifest
+        .is_some_and(|manifest| crate::project::has_own_harness(&manifest, &orders.program, root.as_deref()))
+    {
+        let is_nextest = !orders.isolation.variables.is_empty();
+        return match () {
+            _ if !is_selected("") => Ok(ExitCode::SUCCESS),
+            _ if is_nextest && !args.iter().any(|arg| arg == "--list") => {
+                run_own_harness(&orders, args, is_selected)
+            }
+            _ => Err(orders.command().args(args).exec().into()),
         };
     }
     let selecting = args.iter().filter(|arg| !["--list", "--quiet", "-q"].iter().any(|flag| arg == flag));
@@ -92,4 +100,43 @@ pub fn main(args: &[OsString]) -> Result<ExitCode> {
     let result = if failures.is_empty() { "ok" } else { "FAILED" };
     writeln!(out, "\ntest result: {result}. {passed} passed; {} failed", failures.len())?;
     Ok(ExitCode::from(if failures.is_empty() { 0 } else { 101 }))
+}
+
+/// Runs a program with `harness = false` by the protocol that nextest requires of it. Only its exit status speaks.
+fn run_own_harness(
+    orders: &Orders,
+    args: &[OsString],
+    is_selected: impl Fn(&str) -> bool,
+) -> Result<ExitCode> {
+    let has = |flag: &str| args.iter().any(|arg| arg == flag);
+    let is_filter =
+        |arg: &&OsString| !is_one_of(&arg.to_string_lossy(), "--quiet -q --ignored --include-ignored");
+    let list = |flags: &[&str]| {
+        let mut command = orders.command();
+        command.args(["--list", "--format", "terse"]).args(flags).args(args.iter().filter(is_filter));
+        let listing = command.output()?;
+        anyhow::ensure!(
+            listing.status.success(),
+            "{} cannot list its tests for nextest",
+            orders.program.display()
+        );
+        let name =
+            |line: &str| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")).map(str::to_owned);
+        Ok(Vec::from_iter(String::from_utf8_lossy(&listing.stdout).lines().filter_map(name)))
+    };
+    let tests = list(&[])?;
+    let ignored = list(&["--ignored"])?;
+    let mut code = ExitCode::SUCCESS;
+    for test in BTreeSet::from_iter(tests.iter().chain(&ignored)).into_iter().filter(|test| is_selected(test))
+    {
+        let is_ignored = ignored.contains(test);
+        if is_ignored == has("--ignored") || has("--include-ignored") {
+            let mut command = orders.command();
+            command.args(["--exact", test, "--nocapture"]).args(is_ignored.then_some("--ignored"));
+            if !command.status()?.success() {
+                code = ExitCode::from(101);
+            }
+        }
+    }
+    Ok(code)
 }

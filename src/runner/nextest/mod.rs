@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use toml::Value;
 
 use super::Testbed;
-use crate::build::{Content, Profile, Recipe};
-use crate::error::{refuse, toml_error};
-use crate::project::Workspace;
+use crate::build::{Content, Profile, Recipe, dep_info};
+use crate::error::{refuse, toml_error, usage};
+use crate::project::{Suite, Workspace};
 use crate::text;
 
 const CONFIG: &str = ".config/nextest.toml";
@@ -31,24 +31,46 @@ pub struct Isolation {
     pub variables: Vec<(String, String)>,
 }
 
+/// The profile that the suite names.
+pub struct Settings {
+    name: String,
+    /// Its table in the configuration, and those that it inherits from.
+    tables: Vec<Value>,
+}
+
+impl Settings {
+    pub fn load(workspace: &Workspace, suite: &Suite) -> Result<Self> {
+        let file = workspace.root.join(CONFIG);
+        let text = if file.exists() { text::read_as_saved(&file)? } else { String::new() };
+        let config: Value = toml::from_str(&text).map_err(|error| toml_error(CONFIG, &text, &error))?;
+        let named =
+            suite.nextest_args.iter().find_map(|arg| arg.strip_prefix("--profile=")).map(str::to_owned);
+        let name = named.or(std::env::var("NEXTEST_PROFILE").ok()).unwrap_or("default".to_owned());
+
+        let mut names = vec![name.as_str(), "default"];
+        let profile = |name: &str| config.get("profile")?.get(name);
+        while let Some(parent) = names
+            .iter()
+            .filter_map(|name| profile(name)?.get("inherits")?.as_str())
+            .find(|parent| !names.contains(parent))
+        {
+            names.push(parent);
+        }
+        let is_known = |name: &str| text::is_one_of(name, "default default-miri") || profile(name).is_some();
+        if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
+            usage!(
+                "nextest has no profile `{unknown}`. Name one of {CONFIG}; cargo's own goes with --profile."
+            );
+        }
+        Ok(Self { tables: names.iter().filter_map(|name| profile(name)).cloned().collect(), name })
+    }
+}
+
 /// Obeys nextest's configuration, or refuses the part of it that cannot be obeyed.
 pub fn prepare(testbed: &Testbed, workspace: &Workspace) -> Result<Isolation> {
-    let (file, args) = (workspace.root.join(CONFIG), &testbed.builder.cargo.suite.nextest_args);
-    let text = if file.exists() { text::read_as_saved(&file)? } else { String::new() };
-    let config: Value = toml::from_str(&text).map_err(|error| toml_error(CONFIG, &text, &error))?;
-    let named = args.iter().find_map(|arg| arg.strip_prefix("--profile=")).map(str::to_owned);
-    let name = named.or(std::env::var("NEXTEST_PROFILE").ok()).unwrap_or("default".to_owned());
-
-    let mut names = vec![name.as_str(), "default"];
-    let profile = |name: &str| config.get("profile")?.get(name);
-    while let Some(parent) = names
-        .iter()
-        .filter_map(|name| profile(name)?.get("inherits")?.as_str())
-        .find(|parent| !names.contains(parent))
-    {
-        names.push(parent);
-    }
-    let profiles = Vec::from_iter(names.iter().filter_map(|name| profile(name)));
+    let suite = &testbed.builder.cargo.suite;
+    let (Settings { name, tables }, args) = (Settings::load(workspace, suite)?, &suite.nextest_args);
+    let profiles = Vec::from_iter(&tables);
     let entries =
         |key: &'static str| profiles.iter().filter_map(move |profile| profile.get(key)?.as_array()).flatten();
     if let Some(script) =
@@ -130,9 +152,13 @@ fn list_unselected(testbed: &Testbed) -> Result<PathBuf> {
     Ok(file)
 }
 
-/// Names a test program alike in every build. A library and a binary of one name share the key, so that what
-/// either leaves out, both do.
+/// Names a test program alike in every build. Its root file tells a library from a binary or a test of the same name.
 fn key(package: &str, program: &Path) -> String {
     let file = program.file_name().unwrap_or_default().to_string_lossy();
-    format!("{package} {}", file.rsplit_once('-').map_or(&*file, |(name, _hash)| name))
+    let name = file.rsplit_once('-').map_or(&*file, |(name, _hash)| name);
+    format!("{package} {name} {}", crate_root(program).unwrap_or_default().display())
+}
+
+fn crate_root(program: &Path) -> Option<PathBuf> {
+    dep_info::sources_of(program)?.into_iter().next()
 }
