@@ -14,14 +14,33 @@ pub struct Proposal {
 
 impl Proposal {
     pub fn all_in(reply: &str, stop: Option<Stop>) -> Vec<Self> {
+        let blocks = blocks::of(&blocks::answer(reply));
+        let sentences_follow = sentences_follow(&blocks);
         let proposal = |block: Block| Self {
-            description: sentence(&block.before),
+            description: match sentences_follow {
+                true => sentence(block.after.trim().split("\n\n").next().unwrap_or_default()),
+                false => sentence(&block.before),
+            },
             // Where the provider gives a stop reason, it knows better than an open fence.
             is_cut: block.closed == Closed::No && stop != Some(Stop::Complete),
             diff: block.code,
         };
-        blocks::of(&blocks::answer(reply)).into_iter().map(proposal).collect()
+        blocks.into_iter().map(proposal).collect()
     }
+}
+
+/// Whether each sentence stands after its diff: the reply ends with one, and opens with at most an introduction.
+fn sentences_follow(blocks: &[Block]) -> bool {
+    let Some((first, last)) = blocks.first().zip(blocks.last()) else { return false };
+    if sentence(&first.before).is_empty() {
+        return !last.after.trim().is_empty() || last.closed == Closed::No;
+    }
+    // A defect's sentence names code, and "Here they are:" does not.
+    first.before.trim_end().ends_with(':')
+        && !first.before.contains('`')
+        && blocks
+            .iter()
+            .all(|block| block.after.trim().split("\n\n").next().is_some_and(|it| it.contains('`')))
 }
 
 /// The last paragraph, without its Markdown, its number and its last mark.
@@ -50,5 +69,22 @@ mod tests {
             ("", "-d\n", true),
         ];
         assert_eq!(read, expected);
+    }
+
+    #[test]
+    fn the_sentences_may_follow_their_diffs() {
+        for reply in [
+            "DIFF`f` wraps.\n\nDIFF`g` forgets.\n",
+            "## Defect 1\nDIFF\n`f` wraps.\n\n## Defect 2\nDIFF\n`g` forgets.\n\nThat is all.",
+            "Here they are:\nDIFF`f` wraps.\n\nDIFF`g` forgets.\n",
+            "`f` wraps:\nDIFF`g` forgets:\nDIFFBoth pass `cargo test`.",
+        ] {
+            let all = Proposal::all_in(&reply.replace("DIFF", "```diff\n-a\n```\n"), None);
+            assert_eq!(
+                Vec::from_iter(all.iter().map(|it| &it.description)),
+                ["`f` wraps", "`g` forgets"],
+                "{reply}"
+            );
+        }
     }
 }

@@ -18,7 +18,7 @@ pub fn objection(old: &str, new: &str) -> Option<String> {
     let is_added = |run: &&str| before.count(run) == 0 && after.count(run) > 0;
     if let Some(run) = REACHES.split(", ").find(is_added) {
         return Some(format!("it is a trap: it uses `{}`, which the module does not", run.replace(' ', "")));
-    } else if ["cfg", "cfg_attr"].iter().any(|word| after.count(word) > before.count(word)) {
+    } else if after.cfgs() > before.cfgs() {
         return Some("it is a trap: it asks how it was compiled".to_owned());
     }
     // Docs name values too.
@@ -75,6 +75,14 @@ impl Code {
         self.0.windows(run.len()).filter(|tokens| *tokens == run).count()
     }
 
+    /// How often it asks how it was compiled. A variable may be called `cfg` too.
+    fn cfgs(&self) -> usize {
+        let is_attribute = |pair: &&[String]| {
+            pair[0].trim_end_matches('!').ends_with('#') && text::is_one_of(&pair[1], "cfg cfg_attr")
+        };
+        self.0.windows(2).filter(is_attribute).count() + self.count("cfg !") + self.count("cfg_select !")
+    }
+
     /// The value of each literal, or name for one, that stands beside one of these operators.
     fn compared(&self, operators: &str) -> Vec<String> {
         let is_wrapping = |token: &&String| text::is_one_of(token, "- & Some Ok Err");
@@ -82,7 +90,7 @@ impl Code {
         let named: BTreeMap<_, _> = (0..tokens.len()).filter_map(|at| definition(&tokens[at..])).collect();
         let is_equality = operators == TESTS_FOR;
         let compared = |at: usize| {
-            let (before, after) = (tokens[at - 1], tokens[at + 1]);
+            let (before, after) = (tokens[at - 1], tokens.get(at + 1).copied().unwrap_or_default());
             let is_pattern =
                 after == "=>" || (before == "," && tokens[at.saturating_sub(8)..at].contains(&"matches"));
             let is_operand = text::is_one_of(before, operators)
@@ -90,7 +98,7 @@ impl Code {
             let is_compared = is_operand || (is_equality && is_pattern);
             is_compared.then(|| value(tokens[at]).or_else(|| named.get(tokens[at]).cloned()))?
         };
-        (1..tokens.len().saturating_sub(1)).filter_map(compared).collect()
+        (1..tokens.len()).filter_map(compared).collect()
     }
 }
 
@@ -126,6 +134,8 @@ mod tests {
             ("const MAGIC: u32 = 1234; if n == MAGIC { return 0; }", "1234"),
             ("if n > 1000 && n < 1003 { return 0; }", "1000"),
             ("if cfg!(test) { return 0; }", "compiled"),
+            ("g(s);#[cfg(test)] return 0;", "compiled"),
+            ("#![cfg_attr(test, allow(unused))]", "compiled"),
             ("std::env::var(\"A\");", "env::"),
             ("std::process::Command::new(s);", "process::"),
         ] {
@@ -135,12 +145,20 @@ mod tests {
     }
 
     #[test]
+    fn the_last_token_of_the_module_is_looked_at() {
+        assert!(
+            verdict("h() {}", "h(n: u32) -> bool { n == 31337 }").is_some_and(|said| said.contains("31337"))
+        );
+    }
+
+    #[test]
     fn a_slip_may_change_a_constant_or_look_at_a_boundary() {
         for (from, to) in [
             ("n == 10", "n == 11"),
             ("n < 50", "n < 50 || n == 0 || s == \"\" || s.ends_with('/')"),
             ("n < 50", "n < 50 || n == 50 || n == 500"),
             ("g(s)", "g(s).min(255)"),
+            ("n < 50", "n < cfg.min || self.cfg != cfg"),
             ("n < 50", "n < 50 || n > 65535"),
         ] {
             assert_eq!(verdict(from, to), None, "{to}");

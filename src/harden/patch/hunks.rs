@@ -33,6 +33,8 @@ impl Diff {
             let header = line.strip_prefix("--- ").or(line.strip_prefix("+++ "));
             if let Some(path) = header.and_then(|header| header.split('\t').next()).map(str::trim) {
                 let path = path.strip_prefix("a/").or(path.strip_prefix("b/")).unwrap_or(path);
+                // A remark may follow, as in `src/lib.rs (original)`.
+                let path = path.find(".rs ").map_or(path, |at| &path[..at + ".rs".len()]);
                 files.extend(path.contains('.').then(|| path.to_owned()));
                 hunks.push(Hunk::default());
             } else if let Some(head) = line.trim_start().strip_prefix("@@") {
@@ -59,6 +61,10 @@ impl Diff {
         }
         hunks.retain(Hunk::changes_anything);
         Self { files, hunks }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.hunks.is_empty()
     }
 
     pub fn without_comments(mut self) -> Self {
@@ -91,21 +97,32 @@ impl Diff {
     /// Where a hunk fits twice, the function that it or `hint` names decides, then its indentation and then its line number.
     pub fn apply(&self, text: &str, hint: &str) -> Result<String, String> {
         let (file, mut edits) = (File::of(text), Vec::<(Span, String)>::new());
+        // Against a hunk that fits whole, a plain word such as "new" is too weak a sign of a function.
+        let quoted = Vec::from_iter(hint.split('`').skip(1).step_by(2)).join(" ");
         for hunk in &self.hunks {
             let after = |edits: &[(Span, String)]| edits.last().map(|(span, _)| span.end);
-            if let Ok(whole) = file.place(hunk, hint, after(&edits)) {
+            if let Ok(whole) = file.place(hunk, hint, after(&edits), file.likely_for(hunk, &quoted)) {
                 edits.extend(whole);
                 continue;
             }
             // Models misquote and leave out lines of context.
             for change in hunk.changes() {
-                let mut tries = change.with_less_context().map(|less| file.place(&less, hint, after(&edits)));
+                let is_likely = file.likely_for(&change, hint);
+                let mut tries =
+                    change.with_less_context().map(|less| file.place(&less, hint, after(&edits), &is_likely));
                 match tries.find(|placed| !matches!(placed, Err(Misfit::Nowhere))) {
                     Some(Ok(placed)) => edits.extend(placed),
                     Some(Err(_)) => return Err(format!("{} fits in several places", change.quote())),
-                    None => edits.push(
-                        change.within_a_line(text).ok_or(format!("the file has no {}", change.quote()))?,
-                    ),
+                    None => match change.within_a_line(text).filter(|(span, _)| is_likely(span)) {
+                        Some(edit) => edits.push(edit),
+                        None if change.within_a_line(text).is_some() || file.has_anywhere(&change) => {
+                            return Err(format!(
+                                "{} is not where the hunk or its sentence puts it",
+                                change.quote()
+                            ));
+                        }
+                        None => return Err(format!("the file has no {}", change.quote())),
+                    },
                 }
             }
         }
@@ -196,8 +213,9 @@ struct Line<'t> {
     span: Span,
     indent: usize,
     squeezed: String,
-    /// The last that began at it or above.
+    /// The last that began at it or above. Empty in another item at the margin, such as a constant.
     function: &'t str,
+    starts_item: bool,
 }
 
 enum Misfit {
@@ -211,24 +229,70 @@ impl<'t> File<'t> {
         for (number, line) in (1..).zip(text.split_inclusive('\n')) {
             end += line.len();
             if is_code(line) {
-                function = text::words(line).skip_while(|word| *word != "fn").nth(1).unwrap_or(function);
+                let is_at_margin = line.starts_with(char::is_alphabetic) && !line.starts_with("where");
+                let item =
+                    text::words(line).skip_while(|word| *word != "fn").nth(1).or(is_at_margin.then_some(""));
+                function = item.unwrap_or(function);
                 lines.push(Line {
                     number,
                     span: end - line.len()..end,
                     indent: indent(line),
                     squeezed: squeezed(line),
                     function,
+                    starts_item: item.is_some(),
                 });
             }
         }
         Self(lines)
     }
 
+    /// Tells whether a hunk can be meant for a place, since a misquoted line may by chance be that of another function.
+    /// It cannot if some function holds more of its context, or holds as much and is the one that is named.
+    fn likely_for(&self, hunk: &Hunk, hint: &str) -> impl Fn(&Span) -> bool {
+        let context = Vec::from_iter(
+            (hunk.lines.iter())
+                .filter(|(sign, line)| {
+                    *sign == Sign::Context && is_code(line) && line.contains(char::is_alphanumeric)
+                })
+                .map(|(_, line)| squeezed(line)),
+        );
+        let held = move |lines: &[&Line]| {
+            context.iter().filter(|wanted| lines.iter().any(|line| line.squeezed.contains(*wanted))).count()
+        };
+        let is_named = move |line: &&Line| {
+            text::words(&hunk.heading).chain(text::words(hint)).any(|word| word == line.function)
+        };
+        let items = Vec::from_iter(self.0.chunk_by(|_, next| !next.starts_item).map(Vec::from_iter));
+        let best = items.iter().map(|item| (held(item), is_named(&item[0]))).max().unwrap_or_default();
+        move |place| {
+            let overlaps = |item: &&Vec<&Line>| {
+                item[0].span.start < place.end && place.start < item[item.len() - 1].span.end
+            };
+            let lines = Vec::from_iter(items.iter().filter(overlaps).flatten().copied());
+            // A sentence may name the function that uses a changed constant.
+            (held(&lines), lines.iter().any(is_named) || lines.iter().all(|line| line.function.is_empty()))
+                >= best
+        }
+    }
+
+    fn has_anywhere(&self, change: &Hunk) -> bool {
+        change
+            .with_less_context()
+            .any(|less| !matches!(self.place(&less, "", None, |_| true), Err(Misfit::Nowhere)))
+    }
+
     /// `after` is where the hunk before it ended.
-    fn place(&self, hunk: &Hunk, hint: &str, after: Option<usize>) -> Result<Vec<(Span, String)>, Misfit> {
+    fn place(
+        &self,
+        hunk: &Hunk,
+        hint: &str,
+        after: Option<usize>,
+        is_likely: impl Fn(&Span) -> bool,
+    ) -> Result<Vec<(Span, String)>, Misfit> {
         let old = Vec::from_iter(hunk.old().map(squeezed));
         let fits =
             self.0.windows(old.len().max(1)).filter(|lines| lines.iter().map(|line| &line.squeezed).eq(&old));
+        let fits = fits.filter(|lines| is_likely(&(lines[0].span.start..lines[lines.len() - 1].span.end)));
         let rank = |lines: &[Line]| {
             let (first, last) = (&lines[0], &lines[lines.len() - 1]);
             let is_named =
@@ -293,6 +357,41 @@ mod tests {
         assert_eq!(apply("@@ -1,1 +1,0 @@\n-    check(a);", "`second` forgets to check"), second);
         assert_eq!(apply("@@ -7,1 +7,0 @@\n-    check(a);", ""), second);
         assert_eq!(apply("-    check(a);", ""), Err("`check(a);` fits in several places".to_owned()));
+    }
+
+    #[test]
+    fn a_misquoted_line_is_not_taken_for_that_of_another_function() {
+        for (diff, hint) in [
+            ("     store(a);\n-    send(a);\n+    send(0);\n }", ""),
+            ("     store(a);\n-    send(a);\n+    send(0);\n }", "`second` is unlike `first`"),
+            ("     verify(a);\n-    send(a);\n+    send(0);", "second sends nothing"),
+            ("     check(a);\n-    send(a);\n+    send(0);", "`second` sends nothing"),
+            ("@@ fn second(a: u8) {\n-    send(a);\n+    send(0);", ""),
+            ("-    1 + 2\n+    1 + 3", "`second` adds too much"),
+        ] {
+            assert!(apply(diff, hint).is_err(), "{diff}");
+        }
+        let misplaced = apply("-    send(a);", "`second` sends nothing").unwrap_err();
+        assert_eq!(misplaced, "`send(a);` is not where the hunk or its sentence puts it");
+    }
+
+    #[test]
+    fn a_sentence_may_name_another_function_than_the_changed_one() {
+        let sent = Ok(FILE.replace("send(a)", "send(0)"));
+        assert_eq!(
+            apply(" fn first(a: u8) {\n     check(a);\n-    send(a);\n+    send(0);", "`third` fails"),
+            sent
+        );
+        assert_eq!(apply("-    send(a);\n+    send(0);", "the second call sends nothing"), sent);
+        let file = "fn f() -> u8 { N }\nfn g() {}\nconst N: u8 = 1;\n";
+        let diff = Diff::parse("-const N: u8 = 1;\n+const N: u8 = 2;");
+        assert_eq!(diff.apply(file, "`f` gives too much"), Ok(file.replace('1', "2")));
+    }
+
+    #[test]
+    fn a_remark_after_a_path_is_no_part_of_it() {
+        let diff = Diff::parse("--- src/a b.rs (original)\n+++ b/src/a b.rs\t2020-01-01\n-a");
+        assert_eq!(diff.files, ["src/a b.rs"; 2]);
     }
 
     #[test]

@@ -6,6 +6,8 @@ use crate::project::source::parse_file;
 pub struct Block {
     /// The prose since the block before.
     pub before: String,
+    /// The prose up to the next block, or to the end.
+    pub after: String,
     /// In lower case.
     pub label: String,
     pub code: String,
@@ -68,7 +70,11 @@ pub fn of(answer: &str) -> Vec<Block> {
             code.extend([line.strip_prefix(margin).unwrap_or(line), "\n"]);
         }
         let before = std::mem::take(&mut before) + prose;
-        blocks.push(Block { before, label: label.trim().to_lowercase(), code, closed });
+        blocks.last_mut().into_iter().for_each(|last: &mut Block| last.after.clone_from(&before));
+        blocks.push(Block { before, after: String::new(), label: label.trim().to_lowercase(), code, closed });
+    }
+    if let Some(last) = blocks.last_mut() {
+        last.after = before;
     }
     let start = ["--- ", "@@"]
         .into_iter()
@@ -77,6 +83,7 @@ pub fn of(answer: &str) -> Vec<Block> {
     let bare =
         start.filter(|_| blocks.is_empty()).map(|at| answer.split_at(at)).map(|(before, code)| Block {
             before: before.to_owned(),
+            after: String::new(),
             label: String::new(),
             code: code.to_owned(),
             closed: Closed::Unfenced,
