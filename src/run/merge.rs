@@ -160,6 +160,7 @@ fn sum(part: &Part, pieces: &[Report], folder: &RunFolder, in_diff: bool) -> Rep
     // Two shards that share a function may have got the same defect.
     whole.mutants.sort_by_key(|mutant| mutant.is_defect());
     whole.mutants.retain(|mutant| !mutant.is_defect() || seen.insert(mutant.id.clone()));
+    whole.adversary.iter_mut().for_each(|adversary| adversary.list_each_once(&whole.mutants));
     let whole = whole.counted();
     if let Some(piece) = pieces.iter().find(|piece| piece.mutants.is_empty()) {
         whole.without_score(piece.verdict, piece.reason.clone())

@@ -6,6 +6,7 @@ mod trap;
 
 use anyhow::Result;
 use proposal::Proposal;
+use screen::Objection;
 
 use super::generate::Played;
 use super::generate::model::ask_batches;
@@ -85,11 +86,11 @@ impl Adversary<'_> {
                     ..MAX_DEFECTS => {
                         screen::admit(self.module(), fit.iter().map(|it| &it.mutant), &proposal)?
                     }
-                    _ => Err(format!("a reply may hold {MAX_DEFECTS} defects")),
+                    _ => Err(format!("a reply may hold {MAX_DEFECTS} defects").into()),
                 };
                 match screened {
                     Ok((defect, mutant)) => fit.push(Fit { proposal, defect, mutant }),
-                    Err(reason) => dropped.push((proposal, reason)),
+                    Err(objection) => dropped.push((proposal, objection)),
                 }
             }
         }
@@ -100,8 +101,10 @@ impl Adversary<'_> {
         for (Fit { proposal, defect, .. }, verdict) in fit.into_iter().zip(verdicts) {
             let why = verdict.reason.clone().unwrap_or_default();
             match verdict.status {
-                Status::Unviable => dropped.push((proposal, format!("it breaks the build: {why}"))),
-                Status::Skipped => dropped.push((proposal, format!("its code is not compiled: {why}"))),
+                Status::Unviable => dropped.push((proposal, format!("it breaks the build: {why}").into())),
+                Status::Skipped => {
+                    dropped.push((proposal, format!("its code is not compiled: {why}").into()))
+                }
                 status => {
                     let place = state.add_defect(defect, verdict);
                     state.untried.extend(status.is_survivor().then_some(place));
@@ -117,13 +120,16 @@ impl Adversary<'_> {
             _ if dropped.is_empty() => RoundStatus::Refused,
             _ => RoundStatus::Rejected,
         };
-        state.dropped_defects.extend(dropped.into_iter().map(|(proposal, reason)| DroppedDefect {
-            file: self.module().source.path.clone(),
-            round,
-            description: proposal.description,
-            diff: text::clip(&proposal.diff, 4000),
-            reason,
-        }));
+        state.dropped_defects.extend(dropped.into_iter().map(
+            |(proposal, Objection { reason, outside_id })| DroppedDefect {
+                file: self.module().source.path.clone(),
+                round,
+                description: proposal.description,
+                diff: text::clip(&proposal.diff, 4000),
+                reason,
+                outside_id,
+            },
+        ));
         Ok(Played::Judged { state, status })
     }
 
