@@ -43,6 +43,9 @@ pub struct State {
     /// Why it thinks that no test fit to merge can kill one.
     #[serde(default)]
     pub declined: BTreeMap<MutantId, String>,
+    /// The survivors that a Critic was shown, and then reached with a valid test.
+    #[serde(default)]
+    pub tried_by_critic: BTreeSet<MutantId>,
     #[serde(default)]
     pub defects: Vec<Defect>,
     #[serde(default)]

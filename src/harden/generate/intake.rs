@@ -22,6 +22,8 @@ pub struct Intake<'a> {
     /// The names of the broken tests that a repair has sent again.
     in_repair: BTreeSet<String>,
     stops: Vec<Stop>,
+    /// The fingerprints of the earlier tests that a reply has sent again.
+    pub repeated: BTreeSet<String>,
     /// A reply said something of use without bringing a new test.
     pub answered_in_words: bool,
 }
@@ -34,6 +36,7 @@ impl<'a> Intake<'a> {
             broken: Vec::new(),
             in_repair: BTreeSet::new(),
             stops: Vec::new(),
+            repeated: BTreeSet::new(),
             answered_in_words: false,
         }
     }
@@ -84,9 +87,11 @@ impl<'a> Intake<'a> {
         let unusable = std::mem::take(&mut parsed.unusable)
             .into_iter()
             .map(|(test, why)| (test, Outcome::Uncompilable, why));
-        let repeats = self.take(parsed, inherited).into_iter();
-        let repeats =
-            repeats.map(|test| (test, Outcome::Redundant, "it repeats an earlier new test".to_owned()));
+        let repeats = self.take(parsed, inherited);
+        self.repeated.extend(repeats.iter().map(Piece::fingerprint));
+        let repeats = repeats
+            .into_iter()
+            .map(|test| (test, Outcome::Redundant, "it repeats an earlier new test".to_owned()));
         for (test, outcome, reason) in unusable.chain(repeats) {
             if !self.lists(&test.name) && !self.in_repair.contains(&test.name) {
                 self.admission.discard(Candidate { test, support: Vec::new() }, outcome, reason);

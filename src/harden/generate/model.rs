@@ -11,7 +11,7 @@ use crate::error::refuse;
 use crate::harden::Workbench;
 use crate::harden::admit::Admission;
 use crate::harden::admit::compile::Broken;
-use crate::harden::rounds::select;
+use crate::harden::rounds::{resisted, select};
 use crate::llm::{Answer, Client, Prompt, Question, Stop};
 use crate::store::{Oracle, Outcome, RoleName, RoundStatus, Waiting};
 
@@ -61,8 +61,12 @@ impl TestSource for ModelSource<'_> {
             Repairs::Done => {}
         }
         let spoiled = intake.spoiled();
+        let repeated = std::mem::take(&mut intake.repeated);
         intake.close(compiled)?;
         select(&mut state, &self.bench.settled);
+        if role == RoleName::Critic {
+            resisted::note_tried(&mut state, round, targets, &repeated);
+        }
         let mut new = state.tests.iter().filter(|test| test.round == round);
         let is_of_use =
             answered_in_words || new.any(|test| matches!(test.outcome, Outcome::Kept | Outcome::Redundant));

@@ -18,6 +18,17 @@ pub fn in_earlier_run(settings: &Settings, module: &Module) -> BTreeSet<usize> {
     (0..module.mutants.len()).filter(has_resisted).collect()
 }
 
+/// After a Critic's round on these `targets`. `repeated` are the fingerprints of earlier tests that it wrote again.
+pub fn note_tried(state: &mut State, round: u32, targets: &[usize], repeated: &BTreeSet<String>) {
+    let reached: BTreeSet<_> = (state.tests.iter())
+        .filter(|test| matches!(test.outcome, Outcome::Kept | Outcome::Redundant))
+        .filter(|test| test.round == round || repeated.contains(&test.candidate.test.fingerprint()))
+        .flat_map(|test| &test.reaches)
+        .collect();
+    let shown = targets.iter().map(|index| &state.ids[*index]);
+    state.tried_by_critic.extend(shown.filter(|id| reached.contains(id)).cloned());
+}
+
 /// A record or none for each mutant. A run that the budget or a failure cut short has not shown what the model can do.
 pub fn after_rounds(
     settings: &Settings,
@@ -38,11 +49,7 @@ pub fn after_rounds(
     let record = |(mutant, verdict): (&Mutant, &crate::judge::Verdict)| {
         let lived_through = attacks.iter().filter(|survivors| survivors.contains(&mutant.id)).count();
         // A reply that does not compile, or is about other code, says nothing of this mutant.
-        let was_tried = state.is_explained(&mutant.id)
-            || (state.tests.iter()).any(|test| {
-                matches!(test.outcome, Outcome::Kept | Outcome::Redundant)
-                    && test.reaches.contains(&mutant.id)
-            });
+        let was_tried = state.is_explained(&mutant.id) || state.tried_by_critic.contains(&mutant.id);
         let critic = settings
             .critic
             .role

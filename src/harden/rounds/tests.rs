@@ -54,6 +54,15 @@ fn a_run_ends_at_the_cap_and_a_round_with_no_valid_test_counts() {
 }
 
 #[test]
+fn only_a_valid_test_from_the_critic_shows_that_it_tried() {
+    for (critic, tried) in [("\nProse.", 0), ("wrong", 0), ("idle", 2), ("kills_0", 2)] {
+        let mut run = FakeRun::new().unwrap();
+        assert_eq!(ending(&mut run, &["kills_0"], &[critic, critic]), Ending::Dry);
+        assert_eq!(run.state.tried_by_critic.len(), tried, "{critic}");
+    }
+}
+
+#[test]
 fn an_accepted_survivor_is_no_reason_to_keep_a_test_or_to_go_on() {
     let mut run = FakeRun::new().unwrap();
     run.settings.accepted.insert(run.state.ids[2].clone(), "equivalent".to_owned());

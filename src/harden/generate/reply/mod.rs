@@ -2,6 +2,7 @@
 
 pub mod blocks;
 mod property;
+mod remarks;
 #[cfg(test)]
 mod tests;
 
@@ -47,7 +48,7 @@ pub struct Parsed {
 /// `files` are the texts that the reply may repeat whole, or hold a diff of.
 pub fn parse(reply: &str, files: &[&str]) -> Parsed {
     let reply = blocks::answer(reply);
-    let remarks = |word| reply.lines().filter_map(|line| remark(word, line)).collect();
+    let remarks = |word| remarks::all_in(&reply, word);
     let mut parsed =
         Parsed { opinions: remarks("EQUIVALENT"), declined: remarks("DECLINED"), ..Parsed::default() };
     let is_rust = |Block { label, code, .. }: &Block| {
@@ -80,15 +81,6 @@ pub fn parse(reply: &str, files: &[&str]) -> Parsed {
 fn starts_test(line: &str) -> bool {
     let attribute = line.trim_start().strip_prefix("#[").and_then(|rest| rest.split([']', '(']).next());
     attribute.is_some_and(|path| ["test", "test_case", "test_matrix"].iter().any(|end| path.ends_with(end)))
-}
-
-/// A line such as `EQUIVALENT <id>: reason`.
-fn remark(word: &str, line: &str) -> Option<(MutantId, String)> {
-    let rest = line.trim_start_matches(|c: char| !c.is_alphanumeric()).strip_prefix(word)?;
-    let rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let (id, reason) = rest.split_at(rest.find(|c: char| !c.is_ascii_hexdigit())?);
-    let reason = reason.trim_start_matches(['`', '*', '>']).trim_start_matches([':', ' ', '-']);
-    (!id.is_empty()).then(|| (MutantId(id.to_owned()), text::one_line(reason, 400)))
 }
 
 impl Parsed {

@@ -140,16 +140,6 @@ fn a_test_may_mention_the_end_of_thinking() {
 }
 
 #[test]
-fn opinions_are_read_through_markdown() {
-    let parsed =
-        parse("EQUIVALENT 0a1b: `a` is 0\n- **EQUIVALENT `ffee`**: never negative\nNot EQUIVALENT 12: no");
-    assert_eq!(
-        parsed.opinions,
-        [(MutantId("0a1b".into()), "`a` is 0".into()), (MutantId("ffee".into()), "never negative".into())]
-    );
-}
-
-#[test]
 fn a_diff_gives_its_new_tests_whether_or_not_it_applies() {
     let file = "fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn old() {\n        f();\n    }\n}\n";
     let added: String = reindent(A, "", "    ").lines().map(|line| format!("+{line}\n")).collect();
