@@ -1,5 +1,6 @@
 //! `crucible.toml`, at the workspace root.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use serde::Deserialize;
 use crate::audit::{Critical, Policy, SignOff, Waiver};
 use crate::drill::{self, Drill};
 use crate::error::{Usage, toml_error, usage};
-use crate::mutate::{Accepted, MutantId};
+use crate::mutate::{Accepted, MutantId, Site};
 use crate::project::TestTool;
 use crate::store::MutantReport;
 use crate::text;
@@ -44,6 +45,14 @@ pub struct Config {
 struct Acceptance {
     id: String,
     reason: String,
+    /// If the Adversary wrote it.
+    defect: Option<Site>,
+}
+
+impl Acceptance {
+    fn id(&self) -> MutantId {
+        MutantId(self.id.trim().to_owned())
+    }
 }
 
 impl Config {
@@ -87,44 +96,51 @@ impl Config {
     }
 
     pub fn accepted(&self) -> Accepted {
-        self.accepted
-            .iter()
-            .map(|entry| (MutantId(entry.id.trim().to_owned()), entry.reason.clone()))
-            .collect()
+        self.accepted.iter().map(|entry| (entry.id(), entry.reason.clone())).collect()
+    }
+
+    pub fn accepted_defects(&self) -> BTreeMap<MutantId, Site> {
+        self.accepted.iter().filter_map(|entry| Some((entry.id(), entry.defect.clone()?))).collect()
     }
 }
 
 /// Adds `[[accepted]]` entries to the file in `root`, and leaves the rest of its text as it is.
-pub fn accept(root: &Path, mutants: &[&MutantReport], reason: &str) -> Result<()> {
+pub fn accept(root: &Path, mutants: &[(&MutantReport, Option<&Site>)], reason: &str) -> Result<()> {
     let path = root.join(FILE);
     let mut text = if path.exists() { text::read_as_saved(&path)? } else { String::new() };
-    for mutant in mutants {
-        text = with_acceptance(text, mutant, reason)?;
+    for (mutant, site) in mutants {
+        text = with_acceptance(text, mutant, *site, reason)?;
     }
     Config::parse(&text)?;
     let has_crlf = std::fs::read(&path).is_ok_and(|bytes| bytes.contains(&b'\r'));
     text::write_output(&path, if has_crlf { text.replace('\n', "\r\n") } else { text })
 }
 
-fn with_acceptance(mut text: String, mutant: &MutantReport, reason: &str) -> Result<String> {
+fn with_acceptance(
+    mut text: String,
+    mutant: &MutantReport,
+    site: Option<&Site>,
+    reason: &str,
+) -> Result<String> {
     #[derive(Deserialize)]
     struct Places {
         accepted: Option<toml::Spanned<toml::Value>>,
     }
     let [id, reason] = [&mutant.id.0, reason].map(toml::Value::from);
+    let mut keys = vec![format!("id = {id}"), format!("reason = {reason}")];
+    keys.extend(site.map(|site| {
+        let [file, hash] = [site.file.as_str(), &site.code_sha256].map(toml::Value::from);
+        format!("defect = {{ file = {file}, code_sha256 = {hash} }}")
+    }));
     let list = toml::from_str::<Places>(&text)?.accepted.map(|list| list.span().start);
     // A list that is written `accepted = [...]` takes no further `[[accepted]]`.
     if let Some(start) = list.filter(|start| !text[*start..].starts_with("[[")) {
-        text.insert_str(start + 1, &format!("\n  {{ id = {id}, reason = {reason} }},"));
+        text.insert_str(start + 1, &format!("\n  {{ {} }},", keys.join(", ")));
         return Ok(text);
     }
     let about = text::one_line(&format!("{}: {} in {}", mutant.file, mutant.change, mutant.function), 160);
     let gap = if text.trim().is_empty() { "" } else { "\n\n" };
-    Ok(format!(
-        "{}{gap}# {}\n[[accepted]]\nid = {id}\nreason = {reason}\n",
-        text.trim_end(),
-        text::printable(&about)
-    ))
+    Ok(format!("{}{gap}# {}\n[[accepted]]\n{}\n", text.trim_end(), text::printable(&about), keys.join("\n")))
 }
 
 #[cfg(test)]
@@ -146,8 +162,11 @@ mod tests {
         ] {
             let root = tempfile::tempdir().unwrap();
             std::fs::write(root.path().join(FILE), before).unwrap();
-            accept(root.path(), &[&MutantReport::bare(&id, "a.rs")], reason).unwrap();
-            let accepted = Config::load(root.path()).unwrap().accepted();
+            let site = Site { file: "a.rs".into(), code_sha256: "c".into() };
+            accept(root.path(), &[(&MutantReport::bare(&id, "a.rs"), Some(&site))], reason).unwrap();
+            let config = Config::load(root.path()).unwrap();
+            assert_eq!(config.accepted_defects(), [(id.clone(), site)].into());
+            let accepted = config.accepted();
             assert_eq!((accepted[&id].as_str(), accepted.len()), (reason, others + 1), "{before}");
             let after = std::fs::read_to_string(root.path().join(FILE)).unwrap();
             let mut comments = before.lines().filter_map(|line| line.split_once('#'));

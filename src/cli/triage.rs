@@ -64,14 +64,18 @@ impl Triage<'_> {
         let mut all: Vec<Known> = self.look_up(|lookup| typed.iter().map(|id| lookup.find(id)).collect())?;
         all.sort_by(|a, b| a.mutant.id.cmp(&b.mutant.id));
         all.dedup_by(|a, b| a.mutant.id == b.mutant.id);
-        if let Some(gone) = all.iter().find(|known| !known.is_in_place) {
+        if let Some(gone) = all.iter().find(|known| !known.is_in_place && known.site.is_none()) {
             usage!(
                 "{} has changed, and no longer has the mutant {}. `crucible list` shows today's.",
                 gone.mutant.file,
                 gone.mutant.id
             );
         }
-        let new = Vec::from_iter(all.iter().map(|known| &known.mutant).filter(|it| it.accepted.is_none()));
+        let new = Vec::from_iter(
+            all.iter()
+                .map(|known| (&known.mutant, known.site.as_ref()))
+                .filter(|(it, _)| it.accepted.is_none()),
+        );
         if !new.is_empty() {
             config::accept(&self.workspace.root, &new, reason.trim())?;
         }
@@ -102,8 +106,10 @@ impl Triage<'_> {
                     config::FILE
                 )
             };
-            let problems = self
-                .look_up(|lookup| Ok(Vec::from_iter(lookup.stale_acceptances().into_iter().map(problem))));
+            let sites = self.config.accepted_defects();
+            let problems = self.look_up(|lookup| {
+                Ok(Vec::from_iter(lookup.stale_acceptances(&sites).into_iter().map(problem)))
+            });
             report.problems.extend(problems.unwrap_or_default());
         }
         report

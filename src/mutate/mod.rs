@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use exits::ExitFinder;
 pub use id::{Accepted, MutantId};
-pub use import::defect::Defect;
+pub use import::defect::{Defect, Site};
 pub use import::list::{List, Listed, Place, Position};
 pub use module::{Basis, Module};
 pub use operators::context::skip::directives;

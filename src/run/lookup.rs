@@ -1,6 +1,6 @@
 //! Finds mutants with no build: in today's code, and in the stored runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,8 +8,9 @@ use anyhow::Result;
 use super::{Plan, only};
 use crate::error::refuse;
 use crate::judge::{Status, Verdict};
-use crate::mutate::{Accepted, Mutant, MutantId};
-use crate::store::{Ending, MutantReport, Report, RunFolder, Standing};
+use crate::mutate::{Accepted, Mutant, MutantId, Site};
+use crate::project::Source;
+use crate::store::{self, Ending, MutantReport, Report, RunFolder, Sources, Standing};
 
 /// The plan's mutants, none of them judged.
 pub fn list(plan: &Plan, accepted: &Accepted) -> Result<Report> {
@@ -39,6 +40,8 @@ pub struct Known {
     pub mutant: MutantReport,
     /// Its lines and columns are those of today's file.
     pub is_in_place: bool,
+    /// For an Adversary's defect whose function is still the same, wherever in its file that is now.
+    pub site: Option<Site>,
     pub judged_in: Option<JudgedIn>,
 }
 
@@ -86,8 +89,12 @@ impl<'a> Lookup<'a> {
                 break;
             }
         }
-        let unjudged =
-            planted.map(|mutant| Known { mutant: mutant.clone(), is_in_place: true, judged_in: None });
+        let unjudged = planted.map(|mutant| Known {
+            mutant: mutant.clone(),
+            is_in_place: true,
+            site: None,
+            judged_in: None,
+        });
         known.or(unjudged).map_or_else(|| only::unknown(typed, &self.plan.layout.parts), Ok)
     }
 
@@ -104,16 +111,24 @@ impl<'a> Lookup<'a> {
         }
         mutant.accepted = self.accepted.get(&mutant.id).cloned();
         let changed = meta.source_hashes.keys().find(|file| !meta.is_unchanged(root, file)).cloned();
-        Ok(Known { mutant, is_in_place, judged_in: Some(JudgedIn { run, changed }) })
+        let site = mutant.is_defect().then(|| site_in_run(&mutant, &run, root, is_in_place)).flatten();
+        let site = site.filter(|site| self.has(site));
+        Ok(Known { mutant, is_in_place, site, judged_in: Some(JudgedIn { run, changed }) })
+    }
+
+    fn has(&self, site: &Site) -> bool {
+        self.plan.set.modules.iter().any(|module| site.is_in(&module.source))
     }
 
     /// The accepted ids that belong to no mutant of today's code. Nothing can be said where a file cannot be read.
-    pub fn stale_acceptances(&self) -> Vec<&'a MutantId> {
+    /// `sites` are those of the accepted defects.
+    pub fn stale_acceptances(&self, sites: &BTreeMap<MutantId, Site>) -> Vec<&'a MutantId> {
         let is_readable =
             self.plan.layout.parts.iter().all(|part| !matches!(part.standing, Standing::Refused(_)));
         let mut stale = BTreeSet::from_iter(self.accepted.keys().filter(|_| is_readable));
         self.planted.iter().for_each(|mutant| _ = stale.remove(&mutant.id));
-        // Only a run has the Adversary's defects and another tool's mutants.
+        stale.retain(|id| !sites.get(id).is_some_and(|site| self.has(site)));
+        // Only a run has another tool's mutants, and the defects that were accepted by their id alone.
         let (root, mut runs) = (&self.plan.set.workspace.root, RunFolder::finished(self.runs));
         while !stale.is_empty()
             && let Some((run, report)) = runs.next()
@@ -128,4 +143,14 @@ impl<'a> Lookup<'a> {
         }
         Vec::from_iter(stale)
     }
+}
+
+/// The run's copy of a file has its secrets concealed, so today's file is read where that is the same.
+fn site_in_run(defect: &MutantReport, run: &RunFolder, root: &Path, is_unchanged: bool) -> Option<Site> {
+    let text = match is_unchanged {
+        true => std::fs::read_to_string(root.join(&defect.file)).ok()?,
+        false => run.read::<Sources>(store::SOURCES).ok()?.remove(&defect.file)?,
+    };
+    let source = Source::parse(&defect.file, text).ok()?;
+    Some(Site::of(&source, &defect.place().span_in(&source)?))
 }

@@ -137,6 +137,8 @@ fn an_unfit_defect_is_dropped_with_its_reason_and_a_survivor_fails_no_gate() {
         ("--- a/src/lib.rs\n+++ b/src/lib.rs\n-pub mod fees;", "another file"),
         ("-    if total < 50 {\n+    if total < 50 || total == 31337 {", "arbitrary constant 31337"),
         ("-/// Pays back what was paid, once.\n+/// Pays.", "changes no code"),
+        ("pub fn fee(total: u32) -> u32 { total }", "is not a diff"),
+        ("     let amount = wanted.min(*paid);\n-        0\n+        amount", "does not apply"),
     ];
     let all =
         Vec::from_iter([("Twice <b>", TWICE)].into_iter().chain(cases.map(|(diff, _)| ("Unfit", diff))));
@@ -162,7 +164,7 @@ fn an_unfit_defect_is_dropped_with_its_reason_and_a_survivor_fails_no_gate() {
             .run(&format!("report --format {format}"))
             .exits(0)
             .says("scored apart: 0 of 1 (0.0%")
-            .says("caught; 9 dropped");
+            .says("caught; 11 dropped");
     }
     assert!(!project.run("report --format html").stdout.contains("Twice <b>"));
     let stryker = project.run("report --format stryker").exits(0).json;
@@ -175,6 +177,17 @@ fn an_unfit_defect_is_dropped_with_its_reason_and_a_survivor_fails_no_gate() {
     (defect["status"], defect["baseline_status"]) = (json!("killed"), json!("killed"));
     project.write(ran.run_dir().join("result.json"), result.to_string());
     project.run("verify").exits(1).says("Twice <b> in refund: it is claimed as a kill");
+
+    // Its acceptance lasts while its function does, with or without the run.
+    project.edit("src/fees.rs", "/// Pays back", "pub struct Till;\n\n/// Pays back");
+    let id = ran.mutant("Twice")["id"].as_str().unwrap();
+    project.run(&format!("accept {id} --reason harmless")).exits(0);
+    std::fs::remove_dir_all(ran.run_dir()).unwrap();
+    let problems =
+        || project.run("score --json --module fees --no-doctests").exits(0).json["problems"].to_string();
+    assert_eq!(problems(), "[]");
+    project.edit("src/fees.rs", "wanted.min(*paid)", "(*paid).min(wanted)");
+    assert!(problems().contains("STALE_ACCEPTANCE"));
 }
 
 #[test]
@@ -224,7 +237,8 @@ fn the_search_attacks_the_defects_of_each_round_and_a_waiting_run_resumes() {
 #[ignore = "slow"]
 fn shards_merge_with_their_defects_and_a_shared_one_counts_once() {
     let project = Project::with_module(TILL);
-    let reply = defects(&[("Twice", TWICE), ("Tiny", SMALL)]);
+    let unviable = "-    *paid -= amount;\n+    *paid -= true;";
+    let reply = defects(&[("Twice", TWICE), ("Tiny", SMALL), ("Unviable", unviable), ("Lost", "-lost();")]);
     let tests = fenced(&format!("{KILLERS}\n#[test] fn tiny() {{ assert_eq!(fee(2), 5); }}"));
     let shards = [0, 1].map(|index| {
         let flags = adversary(&project, &[&reply]);
@@ -242,6 +256,9 @@ fn shards_merge_with_their_defects_and_a_shared_one_counts_once() {
         (&merged.json["score"], &merged.json["adversary"]["counts"]["killed"]),
         (&json!(100.0), &json!(2))
     );
+    let dropped = merged.json["adversary"]["dropped"].as_array().unwrap();
+    let reasons = dropped.iter().map(|it| it["reason"].as_str().unwrap().split(':').next().unwrap());
+    assert_eq!(Vec::from_iter(reasons), ["it does not apply", "it breaks the build"]);
     project.run("verify").exits(0);
 }
 

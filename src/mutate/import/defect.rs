@@ -47,6 +47,32 @@ impl Defect {
     }
 }
 
+/// The code that a defect's id rests on: its function's body, or else its whole file. No mutant of today's code has
+/// that id, so this is how to tell whether the defect could still be planted.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Site {
+    pub file: String,
+    pub code_sha256: String,
+}
+
+impl Site {
+    pub fn of(source: &Source, defect: &Span) -> Self {
+        let around = Shapes::of(source).bodies.into_values().filter(|body| contains(body, defect));
+        Self::at(source, around.max_by_key(|body| body.start).unwrap_or(0..source.text.len()))
+    }
+
+    pub fn is_in(&self, source: &Source) -> bool {
+        let spans = || Shapes::of(source).bodies.into_values().chain(std::iter::once(0..source.text.len()));
+        source.path == self.file && spans().any(|span| Self::at(source, span) == *self)
+    }
+
+    fn at(source: &Source, span: Span) -> Self {
+        let code: String = source.text[span].split_whitespace().collect();
+        Self { file: source.path.clone(), code_sha256: text::sha256(code) }
+    }
+}
+
 /// The statements of the innermost function that holds every change, before and after.
 fn changed_body(source: &Source, patched: &Source) -> Option<(Span, Span)> {
     let (old, new, bodies) = (&source.text, &patched.text, Shapes::of(patched).bodies);
@@ -146,6 +172,21 @@ mod tests {
             |a, b| Source::parse("a.rs", format!("fn f() {{ g({a}) }}\nfn h() {{ g({b}) }}\n")).unwrap();
         let id = |patched| Defect::between(&parse(1, 1), &patched, String::new()).id;
         assert_ne!(id(parse(2, 1)), id(parse(1, 2)));
+    }
+
+    #[test]
+    fn a_site_lasts_as_long_as_the_id_of_its_defect() {
+        let parse = |text: &str| Source::parse("a.rs", text.to_owned()).unwrap();
+        let old = "const N: u8 = 1;\nfn f() {\n    g(1);\n    h();\n}\n";
+        for (from, to) in [("g(1)", "g(2)"), ("= 1", "= 2")] {
+            let defect =
+                |text: &str| Defect::between(&parse(text), &parse(&text.replace(from, to)), String::new());
+            let site = Site::of(&parse(old), &defect(old).place.span_in(&parse(old)).unwrap());
+            for today in [old.replace('\n', "\r\n"), format!("fn e() {{}}\n{old}"), old.replace("h()", "k()")]
+            {
+                assert_eq!(site.is_in(&parse(&today)), defect(&today).id == defect(old).id, "{to}: {today}");
+            }
+        }
     }
 
     #[test]
