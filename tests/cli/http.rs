@@ -324,6 +324,9 @@ async fn the_search_plays_though_the_adversary_has_no_money() {
     let ran = run(project.crucible(&Vec::from_iter(line.split(' '))).env("ANTHROPIC_API_KEY", KEY)).exits(0);
     assert_eq!((&ran.json["verdict"], ran.column("rounds", "role")), (&json!("budget"), vec!["search"]));
     assert!(ran.json["score"].as_f64() > ran.json["baseline_score"].as_f64());
+    let replayed =
+        run(project.crucible(&["harden", "--json", "--module", "fees", "--replay"]).arg(ran.run_dir()));
+    assert_eq!(replayed.exits(0).file("tests.patch"), ran.file("tests.patch"));
 }
 
 #[tokio::test]

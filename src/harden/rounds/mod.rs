@@ -131,12 +131,20 @@ impl Rounds<'_> {
         if targets.iter().all(|index| state.is_explained(&state.ids[*index]))
             && !self.client.replies_at_hand(RoleName::Critic)?.iter().any(is_for_next)
         {
-            return Ok(Left { to_attack: 0, spared: spared + targets.len(), has_new_defects: false });
+            return Ok(Left {
+                to_attack: 0,
+                spared: spared + targets.len(),
+                has_new_defects: false,
+                can_spare_tester: false,
+            });
         }
         let mut new =
             played().rev().take_while(|round| round.role == RoleName::Adversary).flat_map(|it| &it.defects);
         let has_new_defects = new.any(|id| targets.iter().any(|index| state.ids[*index] == *id));
-        Ok(Left { to_attack: targets.len(), spared, has_new_defects })
+        let is_testers = |name: &String| is_batch(name, RoleName::Tester, 0);
+        let can_spare_tester = targets.iter().all(|index| *index >= state.first_defect())
+            && !self.client.replies_at_hand(RoleName::Tester)?.iter().any(is_testers);
+        Ok(Left { to_attack: targets.len(), spared, has_new_defects, can_spare_tester })
     }
 
     /// The Critic's last call, if the patch needs one. A call that the budget does not allow is left out.

@@ -36,6 +36,8 @@ pub struct Left {
     pub spared: usize,
     /// Some to attack are defects that came after the last round of tests.
     pub has_new_defects: bool,
+    /// All to attack are defects, which a model Tester is never shown, and it has not been paid yet.
+    pub can_spare_tester: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -71,21 +73,16 @@ fn next_for_tests(limits: Limits, history: &[&Round], left: Left) -> Step {
         .count();
     let has_searched = played.iter().any(|round| round.role == RoleName::Search);
     let search_is_last = matches!(limits.searches, Searches::AsCritic | Searches::Alone);
+    let search_is_first = matches!(limits.searches, Searches::AsTester | Searches::Alone);
+    let skips_tester = left.can_spare_tester && !search_is_first && limits.rounds != 0;
     if limits.rounds == 0 && !limits.has_tester {
         Step::End(Ending::Scored)
     } else if limits.rounds == 0 && !played.is_empty() {
         Step::End(Ending::Oneshot)
     } else if left.to_attack == 0 {
         Step::End(if left.spared == 0 { Ending::Clean } else { Ending::Dry })
-    } else if limits.has_tester && played.is_empty() {
-        Step::Play(
-            if matches!(limits.searches, Searches::AsTester | Searches::Alone) {
-                RoleName::Search
-            } else {
-                RoleName::Tester
-            },
-            0,
-        )
+    } else if limits.has_tester && played.is_empty() && !skips_tester {
+        Step::Play(if search_is_first { RoleName::Search } else { RoleName::Tester }, 0)
     } else if search_is_last && (!has_searched || left.has_new_defects) {
         Step::Play(RoleName::Search, played.len() as u32)
     } else if search_is_last || (dry >= limits.dry_rounds as usize && !left.has_new_defects) {
@@ -105,7 +102,7 @@ mod tests {
 
     const LIMITS: Limits =
         Limits { has_tester: true, rounds: 3, dry_rounds: 2, adversary_rounds: 0, searches: Searches::Never };
-    const SOME: Left = Left { to_attack: 1, spared: 0, has_new_defects: false };
+    const SOME: Left = Left { to_attack: 1, spared: 0, has_new_defects: false, can_spare_tester: false };
     const NEW: Left = Left { has_new_defects: true, ..SOME };
 
     /// A Tester round that kills nothing, then Critic rounds with this status and number of kills.
@@ -144,6 +141,16 @@ mod tests {
         assert_eq!(next(Limits { has_tester: false, ..LIMITS }, &[], SOME), Step::Play(RoleName::Critic, 1));
         assert_eq!(next(LIMITS, &[], Left { to_attack: 0, ..SOME }), Step::End(Ending::Clean));
         assert_eq!(next(Limits { rounds: 0, ..LIMITS }, &after(&[]), SOME), Step::End(Ending::Oneshot));
+    }
+
+    #[test]
+    fn a_model_tester_is_not_paid_for_defects_that_a_critic_will_see() {
+        let first = |limits| next(limits, &[], Left { can_spare_tester: true, ..NEW });
+        assert_eq!(first(Limits { rounds: 1, ..LIMITS }), Step::Play(RoleName::Critic, 1));
+        assert_eq!(first(Limits { rounds: 0, ..LIMITS }), Step::Play(RoleName::Tester, 0));
+        for searches in [Searches::AsTester, Searches::AsCritic, Searches::Alone] {
+            assert_eq!(first(Limits { searches, ..LIMITS }), Step::Play(RoleName::Search, 0), "{searches:?}");
+        }
     }
 
     #[test]
