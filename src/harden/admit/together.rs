@@ -80,7 +80,7 @@ pub fn failures_together(old: &[&str], new: &[&str], compiled: &Compiled) -> Res
     let again = compiled.program.run_twice(new)?;
     Ok((again.outcome != TestOutcome::Passed).then(|| {
         format!(
-            "it leaves files behind; remove its folder before and after use. In a second run this fails: {}",
+            "it may depend on time, or leave files behind (if so, remove its folder before and after use). Run twice in one temporary folder, this fails: {}",
             failed(&again)
         )
     }))
