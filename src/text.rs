@@ -1,21 +1,19 @@
 //! Small text and file helpers that every layer needs.
 
+pub mod digest;
+
 use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
+pub use digest::sha256;
 
 /// A range of bytes in a text.
 pub type Span = Range<usize>;
 
 pub fn contains(outer: &Span, inner: &Span) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
-}
-
-pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Applies edits to a text. An edit that overlaps an earlier one is left out.

@@ -9,6 +9,7 @@ mod members;
 mod mentions;
 mod module_arg;
 mod modules;
+mod own_output;
 mod peer_config;
 mod secret_files;
 pub mod source;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Workspace, folder, inventory, is_rust};
+use super::{Workspace, folder, inventory, is_rust, own_output};
 use crate::sys::secrets::{self, Secret, detect};
 use crate::text::{self, Span};
 
@@ -31,7 +31,7 @@ pub(super) fn learn(workspace: &Workspace) -> Decoys {
         !texts.iter().any(|(file, text)| is_rust(file) && !ignored.contains(*file) && text.contains(part))
     };
     for file in dotenv.union(&ignored_settings(workspace, &ignored)) {
-        let (path, Ok(text)) = (workspace.relative(file), text::read_as_saved(file)) else { continue };
+        let (path, Some(text)) = (workspace.relative(file), read_unless_ours(file)) else { continue };
         let file_name = file.file_name().unwrap_or_default().to_string_lossy();
         let secrets_in = |text: &str| -> Vec<(String, Span)> {
             let mut all = detect::in_dotenv(text);
@@ -90,7 +90,12 @@ fn texts(workspace: &Workspace) -> Vec<(&Path, String)> {
         let is_settings = text::is_one_of(&end, CONFIGURATION) && entry.stamp.len <= MAX_CONFIGURATION_BYTES;
         entry.stamp.kind.is_file() && (is_rust(&entry.path) || is_settings)
     });
-    files.filter_map(|entry| Some((entry.path.as_path(), text::read_as_saved(&entry.path).ok()?))).collect()
+    files.filter_map(|entry| Some((entry.path.as_path(), read_unless_ours(&entry.path)?))).collect()
+}
+
+/// What crucible wrote holds no secret, but much that looks like one.
+fn read_unless_ours(file: &Path) -> Option<String> {
+    text::read_as_saved(file).ok().filter(|text| !own_output::is_ours(file, text))
 }
 
 /// Also those above the workspace, where `dotenvy` would look, and those that its copy leaves out.

@@ -16,12 +16,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 pub use cell::{FILE as OUTLINE, Outline, read_any};
 pub use gates::Gates;
 pub use meta::{Arm, Billing, Layout, Lineage, Meta, Part, Roles, Standing, hash_file};
+use regex::Regex;
 pub use result::*;
 pub use review::{Decision, Review};
 pub use round::{RoleName, Round, RoundStatus};
@@ -150,6 +152,21 @@ impl RunFolder {
         }
     }
 
+    /// The latest run below `parent`. If that has no result, an earlier one's must not pass for it.
+    pub fn latest_with_result(parent: &Path) -> Result<Self> {
+        let run = Self::latest(parent, &[RESULT, META], None)?;
+        if !run.file(RESULT).exists()
+            && let Some((earlier, _)) = Self::finished(parent).next()
+        {
+            refuse!(
+                "the latest run, {}, was cut off or is still under way. Finish it with `crucible resume`, or run it again.\nFor the last one that ended, name {}.",
+                run.0.display(),
+                earlier.0.display()
+            );
+        }
+        Ok(run)
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }
@@ -231,6 +248,11 @@ impl RunFolder {
         })
     }
 
+    /// Also for an experiment's cell.
+    pub fn ran_out_of_budget(&self) -> bool {
+        read_any(&self.0).is_ok_and(|report| report.verdict == Ending::Budget)
+    }
+
     /// The mutants that the run took from another tool.
     pub fn list(&self) -> Result<Option<List>> {
         self.file(LIST).exists().then(|| self.read(LIST)).transpose()
@@ -255,8 +277,17 @@ pub fn json(value: &impl Serialize) -> Result<String> {
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_str(&text::read_as_saved(path)?)
+    parse(&text::read_as_saved(path)?)
         .with_context(|| format!("{} is damaged; restore it, or start a new run", path.display()))
+}
+
+/// The ids and hashes in a stored file are as much our own as those that this process computes.
+fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    static HASH: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:"id|"head_sha|_sha256)": ?"([0-9a-f]+)""#).expect("the pattern is valid")
+    });
+    HASH.captures_iter(json).for_each(|found| text::digest::adopt(&found[1]));
+    serde_json::from_str(json)
 }
 
 #[cfg(test)]
@@ -293,6 +324,18 @@ mod tests {
             calls: vec![any_text(dice)],
             module: dice.bool().then(|| any_text(dice)),
         }
+    }
+
+    #[test]
+    fn only_the_ids_and_hashes_of_a_stored_file_become_our_own() {
+        let values = ["1a", "2b", "3c", "4d", "5e"].map(|digits| digits.repeat(8));
+        let [id, commit, hash, printed, quoted] = &values;
+        let stored = serde_json::json!({
+            "id": id, "head_sha": commit, "prompt_sha256": hash,
+            "message": printed, "reason": format!(r#"{{"id": "{quoted}"}}"#),
+        });
+        parse::<serde_json::Value>(&json(&stored).unwrap()).unwrap();
+        assert_eq!(values.map(|value| text::digest::is_known(&value)), [true, true, true, false, false]);
     }
 
     /// `resume` writes the chain again from what it has read, so not one digit may change.

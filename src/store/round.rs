@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::mutate::MutantId;
+use crate::sys::secrets;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -93,7 +94,7 @@ impl Round {
     }
 }
 
-/// The lines, each with the hash of the one before.
+/// The lines as they are stored, with no secret, each with the hash of the one before.
 pub fn chain(rounds: &[Round]) -> serde_json::Result<String> {
     #[derive(Serialize)]
     struct Line<'a> {
@@ -103,7 +104,7 @@ pub fn chain(rounds: &[Round]) -> serde_json::Result<String> {
     }
     let (mut lines, mut prev_sha256) = (String::new(), None);
     for round in rounds {
-        let line = serde_json::to_string(&Line { round, prev_sha256 })?;
+        let line = secrets::conceal(&serde_json::to_string(&Line { round, prev_sha256 })?).into_owned();
         prev_sha256 = Some(text::sha256(&line));
         lines += &(line + "\n");
     }
@@ -136,7 +137,9 @@ mod tests {
 
     #[test]
     fn each_line_has_the_hash_of_the_one_before() {
-        let text = chain(&[round(0, RoundStatus::Ok, "a"), round(1, RoundStatus::Ok, "")]).unwrap();
+        let model = Some(["ghp", "_Zz81KkLp02Zz81KkLp02"].concat());
+        let text = chain(&[Round { model, ..round(0, RoundStatus::Ok, "a") }, round(1, RoundStatus::Ok, "")])
+            .unwrap();
         let lines = Vec::from_iter(text.split_terminator('\n'));
         let links = Vec::from_iter(
             lines
@@ -144,6 +147,7 @@ mod tests {
                 .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["prev_sha256"].clone()),
         );
         assert_eq!(links, [serde_json::Value::Null, text::sha256(lines[0]).into()]);
+        assert!(lines[0].contains("[a credential]"));
     }
 
     #[test]

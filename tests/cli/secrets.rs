@@ -186,3 +186,29 @@ fn a_wrong_guess_prints_no_value_from_an_ignored_folder_or_the_programs_own_sett
     assert!(ran.stdout.contains("[the value of token in login.toml]"), "{}", ran.stdout);
     [TOKEN, &in_folder].into_iter().for_each(|secret| assert_not_leaked(&ran, secret));
 }
+
+#[test]
+#[ignore = "slow"]
+fn our_own_output_holds_no_secret_and_no_private_file_makes_one_of_an_id_or_a_hash() {
+    let project = Project::with_module(&format!("// Sha256WithRsa4k {TOKEN}\n{FEES}"));
+    project.write(".gitignore", "out/\n*.json\n");
+    // In a run's files, this name stands before the module's hash and its text.
+    std::fs::rename(project.root.join("src/fees.rs"), project.root.join("src/auth.rs")).unwrap();
+    project.write("src/lib.rs", "pub mod auth;\n");
+    let (project, score) = (project.in_git(), "score --json --lib --module auth --runs-dir out");
+    project.write("out/token.txt", TOKEN);
+    let first = project.run(score).exits(0);
+    let meta = first.json_file("meta.json");
+    let (commit, hash, id) =
+        (&meta["head_sha"], &meta["source_hashes"]["src/auth.rs"], first.statuses()[0].0);
+    project.write("base.json", &first.stdout);
+    project.write("build.json", format!(r#"{{"commit": {commit}, "hash": {hash}, "todo": "{id}"}}"#));
+
+    let second = project.run(&format!("{score} --compare base.json --ratchet")).exits(0);
+    assert_eq!(second.statuses(), first.statuses());
+    assert_eq!(second.json_file("result.json")["mutants"][0]["id"], id);
+    let again = second.json_file("meta.json");
+    assert_eq!((&again["head_sha"], &again["source_hashes"]), (commit, &meta["source_hashes"]));
+    assert!(second.file("sources.json").contains("Sha256WithRsa4k"));
+    assert_not_leaked(&second, TOKEN);
+}

@@ -121,11 +121,10 @@ impl List {
     }
 
     fn of_stryker(report: StrykerReport) -> Self {
-        let foreign = |StrykerMutant { id, location, replacement, description }| Foreign {
-            id: MutantId(id.as_str().map_or_else(|| id.to_string(), str::to_owned)),
-            place: location,
-            replacement,
-            change: description,
+        let foreign = |StrykerMutant { id, location, replacement, description }| {
+            let id = id.as_str().map_or_else(|| id.to_string(), str::to_owned);
+            crate::text::digest::adopt(&id);
+            Foreign { id: MutantId(id), place: location, replacement, change: description }
         };
         let listed = |file: StrykerFile| Listed {
             quoted: (1..)

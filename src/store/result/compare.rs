@@ -61,7 +61,7 @@ impl Earlier {
     pub fn read(path: &Path, ratchet: bool) -> Result<Self> {
         let report = if path.is_file() {
             let text = text::read_as_saved(path).map_err(|error| Usage(format!("{error:#}")))?;
-            serde_json::from_str(&text).map_err(|error| {
+            crate::store::parse(&text).map_err(|error| {
                 Usage(format!(
                     "{} is no run's result: {error}\n--compare takes a run's folder, or what --json printed.",
                     path.display()

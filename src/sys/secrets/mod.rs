@@ -69,7 +69,8 @@ impl Known {
 
     /// In order, and with those that overlap joined.
     fn find(&self, text: &str) -> Vec<(Span, &str)> {
-        let known = self.finder.find_overlapping_iter(text);
+        let known =
+            self.finder.find_overlapping_iter(text).filter(|found| !is_in_own_hash(text, found.range()));
         let known =
             known.map(|found| (found.range(), self.secrets[self.owners[found.pattern()]].label.as_str()));
         let mut all: Vec<_> = known.chain(detect::tokens(text).map(|span| (span, NAMELESS))).collect();
@@ -83,6 +84,15 @@ impl Known {
         });
         all
     }
+}
+
+/// Whether `span` lies within an id, a hash or a commit that crucible itself goes by. Those are no secrets,
+/// whichever private file repeats them.
+fn is_in_own_hash(text: &str, span: Span) -> bool {
+    let is_digit = |c: char| c.is_ascii_hexdigit();
+    let start = text[..span.start].trim_end_matches(is_digit).len();
+    let end = text.len() - text[span.end..].trim_start_matches(is_digit).len();
+    text::digest::is_known(&text[start..end])
 }
 
 fn with_known<R>(work: impl FnOnce(&Known) -> R) -> R {
@@ -144,6 +154,20 @@ mod tests {
             assert_eq!(concealed(value, "", &format!("a {spelling} b")), "a [the value of T] b");
         }
         assert_eq!(concealed(value, "", "made up"), "made up");
+    }
+
+    #[test]
+    fn our_own_hashes_and_ids_stay_and_a_secret_that_is_like_them_goes() {
+        let hash = text::sha256("a");
+        for own in [&hash[..], &hash[..12]] {
+            assert_eq!(concealed(own, "", &format!("[{own}]")), format!("[{own}]"));
+        }
+        for secret in [format!("{hash}0"), format!("x-{hash}"), hash[1..].to_owned(), hash[..11].to_owned()] {
+            assert_eq!(
+                concealed(&secret, "", &format!("{secret} {hash}")),
+                format!("[the value of T] {hash}")
+            );
+        }
     }
 
     #[test]
