@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 use crate::store::{Ending, Meta, Outline, Report, RunFolder};
-use crate::{store, text};
+use crate::{harden, store, text};
 
 /// One arm on one subject, once.
 #[derive(Clone, Copy)]
@@ -57,18 +57,37 @@ pub fn copy_receipts(run: &RunFolder, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Ends an attempt with no verdict if its run broke off or its work is gone.
-pub fn close_if_stuck(filed: &Path, work: &Path, reason: &str) -> Result<()> {
-    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[store::RESULT], None).ok());
+/// Which of the attempts that have not ended are closed with no verdict.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Closing {
+    /// Those whose run broke off with an error, or whose work is gone.
+    Stuck,
+    /// Also those that wait for a reply, or were killed.
+    Open,
+}
+
+/// An attempt that another process is running stays open, and so does one whose run has a verdict to file.
+pub fn close(filed: &Path, work: &Path, reason: &str, closing: Closing) -> Result<()> {
+    let lock = std::fs::File::open(work).ok();
+    let is_running = lock.as_ref().is_some_and(|lock| lock.try_lock().is_err());
+    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[harden::STATE_FILE], None).ok());
     let given_up = |cause: &str| anyhow!("given up ({}): {cause}", text::one_line(reason, 200));
-    match run.and_then(|run| Some((run.result().ok()?, run))) {
-        _ if outline.verdict.is_some() => Ok(()),
-        Some((report, run)) if report.verdict == Ending::Aborted => {
+    match (run.as_ref().and_then(|run| run.result().ok()), run) {
+        _ if is_running || outline.verdict.is_some() => Ok(()),
+        (Some(report), Some(run)) if report.verdict == Ending::Aborted => {
             let reason = Some(given_up(report.reason.as_deref().unwrap_or_default()).to_string());
             file(&run, &Report { reason, voided: false, ..report }, outline, filed)
         }
-        _ if work.exists() => Ok(()),
-        _ => {
+        (Some(report), _) if report.verdict != Ending::Waiting => Ok(()),
+        _ if work.exists() && closing == Closing::Stuck => Ok(()),
+        (waiting, Some(run)) => {
+            let cause = if waiting.is_some() { "it was waiting for a reply" } else { "it was cut off" };
+            let report = harden::broke_off(&given_up(cause), Some(&run));
+            // A process may have been killed between saving its state and its receipt.
+            run.write_receipt(&report.rounds)?;
+            file(&run, &report, outline, filed)
+        }
+        (_, None) => {
             let lost = Report::failed(&given_up("its working folder was gone"), None);
             outline.ended_as(&Report { rounds: store::read_any(filed)?.rounds, ..lost }).save(filed)
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::cells::{self, Cell};
+use super::cells::{self, Cell, Closing};
 use super::protocol::{Arm, FROZEN, Subject};
 use super::registration::VERSION;
 use super::{Experiment, Registry, subject};
@@ -26,7 +26,7 @@ pub struct Orders {
     pub shard: Option<Shard>,
     /// Why the cells that ended with no verdict are begun again.
     pub rerun: Option<String>,
-    /// Why the cells that broke off are closed with no verdict.
+    /// Why the cells that were begun and have not ended are closed with no verdict.
     pub give_up: Option<String>,
     /// The published replies stand in for the models.
     pub replay: bool,
@@ -205,8 +205,12 @@ impl Runner<'_> {
         let mut attempt = attempts.len() + 1;
         if let Some(last) = attempts.last() {
             let may_rerun = attempts.len() <= self.experiment.protocol.reruns;
-            let reason = self.orders.give_up.as_ref().or(self.orders.rerun.as_ref().filter(|_| may_rerun));
-            reason.map(|reason| cells::close_if_stuck(last, &work(attempts.len()), reason)).transpose()?;
+            let close = |reason, closing| cells::close(last, &work(attempts.len()), reason, closing);
+            match (&self.orders.give_up, &self.orders.rerun) {
+                (Some(reason), _) => close(reason, Closing::Open)?,
+                (_, Some(reason)) if may_rerun => close(reason, Closing::Stuck)?,
+                _ => {}
+            }
             let earlier = Outline::read(last)?;
             match earlier.verdict {
                 None if !work(attempts.len()).exists() => {

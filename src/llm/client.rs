@@ -205,7 +205,11 @@ impl<'a> Client<'a> {
         match (recorded, provider) {
             (Some(reply @ Answer::Reply { .. }), _) => Ok(reply),
             (_, Some(provider)) => self.ask_provider(role, provider.as_ref(), question).await,
-            _ if seat.role.provider == ProviderKind::Replay => Ok(Answer::NotRecorded),
+            // Replayed replies are free, so only the lack of one shows where the budget ended that run.
+            _ if seat.role.provider == ProviderKind::Replay => match self.models.recorded_run_for(role)? {
+                Some(run) if run.ran_out_of_budget() => Ok(Answer::OverBudget),
+                _ => Ok(Answer::NotRecorded),
+            },
             _ => Ok(Answer::Waiting(Waiting { prompt_file, reply_file })),
         }
     }

@@ -208,6 +208,10 @@ fn arms_share_a_frozen_round_and_never_see_the_held_out_mutants() {
         .run("experiment run fees.toml --replay --runs-dir asked")
         .exits(4)
         .says("was begun with `manual`");
+    project.run("experiment run fees.toml --runs-dir asked --rerun impatient").exits(2);
+    project.run("experiment run fees.toml --runs-dir asked --give-up unanswered").exits(0).says("2 without");
+    let closed = project.run("report asked/cells/shop/round-0/1").exits(0);
+    closed.says("given up (unanswered): it was waiting for a reply");
     project.run("experiment run fees.toml --replay --runs-dir again").exits(0);
     assert_eq!(analysis(&project, " --runs-dir again").json["comparisons"], found.json["comparisons"]);
     project.edit("fees/cells/shop/once/1/receipt.jsonl", "\"ok\"", "\"refused\"");

@@ -248,6 +248,10 @@ async fn a_round_that_the_budget_cut_short_keeps_its_kills_and_resume_finishes_i
     let cut = harden(&project, &server, "anthropic", "--budget 0.035 --critic none").exits(0);
     assert_eq!((&cut.json["verdict"], cut.column("rounds", "status")), (&json!("budget"), vec!["aborted"]));
     assert_eq!(cut.outcomes(), [("large", "kept"), ("free_from_fifty", "uncompilable")].into());
+    // With a Critic too, a replay ends where the budget did.
+    let replay = ["harden", "--json", "--module=fees", "--no-witnesses", "--runs-dir=../again", "--replay"];
+    let again = run(project.crucible(&replay).arg(cut.run_dir())).exits(0);
+    assert_eq!((&again.json["verdict"], again.statuses()), (&json!("budget"), cut.statuses()));
 
     let rest = project.run("resume --json --budget 1").exits(0);
     assert_eq!((rest.column("rounds", "status"), bodies(&server).await.len()), (vec!["aborted", "ok"], 2));

@@ -218,7 +218,7 @@ pub enum ExperimentStep {
         /// Begin again the cells that have no verdict, as far as the protocol allows; the results show the reason
         #[arg(long, value_name = "REASON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
         rerun: Option<String>,
-        /// Close the cells that broke off, with no verdict; the results show the reason
+        /// Close the cells that broke off or wait for a reply, with no verdict; the results show the reason
         #[arg(long, value_name = "REASON", value_parser = clap::builder::NonEmptyStringValueParser::new())]
         give_up: Option<String>,
         /// Judge the published replies again, and ask no model
