@@ -188,6 +188,7 @@ pub fn test_report(test: &TestRecord, state: &State, module: Option<&String>, is
         oracle: test.oracle,
         outcome: test.outcome,
         reason: test.reason.clone(),
+        withdrawn: test.withdrawn,
         module: module.cloned(),
         code: Some(test.candidate.test.code.clone()),
         left_out: None,

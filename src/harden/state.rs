@@ -83,13 +83,16 @@ pub struct TestRecord {
     /// It has passed admission, whether or not it kills anything.
     #[serde(default)]
     pub is_valid: bool,
+    /// It was admitted and later thrown out. Early runs do not say.
+    #[serde(default)]
+    pub withdrawn: Option<bool>,
 }
 
 impl TestRecord {
     pub fn throw_out(&mut self, outcome: Outcome, reason: String) {
         (self.outcome, self.reason) = (outcome, Some(reason));
         self.detects.clear();
-        self.is_valid = false;
+        (self.is_valid, self.withdrawn) = (false, Some(true));
     }
 
     /// A copy that is only listed: it kills nothing, and meets no later mutant.
@@ -297,6 +300,7 @@ mod tests {
                 panics: false,
                 oracle: Oracle::Stated,
                 is_valid: false,
+                withdrawn: None,
             };
             State { tests: ["a", "b"].into_iter().zip(outcomes).map(record).collect(), ..State::default() }
         };

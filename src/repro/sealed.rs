@@ -127,6 +127,7 @@ impl Reproduction<'_> {
         let entry = |(test, seen): (&Candidate, &ReproTest)| TestReport {
             left_out: None,
             was_there: false,
+            withdrawn: Some(false),
             name: seen.name.clone(),
             round: 0,
             kills: Vec::new(),

@@ -13,7 +13,7 @@ use crate::judge::Engine;
 use crate::mutate::{Basis, Generation, List, Module, MutantSet};
 use crate::project::inventory::{self, Entry};
 use crate::project::{Addition, Suite, Workspace};
-use crate::store::{self, Arm, Meta, Roles, RunFolder, Sources};
+use crate::store::{self, Meta, Report, Roles, RunFolder, Sources};
 use crate::{sys, text};
 
 /// The fields of `meta.json` that depend only on the workspace.
@@ -112,8 +112,7 @@ pub(super) fn create_folder(
     RunFolder::create(root, job.runs_dir, &plan.layout.title(), |folder| {
         let layout = Some(plan.layout.clone()).filter(|_| !plan.is_one_module());
         let mut whole = Meta { layout, ..covering(&meta, set) };
-        whole.other_files_sha256 =
-            (meta.roles.arm != Arm::Score).then(|| hash_other_files(&whole, root, folder));
+        whole.other_files_sha256 = Some(hash_other_files(&whole, root, folder));
         whole.save(folder, root)?;
         folder.write_receipt(&[])?;
         for work in plan.work() {
@@ -139,6 +138,18 @@ pub(super) fn create_folder(
         folder.write(store::SOURCES, &sources(set))?;
         more(folder)
     })
+}
+
+/// Stores a run in `dir` that ended before its mutants were chosen.
+pub fn save_refusal(job: &Job, dir: &Path, error: &anyhow::Error) -> Result<()> {
+    let workspace = Workspace::load(dir)?;
+    let meta = of_workspace(&workspace, &Suite::default(), Engine::Auto, Roles::default());
+    let fill = |folder: &RunFolder| {
+        meta.save(folder, &workspace.root)?;
+        folder.write_receipt(&[])?;
+        folder.write(store::RESULT, &Report::failed(error, None))
+    };
+    RunFolder::create(&workspace.root, job.runs_dir, "refused", fill).map(drop)
 }
 
 /// The workspace, if its sources are still those of the run, but for the files in `patched`.

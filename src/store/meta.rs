@@ -39,7 +39,7 @@ pub struct Meta {
     pub uncommitted: Option<bool>,
     /// SHA-256 of the manifests and Rust files of the suite's packages.
     pub source_hashes: BTreeMap<String, String>,
-    /// SHA-256 over the workspace's other files, but for those that git ignores. Only where new tests are sought.
+    /// SHA-256 over the workspace's other files, of which one that git ignores goes by its time of change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other_files_sha256: Option<String>,
     pub toolchain: Option<String>,

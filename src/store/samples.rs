@@ -62,6 +62,7 @@ pub fn test(outcome: Outcome, kills: &str) -> TestReport {
     TestReport {
         left_out: None,
         was_there: false,
+        withdrawn: None,
         name,
         round: 0,
         kills: ids(kills),

@@ -24,6 +24,31 @@ fn an_honest_run_holds_before_and_after_apply_but_not_on_other_sources() {
     assert_eq!(project.run("verify --json").exits(0).json["verdict"], "verified");
     project.write("src/lib.rs", "pub mod fees; // Changed.\n");
     project.run("verify").exits(4).says("src/lib.rs has changed");
+    project.edit("src/fees.rs", "fee(900)", "fee( 900 )");
+    project.run("verify").exits(4).says("src/fees.rs has changed").says("Check out");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_kill_is_not_refuted_with_another_fixture() {
+    let project = Project::with_module(
+        "pub fn on() -> bool { true }\n#[test] fn t() { assert!(on() || include_str!(\"../cases.txt\").is_empty()); }",
+    );
+    project.write(".gitignore", "Cargo.lock");
+    project.write("cases.txt", "on");
+    let (project, score) = (project.in_git(), "score --json --lib --module fees");
+    let ran = project.run(score).exits(0);
+    project.write("cases.txt", "");
+    project.run("verify").exits(4).says("cases.txt has changed");
+    project.git("commit --quiet --all --message=empty");
+    let commit = ran.json_file("meta.json")["head_sha"].as_str().unwrap().to_owned();
+    project.run("verify").exits(4).says("cases.txt has changed").says(&format!("Check out {commit}"));
+
+    // No commit has this fixture.
+    project.write("cases.txt", "on");
+    project.run(score).exits(0);
+    project.git("checkout --quiet .");
+    project.run("verify").exits(4).says("a file that tests may read has changed");
 }
 
 #[test]

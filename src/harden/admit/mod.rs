@@ -55,6 +55,7 @@ impl<'a> Admission<'a> {
             panics: false,
             oracle: self.oracle,
             is_valid: false,
+            withdrawn: Some(false),
         });
     }
 
@@ -281,6 +282,7 @@ impl<'a> Admission<'a> {
                 panics,
                 oracle: self.oracle,
                 is_valid: true,
+                withdrawn: Some(false),
             });
         }
         Ok(())

@@ -16,8 +16,9 @@ use crate::harden::patch::rustfmt::Formatter;
 use crate::judge::new_tests::TestTrials;
 use crate::judge::new_tests::by_patch::{Check, Names, Patched};
 use crate::project::Addition;
-use crate::store::{Outcome, TestReport};
+use crate::store::Outcome;
 
+const CLASHES: &str = "it does not compile cleanly beside the others";
 /// A suggestion of clippy's can draw another lint. After so many tries a lint is allowed instead.
 const CLIPPY_PASSES: usize = 2;
 /// Two machines far from each other. The zones need no database, and the second has summer time.
@@ -78,7 +79,7 @@ impl Prover<'_> {
         let (bench, mut tests) = (self.bench, tests.to_vec());
         let (compiled, broken) = compile::with_fixes(bench, &mut tests, 0, Warnings::Fix)?;
         if let Some(broken) = broken.first() {
-            let reason = format!("{}: {}", TestReport::CLASHES, broken.errors);
+            let reason = format!("{CLASHES}: {}", broken.errors);
             return Ok(Failure::of([&broken.candidate], Outcome::Uncompilable, &reason));
         }
         let names = compiled.names_of(&tests)?;
@@ -89,11 +90,7 @@ impl Prover<'_> {
         if !tests.is_empty() {
             if let Some(test) = expectations::spoiled_by(bench, &tests, &compiled.warnings)? {
                 let reason = "it uses code that is marked `#[expect(dead_code)]` or the like, and that mark then warns";
-                return Ok(Failure::of(
-                    [test],
-                    Outcome::Uncompilable,
-                    &format!("{}: {reason}", TestReport::CLASHES),
-                ));
+                return Ok(Failure::of([test], Outcome::Uncompilable, &format!("{CLASHES}: {reason}")));
             }
             if let Some(failure) = self.satisfy_clippy(&mut tests)? {
                 return Ok(failure);
@@ -141,7 +138,7 @@ impl Prover<'_> {
                     return Ok(Some(Failure::of(
                         [&*test],
                         Outcome::Uncompilable,
-                        &format!("{}: {left}", TestReport::CLASHES),
+                        &format!("{CLASHES}: {left}"),
                     )));
                 }
             }

@@ -94,6 +94,7 @@ mod tests {
             panics: kills.contains('f'),
             oracle: Oracle::Stated,
             is_valid: true,
+            withdrawn: None,
         };
         let cases = [
             ((Outcome::Kept, None, "a"), Outcome::Redundant, Some("other kept tests kill all that it kills")),

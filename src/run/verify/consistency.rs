@@ -39,11 +39,12 @@ pub fn check(folder: &RunFolder, report: &Report) -> Result<Vec<FalseClaim>> {
         found.push(FalseClaim::general("its counts or scores are not those of its mutants"));
     }
 
-    // A round's kill is lost again if its test is thrown out later.
+    // A round's kill is lost again if its test is thrown out later. Where a run does not say which were,
+    // any that does not compile may be one.
     let was_withdrawn = |test: &TestReport| {
         test.outcome == Outcome::Flaky
             || test.left_out.is_some()
-            || test.reason.as_ref().is_some_and(|reason| reason.starts_with(TestReport::CLASHES))
+            || test.withdrawn.unwrap_or(test.outcome == Outcome::Uncompilable)
     };
     let may_be_lost = |id: &MutantId, round: usize| {
         rounds[round + 1..]
@@ -152,13 +153,12 @@ mod tests {
         assert!(claims(|report| report.mutants[1].notes.candidate_fix = true).is_empty());
         assert!(claims(|report| report.tests.push(test(Outcome::Flaky, ""))).is_empty());
         assert!(claims(|report| report.tests[0].left_out = Some(String::new())).is_empty());
-        fn broken(reason: &str) -> TestReport {
-            TestReport { reason: Some(reason.to_owned()), ..test(Outcome::Uncompilable, "") }
+        fn broken(withdrawn: Option<bool>) -> TestReport {
+            TestReport { withdrawn, ..test(Outcome::Uncompilable, "") }
         }
-        let clash =
-            |report: &mut Report| report.tests.push(broken(&format!("{}: E0428", TestReport::CLASHES)));
-        assert!(claims(clash).is_empty());
-        assert_eq!(claims(|report| report.tests.push(broken("error[E0425]"))), [no_kill("b")]);
+        assert!(claims(|report| report.tests.push(broken(Some(true)))).is_empty());
+        assert!(claims(|report| report.tests.push(broken(None))).is_empty());
+        assert_eq!(claims(|report| report.tests.push(broken(Some(false)))), [no_kill("b")]);
     }
 
     #[test]

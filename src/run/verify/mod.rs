@@ -1,14 +1,16 @@
 //! Checks a run's claims with no model and no switch: by patching the source and plain `cargo test`.
 
 mod consistency;
+mod drift;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use super::{Job, meta};
 use crate::build::{Profile, Targets};
-use crate::error::{refuse, usage};
+use crate::error::{Refusal, refuse, usage};
 use crate::harden::StoredPatch;
 use crate::judge::new_tests::by_patch::{Check, Names, Patched};
 use crate::judge::{self, Engine, Rebuilder, Status, Verdict, Verdicts};
@@ -79,13 +81,26 @@ fn prove_again(
 ) -> Result<()> {
     let mut meta = folder.meta()?;
     meta.suite.sandbox = sandbox;
-    let stored = report.patch.as_ref().map(|_| StoredPatch::open(folder, &meta, report)).transpose()?;
-    let files = stored.map_or(Vec::new(), |patch| patch.files);
+    let advice = format!("Check out {} first.", meta.head_sha.as_deref().unwrap_or("the run's sources"));
+    let stored = report.patch.as_ref().map(|_| StoredPatch::open(folder, &meta, report)).transpose();
+    if stored.as_ref().is_err_and(|error| error.is::<Refusal>()) {
+        // The patch's own advice for an edited file is about applying it.
+        meta::unchanged_workspace(&meta, folder, &[], &advice)?;
+    }
+    let files = stored?.map_or(Vec::new(), |patch| patch.files);
     let applied: Vec<_> = files.iter().filter(|file| file.is_applied).map(|file| &file.addition).collect();
     let additions: Vec<_> = files.iter().map(|file| file.addition.clone()).collect();
     let patched: Vec<_> = additions.iter().map(|addition| addition.path.as_str()).collect();
-    let advice = format!("Check out {} first.", meta.head_sha.as_deref().unwrap_or("the run's sources"));
     let workspace = meta::unchanged_workspace(&meta, folder, &patched, &advice)?;
+    let root = workspace.root.clone();
+    // Tests that meet other files than the run's did can confirm a claim, but not refute it.
+    let drift = LazyCell::new(|| drift::first(&meta, &root, folder, &patched));
+    let refuted = |claim: FalseClaim| -> Result<FalseClaim> {
+        if let Some(edit) = &*drift {
+            refuse!("{edit} since this run began, which may be why this fails: {}\n{advice}", claim.message);
+        }
+        Ok(claim)
+    };
 
     let unscored = report
         .each_module()
@@ -134,9 +149,8 @@ fn prove_again(
         let limits = match patched.check(Names::Last(&names))? {
             Check::Passes(cost) => testbed.limits(green.cost.plus(cost)),
             Check::Fails(failure) => {
-                findings
-                    .false_claims
-                    .push(FalseClaim::general(format!("its patch does not pass `cargo test`: {failure}")));
+                let claim = FalseClaim::general(format!("its patch does not pass `cargo test`: {failure}"));
+                findings.false_claims.push(refuted(claim)?);
                 return Ok(());
             }
         };
@@ -152,7 +166,7 @@ fn prove_again(
     for (mutant, claim) in claims {
         match hold(claim, &before[&mutant], after.get(&mutant)) {
             Held::Yes => findings.held += usize::from(claim.status.is_detected()),
-            Held::No(why) => findings.false_claims.push(FalseClaim::about(claim, why)),
+            Held::No(why) => findings.false_claims.push(refuted(FalseClaim::about(claim, why))?),
             Held::Unknown(why) => open = Some(format!("{}: {why}", claim.name)),
         }
     }

@@ -256,6 +256,9 @@ pub struct TestReport {
     pub oracle: Oracle,
     pub outcome: Outcome,
     pub reason: Option<String>,
+    /// It was admitted and later thrown out, so a round may list kills that it has lost. Early runs do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<bool>,
     /// The one that it was written for.
     pub module: Option<String>,
     /// Without its imports and helpers.
@@ -277,9 +280,6 @@ impl TestReport {
     pub fn is_named(&self, name: &str) -> bool {
         name.rsplit("::").next() == Some(&self.name)
     }
-
-    /// How the reason starts for a kept test that the whole patch does not compile with.
-    pub const CLASHES: &str = "it does not compile cleanly beside the others";
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,44 @@
+//! Whether a file that tests may read, such as a fixture, is no longer as a run found it.
+
+use std::path::Path;
+
+use crate::run::meta;
+use crate::store::{Meta, RunFolder};
+use crate::sys;
+
+/// Such as "data/cases.txt has changed". Sources and the files in `patched` do not count.
+pub fn first(meta: &Meta, root: &Path, folder: &RunFolder, patched: &[&str]) -> Option<String> {
+    // The commit goes first, since the run's hash also covers ignored files, which no other checkout shares.
+    let Some(changed) = changed_since_commit(meta, root) else {
+        let is_same = meta::has_the_same_other_files(meta, root, folder);
+        return (!is_same).then(|| "a file that tests may read has changed".to_owned());
+    };
+    let counts = |file: &&String| {
+        !meta.source_hashes.contains_key(*file)
+            && !patched.contains(&file.as_str())
+            && !root.join(file).starts_with(folder.path())
+    };
+    changed.iter().find(counts).map(|file| format!("{file} has changed"))
+}
+
+/// The tracked files, from `root`. None if the run was not of a commit that git has here.
+fn changed_since_commit(meta: &Meta, root: &Path) -> Option<Vec<String>> {
+    let commit = meta.head_sha.as_deref().filter(|_| meta.uncommitted == Some(false))?;
+    let git = |args: &[&str]| sys::git(root, args).ok()?.ok();
+    let committed = git(&[
+        "diff",
+        "--name-only",
+        "-z",
+        "--relative",
+        "--no-renames",
+        "--end-of-options",
+        commit,
+        "HEAD",
+        "--",
+    ])?;
+    let status = git(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "."])?;
+    // Each entry has two letters, a space, and a path from the repository's root.
+    let edited =
+        status.split_terminator('\0').filter_map(|entry| entry.get(3..)?.strip_prefix(&meta.repo_prefix));
+    Some(committed.split_terminator('\0').chain(edited).map(str::to_owned).collect())
+}
