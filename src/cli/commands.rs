@@ -206,11 +206,18 @@ impl Session<'_> {
                 "the floors in crucible.toml do not apply with --module or --mutants; --fail-under sets one",
             );
         }
+        let runs = self.runs_of(&workspace);
         self.plan(workspace, config, &args.scope, Some(args), generation)
             .and_then(Plan::within_limit)
             .inspect_err(|error| {
                 if !error.is::<Usage>() {
                     write_badge(&mut Report::failed(error, None), gates);
+                    // Or `report` would show an earlier run's score as the latest.
+                    if RunFolder::finished(&runs).next().is_some()
+                        && let Err(unsaved) = run::meta::save_refusal(&self.job(), &args.scope.dir, error)
+                    {
+                        self.progress.note(&store::persist_failed(&unsaved));
+                    }
                 }
             })
     }
@@ -301,6 +308,7 @@ impl Session<'_> {
                     .unwrap_or(name.to_owned()),
             ),
             Some(path) => RunFolder::open(path),
+            None if having == [store::RESULT] => RunFolder::latest_with_result(&parent()?),
             None => {
                 // Projects may share a --runs-dir, and these commands edit a project or pay for it.
                 let may_be_shared = self.job().runs_dir.is_some() && having.contains(&harden::STATE_FILE);

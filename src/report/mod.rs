@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 pub use stryker::stryker;
 
 use crate::error::refuse;
-use crate::store::{Meta, Report, RunFolder, Sources};
+use crate::store::{Meta, MutantReport, Report, RunFolder, Sources};
 use crate::sys::secrets;
 use crate::{store, text};
 
@@ -64,6 +64,18 @@ impl<'a> Stored<'a> {
         };
         let files: BTreeSet<_> = self.report.mutants.iter().map(|mutant| &mutant.file).collect();
         files.into_iter().map(&mut source).collect()
+    }
+
+    /// A mutant as the committed code leaves it, for tools that track that code. A patch that was not applied kills nothing.
+    fn in_tree(&self, mutant: &MutantReport) -> MutantReport {
+        let mut mutant = mutant.clone();
+        if !self.report.applied && mutant.status != mutant.baseline_status {
+            let killer = mutant.killed_by.take();
+            mutant.reason =
+                killer.map(|test| format!("{test} in {} kills it", store::PATCH)).or(mutant.reason);
+            mutant.status = mutant.baseline_status;
+        }
+        mutant
     }
 
     /// As a forge knows a file of the workspace.

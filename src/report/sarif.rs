@@ -50,6 +50,8 @@ pub fn sarif(run: &Stored) -> String {
         .map(|module| no_verdict(run, &module.module, module.reason.as_deref().unwrap_or("no verdict")));
     // GitHub reads no `suppressions`, so an accepted survivor would be an open alert.
     let survivors = report.open_survivors().concat().into_iter().chain(report.open_defects());
+    let killed_by_patch = report.mutants.iter().filter(|it| it.is_new_kill() && run.in_tree(it).is_open());
+    let survivors = survivors.chain(killed_by_patch);
     let results = failed.chain(bugs).chain(survivors.map(|mutant| survivor(run, mutant))).collect();
 
     let unjudged = report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged);
@@ -144,7 +146,8 @@ fn log(
     }))
 }
 
-fn survivor(run: &Stored, mutant: &MutantReport) -> Value {
+fn survivor(run: &Stored, judged: &MutantReport) -> Value {
+    let mutant = &run.in_tree(judged);
     let (end_line, end_column) = (mutant.end_line, mutant.end_column);
     let region = json!({"startLine": mutant.line, "startColumn": mutant.column, "endLine": end_line, "endColumn": end_column});
     let mut result = json!({
@@ -158,7 +161,8 @@ fn survivor(run: &Stored, mutant: &MutantReport) -> Value {
         "locations": location(run, &mutant.file, region),
         "partialFingerprints": fingerprints("mutantId/v1", &mutant.id.0),
     });
-    if run.report.comparison.is_some() && !mutant.is_defect() {
+    // The comparison does not say whether one that the patch kills is new.
+    if run.report.comparison.is_some() && !mutant.is_defect() && judged.is_open() {
         result["baselineState"] = if run.report.is_new_survivor(mutant) { "new" } else { "unchanged" }.into();
     }
     result

@@ -10,8 +10,8 @@ use crate::text;
 
 pub fn stryker(run: &Stored) -> Result<String> {
     let file = |(path, source): (String, String)| {
-        let mutants: Vec<_> =
-            run.report.mutants.iter().filter(|mutant| mutant.file == path).map(mutant).collect();
+        let own = run.report.mutants.iter().filter(|mutant| mutant.file == path);
+        let mutants: Vec<_> = own.map(|judged| mutant(&run.in_tree(judged))).collect();
         (
             path,
             json!({"language": "rust", "source": source.trim_start_matches('\u{feff}'), "mutants": mutants}),

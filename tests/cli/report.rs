@@ -59,14 +59,17 @@ fn every_format_tells_the_runs_result_and_keeps_foreign_text_as_text() {
 
     let sarif = report("sarif");
     let results = sarif.json["runs"][0]["results"].as_array().unwrap();
-    assert_eq!((results.len(), &results[0]["ruleId"]), (survivors + 1, &"suspected-bug".into()));
+    assert_eq!((results.len(), &results[0]["ruleId"]), (survivors + 5 + 1, &"suspected-bug".into()));
+    let unapplied = "free_from_fifty in tests.patch kills it";
+    assert_eq!(sarif.stdout.matches(unapplied).count(), 5);
     assert_eq!(
         results[1]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
         "a%20project/src/fees.rs"
     );
 
     // Its spans and replacements are right if they give the same verdicts again.
-    let stryker = report("stryker");
+    let stryker = report("stryker").says(unapplied);
+    assert_eq!(stryker.stdout.matches("\"Killed\"").count(), ran.json["baseline_counts"]["killed"]);
     project.write("src/fees.rs", stryker.json["files"]["src/fees.rs"]["source"].as_str().unwrap());
     project.write("stryker.json", &stryker.stdout);
     let mut in_actions =
@@ -142,6 +145,23 @@ fn code_scanning_gets_one_alert_for_each_open_survivor_and_for_a_module_with_no_
 }
 
 #[test]
+fn an_earlier_score_does_not_pass_for_a_run_that_was_refused_or_cut_off() {
+    let project = Project::with_module(FEES);
+    let scored = project.run("score --json --lib --module fees").exits(0);
+    project.write("src/fees.rs", "pub fn (");
+    project.run("score --lib --module fees").exits(4);
+    project.run("report --format badge").exits(0).says("no score");
+    for format in ["text", "markdown", "html", "sarif"] {
+        project.run(&format!("report --format {format}")).exits(0).says("cannot parse");
+    }
+
+    std::fs::remove_file(project.run("report --json").run_dir().join("result.json")).unwrap();
+    for line in ["report --format badge", "verify"] {
+        project.run(line).exits(4).says("was cut off").says(scored.run_dir().to_str().unwrap());
+    }
+}
+
+#[test]
 #[ignore = "needs .ci/tools"]
 fn five_thousand_mutants_can_be_searched_and_fit_a_comment() {
     let function = |n| {
@@ -173,6 +193,7 @@ fn a_badge_says_what_its_score_is_of_and_is_written_through_a_link() {
     project.run("report --json --format html").exits(64).says("send this format to a file with -o");
     project.harden("--no-doctests --badge badge.json --apply", &[BOUNDARY]).exits(0);
     assert_eq!(badge(), "mutation 100%");
+    assert_eq!(project.run("report --format sarif").json["runs"][0]["results"], serde_json::json!([]));
     project.write("crucible.toml", "[[critical]]\nmodule = \"src/fees.rs\"");
     project
         .run("harden --module renamed --badge badge.json")
