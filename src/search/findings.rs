@@ -6,7 +6,7 @@ use super::api::calls::Obstacle;
 use super::hunt::reduce::shared;
 use super::hunt::row::Row;
 use super::hunt::sample::Sample;
-use super::hunt::{Hunt, Target};
+use super::hunt::{Hunt, Target, Unpinnable};
 use super::plan::Plan;
 use super::plan::views::view::Check;
 use super::write::{Writer, Written};
@@ -89,14 +89,19 @@ impl Findings {
             } else if target.gives_no_result {
                 let why = "the change shows only as a hang or a crash, which the search cannot repeat safely";
                 findings.undriven.insert(target.mutant, why.to_owned());
-            } else if target.differs_unpinnably || target.had_a_witness() {
-                let why = "the change shows only in results that no test should expect: ones that vary, are very long, or hold another crate's message";
+            } else if target.unpinnable == Some(Unpinnable::Unfit) {
+                let why = "the change shows only in results that no test should expect: ones that are very long, belong to the system or another crate, or may be a bug";
+                findings.undriven.insert(target.mutant, why.to_owned());
+            } else if target.unpinnable.is_some() || target.had_a_witness() {
+                let why = "no input shows the change, unless in results that vary between runs or machines, which no test can expect";
                 findings.undriven.insert(target.mutant, why.to_owned());
             } else if let Some(effect) = target.refused.filter(|_| target.tried == 0) {
                 findings.undriven.insert(target.mutant, format!("an input that reaches it {effect}"));
-            } else if target.tried > 0 || target.functions.iter().any(|function| hunt.was_entered(*function))
-            {
+            } else if target.tried > 0 {
                 findings.resisted.insert(target.mutant, target.tried);
+            } else if target.functions.iter().any(|function| hunt.was_entered(*function)) {
+                let why = "no generated input took this path and gave a result that a test can check";
+                findings.undriven.insert(target.mutant, why.to_owned());
             } else {
                 findings.undriven.insert(target.mutant, why_undriven(plan, target));
             }

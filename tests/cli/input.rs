@@ -85,7 +85,7 @@ fn the_usual_mistakes_name_their_cause_and_the_next_step() {
         .run("score --module Cargo.toml")
         .exits(4)
         .says("Cargo.toml is no Rust file. Give one as --module");
-    project.run("score --module fees --features nope").exits(4).says("names from the package's [features]");
+    project.run("score --module fees --features nope").exits(4).says("those of a member's [features]");
     project.write("src/fees.rs", "pub fn has(n: u8) -> bool { std::fs::exists(n.to_string()).is_ok() }");
     project.run("harden --module fees --no-doctests").exits(0).says("For what is left: have a model");
     project.run("apply").exits(4).says("it kept no test. `crucible report` says why");

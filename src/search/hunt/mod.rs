@@ -32,7 +32,7 @@ use reduce::refine::Refiner;
 use row::Claim;
 use sample::{Outcome, Sample, WORK_OF_A_HANG};
 use target::Flaw;
-pub use target::Target;
+pub use target::{Target, Unpinnable};
 use tiers::Tier;
 
 use super::plan::Plan;
@@ -377,7 +377,11 @@ impl<'a> Hunt<'a> {
         let (plan, claims) = (self.plan, self.oracle.claims(sample, mutant, self.plan));
         let flaw = match mutant {
             Outcome::Refused(_) => return,
-            _ if claims.is_empty() => return self.targets[target].differs_unpinnably = true,
+            _ if claims.is_empty() => {
+                let (known, why) =
+                    (&mut self.targets[target].unpinnable, self.oracle.why_not(sample, mutant, plan));
+                return *known = Some(why).max(*known);
+            }
             Outcome::Runaway => Flaw::Hangs,
             Outcome::Crashed => Flaw::Crashes,
             _ => Flaw::None,

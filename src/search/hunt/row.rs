@@ -12,7 +12,7 @@ use crate::search::plan::views::view::{Check, Gate, Subject, View};
 /// An input that is made of more values and calls than these is more than a reader will follow.
 const MAX_VALUES: usize = 24;
 /// The limit on an input's values and calls where the test only shows that a write fails.
-const MAX_AROUND_A_FAILING_WRITER: usize = 10;
+const MAX_AROUND_A_FAILING_WRITER: usize = 14;
 
 /// What is asserted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,8 +94,16 @@ impl Row {
                 Check::Gate => 300,
                 _ => 150,
             },
-            // That there is a result says less than a short one does.
-            Some(View { check: Check::Gate, gates, .. }) if gates.last() != Some(&Gate::None) => 100,
+            // That there is a result says less than a short one does, and less than any where it can be looked into.
+            Some(View { check: Check::Gate, gates, subject, .. }) if gates.last() != Some(&Gate::None) => {
+                let looks_inside = |other: &View| {
+                    other.subject == *subject
+                        && (other.gates.is_empty() || other.gates.starts_with(gates))
+                        && !other.consumes
+                        && !matches!(other.check, Check::Gate)
+                };
+                if plan.probes[self.sample.case.probe].views.iter().any(looks_inside) { 500 } else { 100 }
+            }
             // The whole text says more, as long as it can be read.
             Some(view) if lines::is_of_one(view) => 350,
             Some(view) => view.lens.len() + if view.subject == Subject::Result { 0 } else { 60 },

@@ -6,7 +6,7 @@ use crate::search::effects::Effect;
 use crate::search::plan::Plan;
 use crate::search::plan::fixtures::folder;
 use crate::search::plan::value::Case;
-use crate::search::plan::views::view::{PANICKED, Subject, View};
+use crate::search::plan::views::view::{Check, PANICKED, Subject, View};
 
 /// An input that takes more hits than this is too dear to try on every mutant.
 pub(super) const MAX_HITS: usize = 100_000;
@@ -141,9 +141,10 @@ impl Sample {
             (Claim::View(view), Some((original, mutant))) => {
                 plan.probes[self.case.probe].views[view].tells_apart(plan.api, original, mutant)
             }
-            // An assertion on a fixture would be beside the point.
+            // An assertion on a fixture or on a failing writer would be beside the point.
             (Claim::View(view), None)
-                if matches!(plan.probes[self.case.probe].views[view].subject, Subject::Fixture { .. })
+                if let View { subject: Subject::Fixture { .. }, .. }
+                | View { check: Check::WriteErrors, .. } = &plan.probes[self.case.probe].views[view]
                     && !matches!(mutant, Outcome::Seen(_)) =>
             {
                 false

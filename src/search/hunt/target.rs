@@ -23,8 +23,8 @@ pub struct Target {
     pub tried: usize,
     /// What an input that reached it was refused.
     pub refused: Option<Effect>,
-    /// It differs, but only in what varies between runs or must not be pinned.
-    pub differs_unpinnably: bool,
+    /// Why the results in which it differed make no test.
+    pub unpinnable: Option<Unpinnable>,
     /// Built by itself, it hangs or crashes on some input.
     pub gives_no_result: bool,
     /// The best inputs on which it differs, each with its [`Flaw`].
@@ -35,6 +35,15 @@ pub struct Target {
     pub(super) smallest_diverged: Option<Case>,
     /// Generations since its first witness.
     pub(super) patience: usize,
+}
+
+/// Why no test may expect a result. The later says more about the mutant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unpinnable {
+    /// The original's result differs from run to run, so the mutant may not differ at all.
+    Varies,
+    /// It is too long, belongs to the platform or another crate, or is disputed by a suspected bug.
+    Unfit,
 }
 
 /// What is wrong with a witness, from least to worst.
@@ -57,7 +66,7 @@ impl Target {
             functions,
             tried: 0,
             refused: None,
-            differs_unpinnably: false,
+            unpinnable: None,
             gives_no_result: false,
             witnesses: Vec::new(),
             diverged: Vec::new(),

@@ -6,14 +6,13 @@ use super::makers::handle;
 use super::makers::own::PARSES_ARGUMENTS;
 use super::value::MADE;
 use super::views::view::{Check, Fixture, Gate, Subject, View};
-use super::views::{laws, pattern};
+use super::views::{laws, pattern, write_errors};
 use super::{Form, Maker, Part, Plan, Probe, Role};
 use crate::build::Diagnostic;
 use crate::mutate::switch;
 use crate::project::Access;
 use crate::search::api::Api;
 use crate::search::api::calls::Call;
-use crate::search::api::calls::failing_writer;
 use crate::search::api::types::ty::{Std, Ty};
 use crate::search::code::{AFRESH, AWAIT, MOVE, fill, spell_paths};
 use crate::search::document::PROGRAM;
@@ -99,7 +98,7 @@ impl Source<'_, '_> {
             + handle::FRAME
             + socket::CONNECTION.definition
             + socket::RECEIVED.definition
-            + failing_writer::DEFINITION
+            + write_errors::FRAME
             + &format!("const FILE_NAME: &str = {:?};", plan.file_name);
         lines.extend(frame.lines().map(|line| (None, line.to_owned())));
         lines.extend(
@@ -134,7 +133,11 @@ impl Source<'_, '_> {
         }
         let mut table = Vec::new();
         for (id, probe) in plan.probes.iter().enumerate() {
-            table.push(if probe.exposure.is_some() { format!("p{id}") } else { "|_, _| None".to_owned() });
+            table.push(match probe.exposure {
+                Some(_) if probe.call.has_failing_writer() => format!("|t, o| at_each_write(p{id}, *t, o)"),
+                Some(_) => format!("p{id}"),
+                None => "|_, _| None".to_owned(),
+            });
             if let Some(template) = probe.template.as_ref().filter(|_| probe.exposure.is_some()) {
                 let template = template::Instrumented { template };
                 let (module, first_line) = template.code(
@@ -236,6 +239,7 @@ fn maker_body(maker: &Maker, ty: &str, plan: &Plan) -> String {
     let unwrapped = |depth| format!("{}{call}{}", "Fallible::value(".repeat(depth), ")?".repeat(depth));
     match maker.role {
         Role::FromStart => format!("{setup}let start: {ty} = start_of_the_call().into(); Some({call})"),
+        Role::Failing => format!("let {} = FAILING_BYTE.load(Relaxed); Some({call})", write_errors::BYTE),
         Role::Sending => {
             "let (sender, mut outbox) = ".to_owned()
                 + &call
@@ -303,7 +307,7 @@ fn look(number: usize, view: &View, call: &Call, api: &Api) -> String {
     };
     let value = fill("&‹0›", &[fill(&view.lens, &["v".to_owned()])]);
     let put = match &view.check {
-        Check::Gate => "put_text(\"\")".to_owned(),
+        Check::Gate | Check::WriteErrors => "put_text(\"\")".to_owned(),
         // In the order of their keys.
         Check::Equal(Ty::Std(Std::HashMap, _)) => {
             format!("put(&host::collections::BTreeMap::from_iter(({value}).iter()))")

@@ -81,6 +81,8 @@ pub enum Role {
     Connected,
     /// The call gives an `Instant` at some distance from the one at which the test starts.
     FromStart,
+    /// The call gives a writer that fails at the byte which the test's loop has reached.
+    Failing,
     /// The call gives a sender, and the receiver at which a test may look.
     Sending,
     /// The call is a struct literal that takes one field from its second argument, and the rest from its first.

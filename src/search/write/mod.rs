@@ -174,11 +174,15 @@ impl Writer<'_> {
         let is_table = |rows: &[&Row]| {
             style == Style::Usual
                 && rows.len() >= MIN_TABLE
-                && rows[0].view(self.plan).is_some_and(|view| {
+                && rows[0].view(self.plan).is_some_and(|view| match view.check {
                     // A pattern is no value that a cell could hold.
-                    let pattern = |row: &Row| view.expectation(self.plan.api, row.text());
-                    !matches!(view.check, Check::Pattern(_))
-                        || rows.iter().all(|row| pattern(row) == pattern(rows[0]))
+                    Check::Pattern(_) => {
+                        let pattern = |row: &Row| view.expectation(self.plan.api, row.text());
+                        rows.iter().all(|row| pattern(row) == pattern(rows[0]))
+                    }
+                    // Each has a loop of its own.
+                    Check::WriteErrors => false,
+                    _ => true,
                 })
         };
         tables.sort_by_key(|(_, rows)| !is_table(rows));
@@ -297,7 +301,7 @@ impl Writer<'_> {
         let mut code = [set_up.statements, vec![call.replace(TAKE, "")]].concat().join("\n");
         if code.contains(failing_writer::NAME) {
             code += &format!(
-                " // {}(n): an io::Write that fails the one write that goes past n bytes",
+                " // for some `byte`; {}(n): an io::Write that fails the one write that goes past n bytes",
                 failing_writer::NAME
             );
         }

@@ -357,13 +357,42 @@ fn it_makes_cursors_paths_and_the_types_of_other_crates() {
 fn it_fails_a_write_and_reads_a_borrowed_buffer_afterwards() {
     let project = Project::with_module(
         "use std::io::{self, Write};
-        pub fn greet(out: &mut impl Write) -> io::Result<()> { out.write_all(b\"hi\")?; out.write_all(b\"!\") }
+        pub fn greet(out: &mut impl Write) -> io::Result<()> { out.write_all(b\"hi\")?; out.write_all(b\" you\")?; out.write_all(b\"!\") }
+        pub fn open(tries: u8) -> Result<std::time::SystemTime, u8> {
+            if tries < 3 { Ok(std::time::SystemTime::now()) } else { Err(tries) }
+        }
         pub struct Loud<'a>(&'a mut String);
         pub fn loud(text: &mut String) -> Loud<'_> { Loud(text) }
         impl Loud<'_> { pub fn say(&mut self, word: &str) { self.0.push_str(word); self.0.push('!'); } }",
     );
     let patch = hardened(&project, "");
-    for words in ["fn greet_passes_on_a_write_error", "loud(&mut text).say("] {
+    for words in
+        ["fn greet_passes_on_a_write_error", "for byte in 0..7 {", "open(2).is_ok()", "loud(&mut text).say("]
+    {
+        assert!(patch.contains(words), "{words} in {patch}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn it_makes_trait_objects_boxed_closures_and_the_errors_of_std() {
+    let project = Project::with_module(
+        "use std::{io, num::ParseIntError};
+        pub trait Priced { fn price(&self) -> u8; }
+        pub struct Tea(pub u8);
+        impl Priced for Tea { fn price(&self) -> u8 { self.0 } }
+        pub fn dearest(all: &[Box<dyn Priced + Send>]) -> Option<u8> { all.iter().map(|it| it.price()).max() }
+        pub fn on_offer(price: u8) -> Box<dyn Priced> { Box::new(Tea(price / 2)) }
+        pub fn both(holds: Box<dyn Fn(u8) -> bool>, other: &dyn Fn(u8) -> bool, n: u8) -> bool { holds(n) && other(n) }
+        pub enum Fault { Io(io::Error), Parse(ParseIntError) }
+        pub fn status(fault: &Fault) -> u16 {
+            match fault { Fault::Io(cause) if cause.kind() == io::ErrorKind::TimedOut => 504, Fault::Io(_) => 500, Fault::Parse(_) => 400 }
+        }",
+    );
+    let patch = hardened(&project, "");
+    for words in
+        ["as Box<dyn Priced + Send>", ").price(), ", "ErrorKind::TimedOut", ".parse::<i32>().unwrap_err()"]
+    {
         assert!(patch.contains(words), "{words} in {patch}");
     }
 }

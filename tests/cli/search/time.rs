@@ -1,6 +1,6 @@
 //! Instants and dates as arguments.
 
-use super::hardened;
+use super::{assert_kills, hardened, search};
 use crate::support::{MANIFEST, Project};
 
 #[test]
@@ -16,11 +16,31 @@ fn instants_count_from_one_reading_of_the_clock() {
 
 #[test]
 #[ignore = "slow"]
+fn a_lease_is_expected_to_hold_only_if_it_would_on_a_slow_machine() {
+    let project = Project::with_module(
+        "use std::time::{Duration, SystemTime};
+        pub struct Lease(SystemTime);
+        impl Lease {
+            pub fn new(secs: u16) -> Self { Lease(SystemTime::now() + Duration::from_secs(secs.into())) }
+            pub fn is_held(&self) -> bool { SystemTime::now() < self.0 }
+        }",
+    );
+    let ran = search(&project, "");
+    assert_kills(&ran, &["replace the body with false"]);
+    let patch = ran.file("tests.patch");
+    let held = patch.split("assert!(Lease::new(").skip(1).map(|rest| rest.split(')').next().unwrap());
+    let shortest = held.map(|secs| secs.replace('_', "").parse::<u16>().unwrap()).min();
+    assert!(shortest > Some(60), "{patch}");
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_date_is_moved_by_a_day_and_a_time_by_an_hour() {
     let project = Project::with_module(
-        "use chrono::{DateTime, Datelike, NaiveDate, TimeZone, Timelike};
+        "use chrono::{DateTime, Datelike, Local, NaiveDate, TimeZone, Timelike};
         pub fn is_payday(date: NaiveDate) -> bool { date.day() == 25 }
-        pub fn is_late<Z: TimeZone>(time: &DateTime<Z>) -> bool { time.hour() >= 22 }",
+        pub fn is_late<Z: TimeZone>(time: &DateTime<Z>) -> bool { time.hour() >= 22 }
+        pub fn full_hour(time: DateTime<Local>) -> Option<DateTime<Local>> { time.with_minute(0) }",
     );
     project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\nchrono = \"0.4\"\n"));
     let patch = hardened(&project, "");
@@ -28,6 +48,7 @@ fn a_date_is_moved_by_a_day_and_a_time_by_an_hour() {
         patch.contains("NaiveDate::from_ymd_opt(2024, ") && patch.contains("Utc.with_ymd_and_hms("),
         "{patch}"
     );
+    assert!(patch.contains(".naive_local()") && !patch.contains("+00:00"), "{patch}");
 }
 
 #[test]

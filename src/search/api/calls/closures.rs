@@ -60,6 +60,19 @@ pub fn closure(inputs: &[Ty], result: &Ty, value: &str) -> (String, Option<Ty>) 
     }
 }
 
+/// As [`closure`], for a `&dyn Fn` or a `Box<dyn Fn>`. None for any other type.
+pub fn behind_pointer(ty: &Ty, value: &str) -> Option<(String, Option<Ty>)> {
+    let [Ty::Closure(inputs, result)] = ty.parts() else { return None };
+    let (code, from) = closure(inputs, result, value);
+    let code = match ty {
+        Ty::Ref(_) => format!("&{code}"),
+        Ty::Mut(_) => format!("&mut {code}"),
+        Ty::Std(pointer @ (Std::Box | Std::Rc | Std::Arc), _) => format!("{}::new({code})", pointer.path()),
+        _ => return None,
+    };
+    Some((code, from))
+}
+
 /// Whether it is sure to be `Clone`, and may not be `Copy`.
 fn needs_a_clone(ty: &Ty) -> bool {
     fn is_clone(ty: &Ty) -> bool {

@@ -4,7 +4,7 @@ use crate::search::api::types::ty::{Std, Ty};
 
 pub const NAME: &str = "FailsAtByte";
 
-/// For the drivers and for the tests.
+/// For the tests. The drivers have one that also notes where it failed.
 pub const DEFINITION: &str = "/// Fails the write that goes past this many bytes, and no other.
 #[derive(Debug)]
 struct FailsAtByte(usize);

@@ -279,7 +279,7 @@ impl Call {
             announces_panic: attrs::announces_panic(&attrs::docs(&function.attrs)),
             ..Call::plain("", [], lowering.result(&sig.output))
         };
-        let args = call.take_inputs(function, lowering)?;
+        let args = call.take_inputs(function, lowering);
         let name = format!("{}{}", sig.ident, turbofish(index, function, lowering));
         let (owner, own) = match (&function.home, own) {
             (Home::Impl(owner), Some(own)) => (owner, own),
@@ -308,7 +308,7 @@ impl Call {
     }
 
     /// Fills in the parameters, and gives the code of each argument.
-    fn take_inputs(&mut self, function: &Function, lowering: &Lowering) -> Result<Vec<String>, Obstacle> {
+    fn take_inputs(&mut self, function: &Function, lowering: &Lowering) -> Vec<String> {
         let of_owner = function
             .owner()
             .filter(|_| tell_the_type(function))
@@ -359,9 +359,7 @@ impl Call {
                     (attempts, Some(FAILURES))
                 }
                 Ty::Closure(inputs, result) => closure(&inputs, &result, &at),
-                Ty::Ref(to) | Ty::Mut(to) if matches!(*to, Ty::Closure(..)) => {
-                    return Err(Obstacle::Unmakeable("&dyn Fn".to_owned()));
-                }
+                ty if let Some(behind_a_pointer) = closures::behind_pointer(&ty, &at) => behind_a_pointer,
                 // Its elements are to be seen after the call.
                 Ty::Mut(to) if matches!(*to, Ty::Slice(_)) => {
                     (at, Some(Ty::Mut(Box::new(to.parts()[0].clone().in_vec()))))
@@ -371,7 +369,7 @@ impl Call {
             self.params.extend(ty.map(|ty| Param { name, ty, is_ambiguous }));
             args.push(code);
         }
-        Ok(args)
+        args
     }
 }
 

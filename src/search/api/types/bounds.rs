@@ -104,6 +104,7 @@ impl Chooser<'_, '_> {
             "Write" => Ty::Mut(Box::new(self.writer.clone())),
             "AsyncWrite" => Ty::Mut(Box::new(Ty::BYTE.in_vec())),
             "Read" | "BufRead" | "AsyncRead" | "AsyncBufRead" => Ty::BYTE.in_slice(),
+            "Error" => Ty::io_error(),
             "TimeZone" => Ty::foreign("chrono::Utc"),
             "BuildHasher" => Ty::Std(Std::RandomState, Vec::new()),
             "Float" | "FloatCore" | "Real" => Ty::Float("f64"),

@@ -6,7 +6,7 @@ use quote::ToTokens;
 use syn::{GenericArgument, GenericParam, Item, PathArguments, Type, TypeParamBound, WherePredicate};
 
 use super::bounds::{Chooser, duplex, is_iterator};
-use super::ty::{Foreign, Int, Std, Ty, generics, of_std};
+use super::ty::{Foreign, Int, Std, TraitObject, Ty, generics, of_std};
 use crate::project::source::{last_name, type_arguments, type_name};
 use crate::search::api::calls::{failing_writer, polled};
 use crate::search::api::items::index::{DefId, Impl, Index, ModuleId, Namespace, Resolved};
@@ -215,13 +215,36 @@ impl<'a> Lowering<'a> {
                     Ty::Future(Box::new(self.arguments(future).pop().unwrap_or(Ty::UNIT)))
                 }
                 Type::ImplTrait(some) if !traits(&some.bounds).iter().any(is_iterator) => unknown(ty),
-                other => self.lower(other),
+                other => self.lower_exactly(other),
             },
         }
     }
 
+    /// For a result, or a part of another type. Only there does a `Box<dyn Trait>` differ from a box of an implementor.
+    fn lower_exactly(&self, written: &Type) -> Ty {
+        let lowered = self.lower(written);
+        let (Ty::Std(pointer @ (Std::Box | Std::Rc | Std::Arc), parts), [Type::TraitObject(object)]) =
+            (&lowered, &type_arguments(written)[..])
+        else {
+            return lowered;
+        };
+        match &traits(&object.bounds)[..] {
+            [main, markers @ ..]
+                if let Some(Resolved::Def(of)) =
+                    self.index.resolve_path(self.module, main, Namespace::Type) =>
+            {
+                let markers = markers.iter().map(last_name).collect();
+                Ty::Std(
+                    *pointer,
+                    vec![Ty::Dyn(Box::new(TraitObject { of, markers, implementor: parts[0].clone() }))],
+                )
+            }
+            _ => lowered,
+        }
+    }
+
     pub fn lower(&self, ty: &Type) -> Ty {
-        let boxed = |inner: &Type| Box::new(self.lower(inner));
+        let boxed = |inner: &Type| Box::new(self.lower_exactly(inner));
         let known = match ty {
             Type::Paren(inner) => Some(self.lower(&inner.elem)),
             Type::Group(inner) => Some(self.lower(&inner.elem)),
@@ -235,7 +258,9 @@ impl<'a> Lowering<'a> {
             Type::Array(array) => self.length(&array.len).map(|length| Ty::Array(boxed(&array.elem), length)),
             Type::Tuple(tuple) => Some(Ty::Tuple(tuple.elems.iter().map(|ty| self.lower(ty)).collect())),
             Type::ImplTrait(some) => Some(self.satisfying(&traits(&some.bounds))),
-            Type::TraitObject(some) => Some(self.satisfying(&traits(&some.bounds))).filter(|ty| *ty != ANY),
+            Type::TraitObject(some) => {
+                Some(self.satisfying(&traits(&some.bounds))).filter(|ty| *ty != ANY && *ty != Ty::io_error())
+            }
             Type::BareFn(function) => Some(Ty::Closure(
                 function.inputs.iter().map(|input| self.lower(&input.ty)).collect(),
                 Box::new(self.result(&function.output)),
@@ -328,7 +353,7 @@ impl<'a> Lowering<'a> {
             return Vec::new();
         };
         let lower = |arg: &GenericArgument| match arg {
-            GenericArgument::Type(ty) => Some(self.lower(ty)),
+            GenericArgument::Type(ty) => Some(self.lower_exactly(ty)),
             GenericArgument::AssocType(binding) => Some(self.lower(&binding.ty)),
             GenericArgument::Const(length) => self.length(length).map(Ty::Const),
             _ => None,

@@ -22,6 +22,8 @@ pub enum Ty {
     Own(DefId, Vec<Ty>),
     /// A type of another crate, or one of std that the search knows nothing of.
     Foreign(Foreign, Vec<Ty>),
+    /// `dyn` one of the crate's traits, where a pointer to an implementor would not be coerced to it.
+    Dyn(Box<TraitObject>),
     /// The argument of a const parameter.
     Const(usize),
     /// Some iterator over these items.
@@ -43,6 +45,15 @@ pub struct Foreign {
     pub path: String,
     /// How many it takes.
     pub lifetimes: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TraitObject {
+    pub of: DefId,
+    /// Further bounds, such as `Send`.
+    pub markers: Vec<String>,
+    /// What a test makes one from.
+    pub implementor: Ty,
 }
 
 impl Foreign {
@@ -193,7 +204,7 @@ impl Ty {
     }
 
     pub fn is_sized(&self) -> bool {
-        !matches!(self, Ty::Str | Ty::Slice(_))
+        !matches!(self, Ty::Str | Ty::Slice(_) | Ty::Dyn(_))
     }
 
     pub fn is_builder(&self, index: &Index) -> bool {
@@ -234,7 +245,7 @@ impl Ty {
             }
             Ty::Tuple(parts) | Ty::Std(_, parts) | Ty::Own(_, parts) | Ty::Foreign(_, parts) => parts,
             // They hold types too, but no value of them can be made or seen.
-            Ty::Future(_) | Ty::Closure(..) => return None,
+            Ty::Future(_) | Ty::Closure(..) | Ty::Dyn(_) => return None,
             _ => &mut [],
         };
         for part in parts {
@@ -278,6 +289,12 @@ impl Ty {
                 generics(&index.defs[*def].item).map_or(0, |generics| generics.lifetimes().count()),
             ),
             Ty::Foreign(foreign, _) => generic(path(&foreign.path), foreign.lifetimes),
+            Ty::Dyn(object) => {
+                format!(
+                    "dyn {}",
+                    [&[path(&index.path_of(object.of))], &object.markers[..]].concat().join(" + ")
+                )
+            }
             Ty::Const(value) => value.to_string(),
             Ty::Iter(item) if **item == Ty::Char => format!("{}<'static>", path("std::str::Chars")),
             Ty::Iter(_) => generic(path("std::vec::IntoIter"), 0),

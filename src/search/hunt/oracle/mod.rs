@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::Unpinnable;
 use super::execute::executor::Executor;
 use super::reduce::shrink::inner_calls;
 use super::row::{Claim, Row};
@@ -34,6 +35,16 @@ impl Oracle {
         let mut claims = sample.claims_against(mutant, plan);
         claims.retain(|claim| !self.variation.may_explain(sample, *claim, mutant, plan));
         claims
+    }
+
+    /// Why a mutant's other outcome allows no claim.
+    pub fn why_not(&self, sample: &Sample, mutant: &Outcome, plan: &Plan) -> Unpinnable {
+        let views = (0..plan.probes[sample.case.probe].views.len()).map(Claim::View);
+        let mut differing =
+            views.filter(|claim| sample.outcome.text(*claim) != mutant.text(*claim)).peekable();
+        let is_chance = differing.peek().is_some()
+            && differing.all(|claim| self.variation.may_explain(sample, claim, mutant, plan));
+        if is_chance { Unpinnable::Varies } else { Unpinnable::Unfit }
     }
 
     /// All that a test may assert of this input.

@@ -16,9 +16,12 @@ use crate::search::plan::value::{Case, Value};
 
 /// How many more runs an input gets once another of its probe has varied. Two items pass each by about even chance.
 const MORE_RUNS: usize = 12;
+/// The surroundings in which a minute passes between any two readings of a clock (see `effects.rs.in`).
+const SLOW_MACHINE: usize = 3;
 
 /// A view that varies on one input is not trusted on any other that makes the same calls and runs the same code. But
-/// what a hash map's order does to it depends on the input alone, so it is still of use on those with no ties or few items.
+/// what a hash map's order or a slow machine does to it depends on the input alone. So it is still of use on those with
+/// no ties, few items or a long time limit.
 #[derive(Default)]
 pub struct Variation {
     /// By probe and view.
@@ -51,6 +54,8 @@ impl CommonSites {
 struct Varied {
     /// The digests of the inputs on which only its order varied.
     reordered: HashSet<u64>,
+    /// The digests of those on which it is another on a slow machine.
+    timed: HashSet<u64>,
     /// For each input on which more did, the makers that may be to blame.
     suspects: BTreeSet<BTreeSet<usize>>,
     /// The sites common to all inputs on which more than the order varied. The cause lies on the way to them.
@@ -81,7 +86,9 @@ impl Variation {
     ) -> Result<()> {
         let cases = samples.iter().rev().map(|sample| sample.case.clone()).collect();
         let again = executor.originals_in(surroundings, cases)?;
-        for (first, second) in samples.iter().rev().cycle().zip(again) {
+        let runs =
+            surroundings.iter().flat_map(|number| samples.iter().rev().map(move |first| (*number, first)));
+        for ((surroundings, first), second) in runs.zip(again) {
             // A busy machine can make one run look like a hang.
             if matches!(second.outcome, Outcome::Crashed | Outcome::Skipped | Outcome::Refused(Effect::Waits))
             {
@@ -94,7 +101,10 @@ impl Variation {
                     continue;
                 }
                 let varied = self.views.entry((probe, view)).or_default();
-                if a.zip(b).is_some_and(|(a, b)| is_reordering(a, b))
+                if surroundings == SLOW_MACHINE {
+                    varied.timed.insert(digest(&first.case));
+                    continue;
+                } else if a.zip(b).is_some_and(|(a, b)| is_reordering(a, b))
                     || varies_only_by_hash_order(&first.case, executor.plan)
                 {
                     varied.reordered.insert(digest(&first.case));
@@ -126,12 +136,12 @@ impl Variation {
     pub fn may_explain(&self, sample: &Sample, claim: Claim, mutant: &Outcome, plan: &Plan) -> bool {
         let Claim::View(view) = claim else { return false };
         self.views.get(&(sample.case.probe, view)).is_some_and(
-            |Varied { reordered, suspects, sites, .. }| {
+            |Varied { reordered, timed, suspects, sites, .. }| {
                 let (called, texts) =
                     (code_called_by(&sample.case, plan), sample.outcome.text(claim).zip(mutant.text(claim)));
                 (suspects.iter().any(|suspects| suspects.is_subset(&called))
                     && sites.all(|site| sample.reaches(site)))
-                    || reordered.contains(&digest(&sample.case))
+                    || [reordered, timed].iter().any(|inputs| inputs.contains(&digest(&sample.case)))
                     || (!reordered.is_empty() && texts.is_some_and(|(a, b)| is_reordering(a, b)))
             },
         )

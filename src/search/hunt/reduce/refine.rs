@@ -12,7 +12,7 @@ use crate::search::hunt::inputs::lane::Lane;
 use crate::search::hunt::oracle::Oracle;
 use crate::search::hunt::row::{Claim, Row, cover};
 use crate::search::hunt::sample::Sample;
-use crate::search::hunt::{Flaw, Target};
+use crate::search::hunt::{Flaw, Target, Unpinnable};
 use crate::search::plan::Plan;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::views::view::Subject;
@@ -324,7 +324,7 @@ impl Refiner<'_, '_> {
         let mut answer = executor.against(&[job(samples.iter().map(Rc::as_ref).collect())])?.remove(0);
         let own = &mut self.targets[target];
         own.gives_no_result = answer.differences.iter().any(|(_, outcome)| !outcome.ends());
-        own.differs_unpinnably = !answer.differences.is_empty();
+        own.unpinnable = answer.differences.first().map(|_| Unpinnable::Varies);
         // A difference counts if it is the same each time, which one of hash order is not.
         let again = (0..8).map(|_| job(answer.differences.iter().map(|(at, _)| &*samples[*at]).collect()));
         let again = executor.against(&again.collect::<Vec<_>>())?;
@@ -333,6 +333,9 @@ impl Refiner<'_, '_> {
             let repeated = (position.next().unwrap_or(0), outcome.clone());
             outcome.ends() && again.iter().all(|again| again.differences.contains(&repeated))
         });
+        let reasons =
+            answer.differences.iter().map(|(at, it)| self.oracle.why_not(&samples[*at], it, self.plan));
+        own.unpinnable = reasons.max().or(own.unpinnable);
         let known = answer.differences.iter().find(|(at, outcome)| {
             rows.get(*at).is_some_and(|row| row.sample.tells_apart(row.claim, outcome, self.plan))
         });

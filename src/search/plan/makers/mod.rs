@@ -1,16 +1,20 @@
 //! The ways to make a value of a type.
 
+mod errors;
 pub mod foreign;
 pub mod handle;
 pub mod own;
 pub mod time;
 pub mod written;
 
+use std::collections::BTreeSet;
+
 use syn::{ImplItem, Item};
 
 use super::Role;
 use super::fixtures::channel;
 use crate::project::Access;
+use crate::project::source::identifiers;
 use crate::search::api::Api;
 use crate::search::api::calls::failing_writer;
 use crate::search::api::calls::{Call, Receiver};
@@ -19,6 +23,8 @@ use crate::search::api::types::lower::Lowering;
 use crate::search::api::types::ty::{Int, Std, Ty, tuple};
 use crate::search::code::{holes, path};
 use crate::search::json;
+use crate::search::plan::views::write_errors;
+use crate::search::shown::is_portable_error_kind;
 
 const MAX_MAKERS: usize = 80;
 
@@ -36,19 +42,23 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
             [vec![borrowed], foreign::makers(api, ty), lenders(api, ty)].concat()
         }
         Ty::Foreign(..) => {
-            let known = [channel::makers(ty), time::makers(ty)].concat();
+            let known = [channel::makers(ty), time::makers(ty), errors::makers(ty)].concat();
             [helpers(api, ty), if known.is_empty() { foreign::makers(api, ty) } else { known }].concat()
         }
         Ty::Written => written::makers(api),
         Ty::FailingWriter => {
-            let (mut call, role) =
-                build(&format!("{}(‹0›)", failing_writer::NAME), &[Ty::Int(Int { max: 200, ..Int::USIZE })]);
-            "byte".clone_into(&mut call.params[0].name);
-            vec![(call, role)]
+            vec![(build(&format!("{}({})", failing_writer::NAME, write_errors::BYTE), &[]).0, Role::Failing)]
         }
         Ty::Mut(to) => vec![(build("&mut ‹0›", &[(**to).clone()]).0, Role::Borrow)],
         Ty::Iter(item) if **item == Ty::Char => vec![build("‹0›.chars()", &[Ty::Str.borrowed()])],
         Ty::Iter(item) => vec![build("‹0›.into_iter()", &[(**item).clone().in_vec()])],
+        Ty::Std(pointer, parts) if let [Ty::Dyn(object)] = &parts[..] => {
+            let code = format!("{}::new(‹0›) as {}", pointer.path(), ty.written(&api.index));
+            vec![build(&code, std::slice::from_ref(&object.implementor))]
+        }
+        Ty::Std(Std::ErrorKind, _) => {
+            error_kinds(api).map(|kind| build(&format!("{}::{kind}", Std::ErrorKind.path()), &[])).collect()
+        }
         Ty::Std(std, parts) => {
             let ways = of_std(*std, parts, &ty.before_member(&api.index));
             ways.iter().map(|(code, params)| build(code, params)).collect()
@@ -155,11 +165,17 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
             vec![(format!("{name}::new(‹0›, ‹1›)"), vec![plain(Std::IpAddr), up_to("u16", 0xffff)])]
         }
         Std::Cursor => vec![(format!("{name}::new(‹0›)"), part(0))],
-        Std::ErrorKind => {
-            ["NotFound", "Interrupted", "Other"].map(|kind| (format!("{name}::{kind}"), Vec::new())).into()
-        }
+        Std::ErrorKind => Vec::new(),
         Std::RandomState => vec![(format!("{name}::new()"), Vec::new())],
     }
+}
+
+/// Those that the module's functions name, and two for any other case.
+fn error_kinds(api: &Api) -> impl Iterator<Item = String> {
+    let local = api.index.functions.iter().filter(|function| function.span.is_some());
+    let named =
+        local.flat_map(|function| identifiers(&function.body)).filter(|it| is_portable_error_kind(it));
+    BTreeSet::from_iter(named.chain(["NotFound", "Other"].map(str::to_owned))).into_iter()
 }
 
 /// The crate's constants of this type.

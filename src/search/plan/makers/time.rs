@@ -70,6 +70,11 @@ fn dates(ty: &Ty) -> Vec<(Call, Role)> {
     vec![(call, Role::Build)]
 }
 
+/// Whether it is chrono's `DateTime<Local>`.
+pub fn is_local(ty: &Ty) -> bool {
+    in_chrono(ty) == Some("DateTime") && ty.parts().first().and_then(in_chrono) == Some("Local")
+}
+
 fn in_chrono(ty: &Ty) -> Option<&str> {
     match ty {
         Ty::Foreign(foreign, _) if foreign.path.starts_with("chrono::") => Some(foreign.name()),

@@ -10,8 +10,9 @@ use crate::search::api::calls::Receiver;
 use crate::search::api::items::data::{self, Shape};
 use crate::search::api::items::index::{DefId, Exposure};
 use crate::search::api::types::lower::Lowering;
-use crate::search::api::types::ty::{Int, Std, Ty};
+use crate::search::api::types::ty::{Int, Std, TraitObject, Ty};
 use crate::search::code::fill;
+use crate::search::plan::makers::time;
 
 const MAX_GETTERS: usize = 12;
 
@@ -28,13 +29,8 @@ impl Finder<'_> {
                 .views(inner, depth)
                 .into_iter()
                 .map(|view| View { gates: [vec![gate], view.gates].concat(), ..view });
-            let views: Vec<_> = views.collect();
-            // An error may be in words that the project does not own, and an iterator may have too many items to list.
-            // Another crate's type may have none of its views, and a path may lead into a temporary folder.
-            let suffices = views.iter().all(|view| view.consumes)
-                || matches!(gate, Gate::Err(_))
-                || (matches!(inner, Ty::Foreign(..)) && (!self.is_plain(inner) || holds_a_path(inner)));
-            suffices.then(|| gate_only(gate)).into_iter().chain(views).collect::<Vec<_>>()
+            // What is inside may vary, be too long, or be in words that the project does not own.
+            [gate_only(gate)].into_iter().chain(views).collect::<Vec<_>>()
         };
         match ty {
             Ty::Tuple(parts) if parts.is_empty() => Vec::new(),
@@ -43,13 +39,18 @@ impl Finder<'_> {
                 let has_debug = literal::is_plain(&self.api.index, &parts[0], self.exposure)
                     || matches!(parts[0], Ty::Own(def, _) if data::implements(&self.api.index, def, "Debug"));
                 match self.is_plain(ty) && literal::is_brief(&parts[0]) {
-                    true => vec![view("‹0›", Check::Equal(ty.clone())), gate_only(Gate::Err(has_debug))],
+                    true => vec![
+                        view("‹0›", Check::Equal(ty.clone())),
+                        gate_only(Gate::Err(has_debug)),
+                        gate_only(Gate::Ok),
+                    ],
                     false => [behind(Gate::Err(has_debug), &parts[1]), behind(Gate::Ok, &parts[0])].concat(),
                 }
             }
-            Ty::Std(Std::Option, parts) if !(self.is_plain(ty) && literal::is_brief(&parts[0])) => {
-                [vec![gate_only(Gate::None)], behind(Gate::Some, &parts[0])].concat()
-            }
+            Ty::Std(Std::Option, parts) => match self.is_plain(ty) && literal::is_brief(&parts[0]) {
+                true => vec![view("‹0›", Check::Equal(ty.clone())), gate_only(Gate::Some)],
+                false => [vec![gate_only(Gate::None)], behind(Gate::Some, &parts[0])].concat(),
+            },
             Ty::Std(Std::Vec, item) if matches!(item[0], Ty::Float(_)) => {
                 let rounded = self.of_items("‹0›.iter()", &item[0].clone().borrowed(), false, depth).pop();
                 [view("‹0›", Check::Equal(ty.clone()))].into_iter().chain(rounded).collect()
@@ -67,6 +68,7 @@ impl Finder<'_> {
                     })
                     .collect()
             }
+            Ty::Std(_, parts) if let [Ty::Dyn(object)] = &parts[..] => self.through_trait(object, depth),
             Ty::Std(Std::Box | Std::Rc | Std::Arc | Std::Cow, parts)
                 if !matches!(parts[0], Ty::Unknown(_)) =>
             {
@@ -108,6 +110,8 @@ impl Finder<'_> {
             _ if *ty == Ty::io_error() => {
                 vec![view("‹0›.kind()", Check::Equal(Ty::Std(Std::ErrorKind, Vec::new()))), displayed()]
             }
+            // Its offset is the machine's, but the time on the clock need not be.
+            _ if time::is_local(ty) => vec![view("‹0›.naive_local().to_string()", Check::Equal(Ty::STRING))],
             // The compiler says which of these it has.
             Ty::Foreign(foreign, _) => {
                 let mut views = vec![displayed(), view("‹0›.to_vec()", Check::Equal(Ty::BYTE.in_vec()))];
@@ -189,6 +193,16 @@ impl Finder<'_> {
         };
         let parts = if depth < 2 { self.views(item, depth + 1) } else { Vec::new() };
         parts.into_iter().filter_map(of_each).take(4).chain([count]).collect()
+    }
+
+    /// The getters of a trait object.
+    fn through_trait(&self, object: &TraitObject, depth: usize) -> Vec<View> {
+        let name = self.api.index.path_of(object.of);
+        let getters = self.api.all_calls().filter(|call| {
+            call.is_getter() && call.traits.contains(&name) && call.params[0].ty == object.implementor
+        });
+        let seen = getters.filter_map(|call| self.within(&call.code, &call.result, depth).into_iter().next());
+        seen.take(MAX_GETTERS).collect()
     }
 
     fn of_own(&self, ty: &Ty, def: DefId, args: &[Ty], depth: usize) -> Vec<View> {

@@ -28,6 +28,7 @@ pub fn is_plain(index: &Index, ty: &Ty, exposure: Exposure) -> bool {
             | Ty::Future(_)
             | Ty::FailingWriter
             | Ty::Written
+            | Ty::Dyn(_)
             | Ty::Closure(..) => false,
             Ty::Std(Box, parts) if !parts[0].is_sized() => false,
             Ty::Std(

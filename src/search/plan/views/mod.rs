@@ -7,3 +7,4 @@ pub mod literal;
 pub mod locks;
 pub mod pattern;
 pub mod view;
+pub mod write_errors;

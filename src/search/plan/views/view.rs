@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::finder::Finder;
 use super::laws::{self, RoundTrip};
+use super::write_errors::Sweep;
 use super::{lines, literal, locks, pattern};
 use crate::search::api::Api;
 use crate::search::api::calls::{Call, Files, Receiver};
@@ -80,6 +81,8 @@ pub enum Check {
     RoundTrip(RoundTrip),
     /// That an iterator has as many items as it says.
     SizeHint,
+    /// That the call gives an error at whichever byte its writer fails.
+    WriteErrors,
     /// What this view of a template asserts.
     Template(Rc<Template>, usize),
 }
@@ -89,7 +92,8 @@ impl View {
     pub fn all_of(api: &Api, call: &Call) -> Vec<View> {
         if call.has_failing_writer() {
             let is_fallible = matches!(call.result, Ty::Std(Std::Result, _));
-            return Vec::from_iter(is_fallible.then(|| gate_only(Gate::Err(false))));
+            let view = View { check: Check::WriteErrors, ..gate_only(Gate::Err(false)) };
+            return Vec::from_iter(is_fallible.then_some(view));
         } else if call.code == "‹0›" && call.name == "size_hint" {
             // It is there only for the law. The iterator's own probes find its panics.
             return vec![View { consumes: true, announces_panic: true, ..view("‹0›", Check::SizeHint) }];
@@ -175,6 +179,10 @@ impl View {
                 Some(format!("{:?}", (value * scale).round() / scale + 0.0))
             }
             Check::RoundTrip(_) | Check::SizeHint => (text == "true").then(String::new),
+            Check::WriteErrors => {
+                let bytes = Sweep::parse(text)?.passed_on;
+                return (!bytes.is_empty()).then(|| format!("{bytes:?}"));
+            }
             Check::Pattern(ty) => pattern::of(&api.index, ty, text),
             Check::Template(template, view) => template::expectation(template, api, *view, text),
         };
@@ -187,6 +195,9 @@ impl View {
         match (&self.check, original.parse::<f64>(), mutant.parse::<f64>()) {
             (Check::Near(tolerance), Ok(original), Ok(mutant)) => {
                 mutant.is_nan() || (original - mutant).abs() > 2.0 * tolerance
+            }
+            (Check::WriteErrors, ..) => {
+                Sweep::parse(original).zip(Sweep::parse(mutant)).is_some_and(|(own, its)| own.exposes(&its))
             }
             (Check::Pattern(_) | Check::Template(..), ..) if original != mutant => {
                 self.expectation(api, original) != self.expectation(api, mutant)

@@ -6,8 +6,8 @@ use crate::search::api::types::ty::{Std, Ty, tuple};
 use crate::search::code::fill;
 use crate::search::hunt::row::Row;
 use crate::search::plan::Plan;
-use crate::search::plan::views::laws;
 use crate::search::plan::views::view::{Check, TAKE, View};
+use crate::search::plan::views::{laws, write_errors};
 
 /// rustfmt breaks a wider row into a line for each cell.
 const ROW_WIDTH: usize = 62;
@@ -17,6 +17,8 @@ pub struct Block {
     pub assertion: String,
     /// What the rows differ in: a name, and its code in each.
     columns: Vec<(String, Vec<String>)>,
+    /// The range of the bytes at which its writer is made to fail, if it has one that fails.
+    failing_bytes: Option<String>,
 }
 
 impl Block {
@@ -31,6 +33,7 @@ impl Block {
                 statements: body.statements,
                 assertion: format!("let _ = {actual};"),
                 columns: Vec::new(),
+                failing_bytes: None,
             };
         };
         if matches!(view.check, Check::RoundTrip(_) | Check::SizeHint)
@@ -44,6 +47,9 @@ impl Block {
         let shown: Vec<_> =
             body.columns.iter().filter(|column| column.is_simple).map(|column| column.name.clone()).collect();
         let message = match shown.as_slice() {
+            _ if matches!(view.check, Check::WriteErrors) => {
+                format!(", \"byte {{}}\", {}", write_errors::BYTE)
+            }
             [] => String::new(),
             [only] => format!(", \"{{:?}}\", {only}"),
             several => format!(", \"{{:?}}\", {}", tuple(several)),
@@ -58,14 +64,18 @@ impl Block {
             columns.push((expected.clone(), cells));
         }
 
+        let failing_bytes = matches!(view.check, Check::WriteErrors).then(|| expected.clone());
         let assertion =
             assertion(view, &plan.probes[rows[0].sample.case.probe].call, actual, expected, &message);
-        Self { statements: body.statements, assertion, columns }
+        Self { statements: body.statements, assertion, columns, failing_bytes }
     }
 
     /// `spell` gives the paths in a piece of code their names.
     pub fn written(self, indent: &str, mut spell: impl FnMut(&str) -> String) -> String {
         let body = [self.statements, vec![self.assertion]].concat().join("\n");
+        if let Some(bytes) = self.failing_bytes {
+            return format!("for {} in {bytes} {{\n{}}}", write_errors::BYTE, indented(&body, indent));
+        }
         let Some((_, first)) = self.columns.first() else { return body };
         let across = |items: Vec<String>| if items.len() == 1 { items.concat() } else { tuple(&items) };
         let line = |row: usize| {
@@ -91,7 +101,9 @@ pub fn indented(code: &str, indent: &str) -> String {
 /// `message` is empty, or the further arguments of the macro.
 fn assertion(view: &View, call: &Call, actual: String, expected: String, message: &str) -> String {
     match (&view.check, expected.as_str()) {
-        (Check::Gate, _) | (Check::Equal(Ty::Bool), "true") => format!("assert!({actual}{message});"),
+        (Check::Gate | Check::WriteErrors, _) | (Check::Equal(Ty::Bool), "true") => {
+            format!("assert!({actual}{message});")
+        }
         (Check::Equal(Ty::Bool), "false")
             if call.code.starts_with("‹0› == ") && actual.matches(" == ").count() == 1 =>
         {

@@ -8,8 +8,8 @@ use crate::search::api::types::ty::{Std, Ty};
 use crate::search::code::{fill, short};
 use crate::search::plan::fixtures::{channel, folder, runtime, socket};
 use crate::search::plan::value::{Case, Value};
-use crate::search::plan::views::locks;
 use crate::search::plan::views::view::{Check, Fixture, Gate, Subject, View};
+use crate::search::plan::views::{locks, write_errors};
 use crate::search::plan::{KindId, Plan, Probe, Role};
 
 /// rustfmt's default for a chain of calls on one line.
@@ -43,6 +43,9 @@ impl<'a> Script<'a> {
         if folder::is_used_by(self.cases[0], self.plan) {
             self.values.body.reserve(&["dir", "path"]);
             self.values.body.statements.push(format!("let dir = {}::new().unwrap();", folder::TEMP_DIR));
+        }
+        if self.probe().call.has_failing_writer() {
+            self.values.body.reserve(&[write_errors::BYTE]);
         }
         self.values.lasts =
             self.shares_its_result() && self.probe().call.result.borrows(&self.plan.api.index);
@@ -170,7 +173,7 @@ impl<'a> Script<'a> {
     /// What the view compares of the `whole` value.
     fn look_at(&mut self, whole: String, view: &View) -> String {
         let (probe, subject) = (self.probe(), self.subject());
-        let is_gate = matches!(view.check, Check::Gate);
+        let is_gate = matches!(view.check, Check::Gate | Check::WriteErrors);
         let open = |(at, gate): (usize, &Gate)| match (gate, is_gate && at + 1 == view.gates.len()) {
             (Gate::Ok, true) => "‹0›.is_ok()",
             (Gate::Err(_), true) => "‹0›.is_err()",

@@ -27,7 +27,7 @@ const READS_BACK: &str = "reads_back_what_was_written";
 
 /// Where neither the input nor the outcome of so many rows fits a name.
 pub fn unnamed(rows: usize) -> &'static str {
-    if rows == 1 { "edge_case" } else { "edge_cases" }
+    if rows == 1 { "example" } else { "examples" }
 }
 
 /// `money_parse`, `cache_get`, `jaro`.
@@ -338,7 +338,7 @@ fn observed(view: &View) -> String {
     let is_plumbing = |word: &&str| {
         crate::text::is_one_of(
             word,
-            "to_string to_vec iter into_iter take map item collect get_ref lines nth next last \
+            "to_string naive_local to_vec iter into_iter take map item collect get_ref lines nth next last \
              load lock try_lock try_read borrow unwrap",
         )
     };
