@@ -129,7 +129,7 @@ impl MutantSet {
 
     /// Whether the code or its tests may wait for a time, or for luck.
     pub fn may_read_the_clock(&self) -> bool {
-        let words = ["now(", "::now", "elapsed(", "clock_gettime", "getrandom", "OsRng"];
+        let words = ["now(", "::now", "elapsed(", "timeout(", "clock_gettime", "getrandom", "OsRng"];
         let sources = self.inputs().into_iter();
         (sources.filter(|file| !file.iter().any(|part| part == "benches")))
             .filter_map(|file| std::fs::read_to_string(file).ok())

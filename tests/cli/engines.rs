@@ -293,6 +293,29 @@ fn where_one_test_leaves_state_behind_for_the_next() {
 
 #[test]
 #[ignore = "slow"]
+fn where_waits_overlap_and_a_log_sounds_like_cargo() {
+    let project = Project::with_module(
+        r#"use std::time::Duration;
+        fn is_busy() -> bool { false }
+        #[cfg_attr(any(), mutants::skip)]
+        pub fn fetch() -> u8 { if is_busy() { std::thread::sleep(Duration::from_secs(3)) } 7 }
+        #[cfg(test)] fn check() {
+            std::io::Write::write_all(&mut std::io::stderr(), b"sending SIGKILL\n").unwrap();
+            assert_eq!(fetch(), 7);
+        }
+        #[test] fn a() { check() } #[test] fn b() { check() } #[test] fn c() { check() } #[test] fn d() { check() }
+        pub fn is_even(n: u8) -> bool { n & 1 == 0 }
+        #[test] fn e() { fetch(); assert!(is_even(2)) }"#,
+    );
+    project.write(".cargo/config.toml", "env.RUST_TEST_THREADS = '5'");
+    let ran = agreed_in(&project);
+    let statuses =
+        ["with true in is_busy", "with false in is_even"].map(|words| &ran.mutant(words)["status"]);
+    assert_eq!(statuses, ["survived", "killed"]);
+}
+
+#[test]
+#[ignore = "slow"]
 fn where_a_test_program_checks_a_file_that_an_earlier_one_wrote() {
     let project = Project::with_module(
         "pub fn put(file: &str, n: u8) { std::fs::write(file, [n + 1]).unwrap() }

@@ -1,5 +1,6 @@
 //! Runs the switched build on the original, to learn which test reaches which site and at what cost.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
@@ -34,8 +35,8 @@ pub struct Unit {
     pub test: Option<String>,
     pub trace: Trace,
     pub cost: Cost,
-    /// It may find what an earlier test of its process has left behind, or leave something itself.
-    pub uses_statics: bool,
+    /// The functions in which it may find what an earlier test of its process has left behind, or leave something.
+    pub stateful: BTreeSet<usize>,
 }
 
 impl Unit {
@@ -71,14 +72,15 @@ impl Coverage {
         self.by_site.get(&site).into_iter().flatten().map(|place| &self.units[*place])
     }
 
-    /// A single test together with one that `cargo test` starts earlier, if both use statics.
+    /// A single test together with one that `cargo test` starts earlier, if both use statics. That one is the
+    /// cheapest of those that share the most of its stateful functions.
     pub fn after_an_earlier_test(&self, batch: &Batch) -> Option<Batch> {
         let [test] = &batch.tests[..] else { return None };
-        let users = self.units.iter().filter(|unit| unit.uses_statics && unit.program == batch.program);
+        let users =
+            self.units.iter().filter(|unit| !unit.stateful.is_empty() && unit.program == batch.program);
         let own = users.clone().find(|unit| unit.is_in(batch))?;
-        let shared = |unit: &&Unit| {
-            (unit.trace.functions.intersection(&own.trace.functions).count(), unit.test.clone())
-        };
+        let shared =
+            |unit: &&Unit| (unit.stateful.intersection(&own.stateful).count(), Reverse(unit.cost.time));
         let earlier = users.filter(|unit| unit.test < own.test).max_by_key(shared)?.test.clone()?;
         let shares_a_process = !self.programs[batch.program].0.launch.is_isolated();
         shares_a_process.then(|| Batch { program: batch.program, tests: vec![earlier, test.clone()] })
@@ -149,7 +151,7 @@ pub fn take_apart(
                     id: program.id.with_name(test),
                     program: place,
                     test: Some(test.clone()),
-                    uses_statics: !run.trace.functions.is_disjoint(&stateful.with_once_cells),
+                    stateful: &run.trace.functions & &stateful.with_once_cells,
                     trace: run.trace,
                     cost: run.cost,
                 };
@@ -179,7 +181,7 @@ pub fn take_apart(
             test: None,
             trace,
             cost,
-            uses_statics: false,
+            stateful: BTreeSet::new(),
         });
         programs.push((program, cost));
     }

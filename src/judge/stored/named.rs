@@ -37,8 +37,12 @@ pub fn paths(sources: &BTreeMap<String, String>, workspace: &Workspace, cache: &
     paths.chain(in_home).filter(is_input).collect()
 }
 
-/// Of a format such as `/data/{name}.txt`, the folder before its first field.
+/// Of a format such as `/data/{name}.txt`, the folder before its first field. A folder of the system, such as
+/// `/var/log`, is too large and changes too often to be watched whole.
 fn fixed_part(literal: &str) -> &str {
+    if ["/var/", "/run/", "/usr/", "/etc/"].iter().any(|folder| literal.starts_with(folder)) {
+        return literal;
+    }
     literal
         .split_once('{')
         .and_then(|(start, _)| start.rsplit_once('/'))

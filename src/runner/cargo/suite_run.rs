@@ -53,7 +53,12 @@ impl SuiteRun {
     }
 
     pub fn outcome(&self, exclusions: &Exclusions) -> SuiteOutcome {
-        let said = |words| self.output.done.stderr.contains(words);
+        // cargo's own words for a program that it could not start, or that something else ended.
+        let is_no_test_failure = self.output.done.stderr.lines().map(str::trim).any(|line| {
+            (line.starts_with("could not execute process `") && line.ends_with("(never executed)"))
+                || (line.starts_with("process didn't exit successfully: `")
+                    && line.contains("SIGKILL: kill)"))
+        });
         let uncompiled = self.output.printed.matches("Couldn't compile the test.").count();
         match (self.culprits.iter().find(|test| !exclusions.contains(test)), self.culprits.first()) {
             _ if self.is_green() => SuiteOutcome::Passed,
@@ -61,9 +66,7 @@ impl SuiteRun {
             _ if matches!(self.output.done.exit, Exit::Exceeded(_)) => SuiteOutcome::Runaway,
             _ if uncompiled > 0 && uncompiled >= self.culprits.len() => SuiteOutcome::DoctestDoesNotCompile,
             (None, Some(_excluded)) => SuiteOutcome::Passed,
-            (Some(test), _) if !said("(never executed)") && !said("SIGKILL") => {
-                SuiteOutcome::Failed(test.clone())
-            }
+            (Some(test), _) if !is_no_test_failure => SuiteOutcome::Failed(test.clone()),
             _ => SuiteOutcome::Unclear,
         }
     }

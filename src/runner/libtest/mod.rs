@@ -15,7 +15,8 @@ pub use backtrace::{Frame, Panic, panics};
 pub use output::*;
 
 use super::{
-    Allowance, Cost, Exclusions, Mode, Pace, Program, ProgramKind, Request, TestOutcome, TestRun, TestRunner,
+    Allowance, Cost, Exclusions, Mode, Pace, Patience, Program, ProgramKind, Request, TestOutcome, TestRun,
+    TestRunner,
 };
 use crate::build::{Build, remove};
 use crate::mutate::switch::{self, Setting, Trace};
@@ -58,13 +59,25 @@ impl TestRunner for Libtest<'_> {
             Allowance::Fixed(_) => None,
         };
         let (mut done, mut trace) = self.run_once(request, asleep)?;
-        if done.exit == Exit::Exceeded(Limit::Waiting) {
-            (done, trace) = self.run_once(request, None)?;
+        let has_waited = done.exit == Exit::Exceeded(Limit::Waiting);
+        if has_waited {
+            // Under cargo their waits would overlap, and not add up.
+            let is_in_turn = matches!(request.mode, Mode::InTurn | Mode::UntilFailure);
+            let overlaps = is_in_turn && request.tests.len() > 1;
+            let mode = if overlaps { Mode::Together } else { request.mode };
+            (done, trace) = self.run_once(Request { mode, ..request }, None)?;
         }
         let was_cut_short = done.exit == Exit::Exceeded(Limit::LastWords);
-        let failed = if was_cut_short { failed_so_far(&done.stdout) } else { failed(&done.stdout) };
+        let mut failed = if was_cut_short { failed_so_far(&done.stdout) } else { failed(&done.stdout) };
+        // Tests that run together are named only when they end.
+        if has_waited && failed.is_empty() && !done.success() {
+            let unfinished = request.tests.iter().find(|test| !has_passed(&done.stdout, test));
+            failed.extend(unfinished.map(|test| test.to_string()));
+        }
         // A test's child may print what looks like a failure.
-        if was_cut_short && !failed.iter().all(|test| request.tests.contains(&test.as_str())) {
+        if was_cut_short
+            && (failed.is_empty() || failed.iter().any(|it| !request.tests.contains(&it.as_str())))
+        {
             return self.run(Request { mode: Mode::InTurn, ..request });
         }
         let usual =
@@ -81,6 +94,12 @@ impl TestRunner for Libtest<'_> {
             TestOutcome::Passed
                 if (done.denied.file.is_some() || done.denied.connections.without(usual).network)
                     && self.build.confinement() == Confinement::Strict =>
+            {
+                TestOutcome::Inconclusive
+            }
+            TestOutcome::Failed | TestOutcome::Runaway
+                if matches!(done.exit, Exit::Ended(_) | Exit::Exceeded(Limit::LastWords))
+                    && may_have_missed_a_deadline(request, &trace) =>
             {
                 TestOutcome::Inconclusive
             }
@@ -113,6 +132,14 @@ impl TestRunner for Libtest<'_> {
     fn log(&self) -> &Path {
         &self.log
     }
+}
+
+/// Switches slow a loop down. So a test that gives the code a deadline may fail where the mutant only does more work.
+fn may_have_missed_a_deadline(request: Request, trace: &Trace) -> bool {
+    let (Setting::Mutant { .. }, Allowance::After(original)) = (request.setting, request.allowance) else {
+        return false;
+    };
+    request.program.has_hidden_state && trace.hits > (original.hits * 2).max(Patience::FirstLook as u64)
 }
 
 impl Libtest<'_> {

@@ -124,6 +124,7 @@ impl Sample {
             Claim::Panics => {
                 self.outcome == Outcome::Panicked
                     && probe.call.announces_panic
+                    && !probe.call.has_failing_writer()
                     && !self.panic.as_ref().is_some_and(Panic::is_overflow)
             }
             Claim::View(view) => self.outcome.text(claim).is_some_and(|text| {

@@ -70,6 +70,8 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
         all.extend(constants(api, ty).map(|call| (call, Role::Build)));
     }
     all.retain(|(call, _)| call.exposure == Exposure::Public || api.index.access != Access::Outside);
+    // A writer can fail only in a test whose last call has it.
+    all.retain(|(call, _)| !call.has_failing_writer() || failing_writer::is_in(ty));
     all.truncate(MAX_MAKERS);
     all
 }
