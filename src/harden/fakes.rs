@@ -192,7 +192,16 @@ impl Program {
             _ => TestOutcome::Failed,
         };
         let (stdout, stderr, trace, cost) = Default::default();
-        TestRun { outcome, passed: group.len() - failed.len(), failed, stdout, stderr, trace, cost }
+        TestRun {
+            outcome,
+            passed: group.len() - failed.len(),
+            failed,
+            deadlocked_once: None,
+            stdout,
+            stderr,
+            trace,
+            cost,
+        }
     }
 }
 

@@ -126,7 +126,9 @@ impl Rebuilder<'_> {
     fn test(&self, testbed: &Testbed, built: &Built, selection: Selection) -> Result<SuiteRun> {
         let run = || cargo::test(testbed, built, selection, testbed.limits(self.green.cost));
         let first = run()?;
-        if first.output.done.exit == Exit::Exceeded(Limit::Waiting) { run() } else { Ok(first) }
+        let may_be_chance =
+            matches!(first.output.done.exit, Exit::Exceeded(Limit::Waiting | Limit::Deadlock));
+        if may_be_chance { run() } else { Ok(first) }
     }
 
     /// A control: the tests that fail in so many runs though only comments are added.

@@ -207,7 +207,8 @@ fn judge_one(
         coverage.reaching(task.slot.site).partition(|unit| task.hint.as_ref() == Some(&unit.id));
     let name = |program, test: Option<&str>| coverage.id(program, test).qualified(task.home.as_deref());
     let (mut in_any_run, mut in_last_run) = (BTreeSet::new(), BTreeSet::new());
-    let judged = existing_tests::decide(
+    let mut doubted = Vec::new();
+    let mut judged = existing_tests::decide(
         [batches(coverage, &likely), batches(coverage, &others)].concat(),
         task.may_exit,
         name,
@@ -230,12 +231,15 @@ fn judge_one(
                     run = TestRun { outcome: TestOutcome::Passed, failed: Vec::new(), ..run };
                 }
             }
+            let alone = |test: &String| Batch { program: batch.program, tests: vec![test.clone()] };
+            doubted.extend(run.deadlocked_once.iter().filter(|test| batch.tests.contains(test)).map(alone));
             in_any_run.extend(&run.trace.functions);
             let ran_out_of_hits = run.trace.ran_out_of_hits();
             in_last_run = run.trace.functions;
             Ok(Seen { outcome: run.outcome, culprit: run.failed.into_iter().next(), ran_out_of_hits })
         },
     )?;
+    judged.doubted.extend(doubted);
     let is_killed = judged.verdict.as_ref().is_some_and(|verdict| verdict.status == Status::Killed);
     Ok(Answer {
         judged,

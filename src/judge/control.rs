@@ -48,7 +48,9 @@ pub fn check<'j>(
 /// The tests that fail on the original. Returns None if the batch passes.
 fn failure(runner: &dyn TestRunner, coverage: &Coverage, batch: &Batch) -> Result<Option<Vec<String>>> {
     let run = run(runner, coverage, batch, None)?;
-    Ok((run.outcome != TestOutcome::Passed).then_some(run.failed))
+    Ok((run.outcome != TestOutcome::Passed)
+        .then_some(run.failed)
+        .or(run.deadlocked_once.map(|test| vec![test])))
 }
 
 /// The sites that were reached by tests which had to be left out.

@@ -74,6 +74,8 @@ pub struct TestRun {
     pub outcome: TestOutcome,
     /// The tests that failed, or else the one that was running when the process ended.
     pub failed: Vec<String>,
+    /// The test that deadlocked in a first run, if the second passed.
+    pub deadlocked_once: Option<String>,
     pub passed: usize,
     pub stdout: String,
     pub stderr: String,

@@ -233,7 +233,7 @@ fn watch(
         {
             Some(Limit::LastWords)
         } else if last_turn.elapsed() > allowed / DEADLOCK_SHARE && sample.is_deadlocked() {
-            Some(Limit::Waiting)
+            Some(Limit::Deadlock)
         } else if spent > allowed {
             Some(if has_slept(allowed) { Limit::Waiting } else { Limit::Time })
         } else if limits.asleep.is_some_and(|asleep| spent > asleep && has_slept(spent)) {

@@ -84,6 +84,8 @@ pub enum Limit {
     Time,
     /// Time too, but it hardly ran, so the machine may have held it up.
     Waiting,
+    /// Every thread waits for something that only another of them could do.
+    Deadlock,
     Memory,
     Output,
     LastWords,
@@ -92,7 +94,7 @@ pub enum Limit {
 impl std::fmt::Display for Limit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Limit::Time | Limit::Waiting => "time",
+            Limit::Time | Limit::Waiting | Limit::Deadlock => "time",
             Limit::Memory => "memory",
             Limit::Output | Limit::LastWords => "output",
         })

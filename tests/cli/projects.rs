@@ -254,6 +254,39 @@ fn a_deadlock_is_a_timeout() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_deadlock_that_does_not_come_again_is_no_timeout() {
+    let project = Project::with_module(
+        r#"pub fn is_locked() -> bool { false }
+        #[test] fn t() {
+            let (lock, mark) = (std::sync::Mutex::new(()), concat!(env!("CARGO_MANIFEST_DIR"), "/../marks/seen"));
+            let _first = lock.lock();
+            if is_locked() && std::fs::create_dir(mark).is_ok() { let _second = lock.lock(); }
+        }"#,
+    );
+    project.write("../marks/notes", "");
+    let ran = project.run(&format!("{SCORE} --allow-write {}/marks", project.outside().display())).exits(0);
+    assert!(project.outside().join("marks/seen").exists());
+    assert_eq!(ran.mutant("with true")["status"], "survived");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_failure_after_far_more_work_is_judged_without_the_switches_where_a_test_has_a_deadline() {
+    let project = Project::with_module(
+        "pub fn rounds(is_quick: bool) -> usize { (0..if is_quick { 1 } else { 1 << 20 }).filter(|n| *n >= 0).count() }
+        #[test] fn t() {
+            let (sender, receiver) = std::sync::mpsc::channel();
+            sender.send(rounds(true)).unwrap();
+            assert_eq!(receiver.recv_timeout(std::time::Duration::from_secs(60)), Ok(1));
+        }",
+    );
+    let ran = project.run(&format!("{SCORE} -v")).exits(0);
+    assert_eq!(ran.mutant("is_quick with false")["status"], "killed");
+    assert!(ran.had_stage("one by one"), "{}", ran.stderr);
+}
+
+#[test]
 fn members_that_do_not_depend_on_the_module_are_not_built() {
     let member = |name: &str, rest: &str| format!("{}{rest}", MANIFEST.replace("shop", name));
     let project = Project::new(&[

@@ -59,7 +59,9 @@ impl TestRunner for Libtest<'_> {
             Allowance::Fixed(_) => None,
         };
         let (mut done, mut trace) = self.run_once(request, asleep)?;
-        let has_waited = done.exit == Exit::Exceeded(Limit::Waiting);
+        let has_waited = matches!(done.exit, Exit::Exceeded(Limit::Waiting | Limit::Deadlock));
+        let deadlocked =
+            (done.exit == Exit::Exceeded(Limit::Deadlock)).then(|| failed(&done.stdout).pop()).flatten();
         if has_waited {
             // Under cargo their waits would overlap, and not add up.
             let is_in_turn = matches!(request.mode, Mode::InTurn | Mode::UntilFailure);
@@ -126,7 +128,8 @@ impl TestRunner for Libtest<'_> {
         }
         let cost = Cost { hits: trace.hits, ..Cost::of(&done) };
         let Finished { stdout, stderr, .. } = done;
-        Ok(TestRun { outcome, failed, passed: passed(&stdout), stdout, stderr, trace, cost })
+        let deadlocked_once = deadlocked.filter(|_| outcome == TestOutcome::Passed);
+        Ok(TestRun { outcome, failed, deadlocked_once, passed: passed(&stdout), stdout, stderr, trace, cost })
     }
 
     fn log(&self) -> &Path {
