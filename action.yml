@@ -24,7 +24,7 @@ inputs:
     description: "An earlier run or its result.json. If it does not exist yet, there is no comparison and no ratchet"
     default: ""
   ratchet:
-    description: "With `true`, fail on a survivor that the earlier run did not have"
+    description: "`true` or `false`: whether to fail on a survivor that the earlier run did not have"
     default: "false"
   fail-under:
     description: "Fail if a module's score is below this"

@@ -24,11 +24,23 @@ if [[ $INPUT_COMMAND == harden ]]; then
   flag --budget "$INPUT_BUDGET"
 fi
 flag --fail-under "$INPUT_FAIL_UNDER"
-if [[ -n $INPUT_COMPARE && ! -e $INPUT_COMPARE ]]; then
-  echo "::notice::There is no earlier run to compare with yet, so no ratchet either."
-else
+case $INPUT_RATCHET in
+  [Tt][Rr][Uu][Ee]) ratchet=--ratchet ;;
+  [Ff][Aa][Ll][Ss][Ee] | "") ratchet= ;;
+  *)
+    echo "::error::The input 'ratchet' must be true or false."
+    exit 64
+    ;;
+esac
+caveat=
+if [[ -z $INPUT_COMPARE || -e $INPUT_COMPARE ]]; then
   flag --compare "$INPUT_COMPARE"
-  [[ $INPUT_RATCHET != true ]] || args+=(--ratchet)
+  [[ -z $ratchet ]] || args+=("$ratchet")
+elif [[ -n $ratchet ]]; then
+  caveat="The ratchet is off, so no new survivor fails this job: there is no earlier run at the input 'compare'."
+  echo "::warning::$caveat"
+else
+  echo "::notice::There is no earlier run to compare with yet."
 fi
 while read -r arg; do [[ -z $arg ]] || args+=("$arg"); done <<<"$INPUT_ARGS"
 
@@ -44,6 +56,7 @@ for result in "$out"/runs/*/result.json; do
   if ! grep -Eq '^  "verdict": "(refused|aborted|waiting)"' "$result"; then output result "$result"; fi
   if [[ -e $run/tests.patch ]]; then output patch "$run/tests.patch"; fi
   if crucible report "$run" --format markdown -o "$run/report.md"; then
+    [[ -z $caveat ]] || printf '\n**%s**\n' "$caveat" >>"$run/report.md"
     output markdown "$run/report.md"
     cat "$run/report.md" >>"$GITHUB_STEP_SUMMARY"
   fi

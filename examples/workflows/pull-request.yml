@@ -1,4 +1,5 @@
 # Scores the lines that a pull request changes in the critical modules. It needs no key and costs nothing.
+# Its ratchet compares with the run that nightly.yml saves. Until there is one, only a floor in crucible.toml can fail it.
 # Copy it to .github/workflows, and put crucible's repository and a commit in the place of OWNER/crucible@main.
 name: Mutation score
 

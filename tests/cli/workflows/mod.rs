@@ -51,7 +51,8 @@ fn a_pull_request_a_sharded_night_its_patch_and_then_the_ratchet() {
         "#[cfg(test)]",
         "pub fn is_due(paid: u16) -> bool {\n    paid < 100\n}\n\n#[cfg(test)]",
     );
-    assert!(failed.is_empty() && log.contains("no earlier run"), "{log}");
+    assert!(failed.is_empty() && log.contains("::warning::The ratchet is off"), "{log}");
+    assert!(log.contains("**The ratchet is off"), "{log}");
     assert!(log.contains("::warning file=till/src/change.rs,line=6,") && !log.contains("in fee"), "{log}");
     assert!(log.contains("## crucible: score 0.0% in `till/src/change.rs, changed lines`"), "{log}");
     assert!(project.outside().join("artifacts/mutation-report/report.html").exists());
@@ -104,6 +105,19 @@ fn an_input_never_becomes_a_command_or_a_flag() {
             runner.log
         );
         assert!(!project.outside().join("hit").exists());
+    }
+}
+
+#[test]
+fn the_ratchet_is_on_in_any_case_and_an_unclear_value_is_refused() {
+    let project = Project::new(&[("README.md", "")]).in_git();
+    project.stand_in("crucible", "echo \"given: $*\"");
+    for (value, passes, is_on) in [("True", true, true), ("FALSE", true, false), ("yes", false, false)] {
+        let mut runner = Runner::new(&project, "main");
+        let with = json!({"ratchet": value, "compare": "README.md"});
+        let steps = json!([{"uses": "actions/checkout@v7"}, {"uses": ACTION, "with": with}]);
+        let passed = runner.job(&steps, &mut Default::default());
+        assert_eq!((passed, runner.log.contains("--ratchet")), (passes, is_on), "{}", runner.log);
     }
 }
 
