@@ -40,6 +40,32 @@ fn only_what_the_branch_changed_is_judged_by_revision_or_by_file() {
 }
 
 #[test]
+fn a_change_inside_a_submodule_is_seen() {
+    let project = Project::workspace();
+    project.git("init --quiet --initial-branch=main");
+    project.git("commit --quiet --allow-empty --message=empty");
+    for line in ["init --quiet", "add --all", "commit --quiet --message=first"] {
+        project.git(&format!("-C shop {line}"));
+    }
+    project.git("add --all");
+    project.git("commit --quiet --message=first");
+    let list = |source: &str| project.run(&format!("list --json --in-diff {source}"));
+    assert!(lines(&list("HEAD~").exits(0)).contains(&("shop/src/fees.rs", 2)));
+
+    project.edit("shop/src/fees.rs", "        5\n", "        2 + 3\n");
+    let changed = BTreeSet::from([("shop/src/fees.rs", 3)]);
+    assert_eq!(lines(&list("main").exits(0)), changed);
+    project.git("-C shop commit --quiet --all --message=second");
+    project.git("commit --quiet --all --message=second");
+    project.write("../whole.diff", project.git("diff --submodule=diff HEAD~"));
+    for source in ["HEAD~", "HEAD~..HEAD", "../whole.diff"] {
+        assert_eq!(lines(&list(source).exits(0)), changed, "{source}");
+    }
+    project.write("../short.diff", project.git("diff --submodule=short HEAD~"));
+    list("../short.diff").exits(64).says("inside the submodule shop");
+}
+
+#[test]
 fn a_diff_with_nothing_to_mutate_says_so_and_passes_no_floor() {
     let project = Project::workspace();
     project.write("crucible.toml", "[[critical]]\nmodule = \"shop/src/fees.rs\"\n");

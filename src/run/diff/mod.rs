@@ -2,6 +2,7 @@
 
 mod base;
 mod data;
+mod git;
 mod orphaned;
 mod reached;
 mod weakened;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use diffy::patch_set::{ParseOptions, PatchSet};
 use diffy::{Line, Patch};
+use git::Comparison;
 use orphaned::Orphaned;
 use reached::Reached;
 pub use reached::follow_weakened_tests;
@@ -20,19 +22,6 @@ pub use weakened::Vigilance;
 use crate::error::{Usage, usage};
 use crate::mutate::{Module, Mutant, MutantId};
 use crate::project::{Workspace, is_rust};
-use crate::sys;
-
-/// Arguments that make git print a diff in one form, whatever the user has configured.
-const DIFF: [&str; 8] = [
-    "diff",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--relative",
-    "--ignore-cr-at-eol",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
-];
 
 #[derive(Default)]
 pub struct Changes {
@@ -68,27 +57,16 @@ impl Changes {
 
     /// What the working tree has gained since it forked from a revision, its new files included.
     fn since(revision: &str, workspace: &Workspace) -> Result<Self> {
-        let git = |args: &[&str]| -> Result<String> {
-            match sys::git(&workspace.root, args)? {
-                Ok(printed) => Ok(printed),
-                Err(complaint) => usage!(
-                    "--in-diff {revision} is no file, and git cannot compare with it: {complaint}\nGive a diff file, or a revision with its history; in a shallow clone, run `git fetch --unshallow` first."
-                ),
-            }
-        };
-        let is_range = revision.contains("..");
-        let diff = |flags: &[&str], files: &[&str]| {
-            let base: &[_] = if is_range { &[] } else { &["--merge-base"] };
-            git(&[&DIFF[..], base, flags, &["--end-of-options", revision, "--"], files].concat())
+        let all = Comparison::all(revision, workspace)?;
+        let diff = |flags: &[&str], files: &[&str]| -> Result<String> {
+            all.iter().map(|comparison| comparison.diff(flags, files)).collect()
         };
         let mut changes = Self::parse(&diff(&["--text", "-M"], &["*.rs"])?, revision, workspace)?;
         // A move alone can switch tests off. And the earlier tests may need their manifests and fixtures.
         changes.diffs = vec![diff(&["--text", "--no-renames"], &["*.rs"])?];
         changes.diffs.push(diff(&["--no-renames"], &[".", ":!*.rs"])?);
 
-        let untracked = git(&["ls-files", "-z", "--others", "--exclude-standard", "--", "*.rs"])?;
-        let new = untracked.split_terminator('\0').map(|name| workspace.root.join(name));
-        for file in new.filter(|file| !is_range && !file.starts_with(&workspace.target_dir)) {
+        for file in all.iter().map(Comparison::untracked).collect::<Result<Vec<_>>>()?.concat() {
             let text = std::fs::read_to_string(&file).unwrap_or_default();
             changes.add(workspace, &file, (1..).zip(text.lines()));
             changes.untracked.push(file);
@@ -109,12 +87,19 @@ impl Changes {
                 Usage(format!("{name} is no unified diff: {error}\n--in-diff takes what `git diff` prints, or a revision."))
             })?;
             let Some(patch) = file.patch().as_text() else { continue };
-            let Some(path) =
-                patch.modified().map(|path| Path::new(path.trim_end())).filter(|path| is_rust(path))
-            else {
-                continue;
-            };
+            let Some(path) = patch.modified().map(|path| Path::new(path.trim_end())) else { continue };
             let lines = new_side(patch);
+            if matches!(lines[..], [(_, line, _)] if line.starts_with("Subproject commit "))
+                && let Some(folder) = places(workspace, path)
+                    .find(|it| it.join(".git").exists() && git::holds_code(workspace, it))
+            {
+                usage!(
+                    "{name} does not show what has changed inside the submodule {}.\nGive a revision, or make the diff with `git diff --submodule=diff`.",
+                    workspace.relative(&folder)
+                );
+            } else if !is_rust(path) {
+                continue;
+            }
             let Some(file) = locate(workspace, path, &lines) else {
                 usage!(
                     "{name} does not fit {} as it is now, so its line numbers cannot be trusted.\nCheck out its newer side, or make the diff again up to this working tree.",
@@ -181,7 +166,7 @@ fn new_side<'p>(patch: &'p Patch<str>) -> Vec<(usize, &'p str, bool)> {
     lines.map(|(number, (text, is_added))| (number, text, is_added)).collect()
 }
 
-/// The file that has these lines. A path may start with `b/`, and at the repository or the workspace.
+/// The file that has these lines.
 fn locate(workspace: &Workspace, path: &Path, lines: &[(usize, &str, bool)]) -> Option<PathBuf> {
     let plain = |line: &str| line.trim_start_matches('\u{feff}').trim_end().to_owned();
     let fits = |file: &PathBuf| {
@@ -189,11 +174,12 @@ fn locate(workspace: &Workspace, path: &Path, lines: &[(usize, &str, bool)]) -> 
         let now: Vec<_> = String::from_utf8_lossy(&bytes).lines().map(plain).collect();
         lines.iter().all(|(number, text, _)| now.get(number.wrapping_sub(1)) == Some(&plain(text)))
     };
-    let paths = [path.components().skip(1).collect(), path.to_owned()];
-    paths
-        .iter()
-        .flat_map(|path| {
-            workspace.root.ancestors().chain([workspace.dir.as_path()]).map(move |start| start.join(path))
-        })
-        .find(fits)
+    places(workspace, path).find(fits)
+}
+
+/// Where a diff's path may lead. It may start with `b/`, and at the repository or the workspace.
+fn places(workspace: &Workspace, path: &Path) -> impl Iterator<Item = PathBuf> {
+    [path.components().skip(1).collect(), path.to_owned()].into_iter().flat_map(|path| {
+        workspace.root.ancestors().chain([workspace.dir.as_path()]).map(move |start| start.join(&path))
+    })
 }
