@@ -2,11 +2,13 @@
 
 pub(super) mod defect;
 pub(super) mod list;
+mod stale;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use list::{Foreign, Listed};
+use stale::STALE;
 use syn::Expr;
 use syn::visit::{self, Visit};
 
@@ -16,23 +18,11 @@ use super::operators::{Context, walk};
 use super::{Doubt, Generation, Host, Mutant, Operator, Origin};
 use crate::error::refuse;
 use crate::project::source::{Source, attrs, bare_span, identifiers, parse_file, span};
-use crate::sys::secrets;
 use crate::text;
 use crate::text::{Span, contains};
 
-const STALE: &str = "Make the list again, from the sources as they are now.";
-
 pub fn import(source: &Source, listed: &Listed) -> Result<Planted> {
-    let lines: Vec<_> = source.text.lines().collect();
-    let bare = |line: &str| line.trim_start_matches('\u{feff}').trim_end().to_owned();
-    let differs = |(number, quoted): &(&usize, &String)| {
-        lines
-            .get(number.wrapping_sub(1))
-            .is_none_or(|line| bare(line) != bare(quoted) && !secrets::was_in(quoted))
-    };
-    if let Some((line, _)) = listed.quoted.iter().find(differs) {
-        refuse!("the list of mutants was made for another {}: line {line} differs. {STALE}", source.path);
-    }
+    stale::require_fresh(source, listed)?;
     walk::require_few(source, listed.mutants.len())?;
 
     let mut planter = Walker::over(source, Context::default(), true)?;
