@@ -88,12 +88,14 @@ fn run(args: Vec<OsString>) -> Exit {
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         Err(error) => {
-            // As in `print`.
-            let _ = error.print();
-            if error.use_stderr() && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
-                print(&text::printable_json(&Report::failed(&Usage(error.to_string()).into(), None)));
+            let printed = error.print();
+            if !error.use_stderr() {
+                return after_printing(printed, Exit::Judged);
+            } else if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
+                let report = Report::failed(&Usage(error.to_string()).into(), None);
+                return after_printing(print(&text::printable_json(&report)), Exit::Usage);
             }
-            return if error.use_stderr() { Exit::Usage } else { Exit::Judged };
+            return Exit::Usage;
         }
     };
     if cli.verbose {
@@ -119,10 +121,10 @@ fn run(args: Vec<OsString>) -> Exit {
     reaper::finish();
     display.clear();
 
-    match answer {
+    let printed = match answer {
         Answer::Page { text, .. } => print(&brief::if_asked(cli.brief, text)),
         Answer::Verdict(report) => {
-            print(&if cli.json {
+            let printed = print(&if cli.json {
                 brief::if_asked(cli.brief, text::printable_json(&report))
             } else {
                 summary::render(&report, summary::Occasion::Ending(&args))
@@ -137,7 +139,7 @@ fn run(args: Vec<OsString>) -> Exit {
                 // The runner reads both streams, and one of them may be promised to JSON.
                 let stream: &mut dyn Write =
                     if cli.json { &mut std::io::stderr() } else { &mut std::io::stdout() };
-                // As in `print`.
+                // They only repeat the answer, so their loss changes nothing.
                 let _ = stream.write_all(conceal(&pages::annotations(&report)).as_bytes());
             }
             report
@@ -145,9 +147,10 @@ fn run(args: Vec<OsString>) -> Exit {
                 .iter()
                 .chain(&summary::failure(&report, exit == Exit::Usage))
                 .for_each(|line| say(line));
+            printed
         }
-    }
-    exit
+    };
+    after_printing(printed, exit)
 }
 
 /// However a command ends, there is an answer and an exit code.
@@ -169,15 +172,33 @@ fn conclude(command: impl FnOnce() -> anyhow::Result<Answer>) -> (Answer, Exit) 
     (answer, exit)
 }
 
-/// A reader that has gone away does not change the verdict.
-fn print(text: &str) {
-    let _ = std::io::stdout().write_all(conceal(text).as_bytes());
+fn print(text: &str) -> std::io::Result<()> {
+    let mut out = std::io::stdout();
+    out.write_all(conceal(text).as_bytes())?;
+    out.flush()
+}
+
+/// An answer that was lost is no verdict. A reader that has gone away, such as `head`, wanted no more of it.
+fn after_printing(printed: std::io::Result<()>, exit: Exit) -> Exit {
+    match printed {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            say(&format!("error: cannot write to standard output: {error}"));
+            if matches!(exit, Exit::Judged | Exit::Waiting) { Exit::NoVerdict } else { exit }
+        }
+        _ => exit,
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::store::Ending;
+
+    #[test]
+    fn a_lost_answer_is_no_verdict_but_hides_no_failed_gate() {
+        let code = |exit| after_printing(Err(std::io::ErrorKind::StorageFull.into()), exit) as u8;
+        assert_eq!([Exit::Judged, Exit::Waiting, Exit::GateFailed, Exit::Usage].map(code), [4, 4, 1, 64]);
+    }
 
     #[test]
     fn a_panic_of_ours_is_no_verdict() {

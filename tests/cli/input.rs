@@ -86,6 +86,7 @@ fn the_usual_mistakes_name_their_cause_and_the_next_step() {
         .exits(4)
         .says("Cargo.toml is no Rust file. Give one as --module");
     project.run("score --module fees --features nope").exits(4).says("those of a member's [features]");
+    run(&mut project.crucible(&["score", "--", "--skip slow"])).exits(4).says("Unrecognized option");
     project.write("src/fees.rs", "pub fn has(n: u8) -> bool { std::fs::exists(n.to_string()).is_ok() }");
     project.run("harden --module fees --no-doctests").exits(0).says("For what is left: have a model");
     project.run("apply").exits(4).says("it kept no test. `crucible report` says why");
@@ -109,5 +110,16 @@ fn oneshot_names_the_flags_that_it_has_no_use_for() {
         let named =
             ran.stderr.lines().filter_map(|line| line.split_once(" does nothing")?.0.rsplit(' ').next());
         assert_eq!(Vec::from_iter(named), expected, "{line}");
+    }
+}
+
+#[test]
+fn a_full_disk_behind_standard_output_is_told_and_a_closed_pipe_is_not() {
+    let project = Project::with_module(FEES);
+    for args in [&["list", "--json"][..], &["completions", "bash"], &["--help"]] {
+        let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+        run(project.crucible(args).stdout(full)).exits(4).says("cannot write to standard output");
+        let (_, closed) = std::io::pipe().unwrap();
+        assert!(!run(project.crucible(args).stdout(closed)).exits(0).stderr.contains("error"));
     }
 }

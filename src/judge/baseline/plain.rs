@@ -59,7 +59,7 @@ pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
         } else if run.met_the_sandbox && network::exclude_tests_that_need_it(testbed, &built, &run)? {
             continue;
         }
-        let failures = run.describe_failures();
+        let failures = run.describe_with_cause();
         let why = if run.met_the_sandbox {
             format!(
                 "the suite is red in the sandbox{}:\n{failures}\nName the folder that the tests need with --allow-write DIR, or give --no-sandbox.",

@@ -87,6 +87,13 @@ impl SuiteRun {
         }
     }
 
+    /// Adds what was printed last if no test is to blame, as when a program crashes or rejects an argument.
+    pub fn describe_with_cause(&self) -> String {
+        let (failures, said) = (self.describe_failures(), self.output.last_words());
+        let names_a_test = self.culprits.iter().any(|test| test.name.is_some());
+        if names_a_test || failures == said { failures } else { format!("{failures}\n{said}") }
+    }
+
     pub fn last_words(&self) -> String {
         text::one_line(&text::tail(&self.output.done.stderr, 3), 300)
     }
