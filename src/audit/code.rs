@@ -9,9 +9,7 @@ use cargo_metadata::Package;
 use crate::judge::Tally;
 use crate::project::source::identifiers;
 use crate::project::source::items::{File, Item};
-use crate::project::{ModuleFile, Workspace, path_pattern};
-
-type PathTest = Box<dyn Fn(&str) -> bool>;
+use crate::project::{ModuleFile, PathPattern, Workspace};
 
 pub struct Code<'w> {
     pub workspace: &'w Workspace,
@@ -22,7 +20,7 @@ pub struct Code<'w> {
     /// Each name's items, by their places in `all` and there.
     names: HashMap<String, Vec<(usize, usize)>>,
     /// The patterns of `--exclude`.
-    excluded: Vec<PathTest>,
+    excluded: Vec<PathPattern>,
     /// Why some files could not be parsed.
     pub unread: Vec<String>,
 }
@@ -43,8 +41,8 @@ pub struct Located<'c> {
 
 impl<'w> Code<'w> {
     pub fn read(workspace: &'w Workspace, chosen: &[String], exclude: &[String]) -> Result<Self> {
-        let test = |pattern: &String| Ok(Box::new(path_pattern("--exclude", pattern)?) as PathTest);
-        let excluded = exclude.iter().map(test).collect::<Result<_>>()?;
+        let excluded =
+            exclude.iter().map(|it| PathPattern::excluding(workspace, it)).collect::<Result<_>>()?;
         let mut packages: Vec<_> =
             chosen.iter().map(|name| workspace.package(name)).collect::<Result<_>>()?;
         packages.extend(workspace.packages.iter().filter(|_| chosen.is_empty()));
@@ -86,7 +84,7 @@ impl<'w> Code<'w> {
 
     /// Such a file is not examined, though the helpers in it are still read.
     pub fn is_excluded(&self, path: &str) -> bool {
-        self.excluded.iter().any(|fits| fits(path))
+        self.excluded.iter().any(|pattern| pattern.fits(path))
     }
 
     fn is_chosen(&self, package: &Package) -> bool {

@@ -97,7 +97,8 @@ impl Policy<'_> {
     /// A glob speaks of all that it fits, whichever packages' tests are run.
     fn find(&self, workspace: &Workspace, name: &str) -> anyhow::Result<Named> {
         let name = from_root(workspace, name);
-        project::find(workspace, &name, &[]).or_else(|_| project::find(workspace, &name, self.packages))
+        let find = |packages| project::find_given(workspace, &name, packages, project::Given::InConfig);
+        find(&[]).or_else(|_| find(self.packages))
     }
 
     /// By module, the entries that speak of it. One that names it beats a glob.
@@ -106,7 +107,7 @@ impl Policy<'_> {
         for entry in self.critical {
             let (entries, files) = match self.find(workspace, &entry.module) {
                 Ok(Named::One(file)) => (&mut named, vec![file]),
-                Ok(Named::All(files)) => (&mut globbed, files),
+                Ok(Named::All { files, .. }) => (&mut globbed, files),
                 Err(_) => continue,
             };
             files.iter().for_each(|file| entries.entry(workspace.relative(file)).or_default().push(entry));

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use super::args::{AdversaryArgs, Cli, Command, HardenArgs, ReproArgs, ScopeArgs, ScoreArgs};
-use super::config::Config;
+use super::config::{self, Config};
 use super::settings::{settings, with_models};
 use super::suite::suite;
 use super::triage::Triage;
@@ -18,7 +18,7 @@ use crate::harden::Settings;
 use crate::llm::ProviderKind;
 use crate::mutate::{Generation, List};
 use crate::progress::Progress;
-use crate::project::Workspace;
+use crate::project::{PathPattern, Workspace};
 use crate::report::words::lineage_in_words;
 use crate::run::{Changes, Job, Only, Pick, Plan, Request, Wanted, write_badge};
 use crate::store::{Ending, Gates, Report, Repro, RunFolder};
@@ -76,6 +76,7 @@ impl Session<'_> {
                     usage!("`audit` takes whole modules; --base REV gives it the history");
                 }
                 let (workspace, config) = load(scope)?;
+                self.check_setup(&workspace, scope, false)?;
                 let suite = suite(scope, &config, &workspace, self.progress)?;
                 let request = audit::Request {
                     gates: gate,
@@ -253,10 +254,35 @@ impl Session<'_> {
             only,
             generation,
         };
+        let has_no_choice = request.takes_whole_workspace() && !args.workspace;
+        self.check_setup(&workspace, args, score.is_some() && has_no_choice)?;
         if let Some(score) = score {
             run::follow_weakened_tests(&self.job(), &workspace, &mut request, score.gates.vigilance())?;
         }
         Plan::new(workspace, &request)
+    }
+
+    /// Tells of settings that have no effect. A run that `needs_config` to name its modules and floors does not
+    /// go on if the only such file is misplaced.
+    fn check_setup(&self, workspace: &Workspace, args: &ScopeArgs, needs_config: bool) -> Result<()> {
+        if let Some(file) = config::misplaced(workspace) {
+            let right = workspace.root.join(config::FILE);
+            let words = format!(
+                "{} is not read, so its floors do not hold. Move its settings to {}, with paths from that folder.",
+                file.display(),
+                right.display()
+            );
+            if needs_config && !right.exists() {
+                usage!("{words}");
+            }
+            self.progress.note(&words);
+        }
+        for pattern in &args.exclude {
+            if !PathPattern::excluding(workspace, pattern)?.fits_any(workspace) {
+                self.progress.note(&format!("`--exclude {pattern}` fits no file"));
+            }
+        }
+        Ok(())
     }
 
     fn repro(&self, args: &ReproArgs) -> Result<Report> {

@@ -10,7 +10,7 @@ use crate::audit::{Critical, Policy, SignOff, Waiver};
 use crate::drill::{self, Drill};
 use crate::error::{Usage, toml_error, usage};
 use crate::mutate::{Accepted, MutantId, Site};
-use crate::project::TestTool;
+use crate::project::{self, TestTool, Workspace};
 use crate::store::MutantReport;
 use crate::text;
 
@@ -58,7 +58,7 @@ impl Acceptance {
 impl Config {
     pub fn load(root: &Path) -> Result<Self> {
         let path = root.join(FILE);
-        if !path.exists() {
+        if path.symlink_metadata().is_err() {
             return Ok(Self::default());
         }
         Self::parse(&text::read_as_saved(&path).map_err(|error| Usage(format!("{error:#}")))?)
@@ -104,11 +104,27 @@ impl Config {
     }
 }
 
+/// A file that looks like the configuration and is not read: one in a member's folder, or with a misspelt name.
+pub fn misplaced(workspace: &Workspace) -> Option<PathBuf> {
+    let has_one = workspace.root.join(FILE).exists();
+    let members = workspace.packages.iter().filter(|package| workspace.default_members.contains(&package.id));
+    let around = workspace.dir.ancestors().filter(|folder| folder.starts_with(&workspace.root));
+    let folders = around.map(Path::to_owned).chain(members.map(project::folder));
+    let files = folders.filter(|folder| !has_one || *folder != workspace.root).flat_map(std::fs::read_dir);
+    let looks_like_it = |file: &std::fs::DirEntry| {
+        file.file_name().to_string_lossy().trim_start_matches('.').eq_ignore_ascii_case(FILE)
+    };
+    files.flatten().flatten().find(looks_like_it).map(|file| file.path())
+}
+
 /// Adds `[[accepted]]` entries to the file in `root`, and leaves the rest of its text as it is.
 pub fn accept(root: &Path, mutants: &[(&MutantReport, Option<&Site>)], reason: &str) -> Result<()> {
     let path = root.join(FILE);
+    // Calls at the same time take turns, where the file system has locks. The file is replaced, so its folder is locked.
+    let _turn = std::fs::File::open(root).and_then(|folder| folder.lock().map(|()| folder));
     let mut text = if path.exists() { text::read_as_saved(&path)? } else { String::new() };
-    for (mutant, site) in mutants {
+    let known = Config::parse(&text)?.accepted();
+    for (mutant, site) in mutants.iter().filter(|(mutant, _)| !known.contains_key(&mutant.id)) {
         text = with_acceptance(text, mutant, *site, reason)?;
     }
     Config::parse(&text)?;
@@ -173,6 +189,20 @@ mod tests {
             assert!(comments.all(|(_, comment)| after.contains(comment)), "{after}");
             assert_eq!(after.contains('\r'), before.contains('\r'));
         }
+    }
+
+    #[test]
+    fn acceptances_at_the_same_time_are_all_kept_once() {
+        let root = tempfile::tempdir().unwrap();
+        std::thread::scope(|threads| {
+            for number in 0..16 {
+                let (root, id) = (root.path(), MutantId((number / 2).to_string()));
+                threads
+                    .spawn(move || accept(root, &[(&MutantReport::bare(&id, "a.rs"), None)], "r").unwrap());
+            }
+        });
+        let config = Config::load(root.path()).unwrap();
+        assert_eq!((config.accepted.len(), config.accepted().len()), (8, 8));
     }
 
     #[test]

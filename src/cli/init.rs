@@ -35,7 +35,7 @@ pub fn init(dir: &Path, modules: &[String]) -> Result<Report> {
     // The file is read from any folder of the workspace, so a path is written from its root.
     let named = |name: &String| match project::find(&workspace, name, &[])? {
         project::Named::One(file) => Ok(workspace.relative(&file)),
-        project::Named::All(_) => Ok(name.clone()),
+        project::Named::All { pattern, .. } => Ok(pattern),
     };
     let entry = |module: &String| {
         format!("[[critical]]\nmodule = {}\nfail_under = 60\n", toml::Value::from(module.as_str()))

@@ -7,22 +7,44 @@ use anyhow::{Context, Result};
 use cargo_metadata::Package;
 
 use super::modules::ModuleFile;
+use super::path_pattern::PathPattern;
 use super::workspace::Workspace;
-use crate::error::{refuse, usage};
+use crate::error::refuse;
 
 pub enum Named {
     One(PathBuf),
     /// By a glob or a folder.
-    All(Vec<PathBuf>),
+    All {
+        files: Vec<PathBuf>,
+        /// What names these files in `crucible.toml`.
+        pattern: String,
+    },
+}
+
+/// Where a name stands.
+#[derive(Clone, Copy)]
+pub enum Given {
+    AsFlag,
+    InConfig,
+}
+
+impl Given {
+    /// The folders from which a glob or a folder is tried, before it is sought at any depth. A plain one is not
+    /// tried from the root, where `src/*.rs` speaks of every member.
+    fn starts<'w>(self, workspace: &'w Workspace, name: &str) -> Vec<&'w Path> {
+        let dir =
+            (matches!(self, Self::AsFlag) && workspace.dir != workspace.root).then_some(&*workspace.dir);
+        dir.into_iter().chain(PathPattern::is_explicit(name).then_some(&*workspace.root)).collect()
+    }
 }
 
 /// Where a name fits files of several packages, those of `packages` are meant.
 pub fn find(workspace: &Workspace, name: &str, packages: &[String]) -> Result<Named> {
-    find_given(workspace, name, packages, "as --module")
+    find_given(workspace, name, packages, Given::AsFlag)
 }
 
 /// A refusal tells the user to give another name in the way that this one was `given`.
-pub fn find_given(workspace: &Workspace, name: &str, packages: &[String], given: &str) -> Result<Named> {
+pub fn find_given(workspace: &Workspace, name: &str, packages: &[String], given: Given) -> Result<Named> {
     let chosen: Vec<&Package> = packages.iter().map(|name| workspace.package(name)).collect::<Result<_>>()?;
     let is_chosen = |file: &PathBuf| workspace.owner(file).is_some_and(|owner| chosen.contains(&owner));
     let as_typed =
@@ -34,13 +56,20 @@ pub fn find_given(workspace: &Workspace, name: &str, packages: &[String], given:
 
     let all: Vec<_> = workspace.paths().filter(|path| is_rust(path)).cloned().collect();
     let is_glob = name.contains(['*', '?', '[', '{']);
-    let is_pattern = is_glob || (name.contains('/') && !name.ends_with(".rs"));
-    let mut fits = if is_pattern || name.ends_with(".rs") {
-        let fits = path_pattern("--module", name)?;
-        let files = all.iter().filter(|file| workspace.owner(file).is_some());
-        files.filter(|file| fits(&workspace.relative(file))).cloned().collect()
+    let is_pattern =
+        is_glob || ((name.contains('/') || PathPattern::is_explicit(name)) && !name.ends_with(".rs"));
+    let (mut fits, pattern) = if is_pattern || name.ends_with(".rs") {
+        let readings = PathPattern::readings(workspace, "--module", name, &given.starts(workspace, name))?;
+        let fitting = |reading: &PathPattern| {
+            let files = all.iter().filter(|file| workspace.owner(file).is_some());
+            let fits = files.filter(|file| reading.fits(&workspace.relative(file)));
+            (BTreeSet::from_iter(fits.cloned()), reading.to_string())
+        };
+        let found = readings.iter().map(fitting).filter(|(fits, _)| !fits.is_empty());
+        // The first that fits a chosen package, or else the first.
+        found.min_by_key(|(fits, _)| !fits.iter().any(is_chosen)).unwrap_or_default()
     } else {
-        by_module_path(workspace, name)
+        (by_module_path(workspace, name), name.to_owned())
     };
     if fits.iter().any(is_chosen) {
         fits.retain(is_chosen);
@@ -50,9 +79,13 @@ pub fn find_given(workspace: &Workspace, name: &str, packages: &[String], given:
     let listed = |files: &mut dyn Iterator<Item = &PathBuf>| {
         files.map(|file| format!("\n  {}", workspace.relative(file))).collect::<String>()
     };
+    let given = match given {
+        Given::AsFlag => "as --module",
+        Given::InConfig => "in its [[critical]] entry of crucible.toml",
+    };
     match fits.first() {
         Some(_) if is_pattern => {
-            Ok(Named::All(fits.iter().filter_map(|file| workspace.locate(file)).collect()))
+            Ok(Named::All { files: fits.iter().filter_map(|file| workspace.locate(file)).collect(), pattern })
         }
         Some(file) if fits.len() == 1 => {
             workspace.locate(file).map(Named::One).with_context(|| format!("cannot read {}", file.display()))
@@ -73,18 +106,6 @@ pub fn find_given(workspace: &Workspace, name: &str, packages: &[String], given:
             )
         }
     }
-}
-
-/// A test for the paths that end like `pattern`, or lie in a folder that does. An error names `flag`.
-pub fn path_pattern(flag: &str, pattern: &str) -> Result<impl Fn(&str) -> bool + use<>> {
-    let pattern = pattern.trim_start_matches("./").trim_end_matches('/').to_owned();
-    let glob = match globset::GlobBuilder::new(&format!("**/{pattern}")).literal_separator(true).build() {
-        Ok(glob) => glob.compile_matcher(),
-        Err(error) => usage!("{flag}: {error}"),
-    };
-    Ok(move |path: &str| {
-        glob.is_match(path) || Path::new(path).ancestors().skip(1).any(|folder| folder.ends_with(&pattern))
-    })
 }
 
 fn by_module_path(workspace: &Workspace, name: &str) -> BTreeSet<PathBuf> {

@@ -86,7 +86,7 @@ fn checkouts(root: &Path, meta: &Meta, repro: &Repro) -> Result<[MutantSet; 2]> 
             .transpose()?
         {
             Some(Named::One(file)) => file,
-            Some(Named::All(_)) => usage!("`repro` takes one --module, or none for the whole crate"),
+            Some(Named::All { .. }) => usage!("`repro` takes one --module, or none for the whole crate"),
             None => crate_root(&workspace, &meta.suite)?,
         };
         let package = workspace.owner(&file).map(|package| package.name.to_string());

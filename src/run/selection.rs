@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Changes, Only};
 use crate::error::{refuse, usage};
 use crate::mutate::{Generation, List};
-use crate::project::{self, Named, Suite, Workspace};
+use crate::project::{self, Given, Named, PathPattern, Suite, Workspace};
 use crate::store::Shard;
 
 /// A `--module`, or an entry of `[[critical]]`.
@@ -75,14 +75,10 @@ impl Request {
         let listed: Vec<_> = listed.map(|name| Wanted { name: name.clone(), fail_under: None }).collect();
         let (mut all, mut globs) = (Vec::new(), BTreeMap::new());
         for Wanted { name, fail_under } in self.modules.iter().chain(&listed) {
-            let given = if fail_under.is_some() {
-                "in its [[critical]] entry of crucible.toml"
-            } else {
-                "as --module"
-            };
+            let given = if fail_under.is_some() { Given::InConfig } else { Given::AsFlag };
             match project::find_given(workspace, name, packages, given) {
                 Ok(Named::One(file)) => all.push(Found { is_named: true, ..at(&file, *fail_under, false) }),
-                Ok(Named::All(files)) => {
+                Ok(Named::All { files, .. }) => {
                     globs.insert(name.clone(), files.iter().map(|file| workspace.relative(file)).collect());
                     let is_implied = files.len() > 1 || self.changes.is_some();
                     all.extend(files.iter().map(|file| at(file, *fail_under, is_implied)));
@@ -117,10 +113,10 @@ impl Request {
         let patterns = self
             .exclude
             .iter()
-            .map(|pattern| project::path_pattern("--exclude", pattern))
+            .map(|pattern| PathPattern::excluding(workspace, pattern))
             .collect::<Result<Vec<_>>>()?;
         let had_files = !all.is_empty();
-        all.retain(|found| !patterns.iter().any(|fits| fits(&found.name)));
+        all.retain(|found| !patterns.iter().any(|pattern| pattern.fits(&found.name)));
         if had_files && all.is_empty() && self.changes.is_none() {
             usage!("--exclude leaves no file to judge; give a narrower pattern");
         }

@@ -31,3 +31,18 @@ fn bash_completes_a_flag() {
     let script = "source ./complete; COMP_WORDS=(crucible score --in-); COMP_CWORD=2; _crucible crucible --in- score; echo $COMPREPLY";
     assert_eq!(run(project.command("bash").args(["-c", script])).exits(0).stdout, "--in-diff\n");
 }
+
+#[test]
+fn a_configuration_that_is_not_read_is_never_passed_over_in_silence() {
+    let project = Project::workspace();
+    for file in ["Crucible.toml", ".crucible.toml", "shop/crucible.toml"] {
+        project.write(file, "[[critical]]\nmodule = 'src/fees.rs'");
+        for line in ["score", "score shop"] {
+            project.run(line).exits(64).says(&format!("{file} is not read"));
+        }
+        project.run("scope shop --module fees").exits(0).says("is not read");
+        std::fs::remove_file(project.root.join(file)).unwrap();
+    }
+    project.link("crucible.toml", "gone.toml");
+    project.run("list").exits(64).says("crucible.toml");
+}

@@ -86,3 +86,36 @@ fn a_test_that_nothing_can_wake_is_a_timeout() {
     let ran = Project::with_module(module).run("score --json --no-doctests").exits(0);
     assert_eq!(ran.mutant("the body")["status"], "timeout");
 }
+
+#[test]
+fn a_pattern_that_names_a_place_fits_no_other_member() {
+    let project = Project::workspace();
+    project
+        .write("Cargo.toml", project.read("Cargo.toml") + &crate::support::MANIFEST.replace("shop", "top"));
+    project.write("src/lib.rs", "pub mod fees;");
+    project.write("src/fees.rs", project.read("shop/src/fees.rs"));
+    let (top, shop, till) = ("src/fees.rs", "shop/src/fees.rs", "till/src/change.rs");
+    let takes = |flags: &str, expected: &[&str]| {
+        let ran = project.run(&format!("list --json {flags}")).exits(0);
+        assert_eq!(files(&ran), expected.iter().copied().collect(), "{flags}");
+    };
+    for pattern in ["src/fees.rs", "./src/fees.rs", "/src/fees.rs", "src/", "src/*.rs"] {
+        takes(&format!("--workspace --exclude {pattern}"), &[shop, till]);
+    }
+    takes("--workspace --exclude fees.rs", &[till]);
+    takes("shop --workspace --exclude src/fees.rs", &[top, till]);
+    project.run("list --workspace --exclude ./change.rs").exits(0).says("fits no file").says(till);
+    for pattern in ["src/", "./src/", "src/*.rs", ".", "../shop/src"] {
+        takes(&format!("shop --module {pattern}"), &[shop]);
+    }
+    takes("shop --module src/ -p till", &[till]);
+    takes("--module ./src/", &[top]);
+    takes("--module src/", &[top, shop, till]);
+
+    project.run("init shop --module src/").exits(0);
+    takes("till", &[shop]);
+    project.write("crucible.toml", "[[critical]]\nmodule = 'src/*.rs'");
+    takes("till", &[top, shop, till]);
+    project.write("crucible.toml", "[[critical]]\nmodule = './src/*.rs'");
+    takes("till", &[top]);
+}
