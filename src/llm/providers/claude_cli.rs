@@ -15,7 +15,12 @@ use crate::{sys, text};
 
 /// The settings that fetch credentials.
 const HELPERS: [&str; 4] = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
-const CREDENTIALS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS"];
+/// Either takes the place of the subscription's login.
+const CREDENTIALS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
+const URL: &str = anthropic::VENDOR.url_variable;
+/// What follows `CLAUDE_CODE_USE_` in the switch for a cloud.
+const CLOUDS: [&str; 5] = ["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS"];
 
 pub struct ClaudeCli {
     program: PathBuf,
@@ -23,13 +28,13 @@ pub struct ClaudeCli {
     route: Route,
 }
 
-/// How the calls reach the model. The value is the part of the user's settings that says so.
-#[derive(Debug, PartialEq)]
-enum Route {
-    Subscription,
-    SubscriptionByProxy(Value),
-    /// A cloud, a gateway or a key helper. A part of it, the URL or the credential, may be in the environment.
-    Own(Value),
+/// How the calls reach the model. By default they go straight to Anthropic, on the subscription.
+#[derive(Debug, Default, PartialEq)]
+struct Route {
+    /// The part of the user's settings that may lead to a cloud, a gateway or a proxy.
+    settings: Option<Value>,
+    /// The shell's variables that complete it.
+    inherited: Vec<&'static str>,
 }
 
 impl ClaudeCli {
@@ -39,7 +44,7 @@ impl ClaudeCli {
             Ok(program) => Ok(Self {
                 program: std::path::absolute(program)?,
                 model,
-                route: route(&users_settings()?, http::variable(anthropic::VENDOR.url_variable).is_some()),
+                route: route(&users_settings()?, |name| http::variable(name).is_some()),
             }),
             Err(_) => refuse!(
                 "the `claude-cli` provider cannot find `{name}`. Install Claude Code and log in, or choose another provider."
@@ -61,21 +66,38 @@ fn users_settings() -> Result<Value> {
         .with_context(|| format!("mend {}, which may say where calls go", file.display()))
 }
 
-fn route(settings: &Value, is_url_exported: bool) -> Route {
+fn route(settings: &Value, is_exported: impl Fn(&str) -> bool) -> Route {
     let names = || settings["env"].as_object().into_iter().flat_map(|variables| variables.keys());
-    let leads_elsewhere = |name: &String| {
+    let value = |name: &str| match &settings["env"][name] {
+        Value::Null => String::new(),
+        Value::String(text) => text.trim().to_lowercase(),
+        other => other.to_string(),
+    };
+    let is_set = |name: &str| !value(name).is_empty();
+    let is_on = |cloud| text::is_one_of(&value(&format!("CLAUDE_CODE_USE_{cloud}")), "1 true yes on");
+    let has_helper = settings["apiKeyHelper"].as_str().is_some_and(|helper| !helper.is_empty());
+    let has_credential = has_helper || CREDENTIALS.into_iter().any(is_set);
+    let is_own = has_helper
+        || CLOUDS.into_iter().any(is_on)
+        || names().any(|name| name.starts_with("ANTHROPIC_") && name.ends_with("_BASE_URL") && is_set(name))
+        || (has_credential && is_exported(URL));
+    let mut inherited = Vec::new();
+    // On any other route, the shell's key would move the bill from the subscription to the API.
+    if is_own {
+        inherited.extend(CREDENTIALS.into_iter().chain([HEADERS]));
+        // A gateway with no credential would be sent the subscription's login.
+        inherited.extend((has_credential || CREDENTIALS.into_iter().any(&is_exported)).then_some(URL));
+    }
+    // In doubt the settings are passed on, or the code might go where the user does not want it.
+    let may_route = |name: &String| {
         name.starts_with("CLAUDE_CODE_USE_")
             || name.ends_with("_BASE_URL")
-            || (is_url_exported && CREDENTIALS.contains(&name.as_str()))
+            || name.to_uppercase().ends_with("_PROXY")
     };
+    let has_route =
+        is_own || names().any(may_route) || HELPERS.iter().any(|helper| !settings[helper].is_null());
     let kept = HELPERS.into_iter().chain(["env"]).filter_map(|key| Some((key, settings.get(key)?.clone())));
-    if names().any(leads_elsewhere) || HELPERS.iter().any(|helper| !settings[helper].is_null()) {
-        Route::Own(kept.collect())
-    } else if names().any(|name| name.to_uppercase().ends_with("_PROXY")) {
-        Route::SubscriptionByProxy(kept.collect())
-    } else {
-        Route::Subscription
-    }
+    Route { settings: has_route.then(|| kept.collect()), inherited }
 }
 
 #[async_trait]
@@ -92,17 +114,15 @@ impl Provider for ClaudeCli {
             .env_remove("CLAUDECODE")
             .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
             .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", max_tokens.to_string());
-        // They go together or not at all. A key alone would move the bill from the subscription to the API,
-        // and a gateway with no key would be sent the subscription's login.
-        for name in CREDENTIALS.into_iter().chain([anthropic::VENDOR.url_variable]) {
-            match (&self.route, std::env::var_os(name)) {
-                (Route::Own(_), Some(value)) => command.env(name, value),
-                _ => command.env_remove(name),
+        for name in CREDENTIALS.into_iter().chain([HEADERS, URL]) {
+            match std::env::var_os(name).filter(|_| self.route.inherited.contains(&name)) {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
             };
         }
         // It may hold a token, so it goes by a private file and not on the command line.
         let settings = tempfile::Builder::new().suffix(".json").tempfile().map_err(Failure::for_good)?;
-        if let Route::Own(routing) | Route::SubscriptionByProxy(routing) = &self.route {
+        if let Some(routing) = &self.route.settings {
             std::fs::write(settings.path(), routing.to_string()).map_err(Failure::for_good)?;
             command.arg("--settings").arg(settings.path());
         }
@@ -208,19 +228,39 @@ mod tests {
     #[test]
     fn only_settings_with_a_route_are_passed_on_and_never_their_hooks() {
         let env = json!({"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1"});
-        assert_eq!(route(&json!({"env": env, "hooks": {}}), false), Route::Own(json!({"env": env})));
-        let (helper, proxy) = (json!({"apiKeyHelper": "key.sh"}), json!({"env": {"https_proxy": "p"}}));
-        assert_eq!(route(&helper, false), Route::Own(helper));
-        assert_eq!(route(&proxy, true), Route::SubscriptionByProxy(proxy));
+        assert_eq!(route(&json!({"env": env, "hooks": {}}), |_| false).settings, Some(json!({"env": env})));
         for plain in [json!({"env": {"EDITOR": "vi"}}), Value::Null] {
-            assert_eq!(route(&plain, true), Route::Subscription);
+            assert_eq!(route(&plain, |_| true), Route::default());
         }
     }
 
     #[test]
-    fn a_token_in_the_settings_belongs_to_an_exported_url() {
+    fn the_shells_key_and_url_go_only_with_a_route_that_is_in_use() {
+        for (settings, inherited) in [
+            (json!({"apiKeyHelper": "key.sh"}), 4),
+            (json!({"env": {"CLAUDE_CODE_USE_VERTEX": true}}), 4),
+            (json!({"env": {"ANTHROPIC_BASE_URL": "u"}}), 4),
+            (json!({"env": {"ANTHROPIC_BASE_URL": ""}}), 0),
+            (json!({"env": {"https_proxy": "p"}}), 0),
+            (json!({"env": {"JIRA_BASE_URL": "u"}}), 0),
+            (json!({"env": {"CLAUDE_CODE_USE_BEDROCK": "0"}}), 0),
+            (json!({"env": {"CLAUDE_CODE_USE_POWERSHELL_TOOL": "1"}}), 0),
+            (json!({"awsAuthRefresh": "aws sso login"}), 0),
+        ] {
+            let route = route(&settings, |_| true);
+            assert_eq!((route.inherited.len(), route.settings), (inherited, Some(settings)));
+        }
+    }
+
+    #[test]
+    fn an_exported_url_is_used_only_with_a_credential() {
         let token = json!({"env": {"ANTHROPIC_AUTH_TOKEN": "t"}});
-        assert_eq!([false, true].map(|url| route(&token, url)), [Route::Subscription, Route::Own(token)]);
+        assert_eq!(route(&token, |_| false), Route::default());
+        let takes_url = |settings: &Value| route(settings, |name| name == URL).inherited.contains(&URL);
+        assert!(takes_url(&token) && takes_url(&json!({"apiKeyHelper": "key.sh"})));
+        for name in ["ANTHROPIC_BEDROCK_BASE_URL", "CLAUDE_CODE_USE_BEDROCK", HEADERS] {
+            assert!(!takes_url(&json!({"env": {name: "1"}})), "{name}");
+        }
     }
 
     #[test]
