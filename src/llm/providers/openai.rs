@@ -121,13 +121,12 @@ impl OpenAi {
         request
     }
 
-    /// Takes note of the fields that an objection names. Returns whether the next request differs from the one `sent`.
+    /// Takes note of the field that an objection names first; after that it may list those that are allowed.
+    /// Returns whether the next request differs from the one `sent`.
     fn heed(&self, objection: &str, retry: Retry, sent: &[&'static str]) -> bool {
-        let words = Vec::from_iter(objection.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        let named = sent.iter().copied().filter(|field| words.contains(field));
-        let (cap, others): (Vec<_>, Vec<_>) = named.partition(|field| [OLD_CAP, NEW_CAP].contains(field));
-        // An objection to another field may list those that are allowed, the cap among them.
-        let named = if others.is_empty() && retry != Retry::WithLowerCap { cap } else { others };
+        let mut words = objection.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let first = words.find_map(|word| sent.iter().copied().find(|field| *field == word));
+        let named = first.filter(|_| retry != Retry::WithLowerCap);
         self.rejected.lock().unwrap_or_else(PoisonError::into_inner).extend(named);
         self.extras() != sent
     }
@@ -269,6 +268,16 @@ mod tests {
         assert_eq!(provider.extras(), [NEW_CAP]);
         heeds("unknown field max_completion_tokens", Retry::Never);
         assert!(!heeds("Unsupported parameter: 'max_tokens'", Retry::Never));
+    }
+
+    #[test]
+    fn a_field_that_an_objection_only_mentions_is_still_sent() {
+        let provider = provider("https://gateway.example/v1", "o3");
+        let heeds = |objection, retry| provider.heed(objection, retry, &provider.extras());
+        assert!(!heeds(r#"{"stream_options": {}}: max_completion_tokens is too large"#, Retry::WithLowerCap));
+        assert!(heeds("unknown field `store`, expected one of `model`, `stream_options`", Retry::Never));
+        assert!(heeds("unknown field `max_completion_tokens`, expected `stream_options`", Retry::Never));
+        assert_eq!(provider.extras(), ["stream_options", "prompt_cache_key", OLD_CAP]);
     }
 
     #[test]
