@@ -32,7 +32,8 @@ use crate::text;
 
 /// The characters of function bodies that one Tester is asked to cover.
 const CODE_PER_BATCH: usize = 20_000;
-const SURVIVORS_PER_BATCH: usize = 80;
+/// At first, and then after each round that was cut short.
+const SURVIVORS_PER_BATCH: [usize; 4] = [80, 40, 20, 10];
 /// How many that failed, and how many that were refused, the Critic hears of.
 const EARLIER_TESTS: usize = 12;
 
@@ -166,7 +167,7 @@ impl<'a> Prompts<'a> {
     pub fn critic(&self, state: &State, survivors: &[usize], witnesses: bool) -> Result<Vec<Prompt>> {
         let for_tests = state.rounds.iter().filter(|round| round.role != RoleName::Adversary);
         let cuts = for_tests.filter(|round| round.status == RoundStatus::Truncated).count();
-        let size = (SURVIVORS_PER_BATCH >> cuts.min(3)).max(1);
+        let size = survivors_per_batch(survivors.len(), cuts);
         let mutant = |index: &usize| &self.module.mutants[*index];
         let searched = state.searched.as_ref().filter(|_| witnesses);
         let resisted = |index: &usize| {
@@ -271,6 +272,13 @@ impl<'a> Prompts<'a> {
     }
 }
 
+/// A size that would still hold all survivors is passed over, since it gives the prompt that was cut.
+fn survivors_per_batch(survivors: usize, cuts: usize) -> usize {
+    let [first, halves @ ..] = SURVIVORS_PER_BATCH;
+    let sizes = [first].into_iter().chain(halves.into_iter().filter(|size| *size < survivors));
+    sizes.take(cuts + 1).fold(first, usize::min)
+}
+
 fn distinct_items<'m>(mutants: impl Iterator<Item = &'m Mutant>) -> Vec<&'m Item> {
     let by_start: BTreeMap<_, _> = mutants.map(|mutant| (mutant.item.span.start, &*mutant.item)).collect();
     by_start.into_values().collect()
@@ -303,6 +311,16 @@ fn batches<T>(items: &[T], limit: usize, weight: impl Fn(&T) -> usize) -> Vec<&[
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_cut_makes_the_batches_smaller_while_it_can() {
+        let sizes =
+            |survivors| [0, 1, 2, 3, 4].map(|cuts| survivors_per_batch(survivors, cuts).min(survivors));
+        assert_eq!(sizes(200), [80, 40, 20, 10, 10]);
+        assert_eq!(sizes(30), [30, 20, 10, 10, 10]);
+        assert_eq!(sizes(20), [20, 10, 10, 10, 10]);
+        assert_eq!(sizes(7), [7; 5]);
+    }
 
     #[test]
     fn batches_keep_the_order_and_the_limit() {
