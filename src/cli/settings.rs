@@ -11,7 +11,7 @@ use crate::harden::{self, Settings};
 use crate::llm::prices::Prices;
 use crate::llm::{ProviderKind, Role, Seat, prices};
 use crate::search::Effort;
-use crate::store::{Ending, Meta, RoleName, RoundStatus, RunFolder};
+use crate::store::{Meta, RunFolder};
 use crate::sys::secrets;
 use crate::{store, text};
 
@@ -72,7 +72,7 @@ pub fn with_models(
             (None | Some(ProviderKind::Replay), Some(_)) => {
                 adversary.provider = ProviderKind::Replay;
                 concern = concern.or(recorded.concern);
-                attacks = attacks.or_else(|| attacks_within_budget(run)).or(recorded.adversary_rounds);
+                attacks = attacks.or(recorded.adversary_rounds);
             }
             (Some(ProviderKind::Replay), None) => {
                 usage!("{} had no Adversary to replay; drop --adversary", run.path().display())
@@ -112,14 +112,6 @@ pub fn with_models(
         true => settings.with_adversary(Seat::new(adversary, &prices), attacks, concern),
         false => settings,
     })
-}
-
-/// How many rounds the Adversary played in a run that ran out of money. The other rounds went on without it.
-fn attacks_within_budget(run: &RunFolder) -> Option<u32> {
-    let report = run.result().ok().filter(|report| report.verdict == Ending::Budget)?;
-    let played = (report.rounds.iter())
-        .filter(|round| round.role == RoleName::Adversary && round.status != RoundStatus::Aborted);
-    Some(played.map(|round| round.round + 1).max().unwrap_or(0))
 }
 
 /// A reply must not be credited to a model that did not write it.
