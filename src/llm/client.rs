@@ -12,7 +12,7 @@ use super::journal::Pending;
 use super::notice::is_error_notice;
 use super::{
     Billed, Call, Calls, Failure, Models, Prompt, Provider, ProviderKind, Reply, Retry, Seat, Stop, Usage,
-    answered,
+    answered, left_after,
 };
 use crate::error::refuse;
 use crate::progress::Progress;
@@ -269,7 +269,9 @@ impl<'a> Client<'a> {
         let price = self.models.seats[&role].0.price.filter(|_| fallback.is_none());
         let cost_usd = price.zip(usage).map(|(price, usage)| price.cost(&usage));
         let (charged_usd, file) = (cost_usd.unwrap_or(reserved.ceiling), self.calls.reply_file(&sent.name));
-        let call = Call { stop, usage, cost_usd, charged_usd, fallback, ..sent };
+        let (output, cap) = (usage.map_or(0, |usage| usage.output), reserved.max_tokens);
+        let overran = self.models.budget.is_some() && output > cap && charged_usd > reserved.ceiling;
+        let call = Call { stop, usage, cost_usd, charged_usd, fallback, overran, ..sent };
         let failed = |why: &str| Call { error: Some(why.to_owned()), ..call.clone() };
         match stop {
             _ if !text.trim().is_empty() => {}
@@ -285,10 +287,9 @@ impl<'a> Client<'a> {
             _ => {}
         }
         self.calls.arrive(pending, call, secrets::conceal(&text).into_owned())?;
-        let (output, cap) = (usage.map_or(0, |usage| usage.output), reserved.max_tokens);
-        if self.models.budget.is_some() && output > cap && charged_usd > reserved.ceiling {
+        if overran {
             bail!(
-                "the {role}'s server wrote {output} tokens where the cap was {cap}, so --budget cannot be kept. The reply is saved. Use another server, or drop --budget and bound the run with --rounds"
+                "the {role}'s server wrote {output} tokens where the cap was {cap}, so --budget cannot be kept. This run pays for no more calls. Start a new one with `--replay RUN`, which reuses its replies, and with another server or with --rounds in place of --budget"
             );
         }
         Ok(Answer::Reply { text: read_reply(&file)?, stop })
@@ -314,12 +315,9 @@ impl<'a> Client<'a> {
     async fn reserve(&self, seat: &Seat, wanted: u64, input: u64) -> Option<Reserved> {
         loop {
             let under_way = self.under_way.get();
-            let charged: f64 = self.calls.all().iter().map(|call| call.charged_usd).sum();
-            let affordable = self
-                .models
-                .budget
-                .zip(seat.price)
-                .map_or(wanted, |(budget, price)| price.affordable_output(input, budget - charged));
+            let affordable = self.models.budget.zip(seat.price).map_or(wanted, |(budget, price)| {
+                price.affordable_output(input, left_after(budget, &self.calls.all()))
+            });
             if affordable >= wanted || (under_way == 0 && affordable >= SMALLEST_REPLY) {
                 let max_tokens = affordable.min(wanted);
                 let ceiling = seat.price.map_or(0.0, |price| price.ceiling(input, max_tokens));
@@ -345,6 +343,7 @@ fn call(question: &Question) -> Call {
         cost_usd: None,
         charged_usd: 0.0,
         fallback: None,
+        overran: false,
     }
 }
 

@@ -33,6 +33,9 @@ pub struct Call {
     /// The model that answered in the place of the one that was asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<String>,
+    /// Under a budget, the reply ran past its cap and cost more than was set aside.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub overran: bool,
 }
 
 pub struct Calls<'a> {
@@ -160,6 +163,12 @@ impl<'a> Calls<'a> {
 /// What the run in a folder has taken from its budget.
 pub fn charged(folder: &RunFolder) -> Result<f64> {
     Ok(Calls::read(folder)?.all().iter().map(|call| call.charged_usd).sum())
+}
+
+/// What these calls leave of a budget. Once a server has ignored a cap, no sum is enough to cover a call.
+pub fn left_after(budget: f64, calls: &[Call]) -> f64 {
+    let charged: f64 = calls.iter().map(|call| call.charged_usd).sum();
+    if calls.iter().any(|call| call.overran) { 0.0 } else { (budget - charged).max(0.0) }
 }
 
 pub fn answered<'c>(calls: &'c [Call], name: &str) -> Option<&'c Call> {

@@ -12,9 +12,9 @@ use crate::store::{self, Meta, RunFolder};
 pub fn left_of(mut budget: f64, run: &RunFolder, own: &RunFolder) -> Result<f64> {
     let parts = run.read::<Meta>(store::META)?.judged_parts(run);
     for (_, other) in parts.iter().filter(|(_, other)| other.path() != own.path()) {
-        budget -= llm::charged(other)?;
+        budget = llm::left_after(budget, &llm::Calls::read(other)?.all());
     }
-    Ok(budget.max(0.0))
+    Ok(budget)
 }
 
 /// The settings, with this module's part in the place of the whole replayed run.

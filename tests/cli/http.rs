@@ -246,6 +246,17 @@ async fn modules_share_one_budget() {
     assert_eq!((rest.column("modules", "verdict"), bodies(&server).await.len()), (vec!["clean"; 2], 2));
     assert_eq!(microdollars(&rest.json["total_cost_usd"]), 2 * microdollars(&ran.json["total_cost_usd"]));
     assert_eq!(rest.file("tests.patch").matches("+++ ").count(), 2);
+
+    // A reply past its cap leaves nothing for the next module.
+    let mut events = anthropic_events(&fenced(BOUNDARY), "end_turn");
+    events.last_mut().unwrap()["usage"]["output_tokens"] = json!(100_000);
+    let server = serve(vec![stream(&events); 2]).await;
+    let ran =
+        harden(&project, &server, "anthropic", "--module tolls --budget 50").exits(4).says("--replay RUN");
+    assert_eq!(
+        (ran.column("modules", "verdict"), bodies(&server).await.len()),
+        (vec!["aborted", "budget"], 1)
+    );
 }
 
 #[test]
@@ -362,6 +373,7 @@ async fn the_search_plays_though_the_adversary_has_no_money() {
     assert!(ran.json["score"].as_f64() > ran.json["baseline_score"].as_f64());
     let replayed =
         run(project.crucible(&["harden", "--json", "--module", "fees", "--replay"]).arg(ran.run_dir()));
+    assert_eq!(replayed.json["verdict"], "budget");
     assert_eq!(replayed.exits(0).file("tests.patch"), ran.file("tests.patch"));
 }
 
