@@ -78,6 +78,13 @@ pub struct Round {
 }
 
 impl Round {
+    /// What the name of the Critic's call to tidy the tests ends with.
+    pub const TIDY: &str = "-tidy";
+
+    pub fn is_tidying(&self) -> bool {
+        self.calls.iter().any(|call| call.ends_with(Self::TIDY))
+    }
+
     /// What stays of it once an edit has outdated its verdicts: its calls, if it made any.
     pub fn void(mut self) -> Option<Self> {
         self.status = RoundStatus::Aborted;
@@ -98,7 +105,8 @@ impl Round {
         let mut critic = rounds
             .iter()
             .rev()
-            .filter(|round| round.role == RoleName::Critic && round.status != RoundStatus::Aborted);
+            .filter(|round| round.role == RoleName::Critic && round.status != RoundStatus::Aborted)
+            .filter(|round| !round.is_tidying());
         let (last, before) = critic.next().zip(critic.next())?;
         (matches!(last.status, RoundStatus::Truncated | RoundStatus::Refused)
             && (last.status, &last.prompt_sha256) == (before.status, &before.prompt_sha256)
@@ -178,7 +186,8 @@ mod tests {
         use RoundStatus::{Aborted, Ok, Refused, Truncated};
         let cut = |number| round(number, Truncated, "");
         let attack = Round { role: RoleName::Adversary, ..cut(1) };
-        let rounds = [round(1, Ok, ""), cut(2), attack, cut(3), round(4, Aborted, "")];
+        let tidy = Round { calls: vec!["05-critic-tidy".to_owned()], ..round(5, Ok, "") };
+        let rounds = [round(1, Ok, ""), cut(2), attack, cut(3), round(4, Aborted, ""), tidy];
         assert_eq!(Round::repeated_failure(&rounds), Some([&rounds[3], &rounds[1]]));
         assert!(Round::repeated_failure(&[round(1, Refused, ""), round(2, Refused, "")]).is_some());
         for rounds in [

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::State;
-use crate::store::{RoleName, RoundStatus, Waiting};
+use crate::store::{RoleName, Round, RoundStatus, Waiting};
 
 /// Plays one round: it writes tests, and hands them to an [`intake::Intake`], which has them judged.
 pub trait TestSource {
@@ -50,7 +50,7 @@ pub fn question_name(role: RoleName, round: u32) -> String {
 
 /// Whether a question is one of those that open a round, and no request for a repair.
 pub fn is_first_question(name: &str, role: RoleName, round: u32) -> bool {
-    is_batch(name, role, round) || name.strip_prefix(&question_name(role, round)) == Some(tidy::QUESTION)
+    is_batch(name, role, round) || name.strip_prefix(&question_name(role, round)) == Some(Round::TIDY)
 }
 
 /// Whether it asks for a round's tests or defects, or for a part of them.

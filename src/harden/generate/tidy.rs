@@ -18,14 +18,8 @@ use crate::store::{Oracle, Outcome, Round, RoundStatus};
 /// A longer patch of a model's own tests is worth the call.
 const MAX_TESTS: usize = 10;
 const MAX_LINES: usize = 150;
-/// What the name of its question ends with.
-pub const QUESTION: &str = "-tidy";
 
 pub struct TidySource<'a>(pub &'a ModelSource<'a>);
-
-pub fn is_tidying(round: &Round) -> bool {
-    round.calls.iter().any(|call| call.ends_with(QUESTION))
-}
 
 /// The kept tests that need it, and where their expected values come from: the search's, or else all of a long patch.
 pub fn untidy(state: &State) -> (Vec<&Candidate>, Oracle) {
@@ -42,7 +36,7 @@ impl TestSource for TidySource<'_> {
         let ModelSource { bench, client, prompts, .. } = self.0;
         let (old, oracle) = untidy(before);
         let prompt = prompts.tidy(&listing(old.iter().copied()), oracle == Oracle::Pinned)?;
-        let question = Question { name: question_name(role, round) + QUESTION, prompt };
+        let question = Question { name: question_name(role, round) + Round::TIDY, prompt };
         let (text, stop) = match ask(client, role, &[question])?.remove(0) {
             Answer::Reply { text, stop } => (text, stop),
             Answer::Waiting(files) => return Ok(Played::Waiting(vec![files])),

@@ -19,7 +19,7 @@ use order::{Left, Limits, Step};
 pub use receipt::{Closed, close, receipt_line};
 pub use select::select;
 
-use super::generate::tidy::{is_tidying, untidy};
+use super::generate::tidy::untidy;
 use super::generate::{Played, TestSource, Turn, is_batch};
 use super::{Settings, State, Workbench};
 use crate::error::{Interrupted, Void};
@@ -73,7 +73,7 @@ impl Rounds<'_> {
                 return Err(Void("its round 0 left other survivors than the frozen one".to_owned()).into());
             }
             let (spared, targets) = self.spared_and_targets(state, &resisted);
-            let history: Vec<_> = state.rounds.iter().filter(|round| !is_tidying(round)).cloned().collect();
+            let history: Vec<_> = state.rounds.iter().filter(|round| !round.is_tidying()).cloned().collect();
             let left = self.left(state, &history, spared.len(), &targets)?;
             let limits = stuck::limit(self.limits, client, &history, left)?;
             let (role, round) = match order::next(limits, &history, left) {
@@ -153,7 +153,7 @@ impl Rounds<'_> {
     fn tidy_up(&self, state: &mut State, ending: Ending) -> Result<Pause> {
         let Self { settings, client, .. } = *self;
         let rounds = state.rounds.get(state.void_rounds..).unwrap_or_default();
-        if !settings.tidies || rounds.iter().any(is_tidying) || untidy(state).0.is_empty() {
+        if !settings.tidies || rounds.iter().any(Round::is_tidying) || untidy(state).0.is_empty() {
             return Ok(Pause::Ended(ending));
         }
         let (role, before) = (RoleName::Critic, state.survivor_ids());

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::harden::generate::tidy::is_tidying;
 use crate::harden::{Settings, State};
 use crate::mutate::{Module, Mutant};
 use crate::store::{Ending, Outcome, Resisted, RoleName, RoundStatus};
@@ -42,7 +41,7 @@ pub fn after_rounds(
         .filter(|round| {
             round.role == RoleName::Critic && matches!(round.status, RoundStatus::Ok | RoundStatus::Rejected)
         })
-        .filter(|round| !is_tidying(round))
+        .filter(|round| !round.is_tidying())
         .map(|round| round.survivors_after.iter().collect())
         .collect();
     let fixes = state.candidate_fixes();
