@@ -13,7 +13,7 @@ use super::suite::suite;
 use super::triage::Triage;
 use super::{Answer, drill, experiment, init, pages, review};
 use crate::build::Cache;
-use crate::error::{Usage, usage};
+use crate::error::{Interrupted, Usage, usage};
 use crate::harden::Settings;
 use crate::llm::ProviderKind;
 use crate::mutate::{Generation, List};
@@ -22,7 +22,7 @@ use crate::project::Workspace;
 use crate::report::words::lineage_in_words;
 use crate::run::{Changes, Job, Only, Pick, Plan, Request, Wanted, write_badge};
 use crate::store::{Ending, Gates, Report, Repro, RunFolder};
-use crate::{audit, harden, repro, run, store, text};
+use crate::{audit, repro, run, store, text};
 
 pub struct Session<'a> {
     pub cli: &'a Cli,
@@ -66,7 +66,7 @@ impl Session<'_> {
             Command::Harden(args) => self.harden(args, false)?,
             Command::Oneshot(args) => self.harden(args, true)?,
             Command::Resume { run, budget, trust } => {
-                let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE])?;
+                let folder = self.find_run(run.as_deref(), &[store::STATE])?;
                 run::resume(&job, &folder, *budget, *trust, |meta, settings| {
                     repro::resume(&job, &folder, meta, settings)
                 })?
@@ -104,7 +104,7 @@ impl Session<'_> {
                 run::verify(&job, &folder, sandbox.options())?
             }
             Command::Apply { run, only, except, sandbox } => {
-                let mut folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, store::PATCH])?;
+                let mut folder = self.find_run(run.as_deref(), &[store::STATE, store::PATCH])?;
                 if run.is_none() && !only.is_empty() {
                     folder = latest_with(only, &folder).unwrap_or(folder);
                 }
@@ -112,7 +112,7 @@ impl Session<'_> {
                 run::apply(&job, &folder, pick, sandbox.options())?
             }
             Command::Review { run, anew, sandbox } => {
-                let folder = self.find_run(run.as_deref(), &[harden::STATE_FILE, store::PATCH])?;
+                let folder = self.find_run(run.as_deref(), &[store::STATE, store::PATCH])?;
                 review::review(&job, &folder, *anew, sandbox.options())?
             }
             Command::Init { dir, skill: true, .. } => init::skill(dir)?,
@@ -213,7 +213,8 @@ impl Session<'_> {
                 if !error.is::<Usage>() {
                     write_badge(&mut Report::failed(error, None), gates);
                     // Or `report` would show an earlier run's score as the latest.
-                    if RunFolder::finished(&runs).next().is_some()
+                    if !error.is::<Interrupted>()
+                        && RunFolder::finished(&runs).next().is_some()
                         && let Err(unsaved) = run::meta::save_refusal(&self.job(), &args.scope.dir, error)
                     {
                         self.progress.note(&store::persist_failed(&unsaved));
@@ -311,7 +312,7 @@ impl Session<'_> {
             None if having == [store::RESULT] => RunFolder::latest_with_result(&parent()?),
             None => {
                 // Projects may share a --runs-dir, and these commands edit a project or pay for it.
-                let may_be_shared = self.job().runs_dir.is_some() && having.contains(&harden::STATE_FILE);
+                let may_be_shared = self.job().runs_dir.is_some() && having.contains(&store::STATE);
                 let here = may_be_shared.then(|| Workspace::load(Path::new(".")).ok()).flatten();
                 RunFolder::latest(&parent()?, having, here.as_ref().map(|here| here.root.as_path()))
             }

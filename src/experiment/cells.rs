@@ -70,7 +70,7 @@ pub enum Closing {
 pub fn close(filed: &Path, work: &Path, reason: &str, closing: Closing) -> Result<()> {
     let lock = std::fs::File::open(work).ok();
     let is_running = lock.as_ref().is_some_and(|lock| lock.try_lock().is_err());
-    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[harden::STATE_FILE], None).ok());
+    let (outline, run) = (Outline::read(filed)?, RunFolder::latest(work, &[store::STATE], None).ok());
     let given_up = |cause: &str| anyhow!("given up ({}): {cause}", text::one_line(reason, 200));
     match (run.as_ref().and_then(|run| run.result().ok()), run) {
         _ if is_running || outline.verdict.is_some() => Ok(()),

@@ -19,7 +19,7 @@ use crate::search::Effort;
 use crate::store::{Ending, Outline, Report, RoleName, RunFolder, Shard};
 use crate::sys::SandboxOptions;
 use crate::text::{self, count};
-use crate::{harden, llm, run, store, sys};
+use crate::{llm, run, store, sys};
 
 /// What the command line adds to the protocol.
 pub struct Orders {
@@ -265,13 +265,13 @@ impl Runner<'_> {
         outline.save(&filed)?;
 
         let job = Job { runs_dir: Some(&work), ..*self.job };
-        let mut report = match RunFolder::latest(&work, &[harden::STATE_FILE], None) {
+        let mut report = match RunFolder::latest(&work, &[store::STATE], None) {
             Ok(run) => {
                 let providers = |of: &Settings| {
                     Vec::from_iter(of.seats().iter().map(|(_, seat)| format!("`{}`", seat.role.provider)))
                         .join(" and ")
                 };
-                let begun = providers(&run.read::<Saved>(harden::STATE_FILE)?.settings);
+                let begun = providers(&run.read::<Saved>(store::STATE)?.settings);
                 if begun != providers(&settings) {
                     refuse!(
                         "{} was begun with {begun}, and cannot go on with others. Finish it as it was begun, or give a new folder for the results with --runs-dir.",
@@ -284,7 +284,7 @@ impl Runner<'_> {
             }
             Err(_) => run::harden(&job, &plan, Engine::Auto, settings)?,
         };
-        let run = RunFolder::latest(&work, &[harden::STATE_FILE], None)?;
+        let run = RunFolder::latest(&work, &[store::STATE], None)?;
         if !(report.is_final() || report.voided || report.verdict == Ending::Refused)
             || sys::check_interrupt().is_err()
         {

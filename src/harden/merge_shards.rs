@@ -16,7 +16,7 @@ use super::rounds::select;
 use super::state::{self, Saved, State, TestRecord};
 use super::{Hardening, Workbench};
 use crate::runner::Testbed;
-use crate::store::{Ending, Oracle, Outcome, Report, RunFolder};
+use crate::store::{self, Ending, Oracle, Outcome, Report, RunFolder};
 
 /// `sum` is that of the shards' results for the module, without their new tests.
 pub fn merge_shards(run: Hardening, testbed: &Testbed, shards: &[RunFolder], sum: Report) -> Result<Report> {
@@ -45,7 +45,7 @@ pub fn merge_shards(run: Hardening, testbed: &Testbed, shards: &[RunFolder], sum
 
 /// A shard that offered no patch has no test to give.
 fn proven_state(shard: &RunFolder) -> Result<State> {
-    let saved: Saved = shard.read(state::FILE)?;
+    let saved: Saved = shard.read(store::STATE)?;
     let mut state =
         saved.state.with_context(|| format!("{} did not get to its rounds", shard.path().display()))?;
     if shard.result()?.patch.is_none() {

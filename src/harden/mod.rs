@@ -31,7 +31,7 @@ pub use merge_shards::merge_shards;
 use offer::Offer;
 pub use offer::again::{Fate, refit};
 pub use offer::combine::combine;
-pub use offer::stored::{ADDITION, StoredPatch, diff, diff_of_texts, require_patch};
+pub use offer::stored::{StoredPatch, diff, diff_of_texts, require_patch};
 pub use patch::place::Choice;
 use patch::place::Place;
 use result::Conclusion;
@@ -40,7 +40,7 @@ pub use rounds::held_out::HoldOut;
 use rounds::order::Limits;
 use rounds::{Pause, Rounds};
 pub use settings::Settings;
-pub use state::{FILE as STATE_FILE, Saved, State};
+pub use state::{Saved, State};
 pub use workbench::{Elsewhere, Workbench};
 
 use crate::error::refuse;
@@ -205,7 +205,7 @@ impl<'a> Hardening<'a> {
                 conclusion.confirmed = confirmed;
                 conclusion.patch = Some(
                     self.folder
-                        .write(ADDITION, &addition)
+                        .write(store::ADDITION, &addition)
                         .and_then(|()| self.folder.write_text(store::PATCH, &diff)),
                 );
             }

@@ -7,7 +7,7 @@ use super::patch::piece::listing;
 use super::patch::place::Place;
 use super::rounds::{Pause, resisted};
 use super::state::TestRecord;
-use super::{Hardening, STATE_FILE, Saved, State};
+use super::{Hardening, Saved, State};
 use crate::error::{Interrupted, Void};
 use crate::judge::Status;
 use crate::llm::{self, Call, Calls};
@@ -201,7 +201,7 @@ pub fn test_report(test: &TestRecord, state: &State, module: Option<&String>, is
 pub fn broke_off(error: &anyhow::Error, folder: Option<&RunFolder>) -> Report {
     let failed = Report::failed(error, folder);
     let Some((Ok(Saved { state, .. }), Ok(calls))) =
-        folder.map(|folder| (folder.read(STATE_FILE), Calls::read(folder)))
+        folder.map(|folder| (folder.read(store::STATE), Calls::read(folder)))
     else {
         return failed;
     };

@@ -11,9 +11,7 @@ use super::patch::piece::{Candidate, listing};
 use crate::judge::{Engine, Status, Verdict};
 use crate::mutate::{Defect, MutantId};
 use crate::runner::Excluded;
-use crate::store::{BugCause, DroppedDefect, Oracle, Outcome, Round, RunFolder};
-
-pub const FILE: &str = "state.json";
+use crate::store::{self, BugCause, DroppedDefect, Oracle, Outcome, Round, RunFolder};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Saved {
@@ -122,9 +120,9 @@ pub struct Bug {
 impl State {
     /// The state goes first: the other files follow from it, and are written again on `resume`.
     pub fn save(&self, settings: &Settings, folder: &RunFolder) -> Result<()> {
-        folder.write(FILE, &Saved { settings: settings.clone(), state: Some(self.clone()) })?;
+        folder.write(store::STATE, &Saved { settings: settings.clone(), state: Some(self.clone()) })?;
         folder.write_receipt(&self.rounds)?;
-        folder.write_text("discarded.txt", &self.discarded())
+        folder.write_text(store::DISCARDED, &self.discarded())
     }
 
     /// Whether a kept test does not end under this mutant.

@@ -4,21 +4,31 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::run_files;
 use crate::text;
 
-/// What a run's folder holds beside its `meta.json`. Any other file there is the user's.
-const IN_A_RUN: &str = "result.json calls.json repro.json mutants.json sources.json state.json addition.json \
-    review.json cell.json discarded.txt";
+/// A larger file is not read to see whether it is a result.
+const MAX_RESULT_BYTES: u64 = 64 << 20;
 
 /// Whether it belongs to a run or an experiment, or is a saved result or report.
 pub(super) fn is_ours(file: &Path, content: &str) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let is_in_a_run =
-        || text::read_as_saved(&file.with_file_name("meta.json")).is_ok_and(|it| is_our_json(&it));
-    is_our_json(content) || (text::is_one_of(&name, IN_A_RUN) && is_in_a_run())
+        || text::read_as_saved(&file.with_file_name(run_files::META)).is_ok_and(|it| is_our_json(&it));
+    is_our_json(content) || (run_files::ALL.contains(&&*name) && is_in_a_run())
+}
+
+/// Whether it is a result or report in JSON, or is still empty, as `> out.json` leaves it while a run is under way.
+pub fn is_saved_result(file: &Path, size: u64) -> bool {
+    file.extension().is_some_and(|end| end == "json" || end == "sarif")
+        && size <= MAX_RESULT_BYTES
+        && (size == 0 || text::read_as_saved(file).is_ok_and(|content| is_our_json(&content)))
 }
 
 fn is_our_json(content: &str) -> bool {
+    if !content.contains(r#""format""#) && !content.contains(r#""crucible""#) {
+        return false;
+    }
     let Ok(json) = serde_json::from_str::<Value>(content) else { return false };
     let has = |keys: &[&str]| json["format"].is_u64() && keys.iter().all(|key| json.pointer(key).is_some());
     let names_us = |key| json.pointer(key).is_some_and(|tool| tool == "crucible");
@@ -44,6 +54,7 @@ mod tests {
         for (folder, name, content, expected) in [
             (&run, "meta.json", meta, true),
             (&run, "state.json", "{}", true),
+            (&run, "unfound.json", "[]", true),
             (&run, "token.json", "{}", false),
             (&other, "state.json", "{}", false),
             (

@@ -72,7 +72,7 @@ impl Reproduction<'_> {
             let written = write_blind(&bench, &client, &prompts, &repro.report, &mut state);
             let calls = client.calls();
             (report.total_cost_usd, report.known_cost_usd) = (llm::cost(&calls), llm::known_cost(&calls));
-            self.folder.write_text("discarded.txt", &state.discarded())?;
+            self.folder.write_text(store::DISCARDED, &state.discarded())?;
             let (tests, status) = match written {
                 Ok(Written::Tests(tests, status)) => (tests, status),
                 Ok(Written::Waiting(files)) => return Ok(report.waiting_for(vec![files])),

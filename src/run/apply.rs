@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 
 use super::{Job, meta, reopen};
 use crate::error::{refuse, usage};
-use crate::harden::{self, ADDITION, Fate, STATE_FILE, Saved, StoredPatch};
+use crate::harden::{self, Fate, Saved, StoredPatch};
 use crate::mutate::{Basis, Module, MutantSet};
 use crate::project::{Addition, Suite, Workspace};
-use crate::store::{Ending, Meta, Outcome, Report, Review, RunFolder, TestReport};
+use crate::store::{self, Ending, Meta, Outcome, Report, Review, RunFolder, TestReport};
 use crate::sys::SandboxOptions;
 use crate::text;
 
@@ -39,7 +39,7 @@ pub fn apply(job: &Job, folder: &RunFolder, pick: Pick, sandbox: SandboxOptions)
         }
         _ => {
             // A run that was copied here cannot widen its own sandbox.
-            let given_in = folder.read::<Saved>(STATE_FILE).ok().and_then(|saved| saved.settings.given_in);
+            let given_in = folder.read::<Saved>(store::STATE).ok().and_then(|saved| saved.settings.given_in);
             let own = std::mem::replace(&mut meta.suite.sandbox, sandbox);
             if given_in == Some(folder.identity()?) {
                 meta.suite.sandbox.widen(own);
@@ -99,7 +99,7 @@ impl Pick<'_> {
 fn is_as_it_was(meta: &Meta, root: &Path, folder: &RunFolder, patch: &StoredPatch) -> bool {
     let is_patched = |path: &String| patch.files.iter().any(|file| file.addition.path == *path);
     meta.source_hashes.keys().all(|path| is_patched(path) || meta.is_unchanged(root, path))
-        && meta::has_the_same_other_files(meta, root, folder)
+        && meta::has_the_same_other_files(meta, root, folder, &[])
 }
 
 /// Module by module, so that the suite is green after each. Returns whether any test was added.
@@ -162,7 +162,7 @@ fn add_part(
     part: &RunFolder,
     wanted: &[&TestReport],
 ) -> Result<Vec<Fate>> {
-    let stored: Addition = part.read(ADDITION)?;
+    let stored: Addition = part.read(store::ADDITION)?;
     let workspace = Rc::new(Workspace::load(&root.join(&meta.dir))?);
     let basis = Basis { is_unmutated: true, ..Basis::default() };
     let module = Module::of(&workspace, &root.join(module), meta.suite.clone(), basis)?;

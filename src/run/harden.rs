@@ -11,7 +11,7 @@ use super::result::{each_part, finish, save, shared, verdicts_of, whole, write_b
 use super::share::{left_of, with_own_replies};
 use super::{Job, Pick, Plan, apply, meta, unfound};
 use crate::harden::patch::place;
-use crate::harden::{self, Elsewhere, Hardening, STATE_FILE, Saved, Settings, State, StoredPatch, canary};
+use crate::harden::{self, Elsewhere, Hardening, Saved, Settings, State, StoredPatch, canary};
 use crate::judge::{self, Engine, Judgement};
 use crate::mutate::switch::{Widths, first_widths};
 use crate::mutate::{MutantRef, MutantSet};
@@ -109,7 +109,8 @@ impl<'a> Ready<'a> {
         let (mut states, mut void_rounds, mut is_any_new) = (BTreeMap::new(), BTreeMap::new(), false);
         for work in plan.work() {
             let own = folder.part(work.folder);
-            let saved = own.file(STATE_FILE).exists().then(|| own.read::<Saved>(STATE_FILE)).transpose()?;
+            let saved =
+                own.file(store::STATE).exists().then(|| own.read::<Saved>(store::STATE)).transpose()?;
             match saved.and_then(|saved| saved.state) {
                 Some(state) if state.is_outdated => {
                     void_rounds.insert(work.number, state.rounds);
@@ -290,7 +291,7 @@ pub(super) fn combine(
 pub fn begin(folder: &RunFolder, settings: &mut Settings) -> Result<std::fs::File> {
     let lock = folder.lock()?;
     settings.given_in = Some(folder.identity()?);
-    folder.write(STATE_FILE, &Saved { settings: settings.clone(), state: None })?;
+    folder.write(store::STATE, &Saved { settings: settings.clone(), state: None })?;
     Ok(lock)
 }
 

@@ -132,7 +132,7 @@ impl Pieces {
         if !self.has_tests {
             return Ok(sum.clone());
         } else if let [only] = &shards[..] {
-            [store::PATCH, harden::ADDITION]
+            [store::PATCH, store::ADDITION]
                 .iter()
                 .try_for_each(|file| copy_files(&only.file(file), &folder.file(file)))?;
             return Ok(Report { patch: Some(folder.file(store::PATCH)), ..sum.clone() });
@@ -141,7 +141,7 @@ impl Pieces {
         let path = sum.module.as_deref().unwrap_or_default();
         testbed.progress.note(&format!("merging the tests of {} shards for {path}", shards.len()));
         let module = set.modules.iter().take_while(|module| module.source.path != path).count();
-        let Saved { settings, state } = shards[0].read(harden::STATE_FILE)?;
+        let Saved { settings, state } = shards[0].read(store::STATE)?;
         let is_switched = state.is_some_and(|state| state.engine == Engine::Auto);
         // What they killed in other modules is tried again too.
         let killed_elsewhere: Vec<_> = sum.tests.iter().flat_map(|test| &test.kills_elsewhere).collect();

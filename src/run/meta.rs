@@ -12,7 +12,7 @@ use crate::error::refuse;
 use crate::judge::Engine;
 use crate::mutate::{Basis, Generation, List, Module, MutantSet};
 use crate::project::inventory::{self, Entry};
-use crate::project::{Addition, Suite, Workspace};
+use crate::project::{Addition, Suite, Workspace, is_saved_result};
 use crate::store::{self, Meta, Report, Roles, RunFolder, Sources};
 use crate::{sys, text};
 
@@ -58,28 +58,42 @@ pub fn covering(meta: &Meta, set: &MutantSet) -> Meta {
     }
 }
 
-/// Whether the fixtures, the lock file and all else that git does not ignore are as the run found them.
-pub(super) fn has_the_same_other_files(meta: &Meta, root: &Path, folder: &RunFolder) -> bool {
-    meta.other_files_sha256.as_ref().is_none_or(|hash| *hash == hash_other_files(meta, root, folder))
+/// Whether the fixtures, the lock file and all else that tests may read are as the run found them, but for the files in `patched`.
+pub(super) fn has_the_same_other_files(
+    meta: &Meta,
+    root: &Path,
+    folder: &RunFolder,
+    patched: &[&str],
+) -> bool {
+    meta.other_files_sha256.as_ref().is_none_or(|hash| *hash == hash_other_files(meta, root, folder, patched))
 }
 
 /// A file goes by its size if it is too large to be worth reading, and by its stamp if git ignores it. The runs beside
-/// `folder` do not count, nor does an ignored byproduct that no source names.
-fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder) -> String {
+/// `folder` do not count, nor does a saved result, or an ignored byproduct that no source names. Ignored folders may be
+/// huge, so they count only for a run with roles, whose verdicts `resume` and `apply` build on.
+fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder, patched: &[&str]) -> String {
+    let takes_ignored_folders = meta.roles.has_any();
     let sources =
         Vec::from_iter(meta.source_hashes.keys().flat_map(|file| std::fs::read_to_string(root.join(file))));
     let quoted: BTreeSet<_> = sources.iter().flat_map(|text| text.split(['"', '/'])).collect();
     let (mut left_out, ignored): (HashSet<_>, HashSet<_>) =
         inventory::ignored_by_git(root).into_iter().partition(|path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            name == "target" || (is_byproduct(&name) && !quoted.contains(&*name))
+            name == "target"
+                || (is_byproduct(&name) && !quoted.contains(&*name))
+                || (!takes_ignored_folders && path.is_dir())
         });
     left_out.extend(folder.path().parent().map(Path::to_owned));
+    left_out.extend(patched.iter().map(|file| root.join(file)));
     let line = |entry: Entry| {
         let path = entry.path.strip_prefix(root).ok()?.to_string_lossy();
         let file = entry.path.metadata().ok();
         let size = file.filter(|file| file.is_file() && !meta.source_hashes.contains_key(&*path))?.len();
-        Some(if entry.path.ancestors().any(|outer| ignored.contains(outer)) {
+        let is_in_ignored_folder = entry.path.ancestors().skip(1).any(|outer| ignored.contains(outer));
+        if !is_in_ignored_folder && is_saved_result(&entry.path, size) {
+            return None;
+        }
+        Some(if is_in_ignored_folder || ignored.contains(&entry.path) {
             format!("{path} {}\n", sys::fingerprint(entry.stamp))
         } else {
             format!("{path} {size} {:?}\n", (size < 1 << 20).then(|| store::hash_file(&entry.path)))
@@ -112,7 +126,9 @@ pub(super) fn create_folder(
     RunFolder::create(root, job.runs_dir, &plan.layout.title(), |folder| {
         let layout = Some(plan.layout.clone()).filter(|_| !plan.is_one_module());
         let mut whole = Meta { layout, ..covering(&meta, set) };
-        whole.other_files_sha256 = Some(hash_other_files(&whole, root, folder));
+        // Only `verify` asks what has changed since a `score`, and for a clean commit git can tell it.
+        let is_needed = whole.roles.has_any() || whole.clean_commit().is_none();
+        whole.other_files_sha256 = is_needed.then(|| hash_other_files(&whole, root, folder, &[]));
         whole.save(folder, root)?;
         folder.write_receipt(&[])?;
         for work in plan.work() {
@@ -187,7 +203,7 @@ pub(super) fn renew(meta: Meta, set: &MutantSet, folder: &RunFolder, parts: &[Ru
     let Meta { head_sha, uncommitted, toolchain, .. } =
         of_workspace(&set.workspace, &set.suite, meta.engine, Roles::default());
     let mut whole = covering(&Meta { head_sha, uncommitted, toolchain, ..meta }, set);
-    whole.other_files_sha256 = Some(hash_other_files(&whole, &set.workspace.root, folder));
+    whole.other_files_sha256 = Some(hash_other_files(&whole, &set.workspace.root, folder, &[]));
     for (part, module) in parts.iter().zip(&set.modules).filter(|_| whole.layout.is_some()) {
         let own: Meta = part.read(store::META)?;
         let (head_sha, uncommitted) = (whole.head_sha.clone(), whole.uncommitted);

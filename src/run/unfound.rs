@@ -11,8 +11,6 @@ use crate::mutate::{Basis, Module};
 use crate::project::Suite;
 use crate::store::{self, LeftOut, Report, RunFolder};
 
-const FILE: &str = "unfound.json";
-
 /// Names those with logic in the result of a run of the whole workspace.
 pub(super) fn name_in(
     report: &mut Report,
@@ -29,7 +27,7 @@ pub(super) fn name_in(
 }
 
 pub(super) fn kept_in<'f>(runs: impl IntoIterator<Item = &'f RunFolder>) -> BTreeSet<String> {
-    runs.into_iter().flat_map(|run| run.read::<Vec<String>>(FILE).unwrap_or_default()).collect()
+    runs.into_iter().flat_map(|run| run.read::<Vec<String>>(store::UNFOUND).unwrap_or_default()).collect()
 }
 
 /// Adds the files to the result, and keeps them in its run's folder.
@@ -42,8 +40,9 @@ pub(super) fn add(report: &mut Report, files: &BTreeSet<String>, folder: Option<
         );
         LeftOut::file(path, &reason)
     }));
-    let kept =
-        folder.map(|folder| if files.is_empty() { folder.discard(FILE) } else { folder.write(FILE, files) });
+    let kept = folder.map(|folder| {
+        if files.is_empty() { folder.discard(store::UNFOUND) } else { folder.write(store::UNFOUND, files) }
+    });
     report.problems.extend(kept.and_then(Result::err).as_ref().map(store::persist_failed));
 }
 

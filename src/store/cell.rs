@@ -17,8 +17,6 @@ use crate::judge::Status;
 use crate::mutate::{MutantId, Origin};
 use crate::text;
 
-pub const FILE: &str = "cell.json";
-
 /// Stands in the place of `result.json`, which quotes the source.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Outline {
@@ -71,11 +69,11 @@ impl Outline {
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        read_json(&folder.join(FILE))
+        read_json(&folder.join(super::OUTLINE))
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
-        text::write_atomically(&folder.join(FILE), text::printable_json(self))
+        text::write_atomically(&folder.join(super::OUTLINE), text::printable_json(self))
     }
 
     /// Its pairs are over the survivors that round 0 began with.
@@ -157,7 +155,7 @@ impl Outline {
 pub fn read_any(folder: &Path) -> Result<Report> {
     let meta: Value = if folder.join(META).is_file() { read_json(&folder.join(META))? } else { Value::Null };
     let (is_cell, is_python) =
-        (folder.join(FILE).exists(), meta.get("format").is_none() && meta.get("arm").is_some());
+        (folder.join(super::OUTLINE).exists(), meta.get("format").is_none() && meta.get("arm").is_some());
     if !is_cell && !is_python {
         return RunFolder::open(folder)?.result();
     }
@@ -179,7 +177,10 @@ pub fn read_any(folder: &Path) -> Result<Report> {
     let on_receipt: BTreeSet<_> =
         rounds.iter().flat_map(|round| &round.kills).chain(&outline.held_out).collect();
     if let Some(id) = outline.killed.iter().find(|id| !on_receipt.contains(id)) {
-        refuse!("{} claims a kill that no round made: {id}. Restore it.", folder.join(FILE).display());
+        refuse!(
+            "{} claims a kill that no round made: {id}. Restore it.",
+            folder.join(super::OUTLINE).display()
+        );
     }
     outline.into_report(folder, meta["module"].as_str().unwrap_or_default(), rounds)
 }

@@ -165,6 +165,11 @@ pub struct Roles {
 }
 
 impl Roles {
+    /// False for a run of `score`.
+    pub fn has_any(&self) -> bool {
+        self.providers().iter().any(|(provider, _)| provider.is_some())
+    }
+
     /// The providers of the Tester, the Critic and the Adversary, each with its model.
     pub fn providers(&self) -> [(Option<String>, Option<String>); 3] {
         [
@@ -234,6 +239,11 @@ impl Meta {
             Ok(root) if root.join("Cargo.toml").exists() => Ok(root),
             _ => Ok(Workspace::load(Path::new("."))?.root),
         }
+    }
+
+    /// The commit that the run was of, if the workspace did not differ from it.
+    pub fn clean_commit(&self) -> Option<&str> {
+        self.head_sha.as_deref().filter(|_| self.uncommitted == Some(false))
     }
 
     /// Whether a file is as the run found it, or as absent.

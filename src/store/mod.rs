@@ -20,7 +20,7 @@ use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-pub use cell::{FILE as OUTLINE, Outline, read_any};
+pub use cell::{Outline, read_any};
 pub use gates::Gates;
 pub use meta::{Arm, Billing, Layout, Lineage, Meta, Part, Roles, Standing, hash_file};
 use regex::Regex;
@@ -33,18 +33,11 @@ pub use shard::Shard;
 
 use crate::error::{refuse, usage};
 use crate::mutate::{List, Origin};
+pub use crate::project::run_files::*;
 use crate::sys::{self, secrets};
 use crate::text;
 
 pub const FORMAT: u32 = 1;
-pub const META: &str = "meta.json";
-pub const RECEIPT: &str = "receipt.jsonl";
-pub const RESULT: &str = "result.json";
-pub const CALLS: &str = "calls.json";
-pub const REPRO: &str = "repro.json";
-pub const LIST: &str = "mutants.json";
-pub const PATCH: &str = "tests.patch";
-pub const SOURCES: &str = "sources.json";
 pub const PARTS: &str = "parts";
 const HOME: &str = ".crucible";
 const DRAFT: &str = ".new-";
@@ -159,12 +152,21 @@ impl RunFolder {
             && let Some((earlier, _)) = Self::finished(parent).next()
         {
             refuse!(
-                "the latest run, {}, was cut off or is still under way. Finish it with `crucible resume`, or run it again.\nFor the last one that ended, name {}.",
+                "the latest run, {}, was cut off or is still under way. {}\nFor the last one that ended, name {}.",
                 run.0.display(),
+                run.how_to_finish(),
                 earlier.0.display()
             );
         }
         Ok(run)
+    }
+
+    /// The advice for a run that has not ended. It names the folder, since a bare `resume` may take another run.
+    pub fn how_to_finish(&self) -> String {
+        match self.file(STATE).exists() {
+            true => format!("Finish it with `crucible resume {}`.", self.0.display()),
+            false => "Run it again.".to_owned(),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -228,8 +230,9 @@ impl RunFolder {
     pub fn result(&self) -> Result<Report> {
         if !self.file(RESULT).exists() {
             refuse!(
-                "{} has no {RESULT}, so it was cut off or is still under way. Finish it with `crucible resume`, or run it again.",
-                self.0.display()
+                "{} has no {RESULT}, so it was cut off or is still under way. {}",
+                self.0.display(),
+                self.how_to_finish()
             );
         }
         let mut report: Report = self.read(RESULT)?;
@@ -336,6 +339,16 @@ mod tests {
         });
         parse::<serde_json::Value>(&json(&stored).unwrap()).unwrap();
         assert_eq!(values.map(|value| text::digest::is_known(&value)), [true, true, true, false, false]);
+    }
+
+    #[test]
+    fn resume_is_advised_only_for_a_run_that_has_a_state_and_names_it() {
+        let workspace = tempfile::tempdir().unwrap();
+        let folder = RunFolder::create(workspace.path(), None, "a.rs", |_| Ok(())).unwrap();
+        let advice = || folder.result().unwrap_err().to_string();
+        assert!(!advice().contains("resume"));
+        folder.write_text(STATE, "{}").unwrap();
+        assert!(advice().contains(&format!("`crucible resume {}`", folder.path().display())));
     }
 
     /// `resume` writes the chain again from what it has read, so not one digit may change.

@@ -5,8 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{RunFolder, SuspectedBug, TestReport};
 
-const FILE: &str = "review.json";
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
@@ -47,11 +45,11 @@ fn find(entries: &[Entry], code: &str) -> Option<Decision> {
 
 impl Review {
     pub fn read(folder: &RunFolder) -> Result<Self> {
-        if folder.file(FILE).exists() { folder.read(FILE) } else { Ok(Self::default()) }
+        if folder.file(super::REVIEW).exists() { folder.read(super::REVIEW) } else { Ok(Self::default()) }
     }
 
     pub fn save(&self, folder: &RunFolder) -> Result<()> {
-        folder.write(FILE, self)
+        folder.write(super::REVIEW, self)
     }
 
     pub fn of_test(&self, test: &TestReport) -> Option<Decision> {

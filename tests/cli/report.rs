@@ -154,11 +154,22 @@ fn an_earlier_score_does_not_pass_for_a_run_that_was_refused_or_cut_off() {
     for format in ["text", "markdown", "html", "sarif"] {
         project.run(&format!("report --format {format}")).exits(0).says("cannot parse");
     }
+    project.run("verify").exits(4).says("cannot parse").says("Run it again");
 
     std::fs::remove_file(project.run("report --json").run_dir().join("result.json")).unwrap();
     for line in ["report --format badge", "verify"] {
-        project.run(line).exits(4).says("was cut off").says(scored.run_dir().to_str().unwrap());
+        project
+            .run(line)
+            .exits(4)
+            .says("was cut off")
+            .says(scored.run_dir().to_str().unwrap())
+            .says("Run it again");
     }
+
+    // Ctrl-C while the mutants are chosen is no refusal to save.
+    project.stand_in("git", "kill -INT $PPID; sleep 5");
+    let stopped = project.run("score --lib --in-diff HEAD").exits(130);
+    assert!(!stopped.stderr.contains("PERSIST_FAILED"), "{}", stopped.stderr);
 }
 
 #[test]

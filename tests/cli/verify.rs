@@ -25,7 +25,7 @@ fn an_honest_run_holds_before_and_after_apply_but_not_on_other_sources() {
     project.write("src/lib.rs", "pub mod fees; // Changed.\n");
     project.run("verify").exits(4).says("src/lib.rs has changed");
     project.edit("src/fees.rs", "fee(900)", "fee( 900 )");
-    project.run("verify").exits(4).says("src/fees.rs has changed").says("Check out");
+    project.run("verify").exits(4).says("src/fees.rs has changed").says("Undo the change");
 }
 
 #[test]
@@ -38,6 +38,7 @@ fn a_kill_is_not_refuted_with_another_fixture() {
     project.write("cases.txt", "on");
     let (project, score) = (project.in_git(), "score --json --lib --module fees");
     let ran = project.run(score).exits(0);
+    assert_eq!(ran.json_file("meta.json").get("other_files_sha256"), None);
     project.write("cases.txt", "");
     project.run("verify").exits(4).says("cases.txt has changed");
     project.git("commit --quiet --all --message=empty");
@@ -48,13 +49,20 @@ fn a_kill_is_not_refuted_with_another_fixture() {
     project.write("cases.txt", "on");
     project.run(score).exits(0);
     project.git("checkout --quiet .");
-    project.run("verify").exits(4).says("a file that tests may read has changed");
+    project.run("verify").exits(4).says("a file that tests may read has changed").says("Undo the change");
 }
 
 #[test]
 #[ignore = "slow"]
 fn one_more_kill_is_named_even_when_every_file_was_made_to_agree() {
-    let (project, ran) = hardened();
+    // Neither a result that is saved in the project nor the patch's new file is a change to what tests read.
+    let project = Project::with_module(FEES);
+    project.write("out.json", "");
+    let half = format!("use shop::fees::fee;\n{HALF}");
+    let ran = project.harden("--rounds 0 --no-doctests --place tests/new.rs", &[&half]).exits(0);
+    project.write("out.json", &ran.stdout);
+    project.run("apply").exits(0);
+    assert!(project.read("tests/new.rs").contains("large_orders_are_free"));
     let (survivor, mut result) = (ran.mutant("with <="), ran.json.clone());
     let mutants = result["mutants"].as_array_mut().unwrap();
     mutants.iter_mut().find(|mutant| mutant["id"] == survivor["id"]).unwrap()["status"] = json!("killed");

@@ -16,10 +16,9 @@ use lists::{bugs, defects, excluded, new_tests, survivors, thrown_out, undriven}
 pub use mutants::{mutant, outdated};
 use totals::{modules, totals};
 
-use crate::harden::STATE_FILE;
 use crate::mutate::MutantId;
 use crate::report::words::{self, searched_last};
-use crate::store::{Ending, MutantReport, Report};
+use crate::store::{self, Ending, MutantReport, Report};
 use crate::text::{count, one_line, percent, printable};
 
 const NOTHING_GAINED: &str =
@@ -103,7 +102,8 @@ pub fn render(report: &Report, occasion: Occasion) -> String {
         _ if !report.waiting.is_empty() => waiting(&mut screen, report, &run),
         Ending::Aborted if report.mutants.is_empty() && !run.is_empty() => {
             screen.line(format!("Saved in: {run}"));
-            if report.interrupted && report.run_dir.as_ref().is_some_and(|run| run.join(STATE_FILE).exists())
+            if report.interrupted
+                && report.run_dir.as_ref().is_some_and(|run| run.join(store::STATE).exists())
             {
                 screen.line(format!("Next: crucible resume {run}"));
             }

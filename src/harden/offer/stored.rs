@@ -11,12 +11,9 @@ use crate::store::{Ending, Meta, Report, RunFolder};
 use crate::sys::secrets;
 use crate::{store, text};
 
-/// The patch as text to insert into the file as it was. A diff may draw the line between old and new elsewhere.
-pub const ADDITION: &str = "addition.json";
-
 /// The one that a module's folder holds. Where its file has a secret, only the project has the real text.
 pub fn addition(folder: &RunFolder, workspace: &Workspace) -> Result<Addition> {
-    let stored: Addition = folder.read(ADDITION)?;
+    let stored: Addition = folder.read(store::ADDITION)?;
     let original = std::fs::read_to_string(workspace.root.join(&stored.path)).unwrap_or_default();
     if !secrets::was_in(&stored.original) {
         Ok(stored)
@@ -185,11 +182,12 @@ fn moved_on(file: &str, folder: &RunFolder) -> Refusal {
 
 pub fn require_patch(folder: &RunFolder, report: &Report) -> Result<()> {
     if report.patch.is_none() {
+        let advice = folder.how_to_finish();
         let why = match report.verdict {
-            Ending::Waiting => "it is waiting for a reply. Finish it with `crucible resume`.",
-            Ending::Aborted if !report.voided => "it broke off. Finish it with `crucible resume`.",
-            _ if report.has_lost_its_patch() => "it could not be written. Try again with `crucible resume`.",
-            _ => "it kept no test. `crucible report` says why.",
+            Ending::Waiting => format!("it is waiting for a reply. {advice}"),
+            Ending::Aborted if !report.voided => format!("it broke off. {advice}"),
+            _ if report.has_lost_its_patch() => format!("it could not be written. {advice}"),
+            _ => "it kept no test. `crucible report` says why.".to_owned(),
         };
         refuse!("{} has no patch: {why}", folder.path().display());
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::error::refuse;
-use crate::harden::{STATE_FILE, Saved};
+use crate::harden::Saved;
 use crate::mutate::{Basis, Module, MutantSet};
 use crate::project::source::items::File;
 use crate::project::{Workspace, is_rust};
@@ -46,8 +46,8 @@ pub fn take_in(mut meta: Meta, folder: &RunFolder, workspace: &Rc<Workspace>, ed
         own.discard(store::RESULT)?;
         own.discard(store::PATCH)?;
     }
-    for part in parts.iter().filter(|part| part.file(STATE_FILE).exists()) {
-        if let Saved { settings, state: Some(mut state) } = part.read(STATE_FILE)? {
+    for part in parts.iter().filter(|part| part.file(store::STATE).exists()) {
+        if let Saved { settings, state: Some(mut state) } = part.read(store::STATE)? {
             state.is_outdated = true;
             state.rounds = state.rounds.into_iter().filter_map(Round::void).collect();
             state.save(&settings, part)?;
@@ -64,7 +64,7 @@ fn has_the_same_mutants(meta: &Meta, folder: &RunFolder, set: &MutantSet) -> boo
     let ids = Vec::from_iter(set.modules.iter().flat_map(Module::ids));
     let has_same_ids = match &meta.layout {
         Some(layout) => layout.mutants_sha256 == sha256_of(&ids),
-        None => (folder.read::<Saved>(STATE_FILE))
+        None => (folder.read::<Saved>(store::STATE))
             .is_ok_and(|saved| saved.state.is_none_or(|state| state.ids[..state.first_defect()] == ids)),
     };
     let sources: Sources = folder.read(store::SOURCES).unwrap_or_default();

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::harden::{advance, apply_if_asked, ended};
 use super::{Job, Plan, meta};
 use crate::error::{refuse, usage};
-use crate::harden::{STATE_FILE, Saved, Settings};
+use crate::harden::{Saved, Settings};
 use crate::project::Workspace;
 use crate::store::{self, Meta, Report, RunFolder};
 use crate::sys::SandboxOptions;
@@ -23,11 +23,11 @@ pub fn resume(
     repro: impl FnOnce(&Meta, &Settings) -> Result<Report>,
 ) -> Result<Report> {
     let _lock = folder.lock()?;
-    if !folder.file(STATE_FILE).exists() {
+    if !folder.file(store::STATE).exists() {
         usage!("{} has nothing to resume; only `harden`, `oneshot` and `repro` do", folder.path().display());
     }
     let mut meta = folder.meta()?;
-    let Saved { mut settings, mut state } = folder.read(STATE_FILE)?;
+    let Saved { mut settings, mut state } = folder.read(store::STATE)?;
     let is_trusted = trust || settings.given_in == Some(folder.identity()?);
     if let Some(mut report) = ended(folder, budget.is_some()) {
         job.progress.note("this run has already ended");
@@ -53,18 +53,18 @@ pub fn resume(
     settings.connect()?;
     let workspace = Rc::new(Workspace::load(&meta.workspace_root(folder)?.join(&meta.dir))?);
     let other_edit = || {
-        let is_same = meta::has_the_same_other_files(&meta, &workspace.root, folder);
+        let is_same = meta::has_the_same_other_files(&meta, &workspace.root, folder, &[]);
         (!is_same).then(|| "a file that tests may read has changed".to_owned())
     };
     if let Some(edit) = meta::first_edit(&meta, &workspace, &[]).or_else(other_edit) {
         meta = edits::take_in(meta, folder, &workspace, &edit)?;
         job.progress.note(&format!("{edit}, so the mutants and the replies so far are judged again"));
-        state = folder.read::<Saved>(STATE_FILE)?.state;
+        state = folder.read::<Saved>(store::STATE)?.state;
     }
     let plan = Plan::stored(&meta, folder, workspace)?;
     (meta.roles, meta.sandbox) = (settings.roles(), meta.suite.sandbox.protection());
     folder.write(store::META, &meta)?;
-    folder.write(STATE_FILE, &Saved { settings: settings.clone(), state })?;
+    folder.write(store::STATE, &Saved { settings: settings.clone(), state })?;
     // If this process is killed, an earlier ending must not pass for the run's.
     folder.discard(store::RESULT)?;
     advance(job, &plan, folder, meta.engine, &settings)

@@ -10,7 +10,10 @@ use crate::sys;
 pub fn first(meta: &Meta, root: &Path, folder: &RunFolder, patched: &[&str]) -> Option<String> {
     // The commit goes first, since the run's hash also covers ignored files, which no other checkout shares.
     let Some(changed) = changed_since_commit(meta, root) else {
-        let is_same = meta::has_the_same_other_files(meta, root, folder);
+        if meta.clean_commit().is_some() && meta.other_files_sha256.is_none() {
+            return Some("git lacks the run's commit, so a file that tests read may have changed".to_owned());
+        }
+        let is_same = meta::has_the_same_other_files(meta, root, folder, patched);
         return (!is_same).then(|| "a file that tests may read has changed".to_owned());
     };
     let counts = |file: &&String| {
@@ -23,7 +26,7 @@ pub fn first(meta: &Meta, root: &Path, folder: &RunFolder, patched: &[&str]) -> 
 
 /// The tracked files, from `root`. None if the run was not of a commit that git has here.
 fn changed_since_commit(meta: &Meta, root: &Path) -> Option<Vec<String>> {
-    let commit = meta.head_sha.as_deref().filter(|_| meta.uncommitted == Some(false))?;
+    let commit = meta.clean_commit()?;
     let git = |args: &[&str]| sys::git(root, args).ok()?.ok();
     let committed = git(&[
         "diff",

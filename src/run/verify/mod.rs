@@ -33,9 +33,12 @@ pub fn verify(job: &Job, folder: &RunFolder, sandbox: SandboxOptions) -> Result<
     let modules = report.each_module();
     let is_open = |module: &ModuleReport| matches!(module.verdict, Ending::Waiting | Ending::Aborted);
     if !report.is_final() && (report.mutants.is_empty() || modules.iter().any(is_open)) {
+        let reason = report.reason.as_ref().map(|reason| format!(" It ended with: {reason}"));
         refuse!(
-            "{} has no final score to verify. Finish it with `crucible resume`.",
-            folder.path().display()
+            "{} has no final score to verify.{}\n{}",
+            folder.path().display(),
+            reason.unwrap_or_default(),
+            folder.how_to_finish()
         );
     }
     let mut findings = Findings { false_claims: consistency::check(folder, &report)?, ..Findings::default() };
@@ -81,7 +84,10 @@ fn prove_again(
 ) -> Result<()> {
     let mut meta = folder.meta()?;
     meta.suite.sandbox = sandbox;
-    let advice = format!("Check out {} first.", meta.head_sha.as_deref().unwrap_or("the run's sources"));
+    let advice = match meta.clean_commit() {
+        Some(commit) => format!("Check out {commit} first."),
+        None => "Undo the change, or make a new run.".to_owned(),
+    };
     let stored = report.patch.as_ref().map(|_| StoredPatch::open(folder, &meta, report)).transpose();
     if stored.as_ref().is_err_and(|error| error.is::<Refusal>()) {
         // The patch's own advice for an edited file is about applying it.
