@@ -481,3 +481,30 @@ fn only_earlier_generations_mutate_the_test_branch_of_cfg_if() {
     let count = |generation| boundaries_and_unmutated(code, generation).0.len();
     assert_eq!([Generation::SECOND, Generation::THIRD].map(count), [2, 1]);
 }
+
+#[test]
+fn a_use_in_a_macro_that_one_generation_leaves_out_takes_no_mutant_from_the_use_before() {
+    let swaps = |statement: &str, generation| {
+        let code = format!("fn f(a: u8, b: u8) -> u8 {{ let c = a * 2;\n{statement} c + b }}");
+        let source = Source::parse("src/m.rs", code).unwrap();
+        let all = generate(&source, operators::Context { generation, ..Default::default() }).unwrap().mutants;
+        let swaps = all.into_iter().filter(|mutant| mutant.change == "replace a with b");
+        Vec::from_iter(swaps.map(|mutant| (mutant.line, mutant.since, mutant.id)))
+    };
+    let plain = swaps("", Generation::SECOND);
+    assert_eq!(plain.len(), 1);
+    for statement in [
+        "let v = unwrap_or_log!(g(a), \"failed\");",
+        "let y = dbg!(a + 1);",
+        "m! { g(a); #[test] fn t() {} }",
+        "m! { g(a); #[cfg(test)] mod t { #[test] fn t() {} } }",
+    ] {
+        for generation in [Generation::SECOND, Generation::THIRD] {
+            assert_eq!(swaps(statement, generation), plain, "{statement}");
+        }
+    }
+    for (generation, line) in [(Generation::SECOND, 2), (Generation::THIRD, 1)] {
+        let swaps = swaps("cfg_if! { if #[cfg(test)] { assert!(g(a)); } };", generation);
+        assert!(matches!(swaps[..], [(at, since, _)] if (at, since) == (line, generation)), "{swaps:?}");
+    }
+}

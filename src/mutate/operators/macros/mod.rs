@@ -15,6 +15,7 @@ use syn::{Expr, Stmt};
 use super::context::noise::Noise;
 use super::context::shape;
 use super::nodes::expressions::{LONG_TABLE, Position};
+use super::nodes::variables;
 use super::tables;
 use super::walk::Walker;
 use crate::mutate::{Generation, Host, WrittenIn};
@@ -95,7 +96,6 @@ pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statem
     let kind = with_value.unwrap_or(kind);
     within(walker, |walker| {
         let scope = &mut walker.planter.scope;
-        scope.since = scope.since.max(Generation::THIRD.only_if(with_value.is_some()));
         if matches!(kind, Kind::Check(_) | Kind::Unknown) && scope.copied.is_none() {
             let body = scope.item.body.clone().filter(|_| scope.item.can_be_copied);
             scope.copied = Some(match () {
@@ -105,7 +105,10 @@ pub fn visit_call(walker: &mut Walker, call: &syn::Macro, host: &Host, is_statem
                 _ => host.clone(),
             });
         }
-        visit_tokens(walker, call, kind);
+        match with_value {
+            Some(_) => since_third(walker, |walker| visit_tokens(walker, call, kind)),
+            None => visit_tokens(walker, call, kind),
+        }
     });
 }
 
@@ -118,10 +121,10 @@ pub fn visit_among_items(walker: &mut Walker, call: &syn::Macro) {
     let visit = |walker: &mut Walker| visit_items_call(walker, call, kind);
     match writes {
         None if !has_word(&name, "test tests bench") => visit(walker),
-        None if has_no_tests() => walker.since(Generation::THIRD, visit),
+        None if has_no_tests() => since_third(walker, visit),
         // An argument may be what a test expects.
         Some(Writes::OtherFunctionsToo) => {
-            if would_plant(walker, |walker| walker.since(Generation::THIRD, visit)) {
+            if would_plant(walker, |walker| since_third(walker, visit)) {
                 let what = format!("the arguments of `{name}!`, which also writes tests");
                 walker.planter.note_unmutated(span(call).start, what);
             }
@@ -168,6 +171,11 @@ fn within(walker: &mut Walker, visit: impl FnOnce(&mut Walker)) {
     walker.planter.scope = outer;
 }
 
+/// For code that the first two generations do not enter. It must take no mutant from the code around it.
+fn since_third(walker: &mut Walker, visit: impl FnOnce(&mut Walker)) {
+    walker.since(Generation::THIRD, |walker| variables::without_last_uses(walker, visit));
+}
+
 fn visit_tokens(walker: &mut Walker, call: &syn::Macro, kind: Kind) {
     let is_repetition = call.path.is_ident(REPETITION);
     let name = if is_repetition { "$(…)".to_owned() } else { format!("{}!", last_name(&call.path)) };
@@ -200,7 +208,7 @@ fn visit_tokens(walker: &mut Walker, call: &syn::Macro, kind: Kind) {
 /// code. Otherwise it may be their helpers, whose kills would flatter, so it is only named.
 fn visit_beside_tests(walker: &mut Walker, name: &str, tokens: TokenStream, kind: Kind) {
     let unguarded = without_tests(tokens.clone(), attrs::is_under_cfg_test);
-    walker.since(Generation::THIRD, |walker| {
+    since_third(walker, |walker| {
         if attrs::holds_a_test(&tokens) && !attrs::holds_a_test(&unguarded) {
             return visit_pieces(walker, name, unguarded, kind);
         }
@@ -217,7 +225,7 @@ fn visit_beside_tests(walker: &mut Walker, name: &str, tokens: TokenStream, kind
 /// Takes back what `visit` plants, and returns whether that was anything.
 fn would_plant(walker: &mut Walker, visit: impl FnOnce(&mut Walker)) -> bool {
     let (mutants, unmutated) = (walker.planter.mutants.len(), walker.planter.unmutated.len());
-    visit(walker);
+    variables::without_last_uses(walker, visit);
     walker.planter.mutants.drain(mutants..).len() + walker.planter.unmutated.drain(unmutated..).len() > 0
 }
 

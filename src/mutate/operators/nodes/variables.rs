@@ -196,6 +196,20 @@ pub fn note_use(walker: &mut Walker, expr: &Expr, host: &Host) {
     walker.variables.last_uses.insert(original.to_owned(), swap);
 }
 
+/// No use that `visit` meets counts as the last of its name, so the one before it keeps its mutant.
+pub fn without_last_uses(walker: &mut Walker, visit: impl FnOnce(&mut Walker)) {
+    let before = std::mem::take(&mut walker.variables.last_uses);
+    visit(walker);
+    for (name, met) in std::mem::replace(&mut walker.variables.last_uses, before) {
+        // Earlier generations have their mutant at the use that was met, so they lack the one before it.
+        if met.spot.scope.since < Generation::THIRD
+            && let Some(kept) = walker.variables.last_uses.get_mut(&name)
+        {
+            kept.spot.scope.since = Generation::THIRD;
+        }
+    }
+}
+
 pub fn plant_last_uses(walker: &mut Walker) {
     for Swap { spot, words, replacement, is_doubtful } in
         std::mem::take(&mut walker.variables.last_uses).into_values()
