@@ -51,6 +51,17 @@ pub struct Basis<'a> {
     pub generation: Generation,
 }
 
+impl Generation {
+    /// The files of a package's library and binaries. The first two generations tell test code only by its marks.
+    pub fn files_of(self, workspace: &Workspace, package: &Package) -> Rc<[ModuleFile]> {
+        let files = workspace.files_of(package);
+        if self >= Self::THIRD {
+            return files;
+        }
+        files.iter().map(|file| ModuleFile { test_only: file.is_marked_test_only, ..file.clone() }).collect()
+    }
+}
+
 impl Module {
     pub fn of(workspace: &Rc<Workspace>, file: &Path, mut suite: Suite, basis: Basis) -> Result<Self> {
         let (workspace, file) = (Rc::clone(workspace), file.to_owned());
@@ -65,7 +76,7 @@ impl Module {
                 workspace.root.display()
             );
         };
-        let files = workspace.files_of(&package);
+        let files = basis.generation.files_of(&workspace, &package);
         if !is_rust(&file) && files.iter().all(|known| known.file != file) {
             refuse!("{path} is no Rust file. Give one as --module, such as src/lib.rs.");
         }
@@ -314,9 +325,48 @@ fn describe(package: &Package, files: &[ModuleFile], file: &Path, path: &str) ->
         path: vec![name],
         cfgs: Vec::new(),
         test_only: false,
+        is_marked_test_only: false,
         is_skipped: false,
         raises_lints: true,
         public: false,
         declared: Rc::default(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_earlier_generations_mutate_a_file_that_stands_in_for_another_in_tests() {
+        let is_mutated = |root: &str| {
+            let project = tempfile::tempdir().unwrap();
+            for (path, text) in [
+                ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[workspace]"),
+                ("src/lib.rs", root),
+                ("src/fake.rs", "fn f() { g(); }"),
+            ] {
+                crate::text::write_atomically(&project.path().join(path), text).unwrap();
+            }
+            let workspace = Rc::new(Workspace::load(project.path()).unwrap());
+            [Generation::FIRST, Generation::SECOND, Generation::THIRD].map(|generation| {
+                let basis = Basis { generation, ..Basis::default() };
+                Module::of(&workspace, &workspace.root.join("src/fake.rs"), Suite::default(), basis).is_ok()
+            })
+        };
+        for root in [
+            "#[cfg_attr(test, path = \"fake.rs\")] mod real;",
+            "cfg_if! { if #[cfg(test)] { mod fake; } }",
+            "#[cfg(test)] items! { mod fake; }",
+        ] {
+            assert_eq!(is_mutated(root), [true, true, false], "{root}");
+        }
+        for root in ["#[cfg(test)] mod fake;", "#[cfg(test)] include!(\"fake.rs\");"] {
+            assert_eq!(is_mutated(root), [false; 3], "{root}");
+        }
+        assert_eq!(
+            is_mutated("#[cfg(test)] pub mod fake; #[cfg(not(test))] mod fake;"),
+            [false, false, true]
+        );
+    }
 }

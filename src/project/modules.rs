@@ -35,9 +35,12 @@ pub struct ModuleFile {
     pub target: Target,
     /// Its module path below the crate's root.
     pub path: Vec<String>,
-    /// The `cfg` predicates on the way to it.
+    /// The `cfg` predicates on the way to it. If it is declared in several branches, those that they share.
     pub cfgs: Vec<String>,
     pub test_only: bool,
+    /// `test_only`, going by the attributes on the first way to it alone: not by a `cfg_if!` or `cfg_attr` that
+    /// chooses it, a `cfg` on a macro around its `mod` line, or a second declaration.
+    pub is_marked_test_only: bool,
     /// A `#[mutants::skip]` stands on the way to it.
     pub is_skipped: bool,
     /// It, or a module around it other than the root, may make some lint stricter.
@@ -50,7 +53,27 @@ pub struct ModuleFile {
 impl ModuleFile {
     /// A file that a macro in this one, with these attributes, brings in.
     fn under(&self, attributes: &[syn::Attribute], file: PathBuf) -> Self {
-        Self { file, ..self.only_if(attrs::cfgs(attributes)) }
+        let mut module = Self { file, ..self.only_if(attrs::cfgs(attributes)) };
+        module.mark_test_only_if(attrs::is_test_code(attributes));
+        module
+    }
+
+    fn mark_test_only_if(&mut self, is_marked: bool) {
+        self.test_only |= is_marked;
+        self.is_marked_test_only |= is_marked;
+    }
+
+    /// What this and a later declaration of the same file say together. None if the later adds nothing.
+    fn joined_with(&self, later: &Self) -> Option<Self> {
+        // The first declaration that has it mutated counts.
+        let is_replaced = (later.test_only, later.is_skipped) < (self.test_only, self.is_skipped);
+        let mut joined = if is_replaced { later } else { self }.clone();
+        joined.is_marked_test_only = self.is_marked_test_only;
+        // Either declaration lets a test name it.
+        if !self.test_only && !later.test_only && (&self.path, self.public) == (&later.path, later.public) {
+            joined.cfgs.retain(|cfg| self.cfgs.contains(cfg) && later.cfgs.contains(cfg));
+        }
+        (is_replaced || joined.cfgs != self.cfgs).then(|| Self { file: later.file.clone(), ..joined })
     }
 
     /// The same module, where it is compiled only if these predicates hold too.
@@ -83,6 +106,7 @@ pub fn below<'t>(workspace: &Workspace, targets: impl Iterator<Item = &'t Target
             path: Vec::new(),
             cfgs: Vec::new(),
             test_only: target.is_test(),
+            is_marked_test_only: target.is_test(),
             is_skipped: false,
             raises_lints: false,
             public: is_library(target),
@@ -112,24 +136,20 @@ fn visit_file(mut module: ModuleFile, owns_folder: bool, found: &mut Found) {
     else {
         return;
     };
-    // Of several declarations of one file, the first that has it mutated counts.
     let seen = found.files.iter().position(|seen| seen.file == real && seen.target == module.target);
-    let adds_nothing = |module: &ModuleFile| {
-        let spared = |module: &ModuleFile| (module.test_only, module.is_skipped);
-        seen.is_some_and(|seen| found.is_guessing || spared(&found.files[seen]) <= spared(module))
-    };
-    if adds_nothing(&module) {
+    if seen.is_some() && found.is_guessing {
         return;
     }
     let source = Source::parse("", text).ok();
     if let Some(source) = &source {
         module.cfgs.extend(attrs::cfgs(&source.syntax.attrs));
-        module.test_only |= attrs::is_test_code(&source.syntax.attrs);
+        module.mark_test_only_if(attrs::is_test_code(&source.syntax.attrs));
         module.is_skipped |= attrs::asks_to_skip(&source.syntax.attrs);
         module.raises_lints |= !module.path.is_empty() && attrs::raises_lints(&source.syntax.attrs);
     }
-    if adds_nothing(&module) {
-        return;
+    if let Some(seen) = seen {
+        let Some(joined) = found.files[seen].joined_with(&module) else { return };
+        module = joined;
     }
     let declared = Rc::new(source.as_ref().map(Declared::of).unwrap_or_default());
     let entry = ModuleFile { file: real, declared, ..module.clone() };
@@ -177,7 +197,7 @@ fn visit_items(items: &[syn::Item], parent: &ModuleFile, beside: &Path, below: &
         let mut module = parent.clone();
         module.path.push(name.clone());
         module.cfgs.extend(attrs::cfgs(&declared.attrs));
-        module.test_only |= attrs::is_test_code(&declared.attrs);
+        module.mark_test_only_if(attrs::is_test_code(&declared.attrs));
         module.is_skipped |= attrs::asks_to_skip(&declared.attrs);
         module.raises_lints |= attrs::raises_lints(&declared.attrs);
         module.public &= matches!(declared.vis, syn::Visibility::Public(_));
@@ -240,7 +260,7 @@ fn declared_by_macro(
     }
     let module = |(name, file): (String, PathBuf)| {
         let mut module = parent.under(&call.attrs, file);
-        module.test_only |= name == "test" || name == "tests";
+        module.mark_test_only_if(name == "test" || name == "tests");
         module.path.push(name);
         ModuleFile { public: false, raises_lints: true, ..module }
     };
@@ -275,8 +295,8 @@ fn path_in(attribute: &Meta) -> Option<String> {
 mod tests {
     use super::*;
 
-    /// The names of the files that are mutated in a crate with this root.
-    fn mutated(root: &str) -> String {
+    /// The other files of a crate with this root.
+    fn files_below(root: &str) -> Vec<ModuleFile> {
         let project = tempfile::tempdir().unwrap();
         let files = [
             ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[workspace]"),
@@ -289,8 +309,12 @@ mod tests {
             crate::text::write_atomically(&project.path().join(path), text).unwrap();
         }
         let workspace = Workspace::load(project.path()).unwrap();
-        let files = of(&workspace, &workspace.packages[0]).into_iter().skip(1);
-        let files = files.filter(|module| !module.test_only && !module.is_skipped);
+        of(&workspace, &workspace.packages[0]).split_off(1)
+    }
+
+    /// The names of those that are mutated.
+    fn mutated(root: &str) -> String {
+        let files = files_below(root).into_iter().filter(|module| !module.test_only && !module.is_skipped);
         Vec::from_iter(files.map(|module| module.file.file_stem().unwrap().display().to_string())).join(" ")
     }
 
@@ -316,6 +340,27 @@ mod tests {
         }
         assert_eq!(mutated("#[cfg_attr(not(test), path = \"real/child.rs\")] mod fake;"), "child");
         assert_eq!(mutated("#[cfg_attr(any(test, unix), path = \"fake.rs\")] mod real;"), "fake real child");
+    }
+
+    #[test]
+    fn a_module_of_several_branches_needs_only_the_predicates_that_they_share() {
+        let cfgs = |root| Vec::from_iter(files_below(root).iter().map(|module| module.cfgs.join(" ")));
+        assert_eq!(
+            cfgs("#[cfg(unix)] cfg_if! { if #[cfg(a)] { mod real; mod fake; } else { mod real; } }"),
+            ["unix", "unix", "unix all(a)"]
+        );
+        assert_eq!(
+            cfgs("#[cfg_attr(a, path = \"fake.rs\")] #[cfg_attr(b, path = \"fake.rs\")] mod other;"),
+            [""]
+        );
+        // Under the other declaration, an integration test could not use the same name.
+        for root in [
+            "#[cfg(a)] mod fake; #[cfg(all(test, not(a)))] mod fake;",
+            "#[cfg(a)] pub mod fake; #[cfg(not(a))] mod fake;",
+            "#[cfg(a)] mod fake; #[path = \"fake.rs\"] mod other;",
+        ] {
+            assert_eq!(cfgs(root), ["a"], "{root}");
+        }
     }
 
     #[test]

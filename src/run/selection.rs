@@ -137,7 +137,7 @@ impl Request {
             [] => self.all_members || self.only.is_some() || workspace.default_members.contains(&package.id),
             named => named.contains(&package.name),
         });
-        let modules = members.flat_map(|package| workspace.files_of(package).to_vec());
+        let modules = members.flat_map(|package| self.generation.files_of(workspace, package).to_vec());
         let own = modules.filter(|module| !module.test_only && module.file.starts_with(&workspace.root));
         let mut files: Vec<_> = own.map(|module| module.file).collect();
         files.sort();
