@@ -22,7 +22,8 @@ pub fn examine(history: &History, code: &Code, suite: &Suite, job: &Job) -> Resu
     let survey =
         Survey::open(code.workspace, &Suite { locked: false, ..suite.clone() }, job.jobs, job.progress)?;
     let list = || -> Result<Vec<_>> {
-        Ok(survey.tests()?.into_iter().filter(|test| !code.is_excluded(&test.root)).collect())
+        let counts = |test: &Listed| test.is_unit_test || !code.is_excluded(&test.root);
+        Ok(survey.tests()?.into_iter().filter(counts).collect())
     };
     let now = list()?;
     let mut files = BTreeMap::new();

@@ -8,7 +8,7 @@ use crate::build::{
 };
 use crate::error::refuse;
 use crate::progress::Progress;
-use crate::project::{Suite, Workspace};
+use crate::project::{Suite, Workspace, is_library};
 use crate::runner::{ProgramKind, Testbed, libtest};
 use crate::sys::{self, Confinement, Limits};
 use crate::text;
@@ -25,6 +25,8 @@ pub struct Listed {
     pub root: String,
     /// A doctest's has no line number, which any edit would change.
     pub name: String,
+    /// It belongs to a library or a binary, and may be in any of its files.
+    pub is_unit_test: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -75,9 +77,12 @@ impl<'a> Survey<'a> {
                 names = libtest::listed(&done.stdout);
             }
             let root = within(builder.scratch.root(), target.src_path.as_str());
-            tests.extend(
-                names.into_iter().map(|name| Listed { root: root.to_string_lossy().into_owned(), name }),
-            );
+            let is_unit_test = is_library(target) || target.is_bin();
+            tests.extend(names.into_iter().map(|name| Listed {
+                root: root.to_string_lossy().into_owned(),
+                name,
+                is_unit_test,
+            }));
         }
         if self.lists_doctests {
             let run =
@@ -91,6 +96,7 @@ impl<'a> Survey<'a> {
                 Listed {
                     root: file.to_owned(),
                     name: format!("a doctest of {}", if item.is_empty() { file } else { item }),
+                    is_unit_test: false,
                 }
             }));
         }

@@ -121,6 +121,7 @@ fn tests_that_cargo_no_longer_lists_are_named() {
     let before = project.files();
     let ran = audit().is("fail").says("6 tests where the base had 12").says("fees::fee_4, tax::tax_0");
     assert!(!ran.stdout.contains("moved_") && project.files() == before, "{}", ran.stdout);
+    project.audit("test-count --base main --exclude src/lib.rs").is("fail");
     project.commit("Tests-Removed: tax has its own crate");
     audit().is("pass");
 }

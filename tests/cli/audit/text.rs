@@ -131,6 +131,13 @@ fn a_dropped_result_needs_a_log_a_return_or_a_reason() {
     );
     project.write("src/fees.rs", sound);
     project.audit("silent-errors").is("pass");
+
+    // Where the project has no `send` of its own, the receiver's name decides.
+    let sends = ["producer", "socket_tx", "transport_sender", "socket"].map(|name| {
+        function((name, &format!("let {name} = std::sync::mpsc::channel().0; let _ = {name}.send(path);")))
+    });
+    project.write("src/fees.rs", sends.concat());
+    assert_eq!(project.audit("silent-errors").findings(), [("dropped-result", "socket")]);
 }
 
 #[test]

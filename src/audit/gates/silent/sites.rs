@@ -19,7 +19,10 @@ const HARMLESS: &str = "send try_send unbounded_send blocking_send recv try_recv
 const LOGS: &str = "print println log error warn info debug trace event";
 
 /// Words in the name of something that sends to another machine, and so is no channel.
-const SENDS_AWAY: &str = "socket sock udp mailer smtp producer transport";
+const SENDS_AWAY: &str = "socket sock udp mailer smtp transport";
+
+/// Words in the name of a channel's sending end, wherever its messages go next.
+const SENDERS: &str = "tx sender";
 
 /// A place that may drop an error.
 pub struct Site {
@@ -188,7 +191,7 @@ impl Finder<'_> {
                     && (call.args.is_empty()
                         || identifiers(&call.receiver)
                             .last()
-                            .is_some_and(|name| speaks_of(&name, SENDS_AWAY)));
+                            .is_some_and(|name| speaks_of(&name, SENDS_AWAY) && !speaks_of(&name, SENDERS)));
                 let fills_a_cell = method == "set"
                     && ["OnceCell", "OnceLock"].iter().any(|cell| self.file.source.text.contains(cell));
                 (self.is_foreign_and_harmless(&method, true) && !is_request)
