@@ -458,6 +458,7 @@ fn production_code_is_told_from_the_tests_and_logging_around_it() {
         );
     }
     for code in [
+        "fn f() { if a < b { dbg!(g()) } }",
         "const _: () = { const fn check() -> bool { a < b } assert!(check()) };",
         "macro_rules! cfg_test { ($i:item) => { #[cfg(test)] $i } } cfg_test! { fn f() { a < b } }",
         "macro_rules! mark { ($i:item) => { #[test] $i } } macro_rules! tests { ($i:item) => { mark!($i); } }

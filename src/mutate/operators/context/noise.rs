@@ -29,13 +29,20 @@ impl Noise<'_> {
     pub const BY_NAME: Self = Self { own: None };
 
     pub fn is_statement(self, statement: &Stmt) -> bool {
+        // Its argument is the value of the block.
+        let is_final_dbg =
+            matches!(statement, Stmt::Expr(Expr::Macro(call), None) if last_name(&call.mac.path) == "dbg");
+        !(is_final_dbg && self.own.is_some()) && self.is_apart_from_its_value(statement)
+    }
+
+    /// An `if` with no `else` has no value, so no `dbg!` can hand one on.
+    pub fn is_if(self, branch: &syn::ExprIf) -> bool {
+        branch.else_branch.is_none()
+            && branch.then_branch.stmts.iter().all(|statement| self.is_apart_from_its_value(statement))
+    }
+
+    fn is_apart_from_its_value(self, statement: &Stmt) -> bool {
         match statement {
-            // Its argument is the value of the block.
-            Stmt::Expr(Expr::Macro(call), None)
-                if self.own.is_some() && last_name(&call.mac.path) == "dbg" =>
-            {
-                false
-            }
             Stmt::Macro(syn::StmtMacro { mac, .. })
             | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
                 let name = last_name(&mac.path);

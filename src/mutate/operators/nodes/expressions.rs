@@ -180,15 +180,14 @@ pub fn visit_expression(walker: &mut Walker, expr: &Expr, position: Position) {
 }
 
 fn visit_condition(walker: &mut Walker, branch: &syn::ExprIf, construct: Host) {
-    let only_logs = |noise: Noise| branch.else_branch.is_none() && noise.is_block(&branch.then_branch);
-    let (condition, seems_to_log) = (&*branch.cond, only_logs(Noise::BY_NAME));
+    let (condition, seems_to_log) = (&*branch.cond, Noise::BY_NAME.is_if(branch));
     match condition {
         Expr::Let(_) => return walker.visit_expr(condition),
         // All that the earlier generations have there.
         Expr::MethodCall(call) if seems_to_log => walker.child(&call.receiver, Position::Within(construct)),
         _ => {}
     }
-    walker.since(Generation::THIRD.only_if(seems_to_log), |walker| match only_logs(walker.noise()) {
+    walker.since(Generation::THIRD.only_if(seems_to_log), |walker| match walker.noise().is_if(branch) {
         true => noise::visit_work(walker, condition),
         false => force_condition(walker, Operator::Condition, condition, &["true", "false"]),
     });
