@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::api::Api;
 use super::hunt::Target;
 use super::hunt::inputs::words::Words;
-use crate::mutate::{Host, Module, Mutant, WrittenIn};
+use crate::mutate::{Host, Module, Mutant, Operator, WrittenIn};
 use crate::project::source::identifiers;
 use crate::text;
 
@@ -15,7 +15,9 @@ pub fn target(module: &Module, api: &Api, index: usize) -> Target {
     // A line by itself seldom has its brackets closed.
     let line = format!("{line} {}", mutant.replacement).replace(['{', '}'], " ");
     let words = [Words::in_code(&line), Words::in_code(&code[mutant.item.span.clone()])];
-    Target::new(index, words, api.functions_at(mutant.span.start).collect())
+    let mut target = Target::new(index, words, api.functions_at(mutant.span.start).collect());
+    target.loses_an_error = mutant.operator == Operator::SwallowedError;
+    target
 }
 
 /// The survivors, and one detected mutant for each other site.

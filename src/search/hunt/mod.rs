@@ -35,6 +35,7 @@ use target::Flaw;
 pub use target::{Target, Unpinnable};
 use tiers::Tier;
 
+use super::api::items::index::Exposure;
 use super::plan::Plan;
 use super::plan::makers::written;
 use super::plan::value::Case;
@@ -126,7 +127,30 @@ impl<'a> Hunt<'a> {
         {
             self.vary_templates(inputs / 20, deadline)?;
         }
+        for exposure in [Exposure::Public, Exposure::Crate, Exposure::Private] {
+            self.fail_writers(exposure, inputs / 5, deadline)?;
+        }
         self.try_extremes(inputs / 50, deadline)
+    }
+
+    /// Such an input makes its call once for each write. So these get a lane of their own, and only the survivors
+    /// that ignore an error.
+    fn fail_writers(&mut self, exposure: Exposure, inputs: usize, deadline: Instant) -> Result<()> {
+        let usual = std::mem::replace(&mut self.lane, Lane::of_failing_writers(self.plan));
+        let functions = self.open_targets().into_iter().flat_map(|at| self.targets[at].functions.clone());
+        self.lane.probes = tiers::with_failing_writers(self.plan, exposure, functions);
+        if !self.lane.probes.is_empty() {
+            self.breed_aside(Vec::new(), inputs, deadline)?;
+        }
+        self.lane = usual;
+        Ok(())
+    }
+
+    /// Those that the current lane is to find a witness for.
+    fn open_targets(&self) -> Vec<usize> {
+        let is_open =
+            |target: &Target| target.is_open() && (target.loses_an_error || !self.lane.fails_writers);
+        (0..self.targets.len()).filter(|at| is_open(&self.targets[*at])).collect()
     }
 
     fn try_extremes(&mut self, inputs: usize, deadline: Instant) -> Result<()> {
@@ -165,15 +189,28 @@ impl<'a> Hunt<'a> {
         let is_of_use =
             |sample: &Sample| matches!(sample.outcome, Outcome::Seen(_)) && !sample.sites.is_empty();
         let cases: Vec<_> = samples.into_iter().filter(is_of_use).map(|sample| (sample.case, None)).collect();
-        let diverged: Vec<_> =
-            self.targets.iter_mut().map(|target| std::mem::take(&mut target.diverged)).collect();
         std::mem::swap(&mut self.lane, &mut self.resting);
         self.lane.probes.extend(cases.iter().map(|(case, _)| case.probe));
         self.lane.probes.dedup();
-        self.judge(cases)?;
+        self.breed_aside(cases, inputs, deadline)?;
+        std::mem::swap(&mut self.lane, &mut self.resting);
+        Ok(())
+    }
+
+    /// Spends `inputs` on a lane other than that of the signatures, starting from `seeds`.
+    fn breed_aside(
+        &mut self,
+        seeds: Vec<(Case, Option<usize>)>,
+        inputs: usize,
+        deadline: Instant,
+    ) -> Result<()> {
+        let diverged: Vec<_> =
+            self.targets.iter_mut().map(|target| std::mem::take(&mut target.diverged)).collect();
+        self.judge(seeds)?;
         for age in 1.. {
-            let is_wanted = self.targets.iter().any(|target| target.is_open() || target.slot.is_none());
-            if !is_wanted
+            let has_own_builds =
+                !self.lane.fails_writers && self.targets.iter().any(|target| target.slot.is_none());
+            if (self.open_targets().is_empty() && !has_own_builds)
                 || self.lane.probes.is_empty()
                 || self.lane.spent() >= inputs
                 || Instant::now() > deadline
@@ -182,7 +219,6 @@ impl<'a> Hunt<'a> {
                 break;
             }
         }
-        std::mem::swap(&mut self.lane, &mut self.resting);
         self.targets.iter_mut().zip(diverged).for_each(|(target, diverged)| target.diverged = diverged);
         Ok(())
     }
@@ -207,7 +243,7 @@ impl<'a> Hunt<'a> {
 
     /// New inputs, each with the target that it was bred for.
     fn breed(&mut self, count: usize, age: usize) -> Vec<(Case, Option<usize>)> {
-        let open: Vec<_> = (0..self.targets.len()).filter(|target| self.targets[*target].is_open()).collect();
+        let open = self.open_targets();
         let (mut cases, [module, package]) = (Vec::new(), &self.words);
         let sites = self.executor.program.slots.values().map(|slot| slot.site).max().unwrap_or(0);
         let fresh_share = [100, 100, 50, 30].get(age).copied().unwrap_or(15);
@@ -290,7 +326,7 @@ impl<'a> Hunt<'a> {
         }
         self.rng.shuffle(&mut ranked);
 
-        let open: Vec<_> = (0..self.targets.len()).filter(|target| self.targets[*target].is_open()).collect();
+        let open = self.open_targets();
         let allowance = (WORK_PER_GENERATION / open.len().max(1)).max(30_000);
         let chosen: Vec<Vec<&Rc<Sample>>> = (open.iter())
             .map(|&target| {
@@ -377,6 +413,7 @@ impl<'a> Hunt<'a> {
         let (plan, claims) = (self.plan, self.oracle.claims(sample, mutant, self.plan));
         let flaw = match mutant {
             Outcome::Refused(_) => return,
+            _ if claims.is_empty() && self.lane.fails_writers => return,
             _ if claims.is_empty() => {
                 let (known, why) =
                     (&mut self.targets[target].unpinnable, self.oracle.why_not(sample, mutant, plan));

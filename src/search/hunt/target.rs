@@ -15,6 +15,8 @@ pub struct Target {
     pub slot: Option<Slot>,
     /// Its hits are not counted, so any input may reach it.
     pub is_quiet: bool,
+    /// It ignores an error, which a writer that fails may show.
+    pub loses_an_error: bool,
     /// The literals on the mutant's line, and those in its function.
     pub words: [Words; 2],
     /// The functions that hold it.
@@ -62,6 +64,7 @@ impl Target {
             mutant,
             slot: None,
             is_quiet: false,
+            loses_an_error: false,
             words,
             functions,
             tried: 0,

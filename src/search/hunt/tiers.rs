@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{STEPS, Target};
 use crate::search::api::items::index::Exposure;
-use crate::search::plan::Plan;
+use crate::search::plan::{Plan, Probe};
 
 /// A function that its callers give fewer inputs than this is called by itself.
 const FEW_INPUTS: usize = 100;
@@ -60,6 +60,7 @@ impl Tier {
                         .is_some_and(|name| exposure == Exposure::Crate && owners.contains(&name))
             };
             probe.exposure == Some(exposure)
+                && !probe.call.has_failing_writer()
                 && !leads.is_empty()
                 && probe.call.function.is_none_or(leads_there)
         };
@@ -71,7 +72,24 @@ impl Tier {
             let probe = &plan.probes[*id];
             probe.exposure == Some(Exposure::Public)
                 && probe.template.is_none()
+                && !probe.call.has_failing_writer()
                 && plan.is_remote(&probe.call) == (self == Tier::Remote)
         })
     }
+}
+
+/// The probes of this exposure whose writer fails, and that lead to one of these functions.
+pub fn with_failing_writers(
+    plan: &Plan,
+    exposure: Exposure,
+    functions: impl Iterator<Item = usize>,
+) -> Vec<usize> {
+    let leads: HashSet<_> = plan.api.leading_to(functions).collect();
+    let is_wanted = |id: &usize| {
+        let Probe { call, exposure: own, .. } = &plan.probes[*id];
+        *own == Some(exposure)
+            && call.has_failing_writer()
+            && call.function.is_some_and(|it| leads.contains(&it))
+    };
+    (0..plan.probes.len()).filter(is_wanted).collect()
 }

@@ -1,4 +1,4 @@
-//! One population of inputs. Signatures and templates each have their own, so that neither crowds the other out.
+//! One population of inputs. Signatures, templates and failing writers each have their own, so that none crowds another out.
 
 use super::corpus::Corpus;
 use super::rng::Rng;
@@ -19,6 +19,8 @@ pub const WORK_PER_GENERATION: usize = LARGEST_GENERATION * WORK_PER_INPUT;
 pub struct Lane {
     /// The probes in use.
     pub probes: Vec<usize>,
+    /// The writers of its probes fail.
+    pub fails_writers: bool,
     pub corpus: Corpus,
     /// How many inputs were asked for, though a small function may not have that many.
     pub bred: usize,
@@ -36,6 +38,10 @@ impl Lane {
         Self::of_templates(plan, survivors.max(2 * USUAL_SURVIVORS))
     }
 
+    pub fn of_failing_writers(plan: &Plan) -> Self {
+        Self { fails_writers: true, ..Self::of_signatures(plan, 0) }
+    }
+
     pub fn of_templates(plan: &Plan, survivors: usize) -> Self {
         let work_per_input =
             WORK_PER_INPUT * survivors.clamp(USUAL_SURVIVORS, 3 * USUAL_SURVIVORS) / USUAL_SURVIVORS;
@@ -43,6 +49,7 @@ impl Lane {
             work_per_input,
             work_by_probe: vec![0; plan.probes.len()],
             probes: Vec::new(),
+            fails_writers: false,
             corpus: Corpus::new(plan),
             bred: 0,
             work: 0,
