@@ -255,7 +255,8 @@ impl Session<'_> {
             only,
             generation,
         };
-        let has_no_choice = request.takes_whole_workspace() && !args.workspace;
+        let has_no_choice =
+            request.takes_whole_workspace() && !args.workspace && request.suite.packages.is_empty();
         self.check_setup(&workspace, args, score.is_some() && has_no_choice)?;
         if let Some(score) = score {
             run::follow_weakened_tests(&self.job(), &workspace, &mut request, score.gates.vigilance())?;

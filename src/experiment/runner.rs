@@ -105,8 +105,9 @@ enum Part<'a> {
 
 /// A cell's budget is for all its attempts, and for the round that it continues from.
 fn left_after(budget: Option<f64>, filed: &Path) -> Result<Option<f64>> {
-    let charged = RunFolder::open(filed).ok().map(|run| llm::charged(&run)).transpose()?;
-    Ok(budget.map(|budget| (budget - charged.unwrap_or(0.0)).max(0.0)))
+    let calls = RunFolder::open(filed).ok().map(|run| llm::Calls::read(&run).map(|calls| calls.all()));
+    let calls = calls.transpose()?.unwrap_or_default();
+    Ok(budget.map(|budget| llm::left_after(budget, &calls)))
 }
 
 fn summary(standings: Vec<Standing>) -> Report {

@@ -221,6 +221,9 @@ fn judge_one(
                 run = between_passes(passes, mutated)?
                     .unwrap_or(TestRun { outcome: TestOutcome::Inconclusive, ..run });
             }
+            if run.outcome == TestOutcome::Failed && may_have_missed_a_deadline(coverage, batch, &run) {
+                run.outcome = TestOutcome::Inconclusive;
+            }
             // Under `cargo test` an earlier test may leave a static in a state that hides the mutant.
             if run.outcome == TestOutcome::Failed
                 && let Some(both) = coverage.after_an_earlier_test(batch)
@@ -246,6 +249,12 @@ fn judge_one(
         entered: if is_killed && !task.may_exit { in_last_run } else { in_any_run },
         is_reused: false,
     })
+}
+
+/// Switches slow a loop down. So a test that gives the code a deadline may fail where the mutant only does more work.
+fn may_have_missed_a_deadline(coverage: &Coverage, batch: &Batch, run: &TestRun) -> bool {
+    coverage.programs[batch.program].0.has_hidden_state
+        && run.trace.hits > (coverage.cost(batch).hits * 2).max(Patience::FirstLook as u64)
 }
 
 /// `units` come cheapest first. A launch costs more than most tests, so the cheap ones share one.

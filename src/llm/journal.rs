@@ -160,11 +160,6 @@ impl<'a> Calls<'a> {
     }
 }
 
-/// What the run in a folder has taken from its budget.
-pub fn charged(folder: &RunFolder) -> Result<f64> {
-    Ok(Calls::read(folder)?.all().iter().map(|call| call.charged_usd).sum())
-}
-
 /// What these calls leave of a budget. Once a server has ignored a cap, no sum is enough to cover a call.
 pub fn left_after(budget: f64, calls: &[Call]) -> f64 {
     let charged: f64 = calls.iter().map(|call| call.charged_usd).sum();

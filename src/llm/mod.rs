@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use client::{Answer, Client, Question};
-pub use journal::{Call, Calls, answered, charged, cost, known_cost, left_after};
+pub use journal::{Call, Calls, answered, cost, known_cost, left_after};
 pub use role::{ProviderKind, Role};
 pub use seats::{Models, Seat};
 use serde::{Deserialize, Serialize};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::is_rust;
 use super::workspace::Workspace;
 use crate::error::usage;
 
@@ -42,7 +43,14 @@ impl PathPattern {
     pub fn excluding(workspace: &Workspace, typed: &str) -> Result<Self> {
         let mut readings = Self::readings(workspace, "--exclude", typed, &[&workspace.dir, &workspace.root])?;
         readings.retain(|reading| reading.start.is_some() || !Self::is_explicit(typed));
-        match readings.iter().position(|reading| reading.fits_any(workspace)) {
+        let fits_a_source = |reading: &Self| {
+            workspace.paths().any(|path| is_rust(path) && reading.fits(&workspace.relative(path)))
+        };
+        match readings
+            .iter()
+            .position(fits_a_source)
+            .or(readings.iter().position(|it| it.fits_any(workspace)))
+        {
             Some(place) => Ok(readings.swap_remove(place)),
             // It may still name a file that a diff deletes.
             None => readings.pop().map_or_else(|| usage!("--exclude {typed} lies outside the workspace"), Ok),

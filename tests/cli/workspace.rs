@@ -103,6 +103,14 @@ fn a_pattern_that_names_a_place_fits_no_other_member() {
         takes(&format!("--workspace --exclude {pattern}"), &[shop, till]);
     }
     takes("--workspace --exclude fees.rs", &[till]);
+    project.write("till/generated/mod.rs", "pub fn one() -> u8 { 1 }");
+    project.write(
+        "till/src/lib.rs",
+        project.read("till/src/lib.rs") + "\n#[path = \"../generated/mod.rs\"] pub mod generated;",
+    );
+    project.write("generated/notes.json", "{}");
+    takes("--workspace --exclude generated/", &[top, shop, till]);
+    project.edit("till/src/lib.rs", "#[path = \"../generated/mod.rs\"] pub mod generated;", "");
     takes("shop --workspace --exclude src/fees.rs", &[top, till]);
     project.run("list --workspace --exclude ./change.rs").exits(0).says("fits no file").says(till);
     for pattern in ["src/", "./src/", "src/*.rs", ".", "../shop/src"] {

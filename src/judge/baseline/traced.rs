@@ -79,8 +79,9 @@ impl Coverage {
         let users =
             self.units.iter().filter(|unit| !unit.stateful.is_empty() && unit.program == batch.program);
         let own = users.clone().find(|unit| unit.is_in(batch))?;
-        let shared =
-            |unit: &&Unit| (unit.stateful.intersection(&own.stateful).count(), Reverse(unit.cost.time));
+        let shared = |unit: &&Unit| {
+            (unit.stateful.intersection(&own.stateful).count(), Reverse(unit.cost.hits), unit.test.clone())
+        };
         let earlier = users.filter(|unit| unit.test < own.test).max_by_key(shared)?.test.clone()?;
         let shares_a_process = !self.programs[batch.program].0.launch.is_isolated();
         shares_a_process.then(|| Batch { program: batch.program, tests: vec![earlier, test.clone()] })
@@ -156,7 +157,11 @@ pub fn take_apart(
                     cost: run.cost,
                 };
                 let has_passed = run.outcome == TestOutcome::Passed;
-                Ok(Alone { unit, has_passed, is_flaky: has_passed && failures > 0 })
+                Ok(Alone {
+                    unit,
+                    has_passed,
+                    is_flaky: has_passed && (failures > 0 || run.deadlocked_once.is_some()),
+                })
             },
         )?;
         let flaky: Vec<_> = runs.iter().filter(|run| run.is_flaky).map(|run| run.unit.id.clone()).collect();

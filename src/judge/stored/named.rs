@@ -40,13 +40,12 @@ pub fn paths(sources: &BTreeMap<String, String>, workspace: &Workspace, cache: &
 /// Of a format such as `/data/{name}.txt`, the folder before its first field. A folder of the system, such as
 /// `/var/log`, is too large and changes too often to be watched whole.
 fn fixed_part(literal: &str) -> &str {
-    if ["/var/", "/run/", "/usr/", "/etc/"].iter().any(|folder| literal.starts_with(folder)) {
-        return literal;
-    }
-    literal
-        .split_once('{')
-        .and_then(|(start, _)| start.rsplit_once('/'))
-        .map_or(literal, |(folder, _)| folder)
+    let folder =
+        literal.split_once('{').and_then(|(start, _)| start.rsplit_once('/')).map(|(folder, _)| folder);
+    let is_the_systems = |folder: &&str| {
+        folder.rsplit_once('/').is_some_and(|(parent, _)| ["/var", "/run", "/usr"].contains(&parent))
+    };
+    folder.filter(|folder| !is_the_systems(folder)).unwrap_or(literal)
 }
 
 /// The paths in a source's string literals that start with `../`.

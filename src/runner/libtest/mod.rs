@@ -15,8 +15,7 @@ pub use backtrace::{Frame, Panic, panics};
 pub use output::*;
 
 use super::{
-    Allowance, Cost, Exclusions, Mode, Pace, Patience, Program, ProgramKind, Request, TestOutcome, TestRun,
-    TestRunner,
+    Allowance, Cost, Exclusions, Mode, Pace, Program, ProgramKind, Request, TestOutcome, TestRun, TestRunner,
 };
 use crate::build::{Build, remove};
 use crate::mutate::switch::{self, Setting, Trace};
@@ -53,28 +52,13 @@ impl TestRunner for Libtest<'_> {
     }
 
     fn run(&self, request: Request) -> Result<TestRun> {
-        // A test may hang by chance, so it must do so twice. Only the second run needs the full time.
-        let asleep = match request.allowance {
-            Allowance::After(cost) => Some(FIRST_WAIT + cost.time * 2),
-            Allowance::Fixed(_) => None,
-        };
-        let (mut done, mut trace) = self.run_once(request, asleep)?;
-        let has_waited = matches!(done.exit, Exit::Exceeded(Limit::Waiting | Limit::Deadlock));
-        let deadlocked =
-            (done.exit == Exit::Exceeded(Limit::Deadlock)).then(|| failed(&done.stdout).pop()).flatten();
-        if has_waited {
-            // Under cargo their waits would overlap, and not add up.
-            let is_in_turn = matches!(request.mode, Mode::InTurn | Mode::UntilFailure);
-            let overlaps = is_in_turn && request.tests.len() > 1;
-            let mode = if overlaps { Mode::Together } else { request.mode };
-            (done, trace) = self.run_once(Request { mode, ..request }, None)?;
-        }
+        let (done, trace, first_hang) = self.run_past_a_hang(request)?;
         let was_cut_short = done.exit == Exit::Exceeded(Limit::LastWords);
         let mut failed = if was_cut_short { failed_so_far(&done.stdout) } else { failed(&done.stdout) };
         // Tests that run together are named only when they end.
-        if has_waited && failed.is_empty() && !done.success() {
-            let unfinished = request.tests.iter().find(|test| !has_passed(&done.stdout, test));
-            failed.extend(unfinished.map(|test| test.to_string()));
+        if let Some(hang) = first_hang.as_ref().filter(|_| failed.is_empty() && !done.success()) {
+            let mut suspects = hang.test.as_deref().into_iter().chain(request.tests.iter().copied());
+            failed.extend(suspects.find(|test| !has_passed(&done.stdout, test)).map(str::to_owned));
         }
         // A test's child may print what looks like a failure.
         if was_cut_short
@@ -96,12 +80,6 @@ impl TestRunner for Libtest<'_> {
             TestOutcome::Passed
                 if (done.denied.file.is_some() || done.denied.connections.without(usual).network)
                     && self.build.confinement() == Confinement::Strict =>
-            {
-                TestOutcome::Inconclusive
-            }
-            TestOutcome::Failed | TestOutcome::Runaway
-                if matches!(done.exit, Exit::Ended(_) | Exit::Exceeded(Limit::LastWords))
-                    && may_have_missed_a_deadline(request, &trace) =>
             {
                 TestOutcome::Inconclusive
             }
@@ -128,7 +106,9 @@ impl TestRunner for Libtest<'_> {
         }
         let cost = Cost { hits: trace.hits, ..Cost::of(&done) };
         let Finished { stdout, stderr, .. } = done;
-        let deadlocked_once = deadlocked.filter(|_| outcome == TestOutcome::Passed);
+        let deadlocked_once = first_hang
+            .filter(|hang| hang.is_deadlock && outcome == TestOutcome::Passed)
+            .and_then(|hang| hang.test);
         Ok(TestRun { outcome, failed, deadlocked_once, passed: passed(&stdout), stdout, stderr, trace, cost })
     }
 
@@ -137,15 +117,34 @@ impl TestRunner for Libtest<'_> {
     }
 }
 
-/// Switches slow a loop down. So a test that gives the code a deadline may fail where the mutant only does more work.
-fn may_have_missed_a_deadline(request: Request, trace: &Trace) -> bool {
-    let (Setting::Mutant { .. }, Allowance::After(original)) = (request.setting, request.allowance) else {
-        return false;
-    };
-    request.program.has_hidden_state && trace.hits > (original.hits * 2).max(Patience::FirstLook as u64)
+/// A run that was stopped while it waited.
+struct Hang {
+    test: Option<String>,
+    is_deadlock: bool,
 }
 
 impl Libtest<'_> {
+    /// A test may hang by chance, so it must do so twice. Only the second run needs the full time.
+    fn run_past_a_hang(&self, request: Request) -> Result<(Finished, Trace, Option<Hang>)> {
+        let asleep = match request.allowance {
+            Allowance::After(cost) => Some(FIRST_WAIT + cost.time * 2),
+            Allowance::Fixed(_) => None,
+        };
+        let (done, trace) = self.run_once(request, asleep)?;
+        let is_deadlock = match done.exit {
+            Exit::Exceeded(Limit::Waiting) => false,
+            // A new test, which has a fixed allowance, must not deadlock even once.
+            Exit::Exceeded(Limit::Deadlock) if asleep.is_some() => true,
+            _ => return Ok((done, trace, None)),
+        };
+        let hang = Hang { test: failed(&done.stdout).pop(), is_deadlock };
+        // Under cargo their waits would overlap, and not add up.
+        let overlaps = matches!(request.mode, Mode::InTurn | Mode::UntilFailure) && request.tests.len() > 1;
+        let mode = if overlaps { Mode::Together } else { request.mode };
+        let (done, trace) = self.run_once(Request { mode, ..request }, None)?;
+        Ok((done, trace, Some(hang)))
+    }
+
     fn run_once(&self, request: Request, asleep: Option<Duration>) -> Result<(Finished, Trace)> {
         let Request { program, tests, setting, allowance, mode } = request;
         let builder = self.build.builder;
