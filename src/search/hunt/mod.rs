@@ -154,8 +154,10 @@ impl<'a> Hunt<'a> {
     }
 
     fn try_extremes(&mut self, inputs: usize, deadline: Instant) -> Result<()> {
-        let at_limits =
-            Vec::from_iter(self.targets.iter().filter_map(|target| target.smallest_diverged.as_ref()));
+        let diverged = self.targets.iter().filter_map(|target| target.smallest_diverged.as_ref());
+        let witnesses = self.targets.iter().filter_map(|target| Some(&target.witnesses.first()?.1.case));
+        let of_signatures = witnesses.filter(|case| self.plan.probes[case.probe].template.is_none());
+        let at_limits = Vec::from_iter(diverged.chain(of_signatures));
         let mut cases = extremes::cases(&at_limits, &self.words[1].texts, self.plan);
         cases.truncate(inputs);
         // A few at a time, since a function that takes such a number for a count is given no more.

@@ -20,7 +20,8 @@ pub fn cases(at_limits: &[&Case], known: &[Vec<u8>], plan: &Plan) -> Vec<Case> {
     for largest in LARGEST {
         for case in at_limits {
             for (route, _, value) in case.nodes(plan) {
-                let texts = value.bytes().into_iter().flat_map(|text| variants(text, largest, &units));
+                let all = |text| [variants(text, largest, &units), decimals(text, largest)].concat();
+                let texts = value.bytes().into_iter().flat_map(all);
                 cases.extend(texts.filter_map(|text| Some(case.with(&route, value.with_bytes(text)?))));
             }
         }
@@ -52,6 +53,21 @@ fn variants(text: &[u8], largest: u64, units: &[&[u8]]) -> Vec<Vec<u8>> {
     replaced.chain(units.iter().map(|unit| [&largest, *unit, b" ", text].concat())).collect()
 }
 
+/// For code that reads a decimal as a count of cents or the like: the first count that does not fit, in the place of
+/// the text's first number. None if it has no number.
+fn decimals(text: &[u8], largest: u64) -> Vec<Vec<u8>> {
+    let is_part = |byte: &u8| byte.is_ascii_digit() || *byte == b'.';
+    let Some(digit) = text.iter().position(u8::is_ascii_digit) else { return Vec::new() };
+    let start = text[..digit].iter().rposition(|byte| !is_part(byte)).map_or(0, |at| at + 1);
+    let end = digit + text[digit..].iter().take_while(|byte| is_part(byte)).count();
+    let count = (u128::from(largest) + 1).to_string().into_bytes();
+    let with_point = |places: usize| {
+        let (whole, fraction) = count.split_at(count.len().checked_sub(places)?);
+        Some([&text[..start], whole, b".", fraction, &text[end..]].concat())
+    };
+    [2, 3].into_iter().filter_map(with_point).collect()
+}
+
 fn numbers(text: &[u8]) -> Vec<Range<usize>> {
     tokens(text).into_iter().filter(|token| text[token.start].is_ascii_digit()).collect()
 }
@@ -69,5 +85,11 @@ mod tests {
         };
         assert_eq!(tried("1kg 1000g"), ["255kg 1000g", "1kg 255g", "255kg 1kg 1000g", "255 tons 1kg 1000g"]);
         assert!(tried("none").is_empty());
+    }
+
+    #[test]
+    fn a_decimal_is_one_more_than_fits() {
+        assert_eq!(decimals(b"$.5 each", 65_535), [b"$655.36 each", b"$65.536 each"]);
+        assert!(decimals(b"free.", 65_535).is_empty());
     }
 }

@@ -5,6 +5,7 @@ use super::duty;
 use super::situation::Situation;
 use crate::mutate::Mutant;
 use crate::search::hunt::row::Row;
+use crate::search::plan::fixtures::runtime;
 use crate::search::write::Writer;
 
 #[derive(Default)]
@@ -57,7 +58,10 @@ impl<'w> Kill<'w> {
     fn all(row: &Row, writer: &Writer<'w>) -> Vec<Self> {
         let kill = |index: &usize| {
             let mutant = &writer.module.mutants[*index];
-            let branch = match earlier_call_to(mutant, row, writer) {
+            // After `set` and a sleep, `is_none_after_set` would leave out the cause.
+            let sleep = row.sample.case.steps(writer.plan).next().filter(|last| runtime::is_sleep(last));
+            let step = earlier_call_to(mutant, row, writer).map(|name| sleep.map_or(name, |it| &it.name));
+            let branch = match step {
                 Some(name) => Some(Branch::Condition(Situation::After(name.to_owned()))),
                 None => Branch::around(&writer.module.source, &mutant.span, &mutant.replacement),
             };
