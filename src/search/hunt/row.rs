@@ -84,7 +84,9 @@ impl Row {
 
     /// How much it asks of a reader.
     pub fn cost(&self, plan: &Plan) -> usize {
-        let remote = plan.is_remote(&plan.probes[self.sample.case.probe].call);
+        let call = &plan.probes[self.sample.case.probe].call;
+        // The call that lends a value shows all its getters, so they can share one test.
+        let is_indirect = plan.is_remote(call) || call.is_getter_of_a_loan();
         let extra = match self.view(plan) {
             // Of an error, its variant or kind says the most, and then its message.
             Some(view) if view.is_of_an_error() => match &view.check {
@@ -113,7 +115,7 @@ impl Row {
         let expected = if is_pattern { self.text().len().min(20) } else { self.text().len() };
         // Two plain inputs are easier to follow than one that is twice their size.
         let size = self.sample.case.size(plan);
-        200 + size + size * size / 200 + expected + extra + 150 * usize::from(remote)
+        200 + size + size * size / 200 + expected + extra + 150 * usize::from(is_indirect)
     }
 }
 

@@ -80,7 +80,10 @@ fn what_follows_from_the_clock_or_the_environment_is_not_pinned() {
     );
     let ran = search(&project, "");
     let patch = added(&ran);
-    assert!(!patch.contains("by_"), "{patch}");
+    // However slow the machine, `by_speed` is false for a small number.
+    let mut unsteady =
+        patch.lines().filter(|line| line.contains("assert") && !line.contains("assert!(!by_speed("));
+    assert!(unsteady.all(|line| !line.contains("by_")), "{patch}");
     assert_eq!(ran.mutant("with >= in steady")["status"], "killed");
 }
 

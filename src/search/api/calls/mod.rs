@@ -219,6 +219,11 @@ impl Call {
         self.receiver == Some(Receiver::Shared) && self.params.len() == 1 && !self.awaits()
     }
 
+    /// Whether it is a getter of a value that another call lends, as `owner` is in `reader.entry().owner()`.
+    pub fn is_getter_of_a_loan(&self) -> bool {
+        self.is_getter() && matches!(self.params[0].ty, Ty::Ref(_))
+    }
+
     /// Whether it is followed by other calls only if it gives `Ok` or `Some`. Callers seldom go on after an error, and
     /// must not poll a stream that has ended.
     pub fn must_succeed(&self) -> bool {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::shared;
+use super::shrink::inner_calls;
 use super::shrinker::Shrinker;
 use crate::search::hunt::execute::executor::{Executor, Job, RESERVE};
 use crate::search::hunt::inputs::lane::Lane;
@@ -167,9 +168,13 @@ impl Refiner<'_, '_> {
                     && probes[**probe].args == probes[case.probe].args[..1]
             };
             let getters = self.lanes[0].probes.iter().filter(is_the_getter);
+            let is_lent = probes[case.probe].call.is_getter_of_a_loan();
+            let lenders = if is_lent { inner_calls(case, self.plan) } else { Vec::new() };
+            let takes_the_same = |inner: &Case| inner.args == case.args[0].children();
             same.take(8)
                 .map(|probe| Case { probe: *probe, args: case.args.clone() })
                 .chain(getters.map(|probe| Case { probe: *probe, args: case.args[..1].to_vec() }))
+                .chain(lenders.into_iter().filter(takes_the_same))
                 .chain([case.clone()])
                 .collect::<Vec<_>>()
         };
