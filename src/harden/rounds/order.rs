@@ -146,6 +146,7 @@ mod tests {
     #[test]
     fn a_model_tester_is_not_paid_for_defects_that_a_critic_will_see() {
         let first = |limits| next(limits, &[], Left { can_spare_tester: true, ..NEW });
+        assert_eq!(next(LIMITS, &[], NEW), Step::Play(RoleName::Tester, 0));
         assert_eq!(first(Limits { rounds: 1, ..LIMITS }), Step::Play(RoleName::Critic, 1));
         assert_eq!(first(Limits { rounds: 0, ..LIMITS }), Step::Play(RoleName::Tester, 0));
         for searches in [Searches::AsTester, Searches::AsCritic, Searches::Alone] {
