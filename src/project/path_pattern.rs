@@ -46,11 +46,8 @@ impl PathPattern {
         let fits_a_source = |reading: &Self| {
             workspace.paths().any(|path| is_rust(path) && reading.fits(&workspace.relative(path)))
         };
-        match readings
-            .iter()
-            .position(fits_a_source)
-            .or(readings.iter().position(|it| it.fits_any(workspace)))
-        {
+        let by_a_source = readings.iter().position(fits_a_source);
+        match by_a_source.or_else(|| readings.iter().position(|it| it.fits_any(workspace))) {
             Some(place) => Ok(readings.swap_remove(place)),
             // It may still name a file that a diff deletes.
             None => readings.pop().map_or_else(|| usage!("--exclude {typed} lies outside the workspace"), Ok),

@@ -59,9 +59,9 @@ fn climbing(source: &str) -> impl Iterator<Item = &str> {
 /// The paths with `../` that the sources name and that lead nowhere yet. Reads of the others are seen as they happen.
 pub fn absent_neighbours(sources: &BTreeMap<String, String>, root: &Path) -> BTreeSet<PathBuf> {
     let in_file = |(file, text): (&String, &String)| {
-        let file = root.join(file);
+        let (file, named) = (root.join(file), Vec::from_iter(climbing(text)));
         let packages = file.ancestors().filter(|folder| folder.starts_with(root));
-        let paths = packages.flat_map(|folder| climbing(text).map(|path| folder.join(path)));
+        let paths = packages.flat_map(|folder| named.iter().map(|path| folder.join(path)));
         Vec::from_iter(paths.filter(|path| !path.exists()))
     };
     sources.iter().flat_map(in_file).collect()
@@ -74,8 +74,8 @@ pub fn around_package(package: &Path) -> BTreeSet<PathBuf> {
     for file in files.into_iter().map(|entry| entry.path).filter(|path| is_rust(path)) {
         let text = fs::read_to_string(&file).unwrap_or_default();
         // A macro starts from its file, and a build script from the package.
-        for start in file.parent().into_iter().chain([package]) {
-            paths.extend(climbing(&text).map(|path| start.join(path)));
+        for path in climbing(&text) {
+            paths.extend(file.parent().into_iter().chain([package]).map(|start| start.join(path)));
         }
     }
     let real = paths.into_iter().filter_map(|path| path.canonicalize().ok());
