@@ -22,7 +22,7 @@ pub use addition::Addition;
 pub use cargo_config::CargoConfig;
 pub use definitions::Definitions;
 pub use harness::{has_harness, has_own_harness};
-pub use mentions::Mentions;
+pub use mentions::{FileKind, Mentions};
 pub use module_arg::{Given, Named, find, find_given, is_rust};
 pub use modules::{Access, ModuleFile, below as files_below};
 pub use own_output::is_saved_result;

@@ -36,7 +36,7 @@ pub struct Workspace {
     decoys: OnceCell<Decoys>,
     peer_config: OnceCell<PeerConfig>,
     compiler: OnceCell<Option<String>>,
-    capital_words: OnceCell<HashMap<String, Mentions>>,
+    mentions: OnceCell<Mentions>,
     definitions: OnceCell<Definitions>,
     starters: OnceCell<Vec<Starter>>,
 }
@@ -76,7 +76,7 @@ impl Workspace {
             decoys: OnceCell::new(),
             peer_config: OnceCell::new(),
             compiler: OnceCell::new(),
-            capital_words: OnceCell::new(),
+            mentions: OnceCell::new(),
             definitions: OnceCell::new(),
             starters: OnceCell::new(),
             packages: metadata.packages,
@@ -197,10 +197,11 @@ impl Workspace {
         sources
     }
 
-    /// Where a name without small letters stands.
-    pub fn mentions(&self, name: &str) -> Mentions {
-        let all = self.capital_words.get_or_init(|| Mentions::in_files(self.paths()));
-        all.get(name).copied().unwrap_or_default()
+    pub fn mentions(&self) -> &Mentions {
+        let with_text = |file: &PathBuf| Some((self.relative(file), self.read(file).ok()?));
+        self.mentions.get_or_init(|| {
+            Mentions::in_texts(self.paths().filter(Mentions::may_be_in).filter_map(with_text))
+        })
     }
 
     pub fn definitions(&self) -> &Definitions {

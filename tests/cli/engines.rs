@@ -372,10 +372,49 @@ fn on_constants_and_statics_with_no_build_of_their_own() {
 
 #[test]
 #[ignore = "slow"]
+fn on_constants_that_other_files_and_crates_read() {
+    let project = Project::with_module(
+        r#"
+        /// See [`PORT`].
+        pub const PORT: u16 = 80;
+        pub const PROXY_PORT: u16 = PORT + 8000;
+        pub(crate) const SCHEMES: [&str; 2] = ["http", "ftp"];
+        pub static HOST: &str = "shop";
+        #[cfg(unix)] pub const SHELL: &str = "sh";
+        #[cfg(not(unix))] pub const SHELL: &str = "cmd";
+        pub const MAX: u8 = 9;
+        "#,
+    );
+    project.write(
+        "src/lib.rs",
+        r#"#![deny(warnings, missing_debug_implementations, unused_qualifications, unreachable_pub, rust_2018_idioms)]
+        pub mod fees;
+        use fees::{HOST, SCHEMES};
+        pub fn scheme() -> &'static &'static str { SCHEMES.iter().next().unwrap() }
+        pub fn url() -> String { format!("{}://{HOST}:{}", scheme(), fees::PORT) }
+        pub fn spare() -> u8 { u8::MAX - fees::MAX }"#,
+    );
+    project.write(
+        "tests/api.rs",
+        r#"use shop::fees::*;
+        #[test] fn url() { assert_eq!(shop::url(), format!("http://shop:{PORT}",)); }
+        #[test] fn others() { assert!(PROXY_PORT < 8081 && !SHELL.is_empty()); }"#,
+    );
+    let ran = agreed_in(&project);
+    let status = |words| ran.mutant(words)["status"].as_str().unwrap();
+    assert_eq!(["80 with 81", "\"http\" with", "\"shop\" with", "\"sh\" with"].map(status), ["killed"; 4]);
+    assert_eq!(["\"ftp\" with", "9 with 10"].map(status), ["survived", "unreached"]);
+    assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "slow"]
 fn on_constants_that_no_switch_can_stand_for() {
     let project = Project::with_module(
         r#"
         pub const SHARED: bool = true;
+        pub const PI: bool = false;
+        pub const PLAIN: u8 = 3;
         const EMPTY: Vec<bool> = { let _unused = true; Vec::new() };
         const MATCHED: char = 'a';
         pub fn is_first(letter: char) -> bool { matches!(letter, MATCHED) }
@@ -384,10 +423,16 @@ fn on_constants_that_no_switch_can_stand_for() {
         fn t() { assert!(is_first(MATCHED) && none().is_empty()); }
         "#,
     );
-    project.write("tests/api.rs", "#[test] fn t() { assert!(shop::fees::SHARED); }");
+    project.write(
+        "tests/api.rs",
+        "use shop::fees::{PLAIN, SHARED as RENAMED};
+        #[test] fn t() { assert!(RENAMED && std::f32::consts::PI > PLAIN.into()); }",
+    );
     let ran = agreed_in(&project);
     let statuses = ["in SHARED", "in EMPTY", "in MATCHED"].map(|words| &ran.mutant(words)["status"]);
     assert_eq!(statuses, ["killed", "survived", "survived"]);
+    let own_builds = String::from_iter(ran.stderr.lines().filter(|line| line.contains("own build:")));
+    assert!(own_builds.contains("in PI") && !own_builds.contains("in PLAIN"), "{own_builds}");
 }
 
 #[test]

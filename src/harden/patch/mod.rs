@@ -1,7 +1,6 @@
 //! A new test as text: its pieces, the place where it goes, and how it is fitted in there. Nothing here builds.
 
 pub mod adopt;
-mod captures;
 pub mod cases;
 pub mod draft;
 mod fields;

@@ -6,8 +6,9 @@ use proc_macro2::{Spacing, TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 use syn::Item;
 
+use super::fields;
 use super::fields::Field;
-use super::{captures, fields};
+use crate::project::source::formats;
 use crate::project::source::{Import, attrs, last_name, leaves, type_name};
 use crate::text;
 
@@ -201,8 +202,10 @@ impl Piece {
 
     /// Renames where `from` stands alone, starts a path or is captured by a format, not where it is a member or a field.
     pub fn rename(&mut self, from: &str, to: &str) {
-        self.code =
-            text::splice(&self.code, captures::of(from, self.tokens()).into_iter().map(|name| (name, to)));
+        self.code = text::splice(
+            &self.code,
+            formats::captures_of(from, self.tokens()).into_iter().map(|name| (name, to)),
+        );
         self.replace_name(from, to, false);
         if self.name == from {
             to.clone_into(&mut self.name);

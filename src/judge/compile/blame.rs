@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::build::Diagnostic;
-use crate::mutate::switch::{SwitchedFile, Width};
-use crate::mutate::{Host, Item, Module, Operator};
+use crate::mutate::switch::{Switched, SwitchedFile, Width};
+use crate::mutate::{Host, Item, Module, MutantRef, MutantSet, Operator};
 use crate::text::{Span, contains};
 
 /// From the mildest.
@@ -121,6 +121,20 @@ impl Blame<'_> {
         }
         (if narrow.is_empty() { in_same_item } else { narrow }, Remedy::Widen)
     }
+}
+
+/// The mutants of the switched constants whose reads an error points at, unless it also points into a mutant's own code.
+pub fn constants_read_at(set: &MutantSet, switched: &Switched, error: &Diagnostic) -> Vec<MutantRef> {
+    let is_in_a_variant = |(module, file): (&usize, &SwitchedFile)| {
+        let mut places = error.places_in(&set.modules[*module].source.path);
+        places.any(|place| file.variants.iter().any(|(code, _)| contains(code, &place.span)))
+    };
+    let overlaps = |a: &Span, b: &Span| a.start < b.end && b.start < a.end;
+    let reads = switched.reads.iter();
+    let blamed =
+        reads.filter(|read| error.places_in(&read.path).any(|place| overlaps(&place.span, &read.span)));
+    let mutants = Vec::from_iter(blamed.flat_map(|read| read.mutants.iter().copied()));
+    if mutants.is_empty() || switched.files.iter().any(is_in_a_variant) { Vec::new() } else { mutants }
 }
 
 /// No such operator, method or default for the operand's type, which the switch has no say in.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::blame::{Blame, Remedy};
+use super::blame::{self, Blame, Remedy};
 use crate::build::Diagnostic;
 use crate::judge::{Status, Verdict, Verdicts};
 use crate::mutate::switch::{ModuleRules, Switched, Widths};
@@ -55,7 +55,13 @@ impl Withdrawal {
         let (const_errors, errors): (Vec<_>, Vec<_>) = errors.iter().copied().partition(|error| {
             error.code.as_deref() == Some("E0015") && !self.const_fns_named(set, &error.message).is_empty()
         });
-        let mut has_learnt = false;
+        let (mut errors, known) = (errors, self.widths.len());
+        errors.retain(|error| {
+            let constants = blame::constants_read_at(set, switched, error);
+            constants.iter().for_each(|mutant| _ = self.widths.remove(mutant));
+            constants.is_empty()
+        });
+        let mut has_learnt = self.widths.len() < known;
         for (&number, file) in &switched.files {
             let module = &set.modules[number];
             let own: Vec<_> = errors

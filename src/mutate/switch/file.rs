@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::protocol::VARIANT_BITS;
 use super::site::{self, Function, Site};
+use super::twin::constant;
 use super::weave::{Wrapper, weave};
 use super::{Slot, Width};
 use crate::mutate::{Host, Item, Mutant, WrittenIn};
@@ -50,12 +51,14 @@ pub struct SwitchedFile {
 }
 
 impl SwitchedFile {
-    /// `inserts` go in as they are. The functions of `reporting` tell when they are entered, even with no switch in them.
+    /// `inserts` go in as they are, and `reads` lead to the getters of switched constants. The functions of `reporting` tell
+    /// when they are entered, even with no switch in them.
     pub(super) fn render(
         source: &Source,
         mutants: &[(usize, &Mutant, Width)],
         reporting: &[Arc<Item>],
         inserts: &[(usize, String)],
+        reads: Vec<Wrapper>,
         layout: &FileLayout,
     ) -> Self {
         let mut switched = Self::default();
@@ -91,14 +94,17 @@ impl SwitchedFile {
             switched.functions.extend(number.zip(item.body.as_ref().map(|body| body.start)));
             wrappers.extend(Function { text: &text, item, file: layout, number }.instrument(sites));
         }
-        // Last, so that the use of a constant lies within any other switch on the same expression.
+        let mut constants = Vec::new();
         for site in twins {
             match &site.host {
-                Host::Constant(constant) => wrappers.extend(constant.wrap(site, &source.text, layout)),
+                Host::Constant(constant) => constants.push((site, &**constant)),
                 Host::SerdeType(data) => wrappers.extend(data.wrap(site, &source.text, layout)),
                 _ => {}
             }
         }
+        wrappers.extend(constant::wrappers(&constants, &source.text, layout));
+        // Last, so that the read of a constant lies within any other switch on the same expression.
+        wrappers.extend(reads);
         weave(&text, &wrappers, &mut switched);
         switched
     }
@@ -177,7 +183,7 @@ mod tests {
             counts_turns: true,
             macro_name: "switch".to_owned(),
         };
-        let switched = SwitchedFile::render(&source, &placed, &[], &[], &layout);
+        let switched = SwitchedFile::render(&source, &placed, &[], &[], Vec::new(), &layout);
         assert_eq!(switched.slots.len(), all.len());
         assert!(syn::parse_file(&switched.text).is_ok());
         assert_eq!(switched.text.lines().position(|line| line.trim() == "last"), Some(11));

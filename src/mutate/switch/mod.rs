@@ -19,6 +19,7 @@ pub use file::SwitchedFile;
 use protocol::VARIANT_BITS;
 pub use protocol::{Setting, Slot, Trace, VARIABLE};
 pub use twin::{Constant, SerdeType, find_hosts};
+use twin::{Redirection, Redirections};
 pub use width::{Width, Widths, first_widths};
 
 use super::{Host, Module, Mutant, MutantRef, MutantSet, WrittenIn};
@@ -58,6 +59,8 @@ pub struct Switched {
     pub slots: BTreeMap<MutantRef, Slot>,
     /// The files that hold a run-time, each with the modules that it serves.
     pub runtimes: BTreeMap<String, BTreeSet<usize>>,
+    /// Where the switched constants are read, in any file.
+    pub reads: Vec<Redirection>,
 }
 
 impl Switched {
@@ -69,18 +72,18 @@ impl Switched {
         additions: &[Addition],
         runtime: Runtime,
     ) -> Result<Self> {
-        let mut by_module: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        let inserts = || additions.iter().flat_map(|addition| &addition.inserts);
+        let (mut by_module, mut reads) = (BTreeMap::<_, Vec<_>>::new(), Redirections::default());
         for (&mutant, &width) in widths {
-            // Added code would get the original's value.
-            if let Host::Constant(constant) = &set[mutant].host
-                && inserts().any(|(_, code)| constant.is_named_in(code))
-            {
-                continue;
+            if let Host::Constant(constant) = &set[mutant].host {
+                if !can_redirect(constant, set, additions) {
+                    continue;
+                }
+                reads.add(mutant, constant);
             }
             by_module.entry(mutant.module).or_default().push((mutant.index, &set[mutant], width));
         }
-        let mut switched = Self { texts: set.patched(additions, &[]), ..Self::default() };
+        let with_reads = Vec::from_iter(additions.iter().cloned().chain(reads.additions()));
+        let mut switched = Self { texts: set.patched(&with_reads, &[]), ..Self::default() };
         let (mut sites, mut functions) = (0, 0);
         for (number, module) in set.modules.iter().enumerate() {
             if let Some(mutants) = by_module.get(&number) {
@@ -104,7 +107,14 @@ impl Switched {
                 let own = additions.iter().filter(|addition| addition.path == *path);
                 let inserts: Vec<_> = own.flat_map(|addition| addition.inserts.clone()).collect();
                 let reporting = if rules.reporting.contains(&number) { &module.functions[..] } else { &[] };
-                let file = SwitchedFile::render(&module.source, mutants, reporting, &inserts, &layout);
+                let file = SwitchedFile::render(
+                    &module.source,
+                    mutants,
+                    reporting,
+                    &inserts,
+                    reads.wrappers(path),
+                    &layout,
+                );
                 switched.slots.extend(
                     file.slots.iter().map(|(&index, &slot)| (MutantRef { module: number, index }, slot)),
                 );
@@ -153,6 +163,7 @@ impl Switched {
             };
             switched.texts.insert(home.clone(), format!("{text}\n{code}"));
         }
+        switched.reads = reads.locate(&switched.texts);
         Ok(switched)
     }
 
@@ -172,6 +183,14 @@ impl Switched {
             file.functions.retain(|(number, _)| !while_building.functions.contains(number));
         }
     }
+}
+
+/// Added code would get the original's value, and the offsets of the reads hold only for the text in which they were found.
+fn can_redirect(constant: &Constant, set: &MutantSet, additions: &[Addition]) -> bool {
+    let sources = set.modules.iter().map(|module| (&module.source.path, &module.source.text));
+    let mut texts = sources.chain(additions.iter().map(|addition| (&addition.path, &addition.original)));
+    !additions.iter().flat_map(|addition| &addition.inserts).any(|(_, code)| constant.is_named_in(code))
+        && !texts.any(|(path, text)| constant.is_outdated_by(path, text))
 }
 
 fn has_macro_rules(mutants: &[(usize, &Mutant, Width)]) -> bool {

@@ -6,6 +6,14 @@ use syn::Attribute;
 use super::attrs;
 use crate::text::is_one_of;
 
+/// Their arguments are expressions. They take a string by its value, so escaping its newlines changes nothing.
+const PLAIN: &str = "format format_args write writeln print println eprint eprintln panic unreachable \
+    todo assert assert_eq assert_ne debug_assert vec concat anyhow bail ensure trace debug info warn error";
+
+pub fn is_plain(name: &str) -> bool {
+    is_one_of(name, PLAIN)
+}
+
 /// Whether a macro of this name has [`branches`].
 pub fn is_conditional(name: &str) -> bool {
     is_one_of(name, "cfg_if cfg_select")

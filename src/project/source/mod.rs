@@ -1,8 +1,10 @@
 //! A parsed Rust file whose syntax nodes can be mapped back to bytes.
 
 pub mod attrs;
+pub mod constants;
 pub mod declared;
 pub mod doctests;
+pub mod formats;
 mod import;
 pub mod items;
 pub mod macros;

@@ -5,11 +5,9 @@ use syn::Expr;
 use syn::visit::{self, Visit};
 
 use crate::mutate::{Item, Loop};
+use crate::project::source::macros::is_plain;
 use crate::project::source::{bare_span, identifiers, last_name, leaves, span, type_name};
 
-/// Their arguments are expressions. They take a string by its value, so escaping its newlines changes nothing.
-const PLAIN_MACROS: &str = "format format_args write writeln print println eprint eprintln panic unreachable \
-    todo assert assert_eq assert_ne debug_assert vec concat anyhow bail ensure trace debug info warn error";
 const PRIMITIVES: &str = "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize";
 
 impl Item {
@@ -47,19 +45,13 @@ pub fn is_primitive(type_name: &str) -> bool {
     crate::text::is_one_of(type_name, PRIMITIVES)
 }
 
-pub fn is_plain_macro(name: &str) -> bool {
-    crate::text::is_one_of(name, PLAIN_MACROS)
-}
-
 /// As `line!` does, or `indoc!`, which unindents a string as it is written.
 pub fn reads_layout(code: &impl ToTokens) -> bool {
     let words: Vec<_> = leaves(code.to_token_stream()).iter().map(ToString::to_string).collect();
     let called = || words.windows(2).filter(|pair| pair[1] == "!").map(|pair| &pair[0]);
     called().any(|name| name == "line" || name == "column")
         || (words.iter().any(|word| word.contains('\n'))
-            && !called()
-                .filter(|name| name.starts_with(char::is_alphabetic))
-                .all(|name| is_plain_macro(name)))
+            && !called().filter(|name| name.starts_with(char::is_alphabetic)).all(|name| is_plain(name)))
 }
 
 /// Or a reference to one.

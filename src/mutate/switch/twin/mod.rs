@@ -1,13 +1,15 @@
 //! Switches mutants that lie outside any function. The compiler gets a patched twin of the item beside the
 //! original, and the choice between them is made where the item is used at run time.
 
-mod constant;
+pub(super) mod constant;
 mod serde_type;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use constant::Constant;
+use constant::ConstantFinder;
+pub use constant::{Constant, Redirection, Redirections};
 pub use serde_type::SerdeType;
 
 use crate::mutate::{Doubt, Host, Mutant, Operator};
@@ -15,7 +17,8 @@ use crate::project::{Source, Workspace};
 
 /// Gives a host to each mutant of a constant or a serialised field that a twin can stand for exactly.
 pub fn find_hosts(source: &Source, workspace: &Workspace, mutants: &mut [Mutant]) {
-    let mut by_item = HashMap::new();
+    let (mut by_item, constants) =
+        (HashMap::new(), LazyCell::new(|| ConstantFinder::new(source, workspace.mentions())));
     for mutant in
         mutants.iter_mut().filter(|mutant| mutant.host == Host::OwnBuild && mutant.item.body.is_none())
     {
@@ -24,8 +27,7 @@ pub fn find_hosts(source: &Source, workspace: &Workspace, mutants: &mut [Mutant]
             if mutant.operator == Operator::Field {
                 SerdeType::at(source, item).map(|data| Host::SerdeType(Arc::new(data)))
             } else {
-                Constant::at(source, item, |name| workspace.mentions(name))
-                    .map(|constant| Host::Constant(Arc::new(constant)))
+                constants.as_ref()?.at(item).map(|constant| Host::Constant(Arc::new(constant)))
             }
         });
         match host {
