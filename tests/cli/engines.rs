@@ -144,6 +144,18 @@ fn on_a_stack_that_only_the_switch_overflows() {
 
 #[test]
 #[ignore = "slow"]
+fn an_overflow_in_a_doctest_is_judged_without_the_switch() {
+    let project = Project::with_module(
+        "/// ```\n/// shop::fees::dig(3);\n/// ```
+        pub fn dig(left: usize) { if left > 0 { dig(left.saturating_sub(1)) } }",
+    );
+    let ran = project.run("score -v --json --module src/fees.rs").exits(0);
+    assert_eq!(ran.mutant("> with >=")["status"], "killed");
+    assert!(ran.stderr.lines().any(|line| line.contains("own build:") && line.contains("> with >=")));
+}
+
+#[test]
+#[ignore = "slow"]
 fn on_constants_and_types_that_need_a_copy_of_the_function() {
     let ran = agreed(
         r#"
@@ -289,6 +301,26 @@ fn where_one_test_leaves_state_behind_for_the_next() {
     let statuses = ["8 with 9", "delete CLOSED.store(false", "+ with *", "/ with *"]
         .map(|words| &ran.mutant(words)["status"]);
     assert_eq!(statuses, ["survived", "killed", "survived", "survived"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn where_the_state_that_tests_share_is_in_a_file_with_no_mutant() {
+    let project = Project::with_module(
+        "pub fn migrate() { crate::doors::set_closed(true); crate::doors::set_closed(false); }
+        #[test] fn a() { migrate(); }
+        #[test] fn b() { assert!(!crate::doors::are_closed()); }",
+    );
+    project.write("src/lib.rs", "#![deny(warnings, unused_qualifications)] pub mod doors; pub mod fees;");
+    project.write(
+        "src/doors.rs",
+        "use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+        static CLOSED: AtomicBool = AtomicBool::new(false);
+        pub fn set_closed(closed: bool) { CLOSED.store(closed, SeqCst) }
+        pub fn are_closed() -> bool { CLOSED.load(SeqCst) }",
+    );
+    project.write(".cargo/config.toml", "env.RUST_TEST_THREADS = '1'");
+    assert_eq!(agreed_in(&project).mutant("delete crate::doors::set_closed(false")["status"], "killed");
 }
 
 #[test]

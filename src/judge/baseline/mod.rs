@@ -10,6 +10,7 @@ use plain::without_flaky;
 pub use plain::{
     Green, broken_build, build_original, exclude_readers_of_the_source, see_green, with_comments,
 };
+use stateful::{StateProbe, Stateful};
 pub use traced::{Coverage, Unit};
 
 use super::Verdicts;
@@ -45,9 +46,10 @@ pub fn establish(
         plain = Some(green);
     }
     let mut probe = CfgProbe::new(set, &testbed.builder.scratch)?;
+    let mut state = if withdrawal.widths.is_empty() { StateProbe::default() } else { StateProbe::new(set) };
     let recipe = |texts| Recipe::new(Content::Switched, texts, profile);
     loop {
-        let additions = probe.additions(set);
+        let additions = [probe.additions(set), state.additions.clone()].concat();
         let compiler = Compiler { set, additions: &additions, probe: Some(&probe), recipe: &recipe };
         // A confined build cannot fetch.
         let must_fetch = testbed.builder.may_write_outside && testbed.builder.scratch.was_cold;
@@ -63,7 +65,7 @@ pub fn establish(
         let mut build = match (compiler.build(testbed, withdrawal.clone())?, &plain) {
             (Compiled::Built(build), _) => *build,
             (Compiled::Broken(output), Some(_)) => {
-                if probe.leave_macros_alone() {
+                if probe.leave_macros_alone() || state.withdraw() {
                     continue;
                 }
                 return Err(broken_build(&output, set).into());
@@ -95,7 +97,7 @@ pub fn establish(
                     file.display()
                 ));
             }
-            let stateful = stateful::Stateful::of(set, &build.switched);
+            let stateful = Stateful::of(set, &build.switched, &state);
             let coverage = traced::take_apart(testbed, &build.built, programs, &stateful)?;
             let green = plain.unwrap_or_else(|| Green::new(&build.built, &run));
             return Ok(Baseline { green, left_out, build, coverage: Some(coverage) });
@@ -108,7 +110,10 @@ pub fn establish(
         let known = testbed.exclusions.0.len();
         let green = plain.take().map_or_else(|| see_green(testbed, set), Ok)?;
         let green = plain.insert(green);
-        if testbed.exclusions.0.len() == known && !exclude_readers_of_the_source(testbed, set, green)? {
+        if testbed.exclusions.0.len() == known
+            && !exclude_readers_of_the_source(testbed, set, green)?
+            && !state.withdraw()
+        {
             let all = withdrawal.groups(set);
             let mut is_green =
                 |groups: &[Group]| match compiler.build(testbed, withdrawal.narrowed_to(set, groups))? {

@@ -111,6 +111,7 @@ pub fn take_apart(
     wholes: Vec<TracedProgram>,
     stateful: &Stateful,
 ) -> Result<Coverage> {
+    let (all_stateful, changing) = (stateful.all(), stateful.changing());
     let lists = testbed.each_with(
         built,
         &wholes,
@@ -152,7 +153,7 @@ pub fn take_apart(
                     id: program.id.with_name(test),
                     program: place,
                     test: Some(test.clone()),
-                    stateful: &run.trace.functions & &stateful.with_once_cells,
+                    stateful: &run.trace.functions & &all_stateful,
                     trace: run.trace,
                     cost: run.cost,
                 };
@@ -179,7 +180,7 @@ pub fn take_apart(
     let mut programs = Vec::new();
     for (place, TracedProgram { program, cost, mut trace }) in wholes.into_iter().enumerate() {
         let own = units.iter_mut().filter(|unit| unit.program == place).map(|unit| &mut unit.trace);
-        trace.sites = left_to_the_whole(&trace.sites, own.collect(), &stateful.changing);
+        trace.sites = left_to_the_whole(&trace.sites, own.collect(), &changing);
         units.push(Unit {
             id: program.id.clone(),
             program: place,

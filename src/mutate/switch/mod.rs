@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 use file::FileLayout;
 pub use file::SwitchedFile;
 use protocol::VARIANT_BITS;
-pub use protocol::{Setting, Slot, Trace, VARIABLE};
+pub use protocol::{Setting, Slot, Trace, VARIABLE, report_of_entry};
 pub use twin::{Constant, SerdeType, find_hosts};
 use twin::{Redirection, Redirections};
 pub use width::{Width, Widths, first_widths};

@@ -50,6 +50,19 @@ impl Setting {
     }
 }
 
+/// A statement on one line that logs a function as entered while tracing. It needs no run-time, and so fits any crate.
+pub fn report_of_entry(function: usize) -> String {
+    let (tracing, atomic) = (Setting::Trace.encode(Path::new("")), "__std::sync::atomic");
+    format!(
+        " #[allow(unused_qualifications)] {{ #[cfg(all())] extern crate std as __std; \
+        static __ENTERED: {atomic}::AtomicBool = {atomic}::AtomicBool::new(false); \
+        if !__ENTERED.swap(true, {atomic}::Ordering::Relaxed) {{ \
+        let __setting = __std::env::var({VARIABLE:?}).unwrap_or_default(); \
+        let __log = __std::fs::OpenOptions::new().create(true).append(true).open(__setting.strip_prefix({tracing:?}).unwrap_or(\"\")); \
+        let __written = __log.and_then(|mut __log| __std::io::Write::write_all(&mut __log, b\"function {function}\\n\")); }} }} "
+    )
+}
+
 /// What the processes of one run wrote to their log.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {

@@ -84,15 +84,7 @@ impl TestRunner for Libtest<'_> {
                 TestOutcome::Inconclusive
             }
             _ if was_cut_short => TestOutcome::Failed,
-            // The switch makes frames larger, so only a recursion that has no end is sure to overflow without it.
-            TestOutcome::Failed
-                if matches!(
-                    (request.setting, request.mode),
-                    (Setting::Mutant { .. }, Mode::InTurn | Mode::UntilFailure)
-                ) && overflowed_its_stack(&done.stderr)
-                    && self.run(Request { mode: Mode::LargeStack, ..request })?.outcome
-                        == TestOutcome::Passed =>
-            {
+            TestOutcome::Failed if self.may_have_overflowed_by_the_switch(request, &done)? => {
                 TestOutcome::Inconclusive
             }
             outcome => outcome,
@@ -124,6 +116,19 @@ struct Hang {
 }
 
 impl Libtest<'_> {
+    /// The switch makes frames larger, so only a recursion that has no end is sure to overflow without it.
+    fn may_have_overflowed_by_the_switch(&self, request: Request, failed: &Finished) -> Result<bool> {
+        if !matches!(
+            (request.setting, request.mode),
+            (Setting::Mutant { .. }, Mode::InTurn | Mode::UntilFailure)
+        ) {
+            return Ok(false);
+        }
+        Ok([&failed.stdout, &failed.stderr].into_iter().any(|text| main_thread_overflowed(text))
+            || (overflowed_its_stack(&failed.stderr)
+                && self.run(Request { mode: Mode::LargeStack, ..request })?.outcome == TestOutcome::Passed))
+    }
+
     /// A test may hang by chance, so it must do so twice. Only the second run needs the full time.
     fn run_past_a_hang(&self, request: Request) -> Result<(Finished, Trace, Option<Hang>)> {
         let asleep = match request.allowance {
