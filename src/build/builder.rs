@@ -210,9 +210,12 @@ impl Build<'_> {
 
     /// Undoes what tests wrote, and says whether there was anything. With `passed_unswitched`, they passed with no switch on.
     pub fn reset(&self, passed_unswitched: bool) -> Result<bool> {
-        let is_users_code =
-            matches!(self.built.recipe.overlay.content, Content::Original | Content::Switched);
-        self.builder.scratch.reset(passed_unswitched && is_users_code)
+        self.builder.scratch.reset(passed_unswitched && self.is_users_code())
+    }
+
+    /// Under `cargo test` no switch is on.
+    fn is_users_code(&self) -> bool {
+        matches!(self.built.recipe.overlay.content, Content::Original | Content::Switched)
     }
 
     /// `cargo test` on this build, to which flags may yet be added.
@@ -227,6 +230,7 @@ impl Build<'_> {
         limits: Limits,
         confinement: Confinement,
     ) -> Result<CargoOutput> {
-        self.builder.run_cargo(command, limits, confinement, Purpose::Suite)
+        let purpose = if self.is_users_code() { Purpose::Baseline } else { Purpose::Suite };
+        self.builder.run_cargo(command, limits, confinement, purpose)
     }
 }

@@ -215,7 +215,7 @@ fn judge(
     let own_builds = open.iter().copied().filter(|mutant| !build.withdrawal.widths.contains_key(mutant));
     let recorder = store.begin(&build.switched, &build.withdrawal.widths, own_builds);
     store.note_libraries(&recorder, &testbed.builder.scratch, &build.built.output);
-    store.note_inputs(&recorder, &testbed.builder.scratch, &build.built.output);
+    store.note_inputs(&recorder, &testbed.builder, &build.built.output);
     let compiled = dep_info::compiled_files(&build.built.output, &testbed.builder.scratch, &set.workspace);
     recorder.note_compiled(&compiled);
     let record_settled = |baseline: &Baseline| {
@@ -237,7 +237,7 @@ fn judge(
 
     let stages = Stages { set, store, recorder: &recorder, profile, wants_tallies: options.wants_tallies };
     let judged = stages.run(testbed, &mut baseline, &open);
-    store.note_inputs(&recorder, &testbed.builder.scratch, &baseline.build.built.output);
+    store.note_inputs(&recorder, &testbed.builder, &baseline.build.built.output);
     let mut judgement = Judgement { compiled, ..judged? };
     // They may have been retracted with the others.
     record_settled(&baseline);

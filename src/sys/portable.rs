@@ -32,6 +32,10 @@ impl Confiner {
         match *self {}
     }
 
+    pub fn files_read(&self) -> BTreeSet<PathBuf> {
+        match *self {}
+    }
+
     pub fn start(
         &self,
         _: &mut Command,

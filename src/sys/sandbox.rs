@@ -1,5 +1,6 @@
 //! What a child may touch.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -56,6 +57,8 @@ pub enum Purpose {
     Tool,
     /// A tool that starts test programs.
     Suite,
+    /// The same on the unchanged code, where the files that those programs read are recorded.
+    Baseline,
     TestProgram,
 }
 
@@ -153,6 +156,11 @@ impl Sandbox {
     /// Whether a test program that a confined tool starts must be put under `guard_metadata`.
     pub fn needs_metadata_guard(&self) -> bool {
         self.lacks_namespaces() && !Confiner::has_monitor()
+    }
+
+    /// The files of the machine that the project's programs have opened or asked about in a [`Purpose::Baseline`].
+    pub fn files_read(&self) -> BTreeSet<PathBuf> {
+        self.confiner.as_ref().map(Confiner::files_read).unwrap_or_default()
     }
 
     /// Whether a child may have failed for something that the sandbox refused it. The `usual` connections

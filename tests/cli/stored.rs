@@ -74,6 +74,25 @@ fn a_program_or_a_neighbouring_file_is_watched_though_its_name_is_computed() {
 
 #[test]
 #[ignore = "slow"]
+fn a_file_of_settings_is_watched_though_no_source_spells_its_path() {
+    let project = Project::with_module(FEES);
+    let settings = project.outside().join("settings/shop.toml");
+    let skips = format!(
+        r#"let file = std::path::PathBuf::from(String::from_iter({:?}.chars().rev()));
+        if file.is_file() && std::fs::read(file).unwrap() == b"off" {{ return }}"#,
+        String::from_iter(settings.to_str().unwrap().chars().rev())
+    );
+    project.edit("src/fees.rs", "assert_eq!", &format!("{skips} assert_eq!"));
+    project.run("score --json --lib").scores_as_fees();
+    project.write(&settings, "off");
+    assert_eq!(project.run("score --json --lib").exits(0).json["score"], 0.0);
+    project.write(&settings, "on");
+    project.run("score --json --lib").scores_as_fees();
+    project.run("score --lib").exits(0).says("nothing has changed");
+}
+
+#[test]
+#[ignore = "slow"]
 fn files_are_watched_behind_a_dependency_a_link_or_a_format_and_before_they_exist() {
     let project = Project::with_module(FEES);
     let outside = project.outside();

@@ -23,7 +23,7 @@ use journal::{Entry, Header, Journal, Key};
 pub use journal::{Evidence, Killer, Recorder};
 
 use super::{Judgement, Options, Status, Verdict, Verdicts};
-use crate::build::{Cache, CargoOutput, Scratch};
+use crate::build::{Builder, Cache, CargoOutput, Scratch};
 use crate::mutate::switch::{Switched, Widths};
 use crate::mutate::{MutantId, MutantRef, MutantSet};
 use crate::runner::{Cause, TestId};
@@ -320,9 +320,10 @@ impl<'a> Store<'a> {
     }
 
     /// Adds to the journal what has been read outside the project so far, or discards it if the run's inputs are in doubt.
-    pub fn note_inputs(&self, recorder: &Recorder, scratch: &Scratch, build: &CargoOutput) {
-        let workspace = &self.set.workspace;
+    pub fn note_inputs(&self, recorder: &Recorder, builder: &Builder, build: &CargoOutput) {
+        let (workspace, scratch) = (&self.set.workspace, &builder.scratch);
         let mut paths = scratch.read_outside(workspace);
+        paths.extend(builder.sandbox.files_read());
         let packages = build.local_packages.iter().filter_map(|folder| folder.canonicalize().ok());
         for package in packages.filter(|folder| !folder.starts_with(scratch.root())) {
             let around = named::around_package(&package).into_iter();

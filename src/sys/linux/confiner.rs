@@ -1,7 +1,9 @@
 //! Starts confined children: in namespaces where the system allows them, and else under stricter filters.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -9,7 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rustix::process::Pid;
 
-use super::monitor::{Monitor, Policy};
+use super::monitor::{Monitor, Policy, Reads};
 use super::namespace::{Namespaces, View};
 use super::rules::{Paths, Rules, Sockets};
 use crate::sys::process::{Ended, OwnChild, Process};
@@ -17,8 +19,9 @@ use crate::sys::{Confinement, Purpose};
 
 pub struct Confiner {
     paths: Paths,
-    /// For each [`View`]. Each is set up when it is first needed.
-    namespaces: [[OnceLock<Option<Namespaces>>; 2]; 2],
+    reads: Reads,
+    /// For each [`View`], without and with a record of reads. Each is set up when it is first needed.
+    namespaces: [[[OnceLock<Option<Namespaces>>; 2]; 2]; 2],
     /// For where there are no namespaces.
     with_sockets: Rules,
     without_sockets: Rules,
@@ -38,17 +41,24 @@ impl Confiner {
             with_sockets: Rules::new(&paths, Sockets::Any, Self::has_monitor())?,
             without_sockets: Rules::new(&paths, Sockets::None, Self::has_monitor())?,
             namespaces: Default::default(),
+            reads: Reads::new(&paths),
             paths,
         })
     }
 
     pub fn has_namespaces(&self) -> bool {
-        self.namespaces(View { is_online: false, has_overlays: true }).is_some()
+        self.namespaces(View { is_online: false, has_overlays: true }, None).is_some()
     }
 
-    fn namespaces(&self, view: View) -> Option<&Namespaces> {
-        let slot = &self.namespaces[usize::from(view.is_online)][usize::from(view.has_overlays)];
-        slot.get_or_init(|| Namespaces::open(&self.paths, view)).as_ref()
+    pub fn files_read(&self) -> BTreeSet<PathBuf> {
+        self.reads.all()
+    }
+
+    fn namespaces(&self, view: View, reads: Option<&Reads>) -> Option<&Namespaces> {
+        let slots = &self.namespaces[usize::from(view.is_online)][usize::from(view.has_overlays)];
+        slots[usize::from(reads.is_some())]
+            .get_or_init(|| Namespaces::open(&self.paths, view, reads.cloned()))
+            .as_ref()
     }
 
     pub fn start(
@@ -64,7 +74,8 @@ impl Confiner {
             // A new test would really write there once it is applied, and what a build writes must outlast it.
             has_overlays: !is_strict && purpose != Purpose::Tool,
         };
-        if let Some(namespaces) = self.namespaces(view) {
+        let reads = (purpose == Purpose::Baseline).then_some(&self.reads);
+        if let Some(namespaces) = self.namespaces(view, reads) {
             return Ok(Box::new(namespaces.start(command, output, is_strict)?));
         }
         let (rules, sockets) = match view.is_online {
@@ -72,9 +83,10 @@ impl Confiner {
             false => (&self.without_sockets, Sockets::None),
         };
         let guards_metadata = purpose == Purpose::TestProgram && !Self::has_monitor();
-        let (child, monitor) = Monitor::over(Policy::new(&self.paths, sockets, true), || {
-            OwnChild::start(command, output, |command| rules.spawn(command, is_strict, guards_metadata))
-        })?;
+        let (child, monitor) =
+            Monitor::over(Policy::new(&self.paths, sockets, true), reads.cloned(), || {
+                OwnChild::start(command, output, |command| rules.spawn(command, is_strict, guards_metadata))
+            })?;
         Ok(Box::new(Monitored { child: Box::new(child), monitor }))
     }
 }

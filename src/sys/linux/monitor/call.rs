@@ -106,6 +106,21 @@ const OLDER_CALLS: &[(c_long, Kind)] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: &[(c_long, Kind)] = &[];
 
+/// The calls that read a file or ask about it.
+pub const LOOKS: &[(c_long, Operand)] = &[
+    (SYS_openat, At(0)),
+    (SYS_statx, At(0)),
+    (SYS_faccessat, At(0)),
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    (SYS_newfstatat, At(0)),
+    #[cfg(target_arch = "x86_64")]
+    (SYS_open, Named(0)),
+    #[cfg(target_arch = "x86_64")]
+    (SYS_stat, Named(0)),
+    #[cfg(target_arch = "x86_64")]
+    (SYS_access, Named(0)),
+];
+
 /// Each with its number.
 pub fn kinds() -> impl Iterator<Item = (c_long, Kind)> {
     CALLS.iter().chain(OLDER_CALLS).copied()
@@ -187,6 +202,10 @@ impl Call {
             },
             Some(Kind::Connect) => self.unix_address(),
         })
+    }
+
+    pub fn file_looked_at(&self) -> Option<PathBuf> {
+        self.file(LOOKS.iter().find(|(number, _)| *number == self.number)?.1, false)
     }
 
     /// What connecting to the call's address would mean, if that is a Unix socket's.

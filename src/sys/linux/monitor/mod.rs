@@ -1,4 +1,4 @@
-//! Records what the sandbox denies to a child, whether or not the child tells of it.
+//! Records what the sandbox denies to a child, whether or not the child tells of it, and on request what it `reads`.
 //!
 //! The kernel shows us each system call that may change a file or use a socket, before it runs (`listener`).
 //! `call` reads what it is about to do, and `policy` says whether the sandbox stands in its way.
@@ -6,7 +6,9 @@
 mod call;
 mod listener;
 mod policy;
+mod reads;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
@@ -15,6 +17,7 @@ use anyhow::Result;
 use call::{Kind, WRITING};
 use listener::{Answer, Listener};
 pub use policy::Policy;
+pub use reads::Reads;
 use seccompiler::{BpfProgram, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
 
 use super::{effects, field, filters};
@@ -41,18 +44,23 @@ impl Monitor {
     }
 
     /// Runs `spawn` on a thread of its own, and monitors all that it starts. That is not done where no monitor is available.
+    /// Recording `reads` slows the children down.
     pub fn over<T: Send>(
         policy: Policy,
+        reads: Option<Reads>,
         spawn: impl FnOnce() -> io::Result<T> + Send,
     ) -> io::Result<(T, Self)> {
-        let filter = Self::is_available().then(|| filter(policy.guards_metadata)).transpose();
+        let filter =
+            Self::is_available().then(|| filter(policy.guards_metadata, reads.is_some())).transpose();
         let filter = filter.map_err(io::Error::other)?;
         let (state, (stop, _stop)) = (Arc::new(Mutex::new((policy, Denials::default()))), io::pipe()?);
         let monitor = Self { state: Arc::clone(&state), _stop };
         let Some(filter) = filter else { return Ok((spawn()?, monitor)) };
         let (to_server, installed) = std::sync::mpsc::channel();
         // It is started from here, or it would be under the filter itself.
-        std::thread::spawn(move || installed.recv().map(|listener| serve(&listener, &stop, &state)));
+        std::thread::spawn(move || {
+            installed.recv().map(|listener| serve(&listener, &stop, &state, reads.as_ref()))
+        });
         let under_filter = move || {
             to_server.send(Listener::install(&filter)?).map_err(|_| io::ErrorKind::BrokenPipe)?;
             spawn()
@@ -72,8 +80,9 @@ impl Monitor {
     }
 }
 
-fn serve(listener: &Listener, stop: &io::PipeReader, state: &State) {
+fn serve(listener: &Listener, stop: &io::PipeReader, state: &State, reads: Option<&Reads>) {
     listener.serve(stop, |call| {
+        reads.inspect(|reads| reads.note(call));
         let (policy, denials) = &mut *lock(state);
         let answers = Vec::from_iter(call.intents().into_iter().map(|intent| policy.decide(intent, denials)));
         if answers.contains(&Answer::Refuse) { Answer::Refuse } else { Answer::Continue }
@@ -90,7 +99,7 @@ pub fn metadata_calls() -> impl Iterator<Item = i64> {
 }
 
 /// A program of another architecture cannot be monitored, and so may not run where the monitor is the only guard.
-fn filter(is_only_guard: bool) -> Result<BpfProgram> {
+fn filter(is_only_guard: bool, sees_reads: bool) -> Result<BpfProgram> {
     let argument = |place: usize, operator, value| {
         SeccompCondition::new(place as u8, SeccompCmpArgLen::Dword, operator, value)
     };
@@ -107,6 +116,8 @@ fn filter(is_only_guard: bool) -> Result<BpfProgram> {
             _ => vec![SeccompRule::new(vec![is_unchecked.clone()])?],
         })
     };
-    let calls = call::kinds().map(|(number, kind)| Ok((number, rules(kind)?))).collect::<Result<Vec<_>>>()?;
+    let mut calls =
+        call::kinds().map(|(number, kind)| Ok((number, rules(kind)?))).collect::<Result<BTreeMap<_, _>>>()?;
+    calls.extend(call::LOOKS.iter().filter(|_| sees_reads).map(|(number, _)| (*number, Vec::new())));
     filters::notifying(calls, !is_only_guard)
 }

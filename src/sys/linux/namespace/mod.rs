@@ -23,7 +23,7 @@ use launcher::Setup;
 use rustix::process::{Pid, Signal};
 use wire::{Order, Reply};
 
-use super::monitor::{Monitor, Policy};
+use super::monitor::{Monitor, Policy, Reads};
 use super::rules::Paths;
 use crate::sys::process::{Ended, Process};
 
@@ -41,6 +41,7 @@ pub struct View {
 /// Launchers that all have the same view. Each serves one child at a time, so no two tests share a port.
 pub struct Namespaces {
     setup: Setup,
+    reads: Option<Reads>,
     idle: Mutex<Vec<Launcher>>,
 }
 
@@ -52,7 +53,7 @@ struct Launcher {
 
 impl Namespaces {
     /// Returns None where the system denies them, as many containers do.
-    pub fn open(paths: &Paths, view: View) -> Option<Self> {
+    pub fn open(paths: &Paths, view: View, reads: Option<Reads>) -> Option<Self> {
         let machine_ports = (!view.is_online).then(isolate::listening_ports);
         let (mut private, is_monitored) = (Vec::new(), Monitor::is_available());
         // Only the monitor keeps children out of our own folders in the home folder.
@@ -62,8 +63,9 @@ impl Namespaces {
             private = isolate::outermost(&folders);
         }
         let setup = Setup { paths: paths.clone(), machine_ports, private, is_monitored };
-        let first = Launcher::start(&setup).inspect_err(|error| tracing::debug!("no namespaces: {error:#}"));
-        Some(Self { idle: Mutex::new(vec![first.ok()?]), setup })
+        let first = Launcher::start(&setup, reads.clone())
+            .inspect_err(|error| tracing::debug!("no namespaces: {error:#}"));
+        Some(Self { idle: Mutex::new(vec![first.ok()?]), setup, reads })
     }
 
     pub fn start(
@@ -73,7 +75,7 @@ impl Namespaces {
         is_strict: bool,
     ) -> Result<impl Process + use<'_>> {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let launcher = idle.map_or_else(|| Launcher::start(&self.setup), Ok)?;
+        let launcher = idle.map_or_else(|| Launcher::start(&self.setup, self.reads.clone()), Ok)?;
         launcher.monitor.take_denials();
         Order::of(command, is_strict)?.send(&launcher.line, output)?;
         let pid = Reply::receive(&launcher.line, None)?.into_result()?;
@@ -83,14 +85,14 @@ impl Namespaces {
 }
 
 impl Launcher {
-    fn start(setup: &Setup) -> Result<Self> {
+    fn start(setup: &Setup, reads: Option<Reads>) -> Result<Self> {
         let (line, theirs) = UnixStream::pair()?;
         // This path holds even if the executable has been replaced since we started.
         let mut command = Command::new("/proc/self/exe");
         command.arg0(launcher::PROGRAM).arg(serde_json::to_string(setup)?).env_clear().process_group(0);
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
         let policy = Policy::new(&setup.paths, setup.sockets(), false);
-        let (process, monitor) = Monitor::over(policy, || command.spawn())?;
+        let (process, monitor) = Monitor::over(policy, reads, || command.spawn())?;
         let launcher = Self { line, process, monitor };
         // It holds the other end of the line, which must close if the launcher ends.
         drop(command);
