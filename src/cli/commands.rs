@@ -42,8 +42,8 @@ impl Session<'_> {
                 )?
             }
             Command::Score(args) => {
-                let ((workspace, config), gates) = (load(&args.scope)?, args.gates.read()?);
-                let plan = self.gated_plan(workspace, &config, args, &gates, Generation::default())?;
+                let ((workspace, config), mut gates) = (load(&args.scope)?, args.gates.read()?);
+                let plan = self.gated_plan(workspace, &config, args, &mut gates, Generation::default())?;
                 let options = job.options(args.engine, args.fresh);
                 let report = run::score(&job, &plan, options, &gates, &config.accepted())?.0;
                 self.triage(&plan.set.workspace, &config).with_stale_acceptances(report)
@@ -155,7 +155,7 @@ impl Session<'_> {
 
     fn harden(&self, args: &HardenArgs, oneshot: bool) -> Result<Report> {
         let (workspace, config) = load(&args.score.scope)?;
-        let settings = settings(args, oneshot, &config, &workspace.root)?;
+        let mut settings = settings(args, oneshot, &config, &workspace.root)?;
         if oneshot {
             for flag in args.for_critic_rounds() {
                 self.progress
@@ -167,7 +167,7 @@ impl Session<'_> {
         // Stored replies answer the mutants of their own run.
         let replayed = settings.replay.as_deref().map(|run| RunFolder::open(run)?.meta()).transpose()?;
         let generation = replayed.map(|meta| meta.mutant_set).unwrap_or_default();
-        let plan = self.gated_plan(workspace, &config, &args.score, &settings.gates, generation)?;
+        let plan = self.gated_plan(workspace, &config, &args.score, &mut settings.gates, generation)?;
         let seats = Vec::from_iter(settings.seats().into_iter().map(|(_, seat)| seat));
         if let Some(paid) = seats.iter().find(|seat| seat.is_paid())
             && plan.takes_whole_workspace()
@@ -198,7 +198,7 @@ impl Session<'_> {
         workspace: Workspace,
         config: &Config,
         args: &ScoreArgs,
-        gates: &Gates,
+        gates: &mut Gates,
         generation: Generation,
     ) -> Result<Plan> {
         let names_its_own = !args.scope.module.is_empty() || args.mutants.is_some();
@@ -208,7 +208,8 @@ impl Session<'_> {
             );
         }
         let runs = self.runs_of(&workspace);
-        self.plan(workspace, config, &args.scope, Some(args), generation)
+        let plan = self
+            .plan(workspace, config, &args.scope, Some(args), generation)
             .and_then(Plan::within_limit)
             .inspect_err(|error| {
                 if !error.is::<Usage>() {
@@ -221,7 +222,9 @@ impl Session<'_> {
                         self.progress.note(&store::persist_failed(&unsaved));
                     }
                 }
-            })
+            })?;
+        gates.earlier.iter_mut().for_each(|earlier| plan.prepare_comparison(earlier));
+        Ok(plan)
     }
 
     fn plan(

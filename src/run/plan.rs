@@ -1,5 +1,6 @@
 //! A run's mutants, and the part of its result that each module gets.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -11,7 +12,7 @@ use super::{Only, Request, meta};
 use crate::error::{Interrupted, NothingToJudge, Usage, refuse};
 use crate::mutate::{Basis, Module, MutantId, MutantSet};
 use crate::project::{Suite, Workspace};
-use crate::store::{Layout, Meta, PARTS, Part, RunFolder, Standing};
+use crate::store::{Earlier, Layout, Meta, PARTS, Part, RunFolder, Standing};
 use crate::text;
 
 /// The most mutants that one run judges.
@@ -146,6 +147,21 @@ impl Plan {
             );
         }
         Ok(self)
+    }
+
+    /// A diff has only some of the mutants, so the files of the earlier run's survivors are read to see which are gone.
+    pub fn prepare_comparison(&self, earlier: &mut Earlier) {
+        let is_of_a_diff = |first: &&Module| self.layout.in_diff && first.listed.is_none();
+        let Some(first) = self.set.modules.first().filter(is_of_a_diff) else { return };
+        let (workspace, basis) =
+            (&self.set.workspace, Basis { generation: first.generation, ..Basis::default() });
+        earlier.mark_gone(|path| {
+            let file = workspace.root.join(path);
+            match Module::of(workspace, &file, self.set.suite.clone(), basis) {
+                Ok(module) => Some(module.ids().into_iter().collect()),
+                Err(error) => (!file.exists() || error.is::<NothingToJudge>()).then(BTreeSet::new),
+            }
+        });
     }
 
     pub fn is_one_module(&self) -> bool {

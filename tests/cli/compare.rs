@@ -86,3 +86,17 @@ fn a_model_is_not_asked_again_about_what_resisted_it() {
     let (other, asked) = night(" --compare nights --tester-model other");
     assert!(asked.contains(other.mutant("< with <=")["id"].as_str().unwrap()));
 }
+
+#[test]
+#[ignore = "slow"]
+fn in_a_diff_a_survivor_that_has_moved_is_not_new_but_a_copy_is() {
+    let project =
+        Project::with_module(&format!("pub fn tip(n: u32) -> u32 {{\n    n / 10\n}}\n{FEES}")).in_git();
+    project.run("score --lib --runs-dir ../nightly").exits(0);
+    let check = "score --json --lib --in-diff main --compare ../nightly --ratchet";
+    project.write("src/lib.rs", "pub mod fees;\npub mod tips;\n");
+    project.write("src/tips.rs", "pub fn tip(n: u32) -> u32 {\n    n / 10\n}\n");
+    assert!(names(&project.run(check).exits(1), "new_survivors").contains(&"replace / with *"));
+    project.write("src/fees.rs", FEES);
+    assert_eq!(project.run(check).exits(0).mutant("replace / with *")["status"], "unreached");
+}

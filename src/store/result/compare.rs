@@ -116,6 +116,12 @@ impl Earlier {
         })
     }
 
+    /// Lets a run of a part of the mutants know the survivors that have moved. `ids_in` gives the ids of all of today's
+    /// mutants in a file, or None if those cannot be told.
+    pub fn mark_gone(&mut self, ids_in: impl Fn(&str) -> Option<BTreeSet<MutantId>>) {
+        moved::mark_gone(&mut self.likenesses, ids_in);
+    }
+
     pub fn compare(&self, now: &Report) -> Comparison {
         // Its patch may have been merged since, or not. If it was, its tests now kill as part of the suite.
         let tests: BTreeSet<_> = self.patched.values().map(String::as_str).collect();

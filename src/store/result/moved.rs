@@ -15,6 +15,9 @@ pub struct Likeness {
     function: String,
     /// The hash of the lines that the mutant takes away and adds, without white space.
     change_sha256: String,
+    /// Today's code is known to lack the mutant, whether or not the run takes its file whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_gone: bool,
 }
 
 impl Likeness {
@@ -25,7 +28,20 @@ impl Likeness {
             file: mutant.file.clone(),
             function: mutant.function.clone(),
             change_sha256: text::sha256(String::from_iter(change)),
+            is_gone: false,
         }
+    }
+}
+
+/// `ids_in` gives the ids of all of today's mutants in a file, or None if those cannot be told.
+pub fn mark_gone(
+    earlier: &mut BTreeMap<MutantId, Likeness>,
+    ids_in: impl Fn(&str) -> Option<BTreeSet<MutantId>>,
+) {
+    let mut by_file = BTreeMap::new();
+    for (id, old) in earlier {
+        let ids = by_file.entry(old.file.clone()).or_insert_with(|| ids_in(&old.file));
+        old.is_gone = ids.as_ref().is_some_and(|ids| !ids.contains(id));
     }
 }
 
@@ -35,25 +51,24 @@ pub fn survivors(
     earlier_files: &BTreeSet<String>,
     now: &Report,
 ) -> BTreeSet<MutantId> {
-    // Of a part of the mutants, it cannot be told which are gone.
-    if now.scope.is_partial() {
-        return BTreeSet::new();
-    }
     let ids = BTreeSet::from_iter(now.mutants.iter().map(|mutant| &mutant.id));
     let files = BTreeSet::from_iter(now.mutants.iter().map(|mutant| &mutant.file));
+    // Of a part of the mutants, it cannot be told which are gone.
+    let is_missing = |id: &MutantId| !now.scope.is_partial() && !ids.contains(id);
     // In a run of fewer files, one that is missing may only be left out.
-    let may_have_moved = |old: &Likeness, new: &Likeness| {
-        files.len() >= earlier_files.len() && !files.contains(&old.file) && !earlier_files.contains(&new.file)
+    let is_gone = |old: &Likeness, new: &Likeness| {
+        old.is_gone
+            || files.contains(&old.file)
+            || (files.len() >= earlier_files.len() && !earlier_files.contains(&new.file))
     };
-    let mut gone = Vec::from_iter(earlier.iter().filter(|(id, _)| !ids.contains(id)).map(|(_, old)| old));
+    let missing = earlier.iter().filter(|(id, old)| old.is_gone || is_missing(id));
+    let mut gone = Vec::from_iter(missing.map(|(_, old)| old));
     let is_known = |mutant: &&MutantReport| {
         let new = Likeness::of(mutant);
         let place = gone.iter().position(|old| {
             old.change_sha256 == new.change_sha256
-                && match old.function == new.function {
-                    true => may_have_moved(old, &new),
-                    false => old.file == new.file,
-                }
+                && (old.function == new.function) != (old.file == new.file)
+                && is_gone(old, &new)
         });
         place.map(|place| gone.remove(place)).is_some()
     };
@@ -92,6 +107,11 @@ mod tests {
     #[test]
     fn a_survivor_that_has_moved_or_whose_function_is_renamed_is_not_new() {
         assert_eq!(new_in(&run(&["c fee/mod.rs fee x", "d tax.rs levy y"])), "");
+    }
+
+    #[test]
+    fn a_function_may_move_between_files_that_both_stay() {
+        assert_eq!(new_in(&run(&["c tax.rs fee x", "b tax.rs tax y", "d fee.rs due z"])), "d");
     }
 
     #[test]
