@@ -20,6 +20,9 @@ use crate::store::{RoleName, RunFolder, Waiting};
 use crate::sys::{self, secrets};
 use crate::text;
 
+const AFTER_OVERRUN: &str = "so --budget cannot be kept. This run pays for no more calls. \
+    Start a new one with `--replay RUN`, which reuses its replies, \
+    and with another server or with --rounds in place of --budget";
 const MAX_REPLY_BYTES: u64 = 1 << 20;
 const AT_ONCE: usize = 4;
 const RETRIES: u32 = 4;
@@ -197,6 +200,9 @@ impl<'a> Client<'a> {
         loop {
             sys::check_interrupt()?;
             let Some(reserved) = self.reserve(seat, self.cap(role), most_input).await else {
+                if self.calls.all().iter().any(|call| call.overran) {
+                    bail!("a server has ignored its cap on tokens, {AFTER_OVERRUN}");
+                }
                 let Some(failure) = last_failure else { return Ok(Answer::OverBudget) };
                 bail!("the {role}'s provider failed: {failure}; --budget leaves no room to try again");
             };
@@ -288,9 +294,7 @@ impl<'a> Client<'a> {
         }
         self.calls.arrive(pending, call, secrets::conceal(&text).into_owned())?;
         if overran {
-            bail!(
-                "the {role}'s server wrote {output} tokens where the cap was {cap}, so --budget cannot be kept. This run pays for no more calls. Start a new one with `--replay RUN`, which reuses its replies, and with another server or with --rounds in place of --budget"
-            );
+            bail!("the {role}'s server wrote {output} tokens where the cap was {cap}, {AFTER_OVERRUN}");
         }
         Ok(Answer::Reply { text: read_reply(&file)?, stop })
     }

@@ -32,9 +32,13 @@ pub fn apply(job: &Job, folder: &RunFolder, pick: Pick, sandbox: SandboxOptions)
         Err(error) if report.repro.is_some() => return Err(error),
         opened => opened.ok(),
     };
+    let is_edited = !stored.as_ref().is_some_and(|patch| has_the_same_sources(&meta, &root, patch));
     let added = match stored {
         Some(patch) if patch.is_applied() => false,
-        Some(patch) if report.repro.is_some() || (is_whole && is_as_it_was(&meta, &root, folder, &patch)) => {
+        Some(patch)
+            if report.repro.is_some()
+                || (is_whole && !is_edited && meta::has_the_same_other_files(&meta, &root, folder, &[])) =>
+        {
             patch.write().map(|()| true)?
         }
         _ => {
@@ -62,7 +66,13 @@ pub fn apply(job: &Job, folder: &RunFolder, pick: Pick, sandbox: SandboxOptions)
             "no test holds on today's code, so nothing was changed:{failed}\nIf the code was meant to change, harden it again. If not, these tests have caught a bug."
         );
     }
-    Ok(Report { verdict: Ending::Applied, applied: true, ..report.without_left_out_tests() })
+    let mut report = Report { verdict: Ending::Applied, applied: true, ..report.without_left_out_tests() };
+    // No mutant of today's code was judged.
+    if is_edited {
+        report.score = None;
+        report.modules.iter_mut().for_each(|module| module.score = None);
+    }
+    Ok(report)
 }
 
 impl Pick<'_> {
@@ -95,11 +105,10 @@ impl Pick<'_> {
     }
 }
 
-/// Whether the project is as the run found it, but for the files that hold the patch already.
-fn is_as_it_was(meta: &Meta, root: &Path, folder: &RunFolder, patch: &StoredPatch) -> bool {
+/// Whether the sources are as the run found them, but for the files that hold the patch already.
+fn has_the_same_sources(meta: &Meta, root: &Path, patch: &StoredPatch) -> bool {
     let is_patched = |path: &String| patch.files.iter().any(|file| file.addition.path == *path);
     meta.source_hashes.keys().all(|path| is_patched(path) || meta.is_unchanged(root, path))
-        && meta::has_the_same_other_files(meta, root, folder, &[])
 }
 
 /// Module by module, so that the suite is green after each. Returns whether any test was added.

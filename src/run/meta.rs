@@ -73,9 +73,7 @@ pub(super) fn has_the_same_other_files(
 /// huge, so they count only for a run with roles, whose verdicts `resume` and `apply` build on.
 fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder, patched: &[&str]) -> String {
     let takes_ignored_folders = meta.roles.has_any();
-    let sources =
-        Vec::from_iter(meta.source_hashes.keys().flat_map(|file| std::fs::read_to_string(root.join(file))));
-    let quoted: BTreeSet<_> = sources.iter().flat_map(|text| text.split(['"', '/'])).collect();
+    let quoted = quoted_names(meta, root);
     let (mut left_out, ignored): (HashSet<_>, HashSet<_>) =
         inventory::ignored_by_git(root).into_iter().partition(|path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -100,6 +98,12 @@ fn hash_other_files(meta: &Meta, root: &Path, folder: &RunFolder, patched: &[&st
         })
     };
     text::sha256(String::from_iter(inventory::list(root, &left_out).into_iter().filter_map(line)))
+}
+
+/// The parts of the paths that the run's sources may spell.
+pub(super) fn quoted_names(meta: &Meta, root: &Path) -> HashSet<String> {
+    let sources = meta.source_hashes.keys().flat_map(|file| std::fs::read_to_string(root.join(file)));
+    sources.flat_map(|text| Vec::from_iter(text.split(['"', '/']).map(str::to_owned))).collect()
 }
 
 /// A log, a draft, a report, or an editor's own file or folder.

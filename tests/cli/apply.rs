@@ -70,6 +70,15 @@ fn after_an_edit_only_the_tests_that_still_hold_are_added() {
 
 #[test]
 #[ignore = "slow"]
+fn after_an_edit_the_runs_score_is_not_given_as_todays() {
+    let project = hardened("");
+    project.write("src/fees.rs", project.read("src/fees.rs") + "pub fn untested(n: u8) -> u8 { n / 2 }\n");
+    let ran = project.run("apply --json").exits(0);
+    assert!(ran.json["applied"] == true && ran.json["score"].is_null(), "{}", ran.stdout);
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_changed_data_file_is_an_edit_too() {
     let project =
         Project::with_module("pub fn rate() -> usize {\n    include_str!(\"rate.txt\").len() + 1\n}\n");

@@ -50,6 +50,15 @@ fn a_kill_is_not_refuted_with_another_fixture() {
     project.run(score).exits(0);
     project.git("checkout --quiet .");
     project.run("verify").exits(4).says("a file that tests may read has changed").says("Undo the change");
+
+    // Git ignores it.
+    project.write(".gitignore", "Cargo.lock\ncases.txt");
+    project.git("rm --quiet --cached cases.txt");
+    project.git("commit --quiet --all --message=ignored");
+    project.write("cases.txt", "on");
+    assert_eq!(project.run(score).exits(0).json_file("meta.json")["uncommitted"], false);
+    project.write("cases.txt", "");
+    project.run("verify").exits(4).says("cases.txt has changed");
 }
 
 #[test]

@@ -129,7 +129,8 @@ fn a_server_that_ignores_the_cap_stops_a_run_with_a_budget() {
     run.settings.budget = Some(1000.0);
     let outcome = run.play(&["ENDLESS"], &["kills_0_1_2"]);
     assert!(outcome.is_err_and(|error| error.to_string().contains("--budget cannot be kept")));
-    assert_eq!(ending(&mut run, &[], &["kills_0_1_2"]), Ending::Budget);
+    let resumed = run.play(&[], &["kills_0_1_2"]);
+    assert!(resumed.is_err_and(|error| error.to_string().contains("Start a new one with `--replay RUN`")));
     assert_eq!(ending(&mut FakeRun::new().unwrap(), &["ENDLESS"], &["kills_0_1_2"]), Ending::Clean);
 }
 

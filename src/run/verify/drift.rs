@@ -1,10 +1,14 @@
 //! Whether a file that tests may read, such as a fixture, is no longer as a run found it.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
+use crate::project::inventory;
 use crate::run::meta;
 use crate::store::{Meta, RunFolder};
-use crate::sys;
+use crate::sys::{self, Stamp};
 
 /// Such as "data/cases.txt has changed". Sources and the files in `patched` do not count.
 pub fn first(meta: &Meta, root: &Path, folder: &RunFolder, patched: &[&str]) -> Option<String> {
@@ -21,7 +25,21 @@ pub fn first(meta: &Meta, root: &Path, folder: &RunFolder, patched: &[&str]) -> 
             && !patched.contains(&file.as_str())
             && !root.join(file).starts_with(folder.path())
     };
-    changed.iter().find(counts).map(|file| format!("{file} has changed"))
+    let first = changed.iter().find(counts).cloned().or_else(|| ignored_and_newer(meta, root));
+    first.map(|file| format!("{file} has changed"))
+}
+
+/// A file that has changed since the run began, if git ignores it or its folder and a source names that.
+fn ignored_and_newer(meta: &Meta, root: &Path) -> Option<String> {
+    let (start, quoted) = (humantime::parse_rfc3339(&meta.started_at).ok()?, meta::quoted_names(meta, root));
+    let is_named = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name != "target" && quoted.contains(&*name)
+    };
+    let named = BTreeSet::from_iter(inventory::ignored_by_git(root).into_iter().filter(is_named));
+    let mut files = named.iter().flat_map(WalkDir::new).flatten().map(DirEntry::into_path);
+    let newer = files.find(|file| Stamp::of(file).is_some_and(|stamp| stamp.has_changed_since(start)))?;
+    Some(newer.strip_prefix(root).ok()?.display().to_string())
 }
 
 /// The tracked files, from `root`. None if the run was not of a commit that git has here.
