@@ -76,6 +76,35 @@ fn on_code_that_compiles_only_beside_the_original() {
 
 #[test]
 #[ignore = "slow"]
+fn a_move_in_a_loop_costs_only_the_deleted_assignments_a_copy_of_the_function() {
+    let ran = agreed(
+        r#"
+        pub fn split(text: &str) -> Vec<String> {
+            let (mut all, mut word): (Vec<String>, String) = (Vec::new(), String::new());
+            for letter in text.chars() {
+                if letter == ' ' && word.len() > 1 {
+                    all.push(word);
+                    word = String::new();
+                } else if letter == ',' {
+                    all.insert(0, word);
+                    word = String::new();
+                } else {
+                    word.push(letter);
+                }
+            }
+            all
+        }
+        #[test] fn t() { assert_eq!(split("ab c,"), ["c", "ab"]); }
+        "#,
+    );
+    assert_eq!(ran.mutant("delete word = ")["status"], "unviable");
+    let bodies =
+        ran.column("mutants", "operator").into_iter().filter(|operator| *operator == "result").count();
+    assert!(ran.stderr.contains(&format!("copies of a function's body: {bodies}\n")), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "slow"]
 fn on_guards_that_live_through_a_branch_and_on_coercions() {
     let ran = agreed(
         r#"

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::build::Diagnostic;
 use crate::mutate::switch::{Switched, SwitchedFile, Width};
-use crate::mutate::{Host, Item, Module, MutantRef, MutantSet, Operator};
-use crate::text::{Span, contains};
+use crate::mutate::{Host, Item, Module, Mutant, MutantRef, MutantSet, Operator};
+use crate::text::{Span, contains, is_one_of, words};
 
 /// From the mildest.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,24 +83,9 @@ impl Blame<'_> {
             .copied()
             .filter(|index| self.widths[index] != Width::Wide { marked: false })
             .collect();
-        // The borrow checker points at a variable's uses, not at the jump that upset their order.
-        if matches!(
-            error.code.as_deref(),
-            Some("E0381" | "E0382" | "E0384" | "E0499" | "E0502" | "E0505" | "E0506")
-        ) {
-            let changes_flow = |index: &usize| {
-                let mutant = &self.module.mutants[*index];
-                let text = [&self.module.source.text[mutant.span.clone()], &mutant.replacement];
-                self.widths[index] == Width::Narrow
-                    && matches!(mutant.operator, Operator::Jump | Operator::Imported)
-                    && text
-                        .iter()
-                        .any(|text| ["break", "continue", "return"].iter().any(|jump| text.starts_with(jump)))
-            };
-            let jumps: Vec<_> = narrow.iter().copied().filter(changes_flow).collect();
-            if !jumps.is_empty() {
-                return (jumps, Remedy::Widen);
-            }
+        let upsetting = self.upsetting_the_order(error, &narrow);
+        if !upsetting.is_empty() {
+            return (upsetting, Remedy::Widen);
         }
         let innermost = |around: &Span| {
             file.sites.iter().filter(|(site, _)| contains(site, around)).min_by_key(|(site, _)| site.len())
@@ -120,6 +105,46 @@ impl Blame<'_> {
             }
         }
         (if narrow.is_empty() { in_same_item } else { narrow }, Remedy::Widen)
+    }
+
+    /// The borrow checker points at a variable's uses, not at the changed jump or deleted assignment that upset their
+    /// order. Blaming the uses would end in a copy of the function for each of its mutants, which compiles very slowly.
+    fn upsetting_the_order(&self, error: &Diagnostic, suspects: &[usize]) -> Vec<usize> {
+        const CODES: &str = "E0381 E0382 E0384 E0499 E0502 E0505 E0506";
+        if !error.code.as_deref().is_some_and(|code| is_one_of(code, CODES)) {
+            return Vec::new();
+        }
+        let narrow = suspects.iter().copied().filter(|index| self.widths[index] == Width::Narrow);
+        let old_code = |index: usize| &self.module.source.text[self.module.mutants[index].span.clone()];
+        let changes_a_jump = |index: &usize| {
+            let Mutant { operator, replacement, .. } = &self.module.mutants[*index];
+            let is_jump =
+                |code| words(code).next().is_some_and(|word| is_one_of(word, "break continue return"));
+            matches!(operator, Operator::Jump | Operator::Statement | Operator::Imported)
+                && (is_jump(old_code(*index)) || is_jump(replacement))
+        };
+        let assigned = |index: usize| {
+            let mutant = &self.module.mutants[index];
+            let (target, _) = old_code(index).split_once(" = ")?;
+            (matches!(mutant.host, Host::Statement(_)) && mutant.replacement.trim().is_empty())
+                .then_some(target)
+        };
+        let assignments = Vec::from_iter(narrow.clone().filter_map(|index| Some((index, assigned(index)?))));
+        // A value that a pattern moves has no name, but the error shows where it might have been assigned again.
+        let shown = assignments.iter().filter_map(|&(index, target)| {
+            let mut places = error.places_in(&self.module.source.path);
+            let span = &self.module.mutants[index].span;
+            places
+                .any(|place| !place.primary && self.file.source_offset(place.span.start) == span.start)
+                .then_some(target)
+        });
+        let variables = Vec::from_iter(error.message.split('`').nth(1).into_iter().chain(shown));
+        let is_named = |target: &str| {
+            variables.is_empty()
+                || variables.iter().any(|name| name.starts_with(target) || target.starts_with(name))
+        };
+        let deleted = assignments.iter().filter(|(_, target)| is_named(target)).map(|(index, _)| *index);
+        deleted.chain(narrow.filter(changes_a_jump)).collect()
     }
 }
 

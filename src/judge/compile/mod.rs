@@ -14,7 +14,7 @@ pub use withdrawal::{Group, Withdrawal};
 
 use super::decide::keep_working;
 use crate::build::{Built, CargoOutput, Diagnostic, Recipe};
-use crate::mutate::switch::{Runtime, Switched};
+use crate::mutate::switch::{Runtime, Switched, Width};
 use crate::mutate::{MutantSet, quoted};
 use crate::project::Addition;
 use crate::runner::Testbed;
@@ -82,6 +82,8 @@ impl Compiler<'_> {
             let lint_probes = self.append_probes(&mut texts, &switched, withdrawal);
             let built = testbed.builder.build((self.recipe)(texts))?;
             if built.output.succeeded {
+                let copies = withdrawal.widths.values().filter(|width| **width != Width::Narrow).count();
+                tracing::debug!("copies of a function's body: {copies}");
                 switched.withdraw_reached(&built.output.trace);
                 return Ok(Compiled::Built(Box::new(SwitchedBuild {
                     built,
