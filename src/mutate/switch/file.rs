@@ -51,14 +51,14 @@ pub struct SwitchedFile {
 }
 
 impl SwitchedFile {
-    /// `inserts` go in as they are, and `reads` lead to the getters of switched constants. The functions of `reporting` tell
+    /// `inserts` go in as they are, and `innermost` within any switch on the same code. The functions of `reporting` tell
     /// when they are entered, even with no switch in them.
     pub(super) fn render(
         source: &Source,
         mutants: &[(usize, &Mutant, Width)],
         reporting: &[Arc<Item>],
         inserts: &[(usize, String)],
-        reads: Vec<Wrapper>,
+        innermost: Vec<Wrapper>,
         layout: &FileLayout,
     ) -> Self {
         let mut switched = Self::default();
@@ -103,8 +103,7 @@ impl SwitchedFile {
             }
         }
         wrappers.extend(constant::wrappers(&constants, &source.text, layout));
-        // Last, so that the read of a constant lies within any other switch on the same expression.
-        wrappers.extend(reads);
+        wrappers.extend(innermost);
         weave(&text, &wrappers, &mut switched);
         switched
     }

@@ -3,6 +3,7 @@
 //! Everything is inserted within the original lines or after the last one, so line numbers in
 //! panics, backtraces and the names of doctests stay true.
 
+mod casts;
 mod file;
 mod protocol;
 mod site;
@@ -14,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+pub use casts::WRAPPED_CAST;
 use file::FileLayout;
 pub use file::SwitchedFile;
 use protocol::VARIANT_BITS;
@@ -107,14 +109,11 @@ impl Switched {
                 let own = additions.iter().filter(|addition| addition.path == *path);
                 let inserts: Vec<_> = own.flat_map(|addition| addition.inserts.clone()).collect();
                 let reporting = if rules.reporting.contains(&number) { &module.functions[..] } else { &[] };
-                let file = SwitchedFile::render(
-                    &module.source,
-                    mutants,
-                    reporting,
-                    &inserts,
-                    reads.wrappers(path),
-                    &layout,
-                );
+                let mut innermost =
+                    if is_for_tests { Vec::new() } else { casts::wrappers(&module.source.syntax, &layout) };
+                innermost.extend(reads.wrappers(path));
+                let file =
+                    SwitchedFile::render(&module.source, mutants, reporting, &inserts, innermost, &layout);
                 switched.slots.extend(
                     file.slots.iter().map(|(&index, &slot)| (MutantRef { module: number, index }, slot)),
                 );
@@ -211,5 +210,6 @@ pub fn search_runtime(file: &SwitchedFile, quiet: &BTreeSet<usize>) -> String {
     let exceptions: String = sites.iter().map(|site| format!("&& site != {site} ")).collect();
     (include_str!("search_runtime.rs.in").replace("@QUIET@", &exceptions))
         .replace("@SITES@", &(file.last_site + 1).to_string())
+        .replace("@WRAPPED_CAST@", &WRAPPED_CAST.to_string())
         .replace("@VARIANT_BITS@", &VARIANT_BITS.to_string())
 }

@@ -17,6 +17,7 @@ use crate::text::Span;
 pub const MACRO: &str = "#[allow(unknown_lints, edition_2024_expr_fragment_specifier)] macro_rules! @NAME@ { \
     (enter [$($up:tt)*] $on:ident $turns:ident $f:tt) => { let (mut $on, mut $turns) = ($($up::)* __crucible::_enter($f, 1), 0i64); }; \
     (turn [$($up:tt)*] $on:ident $turns:ident $f:tt) => { $turns = ($turns + 1) & 63; if $turns == 0 { $on = $($up::)* __crucible::_enter($f, 64); } }; \
+    (cast [$($up:tt)*] $range:expr; $value:expr) => { $($up::)* __crucible::_cast($value, $range) }; \
     (constant [$($up:tt)*] $site:tt $low:tt $high:tt $table:path; $original:expr) => { \
     *match $($up::)* __crucible::_pick($site) { __on if __on <= $low || __on > $high => &$original, __on => $table[(__on - $low - 1) as usize] } }; \
     ([$($up:tt)*] $site:tt $low:tt $high:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \

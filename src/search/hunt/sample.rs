@@ -82,6 +82,8 @@ pub struct Sample {
     pub panic: Option<Panic>,
     /// It crashed at once, as when it calls `exit`, and cost no wait.
     pub has_exited: bool,
+    /// A cast in the module lost part of a number.
+    pub has_wrapped: bool,
     pub(super) system_calls: usize,
     pub(super) allocations: usize,
     /// As the drivers read and print them.
@@ -119,7 +121,7 @@ impl Sample {
     pub fn allows(&self, claim: Claim, plan: &Plan) -> bool {
         let probe = &plan.probes[self.case.probe];
         match claim {
-            _ if !self.is_portable(plan) => false,
+            _ if self.has_wrapped || !self.is_portable(plan) => false,
             // An overflow panics in a debug build only.
             Claim::Panics => {
                 self.outcome == Outcome::Panicked

@@ -226,6 +226,15 @@ impl Case {
             .map(|maker| &maker.call)
     }
 
+    /// The name of the call's first parameter after its receiver, if the last step has one of that name, and no step
+    /// was given the same value for it.
+    pub fn parameter_unlike_its_steps<'p>(&self, plan: &'p Plan) -> Option<&'p str> {
+        let (name, own) = (&plan.probes[self.probe].call.params.get(1)?.name, self.args.get(1)?);
+        let mut origins = std::iter::successors(self.args.first(), |value| value.children().first());
+        let is_named_alike = self.steps(plan).next()?.params.get(1)?.name == *name;
+        (is_named_alike && !origins.any(|origin| origin.children().get(1) == Some(own))).then_some(name)
+    }
+
     /// The calls that it makes, the probe's first.
     pub fn calls<'p>(&self, plan: &'p Plan) -> Vec<&'p Call> {
         let makers = self.nodes(plan).into_iter().filter_map(|(_, _, value)| match value {

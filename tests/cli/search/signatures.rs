@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{added, hardened, search};
+use super::{added, assert_kills, hardened, search};
 use crate::support::{BOUNDARY, FEES, MANIFEST, Project};
 
 #[test]
@@ -461,6 +461,20 @@ fn it_pins_no_message_of_another_crate_and_no_private_state() {
     for words in ["invalid digit", "cannot parse", "spare", "{:?}\", Locker"] {
         assert!(!patch.contains(words), "{words} in {patch}");
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn it_pins_no_result_of_a_cast_that_wraps_unless_the_function_works_on_bits() {
+    let project = Project::with_module(
+        "#![deny(warnings)]
+        pub fn slots(wish: u32) -> u8 { if wish > 300 { (wish + 1) as u8 } else { 7 } }
+        pub fn low_byte(word: u16) -> u8 { if word > 300 { (word >> 1) as u8 } else { word as u8 } }",
+    );
+    let ran = search(&project, "");
+    assert_kills(&ran, &["7 with 8 in slots", ">> with << in low_byte"]);
+    assert_eq!(ran.mutant("+ with - in slots")["status"], "unreached", "{}", added(&ran));
+    assert!(ran.json["search"].to_string().contains("may be a bug"), "{}", ran.json["search"]);
 }
 
 #[test]

@@ -167,3 +167,23 @@ fn a_test_that_changes_what_an_old_one_reads_is_thrown_out() {
         ran.json["patch"].is_null() && ran.stderr.contains("in some order this fails: fees::a_starts_empty")
     );
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_name_says_when_the_earlier_call_was_about_another_key() {
+    let project = Project::with_module(
+        "#[derive(Default)]
+        pub struct Latest(Vec<u8>);
+        impl Latest {
+            pub fn put(&mut self, key: u8) {
+                if self.0.len() > 0 { self.0.clear(); }
+                self.0.push(key);
+            }
+            pub fn put_next(&mut self, key: u8) { self.0.push(key.wrapping_add(1)); }
+            pub fn has(&self, key: u8) -> bool { self.0.contains(&key) }
+        }
+        #[test] fn t() { let mut all = Latest::default(); all.put(1); all.put(2); assert!(all.has(2) && !all.has(1)); }",
+    );
+    let patch = added(&search(&project, ""));
+    assert!(patch.contains("_after_put_next_of_another_key"), "{patch}");
+}

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::wire::{Order, TRACE, Trace, encode, launch, outcome};
 use crate::judge::new_tests::TestTrials;
-use crate::mutate::switch::Slot;
+use crate::mutate::switch::{Slot, WRAPPED_CAST};
 use crate::search::driver_program::DriverProgram;
 use crate::search::hunt::sample::{MAX_HITS, Outcome, Sample};
 use crate::search::plan::Plan;
@@ -87,6 +87,7 @@ impl Executor<'_> {
             hits: MAX_HITS,
             panic: None,
             has_exited: false,
+            has_wrapped: false,
             system_calls: 0,
             allocations: 0,
             needs_runtime: case.needs_runtime(self.plan),
@@ -142,6 +143,7 @@ impl Executor<'_> {
                     };
                     (sample.sites, sample.system_calls) =
                         (sites.split(',').filter_map(site).collect(), system_calls);
+                    sample.has_wrapped = sample.sites.pop_if(|(site, _)| *site == WRAPPED_CAST).is_some();
                     sample.allocations = allocations;
                     (sample.outcome, sample.hits, sample.panic, sample.printed) =
                         (outcome(&printed), hits, panic, printed);

@@ -61,8 +61,11 @@ impl<'w> Kill<'w> {
             // After `set` and a sleep, `is_none_after_set` would leave out the cause.
             let sleep = row.sample.case.steps(writer.plan).next().filter(|last| runtime::is_sleep(last));
             let step = earlier_call_to(mutant, row, writer).map(|name| sleep.map_or(name, |it| &it.name));
+            // Nor would `get_is_none_after_put` be true of the same key.
+            let other = row.sample.case.parameter_unlike_its_steps(writer.plan).filter(|name| name.len() > 1);
+            let other = other.map_or(String::new(), |name| format!("_of_another_{name}"));
             let branch = match step {
-                Some(name) => Some(Branch::Condition(Situation::After(name.to_owned()))),
+                Some(name) => Some(Branch::Condition(Situation::After(format!("{name}{other}")))),
                 None => Branch::around(&writer.module.source, &mutant.span, &mutant.replacement),
             };
             Self { mutant, branch }
