@@ -176,3 +176,21 @@ fn an_exit_in_the_binary_hides_a_failure_under_a_mutant_of_the_library() {
     );
     assert_eq!(agreed(&project, "--module fees").mutant("the body with true")["status"], "survived");
 }
+
+#[test]
+#[ignore = "slow"]
+fn files_that_a_build_script_includes_side_by_side_keep_their_switches() {
+    let project = Project::with_module("pub fn fee(total: u32) -> u32 { total / 10 }\n");
+    project.write("src/tips.rs", "pub fn tip(total: u32) -> u32 { total / 5 }\n");
+    project.write(
+        "src/lib.rs",
+        "pub mod fees;\npub mod tips;\n#[test] fn t() { assert_eq!(fees::fee(50), 5); }",
+    );
+    project.write("build.rs", r#"include!("src/fees.rs"); include!("src/tips.rs"); fn main() {}"#);
+    let ran = project.run("score -v --json --no-doctests").exits(0);
+    assert_eq!(
+        ["/ with * in fee", "/ with * in tip"].map(|words| &ran.mutant(words)["status"]),
+        ["killed", "unreached"]
+    );
+    assert!(!ran.stderr.contains("own build:"), "{}", ran.stderr);
+}

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::blame::{self, Blame, Remedy};
 use crate::build::Diagnostic;
 use crate::judge::{Status, Verdict, Verdicts};
-use crate::mutate::switch::{ModuleRules, Switched, Widths};
+use crate::mutate::switch::{ModuleRules, RUNTIME, Switched, Widths};
 use crate::mutate::{MutantRef, MutantSet};
 
 /// Each stage of the compiler reports its errors in a pass of its own. A file that has errors in more
@@ -70,7 +70,7 @@ impl Withdrawal {
                 .filter(|error| error.places_in(&module.source.path).next().is_some())
                 .collect();
             let lacks_runtime = |error: &&Diagnostic| {
-                error.code.as_deref() == Some("E0433") && error.message.contains("`__crucible`")
+                error.code.as_deref() == Some("E0433") && error.message.contains(&format!("`{RUNTIME}`"))
             };
             if own.is_empty() {
                 continue;

@@ -21,6 +21,8 @@ pub struct FileLayout {
     pub functions_before: Option<usize>,
     /// True if the run-time is appended to this file, and false if to the crate's root.
     pub has_own_runtime: bool,
+    /// The name of the run-time's module.
+    pub runtime_name: String,
     /// Whether each turn of a loop is a hit.
     pub counts_turns: bool,
     /// Each file has its own, since `#[macro_use]` carries a macro into other files.
@@ -83,7 +85,7 @@ impl SwitchedFile {
         {
             wrappers.push(Wrapper::insertion(
                 span(first).start,
-                &site::MACRO.replace("@NAME@", &layout.macro_name),
+                &site::MACRO.replace("@NAME@", &layout.macro_name).replace("@RUNTIME@", &layout.runtime_name),
             ));
         }
         for (place, (item, sites)) in (1..).zip(by_item.values()) {
@@ -179,6 +181,7 @@ mod tests {
             sites_before: 0,
             functions_before: Some(0),
             has_own_runtime: true,
+            runtime_name: "runtime".to_owned(),
             counts_turns: true,
             macro_name: "switch".to_owned(),
         };

@@ -31,6 +31,9 @@ use crate::project::Addition;
 /// A site and its variant share 32 bits.
 const MAX_SITES: usize = (1 << (32 - VARIANT_BITS)) - 1;
 
+/// The usual name of the run-time's module.
+pub const RUNTIME: &str = "__crucible";
+
 /// What answers the switches.
 #[derive(Clone, Copy)]
 pub enum Runtime<'a> {
@@ -49,6 +52,18 @@ pub struct ModuleRules {
     pub reporting: BTreeSet<usize>,
     /// The turns of their loops are not counted as hits, and so run at full speed.
     pub free_loops: BTreeSet<usize>,
+}
+
+impl ModuleRules {
+    /// `include!` can put several files with run-times of their own into one module, as in a build script. A crate's
+    /// root keeps the usual name, since its run-time serves the other files too.
+    fn runtime_name(&self, set: &MutantSet, number: usize) -> String {
+        let module = &set.modules[number];
+        match self.apart.contains(&number) && !roots_of(module).contains(&module.source.path) {
+            true => format!("{RUNTIME}_of_{number}"),
+            false => RUNTIME.to_owned(),
+        }
+    }
 }
 
 /// A workspace with switches in it.
@@ -102,6 +117,7 @@ impl Switched {
                     sites_before: if is_for_tests { sites } else { 0 },
                     functions_before: is_for_tests.then_some(functions),
                     has_own_runtime: roots.is_empty(),
+                    runtime_name: rules.runtime_name(set, number),
                     counts_turns: !rules.free_loops.contains(&number),
                     macro_name: format!("__crucible_{number}"),
                 };
@@ -135,6 +151,8 @@ impl Switched {
             refuse!("these are too many mutants for one build. Divide them with --shard K/N.");
         }
         for (home, modules) in &switched.runtimes {
+            let own = modules.iter().find(|number| set.modules[**number].source.path == *home);
+            let name = own.map_or(RUNTIME.to_owned(), |number| rules.runtime_name(set, *number));
             let mut code = match runtime {
                 Runtime::Search { quiet } => modules
                     .iter()
@@ -143,13 +161,14 @@ impl Switched {
                     .collect(),
                 Runtime::Tests { build_log } => (include_str!("runtime.rs.in")
                     .replace("@VARIABLE@", VARIABLE))
+                .replace("@RUNTIME@", &name)
                 .replace("@SITES@", &(sites + 1).to_string())
                 .replace("@FUNCTIONS@", &(functions + 1).to_string())
                 .replace("@FALLBACK@", &format!("{:?}", Setting::Trace.encode(build_log))),
             };
             if modules.iter().any(|module| has_macro_rules(&by_module[module])) {
                 code += &format!(
-                    "#[doc(hidden)] #[allow(dead_code, unreachable_pub)] pub fn {}(site: usize) -> i64 {{ __crucible::_pick(site) }}\n",
+                    "#[doc(hidden)] #[allow(dead_code, unreachable_pub)] pub fn {}(site: usize) -> i64 {{ {name}::_pick(site) }}\n",
                     site::PICK
                 );
             }

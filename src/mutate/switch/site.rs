@@ -15,15 +15,15 @@ use crate::text::Span;
 // first so that it sets the type, and a mismatch is reported on the mutant. The last arm is never taken.
 // While tracing, `$on` is negative, and has a bit for each site that has yet to be reported.
 pub const MACRO: &str = "#[allow(unknown_lints, edition_2024_expr_fragment_specifier)] macro_rules! @NAME@ { \
-    (enter [$($up:tt)*] $on:ident $turns:ident $f:tt) => { let (mut $on, mut $turns) = ($($up::)* __crucible::_enter($f, 1), 0i64); }; \
-    (turn [$($up:tt)*] $on:ident $turns:ident $f:tt) => { $turns = ($turns + 1) & 63; if $turns == 0 { $on = $($up::)* __crucible::_enter($f, 64); } }; \
-    (cast [$($up:tt)*] $range:expr; $value:expr) => { $($up::)* __crucible::_cast($value, $range) }; \
+    (enter [$($up:tt)*] $on:ident $turns:ident $f:tt) => { let (mut $on, mut $turns) = ($($up::)* @RUNTIME@::_enter($f, 1), 0i64); }; \
+    (turn [$($up:tt)*] $on:ident $turns:ident $f:tt) => { $turns = ($turns + 1) & 63; if $turns == 0 { $on = $($up::)* @RUNTIME@::_enter($f, 64); } }; \
+    (cast [$($up:tt)*] $range:expr; $value:expr) => { $($up::)* @RUNTIME@::_cast($value, $range) }; \
     (constant [$($up:tt)*] $site:tt $low:tt $high:tt $table:path; $original:expr) => { \
-    *match $($up::)* __crucible::_pick($site) { __on if __on <= $low || __on > $high => &$original, __on => $table[(__on - $low - 1) as usize] } }; \
+    *match $($up::)* @RUNTIME@::_pick($site) { __on if __on <= $low || __on > $high => &$original, __on => $table[(__on - $low - 1) as usize] } }; \
     ([$($up:tt)*] $site:tt $low:tt $high:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
-    match $($up::)* __crucible::_pick($site) { __on if __on <= $low || __on > $high => $original, $($n => $mutant,)* _ => loop {} } }; \
+    match $($up::)* @RUNTIME@::_pick($site) { __on if __on <= $low || __on > $high => $original, $($n => $mutant,)* _ => loop {} } }; \
     ([$($up:tt)*] $site:tt $on:ident $f:tt $bit:tt $low:tt $high:tt; $original:expr $(; $n:tt => $mutant:expr)*) => { \
-    match if $on < 0 && $on & $bit != 0 { $($up::)* __crucible::_note($site, $f, $bit) } else { $on } \
+    match if $on < 0 && $on & $bit != 0 { $($up::)* @RUNTIME@::_note($site, $f, $bit) } else { $on } \
     { __on if __on <= $low || __on > $high => $original, $($n => $mutant,)* _ => loop {} } }; } ";
 
 /// A public function at the crate's root, which is all that the switches in a `macro_rules!` can count on.
