@@ -30,7 +30,7 @@ impl<'a> Reach<'a> {
 
     /// The tests that reach any mutant. One with no name is a program that cannot be split into tests.
     pub fn tests(&self) -> impl Iterator<Item = &TestId> {
-        self.coverage.units.iter().map(|unit| &unit.id)
+        self.coverage.units.iter().filter(|unit| !unit.trace.sites.is_empty()).map(|unit| &unit.id)
     }
 
     /// A mutant that cannot be traced goes with the rest of its function, or else of its file.

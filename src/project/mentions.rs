@@ -56,8 +56,9 @@ impl Mentions {
             for name in names {
                 all.by_name.entry(name.to_owned()).or_default().push(all.files.len());
             }
-            let has_macros =
-                ["macro_rules!", "quote", "TokenStream", "include!"].iter().any(|it| text.contains(it));
+            let has_macros = ["macro_rules!", "quote", "TokenStream", "include!", "OUT_DIR"]
+                .iter()
+                .any(|it| text.contains(it));
             let (kind, moves_code) = match is_rust(file) {
                 true => (FileKind::Rust(text), has_macros),
                 false if is_markdown => (FileKind::Markdown, false),

@@ -32,15 +32,10 @@ pub fn apply(job: &Job, folder: &RunFolder, pick: Pick, sandbox: SandboxOptions)
         Err(error) if report.repro.is_some() => return Err(error),
         opened => opened.ok(),
     };
-    let is_edited = !stored.as_ref().is_some_and(|patch| has_the_same_sources(&meta, &root, patch));
+    let is_edited = !stored.as_ref().is_some_and(|patch| is_as_it_was(&meta, &root, folder, patch));
     let added = match stored {
         Some(patch) if patch.is_applied() => false,
-        Some(patch)
-            if report.repro.is_some()
-                || (is_whole && !is_edited && meta::has_the_same_other_files(&meta, &root, folder, &[])) =>
-        {
-            patch.write().map(|()| true)?
-        }
+        Some(patch) if report.repro.is_some() || (is_whole && !is_edited) => patch.write().map(|()| true)?,
         _ => {
             // A run that was copied here cannot widen its own sandbox.
             let given_in = folder.read::<Saved>(store::STATE).ok().and_then(|saved| saved.settings.given_in);
@@ -105,10 +100,11 @@ impl Pick<'_> {
     }
 }
 
-/// Whether the sources are as the run found them, but for the files that hold the patch already.
-fn has_the_same_sources(meta: &Meta, root: &Path, patch: &StoredPatch) -> bool {
+/// Whether the project is as the run found it, but for the files that hold the patch already.
+fn is_as_it_was(meta: &Meta, root: &Path, folder: &RunFolder, patch: &StoredPatch) -> bool {
     let is_patched = |path: &String| patch.files.iter().any(|file| file.addition.path == *path);
     meta.source_hashes.keys().all(|path| is_patched(path) || meta.is_unchanged(root, path))
+        && meta::has_the_same_other_files(meta, root, folder, &[])
 }
 
 /// Module by module, so that the suite is green after each. Returns whether any test was added.

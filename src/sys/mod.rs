@@ -43,6 +43,6 @@ pub use environment::{CLAUDE_LOGIN, keyless};
 pub use git::{git, git_bytes};
 pub use limits::{Laps, Limit, Limits, forbid_core_files};
 pub use program::{keep_program, own_program, shared_libraries};
-pub use sandbox::{Confinement, Protection, Purpose, Sandbox, SandboxOptions, cargo_home};
+pub use sandbox::{Confinement, ENTRIES, Protection, Purpose, Sandbox, SandboxOptions, cargo_home};
 pub use stamp::{Stamp, fingerprint, identity};
 pub use system::{Watcher, effects_library, guard_metadata, installed_memory, launcher};

@@ -36,6 +36,10 @@ impl Confiner {
         match *self {}
     }
 
+    pub fn stop_costly_recording(&self) -> bool {
+        match *self {}
+    }
+
     pub fn start(
         &self,
         _: &mut Command,

@@ -17,6 +17,8 @@ use crate::error::refuse;
 use std::fs::File;
 use std::process::Command;
 
+/// At the end of a path that was read, it stands for the names in that folder.
+pub const ENTRIES: &str = "*";
 /// Set to 1, it stands for `--no-sandbox`.
 const NO_SANDBOX: &str = "CRUCIBLE_NO_SANDBOX";
 /// How Rust, a shell or another program tells of what the sandbox refuses.
@@ -161,6 +163,11 @@ impl Sandbox {
     /// The files of the machine that the project's programs have opened or asked about in a [`Purpose::Baseline`].
     pub fn files_read(&self) -> BTreeSet<PathBuf> {
         self.confiner.as_ref().map(Confiner::files_read).unwrap_or_default()
+    }
+
+    /// Records no more [files](Self::files_read) if that has slowed the tests down. Returns whether this call stopped it.
+    pub fn stop_costly_recording(&self) -> bool {
+        self.confiner.as_ref().is_some_and(Confiner::stop_costly_recording)
     }
 
     /// Whether a child may have failed for something that the sandbox refused it. The `usual` connections

@@ -337,6 +337,8 @@ fn where_one_test_leaves_state_behind_for_the_next() {
 fn where_the_state_that_tests_share_is_in_a_file_with_no_mutant() {
     let project = Project::with_module(
         "pub fn migrate() { crate::doors::set_closed(true); crate::doors::set_closed(false); }
+        pub fn fee(total: u32) -> u32 { crate::doors::rate(total / 10) }
+        #[test] fn c() { assert_eq!(fee(50), 5); }
         #[test] fn a() { migrate(); }
         #[test] fn b() { assert!(!crate::doors::are_closed()); }",
     );
@@ -346,10 +348,16 @@ fn where_the_state_that_tests_share_is_in_a_file_with_no_mutant() {
         "use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
         static CLOSED: AtomicBool = AtomicBool::new(false);
         pub fn set_closed(closed: bool) { CLOSED.store(closed, SeqCst) }
-        pub fn are_closed() -> bool { CLOSED.load(SeqCst) }",
+        pub fn are_closed() -> bool { CLOSED.load(SeqCst) }
+        static RATE: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
+        pub fn rate(wish: u32) -> u32 { *RATE.get_or_init(|| wish) }
+        #[test] fn first() { assert_eq!(rate(5), 5); }",
     );
     project.write(".cargo/config.toml", "env.RUST_TEST_THREADS = '1'");
-    assert_eq!(agreed_in(&project).mutant("delete crate::doors::set_closed(false")["status"], "killed");
+    let ran = agreed_in(&project);
+    let statuses =
+        ["delete crate::doors::set_closed(false", "/ with *"].map(|words| &ran.mutant(words)["status"]);
+    assert_eq!(statuses, ["killed", "survived"]);
 }
 
 #[test]
@@ -466,6 +474,29 @@ fn on_constants_that_other_files_and_crates_read() {
     assert_eq!(["80 with 81", "\"http\" with", "\"shop\" with", "\"sh\" with"].map(status), ["killed"; 4]);
     assert_eq!(["\"ftp\" with", "9 with 10"].map(status), ["survived", "unreached"]);
     assert!(!ran.had_stage("one by one"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_read_that_cannot_be_redirected_costs_only_its_constant_the_switch() {
+    let project = Project::with_module(
+        "pub struct Config { pub mask: u32 }
+        pub const DEFAULT: Config = Config { mask: 1 << 31 };
+        pub const MAX: u8 = 9;
+        pub fn twice(n: u8) -> u8 { n * 2 }",
+    );
+    project.write(
+        "src/lib.rs",
+        r#"pub mod fees;
+        use fees::MAX;
+        macro_rules! ensure { ($ok:expr, $why:literal) => { if !$ok { return Err(format!($why)) } } }
+        pub fn config() -> fees::Config { fees::DEFAULT }
+        pub fn check(n: u8) -> Result<(), String> { ensure!(n < 9, "over {MAX}"); Ok(()) }
+        #[test] fn t() { assert_eq!((check(9), config().mask > 0), (Err("over 9".into()), true)); }"#,
+    );
+    let ran = agreed_in(&project);
+    assert_eq!(["31 with 32", "9 with 10"].map(|words| &ran.mutant(words)["status"]), ["unviable", "killed"]);
+    assert_eq!(ran.mutant("* with + in twice")["status"], "unreached");
 }
 
 #[test]

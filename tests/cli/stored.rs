@@ -79,7 +79,9 @@ fn a_file_of_settings_is_watched_though_no_source_spells_its_path() {
     let settings = project.outside().join("settings/shop.toml");
     let skips = format!(
         r#"let file = std::path::PathBuf::from(String::from_iter({:?}.chars().rev()));
-        if file.is_file() && std::fs::read(file).unwrap() == b"off" {{ return }}"#,
+        let folder = file.parent().unwrap().to_owned();
+        if file.is_file() && std::fs::read(file).unwrap() == b"off" {{ return }}
+        if std::fs::read_dir(folder).is_ok_and(|files| files.count() > 1) {{ return }}"#,
         String::from_iter(settings.to_str().unwrap().chars().rev())
     );
     project.edit("src/fees.rs", "assert_eq!", &format!("{skips} assert_eq!"));
@@ -89,6 +91,23 @@ fn a_file_of_settings_is_watched_though_no_source_spells_its_path() {
     project.write(&settings, "on");
     project.run("score --json --lib").scores_as_fees();
     project.run("score --lib").exits(0).says("nothing has changed");
+    project.write(settings.with_file_name("more.toml"), "");
+    assert_eq!(project.run("score --json --lib").exits(0).json["score"], 0.0);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_test_that_fails_while_its_many_reads_are_recorded_gets_a_run_without() {
+    let project = Project::with_module(FEES);
+    let mark = project.outside().join("marks/first");
+    std::fs::create_dir(mark.parent().unwrap()).unwrap();
+    let code = format!(
+        r#"(0..2000).for_each(|_| drop(std::fs::read("Cargo.toml")));
+        assert!(std::fs::File::create_new({mark:?}).is_err(), "the first run fails");"#
+    );
+    project.edit("src/fees.rs", "assert_eq!", &format!("{code} assert_eq!"));
+    let ran = project.run(&format!("score --json --lib --allow-write {}", mark.parent().unwrap().display()));
+    assert!(ran.scores_as_fees().list("excluded_tests").is_empty());
 }
 
 #[test]

@@ -166,7 +166,7 @@ fn applied(screen: &mut Screen, report: &Report) {
     if !left_out.is_empty() {
         screen.line("\nThe tests that were added pass. The run's score was for all of them; `crucible score` gives today's.");
     } else if report.score.is_none() && report.repro.is_none() {
-        screen.line("The code has changed since the run; `crucible score` gives today's score.");
+        screen.line("The project has changed since the run; `crucible score` gives today's score.");
     }
 }
 

@@ -110,10 +110,7 @@ pub fn establish(
         let known = testbed.exclusions.0.len();
         let green = plain.take().map_or_else(|| see_green(testbed, set), Ok)?;
         let green = plain.insert(green);
-        if testbed.exclusions.0.len() == known
-            && !exclude_readers_of_the_source(testbed, set, green)?
-            && !state.withdraw()
-        {
+        if testbed.exclusions.0.len() == known && !exclude_readers_of_the_source(testbed, set, green)? {
             let all = withdrawal.groups(set);
             let mut is_green =
                 |groups: &[Group]| match compiler.build(testbed, withdrawal.narrowed_to(set, groups))? {
@@ -122,6 +119,13 @@ pub fn establish(
                     }
                     Compiled::Broken(_) => Ok(false),
                 };
+            if !state.additions.is_empty() && !is_green(&[])? {
+                testbed.progress.note(
+                    "the tests fail when files with no mutant are traced, so the statics there go unseen",
+                );
+                state.withdraw();
+                continue;
+            }
             let kept = if programs.is_some() { keep_working(&all, &mut is_green)? } else { Vec::new() };
             for module in given_up(set, &all, &kept) {
                 testbed.progress.note(&format!("the tests fail when all mutants of {module} are in one build, so each gets its own; this is slow"));

@@ -166,6 +166,10 @@ pub fn without_flaky(
 ) -> Result<SuiteRun> {
     loop {
         let mut last = run(testbed)?;
+        // A test that reads very many files may have missed a deadline only because those were recorded.
+        if testbed.builder.sandbox.stop_costly_recording() && !last.is_green() {
+            last = run(testbed)?;
+        }
         let (mut failed, mut flaky) = (BTreeSet::new(), BTreeSet::new());
         for _ in 0..if last.output.done.elapsed < QUICK { SECOND_LOOKS } else { 1 } {
             if last.is_green() || matches!(last.output.done.exit, Exit::Exceeded(_)) {

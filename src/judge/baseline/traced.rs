@@ -48,7 +48,8 @@ impl Unit {
 
 impl Coverage {
     pub fn new(programs: Vec<(Program, Cost)>, mut units: Vec<Unit>) -> Self {
-        units.retain(|unit| !unit.trace.sites.is_empty());
+        // A test that reaches no mutant may still set a static for those that do.
+        units.retain(|unit| !unit.trace.sites.is_empty() || !unit.stateful.is_empty());
         units.sort_by_key(|unit| unit.cost.time);
         let mut by_site: HashMap<_, Vec<_>> = HashMap::new();
         let mut costs = vec![HashMap::new(); programs.len()];
@@ -89,9 +90,10 @@ impl Coverage {
 
     /// Takes units out, and returns the sites that they reached.
     pub fn remove(&mut self, is_removed: impl Fn(&Unit) -> bool) -> BTreeSet<usize> {
-        let sites: BTreeSet<_> =
+        let known = self.units.len();
+        let sites =
             self.units.extract_if(.., |unit| is_removed(unit)).flat_map(|unit| unit.trace.sites).collect();
-        if !sites.is_empty() {
+        if self.units.len() < known {
             *self = Self::new(std::mem::take(&mut self.programs), std::mem::take(&mut self.units));
         }
         sites

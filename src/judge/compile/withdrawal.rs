@@ -6,7 +6,7 @@ use super::blame::{self, Blame, Remedy};
 use crate::build::Diagnostic;
 use crate::judge::{Status, Verdict, Verdicts};
 use crate::mutate::switch::{ModuleRules, RUNTIME, Switched, Widths};
-use crate::mutate::{MutantRef, MutantSet};
+use crate::mutate::{Host, MutantRef, MutantSet};
 
 /// Each stage of the compiler reports its errors in a pass of its own. A file that has errors in more
 /// passes than this is not getting anywhere.
@@ -27,11 +27,12 @@ pub struct Withdrawal {
 }
 
 /// Mutants that are given up together where no error says which is at fault: those of one module that
-/// lie in `const fn`s, those in macros, or its others.
+/// lie in `const fn`s, those in macros, those in constants, or its others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Group {
     is_const: bool,
     is_in_macro: bool,
+    is_in_constant: bool,
     pub module: usize,
 }
 
@@ -40,6 +41,7 @@ impl Group {
         Self {
             is_const: set[mutant].item.const_keyword.is_some(),
             is_in_macro: set[mutant].is_in_macro,
+            is_in_constant: matches!(set[mutant].host, Host::Constant(_)),
             module: mutant.module,
         }
     }
@@ -55,13 +57,13 @@ impl Withdrawal {
         let (const_errors, errors): (Vec<_>, Vec<_>) = errors.iter().copied().partition(|error| {
             error.code.as_deref() == Some("E0015") && !self.const_fns_named(set, &error.message).is_empty()
         });
-        let (mut errors, known) = (errors, self.widths.len());
+        let (mut errors, mut constants) = (errors, Vec::new());
         errors.retain(|error| {
-            let constants = blame::constants_read_at(set, switched, error);
-            constants.iter().for_each(|mutant| _ = self.widths.remove(mutant));
-            constants.is_empty()
+            let known = constants.len();
+            constants.extend(blame::constants_read_at(set, switched, error));
+            constants.len() == known
         });
-        let mut has_learnt = self.widths.len() < known;
+        let mut has_learnt = !constants.is_empty();
         for (&number, file) in &switched.files {
             let module = &set.modules[number];
             let own: Vec<_> = errors
@@ -101,6 +103,7 @@ impl Withdrawal {
                 }
             }
         }
+        constants.iter().for_each(|mutant| _ = self.widths.remove(mutant));
         self.keep_const(set, const_errors.iter().map(|error| error.message.as_str())) || has_learnt
     }
 

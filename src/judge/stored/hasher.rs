@@ -63,6 +63,9 @@ impl FileHasher {
         if let Some(checkout) = path.parent().filter(|_| path.ends_with(".git")) {
             let commit = sys::git(checkout, &["log", "--max-count=1", "--decorate", "--format=%H %D"]);
             return text::sha256(format!("{:?}", commit.ok()));
+        } else if let Some(folder) = path.parent().filter(|_| path.ends_with(sys::ENTRIES)) {
+            let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+            return text::sha256(format!("{:?}", BTreeSet::from_iter(names)));
         }
         let entries = with_linked(path);
         if entries.is_empty() {

@@ -27,6 +27,10 @@ pub struct Usage {
     pub others: Vec<usize>,
     /// The docs name it outside backticks, and so perhaps in an example.
     pub may_be_in_a_doctest: bool,
+    /// A string holds it as a mere word, unless the file writes code.
+    pub is_in_a_string: bool,
+    /// The first segment of each path by which it is imported.
+    pub imported_from: Vec<String>,
 }
 
 /// A place where the value is read at run time.
@@ -93,12 +97,36 @@ impl Finder {
         self.passive.extend(paths);
     }
 
+    fn note_string(&mut self, text: &syn::LitStr) {
+        self.explained.insert(span(text).start);
+        for name in words(&text.value()).filter(|word| is_name(word)) {
+            self.by_name.entry(name.to_owned()).or_default().is_in_a_string = true;
+        }
+    }
+
+    fn note_import(&mut self, tree: &syn::UseTree, root: Option<&syn::Ident>) {
+        match tree {
+            syn::UseTree::Path(path) => self.note_import(&path.tree, root.or(Some(&path.ident))),
+            syn::UseTree::Group(group) => group.items.iter().for_each(|tree| self.note_import(tree, root)),
+            syn::UseTree::Name(syn::UseName { ident }) if is_name(&ident.to_string()) => {
+                self.explained.insert(span(ident).start);
+                let usage = self.by_name.entry(ident.to_string()).or_default();
+                usage.imported_from.push(root.unwrap_or(ident).to_string());
+            }
+            _ => {}
+        }
+    }
+
     fn note_path(&mut self, expr: &Expr, path: &syn::ExprPath) {
         let mut segments = path.path.segments.iter().rev().map(|segment| &segment.ident);
         let Some(name) = segments.next().filter(|name| is_name(&name.to_string())) else { return };
         self.explained.insert(span(name).start);
         // What follows a type, as in `u8::MAX`, is an associated constant or a variant.
-        let is_type = |name: String| name.starts_with(char::is_uppercase) || is_one_of(&name, NUMBER_TYPES);
+        let is_short =
+            path.path.segments.len() == 2 || is_one_of(&path.path.segments[0].ident.to_string(), "std core");
+        let is_type = |name: String| {
+            name.starts_with(char::is_uppercase) || (is_short && is_one_of(&name, NUMBER_TYPES))
+        };
         if path.qself.is_none() && !segments.next().is_some_and(|owner| is_type(owner.to_string())) {
             let span = bare_span(expr);
             let read =
@@ -112,15 +140,10 @@ impl Visit<'_> for Finder {
     fn visit_item(&mut self, item: &syn::Item) {
         match item {
             syn::Item::Fn(function) if function.sig.constness.is_none() => self.visit_block(&function.block),
-            syn::Item::Mod(_) | syn::Item::Impl(_) | syn::Item::Trait(_) | syn::Item::Use(_) => {
-                visit::visit_item(self, item)
-            }
+            syn::Item::Use(import) => self.note_import(&import.tree, None),
+            syn::Item::Mod(_) | syn::Item::Impl(_) | syn::Item::Trait(_) => visit::visit_item(self, item),
             _ => {}
         }
-    }
-
-    fn visit_use_name(&mut self, import: &syn::UseName) {
-        self.explained.insert(span(import).start);
     }
 
     fn visit_impl_item(&mut self, item: &syn::ImplItem) {
@@ -144,7 +167,7 @@ impl Visit<'_> for Finder {
             Expr::Path(path) => self.note_path(expr, path),
             // With braces it may be the format of a macro that takes other arguments first.
             Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) if !text.value().contains('{') => {
-                self.explained.insert(span(text).start);
+                self.note_string(text);
             }
             Expr::Binary(syn::ExprBinary {
                 left,
@@ -165,7 +188,7 @@ impl Visit<'_> for Finder {
         self.note_passive(&arguments);
         arguments.iter().for_each(|argument| self.visit_expr(argument));
         if let Some((format, last)) = formats::format_of(&called, &arguments).zip(arguments.last()) {
-            self.explained.insert(span(format).start);
+            self.note_string(format);
             for (_, name) in formats::captures_in(format).into_iter().filter(|(_, name)| is_name(name)) {
                 let read = Read::Capture { arguments_end: span(last).end };
                 self.by_name.entry(name).or_default().reads.push(read);
@@ -199,7 +222,7 @@ mod tests {
 
     #[test]
     fn code_that_runs_reads_a_constant() {
-        assert_eq!(usage("fn f() { g(MAX, || [MAX; 2]); assert_eq!(limits::MAX, 1) }"), (3, 0, false));
+        assert_eq!(usage("fn f() { g(MAX, || [MAX; 2]); assert_eq!(crate::f64::MAX, 1) }"), (3, 0, false));
         assert_eq!(usage("use a::{MAX}; mod tests { impl S { fn f() { super::MAX; } } }"), (1, 0, false));
         assert_eq!(usage("fn f() { format!(\"{MAX:?}\"); write!(f, \"{:MAX$}\", 1); }"), (2, 0, false));
     }

@@ -49,11 +49,25 @@ pub fn format_of<'a>(called: &str, arguments: &'a Punctuated<Expr, Token![,]>) -
 
 /// What stands for a value, a width or a precision in a format, each with its offset in the literal as it is written.
 pub fn captures_in(format: &LitStr) -> Vec<(usize, String)> {
-    static FIELD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"\{\{|\{(\w*)\s*(?::[^{}]*?(?:([\pL_]\w*)\$)?(?:\.(\w+)\$)?[\w?]*)?\}").ok()
-    });
-    let written = format.token().to_string();
-    let fields = FIELD.iter().flat_map(|pattern| pattern.captures_iter(&written));
-    let words = fields.flat_map(|field| [1, 2, 3].map(|group| field.get(group))).flatten();
-    words.map(|word| (word.start(), word.as_str().to_owned())).collect()
+    static FIELD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\{\{|\{[^{}]*\}").expect("a valid pattern"));
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\{(\w+)|([\pL_]\w*)\$").expect("a valid pattern"));
+    let (written, mut found) = (format.token().to_string(), Vec::new());
+    for field in FIELD.find_iter(&written) {
+        let names = NAME.captures_iter(field.as_str()).filter_map(|name| name.get(1).or(name.get(2)));
+        found.extend(names.map(|name| (field.start() + name.start(), name.as_str().to_owned())));
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_captured_as_a_value_a_width_or_a_precision() {
+        let format = syn::parse_quote!("{a} {{b}} {{{c:?}}} {:>d$.2} {e :#0f$.g$x} {:h$.*} i$");
+        assert_eq!(String::from_iter(captures_in(&format).into_iter().map(|(_, name)| name)), "acdefgh");
+    }
 }

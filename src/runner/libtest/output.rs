@@ -19,7 +19,7 @@ pub fn overflowed_its_stack(stderr: &str) -> bool {
     stderr.contains("has overflowed its stack")
 }
 
-/// As in a doctest, or in a program that a test starts. No variable gives that thread a larger stack.
+/// As in a doctest, or in the output of a program that a test starts. No variable gives that thread a larger stack.
 pub fn main_thread_overflowed(output: &str) -> bool {
     output.lines().any(|line| line.contains("thread 'main'") && overflowed_its_stack(line))
 }

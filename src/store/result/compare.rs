@@ -48,6 +48,9 @@ pub struct Earlier {
     likenesses: BTreeMap<MutantId, Likeness>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     unjudged: BTreeSet<MutantId>,
+    /// The mutants that did not survive. None of them can be a survivor that has moved.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    others: BTreeSet<MutantId>,
     /// What only its patch kills, and by which test.
     patched: BTreeMap<MutantId, String>,
     was_applied: bool,
@@ -107,6 +110,9 @@ impl Earlier {
             unjudged: (report.mutants.iter().filter(|mutant| mutant.status == Status::Unjudged))
                 .map(|mutant| mutant.id.clone())
                 .collect(),
+            others: (report.mutants.iter().filter(|mutant| !mutant.status.is_survivor()))
+                .map(|mutant| mutant.id.clone())
+                .collect(),
             patched: by_id(|mutant| mutant.killed_by.clone().filter(|_| mutant.is_new_kill())),
             was_applied: report.applied,
             mutant_set: report.mutant_set,
@@ -132,7 +138,7 @@ impl Earlier {
                 })
                 .filter_map(|mutant| mutant.killed_by.as_ref()?.rsplit("::").next())
                 .any(|test| tests.contains(test));
-        let moved = moved::survivors(&self.likenesses, &self.modules, now);
+        let moved = moved::survivors(&self.likenesses, &self.others, &self.modules, now);
         let survived = |id: &MutantId| {
             self.survivors.contains(id) || moved.contains(id) || (!has_patch && self.patched.contains_key(id))
         };

@@ -48,6 +48,7 @@ pub fn mark_gone(
 /// The survivors of `now` that are earlier ones under another id. Each earlier one must be gone, and stands for one.
 pub fn survivors(
     earlier: &BTreeMap<MutantId, Likeness>,
+    earlier_others: &BTreeSet<MutantId>,
     earlier_files: &BTreeSet<String>,
     now: &Report,
 ) -> BTreeSet<MutantId> {
@@ -72,8 +73,8 @@ pub fn survivors(
         });
         place.map(|place| gone.remove(place)).is_some()
     };
-    let unknown =
-        now.ordinary().filter(|mutant| mutant.status.is_survivor() && !earlier.contains_key(&mutant.id));
+    let has_new_id = |id: &MutantId| !earlier.contains_key(id) && !earlier_others.contains(id);
+    let unknown = now.ordinary().filter(|mutant| mutant.status.is_survivor() && has_new_id(&mutant.id));
     unknown.filter(is_known).map(|mutant| mutant.id.clone()).collect()
 }
 
@@ -112,6 +113,26 @@ mod tests {
     #[test]
     fn a_function_may_move_between_files_that_both_stay() {
         assert_eq!(new_in(&run(&["c tax.rs fee x", "b tax.rs tax y", "d fee.rs due z"])), "d");
+    }
+
+    #[test]
+    fn a_mutant_that_was_killed_is_not_taken_for_its_deleted_twin() {
+        let mut earlier = run(&["a fee.rs fee x", "b fee.rs due x"]);
+        earlier.mutants[1].status = crate::judge::Status::Killed;
+        let comparison =
+            Earlier::of(&earlier, Path::new("earlier"), true).unwrap().compare(&run(&["b fee.rs due x"]));
+        assert_eq!(comparison.new_survivors, [MutantId("b".to_owned())].into());
+    }
+
+    #[test]
+    fn in_a_diff_a_survivor_has_moved_only_if_it_is_known_to_be_gone() {
+        let now = Report { scope: Scope { in_diff: true, ..Scope::default() }, ..run(&["c tips.rs fee x"]) };
+        let is_new = |ids_now: Option<&[&str]>| {
+            let mut earlier = Earlier::of(&run(&["a fee.rs fee x"]), Path::new("earlier"), true).unwrap();
+            earlier.mark_gone(|_| Some(ids_now?.iter().map(|id| MutantId(id.to_string())).collect()));
+            earlier.compare(&now).fails()
+        };
+        assert_eq!([None, Some(&["a"][..]), Some(&["z"])].map(is_new), [true, true, false]);
     }
 
     #[test]

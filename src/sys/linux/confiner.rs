@@ -54,6 +54,10 @@ impl Confiner {
         self.reads.all()
     }
 
+    pub fn stop_costly_recording(&self) -> bool {
+        self.reads.stop_if_costly()
+    }
+
     fn namespaces(&self, view: View, reads: Option<&Reads>) -> Option<&Namespaces> {
         let slots = &self.namespaces[usize::from(view.is_online)][usize::from(view.has_overlays)];
         slots[usize::from(reads.is_some())]
@@ -74,7 +78,7 @@ impl Confiner {
             // A new test would really write there once it is applied, and what a build writes must outlast it.
             has_overlays: !is_strict && purpose != Purpose::Tool,
         };
-        let reads = (purpose == Purpose::Baseline).then_some(&self.reads);
+        let reads = (purpose == Purpose::Baseline && !self.reads.is_stopped()).then_some(&self.reads);
         if let Some(namespaces) = self.namespaces(view, reads) {
             return Ok(Box::new(namespaces.start(command, output, is_strict)?));
         }

@@ -13,12 +13,18 @@ pub use constant::{Constant, Redirection, Redirections};
 pub use serde_type::SerdeType;
 
 use crate::mutate::{Doubt, Host, Mutant, Operator};
-use crate::project::{Source, Workspace};
+use crate::project::{Source, Workspace, is_library};
 
 /// Gives a host to each mutant of a constant or a serialised field that a twin can stand for exactly.
 pub fn find_hosts(source: &Source, workspace: &Workspace, mutants: &mut [Mutant]) {
+    let libraries = || {
+        let targets = workspace.packages.iter().flat_map(|package| &package.targets);
+        Vec::from_iter(
+            targets.filter(|target| is_library(target)).map(|target| target.name.replace('-', "_")),
+        )
+    };
     let (mut by_item, constants) =
-        (HashMap::new(), LazyCell::new(|| ConstantFinder::new(source, workspace.mentions())));
+        (HashMap::new(), LazyCell::new(|| ConstantFinder::new(source, workspace.mentions(), &libraries())));
     for mutant in
         mutants.iter_mut().filter(|mutant| mutant.host == Host::OwnBuild && mutant.item.body.is_none())
     {

@@ -161,7 +161,7 @@ impl Call {
         let exists = |path: &PathBuf| path.symlink_metadata().is_ok();
         let entry = |operand| self.file(operand, false);
         let open = |operand, flags: c_int| {
-            let file = self.file(operand, true).filter(|_| WRITING.iter().any(|flag| flags & flag != 0))?;
+            let file = WRITING.iter().any(|flag| flags & flag != 0).then(|| self.file(operand, true))??;
             match (exists(&file), flags & O_CREAT != 0) {
                 (true, true) if flags & O_EXCL != 0 => None,
                 (true, _) if file.is_dir() && flags & O_TMPFILE != O_TMPFILE => None,
@@ -206,6 +206,10 @@ impl Call {
 
     pub fn file_looked_at(&self) -> Option<PathBuf> {
         self.file(LOOKS.iter().find(|(number, _)| *number == self.number)?.1, false)
+    }
+
+    pub fn lists_a_folder(&self) -> bool {
+        self.number == SYS_openat && self.args[2] as c_int & O_DIRECTORY != 0
     }
 
     /// What connecting to the call's address would mean, if that is a Unix socket's.

@@ -18,7 +18,7 @@ pub(in crate::mutate::switch) use tables::wrappers;
 
 use super::{are_inert, conditions};
 use crate::mutate::operators::context::shape::reads_layout;
-use crate::project::source::constants::{ConstantUses, Read, is_name};
+use crate::project::source::constants::{ConstantUses, Read, Usage, is_name};
 use crate::project::source::{leaves, span};
 use crate::project::{FileKind, Mentions, Source};
 use crate::text::{Span, contains};
@@ -62,11 +62,13 @@ pub struct ConstantFinder<'a> {
     uses: ConstantUses,
     /// Other files are modules within this one, and see its private names.
     has_child_files: bool,
+    /// The names with which the path of an import of its constants may start.
+    roots: Vec<String>,
 }
 
 impl<'a> ConstantFinder<'a> {
-    /// Returns None if the file can name a constant with no token that spells it.
-    pub fn new(source: &'a Source, mentions: &'a Mentions) -> Option<Self> {
+    /// `crates` are the names of the workspace's libraries. Returns None if the file can name a constant with no token that spells it.
+    pub fn new(source: &'a Source, mentions: &'a Mentions, crates: &[String]) -> Option<Self> {
         let words = Vec::from_iter(leaves(source.syntax.to_token_stream()).iter().map(ToString::to_string));
         if words.windows(2).any(|pair| pair == ["include", "!"]) || source.text.contains("[<") {
             return None;
@@ -76,6 +78,10 @@ impl<'a> ConstantFinder<'a> {
             mentions,
             definitions: source.syntax.items.iter().filter_map(|item| Definition::of(source, item)).collect(),
             uses: ConstantUses::of(source),
+            roots: (source.path.trim_end_matches(".rs").split('/').chain(["crate", "self", "super"]))
+                .map(str::to_owned)
+                .chain(crates.iter().cloned())
+                .collect(),
             has_child_files: words.windows(3).any(|run| run[0] == "mod" && run[2] == ";"),
         })
     }
@@ -128,13 +134,18 @@ impl<'a> ConstantFinder<'a> {
         for file in others.clone().filter(|_| *is_seen_elsewhere) {
             if is_public || !matches!(file.kind, FileKind::Markdown) {
                 let uses = file.uses()?;
-                uses.of_name(&definition.name).is_none_or(|usage| usage.others.is_empty()).then_some(())?;
+                let is_explained =
+                    |usage: &Usage| usage.others.is_empty() && !(usage.is_in_a_string && file.moves_code);
+                uses.of_name(&definition.name).is_none_or(is_explained).then_some(())?;
                 files.push((&file.path, uses));
             }
         }
-        // A doctest can use only what is public.
-        let mut usages = files.iter().filter_map(|(_, uses)| uses.of_name(&definition.name));
-        (!is_public || !usages.any(|usage| usage.may_be_in_a_doctest)).then_some(files)
+        // A doctest can use only what is public. An import of a namesake would hide the constant, but not its getter.
+        let is_safe = |usage: &Usage| {
+            !(is_public && usage.may_be_in_a_doctest)
+                && usage.imported_from.iter().all(|root| self.roots.contains(root))
+        };
+        files.iter().filter_map(|(_, uses)| uses.of_name(&definition.name)).all(is_safe).then_some(files)
     }
 }
 
@@ -221,7 +232,8 @@ mod tests {
         let source = Source::parse("own.rs", own.to_owned()).unwrap();
         let mentions =
             Mentions::in_texts([("own.rs", own), other].map(|(path, text)| (path.into(), text.into())));
-        let constant = ConstantFinder::new(&source, &mentions)?.at(&span(&source.syntax.items[0]))?;
+        let constant =
+            ConstantFinder::new(&source, &mentions, &["x".to_owned()])?.at(&span(&source.syntax.items[0]))?;
         Some(constant.family.iter().map(|definition| constant.reads_of(definition).count()).collect())
     }
 
@@ -237,6 +249,7 @@ mod tests {
             "static B: u8 = A; static C: &u8 = &B;",
             "/// shop::B\npub const B: u8 = A;",
             "mod inner { const A: u8 = 2; }",
+            "mod tests { use super::*; use other::A; }",
             "include!(\"rest.in\");",
         ] {
             assert_eq!(alone(rest), None, "{rest}");
@@ -257,6 +270,8 @@ mod tests {
             (private, ("b.rs", "macro_rules! m { () => { A } }"), None),
             (private, ("templates/page.txt", "{{ A }}"), None),
             (public, ("b.rs", "not Rust: A"), None),
+            (public, ("b.rs", "fn f() { var(\"A\"); }"), Some(0)),
+            (public, ("build.rs", "fn f() { write(var(\"OUT_DIR\"), \"crate::A\"); }"), None),
             (public, example, None),
             ("pub(crate) const A: u8 = 1;", example, Some(0)),
             (public, ("README.md", "Set `A`."), Some(0)),

@@ -78,10 +78,11 @@ impl Redirections {
         let mut all = Vec::new();
         for (path, file) in &self.0 {
             for (name, mutants) in &file.mutants {
-                let read = format!("{name}{}", suffix());
-                all.extend(texts[path].match_indices(&read).map(|(at, _)| Redirection {
+                let (text, argument, read) = (&texts[path], argument(name), format!("{name}{}", suffix()));
+                let found = text.match_indices(&argument).chain(text.match_indices(&read));
+                all.extend(found.map(|(at, code)| Redirection {
                     path: path.clone(),
-                    span: at..at + read.len(),
+                    span: at..at + code.len(),
                     mutants: mutants.clone(),
                 }));
             }
