@@ -479,6 +479,22 @@ fn it_pins_no_result_of_a_cast_that_wraps_unless_the_function_works_on_bits() {
 
 #[test]
 #[ignore = "slow"]
+fn it_makes_the_iterators_and_wrappers_of_std() {
+    let project = Project::with_module(
+        r#"use std::{fmt::Display, iter::Peekable, ops::Bound, str::{Chars, Lines}};
+        pub fn skip_digits(chars: &mut Peekable<Chars>) { while chars.next_if(char::is_ascii_digit).is_some() {} }
+        pub fn width(lines: &mut Lines) -> usize { lines.next().map_or(7, str::len) }
+        pub fn sum(items: std::slice::Iter<u8>) -> u32 { items.map(|item| u32::from(*item) + 2).sum() }
+        pub fn least(bound: Bound<u8>) -> u32 { match bound { Bound::Excluded(n) => u32::from(n) + 3, _ => 0 } }
+        pub fn tag(value: &dyn Display) -> String { value.to_string().repeat(4) }"#,
+    );
+    let ran = search(&project, "--apply");
+    assert_kills(&ran, &["the body with () in skip_digits", "7 with 8", "2 with 3", "3 with 4", "4 with 5"]);
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+#[ignore = "slow"]
 fn more_inputs_are_advised_only_where_there_are_more() {
     let advises = |module: &str| {
         Project::with_module(module)

@@ -356,7 +356,7 @@ impl Call {
             let is_ambiguous = of_generic_trait
                 || identifiers(&input.ty)
                     .any(|word| word == "impl" || word == "dyn" || generic.contains(&word));
-            let (code, ty) = match lowering.lower(&input.ty) {
+            let (code, ty) = match lowering.parameter(&input.ty) {
                 Ty::Closure(inputs, result)
                     if let Some(attempts) = counting_closure(function, &inputs, &result, &at) =>
                 {

@@ -10,11 +10,19 @@ use super::ty::{Foreign, Int, Std, TraitObject, Ty, generics, of_std};
 use crate::project::source::{last_name, type_arguments, type_name};
 use crate::search::api::calls::{failing_writer, polled};
 use crate::search::api::items::index::{DefId, Impl, Index, ModuleId, Namespace, Resolved};
+use crate::text::is_one_of;
 
 /// A plain integer literal has this type, so tests need no annotation for it.
 pub const ANY: Ty = Ty::Int(Int::I32);
 const ANY_LENGTH: usize = 4;
 const MAX_DEPTH: usize = 10;
+const BORROWING: [&str; 5] = [
+    "std::str::Lines",
+    "std::str::CharIndices",
+    "std::str::Bytes",
+    "std::str::SplitWhitespace",
+    "std::slice::Iter",
+];
 
 /// What the names in a signature stand for.
 #[derive(Clone)]
@@ -204,6 +212,24 @@ impl<'a> Lowering<'a> {
         (self.depth < MAX_DEPTH).then(|| Self { depth: self.depth + 1, ..self.clone() })
     }
 
+    /// Any number can be passed as a `&dyn Display`, and an I/O error as a `&dyn Error`.
+    pub fn parameter(&self, written: &Type) -> Ty {
+        let mut object =
+            if let Type::Reference(to) = written { &*to.elem } else { return self.lower(written) };
+        if let Type::Paren(inner) = object {
+            object = &inner.elem;
+        }
+        match object {
+            Type::TraitObject(some)
+                if let [main, ..] = &traits(&some.bounds)[..]
+                    && is_one_of(&last_name(main), "Display Debug ToString Error") =>
+            {
+                self.satisfying(std::slice::from_ref(main)).borrowed()
+            }
+            _ => self.lower(written),
+        }
+    }
+
     pub fn result(&self, output: &syn::ReturnType) -> Ty {
         match output {
             syn::ReturnType::Default => Ty::UNIT,
@@ -338,6 +364,8 @@ impl<'a> Lowering<'a> {
             "std".clone_into(&mut out[0]);
         }
         let lifetimes = match &written.segments.last()?.arguments {
+            // The drivers cannot leave out this lifetime, as a signature may.
+            _ if BORROWING.contains(&out.join("::").as_str()) => 1,
             PathArguments::AngleBracketed(list) => {
                 list.args.iter().filter(|arg| matches!(arg, GenericArgument::Lifetime(_))).count()
             }

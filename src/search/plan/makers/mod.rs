@@ -1,5 +1,6 @@
 //! The ways to make a value of a type.
 
+pub mod adapters;
 mod errors;
 pub mod foreign;
 pub mod handle;
@@ -42,7 +43,8 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
             [vec![borrowed], foreign::makers(api, ty), lenders(api, ty)].concat()
         }
         Ty::Foreign(..) => {
-            let known = [channel::makers(ty), time::makers(ty), errors::makers(ty)].concat();
+            let known =
+                [channel::makers(ty), time::makers(ty), errors::makers(ty), adapters::makers(ty)].concat();
             [helpers(api, ty), if known.is_empty() { foreign::makers(api, ty) } else { known }].concat()
         }
         Ty::Written => written::makers(api),
@@ -56,11 +58,8 @@ pub fn of(api: &Api, ty: &Ty) -> Vec<(Call, Role)> {
             let code = format!("{}::new(‹0›) as {}", pointer.path(), ty.written(&api.index));
             vec![build(&code, std::slice::from_ref(&object.implementor))]
         }
-        Ty::Std(Std::ErrorKind, _) => {
-            error_kinds(api).map(|kind| build(&format!("{}::{kind}", Std::ErrorKind.path()), &[])).collect()
-        }
         Ty::Std(std, parts) => {
-            let ways = of_std(*std, parts, &ty.before_member(&api.index));
+            let ways = of_std(api, *std, parts, &ty.before_member(&api.index));
             ways.iter().map(|(code, params)| build(code, params)).collect()
         }
         Ty::Own(def, _) => own::makers(api, ty, *def),
@@ -109,7 +108,7 @@ pub fn on_a_loan(api: &Api, call: &Call) -> Call {
 }
 
 /// `own` is the type as the start of a path.
-fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
+fn of_std(api: &Api, std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
     let up_to = |name, max: i128| Ty::Int(Int { name, min: 0, max });
     let (name, seconds) = (std.path(), format!("{}::from_secs(‹0›)", Std::Duration.path()));
     let (any_u64, part) = (up_to("u64", u64::MAX.into()), |at: usize| vec![parts[at].clone()]);
@@ -167,7 +166,7 @@ fn of_std(std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)> {
             vec![(format!("{name}::new(‹0›, ‹1›)"), vec![plain(Std::IpAddr), up_to("u16", 0xffff)])]
         }
         Std::Cursor => vec![(format!("{name}::new(‹0›)"), part(0))],
-        Std::ErrorKind => Vec::new(),
+        Std::ErrorKind => error_kinds(api).map(|kind| (format!("{name}::{kind}"), Vec::new())).collect(),
         Std::RandomState => vec![(format!("{name}::new()"), Vec::new())],
     }
 }

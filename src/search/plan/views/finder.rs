@@ -12,7 +12,7 @@ use crate::search::api::items::index::{DefId, Exposure};
 use crate::search::api::types::lower::Lowering;
 use crate::search::api::types::ty::{Int, Std, TraitObject, Ty};
 use crate::search::code::fill;
-use crate::search::plan::makers::time;
+use crate::search::plan::makers::{adapters, time};
 
 const MAX_GETTERS: usize = 12;
 
@@ -109,6 +109,9 @@ impl Finder<'_> {
             }
             _ if *ty == Ty::io_error() => {
                 vec![view("‹0›.kind()", Check::Equal(Ty::Std(Std::ErrorKind, Vec::new()))), displayed()]
+            }
+            _ if adapters::is_peekable_text(ty) => {
+                vec![view("«std::iter::Peekable»::clone(&‹0›).collect::<String>()", Check::Equal(Ty::STRING))]
             }
             // Its offset is the machine's, but the time on the clock need not be.
             _ if time::is_local(ty) => vec![view("‹0›.naive_local().to_string()", Check::Equal(Ty::STRING))],
