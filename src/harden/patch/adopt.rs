@@ -186,24 +186,31 @@ fn drop_repeated(pieces: &mut Vec<Piece>, existing: &[Piece]) {
 /// A helper keeps its name if that is free, or if the same helper is there already.
 fn rename_helpers(pieces: &mut [Piece], reserved: &BTreeSet<String>, beside: &[&Piece]) {
     loop {
-        let named = |name: &str, among: &mut dyn Iterator<Item = &Piece>| -> BTreeSet<Piece> {
-            among.filter(|piece| piece.name == name).cloned().collect()
+        let is_there = |name: &str, pieces: &[Piece]| {
+            let there = BTreeSet::from_iter(beside.iter().copied().filter(|piece| piece.name == name));
+            there.is_empty() || there == pieces.iter().filter(|piece| piece.name == name).collect()
         };
         let clashes = |piece: &&Piece| {
-            let there = named(&piece.name, &mut beside.iter().copied());
-            let same = there.is_empty() || there == named(&piece.name, &mut pieces.iter());
             piece.kind == PieceKind::Helper
                 && !piece.name.is_empty()
-                && (reserved.contains(&piece.name) || !same)
+                && (reserved.contains(&piece.name) || !is_there(&piece.name, pieces))
         };
         let Some(old) = pieces.iter().find(clashes).map(|piece| piece.name.clone()) else { return };
+        let renamed = |new: &str| {
+            let mut all = pieces.to_vec();
+            all.iter_mut()
+                .filter(|piece| piece.kind != PieceKind::Import)
+                .for_each(|piece| piece.rename(&old, new));
+            all
+        };
+        // An earlier test may have brought the same helper, and had it renamed.
         let new = free_name(&old, |name| {
-            reserved.contains(name) || beside.iter().copied().chain(&*pieces).any(|piece| piece.name == name)
+            reserved.contains(name)
+                || pieces.iter().any(|piece| piece.name == name)
+                || !is_there(name, &renamed(name))
         });
-        pieces
-            .iter_mut()
-            .filter(|piece| piece.kind != PieceKind::Import)
-            .for_each(|piece| piece.rename(&old, &new));
+        let all = renamed(&new);
+        pieces.clone_from_slice(&all);
     }
 }
 
@@ -294,6 +301,20 @@ mod tests {
             let reply = format!("{}\n{test}", old.replace(from, to));
             assert_eq!(adopted(old, &reply), reply.replace("Mock", "Mock2").replace("mock", "mock_2"));
         }
+    }
+
+    #[test]
+    fn tests_share_a_helper_that_had_to_be_renamed() {
+        let (module, _project) = module_of("pub struct Dir;\npub fn f() -> u8 { 1 }\n").unwrap();
+        let place = place::options(&module, &Choice::Inline).unwrap().remove(0);
+        let beside = |helper: &str, others: &[&Candidate]| {
+            let pieces = Parsed::of_code(&format!("{helper}\n#[test] fn t() {{ Dir(1); }}")).pieces;
+            adopt(pieces, &module, &place, others, &BTreeSet::new()).remove(0)
+        };
+        let first = beside("struct Dir(u8);", &[]);
+        assert!(first.test.code.contains("Dir2(1)"));
+        assert!(beside("struct Dir(u8);", &[&first]).test.code.contains("Dir2(1)"));
+        assert!(beside("struct Dir(u16);", &[&first]).test.code.contains("Dir3(1)"));
     }
 
     #[test]
