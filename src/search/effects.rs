@@ -20,6 +20,7 @@ pub enum Effect {
     Waits,
     Thread,
     Environment,
+    Memory,
 }
 
 impl Effect {
@@ -32,6 +33,7 @@ impl Effect {
             "w" => Effect::Waits,
             "t" => Effect::Thread,
             "e" => Effect::Environment,
+            "a" => Effect::Memory,
             _ => Effect::Files,
         }
     }
@@ -47,6 +49,7 @@ impl fmt::Display for Effect {
             Effect::Waits => "waits for the clock",
             Effect::Thread => "starts a thread",
             Effect::Environment => "reads an environment variable",
+            Effect::Memory => "asks for more than 256 MiB of memory at once",
         })
     }
 }
