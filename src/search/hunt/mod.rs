@@ -25,7 +25,7 @@ use inputs::lane::{Lane, WORK_PER_GENERATION};
 use inputs::rng::Rng;
 use inputs::scalars::Scalars;
 use inputs::words::Words;
-use inputs::{corpus, extremes};
+use inputs::{corpus, extremes, spoiled};
 use oracle::Oracle;
 use oracle::panics::Panics;
 use reduce::refine::Refiner;
@@ -130,7 +130,28 @@ impl<'a> Hunt<'a> {
         for exposure in [Exposure::Public, Exposure::Crate, Exposure::Private] {
             self.fail_writers(exposure, inputs / 5, deadline)?;
         }
+        self.try_spoiled(inputs / 25, deadline + DEADLINE / 9)?;
         self.try_extremes(inputs / 50, deadline)
+    }
+
+    /// These go to the survivors that have a witness too, since theirs is seldom as easy to read.
+    fn try_spoiled(&mut self, inputs: usize, deadline: Instant) -> Result<()> {
+        let witnesses = self.targets.iter().filter_map(|target| Some(&target.witnesses.first()?.1.case));
+        let diverged = self.targets.iter().filter_map(|target| target.smallest_diverged.as_ref());
+        let models = Vec::from_iter(witnesses.chain(diverged));
+        let mut origins = spoiled::with_known_texts(&models, &self.words[1].texts, self.plan);
+        origins.truncate(inputs);
+        origins.extend(self.plan.seeds());
+        origins.retain(|case| !self.strikes.has_crashed(case.probe));
+        let mut cases = spoiled::cases(&self.executor.originals(origins)?, self.plan);
+        cases.truncate(inputs);
+        let ending = |at: &usize| self.targets[*at].slot.is_some() && !self.targets[*at].hangs();
+        let targets = Vec::from_iter((0..self.targets.len()).filter(ending));
+        for some in cases.chunks(300).take_while(|_| Instant::now() < deadline) {
+            let safe = some.iter().filter(|case| !self.strikes.has_crashed(case.probe));
+            self.judge_against(&targets, safe.map(|case| (case.clone(), None)).collect())?;
+        }
+        Ok(())
     }
 
     /// Such an input makes its call once for each write. So these get a lane of their own, and only the survivors
@@ -180,14 +201,7 @@ impl<'a> Hunt<'a> {
 
     /// Runs each template as its author wrote it, and breeds from those that reach the module.
     fn vary_templates(&mut self, inputs: usize, deadline: Instant) -> Result<()> {
-        let usable = self.plan.probes.iter().enumerate().filter(|(_, probe)| probe.exposure.is_some());
-        let seeds = usable.flat_map(|(probe, of)| {
-            of.template
-                .iter()
-                .flat_map(|template| &template.seeds)
-                .map(move |args| Case { probe, args: args.clone() })
-        });
-        let samples = self.executor.originals(seeds.collect())?;
+        let samples = self.executor.originals(self.plan.seeds().collect())?;
         let is_of_use =
             |sample: &Sample| matches!(sample.outcome, Outcome::Seen(_)) && !sample.sites.is_empty();
         let cases: Vec<_> = samples.into_iter().filter(is_of_use).map(|sample| (sample.case, None)).collect();
@@ -301,6 +315,10 @@ impl<'a> Hunt<'a> {
     }
 
     fn judge(&mut self, cases: Vec<(Case, Option<usize>)>) -> Result<()> {
+        self.judge_against(&self.open_targets(), cases)
+    }
+
+    fn judge_against(&mut self, open: &[usize], cases: Vec<(Case, Option<usize>)>) -> Result<()> {
         // An input may be bred again for another target, and counts only the first time.
         let digests = cases.iter().map(|(case, _)| corpus::digest(case));
         let new: HashSet<_> = digests.filter(|digest| self.seen.insert(*digest)).collect();
@@ -328,7 +346,6 @@ impl<'a> Hunt<'a> {
         }
         self.rng.shuffle(&mut ranked);
 
-        let open = self.open_targets();
         let allowance = (WORK_PER_GENERATION / open.len().max(1)).max(30_000);
         let chosen: Vec<Vec<&Rc<Sample>>> = (open.iter())
             .map(|&target| {
@@ -370,7 +387,7 @@ impl<'a> Hunt<'a> {
             .filter_map(|(sample, _)| distinct.insert(&sample.case).then_some(sample));
         let doubtful = Vec::from_iter(doubtful);
         self.oracle.variation.look_for(&mut self.executor, &doubtful, 4)?;
-        for ((target, samples), answer) in open.into_iter().zip(&chosen).zip(answers) {
+        for ((&target, samples), answer) in open.iter().zip(&chosen).zip(answers) {
             let digests: HashSet<_> = samples.iter().map(|sample| corpus::digest(&sample.case)).collect();
             self.targets[target].tried += digests.intersection(&new).count();
             let launch = if self.executor.isolates && !samples.is_empty() { WORK_OF_A_LAUNCH } else { 0 };
@@ -429,6 +446,7 @@ impl<'a> Hunt<'a> {
 
         target.witnesses.push((flaw, Rc::clone(sample)));
         target.witnesses.sort_by_cached_key(|(flaw, sample)| (*flaw, sample.case.size(plan)));
+        target.witnesses.dedup_by(|(_, a), (_, b)| a.case == b.case);
         target.witnesses.truncate(3);
     }
 }

@@ -62,6 +62,13 @@ impl Row {
         })
     }
 
+    /// Whether it checks one field or getter of a result that is no error.
+    fn looks_at_a_part(&self, plan: &Plan) -> bool {
+        self.view(plan).is_some_and(|view| {
+            view.subject == Subject::Result && view.lens != "‹0›" && !view.consumes && !view.is_of_an_error()
+        })
+    }
+
     /// Whether a person might have written its input.
     pub fn is_readable(&self, plan: &Plan) -> bool {
         let case = &self.sample.case;
@@ -137,13 +144,15 @@ pub fn cover(mut rows: Vec<Row>, plan: &Plan, is_fit: &dyn Fn(&Row) -> bool) -> 
             break;
         };
         covered.extend(rows[best].kills.clone());
-        // Another row of a table that exists costs less than a new test.
+        // Another row of a table that exists costs less than a new test, and so does another look at the same result.
         for (row, cost) in rows.iter().zip(&mut costs) {
-            let is_beside =
-                |other: &Row| (other.sample.case.probe, other.claim) == (row.sample.case.probe, row.claim);
-            if is_beside(&rows[best]) && !chosen.iter().any(is_beside) {
-                *cost -= 150;
-            }
+            let has_the_call = |other: &Row| other.sample.case.probe == row.sample.case.probe;
+            let is_beside = |other: &Row| has_the_call(other) && other.claim == row.claim;
+            let is_the_first = |is_so: &dyn Fn(&Row) -> bool| is_so(&rows[best]) && !chosen.iter().any(is_so);
+            let shares_the_result =
+                |other: &Row| has_the_call(other) && [other, row].iter().all(|it| it.looks_at_a_part(plan));
+            *cost -= 150 * usize::from(is_the_first(&is_beside))
+                + 40 * usize::from(is_the_first(&shares_the_result));
         }
         chosen.push(rows[best].clone());
     }

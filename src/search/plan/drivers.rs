@@ -1,5 +1,6 @@
 //! Writes a plan as Rust, one part to a line, and drops the parts that rustc objects to.
 
+use super::fixtures::folder::Spot;
 use super::fixtures::runtime::{IN_NO_RUNTIME, START_THE_CLOCK};
 use super::fixtures::{channel, folder, socket};
 use super::makers::handle;
@@ -271,7 +272,9 @@ fn maker_body(maker: &Maker, ty: &str, plan: &Plan) -> String {
         Role::Borrow => format!("{setup}Some(leak(a0))"),
         Role::Connected => format!("{setup}connected(a0)"),
         Role::InFolder(spot) => {
-            let write = if call.is_empty() { call } else { format!("{call}.ok()?;") };
+            let names = (0..maker.args.len()).filter(|_| spot == Spot::Entries);
+            let checks = names.map(|at| format!("entry_name(a{at})?; "));
+            let write = String::from_iter(checks.chain(call.lines().map(|line| format!("{line}.ok()?; "))));
             let code = spot.code(&plan.file_name);
             format!(
                 "{setup}let (dir, path) = folder().with_file(); {write} Some(&**leak(({code}).to_path_buf()))"

@@ -95,6 +95,11 @@ impl Familiar {
     pub fn has(&self, text: &[u8]) -> bool {
         self.model(text) == Some(text)
     }
+
+    /// Whether a literal differs from this text only in capitals.
+    pub fn has_in_another_case(&self, text: &[u8]) -> bool {
+        self.texts.iter().any(|own| own != text && own.eq_ignore_ascii_case(text))
+    }
 }
 
 /// What a text has that an older one lacks.

@@ -16,6 +16,7 @@ use fixtures::folder::Spot;
 use fixtures::runtime::Runtime;
 use fixtures::{folder, socket};
 use makers::{handle, written};
+use value::Case;
 use views::view::View;
 
 use super::api::Api;
@@ -211,7 +212,7 @@ impl<'a> Plan<'a> {
             if !matches!(form, Form::Made | Form::Bytes) {
                 continue;
             }
-            let in_folder = if plan.has_folder { folder::makers(ty) } else { Vec::new() };
+            let in_folder = if plan.has_folder { folder::makers(api, ty) } else { Vec::new() };
             let connected = if has_sockets { socket::makers(ty) } else { Vec::new() };
             for (call, role) in
                 [makers::of(api, ty), in_folder, connected, Vec::from_iter(handle::maker(api, ty))].concat()
@@ -272,6 +273,15 @@ impl<'a> Plan<'a> {
             self.dropped.entry(part).or_insert(why);
         }
         self.settle();
+    }
+
+    /// Each template that compiles, with the values that its author gave it.
+    pub fn seeds(&self) -> impl Iterator<Item = Case> {
+        let usable = self.probes.iter().enumerate().filter(|(_, probe)| probe.exposure.is_some());
+        usable.flat_map(|(probe, of)| {
+            let seeds = of.template.iter().flat_map(|template| &template.seeds);
+            seeds.map(move |args| Case { probe, args: args.clone() })
+        })
     }
 
     pub fn has(&self, part: Part) -> bool {

@@ -6,6 +6,10 @@ use crate::search::api::types::ty::Ty;
 
 /// The size that a text gains by being unreadable.
 const NOISE: usize = 300;
+/// A made-up text with more words, numbers and signs than these, as `a=1` has, reads worse than a longer one that the
+/// package has. So each further one adds `MADE_UP` to its size.
+const PLAIN_TOKENS: usize = 3;
+const MADE_UP: usize = 12;
 /// Added to a maker's number on the tape, to tell it from the length of some bytes.
 pub const MADE: usize = 1 << 30;
 
@@ -133,9 +137,14 @@ impl Value {
                 2 + name + call
             }
         };
-        let is_noise = likeness.is_some_and(|likeness| !likeness.is_readable());
-        own + NOISE * usize::from(is_noise)
-            + self.children().iter().map(|child| child.size(plan)).sum::<usize>()
+        let oddness = match likeness {
+            Some(likeness) if !likeness.is_readable() => NOISE,
+            Some(likeness) if !likeness.has_model() => {
+                MADE_UP * likeness.novelty.tokens.saturating_sub(PLAIN_TOKENS)
+            }
+            _ => 0,
+        };
+        own + oddness + self.children().iter().map(|child| child.size(plan)).sum::<usize>()
     }
 }
 
@@ -181,6 +190,11 @@ impl Case {
             value = &value.children()[*at];
         }
         param
+    }
+
+    /// The value at the end of a route, if this case has that route.
+    pub fn at(&self, route: &[usize]) -> Option<&Value> {
+        route[1..].iter().try_fold(self.args.get(route[0])?, |value, at| value.children().get(*at))
     }
 
     /// A copy of this case with `value` at the end of `route`.

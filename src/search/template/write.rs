@@ -278,10 +278,17 @@ impl Edits {
     /// Replaces all of a statement but one part.
     fn around(&mut self, statement: &Span, part: &Span, code: &str) {
         let (before, after) = code.split_once(SUBJECT).unwrap_or_default();
-        self.fixed.extend([
-            (statement.start..part.start, before.to_owned()),
-            (part.end..statement.end, after.to_owned()),
-        ]);
+        self.fixed.push((statement.start..part.start, before.to_owned()));
+        // What is expected is a cell, so that rows which differ in it can share a table.
+        let expected = after.strip_suffix(");").and_then(|rest| rest.split_once(", "));
+        match expected.filter(|_| before == "assert_eq!(" && part.end + 1 < statement.end) {
+            Some((lens, expected)) => {
+                self.fixed.push((part.end..part.end + 1, format!("{lens}, ")));
+                self.cells.push((part.end + 1..statement.end, expected.to_owned(), "expected".to_owned()));
+                self.fixed.push((statement.end..statement.end, ");".to_owned()));
+            }
+            None => self.fixed.push((part.end..statement.end, after.to_owned())),
+        }
     }
 
     fn begins_anew(&self, statement: &Span) -> bool {
@@ -289,7 +296,9 @@ impl Edits {
     }
 
     fn covers(&self, inner: &Span) -> bool {
-        self.fixed.iter().any(|(span, _)| text::contains(span, inner))
+        let mut spans =
+            self.fixed.iter().map(|(span, _)| span).chain(self.cells.iter().map(|(span, ..)| span));
+        spans.any(|span| text::contains(span, inner))
     }
 }
 

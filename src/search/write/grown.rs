@@ -9,7 +9,10 @@ use crate::search::code::fill;
 use crate::search::hunt::row::{Claim, Row};
 use crate::search::plan::Plan;
 use crate::search::template::{Filled, Rewriter, Template};
+use crate::text::{self, is_one_of, snake_case};
 
+/// Names of functions that say nothing without their type.
+const SAY_LITTLE: &str = "fmt new from next eq";
 const MAX_COLUMNS: usize = 4;
 /// Up to this many rows get a test for each case.
 const MAX_SEPARATE: usize = 8;
@@ -34,25 +37,38 @@ fn filled<'p>(row: &Row, plan: &'p Plan) -> Option<(&'p Template, Filled)> {
     ))
 }
 
-/// The function that holds the mutants of most of these rows, and the error that they all end in.
+/// The function that most of these rows test, and the error that they all end in.
 fn subject(rows: &[&Row], writer: &Writer) -> (Option<String>, Option<String>) {
-    let function = |row: &Row| {
-        let name = Kill::main(row, writer)?.mutant.item.name.rsplit("::").next()?;
-        let is_function = name.starts_with(char::is_lowercase);
-        Some(name.to_owned())
-            .filter(|name| is_function && !crate::text::is_one_of(name, "fmt new from next eq"))
-    };
-    // A number comes before the error of an `unwrap`.
-    let failure = |row: &Row| {
-        let error = &row.text()[row.text().find("Err(").filter(|at| *at < 4)?..];
-        cause::of_texts(&[error], &writer.plan.api.wording)
-    };
+    let function = |row: &Row| function_under_test(row, writer);
+    let failure = |row: &Row| cause::of_texts(&[error_of(row)?], &writer.plan.api.wording);
     let functions = Vec::from_iter(rows.iter().filter_map(|row| function(row)));
     let most = functions.iter().max_by_key(|own| functions.iter().filter(|other| other == own).count());
     (
         most.cloned(),
         failure(rows[0]).filter(|first| rows.iter().all(|row| failure(row).as_ref() == Some(first))),
     )
+}
+
+/// The `Debug` text of the error that the row ends in. A number comes before that of an `unwrap`.
+fn error_of(row: &Row) -> Option<&str> {
+    Some(&row.text()[row.text().find("Err(").filter(|at| *at < 4)?..])
+}
+
+/// Of the functions that the row's test calls, the nearest to the mutants that it kills.
+fn function_under_test(row: &Row, writer: &Writer) -> Option<String> {
+    let (api, mutant) = (writer.plan.api, Kill::main(row, writer)?.mutant);
+    let code = filled(row, writer.plan)?.1.body;
+    let callers = api.leading_to(api.functions_at(mutant.span.start)).map(|id| &api.index.functions[id]);
+    let called =
+        callers.filter_map(|function| match (function.sig.ident.to_string(), function.owner_name()) {
+            (name, Some(owner)) if is_one_of(&name, SAY_LITTLE) => {
+                code.contains(&format!("{owner}::{name}(")).then(|| format!("{}_{name}", snake_case(&owner)))
+            }
+            (name, _) => text::words(&code).any(|word| word == name).then_some(name),
+        });
+    // The test may call it through a helper.
+    let own = mutant.item.name.rsplit("::").next().filter(|name| name.starts_with(char::is_lowercase));
+    called.chain(own.map(str::to_owned)).find(|name| !is_one_of(name, SAY_LITTLE))
 }
 
 fn is_one_statement(filled: &Filled) -> bool {
@@ -110,8 +126,16 @@ impl<'a> Grown<'a> {
             }
             (duty, case) => case.map(|case| case.to_string()).or(duty),
         };
+        let has_no_cause = failure.is_none();
         let mut cases = failure.into_iter().chain(aim).chain(input);
-        let case = cases.next().unwrap_or_else(|| title::unnamed(self.rows.len()).to_owned());
+        let case = match cases.next() {
+            case if has_no_cause && self.origins.iter().all(|row| error_of(row).is_some()) => {
+                let situation =
+                    case.filter(|case| is_one_of(case.split('_').next().unwrap_or(""), "for when unless"));
+                format!("fails_{}", situation.as_deref().unwrap_or("for_invalid_input"))
+            }
+            case => case.unwrap_or_else(|| title::unnamed(self.rows.len()).to_owned()),
+        };
         let more = cases.next().or_else(|| Some(format!("like_{}", self.template.name)));
         (title::joined(&[&function, &case]), more)
     }
@@ -126,15 +150,15 @@ impl<'a> Grown<'a> {
             let support = self.template.support.iter().chain(&names.imports);
             support.flat_map(|piece| [piece, "\n"]).chain([code.as_str()]).collect::<String>()
         };
-        if self.rows.len() == 1 || is_one_statement(first) {
+        let (usual, plainer) = if self.rows.len() == 1 || is_one_statement(first) {
             let body: String = self.rows.iter().map(|row| row.statements().trim_end().to_owned()).collect();
-            return Written { code: finish(function(name, &body)), plainer: None };
-        }
-        let blocks: String = self.rows.iter().map(|row| format!("\n{{{}\n}}", row.statements())).collect();
-        Written {
-            code: finish(function(name, &self.table())),
-            plainer: Some(finish(function(name, &blocks))),
-        }
+            (body.clone(), body)
+        } else {
+            (self.table(), self.rows.iter().map(|row| format!("\n{{{}\n}}", row.statements())).collect())
+        };
+        // `unwrap_err` needs the other side of the `Result` to have `Debug`.
+        let code = finish(function(name, &usual.replace(".err().unwrap().kind()", ".unwrap_err().kind()")));
+        Written { plainer: Some(finish(function(name, &plainer))).filter(|plainer| *plainer != code), code }
     }
 
     fn table(&self) -> String {

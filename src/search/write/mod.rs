@@ -28,6 +28,7 @@ use super::plan::makers::time;
 use super::plan::views::view::{Check, TAKE, View};
 use super::template::Rewriter;
 use crate::mutate::Module;
+use crate::text::is_one_of;
 
 const PINNED: &str = "// Pins current behaviour: the tests from here on expect what the code gave.";
 /// Fewer rows than this read better as plain assertions.
@@ -139,7 +140,16 @@ impl Writer<'_> {
             let is_rare = keys.iter().filter(is_akin).count() > MAX_SEPARATE
                 && keys.iter().filter(|other| *other == own).count() < 2
                 && !branch.as_ref().is_some_and(Branch::is_of_a_step);
+            // One-line assertions on the same call read better as one table than as a test each.
+            let asserts_the_same =
+                |other: &&&Row| other.sample.case.probe == row.sample.case.probe && other.claim == row.claim;
+            let joins_a_table = *topic == Topic::Result
+                && !is_one_of(row.text(), "true false")
+                && row.sample.case.args.iter().all(|arg| arg.children().is_empty())
+                && keys.iter().filter(|other| *other == own).count() < 2
+                && rows.iter().filter(asserts_the_same).count() >= 2;
             let key = match topic {
+                _ if joins_a_table => (subject.clone(), Topic::Result, None),
                 Topic::Error(_) if is_rare => (subject.clone(), Topic::Error(None), None),
                 _ if is_rare => (subject.clone(), topic.clone(), None),
                 _ => own.clone(),
@@ -248,11 +258,9 @@ impl Writer<'_> {
             .chain(channel::RECEIVERS.map(|(_, helper)| helper))
             .filter(|it| code.contains(it.call));
         let helper = String::from_iter([helper].into_iter().chain(of_fixtures.map(|it| it.definition)));
-        let has_tempfile = style == Style::Usual && self.plan.api.index.dependencies.contains("tempfile");
-        let code = match code.contains(folder::TEMP_DIR) && !has_tempfile {
-            true => format!("{helper}{}{}", folder::HELPER, code.replace(folder::TEMP_DIR, "TempDir")),
-            false => format!("{helper}{code}"),
-        };
+        let is_at_hand =
+            |name: &str| style == Style::Usual && self.plan.api.index.dependencies.contains(name);
+        let code = helper + &folder::with_provider(code, is_at_hand);
         let code = names.spell(&code);
         let code = notation::as_in(&self.module.source, &names.unshadowed(&code));
         names.imports.iter().flat_map(|import| [import, "\n"]).chain([code.as_str()]).collect()

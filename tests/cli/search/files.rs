@@ -61,3 +61,19 @@ fn it_pins_nothing_beside_its_folder_and_nothing_of_the_machine() {
     assert!(!added(&ran).contains("\"one\""), "{}", added(&ran));
     assert_eq!(ran.mutant("with >= in steady")["status"], "killed");
 }
+
+#[test]
+#[ignore = "slow"]
+fn it_puts_the_entries_that_the_code_looks_for_into_a_folder() {
+    let project = Project::with_module(
+        r#"use std::path::Path;
+        pub fn kind(dir: &Path) -> u8 {
+            if dir.join("package.json").is_file() { return 7; }
+            if dir.join("target").is_dir() { 4 } else { 0 }
+        }"#,
+    );
+    let patch = hardened(&project, "");
+    for words in ["join(\"package.json\")", "fs::create_dir(dir.path().join(\"target\"))"] {
+        assert!(patch.contains(words), "{words} in {patch}");
+    }
+}

@@ -11,7 +11,9 @@ mod signatures;
 mod sockets;
 mod state;
 mod streams;
+mod structs;
 mod templates;
+mod texts;
 mod time;
 
 use crate::support::{Project, Ran};

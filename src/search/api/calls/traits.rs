@@ -67,7 +67,9 @@ impl Call {
         self.announces_panic |= ["Index", "Div", "Rem"].contains(&name.trim_end_matches("Assign"));
         let operator = OPERATORS.iter().find(|(operation, _)| name.trim_end_matches("Assign") == *operation);
         self.code = match (name, method.as_str(), operator) {
-            ("Drop" | "Hash" | "Borrow" | "BorrowMut" | "DerefMut" | "IndexMut", ..) => {
+            ("Drop" | "Hash" | "Borrow" | "BorrowMut" | "DerefMut" | "IndexMut", ..)
+            // std has deprecated these.
+            | ("Error", "description" | "cause", _) => {
                 return Err(Obstacle::Implicit);
             }
             ("FromStr", ..) => {

@@ -173,6 +173,28 @@ fn mentions_in_any_part(index: &Index, def: DefId, fits: &dyn Fn(&str) -> bool) 
     false
 }
 
+/// Whether two values of it can be equal though they differ, since the `eq` of a struct in it leaves a field out.
+pub fn is_compared_in_part(index: &Index, def: DefId) -> bool {
+    let leaves_a_field_out = |owner: &super::index::Impl| {
+        let (_, of, _) = owner.block.trait_.as_ref().filter(|(_, of, _)| last_name(of) == "PartialEq")?;
+        let Ty::Own(own, _) = Lowering::in_impl(index, owner).lower(&owner.block.self_ty) else {
+            return None;
+        };
+        let Item::Struct(item) = &index.defs[own].item else { return None };
+        let is_with_itself = identifiers(&of.segments.last()?.arguments)
+            .next()
+            .is_none_or(|other| other == "Self" || item.ident == other);
+        if !is_with_itself {
+            return None;
+        }
+        let named = BTreeSet::from_iter(identifiers(&owner.block));
+        let mut fields = item.fields.iter().filter_map(|field| field.ident.as_ref());
+        fields.any(|field| !named.contains(&field.to_string())).then(|| item.ident.to_string())
+    };
+    let structs = Vec::from_iter(index.impls.iter().filter_map(|owner| leaves_a_field_out(owner)));
+    !structs.is_empty() && mentions_in_any_part(index, def, &|word| structs.iter().any(|name| name == word))
+}
+
 /// Whether a `&self` method could change what it holds or stands for.
 pub fn changes_when_shared(index: &Index, def: DefId) -> bool {
     mentions_in_any_part(index, def, &|word| {

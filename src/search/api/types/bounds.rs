@@ -23,6 +23,8 @@ impl Chooser<'_, '_> {
         let asks = |name: &str| bounds.iter().any(|bound| last_name(bound) == name);
         let asks_of_io = |name: &str| asks(name) || asks(&format!("Async{name}"));
         match (asks_of_io("Seek"), asks_of_io("Write"), asks_of_io("Read") || asks_of_io("BufRead")) {
+            // A cursor does not have the crate's own traits.
+            _ if let Some(ty) = bounds.iter().find_map(|bound| self.named_implementor(bound)) => ty,
             (true, false, _) => Ty::Std(Std::Cursor, vec![Ty::BYTE.in_slice()]),
             (true, true, _) | (_, true, true) => duplex(),
             _ => {
@@ -33,6 +35,13 @@ impl Chooser<'_, '_> {
                 deciding.find_map(|bound| self.asked_by(bound)).unwrap_or(ANY)
             }
         }
+    }
+
+    /// For a trait of the crate, the type that is chosen for it, if that is a struct or an enum other than std's usual ones.
+    fn named_implementor(&self, bound: &syn::Path) -> Option<Ty> {
+        let is_own =
+            matches!(self.index.resolve_path(self.module, bound, Namespace::Type)?, Resolved::Def(_));
+        is_own.then(|| self.asked_by(bound))?.filter(|ty| matches!(ty, Ty::Own(..) | Ty::Foreign(..)))
     }
 
     /// The number or else the text from which a type can be converted, which is what callers pass for it.
@@ -102,8 +111,8 @@ impl Chooser<'_, '_> {
             "RangeBounds" => Ty::Std(Std::Range, vec![argument()?]),
             "Write" if path.iter().any(|part| part == "fmt") => Ty::Mut(Box::new(Ty::STRING)),
             "Write" => Ty::Mut(Box::new(self.writer.clone())),
-            "AsyncWrite" => Ty::Mut(Box::new(Ty::BYTE.in_vec())),
-            "Read" | "BufRead" | "AsyncRead" | "AsyncBufRead" => Ty::BYTE.in_slice(),
+            "AsyncWrite" | "BufMut" => Ty::Mut(Box::new(Ty::BYTE.in_vec())),
+            "Read" | "BufRead" | "AsyncRead" | "AsyncBufRead" | "Buf" => Ty::BYTE.in_slice(),
             "Error" => Ty::io_error(),
             "TimeZone" => Ty::foreign("chrono::Utc"),
             "BuildHasher" => Ty::Std(Std::RandomState, Vec::new()),

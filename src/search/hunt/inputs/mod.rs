@@ -7,4 +7,5 @@ pub mod extremes;
 pub mod lane;
 pub mod rng;
 pub mod scalars;
+pub mod spoiled;
 pub mod words;

@@ -78,11 +78,13 @@ pub fn plainer(case: &Case, plan: &Plan) -> Vec<Case> {
             all.push(with_texts(&|_, text| is_short(text).then(|| with_word(text, letter, word))));
         }
         all.push(with_texts(&|_, text| is_made_up(text).then(|| without_runs(text))));
+        all.push(with_texts(&|_, text| is_made_up(text).then(|| without_padding(text))));
         all.extend(with_distinct_numbers(case, plan));
         all.extend(without_empty_values(case, plan));
         all.extend(with_largest_numbers(case, plan));
     }
     all.push(with_texts(&|_, text| is_made_up(text).then(|| with_brackets_closed(text))));
+    all.push(with_texts(&|_, text| is_odd_blank(text).then(|| b" ".to_vec())));
     all.retain(|other| other != case);
     all.dedup();
     all
@@ -97,6 +99,11 @@ fn is_plain(text: &[u8]) -> bool {
         || (text.len() > 2
             && text.iter().any(|byte| *byte != text[0])
             && (is_in_one_case(u8::is_ascii_lowercase) || is_in_one_case(u8::is_ascii_uppercase)))
+}
+
+/// Whether it is only white space, of a kind that needs an escape.
+fn is_odd_blank(text: &[u8]) -> bool {
+    !text.is_empty() && text.iter().all(|byte| b"\t\r\x0b\x0c".contains(byte))
 }
 
 /// Its name, if that would make a good value for it.
@@ -197,6 +204,12 @@ fn without_runs(text: &[u8]) -> Vec<u8> {
     runs.flat_map(|run| if is_run(run) { alphabet(run[0], run.len()) } else { run.to_vec() }).collect()
 }
 
+/// With one space for each run of them, and none at the start of a line.
+fn without_padding(text: &[u8]) -> Vec<u8> {
+    let is_padding = |at: &usize| text[*at] == b' ' && (*at == 0 || b" \n".contains(&text[at - 1]));
+    (0..text.len()).filter(|at| !is_padding(at)).map(|at| text[at]).collect()
+}
+
 /// Digits if `like` is one, and otherwise letters.
 fn alphabet(like: u8, length: usize) -> Vec<u8> {
     let all: &[u8] = if like.is_ascii_digit() { b"1234567890" } else { b"abcdefghijklmnopqrstuvwxyz" };
@@ -223,6 +236,7 @@ mod tests {
     #[test]
     fn filler_keeps_its_length_and_a_lone_letter_becomes_a_word() {
         assert_eq!(without_runs(b"id=aaaaaa  0000 11111 aaa"), b"id=abcdef  0000 12345 aaa");
+        assert_eq!(without_padding(b"  host   a\n    port 1"), b"host a\nport 1");
         assert_eq!(with_word(b"all(a, b)=a $a1", b'a', b"foo"), b"all(foo, b)=foo $a1");
         assert_eq!(with_other_word(b"add 1 10 \"1\" 1", b"1", b"foo"), b"add foo 10 \"foo\" foo");
     }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::shared;
 use super::shrink::inner_calls;
 use super::shrinker::Shrinker;
+use super::{credit, shared, table};
 use crate::search::hunt::execute::executor::{Executor, Job, RESERVE};
 use crate::search::hunt::inputs::lane::Lane;
 use crate::search::hunt::oracle::Oracle;
@@ -15,17 +15,15 @@ use crate::search::hunt::row::{Claim, Row, cover};
 use crate::search::hunt::sample::Sample;
 use crate::search::hunt::{Flaw, Target, Unpinnable};
 use crate::search::plan::Plan;
-use crate::search::plan::value::{Case, Value};
+use crate::search::plan::value::Case;
 use crate::search::plan::views::view::Subject;
 
-const MAX_ADDED_VARIANTS: usize = 5;
 /// How often an input is run again to see whether its results vary.
 const RERUNS: usize = 12;
+/// How many calls of a survivor's own function are tried beside its witnesses.
+const DIRECT_CALLS: usize = 2;
 /// How many survivors may get a row to themselves, since the one that they share is too large for a test.
 const MAX_SINGLED_OUT: usize = 30;
-
-/// The mutants that each claim about each sample kills.
-type Kills = BTreeMap<(usize, Claim), BTreeSet<usize>>;
 
 pub struct Refiner<'h, 'a> {
     pub(in crate::search::hunt) plan: &'a Plan<'a>,
@@ -45,6 +43,7 @@ impl Refiner<'_, '_> {
             .iter()
             .flat_map(|target| &target.witnesses)
             .map(|(_, sample)| sample.case.clone())
+            .chain(self.direct_calls())
             .collect();
         // Before shrinking, the size of a row says little.
         let is_readable = |row: &Row| row.is_readable(plan);
@@ -62,8 +61,9 @@ impl Refiner<'_, '_> {
         self.shrink(&mut rows)?;
         rows = self.covering(self.with_siblings(&rows), is_fit)?;
         rows = self.improved(rows, |refiner, rows| {
-            let before = rows.to_vec();
-            refiner.shrinker(refiner.executor).polish(rows)?;
+            let (before, shrinker) = (rows.to_vec(), refiner.shrinker(refiner.executor));
+            shrinker.polish(rows)?;
+            shrinker.align(rows)?;
             // Words are longer than filler.
             rows.iter_mut().zip(before).filter(|(new, _)| !is_fit(new)).for_each(|(new, old)| *new = old);
             Ok(())
@@ -75,42 +75,8 @@ impl Refiner<'_, '_> {
         Ok([rows, more].concat())
     }
 
-    /// Where a row asks something of one variant of a small enum, the same of the others. They kill no survivor,
-    /// but a reader would miss them, and they guard the rest of that `match`.
     fn other_variants(&mut self, rows: &[Row]) -> Result<Vec<Row>> {
-        let (plan, mut wanted) = (self.plan, BTreeMap::new());
-        for Row { sample, claim, .. } in rows {
-            let (probe, [Value::Made(own, fields)]) =
-                (&plan.probes[sample.case.probe], &sample.case.args[..])
-            else {
-                continue;
-            };
-            let variants = Vec::from_iter(
-                plan.kinds[probe.args[0]]
-                    .makers
-                    .iter()
-                    .filter(|maker| plan.makers[**maker].call.variant().is_some()),
-            );
-            let has_row = |maker: &usize| {
-                let mut alike = rows.iter().filter(|row| row.sample.case.probe == sample.case.probe);
-                alike.any(|row| matches!(&row.sample.case.args[0], Value::Made(other, _) if other == maker))
-            };
-            let missing = Vec::from_iter(variants.iter().copied().filter(|maker| !has_row(maker)));
-            if !variants.contains(&own) || missing.len() > MAX_ADDED_VARIANTS {
-                continue;
-            }
-            for maker in missing {
-                let args = &plan.makers[*maker].args;
-                let fields = if args.is_empty() {
-                    Some(Vec::new())
-                } else {
-                    (*args == plan.makers[*own].args).then(|| fields.clone())
-                };
-                wanted.extend(fields.map(|fields| {
-                    (Case { probe: sample.case.probe, args: vec![Value::Made(*maker, fields)] }, *claim)
-                }));
-            }
-        }
+        let wanted = table::other_variants(rows, self.plan);
         let samples = self.executor.originals(wanted.keys().cloned().collect())?;
         self.oracle.variation.look_for(self.executor, &Vec::from_iter(&samples), RERUNS)?;
         let row = |sample: Sample| Row {
@@ -168,13 +134,17 @@ impl Refiner<'_, '_> {
                     && probes[**probe].args == probes[case.probe].args[..1]
             };
             let getters = self.lanes[0].probes.iter().filter(is_the_getter);
-            let is_lent = probes[case.probe].call.is_getter_of_a_loan();
-            let lenders = if is_lent { inner_calls(case, self.plan) } else { Vec::new() };
-            let takes_the_same = |inner: &Case| inner.args == case.args[0].children();
+            // A getter can be asked in the test of the call that makes its value.
+            let call = &probes[case.probe].call;
+            let makers = if call.is_getter() { inner_calls(case, self.plan) } else { Vec::new() };
+            let makes_the_value = |inner: &Case| {
+                inner.args == case.args[0].children()
+                    && (call.is_getter_of_a_loan() || is_in_use(&&inner.probe))
+            };
             same.take(8)
                 .map(|probe| Case { probe: *probe, args: case.args.clone() })
                 .chain(getters.map(|probe| Case { probe: *probe, args: case.args[..1].to_vec() }))
-                .chain(lenders.into_iter().filter(takes_the_same))
+                .chain(makers.into_iter().filter(makes_the_value))
                 .chain([case.clone()])
                 .collect::<Vec<_>>()
         };
@@ -212,7 +182,7 @@ impl Refiner<'_, '_> {
         };
         let answers = self.executor.against(&found.iter().zip(&tried).map(job).collect::<Vec<_>>())?;
 
-        let mut kills = Kills::new();
+        let mut kills = BTreeMap::<_, BTreeSet<_>>::new();
         let mut unbounded = BTreeSet::new();
         let mut allowed: BTreeMap<usize, Vec<Claim>> = BTreeMap::new();
         for ((target, tried), answer) in found.iter().zip(&tried).zip(answers) {
@@ -233,38 +203,38 @@ impl Refiner<'_, '_> {
                 }
             }
         }
-        self.leave_set_up_to_its_own_rows(&mut kills, &samples, &found);
-        Ok(cover(
-            kills
-                .into_iter()
-                .map(|((at, claim), kills)| Row {
-                    sample: Rc::clone(&samples[at]),
-                    claim,
-                    kills,
-                    needs_bound: unbounded.contains(&(at, claim)),
-                })
-                .collect(),
-            self.plan,
-            is_fit,
-        ))
+        let row = |((at, claim), kills)| Row {
+            sample: Rc::clone(&samples[at]),
+            claim,
+            kills,
+            needs_bound: unbounded.contains(&(at, claim)),
+        };
+        let mut rows = Vec::from_iter(kills.into_iter().map(row));
+        credit::to_the_nearest_rows(&mut rows, &found, self.plan, is_fit);
+        Ok(cover(rows, self.plan, is_fit))
     }
 
-    /// A test of an error reads badly with calls in its set-up that are there only for their own mutants.
-    /// So it gets such a kill only where no other row has it.
-    fn leave_set_up_to_its_own_rows(&self, kills: &mut Kills, samples: &[Rc<Sample>], targets: &[&Target]) {
-        for target in targets.iter().filter(|target| !target.functions.is_empty()) {
-            let callers = BTreeSet::from_iter(self.plan.api.leading_to(target.functions.iter().copied()));
-            let is_incidental = |(at, claim): &(usize, Claim)| {
-                let probe = &self.plan.probes[samples[*at].case.probe];
-                matches!(claim, Claim::View(view) if probe.views[*view].is_of_an_error())
-                    && probe.call.function.is_some_and(|function| !callers.contains(&function))
+    /// For each survivor with a witness, the smallest inputs that reach it by calling its own function. A variant of
+    /// the maintainer's test needs no such rival, and a getter is asked of the call that makes its value.
+    fn direct_calls(&self) -> BTreeSet<Case> {
+        let mut kept = self.lanes[0].corpus.all();
+        kept.sort_by_cached_key(|sample| sample.case.size(self.plan));
+        let mut cases = BTreeSet::new();
+        let probe = |case: &Case| &self.plan.probes[case.probe];
+        let is_from_a_signature = |target: &&Target| {
+            target.witnesses.first().is_some_and(|(_, sample)| probe(&sample.case).template.is_none())
+        };
+        for target in self.targets.iter().filter(is_from_a_signature) {
+            let is_direct = |case: &Case| {
+                credit::calls_directly(case, target, self.plan) && !probe(case).call.is_getter()
             };
-            let killers = kills.iter_mut().filter(|(_, mutants)| mutants.contains(&target.mutant));
-            let (incidental, own): (Vec<_>, Vec<_>) = killers.partition(|(row, _)| is_incidental(row));
-            if !own.is_empty() {
-                incidental.into_iter().for_each(|(_, mutants)| _ = mutants.remove(&target.mutant));
-            }
+            let reaching =
+                kept.iter().filter(|sample| is_direct(&sample.case) && target.is_reached_by(sample));
+            cases.extend(reaching.take(DIRECT_CALLS).map(|sample| sample.case.clone()));
+            let inner = target.witnesses.iter().flat_map(|(_, sample)| inner_calls(&sample.case, self.plan));
+            cases.extend(inner.filter(is_direct));
         }
+        cases
     }
 
     fn shrinker<'h>(&'h self, mutants: &'h Executor<'h>) -> Shrinker<'h> {
@@ -287,7 +257,6 @@ impl Refiner<'_, '_> {
         Ok(())
     }
 
-    /// Each row as `improve` leaves it, or else as it was, or not at all if both turn out to vary.
     /// Applies `improve` to the rows. A row keeps its old form if the oracle rejects the new one, and is dropped if
     /// it rejects both. Rows that end up with the same input and claim are merged.
     fn improved(

@@ -129,7 +129,9 @@ fn of_plain_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan:
             // A record often has a head and a body.
             let without_two = (2..=lines.len()).map(|end| [&lines[..end - 2], &lines[end..]].concat());
             let fewer = without_parts(&lines).into_iter().chain(without_two).map(|lines| lines.concat());
-            let all = familiar::nearer(model, text).into_iter().chain(starts).chain(fewer);
+            let words = Vec::from_iter(text.split_inclusive(u8::is_ascii_whitespace));
+            let fewer_words = without_parts(&words).into_iter().map(|words| words.concat());
+            let all = familiar::nearer(model, text).into_iter().chain(starts).chain(fewer).chain(fewer_words);
             all.filter_map(|bytes| value.with_bytes(bytes)).collect()
         }
         (Value::Bool(_), _) => vec![Value::Bool(false)],

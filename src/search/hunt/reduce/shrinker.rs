@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::polish::plainer;
 use super::shrink::simpler;
+use super::table;
 use crate::search::hunt::execute::executor::{Executor, Job};
 use crate::search::hunt::oracle::variation::Variation;
 use crate::search::hunt::row::{Claim, Row};
@@ -49,6 +50,16 @@ impl Shrinker<'_> {
     /// Puts ordinary words and numbers where the smallest input has filler.
     pub fn polish(&self, rows: &mut [Row]) -> Result<()> {
         self.improve(rows, |row| plainer(&row.sample.case, self.originals.plan))
+    }
+
+    /// Gives the rows of one function the same values, wherever a row kills as much with those.
+    pub fn align(&self, rows: &mut [Row]) -> Result<()> {
+        let plan = self.originals.plan;
+        let models = table::models(rows, plan);
+        self.improve(rows, |Row { sample, .. }| {
+            let model = models.get(&sample.case.probe);
+            model.map(|model| table::nearer(&sample.case, model, plan)).unwrap_or_default()
+        })
     }
 
     /// The rows with these arguments in the place of their own. None unless each still kills all that it did.

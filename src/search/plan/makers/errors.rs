@@ -20,7 +20,12 @@ const FAILURES: [(&str, &str); 9] = [
 /// Empty for any other type.
 pub fn makers(ty: &Ty) -> Vec<(Call, Role)> {
     let call = if *ty == Ty::io_error() {
-        Some(Call::plain("«std::io»::Error::from(‹0›)", [Ty::Std(Std::ErrorKind, Vec::new())], ty.clone()))
+        // With no message of its own it would show std's, which a test must not expect.
+        Some(Call::plain(
+            "«std::io»::Error::new(‹0›, \"failed\")",
+            [Ty::Std(Std::ErrorKind, Vec::new())],
+            ty.clone(),
+        ))
     } else {
         let known = FAILURES.iter().find(|(path, _)| *ty == Ty::foreign(path));
         known.map(|(_, code)| Call::plain(*code, [], ty.clone()))

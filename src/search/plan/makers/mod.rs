@@ -129,11 +129,17 @@ fn of_std(api: &Api, std: Std, parts: &[Ty], own: &str) -> Vec<(String, Vec<Ty>)
             vec![(format!("{own}::from(‹0›)"), vec![parts[0].clone().borrowed()])]
         }
         Std::Cow => vec![(format!("{name}::Borrowed(‹0›)"), vec![parts[0].clone().borrowed()])],
-        Std::Duration => vec![
-            (seconds, vec![any_u64.clone()]),
-            (format!("{name}::from_millis(‹0›)"), vec![any_u64.clone()]),
-            (format!("{name}::new(‹0›, ‹1›)"), vec![any_u64, up_to("u32", 999_999_999)]),
-        ],
+        Std::Duration => {
+            let mut ways = vec![
+                (seconds, vec![any_u64.clone()]),
+                (format!("{name}::from_millis(‹0›)"), vec![any_u64.clone()]),
+            ];
+            // Whether some nanoseconds have passed between two calls depends on the machine.
+            if !api.mentions(&["Instant", "elapsed"]) {
+                ways.push((format!("{name}::new(‹0›, ‹1›)"), vec![any_u64, up_to("u32", 999_999_999)]));
+            }
+            ways
+        }
         // Within the range and the resolution that every platform has.
         Std::SystemTime => {
             let epoch = path("std::time::UNIX_EPOCH");

@@ -15,6 +15,7 @@ use crate::search::code::fill;
 use crate::search::plan::makers::{adapters, time};
 
 const MAX_GETTERS: usize = 12;
+const MAX_COMPARED_FIELDS: usize = 4;
 
 pub struct Finder<'a> {
     pub api: &'a Api,
@@ -38,7 +39,7 @@ impl Finder<'_> {
             Ty::Std(Std::Result, parts) => {
                 let has_debug = literal::is_plain(&self.api.index, &parts[0], self.exposure)
                     || matches!(parts[0], Ty::Own(def, _) if data::implements(&self.api.index, def, "Debug"));
-                match self.is_plain(ty) && literal::is_brief(&parts[0]) {
+                match self.is_plain(ty) && literal::is_brief(&parts[0]) && !self.is_bulky(&parts[0]) {
                     true => vec![
                         view("‹0›", Check::Equal(ty.clone())),
                         gate_only(Gate::Err(has_debug)),
@@ -47,15 +48,25 @@ impl Finder<'_> {
                     false => [behind(Gate::Err(has_debug), &parts[1]), behind(Gate::Ok, &parts[0])].concat(),
                 }
             }
-            Ty::Std(Std::Option, parts) => match self.is_plain(ty) && literal::is_brief(&parts[0]) {
-                true => vec![view("‹0›", Check::Equal(ty.clone())), gate_only(Gate::Some)],
-                false => [vec![gate_only(Gate::None)], behind(Gate::Some, &parts[0])].concat(),
-            },
+            Ty::Std(Std::Option, parts) => {
+                match self.is_plain(ty) && literal::is_brief(&parts[0]) && !self.is_bulky(&parts[0]) {
+                    true => vec![view("‹0›", Check::Equal(ty.clone())), gate_only(Gate::Some)],
+                    false => [vec![gate_only(Gate::None)], behind(Gate::Some, &parts[0])].concat(),
+                }
+            }
             Ty::Std(Std::Vec, item) if matches!(item[0], Ty::Float(_)) => {
                 let rounded = self.of_items("‹0›.iter()", &item[0].clone().borrowed(), false, depth).pop();
                 [view("‹0›", Check::Equal(ty.clone()))].into_iter().chain(rounded).collect()
             }
-            _ if self.is_plain(ty) => vec![view("‹0›", Check::Equal(ty.clone()))],
+            _ if self.is_plain(ty) => {
+                let parts = match ty.bare() {
+                    own @ Ty::Own(def, args) if depth == 0 && self.is_bulky(own) => {
+                        self.of_own(own, *def, args, 0)
+                    }
+                    _ => Vec::new(),
+                };
+                [vec![view("‹0›", Check::Equal(ty.clone()))], parts].concat()
+            }
             _ if let Some((lens, inner)) = locks::content(ty) => self.within(lens, &inner, depth),
             Ty::Ref(to) | Ty::Mut(to) => {
                 // A reference equals a reference, unless a lens has looked through it.
@@ -148,6 +159,20 @@ impl Finder<'_> {
             && !has_float_field
             && !has_paths
             && literal::is_plain(&self.api.index, ty, self.exposure)
+            && !self.is_compared_in_part(ty)
+    }
+
+    /// Whether `assert_eq!` could miss a difference that the search sees.
+    fn is_compared_in_part(&self, ty: &Ty) -> bool {
+        matches!(ty, Ty::Own(def, _) if data::is_compared_in_part(&self.api.index, *def))
+            || ty.parts().iter().any(|part| self.is_compared_in_part(part))
+    }
+
+    /// Whether it is a struct with so many fields that a test would rather check one of them than write all.
+    fn is_bulky(&self, ty: &Ty) -> bool {
+        let index = &self.api.index;
+        matches!(ty.bare(), Ty::Own(def, args) if matches!(index.defs[*def].item, Item::Struct(_))
+            && Shape::all_of(index, *def, args).iter().any(|shape| shape.fields.len() > MAX_COMPARED_FIELDS))
     }
 
     /// The views of a part of the value.

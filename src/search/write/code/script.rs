@@ -1,7 +1,7 @@
 //! Writes a call as Rust, with what a view of it looks at.
 
 use super::body::Body;
-use super::values::{Context, Values, context};
+use super::values::{Context, Values, context, is_a_wide_literal};
 use crate::search::api::calls::{Call, Receiver, variable_for};
 use crate::search::api::items::data;
 use crate::search::api::types::ty::{Std, Ty};
@@ -14,8 +14,6 @@ use crate::search::plan::{KindId, Plan, Probe, Role};
 
 /// rustfmt's default for a chain of calls on one line.
 const CHAIN_WIDTH: usize = 60;
-/// The width up to which the fields of a struct literal stay on one line.
-const LITERAL_WIDTH: usize = 20;
 
 pub struct Script<'a> {
     plan: &'a Plan<'a>,
@@ -42,7 +40,7 @@ impl<'a> Script<'a> {
     pub fn write(mut self) -> (Body, String) {
         if folder::is_used_by(self.cases[0], self.plan) {
             self.values.body.reserve(&["dir", "path"]);
-            self.values.body.statements.push(format!("let dir = {}::new().unwrap();", folder::TEMP_DIR));
+            self.values.body.statements.push(format!("let dir = {}.unwrap();", folder::NEW_FOLDER));
         }
         if self.probe().call.has_failing_writer() {
             self.values.body.reserve(&[write_errors::BYTE]);
@@ -116,7 +114,7 @@ impl<'a> Script<'a> {
                     if subject != Subject::Argument(at)
                         && !matches!(ty, Ty::Ref(to) if locks::content(to).is_some()) =>
                 {
-                    self.values.value(*kind, &values, context(&probe.call, at), &param.name)
+                    self.values.argument(*kind, &values, context(&probe.call, at), &param.name)
                 }
                 (Ty::Mut(_) | Ty::Ref(_), Value::Made(borrow, _))
                     if self.plan.makers[*borrow].role == Role::Borrow =>
@@ -134,7 +132,7 @@ impl<'a> Script<'a> {
                 }
             });
         }
-        (fill(&probe.call.code, &args), variable)
+        (folder::plainly(&fill(&probe.call.code, &args)), variable)
     }
 
     /// Makes the call a statement, and gives the argument or the fixture that is looked at then.
@@ -144,7 +142,9 @@ impl<'a> Script<'a> {
             self.values.body.statements.push(runtime::START_THE_CLOCK.to_owned());
         }
         self.values.body.statements.push(match self.succeeds {
-            Some(true) if probe.call.gives_nothing() && has_an_error_with_debug(&probe.call, self.plan) => {
+            Some(true)
+                if probe.call.gives_nothing() && has_an_error_with_debug(&probe.call.result, self.plan) =>
+            {
                 fill("‹0›.unwrap();", &[call])
             }
             Some(true) => fill("assert!(‹0›.is_ok());", &[call]),
@@ -174,21 +174,29 @@ impl<'a> Script<'a> {
     fn look_at(&mut self, whole: String, view: &View) -> String {
         let (probe, subject) = (self.probe(), self.subject());
         let is_gate = matches!(view.check, Check::Gate | Check::WriteErrors);
+        let index = &self.plan.api.index;
+        let inside = |gates: &[Gate]| {
+            gates.iter().try_fold(&probe.call.result, |ty, gate| {
+                ty.parts().get(usize::from(matches!(gate, Gate::Err(_))))
+            })
+        };
+        let can_unwrap = |at: usize| {
+            subject != Subject::Result
+                || inside(&view.gates[..at]).is_none_or(|result| has_an_error_with_debug(result, self.plan))
+        };
         let open = |(at, gate): (usize, &Gate)| match (gate, is_gate && at + 1 == view.gates.len()) {
             (Gate::Ok, true) => "‹0›.is_ok()",
             (Gate::Err(_), true) => "‹0›.is_err()",
             (Gate::Some, true) => "‹0›.is_some()",
             (Gate::None, _) => "‹0›.is_none()",
+            (Gate::Ok, false) if !can_unwrap(at) => "‹0›.ok().unwrap()",
             (Gate::Ok | Gate::Some, false) => "‹0›.unwrap()",
             (Gate::Err(true), false) => "‹0›.unwrap_err()",
             (Gate::Err(false), false) => "‹0›.err().unwrap()",
         };
         let mut inner =
             view.gates.iter().enumerate().map(open).fold(whole, |inner, lens| fill(lens, &[inner]));
-        let index = &self.plan.api.index;
-        let ty = view.gates.iter().try_fold(&probe.call.result, |ty, gate| {
-            ty.parts().get(usize::from(matches!(gate, Gate::Err(_))))
-        });
+        let ty = inside(&view.gates);
         // rustfmt would break a long chain of calls into a line each.
         let is_long = subject == Subject::Result
             && !view.gates.is_empty()
@@ -211,14 +219,12 @@ impl<'a> Script<'a> {
     fn is_long(&self, kind: KindId, values: &[&Value], call: &Call) -> bool {
         let code = short(&Values::new(self.plan, None).value(kind, values, Context::Receiver, ""));
         (code.ends_with(')') && code.len() + call.name.len() + 10 * call.params.len() > CHAIN_WIDTH)
-            || code
-                .rsplit_once(" { ")
-                .is_some_and(|(_, fields)| fields.ends_with('}') && fields.len() > LITERAL_WIDTH)
+            || is_a_wide_literal(&code)
     }
 }
 
-fn has_an_error_with_debug(call: &Call, plan: &Plan) -> bool {
-    match call.result.parts() {
+fn has_an_error_with_debug(result: &Ty, plan: &Plan) -> bool {
+    match result.parts() {
         [_, Ty::Own(def, _)] => data::implements(&plan.api.index, *def, "Debug"),
         _ => true,
     }

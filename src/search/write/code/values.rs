@@ -4,14 +4,17 @@ use super::body::{Body, Column};
 use crate::search::api::calls::{Call, Receiver, variable_for};
 use crate::search::api::items::data;
 use crate::search::api::types::ty::{Std, Ty};
-use crate::search::code::{bytes_literal, fill, integer, text_literal, unmarked};
+use crate::search::code::{bytes_literal, fill, integer, short, text_literal, unmarked};
 use crate::search::json;
 use crate::search::plan::fixtures::channel;
-use crate::search::plan::fixtures::folder::Spot;
+use crate::search::plan::fixtures::folder::{self, Spot};
 use crate::search::plan::makers::{handle, time};
 use crate::search::plan::value::Value;
 use crate::search::plan::views::view::Fixture;
 use crate::search::plan::{Form, KindId, Maker, Plan, Role};
+
+/// The width up to which the fields of a struct literal stay on one line.
+const LITERAL_WIDTH: usize = 20;
 
 /// What the compiler knows of a value's type from where it stands.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -52,11 +55,11 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// `write` fills the file first, unless it is empty.
+    /// The lines of `write` fill the folder first.
     fn in_folder(&mut self, spot: Spot, write: &str) -> String {
         let code = spot.code(&self.plan.file_name);
         [write, &code].into_iter().for_each(|code| self.name_the_file(code));
-        self.body.statements.extend((!write.is_empty()).then(|| format!("{write}.unwrap();")));
+        self.body.statements.extend(write.lines().map(|line| format!("{line}.unwrap();")));
         code
     }
 
@@ -73,6 +76,23 @@ impl<'a> Values<'a> {
             return code;
         }
         self.body.bind(is_mutable, name, &code)
+    }
+
+    /// An argument of a call. A wide struct literal gets a variable, or rustfmt would spread the whole call over many lines.
+    pub fn argument(&mut self, kind: KindId, values: &[&Value], context: Context, name: &str) -> String {
+        let code = Values::new(self.plan, None).value(kind, values, context, name);
+        if self.is_in_cell || !is_a_wide_literal(&short(&code)) {
+            return self.value(kind, values, context, name);
+        }
+        let outer = std::mem::replace(&mut self.lasts, true);
+        let code = self.value(kind, values, context, name);
+        self.lasts = outer;
+        match (code.strip_prefix("&mut "), code.strip_prefix('&')) {
+            _ if !code.ends_with('}') => code,
+            (Some(literal), _) => format!("&mut {}", self.body.bind(true, name, literal)),
+            (_, Some(literal)) => format!("&{}", self.body.bind(false, name, literal)),
+            _ => self.body.bind(false, name, &code),
+        }
     }
 
     pub fn value(&mut self, kind: KindId, values: &[&Value], context: Context, name: &str) -> String {
@@ -193,7 +213,10 @@ impl<'a> Values<'a> {
             // What cannot borrow from its arguments may be made from temporaries.
             let outer_lasts = self.lasts;
             self.lasts &= made.borrows(&self.plan.api.index);
-            let arg = self.value(*kind, &children, context, name);
+            let arg = match maker.role {
+                Role::Step => self.argument(*kind, &children, context, name),
+                _ => self.value(*kind, &children, context, name),
+            };
             let is_lent = self.lasts
                 && (maker.role == Role::Borrow || (at == 0 && call.receiver == Some(Receiver::Shared)));
             self.lasts = outer_lasts;
@@ -206,7 +229,7 @@ impl<'a> Values<'a> {
         if json::is_made_by(&call.code) {
             args = args.iter().map(|arg| json::nested(arg).to_owned()).collect();
         }
-        let code = fill(&call.code, &args);
+        let code = folder::plainly(&fill(&call.code, &args));
         match (maker.role, made) {
             (Role::Step, _) if let Some((depth, ty)) = handle::given_by(self.plan.api, call) => {
                 let code = fill(&format!("‹0›{}", ".unwrap()".repeat(depth)), &[code]);
@@ -257,7 +280,7 @@ impl<'a> Values<'a> {
                 code
             }
             (_, Ty::Std(Std::HashMap | Std::HashSet | Std::BTreeMap | Std::BTreeSet | Std::VecDeque, _))
-                if let Some(items) = args[0].strip_prefix("vec!").filter(|items| *items != "[]") =>
+                if let Some(items) = args[0].strip_prefix("vec!") =>
             {
                 let name = made.before_member(&self.plan.api.index);
                 let name = if outer < Context::Unknown {
@@ -265,7 +288,7 @@ impl<'a> Values<'a> {
                 } else {
                     &name
                 };
-                format!("{name}::from({items})")
+                if items == "[]" { format!("{name}::new()") } else { format!("{name}::from({items})") }
             }
             (Role::Update, _) => in_one_literal(&call.code, &call.params[1].name, &args).unwrap_or(code),
             (Role::InFolder(spot), _) => self.in_folder(spot, &code),
@@ -280,6 +303,11 @@ impl<'a> Values<'a> {
             },
         }
     }
+}
+
+/// Whether it is a struct literal whose fields rustfmt puts on a line each.
+pub fn is_a_wide_literal(code: &str) -> bool {
+    code.split_once(" { ").is_some_and(|(_, fields)| fields.ends_with('}') && fields.len() > LITERAL_WIDTH)
 }
 
 /// `Job { size: 1, name: 2, ..job() }` for an update of `name` in `Job { size: 1, ..job() }`. None for another base.

@@ -3,7 +3,7 @@
 use super::branch::Branch;
 use super::duty;
 use super::situation::Situation;
-use crate::mutate::Mutant;
+use crate::mutate::{Mutant, Operator};
 use crate::search::hunt::row::Row;
 use crate::search::plan::fixtures::runtime;
 use crate::search::write::Writer;
@@ -30,8 +30,15 @@ impl Aim {
         let branches = Vec::from_iter(rows.iter().map(|row| Kill::main(row, writer)?.branch));
         let case = Branch::situation(&branches).filter(|case| !(has_one_result && case.is_a_check()));
 
+        let called = writer.plan.probes[rows[0].sample.case.probe].call.function;
         let duty = |kill: Kill| {
-            duty::around(&writer.module.source, &kill.mutant.span).filter(|_| !kill.is_in_set_up())
+            // A whole body goes by its function's docs, which say nothing of any other function.
+            let is_of_another = kill.mutant.operator == Operator::Result
+                && called.is_some_and(|id| {
+                    writer.plan.api.functions_at(kill.mutant.span.start).all(|it| it != id)
+                });
+            duty::around(&writer.module.source, &kill.mutant.span)
+                .filter(|_| !kill.is_in_set_up() && !is_of_another)
         };
         let duties = Vec::from_iter(rows.iter().flat_map(|row| Kill::all(row, writer)).map(duty));
         let count = |duty: &String| duties.iter().flatten().filter(|other| *other == duty).count();

@@ -34,7 +34,7 @@ pub fn of_texts(texts: &[&str], wording: &Wording) -> Option<String> {
         .collect();
     let is_vague = |name: &str| {
         name.ends_with("Error")
-            || text::is_one_of(name, "Some None Other Custom Kind InvalidData InvalidInput")
+            || text::is_one_of(name, "Some None Os Other Custom Kind InvalidData InvalidInput")
     };
     let variant = |is_wanted: &dyn Fn(&str) -> bool| {
         let names = errors.iter().map(|error| error.io_error_kind().unwrap_or(error.name()));

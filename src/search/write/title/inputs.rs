@@ -1,11 +1,13 @@
 //! Puts a test's input into a few words for its name.
 
+use std::collections::BTreeSet;
+
 use super::joined;
 use super::spelling::scalar;
 use crate::search::api::calls::Param;
 use crate::search::hunt::row::Row;
 use crate::search::plan::makers::written::{self, Origin};
-use crate::search::plan::value::{Case, Value};
+use crate::search::plan::value::{Case, Route, Value};
 use crate::search::plan::{Maker, Plan, Role};
 use crate::text::snake_case;
 
@@ -109,7 +111,33 @@ fn updates(case: &Case, plan: &Plan) -> Option<String> {
     (1..=2).contains(&all.len()).then(|| all.join("_and_"))
 }
 
-pub fn variant(value: &Value, plan: &Plan) -> Option<String> {
+/// What three or more rows go through the variants of: `variant` for the receiver, and else the name of the parameter
+/// or the field.
+pub fn enumerated(rows: &[&Row], plan: &Plan) -> Option<String> {
+    let first = &rows[0].sample.case;
+    let is_enumerated = |route: &Route| {
+        let variants = rows.iter().map(|row| variant(row.sample.case.at(route)?, plan));
+        variants.collect::<Option<BTreeSet<_>>>().is_some_and(|all| all.len() >= 3)
+    };
+    let route = first.nodes(plan).into_iter().map(|(route, ..)| route).find(is_enumerated)?;
+    let name = first.param_at(&route, plan).name.as_str();
+    Some(if route == [0] || name.len() < 3 { "variant" } else { name }.to_owned())
+}
+
+/// `missing_file`, if a path of each row leads there.
+pub fn odd_place(rows: &[&Row], plan: &Plan) -> Option<&'static str> {
+    let of_row = |row: &&Row| {
+        row.sample.case.nodes(plan).into_iter().find_map(|(.., value)| match value {
+            Value::Made(maker, args) if let Role::InFolder(spot) = plan.makers[*maker].role => {
+                spot.words(!args.is_empty())
+            }
+            _ => None,
+        })
+    };
+    of_row(&rows[0]).filter(|first| rows.iter().all(|row| of_row(row) == Some(first)))
+}
+
+fn variant(value: &Value, plan: &Plan) -> Option<String> {
     let Value::Made(maker, _) = value else { return None };
     plan.makers[*maker].call.variant().map(snake_case)
 }
@@ -122,6 +150,7 @@ fn described(value: &Value, plan: &Plan) -> Option<String> {
             (bytes.bytes() == Some(&[])).then(|| "silent_peer".to_owned())
         }
         _ if let Role::InFolder(spot) = role => spot.words(!args.is_empty()).map(str::to_owned),
+        _ if call.code.ends_with("::create(‹0›)") => Some("new_file".to_owned()),
         (Some(name), _) => Some(name),
         (_, []) if call.code == "None" => Some("none".to_owned()),
         (_, []) if call.is_default() => Some("default".to_owned()),

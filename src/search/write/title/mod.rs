@@ -5,6 +5,7 @@ pub mod branch;
 pub mod cause;
 pub mod duty;
 pub mod inputs;
+mod results;
 pub mod situation;
 pub mod spelling;
 
@@ -18,7 +19,7 @@ use crate::search::plan::value::Value;
 use crate::search::plan::views::view::{Check, Gate, Subject, View};
 use crate::text::snake_case;
 use aim::Aim;
-use inputs::{condition, holds_text, keyword, named_leaves, names_a_step, variant};
+use inputs::{condition, enumerated, holds_text, keyword, named_leaves, names_a_step, odd_place};
 use situation::Situation;
 use spelling::spelled;
 
@@ -186,13 +187,8 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
         (_, Some(branch)) if branch.is_a_check() => return joined(&[&subject, &branch.to_string()]),
         (_, Some(branch)) => branch.to_string(),
         ([a, b], _) if let Some(b) = b.strip_prefix("for_") => format!("{a}_and_{b}"),
-        ([_, _, _, ..], _)
-            if rows
-                .iter()
-                .all(|row| row.sample.case.args.first().and_then(|first| variant(first, plan)).is_some()) =>
-        {
-            "for_each_variant".to_owned()
-        }
+        _ if let Some(of) = enumerated(rows, plan) => format!("for_each_{of}"),
+        _ if let (Topic::Error(_), Some(place)) = (topic, odd_place(rows, plan)) => format!("for_{place}"),
         _ if matches!(topic, Topic::Error(_) | Topic::Nothing)
             && call.params.len() > usize::from(call.receiver.is_some()) =>
         {
@@ -209,6 +205,11 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
             && let Some(summary) = summary(call, plan) =>
         {
             summary
+        }
+        _ if outcome.is_empty()
+            && let Some(words) = results::told_apart(&Vec::from_iter(rows.iter().map(|row| row.text()))) =>
+        {
+            words
         }
         // Among many values, the first is seldom the point.
         _ if let Some(listed) = listed.filter(|_| rows.len() > 1 || named_leaves(case, plan).len() <= 2) => {

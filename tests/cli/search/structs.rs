@@ -1,0 +1,38 @@
+//! How a struct is compared and written.
+
+use super::{added, assert_kills, search};
+use crate::support::Project;
+
+#[test]
+#[ignore = "slow"]
+fn a_field_that_eq_leaves_out_is_checked_by_itself() {
+    let project = Project::with_module(
+        "#[derive(Debug)]
+        pub struct Name { pub text: String, pub is_raw: bool }
+        impl PartialEq<Name> for Name { fn eq(&self, other: &Self) -> bool { self.text == other.text } }
+        pub fn name(text: &str) -> Name { Name { text: text.to_owned(), is_raw: text.len() > 2 } }",
+    );
+    let ran = search(&project, "--apply");
+    assert_kills(&ran, &["> with >= in name", "2 with 3"]);
+    project.assert_cargo_test_is_clean();
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_wide_struct_is_checked_by_field_and_gets_a_name_as_an_argument() {
+    let project = Project::with_module(
+        "#[derive(Debug, PartialEq)]
+        pub struct Mount { pub device: String, pub folder: String, pub kind: String, pub dump: bool, pub pass: u8 }
+        pub fn root(device: &str) -> Mount {
+            // crucible: skip only the last field is of interest
+            let (folder, kind, dump) = (String::new(), String::new(), false);
+            Mount { device: device.to_owned(), folder, kind, dump, pass: 7 }
+        }
+        pub fn is_checked(mount: &Mount) -> bool { mount.pass > 4 }",
+    );
+    let ran = search(&project, "--apply");
+    assert_kills(&ran, &["7 with 8", "4 with 5"]);
+    let patch = added(&ran);
+    assert!(patch.contains(".pass, 7)") && patch.contains("is_checked(&mount)"), "{patch}");
+    project.assert_cargo_test_is_clean();
+}
