@@ -4,7 +4,7 @@ use super::row::Claim;
 use crate::search::api::items::index::Exposure;
 use crate::search::effects::Effect;
 use crate::search::plan::Plan;
-use crate::search::plan::fixtures::folder;
+use crate::search::plan::fixtures::portable;
 use crate::search::plan::value::Case;
 use crate::search::plan::views::view::{Check, PANICKED, Subject, View};
 
@@ -114,7 +114,7 @@ impl Sample {
     }
 
     fn is_portable(&self, plan: &Plan) -> bool {
-        folder::is_portable(&self.case, plan, self.system_calls > 0)
+        portable::is_portable(&self.case, plan, self.system_calls > 0)
     }
 
     /// Whether a test may assert this of the original.
@@ -130,7 +130,9 @@ impl Sample {
                     && !self.panic.as_ref().is_some_and(Panic::is_overflow)
             }
             Claim::View(view) => self.outcome.text(claim).is_some_and(|text| {
-                text != PANICKED && probe.views[view].expectation(plan.api, text).is_some()
+                text != PANICKED
+                    && !portable::shows_a_separator(text, &self.case, plan)
+                    && probe.views[view].expectation(plan.api, text).is_some()
             }),
         }
     }

@@ -96,9 +96,10 @@ impl Familiar {
         self.model(text) == Some(text)
     }
 
-    /// Whether a literal differs from this text only in capitals.
+    /// Whether a literal, or a part of one between slashes, differs from this text only in capitals.
     pub fn has_in_another_case(&self, text: &[u8]) -> bool {
-        self.texts.iter().any(|own| own != text && own.eq_ignore_ascii_case(text))
+        let mut parts = self.texts.iter().flat_map(|own| own.split(|byte| *byte == b'/'));
+        parts.any(|own| own != text && own.eq_ignore_ascii_case(text))
     }
 }
 

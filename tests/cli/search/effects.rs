@@ -23,6 +23,7 @@ fn a_call_that_reaches_outside_is_refused_and_makes_no_test() {
             pub fn by_setting(n: u8) -> bool {{ std::env::var(\"SHOP_DATABASE\").is_ok_and(|url| url.starts_with(\"db:\")) || n > 1 }}
             pub fn by_terminal(n: u8) -> bool {{ std::io::IsTerminal::is_terminal(&std::io::stdout()) || n > 1 }}
             pub fn by_memory(n: u8) -> bool {{ std::hint::black_box(vec![0u8; 1 << 30]).len() > 9 && n > 1 }}
+            pub fn by_growth(n: u8) -> bool {{ let mut all = vec![n]; all.reserve(1 << 30); n > 1 }}
             pub struct Guard(pub u8);
             impl Guard {{ pub fn by_drop(&self) -> bool {{ self.0 > 1 }} }}
             impl Drop for Guard {{ fn drop(&mut self) {{ let _ = std::fs::remove_file({mark:?}); }} }}
@@ -48,6 +49,7 @@ fn a_call_that_reaches_outside_is_refused_and_makes_no_test() {
         ("by_setting", "reads an environment variable"),
         ("by_terminal", "uses the terminal"),
         ("by_memory", "256 MiB of memory"),
+        ("by_growth", "256 MiB of memory"),
         ("Guard::by_drop", "uses files"),
         ("by_build", "`env!`"),
         ("by_profile", "`cfg!`"),

@@ -77,3 +77,21 @@ fn it_puts_the_entries_that_the_code_looks_for_into_a_folder() {
         assert!(patch.contains(words), "{words} in {patch}");
     }
 }
+
+#[test]
+#[ignore = "slow"]
+fn it_makes_no_entry_and_pins_no_path_that_would_differ_on_windows() {
+    let project = Project::with_module(
+        r#"use std::{fs, path::Path};
+        pub fn has_device(dir: &Path) -> Option<u8> { dir.join("aux").is_dir().then_some(7) }
+        pub fn inner(dir: &Path) -> Option<String> {
+            let path = fs::read_dir(dir.join("assets")).ok()?.next()?.ok()?.path();
+            Some(path.strip_prefix(dir).ok()?.display().to_string().repeat(2))
+        }
+        pub fn steady(dir: &Path) -> Option<u8> { dir.join("target").is_dir().then_some(4) }"#,
+    );
+    let ran = search(&project, "");
+    let patch = added(&ran);
+    assert!(!patch.contains("\"aux\"") && !patch.contains("assets/"), "{patch}");
+    assert_eq!(ran.mutant("4 with 5")["status"], "killed", "{patch}");
+}

@@ -37,7 +37,7 @@ impl Chooser<'_, '_> {
         }
     }
 
-    /// For a trait of the crate, the type that is chosen for it, if that is a struct or an enum other than std's usual ones.
+    /// The crate's own or another crate's type that implements this trait of the crate.
     fn named_implementor(&self, bound: &syn::Path) -> Option<Ty> {
         let is_own =
             matches!(self.index.resolve_path(self.module, bound, Namespace::Type)?, Resolved::Def(_));
