@@ -36,3 +36,20 @@ fn a_wide_struct_is_checked_by_field_and_gets_a_name_as_an_argument() {
     assert!(patch.contains(".pass, 7)") && patch.contains("is_checked(&mount)"), "{patch}");
     project.assert_cargo_test_is_clean();
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_list_of_structs_and_a_long_result_get_variables() {
+    let project = Project::with_module(
+        r#"pub struct Mount { pub device: String, pub pass: u8, pub is_read_only: bool }
+        pub fn table(mounts: &[Mount]) -> Option<String> {
+            let heading = "The devices that are checked at start-up, each with the number of its pass and its mode";
+            Some(format!("{heading}: {}", mounts.first()?.pass / 2))
+        }"#,
+    );
+    let ran = search(&project, "--apply");
+    assert_kills(&ran, &["2 with 3"]);
+    let patch = added(&ran);
+    assert!(patch.contains("assert_eq!(table(&mounts).unwrap(), expected);"), "{patch}");
+    project.assert_cargo_test_is_clean();
+}

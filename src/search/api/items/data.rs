@@ -91,6 +91,7 @@ impl Shape {
             .zip(values)
             .map(|(field, value)| format!("{}{}: {value}", field.conditions, field.name));
         match (self.braces, values) {
+            (true, []) => format!("{} {{}}", self.path),
             (true, _) => format!("{} {{ {} }}", self.path, named.collect::<Vec<_>>().join(", ")),
             (false, []) => self.path.clone(),
             (false, _) => format!("{}({})", self.path, values.join(", ")),

@@ -3,7 +3,7 @@
 use super::script::Script;
 use crate::search::api::calls::Call;
 use crate::search::api::types::ty::{Std, Ty, tuple};
-use crate::search::code::fill;
+use crate::search::code::{fill, short};
 use crate::search::hunt::row::Row;
 use crate::search::plan::Plan;
 use crate::search::plan::views::view::{Check, TAKE, View};
@@ -11,6 +11,8 @@ use crate::search::plan::views::{laws, write_errors};
 
 /// rustfmt breaks a wider row into a line for each cell.
 const ROW_WIDTH: usize = 62;
+/// A wider expected value gets a variable: rustfmt leaves a whole macro call on one line if a literal in it does not fit.
+const EXPECTED_WIDTH: usize = 80;
 
 pub struct Block {
     pub statements: Vec<String>,
@@ -62,6 +64,9 @@ impl Block {
         if cells.iter().any(|cell| *cell != expected) {
             "expected".clone_into(&mut expected);
             columns.push((expected.clone(), cells));
+        } else if matches!(view.check, Check::Equal(_)) && !is_shared && needs_a_variable(&expected) {
+            body.statements.push(format!("let expected = {expected};"));
+            "expected".clone_into(&mut expected);
         }
 
         let failing_bytes = matches!(view.check, Check::WriteErrors).then(|| expected.clone());
@@ -92,6 +97,11 @@ impl Block {
             format!("for {pattern} in [\n{table}] {{\n{body}}}")
         }
     }
+}
+
+fn needs_a_variable(expected: &str) -> bool {
+    // In a `let`, a temporary inside a call would not live long enough.
+    short(expected).chars().count() > EXPECTED_WIDTH && !expected.replace("(&b\"", "").contains("(&")
 }
 
 pub fn indented(code: &str, indent: &str) -> String {

@@ -78,17 +78,22 @@ impl<'a> Values<'a> {
         self.body.bind(is_mutable, name, &code)
     }
 
-    /// An argument of a call. A wide struct literal gets a variable, or rustfmt would spread the whole call over many lines.
+    /// An argument of a call. A wide struct literal, or a list of them, gets a variable, or rustfmt would spread the whole call over many lines.
     pub fn argument(&mut self, kind: KindId, values: &[&Value], context: Context, name: &str) -> String {
         let code = Values::new(self.plan, None).value(kind, values, context, name);
-        if self.is_in_cell || !is_a_wide_literal(&short(&code)) {
+        let is_wide =
+            |code: &str| match code.trim_start_matches('&').trim_start_matches("vec!").strip_prefix('[') {
+                Some(items) => items.strip_suffix(']').is_some_and(is_a_wide_literal),
+                None => is_a_wide_literal(code),
+            };
+        if self.is_in_cell || !is_wide(&short(&code)) {
             return self.value(kind, values, context, name);
         }
         let outer = std::mem::replace(&mut self.lasts, true);
         let code = self.value(kind, values, context, name);
         self.lasts = outer;
         match (code.strip_prefix("&mut "), code.strip_prefix('&')) {
-            _ if !code.ends_with('}') => code,
+            _ if !code.ends_with(['}', ']']) => code,
             (Some(literal), _) => format!("&mut {}", self.body.bind(true, name, literal)),
             (_, Some(literal)) => format!("&{}", self.body.bind(false, name, literal)),
             _ => self.body.bind(false, name, &code),
