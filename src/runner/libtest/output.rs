@@ -119,6 +119,12 @@ mod tests {
     }
 
     #[test]
+    fn an_overflow_is_the_main_threads_only_if_one_line_says_both() {
+        assert!(main_thread_overflowed("running 1 test\nthread 'main' (7) has overflowed its stack"));
+        assert!(!main_thread_overflowed("thread 'main' panicked\nthread 't' (7) has overflowed its stack"));
+    }
+
+    #[test]
     fn a_run_of_no_tests_did_not_start() {
         assert!(!started("\nrunning 0 tests\n"));
         assert!(!started("error while loading shared libraries"));

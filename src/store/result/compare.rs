@@ -267,6 +267,13 @@ mod tests {
     }
 
     #[test]
+    fn the_mutants_that_did_not_survive_are_kept_apart() {
+        let earlier =
+            Earlier::of(&scored(&[Survived, Killed, Unreached]), Path::new("earlier"), false).unwrap();
+        assert_eq!((earlier.survivors, earlier.others), (ids("ac"), ids("b")));
+    }
+
+    #[test]
     fn a_run_that_broke_off_counts_only_with_mutants() {
         let counts = |verdict, statuses: &[_]| {
             Earlier::of(&Report { verdict, ..scored(statuses) }, Path::new("earlier"), false).is_ok()
@@ -324,6 +331,7 @@ mod tests {
         }));
         assert_stays_whole::<Earlier>(json!({
             "path": "run", "ratchet": true, "modules": ["a.rs"], "survivors": ["a"], "patched": {"b": "new"},
+            "others": ["b"],
             "likenesses": {"a": {"file": "a.rs", "function": "f", "change_sha256": "cd"}},
             "was_applied": true, "mutant_set": 2, "resisted": {"a": {"critic": "c", "code_sha256": "ab"}},
         }));
