@@ -63,7 +63,7 @@ impl Row {
     }
 
     /// Whether it checks one field or getter of a result that is no error.
-    fn looks_at_a_part(&self, plan: &Plan) -> bool {
+    pub fn looks_at_a_part(&self, plan: &Plan) -> bool {
         self.view(plan).is_some_and(|view| {
             view.subject == Subject::Result && view.lens != "‹0›" && !view.consumes && !view.is_of_an_error()
         })

@@ -55,7 +55,7 @@ fn looked_at<'p>(row: &Row, plan: &'p Plan) -> Option<Looked<'p>> {
         Subject::Result if probe.call.is_getter() => {
             (case.size(plan) >= WORTH_SHARING).then(|| Looked::Receiver(probe.args[0]))
         }
-        Subject::Result if view.consumes || view.lens == "‹0›" || view.is_of_an_error() => None,
+        Subject::Result if !row.looks_at_a_part(plan) => None,
         subject => Some(Looked::After(case.probe, subject, &view.gates)),
     }
 }

@@ -39,7 +39,7 @@ impl Finder<'_> {
             Ty::Std(Std::Result, parts) => {
                 let has_debug = literal::is_plain(&self.api.index, &parts[0], self.exposure)
                     || matches!(parts[0], Ty::Own(def, _) if data::implements(&self.api.index, def, "Debug"));
-                match self.is_plain(ty) && literal::is_brief(&parts[0]) && !self.is_bulky(&parts[0]) {
+                match self.is_plain(ty) && self.is_brief(&parts[0]) {
                     true => vec![
                         view("‹0›", Check::Equal(ty.clone())),
                         gate_only(Gate::Err(has_debug)),
@@ -48,12 +48,10 @@ impl Finder<'_> {
                     false => [behind(Gate::Err(has_debug), &parts[1]), behind(Gate::Ok, &parts[0])].concat(),
                 }
             }
-            Ty::Std(Std::Option, parts) => {
-                match self.is_plain(ty) && literal::is_brief(&parts[0]) && !self.is_bulky(&parts[0]) {
-                    true => vec![view("‹0›", Check::Equal(ty.clone())), gate_only(Gate::Some)],
-                    false => [vec![gate_only(Gate::None)], behind(Gate::Some, &parts[0])].concat(),
-                }
-            }
+            Ty::Std(Std::Option, parts) => match self.is_plain(ty) && self.is_brief(&parts[0]) {
+                true => vec![view("‹0›", Check::Equal(ty.clone())), gate_only(Gate::Some)],
+                false => [vec![gate_only(Gate::None)], behind(Gate::Some, &parts[0])].concat(),
+            },
             Ty::Std(Std::Vec, item) if matches!(item[0], Ty::Float(_)) => {
                 let rounded = self.of_items("‹0›.iter()", &item[0].clone().borrowed(), false, depth).pop();
                 [view("‹0›", Check::Equal(ty.clone()))].into_iter().chain(rounded).collect()
@@ -166,6 +164,11 @@ impl Finder<'_> {
     fn is_compared_in_part(&self, ty: &Ty) -> bool {
         matches!(ty, Ty::Own(def, _) if data::is_compared_in_part(&self.api.index, *def))
             || ty.parts().iter().any(|part| self.is_compared_in_part(part))
+    }
+
+    /// Whether it is short enough to be written inside an `Ok` or a `Some`.
+    fn is_brief(&self, ty: &Ty) -> bool {
+        literal::is_brief(ty) && !self.is_bulky(ty)
     }
 
     /// Whether it is a struct with so many fields that a test would rather check one of them than write all.

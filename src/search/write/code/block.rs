@@ -90,8 +90,7 @@ impl Block {
         let pattern = across(self.columns.iter().map(|(name, _)| name.clone()).collect());
         let (table, body) = (indented(&lines.join("\n"), indent), indented(&body, indent));
         let widest = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
-        // In a `let`, a temporary inside a call would not live long enough.
-        if (widest > ROW_WIDTH || table.contains(" { ")) && !table.replace("(&b\"", "").contains("(&") {
+        if (widest > ROW_WIDTH || table.contains(" { ")) && can_be_bound(&table) {
             format!("#[rustfmt::skip]\nlet cases = [\n{table}];\nfor {pattern} in cases {{\n{body}}}")
         } else {
             format!("for {pattern} in [\n{table}] {{\n{body}}}")
@@ -100,8 +99,12 @@ impl Block {
 }
 
 fn needs_a_variable(expected: &str) -> bool {
-    // In a `let`, a temporary inside a call would not live long enough.
-    short(expected).chars().count() > EXPECTED_WIDTH && !expected.replace("(&b\"", "").contains("(&")
+    short(expected).chars().count() > EXPECTED_WIDTH && can_be_bound(expected)
+}
+
+/// In a `let`, a temporary inside a call would not live long enough.
+fn can_be_bound(code: &str) -> bool {
+    !code.replace("(&b\"", "").contains("(&")
 }
 
 pub fn indented(code: &str, indent: &str) -> String {
