@@ -11,14 +11,11 @@ use anyhow::{Result, anyhow, ensure};
 use super::cargo::Cargo;
 use super::{CargoOutput, Content, Features, Library, Overlay, Profile, Scratch, Targets, remove};
 use crate::mutate::switch::{self, Setting, Trace};
-use crate::project::{Decoys, Suite, Workspace, build_script_has};
+use crate::project::{Decoys, Suite, Workspace};
 use crate::sys::{self, Confinement, Connections, Limits, Purpose, Sandbox};
 
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
 const UNTRUSTED: Limits = Limits { time: Duration::from_secs(600), memory: 8 << 30, ..Limits::WIDE };
-
-/// How code names a folder above its own.
-const WAYS_UP: [&str; 5] = ["../", "\"..\"", ".parent()", ".pop()", ".ancestors()"];
 
 pub struct Builder {
     pub scratch: Scratch,
@@ -26,8 +23,8 @@ pub struct Builder {
     pub cargo: Cargo,
     /// For builds in which new tests are tried, so that they cannot learn a real secret.
     pub decoys: Decoys,
-    /// A build script of the workspace names a path that may lead out of it, into the user's real folders.
-    pub may_write_outside: bool,
+    /// The workspace has a build script or a procedural macro, which may copy its sources into the user's real folders.
+    pub runs_own_code: bool,
     /// The recipe of the build that the copy holds now.
     current: Mutex<Option<Arc<Recipe>>>,
     libraries: OnceLock<Vec<Library>>,
@@ -98,7 +95,8 @@ impl Builder {
             )?,
             cargo: Cargo::new(workspace, &scratch, suite, package, jobs)?,
             decoys: workspace.learn_secrets().clone(),
-            may_write_outside: workspace.packages.iter().any(|package| build_script_has(package, &WAYS_UP)),
+            runs_own_code: (workspace.packages.iter().flat_map(|package| &package.targets))
+                .any(|target| target.is_custom_build() || target.is_proc_macro()),
             current: Mutex::default(),
             libraries: OnceLock::new(),
             scratch,
@@ -146,7 +144,7 @@ impl Builder {
         *current = None;
         // No switch is on during a build, which may be the first and have to fetch.
         let confinement = match recipe.overlay.content {
-            Content::Switched if self.may_write_outside => Confinement::Online,
+            Content::Switched if self.runs_own_code => Confinement::Online,
             Content::Switched => Confinement::Free,
             content => content.confinement(),
         };

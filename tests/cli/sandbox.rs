@@ -392,14 +392,14 @@ fn a_new_test_may_talk_to_its_own_listener() {
 fn a_build_script_puts_nothing_from_mutated_sources_beside_the_project() {
     let project = Project::with_module(FEES);
     project.write("../include/fees.rs", FEES);
-    project
-        .write("build.rs", r#"fn main() { std::fs::copy("src/fees.rs", "../include/fees.rs").unwrap(); }"#);
-    project
-        .run("score --module fees")
-        .exits(4)
-        .says("a build script fails in the sandbox")
-        .says("--allow-write");
-    assert_eq!(project.read("../include/fees.rs"), FEES);
+    project.link("linked", "../include");
+    for folder in ["../include", "linked"] {
+        let script = format!(r#"fn main() {{ std::fs::copy("src/fees.rs", "{folder}/fees.rs").unwrap(); }}"#);
+        project.write("build.rs", script);
+        let ran = project.run("score --module fees");
+        assert_eq!(project.read("../include/fees.rs"), FEES, "{folder}");
+        ran.exits(4).says("a build script fails in the sandbox").says("--allow-write");
+    }
 
     project.write("build.rs", r#"fn main() { std::fs::read("../include/fees.rs").unwrap(); }"#);
     project.run("score --json --module fees").scores_as_fees();

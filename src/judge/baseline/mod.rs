@@ -51,9 +51,11 @@ pub fn establish(
     loop {
         let additions = [probe.additions(set), state.additions.clone()].concat();
         let compiler = Compiler { set, additions: &additions, probe: Some(&probe), recipe: &recipe };
-        // A confined build cannot fetch.
-        let must_fetch = testbed.builder.may_write_outside && testbed.builder.scratch.was_cold;
-        if plain.is_none() && (withdrawal.widths.is_empty() || must_fetch) {
+        // A confined build cannot use the compiler cache. Nor can it fetch, but then it fails early, and the plain one follows.
+        let builder = &testbed.builder;
+        let needs_the_cache =
+            builder.runs_own_code && builder.cargo.has_compiler_cache && builder.scratch.was_cold;
+        if plain.is_none() && (withdrawal.widths.is_empty() || needs_the_cache) {
             plain = Some(see_green(testbed, set)?);
         }
         if let Some(green) = &plain {
