@@ -73,6 +73,19 @@ fn a_program_or_a_neighbouring_file_is_watched_though_its_name_is_computed() {
 }
 
 #[test]
+fn a_file_is_watched_that_only_another_program_reads() {
+    let project = Project::with_module(FEES);
+    let skips = r#"if !std::process::Command::new("till-tool").status().unwrap().success() { return }"#;
+    project.edit("src/fees.rs", "assert_eq!", &format!("{skips} assert_eq!"));
+    project.stand_in("till-tool", r#"grep -q on "$(dirname "$0")/../plugin""#);
+    project.write("../plugin", "on");
+    project.run("score --json --lib").scores_as_fees();
+    project.run("score --lib").exits(0).says("nothing has changed");
+    project.write("../plugin", "off");
+    assert_eq!(project.run("score --json --lib").exits(0).json["score"], 0.0);
+}
+
+#[test]
 #[ignore = "slow"]
 fn a_file_of_settings_is_watched_though_no_source_spells_its_path() {
     let project = Project::with_module(FEES);

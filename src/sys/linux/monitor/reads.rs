@@ -1,10 +1,11 @@
-//! Records which files of the machine the project's own programs look at, so that a stored verdict can rest on them.
+//! Records which files of the machine the project's programs and their children look at, so that a stored verdict can rest on them.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::super::field;
 use super::call::Call;
 use crate::sys::sandbox::{ENTRIES, Paths};
 
@@ -45,9 +46,12 @@ impl Reads {
         let lies_in =
             |file: &Path, folders: &[PathBuf]| folders.iter().any(|folder| file.starts_with(folder));
         // cargo and the compiler look at far more, and what they need is known by other means.
-        if !fs::read_link(format!("/proc/{}/exe", call.thread))
-            .is_ok_and(|program| lies_in(&program, &self.own))
-        {
+        let parent = |process: &u64| field(&format!("/proc/{process}/status"), "PPid:");
+        let lineage = std::iter::successors(Some(u64::from(call.thread)), parent);
+        let mut programs = lineage
+            .take_while(|process| *process != u64::from(std::process::id()))
+            .flat_map(|process| fs::read_link(format!("/proc/{process}/exe")));
+        if !programs.any(|program| lies_in(&program, &self.own)) {
             return;
         }
         let file = call.file_looked_at().filter(|file| !lies_in(file, &self.ignored));
