@@ -16,8 +16,9 @@ pub struct Entry {
 /// Everything below `root` in order, but for `left_out`, caches, git's store and our own runs. Links are not followed.
 pub fn list(root: &Path, left_out: &HashSet<PathBuf>) -> Vec<Entry> {
     let entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter().filter_entry(|entry| {
-        let is_cache = left_out.contains(entry.path())
-            || (entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists());
+        let has = |name: &str| entry.file_type().is_dir() && entry.path().join(name).exists();
+        // uv tags a Python environment as a cache, but a test that uses one does not make it again.
+        let is_cache = left_out.contains(entry.path()) || (has("CACHEDIR.TAG") && !has("pyvenv.cfg"));
         !is_cache && entry.file_name() != ".git" && entry.file_name() != ".crucible"
     });
     // What cannot be read, cargo could not read either.

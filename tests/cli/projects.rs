@@ -25,6 +25,16 @@ fn configuration_above_the_project_and_its_own_build_folder_hold() {
 }
 
 #[test]
+fn a_python_environment_is_copied_and_a_cache_is_not() {
+    let check = r#"assert_eq!([".venv", ".cache"].map(|it| std::fs::exists(it).unwrap()), [true, false])"#;
+    let project = Project::with_module(&needing(check));
+    for file in [".venv/CACHEDIR.TAG", ".venv/pyvenv.cfg", ".cache/CACHEDIR.TAG"] {
+        project.write(file, "");
+    }
+    project.run("score --json --lib").scores_as_fees();
+}
+
+#[test]
 fn the_projects_toolchain_file_holds() {
     let project = Project::with_module(&needing(r#"env!("PINNED")"#)).with_no_shortcut();
     let Ok(real) = project.command("rustup").args(["which", "cargo"]).output() else {
