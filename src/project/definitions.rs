@@ -9,51 +9,33 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 
 use super::source::{attrs, leaves};
-use crate::text::{is_one_of, words};
+use super::statics::{Declarations, Statics};
+use crate::text::is_one_of;
 
 static FUNCTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bfn\s+(\w+)").expect("a valid pattern"));
-static STATIC: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[^'])\bstatic\s+(?:ref\s+)?(?:(mut)\s+)?(\w+)\s*:([^=]*)").expect("a valid pattern")
-});
-static DATA_TYPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\b(?:struct|type)\s+([A-Z]\w*)([^;}]*)").expect("a valid pattern"));
-/// Parts of the names of the types that can change behind a shared reference.
-const CELLS: [&str; 5] = ["Mutex", "RwLock", "Atomic", "DashMap", "ArcSwap"];
 
 #[derive(Default)]
 pub struct Definitions {
     pub functions: HashSet<String>,
     /// For each `macro_rules!`, the tokens of its rules, without the delimiters.
     pub macros: HashMap<String, Vec<String>>,
-    /// The names of the statics whose value can change again and again.
-    pub mutable_statics: HashSet<String>,
-    /// The names of the statics that the first caller sets, such as a `OnceLock`.
-    pub once_statics: HashSet<String>,
+    pub statics: Statics,
     /// For each enum, its variants that hold no data and are under no `cfg`. Several enums may have one name.
     plain_variants: HashMap<String, Vec<Vec<String>>>,
 }
 
 impl Definitions {
     pub fn in_texts(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let (mut all, mut statics, mut types) = (Self::default(), Vec::new(), Vec::new());
+        let (mut all, mut declarations) = (Self::default(), Declarations::default());
         for text in texts {
             let text = text.as_ref();
             all.functions.extend(FUNCTION.captures_iter(text).map(|found| found[1].to_owned()));
-            for found in STATIC.captures_iter(text) {
-                all.mutable_statics.extend(found.get(1).map(|_| found[2].to_owned()));
-                statics.push((found[2].to_owned(), found[3].to_owned()));
-            }
-            types.extend(
-                DATA_TYPE.captures_iter(text).map(|found| (found[1].to_owned(), found[2].to_owned())),
-            );
+            declarations.read(text);
             if text.contains("macro_rules") || text.contains("enum ") {
                 all.add_macros_and_enums(text.parse().unwrap_or_default());
             }
         }
-        all.once_statics
-            .extend(statics.iter().filter(|(_, ty)| ty.contains("Once")).map(|(name, _)| name.clone()));
-        all.mutable_statics.extend(holding_a_cell(statics, types));
-        all
+        Self { statics: declarations.statics(), ..all }
     }
 
     /// The plain variant after this one, or else the first. Every enum of that name which has the one has the other.
@@ -117,23 +99,6 @@ fn plain_variants(body: TokenStream) -> Vec<String> {
     variants.iter().filter(is_plain).map(|variant| variant.ident.to_string()).collect()
 }
 
-/// The statics whose type is a lock or an atomic, or holds one by way of the workspace's `types`. Each name comes with
-/// the code that says what it holds.
-fn holding_a_cell(statics: Vec<(String, String)>, mut types: Vec<(String, String)>) -> Vec<String> {
-    let mut holders = HashSet::new();
-    let holds_one = |code: &str, holders: &HashSet<String>| {
-        CELLS.iter().any(|cell| code.contains(cell)) || words(code).any(|word| holders.contains(word))
-    };
-    while !statics.is_empty() {
-        let found = Vec::from_iter(types.extract_if(.., |(_, code)| holds_one(code, &holders)));
-        if found.is_empty() {
-            break;
-        }
-        holders.extend(found.into_iter().map(|(name, _)| name));
-    }
-    statics.into_iter().filter(|(_, ty)| holds_one(ty, &holders)).map(|(name, _)| name).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -147,16 +112,5 @@ mod tests {
         let next = ["New", "Paid", "Sent", "Lost", "Held"].map(|variant| all.next_variant("State", variant));
         assert_eq!(next, [Some("Sent"), Some("Sent"), Some("New"), Some("Sent"), None]);
         assert_eq!([all.next_variant("Lone", "Only"), all.next_variant("Foreign", "New")], [None; 2]);
-    }
-
-    #[test]
-    fn only_a_static_that_can_change_again_is_mutable() {
-        let code = "static mut A: u8 = 0; static B: LazyLock<Mutex<u8>> = x; static ref C: AtomicU8 = x;
-            static D: OnceLock<u8> = x; static E: &str = \"Mutex\";
-            static F: OnceLock<State> = x; struct State { pool: Pool } type Pool = Mutex<u8>; struct Name(u8); static G: Name = x;";
-        assert_eq!(
-            Definitions::in_texts([code]).mutable_statics,
-            ["A", "B", "C", "F"].map(str::to_owned).into()
-        );
     }
 }

@@ -15,6 +15,7 @@ mod peer_config;
 pub mod run_files;
 mod secret_files;
 pub mod source;
+mod statics;
 mod suite;
 mod workspace;
 

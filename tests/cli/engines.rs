@@ -1,6 +1,6 @@
 //! The central claim: the switched build gives the verdicts of patching and plain `cargo test`.
 
-use crate::support::{Project, Ran};
+use crate::support::{MANIFEST, Project, Ran};
 
 /// The reference cannot tell unreached from survived, and may see a failure before it sees a hang.
 pub fn verdicts(ran: &Ran) -> Vec<(&str, &str)> {
@@ -358,6 +358,31 @@ fn where_the_state_that_tests_share_is_in_a_file_with_no_mutant() {
     let statuses =
         ["delete crate::doors::set_closed(false", "/ with *"].map(|words| &ran.mutant(words)["status"]);
     assert_eq!(statuses, ["killed", "survived"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn where_the_state_that_tests_share_is_inside_another_crates_type() {
+    let project = Project::with_module(
+        "use std::sync::LazyLock;
+        static OPEN: LazyLock<meter::Gauge> = LazyLock::new(meter::Gauge::default);
+        pub fn migrate() { OPEN.set(true); OPEN.set(false); }
+        pub fn is_open() -> bool { OPEN.get() }
+        #[test] fn a() { migrate(); }
+        #[test] fn b() { assert!(!is_open()); }",
+    );
+    project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\nmeter.path = '../meter'"));
+    project.write("../meter/Cargo.toml", MANIFEST.replace("shop", "meter"));
+    project.write(
+        "../meter/src/lib.rs",
+        "#[derive(Default)] pub struct Gauge(std::sync::Mutex<bool>);
+        impl Gauge {
+            pub fn set(&self, value: bool) { *self.0.lock().unwrap() = value }
+            pub fn get(&self) -> bool { *self.0.lock().unwrap() }
+        }",
+    );
+    project.write(".cargo/config.toml", "env.RUST_TEST_THREADS = '1'");
+    assert_eq!(agreed_in(&project).mutant("delete OPEN.set(false")["status"], "killed");
 }
 
 #[test]

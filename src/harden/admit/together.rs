@@ -36,7 +36,7 @@ pub fn failures_beside_old(bench: &Workbench, new: &[&str], compiled: &Compiled)
 
 fn shares_state(bench: &Workbench) -> bool {
     let module = bench.module();
-    !module.workspace.definitions().mutable_statics.is_empty() && module.suite.test_tool != TestTool::Nextest
+    !module.workspace.definitions().statics.mutable.is_empty() && module.suite.test_tool != TestTool::Nextest
 }
 
 /// With more threads than this machine has, a new test may start before an old one that usually comes first.

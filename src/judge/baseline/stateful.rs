@@ -14,22 +14,24 @@ use crate::text::{is_one_of, words};
 
 /// Above the number of any function in a switched file.
 const FIRST_PROBE: usize = 1 << 30;
+/// The functions of std, `log` and `tracing` that change a setting of the whole process.
+const PROCESS_WIDE: &str = "set_var remove_var set_current_dir set_hook set_max_level set_logger set_boxed_logger set_global_default";
 
 /// What a function may leave behind for later tests. From the mildest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum State {
     /// A static that its first caller sets.
     SetOnce,
-    /// A mutable static, or the environment of the process.
+    /// A mutable static, or a setting of the process.
     Changing,
 }
 
 impl State {
     fn of_name(name: &str, names: &Definitions) -> Option<Self> {
-        if names.mutable_statics.contains(name) || is_one_of(name, "set_var remove_var set_current_dir") {
+        if names.statics.mutable.contains(name) || is_one_of(name, PROCESS_WIDE) {
             return Some(Self::Changing);
         }
-        names.once_statics.contains(name).then_some(Self::SetOnce)
+        names.statics.set_once.contains(name).then_some(Self::SetOnce)
     }
 
     fn in_code(code: &str, names: &Definitions) -> Option<Self> {
