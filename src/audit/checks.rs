@@ -33,7 +33,7 @@ pub enum Check {
 
 /// Macros that cannot fail a test.
 pub const INERT: &str = "print println eprint eprintln dbg format vec write writeln matches concat stringify env \
-                         include_str include_bytes info debug trace warn json";
+                         include_str include_bytes info debug trace warn error log json";
 /// Methods that hand on what their receiver gave.
 const ADAPTERS: &str = "iter into_iter iter_mut enumerate windows unwrap expect unwrap_or_default lines chars \
                         values keys filter map collect as_ref";

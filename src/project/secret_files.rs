@@ -16,7 +16,7 @@ const MAX_CONFIGURATION_BYTES: u64 = 64 << 10;
 /// An ignored folder with more entries holds data or another tool's files.
 const MAX_ENTRIES_OF_SETTINGS: usize = 40;
 
-/// The text of each `.env` file and ignored file of settings, with made-up values in the place of its secrets.
+/// The text of each `.env` file and ignored file of settings or code, with made-up values in the place of its secrets.
 /// The keys are paths from the workspace root.
 pub type Decoys = BTreeMap<String, String>;
 
@@ -52,13 +52,7 @@ pub(super) fn learn(workspace: &Workspace) -> Decoys {
         let is_seen = !file.starts_with(&workspace.root) || workspace.paths().any(|copied| copied == file);
         if let Some(raw) = std::fs::read_to_string(file).ok().filter(|_| is_seen) {
             let secrets = secrets_in(&raw).into_iter().map(|(_, place)| place);
-            let places = Vec::from_iter(secrets.chain(detect::passwords(&raw)));
-            if !places.is_empty() {
-                decoys.insert(
-                    path,
-                    text::splice(&raw, places.into_iter().map(|place| (place.clone(), decoy(&raw[place])))),
-                );
-            }
+            decoys.extend(with_decoys(&raw, secrets.chain(detect::passwords(&raw))).map(|text| (path, text)));
         }
     }
     for file in settings_in_home(workspace) {
@@ -75,6 +69,11 @@ pub(super) fn learn(workspace: &Workspace) -> Decoys {
         found.extend(detect::in_text(text, is_rust(file)).into_iter().map(Secret::nameless));
         if is_rust(file) && ignored.contains(*file) && text.len() as u64 <= MAX_CONFIGURATION_BYTES {
             found.extend(detect::random_literals(text).filter(|word| is_private(word)).map(Secret::nameless));
+            let passwords = Vec::from_iter(detect::assignments(text));
+            let telling = passwords.iter().map(|it| &text[it.telling.clone()]);
+            found.extend(telling.filter(|part| is_private(part)).map(Secret::nameless));
+            let decoy = with_decoys(text, passwords.into_iter().map(|it| it.password));
+            decoys.extend(decoy.map(|decoy| (workspace.relative(file), decoy)));
         }
         names.extend(is_rust(file).then(|| workspace.relative(file) + " "));
     }
@@ -150,6 +149,12 @@ fn settings_in_home(workspace: &Workspace) -> BTreeSet<PathBuf> {
 
 fn is_small_file(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_CONFIGURATION_BYTES)
+}
+
+/// None if there is no place.
+fn with_decoys(text: &str, places: impl Iterator<Item = Span>) -> Option<String> {
+    let changes = Vec::from_iter(places.map(|place| (place.clone(), decoy(&text[place]))));
+    (!changes.is_empty()).then(|| text::splice(text, changes))
 }
 
 /// Each letter and digit becomes another, so that hexadecimal, base 64 and escapes stay what they are.

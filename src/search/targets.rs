@@ -66,7 +66,7 @@ pub fn module_words(module: &Module) -> Words {
     )
 }
 
-/// The package's files, with the module's first, since the list of their words is cut.
+/// The package's files that hold no password, with the module's first, since the list of their words is cut.
 pub fn package_texts(module: &Module) -> Vec<String> {
     let folder = crate::project::folder(&module.package);
     let mut files: Vec<_> = module
@@ -75,6 +75,7 @@ pub fn package_texts(module: &Module) -> Vec<String> {
         .into_iter()
         .filter(|file| file.starts_with(&folder) && !file.ends_with("Cargo.toml"))
         .collect();
+    files.retain(|file| !module.workspace.learn_secrets().contains_key(&module.workspace.relative(file)));
     files.sort_by_key(|file| (*file != module.in_crate.file, !file.starts_with(folder.join("tests"))));
     files
         .iter()

@@ -81,6 +81,30 @@ fn the_search_pins_neither_a_weak_password_nor_a_token_from_an_ignored_file() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn no_plain_password_of_an_ignored_rust_file_is_pinned_or_sent() {
+    let project = Project::with_module(&format!(
+        "use crate::local::{{DOOR_PIN, WIFI_PASSWORD}};
+        pub fn allows(word: &str) -> bool {{ word == WIFI_PASSWORD || word == DOOR_PIN }}
+        pub fn pin() -> String {{ DOOR_PIN.to_owned() }}\n{FEES}"
+    ));
+    project.write("src/lib.rs", "pub mod fees;\nmod local;\n");
+    project.write(".gitignore", "src/local.rs\n");
+    project.write(
+        "src/local.rs",
+        "pub const WIFI_PASSWORD: &str = \"sunshine\";\npub const DOOR_PIN: &str = \"q471\";\n",
+    );
+    let project = project.in_git();
+    let searched = project.run("harden --json --lib --module fees --inputs 2000").exits(0);
+    assert_eq!(searched.mutant("< with <=")["status"], "killed");
+    let asked = project.run("oneshot --json --lib --module fees --tester manual").exits(2);
+    for password in ["sunshine", "q471"] {
+        assert_not_leaked(&searched, password);
+        assert_not_leaked(&asked, password);
+    }
+}
+
+#[test]
 fn a_random_value_in_a_file_that_git_ignores_is_not_sent_under_any_name() {
     let project = Project::with_module(
         "use crate::local::{HOOK, KIND};\npub fn size() -> usize { HOOK.len() + KIND.len() + \"Sha256WithRsa4k\".len() }\n",

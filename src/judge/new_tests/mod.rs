@@ -99,8 +99,10 @@ impl<'a> TestTrials<'a> {
         &self.set.modules[self.module]
     }
 
-    pub fn recipe(&self, mut files: BTreeMap<String, String>, profile: Profile) -> Recipe {
-        files.extend(self.testbed.builder.decoys.clone());
+    pub fn recipe(&self, files: BTreeMap<String, String>, profile: Profile) -> Recipe {
+        // The module under test stays as it is, and so does any file that holds switches.
+        let decoys = self.testbed.builder.decoys.clone().into_iter();
+        let files = decoys.filter(|(path, _)| *path != self.module().source.path).chain(files);
         Recipe { targets: self.targets.clone(), ..Recipe::new(Content::Generated, files, profile) }
     }
 

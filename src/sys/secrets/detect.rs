@@ -100,13 +100,15 @@ pub fn in_variable<'v>(name: &str, value: &'v str) -> Option<&'v str> {
     let by_name = || (holds_a_secret_name(name) && name != "PWD").then_some(value);
     let is_password = password_of(value).is_some()
         || ["PASSWORD", "PASSWD", "SECRET"].iter().any(|end| name.to_uppercase().ends_with(end));
-    let is_chosen_word = |secret: &str| {
+    let is_chosen = |secret: &str| {
+        let is_filler = "1234567890".starts_with(secret) || secret.bytes().all(|c| c == secret.as_bytes()[0]);
         is_password
             && secret.len() >= 8
-            && secret.chars().all(char::is_alphabetic)
+            && secret.chars().all(char::is_alphanumeric)
+            && !is_filler
             && !text::is_one_of(&secret.to_lowercase(), PLACEHOLDERS)
     };
-    password_of(value).or_else(by_name).filter(|secret| stands_out(secret) || is_chosen_word(secret))
+    password_of(value).or_else(by_name).filter(|secret| stands_out(secret) || is_chosen(secret))
 }
 
 /// The name and the place of each secret in a `.env` file.
@@ -136,16 +138,36 @@ pub fn in_settings<'f>(file_name: &'f str, file: &'f str) -> Vec<(&'f str, Span)
 
 /// The place of each password, also of one that is too short or plain to be concealed.
 pub fn passwords(file: &str) -> impl Iterator<Item = Span> {
-    let is_password = |name: &str| {
-        ["PASSWORD", "PASSWD", "SECRET", "TOKEN", "_PASS", "_PW", "_PWD", "_PIN", "API_KEY"]
-            .iter()
-            .any(|end| name.to_uppercase().ends_with(end))
-    };
-    let found = in_entries(file, |name, value| {
-        let password = password_of(value).or(is_password(name).then(|| value.trim()));
-        password.filter(|password| !["", "true", "false", "null"].contains(password))
-    });
-    found.into_iter().map(|(_, place)| place)
+    in_entries(file, any_password).into_iter().map(|(_, place)| place)
+}
+
+fn any_password<'v>(name: &str, value: &'v str) -> Option<&'v str> {
+    let ends = ["PASSWORD", "PASSWD", "SECRET", "TOKEN", "_PASS", "_PW", "_PWD", "_PIN", "_PSK", "API_KEY"];
+    let is_password =
+        ends.iter().any(|end| format!("_{}", name.to_uppercase()).ends_with(end) && name != "PWD");
+    let password = password_of(value).or(is_password.then(|| value.trim()));
+    password.filter(|password| !["", "true", "false", "null"].contains(password))
+}
+
+/// A password that Rust code gives to a constant, a variable or a field.
+pub struct Assignment {
+    pub password: Span,
+    /// What to conceal: the password, or the whole assigned value if the password is too short to stand alone.
+    pub telling: Span,
+}
+
+/// Each password in a string literal, however short or plain.
+pub fn assignments(code: &str) -> impl Iterator<Item = Assignment> {
+    static ASSIGNMENT: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"(\w+)\s*(?::[^=":,()]*)?([=:]\s*b?r?#*"((?:[^"\\]|\\.)*)")"#));
+    ASSIGNMENT.captures_iter(code.as_bytes()).filter_map(|found| {
+        let [name, value, text] = [1, 2, 3].map(|group| found.get(group).map_or(0..0, |part| part.range()));
+        let password = any_password(&code[name], &code[text])?;
+        let start = password.as_ptr().addr() - code.as_ptr().addr();
+        let place = start..start + password.len();
+        let is_ordinary = password.len() < SHORTEST || text::is_one_of(password, PLACEHOLDERS);
+        Some(Assignment { telling: if is_ordinary { value } else { place.clone() }, password: place })
+    })
 }
 
 /// `secret_in` takes the name and the value of a line such as `name = value` or `"name": "value"`.
@@ -259,6 +281,9 @@ mod tests {
             ("PG", "host=db password=Frost-2026 user=app", Some("Frost-2026")),
             ("ODBC", "Server=db;Pwd=Frost-2026;", Some("Frost-2026")),
             ("DB_PASSWORD", "bluewhale", Some("bluewhale")),
+            ("DB_PASSWORD", "83920174", Some("83920174")),
+            ("DB_PASSWORD", "12345678", None),
+            ("DB_PASSWORD", "00000000", None),
             ("AUTH_MODE", "optional", None),
             ("OPENAI_API_KEY", "ollama", None),
             ("KEY_FILE", "~/.ssh/id_ed25519", None),
@@ -304,6 +329,21 @@ mod tests {
     fn a_weak_password_is_still_one() {
         let file = "DB_PASSWORD=otter\nURL=pg://otter:otter@db/otter\nUSE_TOKEN=true\nNAME=otter\nSECRET=";
         assert_eq!(Vec::from_iter(passwords(file)), [12..17, 33..38]);
+    }
+
+    #[test]
+    fn a_password_in_rust_is_found_by_its_name_however_plain_it_is() {
+        for (code, found) in [
+            ("pub const WIFI_PASSWORD: &'static str =\n    \"sunshine\";", Some(["sunshine"; 2])),
+            ("static PIN: &[u8; 4] = b\"4711\";", Some(["4711", "= b\"4711\""])),
+            ("Login { user: \"ada\", password: \"otters\" }", Some(["otters"; 2])),
+            ("let url = \"pg://ada:otters@db\";", Some(["otters"; 2])),
+            ("let password = read(\"file\");", None),
+            ("const SSID: &str = \"sunshine\";", None),
+        ] {
+            let all = assignments(code).map(|it| [&code[it.password], &code[it.telling]]);
+            assert_eq!(Vec::from_iter(all), Vec::from_iter(found), "{code}");
+        }
     }
 
     #[test]
