@@ -465,6 +465,17 @@ fn a_mutant_reaches_no_server_and_a_suite_that_needs_one_is_told_the_flag() {
 }
 
 #[test]
+fn a_suite_whose_server_is_down_is_told_so() {
+    let project = Project::with_module(FEES);
+    let socket = project.outside().join("server");
+    drop(UnixListener::bind(&socket).unwrap());
+    let test =
+        format!("#[test] fn asks() {{ std::os::unix::net::UnixStream::connect({socket:?}).unwrap(); }}");
+    project.write("tests/server.rs", test);
+    project.run("score --no-doctests").exits(4).says("seeks a server").says("asks fails").says("--lib");
+}
+
+#[test]
 #[ignore = "slow"]
 fn a_test_that_skips_its_checks_without_a_server_is_told_the_flag() {
     let database = Database::start();

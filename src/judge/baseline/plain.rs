@@ -12,7 +12,7 @@ use crate::judge::decide::keep_working;
 use crate::mutate::{MutantSet, with_harmless_edits};
 use crate::runner::cargo::{self, Selection, SuiteOutcome, SuiteRun};
 use crate::runner::{Cause, Cost, Excluded, TestId, Testbed, libtest};
-use crate::sys::{Exit, Limits};
+use crate::sys::{Connections, Exit, Limits};
 use crate::text;
 
 /// A red suite is run again to tell flaky from broken: this often if it is quick, or else once.
@@ -60,7 +60,12 @@ pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
             continue;
         }
         let failures = run.describe_with_cause();
-        let why = if run.met_the_sandbox {
+        let denied = &run.output.done.denied;
+        let why = if denied.file.is_none() && denied.connections != Connections::NONE && run.met_the_sandbox {
+            format!(
+                "the suite seeks a server, and is red with this machine's network too:\n{failures}\nStart a server that may be damaged, and give --allow-network. Or leave those tests out with --lib or `-- --skip NAME`."
+            )
+        } else if run.met_the_sandbox {
             format!(
                 "the suite is red in the sandbox{}:\n{failures}\nName the folder that the tests need with --allow-write DIR, or give --no-sandbox.",
                 match &run.output.done.denied.file {
