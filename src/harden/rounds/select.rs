@@ -42,14 +42,13 @@ pub fn select(state: &mut State, settled: &BTreeSet<MutantId>) {
 }
 
 /// Sets that cover the union, each with a member that no other chosen one has. Earlier ones win ties.
-fn cover<T: Ord>(sets: &[BTreeSet<T>]) -> Vec<usize> {
+fn cover<T: Ord + Clone>(sets: &[BTreeSet<T>]) -> Vec<usize> {
     let (mut chosen, mut covered) = (Vec::new(), BTreeSet::new());
-    loop {
-        let gains = sets.iter().enumerate().map(|(index, set)| {
-            (set.iter().filter(|member| !covered.contains(member)).count(), Reverse(index))
-        });
-        let Some((1.., Reverse(best))) = gains.max() else { break };
-        covered.extend(&sets[best]);
+    let most_gained = |covered: &BTreeSet<T>| {
+        sets.iter().enumerate().map(|(index, set)| (set.difference(covered).count(), Reverse(index))).max()
+    };
+    while let Some((1.., Reverse(best))) = most_gained(&covered) {
+        covered.extend(sets[best].iter().cloned());
         chosen.push(best);
     }
     for index in chosen.clone() {

@@ -104,6 +104,7 @@ mod tests {
             let mut tries = 0;
             let mut works = |some: &[char]| {
                 tries += 1;
+                assert!(tries < 100, "the halving does not end");
                 Ok(!some.iter().any(|one| culprits.contains(*one)))
             };
             (String::from_iter(keep_working(&Vec::from_iter(all.chars()), &mut works).unwrap()), tries)

@@ -120,8 +120,12 @@ mod tests {
 
     #[test]
     fn an_overflow_is_the_main_threads_only_if_one_line_says_both() {
-        assert!(main_thread_overflowed("running 1 test\nthread 'main' (7) has overflowed its stack"));
-        assert!(!main_thread_overflowed("thread 'main' panicked\nthread 't' (7) has overflowed its stack"));
+        // A failure must not print these, or it would itself pass for an overflow.
+        let said = [
+            "running 1 test\nthread 'main' (7) has overflowed its stack",
+            "thread 'main' panicked\nthread 't' (7) has overflowed its stack",
+        ];
+        assert_eq!(said.map(main_thread_overflowed), [true, false]);
     }
 
     #[test]
