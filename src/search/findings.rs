@@ -143,7 +143,7 @@ fn worth_writing(rows: &[Row], writer: &Writer) -> (Vec<Row>, BTreeMap<usize, St
             - 1;
         let why = if !is_fit(row, writer) {
             "the only input that it found is too long or odd for a test; a better one may exist"
-        } else if length + lines > LONG_PATCH && lines > LINES_PER_KILL * row.kills.len() {
+        } else if length + lines > LONG_PATCH && lines > LINES_PER_KILL * row.kills.len().max(1) {
             "an input shows the change, but this patch is long enough; harden it again after `apply`"
         } else {
             length += lines;

@@ -65,6 +65,8 @@ pub struct Site {
     pub crate_name: String,
     /// The names of the helpers and tests that are there.
     pub taken: BTreeSet<String>,
+    /// Those of the names that are modules. A module of tests is often named for the function that it tests.
+    pub modules: BTreeSet<String>,
     /// The code of the imports and helpers that are there.
     pub helpers: Vec<String>,
     /// What the names of the tests there start with.

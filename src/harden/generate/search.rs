@@ -143,6 +143,10 @@ impl SearchSource<'_> {
             },
             access: place.access,
             crate_name: module.crate_name(),
+            modules: (place.existing.iter())
+                .filter(|piece| syn::parse_str::<syn::ItemMod>(&piece.code).is_ok())
+                .map(|piece| piece.name.clone())
+                .collect(),
             taken: place
                 .existing
                 .iter()

@@ -169,7 +169,7 @@ fn length(parts: &[&[u8]]) -> usize {
 }
 
 /// How many bytes two texts share at their start, and how many more at their end.
-fn common_ends(a: &[u8], b: &[u8]) -> (usize, usize) {
+pub fn common_ends(a: &[u8], b: &[u8]) -> (usize, usize) {
     let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     (start, a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count())
 }

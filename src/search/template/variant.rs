@@ -4,8 +4,9 @@ use super::literal::Literal;
 use super::scenario::mentions;
 use super::{Assertion, StatementKind, Template};
 use crate::search::document::Document;
-use crate::search::hunt::reduce::shrink::{of_integer, without_parts};
-use crate::search::plan::familiar::{MANY_LINES, Novelty, nearer};
+use crate::search::hunt::reduce::lines::{LONG_TEXT, is_a_document, without_lines, without_words};
+use crate::search::hunt::reduce::shrink::of_integer;
+use crate::search::plan::familiar::{Novelty, nearer};
 use crate::search::plan::value::Value;
 
 /// What it costs a reader that a literal is not the author's, and that a statement is there.
@@ -32,7 +33,7 @@ impl<'t> Variant<'t> {
         let bindings = self.template.statements.len() - self.template.steps().count();
         let brought: usize =
             self.template.support.iter().filter(|code| !code.starts_with("use ")).map(String::len).sum();
-        self.distance(self.nearest_seed()) + STEP * (steps + bindings) + (texts + brought) / 4
+        self.distance(self.nearest_seed()) + STEP * (steps + bindings) + texts / 2 + brought / 4
     }
 
     /// Whether a person might have written the test that ends with this view.
@@ -91,9 +92,13 @@ impl<'t> Variant<'t> {
             (Some((old, new)), _) => {
                 let Novelty { bytes, tokens } = Novelty::of_change(old, new);
                 let odd = bytes.iter().filter(|byte| !byte.is_ascii_graphic() && **byte != b' ').count();
-                let is_document = old.iter().filter(|byte| **byte == b'\n').count() + 1 >= MANY_LINES;
-                let resized = if is_document { 0 } else { old.len().abs_diff(new.len()).min(8) };
-                CHANGE + 2 * bytes.len() + 6 * (odd + tokens) + resized
+                let change = match is_a_document(old) {
+                    // A document that only lacks some of its lines is still its author's.
+                    true if bytes.is_empty() => 0,
+                    true => CHANGE,
+                    false => CHANGE + old.len().abs_diff(new.len()).min(8),
+                };
+                change + 2 * bytes.len() + 6 * (odd + tokens)
             }
             (_, Value::Int(number)) => {
                 CHANGE + number.to_string().len() + number.to_string().trim_end_matches('0').len()
@@ -153,9 +158,12 @@ impl<'t> Variant<'t> {
             );
         }
         for (at, value) in values.iter().enumerate() {
-            let lines = value.bytes().map(|text| Vec::from_iter(text.split_inclusive(|byte| *byte == b'\n')));
-            let shorter = without_parts(&lines.filter(|lines| lines.len() >= MANY_LINES).unwrap_or_default());
-            let shorter = shorter.into_iter().filter_map(|lines| value.with_bytes(lines.concat()));
+            let shorter = match value.bytes().zip(seed[at].bytes()) {
+                Some((text, authors)) if is_a_document(authors) => without_lines(text),
+                Some((text, authors)) if text != authors && text.len() > LONG_TEXT => without_words(text),
+                _ => Vec::new(),
+            };
+            let shorter = shorter.into_iter().filter_map(|text| value.with_bytes(text));
             all.extend(shorter.map(|value| with(&mut [(at, value)].into_iter())));
         }
         all.retain(|it| !template.with(it).skips_its_subject(view));

@@ -29,8 +29,14 @@ pub struct Filled {
     pub tail: String,
     /// For each hole of the body, its code and a name for it.
     pub cells: Vec<(String, String)>,
-    /// The names of the holes that are not as their author wrote them, each with its value.
-    pub changed: Vec<(String, Value)>,
+    pub changed: Vec<ChangedHole>,
+}
+
+/// A hole that is not as its author wrote it.
+pub struct ChangedHole {
+    pub name: String,
+    pub authors: Value,
+    pub value: Value,
 }
 
 /// Writes the tests for one run of a template.
@@ -140,7 +146,11 @@ impl Rewriter<'_> {
             } else {
                 hole.literal.written(&values[at])?
             };
-            changed.extend((values[at] != seed[at]).then(|| (hole.name.clone(), values[at].clone())));
+            changed.extend((values[at] != seed[at]).then(|| ChangedHole {
+                name: hole.name.clone(),
+                authors: seed[at].clone(),
+                value: values[at].clone(),
+            }));
             edits.cells.push((hole.span.clone(), code, hole.name.clone()));
         }
         Some(self.assemble(edits, changed))
@@ -250,7 +260,7 @@ impl Rewriter<'_> {
         }
     }
 
-    fn assemble(&self, mut edits: Edits, changed: Vec<(String, Value)>) -> Filled {
+    fn assemble(&self, mut edits: Edits, changed: Vec<ChangedHole>) -> Filled {
         edits.cells.sort_by_key(|(span, ..)| span.start);
         let holes = edits.cells.iter().enumerate().map(|(at, (span, ..))| (span.clone(), hole(at)));
         let Span { start, end } = self.template.body;

@@ -2,7 +2,7 @@
 
 use super::code::names::Names;
 use super::title::aim::{Aim, Kill};
-use super::title::{cause, spelling};
+use super::title::{cause, spelling, spoil};
 use super::{PINNED, Writer, Written, title};
 use crate::search::api::types::ty::tuple;
 use crate::search::code::fill;
@@ -115,7 +115,7 @@ impl<'a> Grown<'a> {
         let changed = self
             .rows
             .iter()
-            .map(|row| row.changed.iter().map(|(name, value)| (name.as_str(), value)).collect());
+            .map(|row| row.changed.iter().map(|hole| (hole.name.as_str(), &hole.value)).collect());
         let input = spelling::inputs(&Vec::from_iter(changed));
         let (function, failure) = subject(&self.origins, writer);
         let function = function.unwrap_or_else(|| self.template.name.clone());
@@ -126,12 +126,18 @@ impl<'a> Grown<'a> {
             }
             (duty, case) => case.map(|case| case.to_string()).or(duty),
         };
+        // What is wrong with a long text says more than the place in its parser that notices.
+        let spoiled = spoil::of_all(self.rows.iter().map(|row| match &row.changed[..] {
+            [only] => spoil::words(only.authors.bytes()?, only.value.bytes()?),
+            _ => None,
+        }));
         let has_no_cause = failure.is_none();
-        let mut cases = failure.into_iter().chain(aim).chain(input);
+        let mut cases = failure.into_iter().chain(spoiled).chain(aim).chain(input);
         let case = match cases.next() {
             case if has_no_cause && self.origins.iter().all(|row| error_of(row).is_some()) => {
-                let situation =
-                    case.filter(|case| is_one_of(case.split('_').next().unwrap_or(""), "for when unless"));
+                let situation = case.filter(|case| {
+                    is_one_of(case.split('_').next().unwrap_or(""), "for when unless with without")
+                });
                 format!("fails_{}", situation.as_deref().unwrap_or("for_invalid_input"))
             }
             case => case.unwrap_or_else(|| title::unnamed(self.rows.len()).to_owned()),

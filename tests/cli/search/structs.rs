@@ -53,3 +53,39 @@ fn a_list_of_structs_and_a_long_result_get_variables() {
     assert!(patch.contains("assert_eq!(table(&mounts).unwrap(), expected);"), "{patch}");
     project.assert_cargo_test_is_clean();
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_table_has_the_variants_with_data_too_and_a_name_has_no_filler() {
+    let project = Project::with_module(
+        r#"use std::fmt;
+        pub enum Delay { Unknown, Minutes(u32), Cancelled(String) }
+        impl fmt::Display for Delay {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                match self {
+                    Self::Unknown => write!(f, "no news yet"),
+                    Self::Minutes(count) => write!(f, "late by {count} minutes"),
+                    Self::Cancelled(cause) => write!(f, "cancelled for {cause}"),
+                }
+            }
+        }
+        pub struct Seat(pub u8);
+        impl fmt::Display for Seat {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result { write!(f, "a reserved seat") }
+        }
+        pub fn fare(zones: u32) -> u32 { zones * 3 }
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+            mod fare {
+                #[test]
+                fn is_free_for_no_zone() { assert_eq!(super::fare(0), 0); }
+            }
+        }"#,
+    );
+    let patch = added(&search(&project, "--apply"));
+    for code in ["no news yet", "late by ", "cancelled for ", "fn seat_display()", "(fare("] {
+        assert!(patch.contains(code), "{code} in {patch}");
+    }
+    project.assert_cargo_test_is_clean();
+}

@@ -43,3 +43,36 @@ fn a_buf_is_a_slice_and_a_buf_mut_is_a_vector() {
     assert_kills(&ran, &["2 with 3", "7 with 8"]);
     project.assert_cargo_test_is_clean();
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_document_loses_the_blocks_that_do_not_matter() {
+    let project = Project::with_module(
+        r#"// crucible: skip only the key is under test
+        fn keys(text: &str) -> Vec<&str> { text.lines().filter_map(|line| Some(line.trim().split_once(": ")?.0)).collect() }
+        fn is_hidden(key: &str) -> bool { key == "invisible" }
+        // crucible: skip only the key is under test
+        pub fn hidden(text: &str) -> usize { keys(text).into_iter().filter(|key| is_hidden(key)).count() }
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+            #[test]
+            fn counts() {
+                let count = hidden("
+                    heading:
+                      colour: red
+                      weight: bold
+
+                    footer:
+                      colour: blue
+                      weight: thin
+                    ");
+                assert_eq!(count, 0);
+            }
+        }"#,
+    );
+    let ran = search(&project, "--apply");
+    assert_kills(&ran, &["body with false"]);
+    let patch = added(&ran);
+    assert!(patch.contains("invisible") && !patch.contains("heading") && !patch.contains("thin"), "{patch}");
+}

@@ -256,7 +256,8 @@ impl Call {
     /// The name of the enum variant that this call makes, if it is one.
     pub fn variant(&self) -> Option<&str> {
         let (_, member) = self.code.split_once("»::").filter(|_| self.function.is_none())?;
-        member.split(['(', ' ']).next().filter(|name| name.starts_with(char::is_uppercase))
+        let name = member.split(['(', ' ']).next()?;
+        Some(name).filter(|name| name.starts_with(char::is_uppercase) && !name.contains("::"))
     }
 
     /// Whether the expression ends in a call of a type's `default()`.

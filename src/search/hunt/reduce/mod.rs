@@ -1,6 +1,7 @@
 //! Turns the witnesses into a few small, ordinary inputs.
 
 pub mod credit;
+pub mod lines;
 pub mod polish;
 pub mod refine;
 pub mod shared;

@@ -1,11 +1,10 @@
 //! Simpler versions of an input.
 
+use super::lines::{LONG_TEXT, without_lines, without_words};
 use crate::search::document::Document;
 use crate::search::hunt::inputs::scalars::tokens;
 use crate::search::plan::value::{Case, Value};
 use crate::search::plan::{Form, KindId, Plan, familiar};
-
-const LONG_TEXT: usize = 40;
 
 /// All that are one step simpler, the simplest first.
 pub fn simpler(case: &Case, plan: &Plan) -> Vec<Case> {
@@ -128,10 +127,9 @@ fn of_plain_value(value: &Value, kind: KindId, parts: &[(KindId, &Value)], plan:
             let lines = Vec::from_iter(text.split_inclusive(|byte| *byte == b'\n'));
             // A record often has a head and a body.
             let without_two = (2..=lines.len()).map(|end| [&lines[..end - 2], &lines[end..]].concat());
-            let fewer = without_parts(&lines).into_iter().chain(without_two).map(|lines| lines.concat());
-            let words = Vec::from_iter(text.split_inclusive(u8::is_ascii_whitespace));
-            let fewer_words = without_parts(&words).into_iter().map(|words| words.concat());
-            let all = familiar::nearer(model, text).into_iter().chain(starts).chain(fewer).chain(fewer_words);
+            let fewer =
+                without_two.map(|lines| lines.concat()).chain(without_lines(text)).chain(without_words(text));
+            let all = familiar::nearer(model, text).into_iter().chain(starts).chain(fewer);
             all.filter_map(|bytes| value.with_bytes(bytes)).collect()
         }
         (Value::Bool(_), _) => vec![Value::Bool(false)],

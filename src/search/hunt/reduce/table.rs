@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::polish::PLACEHOLDERS;
+use crate::search::api::types::ty::{Std, Ty};
 use crate::search::hunt::row::{Claim, Row};
 use crate::search::plan::value::{Case, Route, Value};
-use crate::search::plan::{KindId, Plan};
+use crate::search::plan::{Form, KindId, Plan, Role};
 
 /// So many variants may be added to any table, and to a longer one as many as it has.
 const MAX_ADDED_VARIANTS: usize = 5;
@@ -57,7 +59,8 @@ pub fn other_variants(rows: &[Row], plan: &Plan) -> BTreeMap<Case, Claim> {
                     .any(|other| matches!(other.at(&route), Some(Value::Made(its, _)) if its == maker))
             };
             let missing = Vec::from_iter(variants.iter().copied().filter(|maker| !has_row(maker)));
-            let is_all_the_input = case.args.len() == 1 && route.len() == 1;
+            let is_all_the_input =
+                case.args.len() == 1 && route.len() <= 1 + usize::from(is_borrowed(case, plan));
             if !variants.contains(&own)
                 || !(is_all_the_input || alike >= MIN_ROWS)
                 || missing.len() > MAX_ADDED_VARIANTS.max(alike)
@@ -66,13 +69,32 @@ pub fn other_variants(rows: &[Row], plan: &Plan) -> BTreeMap<Case, Claim> {
             }
             for maker in missing {
                 let fields = match &plan.makers[*maker].args {
-                    args if args.is_empty() => Vec::new(),
-                    args if *args == plan.makers[*own].args => fields.clone(),
-                    _ => continue,
+                    kinds if *kinds == plan.makers[*own].args => Some(fields.clone()),
+                    kinds => {
+                        kinds.iter().enumerate().map(|(place, kind)| ordinary(*kind, place, plan)).collect()
+                    }
                 };
-                wanted.insert(case.with(&route, Value::Made(*maker, fields)), *claim);
+                wanted.extend(fields.map(|fields| (case.with(&route, Value::Made(*maker, fields)), *claim)));
             }
         }
     }
     wanted
+}
+
+fn is_borrowed(case: &Case, plan: &Plan) -> bool {
+    matches!(&case.args[0], Value::Made(maker, _) if plan.makers[*maker].role == Role::Borrow)
+}
+
+/// A value for the field at this place of a variant, unlike those of its other fields.
+fn ordinary(kind: KindId, place: usize, plan: &Plan) -> Option<Value> {
+    match plan.kinds[kind].form {
+        Form::Int(_) => Some(Value::Int(place as i128 + 3)),
+        Form::Text => Some(Value::Text((*PLACEHOLDERS.get(place)?).to_owned())),
+        Form::Made if matches!(plan.kinds[kind].ty, Ty::Std(Std::String, _)) => {
+            let maker = *plan.kinds[kind].makers.first()?;
+            let args = plan.makers[maker].args.iter().map(|inner| ordinary(*inner, place, plan));
+            Some(Value::Made(maker, args.collect::<Option<_>>()?))
+        }
+        _ => None,
+    }
 }

@@ -110,10 +110,12 @@ impl<'a> Names<'a> {
 
     /// The path of what the name already means in the tests.
     fn is_seen_as(&self, name: &str) -> Option<String> {
-        if self.site.taken.contains(name) {
+        let index = self.index;
+        let is_a_function =
+            matches!(index.lookup(index.subject, name, Namespace::Value, 0), Some(Resolved::Def(_)));
+        if self.site.taken.contains(name) && !(is_a_function && self.site.modules.contains(name)) {
             return Some(String::new());
         }
-        let index = self.index;
         let of_module = || {
             let mut spaces = [Namespace::Value, Namespace::Type].into_iter();
             let meaning = spaces.find_map(|space| index.lookup(index.subject, name, space, 0))?;

@@ -184,11 +184,21 @@ fn claim(condition: &Expr) -> Option<String> {
     }
 }
 
-/// None for a name too short to mean anything.
-pub fn noun(expr: &Expr) -> Option<String> {
-    let name = |name: String| {
-        Some(snake_case(name.trim_start_matches("r#"))).filter(|name| name.len() > 2 && name != "self")
+/// Whether the name of a variable or field says something to one who has not read the function.
+pub fn means_something(name: &str) -> bool {
+    let is_shorthand = |word: &str| {
+        text::is_one_of(word, "i j n ix idx tmp temp buf ptr ret res val cur curr prev saved acc")
+            || (word.len() > 5 && word.ends_with(|c: char| c.is_ascii_digit()))
     };
+    name.len() > 2
+        && !text::is_one_of(name, "self this item elem other")
+        && !name.split('_').any(is_shorthand)
+}
+
+/// None for a name that does not [mean something](means_something).
+pub fn noun(expr: &Expr) -> Option<String> {
+    let name =
+        |name: String| Some(snake_case(name.trim_start_matches("r#"))).filter(|name| means_something(name));
     match expr {
         Expr::Lit(literal) => spelled(&literal.lit),
         Expr::Path(path) => name(last_name(&path.path)),
@@ -199,7 +209,9 @@ pub fn noun(expr: &Expr) -> Option<String> {
             let is_vague = method.starts_with("is_") || method == "len";
             match noun(&call.receiver).filter(|_| is_vague) {
                 Some(subject) => Some(format!("{subject}_{method}")),
-                None => Some(method),
+                None => {
+                    Some(method).filter(|method| !text::is_one_of(method, "is_some is_none is_ok is_err"))
+                }
             }
         }
         Expr::Reference(syn::ExprReference { expr, .. })
@@ -282,6 +294,8 @@ mod tests {
             ("match next()? { b'$' => if n > 0 { HERE }, _ => 0 }", "for_dollar"),
             ("match self { Some(Frame::NullBulk(_)) => HERE }", "for_null_bulk"),
             ("if a || b { HERE }", ""),
+            ("if ix_end > 0 { HERE }", ""),
+            ("if self.delim2.is_some() { HERE }", ""),
         ] {
             assert_eq!(phrase(&[around(body)]).unwrap_or_default(), words, "{body}");
         }

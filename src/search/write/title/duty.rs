@@ -5,7 +5,7 @@ use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Stmt};
 
-use super::branch::noun;
+use super::branch::{means_something, noun};
 use crate::project::source::{Source, attrs, last_name, leaves, span};
 use crate::text::{self, Span, is_one_of};
 
@@ -112,8 +112,9 @@ fn of_statement(statement: &Stmt) -> Option<String> {
             };
             let syn::Pat::Ident(name) = name else { return None };
             let name = name.ident.to_string();
-            let says_something =
-                name.len() > 3 && !is_one_of(&name, "result value output this iter temp next");
+            let says_something = means_something(&name)
+                && name.len() > 3
+                && !is_one_of(&name, "result value output iter next");
             let code = leaves(local.init.as_ref()?.expr.to_token_stream());
             // A sign between two operands, and not that of a reference or an arrow.
             let is_arithmetic = |run: &[TokenTree]| {

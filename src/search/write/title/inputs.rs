@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::joined;
 use super::spelling::scalar;
+use super::spoil;
 use crate::search::api::calls::Param;
 use crate::search::hunt::row::Row;
 use crate::search::plan::makers::written::{self, Origin};
@@ -32,12 +33,29 @@ pub fn keyword(rows: &[&Row], plan: &Plan) -> Option<String> {
     (words.len() <= 2).then(|| format!("with_{}", words.join("_or_")))
 }
 
+/// What is wrong with the one text of each row that is no literal of the package.
+pub fn spoiled(rows: &[&Row], plan: &Plan) -> Option<String> {
+    spoil::of_all(rows.iter().map(|row| {
+        let nodes = row.sample.case.nodes(plan);
+        let texts = nodes.iter().filter_map(|(.., value)| value.bytes());
+        match Vec::from_iter(texts.filter(|text| !plan.familiar.has(text)))[..] {
+            [only] => spoil::words(plan.familiar.model(only)?, only),
+            _ => None,
+        }
+    }))
+}
+
 /// The values that hold no others, each with the name of its parameter.
 pub fn named_leaves<'a>(case: &'a Case, plan: &'a Plan) -> Vec<(&'a str, &'a Value)> {
     let mut leaves = case.nodes(plan);
     // A number deep inside an argument says nothing to one who has not read the test.
     leaves.retain(|(route, _, value)| {
         value.children().is_empty() && (route.len() <= 2 || !matches!(value, Value::Int(_)))
+    });
+    // Nor does the least that a constructor of the receiver takes.
+    let has_receiver = plan.probes[case.probe].call.receiver.is_some();
+    leaves.retain(|(route, _, value)| {
+        !(has_receiver && route.len() > 1 && route[0] == 0 && **value == Value::Int(1))
     });
     leaves.sort_by(|a, b| a.0.cmp(&b.0));
     leaves.into_iter().map(|(route, _, value)| (case.param_at(&route, plan).name.as_str(), value)).collect()

@@ -8,6 +8,7 @@ pub mod inputs;
 mod results;
 pub mod situation;
 pub mod spelling;
+pub mod spoil;
 
 use super::code::script::Script;
 use crate::search::api::calls::Call;
@@ -19,7 +20,7 @@ use crate::search::plan::value::Value;
 use crate::search::plan::views::view::{Check, Gate, Subject, View};
 use crate::text::snake_case;
 use aim::Aim;
-use inputs::{condition, enumerated, holds_text, keyword, named_leaves, names_a_step, odd_place};
+use inputs::{condition, enumerated, holds_text, keyword, named_leaves, names_a_step, odd_place, spoiled};
 use situation::Situation;
 use spelling::spelled;
 
@@ -174,6 +175,7 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
     let case = match (&inputs[..], branch) {
         _ if let Some(keyword) = keyword(rows, plan) => keyword,
         (_, Some(step)) if step.is_after_a_step() => step.to_string(),
+        _ if let Some(spoiled) = spoiled(rows, plan) => spoiled,
         // What the code does says more than the input that happens to show it.
         (_, branch) if aim.duty.as_ref() == Some(&outcome) => {
             branch.filter(|branch| !branch.is_a_check()).map(Situation::to_string).unwrap_or_default()
@@ -216,6 +218,7 @@ pub fn of(rows: &[&Row], topic: &Topic, aim: &Aim, plan: &Plan) -> String {
             listed
         }
         // A test cannot have the name of a function that it calls.
+        _ if outcome.is_empty() && subject != call.name => String::new(),
         _ if outcome.is_empty() && rows[0].text().starts_with(['"', '[']) => "output".to_owned(),
         _ if outcome.is_empty() => unnamed(rows.len()).to_owned(),
         _ => String::new(),
@@ -236,7 +239,8 @@ fn own_setter<'p>(rows: &[&Row], plan: &'p Plan) -> Option<&'p str> {
         let (case, step) = (&row.sample.case, row.sample.case.steps(plan).next()?);
         let getter = &plan.probes[case.probe].call;
         let is_its_setter = step.name.strip_prefix("set_") == Some(getter.name.trim_start_matches("get_"));
-        (getter.is_getter() && is_its_setter).then_some(step.name.as_str())
+        let owner = |call: &Call| plan.api.index.functions[call.function?].owner_name();
+        (getter.is_getter() && is_its_setter && owner(step) == owner(getter)).then_some(step.name.as_str())
     };
     rows.iter().map(of_row).collect::<Option<Vec<_>>>()?.pop()
 }
