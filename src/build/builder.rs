@@ -142,7 +142,7 @@ impl Builder {
         current: &mut Option<Arc<Recipe>>,
     ) -> Result<CargoOutput> {
         *current = None;
-        // No switch is on during a build, which may be the first and have to fetch.
+        // No switch is on during a build, so only what copies the sources can do harm.
         let confinement = match recipe.overlay.content {
             Content::Switched if self.runs_own_code => Confinement::Online,
             Content::Switched => Confinement::Free,

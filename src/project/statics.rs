@@ -1,6 +1,6 @@
 //! Finds, by the text of their types, the statics in which one test can leave something for the next.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -30,7 +30,8 @@ pub struct Statics {
 #[derive(Default)]
 pub struct Declarations {
     statics: Vec<Static>,
-    types: Vec<DataType>,
+    /// By name, the code that says what a type and its namesakes hold. Empty for an enum, whose variants would pass for types.
+    types: HashMap<String, String>,
 }
 
 struct Static {
@@ -40,12 +41,6 @@ struct Static {
     ty: String,
 }
 
-struct DataType {
-    name: String,
-    /// The code that says what it holds. Empty for an enum, whose variants would pass for types.
-    content: String,
-}
-
 impl Declarations {
     pub fn read(&mut self, text: &str) {
         self.statics.extend(STATIC.captures_iter(text).map(|found| Static {
@@ -53,20 +48,19 @@ impl Declarations {
             keyword: found.get(1).map_or("", |keyword| keyword.as_str()).to_owned(),
             ty: found[3].to_owned(),
         }));
-        self.types.extend(DATA_TYPE.captures_iter(text).map(|found| {
+        for found in DATA_TYPE.captures_iter(text) {
             let lines = found[2].lines().filter(|_| !found[0].starts_with("enum"));
             let code = lines.map(str::trim).filter(|line| !line.starts_with(['/', '#']));
-            DataType { name: found[1].to_owned(), content: Vec::from_iter(code).join(" ") }
-        }));
+            self.types.entry(found[1].to_owned()).or_default().extend(code.flat_map(|line| [line, " "]));
+        }
     }
 
     pub fn statics(&self) -> Statics {
-        let own = HashSet::<_>::from_iter(self.types.iter().map(|ty| ty.name.as_str()));
         let holds_a_cell = self.holding(|word| CELLS.iter().any(|cell| word.contains(cell)));
         // Another crate's type that is made at run time, such as a metric or a pool, may hide a cell.
-        let holds_a_foreign_type = self.holding(move |word| {
+        let holds_a_foreign_type = self.holding(|word| {
             let is_a_type = word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase);
-            is_a_type && !own.contains(word) && !is_one_of(word, CONSTANT_TYPES)
+            is_a_type && !self.types.contains_key(word) && !is_one_of(word, CONSTANT_TYPES)
         });
         let is_mutable = |it: &&Static| {
             let is_lazy = it.keyword == "ref" || it.ty.contains("Lazy") || it.ty.contains("Once");
@@ -86,9 +80,8 @@ impl Declarations {
             while let Some(word) = pending.pop() {
                 if is_wanted(word) {
                     return true;
-                } else if word.starts_with(char::is_uppercase) && seen.insert(word) {
-                    let namesakes = self.types.iter().filter(|ty| ty.name == word);
-                    pending.extend(namesakes.flat_map(|ty| words(&ty.content)));
+                } else if let Some(content) = self.types.get(word).filter(|_| seen.insert(word)) {
+                    pending.extend(words(content));
                 }
             }
             false

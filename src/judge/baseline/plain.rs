@@ -63,7 +63,7 @@ pub fn see_green(testbed: &mut Testbed, set: &MutantSet) -> Result<Green> {
         let denied = &run.output.done.denied;
         let why = if denied.file.is_none() && denied.connections != Connections::NONE && run.met_the_sandbox {
             format!(
-                "the suite seeks a server, and is red with this machine's network too:\n{failures}\nStart a server that may be damaged, and give --allow-network. Or leave those tests out with --lib or `-- --skip NAME`."
+                "the suite is red before any mutant is planted, also with this machine's network:\n{failures}\nA test seeks a server. If that is down, start one that may be damaged and give --allow-network. Or leave tests out with --lib or `-- --skip NAME`."
             )
         } else if run.met_the_sandbox {
             format!(

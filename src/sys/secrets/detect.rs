@@ -143,8 +143,9 @@ pub fn passwords(file: &str) -> impl Iterator<Item = Span> {
 
 fn any_password<'v>(name: &str, value: &'v str) -> Option<&'v str> {
     let ends = ["PASSWORD", "PASSWD", "SECRET", "TOKEN", "_PASS", "_PW", "_PWD", "_PIN", "_PSK", "API_KEY"];
-    let is_password =
-        ends.iter().any(|end| format!("_{}", name.to_uppercase()).ends_with(end) && name != "PWD");
+    let name = format!("_{}", name.to_uppercase());
+    // The shell's own `PWD` is a path.
+    let is_password = name != "_PWD" && ends.iter().any(|end| name.ends_with(end));
     let password = password_of(value).or(is_password.then(|| value.trim()));
     password.filter(|password| !["", "true", "false", "null"].contains(password))
 }

@@ -5,9 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::super::field;
 use super::call::Call;
 use crate::sys::sandbox::{ENTRIES, Paths};
+use crate::sys::system::field;
 
 /// Their content describes the running system, or differs in every CI job. The system's packages are watched as a whole.
 const PASSING: &str = "/proc /sys /dev /run /lib /lib64 /usr/lib /usr/lib64 /usr/share /etc/ld.so.cache \
