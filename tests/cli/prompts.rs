@@ -51,3 +51,16 @@ fn the_critic_hears_what_was_refused_and_what_each_survivor_lacks() {
         assert!(prompt.contains(told), "{told}\n{prompt}");
     }
 }
+
+#[test]
+#[ignore = "slow"]
+fn the_critic_is_shown_the_kept_helpers_and_a_copy_of_one_is_kept_once() {
+    let helper = "fn is_free(total: u32) -> bool {\n    fee(total) == 0\n}";
+    let large = format!("{helper}\n#[test] fn large() {{ assert!(is_free(90) && tip() == 2); }}");
+    let edge = format!("{helper}\n#[test] fn edge() {{ assert!(is_free(50) && !is_free(49)); }}");
+    let project = Project::with_module(&format!("{FEES}pub fn tip() -> u32 {{ 2 }}\n"));
+    let ran = project.harden("--rounds 1 --no-doctests", &[&large, &edge]).exits(0);
+    assert!(ran.file("rounds/01-critic.prompt.md").contains(helper));
+    assert_eq!((ran.outcomes()["large"], ran.outcomes()["edge"]), ("kept", "kept"));
+    assert_eq!(ran.file("tests.patch").matches("fn is_free").count(), 1);
+}

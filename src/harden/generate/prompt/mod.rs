@@ -20,7 +20,7 @@ use way_in::WaysIn;
 
 use crate::harden::Settings;
 use crate::harden::admit::compile::Broken;
-use crate::harden::patch::piece::listing;
+use crate::harden::patch::piece::{self, PieceKind, listing};
 use crate::harden::patch::place::Place;
 use crate::harden::state::{State, TestRecord};
 use crate::judge::{Status, gap};
@@ -36,6 +36,8 @@ const CODE_PER_BATCH: usize = 20_000;
 const SURVIVORS_PER_BATCH: [usize; 4] = [80, 40, 20, 10];
 /// How many that failed, and how many that were refused, the Critic hears of.
 const EARLIER_TESTS: usize = 12;
+/// How many bytes of the kept tests' helpers the Critic is shown.
+const EARLIER_HELPERS: usize = 8000;
 
 pub struct Prompts<'a> {
     module: &'a Module,
@@ -225,6 +227,7 @@ impl<'a> Prompts<'a> {
                 "focus": self.focus(&items),
                 "ways_in": ways_in.to(&items),
                 "kept": kept,
+                "helpers": helpers_of_kept_tests(state),
                 "failed": failed,
                 "refused": refused,
                 "searched": searched.is_some_and(|searched| !searched.witnesses.is_empty()),
@@ -306,6 +309,18 @@ fn batches<T>(items: &[T], limit: usize, weight: impl Fn(&T) -> usize) -> Vec<&[
     }
     batches.push(&items[start..]);
     batches
+}
+
+/// So that a later round writes no second helper for the same job. Only whole ones, as far as they fit.
+fn helpers_of_kept_tests(state: &State) -> String {
+    let (_, items) = piece::distinct(state.kept());
+    let mut code = String::new();
+    for helper in items.into_iter().filter(|item| item.kind == PieceKind::Helper) {
+        if code.len() + helper.code.len() <= EARLIER_HELPERS {
+            code.extend([&helper.code, "\n\n"]);
+        }
+    }
+    code.trim_end().to_owned()
 }
 
 #[cfg(test)]
