@@ -17,6 +17,9 @@ use crate::sys::{self, Confinement, Connections, Limits, Purpose, Sandbox};
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
 const UNTRUSTED: Limits = Limits { time: Duration::from_secs(600), memory: 8 << 30, ..Limits::WIDE };
 
+/// How cargo says that it could not look up a dependency.
+const NOT_IN_THE_INDEX: &str = "error: failed to get `";
+
 pub struct Builder {
     pub scratch: Scratch,
     pub sandbox: Sandbox,
@@ -148,9 +151,14 @@ impl Builder {
             Content::Switched => Confinement::Free,
             content => content.confinement(),
         };
-        let output = self
-            .scratch
-            .build(&recipe.overlay, || self.run_cargo(command, recipe.limits, confinement, Purpose::Tool))?;
+        let mut run = || self.run_cargo(command, recipe.limits, confinement, Purpose::Tool);
+        let output = self.scratch.build(&recipe.overlay, || match run()? {
+            // A confined cargo cannot lock the registry's index, so it may find a file that another is rewriting.
+            first if confinement >= Confinement::Offline && first.done.stderr.contains(NOT_IN_THE_INDEX) => {
+                run()
+            }
+            first => Ok(first),
+        })?;
         // A build must tell of all switched code that runs in it, and cargo skips a script that it has run before.
         if !output.trace.functions.is_empty() || !output.trace.sites.is_empty() {
             self.scratch.outdate();

@@ -388,3 +388,19 @@ fn tests_that_share_a_file_beside_the_build_run_one_at_a_time() {
     );
     project.run(SCORE).exits(0).says("one at a time");
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_build_that_finds_the_index_half_written_is_made_again() {
+    let project = Project::with_module(FEES);
+    let script = format!(
+        "if head -n 2 src/fees.rs | grep -q 'total <= 50' && mkdir target/once 2>/dev/null; then
+            echo 'error: failed to get `syn` as a dependency of package `shop`' >&2; exit 101
+        fi
+        exec '{}' \"$@\"",
+        env!("CARGO")
+    );
+    project.stand_in("cargo", &script);
+    let ran = project.run("score --json --lib --engine rebuild").exits(0);
+    assert_eq!(ran.mutant("< with <=")["status"], "survived");
+}
