@@ -17,9 +17,6 @@ use crate::sys::{self, Confinement, Connections, Limits, Purpose, Sandbox};
 /// For a build that holds a mutant or a new test: either can make the compiler spin or swell.
 const UNTRUSTED: Limits = Limits { time: Duration::from_secs(600), memory: 8 << 30, ..Limits::WIDE };
 
-/// How cargo says that it could not look up a dependency.
-const NOT_IN_THE_INDEX: &str = "error: failed to get `";
-
 pub struct Builder {
     pub scratch: Scratch,
     pub sandbox: Sandbox,
@@ -154,9 +151,7 @@ impl Builder {
         let mut run = || self.run_cargo(command, recipe.limits, confinement, Purpose::Tool);
         let output = self.scratch.build(&recipe.overlay, || match run()? {
             // A confined cargo cannot lock the registry's index, so it may find a file that another is rewriting.
-            first if confinement >= Confinement::Offline && first.done.stderr.contains(NOT_IN_THE_INDEX) => {
-                run()
-            }
+            first if confinement >= Confinement::Offline && first.could_not_look_up_a_dependency() => run(),
             first => Ok(first),
         })?;
         // A build must tell of all switched code that runs in it, and cargo skips a script that it has run before.

@@ -129,6 +129,10 @@ impl CargoOutput {
         }
     }
 
+    pub fn could_not_look_up_a_dependency(&self) -> bool {
+        self.done.stderr.contains("error: failed to get `")
+    }
+
     /// Says why the build failed, for a person: the first error, or else cargo's last words.
     pub fn describe_failure(&self) -> String {
         self.errors()

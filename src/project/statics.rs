@@ -56,15 +56,17 @@ impl Declarations {
     }
 
     pub fn statics(&self) -> Statics {
-        let holds_a_cell = self.holding(|word| CELLS.iter().any(|cell| word.contains(cell)));
+        let is_a_cell = |word: &str| CELLS.iter().any(|cell| word.contains(cell));
         // Another crate's type that is made at run time, such as a metric or a pool, may hide a cell.
-        let holds_a_foreign_type = self.holding(|word| {
+        let is_foreign = |word: &str| {
             let is_a_type = word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase);
             is_a_type && !self.types.contains_key(word) && !is_one_of(word, CONSTANT_TYPES)
-        });
+        };
         let is_mutable = |it: &&Static| {
             let is_lazy = it.keyword == "ref" || it.ty.contains("Lazy") || it.ty.contains("Once");
-            it.keyword == "mut" || holds_a_cell(&it.ty) || (is_lazy && holds_a_foreign_type(&it.ty))
+            it.keyword == "mut"
+                || self.holds(&it.ty, is_a_cell)
+                || (is_lazy && self.holds(&it.ty, is_foreign))
         };
         let name = |it: &Static| it.name.clone();
         Statics {
@@ -73,19 +75,17 @@ impl Declarations {
         }
     }
 
-    /// Returns a test of whether a type names a wanted one, itself or by way of the workspace's types.
-    fn holding(&self, is_wanted: impl Fn(&str) -> bool) -> impl Fn(&str) -> bool {
-        move |ty| {
-            let (mut pending, mut seen) = (Vec::from_iter(words(ty)), HashSet::new());
-            while let Some(word) = pending.pop() {
-                if is_wanted(word) {
-                    return true;
-                } else if let Some(content) = self.types.get(word).filter(|_| seen.insert(word)) {
-                    pending.extend(words(content));
-                }
+    /// Whether a type names a wanted one, itself or by way of the workspace's types.
+    fn holds(&self, ty: &str, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let (mut pending, mut seen) = (Vec::from_iter(words(ty)), HashSet::new());
+        while let Some(word) = pending.pop() {
+            if is_wanted(word) {
+                return true;
+            } else if let Some(content) = self.types.get(word).filter(|_| seen.insert(word)) {
+                pending.extend(words(content));
             }
-            false
         }
+        false
     }
 }
 

@@ -25,6 +25,12 @@ fn regex(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("the pattern is valid")
 }
 
+/// `part` must be a slice of `whole`.
+fn place_of(part: &str, whole: &str) -> Span {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
+}
+
 pub fn holds_a_secret_name(code: &str) -> bool {
     let words = text::snake_case(code);
     words
@@ -164,8 +170,7 @@ pub fn assignments(code: &str) -> impl Iterator<Item = Assignment> {
     ASSIGNMENT.captures_iter(code.as_bytes()).filter_map(|found| {
         let [name, value, text] = [1, 2, 3].map(|group| found.get(group).map_or(0..0, |part| part.range()));
         let password = any_password(&code[name], &code[text])?;
-        let start = password.as_ptr().addr() - code.as_ptr().addr();
-        let place = start..start + password.len();
+        let place = place_of(password, code);
         let is_ordinary = password.len() < SHORTEST || text::is_one_of(password, PLACEHOLDERS);
         Some(Assignment { telling: if is_ordinary { value } else { place.clone() }, password: place })
     })
@@ -183,10 +188,7 @@ fn in_entries<'f>(
     });
     let secret = |entry: regex::bytes::Captures| {
         let (name, value) = (&file[entry.get(1)?.range()], entry.iter().skip(2).flatten().next()?.range());
-        let whole = &file[value.clone()];
-        let secret = secret_in(name, whole)?;
-        let start = value.start + secret.as_ptr().addr() - whole.as_ptr().addr();
-        Some((name, start..start + secret.len()))
+        Some((name, place_of(secret_in(name, &file[value])?, file)))
     };
     ENTRY.captures_iter(file.as_bytes()).filter_map(secret).collect()
 }
@@ -202,10 +204,10 @@ pub fn in_text(text: &str, is_rust: bool) -> Vec<&str> {
         let words =
             line.split(|c: char| c.is_whitespace() || "\"'`,;()\\".contains(c) || (c == '=' && !is_rust));
         for word in words.filter(|word| word.len() >= SHORTEST) {
-            let head = &line[..word.as_ptr().addr() - line.as_ptr().addr()];
+            let head = &line[..place_of(word, line).start];
             let seems_code = is_rust && !is_key && head.matches('"').count() % 2 == 0 && !head.contains("//");
             // Counting quotes misses raw, nested and multi-line strings. Few files need the lexer to tell.
-            let at = word.as_ptr().addr() - text.as_ptr().addr();
+            let at = place_of(word, text).start;
             if seems_code && !(is_random(word) && literals.iter().any(|literal| literal.contains(&at))) {
                 continue;
             }

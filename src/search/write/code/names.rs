@@ -112,8 +112,8 @@ impl<'a> Names<'a> {
     fn is_seen_as(&self, name: &str) -> Option<String> {
         let index = self.index;
         let is_a_function =
-            matches!(index.lookup(index.subject, name, Namespace::Value, 0), Some(Resolved::Def(_)));
-        if self.site.taken.contains(name) && !(is_a_function && self.site.modules.contains(name)) {
+            || matches!(index.lookup(index.subject, name, Namespace::Value, 0), Some(Resolved::Def(_)));
+        if self.site.taken.contains(name) && !(self.site.modules.contains(name) && is_a_function()) {
             return Some(String::new());
         }
         let of_module = || {
